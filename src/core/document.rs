@@ -1,0 +1,176 @@
+//! Files that people write: configs, policies, packs. One reader, so that every kind takes the
+//! same encodings and fails with the same kind of message.
+
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use serde::de::DeserializeOwned;
+
+use super::json::{Fault, Json};
+use super::text;
+
+/// The largest config or policy file.
+pub const MAX_BYTES: u64 = 8 << 20;
+
+/// A file's text, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    #[error("{} does not exist", .0.display())]
+    Missing(PathBuf),
+    #[error("cannot read {}: {source}", .path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{} is larger than the limit of {} MiB", .0.display(), MAX_BYTES >> 20)]
+    TooLarge(PathBuf),
+    #[error("{} is not UTF-8 or UTF-16 text; save it as UTF-8", .0.display())]
+    NotText(PathBuf),
+    #[error("{0}")]
+    Invalid(Box<Mistake>),
+}
+
+/// Something wrong at one place in a file.
+#[derive(Debug)]
+pub struct Mistake {
+    pub path: PathBuf,
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    /// The line as it was written.
+    pub source_line: String,
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}: {}", self.path.display(), self.line, self.column, text::one_line(&self.message))
+    }
+}
+
+impl Document {
+    /// Reads a file of up to [`MAX_BYTES`], with or without a byte order mark.
+    pub fn read(path: &Path) -> Result<Self, DocumentError> {
+        let mut bytes = Vec::with_capacity(4096);
+        match fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(length) if length as u64 > MAX_BYTES => return Err(DocumentError::TooLarge(path.to_owned())),
+            Ok(_) => {}
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(DocumentError::Missing(path.to_owned()));
+            }
+            Err(source) => return Err(DocumentError::Unreadable { path: path.to_owned(), source }),
+        }
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(Self { path: path.to_owned(), text: text.into_owned() }),
+            (_, _, true) => Err(DocumentError::NotText(path.to_owned())),
+        }
+    }
+
+    /// Reads the text as YAML if the file's name says so, and otherwise as JSON.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
+        let extension = self.path.extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml") {
+            self.parse_yaml()
+        } else {
+            self.parse_json()
+        }
+    }
+
+    pub fn parse_json<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
+        let value = serde_json::from_str(&self.text).map_err(|error| {
+            let place = format!(" at line {} column {}", error.line(), error.column());
+            self.mistake(error.line(), error.column(), suggest(error.to_string().trim_end_matches(&place)))
+        })?;
+        // Of a repeated key, serde's maps would keep the last and drop the first without a word.
+        match Json::parse(self.text.as_str()) {
+            Err(error) if matches!(error.fault, Fault::RepeatedKey(_)) => {
+                Err(self.mistake_at(error.offset, format!("{}; keep one", error.fault)))
+            }
+            _ => Ok(value),
+        }
+    }
+
+    pub fn parse_yaml<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
+        serde_saphyr::from_str(&self.text).map_err(|error| {
+            let (line, column) =
+                error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
+            let place = format!(" at line {line}, column {column}");
+            self.mistake(line, column, suggest(error.without_snippet().to_string().trim_end_matches(&place)))
+        })
+    }
+
+    /// An error at a byte offset of the text.
+    pub fn mistake_at(&self, offset: usize, message: impl Into<String>) -> DocumentError {
+        let before = self.text.get(..offset).unwrap_or_default();
+        let column = before.rsplit('\n').next().map_or(0, |line| line.chars().count());
+        self.mistake(before.matches('\n').count() + 1, column + 1, message)
+    }
+
+    /// An error at a line and column, both counted from 1.
+    pub fn mistake(&self, line: usize, column: usize, message: impl Into<String>) -> DocumentError {
+        let source_line = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default().to_owned();
+        let (path, message) = (self.path.clone(), message.into());
+        DocumentError::Invalid(Box::new(Mistake { path, line: line.max(1), column, message, source_line }))
+    }
+}
+
+/// Turns serde's "unknown field `x`, expected one of …" into a suggestion.
+fn suggest(message: &str) -> String {
+    let parts = [("unknown field `", "key"), ("unknown variant `", "value")]
+        .into_iter()
+        .find_map(|(prefix, noun)| Some((noun, message.strip_prefix(prefix)?.split_once("`, expected ")?)));
+    let Some((noun, (typed, expected))) = parts else {
+        return message.replace("missing field", "missing key");
+    };
+    let words = expected.trim_start_matches("one of ").split([',', ' ', '`']);
+    match text::closest(typed, words.filter(|word| !word.is_empty() && *word != "or")) {
+        Some(word) => format!("unknown {noun} `{typed}`; did you mean `{word}`?"),
+        None => format!("unknown {noun} `{typed}`; expected {expected}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::core::model::Grade;
+
+    fn error(name: &str, text: &str) -> String {
+        let document = Document { path: name.into(), text: text.into() };
+        document.parse::<BTreeMap<String, Grade>>().unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_slip_is_placed_and_the_right_word_suggested() {
+        assert_eq!(
+            error("a.json", "{\"t\": {\n\"sandbx\": \"read\"}}"),
+            "a.json:2:8: unknown key `sandbx`; did you mean `sandbox`?"
+        );
+        assert_eq!(
+            error("a.YAML", "t:\n  sandbox: Read\n"),
+            "a.YAML:2:12: unknown value `Read`; did you mean `read`?"
+        );
+    }
+
+    #[test]
+    fn a_repeated_key_is_an_error_even_in_a_map() {
+        let grade = r#"{"required_trust_level": 0, "reversibility": "reversible", "sandbox": "read"}"#;
+        let message = error("a.json", &format!("{{\"t\": {grade},\n \"t\": {grade}}}"));
+        assert_eq!(message, "a.json:2:2: the key \"t\" is repeated; keep one");
+    }
+
+    #[test]
+    fn a_byte_order_mark_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.json");
+        let utf16: Vec<u8> = "\u{feff}[\"é\"]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in ["\u{feff}[\"é\"]".as_bytes(), &utf16] {
+            fs::write(&path, bytes).unwrap();
+            assert_eq!(Document::read(&path).unwrap().text, "[\"é\"]");
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What a stage of the gate has to say about a call.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Scope, Sensitivity, words};
+
+words!(
+    /// Ordered: of several findings, the strictest decides.
+    Effect { Allow = "allow", Hold = "hold", Deny = "deny" }
+);
+
+words!(
+    /// The gate's stages, in the order in which they speak.
+    Stage {
+        /// The gate itself failed, or the call was past a limit.
+        Error = "error",
+        KillSwitch = "kill_switch",
+        SelfProtection = "self_protection",
+        Floor = "floor",
+        Scan = "scan",
+        Limit = "limit",
+        Policy = "policy",
+        Provenance = "provenance",
+        Sentinel = "sentinel",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub stage: Stage,
+    pub effect: Effect,
+    /// The rule or detector behind it, as a short stable name.
+    pub rule: String,
+    /// For the agent and the approver. It may quote arguments: escape it for display.
+    pub reason: String,
+    /// Who may clear a hold.
+    #[serde(default, skip_serializing_if = "Authority::is_unset")]
+    pub authority: Authority,
+}
+
+impl Finding {
+    pub fn new(stage: Stage, effect: Effect, rule: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { stage, effect, rule: rule.into(), reason: reason.into(), authority: Authority::default() }
+    }
+}
+
+/// The bar that a rule sets for approvers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Authority {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_trust_baseline: Option<Baseline>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensitivity_clearance: Option<Sensitivity>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+}
+
+impl Authority {
+    pub fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl fmt::Display for Authority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.min_trust_baseline.map(|baseline| format!("trust baseline {}", baseline.0)),
+            self.sensitivity_clearance.map(|clearance| format!("clearance {clearance}")),
+            self.scope.as_ref().map(|scope| format!("scope {scope}")),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// How far an approver is trusted, from 0 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(extend("minimum" = 0, "maximum" = 1))]
+pub struct Baseline(f64);
+
+impl TryFrom<f64> for Baseline {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let valid = (0.0..=1.0).contains(&number);
+        valid.then_some(Self(number)).ok_or_else(|| format!("a trust baseline is from 0 to 1, not {number}"))
+    }
+}

@@ -1,0 +1,68 @@
+//! The name that config, policy and log know a tool by.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::ServerName;
+
+/// `mcp.<server>.<tool>`, `builtin.<tool>`, `resource.<server>` or `prompt.<server>`; a library
+/// caller may use any other name. The tool part is a server's own text: escape it for display.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ToolName(Arc<str>);
+
+impl ToolName {
+    /// The shell of any client. Its `command` argument is parsed, and each command in it graded.
+    pub const SHELL: &str = "builtin.shell";
+
+    pub fn mcp(server: &ServerName, tool: &str) -> Self {
+        Self(format!("mcp.{server}.{tool}").into())
+    }
+
+    pub fn builtin(tool: &str) -> Self {
+        Self(format!("builtin.{tool}").into())
+    }
+
+    /// Reading one of a server's resources. It has a namespace of its own so that no server can
+    /// give a tool this name, and with it this grade.
+    pub fn resource(server: &ServerName) -> Self {
+        Self(format!("resource.{server}").into())
+    }
+
+    /// Getting one of a server's prompts.
+    pub fn prompt(server: &ServerName) -> Self {
+        Self(format!("prompt.{server}").into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The server and its own name for the tool.
+    pub fn as_mcp(&self) -> Option<(&str, &str)> {
+        self.0.strip_prefix("mcp.")?.split_once('.')
+    }
+
+    /// Whether this fetches a resource or a prompt rather than calling a tool.
+    pub fn is_content_read(&self) -> bool {
+        self.0.starts_with("resource.") || self.0.starts_with("prompt.")
+    }
+
+    /// The name without its namespace and server.
+    pub fn bare(&self) -> &str {
+        self.as_mcp().map(|(_, tool)| tool).or(self.0.strip_prefix("builtin.")).unwrap_or(&self.0)
+    }
+}
+
+impl From<&str> for ToolName {
+    fn from(name: &str) -> Self {
+        Self(name.into())
+    }
+}
+
+impl fmt::Display for ToolName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

@@ -1,0 +1,5 @@
+//! Lodestar stands between an AI agent and its tools. Every action is graded, judged and recorded
+//! before it runs, and risky ones wait for a person's signature.
+
+#[doc(hidden)]
+pub mod core;
