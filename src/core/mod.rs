@@ -4,6 +4,7 @@ pub mod document;
 pub mod json;
 pub mod model;
 pub mod paths;
+pub mod scan;
 pub mod text;
 
 #[cfg(test)]
