@@ -1,10 +1,15 @@
 //! What every door shares. Nothing here knows of MCP, hooks or terminals.
 
+pub mod approval;
 pub mod document;
+pub mod files;
+pub mod home;
 pub mod json;
+pub mod log;
 pub mod model;
 pub mod paths;
 pub mod scan;
+pub mod signing;
 pub mod text;
 
 #[cfg(test)]

@@ -45,6 +45,17 @@ impl Finding {
     pub fn new(stage: Stage, effect: Effect, rule: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { stage, effect, rule: rule.into(), reason: reason.into(), authority: Authority::default() }
     }
+
+    /// The bars that an approver must meet to clear all of `findings`.
+    pub fn bars(findings: &[Self]) -> Vec<Authority> {
+        findings.iter().map(|finding| finding.authority.clone()).filter(|bar| !bar.is_unset()).collect()
+    }
+
+    /// The reasons of those `findings` that have `effect`, as one text.
+    pub fn reasons(findings: &[Self], effect: Effect) -> String {
+        let chosen = findings.iter().filter(|finding| finding.effect == effect);
+        chosen.map(|finding| finding.reason.trim_end_matches('.')).collect::<Vec<_>>().join("; ")
+    }
 }
 
 /// The bar that a rule sets for approvers.

@@ -1,11 +1,14 @@
 //! The vocabulary: ids, grades, findings and the records of the chain. Data, with no I/O.
 
+mod call;
 mod digest;
 mod finding;
 mod grade;
 mod ids;
+mod time;
 mod tool;
 
+pub use call::{Call, Fingerprint, Refusal, RefusalKind, Status};
 pub use digest::Digest;
 pub use finding::{Authority, Baseline, Effect, Finding, Stage};
 pub use grade::{
@@ -13,6 +16,7 @@ pub use grade::{
     SandboxProfile, Scope, ScopeLevel, Sensitivity,
 };
 pub use ids::{ActionId, ActorId, BadId, ProjectId, RequestId, ServerName, SessionId};
+pub use time::Time;
 pub use tool::ToolName;
 
 /// Declares an enum that config, log and people all know by one word a variant. Variants are

@@ -1,0 +1,104 @@
+//! Pinned keys, each with the authority that the operator gave it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Rejection;
+use crate::core::files::{self, FileError, Format};
+use crate::core::home::Home;
+use crate::core::model::{ActorId, Authority, Baseline, Scope, ScopeLevel, Sensitivity};
+use crate::core::signing::{PublicKey, Signed, Statement};
+
+/// A person's pinned key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Approver {
+    pub actor_id: ActorId,
+    pub public_key: PublicKey,
+    /// Meets a rule's `min_trust_baseline` up to this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trust_baseline: Option<Baseline>,
+    /// Meets a rule's `sensitivity_clearance` up to this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensitivity_clearance: Option<Sensitivity>,
+    /// Meets a rule's `scope` if it is among these, or one of these is global.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub authority_scope: Vec<Scope>,
+}
+
+impl Approver {
+    pub fn new(actor_id: ActorId, public_key: PublicKey) -> Self {
+        Self {
+            actor_id,
+            public_key,
+            trust_baseline: None,
+            sensitivity_clearance: None,
+            authority_scope: Vec::new(),
+        }
+    }
+
+    fn states_authority(&self) -> bool {
+        self.trust_baseline.is_some()
+            || self.sensitivity_clearance.is_some()
+            || !self.authority_scope.is_empty()
+    }
+
+    fn meets(&self, bar: &Authority) -> bool {
+        let covers =
+            |wanted| self.authority_scope.iter().any(|own| own == wanted || own.level == ScopeLevel::Global);
+        // `None` orders below every value, so an unset bar is met and an unstated authority meets no bar.
+        self.trust_baseline >= bar.min_trust_baseline
+            && self.sensitivity_clearance >= bar.sensitivity_clearance
+            && bar.scope.as_ref().is_none_or(covers)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approvers(pub Vec<Approver>);
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: Format<1>,
+    authorized_keys: Approvers,
+}
+
+impl Approvers {
+    /// The user's own pins.
+    pub fn of_user(home: &Home) -> Result<Self, FileError> {
+        Ok(files::read_json(&home.approvers())?
+            .map(|stored: Stored| stored.authorized_keys)
+            .unwrap_or_default())
+    }
+
+    pub fn save_for_user(self, home: &Home) -> Result<(), FileError> {
+        files::write_json(&home.approvers(), &Stored { format: Format, authorized_keys: self })
+    }
+
+    /// A config's pins, or the user's own if it has none.
+    pub fn or_of_user(&self, home: &Home) -> Result<Self, FileError> {
+        if self.is_empty() { Self::of_user(home) } else { Ok(self.clone()) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first entry for an id wins.
+    pub fn get(&self, id: &ActorId) -> Option<&Approver> {
+        self.0.iter().find(|approver| approver.actor_id == *id)
+    }
+
+    /// The pinned approver who really signed a statement.
+    pub fn author_of<T: Statement>(&self, signed: &Signed<T>) -> Result<&Approver, Rejection> {
+        let id = &signed.signature.signer_id;
+        let approver = self.get(id).ok_or_else(|| Rejection::NotPinned(id.clone()))?;
+        signed.verify(&approver.public_key)?;
+        Ok(approver)
+    }
+
+    /// If no key states an authority, all have full standing. Once any does, each has only what it
+    /// states.
+    pub fn has_standing(&self, approver: &Approver, bar: &Authority) -> bool {
+        approver.meets(bar) || !self.0.iter().any(Approver::states_authority)
+    }
+}

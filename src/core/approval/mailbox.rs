@@ -1,0 +1,42 @@
+//! The folder in which `approve` leaves answers for a session's doors. Anyone who can write there
+//! can leave anything, so nothing read from it is believed until it is verified.
+
+use std::path::{Path, PathBuf};
+
+use super::{Rejection, Resolution};
+use crate::core::document::Document;
+use crate::core::files::{self, FileError};
+use crate::core::model::RequestId;
+use crate::core::signing::Signed;
+
+pub struct Letter {
+    pub path: PathBuf,
+    pub content: Result<Signed<Resolution>, Rejection>,
+}
+
+impl Letter {
+    /// The request that it claims to answer.
+    pub fn request(&self) -> Option<RequestId> {
+        match &self.content {
+            Ok(signed) => Some(signed.body.subject.request.clone()),
+            Err(_) => self.path.file_prefix()?.to_str()?.parse().ok(),
+        }
+    }
+}
+
+/// Each answer gets a file of its own, so a forgery cannot displace a real one.
+pub fn post(mailbox: &Path, signed: &Signed<Resolution>) -> Result<(), FileError> {
+    let name = format!("{}.{:08x}.json", signed.body.subject.request, rand::random::<u32>());
+    files::write_json(&mailbox.join(name), signed)
+}
+
+pub fn read(mailbox: &Path) -> Result<Vec<Letter>, FileError> {
+    let open = |path: PathBuf| {
+        let content =
+            Document::read(&path).and_then(|file| file.parse_json()).map_err(|_| Rejection::Malformed);
+        Letter { path, content }
+    };
+    // Opening a named pipe would block the door. An empty file is one that is still being copied in.
+    let is_letter = |path: &PathBuf| path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
+    Ok(files::list(mailbox)?.into_iter().filter(is_letter).map(open).collect())
+}

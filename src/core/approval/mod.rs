@@ -1,0 +1,10 @@
+//! Who may decide a held call, and what their decision must say to count.
+
+mod approvers;
+pub mod mailbox;
+mod resolution;
+#[cfg(test)]
+mod tests;
+
+pub use approvers::{Approver, Approvers};
+pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};

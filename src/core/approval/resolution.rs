@@ -1,0 +1,100 @@
+//! A person's signed answer to one request.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Approvers;
+use crate::core::model::{ActorId, Authority, Fingerprint, ProjectId, RequestId, SessionId, Time, words};
+use crate::core::signing::{BadSignature, Signed, Statement};
+
+/// What an answer is about: one request, for one exact call, in one session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subject {
+    pub project: ProjectId,
+    pub session: SessionId,
+    pub request: RequestId,
+    pub call: Fingerprint,
+}
+
+words!(Answer { Granted = "granted", Denied = "denied" });
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resolution {
+    pub subject: Subject,
+    pub verdict: Answer,
+    pub approver: ActorId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub expires: Time,
+}
+
+impl Statement for Resolution {
+    const KIND: &'static str = "approval.resolution@1";
+}
+
+impl Resolution {
+    /// Long enough to tell an agent to try again, short enough that a forgotten grant is not
+    /// spent the next day.
+    pub const LIFETIME: Duration = Duration::from_secs(15 * 60);
+}
+
+/// Why an answer does not count.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("it is not a signed resolution")]
+    Malformed,
+    #[error("no key is pinned for {0}")]
+    NotPinned(ActorId),
+    #[error(transparent)]
+    Signature(#[from] BadSignature),
+    #[error("it names one approver and was signed by another")]
+    WrongSigner,
+    #[error("its request is already settled, or was never made here")]
+    NotPending,
+    #[error("it was signed for another call")]
+    OtherCall,
+    #[error("it expired at {0}")]
+    Expired(Time),
+    #[error("{approver} lacks the authority that the rule asks for: {bar}")]
+    UnderAuthorised { approver: ActorId, bar: Authority },
+}
+
+/// Proof that a resolution passed every check, just now. Only [`Verified::check`] makes one.
+#[derive(Debug)]
+pub struct Verified(Resolution);
+
+impl Verified {
+    /// Checks an answer to `subject`, whose hold sets `bars`.
+    pub fn check(
+        signed: &Signed<Resolution>,
+        subject: &Subject,
+        bars: &[Authority],
+        approvers: &Approvers,
+        now: Time,
+    ) -> Result<Self, Rejection> {
+        let approver = approvers.author_of(signed)?;
+        let resolution = &signed.body;
+        if resolution.approver != approver.actor_id {
+            return Err(Rejection::WrongSigner);
+        }
+        if resolution.subject != *subject {
+            return Err(Rejection::OtherCall);
+        }
+        if resolution.expires <= now {
+            return Err(Rejection::Expired(resolution.expires));
+        }
+        match bars.iter().find(|bar| !approvers.has_standing(approver, bar)) {
+            Some(bar) => {
+                Err(Rejection::UnderAuthorised { approver: approver.actor_id.clone(), bar: bar.clone() })
+            }
+            None => Ok(Self(resolution.clone())),
+        }
+    }
+
+    pub fn resolution(&self) -> &Resolution {
+        &self.0
+    }
+}

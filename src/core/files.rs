@@ -1,0 +1,130 @@
+//! Files that Lodestar itself writes: private to the user, and never seen half written.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write as _};
+use std::os::unix::fs::{DirBuilderExt as _, MetadataExt as _, OpenOptionsExt as _};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {doing} {}: {cause}", .path.display())]
+pub struct FileError {
+    pub doing: &'static str,
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+/// Adds what was being done, and to which file, to an error.
+pub trait At<T> {
+    fn at(self, doing: &'static str, path: &Path) -> Result<T, FileError>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+    fn at(self, doing: &'static str, path: &Path) -> Result<T, FileError> {
+        self.map_err(|cause| FileError { doing, path: path.to_owned(), cause: cause.into() })
+    }
+}
+
+/// `None` where the error is only that the file is not there.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub fn create_folder(path: &Path) -> Result<(), FileError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
+}
+
+/// Options that create a file which only the user can read.
+pub fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600).create(true);
+    options
+}
+
+/// Replaces a file in one step, making its folder if need be.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    staged(path, bytes)?.persist(path).map(drop).at("write", path)
+}
+
+/// Creates a file in one step and syncs it. It fails if the file is already there.
+pub fn create_new(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let file = staged(path, bytes)?;
+    file.as_file().sync_all().at("write", path)?;
+    file.persist_noclobber(path).map(drop).at("create", path)
+}
+
+fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile, FileError> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_folder(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
+    file.write_all(bytes).at("write", path)?;
+    Ok(file)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FileError> {
+    let text = serde_json::to_string_pretty(value).at("write", path)?;
+    replace(path, format!("{text}\n").as_bytes())
+}
+
+/// A file written by [`write_json`], if it is there.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, FileError> {
+    let bytes = optional(fs::read(path)).at("read", path)?;
+    bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose().at("read", path)
+}
+
+/// Removes a file, and says whether it was there.
+pub fn remove(path: &Path) -> Result<bool, FileError> {
+    optional(fs::remove_file(path)).map(|removed| removed.is_some()).at("remove", path)
+}
+
+/// What is in a folder, sorted, less hidden and half-written files. A missing folder is empty.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
+    let mut paths = Vec::new();
+    for entry in optional(fs::read_dir(folder)).at("list", folder)?.into_iter().flatten() {
+        let entry = entry.at("list", folder)?;
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// Enough of a file's metadata to notice that it changed, appeared or went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp(Option<(u64, u64, i64, i64)>);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        Self(fs::metadata(path).ok().map(|meta| (meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec())))
+    }
+}
+
+/// The version of a stored format. Reading a newer one fails, by name, instead of misreading it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+pub struct Format<const VERSION: u32>;
+
+impl<const VERSION: u32> TryFrom<u32> for Format<VERSION> {
+    type Error = String;
+
+    fn try_from(found: u32) -> Result<Self, String> {
+        let message =
+            || format!("it is in format {found}, and this Lodestar reads format {VERSION}; upgrade Lodestar");
+        (found == VERSION).then_some(Self).ok_or_else(message)
+    }
+}
+
+impl<const VERSION: u32> From<Format<VERSION>> for u32 {
+    fn from(_: Format<VERSION>) -> Self {
+        VERSION
+    }
+}

@@ -1,0 +1,231 @@
+//! Every kind of record. A type's name carries its version: a change that an older reader would
+//! misread needs a new one, while a new optional field does not.
+
+use serde::{Deserialize, Serialize};
+
+use super::Content;
+use crate::core::approval::{Approvers, Resolution};
+use crate::core::files::Format;
+use crate::core::model::{
+    ActionId, ActorId, Authority, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, ProjectId,
+    Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Status, Time, ToolName, words,
+};
+use crate::core::signing::{PublicKey, Signed, Statement};
+
+macro_rules! events {
+    ($($name:literal => $variant:ident($payload:ty)),+ $(,)?) => {
+        /// Serialises as its payload alone.
+        #[derive(Clone, Debug, Serialize)]
+        #[serde(untagged)]
+        pub enum Event { $($variant($payload)),+ }
+
+        impl Event {
+            /// The record's `type`.
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$variant(_) => $name),+ }
+            }
+
+            /// `None` for a type that this build does not know.
+            pub(super) fn parse(name: &str, payload: &str) -> Option<serde_json::Result<Self>> {
+                match name {
+                    $($name => Some(serde_json::from_str(payload).map(Self::$variant)),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+events! {
+    "session.started@1" => Started(Started),
+    "session.ended@1" => Ended(Ended),
+    "rules.applied@1" => RulesApplied(RulesApplied),
+    "rules.kept@1" => RulesKept(RulesKept),
+    "action.decided@1" => Decided(Decided),
+    "action.released@1" => Released(Released),
+    "action.refused@1" => Refused(Refusal),
+    "action.completed@1" => Completed(Completed),
+    "approval.requested@1" => Requested(Requested),
+    "approval.granted@1" => Granted(Signed<Resolution>),
+    "approval.denied@1" => Denied(Signed<Resolution>),
+    "approval.rejected@1" => Rejected(Rejected),
+    "content.observed@1" => Observed(Observed),
+    "server.noted@1" => Server(ServerNote),
+    "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
+    "log.recovered@1" => Recovered(Recovered),
+    "log.gap@1" => Gap(Gap),
+}
+
+impl Event {
+    /// The arguments or result that the record holds.
+    pub fn content(&self) -> Option<&Content> {
+        match self {
+            Self::Decided(Decided { arguments, .. }) | Self::Requested(Requested { arguments, .. }) => {
+                Some(arguments)
+            }
+            Self::Completed(completed) => completed.output.as_ref(),
+            Self::Observed(observed) => Some(&observed.content),
+            Self::Recovered(recovered) => Some(&recovered.fragment),
+            _ => None,
+        }
+    }
+}
+
+/// The first record of every log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Started {
+    pub format: Format<1>,
+    pub project: ProjectId,
+    pub session: SessionId,
+    pub lodestar: String,
+    /// Makes this line, whose hash identifies the log, unlike any other.
+    pub nonce: String,
+}
+
+/// A long-running door closed in good order. Others may still append.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ended {
+    pub door: String,
+}
+
+/// The rules by which a door judges from here on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RulesApplied {
+    pub door: String,
+    /// Of the config, the policy and the pinned keys together.
+    pub digest: Digest,
+    /// The config file, or none for the built-in profile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
+    pub policy: String,
+    pub project_root: String,
+    pub scope: Scope,
+    pub sensitivity: Sensitivity,
+    pub approvers: Approvers,
+    /// Whether the config pinned them. If not, they are the user's own.
+    pub pinned_in_config: bool,
+}
+
+/// The rules changed on disk, and the change is not in force.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RulesKept {
+    pub reason: String,
+}
+
+/// A call was proposed and judged. If it was allowed, this was written before it ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decided {
+    pub action: ActionId,
+    pub tool: ToolName,
+    pub arguments: Content,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    pub grade: Grade,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ungraded: bool,
+    pub verdict: Effect,
+    pub findings: Vec<Finding>,
+}
+
+/// A held call was judged again and let through. This spends the request's grant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Released {
+    pub action: ActionId,
+    pub request: RequestId,
+    pub approvers: Vec<ActorId>,
+    pub findings: Vec<Finding>,
+}
+
+/// A call that was let through ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Completed {
+    pub action: ActionId,
+    pub tool: ToolName,
+    pub status: Status,
+    pub duration_ms: u64,
+    pub trust: OutputTrust,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Content>,
+}
+
+/// A person is asked to decide a call. Identical retries share the request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Requested {
+    pub request: RequestId,
+    pub action: ActionId,
+    pub call: Fingerprint,
+    pub arguments: Content,
+    /// Whether secrets in `arguments` are masked. The fingerprint covers the real ones.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
+    pub grade: Grade,
+    /// The findings that hold it.
+    pub holds: Vec<Finding>,
+    /// When the caller stops waiting. A later grant serves its retry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Time>,
+    /// When the request lapses.
+    pub expires: Time,
+}
+
+impl Requested {
+    pub fn bars(&self) -> Vec<Authority> {
+        Finding::bars(&self.holds)
+    }
+}
+
+/// Something was left in the mailbox that does not count.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rejected {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<RequestId>,
+    /// Who it claimed to be from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approver: Option<ActorId>,
+    pub reason: String,
+}
+
+/// Content that reached the agent without a call having asked for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observed {
+    pub source: ToolName,
+    pub channel: String,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ServerNote {
+    pub server: ServerName,
+    pub event: ServerEvent,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+}
+
+words!(ServerEvent { Started = "started", Failed = "failed", Exited = "exited", Misbehaved = "misbehaved" });
+
+/// Vouches for every line before it, through the hash of the last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub records: u64,
+    pub head: Digest,
+    pub key: PublicKey,
+}
+
+impl Statement for Checkpoint {
+    const KIND: &'static str = "log.checkpoint@1";
+}
+
+/// A writer died part-way through a line. The fragment, on which nothing can have acted, moved here.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recovered {
+    pub fragment: Content,
+}
+
+/// A writer found that the log no longer reached its last seal. It stays in the chain for good.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gap {
+    pub sealed_records: u64,
+    pub sealed_head: Digest,
+}

@@ -1,0 +1,109 @@
+//! Finding sessions, so that nobody has to type a log root or a whole id.
+
+use std::path::{Path, PathBuf};
+
+use super::head::Head;
+use super::place::EXTENSION;
+use super::{LogError, Place};
+use crate::core::files;
+use crate::core::home::Home;
+use crate::core::model::ProjectId;
+
+/// Some log roots, perhaps narrowed to one project.
+#[derive(Clone, Debug)]
+pub struct Logs {
+    /// Absolute, and free of links.
+    pub roots: Vec<PathBuf>,
+    pub project: Option<ProjectId>,
+}
+
+impl Logs {
+    /// Every session, the one last written to at the end.
+    pub fn sessions(&self) -> Result<Vec<Place>, LogError> {
+        let mut places = Vec::new();
+        for root in &self.roots {
+            for (project, folder) in self.projects_in(root)? {
+                let logs = files::list(&folder)?
+                    .into_iter()
+                    .filter(|path| path.extension() == Some(EXTENSION.as_ref()));
+                let sessions = logs.filter_map(|path| path.file_stem()?.to_str()?.parse().ok());
+                places.extend(sessions.map(|session| Place {
+                    root: root.clone(),
+                    project: project.clone(),
+                    session,
+                }));
+            }
+        }
+        places.sort_by_cached_key(|place| place.records().metadata().and_then(|meta| meta.modified()).ok());
+        Ok(places)
+    }
+
+    /// Sessions that were sealed in these roots, and whose logs are gone.
+    pub fn missing(&self, home: &Home) -> Result<Vec<Place>, LogError> {
+        let mut places = Vec::new();
+        for (project, folder) in self.projects_in(&home.all_heads())? {
+            for path in files::list(&folder)? {
+                let Some(Head { root, session, .. }) = Head::read(&path)? else { continue };
+                let place = Place { root, project: project.clone(), session };
+                if self.roots.contains(&place.root) && !place.records().exists() && !places.contains(&place) {
+                    places.push(place);
+                }
+            }
+        }
+        Ok(places)
+    }
+
+    /// The session that `typed` is the id or a unique prefix of, or else the latest.
+    pub fn session(&self, typed: Option<&str>) -> Result<Place, LogError> {
+        self.choose(self.sessions()?, typed)
+    }
+
+    /// As [`Logs::session`], among `places`.
+    pub fn choose(&self, mut places: Vec<Place>, typed: Option<&str>) -> Result<Place, LogError> {
+        let Some(typed) = typed else {
+            return places.pop().ok_or_else(|| LogError::NoSessions(self.to_string()));
+        };
+        // A generated id starts with a word that tells nothing apart, so it may be left out.
+        let whole = format!("session-{typed}");
+        let is_short = !places.iter().any(|place| place.session.as_str().starts_with(typed))
+            && places.iter().any(|place| place.session.as_str().starts_with(&whole));
+        by_prefix("session", if is_short { &whole } else { typed }, places, |place| place.session.as_str())
+    }
+
+    fn projects_in(&self, folder: &Path) -> Result<Vec<(ProjectId, PathBuf)>, LogError> {
+        if let Some(project) = &self.project {
+            return Ok(vec![(project.clone(), folder.join(project.as_str()))]);
+        }
+        let named = |path: PathBuf| Some((path.file_name()?.to_str()?.parse().ok()?, path));
+        Ok(files::list(folder)?.into_iter().filter_map(named).collect())
+    }
+}
+
+impl std::fmt::Display for Logs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.roots.as_slice() {
+            [root] => write!(f, "{}", root.display())?,
+            _ => f.write_str("any known log root")?,
+        }
+        self.project.as_ref().map_or(Ok(()), |project| write!(f, " for project {project}"))
+    }
+}
+
+/// The one item whose id is `typed` or, failing that, starts with it.
+pub fn by_prefix<T>(
+    what: &'static str,
+    typed: &str,
+    items: impl IntoIterator<Item = T>,
+    id: impl Fn(&T) -> &str,
+) -> Result<T, LogError> {
+    let mut found: Vec<T> =
+        items.into_iter().filter(|item| !typed.is_empty() && id(item).starts_with(typed)).collect();
+    if found.iter().any(|item| id(item) == typed) {
+        found.retain(|item| id(item) == typed);
+    }
+    if found.len() > 1 {
+        let matches = found.iter().take(5).map(|item| id(item).to_owned()).collect();
+        return Err(LogError::Ambiguous { what, typed: typed.to_owned(), matches });
+    }
+    found.pop().ok_or_else(|| LogError::NotFound { what, typed: typed.to_owned() })
+}

@@ -1,0 +1,56 @@
+//! The last seal of each log, kept in the user's home. A chain cannot show that its own tail was
+//! cut off, or that the whole of it was deleted or rewritten; a head kept elsewhere can.
+
+use std::os::unix::fs::FileExt as _;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+use super::line::Tip;
+use crate::core::files::{self, At as _, FileError, Format};
+use crate::core::home::Home;
+use crate::core::model::{Digest, SessionId};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Head {
+    pub format: Format<1>,
+    /// Where the log was when it was last sealed.
+    pub root: PathBuf,
+    pub session: SessionId,
+    pub tip: Tip,
+}
+
+impl Head {
+    /// Named for the log's first line, so that it is found again when the log is moved or copied.
+    pub fn path(home: &Home, place: &Place, genesis: Digest) -> PathBuf {
+        home.heads(&place.project).join(format!("{}.{}", place.session, genesis.short()))
+    }
+
+    /// The heads of every log that has had this session's name.
+    pub fn paths(home: &Home, place: &Place) -> Result<Vec<PathBuf>, FileError> {
+        let mut paths = files::list(&home.heads(&place.project))?;
+        paths.retain(|path| path.file_stem().is_some_and(|stem| stem == place.session.as_str()));
+        Ok(paths)
+    }
+
+    /// An empty file is a first write that a crash cut short.
+    pub fn read(path: &Path) -> Result<Option<Self>, FileError> {
+        let bytes = files::optional(std::fs::read(path)).at("read", path)?.unwrap_or_default();
+        serde_json::Deserializer::from_slice(&bytes).into_iter().next().transpose().at("read", path)
+    }
+
+    /// One small write in place, under the log's lock: a hook does this on every call, and
+    /// renaming over a file makes some file systems flush it.
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
+        let open = || files::private().write(true).open(path);
+        let file = match open() {
+            Ok(file) => file,
+            Err(_) => {
+                files::create_folder(path.parent().unwrap_or(path)).and_then(|()| open().at("open", path))?
+            }
+        };
+        let text = serde_json::to_string(self).at("write", path)? + "\n";
+        file.write_all_at(text.as_bytes(), 0).and_then(|()| file.set_len(text.len() as u64)).at("write", path)
+    }
+}

@@ -1,0 +1,50 @@
+//! The log, which is the only truth: one hash-chained NDJSON file a session, with bulk content in
+//! a file beside it. Everything else that Lodestar knows is a fold over it.
+
+mod content;
+pub mod event;
+mod find;
+mod head;
+mod line;
+mod place;
+mod read;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod verify;
+mod write;
+
+use std::path::PathBuf;
+
+pub use content::{Content, ContentReader};
+pub use event::Event;
+pub use find::{Logs, by_prefix};
+pub use line::{Damage, Record, Tip};
+pub use place::Place;
+pub use read::Reader;
+pub use snapshot::{Fold, fold};
+pub use verify::{Integrity, verify, verify_with};
+pub use write::{Locked, Log, Receipt};
+
+use super::files::FileError;
+use super::signing::KeyError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LogError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error("{}:{line}: {damage}; run `lodestar log verify`", .path.display())]
+    Damaged { path: PathBuf, line: u64, damage: Damage },
+    #[error("{} was deleted or cut short while in use; restart the agent to go on", .0.display())]
+    Lost(PathBuf),
+    #[error("content stored in {} is missing or changed; run `lodestar log verify`", .0.display())]
+    BadContent(PathBuf),
+    #[error("there is no {what} `{typed}`")]
+    NotFound { what: &'static str, typed: String },
+    #[error("`{typed}` could be more than one {what}: {}", .matches.join(", "))]
+    Ambiguous { what: &'static str, typed: String, matches: Vec<String> },
+    #[error("no session has been recorded in {0}")]
+    NoSessions(String),
+}

@@ -1,0 +1,41 @@
+//! Where a session's files are.
+
+use std::path::PathBuf;
+
+use crate::core::model::{ProjectId, SessionId};
+
+pub(super) const EXTENSION: &str = "ndjson";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// The log root: absolute, and free of links.
+    pub root: PathBuf,
+    pub project: ProjectId,
+    pub session: SessionId,
+}
+
+impl Place {
+    pub fn folder(&self) -> PathBuf {
+        self.root.join(self.project.as_str())
+    }
+
+    /// The log itself.
+    pub fn records(&self) -> PathBuf {
+        self.beside(EXTENSION)
+    }
+
+    /// Arguments and results too large for a line.
+    pub fn content(&self) -> PathBuf {
+        self.beside("content")
+    }
+
+    /// The folder in which approvers leave their answers.
+    pub fn mailbox(&self) -> PathBuf {
+        self.beside("approvals")
+    }
+
+    /// Another file of this session, such as an index.
+    pub fn beside(&self, extension: &str) -> PathBuf {
+        self.folder().join(format!("{}.{extension}", self.session))
+    }
+}

@@ -1,0 +1,118 @@
+//! A call that an agent wants to make, and the ways in which it can end.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ActionId, Digest, RequestId, ToolName, words};
+use crate::core::json::Json;
+
+/// Arguments of a shell call that a model words afresh on every retry, and that run nothing.
+const COSMETIC_SHELL_ARGUMENTS: [&str; 2] = ["description", "timeout"];
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub tool: ToolName,
+    pub arguments: Json,
+    /// The client's own id for the call, by which two doors can tell that they saw the same one.
+    pub call_id: Option<String>,
+    /// Where relative paths start, if not at the project's root.
+    pub cwd: Option<PathBuf>,
+}
+
+impl Call {
+    pub fn new(tool: ToolName, arguments: Json) -> Self {
+        Self { tool, arguments, call_id: None, cwd: None }
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        let cosmetic: &[&str] =
+            if self.tool.as_str() == ToolName::SHELL { &COSMETIC_SHELL_ARGUMENTS } else { &[] };
+        Fingerprint {
+            tool: self.tool.clone(),
+            arguments_digest: self.arguments.node().digest_without(cosmetic),
+            cwd: self.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),
+        }
+    }
+}
+
+/// What makes two calls the same call. An approval covers exactly one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fingerprint {
+    pub tool: ToolName,
+    pub arguments_digest: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+}
+
+words!(
+    /// How a call that was let through ended.
+    Status {
+        Success = "success",
+        Failure = "failure",
+        /// It was sent, and no answer came: it may or may not have had its effect.
+        Unknown = "unknown",
+    }
+);
+
+words!(RefusalKind {
+    PolicyDenied = "policy_denied",
+    KillSwitch = "kill_switch",
+    ApprovalRequired = "approval_required",
+    ApprovalDenied = "approval_denied",
+    ApprovalTimeout = "approval_timeout",
+    Cancelled = "cancelled",
+    /// The message was malformed, ambiguous or past a limit, so it could not be judged.
+    InvalidRequest = "invalid_request",
+    ToolNotAdvertised = "tool_not_advertised",
+    ExecutionFailed = "execution_failed",
+    /// The call ran, and its result was kept from the agent.
+    ResultBlocked = "result_blocked",
+    /// Lodestar could not judge or record the call.
+    GuardError = "guard_error",
+});
+
+/// Why the agent does not get what it asked for. Its `Display` is the text for the agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub kind: RefusalKind,
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<ToolName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<ActionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<RequestId>,
+    /// What a person can do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_step: Option<String>,
+}
+
+impl Refusal {
+    pub fn new(kind: RefusalKind, reason: impl Into<String>) -> Self {
+        Self { kind, reason: reason.into(), tool: None, action: None, request: None, next_step: None }
+    }
+
+    /// The same refusal, naming the action that it ends.
+    pub fn of(self, tool: &ToolName, action: &ActionId) -> Self {
+        Self { tool: Some(tool.clone()), action: Some(action.clone()), ..self }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use crate::core::text::{lines, one_line};
+        let subject = self.tool.as_ref().map_or("this message".into(), |tool| one_line(tool.as_str()));
+        write!(f, "Lodestar stopped {subject} ({}): {}", self.kind, lines(&self.reason))?;
+        if let Some(next_step) = &self.next_step {
+            write!(f, "\n{next_step}")?;
+        }
+        match (&self.request, &self.action) {
+            (Some(request), Some(action)) => write!(f, "\n[request {request}, action {action}]"),
+            (_, Some(action)) => write!(f, "\n[action {action}]"),
+            (_, None) => Ok(()),
+        }
+    }
+}
