@@ -1,13 +1,17 @@
 //! What every door shares. Nothing here knows of MCP, hooks or terminals.
 
 pub mod approval;
+pub mod arguments;
 pub mod document;
 pub mod files;
 pub mod home;
+pub mod hosts;
 pub mod json;
 pub mod log;
 pub mod model;
 pub mod paths;
+pub mod pattern;
+pub mod policy;
 pub mod scan;
 pub mod signing;
 pub mod text;

@@ -1,10 +1,17 @@
 //! Files as the kernel will see them, whatever spelling a call used.
 
+mod find;
 mod resolve;
+mod set;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 
 pub use resolve::{Places, normal, real};
+pub use set::{Located, PathPattern, PathSet};
+
+use super::model::words;
 
 /// A file or folder that a call names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,10 +25,9 @@ pub struct Touch {
     pub recursive: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
+words!(Access {
     /// Only its name, size or existence is learnt.
-    List,
-    Read,
-    Write,
-}
+    List = "list",
+    Read = "read",
+    Write = "write",
+});

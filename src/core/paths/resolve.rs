@@ -1,11 +1,14 @@
 //! From the text of a path to the file that it names.
 
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Access, Touch};
 
 /// As many links as Linux follows in one lookup.
 const MAX_LINKS: u32 = 40;
+/// The longest path that Linux looks up. A longer one works only if the tool tidies it first.
+const MAX_LENGTH: usize = 4096;
 
 /// The folders that give a path its meaning. All are absolute and free of links.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,47 +22,90 @@ pub struct Places {
 impl Places {
     /// What `text` names for a program running in `cwd`. The file need not exist.
     pub fn touch(&self, text: &str, cwd: &Path, access: Access) -> Touch {
-        let absolute = match text.strip_prefix('~') {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
-                self.user_home.join(rest.trim_start_matches('/'))
-            }
-            _ => cwd.join(text),
-        };
-        Touch { named: normal(&absolute), real: real(&absolute), access, recursive: false }
+        let absolute = self.expand_home(text).unwrap_or_else(|| cwd.join(text));
+        let named = normal(&absolute);
+        let real = self.real(if text.len() > MAX_LENGTH { &named } else { &absolute });
+        Touch { named, real, access, recursive: false }
+    }
+
+    /// `~`, or `~name` where the home folder bears that name.
+    fn expand_home(&self, text: &str) -> Option<PathBuf> {
+        let rest = text.strip_prefix('~')?;
+        let (user, rest) = rest.split_once('/').unwrap_or((rest, ""));
+        (user.is_empty() || self.user_home.ends_with(user))
+            .then(|| self.user_home.join(rest.trim_start_matches('/')))
+    }
+
+    /// As [`real`], without asking the kernel about the folders known to be free of links.
+    pub(super) fn real(&self, path: &Path) -> PathBuf {
+        let known = [&self.project, &self.user_home]
+            .into_iter()
+            .find_map(|root| Some((root.as_path(), path.strip_prefix(root).ok()?)));
+        let (root, rest) = known.unwrap_or((Path::new(""), path));
+        Walk::from(root, MAX_LINKS).finish(rest)
     }
 }
 
 /// An absolute path with `.` and `..` worked out as text.
 pub fn normal(path: &Path) -> PathBuf {
-    let mut out = PathBuf::new();
-    walk(path, &mut out, &mut 0);
-    out
+    Walk::from(Path::new(""), 0).finish(path)
 }
 
 /// An absolute path with links followed, as far as it exists. A dangling link is followed too,
 /// since a write through it creates its target.
 pub fn real(path: &Path) -> PathBuf {
-    let mut out = PathBuf::new();
-    walk(path, &mut out, &mut { MAX_LINKS });
-    out
+    Walk::from(Path::new(""), MAX_LINKS).finish(path)
 }
 
-fn walk(path: &Path, out: &mut PathBuf, links_left: &mut u32) {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(out.pop()),
-            Component::RootDir | Component::Prefix(_) => out.push(component),
-            Component::Normal(name) => {
-                out.push(name);
-                if *links_left > 0
-                    && let Ok(target) = out.read_link()
-                {
-                    *links_left -= 1;
-                    out.pop();
-                    walk(&target, out, links_left);
+struct Walk {
+    at: PathBuf,
+    links_left: u32,
+    /// How many of the last components cannot be looked up. Nothing beneath them is a link.
+    missing: usize,
+}
+
+impl Walk {
+    fn from(root: &Path, links_left: u32) -> Self {
+        let mut at = PathBuf::with_capacity(128);
+        at.push(root);
+        Self { at, links_left, missing: 0 }
+    }
+
+    fn finish(mut self, path: &Path) -> PathBuf {
+        self.follow(path);
+        self.at
+    }
+
+    fn follow(&mut self, path: &Path) {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => {
+                    self.at.pop();
+                    self.missing = self.missing.saturating_sub(1);
+                }
+                Component::RootDir | Component::Prefix(_) => self.at.push(component),
+                Component::Normal(name) => {
+                    self.at.push(name);
+                    self.follow_link();
                 }
             }
+        }
+    }
+
+    fn follow_link(&mut self) {
+        if self.missing > 0 || self.links_left == 0 {
+            self.missing += 1;
+            return;
+        }
+        match self.at.read_link() {
+            Ok(target) => {
+                self.links_left -= 1;
+                self.at.pop();
+                self.follow(&target);
+            }
+            Err(error) if error.kind() == ErrorKind::InvalidInput => {}
+            Err(_) => self.missing = 1,
         }
     }
 }

@@ -1,0 +1,13 @@
+//! Where a call reaches on the network, judged from its text alone. No name is looked up.
+
+mod egress;
+mod find;
+mod host;
+mod set;
+#[cfg(test)]
+mod tests;
+
+pub use egress::Egress;
+pub use find::{Contact, contacts, hosts_of_address, urls_in};
+pub use host::{Host, HostClass};
+pub use set::HostPattern;

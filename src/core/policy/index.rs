@@ -1,0 +1,96 @@
+//! Skipping the rules that cannot match, so that a long policy costs little more than a short one.
+
+use std::collections::BTreeSet;
+
+use super::matching::Candidate;
+use super::value::ArgumentKey;
+use super::{Match, Rule};
+use crate::core::hosts::HostPattern;
+use crate::core::pattern::{Sketch, fold};
+
+/// Up to this many rules, trying each is quicker than sketching the call.
+const FEW_RULES: usize = 8;
+
+/// For each rule, the text that a call must have somewhere for the rule to match.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Index {
+    /// In the rules' order. A rule with alternatives has an entry for each.
+    needs: Vec<(Sketch, usize)>,
+    reads: Reads,
+}
+
+/// The parts of a call that some rule's entry was drawn from.
+#[derive(Clone, Debug, Default)]
+struct Reads {
+    names: bool,
+    paths: bool,
+    keys: BTreeSet<String>,
+}
+
+impl Index {
+    pub fn of(rules: &[Rule]) -> Self {
+        let mut index = Self::default();
+        for (at, rule) in rules.iter().enumerate() {
+            let needs = if rules.len() > FEW_RULES { index.reads.needs(&rule.matches) } else { anything() };
+            index.needs.extend(needs.into_iter().map(|sketch| (sketch, at)));
+        }
+        index
+    }
+
+    /// The places of the rules that may match, in order.
+    pub fn possible(&self, candidate: &Candidate<'_>) -> impl Iterator<Item = usize> {
+        let sketch = self.reads.sketch(candidate);
+        let mut last = None;
+        let entries = self.needs.iter().filter(move |(needed, _)| sketch.has(needed));
+        entries.map(|(_, at)| *at).filter(move |at| last.replace(*at) != Some(*at))
+    }
+}
+
+impl Reads {
+    /// Sketches, one of which a matching call has.
+    fn needs(&mut self, matches: &Match) -> Vec<Sketch> {
+        self.names = true;
+        self.paths |= !matches.paths.is_empty();
+        let hosts = matches.hosts.iter().filter(|pattern| !pattern.is_exception());
+        let mut conditions = vec![
+            matches.tool.needs(),
+            matches.bare_tool.iter().map(|name| name.needs()).collect(),
+            matches.paths.needs(),
+            hosts.map(HostPattern::needs).collect(),
+            matches.any_of.iter().flat_map(|other| self.needs(other)).collect(),
+        ];
+        for (key, test) in matches.argument_tests() {
+            self.keys.insert(key.outermost().to_owned());
+            conditions.push(test.needs());
+        }
+        // All conditions must hold. Those without alternatives add up; of the rest, the most telling is kept.
+        let (single, several): (Vec<_>, Vec<_>) = conditions.into_iter().partition(|needs| needs.len() <= 1);
+        let shared = single.into_iter().flatten().fold(Sketch::default(), Sketch::with);
+        let best = several.into_iter().max_by_key(|needs| needs.iter().map(Sketch::weight).min());
+        best.unwrap_or_else(anything).into_iter().map(|sketch| sketch.with(shared)).collect()
+    }
+
+    fn sketch(&self, candidate: &Candidate<'_>) -> Sketch {
+        let subject = candidate.subject;
+        if !self.names {
+            return Sketch::default();
+        }
+        let names = [subject.tool.as_str()]
+            .into_iter()
+            .chain(subject.hosts.iter().map(|contact| contact.host.as_str()));
+        let mut sketch = names.map(|name| Sketch::of(&fold(name))).fold(Sketch::default(), Sketch::with);
+        if self.paths {
+            sketch = candidate.located().iter().map(|located| located.sketch()).fold(sketch, Sketch::with);
+        }
+        for (key, value) in subject.arguments.members() {
+            if ArgumentKey::any_starts_at(&self.keys, &key.text().unwrap_or_default()) {
+                sketch = sketch.with(super::value::sketch(value));
+            }
+        }
+        sketch
+    }
+}
+
+fn anything() -> Vec<Sketch> {
+    vec![Sketch::default()]
+}

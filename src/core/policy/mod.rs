@@ -1,0 +1,106 @@
+//! The operator's rules: a list in which the first match decides.
+//!
+//! The floor, self-protection and the scanners are the gate's; no rule here lifts them.
+
+mod document;
+mod index;
+mod matching;
+mod names;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::sync::OnceLock;
+
+pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
+pub use matching::{Match, Subject};
+
+use self::index::Index;
+use self::matching::Candidate;
+use super::model::{Ceiling, Effect, Finding, Level, Stage, ToolName};
+use super::paths::Places;
+
+/// The name of the finding when no rule matches.
+pub const NO_MATCH: &str = "no-match";
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    document: PolicyDocument,
+    /// The rules that hide tools. They apply wherever they stand.
+    hiding: Vec<usize>,
+    index: OnceLock<Index>,
+}
+
+impl Policy {
+    /// Puts a document in force. Links among the folders that its rules name are followed now.
+    pub fn new(mut document: PolicyDocument, places: &Places) -> Self {
+        document.rules.iter_mut().for_each(|rule| rule.matches.follow_links(places));
+        Self::of(document)
+    }
+
+    /// What applies with no config: graded tools run up to L3, and ungraded MCP tools wait.
+    pub fn builtin() -> Self {
+        // Were the shipped file broken, the empty policy would deny everything.
+        Self::of(serde_json::from_str(include_str!("builtin.json")).unwrap_or_default())
+    }
+
+    /// What `auto_approve_ceiling` stands for: one rule that allows up to a level.
+    pub fn ceiling(ceiling: Ceiling) -> Self {
+        let level = ceiling.level();
+        let matches = Match { required_level_lte: Some(level), ..Match::default() };
+        let rule =
+            Rule::new("ceiling", matches, RuleEffect::Allow, format!("tools up to {level} run unasked"));
+        Self::of(PolicyDocument::new("auto-approve", format!("ceiling-{level}"), vec![rule]))
+    }
+
+    fn of(document: PolicyDocument) -> Self {
+        let rules = document.rules.iter().enumerate();
+        let hiding = rules.filter(|(_, rule)| rule.effect == RuleEffect::Hide).map(|(at, _)| at).collect();
+        Self { document, hiding, index: OnceLock::new() }
+    }
+
+    pub fn document(&self) -> &PolicyDocument {
+        &self.document
+    }
+
+    /// The first matching rule's finding. No match denies, except that L4 waits for a signature and
+    /// that resources and prompts may be read.
+    pub fn decide(&self, subject: &Subject<'_>) -> Finding {
+        if let Some((at, rule)) = self.deciding_rule(subject) {
+            return rule.finding(at);
+        }
+        let (tool, level) = (subject.tool, subject.grade.level);
+        let (effect, reason) = match level {
+            _ if tool.is_content_read() => (Effect::Allow, "no rule restricts reading this".to_owned()),
+            Level::L4 => (Effect::Hold, format!("no rule covers this call to {tool}, which is L4")),
+            _ => (
+                Effect::Deny,
+                format!("no rule of policy `{}` allows this call to {tool} ({level})", self.document.id),
+            ),
+        };
+        Finding::new(Stage::Policy, effect, NO_MATCH, reason)
+    }
+
+    /// Whether the tool is kept off the agent's list. [`decide`](Self::decide) denies it too.
+    pub fn hides(&self, tool: &ToolName) -> bool {
+        self.hiding_rule(tool).is_some()
+    }
+
+    /// The rule that decides a call, with its place in the list.
+    pub fn deciding_rule(&self, subject: &Subject<'_>) -> Option<(usize, &Rule)> {
+        self.hiding_rule(subject.tool).or_else(|| {
+            let index = self.index.get_or_init(|| Index::of(&self.document.rules));
+            let candidate = Candidate::new(subject);
+            let mut rules = index.possible(&candidate).filter_map(|at| self.rule_at(at));
+            rules.find(|(_, rule)| rule.matches.holds(&candidate, rule.effect.lean()))
+        })
+    }
+
+    fn hiding_rule(&self, tool: &ToolName) -> Option<(usize, &Rule)> {
+        self.hiding.iter().filter_map(|at| self.rule_at(*at)).find(|(_, rule)| rule.matches.names(tool))
+    }
+
+    fn rule_at(&self, at: usize) -> Option<(usize, &Rule)> {
+        Some((at, self.document.rules.get(at)?))
+    }
+}
