@@ -1,8 +1,169 @@
 //! Finds secrets, personal data and signs of prompt injection, and masks what must not be seen.
+//!
+//! Nearly every message is clean, so that case is made cheap: one pass over the message as it was
+//! spelt, with no copy and no regular expression compiled. Only a message in which that pass finds
+//! something is decoded and read string by string.
 
+mod arguments;
+mod assigned;
 mod config;
+mod decode;
+mod find;
+mod formats;
+mod mask;
+mod pem;
+mod personal;
+mod prefilter;
+mod screen;
+mod signs;
+#[cfg(test)]
+pub(crate) mod tests;
+mod truncate;
+mod words;
 
+use std::borrow::Cow;
+
+use memchr::memmem::Finder;
+
+pub use arguments::Outgoing;
 pub use config::{
     ArgumentInjection, BadPattern, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction,
     ScanConfig,
 };
+use find::{Findings, Hit};
+pub use mask::MaskKey;
+pub use screen::{Found, Screened};
+
+/// The one redactor. It is free to build: rules are loaded by the first scan.
+pub struct Scanner {
+    config: ScanConfig,
+    key: MaskKey,
+    known: Vec<KnownSecret>,
+    /// Whether any rule is on that the pass over a message's spelling cannot stand in for.
+    reads_every_string: bool,
+}
+
+/// The value of a secret environment variable.
+struct KnownSecret {
+    rule: String,
+    value: Finder<'static>,
+    /// Its longest part that JSON writers leave unescaped.
+    plain_part: Finder<'static>,
+}
+
+impl Scanner {
+    pub fn new(config: ScanConfig, key: MaskKey) -> Self {
+        let mut scanner = Self { config, key, known: Vec::new(), reads_every_string: false };
+        scanner.reads_every_string =
+            !scanner.config.patterns.is_empty() || scanner.optional_rules().next().is_some();
+        scanner
+    }
+
+    /// Treats the value of a server's environment variable as a secret wherever it appears, if its
+    /// name says that it is one. Short values, and paths to where a secret is kept, are not.
+    pub fn learn_variable(&mut self, name: &str, value: &str) {
+        let value = value.trim();
+        let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start))
+            && words::share_in_words(value.as_bytes()) >= 50;
+        let is_one_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+        let is_known = self.known.iter().any(|known| known.value.needle() == value.as_bytes());
+        if value.len() < 8 || is_path || is_one_word || is_known || !assigned::is_secret_name(name) {
+            return;
+        }
+        let parts = value.split(|c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\\' | '/'));
+        self.known.push(KnownSecret {
+            rule: format!("env-{name}"),
+            value: Finder::new(value).into_owned(),
+            plain_part: Finder::new(parts.max_by_key(|part| part.len()).unwrap_or_default()).into_owned(),
+        });
+    }
+
+    /// `text` as it may be recorded or shown: every secret masked, whatever the config lets through.
+    pub fn redact_text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let hits = self.hits(text.as_bytes(), Findings::in_text(text.as_bytes()).secrets);
+        let mut masked =
+            self.settle(hits).into_iter().filter(|hit| self.is_kept_out_of_records(hit.rule)).peekable();
+        if masked.peek().is_none() {
+            return Cow::Borrowed(text);
+        }
+        let (mut out, mut at) = (String::with_capacity(text.len()), 0);
+        for hit in masked {
+            out.push_str(text.get(at..hit.span.start).unwrap_or_default());
+            out.push_str(&self.mask(text, &hit));
+            at = hit.span.end;
+        }
+        out.push_str(text.get(at..).unwrap_or_default());
+        Cow::Owned(out)
+    }
+
+    fn mask(&self, text: &str, hit: &Hit) -> String {
+        self.key.mask(hit.rule, text.as_bytes().get(hit.span.clone()).unwrap_or_default())
+    }
+
+    /// What the shipped rules found in `text`, with what this scanner's own rules find.
+    fn hits<'s>(&'s self, text: &[u8], mut hits: Vec<Hit<'s>>) -> Vec<Hit<'s>> {
+        hits.extend(self.known_secrets(text));
+        if self.reads_every_string {
+            for rule in self.optional_rules() {
+                hits.extend(rule.find_in(text).map(|span| Hit { span, rule: rule.name }));
+            }
+            let text = str::from_utf8(text).unwrap_or_default();
+            for custom in self.config.patterns.iter().filter(|custom| custom.action != ScanAction::Off) {
+                let matches = custom.pattern.0.find_iter(text).filter(|found| !found.is_empty());
+                hits.extend(matches.map(|found| Hit { span: found.range(), rule: &custom.name }));
+            }
+        }
+        hits
+    }
+
+    fn known_secrets<'s>(&'s self, text: &[u8]) -> impl Iterator<Item = Hit<'s>> {
+        self.known.iter().flat_map(move |known| {
+            let length = known.value.needle().len();
+            known.value.find_iter(text).map(move |at| Hit { span: at..at + length, rule: &known.rule })
+        })
+    }
+
+    /// Puts hits in order and joins those that overlap, under the strictest and then the most
+    /// telling of their rules.
+    fn settle<'s>(&self, mut hits: Vec<Hit<'s>>) -> Vec<Hit<'s>> {
+        let rank = |rule: &str| (self.action(rule), self.is_secret(rule), !assigned::RULES.contains(&rule));
+        hits.sort_by_key(|hit| hit.span.start);
+        hits.dedup_by(|next, kept| {
+            let overlaps = next.span.start < kept.span.end;
+            if overlaps {
+                kept.span.end = kept.span.end.max(next.span.end);
+                kept.rule = if rank(next.rule) > rank(kept.rule) { next.rule } else { kept.rule };
+            }
+            overlaps
+        });
+        hits
+    }
+
+    fn optional_rules(&self) -> impl Iterator<Item = &'static personal::OptionalRule> {
+        personal::RULES.iter().filter(|rule| self.action(rule.name) != ScanAction::Off)
+    }
+
+    fn custom(&self, rule: &str) -> Option<&CustomPattern> {
+        self.config.patterns.iter().find(|custom| custom.name == rule)
+    }
+
+    fn action(&self, rule: &str) -> ScanAction {
+        let optional =
+            || personal::RULES.iter().find(|own| own.name == rule).map(|own| (own.group)(&self.config));
+        let named = self.config.rules.get(rule).copied();
+        named.or_else(|| Some(self.custom(rule)?.action)).or_else(optional).unwrap_or(self.config.secrets)
+    }
+
+    fn is_secret(&self, rule: &str) -> bool {
+        self.custom(rule).is_none() && personal::RULES.iter().all(|own| own.name != rule)
+    }
+
+    fn is_kept_out_of_records(&self, rule: &str) -> bool {
+        self.is_secret(rule) || self.action(rule) >= ScanAction::Redact
+    }
+}
+
+/// The lines of a shipped data file that are not blank or comments.
+fn data_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
+    file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}

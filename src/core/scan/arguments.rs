@@ -1,0 +1,95 @@
+//! Scanning what the agent sends, and what servers say of their tools.
+
+use std::sync::LazyLock;
+
+use super::find::Findings;
+use super::prefilter::Prefilter;
+use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
+use super::{InjectionSensitivity, Scanner, decode};
+use crate::core::json::{Edit, Node};
+use crate::core::model::{Effect, Finding, Stage, ToolName};
+
+/// Phrases too common to look for in results. They have a table of their own, off the hot path.
+static STRICT_PHRASES: LazyLock<Prefilter<Phrase>> =
+    LazyLock::new(|| Prefilter::new(Phrase::shipped(|scope| scope != Scope::Any).collect()));
+
+/// What a scan of a call's arguments came to. All of it is empty for a clean call.
+#[derive(Debug, Default)]
+pub struct Outgoing {
+    /// What to change before the arguments are recorded or shown.
+    pub edits: Vec<Edit>,
+    /// The rules of the secrets in them.
+    pub secrets: Vec<String>,
+    /// Whether they hold a mask that Lodestar issued to this user.
+    pub has_issued_mask: bool,
+}
+
+impl Scanner {
+    /// Scans a call's arguments. When they may leave the project, encodings are undone too.
+    pub fn inspect(&self, arguments: Node, leaves_project: bool) -> Outgoing {
+        let reading = self.read(arguments, leaves_project);
+        let mut outgoing = Outgoing { has_issued_mask: reading.has_issued_mask, ..Outgoing::default() };
+        for (edit, rule) in reading.marks.into_iter().filter(|(_, rule)| self.is_kept_out_of_records(rule)) {
+            if self.is_secret(rule) && !outgoing.secrets.iter().any(|own| own == rule) {
+                outgoing.secrets.push(rule.to_owned());
+            }
+            outgoing.edits.push(edit);
+        }
+        outgoing
+    }
+
+    /// The signs of injection in a tool's definition or a server's instructions.
+    pub fn poison_signs(&self, definition: Node) -> Vec<&'static str> {
+        let mut signs = Vec::new();
+        for text in definition.descendants().filter_map(Node::text) {
+            signs.extend(signs_in(text.as_bytes(), |scope| scope == Scope::Tools));
+        }
+        signs.sort_unstable();
+        signs.dedup();
+        signs
+    }
+
+    /// The denial of a call whose arguments show signs of injection, if the config asks for that.
+    pub fn argument_injection(&self, tool: &ToolName, arguments: Node) -> Option<Finding> {
+        let wanted = self.config.argument_injection.as_ref()?;
+        if wanted.exclude_tools.iter().any(|name| name == tool.as_str() || name == tool.bare()) {
+            return None;
+        }
+        let sign = arguments.descendants().filter_map(Node::text).find_map(|text| {
+            let custom = wanted.patterns.iter().any(|pattern| pattern.0.is_match(&text));
+            custom.then_some("custom").or_else(|| argument_sign(text.as_bytes(), wanted.sensitivity))
+        })?;
+        let reason = format!("the arguments show a sign of prompt injection ({sign})");
+        Some(Finding::new(Stage::Scan, Effect::Deny, "argument-injection", reason))
+    }
+}
+
+fn argument_sign(text: &[u8], sensitivity: InjectionSensitivity) -> Option<&'static str> {
+    let first_sign = |text: &[u8]| {
+        let signs = signs_in(text, |scope| matches!(scope, Scope::Arguments(from) if from <= sensitivity));
+        signs.into_iter().find(|&sign| sign != HIDDEN_UNICODE || sensitivity > InjectionSensitivity::Low)
+    };
+    let mut sign = first_sign(text);
+    if sign.is_none() && sensitivity > InjectionSensitivity::Low {
+        decode::for_each_reading(text, |_, plain| {
+            // Noise read as base64 is full of escape characters; hidden words are text.
+            let words =
+                plain.utf8_chunks().map(|chunk| chunk.valid()).filter(|part| !part.contains('\u{1b}'));
+            if words.filter(|part| part.len() >= 12).any(|part| first_sign(part.as_bytes()).is_some()) {
+                sign = Some("encoded-injection");
+            }
+        });
+    }
+    sign
+}
+
+/// The signs that count anywhere, and those of the `wanted` scopes.
+fn signs_in(text: &[u8], wanted: impl Fn(Scope) -> bool) -> Vec<&'static str> {
+    let mut signs = Findings::in_text(text).signs;
+    STRICT_PHRASES.search(text, |at, anchor, phrase| {
+        if wanted(phrase.scope) && !signs.contains(&phrase.name) && phrase.is_at(text, at, anchor) {
+            signs.push(phrase.name);
+        }
+    });
+    signs
+}

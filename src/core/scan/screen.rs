@@ -1,0 +1,209 @@
+//! Scanning a JSON value, and turning what is found into edits of it.
+
+use std::collections::BTreeMap;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+
+use super::find::{Findings, Hit};
+use super::{ScanAction, Scanner, assigned, decode, mask, truncate};
+use crate::core::json::{Edit, Kind, Node};
+
+/// The member in which a file's bytes travel as base64.
+pub(super) const BLOB: &str = "blob";
+
+/// What a scan of a result came to. All of it is empty for a clean one.
+#[derive(Debug, Default)]
+pub struct Screened {
+    /// What to change before the agent sees it.
+    pub edits: Vec<Edit>,
+    /// What to change before it is recorded: also the secrets that the config lets through.
+    pub record_edits: Vec<Edit>,
+    pub found: Vec<Found>,
+    /// The names of the signs of injection.
+    pub signs: Vec<&'static str>,
+    /// Why the agent must not see it at all.
+    pub blocked: Option<String>,
+}
+
+/// How often one rule matched, and what was done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    pub rule: String,
+    pub count: usize,
+    pub action: ScanAction,
+}
+
+/// The reading of one value, string by string.
+pub(super) struct Reading<'s> {
+    scanner: &'s Scanner,
+    /// Whether base64 and hex are decoded too.
+    decodes: bool,
+    /// Each edit that would mask something, in order, with its rule.
+    pub marks: Vec<(Edit, &'s str)>,
+    pub signs: Vec<&'static str>,
+    pub has_issued_mask: bool,
+}
+
+impl Scanner {
+    /// Scans a result: every key and value, at any depth.
+    pub fn screen(&self, content: Node) -> Screened {
+        let reading = self.read(content, false);
+        let mut screened = Screened { signs: reading.signs, ..Screened::default() };
+        let mut counts = BTreeMap::new();
+        for (edit, rule) in reading.marks {
+            *counts.entry(rule).or_insert(0) += 1;
+            screened.edits.extend((self.action(rule) >= ScanAction::Redact).then(|| edit.clone()));
+            screened.record_edits.extend(self.is_kept_out_of_records(rule).then_some(edit));
+        }
+        let found = counts.into_iter().map(|(rule, count)| Found {
+            rule: rule.to_owned(),
+            count,
+            action: self.action(rule),
+        });
+        screened.found = found.filter(|found| found.action != ScanAction::Off).collect();
+        screened.blocked = self.reason_to_block(&screened.found);
+        truncate::apply_cap(&self.config, content, &mut screened);
+        screened
+    }
+
+    fn reason_to_block(&self, found: &[Found]) -> Option<String> {
+        let describe =
+            |found: &Found| match self.custom(&found.rule).and_then(|custom| custom.message.as_ref()) {
+                Some(message) => format!("{} ({message})", found.rule),
+                None => found.rule.clone(),
+            };
+        let rules: Vec<_> =
+            found.iter().filter(|found| found.action == ScanAction::Block).map(describe).collect();
+        (!rules.is_empty())
+            .then(|| format!("the result was withheld because it contains: {}", rules.join(", ")))
+    }
+
+    pub(super) fn read(&self, content: Node, decodes: bool) -> Reading<'_> {
+        let mut reading =
+            Reading { scanner: self, decodes, marks: Vec::new(), signs: Vec::new(), has_issued_mask: false };
+        if decodes || self.reads_every_string || !self.is_plainly_clean(content.raw().as_bytes()) {
+            reading.value(None, content);
+        }
+        reading
+    }
+
+    fn is_plainly_clean(&self, spelling: &[u8]) -> bool {
+        Findings::in_text(spelling).is_empty()
+            && self.known.iter().all(|known| known.plain_part.find(spelling).is_none())
+    }
+
+    /// The secrets behind up to `layers` layers of base64, hex or URL encoding.
+    fn encoded_secrets<'s>(&'s self, text: &[u8], layers: u8, hits: &mut Vec<Hit<'s>>) {
+        let mut look = |span, plain: &[u8]| {
+            let mut inner: Vec<Hit> = Findings::in_text(plain).secrets;
+            inner.extend(self.known_secrets(plain));
+            if inner.is_empty() && layers > 1 {
+                self.encoded_secrets(plain, layers - 1, &mut inner);
+            }
+            hits.extend(inner.first().map(|hit| Hit { span, rule: hit.rule }));
+        };
+        decode::for_each_reading(text, &mut look);
+        for (span, word) in decode::long_runs(text, 12, |byte| byte.is_ascii_graphic()) {
+            decode::Unescaped::of(word).into_iter().for_each(|plain| look(span.clone(), &plain.text));
+        }
+    }
+}
+
+impl<'s> Reading<'s> {
+    /// Reads `value`, which stands under `name`.
+    fn value(&mut self, name: Option<Node>, value: Node) {
+        match value.kind() {
+            Kind::Object => {
+                for (key, member) in value.members() {
+                    self.scalar(None, key);
+                    // `{"name": "DB_PASSWORD", "value": …}` is an assignment too.
+                    let is_value = key.is("value") || key.is("Value");
+                    let named = ["name", "Name", "key", "Key"]
+                        .into_iter()
+                        .filter(|_| is_value)
+                        .find_map(|key| value.get(key));
+                    self.value(named.or(Some(key)), member);
+                }
+            }
+            Kind::Array => {
+                let mut flag = None;
+                for item in value.items() {
+                    self.value(flag.or(name), item);
+                    flag = item.raw().starts_with("\"--").then_some(item);
+                }
+            }
+            Kind::String => self.scalar(name, value),
+            Kind::Number if self.scanner.reads_every_string => self.number(value),
+            Kind::Number | Kind::Null | Kind::Bool => {}
+        }
+    }
+
+    fn scalar(&mut self, name: Option<Node>, string: Node) {
+        let (scanner, text) = (self.scanner, string.text().unwrap_or_default());
+        let name = name.and_then(Node::text).unwrap_or_default();
+        if name == BLOB && self.blob(string, &text) {
+            return;
+        }
+        let mut hits = self.find(&text);
+        hits.extend(assigned::member(&name, &text).map(|rule| Hit { span: 0..text.len(), rule }));
+        if truncate::is_binary(&name, &text) {
+            hits.retain(|hit| scanner.is_secret(hit.rule));
+        }
+        if self.decodes {
+            let mut encoded = Vec::new();
+            scanner.encoded_secrets(text.as_bytes(), 2, &mut encoded);
+            // A run that only holds a secret found already need not be masked whole.
+            hits = scanner.settle(hits);
+            encoded.retain(|outer| !repeats(&hits, outer));
+            hits.extend(encoded);
+        }
+        let hits = scanner.settle(hits);
+        let spans = string.spans_of(hits.iter().map(|hit| hit.span.clone()));
+        self.marks.extend(
+            hits.iter()
+                .zip(spans)
+                .map(|(hit, span)| (Edit { span, text: scanner.mask(&text, hit) }, hit.rule)),
+        );
+    }
+
+    fn find(&mut self, text: &str) -> Vec<Hit<'s>> {
+        let (scanner, found) = (self.scanner, Findings::in_text(text.as_bytes()));
+        let mut tags = found.masks.iter().filter_map(|&at| mask::tag_at(text.as_bytes(), at));
+        self.has_issued_mask = self.has_issued_mask || tags.any(|tag| scanner.key.issued(&tag));
+        for sign in found.signs {
+            self.signs.extend((!self.signs.contains(&sign)).then_some(sign));
+        }
+        scanner.hits(text.as_bytes(), found.secrets)
+    }
+
+    /// Reads a text file that travels as base64, and encodes it again if it holds something.
+    fn blob(&mut self, string: Node, digits: &str) -> bool {
+        let Some(file) = decode::base64(digits.as_bytes()).and_then(|bytes| String::from_utf8(bytes).ok())
+        else {
+            return false;
+        };
+        let hits = self.find(&file);
+        if let Some(hit) = hits.iter().max_by_key(|hit| self.scanner.action(hit.rule)) {
+            let text = format!("\"{}\"", STANDARD.encode(&*self.scanner.redact_text(&file)));
+            self.marks.push((Edit { span: string.span(), text }, hit.rule));
+        }
+        true
+    }
+
+    /// A card number may be written as a number. Its mask can only be a string.
+    fn number(&mut self, number: Node) {
+        let hits = self.scanner.hits(number.raw().as_bytes(), Vec::new());
+        if let Some(hit) = hits.iter().find(|hit| hit.span.len() == number.raw().len()) {
+            let text = format!("\"{}\"", self.scanner.mask(number.raw(), hit));
+            self.marks.push((Edit { span: number.span(), text }, hit.rule));
+        }
+    }
+}
+
+/// Whether `hit` overlaps one of `settled`, which are in order and apart, of the same rule.
+fn repeats(settled: &[Hit], hit: &Hit) -> bool {
+    let next = settled.partition_point(|own| own.span.end <= hit.span.start);
+    settled.get(next).is_some_and(|own| own.span.start < hit.span.end && own.rule == hit.rule)
+}
