@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Match;
-use crate::core::model::{Authority, Digest, Effect, Finding, Stage, words};
+use crate::core::model::{ActorId, Authority, Effect, Finding, Stage, words};
 use crate::core::pattern::Lean;
+use crate::core::signing::Signature;
 
 /// A Lodestar policy: rules, of which the first that matches a call decides it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,9 +22,9 @@ pub struct PolicyDocument {
     pub rules: Vec<Rule>,
     /// Written by `lodestar policy sign`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signature: Option<serde_json::Value>,
+    pub signature: Option<Signature>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signed_by: Option<String>,
+    pub signed_by: Option<ActorId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -61,11 +62,6 @@ pub struct Approval {
 impl PolicyDocument {
     pub fn new(id: impl Into<String>, version: impl Into<String>, rules: Vec<Rule>) -> Self {
         Self { id: id.into(), version: version.into(), rules, ..Self::default() }
-    }
-
-    /// The canonical hash of `{id, version, rules}`: what a signature covers.
-    pub fn digest(&self) -> serde_json::Result<Digest> {
-        Digest::canonical(&serde_json::json!({"id": self.id, "version": self.version, "rules": self.rules}))
     }
 }
 

@@ -6,6 +6,7 @@ mod document;
 mod index;
 mod matching;
 mod names;
+mod signature;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -14,6 +15,7 @@ use std::sync::OnceLock;
 
 pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
 pub use matching::{Match, Subject};
+pub use signature::Unverified;
 
 use self::index::Index;
 use self::matching::Candidate;

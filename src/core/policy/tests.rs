@@ -145,13 +145,6 @@ fn a_slip_in_a_rule_is_an_error_at_its_line() {
     }
 }
 
-#[test]
-fn the_hash_is_that_of_the_canonical_text() {
-    let canonical = r#"{"id":"p","rules":[{"approval":{"required_authority":{"min_trust_baseline":1}},"effect":"require_approval","match":{"required_level_lte":4,"reversibility":["reversible"],"tool":"mcp.*"},"reason":"é"}],"version":"1"}"#;
-    let document: PolicyDocument = serde_json::from_str(canonical).unwrap();
-    assert_eq!(document.digest().unwrap(), crate::core::model::Digest::of(canonical));
-}
-
 fn any_match() -> impl Strategy<Value = Value> {
     let word = || "[abA]{3,4}";
     prop_oneof![
