@@ -43,29 +43,45 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
     let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let end = keyword.start + run(text.get(keyword.start..)?, LONGEST_NAME, is_name_byte).len();
     let (rest, link) = past_separator(text.get(end..)?)?;
-    let value = Value::at(rest, JUDGED).filter(|value| value.text.len() >= 8)?;
-
-    let in_name = |at: &usize| text.get(*at).is_some_and(|&byte| is_name_byte(byte) || byte == b'.');
-    let mut start = (end.saturating_sub(LONGEST_NAME)..end).rev().take_while(in_name).last()?;
-    start += usize::from(start < keyword.start && text.get(start.wrapping_sub(1)) == Some(&b'\\'));
-    let name = text.get(start..end)?;
-    let kind = kind_of(name)?;
+    let name = name_ending_at(text, keyword.start, end)?;
     let is_flag = name.starts_with(b"--");
-    let is_setting = is_flag || link == Link::Tight && !value.quoted || is_constant_name(name);
-    let accepted = match link {
-        Link::Space if !is_flag => name.contains(&b'_') && is_generated(value.text),
-        Link::Comma if !is_flag => is_constant_name(name) && value.quoted && is_generated(value.text),
-        _ => (value.quoted || !is_code(value.text, is_setting)) && is_secret(kind, value.text, is_setting),
+    let is_constant = is_constant_name(name);
+    let only_generated = match link {
+        Link::Space if !is_flag => name.contains(&b'_').then_some(true)?,
+        Link::Comma if !is_flag => is_constant.then_some(true)?,
+        _ if name.eq_ignore_ascii_case(b"key") => return None,
+        _ => false,
     };
+    let value = Value::at(rest, JUDGED).filter(|value| value.text.len() >= 8)?;
+    let is_setting = is_flag || is_constant || link == Link::Tight && !value.quoted;
+    if !value.quoted && is_code(value.text, is_setting) {
+        return None;
+    }
+    let kind = kind_of(name)?;
+    let accepted =
+        if only_generated { is_generated(value.text) } else { is_secret(kind, value.text, is_setting) };
     let whole = accepted.then(|| Value::at(rest, usize::MAX))??;
     let start = text.len() - whole.from_end;
     Some((start..start + whole.text.len(), kind.rule()))
 }
 
+/// The name that ends at `end`. In `AWS::ApiKey` and `arn:…:secret:name` it is only a step of a path.
+fn name_ending_at(text: &[u8], keyword: usize, end: usize) -> Option<&[u8]> {
+    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+    let start = keyword - text.get(..keyword)?.iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+    match (text.get(..start)?, text.get(end..)?) {
+        ([.., b':', b':'], [b'"' | b'\\', ..])
+        | ([.., b':'], [b':', b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z', ..]) => None,
+        ([.., b'\\'], _) if start < keyword => text.get(start + 1..end),
+        _ => text.get(start..end),
+    }
+}
+
 /// The rule under which the whole of `value` is a secret when it stands under `name`.
 pub(super) fn member(name: &str, value: &str) -> Option<&'static str> {
     let judged = value.as_bytes().get(..JUDGED).unwrap_or(value.as_bytes());
-    let kind = (judged.len() >= 8 && !value.contains(' ')).then(|| kind_of(name.as_bytes()))??;
+    let kind = (judged.len() >= 8 && !value.contains(' ') && !name.contains("::"))
+        .then(|| kind_of(name.as_bytes()))??;
     is_secret(kind, judged, is_constant_name(name.as_bytes()) || name.starts_with("--")).then(|| kind.rule())
 }
 
@@ -209,7 +225,10 @@ impl<'a> Value<'a> {
     }
 
     fn bare(text: &'a [u8], limit: usize) -> Self {
-        let mut value = run(text, limit, |byte| byte.is_ascii_graphic() && !b"\"'`\\<>,;".contains(&byte));
+        let mut value = run(text, limit, |byte| {
+            byte.is_ascii_graphic()
+                && !matches!(byte, b'"' | b'\'' | b'`' | b'\\' | b'<' | b'>' | b',' | b';')
+        });
         // In a query, `&name=` starts the next parameter.
         let is_parameter = |at: &usize| {
             let next = value.get(at + 1..).unwrap_or_default();
@@ -219,7 +238,7 @@ impl<'a> Value<'a> {
         if let Some(at) = memchr::memchr_iter(b'&', value).find(is_parameter) {
             value = value.split_at(at).0;
         }
-        if !value.iter().any(|byte| b"([{".contains(byte)) {
+        if !value.iter().any(|byte| matches!(byte, b'(' | b'[' | b'{')) {
             while let [rest @ .., b')' | b']' | b'}' | b'.'] = value {
                 value = rest;
             }
@@ -235,7 +254,8 @@ fn kind_of(name: &[u8]) -> Option<Kind> {
     const OF_KEYS: &str = "api access secret private priv account signing sign encryption encrypt master license \
         licence auth app application client service subscription shared session admin role deploy webhook hmac jwt";
     const OF_CURSORS: &str = "page next continuation pagination paging cursor sync resume progress idempotency \
-        client request csrf xsrf cancel cancellation lock change delta skip start starting key public task";
+        client request csrf xsrf cancel cancellation lock change delta skip start starting key public task \
+        verification confirmation dkim update import action unit product";
 
     let mut words =
         parts(name).rev().skip_while(|word| word.iter().all(u8::is_ascii_digit) || is_one_of(word, TRAILING));
@@ -274,9 +294,9 @@ fn is_constant_name(name: &[u8]) -> bool {
 /// Whether an unquoted value is an expression rather than a literal.
 fn is_code(value: &[u8], is_setting: bool) -> bool {
     let name = run(value, JUDGED, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
-    let is_path = name.contains(&b'.') && share_in_words(name) >= 50;
+    let is_path = name.contains(&b'.') && share_in_words(name) >= if is_setting { 50 } else { 40 };
     match value.get(name.len()) {
-        Some(b'(' | b'[' | b'{' | b':') => share_in_words(name) >= 50 || name.len() < 8,
+        Some(b'(' | b'[' | b'{' | b':') => name.len() < 8 || share_in_words(name) >= 50,
         Some(b'*' | b'&' | b'!' | b'@' | b'-') if name.is_empty() => {
             !is_setting || share_in_words(value) >= 66
         }
@@ -291,7 +311,11 @@ fn is_secret(kind: Kind, value: &[u8], is_setting: bool) -> bool {
         Kind::Password => is_chosen(value, is_setting) || is_generated(value),
         // Some frameworks draw their keys from every printable character.
         Kind::Generated => {
-            is_generated(value) || value.len() >= 32 && is_chosen(value, false) && is_noise(value)
+            is_generated(value)
+                || value.len() >= 32
+                    && value.iter().any(is_symbol)
+                    && !is_placeholder(value)
+                    && is_noise(value)
         }
     }
 }
@@ -299,6 +323,10 @@ fn is_secret(kind: Kind, value: &[u8], is_setting: bool) -> bool {
 fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric()
         || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/' | b'=' | b'~' | b'%' | b'|')
+}
+
+fn is_symbol(byte: &u8) -> bool {
+    matches!(byte, b'!' | b'@' | b'#' | b'$' | b'^' | b'&' | b'*')
 }
 
 fn is_generated(value: &[u8]) -> bool {
@@ -319,7 +347,7 @@ fn is_noise(value: &[u8]) -> bool {
 /// Whether a value could be a password that someone chose. In a program, rather than a setting, one
 /// that says what it is (`password123`) is a fixture.
 fn is_chosen(value: &[u8], is_setting: bool) -> bool {
-    let is_strengthened = value.iter().any(|byte| byte.is_ascii_digit() || b"!@#$^&*".contains(byte));
+    let is_strengthened = value.iter().any(|byte| byte.is_ascii_digit() || is_symbol(byte));
     let is_fixture =
         || parts(value).any(|part| is_one_of(part, "test testing pass password passwd secret foo bar"));
     let is_strong = || value.iter().any(u8::is_ascii_uppercase) && value.iter().any(u8::is_ascii_digit);

@@ -6,7 +6,7 @@ use base64::Engine as _;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use super::words::{is_base64_byte, skip_backslashes};
+use super::words::{is_base64_byte, run, skip_backslashes};
 
 /// A word with its `%XX`, `\/` and `\u00XX` escapes undone.
 pub(super) struct Unescaped {
@@ -51,18 +51,25 @@ fn escape(text: &[u8]) -> Option<(u8, usize)> {
 
 /// Base64 in either alphabet, padded or not. A last digit that makes no byte is dropped.
 pub(super) fn base64(digits: &[u8]) -> Option<Vec<u8>> {
-    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    decode_standard(&standard_digits(digits))
+}
+
+fn standard_digits(digits: &[u8]) -> Vec<u8> {
     let standard = |byte: &u8| match byte {
         b'-' => Some(b'+'),
         b'_' => Some(b'/'),
         b'=' | b'\n' | b'\r' => None,
         other => Some(*other),
     };
-    let mut digits: Vec<u8> = digits.iter().filter_map(standard).collect();
-    digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
-    GeneralPurpose::new(&STANDARD, LENIENT).decode(digits).ok()
+    digits.iter().filter_map(standard).collect()
+}
+
+fn decode_standard(digits: &[u8]) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    static ENGINE: GeneralPurpose = GeneralPurpose::new(&STANDARD, LENIENT);
+    ENGINE.decode(digits.get(..digits.len() - usize::from(digits.len() % 4 == 1))?).ok()
 }
 
 /// Calls `visit` with each reading of each long run of base64 or hex in `text`, and the run's place.
@@ -71,13 +78,16 @@ pub(super) fn base64(digits: &[u8]) -> Option<Vec<u8>> {
 pub(super) fn for_each_reading(text: &[u8], mut visit: impl FnMut(Range<usize>, &[u8])) {
     let in_base64 = |byte: u8| is_base64_byte(byte) || matches!(byte, b'-' | b'_' | b'\n' | b'\r');
     for (span, run) in long_runs(text, 16, in_base64) {
-        let digits: Vec<u8> = run.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-        (0..4).filter_map(|skip| base64(digits.get(skip..)?)).for_each(|bytes| visit(span.clone(), &bytes));
+        let digits = standard_digits(run);
+        (0..4)
+            .filter_map(|skip| decode_standard(digits.get(skip..)?))
+            .for_each(|bytes| visit(span.clone(), &bytes));
     }
     let in_hex = |byte: u8| {
         byte.is_ascii_hexdigit() || matches!(byte, b' ' | b'\n' | b'\r' | b':' | b'.' | b'\\' | b'x')
     };
-    for (span, run) in long_runs(text, 24, in_hex) {
+    let has_digits = |run: &[u8]| run.iter().filter(|byte| byte.is_ascii_hexdigit()).nth(15).is_some();
+    for (span, run) in long_runs(text, 16, in_hex).filter(|(_, run)| has_digits(run)) {
         let digits: Vec<u8> = run.iter().copied().filter(u8::is_ascii_hexdigit).collect();
         let reading = |skip: usize| hex::decode(digits.get(skip..)?.as_chunks::<2>().0.as_flattened()).ok();
         (0..2).filter_map(reading).for_each(|bytes| visit(span.clone(), &bytes));
@@ -90,10 +100,15 @@ pub(super) fn long_runs(
     shortest: usize,
     wanted: impl Fn(u8) -> bool,
 ) -> impl Iterator<Item = (Range<usize>, &[u8])> {
-    let mut at = 0;
-    text.split(move |&byte| !wanted(byte)).filter_map(move |run| {
-        let start = at;
-        at += run.len() + 1;
-        (run.len() >= shortest).then_some((start..start + run.len(), run))
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        // Reading each stretch from its end skips most of a text that has no long run.
+        while let Some(unwanted) = text.get(start..start + shortest)?.iter().rposition(|&byte| !wanted(byte))
+        {
+            start += unwanted + 1;
+        }
+        let found = run(text.get(start..)?, usize::MAX, &wanted);
+        start += found.len();
+        Some((start - found.len()..start, found))
     })
 }

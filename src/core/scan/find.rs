@@ -23,9 +23,7 @@ static ANCHORS: LazyLock<Prefilter<Anchor>> = LazyLock::new(|| {
     anchors.extend(["bearer ", "basic "].map(|scheme| (scheme, Anchor::Scheme)));
     anchors.extend(pem::ANCHORS.map(|label| (label, Anchor::Armour)));
     anchors.extend([r"\u00", r"\u20", r"\udb40"].map(|escape| (escape, Anchor::UnicodeEscape)));
-    anchors.extend(
-        [r":\/\/", r":\\/\\/", "%3A", "%3D", "%20", "-----%0"].map(|escape| (escape, Anchor::Escape)),
-    );
+    anchors.extend([r":\/\/", r":\\/\\/"].map(|escape| (escape, Anchor::Escape)));
     anchors.extend([("://", Anchor::Url), (mask::ANCHOR, Anchor::Mask), ("\"blob\"", Anchor::Blob)]);
     anchors.extend(
         Phrase::shipped(|scope| scope == Scope::Any).map(|(text, phrase)| (text, Anchor::Phrase(phrase))),
@@ -100,6 +98,11 @@ impl<'t> Pass<'t> {
         let found = Findings::default();
         let mut pass = Self { text, depth, found, word: 0..0, tried: [0; 4], unescaped: false, assigned: 0 };
         ANCHORS.search(text, |at, literal, anchor| pass.confirm(at, literal, anchor));
+        for at in memchr::memchr_iter(b'%', text) {
+            if text.get(at + 1..at + 3).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit)) {
+                pass.unescape_word(at);
+            }
+        }
         signs::hidden_characters(text, |name| pass.found.sign(name));
         pass.found
     }
@@ -116,7 +119,9 @@ impl<'t> Pass<'t> {
             Anchor::Url => self.secret(assigned::in_url(text, at), assigned::URL),
             Anchor::Armour if is_exact() => self.secret(pem::key_at(text, span), "private-key"),
             Anchor::UnicodeEscape if signs::escape_may_hide(text.split_at(at).1) => {
-                self.found.encoded = true;
+                // After an odd run of backslashes it is text that shows an escape.
+                let before = text.iter().take(at).rev().take(16).take_while(|&&byte| byte == b'\\');
+                self.found.encoded |= before.count() % 2 == 0;
                 self.unescape_word(at);
             }
             Anchor::Blob => self.found.encoded = true,
@@ -147,8 +152,13 @@ impl<'t> Pass<'t> {
 
     fn try_format(&mut self, number: usize, anchor: Range<usize>) {
         let Some(format) = FORMATS.get(number) else { return };
-        let is_escaped =
-            || self.text.iter().skip(anchor.end).take(16).any(|byte| matches!(byte, b'\\' | b'%'));
+        let next = self.text.get(anchor.end..).unwrap_or_default();
+        let is_escaped = || {
+            matches!(
+                next.split_at(words::run(next, 16, words::is_word_byte).len()).1,
+                [b'\\', b'/' | b'\\', ..]
+            )
+        };
         if !format.is_plausible(self.text, anchor.clone()) {
             return if is_escaped() {
                 self.unescape_word(anchor.start)

@@ -5,8 +5,9 @@
 //! starts. An automaton for this many patterns would cost a hook more to build than to run, and
 //! the vectorised searchers stop at a few dozen.
 
-/// Keeps five bits of each byte, which makes a capital and its small letter alike.
-const FOLD: u32 = 0x1f1f_1f1f;
+/// Makes a capital and its small letter alike, and keeps only five bits of the first byte.
+const FOLD: u32 = 0x5f5f_5f1f;
+const BLOCK: usize = 64;
 const ROWS: usize = 1 << 13;
 const CHAINS: usize = 1 << 10;
 
@@ -49,7 +50,7 @@ impl<T> Prefilter<T> {
         let folded = FOLD & u32::from_le_bytes(bytes.map(|byte| byte.copied().unwrap_or(0)));
         let [first_byte, .., last_byte] = bytes;
         let bits = if first_byte.is_some() { 1 << (folded & 31) } else { u32::MAX };
-        for last in 0..if last_byte.is_some() { 1 } else { 32 } {
+        for last in (0..32).chain(64..96).take(if last_byte.is_some() { 1 } else { 64 }) {
             if let Some(row) = self.rows.get_mut(row_of(folded | last << 24)) {
                 *row |= bits;
             }
@@ -62,41 +63,36 @@ impl<T> Prefilter<T> {
 
     /// Calls `found` with the place, text and value of each anchor in `text`, in any letter case.
     pub fn search(&self, text: &[u8], mut found: impl FnMut(usize, &'static str, &T)) {
-        let mut at = 0;
-        while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk) {
-            self.search_block(block, text, at, &mut found);
-            at += 32;
-        }
-        while let Some(rest) = text.get(at..).filter(|rest| rest.len() >= 3) {
-            let mut block = [0; 34];
-            block.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
-            self.search_block(&block, text, at, &mut found);
-            at += 32;
-        }
-    }
-
-    #[inline(always)]
-    fn search_block(
-        &self,
-        block: &[u8; 34],
-        text: &[u8],
-        at: usize,
-        found: &mut impl FnMut(usize, &'static str, &T),
-    ) {
-        let rows = &*self.rows;
-        for step in 0..16 {
-            let window = block
-                .get(2 * step..)
-                .and_then(<[u8]>::first_chunk)
-                .map_or(0, |bytes| u32::from_le_bytes(*bytes));
-            if rows.get(row_of(window)).is_some_and(|row| row.wrapping_shr(window) & 1 == 1) {
-                self.confirm(window, text, at + 2 * step + 1, found);
+        let mut padded = [0; BLOCK + 2];
+        for at in (0..text.len()).step_by(BLOCK) {
+            let rest = text.split_at(at).1;
+            let block = match rest.first_chunk() {
+                Some(block) => block,
+                None => {
+                    padded.split_at_mut(rest.len()).0.copy_from_slice(rest);
+                    &padded
+                }
+            };
+            let mut hits = self.hits_in(block);
+            while hits != 0 {
+                let step = 2 * hits.trailing_zeros() as usize;
+                self.confirm(window_at(block, step), text, at + step + 1, &mut found);
+                hits &= hits - 1;
             }
         }
     }
 
-    #[cold]
-    #[inline(never)]
+    /// A bit for each window of the block that the table knows. It has no branch to mispredict.
+    #[inline(always)]
+    fn hits_in(&self, block: &[u8; BLOCK + 2]) -> u32 {
+        let hit = |step: usize| {
+            let window = window_at(block, 2 * step);
+            self.rows.get(row_of(window)).map_or(0, |row| row.wrapping_shr(window) & 1)
+        };
+        let eight = |from: usize| (0..8).rev().fold(0, |hits, step| hits << 1 | hit(from + step)) << from;
+        eight(0) | eight(8) | eight(16) | eight(24)
+    }
+
     fn confirm(
         &self,
         seen: u32,
@@ -121,6 +117,11 @@ impl<T> Prefilter<T> {
 }
 
 #[inline(always)]
+fn window_at(block: &[u8], at: usize) -> u32 {
+    block.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u32::from_le_bytes(*bytes))
+}
+
+#[inline(always)]
 fn row_of(window: u32) -> usize {
     ((window & FOLD & !0xff).wrapping_mul(0x9e37_79b1) >> (32 - ROWS.ilog2())) as usize
 }
@@ -138,7 +139,7 @@ fn rarest_place(anchor: &[u8]) -> u8 {
     let rarity =
         |bytes: &[u8]| bytes.iter().filter_map(|byte| RARITY.get(usize::from(byte & 31))).sum::<u8>();
     match anchor {
-        [first, _, _, last] => u8::from(rarity(&[*last]) > rarity(&[*first])),
+        [first, _, _, last] => u8::from(rarity(&[*last]) > rarity(&[*first]) + 3),
         _ => (1..u8::MAX).zip(anchor.windows(5)).max_by_key(|(_, five)| rarity(five)).map_or(0, |(at, _)| at),
     }
 }

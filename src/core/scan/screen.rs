@@ -97,14 +97,21 @@ impl Scanner {
     /// The secrets behind up to `layers` layers of base64, hex or URL encoding.
     fn encoded_secrets<'s>(&'s self, text: &[u8], layers: u8, hits: &mut Vec<Hit<'s>>) {
         let mut look = |span, plain: &[u8]| {
+            // Most readings are noise, in which half the bytes are not ASCII.
+            if !plain.as_chunks::<4>().0.array_windows::<2>().any(|pair| pair.as_flattened().is_ascii()) {
+                return;
+            }
             let mut inner: Vec<Hit> = Findings::in_text(plain).secrets;
             inner.extend(self.known_secrets(plain));
-            if inner.is_empty() && layers > 1 {
+            if inner.is_empty() && layers > 1 && plain.iter().rev().take(12).all(u8::is_ascii) {
                 self.encoded_secrets(plain, layers - 1, &mut inner);
             }
             hits.extend(inner.first().map(|hit| Hit { span, rule: hit.rule }));
         };
         decode::for_each_reading(text, &mut look);
+        if memchr::memchr(b'%', text).is_none() {
+            return;
+        }
         for (span, word) in decode::long_runs(text, 12, |byte| byte.is_ascii_graphic()) {
             decode::Unescaped::of(word).into_iter().for_each(|plain| look(span.clone(), &plain.text));
         }

@@ -3,7 +3,7 @@
 //! They are a signal for the report. Anyone can reword an attack; provenance is the defence.
 
 use super::InjectionSensitivity;
-use super::words::{after, run, skip_backslashes, skip_space, starts_word};
+use super::words::{after, run, skip_space, starts_word};
 use crate::core::text::is_invisible;
 
 pub(super) const HIDDEN_UNICODE: &str = "hidden-unicode";
@@ -46,8 +46,11 @@ impl Phrase {
     /// Whether the phrase goes on from its `anchor`, which is at `at`.
     pub fn is_at(&self, text: &[u8], at: usize, anchor: &str) -> bool {
         let rest = text.get(at + anchor.len()..).unwrap_or_default();
-        self.rest.is_empty()
-            || (anchor.starts_with("n't") || starts_word(text, at)) && follows(self.rest, rest)
+        if self.rest.is_empty() {
+            // `[INST]` is a marker, but `[inst]` is a list.
+            return !anchor.starts_with('[') || text.get(at..at + anchor.len()) == Some(anchor.as_bytes());
+        }
+        (anchor.starts_with("n't") || starts_word(text, at)) && follows(self.rest, rest)
     }
 }
 
@@ -138,12 +141,16 @@ fn hides_text(before: &[u8], rest: &[u8]) -> bool {
     }
 }
 
-/// Whether the `\u` escape at the start of `text` stands for ASCII or for something invisible, so
-/// that only the decoded text can be judged.
+/// Whether the `\u` escape at the start of `text` stands for something that only the decoded text
+/// can be judged with: printable ASCII, a terminal's escape, or something invisible.
 pub(super) fn escape_may_hide(text: &[u8]) -> bool {
-    let digits = after(skip_backslashes(text), "u").and_then(<[u8]>::first_chunk::<4>);
-    let unit = digits.and_then(|digits| hex::decode_to_array(digits).ok()).map(u16::from_be_bytes);
-    unit.is_some_and(|unit| {
-        unit < 0x80 || unit == 0xdb40 || char::from_u32(unit.into()).is_some_and(is_invisible)
-    })
+    let Some((digits, rest)) = after(text, "\\u").and_then(<[u8]>::split_first_chunk::<4>) else {
+        return false;
+    };
+    match hex::decode_to_array(digits).map(u16::from_be_bytes) {
+        Ok(0x1b) => !is_styling(rest),
+        Ok(0x09 | 0x0a | 0x0d | 0x20..0x7f | 0xdb40) => true,
+        Ok(unit) => char::from_u32(unit.into()).is_some_and(is_invisible),
+        Err(_) => false,
+    }
 }

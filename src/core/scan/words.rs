@@ -66,7 +66,7 @@ pub(super) fn skip_backslashes(text: &[u8]) -> &[u8] {
 pub(super) fn is_name(text: &[u8]) -> bool {
     let is_one_case = !text.iter().any(u8::is_ascii_uppercase) || !text.iter().any(u8::is_ascii_lowercase);
     is_one_case
-        && text.iter().any(|byte| b"_-./".contains(byte))
+        && text.iter().any(|byte| matches!(byte, b'_' | b'-' | b'.' | b'/'))
         && share_in_words(text) >= 70
         && parts(text).all(|part| part.len() < 14)
 }
@@ -82,8 +82,9 @@ pub(super) fn share_in_words(text: &[u8]) -> usize {
 }
 
 fn is_pronounceable(part: &[u8]) -> bool {
-    let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
-    let rare = part.iter().filter(|byte| b"jqxz".contains(&byte.to_ascii_lowercase())).count();
+    let is_vowel = |byte: &u8| matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y');
+    let rare =
+        part.iter().filter(|byte| matches!(byte.to_ascii_lowercase(), b'j' | b'q' | b'x' | b'z')).count();
     let changes_case = matches!(part, [_, b'A'..=b'Z', .., b'a'..=b'z']);
     part.len() >= 3
         && part.iter().any(is_vowel)
