@@ -14,7 +14,7 @@ use super::text;
 pub const MAX_BYTES: u64 = 8 << 20;
 
 /// A file's text, and where it came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Document {
     pub path: PathBuf,
     pub text: String,
@@ -43,6 +43,18 @@ pub struct Mistake {
     pub message: String,
     /// The line as it was written.
     pub source_line: String,
+}
+
+impl Mistake {
+    /// The line and a caret under the place, each after a line break. A long line is left out: it
+    /// may be a whole file, keys and all.
+    pub fn excerpt(&self) -> String {
+        let line = self.source_line.replace('\t', " ");
+        if line.trim().is_empty() || line.len() > 160 {
+            return String::new();
+        }
+        format!("\n  | {}\n  | {:>2$}", text::one_line(&line), "^", self.column.clamp(1, 160))
+    }
 }
 
 impl fmt::Display for Mistake {

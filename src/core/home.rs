@@ -74,6 +74,10 @@ impl Home {
         self.root.join("stopped.json")
     }
 
+    pub fn last_stop(&self) -> PathBuf {
+        self.root.join("last-stop.json")
+    }
+
     /// Every log root that a door has written to, so that commands work from any folder.
     pub fn log_roots(&self) -> PathList {
         PathList(self.root.join("log-roots"))

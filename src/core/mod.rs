@@ -2,8 +2,10 @@
 
 pub mod approval;
 pub mod arguments;
+pub mod config;
 pub mod document;
 pub mod files;
+pub mod gate;
 pub mod home;
 pub mod hosts;
 pub mod json;
@@ -13,7 +15,10 @@ pub mod paths;
 pub mod pattern;
 pub mod policy;
 pub mod scan;
+pub mod session;
 pub mod signing;
+pub mod state;
+pub mod stop;
 pub mod text;
 
 #[cfg(test)]

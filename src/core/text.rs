@@ -13,6 +13,14 @@ pub fn lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| is_unsafe(c) && c != '\n' && c != '\t')
 }
 
+/// Valid JSON text with the same meaning, in which those characters are `\u` escapes.
+pub fn json(text: &str) -> Cow<'_, str> {
+    let escaped = |c: char| c > '~' && is_unsafe(c);
+    replace(text, escaped, |c, out| {
+        out.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
+    })
+}
+
 /// At most `limit` characters of `text`, with an ellipsis if it was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
@@ -25,6 +33,18 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A length of time to its largest unit or two: `40s`, `2m 5s`, `3h`.
+pub fn duration(duration: std::time::Duration) -> String {
+    let seconds = duration.as_secs();
+    match seconds {
+        0..60 => format!("{seconds}s"),
+        60..600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        600..7200 => format!("{}m", seconds / 60),
+        7200..172_800 => format!("{}h", seconds / 3600),
+        _ => format!("{}d", seconds / 86_400),
+    }
 }
 
 /// The candidate that `typed` is most likely a slip for.
@@ -48,12 +68,16 @@ fn is_unsafe(c: char) -> bool {
 }
 
 fn escape(text: &str, escaped: impl Fn(char) -> bool) -> Cow<'_, str> {
+    replace(text, escaped, |c, out| out.extend(c.escape_default()))
+}
+
+fn replace(text: &str, escaped: impl Fn(char) -> bool, spell: impl Fn(char, &mut String)) -> Cow<'_, str> {
     if !text.contains(&escaped) {
         return Cow::Borrowed(text);
     }
     let mut out = String::with_capacity(text.len() + 8);
     for c in text.chars() {
-        if escaped(c) { out.extend(c.escape_default()) } else { out.push(c) }
+        if escaped(c) { spell(c, &mut out) } else { out.push(c) }
     }
     Cow::Owned(out)
 }
@@ -66,5 +90,6 @@ mod tests {
     fn escapes_and_overrides_are_spelt_out() {
         assert_eq!(one_line("a\u{1b}[2K\rb\u{202e}é\n"), r"a\u{1b}[2K\rb\u{202e}é\n");
         assert_eq!(lines("a\n\tb\r"), "a\n\tb\\r");
+        assert_eq!(json("[\n\"\u{9b}é\u{e0041}\"]"), "[\n\"\\u009bé\\udb40\\udc41\"]");
     }
 }

@@ -102,3 +102,11 @@ impl Approvers {
         approver.meets(bar) || !self.0.iter().any(Approver::states_authority)
     }
 }
+
+/// Their names.
+impl std::fmt::Display for Approvers {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let names: Vec<_> = self.0.iter().map(|approver| approver.actor_id.as_str()).collect();
+        f.write_str(&if names.is_empty() { "nobody".to_owned() } else { names.join(", ") })
+    }
+}

@@ -1,10 +1,12 @@
 //! Who may decide a held call, and what their decision must say to count.
 
 mod approvers;
+mod consent;
 pub mod mailbox;
 mod resolution;
 #[cfg(test)]
 mod tests;
 
 pub use approvers::{Approver, Approvers};
+pub use consent::Consent;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};

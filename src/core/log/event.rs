@@ -102,8 +102,6 @@ pub struct RulesApplied {
     pub scope: Scope,
     pub sensitivity: Sensitivity,
     pub approvers: Approvers,
-    /// Whether the config pinned them. If not, they are the user's own.
-    pub pinned_in_config: bool,
 }
 
 /// The rules changed on disk, and the change is not in force.
@@ -163,6 +161,8 @@ pub struct Requested {
     pub grade: Grade,
     /// The findings that hold it.
     pub holds: Vec<Finding>,
+    /// The keys that the door's config pins. If there are none, the user's own count.
+    pub approvers: Approvers,
     /// When the caller stops waiting. A later grant serves its retry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Time>,

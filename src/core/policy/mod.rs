@@ -65,6 +65,11 @@ impl Policy {
         &self.document
     }
 
+    /// `id@version`.
+    pub fn label(&self) -> String {
+        format!("{}@{}", self.document.id, self.document.version)
+    }
+
     /// The first matching rule's finding. No match denies, except that L4 waits for a signature and
     /// that resources and prompts may be read.
     pub fn decide(&self, subject: &Subject<'_>) -> Finding {

@@ -1,0 +1,33 @@
+//! The one config that serves every door, and which version of it is in force.
+
+mod accepted;
+pub mod grades;
+mod schema;
+mod setup;
+mod texts;
+
+use std::path::PathBuf;
+
+pub use accepted::Accepted;
+pub use schema::{ApprovalsConfig, Config, PolicyConfig, Protect, ServerConfig, ToolNames};
+pub use setup::{CONFIG_FILE, DEFAULT_LOG_ROOT, Project, Setup};
+pub use texts::Texts;
+
+use super::document::DocumentError;
+use super::files::FileError;
+use super::home::NoHome;
+use super::policy::Unverified;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error(transparent)]
+    Document(#[from] DocumentError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    NoHome(#[from] NoHome),
+    #[error("{} has not been accepted; a person reads and accepts it with `lodestar policy trust`", .0.display())]
+    NotAccepted(PathBuf),
+    #[error("{}: {why}", .path.display())]
+    Unverified { path: PathBuf, why: Unverified },
+}

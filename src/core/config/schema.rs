@@ -1,0 +1,168 @@
+//! The config file. Doc comments here are the descriptions that editors show.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::grades;
+use crate::core::approval::Approvers;
+use crate::core::document::{Document, DocumentError};
+use crate::core::model::{
+    ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId, words,
+};
+use crate::core::paths::PathSet;
+
+/// Lodestar's config.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    /// For editors; Lodestar ignores it.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    /// The folder that sessions are kept in. By default, the name of the project's own folder.
+    pub project_id: Option<ProjectId>,
+    /// Who the log says made the calls. By default, `agent`.
+    pub actor_id: Option<ActorId>,
+    /// A fixed session, or `auto` for one a conversation.
+    pub session_id: Option<SessionId>,
+    /// Where logs go. By default, `.lodestar/events`.
+    pub log_root: Option<PathBuf>,
+    /// The scope of every action and claim. By default, the project.
+    pub default_scope: Option<Scope>,
+    /// The sensitivity of every action and observation.
+    pub default_sensitivity: Sensitivity,
+    /// With no `policy`: levels up to this run, L4 is held, and the rest are denied.
+    pub auto_approve_ceiling: Ceiling,
+    pub policy: Option<PolicyConfig>,
+    /// How long a held call waits for a person. At 0 it returns at once, and a grant serves its retry.
+    pub approval_timeout_ms: u64,
+    pub approvals: ApprovalsConfig,
+    /// The MCP servers that `guard mcp-proxy` starts.
+    pub downstream_servers: Vec<ServerConfig>,
+    /// Grades, by tool name or glob.
+    pub tool_defaults: BTreeMap<String, Grade>,
+    /// How `guard mcp-proxy` shows tool names to the agent.
+    pub tool_names: ToolNames,
+    pub protect: Protect,
+    /// A file with one of these names, in the working folder or the user's home, stops every call.
+    pub kill_files: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            schema: None,
+            project_id: None,
+            actor_id: None,
+            session_id: None,
+            log_root: None,
+            default_scope: None,
+            default_sensitivity: Sensitivity::default(),
+            auto_approve_ceiling: Ceiling::default(),
+            policy: None,
+            approval_timeout_ms: 0,
+            approvals: ApprovalsConfig::default(),
+            downstream_servers: Vec::new(),
+            tool_defaults: BTreeMap::new(),
+            tool_names: ToolNames::default(),
+            protect: Protect::default(),
+            kill_files: vec![".agent-wall-kill".to_owned()],
+        }
+    }
+}
+
+/// The rules. Give `file` or `builtin`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct PolicyConfig {
+    /// A policy document in JSON or YAML, relative to the config's folder.
+    pub file: Option<PathBuf>,
+    /// Whether the document may load without a pinned key's signature.
+    pub allow_unsigned: bool,
+    /// Use the built-in profile's rules.
+    pub builtin: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ApprovalsConfig {
+    /// Whose signatures count. With none, the keys pinned by `approve keygen` do.
+    pub authorized_keys: Approvers,
+}
+
+/// Guards that apply whatever the policy says. Lodestar's own files are guarded regardless.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Protect {
+    /// More paths to treat as credential stores, which are denied.
+    pub credential_stores: PathSet,
+    /// More paths to treat as a project's secret files, which are held.
+    pub secret_files: PathSet,
+    /// Paths to treat as neither.
+    pub except: PathSet,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServerConfig {
+    /// Its tools are `mcp.<name>.<tool>`.
+    pub name: ServerName,
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Laid over a small, scrubbed environment.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<PathBuf>,
+    /// A set of shipped grades, such as `filesystem`.
+    pub grades: Option<String>,
+}
+
+words!(
+    #[derive(Default)]
+    ToolNames {
+        /// `<server>__<tool>`
+        #[default] Prefixed = "prefixed",
+        /// `mcp.<server>.<tool>`
+        Dotted = "dotted",
+        /// `<tool>`
+        Original = "original",
+    }
+);
+
+impl Config {
+    /// What applies when there is no config.
+    pub fn builtin() -> Self {
+        Self { policy: Some(PolicyConfig { builtin: true, ..PolicyConfig::default() }), ..Self::default() }
+    }
+
+    pub fn parse(document: &Document) -> Result<Self, DocumentError> {
+        let config: Self = document.parse()?;
+        match config.mistake() {
+            Some((near, message)) => {
+                Err(document.mistake_at(document.text.rfind(&near).unwrap_or(0), message))
+            }
+            None => Ok(config),
+        }
+    }
+
+    /// What the types cannot rule out: a word of the file near the mistake, and the message.
+    fn mistake(&self) -> Option<(String, String)> {
+        if self.policy.as_ref().is_some_and(|policy| policy.file.is_some() == policy.builtin) {
+            return Some(("\"policy\"".into(), "`policy` needs either `file` or `\"builtin\": true`".into()));
+        }
+        let mut names = BTreeSet::new();
+        self.downstream_servers.iter().find_map(|ServerConfig { name, command, grades: set, .. }| {
+            if !names.insert(name) {
+                return Some((format!("\"{name}\""), format!("two servers are named `{name}`; rename one")));
+            }
+            if command.is_empty() {
+                return Some((format!("\"{name}\""), format!("the server `{name}` has an empty `command`")));
+            }
+            let set = set.as_ref()?;
+            grades::check_set_name(set).err().map(|message| (format!("\"{set}\""), message))
+        })
+    }
+}

@@ -1,0 +1,218 @@
+//! Finding a door's project and config, and deciding which version of the config is in force.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Accepted, Config, ConfigError, Texts};
+use crate::core::files::At as _;
+use crate::core::home::Home;
+use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
+use crate::core::paths::{self, Places};
+use crate::core::policy::Policy;
+
+/// A project's config, relative to its root.
+pub const CONFIG_FILE: &str = ".lodestar/config.json";
+pub const DEFAULT_LOG_ROOT: &str = ".lodestar/events";
+
+/// The folder being worked in, and the project around it.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub cwd: PathBuf,
+    /// The nearest folder with a config, or else the nearest git work tree, or else `cwd`.
+    pub root: PathBuf,
+    /// A config that is there or, having been accepted, was there: deleting one loosens nothing.
+    pub config: Option<PathBuf>,
+}
+
+impl Project {
+    pub fn here(home: &Home) -> Result<Self, ConfigError> {
+        Ok(Self::around(&std::env::current_dir().at("find", Path::new("the working folder"))?, home))
+    }
+
+    /// `cwd` must be absolute.
+    pub fn around(cwd: &Path, home: &Home) -> Self {
+        let cwd = paths::real(cwd);
+        let has_config = |folder: &&Path| {
+            let config = folder.join(CONFIG_FILE);
+            config.exists() || home.accepted(&config).exists()
+        };
+        let configured = cwd.ancestors().find(has_config);
+        // A config in the user's home serves every project below it without making them one project.
+        let root = (configured.filter(|folder| *folder != home.user()))
+            .or_else(|| cwd.ancestors().find(|folder| folder.join(".git").exists()))
+            .unwrap_or(&cwd);
+        Self { root: root.to_owned(), config: configured.map(|folder| folder.join(CONFIG_FILE)), cwd }
+    }
+
+    pub fn places(&self, home: &Home) -> Places {
+        Places { user_home: home.user().to_owned(), project: self.root.clone() }
+    }
+}
+
+type Adjustment = Arc<dyn Fn(&mut Config) + Send + Sync>;
+
+/// Everything that a door starts from.
+#[derive(Clone)]
+pub struct Setup {
+    pub home: Home,
+    pub places: Places,
+    pub cwd: PathBuf,
+    pub config: Config,
+    pub policy: Arc<Policy>,
+    /// Why the files on disk are not the ones in force, if they are not.
+    pub kept: Option<String>,
+    /// The text in force. The built-in profile has none.
+    texts: Option<Texts>,
+    /// The accepted copy as last seen, by which a new acceptance is noticed.
+    accepted: Option<Texts>,
+    /// What a relative log root starts from.
+    log_base: PathBuf,
+    adjustments: Vec<Adjustment>,
+}
+
+impl Setup {
+    /// The config named on a command line, or else whichever applies to the working folder.
+    pub fn load(named: Option<&Path>) -> Result<Self, ConfigError> {
+        let home = Home::from_env()?;
+        let project = Project::here(&home)?;
+        match named {
+            Some(path) => Self::named(home, project, path),
+            None => Self::found(home, project),
+        }
+    }
+
+    /// A file that the operator named is taken as it is now.
+    pub fn named(home: Home, project: Project, path: &Path) -> Result<Self, ConfigError> {
+        let path = paths::normal(&project.cwd.join(path));
+        let texts = Texts::read(&path)?;
+        let accepted = Accepted::read(&home, &path)?.map(|accepted| accepted.texts);
+        // A project's own config means the same whether it is found or named.
+        let log_base =
+            if project.config.as_ref() == Some(&path) { &project.root } else { &project.cwd }.clone();
+        Self { accepted, log_base, ..Self::builtin(home, project) }.with(texts)
+    }
+
+    /// A file that was found is in force only as the user accepted it.
+    pub fn found(home: Home, project: Project) -> Result<Self, ConfigError> {
+        let Some(path) = project.config.clone() else { return Ok(Self::builtin(home, project)) };
+        let texts = Accepted::read(&home, &path)?.ok_or(ConfigError::NotAccepted(path))?.texts;
+        Self { accepted: Some(texts.clone()), ..Self::builtin(home, project) }.starting_from(texts)
+    }
+
+    pub fn builtin(home: Home, project: Project) -> Self {
+        // Desktop clients start their servers in `/`, which is nobody's project.
+        let log_base = if project.root.parent().is_none() { home.user() } else { &project.root }.to_owned();
+        Self {
+            places: project.places(&home),
+            home,
+            cwd: project.cwd,
+            config: Config::builtin(),
+            policy: Arc::new(Policy::builtin()),
+            kept: None,
+            texts: None,
+            accepted: None,
+            log_base,
+            adjustments: Vec::new(),
+        }
+    }
+
+    /// Changes the config as a command line asks, now and after every reload.
+    #[must_use]
+    pub fn adjusted(mut self, adjust: impl Fn(&mut Config) + Send + Sync + 'static) -> Self {
+        adjust(&mut self.config);
+        self.adjustments.push(Arc::new(adjust));
+        self
+    }
+
+    /// The setup after whatever has been accepted or signed since. Any other change is left out, and
+    /// [`Setup::kept`] says so.
+    pub fn reloaded(&self) -> Result<Self, ConfigError> {
+        let Some(current) = &self.texts else { return Ok(self.clone()) };
+        let accepted = Accepted::read(&self.home, &current.config.path)?.map(|accepted| accepted.texts);
+        let is_new = |texts: &Texts| self.accepted.as_ref() != Some(texts) || texts.is_current();
+        let base = accepted.clone().filter(is_new).unwrap_or_else(|| current.clone());
+        Self { accepted, ..self.clone() }.starting_from(base)
+    }
+
+    fn starting_from(self, base: Texts) -> Result<Self, ConfigError> {
+        if base.is_current() {
+            return self.with(base);
+        }
+        let path = &base.config.path;
+        let kept = match Texts::read(path)
+            .and_then(|texts| texts.load(&self.home, &self.places).map(|_| texts))
+        {
+            Ok(texts) if base.is_superseded_by(&texts, &self.home) => return self.with(texts),
+            Ok(_) => format!(
+                "the rules in {} changed, and the earlier ones apply until a person runs `lodestar policy trust --config {0}`",
+                path.display()
+            ),
+            Err(error) => format!("{error}; the earlier rules still apply"),
+        };
+        Ok(Self { kept: Some(kept), ..self.with(base)? })
+    }
+
+    fn with(self, texts: Texts) -> Result<Self, ConfigError> {
+        let (mut config, policy) = texts.load(&self.home, &self.places)?;
+        self.adjustments.iter().for_each(|adjust| adjust(&mut config));
+        Ok(Self { config, policy: Arc::new(policy), texts: Some(texts), kept: None, ..self })
+    }
+
+    /// The config file, unless the built-in profile applies.
+    pub fn config_path(&self) -> Option<&Path> {
+        self.texts.as_ref().map(|texts| texts.config.path.as_path())
+    }
+
+    /// The config and policy files.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.texts.iter().flat_map(Texts::documents).map(|document| document.path.as_path())
+    }
+
+    /// The files whose change could change a verdict.
+    pub fn watched(&self) -> Vec<PathBuf> {
+        let own = [self.home.approvers(), self.home.outside_keys().folder().to_owned()];
+        let accepted = self.config_path().map(|path| self.home.accepted(path));
+        self.files().map(Path::to_owned).chain(accepted).chain(own).collect()
+    }
+
+    /// Of the text in force.
+    pub fn digest(&self) -> Digest {
+        self.texts.as_ref().map(Texts::digest).unwrap_or_default()
+    }
+
+    pub fn project_id(&self) -> ProjectId {
+        let name = || self.places.project.file_name().map_or("default".into(), |name| name.to_string_lossy());
+        self.config.project_id.clone().unwrap_or_else(|| ProjectId::lossy(&name()))
+    }
+
+    pub fn actor_id(&self) -> ActorId {
+        self.config.actor_id.clone().unwrap_or_else(|| ActorId::lossy("agent"))
+    }
+
+    /// The session that the config fixes. With none, it is the conversation's own or a new one.
+    pub fn fixed_session(&self) -> Option<SessionId> {
+        self.config.session_id.clone().filter(|id| id.as_str() != "auto")
+    }
+
+    pub fn scope(&self) -> Scope {
+        let of_project = || Scope { level: ScopeLevel::Project, identifier: self.project_id().to_string() };
+        self.config.default_scope.clone().unwrap_or_else(of_project)
+    }
+
+    pub fn log_root(&self) -> PathBuf {
+        let root = self.config.log_root.as_deref().unwrap_or(Path::new(DEFAULT_LOG_ROOT));
+        self.places.touch(&root.to_string_lossy(), &self.log_base, paths::Access::Write).real
+    }
+
+    /// One line for the operator on which rules apply.
+    pub fn describe(&self) -> String {
+        match self.config_path() {
+            Some(path) => format!("config {}, policy {}", path.display(), self.policy.label()),
+            None => {
+                "no config, so the built-in profile applies: graded calls up to L3 run, L4 and ungraded MCP \
+                     tools are held, and credential stores are denied"
+                    .to_owned()
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What is worked out about a call once, before any stage looks at it.
+
+use super::Rulebook;
+use crate::core::hosts::{self, Contact};
+use crate::core::model::{Call, Grade};
+use crate::core::paths::{Access, Touch};
+use crate::core::policy::Subject;
+
+#[derive(Debug)]
+pub struct Facts<'a> {
+    pub call: &'a Call,
+    pub grade: Grade,
+    /// Whether the grade is the operator's or shipped, rather than assumed.
+    pub graded: bool,
+    pub touches: Vec<Touch>,
+    pub hosts: Vec<Contact>,
+}
+
+impl<'a> Facts<'a> {
+    /// This looks at the file system, to follow links, so a held call's facts are worked out afresh.
+    pub fn of(book: &Rulebook, call: &'a Call) -> Self {
+        let known = book.grades.of(&call.tool);
+        let grade = known.cloned().unwrap_or_else(Grade::ungraded);
+        let touches = touches(book, call, &grade);
+        let hosts = hosts::contacts(call.arguments.node(), &grade, &touches);
+        Self { call, graded: known.is_some(), grade, touches, hosts }
+    }
+
+    /// What the policy's rules see.
+    pub fn subject(&'a self, book: &'a Rulebook) -> Subject<'a> {
+        Subject {
+            tool: &self.call.tool,
+            grade: &self.grade,
+            graded: self.graded,
+            scope: &book.scope,
+            sensitivity: book.sensitivity,
+            arguments: self.call.arguments.node(),
+            touches: &self.touches,
+            hosts: &self.hosts,
+            places: &book.places,
+        }
+    }
+}
+
+fn touches(book: &Rulebook, call: &Call, grade: &Grade) -> Vec<Touch> {
+    let access = match call.tool.as_str() {
+        "builtin.list" | "builtin.glob" => Access::List,
+        _ if grade.may_write() => Access::Write,
+        _ => Access::Read,
+    };
+    let mut touches =
+        book.places.touches(call.arguments.node(), call.cwd.as_ref().unwrap_or(&book.cwd), access);
+    if call.tool.as_str() == "builtin.grep" {
+        touches.iter_mut().for_each(|touch| touch.recursive = true);
+    }
+    touches
+}

@@ -1,0 +1,78 @@
+//! The gate: one function that every door, probe and dry run judges a call by.
+
+mod facts;
+mod permit;
+mod protect;
+mod rulebook;
+#[cfg(test)]
+mod tests;
+
+pub use facts::Facts;
+pub use permit::{Clearance, Permit, Running};
+pub use rulebook::Rulebook;
+
+use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
+use super::state::State;
+
+/// The session, and the world, at the moment of a call.
+pub struct Moment<'a> {
+    pub state: &'a State,
+    pub now: Time,
+    /// Why the kill switch is on, if it is.
+    pub stopped: Option<String>,
+}
+
+/// Asks every stage. Each can only tighten: the strictest finding decides, and all are kept.
+pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
+    let mut findings = Vec::with_capacity(2);
+    findings.extend(kill_switch(moment));
+    book.protected.judge(&book.places, facts, &mut findings);
+    findings.extend(floor(facts));
+    findings.push(book.policy.decide(&facts.subject(book)));
+    Judgement { findings }
+}
+
+fn kill_switch(moment: &Moment) -> Option<Finding> {
+    moment.stopped.as_ref().map(|reason| Finding::new(Stage::KillSwitch, Effect::Deny, "stopped", reason))
+}
+
+/// What no rule can lift.
+fn floor(facts: &Facts) -> Option<Finding> {
+    let (effect, rule, reason) = match facts.grade.level {
+        Level::L0 | Level::L1 | Level::L2 | Level::L3 => return None,
+        Level::L4 => {
+            (Effect::Hold, "L4", "it is graded L4 (external or shared), which always needs a signature")
+        }
+        Level::L5 => (Effect::Deny, "L5", "it is graded L5 (prohibited)"),
+    };
+    Some(Finding::new(Stage::Floor, effect, rule, reason))
+}
+
+/// Every finding on one call. Only [`judge`] makes one.
+#[derive(Debug)]
+#[must_use]
+pub struct Judgement {
+    findings: Vec<Finding>,
+}
+
+impl Judgement {
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.findings.iter().map(|finding| finding.effect).max().unwrap_or(Effect::Deny)
+    }
+
+    /// The findings that a person must overrule.
+    pub fn holds(&self) -> Vec<Finding> {
+        self.findings.iter().filter(|finding| finding.effect == Effect::Hold).cloned().collect()
+    }
+
+    /// What the agent is told if this denies.
+    pub fn denial(&self) -> Refusal {
+        let is_stopped = self.findings.iter().any(|finding| finding.stage == Stage::KillSwitch);
+        let kind = if is_stopped { RefusalKind::KillSwitch } else { RefusalKind::PolicyDenied };
+        Refusal::new(kind, Finding::reasons(&self.findings, Effect::Deny))
+    }
+}

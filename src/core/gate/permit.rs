@@ -1,0 +1,79 @@
+//! The only way from a judgement to a call that may run.
+
+use std::time::Instant;
+
+use super::Judgement;
+use crate::core::approval::{Answer, Verified};
+use crate::core::log::Receipt;
+use crate::core::model::{ActionId, Call, Effect, Fingerprint, OutputTrust, ToolName};
+
+/// Proof that the gate has no objection left.
+#[derive(Debug)]
+pub struct Clearance(());
+
+impl Judgement {
+    /// Clears a call that nothing holds or denies.
+    pub fn clear(&self) -> Option<Clearance> {
+        (self.effect() == Effect::Allow).then_some(Clearance(()))
+    }
+
+    /// Clears a held call on the strength of a grant for exactly that call. No grant lifts a denial.
+    pub fn clear_by(&self, call: &Fingerprint, answers: &[Verified]) -> Option<Clearance> {
+        let grants = |answer: &Verified| {
+            let resolution = answer.resolution();
+            resolution.verdict == Answer::Granted && resolution.subject.call == *call
+        };
+        (self.effect() != Effect::Deny && !answers.is_empty() && answers.iter().all(grants))
+            .then_some(Clearance(()))
+    }
+}
+
+/// Leave to run one call, once. It cannot be made without the gate's clearance and the log's
+/// receipt, and it cannot be copied:
+///
+/// ```compile_fail,E0382
+/// fn twice(permit: lodestar::core::gate::Permit) {
+///     let _ = (permit.spend(), permit.spend());
+/// }
+/// ```
+///
+/// ```compile_fail,E0451
+/// use lodestar::core::gate::{Permit, Running};
+/// fn forge(call: lodestar::core::model::Call, running: Running) -> Permit {
+///     Permit { call, running }
+/// }
+/// ```
+#[derive(Debug)]
+#[must_use = "a dropped permit leaves an allowed action with no outcome"]
+pub struct Permit {
+    call: Call,
+    running: Running,
+}
+
+impl Permit {
+    pub(in crate::core) fn mint(
+        _: Clearance,
+        _: Receipt,
+        action: ActionId,
+        call: Call,
+        trust: OutputTrust,
+    ) -> Self {
+        let running = Running { action, tool: call.tool.clone(), trust, since: Instant::now() };
+        Self { call, running }
+    }
+
+    /// The call as it was judged, and the handle by which its outcome is recorded.
+    pub fn spend(self) -> (Call, Running) {
+        (self.call, self.running)
+    }
+}
+
+/// A call that was let through and has not ended yet.
+#[derive(Debug)]
+#[must_use = "hand this to `Session::complete`, or the action has no outcome"]
+pub struct Running {
+    pub action: ActionId,
+    pub tool: ToolName,
+    pub(in crate::core) trust: OutputTrust,
+    pub(in crate::core) since: Instant,
+}

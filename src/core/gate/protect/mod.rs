@@ -1,0 +1,135 @@
+//! Files that are guarded whatever the policy says: Lodestar's own, the clients' hook settings, and
+//! the places where secrets are kept.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::Facts;
+use crate::core::config::{Protect, Setup};
+use crate::core::files::FileError;
+use crate::core::model::{Effect, Finding, Stage};
+use crate::core::paths::{Access, Located, PathPattern, PathSet, Places};
+
+/// Each set is built when a call first needs it, since most calls need one or none.
+pub struct Protected {
+    keys: PathSet,
+    /// The config, the policy, the log and the running binary.
+    own_files: Vec<PathBuf>,
+    configured: Protect,
+    governance: OnceLock<PathSet>,
+    credential_stores: OnceLock<PathSet>,
+    secret_files: OnceLock<PathSet>,
+}
+
+impl Protected {
+    pub fn new(setup: &Setup) -> Result<Self, FileError> {
+        let keys = setup.home.outside_keys().all()?.into_iter().chain([setup.home.root().to_owned()]);
+        let mut own_files: Vec<_> = setup.files().map(Path::to_owned).collect();
+        own_files.push(setup.log_root().join(setup.project_id().as_str()));
+        own_files.extend(std::env::current_exe());
+        Ok(Self {
+            keys: keys.map(|path| PathPattern::literal(&path)).collect(),
+            own_files,
+            configured: setup.config.protect.clone(),
+            governance: OnceLock::new(),
+            credential_stores: OnceLock::new(),
+            secret_files: OnceLock::new(),
+        })
+    }
+
+    /// One finding a rule, however many files fall under it.
+    pub fn judge(&self, places: &Places, facts: &Facts, findings: &mut Vec<Finding>) {
+        for touch in facts.touches.iter().filter(|touch| touch.access != Access::List) {
+            let found = self.objection(places, &places.locate(touch));
+            findings.extend(found.filter(|new| findings.iter().all(|old| old.rule != new.rule)));
+        }
+    }
+
+    fn objection(&self, places: &Places, located: &Located) -> Option<Finding> {
+        let touch = located.touch;
+        let finding = |stage, effect, rule: &str, pattern: &str, what: &str| {
+            Finding::new(stage, effect, rule, format!("{} reaches {what} ({pattern})", touch.named.display()))
+        };
+        if let Some(pattern) = self.keys.catches(located) {
+            let what = "Lodestar's keys and state, which no governed call may touch";
+            return Some(finding(Stage::SelfProtection, Effect::Deny, "keys", pattern, what));
+        }
+        if touch.access == Access::Write
+            && let Some(pattern) = self.governance(places).catches(located)
+        {
+            let what = "the files that govern this agent, which only a person may change";
+            return Some(finding(Stage::SelfProtection, Effect::Deny, "governance", pattern, what));
+        }
+        let stores = || {
+            self.secrets(include_str!("credential-stores.txt"), &self.configured.credential_stores, places)
+        };
+        if let Some(pattern) = self.credential_stores.get_or_init(stores).catches(located) {
+            return Some(finding(
+                Stage::Scan,
+                Effect::Deny,
+                "credential-store",
+                pattern,
+                "a credential store",
+            ));
+        }
+        let files = || self.secrets(include_str!("secret-files.txt"), &self.configured.secret_files, places);
+        let pattern = self.secret_files.get_or_init(files).catches(located)?;
+        // Making a new `.env` discloses nothing, and a virtual environment is often called one.
+        let is_harmless =
+            (touch.access == Access::Write && !touch.real.exists()) || is_in_virtualenv(&touch.real);
+        (!is_harmless).then(|| {
+            finding(Stage::Scan, Effect::Hold, "secret-file", pattern, "a file that usually holds secrets")
+        })
+    }
+
+    fn governance(&self, places: &Places) -> &PathSet {
+        self.governance.get_or_init(|| {
+            let own = self.own_files.iter().map(|path| PathPattern::literal(path));
+            followed(shipped(include_str!("governance.txt")).chain(own), places)
+        })
+    }
+
+    fn secrets(&self, list: &str, more: &PathSet, places: &Places) -> PathSet {
+        let exceptions = self
+            .configured
+            .except
+            .patterns()
+            .filter_map(|kept| format!("!{}", kept.as_str()).try_into().ok());
+        followed(shipped(list).chain(more.patterns().cloned()).chain(exceptions), places)
+    }
+}
+
+fn is_in_virtualenv(path: &Path) -> bool {
+    path.ancestors().any(|folder| folder.ends_with(".env") && folder.join("pyvenv.cfg").exists())
+}
+
+fn lines(list: &str) -> impl Iterator<Item = String> {
+    list.lines().filter(|line| !line.starts_with('#')).map(str::to_owned)
+}
+
+/// A test checks that every line parses.
+fn shipped(list: &str) -> impl Iterator<Item = PathPattern> {
+    lines(list).filter_map(|line| line.try_into().ok())
+}
+
+fn followed(patterns: impl Iterator<Item = PathPattern>, places: &Places) -> PathSet {
+    let mut set: PathSet = patterns.collect();
+    set.follow_links(places);
+    set
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shipped_pattern_parses() {
+        for list in [
+            include_str!("governance.txt"),
+            include_str!("credential-stores.txt"),
+            include_str!("secret-files.txt"),
+        ] {
+            PathSet::new(lines(list)).unwrap();
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The one road that every call takes, whichever door it came by: propose, judge, record, perhaps
+//! hold, run, observe. A session never blocks for a person, and any failure inside it is a refusal.
+
+mod hold;
+mod outcome;
+mod pending;
+mod propose;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use hold::{Held, POLL_INTERVAL};
+pub use outcome::{Delivery, Offer};
+pub use pending::{Desk, Pending};
+pub use rules::Rules;
+
+use super::config::{ConfigError, Setup};
+use super::files::FileError;
+use super::gate::Permit;
+use super::log::event::Ended;
+use super::log::{Event, Log, LogError, Place};
+use super::model::{ActorId, Refusal, RefusalKind, SessionId, Time};
+use super::state::State;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SessionError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+#[derive(Debug)]
+#[must_use = "a call may run only with the permit inside"]
+pub enum Verdict {
+    Permit(Permit),
+    /// Hand this back to [`Session::poll`] until it is something else, or withdraw it.
+    Held(Held),
+    Refused(Refusal),
+}
+
+/// One door's handle on a session. Other processes may have the same session open.
+pub struct Session {
+    rules: Rules,
+    log: Log<State>,
+    actor: ActorId,
+    door: &'static str,
+}
+
+impl Session {
+    /// `door` is how the log names the caller: `proxy`, `hook`, `library`.
+    pub fn open(setup: Setup, id: SessionId, door: &'static str) -> Result<Self, SessionError> {
+        let place = Place { root: setup.log_root(), project: setup.project_id(), session: id };
+        let (home, actor) = (setup.home.clone(), setup.actor_id());
+        let rules = Rules::new(setup)?;
+        let mut log = Log::open(place, home)?;
+        rules.record(&mut log.lock()?, &actor, door)?;
+        Ok(Self { rules, log, actor, door })
+    }
+
+    pub fn place(&self) -> &Place {
+        self.log.place()
+    }
+
+    /// The config now in force.
+    pub fn setup(&self) -> &Setup {
+        self.rules.setup()
+    }
+
+    /// What the operator should hear about the rules, once each: a reload, or an edit that is not
+    /// in force.
+    pub fn take_notice(&mut self) -> Option<String> {
+        self.rules.take_notice()
+    }
+
+    /// For a quiet moment, and for a hook about to exit: seals what is new. If that fails, the
+    /// records are still there, and `log verify` says that they are unsealed.
+    pub fn idle(&mut self) {
+        let _ = self.log.seal();
+    }
+
+    /// Records answers that came too late for their callers, and seals the log.
+    pub fn close(mut self) {
+        let _ = self.collect_answers();
+        let _ = self.record(Event::Ended(Ended { door: self.door.to_owned() }));
+        self.idle();
+    }
+
+    fn record(&mut self, event: Event) -> Result<(), SessionError> {
+        self.log.lock()?.append(&self.actor, Time::now(), event)?;
+        Ok(())
+    }
+
+    /// Runs one step, turning an error or a panic into a refusal that is recorded if it can be.
+    fn guarded<T>(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Result<T, SessionError>,
+    ) -> Result<T, Box<Refusal>> {
+        let reason = match catch_unwind(AssertUnwindSafe(|| step(self))) {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "Lodestar hit a bug; please report it".to_owned(),
+        };
+        let refusal = Refusal::new(RefusalKind::GuardError, reason);
+        let _ = self.record(Event::Refused(refusal.clone()));
+        Err(Box::new(refusal))
+    }
+}

@@ -1,0 +1,87 @@
+//! Everything that travels towards the agent: results, other content, and tool definitions.
+
+use std::borrow::Cow;
+
+use super::{Session, SessionError};
+use crate::core::gate::Running;
+use crate::core::json::{Edit, Node};
+use crate::core::log::Event;
+use crate::core::log::event::{Completed, Observed, ServerEvent, ServerNote};
+use crate::core::model::{Refusal, ServerName, Status, Time, ToolName};
+
+/// What a door must do to content before the agent sees it.
+#[derive(Debug)]
+#[must_use = "content must not reach the agent without this applied"]
+pub enum Delivery {
+    Unchanged,
+    /// The spans are in the text that the content was parsed from.
+    Edited(Vec<Edit>),
+    Blocked(Refusal),
+}
+
+/// Whether a tool may be shown to the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offer {
+    Listed,
+    /// The policy hides it.
+    Hidden,
+    /// Its definition is not the one that was pinned.
+    Withheld,
+}
+
+impl Session {
+    /// Records how a call ended. A result that cannot be recorded is kept from the agent, since
+    /// later calls would be judged as if it had never been read.
+    pub fn complete(&mut self, running: Running, status: Status, output: Option<Node>) -> Delivery {
+        let Running { action, tool, trust, since } = running;
+        let recorded = self.guarded(|session| {
+            let mut log = session.log.lock()?;
+            let output = output.map(|output| log.store(output)).transpose()?;
+            let duration_ms = since.elapsed().as_millis() as u64;
+            let completed =
+                Completed { action: action.clone(), tool: tool.clone(), status, duration_ms, trust, output };
+            log.append(&session.actor, Time::now(), Event::Completed(completed))?;
+            Ok(Delivery::Unchanged)
+        });
+        recorded.unwrap_or_else(|refusal| {
+            let reason = format!("the call ran, but its result could not be recorded: {}", refusal.reason);
+            Delivery::Blocked(Refusal { reason, ..*refusal }.of(&tool, &action))
+        })
+    }
+
+    /// Records content that no call asked for, such as a server's sampling request.
+    pub fn observe(&mut self, source: &ToolName, channel: &str, content: Node) -> Delivery {
+        let record = |session: &mut Self| -> Result<Delivery, SessionError> {
+            let mut log = session.log.lock()?;
+            let observed = Observed {
+                source: source.clone(),
+                channel: channel.to_owned(),
+                content: log.store(content)?,
+            };
+            log.append(&session.actor, Time::now(), Event::Observed(observed))?;
+            Ok(Delivery::Unchanged)
+        };
+        self.guarded(record).unwrap_or_else(|refusal| Delivery::Blocked(*refusal))
+    }
+
+    /// Prepares passing content, such as a progress message, without recording it.
+    pub fn screen(&self, _content: Node) -> Delivery {
+        Delivery::Unchanged
+    }
+
+    /// As [`Session::screen`], for plain text such as a server's stderr.
+    pub fn screen_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        Cow::Borrowed(text)
+    }
+
+    /// Decides whether a listed tool is shown to the agent.
+    pub fn offer(&mut self, tool: &ToolName, _definition: Node) -> Offer {
+        if self.rules.book().policy.hides(tool) { Offer::Hidden } else { Offer::Listed }
+    }
+
+    /// Records what happened to a server. Calls do not depend on it, so a failure is ignored.
+    pub fn note_server(&mut self, server: &ServerName, event: ServerEvent, detail: &str) {
+        let detail = self.screen_text(detail).into_owned();
+        let _ = self.record(Event::Server(ServerNote { server: server.clone(), event, detail }));
+    }
+}

@@ -1,0 +1,63 @@
+//! From a proposed call to its verdict.
+
+use super::{Held, Session, SessionError, Verdict};
+use crate::core::gate::{self, Facts, Moment, Permit};
+use crate::core::log::Event;
+use crate::core::log::event::Decided;
+use crate::core::model::{ActionId, Call, Effect, Refusal, RefusalKind, Time, ToolName};
+
+impl Session {
+    /// Judges a call and records the decision.
+    pub fn propose(&mut self, call: Call) -> Verdict {
+        let tool = call.tool.clone();
+        self.guarded(|session| session.decide(call))
+            .unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal }))
+    }
+
+    /// Records a message that could not be judged, and words its refusal.
+    pub fn refuse(&mut self, tool: Option<&ToolName>, kind: RefusalKind, reason: &str) -> Refusal {
+        let refusal = Refusal { tool: tool.cloned(), ..Refusal::new(kind, self.screen_text(reason)) };
+        // The message is refused whether or not that can be recorded.
+        let _ = self.record(Event::Refused(refusal.clone()));
+        refusal
+    }
+
+    fn decide(&mut self, call: Call) -> Result<Verdict, SessionError> {
+        self.rules.refresh()?;
+        let book = self.rules.book();
+        let facts = Facts::of(book, &call);
+
+        let mut log = self.log.lock()?;
+        self.rules.record(&mut log, &self.actor, self.door)?;
+        let now = Time::now();
+        let judgement = gate::judge(
+            book,
+            &facts,
+            &Moment { state: log.state(), now, stopped: book.kill_switch.reason() },
+        );
+        let (action, grade) = (ActionId::random(), facts.grade.clone());
+        let arguments = log.store(call.arguments.node())?;
+        let decided = Decided {
+            action: action.clone(),
+            tool: call.tool.clone(),
+            arguments: arguments.clone(),
+            call_id: call.call_id.clone(),
+            cwd: call.cwd.as_ref().map(|cwd| cwd.display().to_string()),
+            grade: grade.clone(),
+            ungraded: !facts.graded,
+            verdict: judgement.effect(),
+            findings: judgement.findings().to_vec(),
+        };
+        let receipt = log.append(&self.actor, now, Event::Decided(decided))?;
+        drop(log);
+
+        if let Some(clearance) = judgement.clear() {
+            return Ok(Verdict::Permit(Permit::mint(clearance, receipt, action, call, grade.output)));
+        }
+        if judgement.effect() == Effect::Deny {
+            return Ok(Verdict::Refused(judgement.denial().of(&call.tool, &action)));
+        }
+        let held = Held::new(action, call, grade, arguments, judgement.holds(), self.patience());
+        self.settle(held)
+    }
+}

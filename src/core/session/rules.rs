@@ -1,0 +1,98 @@
+//! The rules in force, kept up to date with what the user has accepted.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::SessionError;
+use crate::core::config::Setup;
+use crate::core::files::Stamp;
+use crate::core::gate::Rulebook;
+use crate::core::log::event::{RulesApplied, RulesKept};
+use crate::core::log::{Event, Locked};
+use crate::core::model::{ActorId, Digest, Time};
+use crate::core::state::State;
+
+/// A burst of calls looks at the files once. No command that changes them is quicker than this.
+const RECHECK_AFTER: Duration = Duration::from_micros(500);
+
+pub struct Rules {
+    setup: Setup,
+    book: Rulebook,
+    digest: Digest,
+    watched: Vec<(PathBuf, Stamp)>,
+    checked: Instant,
+    notice: Option<String>,
+}
+
+impl Rules {
+    pub fn new(setup: Setup) -> Result<Self, SessionError> {
+        let book = Rulebook::new(&setup)?;
+        let pins = serde_json::to_string(&book.approvers).unwrap_or_default();
+        let digest = Digest::of(format!("{}{pins}", setup.digest()));
+        let watched = stamped(setup.watched());
+        Ok(Self { notice: setup.kept.clone(), setup, book, digest, watched, checked: Instant::now() })
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    pub fn book(&self) -> &Rulebook {
+        &self.book
+    }
+
+    pub(super) fn take_notice(&mut self) -> Option<String> {
+        self.notice.take()
+    }
+
+    /// Takes up whatever was accepted or signed since the last call.
+    pub(super) fn refresh(&mut self) -> Result<(), SessionError> {
+        if self.checked.elapsed() < RECHECK_AFTER {
+            return Ok(());
+        }
+        if self.watched.iter().any(|(path, stamp)| Stamp::of(path) != *stamp) {
+            // Stamped before reading, so that a change made meanwhile is seen next time.
+            let watched = stamped(self.setup.watched());
+            let mut fresh = Self::new(self.setup.reloaded()?)?;
+            if fresh.setup.digest() != self.setup.digest() && fresh.notice.is_none() {
+                fresh.notice = Some("the rules were reloaded".to_owned());
+            }
+            if watched.iter().map(|(path, _)| path).eq(fresh.watched.iter().map(|(path, _)| path)) {
+                fresh.watched = watched;
+            }
+            *self = fresh;
+        }
+        self.checked = Instant::now();
+        Ok(())
+    }
+
+    /// Puts these rules on record, unless they are already.
+    pub(super) fn record(
+        &self,
+        log: &mut Locked<State>,
+        actor: &ActorId,
+        door: &str,
+    ) -> Result<(), SessionError> {
+        if !log.state().knows_rules(self.digest) {
+            let applied = RulesApplied {
+                door: door.to_owned(),
+                digest: self.digest,
+                config: self.setup.config_path().map(|path| path.display().to_string()),
+                policy: self.book.policy.label(),
+                project_root: self.setup.places.project.display().to_string(),
+                scope: self.book.scope.clone(),
+                sensitivity: self.book.sensitivity,
+                approvers: self.book.approvers.clone(),
+            };
+            log.append(actor, Time::now(), Event::RulesApplied(applied))?;
+        }
+        if let Some(reason) = self.setup.kept.as_ref().filter(|_| self.setup.kept != log.state().rules_kept) {
+            log.append(actor, Time::now(), Event::RulesKept(RulesKept { reason: reason.clone() }))?;
+        }
+        Ok(())
+    }
+}
+
+fn stamped(paths: Vec<PathBuf>) -> Vec<(PathBuf, Stamp)> {
+    paths.iter().map(|path| (path.clone(), Stamp::of(path))).collect()
+}

@@ -1,0 +1,61 @@
+//! What a door must know of its session in order to judge the next call: a fold over the log that
+//! every door of the session shares. Each part is bounded, because a hook reads it on every call.
+
+mod requests;
+mod tally;
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+pub use requests::{OpenRequest, Requests, Settled};
+pub use tally::Tally;
+
+use super::log::{Event, Fold, Record};
+use super::model::Digest;
+
+/// More sets of rules than the doors of one session use at a time.
+const RULES_KEPT: usize = 16;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    pub requests: Requests,
+    pub tally: Tally,
+    /// The digests of the rules on record, so that each door records its own once.
+    rules: VecDeque<Digest>,
+    /// Where the latest `rules.applied` record is.
+    pub rules_offset: Option<u64>,
+    /// The last reason on record for which a change to the rules is not in force.
+    pub rules_kept: Option<String>,
+}
+
+impl State {
+    pub fn knows_rules(&self, digest: Digest) -> bool {
+        self.rules.contains(&digest)
+    }
+}
+
+impl Fold for State {
+    const SNAPSHOT: &'static str = "state";
+
+    fn apply(&mut self, record: &Record) {
+        self.requests.apply(record);
+        self.tally.apply(record);
+        match &record.event {
+            Event::RulesApplied(applied) => {
+                push_bounded(&mut self.rules, applied.digest, RULES_KEPT);
+                self.rules_offset = Some(record.offset);
+            }
+            Event::RulesKept(kept) => self.rules_kept = Some(kept.reason.clone()),
+            _ => {}
+        }
+    }
+}
+
+/// Adds an item, forgetting the oldest once there are `limit`.
+fn push_bounded<T>(items: &mut VecDeque<T>, item: T, limit: usize) {
+    if items.len() >= limit {
+        items.pop_front();
+    }
+    items.push_back(item);
+}

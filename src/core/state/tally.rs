@@ -1,0 +1,30 @@
+//! Running totals, so that listing sessions does not read them through.
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::log::{Event, Record};
+use crate::core::model::{Effect, Time};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub started: Time,
+    pub last: Time,
+    pub records: u64,
+    pub calls: u64,
+    pub held: u64,
+    pub denied: u64,
+}
+
+impl Tally {
+    pub(super) fn apply(&mut self, record: &Record) {
+        if record.seq == 0 {
+            self.started = record.time;
+        }
+        (self.last, self.records) = (record.time, record.seq + 1);
+        if let Event::Decided(decided) = &record.event {
+            self.calls += 1;
+            self.held += u64::from(decided.verdict == Effect::Hold);
+            self.denied += u64::from(decided.verdict == Effect::Deny);
+        }
+    }
+}
