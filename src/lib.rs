@@ -2,4 +2,6 @@
 //! before it runs, and risky ones wait for a person's signature.
 
 #[doc(hidden)]
+pub mod commands;
+#[doc(hidden)]
 pub mod core;

@@ -1,0 +1,137 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_lodestar_global_optspecs
+    string join \n h/help V/version
+end
+
+function __fish_lodestar_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_lodestar_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_lodestar_using_subcommand
+    set -l cmd (__fish_lodestar_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c lodestar -n "__fish_lodestar_needs_command" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_needs_command" -s V -l version -d 'Print version'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "guard" -d 'Stand between an agent and its tools'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "approve" -d 'Decide held actions from a second terminal'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "policy" -d 'Write, understand and sign the rules'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "log" -d 'Read and check the raw record'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s r -l reason -d 'Why. It reaches the agents and the logs' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s a -l approver -d 'The name that the key signs under' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s o -l out -d 'Write PREFIX.key and PREFIX.pub. Without this the key goes in Lodestar\'s home, and is pinned wherever a config pins none' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s k -l key -d 'The key of an approver who is already pinned, and agrees to another' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from show" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from show" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from show" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s c -l config -d 'The config. By default, the project\'s' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s y -l yes -d 'Do not ask'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "list" -d 'List sessions, the latest last'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "show" -d 'Print a session\'s records, one a line'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "verify" -d 'Check that no record was edited, deleted or cut off'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -l all -d 'Every project\'s sessions, not only those of the working folder'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l content -d 'Print each record\'s arguments or result in full beneath it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l json -d 'Print the records as a JSON array'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from verify" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from verify" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from verify" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from verify" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from help" -f -a "list" -d 'List sessions, the latest last'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from help" -f -a "show" -d 'Print a session\'s records, one a line'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from help" -f -a "verify" -d 'Check that no record was edited, deleted or cut off'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand completions" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy log completions help" -f -a "guard" -d 'Stand between an agent and its tools'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy log completions help" -f -a "approve" -d 'Decide held actions from a second terminal'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy log completions help" -f -a "policy" -d 'Write, understand and sign the rules'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy log completions help" -f -a "log" -d 'Read and check the raw record'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy log completions help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy log completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "list" -d 'List sessions, the latest last'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "show" -d 'Print a session\'s records, one a line'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "verify" -d 'Check that no record was edited, deleted or cut off'

@@ -1,0 +1,108 @@
+//! A request as the approver sees it. Nothing that a grant would sign is cut short.
+
+use std::io;
+
+use owo_colors::Style;
+use serde::Serialize;
+
+use crate::commands::logs::LogArgs;
+use crate::commands::{CommandError, Ui};
+use crate::core::home::Home;
+use crate::core::json::Json;
+use crate::core::log::by_prefix;
+use crate::core::model::{
+    ActionId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
+};
+use crate::core::session::{Desk, Pending};
+use crate::core::state::Settled;
+use crate::core::text;
+
+#[derive(Serialize)]
+pub struct Request {
+    request_id: RequestId,
+    action_id: ActionId,
+    project: ProjectId,
+    session: SessionId,
+    tool: ToolName,
+    arguments: Json,
+    /// Whether secrets in the arguments are masked. A grant covers the real ones.
+    masked: bool,
+    cwd: Option<String>,
+    grade: Grade,
+    reason: String,
+    findings: Vec<Finding>,
+    required_authority: Vec<Authority>,
+    requested_at: Time,
+    /// When the caller stops waiting.
+    deadline: Option<Time>,
+}
+
+impl Request {
+    pub fn of(pending: &Pending) -> Result<Self, CommandError> {
+        let request = &pending.request;
+        Ok(Self {
+            request_id: request.request.clone(),
+            action_id: request.action.clone(),
+            project: pending.place.project.clone(),
+            session: pending.place.session.clone(),
+            tool: request.call.tool.clone(),
+            arguments: pending.arguments()?,
+            masked: request.masked,
+            cwd: request.call.cwd.clone(),
+            grade: request.grade.clone(),
+            reason: Finding::reasons(&request.holds, Effect::Hold),
+            findings: request.holds.clone(),
+            required_authority: request.bars(),
+            requested_at: pending.made,
+            deadline: request.deadline,
+        })
+    }
+
+    pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
+        let Grade { level, reversibility, blast_radius, .. } = &self.grade;
+        let id = ui.paint(&self.request_id, Style::new().yellow().bold());
+        let tool = ui.paint(text::one_line(self.tool.as_str()), Style::new().bold());
+        ui.line(format_args!("{id}  {tool}  ({level}, {reversibility}, {blast_radius})"))?;
+        ui.fields(self.findings.iter().map(|finding| ("held", finding.reason.clone())))?;
+        ui.fields([("arguments", self.arguments.node().pretty())])?;
+        ui.fields(
+            self.masked
+                .then(|| ("masked", "secrets are shown masked; a grant covers the real ones".to_owned())),
+        )?;
+        ui.fields(self.cwd.clone().map(|cwd| ("in", cwd)))?;
+        ui.fields(self.required_authority.iter().map(|bar| ("needs", bar.to_string())))?;
+        ui.fields([("session", format!("{} / {}", self.project, self.session)), ("asked", self.timing())])
+    }
+
+    fn timing(&self) -> String {
+        let now = Time::now();
+        let ago = text::duration(now.since(self.requested_at));
+        match self.deadline.filter(|deadline| now < *deadline) {
+            Some(deadline) => {
+                format!("{ago} ago; the agent waits {} more", text::duration(deadline.since(now)))
+            }
+            None => format!("{ago} ago; the agent is no longer waiting, and a grant serves its retry"),
+        }
+    }
+}
+
+/// The requests of every project, or of those that the flags name.
+pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home) -> Result<Desk, CommandError> {
+    let desk = Desk::read(&logs.everywhere(home)?, home)?;
+    desk.unreadable.iter().for_each(|error| ui.warn(error));
+    Ok(desk)
+}
+
+pub enum Found {
+    Pending(Box<Pending>),
+    Settled(RequestId, Settled),
+}
+
+pub fn find(desk: Desk, typed: &str) -> Result<Found, CommandError> {
+    let pending = desk.pending.into_iter().map(|pending| Found::Pending(Box::new(pending)));
+    let all = pending.chain(desk.settled.into_iter().map(|(id, how)| Found::Settled(id, how)));
+    Ok(by_prefix("request", typed, all, |found| match found {
+        Found::Pending(pending) => pending.id().as_str(),
+        Found::Settled(id, _) => id.as_str(),
+    })?)
+}

@@ -1,0 +1,147 @@
+//! The one place where the library's errors become a message, a hint and an exit code.
+
+use std::fmt::Display;
+use std::io;
+use std::process::ExitCode;
+
+use owo_colors::OwoColorize as _;
+
+use super::Ui;
+use crate::core::config::ConfigError;
+use crate::core::document::DocumentError;
+use crate::core::files::FileError;
+use crate::core::home::NoHome;
+use crate::core::log::LogError;
+use crate::core::session::SessionError;
+use crate::core::signing::KeyError;
+use crate::core::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// It failed, or a check found something.
+    Failed = 1,
+    Usage = 2,
+    NotFound = 3,
+    NotAuthorised = 4,
+}
+
+#[derive(Debug)]
+pub struct CommandError {
+    exit: Exit,
+    /// Empty when the command has already said all there is to say.
+    message: String,
+    hint: Option<String>,
+}
+
+impl CommandError {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string(), hint: None }
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self::new(Exit::Failed, message)
+    }
+
+    /// Only an exit code.
+    pub fn quiet(exit: Exit) -> Self {
+        Self::new(exit, "")
+    }
+
+    /// Adds the next step.
+    pub fn hint(self, hint: impl Display) -> Self {
+        Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    pub(super) fn report(self, ui: &mut Ui) -> ExitCode {
+        let _ = ui.flush();
+        if !self.message.is_empty() {
+            ui.note(format_args!("{} {}", "error:".red().bold(), text::lines(&self.message)));
+        }
+        if let Some(hint) = self.hint {
+            ui.note(format_args!("{} {}", "hint:".cyan().bold(), text::lines(&hint)));
+        }
+        ExitCode::from(self.exit as u8)
+    }
+}
+
+/// A failure to print. A reader that has seen enough, such as `head`, is none.
+impl From<io::Error> for CommandError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::quiet(Exit::Done) } else { Self::failed(error) }
+    }
+}
+
+impl From<FileError> for CommandError {
+    fn from(error: FileError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<NoHome> for CommandError {
+    fn from(error: NoHome) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<KeyError> for CommandError {
+    fn from(error: KeyError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<DocumentError> for CommandError {
+    fn from(error: DocumentError) -> Self {
+        match &error {
+            DocumentError::Missing(_) => Self::new(Exit::NotFound, error),
+            DocumentError::Invalid(mistake) => Self::failed(format_args!("{mistake}{}", mistake.excerpt())),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<ConfigError> for CommandError {
+    fn from(error: ConfigError) -> Self {
+        match error {
+            ConfigError::Document(error) => error.into(),
+            ConfigError::NotAccepted(_) => Self::new(Exit::NotAuthorised, error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<LogError> for CommandError {
+    fn from(error: LogError) -> Self {
+        match &error {
+            LogError::NotFound { what: "session", .. } => {
+                Self::new(Exit::NotFound, error).hint("`lodestar log list` shows them")
+            }
+            LogError::NotFound { what: "request", .. } => {
+                Self::new(Exit::NotFound, error).hint("`lodestar approve list` shows those that are waiting")
+            }
+            LogError::NotFound { .. } => Self::new(Exit::NotFound, error),
+            LogError::NoSessions(_) => Self::new(Exit::NotFound, error)
+                .hint("`--log-root` names another place; `lodestar demo` shows a session"),
+            LogError::Ambiguous { .. } => {
+                Self::new(Exit::Usage, error).hint("type more of the id, or add `--project` or `--log-root`")
+            }
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<SessionError> for CommandError {
+    fn from(error: SessionError) -> Self {
+        match error {
+            SessionError::Config(error) => error.into(),
+            SessionError::Log(error) => error.into(),
+            SessionError::File(error) => error.into(),
+        }
+    }
+}
+
+impl Display for CommandError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}

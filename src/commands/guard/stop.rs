@@ -1,0 +1,17 @@
+use crate::commands::{CommandError, Ui};
+use crate::core::home::Home;
+use crate::core::stop::Stop;
+
+/// Throw the kill switch: every door refuses its next call, and every hold ends
+#[derive(clap::Args)]
+pub struct Args {
+    /// Why. It reaches the agents and the logs
+    #[arg(short, long)]
+    reason: Option<String>,
+}
+
+pub fn run(ui: &mut Ui, args: Args) -> Result<(), CommandError> {
+    Stop::throw(&Home::from_env()?, args.reason)?;
+    Ok(ui
+        .line("Stopped. Every call is refused until `lodestar guard resume`; calls already running go on.")?)
+}

@@ -1,0 +1,21 @@
+mod list;
+mod show;
+mod summary;
+mod verify;
+
+use super::{CommandError, Ui};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    List(list::Args),
+    Show(show::Args),
+    Verify(verify::Args),
+}
+
+pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
+    match command {
+        Command::List(args) => list::run(ui, &args),
+        Command::Show(args) => show::run(ui, &args),
+        Command::Verify(args) => verify::run(ui, &args),
+    }
+}

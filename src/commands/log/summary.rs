@@ -1,0 +1,66 @@
+//! A record in a few words.
+
+use crate::core::log::{Content, Event};
+use crate::core::model::{Effect, Finding};
+use crate::core::text::{clip, count};
+
+pub fn summary(event: &Event) -> String {
+    match event {
+        Event::Started(started) => format!("{} / {}", started.project, started.session),
+        Event::Ended(ended) => ended.door.clone(),
+        Event::RulesApplied(rules) => {
+            format!(
+                "{}: {}, policy {}",
+                rules.door,
+                rules.config.as_deref().unwrap_or("no config"),
+                rules.policy
+            )
+        }
+        Event::RulesKept(kept) => kept.reason.clone(),
+        Event::Decided(decided) => {
+            let call = format!(
+                "{} {} {} {}",
+                decided.action,
+                decided.verdict,
+                decided.tool,
+                brief(&decided.arguments)
+            );
+            match decided.verdict {
+                Effect::Allow => call,
+                Effect::Hold | Effect::Deny => {
+                    format!("{call}: {}", Finding::reasons(&decided.findings, decided.verdict))
+                }
+            }
+        }
+        Event::Released(released) => format!("{} on request {}", released.action, released.request),
+        Event::Refused(refusal) => {
+            let action = refusal.action.as_ref().map(|action| format!("{action} ")).unwrap_or_default();
+            format!("{action}{}: {}", refusal.kind, refusal.reason)
+        }
+        Event::Completed(completed) => {
+            let output = completed.output.as_ref().map(brief).unwrap_or_default();
+            format!("{} {} in {} ms {output}", completed.action, completed.status, completed.duration_ms)
+        }
+        Event::Requested(requested) => format!("{} for action {}", requested.request, requested.action),
+        Event::Granted(signed) | Event::Denied(signed) => {
+            format!("{} by {}", signed.body.subject.request, signed.body.approver)
+        }
+        Event::Rejected(rejected) => rejected.reason.clone(),
+        Event::Observed(observed) => {
+            format!("{} from {} {}", observed.channel, observed.source, brief(&observed.content))
+        }
+        Event::Server(note) => format!("{} {} {}", note.server, note.event, note.detail),
+        Event::Checkpoint(signed) => format!("seals {}", count(signed.body.records, "record")),
+        Event::Recovered(recovered) => format!("a torn line {}", brief(&recovered.fragment)),
+        Event::Gap(gap) => {
+            format!("the log no longer reached its seal at {}", count(gap.sealed_records, "record"))
+        }
+    }
+}
+
+fn brief(content: &Content) -> String {
+    match content {
+        Content::Inline(json) => clip(json.raw(), 100).into_owned(),
+        Content::Stored { length, .. } => format!("({})", count(*length, "byte")),
+    }
+}

@@ -1,0 +1,77 @@
+use std::io;
+
+use owo_colors::Style;
+use serde::Serialize;
+
+use crate::commands::logs::LogArgs;
+use crate::commands::ui::JsonFlag;
+use crate::commands::{CommandError, Exit, Ui};
+use crate::core::home::Home;
+use crate::core::log::{self, Integrity, LogError, Logs, Place};
+use crate::core::model::{ProjectId, SessionId};
+use crate::core::text::{count, one_line};
+
+/// Check that no record was edited, deleted or cut off
+///
+/// Exits 1 if one was. The torn or unsealed end that a crash leaves is only a notice.
+#[derive(clap::Args)]
+pub struct Args {
+    /// One session's id, or a unique prefix of it. By default, every session
+    session: Option<String>,
+    #[command(flatten)]
+    logs: LogArgs,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+#[derive(Serialize)]
+struct Checked {
+    project: ProjectId,
+    session: SessionId,
+    intact: bool,
+    #[serde(flatten)]
+    integrity: Integrity,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    let mut checked = Vec::new();
+    for place in chosen(args, &home)? {
+        let unreadable =
+            |error: LogError| Integrity { faults: vec![error.to_string()], ..Integrity::default() };
+        let integrity = log::verify(&place, &home).unwrap_or_else(unreadable);
+        checked.push(Checked {
+            project: place.project,
+            session: place.session,
+            intact: integrity.is_intact(),
+            integrity,
+        });
+    }
+    // The exit code is the answer, even to a reader who has closed the pipe.
+    let shown =
+        ui.show(args.format, &checked, |ui, checked| checked.iter().try_for_each(|one| render(ui, one)));
+    if checked.iter().all(|one| one.intact) { Ok(shown?) } else { Err(CommandError::quiet(Exit::Failed)) }
+}
+
+/// Deleted sessions are among those checked.
+fn chosen(args: &Args, home: &Home) -> Result<Vec<Place>, CommandError> {
+    let all = |logs: &Logs| Ok::<_, LogError>([logs.missing(home)?, logs.sessions()?].concat());
+    let logs = args.logs.nearby(home)?;
+    let places = all(&logs)?;
+    match args.session.as_deref() {
+        None if places.is_empty() => Err(LogError::NoSessions(logs.to_string()).into()),
+        None => Ok(places),
+        typed => Ok(vec![logs.choose(places, typed).or_else(|_| args.logs.session(home, typed))?]),
+    }
+}
+
+fn render(ui: &mut Ui, Checked { project, session, intact, integrity }: &Checked) -> io::Result<()> {
+    let verdict = if *intact {
+        ui.paint("intact ", Style::new().green())
+    } else {
+        ui.paint("DAMAGED", Style::new().red().bold())
+    };
+    ui.line(format_args!("{verdict} {project} / {session}, {}", count(integrity.records, "record")))?;
+    integrity.faults.iter().try_for_each(|fault| ui.line(format_args!("  fault: {}", one_line(fault))))?;
+    integrity.notices.iter().try_for_each(|notice| ui.line(format_args!("  notice: {}", one_line(notice))))
+}

@@ -1,0 +1,62 @@
+//! The command line. Each command parses, calls the library and renders; only [`Ui`] prints.
+
+mod approve;
+mod completions;
+mod error;
+mod guard;
+mod log;
+mod logs;
+mod policy;
+mod signer;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use error::{CommandError, Exit};
+use ui::Ui;
+
+/// Grades, judges and records every action of an AI agent before it runs
+#[derive(Parser)]
+#[command(name = "lodestar", version, max_term_width = 100, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str =
+    "Exit codes: 0 done; 1 failed, or a check found something; 2 usage; 3 not found; 4 not authorised.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Stand between an agent and its tools
+    #[command(subcommand)]
+    Guard(guard::Command),
+    /// Decide held actions from a second terminal
+    #[command(subcommand)]
+    Approve(approve::Command),
+    /// Write, understand and sign the rules
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Read and check the raw record
+    #[command(subcommand)]
+    Log(log::Command),
+    Completions(completions::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let ui = &mut Ui::new();
+    let result = match cli.command {
+        Command::Guard(command) => guard::run(ui, command),
+        Command::Approve(command) => approve::run(ui, command),
+        Command::Policy(command) => policy::run(ui, command),
+        Command::Log(command) => log::run(ui, command),
+        Command::Completions(args) => completions::run(ui, &args),
+    };
+    match result.and_then(|()| Ok(ui.flush()?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(ui),
+    }
+}

@@ -1,0 +1,67 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::commands::signer::{SignerArgs, approvers_in_force};
+use crate::commands::{CommandError, Exit, Ui};
+use crate::core::config::{Accepted, CONFIG_FILE, Project, Texts};
+use crate::core::document::Document;
+use crate::core::home::Home;
+use crate::core::paths;
+
+/// Show what changed in a config and its policy, and put it in force, for running doors too
+///
+/// Once an approver is pinned, this needs their key.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The config. By default, the project's
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    signer: SignerArgs,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    let path = config_path(args.config.as_deref(), &home)?;
+    let old = Accepted::read(&home, &path)?.map(|accepted| accepted.texts);
+    let new = if old.is_some() && !path.exists() { None } else { Some(Texts::read(&path)?) };
+    if let Some(new) = &new {
+        new.load(&home, &Project::here(&home)?.places(&home))?;
+    }
+    if old == new {
+        return Ok(ui.line(format_args!("{} is in force as it stands.", path.display()))?);
+    }
+    show_change(ui, old.as_ref().map(|texts| &texts.config), new.as_ref().map(|texts| &texts.config))?;
+    show_change(
+        ui,
+        old.as_ref().and_then(|texts| texts.policy.as_ref()),
+        new.as_ref().and_then(|texts| texts.policy.as_ref()),
+    )?;
+    if !args.yes && !ui.confirm("Put this in force?")? {
+        return Err(CommandError::failed("nothing was accepted"));
+    }
+    let subject = new.as_ref().map(Texts::digest).unwrap_or_default();
+    let consent =
+        args.signer.consent(&home, &approvers_in_force(&home, Some(&path))?, "policy trust", subject)?;
+    match new {
+        Some(texts) => Accepted::save(&home, texts, consent)?,
+        None => Accepted::forget(&home, &path)?,
+    }
+    Ok(ui.line("Accepted.")?)
+}
+
+fn config_path(named: Option<&Path>, home: &Home) -> Result<PathBuf, CommandError> {
+    let project = Project::here(home)?;
+    named.map(|path| paths::normal(&project.cwd.join(path))).or(project.config).ok_or_else(|| {
+        CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
+            .hint("name a config with `--config FILE`")
+    })
+}
+
+fn show_change(ui: &mut Ui, old: Option<&Document>, new: Option<&Document>) -> io::Result<()> {
+    let Some(name) = new.or(old).map(|document| document.path.display().to_string()) else { return Ok(()) };
+    ui.diff(&name, old.map_or("", |document| &document.text), new.map_or("", |document| &document.text))
+}

@@ -1,0 +1,144 @@
+//! The terminal. Data goes to stdout and everything else to stderr; colour and boxes appear only on
+//! a terminal. Text from outside must pass through [`core::text`](crate::core::text) first, which
+//! the cells of a table and the values of [`Ui::fields`] do here.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal as _, Write};
+
+use comfy_table::{ContentArrangement, Table, presets};
+use owo_colors::{OwoColorize as _, Style};
+use serde::Serialize;
+
+use crate::core::text;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct JsonFlag {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub struct Ui {
+    out: BufWriter<io::Stdout>,
+}
+
+impl Ui {
+    pub fn new() -> Self {
+        Self { out: BufWriter::new(io::stdout()) }
+    }
+
+    /// Stdout, for a renderer that writes as it goes.
+    pub fn out(&mut self) -> &mut impl Write {
+        &mut self.out
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
+    pub fn line(&mut self, line: impl Display) -> io::Result<()> {
+        writeln!(self.out, "{line}")
+    }
+
+    /// A remark on stderr. There is nowhere to report a failure to write one.
+    pub fn note(&mut self, note: impl Display) {
+        let _ = self.out.flush();
+        let _ = writeln!(anstream::stderr(), "{note}");
+    }
+
+    pub fn warn(&mut self, warning: impl Display) {
+        self.note(format_args!("{} {}", "warning:".yellow().bold(), text::lines(&warning.to_string())));
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.out.get_ref().is_terminal()
+    }
+
+    pub fn has_colour(&self) -> bool {
+        anstream::AutoStream::choice(self.out.get_ref()) != anstream::ColorChoice::Never
+    }
+
+    /// `text` in a style, if stdout takes colour.
+    pub fn paint(&self, text: impl Display, style: Style) -> String {
+        if self.has_colour() { text.style(style).to_string() } else { text.to_string() }
+    }
+
+    /// Whether there is a person to ask.
+    pub fn can_prompt(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Asks a person to agree. Without a terminal nobody is asked, and the command goes ahead.
+    pub fn confirm(&mut self, question: &str) -> io::Result<bool> {
+        self.flush()?;
+        if !self.can_prompt() {
+            return Ok(true);
+        }
+        Ok(dialoguer::Confirm::new()
+            .with_prompt(question)
+            .default(false)
+            .wait_for_newline(true)
+            .interact()?)
+    }
+
+    /// Prints `value` as JSON if that was asked for, and otherwise as `render` does.
+    pub fn show<T: Serialize + ?Sized>(
+        &mut self,
+        flag: JsonFlag,
+        value: &T,
+        render: impl FnOnce(&mut Self, &T) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if flag.json { self.json(value) } else { render(self, value) }
+    }
+
+    pub fn json<T: Serialize + ?Sized>(&mut self, value: &T) -> io::Result<()> {
+        let json = serde_json::to_string_pretty(value)?;
+        self.line(text::json(&json))
+    }
+
+    /// A table on a terminal, and tab-separated lines for a pipe.
+    pub fn table<const N: usize>(
+        &mut self,
+        header: [&str; N],
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) -> io::Result<()> {
+        let mut rows = rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell).into_owned()));
+        if !self.is_terminal() {
+            self.line(header.join("\t"))?;
+            return rows.try_for_each(|row| self.line(row.join("\t")));
+        }
+        let mut table = Table::new();
+        table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
+        self.line(table.set_header(header).add_rows(rows))
+    }
+
+    /// Labelled values, one under another. A value's further lines are indented, so that none can
+    /// pass for a label.
+    pub fn fields<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, String)>) -> io::Result<()> {
+        for (label, value) in fields {
+            let label = self.paint(format_args!("{label:<10}"), Style::new().dimmed());
+            self.line(format_args!(
+                "  {label} {}",
+                text::lines(&value).replace('\n', &format!("\n{:13}", ""))
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// What changed between two texts, as a unified diff.
+    pub fn diff(&mut self, name: &str, old: &str, new: &str) -> io::Result<()> {
+        let diff =
+            similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
+        let name = text::one_line(name);
+        for line in diff.unified_diff().header(&name, &name).to_string().lines() {
+            let style = match line.as_bytes().first() {
+                Some(b'+') => Style::new().green(),
+                Some(b'-') => Style::new().red(),
+                Some(b'@') => Style::new().cyan(),
+                _ => Style::new(),
+            };
+            self.line(self.paint(text::lines(line), style))?;
+        }
+        Ok(())
+    }
+}

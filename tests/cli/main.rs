@@ -1,0 +1,13 @@
+//! Tests of the `lodestar` binary, from outside.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "a test's helpers fail by panicking"
+)]
+
+mod approve;
+mod generated;
+mod log;
+mod rig;
