@@ -24,7 +24,7 @@ pub struct Egress {
     pub link_local: Effect,
     /// Cloud metadata services.
     pub metadata: Effect,
-    /// Tools that none of this applies to; `*` is a wildcard.
+    /// Tools that none of this applies to, by their own name or a glob over the full one.
     pub except_tools: Vec<String>,
 }
 
@@ -46,7 +46,7 @@ impl Default for Egress {
 impl Egress {
     /// The strictest objection to any of `contacts`.
     pub fn judge(&self, tool: &ToolName, contacts: &[Contact]) -> Option<Finding> {
-        if self.except_tools.iter().any(|pattern| stars(pattern, tool.as_str())) {
+        if self.except_tools.iter().any(|pattern| stars(pattern, tool.as_str()) || pattern == tool.bare()) {
             return None;
         }
         contacts

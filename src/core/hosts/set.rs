@@ -34,6 +34,14 @@ impl HostPattern {
             && !patterns.iter().any(|pattern| pattern.is_exception() && pattern.fits(host))
     }
 
+    /// Whether `wide` surely lists every host that `narrow` does.
+    pub fn include(wide: &[Self], narrow: &[Self]) -> bool {
+        let is_included = |one: &Self| wide.iter().any(|other| other.includes(one));
+        let mut listed = narrow.iter().filter(|pattern| !pattern.is_exception()).peekable();
+        wide == narrow
+            || (!wide.iter().any(Self::is_exception) && listed.peek().is_some() && listed.all(is_included))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.written
     }
@@ -47,6 +55,14 @@ impl HostPattern {
         match &self.kind {
             Kind::Domain(domain) | Kind::Subdomains(domain) => Sketch::of_words([domain.as_str()]),
             Kind::Any | Kind::Range(_) => Sketch::default(),
+        }
+    }
+
+    fn includes(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (Kind::Range(range), Kind::Range(part)) => range.contains(part),
+            (_, Kind::Domain(host) | Kind::Subdomains(host)) => self.kind == other.kind || self.fits(host),
+            (own, Kind::Any | Kind::Range(_)) => *own == Kind::Any,
         }
     }
 

@@ -152,6 +152,14 @@ impl PathSet {
         self.patterns().filter(|pattern| !pattern.is_exception).map(|pattern| pattern.needs).collect()
     }
 
+    /// Whether this surely takes in every path that `other` does.
+    pub fn includes(&self, other: &Self) -> bool {
+        let is_included = |one: &PathPattern| self.patterns().any(|own| own.includes(one));
+        let mut listed = other.patterns().filter(|pattern| !pattern.is_exception).peekable();
+        self == other
+            || (self.exceptions().next().is_none() && listed.peek().is_some() && listed.all(is_included))
+    }
+
     fn first_listed(&self, fits: impl Fn(&PathPattern) -> bool) -> Option<&str> {
         match self.patterns().find(|pattern| !pattern.is_exception && fits(pattern)) {
             Some(pattern) => Some(&pattern.written),
@@ -216,6 +224,12 @@ impl PathPattern {
                 Some(Box::new(Shape { anchor: Anchor::Root, base, globs: self.folded.globs.clone() }));
             self.needs = Sketch::default();
         }
+    }
+
+    fn includes(&self, other: &Self) -> bool {
+        let (own, inner) = (&self.exact, &other.exact);
+        let is_folder_above = own.globs.is_empty() && self.is_tree && own.anchor == inner.anchor;
+        self.written == other.written || (is_folder_above && beneath(&inner.base, &own.base).is_some())
     }
 
     fn catches(&self, view: &View<'_>, located: &Located<'_>) -> bool {

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Match;
+use super::{Example, Limit, Match};
 use crate::core::model::{ActorId, Authority, Effect, Finding, Stage, words};
-use crate::core::pattern::Lean;
+use crate::core::pattern::{Lean, List};
 use crate::core::signing::Signature;
 
 /// A Lodestar policy: rules, of which the first that matches a call decides it.
@@ -42,6 +42,11 @@ pub struct Rule {
     /// Only with `require_approval`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<Approval>,
+    /// Past it, a call that this rule decides is denied; no later rule is tried. It needs `name`.
+    #[serde(default, skip_serializing_if = "List::is_empty")]
+    pub limit: List<Limit>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub examples: Vec<Example>,
 }
 
 words!(RuleEffect {
@@ -72,7 +77,15 @@ impl Rule {
         effect: RuleEffect,
         reason: impl Into<String>,
     ) -> Self {
-        Self { name: Some(name.into()), matches, effect, reason: reason.into(), approval: None }
+        Self {
+            name: Some(name.into()),
+            matches,
+            effect,
+            reason: reason.into(),
+            approval: None,
+            limit: List::default(),
+            examples: Vec::new(),
+        }
     }
 
     /// Its name or, failing that, its place in the list.
@@ -91,6 +104,10 @@ impl Rule {
             Some("`approval` needs `effect: require_approval`; change the effect or remove the key")
         } else if self.effect == RuleEffect::Hide && !self.matches.is_by_name_alone() {
             Some("a tool is listed before any call is made, so `hide` matches only on `tool`; use `deny`")
+        } else if !self.limit.is_empty() && self.name.is_none() {
+            Some("calls are counted under the rule's name, so `limit` needs `name`; add one")
+        } else if !self.limit.is_empty() && Effect::from(self.effect) == Effect::Deny {
+            Some("this rule lets no call through, so `limit` has nothing to count; use `effect: allow`")
         } else if self.reason.trim().is_empty() {
             Some("`reason` is empty; say why, for the agent and the approver")
         } else {

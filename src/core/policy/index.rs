@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::matching::Candidate;
-use super::value::ArgumentKey;
 use super::{Match, Rule};
 use crate::core::hosts::HostPattern;
 use crate::core::pattern::{Sketch, fold};
@@ -24,6 +23,7 @@ pub(super) struct Index {
 struct Reads {
     names: bool,
     paths: bool,
+    /// The folded names of top-level arguments, or `*` for all.
     keys: BTreeSet<String>,
 }
 
@@ -47,7 +47,7 @@ impl Index {
 }
 
 impl Reads {
-    /// Sketches, one of which a matching call has.
+    /// As [`needs`], noting what must be read of a call.
     fn needs(&mut self, matches: &Match) -> Vec<Sketch> {
         self.names = true;
         self.paths |= !matches.paths.is_empty();
@@ -59,8 +59,10 @@ impl Reads {
             hosts.map(HostPattern::needs).collect(),
             matches.any_of.iter().flat_map(|other| self.needs(other)).collect(),
         ];
+        conditions.extend(matches.all_of.iter().map(|other| self.needs(other)));
         for (key, test) in matches.argument_tests() {
-            self.keys.insert(key.outermost().to_owned());
+            self.keys
+                .extend(key.outermost().map(|name| if name.contains('*') { "*" } else { name }.to_owned()));
             conditions.push(test.needs());
         }
         // All conditions must hold. Those without alternatives add up; of the rest, the most telling is kept.
@@ -83,12 +85,17 @@ impl Reads {
             sketch = candidate.located().iter().map(|located| located.sketch()).fold(sketch, Sketch::with);
         }
         for (key, value) in subject.arguments.members() {
-            if ArgumentKey::any_starts_at(&self.keys, &key.text().unwrap_or_default()) {
+            if self.keys.contains("*") || self.keys.contains(&*fold(&key.text().unwrap_or_default())) {
                 sketch = sketch.with(super::value::sketch(value));
             }
         }
         sketch
     }
+}
+
+/// Sketches, one of which every call that `matches` takes in has.
+pub(super) fn needs(matches: &Match) -> Vec<Sketch> {
+    Reads::default().needs(matches)
 }
 
 fn anything() -> Vec<Sketch> {

@@ -68,7 +68,8 @@ pub struct Match {
     /// Whether the tool's grade says that it can destroy data.
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub destructive: Option<bool>,
-    /// Tests by argument name. `a.b` goes into objects and lists, `*` is any name and `**` any depth.
+    /// Tests by argument name. `a.b` goes into objects and lists, `a|b` is either,
+    /// `*` is any name and `**` any depth.
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<BTreeMap<String, ValueTest>>")]
     pub arguments: Option<BTreeMap<ArgumentKey, ValueTest>>,
@@ -79,6 +80,9 @@ pub struct Match {
     pub access: List<Access>,
     #[serde(skip_serializing_if = "List::is_empty")]
     pub hosts: List<HostPattern>,
+    /// All of these hold.
+    #[serde(skip_serializing_if = "List::is_empty")]
+    pub all_of: List<Match>,
     /// At least one of these holds.
     #[serde(skip_serializing_if = "List::is_empty")]
     pub any_of: List<Match>,
@@ -106,6 +110,7 @@ impl Match {
             && self.fits_paths(candidate, lean)
             && self.fits_hosts(subject.hosts, lean)
             && self.argument_tests().all(|(key, test)| test.holds(key, subject.arguments, lean))
+            && self.all_of.iter().all(|other| other.holds(candidate, lean))
             && (self.any_of.is_empty() || self.any_of.iter().any(|other| other.holds(candidate, lean)))
             && !self.not.iter().any(|other| other.holds(candidate, lean.flipped()))
     }
@@ -126,7 +131,8 @@ impl Match {
 
     pub(super) fn follow_links(&mut self, places: &Places) {
         self.paths.follow_links(places);
-        self.any_of.0.iter_mut().chain(&mut self.not.0).for_each(|other| other.follow_links(places));
+        let nested = [&mut self.all_of, &mut self.any_of, &mut self.not];
+        nested.into_iter().flat_map(|list| &mut list.0).for_each(|other| other.follow_links(places));
     }
 
     fn fits_grade(&self, subject: &Subject<'_>) -> bool {

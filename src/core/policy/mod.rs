@@ -3,19 +3,27 @@
 //! The floor, self-protection and the scanners are the gate's; no rule here lifts them.
 
 mod document;
+mod example;
 mod index;
+mod limit;
+mod lint;
 mod matching;
 mod names;
 mod signature;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod value;
 
 use std::sync::OnceLock;
 
 pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
+pub use example::{Case, Cases, Example};
+pub use limit::{Charge, Limit, Metered, Usage, Window};
+pub use lint::{Lint, Surroundings};
 pub use matching::{Match, Subject};
+pub use names::{BareName, ToolPatterns};
 pub use signature::Unverified;
+pub use value::{ArgumentKey, Conditions, Expression, Scalar, ValueTest};
 
 use self::index::Index;
 use self::matching::Candidate;

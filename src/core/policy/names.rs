@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::pattern::{BadPattern, List, Sketch, fold, stars};
+use crate::core::pattern::{BadPattern, List, Sketch, fold, is_literal, stars};
 
 /// Whole tool names such as `mcp.git.*`, where `*` stands for any text. `!` makes an exception.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,6 +43,10 @@ pub struct BareName(String);
 impl BareName {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub fn is_literal(&self) -> bool {
+        is_literal(&self.0) && !self.0.starts_with('!')
     }
 
     pub fn fits(&self, name: &str) -> bool {

@@ -9,7 +9,7 @@ use crate::core::model::{Grade, Scope, ScopeLevel, Sensitivity};
 use crate::core::paths::Access;
 use crate::core::testing::seeded;
 
-fn places() -> Places {
+pub fn places() -> Places {
     Places { user_home: "/nowhere/alice".into(), project: "/nowhere/alice/app".into() }
 }
 
@@ -18,7 +18,7 @@ fn parse(rules: &str) -> Result<Policy, String> {
     Ok(Policy::new(document.parse().map_err(|error| error.to_string())?, &places()))
 }
 
-pub(super) fn finding(policy: &Policy, tool: &str, level: Option<Level>, arguments: &Value) -> Finding {
+pub fn finding(policy: &Policy, tool: &str, level: Option<Level>, arguments: &Value) -> Finding {
     let (places, arguments) = (places(), Json::of(arguments).unwrap());
     let grade = level.map_or_else(Grade::ungraded, Grade::usual);
     let access = if grade.may_write() { Access::Write } else { Access::Read };

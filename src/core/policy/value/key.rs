@@ -1,13 +1,12 @@
 //! Finding the arguments that a rule names.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use crate::core::json::{Kind, Node};
 use crate::core::pattern::{BadPattern, fold, stars};
 
-/// `name`, `outer.inner`, `*_id` or `**.name`. Lists are entered without a word; `\.` is a dot in a name.
+/// `name`, `outer.inner`, `to|cc`, `*_id` or `**.name`.
+/// Lists are entered without a word; `\.` is a dot in a name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct ArgumentKey {
@@ -42,14 +41,9 @@ impl ArgumentKey {
         found
     }
 
-    /// The folded name of the top-level argument that this looks into, or `*` if there may be several.
-    pub fn outermost(&self) -> &str {
-        self.steps.first().map(|step| step.folded.as_str()).filter(|name| !name.contains('*')).unwrap_or("*")
-    }
-
-    /// Whether a set of [outermost](Self::outermost) names takes in `key`.
-    pub fn any_starts_at(names: &BTreeSet<String>, key: &str) -> bool {
-        names.contains("*") || names.contains(&*fold(key))
+    /// The folded patterns for the top-level arguments that this looks into.
+    pub fn outermost(&self) -> impl Iterator<Item = &str> {
+        self.steps.first().into_iter().flat_map(|step| step.folded.split('|'))
     }
 }
 
@@ -73,9 +67,9 @@ impl<'a> Found<'a> {
             (Some((step, rest)), _) => {
                 for (key, inner) in value.members() {
                     let key = key.text().unwrap_or_default();
-                    if stars(&step.exact, &key) {
+                    if fits(&step.exact, &key) {
                         self.search(rest, inner, is_exact);
-                    } else if stars(&step.folded, &fold(&key)) {
+                    } else if fits(&step.folded, &fold(&key)) {
                         self.search(rest, inner, false);
                     }
                 }
@@ -84,6 +78,10 @@ impl<'a> Found<'a> {
             (None, _) => self.respelt.push(value),
         }
     }
+}
+
+fn fits(alternatives: &str, key: &str) -> bool {
+    alternatives.split('|').any(|pattern| stars(pattern, key))
 }
 
 impl Step {

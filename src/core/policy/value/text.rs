@@ -19,6 +19,10 @@ pub struct Glob {
 }
 
 impl Glob {
+    pub fn as_str(&self) -> &str {
+        &self.written
+    }
+
     pub fn fits(&self, text: &str, ignore_case: bool) -> bool {
         stars(&self.written, text) || (ignore_case && stars(&self.folded, &fold(text)))
     }

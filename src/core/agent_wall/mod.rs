@@ -1,0 +1,89 @@
+//! Agent Wall's `agent-wall.yaml`, translated into Lodestar's own rules and settings. Nothing else
+//! knows that format.
+
+mod file;
+mod pattern;
+mod rules;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::document::{Document, DocumentError};
+use super::hosts::Egress;
+use super::policy::{Limit, PolicyDocument};
+use super::scan::ScanConfig;
+
+/// In the order in which they are tried in each folder.
+pub const FILE_NAMES: [&str; 4] =
+    ["agent-wall.yaml", "agent-wall.yml", ".agent-wall.yaml", ".agent-wall.yml"];
+
+/// What one file asks for.
+#[derive(Debug)]
+pub struct AgentWall {
+    pub policy: PolicyDocument,
+    pub limits: Vec<Limit>,
+    pub egress: Egress,
+    pub scanning: ScanConfig,
+    pub kill_files: Vec<String>,
+    /// The key for the signatures in the audit file.
+    pub signing_key: Option<String>,
+}
+
+impl AgentWall {
+    /// Whether a file is in this format rather than Lodestar's: it has one of the usual names, or a
+    /// `version` and no `id`.
+    pub fn recognises(document: &Document) -> bool {
+        #[derive(Deserialize)]
+        struct Top {
+            id: Option<IgnoredAny>,
+            version: Option<IgnoredAny>,
+        }
+        FILE_NAMES.iter().any(|name| document.path.ends_with(name))
+            || (document.text.contains("version")
+                && document.parse().is_ok_and(|top: Top| top.version.is_some() && top.id.is_none()))
+    }
+
+    /// The nearest file, from `cwd` upward, for which `exists` holds.
+    pub fn find(cwd: &Path, exists: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+        cwd.ancestors().flat_map(|folder| FILE_NAMES.map(|name| folder.join(name))).find(|path| exists(path))
+    }
+
+    pub fn translate(document: &Document) -> Result<Self, DocumentError> {
+        let file: file::File = document.parse_yaml()?;
+        let placed = |Untranslatable { near, message }| {
+            document.mistake_at(document.text.find(&near).unwrap_or(0), message)
+        };
+        settings::refuse_unhonoured(&file).map_err(placed)?;
+        Ok(Self {
+            policy: PolicyDocument::new(
+                "agent-wall",
+                file.version.to_string(),
+                rules::translate(&file).map_err(placed)?,
+            ),
+            limits: file.global_rate_limit.iter().map(Limit::from).collect(),
+            egress: settings::egress(&file.security.egress_control),
+            scanning: settings::scanning(&file.response_scanning, &file.security.injection_detection)
+                .map_err(placed)?,
+            kill_files: settings::kill_files(&file.security.kill_switch),
+            signing_key: file.security.signing_key.filter(|_| file.security.signing),
+        })
+    }
+}
+
+/// Something that a file asks for and cannot have.
+struct Untranslatable {
+    /// Text of the file at the place.
+    near: String,
+    message: String,
+}
+
+impl Untranslatable {
+    fn new(near: &str, message: impl ToString) -> Self {
+        Self { near: near.to_owned(), message: message.to_string() }
+    }
+}
