@@ -6,6 +6,7 @@ pub mod arguments;
 pub mod config;
 pub mod document;
 pub mod files;
+pub mod firewall;
 pub mod gate;
 pub mod home;
 pub mod hosts;
