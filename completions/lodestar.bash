@@ -34,6 +34,9 @@ _lodestar() {
             lodestar,policy)
                 cmd="lodestar__subcmd__policy"
                 ;;
+            lodestar,report)
+                cmd="lodestar__subcmd__report"
+                ;;
             lodestar__subcmd__approve,deny)
                 cmd="lodestar__subcmd__approve__subcmd__deny"
                 ;;
@@ -105,6 +108,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__help,policy)
                 cmd="lodestar__subcmd__help__subcmd__policy"
+                ;;
+            lodestar__subcmd__help,report)
+                cmd="lodestar__subcmd__help__subcmd__report"
                 ;;
             lodestar__subcmd__help__subcmd__approve,deny)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__deny"
@@ -182,7 +188,7 @@ _lodestar() {
 
     case "${cmd}" in
         lodestar)
-            opts="-h -V --help --version guard approve policy log completions help"
+            opts="-h -V --help --version guard approve policy report log completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -650,7 +656,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help)
-            opts="guard approve policy log completions help"
+            opts="guard approve policy report log completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -890,6 +896,20 @@ _lodestar() {
         lodestar__subcmd__help__subcmd__policy__subcmd__trust)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__report)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1159,6 +1179,56 @@ _lodestar() {
                     return 0
                     ;;
                 -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__report)
+            opts="-f -o -p -l -h --format --json --out --all --raw-events --check --project --log-root --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --format)
+                    COMPREPLY=($(compgen -W "text markdown json" -- "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -W "text markdown json" -- "${cur}"))
+                    return 0
+                    ;;
+                --out)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --raw-events)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -5,3 +5,5 @@
 pub mod commands;
 #[doc(hidden)]
 pub mod core;
+#[doc(hidden)]
+pub mod report;

@@ -7,6 +7,7 @@ mod guard;
 mod log;
 mod logs;
 mod policy;
+mod report;
 mod signer;
 mod ui;
 
@@ -39,6 +40,7 @@ enum Command {
     /// Write, understand and sign the rules
     #[command(subcommand)]
     Policy(policy::Command),
+    Report(report::Args),
     /// Read and check the raw record
     #[command(subcommand)]
     Log(log::Command),
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::Guard(command) => guard::run(ui, command),
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),
+        Command::Report(args) => report::run(ui, &args),
         Command::Log(command) => log::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
     };

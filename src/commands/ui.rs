@@ -19,12 +19,21 @@ pub struct JsonFlag {
 }
 
 pub struct Ui {
-    out: BufWriter<io::Stdout>,
+    out: BufWriter<Box<dyn Write>>,
+    is_terminal: bool,
+    has_colour: bool,
 }
 
 impl Ui {
     pub fn new() -> Self {
-        Self { out: BufWriter::new(io::stdout()) }
+        let out = io::stdout();
+        let has_colour = anstream::AutoStream::choice(&out) != anstream::ColorChoice::Never;
+        Self { is_terminal: out.is_terminal(), has_colour, out: BufWriter::new(Box::new(out)) }
+    }
+
+    /// Sends what would go to stdout to a file.
+    pub fn to_file(file: std::fs::File) -> Self {
+        Self { out: BufWriter::new(Box::new(file)), is_terminal: false, has_colour: false }
     }
 
     /// Stdout, for a renderer that writes as it goes.
@@ -51,16 +60,12 @@ impl Ui {
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.out.get_ref().is_terminal()
-    }
-
-    pub fn has_colour(&self) -> bool {
-        anstream::AutoStream::choice(self.out.get_ref()) != anstream::ColorChoice::Never
+        self.is_terminal
     }
 
     /// `text` in a style, if stdout takes colour.
     pub fn paint(&self, text: impl Display, style: Style) -> String {
-        if self.has_colour() { text.style(style).to_string() } else { text.to_string() }
+        if self.has_colour { text.style(style).to_string() } else { text.to_string() }
     }
 
     /// Whether there is a person to ask.
@@ -97,19 +102,21 @@ impl Ui {
     }
 
     /// A table on a terminal, and tab-separated lines for a pipe.
-    pub fn table<const N: usize>(
+    pub fn table<'a>(
         &mut self,
-        header: [&str; N],
-        rows: impl IntoIterator<Item = [String; N]>,
+        header: impl AsRef<[&'a str]>,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
     ) -> io::Result<()> {
-        let mut rows = rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell).into_owned()));
-        if !self.is_terminal() {
-            self.line(header.join("\t"))?;
+        let mut rows = rows
+            .into_iter()
+            .map(|row| row.into_iter().map(|cell| text::one_line(&cell).into_owned()).collect::<Vec<_>>());
+        if !self.is_terminal {
+            self.line(header.as_ref().join("\t"))?;
             return rows.try_for_each(|row| self.line(row.join("\t")));
         }
         let mut table = Table::new();
         table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
-        self.line(table.set_header(header).add_rows(rows))
+        self.line(table.set_header(header.as_ref()).add_rows(rows))
     }
 
     /// Labelled values, one under another. A value's further lines are indented, so that none can

@@ -1,6 +1,6 @@
 mod list;
 mod show;
-mod summary;
+pub(super) mod summary;
 mod verify;
 
 use super::{CommandError, Ui};

@@ -1,0 +1,43 @@
+//! A report's outline as text for a terminal.
+
+use std::io;
+
+use owo_colors::Style;
+
+use crate::commands::Ui;
+use crate::core::text::one_line;
+use crate::report::outline::Block;
+
+pub fn render(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {
+    let mut after_answer = false;
+    for (at, block) in blocks.iter().enumerate() {
+        let is_answer = matches!(block, Block::Answer { .. });
+        if at > 0 && !(is_answer && after_answer) {
+            ui.line("")?;
+        }
+        after_answer = is_answer;
+        render_block(ui, block)?;
+    }
+    Ok(())
+}
+
+fn render_block(ui: &mut Ui, block: &Block) -> io::Result<()> {
+    let bold = Style::new().bold();
+    match block {
+        Block::Title(title) => ui.line(ui.paint(one_line(title), bold)),
+        Block::Heading(heading) => ui.line(ui.paint(heading, bold.underline())),
+        Block::Answer { good, question, answer, details } => {
+            let mark = if *good { ui.paint("✓", bold.green()) } else { ui.paint("✗", bold.red()) };
+            ui.line(format_args!("{mark} {} {}", ui.paint(question, bold), one_line(answer)))?;
+            details.iter().try_for_each(|detail| ui.line(format_args!("    {}", one_line(detail))))
+        }
+        Block::Paragraph(text) => ui.line(one_line(text)),
+        Block::Card { title, fields } => {
+            ui.line(ui.paint(one_line(title), Style::new().yellow()))?;
+            ui.fields(fields.iter().map(|(label, value)| (*label, one_line(value.text()).into_owned())))
+        }
+        Block::Table { header, rows } => {
+            ui.table(header, rows.iter().map(|row| row.iter().map(|cell| cell.text().to_owned())))
+        }
+    }
+}

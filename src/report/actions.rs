@@ -1,0 +1,231 @@
+//! Each call's story, put together from the records that tell its parts.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::Excerpt;
+use super::gist::Gist;
+use super::signatures::Signatures;
+use crate::core::firewall::chain;
+use crate::core::log::event::{Decided, RulesApplied};
+use crate::core::log::{ContentReader, Event, Place, Record};
+use crate::core::model::chain::{Action, Decision, Outcome};
+use crate::core::model::{
+    ActionId, ActorId, Effect, Level, Refusal, RefusalKind, RequestId, Status, ToolName, words,
+};
+
+/// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.
+const MAX_OPEN: usize = 8192;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub seq: u64,
+    pub action: Action,
+    pub arguments: Gist,
+    pub decision: Decision,
+    pub fate: Fate,
+    pub request: Option<RequestId>,
+    /// Those whose signatures on its release verify.
+    pub granted_by: Vec<ActorId>,
+    /// How a hold ended without the call running.
+    pub refusal: Option<Refusal>,
+    pub outcome: Option<Outcome>,
+}
+
+words!(
+    /// What became of a call.
+    Fate { Allowed = "allowed", Granted = "granted", Waiting = "waiting", NotGranted = "not_granted", Denied = "denied" }
+);
+
+impl Entry {
+    fn new(record: &Record, decided: &Decided) -> Self {
+        Self {
+            seq: record.seq,
+            action: chain::action(record, decided),
+            arguments: Gist::later(&decided.arguments),
+            decision: chain::decision(decided),
+            fate: match decided.verdict {
+                Effect::Allow => Fate::Allowed,
+                Effect::Hold => Fate::Waiting,
+                Effect::Deny => Fate::Denied,
+            },
+            request: None,
+            granted_by: Vec::new(),
+            refusal: None,
+            outcome: None,
+        }
+    }
+
+    /// Whether it was let through, or reported an outcome although it was not.
+    pub fn ran(&self) -> bool {
+        matches!(self.fate, Fate::Allowed | Fate::Granted) || self.outcome.is_some()
+    }
+
+    /// What became of it, in a few words.
+    pub fn story(&self) -> String {
+        let verdict = match (self.fate, self.refusal.as_ref()) {
+            (Fate::Allowed, _) => "allowed".to_owned(),
+            (Fate::Denied, _) => "denied".to_owned(),
+            (Fate::Granted, _) if self.granted_by.is_empty() => {
+                "held, released WITHOUT a valid signature".to_owned()
+            }
+            (Fate::Granted, _) => {
+                format!(
+                    "held, granted by {}",
+                    self.granted_by.iter().map(ActorId::as_str).collect::<Vec<_>>().join(" and ")
+                )
+            }
+            (Fate::Waiting, _) | (Fate::NotGranted, None) => "held, waiting".to_owned(),
+            (Fate::NotGranted, Some(refusal)) => match refusal.kind {
+                RefusalKind::ApprovalRequired => "held, not run".to_owned(),
+                RefusalKind::ApprovalTimeout => "held, timed out".to_owned(),
+                RefusalKind::Cancelled => "held, cancelled".to_owned(),
+                _ => format!("held, then {}", refusal.reason),
+            },
+        };
+        match self.outcome.as_ref().map(|outcome| outcome.status) {
+            Some(Status::Success) => verdict,
+            Some(Status::Failure) => format!("{verdict}; failed"),
+            Some(Status::Unknown) => format!("{verdict}; outcome unknown"),
+            None if self.ran() => format!("{verdict}; no outcome recorded"),
+            None => verdict,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Calls {
+    pub total: u64,
+    pub allowed: u64,
+    pub held: u64,
+    pub granted: u64,
+    pub denied: u64,
+    pub failed: u64,
+    /// Calls at L4 that ran on a signature that verifies.
+    pub signed: u64,
+    /// Calls at L4 or above that ran without one.
+    pub unsigned: Excerpt<Entry>,
+    /// Those that were held or denied.
+    pub stopped: Excerpt<Entry>,
+    pub timeline: Excerpt<Entry>,
+    pub tools: BTreeMap<ToolName, ToolUse>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ToolUse {
+    /// The highest level that any of its calls had.
+    pub level: Level,
+    pub ungraded: bool,
+    pub calls: u64,
+    pub ran: u64,
+}
+
+impl Calls {
+    fn add(&mut self, entry: Entry) {
+        let Action { tool, grade, ungraded, .. } = &entry.action;
+        self.total += 1;
+        self.allowed += u64::from(entry.fate == Fate::Allowed);
+        self.held += u64::from(entry.decision.verdict == Effect::Hold);
+        self.granted += u64::from(entry.fate == Fate::Granted);
+        self.denied += u64::from(entry.fate == Fate::Denied);
+        self.failed +=
+            u64::from(entry.outcome.as_ref().is_some_and(|outcome| outcome.status != Status::Success));
+
+        let unused = ToolUse { level: Level::L0, ungraded: false, calls: 0, ran: 0 };
+        let used = self.tools.entry(tool.clone()).or_insert(unused);
+        used.level = used.level.max(grade.level);
+        used.ungraded |= ungraded;
+        used.calls += 1;
+        used.ran += u64::from(entry.ran());
+
+        if grade.level >= Level::L4 && entry.ran() {
+            if grade.level == Level::L4 && !entry.granted_by.is_empty() {
+                self.signed += 1;
+            } else {
+                self.unsigned.add(entry.seq, entry.clone());
+            }
+        }
+        if entry.fate != Fate::Allowed {
+            self.stopped.add(entry.seq, entry.clone());
+        }
+        self.timeline.add(entry.seq, entry);
+    }
+}
+
+pub(super) struct Ledger {
+    calls: Calls,
+    signatures: Signatures,
+    /// A refused call stays open too, since a client may run it regardless and report its result.
+    open: HashMap<ActionId, Entry>,
+}
+
+impl Ledger {
+    pub fn new(place: &Place, rows: usize) -> Self {
+        let calls = Calls {
+            total: 0,
+            allowed: 0,
+            held: 0,
+            granted: 0,
+            denied: 0,
+            failed: 0,
+            signed: 0,
+            unsigned: Excerpt::new(rows),
+            stopped: Excerpt::new(rows),
+            timeline: Excerpt::new(rows),
+            tools: BTreeMap::new(),
+        };
+        Self { calls, signatures: Signatures::new(place), open: HashMap::new() }
+    }
+
+    pub fn apply(&mut self, record: &Record, rules: &[RulesApplied]) {
+        self.signatures.apply(record);
+        match &record.event {
+            Event::Decided(decided) => self.start(Entry::new(record, decided)),
+            Event::Requested(requested) => {
+                if let Some(entry) = self.open.get_mut(&requested.action) {
+                    entry.request = Some(requested.request.clone());
+                }
+            }
+            Event::Released(released) => {
+                if let Some(entry) = self.open.get_mut(&released.action) {
+                    entry.granted_by =
+                        self.signatures.spend(released, &entry.action.tool, rules, record.time);
+                    (entry.fate, entry.request) = (Fate::Granted, Some(released.request.clone()));
+                }
+            }
+            Event::Refused(refusal) => {
+                let entry = refusal.action.as_ref().and_then(|action| self.open.get_mut(action));
+                if let Some(entry) = entry.filter(|entry| entry.fate == Fate::Waiting) {
+                    (entry.fate, entry.request, entry.refusal) =
+                        (Fate::NotGranted, refusal.request.clone(), Some(refusal.clone()));
+                }
+            }
+            Event::Completed(completed) => {
+                if let Some(entry) = self.open.remove(&completed.action) {
+                    self.calls.add(Entry { outcome: Some(chain::outcome(completed)), ..entry });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, entry: Entry) {
+        if self.open.len() >= MAX_OPEN {
+            let mut seqs: Vec<_> = self.open.values().map(|open| open.seq).collect();
+            let middle = *seqs.select_nth_unstable(MAX_OPEN / 2).1;
+            self.open.extract_if(|_, open| open.seq < middle).for_each(|(_, old)| self.calls.add(old));
+        }
+        if let Some(earlier) = self.open.insert(entry.action.id.clone(), entry) {
+            self.calls.add(earlier);
+        }
+    }
+
+    pub fn finish(self, content: &mut ContentReader) -> Calls {
+        let mut calls = self.calls;
+        self.open.into_values().for_each(|entry| calls.add(entry));
+        let kept = calls.unsigned.iter_mut().chain(calls.stopped.iter_mut()).chain(calls.timeline.iter_mut());
+        kept.for_each(|entry| entry.arguments.read_arguments(content));
+        calls
+    }
+}

@@ -1,0 +1,46 @@
+//! What went wrong outside any one call's story.
+
+use serde::Serialize;
+
+use crate::core::log::event::ServerEvent;
+use crate::core::log::{Event, Record};
+use crate::core::model::Time;
+
+#[derive(Debug, Serialize)]
+pub struct Incident {
+    pub at: Time,
+    pub what: String,
+}
+
+impl Incident {
+    pub(super) fn of(record: &Record) -> Option<Self> {
+        let what = match &record.event {
+            Event::Rejected(rejected) => {
+                let from = rejected
+                    .approver
+                    .as_ref()
+                    .map(|name| format!(" in the name of {name}"))
+                    .unwrap_or_default();
+                let to = rejected
+                    .request
+                    .as_ref()
+                    .map(|request| format!(" to request {request}"))
+                    .unwrap_or_default();
+                format!("An answer{from}{to} was rejected: {}", rejected.reason)
+            }
+            Event::Refused(refusal) if refusal.action.is_none() => {
+                let subject = refusal
+                    .tool
+                    .as_ref()
+                    .map_or_else(|| "A message".to_owned(), |tool| format!("A call to {tool}"));
+                format!("{subject} was refused ({}): {}", refusal.kind, refusal.reason)
+            }
+            Event::Server(note) if note.event != ServerEvent::Started => {
+                format!("Server {} {}: {}", note.server, note.event, note.detail)
+            }
+            Event::RulesKept(kept) => format!("A change to the rules was not taken up: {}", kept.reason),
+            _ => return None,
+        };
+        Some(Self { at: record.time, what })
+    }
+}

@@ -1,0 +1,72 @@
+//! Checking again, from the log alone, that each release had a grant of its own.
+
+use std::collections::HashMap;
+
+use crate::core::approval::{Answer, Resolution, Subject, Verified};
+use crate::core::log::event::{Released, RulesApplied};
+use crate::core::log::{Event, Place, Record};
+use crate::core::model::{ActorId, Authority, RequestId, Time, ToolName};
+use crate::core::signing::Signed;
+
+pub(super) struct Signatures {
+    place: Place,
+    open: HashMap<RequestId, Request>,
+}
+
+struct Request {
+    subject: Subject,
+    bars: Vec<Authority>,
+    grants: Vec<Signed<Resolution>>,
+}
+
+impl Signatures {
+    pub fn new(place: &Place) -> Self {
+        Self { place: place.clone(), open: HashMap::new() }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        match &record.event {
+            Event::Requested(requested) => {
+                let Place { project, session, .. } = self.place.clone();
+                let subject = Subject {
+                    project,
+                    session,
+                    request: requested.request.clone(),
+                    call: requested.call.clone(),
+                };
+                self.open.insert(
+                    requested.request.clone(),
+                    Request { subject, bars: requested.bars(), grants: Vec::new() },
+                );
+            }
+            Event::Granted(signed) if signed.body.verdict == Answer::Granted => {
+                if let Some(request) = self.open.get_mut(&signed.body.subject.request) {
+                    request.grants.push(signed.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Those whose signatures really cover a release of `tool`, by any rules then on record. It uses
+    /// the request up.
+    pub fn spend(
+        &mut self,
+        released: &Released,
+        tool: &ToolName,
+        rules: &[RulesApplied],
+        at: Time,
+    ) -> Vec<ActorId> {
+        let Some(Request { subject, bars, grants }) = self.open.remove(&released.request) else {
+            return Vec::new();
+        };
+        let counts = |grant: &Signed<Resolution>| {
+            subject.call.tool == *tool
+                && rules
+                    .iter()
+                    .rev()
+                    .any(|rules| Verified::check(grant, &subject, &bars, &rules.approvers, at).is_ok())
+        };
+        grants.into_iter().filter(counts).map(|grant| grant.body.approver).collect()
+    }
+}

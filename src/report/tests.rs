@@ -1,0 +1,95 @@
+use serde_json::json;
+
+use super::*;
+use crate::core::approval::{Answer, Approver, Resolution};
+use crate::core::json::Json;
+use crate::core::log::event::Released;
+use crate::core::log::{Log, Logs};
+use crate::core::model::Status;
+use crate::core::session::{Desk, Session, Verdict};
+use crate::core::signing::{PrivateKey, Signer};
+use crate::core::state::State;
+use crate::core::testing::{World, call, grade};
+
+struct Rig {
+    world: World,
+    alice: Signer,
+    session: Session,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let (world, alice) =
+            (World::new(), Signer { id: ActorId::lossy("alice"), key: PrivateKey::generate() });
+        let setup = world.setup(json!({
+            "auto_approve_ceiling": 3,
+            "approvals": {"authorized_keys": [Approver::new(alice.id.clone(), alice.key.public())]},
+            "tool_defaults": {"mcp.s.read": grade(0), "mcp.s.push": grade(4), "mcp.s.wipe": grade(5)},
+        }));
+        Self { session: Session::open(setup, SessionId::lossy("s"), "test").unwrap(), world, alice }
+    }
+
+    fn call(&mut self, tool: &str) {
+        if let Verdict::Permit(permit) = self.session.propose(call(tool, json!({"n": 1}))) {
+            let output = Json::of(&json!({"content": [{"type": "text", "text": "ok"}]})).unwrap();
+            let _ = self.session.complete(permit.spend().1, Status::Success, Some(output.node()));
+        }
+    }
+
+    fn desk(&self) -> Desk {
+        Desk::read(&Logs { roots: vec![self.session.place().root.clone()], project: None }, &self.world.home)
+            .unwrap()
+    }
+
+    fn report(&self) -> Report {
+        Report::read(self.session.place(), &self.world.home, ROWS_AT_EACH_END).unwrap()
+    }
+}
+
+#[test]
+fn each_call_has_its_story_and_two_beliefs() {
+    let mut rig = Rig::new();
+    ["mcp.s.other", "mcp.s.read", "mcp.s.wipe", "mcp.s.push"].into_iter().for_each(|tool| rig.call(tool));
+    rig.desk().pending[0].answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
+    rig.call("mcp.s.push");
+
+    let report = rig.report();
+    let stories: Vec<_> = report.calls.timeline.iter().map(Entry::story).collect();
+    assert_eq!(stories, ["allowed", "allowed", "denied", "held, not run", "held, granted by alice"]);
+    assert!(report.sound);
+    assert_eq!(
+        (report.calls.signed, report.beliefs.supported.total(), report.beliefs.unverified.total()),
+        (1, 3, 3)
+    );
+    let text = markdown::render(&outline::outline(&report));
+    assert!(text.split_once("## Ungraded tools").unwrap().1.contains("mcp.s.other"), "{text}");
+}
+
+#[test]
+fn a_release_with_no_grant_behind_it_is_the_first_thing_reported() {
+    let mut rig = Rig::new();
+    rig.call("mcp.s.push");
+    assert!(rig.report().sound);
+
+    let request = rig.desk().pending.remove(0).request;
+    let forged =
+        json!({"action": request.action, "request": request.request, "approvers": ["alice"], "findings": []});
+    let released: Released = serde_json::from_value(forged).unwrap();
+    let mut log = Log::<State>::open(rig.session.place().clone(), rig.world.home.clone()).unwrap();
+    log.lock().unwrap().append(&rig.alice.id, Time::now(), Event::Released(released)).unwrap();
+    let report = rig.report();
+    assert!(report.answers.l4_ran_unsigned && !report.sound);
+}
+
+#[test]
+fn a_long_session_is_summarised_and_its_one_denial_is_not_lost() {
+    let mut rig = Rig::new();
+    (0..201).for_each(|n| rig.call(if n == 100 { "mcp.s.wipe" } else { "mcp.s.read" }));
+    let report = rig.report();
+    assert_eq!((report.calls.total, report.calls.timeline.omitted()), (201, 171));
+    assert!(report.calls.timeline.iter().is_sorted_by_key(|entry| entry.seq));
+    assert_eq!(
+        report.calls.stopped.iter().map(|entry| entry.action.tool.as_str()).collect::<Vec<_>>(),
+        ["mcp.s.wipe"]
+    );
+}
