@@ -422,7 +422,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__keygen)
-            opts="-a -o -k -h --approver --out --key --json --help"
+            opts="-a -o -k -h --approver --out --passphrase --key --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -40,7 +40,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s r -l reason -d 'Why. It reaches the agents and the logs' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
@@ -55,6 +55,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fis
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s a -l approver -d 'The name that the key signs under' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s o -l out -d 'Write PREFIX.key and PREFIX.pub. Without this the key goes in Lodestar\'s home, and is pinned wherever a config pins none' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s k -l key -d 'The key of an approver who is already pinned, and agrees to another' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -l passphrase -d 'Ask for a passphrase. Without one, any program that you run can read the key and sign'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s p -l project -d 'Only this project' -r
@@ -67,14 +68,14 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l json -d 'Print JSON'
@@ -90,7 +91,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s c -l config -d 'The config. By default, the project\'s' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
-complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s k -l key -d 'The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s y -l yes -d 'Do not ask'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'

@@ -6,6 +6,7 @@ mod error;
 mod guard;
 mod log;
 mod logs;
+mod passphrase;
 mod policy;
 mod report;
 mod signer;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::logs::LogArgs;
+use super::passphrase::unlock;
 use super::{CommandError, Exit};
 use crate::core::approval::{Approvers, Consent};
 use crate::core::config::{Accepted, Config, Project};
@@ -10,7 +11,7 @@ use crate::core::files;
 use crate::core::home::Home;
 use crate::core::log::{self, Event, Reader};
 use crate::core::model::{ActorId, Digest, Time};
-use crate::core::signing::{PrivateKey, Signed, Signer};
+use crate::core::signing::{KeyFile, Signed, Signer};
 use crate::core::state::State;
 
 const KEY_VARIABLE: &str = "LODESTAR_APPROVER_KEY";
@@ -20,7 +21,7 @@ pub struct SignerArgs {
     /// Who signs. By default, whoever the key is pinned for
     #[arg(short, long, value_name = "NAME")]
     pub approver: Option<ActorId>,
-    /// The private key. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar's home
+    /// The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar's home
     #[arg(short, long, value_name = "FILE")]
     pub key: Option<PathBuf>,
 }
@@ -29,10 +30,10 @@ impl SignerArgs {
     /// The signer that the flags name. `pinned` fills in a name that they leave out.
     pub fn signer(&self, home: &Home, pinned: &Approvers) -> Result<Signer, CommandError> {
         let (key, file) = match (&self.key, std::env::var(KEY_VARIABLE)) {
-            (None, Ok(pem)) => (PrivateKey::parse(&pem, KEY_VARIABLE)?, None),
+            (None, Ok(pem)) => (unlock(KeyFile::parse(&pem, KEY_VARIABLE)?, KEY_VARIABLE)?, None),
             (named, _) => {
                 let file = named.clone().map_or_else(|| self.key_in_home(home), Ok)?;
-                (PrivateKey::read(&file)?, Some(file))
+                (unlock(KeyFile::read(&file)?, &file.display().to_string())?, Some(file))
             }
         };
         let by_pin =

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Ui};
+use crate::commands::{CommandError, Ui, passphrase};
 use crate::core::approval::{Approver, Approvers};
 use crate::core::config::Project;
 use crate::core::files;
@@ -21,6 +21,9 @@ pub struct Args {
     /// wherever a config pins none
     #[arg(short, long, value_name = "PREFIX")]
     out: Option<String>,
+    /// Ask for a passphrase. Without one, any program that you run can read the key and sign
+    #[arg(long)]
+    passphrase: bool,
     /// The key of an approver who is already pinned, and agrees to another
     #[arg(short, long, value_name = "FILE", conflicts_with = "out")]
     key: Option<PathBuf>,
@@ -30,12 +33,12 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let key = PrivateKey::generate();
-    let pin = Approver::new(args.approver.clone(), key.public());
+    let new =
+        NewKey::generate(args.approver.clone(), if args.passphrase { passphrase::choose()? } else { None });
     let told = match &args.out {
         Some(prefix) => {
             let project = Project::here(&home)?;
-            let file = save(&key, &project.places(&home).touch(prefix, &project.cwd, Access::Write).real)?;
+            let file = new.save(&project.places(&home).touch(prefix, &project.cwd, Access::Write).real)?;
             home.outside_keys().add(&file)?;
             format!(
                 "Wrote {}. Pin it by adding this to `approvals.authorized_keys` in the config:",
@@ -43,7 +46,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             )
         }
         None => {
-            let file = save_and_pin(&home, &key, pin.clone(), args.key.clone())?;
+            let file = new.save_and_pin(&home, args.key.clone())?;
             format!(
                 "Wrote {}, and pinned it wherever a config pins no key. A config pins it with:",
                 file.display()
@@ -53,40 +56,51 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if !args.format.json {
         ui.note(told);
     }
-    Ok(ui.json(&pin)?)
+    Ok(ui.json(&new.pin)?)
 }
 
-fn save_and_pin(
-    home: &Home,
-    key: &PrivateKey,
-    pin: Approver,
-    sponsor: Option<PathBuf>,
-) -> Result<PathBuf, CommandError> {
-    let mut pinned = Approvers::of_user(home)?;
-    if pinned.get(&pin.actor_id).is_some() {
-        let hint =
-            format!("choose another name, or first remove that entry from {}", home.approvers().display());
-        return Err(
-            CommandError::failed(format_args!("a key is already pinned for {}", pin.actor_id)).hint(hint)
-        );
-    }
-    let first = pinned.0.first().map(|first| first.actor_id.clone()).filter(|_| sponsor.is_none());
-    let subject = Digest::of(pin.public_key.to_string());
-    SignerArgs { approver: first, key: sponsor }.consent(home, &pinned, "approve keygen", subject)?;
-    let file = save(key, &home.approver_keys().join(pin.actor_id.as_str()))?;
-    pinned.0.push(pin);
-    pinned.save_for_user(home)?;
-    Ok(file)
+/// An approver's key that is not on disk yet.
+pub struct NewKey {
+    key: PrivateKey,
+    passphrase: Option<String>,
+    pub pin: Approver,
 }
 
-/// Writes both halves, or neither, and returns the private one's path.
-fn save(key: &PrivateKey, prefix: &Path) -> Result<PathBuf, CommandError> {
-    let [private, public] = ["key", "pub"].map(|extension| prefix.with_added_extension(extension));
-    if let Some(taken) = [&private, &public].into_iter().find(|path| path.symlink_metadata().is_ok()) {
-        let message = format_args!("{} exists, and a key is never overwritten", taken.display()).to_string();
-        return Err(CommandError::failed(message).hint("choose another name, or move that file away"));
+impl NewKey {
+    pub fn generate(approver: ActorId, passphrase: Option<String>) -> Self {
+        let key = PrivateKey::generate();
+        Self { pin: Approver::new(approver, key.public()), key, passphrase }
     }
-    key.save(&private)?;
-    files::create_new(&public, key.public().to_string().as_bytes())?;
-    Ok(private)
+
+    /// Saves it in Lodestar's home and pins it for the user. An approver who is already pinned must
+    /// agree: `sponsor` is their key, by default the first one's.
+    pub fn save_and_pin(&self, home: &Home, sponsor: Option<PathBuf>) -> Result<PathBuf, CommandError> {
+        let (mut pinned, name) = (Approvers::of_user(home)?, &self.pin.actor_id);
+        if pinned.get(name).is_some() {
+            let hint = format!(
+                "choose another name, or first remove that entry from {}",
+                home.approvers().display()
+            );
+            return Err(CommandError::failed(format_args!("a key is already pinned for {name}")).hint(hint));
+        }
+        let first = pinned.0.first().map(|first| first.actor_id.clone()).filter(|_| sponsor.is_none());
+        let subject = Digest::of(self.pin.public_key.to_string());
+        SignerArgs { approver: first, key: sponsor }.consent(home, &pinned, "approve keygen", subject)?;
+        let file = self.save(&home.approver_keys().join(name.as_str()))?;
+        pinned.0.push(self.pin.clone());
+        pinned.save_for_user(home)?;
+        Ok(file)
+    }
+
+    /// Writes both halves, or neither, and returns the private one's path.
+    fn save(&self, prefix: &Path) -> Result<PathBuf, CommandError> {
+        let [private, public] = ["key", "pub"].map(|extension| prefix.with_added_extension(extension));
+        if let Some(taken) = [&private, &public].into_iter().find(|path| path.symlink_metadata().is_ok()) {
+            let message = format!("{} exists, and a key is never overwritten", taken.display());
+            return Err(CommandError::failed(message).hint("choose another name, or move that file away"));
+        }
+        self.key.save(&private, self.passphrase.as_deref())?;
+        files::create_new(&public, self.pin.public_key.to_string().as_bytes())?;
+        Ok(private)
+    }
 }

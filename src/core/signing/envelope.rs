@@ -21,7 +21,11 @@ pub struct Signature {
     pub at: Time,
 }
 
-words!(Algorithm { Ed25519 = "ed25519" });
+words!(Algorithm {
+    Ed25519 = "ed25519",
+    /// Ed25519 inside OpenSSH's signature format, as an agent or a hardware token makes it.
+    SshSig = "sshsig",
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadSignature {
@@ -41,7 +45,7 @@ impl Signature {
     pub fn verify(&self, document: &impl Serialize, key: &PublicKey) -> Result<(), BadSignature> {
         self.covers(document)?;
         let bytes = BASE64_STANDARD.decode(&self.signature).map_err(|_| BadSignature::Forged)?;
-        key.verifies(self.payload_hash.to_string().as_bytes(), &bytes)
+        key.verifies(self.algorithm, self.payload_hash.to_string().as_bytes(), &bytes)
             .then_some(())
             .ok_or(BadSignature::Forged)
     }
@@ -59,14 +63,9 @@ impl Signer {
     /// everything else is a [`Statement`].
     pub fn sign_document(&self, document: &impl Serialize) -> Result<Signature, KeyError> {
         let payload_hash = Digest::canonical(document).map_err(|_| KeyError::Encoding)?;
-        let signature = BASE64_STANDARD.encode(self.key.sign(payload_hash.to_string().as_bytes()));
-        Ok(Signature {
-            signer_id: self.id.clone(),
-            payload_hash,
-            algorithm: Algorithm::Ed25519,
-            signature,
-            at: Time::now(),
-        })
+        let (algorithm, bytes) = self.key.sign(payload_hash.to_string().as_bytes())?;
+        let signature = BASE64_STANDARD.encode(bytes);
+        Ok(Signature { signer_id: self.id.clone(), payload_hash, algorithm, signature, at: Time::now() })
     }
 
     pub fn sign<T: Statement>(&self, body: T) -> Result<Signed<T>, KeyError> {
