@@ -38,6 +38,15 @@ impl Incident {
             Event::Server(note) if note.event != ServerEvent::Started => {
                 format!("Server {} {}: {}", note.server, note.event, note.detail)
             }
+            Event::Decided(call) => {
+                let waived = call.findings.iter().filter(|finding| finding.waived.is_some());
+                let strictest = waived.max_by_key(|finding| finding.waived)?.enforced();
+                let (effect, tool) = (strictest.effect, &call.tool);
+                format!(
+                    "Observe mode waived a {effect} of {tool} (action {}): {}",
+                    call.action, strictest.reason
+                )
+            }
             Event::RulesKept(kept) => format!("A change to the rules was not taken up: {}", kept.reason),
             _ => return None,
         };

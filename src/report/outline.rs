@@ -123,7 +123,8 @@ fn overview(report: &Report) -> Vec<Block> {
     let mut rules: Vec<_> = (report.rules.iter())
         .map(|rules| {
             let config = rules.config.as_deref().unwrap_or("the built-in profile");
-            format!("Judged by {config}, policy `{}`. Approvers: {}.", rules.policy, rules.approvers)
+            let mode = if rules.observing { " Observe mode was on: the rules stopped nothing." } else { "" };
+            format!("Judged by {config}, policy `{}`.{mode} Approvers: {}.", rules.policy, rules.approvers)
         })
         .collect();
     rules.dedup();

@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 
 use crate::commands::signer::{SignerArgs, approvers_in_force};
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::config::{Accepted, CONFIG_FILE, Project, Texts};
+use crate::core::config::{Accepted, CONFIG_FILE, Project, Setup, Texts};
 use crate::core::document::Document;
+use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::paths;
 
@@ -29,7 +30,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let old = Accepted::read(&home, &path)?.map(|accepted| accepted.texts);
     let new = if old.is_some() && !path.exists() { None } else { Some(Texts::read(&path)?) };
     if let Some(new) = &new {
-        new.load(&home, &Project::here(&home)?.places(&home))?;
+        let project = Project::here(&home)?;
+        new.load(&home, &project.places(&home))?;
+        Rulebook::new(&Setup::draft(home.clone(), project, new.clone())?)?;
     }
     if old == new {
         return Ok(ui.line(format_args!("{} is in force as it stands.", path.display()))?);
@@ -55,6 +58,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 
 fn config_path(named: Option<&Path>, home: &Home) -> Result<PathBuf, CommandError> {
     let project = Project::here(home)?;
+    let project = if project.config.is_some() { project } else { project.with_agent_wall(home) };
     named.map(|path| paths::normal(&project.cwd.join(path))).or(project.config).ok_or_else(|| {
         CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
             .hint("name a config with `--config FILE`")

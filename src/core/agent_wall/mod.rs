@@ -25,27 +25,37 @@ pub const FILE_NAMES: [&str; 4] =
 /// What one file asks for.
 #[derive(Debug)]
 pub struct AgentWall {
-    pub policy: PolicyDocument,
     pub limits: Vec<Limit>,
     pub egress: Egress,
     pub scanning: ScanConfig,
     pub kill_files: Vec<String>,
+    pub remainder: Remainder,
+}
+
+/// The parts for which the config has no key.
+#[derive(Clone, Debug)]
+pub struct Remainder {
+    pub policy: PolicyDocument,
     /// The key for the signatures in the audit file.
     pub signing_key: Option<String>,
 }
 
 impl AgentWall {
     /// Whether a file is in this format rather than Lodestar's: it has one of the usual names, or a
-    /// `version` and no `id`.
+    /// `version`, `rules` and no `id`.
     pub fn recognises(document: &Document) -> bool {
         #[derive(Deserialize)]
         struct Top {
             id: Option<IgnoredAny>,
             version: Option<IgnoredAny>,
+            rules: Option<IgnoredAny>,
         }
         FILE_NAMES.iter().any(|name| document.path.ends_with(name))
             || (document.text.contains("version")
-                && document.parse().is_ok_and(|top: Top| top.version.is_some() && top.id.is_none()))
+                && document.text.contains("rules")
+                && document
+                    .parse_yaml()
+                    .is_ok_and(|top: Top| top.version.and(top.rules).is_some() && top.id.is_none()))
     }
 
     /// The nearest file, from `cwd` upward, for which `exists` holds.
@@ -59,18 +69,18 @@ impl AgentWall {
             document.mistake_at(document.text.find(&near).unwrap_or(0), message)
         };
         settings::refuse_unhonoured(&file).map_err(placed)?;
+        let rules = rules::translate(&file).map_err(placed)?;
+        let policy = PolicyDocument::new("agent-wall", file.version.to_string(), rules);
         Ok(Self {
-            policy: PolicyDocument::new(
-                "agent-wall",
-                file.version.to_string(),
-                rules::translate(&file).map_err(placed)?,
-            ),
             limits: file.global_rate_limit.iter().map(Limit::from).collect(),
             egress: settings::egress(&file.security.egress_control),
             scanning: settings::scanning(&file.response_scanning, &file.security.injection_detection)
                 .map_err(placed)?,
             kill_files: settings::kill_files(&file.security.kill_switch),
-            signing_key: file.security.signing_key.filter(|_| file.security.signing),
+            remainder: Remainder {
+                policy,
+                signing_key: file.security.signing_key.filter(|_| file.security.signing),
+            },
         })
     }
 }

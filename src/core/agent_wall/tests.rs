@@ -12,7 +12,7 @@ fn translate(text: &str) -> Result<AgentWall, String> {
 }
 
 fn effect(text: &str, tool: &str, arguments: &Value) -> Effect {
-    finding(&Policy::new(translate(text).unwrap().policy, &places()), tool, None, arguments).effect
+    finding(&Policy::new(translate(text).unwrap().remainder.policy, &places()), tool, None, arguments).effect
 }
 
 /// Whether a rule with one argument pattern decides the call. The default is to prompt.
@@ -103,9 +103,9 @@ security:
     )
     .unwrap();
     assert_eq!(wall.limits[0].to_string(), "90 calls in 30 s");
-    assert_eq!(wall.policy.rules[1].limit.0[0].to_string(), "5 calls in 1.5 s");
+    assert_eq!(wall.remainder.policy.rules[1].limit.0[0].to_string(), "5 calls in 1.5 s");
     assert_eq!((wall.egress.private, wall.egress.metadata), (Effect::Allow, Effect::Deny));
-    assert_eq!((wall.kill_files, wall.signing_key), (vec![".halt".into()], Some("k".into())));
+    assert_eq!((wall.kill_files, wall.remainder.signing_key), (vec![".halt".into()], Some("k".into())));
     let scanning = wall.scanning;
     assert_eq!((scanning.max_result_bytes, scanning.oversize), (9, Oversize::Block));
     assert_eq!((scanning.personal_data, scanning.rules["us-ssn"]), (ScanAction::Redact, ScanAction::Block));

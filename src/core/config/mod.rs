@@ -9,7 +9,7 @@ mod texts;
 use std::path::PathBuf;
 
 pub use accepted::Accepted;
-pub use schema::{ApprovalsConfig, Config, PolicyConfig, Protect, ServerConfig, ToolNames};
+pub use schema::{ApprovalsConfig, Config, Mode, PolicyConfig, Protect, ServerConfig, ToolNames};
 pub use setup::{CONFIG_FILE, DEFAULT_LOG_ROOT, Project, Setup};
 pub use texts::Texts;
 
@@ -26,7 +26,7 @@ pub enum ConfigError {
     File(#[from] FileError),
     #[error(transparent)]
     NoHome(#[from] NoHome),
-    #[error("{} has not been accepted; a person reads and accepts it with `lodestar policy trust`", .0.display())]
+    #[error("{} has not been accepted; a person reads and accepts it with `lodestar policy trust --config {}`", .0.display(), .0.display())]
     NotAccepted(PathBuf),
     #[error("{}: {why}", .path.display())]
     Unverified { path: PathBuf, why: Unverified },

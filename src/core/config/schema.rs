@@ -7,12 +7,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::grades;
+use crate::core::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
 use crate::core::document::{Document, DocumentError};
+use crate::core::hosts::Egress;
 use crate::core::model::{
     ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId, words,
 };
 use crate::core::paths::PathSet;
+use crate::core::policy::Limit;
+use crate::core::scan::ScanConfig;
 
 /// Lodestar's config.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -36,6 +40,13 @@ pub struct Config {
     /// With no `policy`: levels up to this run, L4 is held, and the rest are denied.
     pub auto_approve_ceiling: Ceiling,
     pub policy: Option<PolicyConfig>,
+    pub mode: Mode,
+    /// Rate limits and budgets, shared by every process of a session.
+    pub limits: Vec<Limit>,
+    pub egress: Egress,
+    /// What an Agent Wall file has beyond these keys.
+    #[serde(skip)]
+    pub agent_wall: Option<Remainder>,
     /// How long a held call waits for a person. At 0 it returns at once, and a grant serves its retry.
     pub approval_timeout_ms: u64,
     pub approvals: ApprovalsConfig,
@@ -46,6 +57,7 @@ pub struct Config {
     /// How `guard mcp-proxy` shows tool names to the agent.
     pub tool_names: ToolNames,
     pub protect: Protect,
+    pub scanning: ScanConfig,
     /// A file with one of these names, in the working folder or the user's home, stops every call.
     pub kill_files: Vec<String>,
 }
@@ -62,12 +74,17 @@ impl Default for Config {
             default_sensitivity: Sensitivity::default(),
             auto_approve_ceiling: Ceiling::default(),
             policy: None,
+            mode: Mode::default(),
+            limits: Vec::new(),
+            egress: Egress::default(),
+            agent_wall: None,
             approval_timeout_ms: 0,
             approvals: ApprovalsConfig::default(),
             downstream_servers: Vec::new(),
             tool_defaults: BTreeMap::new(),
             tool_names: ToolNames::default(),
             protect: Protect::default(),
+            scanning: ScanConfig::default(),
             kill_files: vec![".agent-wall-kill".to_owned()],
         }
     }
@@ -132,6 +149,16 @@ words!(
     }
 );
 
+words!(
+    #[derive(Default)]
+    Mode {
+        #[default] Enforce = "enforce",
+        /// Records what would have been held or denied, and lets it run. The floor, the kill switch
+        /// and self-protection still apply.
+        Observe = "observe",
+    }
+);
+
 impl Config {
     /// What applies when there is no config.
     pub fn builtin() -> Self {
@@ -139,6 +166,18 @@ impl Config {
     }
 
     pub fn parse(document: &Document) -> Result<Self, DocumentError> {
+        if AgentWall::recognises(document) {
+            let AgentWall { limits, egress, scanning, kill_files, remainder } =
+                AgentWall::translate(document)?;
+            return Ok(Self {
+                limits,
+                egress,
+                scanning,
+                kill_files,
+                agent_wall: Some(remainder),
+                ..Self::default()
+            });
+        }
         let config: Self = document.parse()?;
         match config.mistake() {
             Some((near, message)) => {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Accepted, Config, ConfigError, Texts};
+use super::{Accepted, Config, ConfigError, Mode, Texts};
+use crate::core::agent_wall::AgentWall;
+use crate::core::document::Document;
 use crate::core::files::At as _;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
@@ -42,6 +44,15 @@ impl Project {
             .or_else(|| cwd.ancestors().find(|folder| folder.join(".git").exists()))
             .unwrap_or(&cwd);
         Self { root: root.to_owned(), config: configured.map(|folder| folder.join(CONFIG_FILE)), cwd }
+    }
+
+    /// The project with the nearest Agent Wall file for its config, unless its own config is nearer.
+    #[must_use]
+    pub fn with_agent_wall(self, home: &Home) -> Self {
+        let file = AgentWall::find(&self.cwd, |path| path.exists() || home.accepted(path).exists());
+        let own_folder = self.config.as_ref().and_then(|config| config.parent()?.parent());
+        let file = file.filter(|file| own_folder.is_none_or(|folder| file.starts_with(folder)));
+        Self { config: file.or(self.config), ..self }
     }
 
     pub fn places(&self, home: &Home) -> Places {
@@ -116,6 +127,12 @@ impl Setup {
         }
     }
 
+    /// Texts that need be neither accepted nor signed, for trying them out. No door may start from this.
+    pub fn draft(home: Home, project: Project, texts: Texts) -> Result<Self, ConfigError> {
+        let (config, policy) = texts.parse(&project.places(&home))?;
+        Ok(Self { config, policy: Arc::new(policy), texts: Some(texts), ..Self::builtin(home, project) })
+    }
+
     /// Changes the config as a command line asks, now and after every reload.
     #[must_use]
     pub fn adjusted(mut self, adjust: impl Fn(&mut Config) + Send + Sync + 'static) -> Self {
@@ -163,6 +180,11 @@ impl Setup {
         self.texts.as_ref().map(|texts| texts.config.path.as_path())
     }
 
+    /// The policy's own file, if it has one.
+    pub fn policy_file(&self) -> Option<&Document> {
+        self.texts.as_ref()?.policy.as_ref()
+    }
+
     /// The config and policy files.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.texts.iter().flat_map(Texts::documents).map(|document| document.path.as_path())
@@ -207,6 +229,11 @@ impl Setup {
     /// One line for the operator on which rules apply.
     pub fn describe(&self) -> String {
         match self.config_path() {
+            Some(path) if self.config.mode == Mode::Observe => format!(
+                "config {}, policy {}, in observe mode: what the rules would stop is recorded, and runs",
+                path.display(),
+                self.policy.label()
+            ),
             Some(path) => format!("config {}, policy {}", path.display(), self.policy.label()),
             None => {
                 "no config, so the built-in profile applies: graded calls up to L3 run, L4 and ungraded MCP \

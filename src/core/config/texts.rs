@@ -41,40 +41,37 @@ impl Texts {
 
     /// Parses both, and checks the policy's signature.
     pub fn load(&self, home: &Home, places: &Places) -> Result<(Config, Policy), ConfigError> {
+        let (config, policy) = self.parse(places)?;
+        if let Some((file, wanted)) = self.policy.as_ref().zip(config.policy.as_ref()) {
+            let pinned = config.approvals.authorized_keys.or_of_user(home)?;
+            let admitted = policy.document().admit(&pinned, wanted.allow_unsigned);
+            admitted.map_err(|why| ConfigError::Unverified { path: file.path.clone(), why })?;
+        }
+        Ok((config, policy))
+    }
+
+    /// Parses both, whoever signed the policy.
+    pub(super) fn parse(&self, places: &Places) -> Result<(Config, Policy), ConfigError> {
         let config = Config::parse(&self.config)?;
-        let policy = match (&self.policy, &config.policy) {
-            (Some(document), Some(wanted)) => {
-                Policy::new(checked_policy(document, &config, wanted.allow_unsigned, home)?, places)
-            }
-            (None, Some(_)) => Policy::builtin(),
-            (_, None) => Policy::ceiling(config.auto_approve_ceiling),
+        let policy = match (&self.policy, &config.agent_wall, &config.policy) {
+            (Some(file), ..) => Policy::new(file.parse()?, places),
+            (None, Some(translated), _) => Policy::new(translated.policy.clone(), places),
+            (None, None, Some(_)) => Policy::builtin(),
+            (None, None, None) => Policy::ceiling(config.auto_approve_ceiling),
         };
         Ok((config, policy))
     }
 
     /// Whether `newer` differs only in a policy that a key pinned here has signed.
     pub fn is_superseded_by(&self, newer: &Self, home: &Home) -> bool {
-        let is_signed = |policy| {
-            Config::parse(&self.config)
-                .is_ok_and(|config| checked_policy(policy, &config, false, home).is_ok())
+        let is_signed = |file: &Document| {
+            let pinned = Config::parse(&self.config).ok()?.approvals.authorized_keys.or_of_user(home).ok()?;
+            Some(file.parse::<PolicyDocument>().ok()?.verify(&pinned).is_ok())
         };
-        self.config == newer.config && newer.policy.as_ref().is_some_and(is_signed)
+        self.config == newer.config && newer.policy.as_ref().and_then(is_signed) == Some(true)
     }
 }
 
 fn policy_path(config: &Config, config_path: &Path) -> Option<PathBuf> {
     Some(config_path.parent()?.join(config.policy.as_ref()?.file.as_ref()?))
-}
-
-fn checked_policy(
-    file: &Document,
-    config: &Config,
-    allow_unsigned: bool,
-    home: &Home,
-) -> Result<PolicyDocument, ConfigError> {
-    let policy: PolicyDocument = file.parse()?;
-    match policy.admit(&config.approvals.authorized_keys.or_of_user(home)?, allow_unsigned) {
-        Ok(()) => Ok(policy),
-        Err(why) => Err(ConfigError::Unverified { path: file.path.clone(), why }),
-    }
 }

@@ -48,8 +48,8 @@ fn touches(book: &Rulebook, call: &Call, grade: &Grade) -> Vec<Touch> {
         _ if grade.may_write() => Access::Write,
         _ => Access::Read,
     };
-    let mut touches =
-        book.places.touches(call.arguments.node(), call.cwd.as_ref().unwrap_or(&book.cwd), access);
+    let (cwd, others) = (call.cwd.as_ref().unwrap_or(&book.cwd), book.server_folders.of(&call.tool));
+    let mut touches = book.places.touches_from(call.arguments.node(), cwd, others, access);
     if call.tool.as_str() == "builtin.grep" {
         touches.iter_mut().for_each(|touch| touch.recursive = true);
     }

@@ -1,17 +1,21 @@
 //! The gate: one function that every door, probe and dry run judges a call by.
 
 mod facts;
+mod folders;
 mod permit;
 mod protect;
 mod rulebook;
+mod rules;
 #[cfg(test)]
 mod tests;
 
 pub use facts::Facts;
 pub use permit::{Clearance, Permit, Running};
 pub use rulebook::Rulebook;
+pub use rules::rejudge;
 
 use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
+use super::policy::Charge;
 use super::state::State;
 
 /// The session, and the world, at the moment of a call.
@@ -28,8 +32,9 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     findings.extend(kill_switch(moment));
     book.protected.judge(&book.places, facts, &mut findings);
     findings.extend(floor(facts));
-    findings.push(book.policy.decide(&facts.subject(book)));
-    Judgement { findings }
+    let charges = rules::judge(book, facts, &moment.state.usage, moment.now, &mut findings);
+    rules::waive(book.mode, &mut findings);
+    Judgement { findings, charges }
 }
 
 fn kill_switch(moment: &Moment) -> Option<Finding> {
@@ -53,11 +58,17 @@ fn floor(facts: &Facts) -> Option<Finding> {
 #[must_use]
 pub struct Judgement {
     findings: Vec<Finding>,
+    charges: Vec<Charge>,
 }
 
 impl Judgement {
     pub fn findings(&self) -> &[Finding] {
         &self.findings
+    }
+
+    /// The limits that the call counts against if it runs.
+    pub fn charges(&self) -> &[Charge] {
+        &self.charges
     }
 
     pub fn effect(&self) -> Effect {

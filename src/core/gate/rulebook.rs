@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::folders::ServerFolders;
 use super::protect::Protected;
 use crate::core::approval::Approvers;
-use crate::core::config::Setup;
 use crate::core::config::grades::Grades;
-use crate::core::files::FileError;
+use crate::core::config::{ConfigError, Mode, Setup};
+use crate::core::hosts::Egress;
 use crate::core::model::{Scope, Sensitivity};
 use crate::core::paths::Places;
-use crate::core::policy::Policy;
+use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::stop::KillSwitch;
 
 pub struct Rulebook {
@@ -21,27 +22,40 @@ pub struct Rulebook {
     pub sensitivity: Sensitivity,
     pub grades: Grades,
     pub policy: Arc<Policy>,
+    pub egress: Egress,
+    pub limits: Vec<Limit>,
+    pub mode: Mode,
     pub kill_switch: KillSwitch,
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
     pub config_approvers: Approvers,
     pub(super) protected: Protected,
+    pub(super) server_folders: ServerFolders,
 }
 
 impl Rulebook {
-    pub fn new(setup: &Setup) -> Result<Self, FileError> {
+    /// Fails if a rule gets one of its own examples wrong.
+    pub fn new(setup: &Setup) -> Result<Self, ConfigError> {
         let config = &setup.config;
-        Ok(Self {
+        let book = Self {
             places: setup.places.clone(),
             cwd: setup.cwd.clone(),
             scope: setup.scope(),
             sensitivity: config.default_sensitivity,
             grades: Grades::new(config),
             policy: Arc::clone(&setup.policy),
+            egress: config.egress.clone(),
+            limits: config.limits.clone(),
+            mode: config.mode,
             kill_switch: KillSwitch::new(&setup.home, &setup.cwd, &config.kill_files),
             approvers: config.approvals.authorized_keys.or_of_user(&setup.home)?,
             config_approvers: config.approvals.authorized_keys.clone(),
             protected: Protected::new(setup)?,
-        })
+            server_folders: ServerFolders::new(setup),
+        };
+        match book.failed_example().zip(setup.policy_file()) {
+            Some(((at, message), file)) => Err(RulePlaces::of(file).mistake(at, message).into()),
+            None => Ok(book),
+        }
     }
 }

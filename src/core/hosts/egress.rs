@@ -56,6 +56,11 @@ impl Egress {
             .max_by_key(|finding| finding.effect)
     }
 
+    /// Whether a finding came from [`judge`](Self::judge).
+    pub fn made(finding: &Finding) -> bool {
+        finding.stage == Stage::Scan && finding.rule.starts_with("egress.")
+    }
+
     fn objection(&self, Contact { host, mentioned }: &Contact) -> Option<Finding> {
         let finding = |effect, rule: &str, what: &str| {
             Some(Finding::new(Stage::Scan, effect, format!("egress.{rule}"), format!("{host} {what}")))

@@ -10,6 +10,7 @@ use crate::core::model::{
     ActionId, ActorId, Authority, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, ProjectId,
     Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Status, Time, ToolName, words,
 };
+use crate::core::policy::Charge;
 use crate::core::signing::{PublicKey, Signed, Statement};
 
 macro_rules! events {
@@ -98,7 +99,13 @@ pub struct RulesApplied {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
     pub policy: String,
+    /// Whether observe mode is on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub observing: bool,
     pub project_root: String,
+    /// Where the door runs.
+    #[serde(default)]
+    pub cwd: String,
     pub scope: Scope,
     pub sensitivity: Sensitivity,
     pub approvers: Approvers,
@@ -125,6 +132,9 @@ pub struct Decided {
     pub ungraded: bool,
     pub verdict: Effect,
     pub findings: Vec<Finding>,
+    /// The limits that it counts against once it runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub charges: Vec<Charge>,
 }
 
 /// A held call was judged again and let through. This spends the request's grant.
@@ -133,6 +143,9 @@ pub struct Released {
     pub action: ActionId,
     pub request: RequestId,
     pub approvers: Vec<ActorId>,
+    /// The limits that it counts against once it runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub charges: Vec<Charge>,
     pub findings: Vec<Finding>,
 }
 

@@ -39,11 +39,26 @@ pub struct Finding {
     /// Who may clear a hold.
     #[serde(default, skip_serializing_if = "Authority::is_unset")]
     pub authority: Authority,
+    /// What observe mode kept this finding from doing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waived: Option<Effect>,
 }
 
 impl Finding {
     pub fn new(stage: Stage, effect: Effect, rule: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { stage, effect, rule: rule.into(), reason: reason.into(), authority: Authority::default() }
+        Self {
+            stage,
+            effect,
+            rule: rule.into(),
+            reason: reason.into(),
+            authority: Authority::default(),
+            waived: None,
+        }
+    }
+
+    /// The finding as it would have been outside observe mode.
+    pub fn enforced(&self) -> Self {
+        Self { effect: self.waived.unwrap_or(self.effect), waived: None, ..self.clone() }
     }
 
     /// The bars that an approver must meet to clear all of `findings`.

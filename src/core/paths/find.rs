@@ -1,7 +1,7 @@
 //! Finding the paths among a call's arguments.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Access, Places, Touch};
 use crate::core::arguments::Role;
@@ -16,10 +16,21 @@ impl Places {
     /// Where tools differ on what a text names, each reading is a touch of its own, so a deny
     /// catches any of them and an allow must cover them all.
     pub fn touches(&self, arguments: Node<'_>, cwd: &Path, access: Access) -> Vec<Touch> {
+        self.touches_from(arguments, cwd, &[], access)
+    }
+
+    /// As [`touches`](Self::touches), for a tool that may also take a relative path to start at one of `others`.
+    pub fn touches_from(
+        &self,
+        arguments: Node<'_>,
+        cwd: &Path,
+        others: &[PathBuf],
+        access: Access,
+    ) -> Vec<Touch> {
         let mut found = Found::default();
         found.search(Role::Other, arguments);
         let base = found.paths.iter().find(|(role, _)| *role == Role::Base);
-        let base = base.map(|(_, text)| self.touch(text, cwd, access).named).filter(|base| base != cwd);
+        let base = base.map(|(_, text)| self.touch(text, cwd, access).named);
         let mut touches = Vec::with_capacity(found.paths.len());
         let mut moves_folder = false;
         // Sources first: what they are decides what a destination receives.
@@ -27,9 +38,11 @@ impl Places {
         for (role, text) in &found.paths {
             let first = touches.len();
             self.read(text, cwd, access, &mut touches);
-            if let Some(base) = base.as_ref().filter(|_| *role != Role::Base && !text.starts_with(['/', '~']))
-            {
-                self.read(text, base, access, &mut touches);
+            if !text.starts_with(['/', '~']) {
+                let bases = others.iter().chain(base.as_ref().filter(|_| *role != Role::Base));
+                bases
+                    .filter(|base| *base != cwd)
+                    .for_each(|base| self.read(text, base, access, &mut touches));
             }
             for touch in touches.iter_mut().skip(first) {
                 touch.recursive = match role {

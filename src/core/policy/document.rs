@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Example, Limit, Match};
+use super::matching::Candidate;
+use super::{Example, Limit, Match, Subject};
 use crate::core::model::{ActorId, Authority, Effect, Finding, Stage, words};
 use crate::core::pattern::{Lean, List};
 use crate::core::signing::Signature;
@@ -91,6 +92,11 @@ impl Rule {
     /// Its name or, failing that, its place in the list.
     pub fn label(&self, at: usize) -> String {
         self.name.clone().unwrap_or_else(|| format!("rule-{}", at + 1))
+    }
+
+    /// Whether it matches a call, whatever the rules before it do.
+    pub fn applies_to(&self, subject: &Subject<'_>) -> bool {
+        self.matches.holds(&Candidate::new(subject), self.effect.lean())
     }
 
     pub(super) fn finding(&self, at: usize) -> Finding {

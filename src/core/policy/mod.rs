@@ -7,6 +7,7 @@ mod example;
 mod index;
 mod limit;
 mod lint;
+mod locate;
 mod matching;
 mod names;
 mod signature;
@@ -20,6 +21,7 @@ pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
 pub use example::{Case, Cases, Example};
 pub use limit::{Charge, Limit, Metered, Usage, Window};
 pub use lint::{Lint, Surroundings};
+pub use locate::RulePlaces;
 pub use matching::{Match, Subject};
 pub use names::{BareName, ToolPatterns};
 pub use signature::Unverified;
@@ -81,9 +83,18 @@ impl Policy {
     /// The first matching rule's finding. No match denies, except that L4 waits for a signature and
     /// that resources and prompts may be read.
     pub fn decide(&self, subject: &Subject<'_>) -> Finding {
-        if let Some((at, rule)) = self.deciding_rule(subject) {
-            return rule.finding(at);
+        self.decide_with_rule(subject).0
+    }
+
+    /// As [`decide`](Self::decide), with the rule behind the finding.
+    pub fn decide_with_rule(&self, subject: &Subject<'_>) -> (Finding, Option<&Rule>) {
+        match self.deciding_rule(subject) {
+            Some((at, rule)) => (rule.finding(at), Some(rule)),
+            None => (self.no_match(subject), None),
         }
+    }
+
+    fn no_match(&self, subject: &Subject<'_>) -> Finding {
         let (tool, level) = (subject.tool, subject.grade.level);
         let (effect, reason) = match level {
             _ if tool.is_content_read() => (Effect::Allow, "no rule restricts reading this".to_owned()),

@@ -232,8 +232,13 @@ impl Turn<'_> {
         }
         let Waiting { action, call, .. } = *held.0;
         let approvers = grants.iter().map(|grant| grant.resolution().approver.clone()).collect();
-        let released =
-            Released { action: action.clone(), request, approvers, findings: judgement.findings().to_vec() };
+        let released = Released {
+            action: action.clone(),
+            request,
+            approvers,
+            charges: judgement.charges().to_vec(),
+            findings: judgement.findings().to_vec(),
+        };
         let receipt = self.log.append(self.actor, self.now, Event::Released(released))?;
         self.log.sync()?;
         Ok(Verdict::Permit(Permit::mint(clearance, receipt, action, call, trust)))

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Session, SessionError};
+use crate::core::config::Mode;
 use crate::core::gate::Running;
 use crate::core::json::{Edit, Node};
 use crate::core::log::Event;
@@ -76,7 +77,8 @@ impl Session {
 
     /// Decides whether a listed tool is shown to the agent.
     pub fn offer(&mut self, tool: &ToolName, _definition: Node) -> Offer {
-        if self.rules.book().policy.hides(tool) { Offer::Hidden } else { Offer::Listed }
+        let book = self.rules.book();
+        if book.mode == Mode::Enforce && book.policy.hides(tool) { Offer::Hidden } else { Offer::Listed }
     }
 
     /// Records what happened to a server. Calls do not depend on it, so a failure is ignored.

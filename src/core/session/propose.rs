@@ -47,6 +47,7 @@ impl Session {
             ungraded: !facts.graded,
             verdict: judgement.effect(),
             findings: judgement.findings().to_vec(),
+            charges: judgement.charges().to_vec(),
         };
         let receipt = log.append(&self.actor, now, Event::Decided(decided))?;
         drop(log);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::SessionError;
-use crate::core::config::Setup;
+use crate::core::config::{Mode, Setup};
 use crate::core::files::Stamp;
 use crate::core::gate::Rulebook;
 use crate::core::log::event::{RulesApplied, RulesKept};
@@ -80,6 +80,8 @@ impl Rules {
                 config: self.setup.config_path().map(|path| path.display().to_string()),
                 policy: self.book.policy.label(),
                 project_root: self.setup.places.project.display().to_string(),
+                cwd: self.setup.cwd.display().to_string(),
+                observing: self.book.mode == Mode::Observe,
                 scope: self.book.scope.clone(),
                 sensitivity: self.book.sensitivity,
                 approvers: self.book.approvers.clone(),

@@ -12,7 +12,8 @@ pub use requests::{OpenRequest, Requests, Settled};
 pub use tally::Tally;
 
 use super::log::{Event, Fold, Record};
-use super::model::Digest;
+use super::model::{Digest, Effect};
+use super::policy::Usage;
 
 /// More sets of rules than the doors of one session use at a time.
 const RULES_KEPT: usize = 16;
@@ -21,6 +22,7 @@ const RULES_KEPT: usize = 16;
 pub struct State {
     pub requests: Requests,
     pub tally: Tally,
+    pub usage: Usage,
     /// The digests of the rules on record, so that each door records its own once.
     rules: VecDeque<Digest>,
     /// Where the latest `rules.applied` record is.
@@ -47,6 +49,10 @@ impl Fold for State {
                 self.rules_offset = Some(record.offset);
             }
             Event::RulesKept(kept) => self.rules_kept = Some(kept.reason.clone()),
+            Event::Decided(call) if call.verdict == Effect::Allow => {
+                self.usage.add(&call.charges, record.time)
+            }
+            Event::Released(call) => self.usage.add(&call.charges, record.time),
             _ => {}
         }
     }

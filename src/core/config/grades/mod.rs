@@ -41,7 +41,17 @@ macro_rules! shipped {
 }
 
 static BUILTIN: Shipped = shipped!("builtin");
-static SERVERS: [Shipped; 1] = [shipped!("filesystem")];
+static SERVERS: [Shipped; 9] = [
+    shipped!("fetch"),
+    shipped!("filesystem"),
+    shipped!("git"),
+    shipped!("github"),
+    shipped!("memory"),
+    shipped!("playwright"),
+    shipped!("postgres"),
+    shipped!("slack"),
+    shipped!("sqlite"),
+];
 
 impl Shipped {
     /// A set that did not parse grades nothing, which only tightens; a test rules it out.

@@ -1,0 +1,75 @@
+//! The stages that the operator writes: egress, limits and the policy.
+
+use super::{Facts, Judgement, Rulebook};
+use crate::core::config::Mode;
+use crate::core::hosts::Egress;
+use crate::core::model::{Effect, Finding, Stage, Time};
+use crate::core::policy::{Charge, Usage};
+
+/// Adds their findings, and returns what the call is to be charged if it runs.
+pub(super) fn judge(
+    book: &Rulebook,
+    facts: &Facts,
+    usage: &Usage,
+    now: Time,
+    findings: &mut Vec<Finding>,
+) -> Vec<Charge> {
+    let tool = &facts.call.tool;
+    findings.extend(book.egress.judge(tool, &facts.hosts));
+    let (finding, rule) = book.policy.decide_with_rule(&facts.subject(book));
+    let of_rule = rule.iter().flat_map(|rule| rule.limit.iter().map(|limit| (rule.name.as_deref(), limit)));
+    let metered = usage.meter(book.limits.iter().map(|limit| (None, limit)).chain(of_rule), tool, now);
+    findings.extend(metered.exceeded);
+    findings.push(finding);
+    metered.charges
+}
+
+/// What a recorded call would get under `book`'s egress, limits and policy, were they enforced. The
+/// other stages' findings stand as recorded: they saw secrets and files that are no longer to be seen.
+pub fn rejudge(book: &Rulebook, facts: &Facts, usage: &Usage, now: Time, recorded: &[Finding]) -> Judgement {
+    let stands =
+        |finding: &&Finding| !matches!(finding.stage, Stage::Limit | Stage::Policy) && !Egress::made(finding);
+    let mut findings = recorded.iter().filter(stands).map(Finding::enforced).collect();
+    let charges = judge(book, facts, usage, now, &mut findings);
+    Judgement { findings, charges }
+}
+
+/// In observe mode, keeps each objection on record and takes away its force.
+pub(super) fn waive(mode: Mode, findings: &mut [Finding]) {
+    if mode == Mode::Enforce {
+        return;
+    }
+    // A call that waits for a signature anyway keeps the bar that a rule sets for its approver.
+    let is_held = findings.iter().any(|finding| finding.stage == Stage::Floor);
+    for finding in findings {
+        let yields = match finding.stage {
+            Stage::Error | Stage::KillSwitch | Stage::SelfProtection | Stage::Floor => false,
+            // Results are still masked, so writing a mask back would still destroy the secret.
+            Stage::Scan => finding.rule != "mask-written",
+            Stage::Limit | Stage::Policy | Stage::Provenance | Stage::Sentinel => true,
+        };
+        if yields && finding.effect > if is_held { Effect::Hold } else { Effect::Allow } {
+            finding.waived = Some(std::mem::replace(&mut finding.effect, Effect::Allow));
+        }
+    }
+}
+
+impl Rulebook {
+    /// The first example that its rule gets wrong.
+    pub(super) fn failed_example(&self) -> Option<(usize, String)> {
+        let rules = self.policy.document().rules.iter().enumerate();
+        let mut examples =
+            rules.flat_map(|(at, rule)| rule.examples.iter().map(move |example| (at, rule, example)));
+        examples.find_map(|(at, rule, example)| {
+            let (call, wanted) = (example.call(), example.matches.unwrap_or(true));
+            let wrong = if wanted { "does not match" } else { "matches" };
+            (rule.applies_to(&Facts::of(self, &call).subject(self)) != wanted).then(|| {
+                let (label, tool, arguments) = (rule.label(at), &call.tool, call.arguments.raw());
+                (
+                    at,
+                    format!("`{label}` {wrong} its example {tool} {arguments}; mend the rule or the example"),
+                )
+            })
+        })
+    }
+}
