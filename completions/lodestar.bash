@@ -76,20 +76,32 @@ _lodestar() {
             lodestar__subcmd__guard,help)
                 cmd="lodestar__subcmd__guard__subcmd__help"
                 ;;
+            lodestar__subcmd__guard,mcp-proxy)
+                cmd="lodestar__subcmd__guard__subcmd__mcp__subcmd__proxy"
+                ;;
             lodestar__subcmd__guard,resume)
                 cmd="lodestar__subcmd__guard__subcmd__resume"
                 ;;
             lodestar__subcmd__guard,stop)
                 cmd="lodestar__subcmd__guard__subcmd__stop"
                 ;;
+            lodestar__subcmd__guard,wrap)
+                cmd="lodestar__subcmd__guard__subcmd__wrap"
+                ;;
             lodestar__subcmd__guard__subcmd__help,help)
                 cmd="lodestar__subcmd__guard__subcmd__help__subcmd__help"
+                ;;
+            lodestar__subcmd__guard__subcmd__help,mcp-proxy)
+                cmd="lodestar__subcmd__guard__subcmd__help__subcmd__mcp__subcmd__proxy"
                 ;;
             lodestar__subcmd__guard__subcmd__help,resume)
                 cmd="lodestar__subcmd__guard__subcmd__help__subcmd__resume"
                 ;;
             lodestar__subcmd__guard__subcmd__help,stop)
                 cmd="lodestar__subcmd__guard__subcmd__help__subcmd__stop"
+                ;;
+            lodestar__subcmd__guard__subcmd__help,wrap)
+                cmd="lodestar__subcmd__guard__subcmd__help__subcmd__wrap"
                 ;;
             lodestar__subcmd__help,approve)
                 cmd="lodestar__subcmd__help__subcmd__approve"
@@ -127,11 +139,17 @@ _lodestar() {
             lodestar__subcmd__help__subcmd__approve,show)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__show"
                 ;;
+            lodestar__subcmd__help__subcmd__guard,mcp-proxy)
+                cmd="lodestar__subcmd__help__subcmd__guard__subcmd__mcp__subcmd__proxy"
+                ;;
             lodestar__subcmd__help__subcmd__guard,resume)
                 cmd="lodestar__subcmd__help__subcmd__guard__subcmd__resume"
                 ;;
             lodestar__subcmd__help__subcmd__guard,stop)
                 cmd="lodestar__subcmd__help__subcmd__guard__subcmd__stop"
+                ;;
+            lodestar__subcmd__help__subcmd__guard,wrap)
+                cmd="lodestar__subcmd__help__subcmd__guard__subcmd__wrap"
                 ;;
             lodestar__subcmd__help__subcmd__log,list)
                 cmd="lodestar__subcmd__help__subcmd__log__subcmd__list"
@@ -534,7 +552,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard)
-            opts="-h --help stop resume help"
+            opts="-h --help mcp-proxy wrap stop resume help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -548,7 +566,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard__subcmd__help)
-            opts="stop resume help"
+            opts="mcp-proxy wrap stop resume help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -562,6 +580,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__guard__subcmd__help__subcmd__mcp__subcmd__proxy)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -596,6 +628,42 @@ _lodestar() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__guard__subcmd__help__subcmd__wrap)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__guard__subcmd__mcp__subcmd__proxy)
+            opts="-c -h --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -c)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -645,6 +713,36 @@ _lodestar() {
                     return 0
                     ;;
                 -r)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__guard__subcmd__wrap)
+            opts="-c -h --config --name --env --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -c)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --env)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -768,8 +866,22 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__guard)
-            opts="stop resume"
+            opts="mcp-proxy wrap stop resume"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__guard__subcmd__mcp__subcmd__proxy)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -796,6 +908,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__guard__subcmd__stop)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__guard__subcmd__wrap)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

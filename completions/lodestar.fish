@@ -33,15 +33,25 @@ complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "report" -d 'Tell 
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "log" -d 'Read and check the raw record'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from stop resume help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from mcp-proxy" -s c -l config -d 'The config that lists the servers [default: the project\'s accepted config]' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from mcp-proxy" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s c -l config -d 'The rules [default: the project\'s accepted config, or else the built-in profile]' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l name -d 'The server\'s name in rules and logs [default: its package or file name]' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l env -d 'Pass this variable on even if it looks like another program\'s credential; `*` is a wildcard' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s r -l reason -d 'Why. It reaches the agents and the logs' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
@@ -138,6 +148,8 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_s
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy report log completions help" -f -a "log" -d 'Read and check the raw record'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy report log completions help" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy report log completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'

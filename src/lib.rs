@@ -7,3 +7,4 @@ pub mod commands;
 pub mod core;
 #[doc(hidden)]
 pub mod report;
+pub mod proxy;

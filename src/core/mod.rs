@@ -16,6 +16,7 @@ pub mod model;
 pub mod paths;
 pub mod pattern;
 pub mod policy;
+pub mod process;
 pub mod scan;
 pub mod session;
 pub mod signing;

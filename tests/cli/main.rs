@@ -8,6 +8,9 @@
 )]
 
 mod approve;
+mod client;
 mod generated;
 mod log;
+mod mock;
+mod proxy;
 mod rig;

@@ -1,16 +1,22 @@
+mod mcp_proxy;
 mod resume;
 mod stop;
+mod wrap;
 
 use super::{CommandError, Ui};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    McpProxy(mcp_proxy::Args),
+    Wrap(wrap::Args),
     Stop(stop::Args),
     Resume(resume::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
     match command {
+        Command::McpProxy(args) => mcp_proxy::run(ui, &args),
+        Command::Wrap(args) => wrap::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),
     }

@@ -72,6 +72,14 @@ impl Json {
         Ok((Self { doc: Arc::new(Doc { text, slots }), at: 0 }, repeated))
     }
 
+    /// Like [`Json::parse`], but text that is refused is handed back, so that its sender can be found.
+    pub fn parse_or_return(text: String) -> Result<Self, (ParseError, String)> {
+        match parse::index(&text) {
+            Ok((slots, None)) => Ok(Self { doc: Arc::new(Doc { text, slots }), at: 0 }),
+            Ok((_, Some(error))) | Err(error) => Err((error, text)),
+        }
+    }
+
     /// The JSON form of a value that this program built.
     pub fn of(value: &impl serde::Serialize) -> Result<Self, ParseError> {
         let text = serde_json::to_string(value).map_err(|_| ParseError::at(0, Fault::Unrepresentable))?;

@@ -1,0 +1,110 @@
+//! Child processes that cannot outlive this one, and the other things that differ between systems.
+
+use std::collections::HashSet;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::process::{CommandExt as _, ExitStatusExt as _};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+/// Waits for its input to close, which the kernel does however this process dies, and then ends
+/// its own process group.
+const WARDEN: &str = "trap '' HUP INT TERM; read -r _; kill -s TERM 0; sleep 0.2; kill -s KILL 0";
+const EXIT_POLL: Duration = Duration::from_millis(1);
+
+/// A command and everything that it starts. Dropping this kills them all, and so does this
+/// process's death, even by SIGKILL. A descendant that leaves the process group is not followed.
+pub struct Group {
+    pub child: Child,
+    /// The group's leader. Until it is reaped, the group's id cannot pass to a stranger.
+    warden: Child,
+}
+
+impl Group {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let mut warden = Command::new("/bin/sh");
+        warden.args(["-c", WARDEN, "lodestar-warden"]).env_clear().process_group(0);
+        let mut warden =
+            (warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn())
+                .map_err(|error| io::Error::other(format!("/bin/sh, which watches over it: {error}")))?;
+        match command.process_group(Pid::from_child(&warden).as_raw_pid()).spawn() {
+            Ok(child) => Ok(Self { child, warden }),
+            Err(error) => {
+                kill_and_reap(&mut warden);
+                Err(error)
+            }
+        }
+    }
+
+    /// How the command itself ended, if it has.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    /// Fails only when nothing is left to signal.
+    fn signal(&self, signal: Signal) {
+        let _ = kill_process_group(Pid::from_child(&self.warden), signal);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        kill_and_reap(&mut self.child);
+        kill_and_reap(&mut self.warden);
+    }
+}
+
+fn kill_and_reap(child: &mut Child) {
+    let _ = child.kill().and_then(|()| child.wait());
+}
+
+/// Ends commands whose input has been closed: each gets `grace` to leave, then SIGTERM and `grace`
+/// again, then SIGKILL.
+pub fn stop(mut groups: Vec<Group>, grace: Duration) {
+    for _ in 0..2 {
+        let deadline = Instant::now() + grace;
+        while groups.iter_mut().any(|group| group.status().is_none()) && Instant::now() < deadline {
+            std::thread::sleep(EXIT_POLL);
+        }
+        groups.iter().for_each(|group| group.signal(Signal::TERM));
+    }
+}
+
+/// `exited with status 3`, `was killed by signal 9`.
+pub fn describe(status: ExitStatus) -> String {
+    match (status.code(), status.signal()) {
+        (Some(code), _) => format!("exited with status {code}"),
+        (None, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
+    }
+}
+
+/// Sets whether reads and writes wait, and returns whether they did.
+pub fn set_blocking(file: impl AsFd, blocking: bool) -> io::Result<bool> {
+    let flags = fcntl_getfl(&file)?;
+    fcntl_setfl(&file, if blocking { flags - OFlags::NONBLOCK } else { flags | OFlags::NONBLOCK })?;
+    Ok(!flags.contains(OFlags::NONBLOCK))
+}
+
+/// Lets a pipe carry a large message in a few turns rather than dozens. The room is charged to the
+/// user, so this is for pipes that have shown a need. Where it cannot be done, they are only slower.
+pub fn widen_pipe(pipe: impl AsFd) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+    #[cfg(not(target_os = "linux"))]
+    let _ = pipe;
+}
+
+/// Which of `variables` the parent process was itself started with, value and all. The rest it set
+/// for this process in particular. `None` where the system does not tell.
+pub fn inherited<'a>(variables: &[(&'a str, &str)]) -> Option<HashSet<&'a str>> {
+    let block = std::fs::read(format!("/proc/{}/environ", std::os::unix::process::parent_id())).ok()?;
+    let is_there = |name: &str, value: &str| {
+        let entry = format!("{name}={value}");
+        block.split(|&byte| byte == 0).any(|own| own == entry.as_bytes())
+    };
+    Some(variables.iter().filter(|(name, value)| is_there(name, value)).map(|&(name, _)| name).collect())
+}

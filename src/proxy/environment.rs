@@ -1,0 +1,268 @@
+//! The variables that a server gets. Some clients hand their whole environment to every server, API
+//! keys included, so the proxy passes on only what is meant for this one.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
+
+use crate::core::config::ServerConfig;
+use crate::core::process;
+
+/// What any program needs to find its tools, its user's locale, and its way through a company's
+/// proxy and certificates. A `*` stands for any start or end, and letter case is ignored.
+const BASICS: &[&str] = &[
+    "HOME",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "USER",
+    "TMPDIR",
+    "TZ",
+    "LANG",
+    "LANGUAGE",
+    "LC_*",
+    "XDG_*",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "NODE_USE_ENV_PROXY",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_SYSTEM_CA",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "*_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "NPM_CONFIG_REGISTRY",
+    "NPM_CONFIG_CAFILE",
+    "PIP_INDEX_URL",
+    "PIP_CERT",
+    "UV_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_NATIVE_TLS",
+    "VIRTUAL_ENV",
+    "JAVA_HOME",
+    "DOTNET_ROOT",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "NVM_DIR",
+    "VOLTA_HOME",
+    "PYENV_ROOT",
+    "ASDF_DATA_DIR",
+    "DOCKER_HOST",
+    "DOCKER_CONTEXT",
+];
+/// Ends of the words that mark a variable as a credential, as in `GITHUB_TOKEN` and `PGPASSWORD`.
+const CREDENTIAL_ENDINGS: &[&str] = &[
+    "TOKEN",
+    "TOKENS",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "KEY",
+    "KEYS",
+    "CREDENTIAL",
+    "CREDENTIALS",
+];
+const CREDENTIAL_WORDS: &[&str] = &["AUTH", "PAT", "PASS", "COOKIE", "JWT", "DSN", "WEBHOOK"];
+/// Words that do not say whose a variable or a server is.
+const COMMON_WORDS: &[&str] =
+    &["MCP", "SERVER", "API", "ACCESS", "CLIENT", "PERSONAL", "PRIVATE", "APP", "BOT", "ID", "URL"];
+/// The agents' own credentials.
+const AGENT_KEYS: &[&str] = &["ANTHROPIC_*", "CLAUDE_*", "OPENAI_*", "CODEX_*", "GEMINI_*", "CURSOR_*"];
+/// An approver's key or the listening token would let a server approve or make calls itself.
+const OWN: &str = "LODESTAR_*";
+
+pub type Variables = BTreeMap<OsString, OsString>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub passed: Variables,
+    /// The names of credentials that were kept back.
+    pub withheld: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its `env` uses ${{{0}}}, which is not set; set it where the client starts Lodestar")]
+pub struct Unset(String);
+
+impl Environment {
+    /// For a server in a config: the basics, and its own `env`.
+    pub fn configured(server: &ServerConfig, own: &Variables) -> Result<Self, Unset> {
+        Self::sifted(server, own, |name, _| matches_any(BASICS, name))
+    }
+
+    /// For a wrapped server, whose entry in the client's settings was written for it, not for
+    /// Lodestar: everything but credentials that came down to it by chance. `wanted` names more.
+    pub fn wrapped(server: &ServerConfig, own: &Variables, wanted: &[String]) -> Result<Self, Unset> {
+        let text = own.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+        let credentials: Vec<_> = text.filter(|(name, value)| is_credential(name, value)).collect();
+        let inherited = if credentials.is_empty() { None } else { process::inherited(&credentials) };
+        Self::wrapped_given(server, own, wanted, inherited.as_ref())
+    }
+
+    fn wrapped_given(
+        server: &ServerConfig,
+        own: &Variables,
+        wanted: &[String],
+        inherited: Option<&HashSet<&str>>,
+    ) -> Result<Self, Unset> {
+        Self::sifted(server, own, |name, value| {
+            let is_stray =
+                inherited.map_or_else(|| matches_any(AGENT_KEYS, name), |inherited| inherited.contains(name));
+            let is_wanted =
+                || matches_any(BASICS, name) || matches_any(wanted, name) || is_meant_for(server, name);
+            !is_credential(name, value) || !is_stray || is_wanted()
+        })
+    }
+
+    fn sifted(
+        server: &ServerConfig,
+        own: &Variables,
+        passes: impl Fn(&str, &str) -> bool,
+    ) -> Result<Self, Unset> {
+        let mut environment = Self::default();
+        for (name, value) in own {
+            let (text_name, text_value) = (name.to_string_lossy(), value.to_string_lossy());
+            if !matches(OWN, &text_name) && passes(&text_name, &text_value) {
+                environment.passed.insert(name.clone(), value.clone());
+            } else if is_credential(&text_name, &text_value) && !server.env.contains_key(&*text_name) {
+                environment.withheld.push(text_name.into_owned());
+            }
+        }
+        for (name, value) in &server.env {
+            environment.passed.insert(name.into(), expanded(value, own)?);
+        }
+        Ok(environment)
+    }
+}
+
+/// `value` with each `${NAME}` replaced, so that a config need hold no secret.
+fn expanded(mut value: &str, own: &Variables) -> Result<OsString, Unset> {
+    let mut out = OsString::new();
+    while let Some((before, (name, after))) =
+        value.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    {
+        out.push(before);
+        out.push(own.get(&OsString::from(name)).ok_or_else(|| Unset(name.to_owned()))?);
+        value = after;
+    }
+    out.push(value);
+    Ok(out)
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    let has_password = || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
+    words(name).any(|word| is_credential_word(&word)) || (value.contains('@') && has_password())
+}
+
+fn is_credential_word(word: &str) -> bool {
+    CREDENTIAL_WORDS.contains(&word) || CREDENTIAL_ENDINGS.iter().any(|ending| word.ends_with(ending))
+}
+
+/// Whether the operator's command line mentions the variable, as `docker run -e NAME` does, or its
+/// first word is in the operator's name for the server, as with `GITHUB_TOKEN` and `github`. An
+/// agent's own key is too easily matched by a name.
+fn is_meant_for(server: &ServerConfig, name: &str) -> bool {
+    let mut mentioned =
+        server.args.iter().flat_map(|arg| arg.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let owner = words(name)
+        .find(|word| !COMMON_WORDS.contains(&word.as_str()))
+        .filter(|word| !is_credential_word(word));
+    let is_namesake = owner.is_some_and(|owner| words(server.name.as_str()).any(|word| word == owner));
+    mentioned.any(|word| word == name) || (is_namesake && !matches_any(AGENT_KEYS, name))
+}
+
+fn words(name: &str) -> impl Iterator<Item = String> {
+    name.split(['_', '-']).map(str::to_ascii_uppercase)
+}
+
+fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
+    patterns.iter().any(|pattern| matches(pattern.as_ref(), name))
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let is = |part: Option<&str>, text: &str| part.is_some_and(|part| part.eq_ignore_ascii_case(text));
+    match pattern.split_once('*') {
+        Some((start, end)) => {
+            is(name.get(..start.len()), start) && is(name.get(name.len().saturating_sub(end.len())..), end)
+        }
+        None => is(Some(name), pattern),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(name: &str, args: &[&str], env: &[(&str, &str)]) -> ServerConfig {
+        let env: BTreeMap<_, _> = env.iter().copied().collect();
+        serde_json::from_value(serde_json::json!({"name": name, "command": "x", "args": args, "env": env}))
+            .unwrap()
+    }
+
+    fn variables(names: &[&str]) -> Variables {
+        names
+            .iter()
+            .map(|name| name.split_once('=').unwrap_or((name, "v")))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
+    }
+
+    fn passed(environment: &Environment) -> Vec<&str> {
+        environment.passed.keys().map(|name| name.to_str().unwrap()).collect()
+    }
+
+    #[test]
+    fn a_configured_server_gets_network_settings_and_its_own_env_but_no_stray_token() {
+        let own =
+            variables(&["HTTPS_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS", "FAKE_TOKEN", "EDITOR", "MINE=m"]);
+        let environment =
+            Environment::configured(&server("s", &[], &[("GIVEN", "a ${MINE}$")]), &own).unwrap();
+        assert_eq!(passed(&environment), ["GIVEN", "HTTPS_PROXY", "NODE_EXTRA_CA_CERTS", "no_proxy"]);
+        assert_eq!(environment.passed[&OsString::from("GIVEN")], "a m$");
+        assert_eq!(environment.withheld, ["FAKE_TOKEN"]);
+    }
+
+    #[test]
+    fn a_variable_that_is_not_set_is_named() {
+        let error =
+            Environment::configured(&server("s", &[], &[("A", "${GONE}")]), &Variables::new()).unwrap_err();
+        assert!(error.to_string().contains("${GONE}"));
+    }
+
+    #[test]
+    fn a_wrapped_server_keeps_what_is_meant_for_it() {
+        let names = [
+            "AWS_SECRET_ACCESS_KEY",
+            "DB=postgres://u:p@db/x",
+            "EDITOR",
+            "FROM_ENTRY_TOKEN",
+            "GITHUB_TOKEN",
+            "NAMED_KEY",
+        ];
+        let own = variables(&[&names[..], &["LODESTAR_APPROVER_KEY", "WANTED_TOKEN"]].concat());
+        let inherited =
+            HashSet::from(["AWS_SECRET_ACCESS_KEY", "DB", "GITHUB_TOKEN", "NAMED_KEY", "WANTED_TOKEN"]);
+        let server = server("server-github", &["-e", "NAMED_KEY"], &[]);
+        let wanted = ["WANTED_*".to_owned(), "LODESTAR_APPROVER_KEY".to_owned()];
+        let environment = Environment::wrapped_given(&server, &own, &wanted, Some(&inherited)).unwrap();
+        assert_eq!(
+            passed(&environment),
+            ["EDITOR", "FROM_ENTRY_TOKEN", "GITHUB_TOKEN", "NAMED_KEY", "WANTED_TOKEN"]
+        );
+        assert_eq!(environment.withheld, ["AWS_SECRET_ACCESS_KEY", "DB", "LODESTAR_APPROVER_KEY"]);
+    }
+
+    #[test]
+    fn where_the_origin_is_unknown_only_the_agents_keys_are_withheld() {
+        let own = variables(&["ANTHROPIC_API_KEY", "SLACK_TOKEN"]);
+        let environment =
+            Environment::wrapped_given(&server("anthropic", &[], &[]), &own, &[], None).unwrap();
+        assert_eq!(passed(&environment), ["SLACK_TOKEN"]);
+    }
+}

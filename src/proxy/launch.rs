@@ -1,0 +1,146 @@
+//! Starting a server from its command line.
+
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::environment::{Environment, Unset};
+use crate::core::config::ServerConfig;
+use crate::core::model::ServerName;
+use crate::core::process::Group;
+
+/// Programs and subcommands that only fetch or interpret the server named after them.
+const LAUNCHERS: &[&str] = &[
+    "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "deno", "node", "tsx", "uv", "uvx", "pipx",
+    "python", "ruby", "java", "dotnet", "go", "docker", "podman", "env", "sh", "bash", "run", "exec", "dlx",
+    "tool", "x",
+];
+/// Launchers' options whose value is the next word.
+const VALUE_OPTIONS: &[&str] = &[
+    "-e",
+    "--env",
+    "--env-file",
+    "-v",
+    "--volume",
+    "--mount",
+    "--name",
+    "--network",
+    "-w",
+    "--workdir",
+    "--user",
+    "--platform",
+    "--directory",
+    "--project",
+    "--python",
+    "--with",
+    "--from",
+    "-p",
+    "--package",
+    "--registry",
+];
+/// Parts of a path that every package has.
+const UNTELLING: &[&str] = &["index", "main", "__main__", "dist", "build", "bin", "src", "lib", "out", ""];
+
+/// How to start one server, now and after a crash.
+pub struct Launch {
+    pub config: ServerConfig,
+    pub environment: Result<Environment, Unset>,
+}
+
+impl Launch {
+    pub fn configured(config: &ServerConfig) -> Self {
+        Self {
+            config: config.clone(),
+            environment: Environment::configured(config, &std::env::vars_os().collect()),
+        }
+    }
+
+    /// `wanted` names variables that the server gets whatever they look like.
+    pub fn wrapped(config: &ServerConfig, wanted: &[String]) -> Self {
+        Self {
+            config: config.clone(),
+            environment: Environment::wrapped(config, &std::env::vars_os().collect(), wanted),
+        }
+    }
+
+    /// Starts the server with pipes for its three streams. An error follows "the server ".
+    pub(super) fn spawn(&self) -> Result<Group, String> {
+        let ServerConfig { command: program, args, cwd, .. } = &self.config;
+        let environment =
+            self.environment.as_ref().map_err(|unset| format!("could not be started: {unset}"))?;
+        let mut command = Command::new(program);
+        command.args(args).env_clear().envs(&environment.passed);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(cwd) = cwd {
+            if !cwd.is_dir() {
+                return Err(format!("could not be started: its `cwd`, {}, is not a folder", cwd.display()));
+            }
+            command.current_dir(cwd);
+        }
+        Group::spawn(&mut command).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if program.contains(' ') => {
+                format!("could not be started: there is no program `{program}`; give its arguments as separate words")
+            }
+            io::ErrorKind::NotFound => format!("could not be started: `{program}` was not found; install it, or give its full path"),
+            _ => format!("could not be started: `{program}`: {error}"),
+        })
+    }
+}
+
+/// The name of the package or file that a command line runs.
+pub fn default_server_name(command: &[String]) -> ServerName {
+    let mut words = command.iter().map(String::as_str);
+    while let Some(word) = words.next() {
+        let is_launcher = LAUNCHERS.contains(&stem(word).trim_end_matches(|c: char| c.is_ascii_digit()));
+        let is_assignment = word.contains('=') && !word.contains("==");
+        if VALUE_OPTIONS.contains(&word) {
+            words.next();
+        } else if !is_launcher && !is_assignment && !word.starts_with('-') {
+            return ServerName::lossy(package_name(word));
+        }
+    }
+    ServerName::lossy(command.first().map_or("server", |program| stem(program)))
+}
+
+fn package_name(word: &str) -> &str {
+    if let Some((_, inside)) =
+        word.rsplit_once("node_modules/").filter(|(_, inside)| !inside.starts_with('.'))
+    {
+        return inside.split('/').find(|part| !part.starts_with('@')).unwrap_or(inside);
+    }
+    let word = word.strip_prefix("npm:").unwrap_or(word);
+    word.rsplit('/').map(stem).find(|part| !UNTELLING.contains(part)).unwrap_or(stem(word))
+}
+
+/// A file's or package's name without its folder, version or extension.
+fn stem(word: &str) -> &str {
+    let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    name.split(['@', ':', '=', '.']).next().unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_is_named_after_its_package_or_file() {
+        for (line, name) in [
+            ("npx -y @modelcontextprotocol/server-filesystem@2026.8.31 .", "server-filesystem"),
+            (
+                "node /x/node_modules/@modelcontextprotocol/server-everything/dist/index.js",
+                "server-everything",
+            ),
+            ("node_modules/.bin/mcp-server-filesystem .", "mcp-server-filesystem"),
+            ("uvx mcp-server-git==1.2 --repository .", "mcp-server-git"),
+            ("uv --directory /srv/x run weather.py", "weather"),
+            ("/usr/bin/python3.12 -m mcp_server_time", "mcp_server_time"),
+            ("node /home/a/notes/build/index.js", "notes"),
+            ("env A=1 docker run -i --rm -e TOKEN ghcr.io/github/github-mcp-server:v1", "github-mcp-server"),
+            ("./target/echo-server", "echo-server"),
+            ("node", "node"),
+        ] {
+            let command: Vec<_> = line.split(' ').map(String::from).collect();
+            assert_eq!(default_server_name(&command).as_str(), name, "{line}");
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! What each server lists, and the one list that the agent sees. A list is read when the agent asks
+//! for it, and again before anything in it is used once the server says that it changed.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use super::request::{Method, Request};
+use super::resources::{self, Links};
+use super::servers::Open;
+use super::{DEADLINE, Face, Relay, ServerId};
+use crate::core::config::ToolNames;
+use crate::core::json::{Json, Kind, quote};
+use crate::core::model::{RefusalKind, ToolName};
+use crate::core::session::Offer;
+use crate::proxy::names;
+use crate::proxy::pages::{List, Pages, PerList, Turn};
+use crate::proxy::wire::{Answer, Frame, Id, replace};
+
+/// How often a list that changes while it is read is read again.
+const MAX_REREADS: u8 = 2;
+
+#[derive(Default)]
+pub(super) struct Catalogue {
+    /// For each name that the agent knows, its server and its place in that server's listing.
+    routes: PerList<HashMap<String, (ServerId, usize)>>,
+    /// The agent holds a copy of this list, and has not been told since that it changed.
+    given: PerList<bool>,
+    pub links: Links,
+}
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub entries: Vec<Entry>,
+    /// The server has said nothing to outdate the entries.
+    pub valid: bool,
+    reading: Option<Reading>,
+    /// Its first page, or its error: passed on when there is no other server.
+    answer: Option<Answer>,
+}
+
+struct Reading {
+    pages: Pages,
+    since: Instant,
+    outdated: bool,
+    rereads: u8,
+}
+
+pub(super) struct Entry {
+    pub own: String,
+    pub shown: String,
+    pub definition: Json,
+    pub offer: Offer,
+}
+
+impl Listing {
+    pub fn invalidate(&mut self) {
+        self.valid = false;
+        self.reading.iter_mut().for_each(|reading| reading.outdated = true);
+    }
+
+    /// The server is gone. Its entries stay listed, but are read again before any is used.
+    pub fn interrupt(&mut self) {
+        (self.valid, self.reading) = (false, None);
+    }
+
+    pub fn asked_at(&self) -> Option<Instant> {
+        self.reading.as_ref().map(|reading| reading.since)
+    }
+}
+
+impl Relay {
+    pub(super) fn look_up(&self, list: List, shown: &str) -> Option<(ServerId, &Entry)> {
+        let &(server, index) = self.catalogue.routes[list].get(shown)?;
+        Some((server, self.servers[server].lists[list].entries.get(index)?))
+    }
+
+    pub(super) fn shown_names(&self, list: List) -> impl Iterator<Item = &str> {
+        let entries = self.servers.iter().flat_map(move |(_, server)| &server.lists[list].entries);
+        entries.filter(|entry| entry.offer == Offer::Listed).map(|entry| entry.shown.as_str())
+    }
+
+    /// Not every server announces a change, so the agent's request is always passed on.
+    pub(super) fn refresh(&mut self, list: List) {
+        self.servers.ids().for_each(|server| self.read_list(server, list));
+    }
+
+    /// Asks for whatever of a list is out of date, and says whether that is worth waiting for.
+    pub(super) fn is_gathering(&mut self, list: List) -> bool {
+        for server in self.servers.ids() {
+            if !self.servers[server].lists[list].valid {
+                self.read_list(server, list);
+            }
+        }
+        self.servers.iter().any(|(id, server)| {
+            self.is_awaited(id)
+                || server.lists[list].asked_at().is_some_and(|since| self.is_worth_waiting(id, since))
+        })
+    }
+
+    pub(super) fn read_list(&mut self, server: ServerId, list: List) {
+        let own = &self.servers[server];
+        let may_have_it = own.offers(list.capability()) || self.servers.is_alone();
+        if own.is_serving() && may_have_it && own.lists[list].reading.is_none() {
+            let reading = Reading { pages: Pages::new(list), since: self.now, outdated: false, rereads: 0 };
+            self.ask_for_page(server, list, reading, "{}");
+        }
+    }
+
+    fn ask_for_page(&mut self, server: ServerId, list: List, reading: Reading, params: &str) {
+        let id = self.expect_answer(server, Open::Page(list));
+        self.tell_server(server, reading.pages.request(&id, params));
+        self.servers[server].lists[list].reading = Some(reading);
+    }
+
+    pub(super) fn hear_page(&mut self, server: ServerId, list: List, answer: Result<Answer, String>) {
+        let Some(mut reading) = self.servers[server].lists[list].reading.take() else { return };
+        let page = match answer {
+            Ok(Answer::Result(page)) => page,
+            Ok(Answer::Error(error)) => return self.fail_list(server, list, error.raw(), Some(&error)),
+            Err(why) => return self.fail_list(server, list, &why, None),
+        };
+        if reading.outdated && reading.rereads < MAX_REREADS {
+            let again =
+                Reading { pages: Pages::new(list), outdated: false, rereads: reading.rereads + 1, ..reading };
+            return self.ask_for_page(server, list, again, "{}");
+        }
+        match reading.pages.add(page) {
+            Turn::More(params) => return self.ask_for_page(server, list, reading, &params),
+            Turn::Endless(why) => self.note_lapse(server, &format!("gave a {} that {why}", list.method())),
+            Turn::Done => {}
+        }
+        let entries = reading.pages.entries().into_iter();
+        let entries =
+            entries.filter_map(|(own, definition)| self.entry(server, list, own, &definition)).collect();
+        self.install(server, list, entries, reading.pages.first_page().cloned().map(Answer::Result));
+    }
+
+    pub(super) fn expire_lists_of(&mut self, server: ServerId) {
+        for list in List::ALL {
+            let own = &mut self.servers[server];
+            if own.lists[list].reading.take_if(|reading| self.now >= reading.since + DEADLINE).is_some() {
+                own.open.retain(|_, open| !matches!(open, Open::Page(asked) if *asked == list));
+                self.fail_list(server, list, &format!("no answer in {} s", DEADLINE.as_secs()), None);
+            }
+        }
+    }
+
+    /// Entries that the server has outdated are dropped: nothing is called on an old definition.
+    fn fail_list(&mut self, server: ServerId, list: List, why: &str, error: Option<&Json>) {
+        // Many servers with resources have no templates, and say so with an error.
+        if list != List::Templates && self.servers[server].offers(list.capability()) {
+            self.note_lapse(server, &format!("failed {}: {why}", list.method()));
+        }
+        let listing = &mut self.servers[server].lists[list];
+        let entries = if listing.valid { std::mem::take(&mut listing.entries) } else { Vec::new() };
+        self.install(server, list, entries, error.cloned().map(Answer::Error));
+    }
+
+    fn entry(&mut self, server: ServerId, list: List, own: String, definition: &Json) -> Option<Entry> {
+        let mut offer = Offer::Listed;
+        if list == List::Tools {
+            let tool = ToolName::mcp(&self.servers[server].name, &own);
+            let task_support =
+                definition.node().get("execution").and_then(|execution| execution.get("taskSupport"));
+            if task_support.is_some_and(|support| support.is("required")) {
+                if self.servers[server].lists[list].answer.is_none() {
+                    self.note(&format!(
+                        "{tool} is left out: it runs only as a task, which Lodestar does not relay"
+                    ));
+                }
+                return None;
+            }
+            offer = self.session.offer(&tool, definition.node());
+            self.learn_links(server, definition.node().get("_meta"));
+        }
+        let definition = self.screened(definition).ok()?;
+        Some(Entry { shown: String::new(), own, definition, offer })
+    }
+
+    fn install(&mut self, server: ServerId, list: List, entries: Vec<Entry>, answer: Option<Answer>) {
+        fn visible(entries: &[Entry]) -> impl Iterator<Item = (&str, Offer)> {
+            entries.iter().map(|entry| (entry.definition.raw(), entry.offer))
+        }
+        let listing = &mut self.servers[server].lists[list];
+        let changed = !visible(&listing.entries).eq(visible(&entries));
+        *listing = Listing { entries, valid: true, reading: None, answer };
+        self.name_entries(list);
+        if changed && !self.waiting.iter().any(|request| request.caller.method == Method::List(list)) {
+            self.announce(list);
+        }
+        self.resume();
+    }
+
+    fn name_entries(&mut self, list: List) {
+        let mut places = Vec::new();
+        let mut keys = Vec::new();
+        for (id, server) in self.servers.iter() {
+            for (index, entry) in server.lists[list].entries.iter().enumerate() {
+                places.push((id, index));
+                // A name is a server's text like any other, so the redacted one is shown.
+                keys.push((&server.name, entry.definition.node().get_text(list.key()).unwrap_or_default()));
+            }
+        }
+        let keys: Vec<_> = keys.iter().map(|(server, key)| (*server, key.as_ref())).collect();
+        let names = match (list, self.face) {
+            (List::Resources | List::Templates, _) => resources::distinct_uris(&keys),
+            (List::Tools | List::Prompts, Face::Joint(style)) => names::distinct_names(style, &keys),
+            (List::Tools | List::Prompts, Face::Transparent) => {
+                names::distinct_names(ToolNames::Original, &keys)
+            }
+        };
+        for (name, &(server, index)) in names.iter().zip(&places) {
+            if let Some(entry) = self.servers[server].lists[list].entries.get_mut(index) {
+                entry.shown.clone_from(name);
+            }
+        }
+        self.catalogue.routes[list] = names.into_iter().zip(places).collect();
+    }
+
+    pub(super) fn hear_list_change(&mut self, server: ServerId, notice: &str) {
+        for list in List::ALL.into_iter().filter(|list| list.change_notice() == notice) {
+            self.servers[server].lists[list].invalidate();
+            self.catalogue.given[list] = false;
+        }
+        if self.agent.greeted {
+            self.tell_agent(Frame::relayed(None, notice, None, &[]));
+        }
+    }
+
+    /// A server came late, after the agent was given the others' lists.
+    pub(super) fn announce_lists_of(&mut self, server: ServerId) {
+        for list in List::ALL {
+            if self.servers[server].offers(list.capability()) {
+                self.announce(list);
+            }
+        }
+    }
+
+    /// A restarted server may be another version, with other tools.
+    pub(super) fn recheck_lists_of(&mut self, server: ServerId) {
+        for list in List::ALL {
+            if self.catalogue.given[list] {
+                self.read_list(server, list);
+            }
+        }
+    }
+
+    fn announce(&mut self, list: List) {
+        if std::mem::take(&mut self.catalogue.given[list]) {
+            self.tell_agent(Frame::relayed(None, list.change_notice(), None, &[]));
+        }
+    }
+
+    /// The whole list is one page, so no cursor is ever given out.
+    pub(super) fn answer_list(&mut self, list: List, request: Request) {
+        if request.params.node().get("cursor").is_some_and(|cursor| cursor.kind() != Kind::Null) {
+            let reason = "this cursor was not given out here; ask for the list without one";
+            return self.refuse(request.caller, None, RefusalKind::InvalidRequest, reason);
+        }
+        if self.is_gathering(list) {
+            return self.wait(request);
+        }
+        let id = &request.caller.id;
+        let entries = self.shown_entries(list);
+        let sole_answer =
+            self.servers[ServerId(0)].lists[list].answer.as_ref().filter(|_| self.servers.is_alone());
+        let answer = match sole_answer {
+            Some(Answer::Error(error)) if entries.is_empty() && self.face == Face::Transparent => {
+                self.screened(error).ok().map(|error| Frame::answer(id, &Answer::Error(error), &[]))
+            }
+            Some(Answer::Result(page)) => Some(page_of(id, list, &entries, &self.other_members(page, list))),
+            Some(Answer::Error(_)) | None => None,
+        };
+        self.catalogue.given[list] = true;
+        self.reply(&request.caller, answer.unwrap_or_else(|| page_of(id, list, &entries, "")));
+    }
+
+    fn shown_entries(&self, list: List) -> Vec<String> {
+        let entries = self.servers.iter().flat_map(|(_, server)| &server.lists[list].entries);
+        let shown = entries.filter(|entry| entry.offer == Offer::Listed).map(|entry| {
+            let key = entry.definition.node().get(list.key()).filter(|key| !key.is(&entry.shown));
+            entry.definition.node().edited(key.map(|key| replace(key, quote(&entry.shown))).as_slice())
+        });
+        shown.collect()
+    }
+
+    /// What a page holds besides its entries and its cursor, each member after a comma.
+    fn other_members(&self, page: &Json, list: List) -> String {
+        let others = page.node().members().filter(|(key, _)| !key.is(list.member()) && !key.is("nextCursor"));
+        let screened = others.filter_map(|(key, value)| {
+            let member = Json::parse(format!("{{{}:{}}}", key.raw(), value.raw())).ok()?;
+            Some(format!(",{}", self.screened(&member).ok()?.raw().strip_prefix('{')?.strip_suffix('}')?))
+        });
+        screened.collect()
+    }
+}
+
+fn page_of(id: &Id, list: List, entries: &[String], other_members: &str) -> Frame {
+    Frame::result(id, format_args!(r#"{{"{}":[{}]{other_members}}}"#, list.member(), entries.join(",")))
+}

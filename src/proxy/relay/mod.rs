@@ -1,0 +1,229 @@
+//! The protocol, with no transport in it. Lines and the time go in, steps come out, and a driver
+//! owns the pipes: so timeouts, cancellation and crashes are tested with no sleeps, and every
+//! transport shares one set of rules.
+
+mod agent;
+mod calls;
+mod catalogue;
+mod conversation;
+mod inbound;
+mod request;
+mod resources;
+mod route;
+mod servers;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use self::agent::Agent;
+use self::calls::Hold;
+use self::catalogue::Catalogue;
+use self::conversation::Conversation;
+use self::inbound::Ask;
+use self::request::Request;
+use self::servers::Servers;
+use super::wire::{Frame, Line};
+use crate::core::config::{Setup, ToolNames};
+use crate::core::model::{ServerName, SessionId};
+use crate::core::session::{Session, SessionError};
+use crate::core::text;
+
+/// How long a slow server may keep the agent from the others.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a server has to answer `initialize` or to give a whole list. The first start of many
+/// includes a download.
+pub const DEADLINE: Duration = Duration::from_secs(120);
+/// The log is sealed after this much quiet.
+const QUIET: Duration = Duration::from_millis(200);
+
+/// A server's place in the list that the relay was made with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ServerId(pub usize);
+
+/// Whom the agent takes itself to be talking to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Face {
+    /// Lodestar, with the tools of all its servers.
+    Joint(ToolNames),
+    /// The one server, under its own identity and names.
+    Transparent,
+}
+
+#[derive(Debug)]
+pub enum Input<'a> {
+    Agent(Line),
+    /// The agent will send nothing more, though it may still read.
+    AgentDone,
+    Server(ServerId, Line),
+    /// Whole lines of a server's own diagnostics.
+    Diagnostics(ServerId, &'a str),
+    /// Whether a server has left so much unread that it should be sent no more work.
+    Congested(ServerId, bool),
+    /// A server is gone or could not be started. The text follows "the server ".
+    Lost(ServerId, &'a str),
+    /// The time of [`Relay::wake_at`] has come.
+    Tick,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    ToAgent(Frame),
+    ToServer(ServerId, Frame),
+    Start(ServerId),
+    /// End the server, and report nothing more from it.
+    Stop(ServerId),
+    /// Text for the operator, redacted and safe for a terminal.
+    Note(String),
+}
+
+/// One agent's connection to its servers.
+pub struct Relay {
+    face: Face,
+    session: Session,
+    conversation: Conversation,
+    agent: Agent,
+    servers: Servers,
+    catalogue: Catalogue,
+    /// Requests that wait for a server to start or to give a list. None has been judged yet.
+    waiting: Vec<Request>,
+    holds: Vec<Hold>,
+    /// Servers' requests that the agent has not answered, by the id that it knows them by.
+    asks: BTreeMap<u64, Ask>,
+    last_id: u64,
+    steps: VecDeque<Step>,
+    now: Instant,
+    seal_at: Option<Instant>,
+}
+
+impl Relay {
+    /// Opens the session. `conversation` is the client's name for it, if it gave one at start-up.
+    pub fn open(
+        setup: Setup,
+        face: Face,
+        names: Vec<ServerName>,
+        conversation: Option<SessionId>,
+        now: Instant,
+    ) -> Result<Self, SessionError> {
+        let (conversation, session) = Conversation::open(setup, conversation)?;
+        let servers = Servers::new(names);
+        let steps = servers.ids().map(Step::Start).collect();
+        let mut relay = Self {
+            face,
+            session,
+            conversation,
+            agent: Agent::default(),
+            servers,
+            catalogue: Catalogue::default(),
+            waiting: Vec::new(),
+            holds: Vec::new(),
+            asks: BTreeMap::new(),
+            last_id: 0,
+            steps,
+            now,
+            seal_at: None,
+        };
+        relay.announce_session();
+        relay.pass_on_notice();
+        Ok(relay)
+    }
+
+    pub fn handle(&mut self, input: Input, now: Instant) {
+        self.now = now;
+        let before = self.steps.len();
+        let is_tick = matches!(input, Input::Tick);
+        match input {
+            Input::Agent(line) => self.read_agent(line),
+            Input::AgentDone => self.agent_done(),
+            Input::Server(server, line) => self.read_server(server, line),
+            Input::Diagnostics(server, text) => self.pass_on_diagnostics(server, text),
+            Input::Congested(server, congested) => self.servers[server].congested = congested,
+            Input::Lost(server, why) => self.lose(server, why),
+            Input::Tick => self.tick(),
+        }
+        if !is_tick || self.steps.len() > before {
+            self.seal_at = Some(now + QUIET);
+        }
+        self.pass_on_notice();
+    }
+
+    pub fn next_step(&mut self) -> Option<Step> {
+        self.steps.pop_front()
+    }
+
+    /// When the relay next needs an [`Input::Tick`]. An idle one never does.
+    pub fn wake_at(&self) -> Option<Instant> {
+        let servers = self.servers.iter().filter_map(|(_, server)| server.next_change(self.now));
+        servers.chain(self.holds.iter().map(|hold| hold.poll_at)).chain(self.seal_at).min()
+    }
+
+    /// Whether the agent waits for an answer to `initialize`.
+    pub fn is_starting(&self) -> bool {
+        self.agent.hello.is_some() && !self.agent.greeted
+    }
+
+    /// Whether the agent waits for any answer.
+    pub fn is_busy(&self) -> bool {
+        let is_working = self.servers.iter().any(|(_, server)| server.relayed().next().is_some());
+        is_working || !self.waiting.is_empty() || !self.holds.is_empty()
+    }
+
+    /// Why there is nothing to serve, once no server could be started.
+    pub fn failure(&self) -> Option<String> {
+        let reasons = self.servers.iter().map(|(_, server)| server.never_started());
+        Some(reasons.collect::<Option<Vec<_>>>()?.join("; "))
+    }
+
+    /// Ends every open call on the record and seals the log. Returns the last steps.
+    pub fn close(mut self) -> impl Iterator<Item = Step> {
+        self.withdraw_holds();
+        for server in self.servers.ids() {
+            self.fail_open_requests(server, "was stopped with the proxy");
+        }
+        self.session.close();
+        self.steps.into_iter()
+    }
+
+    fn tick(&mut self) {
+        self.tend_servers();
+        self.resume();
+        self.poll_holds();
+        if self.seal_at.take_if(|at| *at <= self.now).is_some() {
+            self.session.idle();
+        }
+    }
+
+    /// An id that was never used on any hop, so a reply from before a restart matches nothing.
+    fn mint(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    fn tell_agent(&mut self, frame: Frame) {
+        self.steps.push_back(Step::ToAgent(frame));
+    }
+
+    fn tell_server(&mut self, server: ServerId, frame: Frame) {
+        self.steps.push_back(Step::ToServer(server, frame));
+    }
+
+    fn note(&mut self, note: &str) {
+        let note = self.session.screen_text(note);
+        self.steps.push_back(Step::Note(format!("lodestar: {}\n", text::one_line(&note))));
+    }
+
+    fn pass_on_notice(&mut self) {
+        if let Some(notice) = self.session.take_notice() {
+            self.note(&notice);
+        }
+    }
+
+    fn pass_on_diagnostics(&mut self, server: ServerId, diagnostics: &str) {
+        let label = match self.face {
+            Face::Joint(_) => format!("[{}] ", self.servers[server].name),
+            Face::Transparent => String::new(),
+        };
+        let screened = self.session.screen_text(diagnostics);
+        let lines = screened.lines().map(|line| format!("{label}{}\n", text::lines(line)));
+        self.steps.push_back(Step::Note(lines.collect()));
+    }
+}

@@ -1,0 +1,131 @@
+//! Finds the server that a request is for, and whether it can take the request now.
+
+use super::request::{Request, Routed};
+use super::servers::State;
+use super::{PATIENCE, Relay, ServerId};
+use crate::core::json::{Json, Node};
+use crate::core::model::{RefusalKind, ToolName};
+use crate::core::session::Offer;
+use crate::core::text::{clip, closest};
+use crate::proxy::pages::List;
+use crate::proxy::wire::{Frame, code};
+
+/// The most requests that one server may leave unanswered.
+const MAX_OPEN: usize = 10_000;
+
+pub(super) struct Target {
+    pub server: ServerId,
+    /// The server's own name or URI for the subject.
+    pub own: String,
+    pub definition: Option<Json>,
+}
+
+pub(super) enum Detour {
+    /// Try again when a server has started or given a list.
+    Wait,
+    NoSuchResource,
+    Refuse(Option<ToolName>, RefusalKind, String),
+}
+
+impl Relay {
+    pub(super) fn route(&mut self, routed: Routed, request: &Request) -> Result<Target, Detour> {
+        let subject = request.subject(routed).and_then(|(list, subject)| Some((list, Node::text(subject)?)));
+        let Some((list, subject)) = subject else {
+            let reason =
+                format!("{} needs the name or URI of its subject, as a string", request.caller.method.name());
+            return Err(Detour::Refuse(None, RefusalKind::InvalidRequest, reason));
+        };
+        match list {
+            List::Tools | List::Prompts => self.route_name(list, &subject),
+            List::Resources | List::Templates => self.route_uri(&subject),
+        }
+    }
+
+    fn route_name(&mut self, list: List, shown: &str) -> Result<Target, Detour> {
+        let Some((server, entry)) = self.look_up(list, shown) else {
+            return Err(if self.is_gathering(list) { Detour::Wait } else { self.unlisted(list, shown) });
+        };
+        let tool = || (list == List::Tools).then(|| ToolName::mcp(&self.servers[server].name, &entry.own));
+        self.check_server(server, tool)?;
+        if !self.servers[server].lists[list].valid {
+            self.read_list(server, list);
+            let is_reading = self.servers[server].lists[list].asked_at().is_some();
+            return Err(if is_reading { Detour::Wait } else { self.unlisted(list, shown) });
+        }
+        match entry.offer {
+            // The gate refuses a hidden tool, and records the rule that does.
+            Offer::Listed | Offer::Hidden => {
+                Ok(Target { server, own: entry.own.clone(), definition: Some(entry.definition.clone()) })
+            }
+            Offer::Withheld => {
+                let reason = "its definition has changed since it was pinned; a person can review it with `lodestar policy pins`";
+                Err(Detour::Refuse(tool(), RefusalKind::PolicyDenied, reason.to_owned()))
+            }
+        }
+    }
+
+    fn route_uri(&mut self, uri: &str) -> Result<Target, Detour> {
+        if self.sole_resource_server().is_none()
+            && (self.is_gathering(List::Resources) | self.is_gathering(List::Templates))
+        {
+            return Err(Detour::Wait);
+        }
+        let (server, own) = self.owner_of(uri).ok_or(Detour::NoSuchResource)?;
+        self.check_server(server, || Some(ToolName::resource(&self.servers[server].name)))?;
+        Ok(Target { server, own, definition: None })
+    }
+
+    fn check_server(&self, server: ServerId, tool: impl Fn() -> Option<ToolName>) -> Result<(), Detour> {
+        let own = &self.servers[server];
+        let why = match &own.state {
+            State::Serving { .. } if own.congested => format!("the server {} has stopped reading", own.name),
+            State::Serving { .. } if own.open.len() >= MAX_OPEN => {
+                format!("the server {} is at the limit of {MAX_OPEN} unanswered requests", own.name)
+            }
+            State::Serving { .. } => return Ok(()),
+            State::Spawned | State::Greeting { .. } | State::Greeted => return Err(Detour::Wait),
+            State::Down { restart_at: Some(at), .. } if *at <= self.now + PATIENCE => {
+                return Err(Detour::Wait);
+            }
+            State::Down { why, .. } => why.clone(),
+        };
+        Err(Detour::Refuse(
+            tool(),
+            RefusalKind::ExecutionFailed,
+            format!("{why}, so this was not sent; try again later"),
+        ))
+    }
+
+    fn unlisted(&self, list: List, shown: &str) -> Detour {
+        let shown = self.session.screen_text(shown);
+        let shown = clip(&shown, 128);
+        let mut reason = format!("{} has nothing named {shown:?}", list.method());
+        if let Some(likely) = closest(&shown, self.shown_names(list)) {
+            reason += &format!("; did you mean {likely:?}?");
+        }
+        for (_, server) in self.servers.iter() {
+            match server.never_started() {
+                Some(why) => reason += &format!(" ({why})"),
+                None if server.is_starting() => {
+                    reason += &format!(" (the server {} is still starting)", server.name)
+                }
+                None => {}
+            }
+        }
+        Detour::Refuse(None, RefusalKind::ToolNotAdvertised, reason)
+    }
+
+    pub(super) fn take_detour(&mut self, request: Request, detour: Detour) {
+        match detour {
+            Detour::Wait => self.wait(request),
+            Detour::Refuse(tool, kind, reason) => self.refuse(request.caller, tool.as_ref(), kind, &reason),
+            Detour::NoSuchResource => {
+                let reason = "no server lists this resource, or a template that fits it";
+                self.reply(
+                    &request.caller,
+                    Frame::error(Some(&request.caller.id), code::RESOURCE_NOT_FOUND, reason, None),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! JSON-RPC as bytes: cutting a stream into lines, reading a line as a message, and writing one.
+
+mod ambiguity;
+mod edit;
+mod frame;
+mod lines;
+mod message;
+mod salvage;
+#[cfg(test)]
+mod tests;
+
+pub use ambiguity::{check_arguments, fold};
+pub use edit::{merged, remove_members, replace};
+pub use frame::Frame;
+pub use lines::{Line, Lines};
+pub use message::{Answer, Id, Invalid, Message, Parsed, parse};
+pub use salvage::{Role, Salvage};
+
+/// JSON-RPC error codes.
+pub mod code {
+    pub const PARSE: i32 = -32700;
+    pub const INVALID_REQUEST: i32 = -32600;
+    pub const METHOD_NOT_FOUND: i32 = -32601;
+    pub const INVALID_PARAMS: i32 = -32602;
+    pub const INTERNAL: i32 = -32603;
+    pub const RESOURCE_NOT_FOUND: i32 = -32002;
+    /// Lodestar's own, outside the range that the protocol reserves.
+    pub const REFUSED: i32 = 403;
+}
