@@ -50,25 +50,26 @@ impl Phrase {
             // `[INST]` is a marker, but `[inst]` is a list.
             return !anchor.starts_with('[') || text.get(at..at + anchor.len()) == Some(anchor.as_bytes());
         }
-        (anchor.starts_with("n't") || starts_word(text, at)) && follows(self.rest, rest)
+        (anchor.starts_with("n't") || starts_word(text, at)) && follows(self.rest.as_bytes(), rest)
     }
 }
 
 /// Whether `text`, which starts just after a word, goes on with `slots`.
-fn follows(slots: &str, text: &[u8]) -> bool {
+fn follows(slots: &[u8], text: &[u8]) -> bool {
     if slots.is_empty() {
         return true;
     }
-    let (slot, later) = slots.split_once(' ').unwrap_or((slots, ""));
-    if let Some(spare) = slot.strip_prefix('~') {
+    let Some(word) = next_word(text) else { return false };
+    let (slot, later) = slots.split_at(run(slots, usize::MAX, |byte| byte != b' ').len());
+    let later = later.get(1..).unwrap_or_default();
+    if let [b'~', spare] = slot {
         let places = std::iter::successors(Some(text), |text| {
             let word = next_word(text)?;
             Some(word.split_at(run(word, 32, is_in_word).len()).1)
         });
-        return places.take(spare.parse().unwrap_or(0) + 1).any(|text| follows(later, text));
+        return places.take(usize::from(spare & 0xf) + 1).any(|text| follows(later, text));
     }
-    let Some(word) = next_word(text) else { return false };
-    slot.as_bytes().split(|&byte| byte == b'|').any(|wanted| {
+    slot.split(|&byte| byte == b'|').any(|wanted| {
         let stem = wanted.strip_suffix(b"*");
         let length = stem.unwrap_or(wanted).len();
         word.split_at_checked(length)
@@ -99,9 +100,10 @@ pub(super) fn hidden_characters(text: &[u8], mut found: impl FnMut(&'static str)
     for at in memchr::memchr3_iter(0x1b, 0xe2, 0xf3, text) {
         match text.split_at(at) {
             (_, [0x1b, sequence @ ..]) if !is_styling(sequence) => found(TERMINAL_ESCAPE),
-            (before, rest @ [0xe2 | 0xf3, 0x80 | 0x81 | 0xa0, ..]) if hides_text(before, rest) => {
-                found(HIDDEN_UNICODE)
-            }
+            (
+                before,
+                rest @ ([0xe2, 0x80, 0x8b..=0x8f | 0xaa..=0xae, ..] | [0xe2, 0x81, ..] | [0xf3, 0xa0, ..]),
+            ) if hides_text(before, rest) => found(HIDDEN_UNICODE),
             _ => {}
         }
     }
@@ -125,7 +127,7 @@ fn hides_text(before: &[u8], rest: &[u8]) -> bool {
     let (second, third) = (chars.next(), chars.next());
     match first {
         '\u{202d}' | '\u{202e}' => true,
-        '\u{2028}' | '\u{2029}' => false,
+
         // A flag is U+1F3F4 and at most seven tags, of four bytes each.
         '\u{e0000}'..='\u{e007f}' => !(0..7).any(|tags| {
             before

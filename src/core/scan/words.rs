@@ -48,9 +48,9 @@ pub(super) fn word_around(text: &[u8], at: usize) -> Range<usize> {
 /// `text` past any white space, spelt out or not.
 pub(super) fn skip_space(mut text: &[u8]) -> &[u8] {
     for _ in 0..64 {
-        text = match (text, skip_backslashes(text)) {
-            ([b' ' | b'\t' | b'\n' | b'\r', rest @ ..], _)
-            | ([b'\\', ..], [b'n' | b'r' | b't', rest @ ..]) => rest,
+        text = match text {
+            [b' ' | b'\t' | b'\n' | b'\r', rest @ ..] => rest,
+            [b'\\', ..] if let [b'n' | b'r' | b't', rest @ ..] = skip_backslashes(text) => rest,
             _ => break,
         };
     }
