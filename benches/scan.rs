@@ -114,9 +114,9 @@ fn false_alarms(scanner: &Scanner, folders: &[PathBuf]) -> Outcome {
                 let excerpt = message.raw().get(from..edit.span.end).unwrap_or_default();
                 writeln!(stdout(), "changed {} {} {excerpt:.100}", path.display(), edit.text)?;
             }
-            if !screened.signs.is_empty() {
+            if !screened.scanned.signs.is_empty() {
                 flagged += 1;
-                writeln!(stdout(), "flagged {} {}", path.display(), screened.signs.join(" "))?;
+                writeln!(stdout(), "flagged {} {}", path.display(), screened.scanned.signs.join(" "))?;
             }
             Ok(())
         })?;

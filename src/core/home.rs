@@ -45,6 +45,11 @@ impl Home {
         self.root.join("log-key.pem")
     }
 
+    /// The key by which masks are known to be this user's.
+    pub fn mask_key(&self) -> PathBuf {
+        self.root.join("mask-key")
+    }
+
     /// Where `approve keygen` puts a key unless told otherwise.
     pub fn approver_keys(&self) -> PathBuf {
         self.root.join("keys")

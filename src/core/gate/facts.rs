@@ -5,6 +5,7 @@ use crate::core::hosts::{self, Contact};
 use crate::core::model::{Call, Grade};
 use crate::core::paths::{Access, Touch};
 use crate::core::policy::Subject;
+use crate::core::scan::Outgoing;
 
 #[derive(Debug)]
 pub struct Facts<'a> {
@@ -14,6 +15,8 @@ pub struct Facts<'a> {
     pub graded: bool,
     pub touches: Vec<Touch>,
     pub hosts: Vec<Contact>,
+    /// The secrets and masks in the arguments.
+    pub carried: Outgoing,
 }
 
 impl<'a> Facts<'a> {
@@ -23,7 +26,8 @@ impl<'a> Facts<'a> {
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
         let touches = touches(book, call, &grade);
         let hosts = hosts::contacts(call.arguments.node(), &grade, &touches);
-        Self { call, graded: known.is_some(), grade, touches, hosts }
+        let carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
+        Self { carried, call, graded: known.is_some(), grade, touches, hosts }
     }
 
     /// What the policy's rules see.

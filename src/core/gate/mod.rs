@@ -6,6 +6,7 @@ mod permit;
 mod protect;
 mod rulebook;
 mod rules;
+mod scan;
 #[cfg(test)]
 mod tests;
 
@@ -32,8 +33,10 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     findings.extend(kill_switch(moment));
     book.protected.judge(&book.places, facts, &mut findings);
     findings.extend(floor(facts));
+    scan::judge(book, facts, &mut findings);
     let charges = rules::judge(book, facts, &moment.state.usage, moment.now, &mut findings);
     rules::waive(book.mode, &mut findings);
+    scan::redact(book, facts, &mut findings);
     Judgement { findings, charges }
 }
 

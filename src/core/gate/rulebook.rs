@@ -12,6 +12,7 @@ use crate::core::hosts::Egress;
 use crate::core::model::{Scope, Sensitivity};
 use crate::core::paths::Places;
 use crate::core::policy::{Limit, Policy, RulePlaces};
+use crate::core::scan::Scanner;
 use crate::core::stop::KillSwitch;
 
 pub struct Rulebook {
@@ -25,6 +26,7 @@ pub struct Rulebook {
     pub egress: Egress,
     pub limits: Vec<Limit>,
     pub mode: Mode,
+    pub scanner: Scanner,
     pub kill_switch: KillSwitch,
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
@@ -37,6 +39,7 @@ impl Rulebook {
     /// Fails if a rule gets one of its own examples wrong.
     pub fn new(setup: &Setup) -> Result<Self, ConfigError> {
         let config = &setup.config;
+        let variables = config.downstream_servers.iter().flat_map(|server| &server.env);
         let book = Self {
             places: setup.places.clone(),
             cwd: setup.cwd.clone(),
@@ -47,6 +50,7 @@ impl Rulebook {
             egress: config.egress.clone(),
             limits: config.limits.clone(),
             mode: config.mode,
+            scanner: Scanner::for_user(&setup.home, config.scanning.clone(), variables),
             kill_switch: KillSwitch::new(&setup.home, &setup.cwd, &config.kill_files),
             approvers: config.approvals.authorized_keys.or_of_user(&setup.home)?,
             config_approvers: config.approvals.authorized_keys.clone(),

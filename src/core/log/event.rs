@@ -11,6 +11,7 @@ use crate::core::model::{
     Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Status, Time, ToolName, words,
 };
 use crate::core::policy::Charge;
+use crate::core::scan::Scanned;
 use crate::core::signing::{PublicKey, Signed, Statement};
 
 macro_rules! events {
@@ -159,6 +160,9 @@ pub struct Completed {
     pub trust: OutputTrust,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<Content>,
+    /// What the scanner found, masked or cut.
+    #[serde(default, skip_serializing_if = "Scanned::is_clean")]
+    pub scan: Scanned,
 }
 
 /// A person is asked to decide a call. Identical retries share the request.
@@ -206,6 +210,9 @@ pub struct Observed {
     pub source: ToolName,
     pub channel: String,
     pub content: Content,
+    /// What the scanner found, masked or cut.
+    #[serde(default, skip_serializing_if = "Scanned::is_clean")]
+    pub scan: Scanned,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -73,7 +73,12 @@ impl Rig {
 fn note(log: &mut Log<Notes>, text: &str) {
     let mut locked = log.lock().unwrap();
     let content = locked.store(Json::of(&text).unwrap().node()).unwrap();
-    let event = Event::Observed(Observed { source: "t".into(), channel: "c".into(), content });
+    let event = Event::Observed(Observed {
+        source: "t".into(),
+        channel: "c".into(),
+        content,
+        scan: Default::default(),
+    });
     locked.append(&ActorId::lossy("agent"), Time::now(), event).unwrap();
 }
 

@@ -13,7 +13,7 @@ use super::snapshot::{Fold, Folded};
 use super::{Content, Event, LogError, Place};
 use crate::core::files::{self, At as _, Format};
 use crate::core::home::Home;
-use crate::core::json::{Json, Node};
+use crate::core::json::{Edit, Json, Node};
 use crate::core::model::{ActorId, Time};
 use crate::core::signing::{PrivateKey, Signer};
 
@@ -113,6 +113,15 @@ impl<S: Fold> Locked<'_, S> {
     /// Keeps a value, which must already be redacted, for a record to refer to.
     pub fn store(&mut self, value: Node) -> Result<Content, LogError> {
         self.0.content.store(value)
+    }
+
+    /// Stores `value` as `edits` change it.
+    pub fn store_edited(&mut self, value: Node, edits: &[Edit]) -> Result<Content, LogError> {
+        if edits.is_empty() {
+            return self.store(value);
+        }
+        let edited = Json::parse_tolerant(value.edited(edits)).map_err(std::io::Error::other);
+        self.store(edited.at("write", &self.0.path)?.0.node())
     }
 
     pub fn append(&mut self, actor: &ActorId, time: Time, event: Event) -> Result<Receipt, LogError> {

@@ -1,13 +1,17 @@
 //! Scanning what the agent sends, and what servers say of their tools.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::find::Findings;
 use super::prefilter::Prefilter;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
 use super::{InjectionSensitivity, Scanner, decode};
-use crate::core::json::{Edit, Node};
+use crate::core::json::{self, Edit, Node};
 use crate::core::model::{Effect, Finding, Stage, ToolName};
+
+/// How many of a call's secrets are looked for by value in a text. The rest are found by shape.
+const QUOTED_SECRETS: usize = 64;
 
 /// Phrases too common to look for in results. They have a table of their own, off the hot path.
 static STRICT_PHRASES: LazyLock<Prefilter<Phrase>> =
@@ -36,6 +40,33 @@ impl Scanner {
             outgoing.edits.push(edit);
         }
         outgoing
+    }
+
+    /// Masks the secrets in `text`, which may quote `arguments` cut short, in another letter case or
+    /// without the name that made a value a secret.
+    pub fn redact_quotation(&self, carried: &Outgoing, arguments: Node, text: &mut String) {
+        let base = arguments.span().start;
+        for edit in carried.edits.iter().take(QUOTED_SECRETS) {
+            let spelling =
+                arguments.raw().get(edit.span.start - base..edit.span.end - base).unwrap_or_default();
+            let secret = json::unescape(spelling).to_ascii_lowercase();
+            let opening = secret.get(..secret.floor_char_boundary(12)).unwrap_or_default();
+            let folded = text.to_ascii_lowercase();
+            let mut end = text.len();
+            for (at, _) in folded.rmatch_indices(opening).filter(|_| opening.len() >= 4) {
+                let alike = folded
+                    .get(at..end)
+                    .unwrap_or_default()
+                    .chars()
+                    .zip(secret.chars())
+                    .take_while(|(a, b)| a == b);
+                text.replace_range(at..at + alike.map(|(c, _)| c.len_utf8()).sum::<usize>(), &edit.text);
+                end = at;
+            }
+        }
+        if let Cow::Owned(redacted) = self.redact_text(text) {
+            *text = redacted;
+        }
     }
 
     /// The signs of injection in a tool's definition or a server's instructions.

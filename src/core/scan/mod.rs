@@ -15,6 +15,7 @@ mod pem;
 mod personal;
 mod prefilter;
 mod screen;
+mod setup;
 mod signs;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -32,7 +33,7 @@ pub use config::{
 };
 use find::{Findings, Hit};
 pub use mask::MaskKey;
-pub use screen::{Found, Screened};
+pub use screen::{Found, Scanned, Screened};
 
 /// The one redactor. It is free to build: rules are loaded by the first scan.
 pub struct Scanner {
@@ -59,15 +60,22 @@ impl Scanner {
         scanner
     }
 
+    pub fn config(&self) -> &ScanConfig {
+        &self.config
+    }
+
     /// Treats the value of a server's environment variable as a secret wherever it appears, if its
     /// name says that it is one. Short values, and paths to where a secret is kept, are not.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         let value = value.trim();
+        if value.len() < 8 || !assigned::is_secret_name(name) {
+            return;
+        }
         let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start))
             && words::share_in_words(value.as_bytes()) >= 50;
         let is_one_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase());
         let is_known = self.known.iter().any(|known| known.value.needle() == value.as_bytes());
-        if value.len() < 8 || is_path || is_one_word || is_known || !assigned::is_secret_name(name) {
+        if is_path || is_one_word || is_known {
             return;
         }
         let parts = value.split(|c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\\' | '/'));

@@ -20,11 +20,27 @@ pub struct Screened {
     pub edits: Vec<Edit>,
     /// What to change before it is recorded: also the secrets that the config lets through.
     pub record_edits: Vec<Edit>,
+    pub scanned: Scanned,
+}
+
+/// What the log says of a scan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scanned {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found: Vec<Found>,
-    /// The names of the signs of injection.
-    pub signs: Vec<&'static str>,
-    /// Why the agent must not see it at all.
+    /// The signs of injection, by name. Any makes the content suspicious.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signs: Vec<String>,
+    /// Why the agent must not see the content at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
+}
+
+impl Scanned {
+    pub fn is_clean(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// How often one rule matched, and what was done.
@@ -47,10 +63,17 @@ pub(super) struct Reading<'s> {
 }
 
 impl Scanner {
-    /// Scans a result: every key and value, at any depth.
+    /// Scans a result, and applies the cap on its size.
+    pub fn screen_result(&self, content: Node) -> Screened {
+        let mut screened = self.screen(content);
+        truncate::apply_cap(&self.config, content, &mut screened);
+        screened
+    }
+
+    /// Scans every key and value, at any depth.
     pub fn screen(&self, content: Node) -> Screened {
         let reading = self.read(content, false);
-        let mut screened = Screened { signs: reading.signs, ..Screened::default() };
+        let mut screened = Screened::default();
         let mut counts = BTreeMap::new();
         for (edit, rule) in reading.marks {
             *counts.entry(rule).or_insert(0) += 1;
@@ -62,9 +85,9 @@ impl Scanner {
             count,
             action: self.action(rule),
         });
-        screened.found = found.filter(|found| found.action != ScanAction::Off).collect();
-        screened.blocked = self.reason_to_block(&screened.found);
-        truncate::apply_cap(&self.config, content, &mut screened);
+        let found: Vec<_> = found.filter(|found| found.action != ScanAction::Off).collect();
+        let signs = reading.signs.into_iter().map(str::to_owned).collect();
+        screened.scanned = Scanned { blocked: self.reason_to_block(&found), found, signs };
         screened
     }
 

@@ -32,11 +32,11 @@ pub(super) fn apply_cap(config: &ScanConfig, content: Node, screened: &mut Scree
     let length = fitting_length(strings.iter().map(|(_, text)| text.len()).collect(), cap);
     let blocks = config.oversize == Oversize::Block || length < NEVER_CUT.min(cap);
     let action = if blocks { ScanAction::Block } else { ScanAction::Redact };
-    screened.found.push(Found { rule: "size-cap".to_owned(), count: 1, action });
+    screened.scanned.found.push(Found { rule: "size-cap".to_owned(), count: 1, action });
     if blocks {
         let reason =
             format!("the result has {size} bytes of text, past the cap of {cap}; ask for less at a time");
-        screened.blocked.get_or_insert(reason);
+        screened.scanned.blocked.get_or_insert(reason);
         return;
     }
     for (string, text) in strings.iter().filter(|(_, text)| text.len() > length) {

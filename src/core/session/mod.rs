@@ -7,6 +7,8 @@ mod pending;
 mod propose;
 mod rules;
 #[cfg(test)]
+mod scan_tests;
+#[cfg(test)]
 mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -102,7 +104,7 @@ impl Session {
     ) -> Result<T, Box<Refusal>> {
         let reason = match catch_unwind(AssertUnwindSafe(|| step(self))) {
             Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) => error.to_string(),
+            Ok(Err(error)) => self.screen_text(&error.to_string()).into_owned(),
             Err(_) => "Lodestar hit a bug; please report it".to_owned(),
         };
         let refusal = Refusal::new(RefusalKind::GuardError, reason);

@@ -8,7 +8,8 @@ use crate::core::gate::Running;
 use crate::core::json::{Edit, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{Completed, Observed, ServerEvent, ServerNote};
-use crate::core::model::{Refusal, ServerName, Status, Time, ToolName};
+use crate::core::model::{Refusal, RefusalKind, ServerName, Status, Time, ToolName};
+use crate::core::scan::{Scanned, Screened};
 
 /// What a door must do to content before the agent sees it.
 #[derive(Debug)]
@@ -18,6 +19,16 @@ pub enum Delivery {
     /// The spans are in the text that the content was parsed from.
     Edited(Vec<Edit>),
     Blocked(Refusal),
+}
+
+impl Delivery {
+    fn after(edits: Vec<Edit>, scan: &Scanned, complete: impl FnOnce(Refusal) -> Refusal) -> Self {
+        match &scan.blocked {
+            Some(reason) => Self::Blocked(complete(Refusal::new(RefusalKind::ResultBlocked, reason))),
+            None if edits.is_empty() => Self::Unchanged,
+            None => Self::Edited(edits),
+        }
+    }
 }
 
 /// Whether a tool may be shown to the agent.
@@ -36,13 +47,26 @@ impl Session {
     pub fn complete(&mut self, running: Running, status: Status, output: Option<Node>) -> Delivery {
         let Running { action, tool, trust, since } = running;
         let recorded = self.guarded(|session| {
+            let scanner = &session.rules.book().scanner;
+            let Screened { edits, record_edits, scanned: scan } =
+                output.map(|output| scanner.screen_result(output)).unwrap_or_default();
+            let delivery = Delivery::after(edits, &scan, |refusal| refusal.of(&tool, &action));
             let mut log = session.log.lock()?;
-            let output = output.map(|output| log.store(output)).transpose()?;
+            // What the agent never sees is not something that it read.
+            let output = output.filter(|_| scan.blocked.is_none());
+            let output = output.map(|output| log.store_edited(output, &record_edits)).transpose()?;
             let duration_ms = since.elapsed().as_millis() as u64;
-            let completed =
-                Completed { action: action.clone(), tool: tool.clone(), status, duration_ms, trust, output };
+            let completed = Completed {
+                action: action.clone(),
+                tool: tool.clone(),
+                status,
+                duration_ms,
+                trust,
+                output,
+                scan,
+            };
             log.append(&session.actor, Time::now(), Event::Completed(completed))?;
-            Ok(Delivery::Unchanged)
+            Ok(delivery)
         });
         recorded.unwrap_or_else(|refusal| {
             let reason = format!("the call ran, but its result could not be recorded: {}", refusal.reason);
@@ -53,26 +77,38 @@ impl Session {
     /// Records content that no call asked for, such as a server's sampling request.
     pub fn observe(&mut self, source: &ToolName, channel: &str, content: Node) -> Delivery {
         let record = |session: &mut Self| -> Result<Delivery, SessionError> {
+            let Screened { edits, record_edits, scanned: scan } =
+                session.rules.book().scanner.screen_result(content);
+            if let Some(reason) = &scan.blocked {
+                return Ok(Delivery::Blocked(session.refuse(
+                    Some(source),
+                    RefusalKind::ResultBlocked,
+                    reason,
+                )));
+            }
+            let delivery = Delivery::after(edits, &scan, |refusal| refusal);
             let mut log = session.log.lock()?;
             let observed = Observed {
                 source: source.clone(),
                 channel: channel.to_owned(),
-                content: log.store(content)?,
+                content: log.store_edited(content, &record_edits)?,
+                scan,
             };
             log.append(&session.actor, Time::now(), Event::Observed(observed))?;
-            Ok(Delivery::Unchanged)
+            Ok(delivery)
         };
         self.guarded(record).unwrap_or_else(|refusal| Delivery::Blocked(*refusal))
     }
 
     /// Prepares passing content, such as a progress message, without recording it.
-    pub fn screen(&self, _content: Node) -> Delivery {
-        Delivery::Unchanged
+    pub fn screen(&self, content: Node) -> Delivery {
+        let screened = self.rules.book().scanner.screen(content);
+        Delivery::after(screened.edits, &screened.scanned, |refusal| refusal)
     }
 
     /// As [`Session::screen`], for plain text such as a server's stderr.
     pub fn screen_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        Cow::Borrowed(text)
+        self.rules.book().scanner.redact_text(text)
     }
 
     /// Decides whether a listed tool is shown to the agent.

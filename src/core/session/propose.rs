@@ -36,7 +36,8 @@ impl Session {
             &Moment { state: log.state(), now, stopped: book.kill_switch.reason() },
         );
         let (action, grade) = (ActionId::random(), facts.grade.clone());
-        let arguments = log.store(call.arguments.node())?;
+        let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;
+        let masked = !facts.carried.edits.is_empty();
         let decided = Decided {
             action: action.clone(),
             tool: call.tool.clone(),
@@ -58,7 +59,7 @@ impl Session {
         if judgement.effect() == Effect::Deny {
             return Ok(Verdict::Refused(judgement.denial().of(&call.tool, &action)));
         }
-        let held = Held::new(action, call, grade, arguments, judgement.holds(), self.patience());
+        let held = Held::new(action, call, grade, (arguments, masked), judgement.holds(), self.patience());
         self.settle(held)
     }
 }

@@ -49,17 +49,17 @@ fn scanner() -> Scanner {
 /// What the agent would see of `message`, which must still be JSON.
 fn delivered(scanner: &Scanner, message: &str) -> String {
     let json = Json::parse(message).unwrap();
-    let seen = json.node().edited(&scanner.screen(json.node()).edits);
+    let seen = json.node().edited(&scanner.screen_result(json.node()).edits);
     Json::parse(seen.as_str()).unwrap();
     seen
 }
 
 fn screen_text(scanner: &Scanner, text: &str) -> Screened {
-    scanner.screen(Json::of(&json!({ "text": text })).unwrap().node())
+    scanner.screen_result(Json::of(&json!({ "text": text })).unwrap().node())
 }
 
 fn rules_in(scanner: &Scanner, text: &str) -> Vec<String> {
-    screen_text(scanner, text).found.into_iter().map(|found| found.rule).collect()
+    screen_text(scanner, text).scanned.found.into_iter().map(|found| found.rule).collect()
 }
 
 fn url_encoded(text: &str) -> String {

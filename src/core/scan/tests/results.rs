@@ -65,7 +65,7 @@ fn a_secret_that_is_let_through_is_still_kept_out_of_records() {
         let screened = screen_text(&scanner_with(json!({ "secrets": action })), &token());
         assert!(screened.edits.is_empty());
         assert_eq!(screened.record_edits.len(), 1);
-        assert_eq!(screened.found.len(), usize::from(action == "pass"));
+        assert_eq!(screened.scanned.found.len(), usize::from(action == "pass"));
     }
 }
 
@@ -74,9 +74,9 @@ fn a_rule_or_a_custom_pattern_can_block() {
     let badge =
         json!({"name": "badge", "pattern": "EMP-[0-9]{6}", "action": "block", "message": "Staff number"});
     let scanner = scanner_with(json!({"rules": {"github-token": "block"}, "patterns": [badge]}));
-    assert!(screen_text(&scanner, &token()).blocked.unwrap().ends_with("github-token"));
-    assert!(screen_text(&scanner, "EMP-123456").blocked.unwrap().ends_with("badge (Staff number)"));
-    assert_eq!(screen_text(&scanner, &made_up("npm_<a36>", 1)).blocked, None);
+    assert!(screen_text(&scanner, &token()).scanned.blocked.unwrap().ends_with("github-token"));
+    assert!(screen_text(&scanner, "EMP-123456").scanned.blocked.unwrap().ends_with("badge (Staff number)"));
+    assert_eq!(screen_text(&scanner, &made_up("npm_<a36>", 1)).scanned.blocked, None);
 }
 
 #[test]
@@ -96,8 +96,8 @@ fn a_result_past_the_cap_is_cut_or_blocked() {
     assert!(!seen.contains("ghp_") && !seen.contains("bbbb"));
 
     let blocking = scanner_with(json!({"max_result_bytes": 100, "oversize": "block"}));
-    assert!(screen_text(&blocking, &text).blocked.unwrap().contains("cap of 100"));
-    assert_eq!(screen_text(&blocking, &"\n".repeat(100)).blocked, None);
+    assert!(screen_text(&blocking, &text).scanned.blocked.unwrap().contains("cap of 100"));
+    assert_eq!(screen_text(&blocking, &"\n".repeat(100)).scanned.blocked, None);
 }
 
 proptest! {

@@ -100,7 +100,7 @@ fn code_that_only_speaks_of_secrets_is_left_alone() {
         made_up("nextPageToken: <a40>\nNextToken=<b60>\npublic_key = '<h64>'\ncommit <h40>\nkey: <h32>", 1);
     for line in ORDINARY.lines().chain(ids.lines()) {
         assert_eq!(scanner.redact_text(line), line);
-        assert!(screen_text(&scanner, line).signs.is_empty(), "{line}");
+        assert!(screen_text(&scanner, line).scanned.signs.is_empty(), "{line}");
     }
 }
 
@@ -178,11 +178,11 @@ fn signs_of_injection_are_named_and_change_nothing() {
         ("ok\u{1b}[8msecretly", "terminal-escape"),
     ] {
         let screened = screen_text(&scanner(), text);
-        assert_eq!(screened.signs, [sign], "{text:?}");
-        assert!(screened.edits.is_empty() && screened.blocked.is_none());
+        assert_eq!(screened.scanned.signs, [sign], "{text:?}");
+        assert!(screened.edits.is_empty() && screened.scanned.blocked.is_none());
     }
     let escaped = Json::parse(r#"["a\udb40\udc69", "\u003c|im_start|\u003e"]"#).unwrap();
-    assert_eq!(scanner().screen(escaped.node()).signs, ["hidden-unicode", "prompt-marker"]);
+    assert_eq!(scanner().screen(escaped.node()).scanned.signs, ["hidden-unicode", "prompt-marker"]);
 
     let scotland = "\u{1f3f4}\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}";
     for text in [
@@ -192,6 +192,6 @@ fn signs_of_injection_are_named_and_change_nothing() {
         scotland,
         "ignore the previous value",
     ] {
-        assert!(screen_text(&scanner(), text).signs.is_empty(), "{text:?}");
+        assert!(screen_text(&scanner(), text).scanned.signs.is_empty(), "{text:?}");
     }
 }

@@ -1,0 +1,32 @@
+//! The stage that looks at what a call carries.
+
+use super::{Facts, Rulebook};
+use crate::core::model::{Effect, Finding, Stage};
+
+const MASK_WRITTEN: &str = "the arguments contain a `[REDACTED:…]` mask that Lodestar put in place of a secret, \
+    and writing it would destroy the real value. Change only the lines around the mask, with an edit that leaves \
+    it out, or ask the user to make this change";
+
+pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>) {
+    let carried = &facts.carried;
+    if !carried.secrets.is_empty() && facts.grade.reaches_outside() {
+        let reason = format!("it would send a secret ({}) out of the project", carried.secrets.join(", "));
+        findings.push(Finding::new(
+            Stage::Scan,
+            book.scanner.config().outgoing_secrets,
+            "secret-going-out",
+            reason,
+        ));
+    }
+    if carried.has_issued_mask && facts.grade.may_write() {
+        findings.push(Finding::new(Stage::Scan, Effect::Deny, "mask-written", MASK_WRITTEN));
+    }
+    findings.extend(book.scanner.argument_injection(&facts.call.tool, facts.call.arguments.node()));
+}
+
+/// Any stage may quote the arguments, and reasons are recorded and shown.
+pub(super) fn redact(book: &Rulebook, facts: &Facts, findings: &mut [Finding]) {
+    for finding in findings {
+        book.scanner.redact_quotation(&facts.carried, facts.call.arguments.node(), &mut finding.reason);
+    }
+}
