@@ -6,5 +6,7 @@ pub mod commands;
 #[doc(hidden)]
 pub mod core;
 #[doc(hidden)]
-pub mod report;
+pub mod hooks;
 pub mod proxy;
+#[doc(hidden)]
+pub mod report;

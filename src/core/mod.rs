@@ -11,6 +11,7 @@ pub mod gate;
 pub mod home;
 pub mod hosts;
 pub mod json;
+pub mod lineage;
 pub mod log;
 pub mod model;
 pub mod paths;

@@ -1,3 +1,4 @@
+pub mod hook;
 mod mcp_proxy;
 mod resume;
 mod stop;
@@ -9,6 +10,7 @@ use super::{CommandError, Ui};
 pub enum Command {
     McpProxy(mcp_proxy::Args),
     Wrap(wrap::Args),
+    Hook(hook::Args),
     Stop(stop::Args),
     Resume(resume::Args),
 }
@@ -17,6 +19,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
     match command {
         Command::McpProxy(args) => mcp_proxy::run(ui, &args),
         Command::Wrap(args) => wrap::run(ui, &args),
+        Command::Hook(args) => hook::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),
     }

@@ -46,6 +46,14 @@ pub fn summary(event: &Event) -> String {
             format!("{} by {}", signed.body.subject.request, signed.body.approver)
         }
         Event::Rejected(rejected) => rejected.reason.clone(),
+        Event::Unpermitted(call) => format!("{} {} ran without being permitted", call.action, call.tool),
+        Event::Prompt(prompt) => match &prompt.doubt {
+            None => "the user's prompt".to_owned(),
+            Some(doubt) => format!("a prompt that vouches for nothing: {doubt}"),
+        },
+        Event::TurnEnded(turn) => {
+            format!("{} never reported an end", count(turn.unreported.len(), "call"))
+        }
         Event::Observed(observed) => {
             format!("{} from {} {}", observed.channel, observed.source, brief(&observed.content))
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Content;
 use crate::core::approval::{Approvers, Resolution};
 use crate::core::files::Format;
+use crate::core::lineage::Process;
 use crate::core::model::{
     ActionId, ActorId, Authority, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, ProjectId,
     Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Status, Time, ToolName, words,
@@ -47,6 +48,9 @@ events! {
     "action.released@1" => Released(Released),
     "action.refused@1" => Refused(Refusal),
     "action.completed@1" => Completed(Completed),
+    "action.unpermitted@1" => Unpermitted(Unpermitted),
+    "prompt.recorded@1" => Prompt(Prompt),
+    "turn.ended@1" => TurnEnded(TurnEnded),
     "approval.requested@1" => Requested(Requested),
     "approval.granted@1" => Granted(Signed<Resolution>),
     "approval.denied@1" => Denied(Signed<Resolution>),
@@ -66,6 +70,8 @@ impl Event {
                 Some(arguments)
             }
             Self::Completed(completed) => completed.output.as_ref(),
+            Self::Unpermitted(unpermitted) => Some(&unpermitted.arguments),
+            Self::Prompt(prompt) => Some(&prompt.content),
             Self::Observed(observed) => Some(&observed.content),
             Self::Recovered(recovered) => Some(&recovered.fragment),
             _ => None,
@@ -126,6 +132,9 @@ pub struct Decided {
     pub arguments: Content,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
+    /// Left by a hook, so that a later process can tell the call by its arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     pub grade: Grade,
@@ -163,6 +172,41 @@ pub struct Completed {
     /// What the scanner found, masked or cut.
     #[serde(default, skip_serializing_if = "Scanned::is_clean")]
     pub scan: Scanned,
+}
+
+/// A client reported the result of a call that was refused, or never judged. Its `action.completed`
+/// record follows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unpermitted {
+    /// The refused action, or else a new one.
+    pub action: ActionId,
+    pub tool: ToolName,
+    pub arguments: Content,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    pub grade: Grade,
+}
+
+/// A client reported a prompt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prompt {
+    /// A JSON string.
+    pub content: Content,
+    /// Whether it counts as the user's own words.
+    pub vouches: bool,
+    /// Why it does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender: Option<Process>,
+    /// Whether the sender is taken to be the session's client.
+    pub sent_by_client: bool,
+}
+
+/// The agent handed back to the user while calls were still open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TurnEnded {
+    pub unreported: Vec<ActionId>,
 }
 
 /// A person is asked to decide a call. Identical retries share the request.

@@ -26,6 +26,12 @@ impl Call {
         Self { tool, arguments, call_id: None, cwd: None }
     }
 
+    /// A short digest of the arguments. It pairs reports of one call, and never stands in for a
+    /// [`Fingerprint`].
+    pub fn mark(&self) -> String {
+        self.arguments.node().digest().short()
+    }
+
     pub fn fingerprint(&self) -> Fingerprint {
         let cosmetic: &[&str] =
             if self.tool.as_str() == ToolName::SHELL { &COSMETIC_SHELL_ARGUMENTS } else { &[] };

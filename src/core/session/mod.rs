@@ -5,6 +5,7 @@ mod hold;
 mod outcome;
 mod pending;
 mod propose;
+mod reported;
 mod rules;
 #[cfg(test)]
 mod scan_tests;
@@ -16,6 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use hold::{Held, POLL_INTERVAL};
 pub use outcome::{Delivery, Offer};
 pub use pending::{Desk, Pending};
+pub use reported::{Author, HOOK_DOOR};
 pub use rules::Rules;
 
 use super::config::{ConfigError, Setup};

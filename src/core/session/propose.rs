@@ -1,6 +1,6 @@
 //! From a proposed call to its verdict.
 
-use super::{Held, Session, SessionError, Verdict};
+use super::{HOOK_DOOR, Held, Session, SessionError, Verdict};
 use crate::core::gate::{self, Facts, Moment, Permit};
 use crate::core::log::Event;
 use crate::core::log::event::Decided;
@@ -43,6 +43,7 @@ impl Session {
             tool: call.tool.clone(),
             arguments: arguments.clone(),
             call_id: call.call_id.clone(),
+            mark: (self.door == HOOK_DOOR).then(|| call.mark()),
             cwd: call.cwd.as_ref().map(|cwd| cwd.display().to_string()),
             grade: grade.clone(),
             ungraded: !facts.graded,

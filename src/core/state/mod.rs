@@ -1,6 +1,7 @@
 //! What a door must know of its session in order to judge the next call: a fold over the log that
 //! every door of the session shares. Each part is bounded, because a hook reads it on every call.
 
+mod calls;
 mod requests;
 mod tally;
 
@@ -8,6 +9,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+pub use calls::{Calls, HookedCall, Phase};
 pub use requests::{OpenRequest, Requests, Settled};
 pub use tally::Tally;
 
@@ -20,6 +22,7 @@ const RULES_KEPT: usize = 16;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct State {
+    pub calls: Calls,
     pub requests: Requests,
     pub tally: Tally,
     pub usage: Usage,
@@ -41,6 +44,7 @@ impl Fold for State {
     const SNAPSHOT: &'static str = "state";
 
     fn apply(&mut self, record: &Record) {
+        self.calls.apply(record, &self.requests);
         self.requests.apply(record);
         self.tally.apply(record);
         match &record.event {

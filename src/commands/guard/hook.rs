@@ -1,0 +1,40 @@
+use std::io::Write as _;
+use std::panic::catch_unwind;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::commands::{CommandError, Exit, Ui};
+use crate::hooks::{Client, Hook};
+
+/// Govern an agent's built-in tools. The client runs this, with its payload on stdin
+///
+/// With no objection it exits 0. To refuse, and after any failure, it exits 2 with the reason on stderr.
+#[derive(clap::Args)]
+pub struct Args {
+    client: Client,
+    /// The rules [default: the project's accepted config, or else the built-in profile]
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How long the client waits for this hook; a hold ends before then [default: the client's own default]
+    #[arg(long, value_name = "SECONDS")]
+    client_timeout: Option<u64>,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let hook = Hook {
+        client: args.client,
+        config: args.config.clone(),
+        client_timeout: args.client_timeout.map(Duration::from_secs),
+    };
+    let reason = match catch_unwind(|| hook.answer(std::io::stdin().lock())) {
+        Ok(Ok(reply)) => match ui.out().write_all(reply.as_bytes()).and_then(|()| ui.flush()) {
+            Ok(()) => return Ok(()),
+            Err(error) => format!("Lodestar could not reply: {error}"),
+        },
+        Ok(Err(refusal)) => refusal.to_string(),
+        Err(_) => "Lodestar hit a bug, so this was stopped; please report it".to_owned(),
+    };
+    ui.note(reason);
+    // Clients let the call run after any other exit code.
+    Err(CommandError::quiet(Exit::Usage))
+}

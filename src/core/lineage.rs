@@ -1,0 +1,63 @@
+//! Which process a report came from. An agent's own command can start a hook too, and what it
+//! reports must not pass for the client's word.
+
+use serde::{Deserialize, Serialize};
+
+/// How many shells a client may put between itself and the hook that it starts.
+const MAX_SHELLS: usize = 3;
+
+/// A process. Its start time tells it from a later one with the same number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub started: u64,
+}
+
+impl Process {
+    /// The process that started this one, past any shell whose `-c` text has `words` in it. `None`
+    /// on a system without `/proc`.
+    pub fn starter(words: &str) -> Option<Self> {
+        let mut pid = std::os::unix::process::parent_id();
+        for _ in 0..MAX_SHELLS {
+            if is_shell_running(pid, words) {
+                pid = Status::of(pid)?.parent;
+            }
+        }
+        Some(Self { pid, started: Status::of(pid)?.started })
+    }
+
+    pub fn is_alive(self) -> bool {
+        Status::of(self.pid).is_some_and(|status| status.started == self.started && !status.is_zombie)
+    }
+}
+
+struct Status {
+    is_zombie: bool,
+    parent: u32,
+    started: u64,
+}
+
+impl Status {
+    fn of(pid: u32) -> Option<Self> {
+        let stat = read(pid, "stat")?;
+        // The program's name comes before these, in brackets, and may hold anything.
+        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        Some(Self {
+            is_zombie: *fields.first()? == "Z",
+            parent: fields.get(1)?.parse().ok()?,
+            started: fields.get(19)?.parse().ok()?,
+        })
+    }
+}
+
+fn is_shell_running(pid: u32, words: &str) -> bool {
+    let line = read(pid, "cmdline").unwrap_or_default();
+    let mut arguments = line.split('\0');
+    arguments.next().is_some_and(|program| program.ends_with("sh"))
+        && arguments.any(|argument| argument.contains(words))
+}
+
+fn read(pid: u32, file: &str) -> Option<String> {
+    let bytes = std::fs::read(format!("/proc/{pid}/{file}")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}

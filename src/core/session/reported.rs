@@ -1,0 +1,120 @@
+//! What a client reports to a hook, which runs nothing itself: prompts, results and the ends of turns.
+
+use std::time::Instant;
+
+use super::{Delivery, Session, SessionError};
+use crate::core::gate::Running;
+use crate::core::json::{Json, Node};
+use crate::core::lineage::Process;
+use crate::core::log::Event;
+use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
+use crate::core::model::{ActionId, Call, Grade, Refusal, Status, Time};
+use crate::core::state::{Calls, HookedCall, Phase};
+
+/// The door whose calls run after its process has gone.
+pub const HOOK_DOOR: &str = "hook";
+
+/// Who wrote a prompt, as far as the client tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    User,
+    /// The client or the agent, as with the notice that a background task has ended.
+    Machine,
+}
+
+impl Session {
+    /// Records a prompt, and whether it can be taken for the user's own words.
+    pub fn record_prompt(
+        &mut self,
+        text: &str,
+        author: Author,
+        sender: Option<Process>,
+    ) -> Result<(), Box<Refusal>> {
+        self.guarded(|session| {
+            let text = Json::of(&session.screen_text(text)).unwrap_or_default();
+            let (mut log, now) = (session.log.lock()?, Time::now());
+            let calls = &log.state().calls;
+            let sent_by_client = is_client(calls, sender);
+            let doubt = if !sent_by_client {
+                Some("it came from a process other than the client".to_owned())
+            } else if author == Author::Machine {
+                Some("the user did not type it".to_owned())
+            } else {
+                let running = calls.recent().find(|call| call.may_be_running(now));
+                running.map(|call| format!("it came while {} was running", call.tool))
+            };
+            let content = log.store(text.node())?;
+            let prompt = Prompt { content, vouches: doubt.is_none(), doubt, sender, sent_by_client };
+            log.append(&session.actor, now, Event::Prompt(prompt))?;
+            Ok(())
+        })
+    }
+
+    /// The agent has handed back to the user, so no call that is still open is running a command.
+    pub fn end_turn(&mut self, sender: Option<Process>) -> Result<(), Box<Refusal>> {
+        self.guarded(|session| {
+            let (mut log, now) = (session.log.lock()?, Time::now());
+            let calls = &log.state().calls;
+            let running = calls.recent().filter(|call| call.may_be_running(now));
+            let unreported: Vec<_> = running.map(|call| call.action.clone()).collect();
+            if !unreported.is_empty() && is_client(calls, sender) {
+                log.append(&session.actor, now, Event::TurnEnded(TurnEnded { unreported }))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Records how a call that an earlier process judged has ended. The agent has read the result
+    /// even if the call was never permitted, so it is recorded then too, and flagged.
+    pub fn report(&mut self, call: &Call, status: Status, output: Option<Node>) -> Delivery {
+        match self.guarded(|session| session.resume(call)) {
+            Ok(Some(running)) => self.complete(running, status, output),
+            Ok(None) => output.map_or(Delivery::Unchanged, |output| self.screen(output)),
+            Err(refusal) => Delivery::Blocked(*refusal),
+        }
+    }
+
+    /// `None` if another door has recorded the outcome.
+    fn resume(&mut self, call: &Call) -> Result<Option<Running>, SessionError> {
+        let now = Time::now();
+        let known = reported_call(&self.log.lock()?.state().calls, call).cloned();
+        let action = match known {
+            Some(HookedCall { action, tool, trust, since, phase, .. }) if phase.is_open() => {
+                let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
+                return Ok(Some(Running { action, tool, trust, since }));
+            }
+            Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
+            Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
+            _ => ActionId::random(),
+        };
+        let grade = self.rules.book().grades.of(&call.tool).cloned().unwrap_or_else(Grade::ungraded);
+        let running = Running {
+            action: action.clone(),
+            tool: call.tool.clone(),
+            trust: grade.output,
+            since: Instant::now(),
+        };
+        let mut log = self.log.lock()?;
+        let arguments = log.store(call.arguments.node())?;
+        let unpermitted =
+            Unpermitted { action, tool: call.tool.clone(), arguments, call_id: call.call_id.clone(), grade };
+        log.append(&self.actor, now, Event::Unpermitted(unpermitted))?;
+        Ok(Some(running))
+    }
+}
+
+/// While the process that sent the user's earlier prompts lives, no other speaks for the user.
+fn is_client(calls: &Calls, sender: Option<Process>) -> bool {
+    calls.client.is_none_or(|client| Some(client) == sender || !client.is_alive())
+}
+
+/// By id, or for a client that gives none, by arguments. Of identical calls an open one comes first.
+fn reported_call<'a>(calls: &'a Calls, call: &Call) -> Option<&'a HookedCall> {
+    let mark = call.call_id.is_none().then(|| call.mark());
+    let same = || {
+        calls.recent().filter(|known| {
+            known.tool == call.tool && known.id == call.call_id && mark.iter().all(|mark| known.mark == *mark)
+        })
+    };
+    same().find(|known| known.phase.is_open()).or_else(|| same().next())
+}

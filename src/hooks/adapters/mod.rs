@@ -1,0 +1,206 @@
+//! Each client's payloads and replies. An adapter only translates.
+
+mod claude;
+mod codex;
+mod cursor;
+mod gemini;
+mod opencode;
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Client;
+use crate::core::json::{Edit, Json, Kind, Node, quote};
+use crate::core::model::Status;
+use crate::core::session::Author;
+
+pub trait Adapter {
+    /// `None` for an event that says nothing of prompts or calls.
+    fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable>;
+
+    /// How long the client waits for a hook unless its settings say otherwise.
+    fn default_timeout(&self) -> Duration {
+        Duration::from_secs(600)
+    }
+
+    /// The reply to the start of a conversation that shows `notice` to the user.
+    fn announce(&self, notice: &str) -> String {
+        serde_json::json!({"systemMessage": notice}).to_string()
+    }
+
+    /// The reply that gives the model `output`, which is JSON, instead of the result.
+    fn replace(&self, outcome: &Outcome, output: &str) -> String;
+
+    /// The reply that gives the model `reason` instead of the result.
+    fn withhold(&self, outcome: &Outcome, output: Node, reason: &str) -> String {
+        self.replace(outcome, &emptied(output, reason))
+    }
+}
+
+impl Client {
+    pub(super) fn adapter(self) -> &'static dyn Adapter {
+        match self {
+            Self::ClaudeCode => &claude::ClaudeCode,
+            Self::Codex => &codex::Codex,
+            Self::Gemini => &gemini::Gemini,
+            Self::Opencode => &opencode::Opencode,
+            Self::Cursor => &cursor::Cursor,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it has no `{0}`")]
+    Missing(&'static str),
+    #[error("`{0}` is an event of another client")]
+    OtherClient(String),
+    #[error("the tool's input is not a JSON object")]
+    Input,
+}
+
+pub struct Payload<'a> {
+    pub session: Cow<'a, str>,
+    /// The folder that the client was started in. The agent can leave it, and its rules must follow.
+    pub project: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    pub event: Event<'a>,
+}
+
+pub enum Event<'a> {
+    Start,
+    Prompt(Cow<'a, str>, Author),
+    Before(Use<'a>),
+    After(Use<'a>, Outcome<'a>),
+    TurnEnd,
+}
+
+/// A call, in the client's own words.
+pub struct Use<'a> {
+    pub tool: Tool<'a>,
+    pub input: Json,
+    pub id: Option<Cow<'a, str>>,
+}
+
+pub enum Tool<'a> {
+    Builtin(Cow<'a, str>),
+    /// Either name may have been respelt by the client.
+    Mcp {
+        server: String,
+        tool: String,
+    },
+}
+
+pub struct Outcome<'a> {
+    pub status: Status,
+    pub output: Option<Node<'a>>,
+}
+
+impl<'a> Payload<'a> {
+    /// From the fields that Claude Code, Codex and Gemini CLI share.
+    fn common(
+        payload: Node<'a>,
+        project_variable: Option<&str>,
+        event: Event<'a>,
+    ) -> Result<Self, Unreadable> {
+        Ok(Self {
+            session: text(payload, "session_id")?,
+            project: project_variable.and_then(std::env::var_os).map(PathBuf::from),
+            cwd: path(payload, "cwd"),
+            event,
+        })
+    }
+}
+
+impl<'a> Use<'a> {
+    fn new(tool: Tool<'a>, input: Option<Node<'a>>, id: Option<Cow<'a, str>>) -> Result<Self, Unreadable> {
+        let input = match input.filter(|input| input.kind() != Kind::Null) {
+            None => Json::default(),
+            Some(input) => match input.text() {
+                Some(text) => Json::parse(text).map_err(|_| Unreadable::Input)?,
+                None => input.to_json(),
+            },
+        };
+        if input.node().kind() == Kind::Object {
+            Ok(Self { tool, input, id })
+        } else {
+            Err(Unreadable::Input)
+        }
+    }
+
+    /// From the fields that Claude Code and Codex share.
+    fn common(payload: Node<'a>) -> Result<Self, Unreadable> {
+        let name = text(payload, "tool_name")?;
+        let tool = match name.strip_prefix("mcp__") {
+            Some(rest) => {
+                let server = payload.get("mcp_server").and_then(|server| server.get_text("name"));
+                Tool::joined(rest, "__", server.as_deref())
+            }
+            None => Tool::Builtin(name),
+        };
+        Self::new(tool, Some(field(payload, "tool_input")?), payload.get_text("tool_use_id"))
+    }
+}
+
+impl Tool<'_> {
+    /// From a server's name and its tool's with `glue` between them. Either can hold the glue too.
+    fn joined(name: &str, glue: &str, server: Option<&str>) -> Self {
+        let by_server =
+            server.and_then(|server| Some((server, name.get(server.len()..)?.strip_prefix(glue)?)));
+        let (first, rest) = by_server.or_else(|| name.split_once(glue)).unwrap_or((name, name));
+        Self::Mcp { server: server.unwrap_or(first).to_owned(), tool: rest.to_owned() }
+    }
+}
+
+impl<'a> Outcome<'a> {
+    fn new(has_failed: bool, output: Option<Node<'a>>) -> Self {
+        Self { status: if has_failed { Status::Failure } else { Status::Success }, output }
+    }
+}
+
+/// A hook installed under the wrong client's name would otherwise let every call through.
+fn unknown<T>(event: &str) -> Result<Option<T>, Unreadable> {
+    let precedes_a_call = ["PreToolUse", "BeforeTool", "preToolUse"].contains(&event);
+    if precedes_a_call { Err(Unreadable::OtherClient(event.to_owned())) } else { Ok(None) }
+}
+
+fn field<'a>(node: Node<'a>, key: &'static str) -> Result<Node<'a>, Unreadable> {
+    node.get(key).ok_or(Unreadable::Missing(key))
+}
+
+fn text<'a>(node: Node<'a>, key: &'static str) -> Result<Cow<'a, str>, Unreadable> {
+    node.get_text(key).ok_or(Unreadable::Missing(key))
+}
+
+fn path(node: Node, key: &str) -> Option<PathBuf> {
+    node.get_text(key).map(|text| PathBuf::from(&*text))
+}
+
+fn is_mcp_error(result: Option<Node>) -> bool {
+    result.and_then(|result| result.get("isError")?.as_bool()) == Some(true)
+}
+
+/// `output` with `reason` for its longest text and nothing for the rest. Clients ignore a
+/// replacement of another shape, and tell shapes apart by `type`.
+fn emptied(output: Node, reason: &str) -> String {
+    let mut texts = Vec::new();
+    output.for_each_leaf(&mut |leaf| {
+        if leaf.value.kind() == Kind::String && !leaf.key.is_some_and(|key| key.is("type")) {
+            texts.push(leaf.value.span());
+        }
+    });
+    let longest = texts.iter().map(|span| span.len()).max();
+    let edit = |span: std::ops::Range<usize>| Edit {
+        text: quote(if Some(span.len()) == longest { reason } else { "" }),
+        span,
+    };
+    output.edited(&texts.into_iter().map(edit).collect::<Vec<_>>())
+}
+
+/// A result as text, for a client that takes no other replacement.
+fn plain(output: &str, key: &str) -> String {
+    let Ok(json) = Json::parse(output) else { return output.to_owned() };
+    let shown = json.node().get(key).unwrap_or(json.node());
+    shown.text().unwrap_or_else(|| shown.compact()).into_owned()
+}

@@ -1,0 +1,55 @@
+//! OpenCode. Its plugin sends each hook's `input` and `output` as they are, and adds the folder and
+//! the conversation that a subagent's session belongs to.
+
+use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, is_mcp_error, path, text};
+use crate::core::json::Node;
+use crate::core::session::Author;
+use crate::hooks::{Client, tools};
+
+pub struct Opencode;
+
+impl Adapter for Opencode {
+    fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
+        let (hook, input) = (text(payload, "hook")?, field(payload, "input")?);
+        let (own, root) = (text(input, "sessionID")?, payload.get_text("rootSessionID"));
+        let is_subagent = root.as_ref().is_some_and(|root| *root != own);
+        let output = || field(payload, "output");
+        let event = match &*hook {
+            "chat.message" => prompt(output()?, is_subagent),
+            "tool.execute.before" => Event::Before(used(input, Some(field(output()?, "args")?))?),
+            "tool.execute.after" => Event::After(used(input, input.get("args"))?, outcome(output()?)),
+            "tool.error" => {
+                Event::After(used(input, input.get("args"))?, Outcome::new(true, Some(output()?)))
+            }
+            "session.idle" if !is_subagent => Event::TurnEnd,
+            _ => return Ok(None),
+        };
+        Ok(Some(Payload { session: root.unwrap_or(own), project: None, cwd: path(payload, "cwd"), event }))
+    }
+
+    /// The plugin lays this over the result.
+    fn replace(&self, _: &Outcome, output: &str) -> String {
+        output.to_owned()
+    }
+}
+
+/// Synthetic parts are what the client attached, such as a file's text.
+fn prompt(message: Node<'_>, is_subagent: bool) -> Event<'_> {
+    let parts = message.get("parts").into_iter().flat_map(Node::items);
+    let typed = parts.filter(|part| part.get("synthetic").and_then(Node::as_bool) != Some(true));
+    let texts: Vec<_> = typed.filter_map(|part| part.get_text("text")).collect();
+    Event::Prompt(texts.join("\n").into(), if is_subagent { Author::Machine } else { Author::User })
+}
+
+/// Nothing but its name tells a server's tool from a built-in one.
+fn used<'a>(input: Node<'a>, arguments: Option<Node<'a>>) -> Result<Use<'a>, Unreadable> {
+    let name = text(input, "tool")?;
+    let is_builtin = tools::is_known(Client::Opencode, &name) || !name.contains('_');
+    let tool = if is_builtin { Tool::Builtin(name) } else { Tool::joined(&name, "_", None) };
+    Use::new(tool, arguments, input.get_text("callID"))
+}
+
+fn outcome(output: Node<'_>) -> Outcome<'_> {
+    let exit = output.get("metadata").and_then(|metadata| metadata.get("exit")?.as_number::<i64>());
+    Outcome::new(exit.is_some_and(|code| code != 0) || is_mcp_error(Some(output)), Some(output))
+}

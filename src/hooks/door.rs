@@ -1,0 +1,145 @@
+//! One run of a hook: read the payload, tell the session, answer the client.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Client;
+use super::adapters::{Adapter, Event, Outcome, Payload, Use};
+use crate::core::config::{ConfigError, Project, Setup};
+use crate::core::home::Home;
+use crate::core::json::{Json, MAX_BYTES};
+use crate::core::lineage::Process;
+use crate::core::model::{Call, Refusal, RefusalKind, SessionId};
+use crate::core::session::{Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
+
+/// What is left of the client's timeout for starting, recording and answering.
+const MARGIN: Duration = Duration::from_secs(5);
+
+pub struct Hook {
+    pub client: Client,
+    pub config: Option<PathBuf>,
+    /// How long the client waits for the hook, if not for as long as it does by default.
+    pub client_timeout: Option<Duration>,
+}
+
+/// What to print, usually nothing; or why the client must stop.
+type Answer = Result<String, Box<Refusal>>;
+
+impl Hook {
+    pub fn answer(&self, input: impl Read) -> Answer {
+        let (json, adapter) = (read(input)?, self.client.adapter());
+        let Some(payload) = adapter.read(json.node()).map_err(invalid)? else { return Ok(String::new()) };
+        let setup = self.setup(&payload).map_err(failed)?;
+        let open = |setup: Setup| {
+            let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
+            Session::open(setup, id, HOOK_DOOR).map_err(failed)
+        };
+        let sender = || Process::starter("guard hook");
+        match &payload.event {
+            Event::Start => Ok(notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default()),
+            Event::Prompt(text, author) => sealed(open(setup)?, |session| {
+                session.record_prompt(text, *author, sender()).map(|()| String::new())
+            }),
+            Event::TurnEnd => {
+                sealed(open(setup)?, |session| session.end_turn(sender()).map(|()| String::new()))
+            }
+            Event::Before(used) => {
+                let (setup, call) = self.call(setup, &payload, used)?;
+                sealed(open(setup)?, |session| judge(session, call))
+            }
+            Event::After(used, outcome) => {
+                let (setup, call) = self.call(setup, &payload, used)?;
+                sealed(open(setup)?, |session| Ok(deliver(session, adapter, &call, outcome)))
+            }
+        }
+    }
+
+    fn setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
+        let home = Home::from_env()?;
+        let project = match payload.project.as_ref().or(payload.cwd.as_ref()).filter(|path| is_folder(path)) {
+            Some(folder) => Project::around(folder, &home),
+            None => Project::here(&home)?,
+        };
+        let setup = match &self.config {
+            Some(path) => Setup::named(home, project, &std::path::absolute(path).unwrap_or(path.clone()))?,
+            None => Setup::found(home, project)?,
+        };
+        // A client that tires of waiting for its hook lets the call run.
+        let timeout = self.client_timeout.unwrap_or(self.client.adapter().default_timeout());
+        let longest = timeout.saturating_sub(MARGIN).max(timeout / 2).as_millis() as u64;
+        Ok(setup.adjusted(move |config| config.approval_timeout_ms = config.approval_timeout_ms.min(longest)))
+    }
+
+    fn call(&self, setup: Setup, payload: &Payload, used: &Use) -> Result<(Setup, Call), Box<Refusal>> {
+        let cwd = payload.cwd.as_ref().filter(|cwd| cwd.is_absolute()).unwrap_or(&setup.cwd);
+        let call = used.call(self.client, cwd).map_err(invalid)?;
+        Ok((setup, call))
+    }
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.is_absolute() && path.is_dir()
+}
+
+fn read(input: impl Read) -> Result<Json, Box<Refusal>> {
+    let mut bytes = Vec::with_capacity(16 << 10);
+    input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(invalid(format_args!("it is larger than the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    Json::parse(encoding_rs::UTF_8.decode(&bytes).0).map_err(invalid)
+}
+
+/// What the user should hear when a conversation starts.
+fn notice(setup: &Setup) -> Option<String> {
+    let builtin =
+        || setup.config_path().is_none().then(|| setup.describe() + "; `lodestar init` writes a config");
+    Some(format!("Lodestar: {}", setup.kept.clone().or_else(builtin)?))
+}
+
+fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> Answer {
+    let answer = step(&mut session);
+    session.idle();
+    answer
+}
+
+fn judge(session: &mut Session, call: Call) -> Answer {
+    let client = std::os::unix::process::parent_id();
+    let mut verdict = session.propose(call);
+    loop {
+        verdict = match verdict {
+            // The client runs the call, and a later hook finds it in the log to record its outcome.
+            Verdict::Permit(_) => return Ok(String::new()),
+            Verdict::Refused(refusal) => return Err(Box::new(refusal)),
+            Verdict::Held(held) if std::os::unix::process::parent_id() != client => {
+                session.withdraw(held);
+                return Err(Box::new(Refusal::new(RefusalKind::Cancelled, "the client stopped waiting")));
+            }
+            Verdict::Held(held) => {
+                std::thread::sleep(POLL_INTERVAL);
+                session.poll(held)
+            }
+        };
+    }
+}
+
+fn deliver(session: &mut Session, adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> String {
+    let delivery = session.report(call, outcome.status, outcome.output);
+    let Some(output) = outcome.output else { return String::new() };
+    match delivery {
+        Delivery::Unchanged => String::new(),
+        Delivery::Edited(edits) => adapter.replace(outcome, &output.edited(&edits)),
+        Delivery::Blocked(refusal) => adapter.withhold(outcome, output, &refusal.to_string()),
+    }
+}
+
+fn invalid(why: impl std::fmt::Display) -> Box<Refusal> {
+    let next_step = Some("`lodestar doctor` checks that each hook names the right client.".to_owned());
+    let reason = format!("the hook's payload cannot be read: {why}");
+    Box::new(Refusal { next_step, ..Refusal::new(RefusalKind::InvalidRequest, reason) })
+}
+
+fn failed(error: impl std::fmt::Display) -> Box<Refusal> {
+    Box::new(Refusal::new(RefusalKind::GuardError, error.to_string()))
+}

@@ -1,0 +1,38 @@
+//! The door for an agent's built-in tools: the client starts a hook before and after each call.
+//! [`adapters`] translate each client's payloads, and [`Hook`] takes them to the session.
+
+mod adapters;
+mod door;
+mod patch;
+mod tools;
+
+pub use door::Hook;
+
+/// An agent whose built-in tools can be governed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Client {
+    ClaudeCode,
+    Codex,
+    Gemini,
+    Opencode,
+    Cursor,
+}
+
+impl Client {
+    /// As it is typed after `guard hook`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
+            Self::Cursor => "cursor",
+        }
+    }
+}
+
+impl std::fmt::Display for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,146 @@
+//! One vocabulary for every client's tools and arguments, so that one policy serves them all.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use super::adapters::{Tool, Unreadable, Use};
+use super::{Client, patch};
+use crate::core::hosts;
+use crate::core::json::{Json, Node, quote};
+use crate::core::model::{Call, ServerName, ToolName};
+
+/// A line is a built-in tool's name, then `client:name` for each client's own.
+const NAMES: &str = include_str!("tools.txt");
+
+/// Stands in [`NAMES`] for a tool that takes a patch.
+const PATCH: &str = "patch";
+
+/// The shared name of each argument, and the clients' own.
+const ARGUMENTS: [(&str, &[&str]); 4] = [
+    ("path", &["file_path", "filePath", "notebook_path", "dir_path", "absolute_path", "target_file"]),
+    ("content", &["new_string", "newString", "new_source", "contents"]),
+    ("old_content", &["old_string", "oldString"]),
+    ("replace_all", &["replaceAll", "allow_multiple"]),
+];
+
+/// Where a shell call runs, if not in the client's working folder.
+const SHELL_FOLDERS: [&str; 5] = ["workdir", "dir_path", "directory", "working_directory", "cwd"];
+
+pub fn is_known(client: Client, name: &str) -> bool {
+    shared_name(client, name).is_some()
+}
+
+fn shared_name(client: Client, name: &str) -> Option<&'static str> {
+    let wanted = format!("{client}:{name}");
+    let line =
+        NAMES.lines().find(|line| line.contains(&wanted) && line.split(' ').any(|own| own == wanted))?;
+    line.split(' ').next()
+}
+
+impl Use<'_> {
+    /// The call as config, policy and log know it.
+    pub(super) fn call(&self, client: Client, cwd: &Path) -> Result<Call, Unreadable> {
+        let (input, mut cwd) = (self.input.node(), cwd.to_owned());
+        let (tool, arguments) = match &self.tool {
+            Tool::Mcp { server, tool } => {
+                (ToolName::mcp(&ServerName::lossy(server), tool), self.input.clone())
+            }
+            Tool::Builtin(own) => match shared_name(client, own) {
+                // Under a shared name it would have that tool's grade.
+                None => (ToolName::builtin(&format!("other.{own}")), self.input.clone()),
+                Some(PATCH) => patched(input)?,
+                Some("shell") => {
+                    cwd.extend(SHELL_FOLDERS.iter().find_map(|key| input.get_text(key)).as_deref());
+                    (ToolName::SHELL.into(), shell(input)?)
+                }
+                Some(name) => (ToolName::builtin(name), Arguments::shared(name, input).finish()?),
+            },
+        };
+        Ok(Call {
+            call_id: self.id.as_deref().map(str::to_owned),
+            cwd: Some(cwd),
+            ..Call::new(tool, arguments)
+        })
+    }
+}
+
+fn patched(input: Node) -> Result<(ToolName, Json), Unreadable> {
+    let text = ["command", "patchText", "input", "patch"].iter().find_map(|key| input.get_text(key));
+    let text = text.ok_or(Unreadable::Missing("command"))?;
+    let mut arguments = Arguments::default();
+    arguments.add("path", &patch::files(&text));
+    arguments.add("content", &[&text]);
+    Ok((ToolName::builtin(if patch::only_adds(&text) { "write" } else { "edit" }), arguments.finish()?))
+}
+
+/// Codex applies a patch that is piped to `apply_patch` in a shell call, so its files are named too.
+fn shell(input: Node) -> Result<Json, Unreadable> {
+    let mut arguments = Arguments::of(input);
+    arguments.0.retain(|(key, _)| !SHELL_FOLDERS.contains(&&**key));
+    let command = input.get_text("command").unwrap_or_default();
+    if command.contains("apply_patch") || command.contains("applypatch") {
+        arguments.add("path", &patch::files(&command));
+    }
+    arguments.finish()
+}
+
+/// Keys, and the JSON of their values.
+#[derive(Default)]
+struct Arguments<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+
+impl<'a> Arguments<'a> {
+    fn of(input: Node<'a>) -> Self {
+        Self(
+            input
+                .members()
+                .map(|(key, value)| (key.text().unwrap_or_default(), value.raw().into()))
+                .collect(),
+        )
+    }
+
+    /// An argument keeps its own name where the shared one is taken, so that none is lost.
+    fn shared(tool: &str, input: Node<'a>) -> Self {
+        let mut arguments = Self::of(input);
+        for (shared, own) in ARGUMENTS {
+            arguments.rename(own, shared);
+        }
+        match tool {
+            "read" => arguments.rename(&["include", "paths"], "path"),
+            // Gemini CLI takes the addresses to fetch from the prose.
+            "fetch" if !arguments.has("url") => {
+                let prompt = input.get_text("prompt").unwrap_or_default();
+                arguments
+                    .add("url", &hosts::urls_in(&prompt).filter_map(|at| prompt.get(at)).collect::<Vec<_>>());
+            }
+            _ => {}
+        }
+        arguments
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.0.iter().any(|(own, _)| own == key)
+    }
+
+    fn rename(&mut self, from: &[&str], to: &'static str) {
+        if !self.has(to)
+            && let Some((key, _)) = self.0.iter_mut().find(|(key, _)| from.contains(&&**key))
+        {
+            *key = to.into();
+        }
+    }
+
+    /// One text stands alone, and several make a list.
+    fn add(&mut self, key: &'static str, texts: &[&str]) {
+        let list = texts.iter().map(|text| quote(text)).collect::<Vec<_>>().join(",");
+        match texts.len() {
+            0 => {}
+            1 => self.0.push((key.into(), list.into())),
+            _ => self.0.push((key.into(), format!("[{list}]").into())),
+        }
+    }
+
+    fn finish(self) -> Result<Json, Unreadable> {
+        let members: Vec<_> = self.0.iter().map(|(key, value)| format!("{}:{value}", quote(key))).collect();
+        Json::parse(format!("{{{}}}", members.join(","))).map_err(|_| Unreadable::Input)
+    }
+}
