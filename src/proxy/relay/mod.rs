@@ -11,6 +11,8 @@ mod request;
 mod resources;
 mod route;
 mod servers;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};

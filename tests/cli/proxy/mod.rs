@@ -3,6 +3,7 @@
 
 mod calls;
 mod processes;
+mod real;
 mod wrap;
 
 use std::process::Command;

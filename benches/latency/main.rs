@@ -1,0 +1,55 @@
+//! What a door adds to a call. Each module times one door beside its floor, in turns within one run,
+//! so the ratios hold on a busy machine.
+//!
+//!     taskset -c 0 cargo bench --bench latency [-- MODULE]
+
+mod echo;
+mod proxy;
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
+const MODULES: &[(&str, fn() -> Outcome)] = &[("proxy", proxy::run)];
+
+fn main() -> Outcome {
+    let chosen = env::args().skip(1).find(|arg| !arg.starts_with("--"));
+    if chosen.as_deref() == Some(echo::MODE) {
+        return echo::serve();
+    }
+    let mut modules = MODULES.iter().filter(|(name, _)| chosen.as_ref().is_none_or(|chosen| chosen == name));
+    modules.try_for_each(|(_, run)| run())
+}
+
+/// A fresh home and project, on the same disk as the build.
+struct Scratch {
+    folder: tempfile::TempDir,
+    project: PathBuf,
+}
+
+impl Scratch {
+    fn new() -> Outcome<Self> {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let project = folder.path().join("app");
+        fs::create_dir_all(project.join(".git"))?;
+        Ok(Self { folder, project })
+    }
+
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).env_clear().env("HOME", self.folder.path());
+        command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+    }
+}
+
+fn median_micros(times: &[Duration]) -> f64 {
+    let mut sorted = times.to_vec();
+    sorted.sort();
+    sorted.get(sorted.len() / 2).map_or(f64::NAN, |time| time.as_secs_f64() * 1e6)
+}

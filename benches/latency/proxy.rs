@@ -1,0 +1,208 @@
+//! A tool call made directly, through a relay that only copies bytes, and through the proxy.
+
+use std::io::{BufRead as _, BufReader, Write as _, stdout};
+use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use lodestar::core::model::{Grade, Level};
+use serde_json::{Value, json};
+
+use crate::{LODESTAR, Outcome, Scratch, echo, median_micros};
+
+const ROUNDS: usize = 5;
+const LONG_SESSION: usize = 20_000;
+const GRANTS: usize = 15;
+/// A label, the bytes read and written by each call, and the calls in a round.
+const CASES: [(&str, usize, usize, usize); 5] = [
+    ("100 B", 100, 0, 1000),
+    ("4 KiB", 4 << 10, 0, 1000),
+    ("64 KiB", 64 << 10, 0, 200),
+    ("1 MiB", 1 << 20, 0, 20),
+    ("64 KiB write", 0, 64 << 10, 200),
+];
+
+#[derive(Clone, Copy)]
+enum Way {
+    Direct,
+    Relay,
+    Proxy,
+}
+
+pub fn run() -> Outcome {
+    writeln!(
+        stdout(),
+        "{:14}{:>9}{:>9}{:>11}{:>18}",
+        "median µs",
+        "direct",
+        "+relay",
+        "+lodestar",
+        "lodestar / relay"
+    )?;
+    for (label, read, written, calls) in CASES {
+        compare(label, |peer| peer.calls(read, written, calls))?;
+    }
+    compare("start-up", |peer| Ok(vec![peer.start_up]))?;
+    long_session()?;
+    grants()
+}
+
+fn compare(label: &str, measure: impl Fn(&mut Peer) -> Outcome<Vec<Duration>>) -> Outcome {
+    let mut times = [Way::Direct, Way::Relay, Way::Proxy].map(|way| (way, Vec::new()));
+    for _ in 0..ROUNDS {
+        for (way, times) in &mut times {
+            times.extend(measure(&mut Peer::start(*way)?)?);
+        }
+    }
+    let [direct, relay, proxy] = times.map(|(_, times)| median_micros(&times));
+    let (relay, proxy) = (relay - direct, proxy - direct);
+    Ok(writeln!(stdout(), "{label:14}{direct:9.0}{relay:9.0}{proxy:11.0}{:18.1}", proxy / relay)?)
+}
+
+fn long_session() -> Outcome {
+    let mut peer = Peer::start(Way::Proxy)?;
+    let times = peer.calls(4 << 10, 0, LONG_SESSION)?;
+    let tenths: Vec<_> = times.chunks(LONG_SESSION / 10).map(median_micros).collect();
+    let growth = tenths.last().zip(tenths.first()).map_or(f64::NAN, |(last, first)| last / first);
+    let status = fs::read_to_string(format!("/proc/{}/status", peer.process.id())).unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("unknown").trim();
+    let files = fs::read_dir(peer.scratch.project.join(".lodestar/events/app"))?;
+    let stored: u64 = files.map(|file| Ok(file?.metadata()?.len())).sum::<Outcome<_>>()?;
+    let beyond = (stored as usize / LONG_SESSION).saturating_sub(echo::source(4 << 10).len());
+    writeln!(
+        stdout(),
+        "\n{LONG_SESSION} calls of 4 KiB: last tenth / first {growth:.2}, peak memory {peak},"
+    )?;
+    Ok(writeln!(stdout(), "  {beyond} bytes stored a call beyond its content")?)
+}
+
+/// From starting `approve grant` until the agent has the held call's result.
+fn grants() -> Outcome {
+    let mut peer = Peer::start(Way::Proxy)?;
+    let mut times = Vec::new();
+    for round in 0..GRANTS {
+        peer.send("tools/call", &json!({"name": "push", "arguments": {"round": round}}).to_string())?;
+        let request = loop {
+            let pending = peer.scratch.command(LODESTAR).args(["approve", "list", "--json"]).output()?.stdout;
+            if let Some(request) =
+                serde_json::from_slice::<Value>(&pending)?.pointer("/0/request_id").and_then(Value::as_str)
+            {
+                break request.to_owned();
+            }
+        };
+        let since = Instant::now();
+        peer.scratch.command(LODESTAR).args(["approve", "grant", &request]).output()?;
+        peer.receive()?;
+        times.push(since.elapsed());
+        peer.check()?;
+    }
+    Ok(writeln!(
+        stdout(),
+        "from starting `approve grant` to the result: {:.1} ms",
+        median_micros(&times) / 1e3
+    )?)
+}
+
+struct Peer {
+    process: Child,
+    output: BufReader<ChildStdout>,
+    line: Vec<u8>,
+    last_id: usize,
+    /// From starting the process until its tools were listed.
+    start_up: Duration,
+    scratch: Scratch,
+}
+
+impl Peer {
+    fn start(way: Way) -> Outcome<Self> {
+        let (scratch, server) = (Scratch::new()?, env::current_exe()?);
+        let mut command = scratch.command(match way {
+            Way::Direct => server.as_os_str(),
+            Way::Relay => "sh".as_ref(),
+            Way::Proxy => LODESTAR.as_ref(),
+        });
+        match way {
+            Way::Direct => command.arg(echo::MODE),
+            Way::Relay => command.args(["-c", r#"cat | "$0" "$1" | cat"#]).arg(&server).arg(echo::MODE),
+            Way::Proxy => {
+                configure(&scratch)?;
+                command
+                    .args(["guard", "wrap", "-c", "c.json", "--name", "s", "--"])
+                    .arg(&server)
+                    .arg(echo::MODE)
+            }
+        };
+        let since = Instant::now();
+        let mut process =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let output = BufReader::with_capacity(1 << 16, process.stdout.take().ok_or("no pipe")?);
+        let mut peer =
+            Self { process, output, line: Vec::new(), last_id: 0, start_up: Duration::ZERO, scratch };
+        for method in ["initialize", "tools/list"] {
+            peer.send(method, "{}")?;
+            peer.receive()?;
+        }
+        peer.start_up = since.elapsed();
+        Ok(peer)
+    }
+
+    fn calls(&mut self, read: usize, written: usize, count: usize) -> Outcome<Vec<Duration>> {
+        let content = echo::source(written);
+        let times = (0..count).map(|index| {
+            let params = match written {
+                0 => format!(r#"{{"name":"read","arguments":{{"path":"src/{index}.rs","bytes":{read}}}}}"#),
+                _ => format!(
+                    r#"{{"name":"write","arguments":{{"path":"src/{index}.rs","content":{content}}}}}"#
+                ),
+            };
+            let since = self.send("tools/call", &params)?;
+            self.receive()?;
+            let time = since.elapsed();
+            self.check().map(|()| time)
+        });
+        times.collect()
+    }
+
+    /// Returns when the writing began.
+    fn send(&mut self, method: &str, params: &str) -> Outcome<Instant> {
+        self.last_id += 1;
+        let line =
+            format!(r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#, self.last_id)
+                + "\n";
+        let since = Instant::now();
+        self.process.stdin.as_mut().ok_or("no pipe")?.write_all(line.as_bytes())?;
+        Ok(since)
+    }
+
+    fn receive(&mut self) -> Outcome {
+        self.line.clear();
+        self.output.read_until(b'\n', &mut self.line)?;
+        Ok(())
+    }
+
+    /// A refusal is quick, and must not pass for a result.
+    fn check(&self) -> Outcome {
+        let start = format!(
+            r#"{{"jsonrpc":"2.0","id":{0},"result":{{"content":[{{"type":"text","text":"#,
+            self.last_id
+        );
+        if self.line.starts_with(start.as_bytes()) && !self.line.windows(9).any(|word| word == b"_lodestar") {
+            return Ok(());
+        }
+        Err(format!("not the server's result: {:.300}", String::from_utf8_lossy(&self.line)).into())
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        let _ = self.process.wait();
+    }
+}
+
+fn configure(scratch: &Scratch) -> Outcome {
+    scratch.command(LODESTAR).args(["approve", "keygen", "--approver", "alice"]).output()?;
+    let [read, write, push] = [Level::L0, Level::L3, Level::L4].map(Grade::usual);
+    let grades = json!({"mcp.s.read": read, "mcp.s.write": write, "mcp.s.push": push});
+    let config = json!({"auto_approve_ceiling": 3, "approval_timeout_ms": 60_000, "tool_defaults": grades});
+    Ok(fs::write(scratch.project.join("c.json"), config.to_string())?)
+}
