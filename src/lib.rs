@@ -5,6 +5,7 @@
 pub mod commands;
 #[doc(hidden)]
 pub mod core;
+pub mod proxy;
 #[doc(hidden)]
 pub mod hooks;
 pub mod proxy;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::logs::LogArgs;
 use super::passphrase::unlock;
 use super::{CommandError, Exit};
-use crate::core::approval::{Approvers, Consent};
+use crate::core::approval::{Approver, Approvers, Consent};
 use crate::core::config::{Accepted, Config, Project};
 use crate::core::files;
 use crate::core::home::Home;
@@ -103,7 +103,11 @@ pub fn approvers_in_force(home: &Home, config: Option<&Path>) -> Result<Approver
 fn of_latest_session(home: &Home) -> Option<Approvers> {
     let place = LogArgs::default().session(home, None).ok()?;
     match Reader::record_at(&place, log::fold::<State>(&place).ok()?.rules_offset?).ok()?.event {
-        Event::RulesApplied(rules) => Some(rules.approvers),
+        Event::RulesApplied(rules) => {
+            let people =
+                rules.approvers.0.into_iter().filter(|pin| pin.actor_id.as_str() != Approver::TERMINAL);
+            Some(Approvers(people.collect()))
+        }
         _ => None,
     }
 }

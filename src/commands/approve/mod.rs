@@ -1,11 +1,16 @@
 mod answer;
-mod keygen;
+mod inbox;
+mod keyboard;
+pub(super) mod keygen;
 mod list;
+mod preview;
+pub(super) mod prompt;
 mod request;
 mod show;
+mod watch;
 
 use super::{CommandError, Ui};
-use crate::core::approval::Answer;
+use answer::Ruling;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -16,6 +21,7 @@ pub enum Command {
     Grant(answer::Args),
     /// Refuse a held call
     Deny(answer::Args),
+    Watch(watch::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -23,7 +29,8 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Keygen(args) => keygen::run(ui, &args),
         Command::List(args) => list::run(ui, &args),
         Command::Show(args) => show::run(ui, &args),
-        Command::Grant(args) => answer::run(ui, &args, Answer::Granted),
-        Command::Deny(args) => answer::run(ui, &args, Answer::Denied),
+        Command::Grant(args) => answer::run(ui, &args, Ruling::Grant),
+        Command::Deny(args) => answer::run(ui, &args, Ruling::Deny),
+        Command::Watch(args) => watch::run(ui, &args),
     }
 }

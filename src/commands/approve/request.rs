@@ -1,17 +1,19 @@
 //! A request as the approver sees it. Nothing that a grant would sign is cut short.
 
 use std::io;
+use std::path::PathBuf;
 
 use owo_colors::Style;
 use serde::Serialize;
 
+use super::preview;
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::json::Json;
 use crate::core::log::by_prefix;
 use crate::core::model::{
-    ActionId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
+    ActionId, ActorId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
 };
 use crate::core::session::{Desk, Pending};
 use crate::core::state::Settled;
@@ -35,6 +37,10 @@ pub struct Request {
     requested_at: Time,
     /// When the caller stops waiting.
     deadline: Option<Time>,
+    /// Those who have granted it, where it needs more than one.
+    granted_by: Vec<ActorId>,
+    #[serde(skip)]
+    folder: PathBuf,
 }
 
 impl Request {
@@ -55,7 +61,16 @@ impl Request {
             required_authority: request.bars(),
             requested_at: pending.made,
             deadline: request.deadline,
+            granted_by: pending.granted_by().cloned().collect(),
+            folder: request.folder.clone().into(),
         })
+    }
+
+    /// One line, to pick it by.
+    pub fn headline(&self) -> String {
+        let id = text::clip(self.request_id.as_str(), 6);
+        let line = format!("{id} {} {} {}", self.project, self.tool, self.arguments.node().compact());
+        text::clip(&text::one_line(&line), 76).into_owned()
     }
 
     pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
@@ -71,7 +86,10 @@ impl Request {
         )?;
         ui.fields(self.cwd.clone().map(|cwd| ("in", cwd)))?;
         ui.fields(self.required_authority.iter().map(|bar| ("needs", bar.to_string())))?;
-        ui.fields([("session", format!("{} / {}", self.project, self.session)), ("asked", self.timing())])
+        ui.fields(self.granted_by.iter().map(|approver| ("granted by", approver.to_string())))?;
+        ui.fields([("session", format!("{} / {}", self.project, self.session)), ("asked", self.timing())])?;
+        let changes = preview::changes(self.arguments.node(), &self.folder);
+        changes.iter().try_for_each(|change| ui.diff(&change.file, &change.old, &change.new))
     }
 
     fn timing(&self) -> String {

@@ -27,6 +27,9 @@ pub struct Approver {
 }
 
 impl Approver {
+    /// The name of the key that `guard wrap --prompt` makes for one run.
+    pub const TERMINAL: &str = "lodestar:terminal";
+
     pub fn new(actor_id: ActorId, public_key: PublicKey) -> Self {
         Self {
             actor_id,
@@ -77,6 +80,13 @@ impl Approvers {
     /// A config's pins, or the user's own if it has none.
     pub fn or_of_user(&self, home: &Home) -> Result<Self, FileError> {
         if self.is_empty() { Self::of_user(home) } else { Ok(self.clone()) }
+    }
+
+    /// These, and the key of a run that asks on its own terminal.
+    #[must_use]
+    pub fn with_terminal(mut self, key: Option<&PublicKey>) -> Self {
+        self.0.extend(key.map(|key| Approver::new(ActorId::lossy(Approver::TERMINAL), key.clone())));
+        self
     }
 
     pub fn is_empty(&self) -> bool {

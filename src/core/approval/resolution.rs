@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Approvers;
 use crate::core::model::{ActorId, Authority, Fingerprint, ProjectId, RequestId, SessionId, Time, words};
-use crate::core::signing::{BadSignature, Signed, Statement};
+use crate::core::signing::{BadSignature, PublicKey, Signed, Statement};
 
 /// What an answer is about: one request, for one exact call, in one session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,8 +63,11 @@ pub enum Rejection {
 }
 
 /// Proof that a resolution passed every check, just now. Only [`Verified::check`] makes one.
-#[derive(Debug)]
-pub struct Verified(Resolution);
+#[derive(Clone, Debug)]
+pub struct Verified {
+    resolution: Resolution,
+    key: PublicKey,
+}
 
 impl Verified {
     /// Checks an answer to `subject`, whose hold sets `bars`.
@@ -90,11 +93,22 @@ impl Verified {
             Some(bar) => {
                 Err(Rejection::UnderAuthorised { approver: approver.actor_id.clone(), bar: bar.clone() })
             }
-            None => Ok(Self(resolution.clone())),
+            None => Ok(Self { resolution: resolution.clone(), key: approver.public_key.clone() }),
         }
     }
 
     pub fn resolution(&self) -> &Resolution {
-        &self.0
+        &self.resolution
+    }
+
+    /// How many more grants a hold that sets `bars` needs. One key under two names counts once.
+    pub fn shortfall(answers: &[Self], bars: &[Authority]) -> usize {
+        let needed =
+            bars.iter().filter_map(|bar| bar.min_approvers).max().map_or(1, |most| most.get().into());
+        let mut keys: Vec<&PublicKey> = Vec::new();
+        for grant in answers.iter().filter(|answer| answer.resolution.verdict == Answer::Granted) {
+            keys.extend((!keys.contains(&&grant.key)).then_some(&grant.key));
+        }
+        usize::saturating_sub(needed, keys.len())
     }
 }

@@ -11,6 +11,7 @@ use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
 use crate::core::paths::{self, Places};
 use crate::core::policy::Policy;
+use crate::core::signing::PublicKey;
 
 /// A project's config, relative to its root.
 pub const CONFIG_FILE: &str = ".lodestar/config.json";
@@ -72,6 +73,8 @@ pub struct Setup {
     pub policy: Arc<Policy>,
     /// Why the files on disk are not the ones in force, if they are not.
     pub kept: Option<String>,
+    /// The key with which this process signs what a person allows on its own terminal.
+    pub terminal_key: Option<PublicKey>,
     /// The text in force. The built-in profile has none.
     texts: Option<Texts>,
     /// The accepted copy as last seen, by which a new acceptance is noticed.
@@ -120,6 +123,7 @@ impl Setup {
             config: Config::builtin(),
             policy: Arc::new(Policy::builtin()),
             kept: None,
+            terminal_key: None,
             texts: None,
             accepted: None,
             log_base,

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::Judgement;
 use crate::core::approval::{Answer, Verified};
 use crate::core::log::Receipt;
-use crate::core::model::{ActionId, Call, Effect, Fingerprint, OutputTrust, ToolName};
+use crate::core::model::{ActionId, Call, Effect, Finding, Fingerprint, OutputTrust, ToolName};
 
 /// Proof that the gate has no objection left.
 #[derive(Debug)]
@@ -17,14 +17,14 @@ impl Judgement {
         (self.effect() == Effect::Allow).then_some(Clearance(()))
     }
 
-    /// Clears a held call on the strength of a grant for exactly that call. No grant lifts a denial.
+    /// Clears a held call on the strength of enough grants for exactly that call. No grant lifts a denial.
     pub fn clear_by(&self, call: &Fingerprint, answers: &[Verified]) -> Option<Clearance> {
         let grants = |answer: &Verified| {
             let resolution = answer.resolution();
             resolution.verdict == Answer::Granted && resolution.subject.call == *call
         };
-        (self.effect() != Effect::Deny && !answers.is_empty() && answers.iter().all(grants))
-            .then_some(Clearance(()))
+        let is_enough = Verified::shortfall(answers, &Finding::bars(self.findings())) == 0;
+        (self.effect() != Effect::Deny && is_enough && answers.iter().all(grants)).then_some(Clearance(()))
     }
 }
 

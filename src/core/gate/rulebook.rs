@@ -52,7 +52,11 @@ impl Rulebook {
             mode: config.mode,
             scanner: Scanner::for_user(&setup.home, config.scanning.clone(), variables),
             kill_switch: KillSwitch::new(&setup.home, &setup.cwd, &config.kill_files),
-            approvers: config.approvals.authorized_keys.or_of_user(&setup.home)?,
+            approvers: config
+                .approvals
+                .authorized_keys
+                .or_of_user(&setup.home)?
+                .with_terminal(setup.terminal_key.as_ref()),
             config_approvers: config.approvals.authorized_keys.clone(),
             protected: Protected::new(setup)?,
             server_folders: ServerFolders::new(setup),

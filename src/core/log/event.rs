@@ -224,6 +224,11 @@ pub struct Requested {
     pub holds: Vec<Finding>,
     /// The keys that the door's config pins. If there are none, the user's own count.
     pub approvers: Approvers,
+    /// The key of a door that asks on its own terminal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terminal_key: Option<PublicKey>,
+    /// Where the call's relative paths start.
+    pub folder: String,
     /// When the caller stops waiting. A later grant serves its retry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Time>,

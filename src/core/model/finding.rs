@@ -83,6 +83,9 @@ pub struct Authority {
     pub sensitivity_clearance: Option<Sensitivity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
+    /// How many different keys must grant it. By default, one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_approvers: Option<std::num::NonZeroU8>,
 }
 
 impl Authority {
@@ -97,6 +100,7 @@ impl fmt::Display for Authority {
             self.min_trust_baseline.map(|baseline| format!("trust baseline {}", baseline.0)),
             self.sensitivity_clearance.map(|clearance| format!("clearance {clearance}")),
             self.scope.as_ref().map(|scope| format!("scope {scope}")),
+            self.min_approvers.map(|number| crate::core::text::count(number.get(), "approver")),
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::pending::subject_of;
 use super::{Session, SessionError, Verdict};
-use crate::core::approval::{Answer, Rejection, Resolution, Verified, mailbox};
+use crate::core::approval::{Answer, Approver, Rejection, Resolution, Verified, mailbox};
 use crate::core::files;
 use crate::core::gate::{self, Facts, Moment, Permit, Rulebook};
 use crate::core::log::event::{Rejected, Released, Requested};
@@ -160,7 +160,7 @@ impl Turn<'_> {
             let reason = format!("{} denied it{why}", denial.approver);
             return self.refuse(&held, Refusal::new(RefusalKind::ApprovalDenied, reason));
         }
-        if !answers.is_empty() {
+        if Verified::shortfall(&answers, &Finding::bars(&held.0.holds)) == 0 {
             return self.release(held, &answers);
         }
         if held.0.since.elapsed() >= held.0.patience {
@@ -210,6 +210,12 @@ impl Turn<'_> {
             grade: waiting.grade.clone(),
             holds: waiting.holds.clone(),
             approvers: self.book.config_approvers.clone(),
+            terminal_key: self
+                .book
+                .approvers
+                .get(&ActorId::lossy(Approver::TERMINAL))
+                .map(|pin| pin.public_key.clone()),
+            folder: waiting.call.cwd.as_ref().unwrap_or(&self.book.cwd).display().to_string(),
             deadline: (!left.is_zero()).then(|| self.now.plus(left)),
             expires: self.now.plus(REQUEST_LIFETIME),
         };
@@ -223,16 +229,18 @@ impl Turn<'_> {
         let moment =
             Moment { state: self.log.state(), now: self.now, stopped: self.book.kill_switch.reason() };
         let (judgement, trust) = (gate::judge(self.book, &facts, &moment), facts.grade.output);
+        let old_bars = Finding::bars(&held.0.holds);
+        if judgement.effect() == Effect::Hold
+            && Finding::bars(&judgement.holds()).iter().any(|bar| !old_bars.contains(bar))
+        {
+            held.0.holds = judgement.holds();
+            return self.settle(held);
+        }
         let (Some(clearance), Some(request)) =
             (judgement.clear_by(&held.0.fingerprint, grants), held.0.request.clone())
         else {
             return self.refuse(&held, judgement.denial());
         };
-        let old_bars = Finding::bars(&held.0.holds);
-        if Finding::bars(&judgement.holds()).iter().any(|bar| !old_bars.contains(bar)) {
-            held.0.holds = judgement.holds();
-            return self.settle(held);
-        }
         let Waiting { action, call, .. } = *held.0;
         let approvers = grants.iter().map(|grant| grant.resolution().approver.clone()).collect();
         let released = Released {

@@ -9,7 +9,7 @@ use crate::core::home::Home;
 use crate::core::json::Json;
 use crate::core::log::event::Requested;
 use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader};
-use crate::core::model::{Call, RequestId, Time};
+use crate::core::model::{ActorId, Call, RequestId, Time};
 use crate::core::signing::{Signed, Signer};
 use crate::core::state::{OpenRequest, Settled, State};
 use crate::core::stop::Stop;
@@ -25,12 +25,15 @@ pub struct Desk {
     pub unreadable: Vec<LogError>,
 }
 
+#[derive(Clone)]
 pub struct Pending {
     pub place: Place,
     pub made: Time,
     pub request: Requested,
     subject: Subject,
     approvers: Approvers,
+    /// The valid answers so far.
+    answers: Vec<Verified>,
 }
 
 pub(super) fn subject_of(place: &Place, open: &OpenRequest) -> Subject {
@@ -72,13 +75,24 @@ impl Desk {
                 call: request.call.clone(),
                 ..subject_of(place, open)
             };
-            let approvers = request.approvers.or_of_user(home)?;
-            let pending = Pending { place: place.clone(), made: open.made, request, subject, approvers };
+            let approvers = request.approvers.or_of_user(home)?.with_terminal(request.terminal_key.as_ref());
+            let mut pending = Pending {
+                place: place.clone(),
+                made: open.made,
+                request,
+                subject,
+                approvers,
+                answers: Vec::new(),
+            };
             let own =
                 open.answers.iter().chain(&posted).filter(|signed| signed.body.subject.request == open.id);
-            match own.filter(|signed| pending.check(signed).is_ok()).map(|signed| signed.body.verdict).max() {
-                Some(answer) => self.settled.push((open.id.clone(), answer.into())),
-                None => self.pending.push(pending),
+            pending.answers = own.filter_map(|signed| pending.check(signed).ok()).collect();
+            if pending.answers.iter().any(|answer| answer.resolution().verdict == Answer::Denied) {
+                self.settled.push((open.id.clone(), Settled::Denied));
+            } else if Verified::shortfall(&pending.answers, &pending.request.bars()) == 0 {
+                self.settled.push((open.id.clone(), Settled::Granted));
+            } else {
+                self.pending.push(pending);
             }
         }
         Ok(())
@@ -88,6 +102,15 @@ impl Desk {
 impl Pending {
     pub fn id(&self) -> &RequestId {
         &self.request.request
+    }
+
+    /// How much longer the caller waits, if it still does.
+    pub fn time_left(&self, now: Time) -> Option<Duration> {
+        self.request.deadline.filter(|deadline| now < *deadline).map(|deadline| deadline.since(now))
+    }
+
+    pub fn granted_by(&self) -> impl Iterator<Item = &ActorId> {
+        self.answers.iter().map(|answer| &answer.resolution().approver)
     }
 
     /// The keys that the door will accept an answer from.
@@ -107,22 +130,27 @@ impl Pending {
     }
 
     /// Signs an answer and leaves it for the door. One that the door will reject is left too, so that
-    /// the attempt is recorded; the inner result says so.
+    /// the attempt is recorded; the inner result says so, or else how many more grants are needed.
     pub fn answer(
         &self,
         signer: &Signer,
         verdict: Answer,
         reason: Option<String>,
         lifetime: Duration,
-    ) -> Result<Result<(), Rejection>, LogError> {
+    ) -> Result<Result<usize, Rejection>, LogError> {
         let (subject, approver, expires) =
             (self.subject.clone(), signer.id.clone(), Time::now().plus(lifetime));
         let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires })?;
         mailbox::post(&self.place.mailbox(), &signed)?;
-        Ok(self.check(&signed))
+        Ok(self.check(&signed).map(|own| match verdict {
+            Answer::Granted => {
+                Verified::shortfall(&[&self.answers[..], &[own]].concat(), &self.request.bars())
+            }
+            Answer::Denied => 0,
+        }))
     }
 
-    fn check(&self, signed: &Signed<Resolution>) -> Result<(), Rejection> {
-        Verified::check(signed, &self.subject, &self.request.bars(), &self.approvers, Time::now()).map(drop)
+    fn check(&self, signed: &Signed<Resolution>) -> Result<Verified, Rejection> {
+        Verified::check(signed, &self.subject, &self.request.bars(), &self.approvers, Time::now())
     }
 }

@@ -1,0 +1,45 @@
+//! The pending requests, looked at again and again without reading the logs each time.
+
+use std::time::{Duration, Instant};
+
+use crate::commands::CommandError;
+use crate::commands::logs::LogArgs;
+use crate::core::files::Stamp;
+use crate::core::home::Home;
+use crate::core::model::RequestId;
+use crate::core::session::{Desk, Pending};
+
+/// How often to look.
+pub const TICK: Duration = Duration::from_millis(100);
+
+/// An answer from another terminal, or an expiry, changes no log.
+const REREAD_AFTER: Duration = Duration::from_secs(1);
+
+pub struct Inbox<'a> {
+    logs: &'a LogArgs,
+    home: &'a Home,
+    /// When the logs were last read, and the state of the newest then.
+    read: Option<(Instant, Option<Stamp>)>,
+    pending: Vec<Pending>,
+}
+
+impl<'a> Inbox<'a> {
+    pub fn new(logs: &'a LogArgs, home: &'a Home) -> Self {
+        Self { logs, home, read: None, pending: Vec::new() }
+    }
+
+    /// Oldest first. Projects that start while this is open are included.
+    pub fn pending(&mut self) -> Result<&[Pending], CommandError> {
+        let logs = self.logs.everywhere(self.home)?;
+        let newest = logs.sessions()?.last().map(|place| Stamp::of(&place.records()));
+        if self.read.is_none_or(|(when, seen)| seen != newest || when.elapsed() >= REREAD_AFTER) {
+            self.pending = Desk::read(&logs, self.home)?.pending;
+            self.read = Some((Instant::now(), newest));
+        }
+        Ok(&self.pending)
+    }
+
+    pub fn has(&mut self, request: &RequestId) -> Result<bool, CommandError> {
+        Ok(self.pending()?.iter().any(|pending| pending.id() == request))
+    }
+}
