@@ -5,9 +5,9 @@
 pub mod commands;
 #[doc(hidden)]
 pub mod core;
-pub mod proxy;
 #[doc(hidden)]
 pub mod hooks;
+pub mod proxy;
 pub mod proxy;
 #[doc(hidden)]
 pub mod report;

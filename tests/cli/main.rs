@@ -14,3 +14,5 @@ mod log;
 mod mock;
 mod proxy;
 mod rig;
+mod terminal;
+mod watch;

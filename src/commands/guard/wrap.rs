@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::mcp_proxy::serve;
+use crate::commands::approve::prompt::Prompter;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::{Config, ServerConfig, Setup, grades};
 use crate::core::model::ServerName;
@@ -19,6 +20,12 @@ pub struct Args {
     /// Pass this variable on even if it looks like another program's credential; `*` is a wildcard
     #[arg(long = "env", value_name = "NAME")]
     variables: Vec<String>,
+    /// How long a held call waits for a person [default: the config's `approval_timeout_ms`]
+    #[arg(long, value_name = "MS")]
+    approval_timeout: Option<u64>,
+    /// Ask on this terminal about holds below L4
+    #[arg(long)]
+    prompt: bool,
     /// The server's command line
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -32,10 +39,26 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         config.downstream_servers.retain(|other| other.name != server.name);
         config.downstream_servers.push(server.clone());
     });
+    let (setup, _prompter) = args.holding(ui, setup);
     serve(ui, setup, Face::Transparent, &[launch], "add `--env NAME` before the `--`")
 }
 
 impl Args {
+    /// How held calls wait, and who is asked.
+    fn holding(&self, ui: &mut Ui, mut setup: Setup) -> (Setup, Option<Prompter>) {
+        if let Some(timeout) = self.approval_timeout {
+            setup = setup.adjusted(move |config| config.approval_timeout_ms = timeout);
+        }
+        match self.prompt.then(|| Prompter::start(setup.clone())) {
+            Some(Ok((setup, prompter))) => return (setup, Some(prompter)),
+            Some(Err(_)) => {
+                ui.warn("--prompt has no terminal to ask on, so every hold needs `lodestar approve grant`")
+            }
+            None => {}
+        }
+        (setup, None)
+    }
+
     /// The config's entry with this name, or else this command line, lends its other settings.
     fn server(&self, config: &Config) -> ServerConfig {
         let (command, args) = self
