@@ -7,7 +7,7 @@ pub mod commands;
 pub mod core;
 #[doc(hidden)]
 pub mod hooks;
-pub mod proxy;
+#[doc(hidden)]
 pub mod proxy;
 #[doc(hidden)]
 pub mod report;
