@@ -55,6 +55,9 @@ _lodestar() {
             lodestar__subcmd__approve,show)
                 cmd="lodestar__subcmd__approve__subcmd__show"
                 ;;
+            lodestar__subcmd__approve,watch)
+                cmd="lodestar__subcmd__approve__subcmd__watch"
+                ;;
             lodestar__subcmd__approve__subcmd__help,deny)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__deny"
                 ;;
@@ -73,8 +76,14 @@ _lodestar() {
             lodestar__subcmd__approve__subcmd__help,show)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__show"
                 ;;
+            lodestar__subcmd__approve__subcmd__help,watch)
+                cmd="lodestar__subcmd__approve__subcmd__help__subcmd__watch"
+                ;;
             lodestar__subcmd__guard,help)
                 cmd="lodestar__subcmd__guard__subcmd__help"
+                ;;
+            lodestar__subcmd__guard,hook)
+                cmd="lodestar__subcmd__guard__subcmd__hook"
                 ;;
             lodestar__subcmd__guard,mcp-proxy)
                 cmd="lodestar__subcmd__guard__subcmd__mcp__subcmd__proxy"
@@ -90,6 +99,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__guard__subcmd__help,help)
                 cmd="lodestar__subcmd__guard__subcmd__help__subcmd__help"
+                ;;
+            lodestar__subcmd__guard__subcmd__help,hook)
+                cmd="lodestar__subcmd__guard__subcmd__help__subcmd__hook"
                 ;;
             lodestar__subcmd__guard__subcmd__help,mcp-proxy)
                 cmd="lodestar__subcmd__guard__subcmd__help__subcmd__mcp__subcmd__proxy"
@@ -138,6 +150,12 @@ _lodestar() {
                 ;;
             lodestar__subcmd__help__subcmd__approve,show)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__show"
+                ;;
+            lodestar__subcmd__help__subcmd__approve,watch)
+                cmd="lodestar__subcmd__help__subcmd__approve__subcmd__watch"
+                ;;
+            lodestar__subcmd__help__subcmd__guard,hook)
+                cmd="lodestar__subcmd__help__subcmd__guard__subcmd__hook"
                 ;;
             lodestar__subcmd__help__subcmd__guard,mcp-proxy)
                 cmd="lodestar__subcmd__help__subcmd__guard__subcmd__mcp__subcmd__proxy"
@@ -220,7 +238,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve)
-            opts="-h --help keygen list show grant deny help"
+            opts="-h --help keygen list show grant deny watch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -342,7 +360,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__help)
-            opts="keygen list show grant deny help"
+            opts="keygen list show grant deny watch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -426,6 +444,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__help__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__approve__subcmd__help__subcmd__watch)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -537,6 +569,52 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__approve__subcmd__watch)
+            opts="-a -k -p -l -h --approver --key --project --log-root --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --approver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__completions)
             opts="-h --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -552,7 +630,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard)
-            opts="-h --help mcp-proxy wrap stop resume help"
+            opts="-h --help mcp-proxy wrap hook stop resume help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -566,7 +644,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard__subcmd__help)
-            opts="mcp-proxy wrap stop resume help"
+            opts="mcp-proxy wrap hook stop resume help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -580,6 +658,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__guard__subcmd__help__subcmd__hook)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -642,6 +734,32 @@ _lodestar() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__guard__subcmd__hook)
+            opts="-c -h --config --client-timeout --help claude-code codex gemini opencode cursor"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -c)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --client-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -724,7 +842,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard__subcmd__wrap)
-            opts="-c -h --config --name --env --help"
+            opts="-c -h --config --name --env --approval-timeout --prompt --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -743,6 +861,10 @@ _lodestar() {
                     return 0
                     ;;
                 --env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approval-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -768,7 +890,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__approve)
-            opts="keygen list show grant deny"
+            opts="keygen list show grant deny watch"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -851,6 +973,20 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__help__subcmd__approve__subcmd__watch)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__help__subcmd__completions)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -866,8 +1002,22 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__guard)
-            opts="mcp-proxy wrap stop resume"
+            opts="mcp-proxy wrap hook stop resume"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__guard__subcmd__hook)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi

@@ -33,18 +33,24 @@ complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "report" -d 'Tell 
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "log" -d 'Read and check the raw record'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
-complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap stop resume help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -f -a "hook" -d 'Govern an agent\'s built-in tools. The client runs this, with its payload on stdin'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and not __fish_seen_subcommand_from mcp-proxy wrap hook stop resume help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from mcp-proxy" -s c -l config -d 'The config that lists the servers [default: the project\'s accepted config]' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from mcp-proxy" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s c -l config -d 'The rules [default: the project\'s accepted config, or else the built-in profile]' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l name -d 'The server\'s name in rules and logs [default: its package or file name]' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l env -d 'Pass this variable on even if it looks like another program\'s credential; `*` is a wildcard' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l approval-timeout -d 'How long a held call waits for a person [default: the config\'s `approval_timeout_ms`]' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l prompt -d 'Ask on this terminal about holds below L4'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from hook" -s c -l config -d 'The rules [default: the project\'s accepted config, or else the built-in profile]' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from hook" -l client-timeout -d 'How long the client waits for this hook; a hold ends before then [default: the client\'s own default]' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from hook" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s r -l reason -d 'Why. It reaches the agents and the logs' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from stop" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
@@ -52,16 +58,18 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from resume" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "hook" -d 'Govern an agent\'s built-in tools. The client runs this, with its payload on stdin'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "grant" -d 'Let a held call run, once'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "deny" -d 'Refuse a held call'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s a -l approver -d 'The name that the key signs under' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s o -l out -d 'Write PREFIX.key and PREFIX.pub. Without this the key goes in Lodestar\'s home, and is pinned wherever a config pins none' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s k -l key -d 'The key of an approver who is already pinned, and agrees to another' -r -F
@@ -90,11 +98,17 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "grant" -d 'Let a held call run, once'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
@@ -150,6 +164,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_s
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from guard approve policy report log completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "hook" -d 'Govern an agent\'s built-in tools. The client runs this, with its payload on stdin'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
@@ -157,6 +172,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "grant" -d 'Let a held call run, once'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "list" -d 'List sessions, the latest last'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "show" -d 'Print a session\'s records, one a line'

@@ -125,7 +125,7 @@ fn wrap_prompt_asks_on_its_own_terminal_and_never_for_l4() {
     send(1, "tools/call", json!({"name": "push", "arguments": {}}));
     for (id, key, expected) in [(2, "n", "approval_denied"), (3, "Y", "done")] {
         send(id, "tools/call", json!({"name": "other", "arguments": {}}));
-        assert!(!terminal.shows("[y/N]").contains("mcp.git.push"));
+        assert!(!terminal.shows("[y/N]").contains("(L4,"));
         terminal.press(key);
         assert!(replies.find(|reply| reply.contains(&format!(r#""id":{id}"#))).unwrap().contains(expected));
     }
