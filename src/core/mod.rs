@@ -20,6 +20,7 @@ pub mod policy;
 pub mod process;
 pub mod scan;
 pub mod session;
+pub mod shell;
 pub mod signing;
 pub mod state;
 pub mod stop;

@@ -17,6 +17,7 @@ use crate::core::model::{
 use crate::core::paths::PathSet;
 use crate::core::policy::Limit;
 use crate::core::scan::ScanConfig;
+use crate::core::shell::Catalogue;
 
 /// Lodestar's config.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -56,6 +57,8 @@ pub struct Config {
     pub tool_defaults: BTreeMap<String, Grade>,
     /// How `guard mcp-proxy` shows tool names to the agent.
     pub tool_names: ToolNames,
+    /// What shell programs do, by name, in addition to the shipped catalogue.
+    pub programs: Catalogue,
     pub protect: Protect,
     pub scanning: ScanConfig,
     /// A file with one of these names, in the working folder or the user's home, stops every call.
@@ -83,6 +86,7 @@ impl Default for Config {
             downstream_servers: Vec::new(),
             tool_defaults: BTreeMap::new(),
             tool_names: ToolNames::default(),
+            programs: Catalogue::default(),
             protect: Protect::default(),
             scanning: ScanConfig::default(),
             kill_files: vec![".agent-wall-kill".to_owned()],

@@ -1,6 +1,6 @@
 //! What is worked out about a call once, before any stage looks at it.
 
-use super::Rulebook;
+use super::{Rulebook, ShellFacts};
 use crate::core::hosts::{self, Contact};
 use crate::core::model::{Call, Grade};
 use crate::core::paths::{Access, Touch};
@@ -15,6 +15,8 @@ pub struct Facts<'a> {
     pub graded: bool,
     pub touches: Vec<Touch>,
     pub hosts: Vec<Contact>,
+    /// The parsed commands, for `builtin.shell`.
+    pub shell: Option<ShellFacts>,
     /// The secrets and masks in the arguments.
     pub carried: Outgoing,
 }
@@ -24,13 +26,35 @@ impl<'a> Facts<'a> {
     pub fn of(book: &Rulebook, call: &'a Call) -> Self {
         let known = book.grades.of(&call.tool);
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
-        let touches = touches(book, call, &grade);
-        let hosts = hosts::contacts(call.arguments.node(), &grade, &touches);
+        let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade);
+        let (touches, hosts, grade) = match &shell {
+            Some(shell) => (shell.script.touches().cloned().collect(), shell.hosts(), shell.grade.clone()),
+            None => {
+                let touches = touches(book, call, &grade);
+                let hosts = hosts::contacts(call.arguments.node(), &grade, &touches);
+                (touches, hosts, grade)
+            }
+        };
         let carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
-        Self { carried, call, graded: known.is_some(), grade, touches, hosts }
+        Self { carried, call, graded: known.is_some(), grade, touches, hosts, shell }
     }
 
-    /// What the policy's rules see.
+    /// What the policy judges: each command of a shell call, or else the call itself.
+    pub fn subjects(&'a self, book: &'a Rulebook) -> impl Iterator<Item = Subject<'a>> {
+        let whole = self.subject(book);
+        let commands = self.shell.iter().flat_map(|shell| shell.script.commands.iter().zip(&shell.parts));
+        let is_whole = commands.clone().next().is_none();
+        let parts = commands.map(move |(command, (grade, hosts))| Subject {
+            command: Some(command),
+            grade,
+            touches: &command.touches,
+            hosts,
+            ..whole
+        });
+        parts.chain(is_whole.then_some(whole))
+    }
+
+    /// The call as a whole, as the policy's rules see it.
     pub fn subject(&'a self, book: &'a Rulebook) -> Subject<'a> {
         Subject {
             tool: &self.call.tool,
@@ -41,6 +65,7 @@ impl<'a> Facts<'a> {
             arguments: self.call.arguments.node(),
             touches: &self.touches,
             hosts: &self.hosts,
+            command: None,
             places: &book.places,
         }
     }

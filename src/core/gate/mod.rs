@@ -7,6 +7,7 @@ mod protect;
 mod rulebook;
 mod rules;
 mod scan;
+mod shell;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ pub use facts::Facts;
 pub use permit::{Clearance, Permit, Running};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
+pub use shell::ShellFacts;
 
 use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
 use super::policy::Charge;
@@ -32,6 +34,9 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     let mut findings = Vec::with_capacity(2);
     findings.extend(kill_switch(moment));
     book.protected.judge(&book.places, facts, &mut findings);
+    if let Some(shell) = &facts.shell {
+        shell.judge(&mut findings);
+    }
     findings.extend(floor(facts));
     scan::judge(book, facts, &mut findings);
     let charges = rules::judge(book, facts, &moment.state.usage, moment.now, &mut findings);
@@ -48,6 +53,7 @@ fn kill_switch(moment: &Moment) -> Option<Finding> {
 fn floor(facts: &Facts) -> Option<Finding> {
     let (effect, rule, reason) = match facts.grade.level {
         Level::L0 | Level::L1 | Level::L2 | Level::L3 => return None,
+        _ if facts.shell.as_ref().is_some_and(ShellFacts::explains_level) => return None,
         Level::L4 => {
             (Effect::Hold, "L4", "it is graded L4 (external or shared), which always needs a signature")
         }

@@ -13,6 +13,7 @@ use crate::core::model::{Scope, Sensitivity};
 use crate::core::paths::Places;
 use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
+use crate::core::shell::Catalogue;
 use crate::core::stop::KillSwitch;
 
 pub struct Rulebook {
@@ -22,6 +23,7 @@ pub struct Rulebook {
     pub scope: Scope,
     pub sensitivity: Sensitivity,
     pub grades: Grades,
+    pub programs: Catalogue,
     pub policy: Arc<Policy>,
     pub egress: Egress,
     pub limits: Vec<Limit>,
@@ -46,6 +48,7 @@ impl Rulebook {
             scope: setup.scope(),
             sensitivity: config.default_sensitivity,
             grades: Grades::new(config),
+            programs: config.programs.clone(),
             policy: Arc::clone(&setup.policy),
             egress: config.egress.clone(),
             limits: config.limits.clone(),

@@ -16,11 +16,22 @@ pub(super) fn judge(
 ) -> Vec<Charge> {
     let tool = &facts.call.tool;
     findings.extend(book.egress.judge(tool, &facts.hosts));
-    let (finding, rule) = book.policy.decide_with_rule(&facts.subject(book));
-    let of_rule = rule.iter().flat_map(|rule| rule.limit.iter().map(|limit| (rule.name.as_deref(), limit)));
+    // Each rule speaks once, however many of a script's commands it decides.
+    let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
+    for subject in facts.subjects(book) {
+        let (mut finding, rule) = book.policy.decide_with_rule(&subject);
+        if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {
+            if let Some(command) = subject.command.filter(|_| finding.effect != Effect::Allow) {
+                finding.reason = format!("{}: {}", command.label(), finding.reason);
+            }
+            decided.push(finding);
+            rules.extend(rule);
+        }
+    }
+    let of_rule = rules.iter().flat_map(|rule| rule.limit.iter().map(|limit| (rule.name.as_deref(), limit)));
     let metered = usage.meter(book.limits.iter().map(|limit| (None, limit)).chain(of_rule), tool, now);
     findings.extend(metered.exceeded);
-    findings.push(finding);
+    findings.extend(decided);
     metered.charges
 }
 
@@ -63,13 +74,17 @@ impl Rulebook {
         examples.find_map(|(at, rule, example)| {
             let (call, wanted) = (example.call(), example.matches.unwrap_or(true));
             let wrong = if wanted { "does not match" } else { "matches" };
-            (rule.applies_to(&Facts::of(self, &call).subject(self)) != wanted).then(|| {
-                let (label, tool, arguments) = (rule.label(at), &call.tool, call.arguments.raw());
-                (
-                    at,
-                    format!("`{label}` {wrong} its example {tool} {arguments}; mend the rule or the example"),
-                )
-            })
+            (Facts::of(self, &call).subjects(self).any(|subject| rule.applies_to(&subject)) != wanted).then(
+                || {
+                    let (label, tool, arguments) = (rule.label(at), &call.tool, call.arguments.raw());
+                    (
+                        at,
+                        format!(
+                            "`{label}` {wrong} its example {tool} {arguments}; mend the rule or the example"
+                        ),
+                    )
+                },
+            )
         })
     }
 }

@@ -5,7 +5,7 @@ use crate::core::config::Setup;
 use crate::core::model::Effect::{Allow, Deny, Hold};
 use crate::core::testing::{World, call, grade};
 
-fn judged(setup: &Setup, tool: &str, arguments: Value) -> Judgement {
+pub(super) fn judged(setup: &Setup, tool: &str, arguments: Value) -> Judgement {
     let (book, call) = (Rulebook::new(setup).unwrap(), call(tool, arguments));
     let moment = Moment { state: &State::default(), now: Time::now(), stopped: book.kill_switch.reason() };
     judge(&book, &Facts::of(&book, &call), &moment)

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::command::CommandPattern;
 use super::document::given;
 use super::names::{BareName, ToolPatterns};
 use super::value::{ArgumentKey, ValueTest};
@@ -16,6 +17,7 @@ use crate::core::model::{
 };
 use crate::core::paths::{Access, Located, PathSet, Places, Touch};
 use crate::core::pattern::{Lean, List};
+use crate::core::shell::Command;
 
 /// What rules can see of a call.
 #[derive(Clone, Copy)]
@@ -29,6 +31,8 @@ pub struct Subject<'a> {
     pub arguments: Node<'a>,
     pub touches: &'a [Touch],
     pub hosts: &'a [Contact],
+    /// The one command of a shell call that is being judged.
+    pub command: Option<&'a Command>,
     pub places: &'a Places,
 }
 
@@ -80,6 +84,9 @@ pub struct Match {
     pub access: List<Access>,
     #[serde(skip_serializing_if = "List::is_empty")]
     pub hosts: List<HostPattern>,
+    /// A shell command such as `git push`, however it is wrapped. Each command of a call is judged alone.
+    #[serde(skip_serializing_if = "List::is_empty")]
+    pub command: List<CommandPattern>,
     /// All of these hold.
     #[serde(skip_serializing_if = "List::is_empty")]
     pub all_of: List<Match>,
@@ -107,6 +114,7 @@ impl Match {
         let subject = candidate.subject;
         self.fits_grade(subject)
             && self.names(subject.tool)
+            && self.fits_command(subject.command, lean)
             && self.fits_paths(candidate, lean)
             && self.fits_hosts(subject.hosts, lean)
             && self.argument_tests().all(|(key, test)| test.holds(key, subject.arguments, lean))
@@ -145,6 +153,11 @@ impl Match {
             && self.scope.as_ref().is_none_or(|scope| scope == subject.scope)
             && self.graded.is_none_or(|graded| graded == subject.graded)
             && self.destructive.is_none_or(|destructive| destructive == grade.destructive)
+    }
+
+    fn fits_command(&self, command: Option<&Command>, lean: Lean) -> bool {
+        self.command.is_empty()
+            || command.is_some_and(|command| self.command.iter().any(|pattern| pattern.fits(command, lean)))
     }
 
     fn fits_paths(&self, candidate: &Candidate<'_>, lean: Lean) -> bool {

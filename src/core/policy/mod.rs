@@ -2,6 +2,7 @@
 //!
 //! The floor, self-protection and the scanners are the gate's; no rule here lifts them.
 
+mod command;
 mod document;
 mod example;
 mod index;
@@ -17,6 +18,7 @@ mod value;
 
 use std::sync::OnceLock;
 
+pub use command::CommandPattern;
 pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
 pub use example::{Case, Cases, Example};
 pub use limit::{Charge, Limit, Metered, Usage, Window};

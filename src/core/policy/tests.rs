@@ -24,6 +24,7 @@ pub fn finding(policy: &Policy, tool: &str, level: Option<Level>, arguments: &Va
     let access = if grade.may_write() { Access::Write } else { Access::Read };
     let touches = places.touches(arguments.node(), &places.project, access);
     policy.decide(&Subject {
+        command: None,
         tool: &tool.into(),
         grade: &grade,
         graded: level.is_some(),

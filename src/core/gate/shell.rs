@@ -1,0 +1,130 @@
+//! A call to `builtin.shell`, judged by the commands in it.
+
+use std::path::Path;
+
+use super::Rulebook;
+use crate::core::hosts::Contact;
+use crate::core::model::{Call, Effect, Finding, Grade, Level, Stage, ToolName};
+use crate::core::shell::{self, Command, Script, Target};
+
+/// A shell call's script, with what the policy needs of each command.
+#[derive(Debug)]
+pub struct ShellFacts {
+    pub script: Script,
+    /// The grade and hosts of each of the script's commands.
+    pub(super) parts: Vec<(Grade, Vec<Contact>)>,
+    pub(super) grade: Grade,
+}
+
+impl ShellFacts {
+    /// `tool` is the grade of the shell itself: an operator who made that L4 or L5 meant every command.
+    pub(super) fn of(book: &Rulebook, call: &Call, cwd: &Path, tool: &Grade) -> Option<Self> {
+        if call.tool.as_str() != ToolName::SHELL {
+            return None;
+        }
+        let script = match call.arguments.node().get("command").and_then(|command| command.text()) {
+            Some(text) => shell::analyse(&text, cwd, &book.places, &book.programs),
+            None => Script::missing(),
+        };
+        let bounded = |grade: Grade| match tool.level >= Level::L4 && tool.level > grade.level {
+            true => tool.clone(),
+            false => Grade { output: tool.output, ..grade },
+        };
+        let hosts =
+            |command: &Command| command.targets.iter().flat_map(Target::hosts).map(Contact::from).collect();
+        let parts =
+            script.commands.iter().map(|command| (bounded(command.grade()), hosts(command))).collect();
+        Some(Self { grade: bounded(script.grade()), parts, script })
+    }
+
+    pub(super) fn hosts(&self) -> Vec<Contact> {
+        let mut hosts: Vec<_> = self.parts.iter().flat_map(|(_, hosts)| hosts).cloned().collect();
+        hosts.sort();
+        hosts.dedup();
+        hosts
+    }
+
+    /// The floor and self-protection: one finding for each kind of risk, naming its first command.
+    pub(super) fn judge(&self, findings: &mut Vec<Finding>) {
+        for command in self.script.commands.iter().filter(|command| command.level() >= Level::L4) {
+            let stage = if command.changes_lodestar() { Stage::SelfProtection } else { Stage::Floor };
+            let effect = if command.level() == Level::L5 { Effect::Deny } else { Effect::Hold };
+            if findings.iter().all(|old| (old.stage, old.rule.as_str()) != (stage, command.rule())) {
+                findings.push(Finding::new(stage, effect, command.rule(), command.reason()));
+            }
+        }
+    }
+
+    /// Whether a command accounts for the call's level, so that the floor has no more to say.
+    pub(super) fn explains_level(&self) -> bool {
+        self.script.strictest().is_some_and(|command| command.level() == self.grade.level)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::core::config::Setup;
+    use crate::core::gate::tests::judged;
+    use crate::core::model::Effect::{self, Allow, Deny, Hold};
+    use crate::core::testing::{World, grade};
+
+    fn effects<const N: usize>(setup: &Setup, commands: [&str; N]) -> [Effect; N] {
+        commands.map(|command| judged(setup, "builtin.shell", json!({"command": command})).effect())
+    }
+
+    #[test]
+    fn a_hold_names_the_command_and_why() {
+        let held =
+            judged(&World::new().builtin(), "builtin.shell", json!({"command": "make && git -C a push"}));
+        assert_eq!(held.holds()[0].reason, "`git push` pushes to a remote repository");
+    }
+
+    #[test]
+    fn files_and_lodestar_itself_are_guarded() {
+        let world = World::new();
+        world.write(".env", "A=1");
+        let denied =
+            ["cat ~/.ssh/*", "lodestar guard resume", "echo > .lodestar/config.json", "rm -r .lode*"];
+        world.write(".lodestar/notes", "");
+        assert_eq!(effects(&world.builtin(), denied), [Deny; 4]);
+        assert_eq!(
+            effects(&world.builtin(), ["cat .en*", "cat .e?v", "grep -r x . *.md"]),
+            [Hold, Hold, Allow]
+        );
+    }
+
+    #[test]
+    fn an_allow_for_one_command_lets_no_other_through() {
+        let world = World::new();
+        let rules = json!([
+            {"match": {"command": "git commit --no-verify"}, "effect": "deny", "reason": "r"},
+            {"match": {"command": ["git status", "git commit"]}, "effect": "allow", "reason": "r"},
+        ]);
+        world.write("p.json", json!({"id": "p", "version": "1", "rules": rules}));
+        let setup = world.setup(json!({"policy": {"file": "p.json", "allow_unsigned": true}}));
+        assert_eq!(effects(&setup, ["CI=1 git -C a status -s", "git commit -m a"]), [Allow; 2]);
+        let others = ["git status && rm x", "git status $(rm x)", "git commit -m a --no-verify"];
+        assert_eq!(effects(&setup, others), [Deny; 3]);
+    }
+
+    #[test]
+    fn the_config_adds_programs_and_its_rules_go_first() {
+        let programs = json!({
+            "shipit": {"rules": [{"when": "now !--preview", "does": "deploy"}]},
+            "git": {"rules": [{"when": "stash drop", "does": "local"}]},
+        });
+        let setup = World::new().setup(json!({"auto_approve_ceiling": 3, "programs": programs}));
+        let commands = ["shipit now", "shipit now --preview", "git stash drop", "git stash clear"];
+        assert_eq!(effects(&setup, commands), [Hold, Allow, Allow, Hold]);
+    }
+
+    #[test]
+    fn a_shell_graded_l4_or_given_no_text_is_held() {
+        let world = World::new();
+        assert_eq!(judged(&world.builtin(), "builtin.shell", json!({"command": ["ls"]})).effect(), Hold);
+        let setup = world.setup(json!({"tool_defaults": {"builtin.shell": grade(4)}}));
+        assert_eq!(effects(&setup, ["ls"]), [Hold]);
+    }
+}

@@ -1,0 +1,55 @@
+//! Patterns over the commands of a parsed shell call.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::core::pattern::{Lean, fold, stars};
+use crate::core::shell::{Command, UNKNOWN};
+
+/// A program and the words that its arguments start with, such as `git push`. `*` stands for any
+/// text within a word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline)]
+pub struct CommandPattern(String);
+
+impl CommandPattern {
+    /// To earn an allow, a command must start with exactly these words. Against it, the pattern's
+    /// options may stand anywhere, and a word that is known only at run time could be any.
+    pub fn fits(&self, command: &Command, lean: Lean) -> bool {
+        let mut words = command.words.iter();
+        if lean != Lean::Wide {
+            return self
+                .0
+                .split_whitespace()
+                .all(|wanted| words.next().is_some_and(|word| stars(wanted, word)));
+        }
+        let mut operands = words.filter(|word| !word.starts_with('-'));
+        self.0.split_whitespace().all(|wanted| match wanted.starts_with('-') {
+            true => command.words.iter().any(|word| gives_option(word, wanted)),
+            false => operands.next().is_some_and(|word| word == UNKNOWN || stars(&fold(wanted), &fold(word))),
+        })
+    }
+}
+
+/// `--depth=1` gives `--depth`, and `-fr` gives `-rf`.
+fn gives_option(word: &str, wanted: &str) -> bool {
+    let is_short = |option: &str| option.starts_with('-') && !option.starts_with("--");
+    stars(wanted, word)
+        || word.split_once('=').is_some_and(|(name, _)| stars(wanted, name))
+        || (is_short(wanted) && is_short(word) && wanted.chars().all(|letter| word.contains(letter)))
+}
+
+impl TryFrom<String> for CommandPattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        let program = pattern.split_whitespace().next().unwrap_or_default();
+        if program.is_empty() || program.contains(['/', '=']) || pattern.contains(['|', ';', '&']) {
+            return Err(format!(
+                "`{pattern}` can match no command: write one program's bare name and its first words, as in `git push`"
+            ));
+        }
+        Ok(Self(pattern))
+    }
+}

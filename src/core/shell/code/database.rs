@@ -1,0 +1,50 @@
+//! Statements given to a database's client.
+
+use crate::core::shell::Risk;
+
+const WIPES: [&str; 4] = ["drop", "truncate", "flushall", "flushdb"];
+const WIPING_CALLS: [&str; 5] = [".dropdatabase(", ".drop(", ".deletemany(", ".remove(", ".dropcollection("];
+const WRITES: [&str; 10] =
+    ["insert", "update", "alter", "create", "grant", "revoke", "replace", "set", "del", "shutdown"];
+
+/// The first statement that wipes data or, on another machine's database, changes it.
+pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
+    let code = without_prose(text).to_ascii_lowercase();
+    code.split(';').find_map(|statement| {
+        let words: Vec<_> = statement.split_whitespace().collect();
+        let first = *words.first()?;
+        let opens_line =
+            |line: &str| line.split_whitespace().next().is_some_and(|word| WIPES.contains(&word));
+        let wipes = statement.lines().any(opens_line)
+            || words.windows(2).any(|pair| pair == ["delete", "from"] || pair == ["detach", "delete"])
+            || (first == "alter" && words.contains(&"drop"))
+            || (first == "update" && words.contains(&"set") && !words.contains(&"where"))
+            || WIPING_CALLS.iter().any(|call| statement.contains(call));
+        let risk = match first {
+            "explain" if !statement.contains("analyze") => return None,
+            _ if wipes => Risk::DropDatabase,
+            _ if is_remote && WRITES.contains(&first) => Risk::CloudWrite,
+            _ => return None,
+        };
+        Some((risk, words.join(" ")))
+    })
+}
+
+/// Drops quoted strings and comments, where `drop table` is only words.
+fn without_prose(mut text: &str) -> String {
+    let mut code = String::new();
+    while let Some(next) = text.chars().next() {
+        let pairs = [("'", "'"), ("--", "\n"), ("/*", "*/")];
+        match pairs.iter().find_map(|(opener, closer)| Some((text.strip_prefix(opener)?, closer))) {
+            Some((inside, closer)) => {
+                text = inside.split_once(closer).map_or("", |(_, after)| after);
+                code.push(' ');
+            }
+            None => {
+                code.push(next);
+                text = text.split_at(next.len_utf8()).1;
+            }
+        }
+    }
+    code
+}

@@ -1,0 +1,230 @@
+//! Calls with literal arguments in Python, JavaScript, Ruby, Perl, PHP and awk. A string matters
+//! only for the call that it is passed to, so prose and patterns are left alone.
+
+use std::collections::HashMap;
+
+use super::{Act, database};
+use crate::core::shell::Risk;
+use crate::core::shell::catalogue::Role;
+use crate::core::shell::syntax::HOLE;
+
+/// Longer strings are content, not paths or commands.
+const MAX_VALUE: usize = 4096;
+
+/// A call whose closing parenthesis has not come yet.
+#[derive(Default)]
+struct Call<'a> {
+    /// With what precedes it: `os.path.join`.
+    callee: &'a str,
+    /// The value that it is a method of, as in `Path("x").unlink()`.
+    receiver: Option<String>,
+    arguments: Vec<String>,
+    /// The argument being read, if anything is known of it.
+    value: Option<String>,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    current: Call<'a>,
+    outer: Vec<Call<'a>>,
+    variables: HashMap<&'a str, String>,
+    assigning: Option<&'a str>,
+    acts: Vec<Act>,
+    downloads: bool,
+    evaluates: bool,
+}
+
+pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
+    let mut reader = Reader::default();
+    let mut rest = code;
+    while let Some(next) = rest.chars().next() {
+        let after = rest.split_at(next.len_utf8()).1;
+        rest = match next {
+            '"' | '\'' | '`' => reader.string(rest, next),
+            '#' => after.trim_start_matches(|c| c != '\n'),
+            '/' if after.starts_with('/') => after.trim_start_matches(|c| c != '\n'),
+            _ if is_name_part(next) => reader.name(rest),
+            _ => {
+                reader.punctuation(next);
+                after
+            }
+        };
+    }
+    if code.contains(":memory:") {
+        reader.acts.retain(|act| !matches!(act, Act::Risk(Risk::DropDatabase, _)));
+    }
+    if is_awk {
+        reader.acts.retain(|act| matches!(act, Act::Shell(_)));
+    } else if reader.downloads && reader.evaluates {
+        reader.acts.push(Act::Risk(Risk::DownloadToShell, "eval".into()));
+    }
+    reader.acts
+}
+
+fn is_name_part(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '.' | '$')
+}
+
+impl<'a> Reader<'a> {
+    fn push(&mut self, text: &str) {
+        let value = self.current.value.get_or_insert_default();
+        if value.len() + text.len() <= MAX_VALUE {
+            value.push_str(if text == "HOME" { "~" } else { text });
+        }
+    }
+
+    fn string(&mut self, text: &'a str, quote: char) -> &'a str {
+        let triple = quote.to_string().repeat(3);
+        let (closer, mut rest) = text.split_at(if text.starts_with(&triple) { 3 } else { 1 });
+        let mut value = String::new();
+        while let Some(next) = rest.chars().next().filter(|_| !rest.starts_with(closer)) {
+            let escaped = rest.strip_prefix('\\').and_then(|after| after.chars().next());
+            rest = rest.split_at(next.len_utf8() + escaped.map_or(0, char::len_utf8)).1;
+            value.push(escaped.map_or(next, |c| if c == 'n' { '\n' } else { c }));
+        }
+        let home = ["$ENV{HOME}", "${process.env.HOME}", "${os.homedir()}", "#{Dir.home}"];
+        self.push(&home.iter().fold(value, |value, spelling| value.replace(spelling, "~")));
+        rest.strip_prefix(closer).unwrap_or(rest)
+    }
+
+    fn name(&mut self, text: &'a str) -> &'a str {
+        let (name, after) = text.split_at(text.find(|c| !is_name_part(c)).unwrap_or(text.len()));
+        let next = after.trim_start_matches(' ');
+        if let Some(inside) = next.strip_prefix('(') {
+            let receiver = self.current.value.take_if(|_| name.starts_with('.'));
+            self.open(name, receiver);
+            return inside;
+        }
+        if let Some(quote) = next.chars().next().filter(|c| matches!(c, '"' | '\'') && name.len() > 2) {
+            // Perl and Ruby call without parentheses.
+            self.open(name, None);
+            let rest = self.string(next, quote);
+            self.close();
+            return rest;
+        }
+        if next.starts_with('=') && !next.starts_with("==") {
+            if self.outer.is_empty() {
+                self.variables.remove(name);
+                (self.assigning, self.current.value) = (Some(name), None);
+            }
+        } else if name.ends_with("env.HOME") || name == "Dir.home" {
+            self.push("~");
+        } else if let Some((owner, _)) = name.split_once('.') {
+            let value = self.variables.get(owner).cloned();
+            value.iter().for_each(|value| self.push(value));
+        } else if !after.starts_with(['"', '\'']) && !matches!(name, "await" | "new") {
+            let value = self.variables.get(name).cloned();
+            self.push(&value.unwrap_or_else(|| HOLE.into()));
+        }
+        after
+    }
+
+    fn punctuation(&mut self, mark: char) {
+        match mark {
+            '(' => self.open("", None),
+            ')' => self.close(),
+            ',' => self.current.arguments.extend(self.current.value.take()),
+            '/' if self.current.value.is_some() => self.push("/"),
+            '\n' | ';' if self.outer.is_empty() => {
+                let value = self.current.value.take();
+                self.variables.extend(self.assigning.take().zip(value));
+            }
+            _ => {}
+        }
+    }
+
+    fn open(&mut self, callee: &'a str, receiver: Option<String>) {
+        let owner = || self.variables.get(callee.split_once('.')?.0).cloned();
+        let call = Call { callee, receiver: receiver.or_else(owner), ..Call::default() };
+        self.outer.push(std::mem::replace(&mut self.current, call));
+    }
+
+    fn close(&mut self) {
+        let Some(outer) = self.outer.pop() else { return };
+        let mut call = std::mem::replace(&mut self.current, outer);
+        call.arguments.extend(call.value.take());
+        let value = self.called(&call);
+        self.push(&value.unwrap_or_else(|| HOLE.into()));
+    }
+
+    /// Notes what the call does, and gives its value if it builds a path.
+    fn called(&mut self, call: &Call) -> Option<String> {
+        let (owner, method) = call.callee.rsplit_once('.').unwrap_or(("", call.callee));
+        let first = call.arguments.first().map(String::as_str);
+        let receiver = call.receiver.as_deref().filter(|path| !path.starts_with(HOLE));
+        let mode = call.arguments.get(1).map_or("", String::as_str);
+        let (path, role) = match method {
+            "home" | "homedir" => return Some("~".into()),
+            "" | "Path" | "join" | "joinpath" | "expanduser" | "expand_path" | "abspath" | "resolve"
+            | "str" | "getenv" => {
+                let pieces: Vec<_> =
+                    receiver.into_iter().chain(call.arguments.iter().map(String::as_str)).collect();
+                return Some(pieces.join("/"));
+            }
+            "read_text" | "read_bytes" => (receiver, Role::Read),
+            "write_text" | "write_bytes" => (receiver, Role::Overwrite),
+            "open" | "fopen" | "openSync" if mode.len() <= 3 && mode.contains(['w', 'a', '+']) => {
+                (first, Role::Overwrite)
+            }
+            "open" | "fopen" | "openSync" | "readFile" | "readFileSync" | "createReadStream"
+            | "readTextFile" | "file_get_contents" | "readfile" | "copy" | "copyfile" | "copyFileSync" => {
+                (first, Role::Read)
+            }
+            "read" | "readlines" if owner == "File" || owner == "IO" => (first, Role::Read),
+            "write" if owner == "File" => (first, Role::Overwrite),
+            "writeFile" | "writeFileSync" | "appendFile" | "appendFileSync" | "file_put_contents" => {
+                (first, Role::Overwrite)
+            }
+            "remove" | "delete" if matches!(owner, "os" | "File" | "Deno") => (first, Role::Delete),
+            "rmtree" | "remove_tree" | "removedirs" | "rm" | "rmSync" | "rm_rf" | "rm_r" | "rmdir"
+            | "rmdirSync" | "unlink" | "unlinkSync" | "removeSync" | "rimraf" => {
+                (receiver.or(first), Role::Delete)
+            }
+            _ => {
+                self.reached_out(call, owner, method, first?);
+                return None;
+            }
+        };
+        let path = path.filter(|path| !path.starts_with(HOLE) && !path.contains(['\n', ':']))?;
+        self.acts.push(Act::File(path.to_owned(), role));
+        None
+    }
+
+    fn reached_out(&mut self, call: &Call, owner: &str, method: &str, first: &str) {
+        let is_url = first.starts_with("http://") || first.starts_with("https://");
+        let is_known = !first.starts_with(HOLE);
+        let act = match method {
+            "exec" | "eval" if owner.is_empty() && !is_known => return self.evaluates = true,
+            "execute" | "executescript" | "query" => {
+                database::worst(first, false).map(|(risk, statement)| Act::Risk(risk, statement))
+            }
+            "system" | "popen" | "exec" | "execSync" | "shell_exec" | "passthru" | "getoutput"
+                if is_known =>
+            {
+                Some(Act::Shell(call.arguments.join(" ")))
+            }
+            "run" | "call" | "check_call" | "check_output" | "Popen" | "spawn" | "spawnSync" | "execFile"
+            | "execFileSync"
+                if is_known && (owner == "subprocess" || !matches!(method, "run" | "call")) =>
+            {
+                let words = call.arguments.iter().filter(|word| word.as_str() != "\0").cloned();
+                Some(if first.contains(' ') {
+                    Act::Shell(first.to_owned())
+                } else {
+                    Act::Run(words.collect())
+                })
+            }
+            "get" | "urlopen" | "urlretrieve" | "Request" | "fetch" | "post" | "put" | "patch" | "delete"
+                if is_url =>
+            {
+                self.downloads = true;
+                let verbs = ["post", "put", "patch", "delete"];
+                let mut words = call.arguments.iter().map(|word| word.trim_matches(HOLE)).chain([method]);
+                let sends = words.any(|word| verbs.iter().any(|verb| word.eq_ignore_ascii_case(verb)));
+                Some(Act::Request { url: first.to_owned(), sends })
+            }
+            _ => None,
+        };
+        self.acts.extend(act);
+    }
+}

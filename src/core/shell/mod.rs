@@ -1,0 +1,212 @@
+//! What a line of shell would do, worked out without running it.
+//!
+//! The text is parsed (`syntax`) and stepped through as a shell would (`walk`), with every value
+//! that the text does not give left as a hole. The `catalogue` says what each program does with its
+//! arguments. Which files are secret or protected is not decided here: the gate judges the touches.
+
+mod arguments;
+mod catalogue;
+mod code;
+mod pattern;
+mod risk;
+mod syntax;
+mod walk;
+
+use std::fmt;
+use std::path::Path;
+
+pub use catalogue::Catalogue;
+pub use risk::Risk;
+
+use crate::core::model::{Grade, Level, Permission};
+use crate::core::paths::{Places, Touch};
+use crate::core::text;
+
+/// Longer shell text is refused.
+pub const MAX_BYTES: usize = 1 << 20;
+
+/// How a stretch of a word that is known only at run time is shown.
+pub const UNKNOWN: &str = "…";
+
+/// Everything that `text` would run if a shell in `cwd` were given it.
+pub fn analyse(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) -> Script {
+    if text.len() > MAX_BYTES {
+        return Script { commands: vec![Command::unknowable(Unknowable::TooLong)] };
+    }
+    Script { commands: walk::commands(text.trim_start_matches('\u{feff}'), cwd, places, catalogue) }
+}
+
+/// The simple commands of some shell text. A wrapper and what it wraps are a command each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Script {
+    pub commands: Vec<Command>,
+}
+
+impl Script {
+    /// The first of the commands with the highest level.
+    pub fn strictest(&self) -> Option<&Command> {
+        self.commands.iter().rev().max_by_key(|command| command.level())
+    }
+
+    /// The strictest command's grade; destructive, or using the network, if any command is.
+    pub fn grade(&self) -> Grade {
+        let mut grade = self.strictest().map_or_else(|| Risk::Read.grade(), Command::grade);
+        if !grade.reaches_outside() && self.targets().any(|target| !target.is_loopback()) {
+            grade.permissions.push(Permission::NetworkEgress);
+        }
+        Grade { destructive: self.commands.iter().any(|command| command.risk().is_destructive()), ..grade }
+    }
+
+    pub fn touches(&self) -> impl Iterator<Item = &Touch> {
+        self.commands.iter().flat_map(|command| &command.touches)
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.commands.iter().flat_map(|command| &command.targets)
+    }
+
+    /// What a shell call with no text to read amounts to.
+    pub fn missing() -> Self {
+        let why = Unknowable::Syntax { line: 1, expected: "a string in the `command` argument".into() };
+        Self { commands: vec![Command::unknowable(why)] }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// The program's bare name and its arguments, expanded, without assignments or the options
+    /// that precede a subcommand: `CI=1 /bin/git -C app push` is `git push`. Empty where there is
+    /// only a redirection, or nothing could be parsed.
+    pub words: Vec<String>,
+    pub nature: Nature,
+    /// What made it risky, where the words alone do not show it: a path, or a statement.
+    pub detail: Option<String>,
+    pub touches: Vec<Touch>,
+    pub targets: Vec<Target>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Nature {
+    Known(Risk),
+    Unknowable(Unknowable),
+}
+
+/// Why there is no telling what would run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unknowable {
+    #[error("runs a program or code that is known only at run time; write the command out")]
+    Computed,
+    #[error("cannot be parsed: line {line} needs {expected}")]
+    Syntax { line: usize, expected: String },
+    #[error("nests or repeats too much to be followed; split it into simpler commands")]
+    TooComplex,
+    #[error("is longer than the limit of 1 MiB; put long content in a file")]
+    TooLong,
+}
+
+/// Whom a command talks to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub kind: TargetKind,
+    /// As the program gets it, with [`UNKNOWN`] for what is computed at run time.
+    pub value: String,
+    /// Whether data or a change goes to it, beyond the request for something.
+    pub sends: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetKind {
+    /// With its scheme, which is `http` where the command left it out.
+    Url,
+    Host,
+    /// A git remote, by name.
+    Remote,
+    /// A mail address.
+    Recipient,
+}
+
+impl Command {
+    fn new(words: Vec<String>, risk: Risk) -> Self {
+        Self { words, nature: Nature::Known(risk), detail: None, touches: Vec::new(), targets: Vec::new() }
+    }
+
+    fn unknowable(why: Unknowable) -> Self {
+        Self { nature: Nature::Unknowable(why), ..Self::new(Vec::new(), Risk::Read) }
+    }
+
+    pub fn changes_lodestar(&self) -> bool {
+        self.risk() == Risk::Governance
+    }
+
+    fn risk(&self) -> Risk {
+        match self.nature {
+            Nature::Known(risk) => risk,
+            Nature::Unknowable(Unknowable::TooLong) => Risk::Forbidden,
+            Nature::Unknowable(_) => Risk::Risky,
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.risk().level()
+    }
+
+    pub fn grade(&self) -> Grade {
+        self.risk().grade()
+    }
+
+    /// A short, stable name for what graded it.
+    pub fn rule(&self) -> &'static str {
+        match self.nature {
+            Nature::Known(risk) => risk.word(),
+            Nature::Unknowable(Unknowable::Computed) => "unknowable",
+            Nature::Unknowable(Unknowable::Syntax { .. }) => "unparsed",
+            Nature::Unknowable(Unknowable::TooComplex) => "too-complex",
+            Nature::Unknowable(Unknowable::TooLong) => "too-long",
+        }
+    }
+
+    /// The command, short enough for a sentence. It quotes the agent: escape it for display.
+    pub fn label(&self) -> String {
+        match self.words.as_slice() {
+            [] => "the shell text".to_owned(),
+            _ => format!("`{}`", text::clip(&self.to_string(), 120)),
+        }
+    }
+
+    /// A sentence that names the command and says what it does.
+    pub fn reason(&self) -> String {
+        let subject = self.label();
+        let detail = self.detail.as_ref().map(|detail| format!(" ({})", text::clip(detail, 120)));
+        match &self.nature {
+            Nature::Known(risk) => format!("{subject} {}{}", risk.description(), detail.unwrap_or_default()),
+            Nature::Unknowable(why) => format!("{subject} {why}"),
+        }
+    }
+
+    /// Takes on `risk` if that is stricter than what is known so far.
+    fn raise(&mut self, risk: Risk, detail: Option<&str>) {
+        if risk.level() > self.level() {
+            self.nature = Nature::Known(risk);
+            self.detail = detail.map(shown);
+        }
+    }
+
+    fn give_up(&mut self, why: Unknowable) {
+        if self.level() < Level::L4 {
+            self.nature = Nature::Unknowable(why);
+        }
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.words.join(" "))
+    }
+}
+
+fn shown(text: &str) -> String {
+    text.replace(syntax::HOLE, UNKNOWN)
+}
+
+#[cfg(test)]
+mod tests;

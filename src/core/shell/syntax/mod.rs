@@ -1,0 +1,197 @@
+//! Bash's grammar, as far as it decides what runs.
+//!
+//! An editor's grammar will not do here: it guesses where it is unsure, and a guard must not. The
+//! ones on offer split `gi\⏎t` in two, miss backquotes in a heredoc, and refuse `cat <<E; x`.
+
+mod grammar;
+mod word;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::Unknowable;
+
+/// How deeply constructs, wrappers and scripts within scripts may nest, all counted together.
+pub const MAX_DEPTH: usize = 64;
+
+/// Stands, in any text, for a stretch that is known only when the script runs. No real argument
+/// can contain it.
+pub const HOLE: char = '\0';
+
+pub type List = Vec<Chain>;
+
+/// Pipelines joined by `&&` and `||`.
+pub struct Chain {
+    pub pipelines: Vec<Pipeline>,
+    pub background: bool,
+}
+
+pub struct Pipeline {
+    /// Whether it follows `||`.
+    pub on_failure: bool,
+    pub stages: Vec<Node>,
+}
+
+pub struct Node {
+    pub kind: Kind,
+    pub redirects: Vec<Redirect>,
+}
+
+pub enum Kind {
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    Subshell(List),
+    Group(List),
+    /// `if` or `case`: words that are only expanded, and lists that may or may not run.
+    Branches {
+        words: Vec<Word>,
+        arms: Vec<List>,
+    },
+    /// `while` or `until`, with the condition first.
+    While(List),
+    For {
+        name: String,
+        items: Vec<Word>,
+        body: List,
+    },
+    Function {
+        name: String,
+        body: Rc<Node>,
+    },
+}
+
+pub struct Assignment {
+    pub name: String,
+    pub append: bool,
+    /// One word, or an array's.
+    pub values: Vec<Word>,
+    pub array: bool,
+}
+
+pub enum Redirect {
+    Read(Word),
+    Write {
+        file: Word,
+        append: bool,
+        stdout: bool,
+    },
+    /// `<<<`.
+    Text(Word),
+    /// The body is filled in once the line that announced it has ended.
+    Heredoc(Rc<OnceCell<Word>>),
+}
+
+pub type Word = Vec<Part>;
+
+pub enum Part {
+    /// Unquoted: braces and `~` have their meaning.
+    Bare(String),
+    Quoted(String),
+    /// `$name`, or `${name…}` with whatever follows the name as `modifier`.
+    Parameter {
+        name: String,
+        modifier: Word,
+        quoted: bool,
+    },
+    /// `$(…)` or backquotes.
+    Output {
+        list: List,
+        quoted: bool,
+    },
+    /// `<(…)`, or `>(…)` if `fed`.
+    Process {
+        list: List,
+        fed: bool,
+    },
+    /// Arithmetic and the like: its substitutions run, and its value is not worked out.
+    Computed(Word),
+}
+
+type Parsed<T> = Result<T, Unknowable>;
+
+/// Parses `text`, which is already `depth` levels inside another script.
+pub fn parse(text: &str, depth: usize) -> Parsed<List> {
+    let mut parser = Parser::new(text, depth);
+    let list = parser.list()?;
+    if parser.rest.is_empty() { Ok(list) } else { Err(parser.expected("a command")) }
+}
+
+pub use word::unescape;
+
+pub fn is_name(text: &str) -> bool {
+    !text.is_empty() && name_length(text) == text.len()
+}
+
+fn name_length(text: &str) -> usize {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return 0;
+    }
+    text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+    depth: usize,
+    /// Heredocs whose bodies start on the next line.
+    pending: Vec<PendingHeredoc>,
+    in_substitution: bool,
+}
+
+struct PendingHeredoc {
+    delimiter: String,
+    quoted: bool,
+    strip_tabs: bool,
+    body: Rc<OnceCell<Word>>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, depth: usize) -> Self {
+        Self { text, rest: text, depth, pending: Vec::new(), in_substitution: false }
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth >= MAX_DEPTH {
+            return Err(Unknowable::TooComplex);
+        }
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    fn peek(&self) -> Option<char> {
+        self.rest.chars().next()
+    }
+
+    fn next(&mut self) -> Option<char> {
+        let next = self.peek()?;
+        self.take(next.len_utf8());
+        Some(next)
+    }
+
+    fn take(&mut self, bytes: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at_checked(bytes).unwrap_or((self.rest, ""));
+        self.rest = rest;
+        taken
+    }
+
+    fn take_until(&mut self, stop: impl Fn(char) -> bool) -> &'a str {
+        self.take(self.rest.find(stop).unwrap_or(self.rest.len()))
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn require(&mut self, token: &str) -> Parsed<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    fn expected(&self, what: &str) -> Unknowable {
+        let before = self.text.strip_suffix(self.rest).unwrap_or(self.text);
+        Unknowable::Syntax { line: before.matches('\n').count() + 1, expected: what.to_owned() }
+    }
+}

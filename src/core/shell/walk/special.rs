@@ -1,0 +1,223 @@
+//! Programs whose arguments are a language of their own, which no catalogue rule can describe.
+
+use super::invoke::Invocation;
+use super::{Site, Stream, Walker};
+use crate::core::shell::catalogue::Role;
+use crate::core::shell::syntax::HOLE;
+use crate::core::shell::{Command, Risk};
+
+impl Walker<'_> {
+    /// The output, where it is known better than the catalogue can say.
+    pub(super) fn special(&mut self, call: &Invocation, command: &mut Command) -> Option<Stream> {
+        match call.name {
+            "find" => return Some(self.find(call.arguments.words, command)),
+            "fd" | "fdfind" => return Some(self.fd(call, command)),
+            "xargs" | "parallel" => return Some(self.xargs(call)),
+            "git" => self.git(call, command),
+            "curl" | "http" | "https" | "xh" | "gh" => self.attachments(call, command),
+            "docker" | "podman" | "nerdctl" => self.mounts(call, command),
+            "dd" => {
+                for (key, file) in call.arguments.after(0).filter_map(|operand| operand.split_once('=')) {
+                    match key {
+                        "if" => self.touch(command, file, Role::Read),
+                        "of" => self.touch(command, file, Role::Overwrite),
+                        _ => {}
+                    }
+                }
+            }
+            "ssh" if self.site == Site::Here && matches!(call.input, Stream::File(_)) => {
+                command.raise(Risk::Upload, None);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// What `find` selects is written as a pattern, `root/**/name`.
+    fn find(&mut self, words: &[String], command: &mut Command) -> Stream {
+        let mut words =
+            words.iter().skip_while(|word| matches!(word.as_str(), "-H" | "-L" | "-P" | "-E")).peekable();
+        let mut roots = Vec::new();
+        while let Some(root) = words.next_if(|word| !word.starts_with(['-', '(', '!'])) {
+            self.touch(command, root, Role::List);
+            roots.push(root.as_str());
+        }
+        roots.extend(roots.is_empty().then_some("."));
+        let (mut names, mut negated, mut filtered) = (Vec::new(), false, false);
+        let mut outputs = Vec::new();
+        while let Some(word) = words.next().filter(|_| self.spend(roots.len() * (names.len() + 1))) {
+            match word.as_str() {
+                "-name" | "-iname" | "-path" | "-ipath" if !negated => {
+                    names.extend(words.next().and_then(|name| name.rsplit('/').next()));
+                }
+                "-prune" => names.clear(),
+                "-empty" | "-mtime" | "-mmin" | "-newer" | "-size" | "-regex" => filtered = true,
+                "-delete" => {
+                    for path in selection(&roots, &names) {
+                        self.touch(command, &path, Role::Delete);
+                    }
+                    if names.is_empty() && !filtered {
+                        roots.iter().for_each(|root| self.touch(command, root, Role::Delete));
+                    }
+                }
+                "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
+                    self.touch(command, words.next().map_or("", String::as_str), Role::Overwrite);
+                }
+                "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                    let template: Vec<_> =
+                        words.by_ref().take_while(|w| *w != ";" && *w != "+").cloned().collect();
+                    outputs.push(self.for_each(&template, "{}", &selection(&roots, &names)));
+                }
+                _ => {}
+            }
+            negated = word == "!" || word == "-not";
+        }
+        if outputs.is_empty() {
+            Stream::of(selection(&roots, &names).join("\n"))
+        } else {
+            Stream::joined(outputs)
+        }
+    }
+
+    fn fd(&mut self, call: &Invocation, command: &mut Command) -> Stream {
+        let Invocation { arguments, .. } = call;
+        let is_exec = |word: &String| matches!(word.as_str(), "-x" | "-X" | "--exec" | "--exec-batch");
+        let end = arguments.words.iter().position(is_exec).unwrap_or(usize::MAX);
+        let mut roots: Vec<_> =
+            arguments.operands.iter().skip(1).filter(|o| o.at < end).map(|o| o.text).collect();
+        roots.extend(roots.is_empty().then_some("."));
+        roots.iter().for_each(|root| self.touch(command, root, Role::List));
+        let found = selection(&roots, &[]);
+        match arguments.words.get(end.saturating_add(1)..) {
+            Some(template) => self.for_each(template, "{}", &found),
+            None => Stream::of(found.join("\n")),
+        }
+    }
+
+    fn xargs(&mut self, call: &Invocation) -> Stream {
+        let Invocation { arguments, input, .. } = call;
+        let start = arguments.operands.first().map_or(usize::MAX, |first| first.at);
+        let words = arguments.words.get(start..).unwrap_or_default();
+        let (template, listed) = words.split_at(words.iter().position(|w| w == ":::").unwrap_or(words.len()));
+        let own =
+            |name: &str| arguments.options.iter().find(|option| option.at < start && option.name == name);
+        let input = if own("-a").is_some() { "\0" } else { input.text() };
+        let mut items: Vec<_> = listed.iter().skip(1).cloned().collect();
+        if items.is_empty() && self.spend(input.len()) {
+            items = input.lines().map(str::to_owned).collect();
+        }
+        items.extend(items.is_empty().then(|| HOLE.to_string()));
+        let mark = own("-I").and_then(|option| option.value).filter(|mark| !mark.is_empty()).unwrap_or("{}");
+        if call.name == "parallel" {
+            let filled = if template.iter().any(|word| word.contains(mark)) { "" } else { mark };
+            let shell = ["sh".to_owned(), "-c".to_owned(), format!("{} {filled}", template.join(" "))];
+            return self.for_each(&shell, mark, &items);
+        }
+        self.for_each(template, mark, &items)
+    }
+
+    /// Runs `template` with each item in place of `mark`, or else with all of them at its end.
+    fn for_each(&mut self, template: &[String], mark: &str, items: &[String]) -> Stream {
+        if template.is_empty() {
+            return Stream::of(items.join(" "));
+        }
+        if !template.iter().any(|word| word.contains(mark)) {
+            let more = items.iter().flat_map(|item| item.split_whitespace()).map(str::to_owned);
+            return self.invoke(&template.iter().cloned().chain(more).collect::<Vec<_>>(), &Stream::Nothing);
+        }
+        let size: usize = template.iter().map(String::len).sum();
+        let marks: usize = template.iter().map(|word| word.matches(mark).count()).sum();
+        let mut outputs = Vec::new();
+        for item in items {
+            if self.spend(size + marks * item.len()) {
+                let words: Vec<_> = template.iter().map(|word| word.replace(mark, item)).collect();
+                outputs.push(self.invoke(&words, &Stream::Nothing));
+            }
+        }
+        Stream::joined(outputs)
+    }
+
+    fn git(&mut self, call: &Invocation, command: &mut Command) {
+        let Invocation { arguments, .. } = call;
+        let operands: Vec<_> = arguments.after(0).collect();
+        let start = arguments.operands.first().map_or(usize::MAX, |first| first.at);
+        let global = arguments.options.iter().filter(|option| option.name == "-c" && option.at < start);
+        for (key, value) in global.filter_map(|option| option.value?.split_once('=')) {
+            let is_called = key.strip_prefix("alias.") == operands.first().copied();
+            let more =
+                arguments.words.get(start.saturating_add(1)..).filter(|_| is_called).unwrap_or_default();
+            self.git_setting(key, &format!("{value} {}", super::expand::quoted(more)));
+        }
+        match operands.as_slice() {
+            ["config", .., key, value] => self.git_setting(key, value),
+            ["checkout", paths @ ..] if command.risk() == Risk::Local && !arguments.is_rehearsal() => {
+                let keeps = ["-b", "-B", "--orphan", "--detach", "--ours", "--theirs", "-t", "--track"];
+                let restores = paths.len() > 1 || paths.iter().any(|path| self.is_file_not_branch(path));
+                if restores && !arguments.has(&keeps) && !self.is_in_scratch(arguments) {
+                    command.raise(Risk::DiscardWork, None);
+                }
+            }
+            ["show" | "cat-file", objects @ ..] => {
+                for (_, file) in objects.iter().filter_map(|object| object.split_once(':')) {
+                    self.touch(command, file, Role::Read);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Aliases and some settings are commands.
+    fn git_setting(&mut self, key: &str, value: &str) {
+        let key = key.to_ascii_lowercase();
+        let runs =
+            ["pager", "editor", "command", "fsmonitor", "external"].iter().any(|end| key.ends_with(end));
+        let text = match value.strip_prefix('!') {
+            Some(text) => text.to_owned(),
+            None if key.starts_with("alias.") => format!("git {value}"),
+            None if runs => value.to_owned(),
+            None => return,
+        };
+        self.subshell(|walker| walker.script(&text, &Stream::Nothing));
+    }
+
+    fn is_file_not_branch(&self, name: &str) -> bool {
+        let is_extension = |end: &str| {
+            (1..=5).contains(&end.len()) && end != "x" && end.bytes().all(|b| b.is_ascii_lowercase())
+        };
+        let looks_so = name.ends_with(['/', '.'])
+            || name.contains('*')
+            || name.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
+        let is_branch = || self.places.project.join(".git/refs/heads").join(name).is_file();
+        (looks_so || self.likeliest(name).exists()) && !is_branch()
+    }
+
+    /// `@file` in a request's data, and `file://` URLs.
+    fn attachments(&mut self, call: &Invocation, command: &mut Command) {
+        let values = call.arguments.options.iter().filter_map(|option| option.value);
+        for text in values.chain(call.arguments.after(0)) {
+            let value = text.split_once('=').map_or(text, |(_, value)| value);
+            let file = value.strip_prefix(['@', '<']).or_else(|| text.strip_prefix("file://"));
+            if let Some(file) =
+                file.and_then(|file| file.split(';').next()).filter(|file| !file.contains(' '))
+            {
+                self.touch(command, file, Role::Read);
+            }
+        }
+    }
+
+    /// A container can read whatever is mounted into it.
+    fn mounts(&mut self, call: &Invocation, command: &mut Command) {
+        let volumes =
+            call.arguments.values(&["-v", "--volume"]).filter_map(|volume| volume.split(':').next());
+        let fields = call.arguments.values(&["--mount"]).flat_map(|mount| mount.split(','));
+        let sources = fields.filter_map(|field| field.strip_prefix("source=").or(field.strip_prefix("src=")));
+        for folder in volumes.chain(sources).filter(|folder| folder.starts_with(['/', '~'])) {
+            self.touch(command, folder, Role::ReadTree);
+        }
+    }
+}
+
+fn selection(roots: &[&str], names: &[&str]) -> Vec<String> {
+    let names = if names.is_empty() { &["*"] } else { names };
+    roots.iter().flat_map(|root| names.iter().map(move |name| format!("{root}/**/{name}"))).collect()
+}
