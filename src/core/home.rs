@@ -74,6 +74,12 @@ impl Home {
         self.root.join("accepted").join(name_for(config)).with_extension("json")
     }
 
+    /// The index of the beliefs in one folder of logs. It is kept here so that a repository cannot
+    /// bring its own.
+    pub fn memory_index(&self, logs: &Path) -> PathBuf {
+        self.root.join("memory").join(name_for(logs))
+    }
+
     /// The kill switch is on while this exists.
     pub fn kill_switch(&self) -> PathBuf {
         self.root.join("stopped.json")

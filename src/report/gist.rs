@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::core::json::{Json, Kind, Node};
+use crate::core::json::{Json, Node};
 use crate::core::log::{Content, ContentReader};
 use crate::core::text::clip;
 
@@ -30,18 +30,6 @@ impl Gist {
             let pairs: Vec<_> =
                 arguments.members().map(|(key, value)| format!("{}: {}", words(key), words(value))).collect();
             if pairs.is_empty() { words(arguments) } else { pairs.join(", ") }
-        });
-    }
-
-    /// How the longest text in a result starts.
-    pub fn read_quote(&mut self, reader: &mut ContentReader) {
-        self.read(reader, |result| {
-            let mut texts = Vec::new();
-            result.for_each_leaf(&mut |leaf| {
-                let is_label = leaf.key.is_some_and(|key| key.is("type"));
-                texts.extend((leaf.value.kind() == Kind::String && !is_label).then_some(leaf.value));
-            });
-            words(texts.into_iter().max_by_key(|text| text.raw().len()).unwrap_or(result))
         });
     }
 

@@ -77,7 +77,7 @@ impl Reading {
             agents: Vec::new(),
             rules: Vec::new(),
             actions: actions::Ledger::new(place, rows),
-            beliefs: Beliefs::new(rows),
+            beliefs: Beliefs::new(place, rows),
             incidents: Excerpt::new(rows),
         }
     }
@@ -100,7 +100,7 @@ impl Reading {
 
     fn finish(self, place: &Place, log: Integrity) -> Report {
         let content = &mut ContentReader::new(place);
-        let (calls, beliefs) = (self.actions.finish(content), self.beliefs.finish(content));
+        let (calls, beliefs) = (self.actions.finish(content), self.beliefs.finish(place, content));
         let answers = Answers {
             l4_ran_unsigned: calls.unsigned.total() > 0,
             untrusted_became_trusted: beliefs.trusted_from_untrusted > 0,

@@ -184,13 +184,15 @@ fn timeline(calls: &Calls) -> Vec<Block> {
 }
 
 fn beliefs(beliefs: &Beliefs) -> Vec<Block> {
-    let row = |BeliefRow { belief, quote }: &BeliefRow| {
-        let said = quote.as_ref().map(|quote| code(clip(&quote.text, 80)));
-        let claim = said.unwrap_or_else(|| words(&belief.claim.statement));
+    let row = |row: &BeliefRow| {
+        let Some(belief) = &row.belief else {
+            return ["", "(missing or changed)", "", "", ""].map(words).to_vec();
+        };
         vec![
-            claim,
-            code(&belief.evidence.source),
-            words(belief.evidence.quality),
+            code(belief.id.short()),
+            code(clip(&belief.claim.statement, 120)),
+            code(clip(&belief.source(), 80)),
+            words(belief.evidence.first().map_or("", |best| best.quality.word())),
             words(format!("{:.2}", belief.confidence)),
         ]
     };
@@ -205,7 +207,7 @@ fn beliefs(beliefs: &Beliefs) -> Vec<Block> {
         ("Supported", &beliefs.supported),
         ("Unverified", &beliefs.unverified),
     ] {
-        blocks.extend(table(&[title, "Source", "Evidence", "Confidence"], list, row));
+        blocks.extend(table(&["Belief", title, "Source", "Evidence", "Confidence"], list, row));
     }
     blocks
 }

@@ -57,6 +57,18 @@ pub fn summary(event: &Event) -> String {
         Event::Observed(observed) => {
             format!("{} from {} {}", observed.channel, observed.source, brief(&observed.content))
         }
+        Event::Noted(noted) => match noted.assertions.as_slice() {
+            [only] => format!("from {}: {}", noted.source, clip(&only.claim.statement, 100)),
+            many => format!("{} from {}", count(many.len(), "claim"), noted.source),
+        },
+        Event::Revised(revised) => {
+            let to: Vec<_> = revised.body.to.iter().map(ToString::to_string).collect();
+            format!("{} to {}: {}", revised.body.belief.short(), to.join(", "), revised.body.reason)
+        }
+        Event::Declared(declared) => {
+            format!("{} {}: {}", declared.decision, declared.question, declared.choice)
+        }
+        Event::Emitted(emitted) => format!("{} {}", emitted.kind, brief(&emitted.payload)),
         Event::Server(note) => format!("{} {} {}", note.server, note.event, note.detail),
         Event::Checkpoint(signed) => format!("seals {}", count(signed.body.records, "record")),
         Event::Recovered(recovered) => format!("a torn line {}", brief(&recovered.fragment)),

@@ -2,9 +2,7 @@
 
 use crate::core::log::event::{Completed, Decided};
 use crate::core::log::{Event, Record};
-use crate::core::model::chain::{
-    Action, Belief, Claim, Decision, Evidence, Observation, Outcome, Quality, Security, Truth,
-};
+use crate::core::model::chain::{Action, Decision, Observation, Outcome};
 use crate::core::model::{OutputTrust, Status};
 
 pub fn action(record: &Record, decided: &Decided) -> Action {
@@ -42,31 +40,4 @@ pub fn observation(record: &Record) -> Option<Observation> {
         trust,
         at: record.time,
     })
-}
-
-/// That a call happened is something Lodestar saw. What it said is only somebody's words, even from
-/// a trusted tool.
-pub fn beliefs(record: &Record) -> Vec<Belief> {
-    let Some(seen) = observation(record) else { return Vec::new() };
-    let mut beliefs = Vec::with_capacity(2);
-    if let Event::Completed(completed) = &record.event {
-        let statement = format!("{} was called, and ended in {}", seen.source, completed.status);
-        beliefs.push(adopt(&seen, "call", statement, Quality::ToolResult));
-    }
-    if record.event.content().is_some() {
-        let statement = format!("what {} said is true", seen.source);
-        beliefs.push(adopt(&seen, "said", statement, Quality::ExternalDocument));
-    }
-    beliefs
-}
-
-fn adopt(seen: &Observation, aspect: &str, statement: String, quality: Quality) -> Belief {
-    Belief {
-        id: format!("{}.{aspect}", seen.seq),
-        claim: Claim { statement, observation: seen.seq },
-        evidence: Evidence { quality, source: seen.source.clone() },
-        confidence: quality.weight(),
-        truth: if quality.can_support() { Truth::Supported } else { Truth::Unverified },
-        security: Security::Clean,
-    }
 }

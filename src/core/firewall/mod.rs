@@ -1,3 +1,9 @@
 //! Reading is not believing: what the agent read is kept apart from what it may rely on.
 
 pub mod chain;
+pub mod extract;
+pub mod lifecycle;
+pub mod memory;
+pub mod recall;
+pub mod store;
+pub mod weigh;

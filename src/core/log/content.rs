@@ -25,6 +25,14 @@ pub enum Content {
 }
 
 impl Content {
+    /// The hash of its JSON, the same before and after it is written.
+    pub fn digest(&self) -> Digest {
+        match self {
+            Self::Inline(json) => Digest::of(json.node().compact().as_bytes()),
+            Self::Stored { sha256, .. } => *sha256,
+        }
+    }
+
     /// The size of its JSON, in bytes.
     pub fn size(&self) -> u64 {
         match self {

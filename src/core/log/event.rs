@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Content;
+pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
 use crate::core::approval::{Approvers, Resolution};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
@@ -56,6 +57,10 @@ events! {
     "approval.denied@1" => Denied(Signed<Resolution>),
     "approval.rejected@1" => Rejected(Rejected),
     "content.observed@1" => Observed(Observed),
+    "belief.noted@1" => Noted(Noted),
+    "belief.revised@1" => Revised(Box<Revised>),
+    "decision.declared@1" => Declared(Declared),
+    "debug.emitted@1" => Emitted(Emitted),
     "server.noted@1" => Server(ServerNote),
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
     "log.recovered@1" => Recovered(Recovered),
@@ -73,6 +78,7 @@ impl Event {
             Self::Unpermitted(unpermitted) => Some(&unpermitted.arguments),
             Self::Prompt(prompt) => Some(&prompt.content),
             Self::Observed(observed) => Some(&observed.content),
+            Self::Emitted(emitted) => Some(&emitted.payload),
             Self::Recovered(recovered) => Some(&recovered.fragment),
             _ => None,
         }

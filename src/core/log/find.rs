@@ -7,7 +7,7 @@ use super::place::EXTENSION;
 use super::{LogError, Place};
 use crate::core::files;
 use crate::core::home::Home;
-use crate::core::model::ProjectId;
+use crate::core::model::{ProjectId, SessionId};
 
 /// Some log roots, perhaps narrowed to one project.
 #[derive(Clone, Debug)]
@@ -61,6 +61,8 @@ impl Logs {
     /// As [`Logs::session`], among `places`.
     pub fn choose(&self, mut places: Vec<Place>, typed: Option<&str>) -> Result<Place, LogError> {
         let Some(typed) = typed else {
+            // Tending the memory does not displace the agent's last session.
+            places.sort_by_key(|place| place.session != SessionId::of_memory());
             return places.pop().ok_or_else(|| LogError::NoSessions(self.to_string()));
         };
         // A generated id starts with a word that tells nothing apart, so it may be left out.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Place;
 use super::line::Tip;
+use super::{Place, Reader};
 use crate::core::files::{self, At as _, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::{Digest, SessionId};
@@ -53,4 +53,12 @@ impl Head {
         let text = serde_json::to_string(self).at("write", path)? + "\n";
         file.write_all_at(text.as_bytes(), 0).and_then(|()| file.set_len(text.len() as u64)).at("write", path)
     }
+}
+
+/// Whether one of this user's doors has written to a log. One that came with a cloned repository, or
+/// from another machine, has no head here.
+pub fn is_own(place: &Place, home: &Home) -> bool {
+    Reader::open(place).is_ok_and(|mut reader| {
+        matches!(reader.read(), Ok(Some(_))) && Head::path(home, place, reader.tip().hash).exists()
+    })
 }

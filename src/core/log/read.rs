@@ -72,7 +72,7 @@ impl Reader {
 
 impl Tip {
     /// Whether `file` still holds the line that this tip was taken at.
-    pub(super) fn is_in(&self, file: &File) -> bool {
+    pub fn is_in(&self, file: &File) -> bool {
         let within = file.metadata().is_ok_and(|meta| self.start < self.end && self.end <= meta.len());
         within && {
             let mut line = vec![0; (self.end - self.start) as usize];

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::belief::Grounds;
 use super::{ActionId, Digest, RequestId, ToolName, words};
 use crate::core::json::Json;
 
@@ -19,11 +20,13 @@ pub struct Call {
     pub call_id: Option<String>,
     /// Where relative paths start, if not at the project's root.
     pub cwd: Option<PathBuf>,
+    /// The decision that the call was declared to carry out, and how its beliefs stand now.
+    pub grounds: Option<Box<Grounds>>,
 }
 
 impl Call {
     pub fn new(tool: ToolName, arguments: Json) -> Self {
-        Self { tool, arguments, call_id: None, cwd: None }
+        Self { tool, arguments, call_id: None, cwd: None, grounds: None }
     }
 
     /// A short digest of the arguments. It pairs reports of one call, and never stands in for a

@@ -115,6 +115,10 @@ id!(
     ActionId, "action id", "-"
 );
 id!(
+    /// One choice that an agent declared.
+    DecisionId, "decision id", "-"
+);
+id!(
     /// One request for a person's decision.
     RequestId, "request id", "-"
 );
@@ -129,12 +133,23 @@ fn random_hex() -> Arc<str> {
 }
 
 impl SessionId {
+    /// The log in which a project's imports and revisions are recorded.
+    pub fn of_memory() -> Self {
+        Self("memory".into())
+    }
+
     pub fn random() -> Self {
         Self(format!("session-{}", uuid::Builder::from_random_bytes(rand::random()).into_uuid()).into())
     }
 }
 
 impl ActionId {
+    pub fn random() -> Self {
+        Self(random_hex())
+    }
+}
+
+impl DecisionId {
     pub fn random() -> Self {
         Self(random_hex())
     }

@@ -1,5 +1,6 @@
 //! The vocabulary: ids, grades, findings and the records of the chain. Data, with no I/O.
 
+pub mod belief;
 mod call;
 pub mod chain;
 mod digest;
@@ -16,7 +17,7 @@ pub use grade::{
     BlastRadius, Ceiling, DataSensitivity, Grade, Level, OutputTrust, Permission, Reversibility,
     SandboxProfile, Scope, ScopeLevel, Sensitivity,
 };
-pub use ids::{ActionId, ActorId, BadId, ProjectId, RequestId, ServerName, SessionId};
+pub use ids::{ActionId, ActorId, BadId, DecisionId, ProjectId, RequestId, ServerName, SessionId};
 pub use time::Time;
 pub use tool::ToolName;
 

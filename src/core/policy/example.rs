@@ -59,5 +59,5 @@ impl Case {
 fn call(tool: &str, arguments: &Map<String, Value>) -> Call {
     // Both document readers stop at a nesting that the wire parser still takes.
     let arguments = Json::of(arguments).unwrap_or_default();
-    Call { tool: ToolName::from(tool), arguments, call_id: None, cwd: None }
+    Call::new(ToolName::from(tool), arguments)
 }
