@@ -178,6 +178,9 @@ _lodestar() {
             lodestar__subcmd__help__subcmd__log,verify)
                 cmd="lodestar__subcmd__help__subcmd__log__subcmd__verify"
                 ;;
+            lodestar__subcmd__help__subcmd__policy,pins)
+                cmd="lodestar__subcmd__help__subcmd__policy__subcmd__pins"
+                ;;
             lodestar__subcmd__help__subcmd__policy,trust)
                 cmd="lodestar__subcmd__help__subcmd__policy__subcmd__trust"
                 ;;
@@ -208,11 +211,17 @@ _lodestar() {
             lodestar__subcmd__policy,help)
                 cmd="lodestar__subcmd__policy__subcmd__help"
                 ;;
+            lodestar__subcmd__policy,pins)
+                cmd="lodestar__subcmd__policy__subcmd__pins"
+                ;;
             lodestar__subcmd__policy,trust)
                 cmd="lodestar__subcmd__policy__subcmd__trust"
                 ;;
             lodestar__subcmd__policy__subcmd__help,help)
                 cmd="lodestar__subcmd__policy__subcmd__help__subcmd__help"
+                ;;
+            lodestar__subcmd__policy__subcmd__help,pins)
+                cmd="lodestar__subcmd__policy__subcmd__help__subcmd__pins"
                 ;;
             lodestar__subcmd__policy__subcmd__help,trust)
                 cmd="lodestar__subcmd__policy__subcmd__help__subcmd__trust"
@@ -1156,8 +1165,22 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__policy)
-            opts="trust"
+            opts="trust pins"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__policy__subcmd__pins)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1372,7 +1395,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__policy)
-            opts="-h --help trust help"
+            opts="-h --help trust pins help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1386,7 +1409,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__policy__subcmd__help)
-            opts="trust help"
+            opts="trust pins help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1413,6 +1436,20 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__policy__subcmd__help__subcmd__pins)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__policy__subcmd__help__subcmd__trust)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -1420,6 +1457,44 @@ _lodestar() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__policy__subcmd__pins)
+            opts="-p -y -a -k -h --project --yes --accept --list --json --approver --key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

@@ -110,15 +110,24 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "deny" -d 'Refuse a held call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
-complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust pins help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust pins help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust pins help" -f -a "pins" -d 'Show the tools whose definitions changed since they were pinned, and accept the changes'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from trust pins help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s c -l config -d 'The config. By default, the project\'s' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s y -l yes -d 'Do not ask'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from trust" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -s y -l accept -l yes -d 'Accept the changes shown, without asking'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -l list -d 'List every pin'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from pins" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "pins" -d 'Show the tools whose definitions changed since they were pinned, and accept the changes'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -s f -l format -d 'By default, text on a terminal, and otherwise Markdown or what the name given to --out says' -r -f -a "text\t''
 markdown\t''
@@ -174,6 +183,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "deny" -d 'Refuse a held call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "trust" -d 'Show what changed in a config and its policy, and put it in force, for running doors too'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "pins" -d 'Show the tools whose definitions changed since they were pinned, and accept the changes'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "list" -d 'List sessions, the latest last'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "show" -d 'Print a session\'s records, one a line'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from log" -f -a "verify" -d 'Check that no record was edited, deleted or cut off'

@@ -80,6 +80,11 @@ impl Home {
         self.root.join("memory").join(name_for(logs))
     }
 
+    /// The pinned definitions of tools, by project and server.
+    pub fn pins(&self) -> PathBuf {
+        self.root.join("pins")
+    }
+
     /// The kill switch is on while this exists.
     pub fn kill_switch(&self) -> PathBuf {
         self.root.join("stopped.json")

@@ -16,6 +16,7 @@ pub mod log;
 pub mod model;
 pub mod paths;
 pub mod pattern;
+pub mod pins;
 pub mod policy;
 pub mod process;
 pub mod scan;

@@ -47,6 +47,13 @@ impl Incident {
                     call.action, strictest.reason
                 )
             }
+            Event::Tool(note) => note.to_string(),
+            Event::Completed(done) if !done.scan.is_clean() => {
+                format!("The result of {} (action {}): {}", done.tool, done.action, done.scan)
+            }
+            Event::Observed(seen) if !seen.scan.is_clean() => {
+                format!("Content from {}: {}", seen.source, seen.scan)
+            }
             Event::RulesKept(kept) => format!("A change to the rules was not taken up: {}", kept.reason),
             _ => return None,
         };

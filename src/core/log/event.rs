@@ -1,17 +1,20 @@
 //! Every kind of record. A type's name carries its version: a change that an older reader would
 //! misread needs a new one, while a new optional field does not.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
-use crate::core::approval::{Approvers, Resolution};
+use crate::core::approval::{Approvers, Consent, Resolution};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
 use crate::core::model::{
     ActionId, ActorId, Authority, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, ProjectId,
     Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Status, Time, ToolName, words,
 };
+use crate::core::pins::Subject;
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
 use crate::core::signing::{PublicKey, Signed, Statement};
@@ -62,6 +65,7 @@ events! {
     "decision.declared@1" => Declared(Declared),
     "debug.emitted@1" => Emitted(Emitted),
     "server.noted@1" => Server(ServerNote),
+    "tool.noted@1" => Tool(ToolNote),
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
     "log.recovered@1" => Recovered(Recovered),
     "log.gap@1" => Gap(Gap),
@@ -279,6 +283,44 @@ pub struct ServerNote {
 }
 
 words!(ServerEvent { Started = "started", Failed = "failed", Exited = "exited", Misbehaved = "misbehaved" });
+
+/// Something about a tool's definition, or a server's instructions, that a person should know.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolNote {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub event: ToolEvent,
+    /// The signs of injection in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signs: Vec<String>,
+    /// Another server's tool, whose name it could be taken for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resembles: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Box<Signed<Consent>>>,
+}
+
+words!(ToolEvent { Flagged = "flagged", Changed = "changed", Accepted = "accepted" });
+
+impl fmt::Display for ToolNote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.event {
+            ToolEvent::Flagged => "is suspicious",
+            ToolEvent::Changed => {
+                "is not as it was pinned, and is withheld until `lodestar policy pins` accepts it"
+            }
+            ToolEvent::Accepted => "changed, and that was accepted",
+        };
+        write!(f, "{} {what}", self.subject)?;
+        if let Some(consent) = &self.consent {
+            write!(f, " by {}", consent.signature.signer_id)?;
+        }
+        if !self.signs.is_empty() {
+            write!(f, "; it shows signs of injection ({})", self.signs.join(", "))?;
+        }
+        self.resembles.iter().try_for_each(|other| write!(f, "; its name looks like that of {other}"))
+    }
+}
 
 /// Vouches for every line before it, through the hash of the last.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -117,7 +117,7 @@ impl<'t> Pass<'t> {
                 self.assign(assigned::after_scheme(text, span.end).map(|span| (span, assigned::HEADER)));
             }
             Anchor::Url => self.secret(assigned::in_url(text, at), assigned::URL),
-            Anchor::Armour if is_exact() => self.secret(pem::key_at(text, span), "private-key"),
+            Anchor::Armour if is_exact() => self.secret(pem::key_at(text, span), pem::RULE),
             Anchor::UnicodeEscape if signs::escape_may_hide(text.split_at(at).1) => {
                 // After an odd run of backslashes it is text that shows an escape.
                 let before = text.iter().take(at).rev().take(16).take_while(|&&byte| byte == b'\\');

@@ -15,8 +15,10 @@ mod pem;
 mod personal;
 mod prefilter;
 mod screen;
+mod secrecy;
 mod setup;
 mod signs;
+mod stream;
 #[cfg(test)]
 pub(crate) mod tests;
 mod truncate;
@@ -34,6 +36,7 @@ pub use config::{
 use find::{Findings, Hit};
 pub use mask::MaskKey;
 pub use screen::{Found, Scanned, Screened};
+pub use stream::Stream;
 
 /// The one redactor. It is free to build: rules are loaded by the first scan.
 pub struct Scanner {

@@ -6,6 +6,8 @@ use memchr::memmem;
 
 use super::words::is_base64_byte;
 
+pub(super) const RULE: &str = "private-key";
+
 /// Where the label of the armour's first or last line ends. A form spells a space as `+`.
 pub(super) const ANCHORS: [&str; 3] = ["PRIVATE KEY-----", "PRIVATE+KEY-----", "BLOCK-----"];
 

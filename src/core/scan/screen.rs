@@ -1,6 +1,7 @@
 //! Scanning a JSON value, and turning what is found into edits of it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -40,6 +41,15 @@ pub struct Scanned {
 impl Scanned {
     pub fn is_clean(&self) -> bool {
         *self == Self::default()
+    }
+}
+
+impl fmt::Display for Scanned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let found =
+            self.found.iter().map(|Found { rule, count, action }| format!("{count} × {rule} ({action})"));
+        let signs = self.signs.iter().map(|sign| format!("a sign of injection ({sign})"));
+        f.write_str(&found.chain(signs).collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -101,6 +101,13 @@ impl Session {
     /// Looks for an answer to a held call. It ends by itself once the approval timeout has passed.
     pub fn poll(&mut self, held: Held) -> Verdict {
         let (tool, action) = (held.0.call.tool.clone(), held.0.action.clone());
+        if self.withholds(&tool) {
+            let refusal = held
+                .refusal(Refusal::new(RefusalKind::PolicyDenied, "its definition changed while it waited"));
+            // With `held` gone nothing can run the call, so failing to record that is safe.
+            let _ = self.record(Event::Refused(refusal.clone()));
+            return Verdict::Refused(refusal);
+        }
         self.guarded(|session| session.rules.refresh().and_then(|()| session.settle(held)))
             .unwrap_or_else(|refusal| Verdict::Refused(refusal.of(&tool, &action)))
     }

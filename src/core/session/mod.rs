@@ -2,6 +2,7 @@
 //! hold, run, observe. A session never blocks for a person, and any failure inside it is a refusal.
 
 mod hold;
+mod offer;
 mod outcome;
 mod pending;
 mod propose;
@@ -12,10 +13,12 @@ mod scan_tests;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use hold::{Held, POLL_INTERVAL};
-pub use outcome::{Delivery, Offer};
+pub use offer::Offer;
+pub use outcome::Delivery;
 pub use pending::{Desk, Pending};
 pub use reported::{Author, HOOK_DOOR};
 pub use rules::Rules;
@@ -25,7 +28,8 @@ use super::files::FileError;
 use super::gate::Permit;
 use super::log::event::Ended;
 use super::log::{Event, Log, LogError, Place};
-use super::model::{ActorId, Refusal, RefusalKind, SessionId, Time};
+use super::model::{ActorId, Digest, Refusal, RefusalKind, SessionId, Time};
+use super::pins::Subject;
 use super::state::State;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +57,9 @@ pub struct Session {
     log: Log<State>,
     actor: ActorId,
     door: &'static str,
+    /// The latest definition offered of each tool, and whether it matched its pin.
+    offered: HashMap<Subject, (Digest, bool)>,
+    notices: VecDeque<String>,
 }
 
 impl Session {
@@ -63,7 +70,7 @@ impl Session {
         let rules = Rules::new(setup)?;
         let mut log = Log::open(place, home)?;
         rules.record(&mut log.lock()?, &actor, door)?;
-        Ok(Self { rules, log, actor, door })
+        Ok(Self { rules, log, actor, door, offered: HashMap::new(), notices: VecDeque::new() })
     }
 
     pub fn place(&self) -> &Place {
@@ -75,10 +82,10 @@ impl Session {
         self.rules.setup()
     }
 
-    /// What the operator should hear about the rules, once each: a reload, or an edit that is not
-    /// in force.
+    /// What the operator should hear about, once each: a reload, an edit that is not in force, or a
+    /// tool that is flagged or withheld.
     pub fn take_notice(&mut self) -> Option<String> {
-        self.rules.take_notice()
+        self.rules.take_notice().or_else(|| self.notices.pop_front())
     }
 
     /// For a quiet moment, and for a hook about to exit: seals what is new. If that fails, the

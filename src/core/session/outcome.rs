@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 
 use super::{Session, SessionError};
-use crate::core::config::Mode;
 use crate::core::gate::Running;
 use crate::core::json::{Edit, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{Completed, Observed, ServerEvent, ServerNote};
 use crate::core::model::{Refusal, RefusalKind, ServerName, Status, Time, ToolName};
-use crate::core::scan::{Scanned, Screened};
+use crate::core::scan::{Scanned, Screened, Stream};
 
 /// What a door must do to content before the agent sees it.
 #[derive(Debug)]
@@ -29,16 +28,6 @@ impl Delivery {
             None => Self::Edited(edits),
         }
     }
-}
-
-/// Whether a tool may be shown to the agent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Offer {
-    Listed,
-    /// The policy hides it.
-    Hidden,
-    /// Its definition is not the one that was pinned.
-    Withheld,
 }
 
 impl Session {
@@ -111,10 +100,9 @@ impl Session {
         self.rules.book().scanner.redact_text(text)
     }
 
-    /// Decides whether a listed tool is shown to the agent.
-    pub fn offer(&mut self, tool: &ToolName, _definition: Node) -> Offer {
-        let book = self.rules.book();
-        if book.mode == Mode::Enforce && book.policy.hides(tool) { Offer::Hidden } else { Offer::Listed }
+    /// As [`Session::screen_text`], for the next whole lines of a stream.
+    pub fn screen_lines(&self, stream: &mut Stream, lines: &str) -> String {
+        self.rules.book().scanner.redact_lines(stream, lines)
     }
 
     /// Records what happened to a server. Calls do not depend on it, so a failure is ignored.

@@ -11,6 +11,7 @@ use super::{DEADLINE, Face, Relay, ServerId};
 use crate::core::config::ToolNames;
 use crate::core::json::{Json, Kind, quote};
 use crate::core::model::{RefusalKind, ToolName};
+use crate::core::pins::PinStamp;
 use crate::core::session::Offer;
 use crate::proxy::names;
 use crate::proxy::pages::{List, Pages, PerList, Turn};
@@ -26,6 +27,8 @@ pub(super) struct Catalogue {
     /// The agent holds a copy of this list, and has not been told since that it changed.
     given: PerList<bool>,
     pub links: Links,
+    /// When to see whether a withheld tool has been accepted.
+    pub review_at: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -50,6 +53,8 @@ pub(super) struct Entry {
     pub shown: String,
     pub definition: Json,
     pub offer: Offer,
+    /// How the pin of a withheld tool stood.
+    pub pin: Option<PinStamp>,
 }
 
 impl Listing {
@@ -157,7 +162,7 @@ impl Relay {
     }
 
     fn entry(&mut self, server: ServerId, list: List, own: String, definition: &Json) -> Option<Entry> {
-        let mut offer = Offer::Listed;
+        let (mut offer, mut pin) = (Offer::Listed, None);
         if list == List::Tools {
             let tool = ToolName::mcp(&self.servers[server].name, &own);
             let task_support =
@@ -170,11 +175,11 @@ impl Relay {
                 }
                 return None;
             }
-            offer = self.session.offer(&tool, definition.node());
+            (offer, pin) = self.offer(&tool, definition.node());
             self.learn_links(server, definition.node().get("_meta"));
         }
         let definition = self.screened(definition).ok()?;
-        Some(Entry { shown: String::new(), own, definition, offer })
+        Some(Entry { shown: String::new(), own, definition, offer, pin })
     }
 
     fn install(&mut self, server: ServerId, list: List, entries: Vec<Entry>, answer: Option<Answer>) {

@@ -7,6 +7,7 @@ mod calls;
 mod catalogue;
 mod conversation;
 mod inbound;
+mod pins;
 mod request;
 mod resources;
 mod route;
@@ -155,7 +156,11 @@ impl Relay {
     /// When the relay next needs an [`Input::Tick`]. An idle one never does.
     pub fn wake_at(&self) -> Option<Instant> {
         let servers = self.servers.iter().filter_map(|(_, server)| server.next_change(self.now));
-        servers.chain(self.holds.iter().map(|hold| hold.poll_at)).chain(self.seal_at).min()
+        servers
+            .chain(self.holds.iter().map(|hold| hold.poll_at))
+            .chain(self.seal_at)
+            .chain(self.catalogue.review_at)
+            .min()
     }
 
     /// Whether the agent waits for an answer to `initialize`.
@@ -187,6 +192,9 @@ impl Relay {
 
     fn tick(&mut self) {
         self.tend_servers();
+        if self.catalogue.review_at.is_some_and(|at| at <= self.now) {
+            self.review_withheld();
+        }
         self.resume();
         self.poll_holds();
         if self.seal_at.take_if(|at| *at <= self.now).is_some() {
@@ -214,7 +222,7 @@ impl Relay {
     }
 
     fn pass_on_notice(&mut self) {
-        if let Some(notice) = self.session.take_notice() {
+        while let Some(notice) = self.session.take_notice() {
             self.note(&notice);
         }
     }
@@ -224,7 +232,7 @@ impl Relay {
             Face::Joint(_) => format!("[{}] ", self.servers[server].name),
             Face::Transparent => String::new(),
         };
-        let screened = self.session.screen_text(diagnostics);
+        let screened = self.session.screen_lines(&mut self.servers[server].diagnostics, diagnostics);
         let lines = screened.lines().map(|line| format!("{label}{}\n", text::lines(line)));
         self.steps.push_back(Step::Note(lines.collect()));
     }

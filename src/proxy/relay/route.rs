@@ -42,6 +42,7 @@ impl Relay {
     }
 
     fn route_name(&mut self, list: List, shown: &str) -> Result<Target, Detour> {
+        self.review_withheld();
         let Some((server, entry)) = self.look_up(list, shown) else {
             return Err(if self.is_gathering(list) { Detour::Wait } else { self.unlisted(list, shown) });
         };

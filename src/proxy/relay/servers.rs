@@ -9,6 +9,7 @@ use super::{DEADLINE, PATIENCE, Relay, ServerId, Step};
 use crate::core::json::{Json, Kind, quote};
 use crate::core::log::event::ServerEvent;
 use crate::core::model::{ServerName, ToolName};
+use crate::core::scan::Stream;
 use crate::proxy::handshake;
 use crate::proxy::pages::{List, PerList};
 use crate::proxy::wire::{Answer, Frame, Id};
@@ -27,6 +28,7 @@ pub(super) struct Server {
     pub state: State,
     /// Its result for `initialize`, kept across a restart.
     pub greeting: Option<Json>,
+    pub diagnostics: Stream,
     pub lists: PerList<Listing>,
     /// What it has not answered, by the id that it was sent under.
     pub open: BTreeMap<u64, Open>,
@@ -103,6 +105,7 @@ impl Server {
             name,
             state: State::Spawned,
             greeting: None,
+            diagnostics: Stream::default(),
             lists: PerList::default(),
             open: BTreeMap::new(),
             abandoned: VecDeque::new(),
@@ -179,7 +182,9 @@ impl Relay {
 
     pub(super) fn hear_greeting(&mut self, server: ServerId, answer: Result<Answer, String>) {
         let greeting = match answer {
-            Ok(Answer::Result(result)) if result.node().kind() == Kind::Object => self.screened(&result),
+            Ok(Answer::Result(result)) if result.node().kind() == Kind::Object => {
+                self.vetted_greeting(server, &result)
+            }
             Ok(other) => Err(format!("it answered {}", other.body().raw())),
             Err(why) => Err(why),
         };

@@ -116,3 +116,12 @@ proptest! {
 }
 
 const NOISE: &str = r#"(password|token|=|: |"|'|\\|\\u00|%3D|%|://|@|\n|é|\u{200b}|-----END PRIVATE KEY-----|Bearer |[a-zA-Z0-9]{1,9}){0,14}"#;
+
+#[test]
+fn a_private_key_written_a_line_at_a_time_is_masked() {
+    let (scanner, mut stream) = (scanner(), Stream::default());
+    let (long, short) = (made_up("<b64>", 1), made_up("<b10>==", 2));
+    let lines = ["-----BEGIN PRIVATE KEY-----", &long, &short, "-----END PRIVATE KEY-----", "ready"];
+    let seen = lines.map(|line| scanner.redact_lines(&mut stream, &format!("{line}\n"))).concat();
+    assert!(!seen.contains(&long) && !seen.contains(&short) && seen.ends_with("\nready\n"), "{seen}");
+}
