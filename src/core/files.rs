@@ -98,6 +98,21 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     Ok(paths)
 }
 
+/// The length of an open file, or `None` if it has been deleted. The times are not asked for: once
+/// they have been read, Linux journals a new one on the very next write, which doubles its cost.
+#[cfg(target_os = "linux")]
+pub fn length(file: &fs::File) -> io::Result<Option<u64>> {
+    use rustix::fs::{AtFlags, StatxFlags, statx};
+    let found = statx(file, c"", AtFlags::EMPTY_PATH, StatxFlags::SIZE | StatxFlags::NLINK)?;
+    Ok((found.stx_nlink > 0).then_some(found.stx_size))
+}
+
+/// The length of an open file, or `None` if it has been deleted.
+#[cfg(not(target_os = "linux"))]
+pub fn length(file: &fs::File) -> io::Result<Option<u64>> {
+    file.metadata().map(|meta| (meta.nlink() > 0).then_some(meta.len()))
+}
+
 /// Enough of a file's metadata to notice that it changed, appeared or went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(Option<(u64, u64, i64, i64)>);

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::{IoSlice, Write as _};
-use std::os::unix::fs::{FileExt as _, MetadataExt as _};
+use std::os::unix::fs::FileExt as _;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -62,16 +62,14 @@ impl ContentWriter {
             Some(file) => file,
             none => none.insert(files::private().append(true).open(&self.path).at("open", &self.path)?),
         };
-        let meta = file.metadata().at("read", &self.path)?;
-        if meta.nlink() == 0 {
-            return Err(LogError::Lost(self.path.clone()));
-        }
+        let offset =
+            files::length(file).at("read", &self.path)?.ok_or_else(|| LogError::Lost(self.path.clone()))?;
         let mut rest = &mut [IoSlice::new(bytes), IoSlice::new(b"\n")][..];
         while !rest.is_empty() {
             let written = file.write_vectored(rest).at("write", &self.path)?;
             IoSlice::advance_slices(&mut rest, written);
         }
-        Ok(Content::Stored { sha256: Digest::of(bytes), offset: meta.len(), length: bytes.len() as u64 })
+        Ok(Content::Stored { sha256: Digest::of(bytes), offset, length: bytes.len() as u64 })
     }
 
     pub fn sync(&self) -> Result<(), LogError> {

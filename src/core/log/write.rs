@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Write as _;
-use std::os::unix::fs::MetadataExt as _;
 use std::path::PathBuf;
 
 use super::content::ContentWriter;
@@ -148,12 +147,11 @@ impl<S: Fold> Locked<'_, S> {
 
     fn catch_up(&mut self) -> Result<(), LogError> {
         let log = &mut *self.0;
-        let meta = log.file.metadata().at("read", &log.path)?;
-        if meta.nlink() == 0 || meta.len() < log.folded.tip.end {
-            return Err(LogError::Lost(log.path.clone()));
-        }
-        let torn =
-            if meta.len() > log.folded.tip.end { log.folded.catch_up(&log.place)? } else { Vec::new() };
+        let length = files::length(&log.file).at("read", &log.path)?;
+        let length = length
+            .filter(|length| *length >= log.folded.tip.end)
+            .ok_or_else(|| LogError::Lost(log.path.clone()))?;
+        let torn = if length > log.folded.tip.end { log.folded.catch_up(&log.place)? } else { Vec::new() };
         if torn.is_empty() { self.start() } else { self.recover(&torn) }
     }
 
