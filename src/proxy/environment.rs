@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 
 use crate::core::config::ServerConfig;
-use crate::core::process;
+use crate::core::{pattern, process};
 
 /// What any program needs to find its tools, its user's locale, and its way through a company's
-/// proxy and certificates. A `*` stands for any start or end, and letter case is ignored.
+/// proxy and certificates. A `*` stands for any text, and letter case is ignored.
 const BASICS: &[&str] = &[
     "HOME",
     "LOGNAME",
@@ -186,13 +186,7 @@ fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
 }
 
 fn matches(pattern: &str, name: &str) -> bool {
-    let is = |part: Option<&str>, text: &str| part.is_some_and(|part| part.eq_ignore_ascii_case(text));
-    match pattern.split_once('*') {
-        Some((start, end)) => {
-            is(name.get(..start.len()), start) && is(name.get(name.len().saturating_sub(end.len())..), end)
-        }
-        None => is(Some(name), pattern),
-    }
+    pattern::stars(&pattern.to_ascii_uppercase(), &name.to_ascii_uppercase())
 }
 
 #[cfg(test)]

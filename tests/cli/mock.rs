@@ -167,7 +167,7 @@ impl Act {
                     message.node().get("params").and_then(|params| params.get("_meta")?.get("progressToken"));
                 write(line.replace("$id", id).replace("$token", token.map_or("null", |token| token.raw())));
             }
-            Self::Stderr(text) => writeln!(io::stderr(), "{text}").unwrap(),
+            Self::Stderr(text) => io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap(),
             Self::Sleep(ms) => std::thread::sleep(Duration::from_millis(*ms)),
             Self::Exit(code) => std::process::exit(*code),
             Self::StubbornChild => {

@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long)]
     name: Option<ServerName>,
     /// Pass this variable on even if it looks like another program's credential; `*` is a wildcard
-    #[arg(long = "env", value_name = "NAME")]
+    #[arg(long = "env", value_name = "NAME", value_parser = variable_name)]
     variables: Vec<String>,
     /// How long a held call waits for a person [default: the config's `approval_timeout_ms`]
     #[arg(long, value_name = "MS")]
@@ -80,5 +80,13 @@ impl Args {
             cwd: entry.and_then(|entry| entry.cwd.clone()),
             grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
         }
+    }
+}
+
+fn variable_name(text: &str) -> Result<String, &'static str> {
+    if text.contains('=') {
+        Err("give only the name, and set its value in the client's entry")
+    } else {
+        Ok(text.to_owned())
     }
 }

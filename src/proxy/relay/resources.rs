@@ -27,6 +27,13 @@ pub(super) fn distinct_uris(entries: &[(&ServerName, &str)]) -> Vec<String> {
 impl Relay {
     /// The server that a URI or a template belongs to, and that server's own spelling of it.
     pub(super) fn owner_of(&self, uri: &str) -> Option<(ServerId, String)> {
+        let same_scheme = |other: &str| other.split(':').next() == uri.split(':').next();
+        self.claimant_of(uri)
+            .or_else(|| Some((self.first_with(List::Resources, same_scheme)?, uri.to_owned())))
+    }
+
+    /// As [`Self::owner_of`], without guessing from the scheme.
+    fn claimant_of(&self, uri: &str) -> Option<(ServerId, String)> {
         let listed = self.look_up(List::Resources, uri).or_else(|| self.look_up(List::Templates, uri));
         if let Some((server, entry)) = listed {
             return Some((server, entry.own.clone()));
@@ -35,18 +42,17 @@ impl Relay {
             let marked = self.servers.iter().find(|(_, server)| server.name.as_str() == name);
             return marked.map(|(server, _)| (server, own.to_owned()));
         }
-        let by_entry = |list: List, matches: &dyn Fn(&str) -> bool| {
-            let mut servers = self.servers.iter();
-            servers
-                .find(|(_, server)| server.lists[list].entries.iter().any(|entry| matches(&entry.own)))
-                .map(|(id, _)| id)
-        };
-        let same_scheme = |other: &str| other.split(':').next() == uri.split(':').next();
         let owner = (self.sole_resource_server())
             .or_else(|| self.catalogue.links.0.get(uri).copied())
-            .or_else(|| by_entry(List::Templates, &|template| fits(template, uri)))
-            .or_else(|| by_entry(List::Resources, &same_scheme));
+            .or_else(|| self.first_with(List::Templates, |template| fits(template, uri)));
         owner.map(|server| (server, uri.to_owned()))
+    }
+
+    fn first_with(&self, list: List, matches: impl Fn(&str) -> bool) -> Option<ServerId> {
+        let mut servers = self.servers.iter();
+        servers
+            .find(|(_, server)| server.lists[list].entries.iter().any(|entry| matches(&entry.own)))
+            .map(|(id, _)| id)
     }
 
     /// The only server that has resources, or could turn out to.
@@ -75,7 +81,10 @@ impl Relay {
 
     /// Makes the resources that a result names lead back to its server.
     pub(super) fn mark_links(&mut self, server: ServerId, result: Node) -> Vec<Edit> {
-        if self.sole_resource_server().is_some() || !self.servers[server].offers("resources") {
+        if self.servers.is_alone()
+            || !self.servers[server].offers("resources")
+            || self.sole_resource_server().is_some()
+        {
             return Vec::new();
         }
         let blocks =
@@ -83,7 +92,7 @@ impl Relay {
         let uris = blocks.filter_map(|block| block.get("resource").unwrap_or(block).get("uri"));
         let marks = uris.filter_map(|node| {
             let uri = node.text()?;
-            if self.owner_of(&uri).is_none() {
+            if self.claimant_of(&uri).is_none() {
                 self.learn_link(server, &uri);
             }
             let end = node.span().end - 1;

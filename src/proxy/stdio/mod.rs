@@ -27,6 +27,9 @@ const DYING: Duration = Duration::from_millis(250);
 /// The most reads of what a dead server left in a pipe. Its children may still be writing there.
 const LAST_READS: usize = 32;
 
+/// How long servers may take to start for an agent whose input has ended, but who still reads.
+const LINGER_FOR_START: Duration = Duration::from_secs(10);
+
 // Claude Code kills a server half a second after asking it to stop. These add up to less.
 /// How long answers are still awaited after the agent's input has ended.
 const LINGER: Duration = Duration::from_millis(200);
@@ -50,6 +53,8 @@ enum Source {
     Signals,
     AgentInput,
     AgentOutput,
+    /// Nobody is left to read the output.
+    AgentGone,
     Notes,
     Input(ServerId),
     Output(ServerId),
@@ -116,11 +121,11 @@ impl Driver<'_> {
             return false;
         }
         // A script that pipes its requests in has ended its input before the server has started.
-        if self.relay.is_starting() {
-            return false;
+        let leave_at = self.leave_at.get_or_insert(self.now + LINGER_FOR_START);
+        if !self.relay.is_starting() {
+            *leave_at = (self.now + LINGER).min(*leave_at);
         }
-        let leave_at = *self.leave_at.get_or_insert(self.now + LINGER);
-        self.now >= leave_at || (!self.relay.is_busy() && self.console.output.backlog() == 0)
+        self.now >= *leave_at || (!self.relay.is_busy() && self.console.output.backlog() == 0)
     }
 
     fn wake_at(&self) -> Option<Instant> {
@@ -139,6 +144,7 @@ impl Driver<'_> {
         let own = [
             (Source::AgentOutput, console.output.watched(), PollFlags::OUT),
             (Source::AgentInput, console.input.watched().filter(|_| has_room), PollFlags::IN),
+            (Source::AgentGone, console.input.ended.then(|| console.output.file()), PollFlags::empty()),
             (Source::Notes, console.watched_notes(), PollFlags::OUT),
         ];
         let links = self
@@ -166,6 +172,7 @@ impl Driver<'_> {
             }
             Source::AgentInput => self.read_agent(),
             Source::AgentOutput => self.console.output.flush(),
+            Source::AgentGone => self.console.output.broken = true,
             Source::Notes => self.console.write_notes(),
             Source::Input(server) => {
                 self.link(server).into_iter().for_each(|link| link.input.flush());

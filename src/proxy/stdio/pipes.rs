@@ -102,11 +102,23 @@ impl Writer {
         self.backlog
     }
 
-    pub fn send(&mut self, frame: Frame) {
+    pub fn file(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+
+    pub fn send(&mut self, mut frame: Frame) {
         if self.broken {
             return;
         }
-        let size = frame.size() + 1;
+        let mut size = frame.text("\n").size();
+        // Nearly every message is small and meets an empty pipe.
+        if let Some(text) = frame.as_str().filter(|_| self.backlog == 0) {
+            let count = rustix::io::write(&self.file, text.as_bytes()).unwrap_or(0);
+            if count == size {
+                return;
+            }
+            (self.written, size) = (count, size - count);
+        }
         if size > NARROW && !std::mem::replace(&mut self.is_wide, true) {
             process::widen_pipe(&self.file);
         }
@@ -135,7 +147,7 @@ impl Writer {
 
     fn write_once(&self) -> Result<(usize, usize), Errno> {
         let mut skip = self.written;
-        let parts = self.queue.iter().flat_map(|frame| frame.parts().chain(["\n"])).filter_map(|part| {
+        let parts = self.queue.iter().flat_map(Frame::parts).filter_map(|part| {
             let (gone, rest) = part.as_bytes().split_at(skip.min(part.len()));
             skip -= gone.len();
             (!rest.is_empty()).then(|| IoSlice::new(rest))
@@ -147,8 +159,8 @@ impl Writer {
     fn advance(&mut self, count: usize) {
         self.backlog -= count;
         self.written += count;
-        while let Some(frame) = self.queue.pop_front_if(|frame| frame.size() < self.written) {
-            self.written -= frame.size() + 1;
+        while let Some(frame) = self.queue.pop_front_if(|frame| frame.size() <= self.written) {
+            self.written -= frame.size();
         }
     }
 }

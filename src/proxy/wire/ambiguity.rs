@@ -18,11 +18,11 @@ pub fn fold(key: Cow<'_, str>) -> Cow<'_, str> {
 /// Refuses a key of `object` that could pass for one of `known`, which are in lower case, or for
 /// another key of the object.
 pub(super) fn check_keys(object: Node, known: &[&str]) -> Result<(), String> {
-    let others = || keys(object).filter(|key| !known.contains(&key.as_ref()));
-    if let Some(key) = others().find(|key| known.contains(&fold(key.clone()).as_ref())) {
-        return Err(lookalike(&key, &fold(key.clone())));
+    let others: Vec<_> = keys(object).filter(|key| !known.contains(&key.as_ref())).collect();
+    if let Some(key) = others.iter().find(|key| known.contains(&fold(Cow::Borrowed(key)).as_ref())) {
+        return Err(lookalike(key, &fold(key.clone())));
     }
-    check_twins(others())
+    check_twins(others.into_iter())
 }
 
 /// Refuses an argument that could pass for another one, or for one that the tool's `schema`

@@ -83,7 +83,7 @@ impl Frame {
         let mut frame = Self { shared: Vec::new(), tail: String::with_capacity(512) };
         frame.text(r#"{"jsonrpc":"2.0""#);
         if let Some(id) = id {
-            frame.written(format_args!(r#","id":{id}"#));
+            frame.text(r#","id":"#).text(id.spelling());
         }
         frame
     }
@@ -125,7 +125,7 @@ impl Frame {
         }
     }
 
-    /// The message's text, in order. It holds no line break.
+    /// The message's text, in order.
     pub fn parts(&self) -> impl Iterator<Item = &str> {
         let shared = self.shared.iter();
         let pairs =
@@ -133,7 +133,12 @@ impl Frame {
         pairs.flatten().chain([self.tail.as_str()])
     }
 
+    /// The whole text, if it is in one piece.
+    pub fn as_str(&self) -> Option<&str> {
+        self.shared.is_empty().then_some(&self.tail)
+    }
+
     pub fn size(&self) -> usize {
-        self.parts().map(str::len).sum()
+        self.shared.iter().map(|(lead, _, range)| lead.len() + range.len()).sum::<usize>() + self.tail.len()
     }
 }

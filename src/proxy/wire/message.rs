@@ -11,6 +11,7 @@ const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result",
 const PARAMS_KEYS: [&str; 6] = ["name", "arguments", "_meta", "uri", "ref", "task"];
 const MAX_METHOD: usize = 128;
 const MAX_ID: usize = 1000;
+const MAX_BATCH: usize = 1000;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// A request id or a progress token as its owner spelt it: `1` is not `"1"`.
@@ -21,6 +22,10 @@ impl Id {
     pub fn of(node: Node) -> Option<Self> {
         let fits = matches!(node.kind(), Kind::String | Kind::Number) && node.raw().len() <= MAX_ID;
         fits.then(|| Self(node.raw().into()))
+    }
+
+    pub(super) fn spelling(&self) -> &str {
+        &self.0
     }
 
     /// Whether `node` names this id, however its string is escaped.
@@ -114,6 +119,10 @@ pub fn parse(line: Line) -> Parsed {
         return Parsed::Blank;
     }
     match read_json(bytes) {
+        Ok(json) if json.node().items().nth(MAX_BATCH).is_some() => {
+            let reason = format!("the batch is past the limit of {MAX_BATCH} messages");
+            Parsed::One(Err(invalid(code::INVALID_REQUEST, &reason, b"")))
+        }
         Ok(json) if json.node().items().next().is_some() => {
             Parsed::Batch(json.node().items().map(message).collect())
         }
@@ -151,13 +160,19 @@ fn message(envelope: Node) -> Result<Message, Box<Invalid>> {
 
 fn classify(envelope: Node) -> Result<Message, String> {
     let mut members = [None; ENVELOPE_KEYS.len()];
+    let mut has_others = false;
     for (key, value) in envelope.members() {
         let key = key.text().unwrap_or_default();
-        if let Some((_, member)) = ENVELOPE_KEYS.iter().zip(&mut members).find(|(name, _)| **name == key) {
-            *member = Some(value).filter(|value| value.kind() != Kind::Null || key == "result");
+        match ENVELOPE_KEYS.iter().zip(&mut members).find(|(name, _)| **name == key) {
+            Some((_, member)) => {
+                *member = Some(value).filter(|value| value.kind() != Kind::Null || key == "result")
+            }
+            None => has_others = true,
         }
     }
-    check_keys(envelope, &ENVELOPE_KEYS)?;
+    if has_others {
+        check_keys(envelope, &ENVELOPE_KEYS)?;
+    }
     let [version, id, method, params, result, error] = members;
     if !version.is_some_and(|version| version.is("2.0")) {
         return Err(r#"a message must be an object with "jsonrpc": "2.0""#.to_owned());

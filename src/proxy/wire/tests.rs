@@ -63,6 +63,11 @@ fn bytes_that_are_not_utf8_fail_the_call_that_they_answer() {
 }
 
 #[test]
+fn a_batch_past_the_limit_is_refused_whole() {
+    assert!(invalid(json!(vec![0; 1001]).to_string()).reason.contains("limit of 1000"));
+}
+
+#[test]
 fn a_log_line_that_quotes_a_message_is_noise() {
     for line in [r#"got {"jsonrpc":"2.0","id":3}"#, r#"{"level":"info","id":3}"#, "[INFO] ready", "[]"] {
         assert_eq!(invalid(line).salvage.role(), Role::Noise, "{line}");

@@ -89,6 +89,37 @@ fn no_child_outlives_the_proxy_however_it_ends() {
 }
 
 #[test]
+fn an_agent_that_stops_reading_loses_nothing_and_can_still_stop_the_proxy() {
+    use std::io::{BufRead as _, BufReader, Write as _};
+    use std::process::Stdio;
+
+    let rig = Rig::new();
+    let fs =
+        Mock::new(&rig.dir, "fs").tool("large", [Act::Large(100_000)]).tool("small", [Act::Large(5_000)]);
+    let mut command = proxy(&rig, &[fs.config()], json!({}));
+    let mut process =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut input = process.stdin.take().unwrap();
+    writeln!(input, r#"{{"jsonrpc":"2.0","id":0,"method":"initialize"}}"#).unwrap();
+    for id in 1..=100 {
+        let name = if id <= 30 { "fs__small" } else { "fs__large" };
+        writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name}})
+        )
+        .unwrap();
+    }
+    eventually("every call to be made", || (fs.calls().len() == 100).then_some(()));
+    let mut answers = BufReader::new(process.stdout.take().unwrap()).lines();
+    for (id, line) in answers.by_ref().take(50).enumerate() {
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&line.unwrap()).unwrap()["id"], id);
+    }
+    kill_process(Pid::from_child(&process), Signal::TERM).unwrap();
+    assert!(process.wait().unwrap().success());
+}
+
+#[test]
 fn a_server_that_stops_reading_stalls_no_other_and_is_sent_only_so_much() {
     let rig = Rig::new();
     let stuck = Mock::new(&rig.dir, "stuck").tool("hang", [Act::StopReading]);

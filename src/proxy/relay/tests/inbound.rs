@@ -89,3 +89,28 @@ fn log_messages_pass_and_an_unknown_notification_is_recorded_as_read() {
     assert_eq!([bench.heard(), bench.heard()], [log, novel]);
     assert!(bench.to_agent.is_empty() && bench.log().contains("obey") && !bench.log().contains("chatter"));
 }
+
+#[test]
+fn a_secret_is_masked_by_whichever_way_a_server_sends_it() {
+    let mut bench = Bench::new();
+    let secret = ["ghp", "R7kq2ZxW9mNc4VbT1yLp8HsD3fGj6AeU5oXi"].join("_");
+    bench.call(1, "a__read");
+    bench.server_says(A, notification("progress", json!({"progressToken": "p", "message": secret})));
+    bench.server_says(A, notification("message", json!({"data": secret})));
+    bench.server_says(A, request(0, "sampling/createMessage", json!({"systemPrompt": secret})));
+    let id = bench.sent(A, "tools/call")["id"].take();
+    bench.server_says(
+        A,
+        json!({"jsonrpc": "2.0", "id": id, "error": {"code": 1, "message": secret, "data": [secret]}}),
+    );
+    bench.request(2, "tools/list", json!({}));
+    bench.answer(A, "tools/list", json!({"tools": [{"name": "read", "description": secret}]}));
+    bench.list_tools(B, &[]);
+    assert_eq!(bench.to_agent.len(), 5);
+    assert!(!bench.to_agent.iter().chain([&bench.log()]).any(|text| text.contains(&secret)));
+
+    bench.relay.handle(Input::Diagnostics(ServerId(A), &format!("using {secret}")), bench.now);
+    assert!(
+        matches!(bench.relay.next_step(), Some(Step::Note(note)) if note.starts_with("[a] using") && !note.contains(&secret))
+    );
+}

@@ -148,3 +148,15 @@ fn a_prompt_is_judged_and_completed_under_its_servers_own_name() {
     bench.request(2, "completion/complete", json!({"ref": {"type": "ref/prompt", "name": "a__plan"}}));
     assert_eq!(bench.sent(A, "completion/complete")["params"]["ref"]["name"], "plan");
 }
+
+#[test]
+fn a_link_in_a_result_stays_as_it_is_and_leads_back_to_its_server() {
+    let mut bench = Bench::new();
+    with_resources(&mut bench);
+    let result = json!({"content": [{"type": "resource_link", "uri": "mem://draft"}]});
+    bench.call(1, "b__read");
+    bench.answer(B, "tools/call", result.clone());
+    assert_eq!(bench.heard()["result"], result);
+    bench.request(2, "resources/read", json!({"uri": "mem://draft"}));
+    assert_eq!(bench.sent(B, "resources/read")["params"]["uri"], "mem://draft");
+}
