@@ -240,6 +240,9 @@ impl Walker<'_> {
             sources.len() > 1 || destination.ends_with('/') || folder.is_dir() || self.made.contains(&folder);
         let stays = self.zone(&folder) == Zone::Project;
         for source in sources {
+            if !self.spend(destination.len()) {
+                return;
+            }
             let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
             let new = if is_folder { format!("{destination}/{name}") } else { destination.to_owned() };
             let before = command.touches.len();

@@ -210,7 +210,10 @@ impl Walker<'_> {
             return;
         }
         let files: Vec<_> = arguments.values(&program.reads).map(|file| self.content(file)).collect();
-        let texts = arguments.values(&program.code).chain(arguments.after(0)).chain([input.text()]);
+        // A key-value store's operands are one command; elsewhere each may be a statement.
+        let operands =
+            arguments.after(0).collect::<Vec<_>>().join(if program.code.is_empty() { " " } else { ";" });
+        let texts = arguments.values(&program.code).chain([&operands, input.text()]);
         let is_remote = command.targets.iter().any(|target| !target.is_loopback());
         self.spend(input.text().len());
         for text in texts.chain(files.iter().map(Stream::text)) {

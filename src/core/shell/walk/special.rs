@@ -16,6 +16,12 @@ impl Walker<'_> {
             "git" => self.git(call, command),
             "curl" | "http" | "https" | "xh" | "gh" => self.attachments(call, command),
             "docker" | "podman" | "nerdctl" => self.mounts(call, command),
+            // These run any installed program that is named in place of a subcommand.
+            "yarn" | "pnpm" | "bun" => {
+                let first = call.arguments.operands.first()?;
+                self.program(first.text).filter(|program| program.has_subcommands())?;
+                return Some(self.invoke(call.arguments.words.get(first.at..)?, call.input));
+            }
             "dd" => {
                 for (key, file) in call.arguments.after(0).filter_map(|operand| operand.split_once('=')) {
                     match key {
@@ -45,7 +51,12 @@ impl Walker<'_> {
         roots.extend(roots.is_empty().then_some("."));
         let (mut names, mut negated, mut filtered) = (Vec::new(), false, false);
         let mut outputs = Vec::new();
-        while let Some(word) = words.next().filter(|_| self.spend(roots.len() * (names.len() + 1))) {
+        let (root_bytes, mut selection_bytes) = (roots.iter().map(|root| root.len() + 8).sum::<usize>(), 0);
+        while let Some(word) = words.next() {
+            selection_bytes += root_bytes + roots.len() * words.peek().map_or(0, |next| next.len());
+            if !self.spend(selection_bytes) {
+                return Stream::Nothing;
+            }
             match word.as_str() {
                 "-name" | "-iname" | "-path" | "-ipath" if !negated => {
                     names.extend(words.next().and_then(|name| name.rsplit('/').next()));
@@ -143,6 +154,9 @@ impl Walker<'_> {
         let start = arguments.operands.first().map_or(usize::MAX, |first| first.at);
         let global = arguments.options.iter().filter(|option| option.name == "-c" && option.at < start);
         for (key, value) in global.filter_map(|option| option.value?.split_once('=')) {
+            if self.fuel == 0 {
+                return;
+            }
             let is_called = key.strip_prefix("alias.") == operands.first().copied();
             let more =
                 arguments.words.get(start.saturating_add(1)..).filter(|_| is_called).unwrap_or_default();
