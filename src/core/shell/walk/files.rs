@@ -13,7 +13,7 @@ use crate::core::shell::{Command, Risk, Target, TargetKind, shown};
 pub const TEMPORARY: &str = "/tmp";
 const SCRATCH: [&str; 6] =
     [TEMPORARY, "/var/tmp", "/dev/shm", "/private/tmp", "/var/folders", "/private/var/folders"];
-const SYSTEM: [&str; 12] = [
+const SYSTEM: [&str; 14] = [
     "/etc",
     "/usr",
     "/bin",
@@ -24,6 +24,8 @@ const SYSTEM: [&str; 12] = [
     "/sys",
     "/proc",
     "/var/spool",
+    "/var/log",
+    "/var/lib",
     "/System",
     "/Library",
 ];
@@ -54,7 +56,7 @@ impl Walker<'_> {
             return;
         }
         if access == Access::Write {
-            command.raise(Risk::Local, None);
+            command.raise(if self.site == Site::Remote { Risk::RemoteCommand } else { Risk::Local }, None);
         }
         if self.site != Site::Here {
             return;
