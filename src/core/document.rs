@@ -83,12 +83,12 @@ impl Document {
 
     /// Reads the text as YAML if the file's name says so, and otherwise as JSON.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
+        if self.is_yaml() { self.parse_yaml() } else { self.parse_json() }
+    }
+
+    pub fn is_yaml(&self) -> bool {
         let extension = self.path.extension().unwrap_or_default();
-        if extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml") {
-            self.parse_yaml()
-        } else {
-            self.parse_json()
-        }
+        extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
     }
 
     pub fn parse_json<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {

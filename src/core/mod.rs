@@ -19,6 +19,7 @@ pub mod pattern;
 pub mod pins;
 pub mod policy;
 pub mod process;
+pub mod replay;
 pub mod scan;
 pub mod session;
 pub mod shell;

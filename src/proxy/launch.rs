@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::environment::{Environment, Unset};
-use crate::core::config::ServerConfig;
+use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::ServerName;
 use crate::core::process::Group;
 
@@ -87,8 +87,29 @@ impl Launch {
     }
 }
 
+/// The server that a command line starts. The config's entry with this name, or else this command
+/// line, lends its other settings.
+pub fn wrapped_server(config: &Config, name: Option<&ServerName>, line: &[String]) -> ServerConfig {
+    let (command, args) =
+        line.split_first().map(|(first, rest)| (first.clone(), rest.to_vec())).unwrap_or_default();
+    let entry = config.downstream_servers.iter().find(|entry| match name {
+        Some(name) => entry.name == *name,
+        None => entry.command == command && entry.args == args,
+    });
+    let name = name.or(entry.map(|entry| &entry.name));
+    let shipped = || grades::set_for_command(line).map(str::to_owned);
+    ServerConfig {
+        name: name.cloned().unwrap_or_else(|| default_server_name(line)),
+        command,
+        args,
+        env: entry.map(|entry| entry.env.clone()).unwrap_or_default(),
+        cwd: entry.and_then(|entry| entry.cwd.clone()),
+        grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
+    }
+}
+
 /// The name of the package or file that a command line runs.
-pub fn default_server_name(command: &[String]) -> ServerName {
+fn default_server_name(command: &[String]) -> ServerName {
     let mut words = command.iter().map(String::as_str);
     while let Some(word) = words.next() {
         let is_launcher = LAUNCHERS.contains(&stem(word).trim_end_matches(|c: char| c.is_ascii_digit()));

@@ -12,6 +12,6 @@ pub mod stdio;
 mod survey;
 pub mod wire;
 
-pub use launch::{Launch, default_server_name};
+pub use launch::{Launch, wrapped_server};
 pub use names::shown_name;
 pub use survey::{SurveyError, list_tools};

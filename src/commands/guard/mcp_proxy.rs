@@ -39,6 +39,16 @@ pub(super) fn serve(
     launches: &[Launch],
     remedy: &str,
 ) -> Result<(), CommandError> {
+    if !setup.silent {
+        announce(ui, &setup, launches, remedy);
+    }
+    stdio::serve(setup, face, launches).map_err(|error| match error {
+        ServeError::Session(error) => error.into(),
+        ServeError::Streams(_) | ServeError::NoServer(_) => CommandError::failed(error),
+    })
+}
+
+fn announce(ui: &mut Ui, setup: &Setup, launches: &[Launch], remedy: &str) {
     ui.note(format_args!("lodestar: {}", text::one_line(&setup.describe())));
     for Launch { config, environment } in launches {
         if let Some(environment) =
@@ -51,8 +61,4 @@ pub(super) fn serve(
             ));
         }
     }
-    stdio::serve(setup, face, launches).map_err(|error| match error {
-        ServeError::Session(error) => error.into(),
-        ServeError::Streams(_) | ServeError::NoServer(_) => CommandError::failed(error),
-    })
 }

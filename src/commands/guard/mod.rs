@@ -3,6 +3,7 @@ mod mcp_proxy;
 mod resume;
 mod stop;
 mod wrap;
+mod wrap_output;
 
 use super::{CommandError, Ui};
 

@@ -2,16 +2,22 @@ use std::path::PathBuf;
 
 use super::mcp_proxy::serve;
 use crate::commands::approve::prompt::Prompter;
+use super::wrap_output::{Follower, list_rules};
 use crate::commands::{CommandError, Ui};
-use crate::core::config::{Config, ServerConfig, Setup, grades};
+use crate::core::agent_wall::AuditFile;
+use crate::core::config::{Project, Setup};
+use crate::core::files::FileError;
+use crate::core::gate::Rulebook;
+use crate::core::home::Home;
 use crate::core::model::ServerName;
 use crate::proxy::relay::Face;
-use crate::proxy::{Launch, default_server_name};
+use crate::proxy::{Launch, wrapped_server};
 
 /// Govern one MCP server, leaving its identity and tool names as they are
 #[derive(clap::Args)]
 pub struct Args {
-    /// The rules [default: the project's accepted config, or else the built-in profile]
+    /// A config or an Agent Wall file [default: $AGENT_WALL_CONFIG, or else the project's accepted
+    /// one, or else the built-in profile]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The server's name in rules and logs [default: its package or file name]
@@ -26,21 +32,38 @@ pub struct Args {
     /// Ask on this terminal about holds below L4
     #[arg(long)]
     prompt: bool,
+    /// Also append each verdict to this file, as Agent Wall does [default: $AGENT_WALL_LOG]
+    #[arg(short, long, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+    /// Leave out the opening lines and the closing totals
+    #[arg(short, long)]
+    silent: bool,
+    /// List the rules, and start nothing
+    #[arg(long)]
+    dry_run: bool,
     /// The server's command line
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    #[arg(required_unless_present = "dry_run", trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let setup = Setup::load(args.config.as_deref())?;
-    let server = args.server(&setup.config);
+    let mut setup = args.setup()?;
+    if args.dry_run {
+        Rulebook::new(&setup)?;
+        return Ok(list_rules(ui, &setup)?);
+    }
+    setup.silent = args.silent;
+    let audit = args.audit_file(&setup)?;
+    let follower = Follower::attach(&mut setup, audit);
+    let server = wrapped_server(&setup.config, args.name.as_ref(), &args.command);
     let launch = Launch::wrapped(&server, &args.variables);
     let setup = setup.adjusted(move |config| {
         config.downstream_servers.retain(|other| other.name != server.name);
         config.downstream_servers.push(server.clone());
     });
     let (setup, _prompter) = args.holding(ui, setup);
-    serve(ui, setup, Face::Transparent, &[launch], "add `--env NAME` before the `--`")
+    serve(ui, setup, Face::Transparent, &[launch], "add `--env NAME` before the `--`")?;
+    follower.lock().map_or(Ok(()), |follower| follower.finish(ui, args.silent))
 }
 
 impl Args {
@@ -59,27 +82,20 @@ impl Args {
         (setup, None)
     }
 
-    /// The config's entry with this name, or else this command line, lends its other settings.
-    fn server(&self, config: &Config) -> ServerConfig {
-        let (command, args) = self
-            .command
-            .split_first()
-            .map(|(first, rest)| (first.clone(), rest.to_vec()))
-            .unwrap_or_default();
-        let entry = config.downstream_servers.iter().find(|entry| match &self.name {
-            Some(name) => entry.name == *name,
-            None => entry.command == command && entry.args == args,
-        });
-        let name = self.name.as_ref().or(entry.map(|entry| &entry.name));
-        let shipped = || grades::set_for_command(&self.command).map(str::to_owned);
-        ServerConfig {
-            name: name.cloned().unwrap_or_else(|| default_server_name(&self.command)),
-            command,
-            args,
-            env: entry.map(|entry| entry.env.clone()).unwrap_or_default(),
-            cwd: entry.and_then(|entry| entry.cwd.clone()),
-            grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
+    fn setup(&self) -> Result<Setup, CommandError> {
+        let named = self.config.clone().or_else(|| variable("AGENT_WALL_CONFIG"));
+        if named.is_some() {
+            return Ok(Setup::load(named.as_deref())?);
         }
+        let home = Home::from_env()?;
+        let project = Project::here(&home)?.with_agent_wall(&home);
+        Ok(Setup::found(home, project)?)
+    }
+
+    fn audit_file(&self, setup: &Setup) -> Result<Option<AuditFile>, FileError> {
+        let path = self.log_file.clone().or_else(|| variable("AGENT_WALL_LOG"));
+        let key = setup.config.agent_wall.as_ref().and_then(|wall| wall.signing_key.clone());
+        path.map(|path| AuditFile::create(setup.cwd.join(path), key)).transpose()
     }
 }
 
@@ -89,4 +105,9 @@ fn variable_name(text: &str) -> Result<String, &'static str> {
     } else {
         Ok(text.to_owned())
     }
+}
+
+/// A client's config often sets a variable to nothing in order to unset it.
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

@@ -1,13 +1,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::source::ConfigArg;
 use crate::commands::signer::{SignerArgs, approvers_in_force};
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Setup, Texts};
 use crate::core::document::Document;
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
-use crate::core::paths;
 
 /// Show what changed in a config and its policy, and put it in force, for running doors too
 ///
@@ -57,9 +57,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 }
 
 fn config_path(named: Option<&Path>, home: &Home) -> Result<PathBuf, CommandError> {
-    let project = Project::here(home)?;
-    let project = if project.config.is_some() { project } else { project.with_agent_wall(home) };
-    named.map(|path| paths::normal(&project.cwd.join(path))).or(project.config).ok_or_else(|| {
+    ConfigArg { config: named.map(Path::to_owned) }.path(home)?.ok_or_else(|| {
         CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
             .hint("name a config with `--config FILE`")
     })

@@ -1,6 +1,7 @@
 //! Agent Wall's `agent-wall.yaml`, translated into Lodestar's own rules and settings. Nothing else
 //! knows that format.
 
+mod audit;
 mod file;
 mod pattern;
 mod rules;
@@ -12,6 +13,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+
+pub use audit::AuditFile;
 
 use super::document::{Document, DocumentError};
 use super::hosts::Egress;

@@ -205,7 +205,7 @@ impl Config {
                 return Some((format!("\"{name}\""), format!("the server `{name}` has an empty `command`")));
             }
             let set = set.as_ref()?;
-            grades::check_set_name(set).err().map(|message| (format!("\"{set}\""), message))
+            grades::set_named(set).err().map(|message| (format!("\"{set}\""), message))
         })
     }
 }

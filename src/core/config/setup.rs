@@ -8,6 +8,7 @@ use crate::core::agent_wall::AgentWall;
 use crate::core::document::Document;
 use crate::core::files::At as _;
 use crate::core::home::Home;
+use crate::core::log::Tap;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
 use crate::core::paths::{self, Places};
 use crate::core::policy::Policy;
@@ -75,6 +76,10 @@ pub struct Setup {
     pub kept: Option<String>,
     /// The key with which this process signs what a person allows on its own terminal.
     pub terminal_key: Option<PublicKey>,
+    /// Sees every record that this door writes.
+    pub tap: Option<Tap>,
+    /// Whether the door keeps quiet about itself.
+    pub silent: bool,
     /// The text in force. The built-in profile has none.
     texts: Option<Texts>,
     /// The accepted copy as last seen, by which a new acceptance is noticed.
@@ -124,6 +129,8 @@ impl Setup {
             policy: Arc::new(Policy::builtin()),
             kept: None,
             terminal_key: None,
+            tap: None,
+            silent: false,
             texts: None,
             accepted: None,
             log_base,

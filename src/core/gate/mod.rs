@@ -75,6 +75,10 @@ impl Judgement {
         &self.findings
     }
 
+    pub fn deciding(&self) -> Option<&Finding> {
+        Finding::deciding(&self.findings)
+    }
+
     /// The limits that the call counts against if it runs.
     pub fn charges(&self) -> &[Charge] {
         &self.charges

@@ -26,7 +26,7 @@ pub use place::Place;
 pub use read::Reader;
 pub use snapshot::{Fold, fold};
 pub use verify::{Integrity, verify, verify_with};
-pub use write::{Locked, Log, Receipt};
+pub use write::{Locked, Log, Receipt, Tap};
 
 use super::files::FileError;
 use super::signing::KeyError;

@@ -31,8 +31,12 @@ impl Receipt {
     }
 }
 
+/// Called with each record as it is appended, while the log is locked.
+pub type Tap = std::sync::Arc<dyn Fn(&Place, &Record) + Send + Sync>;
+
 /// An open log, and the fold `S` of everything in it.
 pub struct Log<S> {
+    pub tap: Option<Tap>,
     place: Place,
     home: Home,
     path: PathBuf,
@@ -69,6 +73,7 @@ impl<S: Fold> Log<S> {
             buffers: Buffers::default(),
             sealer,
             unsealed: 0,
+            tap: None,
         };
         log.lock()?.check_head()?;
         Ok(log)
@@ -132,6 +137,7 @@ impl<S: Fold> Locked<'_, S> {
         log.file.write_all(&log.buffers.line).at("write", &log.path)?;
         log.folded.advance(&record, after);
         log.unsealed += 1;
+        log.tap.iter().for_each(|tap| tap(log.place(), &record));
         Ok(Receipt { seq: record.seq })
     }
 

@@ -58,7 +58,18 @@ impl Finding {
 
     /// The finding as it would have been outside observe mode.
     pub fn enforced(&self) -> Self {
-        Self { effect: self.waived.unwrap_or(self.effect), waived: None, ..self.clone() }
+        Self { effect: self.unwaived_effect(), waived: None, ..self.clone() }
+    }
+
+    pub fn unwaived_effect(&self) -> Effect {
+        self.waived.unwrap_or(self.effect)
+    }
+
+    /// The first of the strictest of `findings` or, if nothing objects, the policy's.
+    pub fn deciding(findings: &[Self]) -> Option<&Self> {
+        findings.iter().rev().max_by_key(|finding| {
+            (finding.effect, finding.effect == Effect::Allow && finding.stage == Stage::Policy)
+        })
     }
 
     /// The bars that an approver must meet to clear all of `findings`.

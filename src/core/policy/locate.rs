@@ -19,12 +19,17 @@ impl<'a> RulePlaces<'a> {
     }
 
     /// The line and column of the rule at `at`.
-    pub fn start(&self, at: usize) -> (usize, usize) {
-        self.starts.get(at).copied().unwrap_or((1, 1))
+    pub fn start(&self, at: usize) -> Option<(usize, usize)> {
+        self.starts.get(at).copied()
+    }
+
+    /// How many rules the file has.
+    pub fn count(&self) -> usize {
+        self.starts.len()
     }
 
     pub fn mistake(&self, at: usize, message: String) -> DocumentError {
-        let (line, column) = self.start(at);
+        let (line, column) = self.start(at).unwrap_or((1, 1));
         self.document.mistake(line, column, message)
     }
 }

@@ -4,6 +4,7 @@
 
 mod command;
 mod document;
+mod draft;
 mod example;
 mod index;
 mod limit;
@@ -20,6 +21,7 @@ use std::sync::OnceLock;
 
 pub use command::CommandPattern;
 pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
+pub use draft::Draft;
 pub use example::{Case, Cases, Example};
 pub use limit::{Charge, Limit, Metered, Usage, Window};
 pub use lint::{Lint, Surroundings};
@@ -33,6 +35,9 @@ use self::index::Index;
 use self::matching::Candidate;
 use super::model::{Ceiling, Effect, Finding, Level, Stage, ToolName};
 use super::paths::Places;
+
+/// What `policy init` writes.
+pub const STARTER: &str = include_str!("starter.yaml");
 
 /// The name of the finding when no rule matches.
 pub const NO_MATCH: &str = "no-match";
@@ -115,7 +120,7 @@ impl Policy {
     }
 
     /// The rule that decides a call, with its place in the list.
-    pub fn deciding_rule(&self, subject: &Subject<'_>) -> Option<(usize, &Rule)> {
+    fn deciding_rule(&self, subject: &Subject<'_>) -> Option<(usize, &Rule)> {
         self.hiding_rule(subject.tool).or_else(|| {
             let index = self.index.get_or_init(|| Index::of(&self.document.rules));
             let candidate = Candidate::new(subject);

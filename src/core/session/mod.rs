@@ -69,6 +69,7 @@ impl Session {
         let (home, actor) = (setup.home.clone(), setup.actor_id());
         let rules = Rules::new(setup)?;
         let mut log = Log::open(place, home)?;
+        log.tap = rules.setup().tap.clone();
         rules.record(&mut log.lock()?, &actor, door)?;
         Ok(Self { rules, log, actor, door, offered: HashMap::new(), notices: VecDeque::new() })
     }

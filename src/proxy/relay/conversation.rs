@@ -48,6 +48,9 @@ impl Relay {
     }
 
     pub(super) fn announce_session(&mut self) {
+        if self.session.setup().silent {
+            return;
+        }
         let place = self.session.place();
         let (session, log) = (&place.session, place.records());
         self.note(&format!(

@@ -1,10 +1,14 @@
 //! Which grade a tool has: the operator's, or else a shipped one that the operator asked for. What
 //! a server says of itself never counts.
 
+mod propose;
+
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
+
+pub use propose::propose;
 
 use super::Config;
 use crate::core::model::{Grade, Level, ToolName};
@@ -87,10 +91,16 @@ fn names_package(word: &str, package: &str) -> bool {
     })
 }
 
-pub(super) fn check_set_name(name: &str) -> Result<(), String> {
+/// A tool's grade in a shipped set.
+pub fn shipped(set: &str, tool: &str) -> Option<&'static Grade> {
+    SERVERS.iter().find(|shipped| shipped.name == set)?.grade(tool)
+}
+
+/// The name, if a shipped set has it.
+pub fn set_named(name: &str) -> Result<&'static str, String> {
     let names = || SERVERS.iter().map(|set| set.name);
-    if names().any(|known| known == name) {
-        return Ok(());
+    if let Some(known) = names().find(|known| *known == name) {
+        return Ok(known);
     }
     Err(match text::closest(name, names()) {
         Some(known) => format!("there are no shipped grades named `{name}`; did you mean `{known}`?"),
@@ -133,6 +143,13 @@ impl Grades {
         let by_glob =
             || self.globs.iter().find(|(glob, _)| stars(glob, tool.as_str())).map(|(_, grade)| grade);
         self.exact.get(tool.as_str()).or_else(by_glob)
+    }
+
+    /// Grades a tool that the config does not, for a dry run of a door that would.
+    pub fn assume(&mut self, tool: &ToolName, grade: &Grade) {
+        if self.of(tool).is_none() {
+            self.exact.insert(tool.to_string(), grade.clone());
+        }
     }
 
     /// `None` for an ungraded tool.

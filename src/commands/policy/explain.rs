@@ -1,0 +1,131 @@
+use std::io;
+use std::path::PathBuf;
+
+use owo_colors::Style;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::source::{RulesArgs, note_if_not_in_force};
+use crate::commands::ui::JsonFlag;
+use crate::commands::{CommandError, Exit, Ui};
+use crate::core::json::{Json, Kind};
+use crate::core::model::{Call, Effect, Finding, Grade, Stage, ToolName};
+use crate::core::paths::Access;
+use crate::core::text;
+
+const STAGES: [Stage; 8] = [
+    Stage::KillSwitch,
+    Stage::SelfProtection,
+    Stage::Floor,
+    Stage::Scan,
+    Stage::Limit,
+    Stage::Policy,
+    Stage::Provenance,
+    Stage::Sentinel,
+];
+
+/// Show what each stage of the gate makes of a call, and which rule decides it
+///
+/// The call is judged as the first of a session. It is neither run nor recorded.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The tool, such as `mcp.fs.write_file` or `builtin.shell`
+    #[arg(short, long, value_name = "NAME")]
+    tool: String,
+    /// Its arguments, as a JSON object
+    #[arg(long, value_name = "JSON")]
+    args: Option<String>,
+    /// One text argument; may be repeated
+    #[arg(short, long, value_name = "KEY=VALUE", conflicts_with = "args")]
+    arg: Vec<String>,
+    #[command(flatten)]
+    rules: RulesArgs,
+    #[command(flatten)]
+    json: JsonFlag,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    tool: &'a ToolName,
+    grade: &'a Grade,
+    graded: bool,
+    paths: Vec<(Access, &'a PathBuf)>,
+    hosts: Vec<&'a str>,
+    findings: &'a [Finding],
+    verdict: Effect,
+    rule: Option<&'a str>,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let mut call = Call::new(args.tool.as_str().into(), args.arguments()?);
+    let mut trial = args.rules.trial()?;
+    let (facts, judgement) = trial.judge(&mut call);
+    let explained = Explained {
+        tool: &facts.call.tool,
+        grade: &facts.grade,
+        graded: facts.graded,
+        paths: facts.touches.iter().map(|touch| (touch.access, &touch.real)).collect(),
+        hosts: facts.hosts.iter().map(|contact| contact.host.as_str()).collect(),
+        findings: judgement.findings(),
+        verdict: judgement.effect(),
+        rule: judgement.deciding().map(|finding| finding.rule.as_str()),
+    };
+    ui.show(args.json, &explained, |ui, explained| render(ui, explained, &trial.setup.policy.label()))?;
+    note_if_not_in_force(ui, &trial.setup)
+}
+
+impl Args {
+    fn arguments(&self) -> Result<Json, CommandError> {
+        let usage = |message: String| {
+            CommandError::new(Exit::Usage, message)
+                .hint(r#"write --args '{"path": "a.txt"}', or --arg path=a.txt"#)
+        };
+        let pair = |typed: &String| match typed.split_once('=') {
+            Some((key, value)) => Ok((key.to_owned(), Value::from(value))),
+            None => Err(usage(format!("`{typed}` has no `=`"))),
+        };
+        let pairs: Map<_, _> = self.arg.iter().map(pair).collect::<Result<_, _>>()?;
+        match self.args.as_deref().map_or_else(|| Json::of(&pairs), Json::parse) {
+            Ok(json) if json.node().kind() == Kind::Object => Ok(json),
+            Ok(_) => Err(usage("`--args` is not a JSON object".to_owned())),
+            Err(error) => Err(usage(format!("`--args` is not JSON: {error}"))),
+        }
+    }
+}
+
+fn render(ui: &mut Ui, call: &Explained, policy: &str) -> io::Result<()> {
+    let Grade { level, reversibility, blast_radius, .. } = call.grade;
+    let assumed = if call.graded { "" } else { " (assumed: the tool is ungraded)" };
+    let mut fields = vec![
+        ("tool", text::one_line(call.tool.as_str()).into_owned()),
+        ("grade", format!("{level}, {reversibility}, blast radius {blast_radius}{assumed}")),
+        ("policy", policy.to_owned()),
+    ];
+    fields.extend(call.paths.iter().map(|(access, path)| (access.word(), path.display().to_string())));
+    fields.extend(call.hosts.iter().map(|host| ("host", (*host).to_owned())));
+    ui.fields(fields)?;
+    ui.line("")?;
+    for stage in STAGES {
+        let mut findings = call.findings.iter().filter(|finding| finding.stage == stage).peekable();
+        if findings.peek().is_none() {
+            ui.line(ui.paint(format_args!("  {stage:<16} -"), Style::new().dimmed()))?;
+        }
+        for finding in findings {
+            let effect = painted(ui, finding.unwaived_effect());
+            let waived = if finding.waived.is_some() { " (waived by observe mode)" } else { "" };
+            let said = format!("{}: {}{waived}", finding.rule, finding.reason);
+            ui.line(format_args!("  {stage:<16} {effect}  {}", text::one_line(&said)))?;
+        }
+    }
+    let verdict = painted(ui, call.verdict);
+    ui.line(format_args!("\n{verdict} by `{}`", text::one_line(call.rule.unwrap_or_default())))
+}
+
+fn painted(ui: &Ui, effect: Effect) -> String {
+    let style = match effect {
+        Effect::Allow => Style::new().green(),
+        Effect::Hold => Style::new().yellow(),
+        Effect::Deny => Style::new().red(),
+    };
+    ui.paint(effect, style.bold())
+}

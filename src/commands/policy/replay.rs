@@ -1,0 +1,96 @@
+use std::io;
+
+use serde::Serialize;
+
+use super::source::RulesArgs;
+use crate::commands::logs::LogArgs;
+use crate::commands::ui::JsonFlag;
+use crate::commands::{CommandError, Exit, Ui};
+use crate::core::home::Home;
+use crate::core::log::Place;
+use crate::core::replay::{self, Change};
+use crate::core::text;
+
+/// More changes than this are only counted, unless JSON is asked for.
+const SHOWN: usize = 200;
+
+/// Show which recorded calls a policy would decide otherwise
+///
+/// The policy, limits and egress rules are asked again; what the other stages found stands. Nothing
+/// is run or recorded.
+#[derive(clap::Args)]
+pub struct Args {
+    /// By default, the latest
+    #[arg(value_name = "SESSION")]
+    sessions: Vec<String>,
+    /// Every session of the project
+    #[arg(long, conflicts_with = "sessions")]
+    all: bool,
+    /// Exit 1 if any call would be decided otherwise
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    rules: RulesArgs,
+    #[command(flatten)]
+    logs: LogArgs,
+    #[command(flatten)]
+    json: JsonFlag,
+}
+
+#[derive(Default, Serialize)]
+struct Replayed {
+    policy: String,
+    sessions: usize,
+    calls: u64,
+    changes: Vec<Change>,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let mut trial = args.rules.trial()?;
+    let places = chosen(&args.logs, &trial.setup.home, &args.sessions, args.all)?;
+    let mut replayed =
+        Replayed { policy: trial.setup.policy.label(), sessions: places.len(), ..Replayed::default() };
+    for place in &places {
+        replayed.calls += replay::compare(&mut trial.book, place, &mut replayed.changes)?;
+    }
+    ui.show(args.json, &replayed, render)?;
+    if args.check && !replayed.changes.is_empty() { Err(CommandError::quiet(Exit::Failed)) } else { Ok(()) }
+}
+
+/// The sessions named or, with none, the latest or `all` of the project's.
+pub(super) fn chosen(
+    logs: &LogArgs,
+    home: &Home,
+    typed: &[String],
+    all: bool,
+) -> Result<Vec<Place>, CommandError> {
+    if !typed.is_empty() {
+        return typed.iter().map(|id| logs.session(home, Some(id))).collect();
+    }
+    // With no session at all, this is the error that says where it looked.
+    let latest = logs.session(home, None)?;
+    let mut places = if all { logs.nearby(home)?.sessions()? } else { vec![latest.clone()] };
+    places.retain(|place| place.project == latest.project);
+    Ok(places)
+}
+
+fn render(ui: &mut Ui, Replayed { policy, sessions, calls, changes }: &Replayed) -> io::Result<()> {
+    if !changes.is_empty() {
+        let row = |change: &Change| {
+            let arguments = text::clip(&change.arguments.node().compact(), 80).into_owned();
+            let verdicts = format!("{} -> {}", change.was, change.now);
+            [change.action.to_string(), change.tool.to_string(), arguments, verdicts, change.rule.clone()]
+        };
+        ui.table(["Action", "Tool", "Arguments", "Verdict", "Rule"], changes.iter().take(SHOWN).map(row))?;
+    }
+    if changes.len() > SHOWN {
+        ui.line(format_args!("… and {} more; `--json` lists them all.", changes.len() - SHOWN))?;
+    }
+    let looser = changes.iter().filter(|change| change.now < change.was).count();
+    let outcome = match changes.len() {
+        0 => "none would be decided otherwise".to_owned(),
+        changed => format!("{} stricter, {looser} looser", changed - looser),
+    };
+    let (calls, sessions) = (text::count(*calls, "call"), text::count(*sessions, "session"));
+    ui.line(format_args!("{calls} in {sessions} under policy {}: {outcome}.", text::one_line(policy)))
+}

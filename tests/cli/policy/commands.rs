@@ -1,0 +1,141 @@
+use std::fs;
+
+use lodestar::core::config::Config;
+use lodestar::core::policy::{Cases, PolicyDocument};
+use schemars::schema_for;
+use serde_json::json;
+
+use super::{governed, server};
+use crate::client::{Client, refusal};
+use crate::generated::assert_current;
+use crate::proxy::proxy;
+use crate::rig::{Ran, Rig};
+
+const ALLOW_ALL: &str = "# kept\nid: p\nversion: '1'\nrules:\n- {match: {}, effect: allow, reason: r}\n";
+
+#[test]
+fn the_generated_schemas_match_the_types() {
+    for (name, schema) in [("config", schema_for!(Config)), ("policy", schema_for!(PolicyDocument)), ("cases", schema_for!(Cases))] {
+        assert_current(&format!("docs/schemas/{name}.schema.json"), &format!("{:#}\n", schema.as_value()));
+    }
+}
+
+#[test]
+fn the_starting_policy_is_sound_and_is_never_overwritten() {
+    let rig = Rig::new();
+    rig.write(".lodestar/config.json", "{\n  \"project_id\": \"mine\"\n}\n");
+    rig.run("policy init").exits(0, "lodestar policy trust");
+    rig.run("policy check").exits(0, "no problems");
+    rig.run("policy explain -t write -a path=/etc/hosts").exits(0, "hold by `write-outside-project`");
+    rig.run("policy explain -t write -a path=src/a.rs").exits(0, "allow by `local-work`");
+    rig.run("policy trust").ok();
+    rig.run("policy init").exits(1, "--force");
+    assert!(fs::read_to_string(rig.dir.join(".lodestar/config.json")).unwrap().contains("mine"));
+}
+
+#[test]
+fn check_places_errors_and_shadowed_rules() {
+    let rig = Rig::new();
+    rig.write("p.yaml", format!("{ALLOW_ALL}- {{match: {{paths: .env}}, effect: deny, reason: r}}"));
+    rig.run("policy check p.yaml").exits(1, "p.yaml:6:3: `rule-2` is shadowed by `rule-1`");
+    rig.write("p.json", "{\"id\": \"p\", \"version\": \"1\", \"rules\": [\n {\"match\": {\"path\": \"a\"}}]}");
+    rig.run("policy check p.json").exits(1, "p.json:2:18: unknown key `path`; did you mean `paths`?");
+    rig.run("policy check none.yaml").exits(3, "does not exist");
+}
+
+#[test]
+fn check_holds_rules_against_the_real_tool_list() {
+    let rig = Rig::new();
+    governed(&rig, &server(&rig), "- {match: {tool: mcp.s.write_fil}, effect: deny, reason: r}", json!({})).finish();
+    rig.run("policy check -c proxy.config.json").ok();
+    rig.run("policy check -c proxy.config.json --servers").exits(1, "did you mean `write_file`?");
+}
+
+#[test]
+fn test_fails_on_another_verdict_or_another_rule() {
+    let rig = Rig::new();
+    let run = |case: &str| {
+        rig.write("cases.yaml", format!("cases:\n- {{tool: builtin.read, arguments: {{path: ~/.ssh/a}}, {case}}}"));
+        rig.run("policy test cases.yaml")
+    };
+    run("expect: deny, rule: credential-store").exits(0, "1 passed, 0 failed");
+    run("expect: allow").exits(1, "deny by `credential-store`");
+    run("expect: deny, rule: mine").exits(1, "0 passed, 1 failed");
+}
+
+#[test]
+fn a_door_takes_only_the_policy_that_a_pinned_key_signed() {
+    let as_json = json!({"id": "p", "version": "1", "rules": [{"match": {}, "effect": "allow", "reason": "r"}]});
+    for (file, text) in [("p.yaml", ALLOW_ALL.to_owned()), ("p.json", as_json.to_string())] {
+        let rig = Rig::new();
+        let (mock, path) = (server(&rig), rig.write(file, &text));
+        let settings = json!({"policy": {"file": file}, "approvals": {"authorized_keys": [rig.keygen("alice")]}});
+        let door = || proxy(&rig, &[mock.config()], settings.clone());
+        let sign = |name| rig.run(&format!("policy sign -c proxy.config.json --key {}/{name}.key", rig.home.display()));
+        Ran::of(&mut door(), "").exits(1, "not signed");
+        rig.keygen("bob");
+        sign("bob").exits(0, "not pinned");
+        Ran::of(&mut door(), "").exits(1, "not pinned");
+
+        sign("alice").ok();
+        rig.run("policy verify -c proxy.config.json").exits(0, "signed by alice");
+        assert_eq!(refusal(&Client::connect(&mut door()).call("s__fetch", json!({}))), None);
+        let signed = fs::read_to_string(&path).unwrap();
+        assert!(signed.starts_with(&text[..10]) && !signed.contains("\"bob\""), "{signed}");
+
+        rig.write(file, signed.replace("allow", "deny"));
+        rig.run("policy verify -c proxy.config.json").exits(1, "changed after it was signed");
+        Ran::of(&mut door(), "").exits(1, "changed after it was signed");
+    }
+}
+
+fn record_work(rig: &Rig) {
+    let mut agent = governed(rig, &server(rig), "- {match: {paths: vault}, effect: deny, reason: r}", json!({}));
+    for path in ["src/a", "src/b", "src/c", "src/d", "app/[id]/e ", "vault/f"] {
+        agent.call("s__read_file", json!({"path": path, "encoding": "utf8"}));
+    }
+    agent.call("s__fetch", json!({"url": "https://docs.example/a"}));
+    agent.finish();
+}
+
+#[test]
+fn replay_lists_only_the_calls_that_would_change() {
+    let rig = Rig::new();
+    record_work(&rig);
+    rig.run("policy replay --check --policy policy.yaml").exits(0, "7 calls in 1 session");
+    let limited = "- {name: few, match: {paths: .}, effect: allow, reason: r, limit: {max_calls: 4}}";
+    rig.write("new.yaml", ALLOW_ALL.replace("rules:", &format!("rules:\n{limited}")));
+    let replayed = rig.run("policy replay --policy new.yaml --json").json();
+    let [change] = &replayed["changes"].as_array().unwrap()[..] else { panic!("{replayed:#}") };
+    assert_eq!([&change["was"], &change["now"], &change["rule"]], ["allow", "deny", "limit.few"]);
+    rig.write("new.yaml", ALLOW_ALL);
+    rig.run("policy replay --check --policy new.yaml").exits(1, "0 stricter, 1 looser");
+}
+
+#[test]
+fn a_draft_allows_what_was_done_and_little_more() {
+    let rig = Rig::new();
+    record_work(&rig);
+    rig.run("policy init --path draft.yaml --from-log").ok();
+    rig.run("policy check draft.yaml").ok();
+    rig.run("policy replay --check --policy draft.yaml").ok();
+    let verdict = |call| rig.run(&format!("policy explain --policy draft.yaml --json -t mcp.s.{call}")).json()["verdict"].take();
+    assert_eq!(verdict("read_file -a path=src/new -a encoding=utf8"), "allow");
+    for call in ["read_file -a path=README -a encoding=utf8", "read_file -a path=src/a", "fetch -a url=https://b.example", "write_file"] {
+        assert_eq!(verdict(call), "deny", "{call}");
+    }
+}
+
+#[test]
+fn grade_proposes_and_changes_nothing_until_confirmed() {
+    let rig = Rig::new();
+    let mock = server(&rig);
+    let config = rig.write("c.json", json!({"downstream_servers": [mock.config()]}));
+    let before = fs::read_to_string(&config).unwrap();
+    rig.run("policy grade -c c.json").exits(0, "mcp.s.push\tL4");
+    rig.run("policy grade -c c.json --write").exits(2, "--yes");
+    assert_eq!(fs::read_to_string(&config).unwrap(), before);
+    rig.run("policy grade -c c.json --write --yes").exits(0, "Added 4 grades");
+    rig.run("policy grade -c c.json").exits(0, "Every tool has a grade");
+    assert_eq!(mock.calls(), [""; 0]);
+}
