@@ -13,6 +13,7 @@ mod generated;
 mod log;
 mod mock;
 mod pins;
+mod policy;
 mod proxy;
 mod rig;
 mod scanning;

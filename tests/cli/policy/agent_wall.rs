@@ -25,7 +25,10 @@ fn a_found_file_governs_once_it_is_accepted() {
     rig.run("policy trust").ok();
     rig.run("policy check").exits(0, "no problems");
     let mut agent = Client::connect(&mut wrap(&rig, &[], &mock));
-    assert_eq!(refusal(&agent.call("read_file", json!({"source": "a", "destination": "b.ledger"}))), Some("policy_denied"));
+    assert_eq!(
+        refusal(&agent.call("read_file", json!({"source": "a", "destination": "b.ledger"}))),
+        Some("policy_denied")
+    );
     assert_eq!(refusal(&agent.call("write_file", json!({"path": "a"}))), Some("approval_required"));
     agent.call("read_file", json!({"path": "a"}));
     rig.write(".halt", "");
@@ -54,9 +57,18 @@ fn the_audit_file_has_every_verdict_and_one_chain_across_restarts() {
         mac.update(format!("{}}}|{previous}", line.split_once(",\"_seq\"").unwrap().0).as_bytes());
         previous = hex::encode(mac.finalize().into_bytes());
         assert_eq!(entry["_sig"], previous);
-        verdicts.push(json!([entry["_seq"], entry["tool"], entry["arguments"]["path"], entry["verdict"]["action"]]));
+        verdicts.push(json!([
+            entry["_seq"],
+            entry["tool"],
+            entry["arguments"]["path"],
+            entry["verdict"]["action"]
+        ]));
     }
-    let expected = json!([[1, "read_file", "a", "allow"], [2, "write_file", "a", "prompt"], [3, "write_file", "a", "deny"]]);
+    let expected = json!([
+        [1, "read_file", "a", "allow"],
+        [2, "write_file", "a", "prompt"],
+        [3, "write_file", "a", "deny"]
+    ]);
     assert_eq!(json!(verdicts), expected);
 }
 

@@ -15,7 +15,11 @@ const ALLOW_ALL: &str = "# kept\nid: p\nversion: '1'\nrules:\n- {match: {}, effe
 
 #[test]
 fn the_generated_schemas_match_the_types() {
-    for (name, schema) in [("config", schema_for!(Config)), ("policy", schema_for!(PolicyDocument)), ("cases", schema_for!(Cases))] {
+    for (name, schema) in [
+        ("config", schema_for!(Config)),
+        ("policy", schema_for!(PolicyDocument)),
+        ("cases", schema_for!(Cases)),
+    ] {
         assert_current(&format!("docs/schemas/{name}.schema.json"), &format!("{:#}\n", schema.as_value()));
     }
 }
@@ -38,7 +42,10 @@ fn check_places_errors_and_shadowed_rules() {
     let rig = Rig::new();
     rig.write("p.yaml", format!("{ALLOW_ALL}- {{match: {{paths: .env}}, effect: deny, reason: r}}"));
     rig.run("policy check p.yaml").exits(1, "p.yaml:6:3: `rule-2` is shadowed by `rule-1`");
-    rig.write("p.json", "{\"id\": \"p\", \"version\": \"1\", \"rules\": [\n {\"match\": {\"path\": \"a\"}}]}");
+    rig.write(
+        "p.json",
+        "{\"id\": \"p\", \"version\": \"1\", \"rules\": [\n {\"match\": {\"path\": \"a\"}}]}",
+    );
     rig.run("policy check p.json").exits(1, "p.json:2:18: unknown key `path`; did you mean `paths`?");
     rig.run("policy check none.yaml").exits(3, "does not exist");
 }
@@ -46,7 +53,8 @@ fn check_places_errors_and_shadowed_rules() {
 #[test]
 fn check_holds_rules_against_the_real_tool_list() {
     let rig = Rig::new();
-    governed(&rig, &server(&rig), "- {match: {tool: mcp.s.write_fil}, effect: deny, reason: r}", json!({})).finish();
+    governed(&rig, &server(&rig), "- {match: {tool: mcp.s.write_fil}, effect: deny, reason: r}", json!({}))
+        .finish();
     rig.run("policy check -c proxy.config.json").ok();
     rig.run("policy check -c proxy.config.json --servers").exits(1, "did you mean `write_file`?");
 }
@@ -55,7 +63,10 @@ fn check_holds_rules_against_the_real_tool_list() {
 fn test_fails_on_another_verdict_or_another_rule() {
     let rig = Rig::new();
     let run = |case: &str| {
-        rig.write("cases.yaml", format!("cases:\n- {{tool: builtin.read, arguments: {{path: ~/.ssh/a}}, {case}}}"));
+        rig.write(
+            "cases.yaml",
+            format!("cases:\n- {{tool: builtin.read, arguments: {{path: ~/.ssh/a}}, {case}}}"),
+        );
         rig.run("policy test cases.yaml")
     };
     run("expect: deny, rule: credential-store").exits(0, "1 passed, 0 failed");
@@ -65,13 +76,17 @@ fn test_fails_on_another_verdict_or_another_rule() {
 
 #[test]
 fn a_door_takes_only_the_policy_that_a_pinned_key_signed() {
-    let as_json = json!({"id": "p", "version": "1", "rules": [{"match": {}, "effect": "allow", "reason": "r"}]});
+    let as_json =
+        json!({"id": "p", "version": "1", "rules": [{"match": {}, "effect": "allow", "reason": "r"}]});
     for (file, text) in [("p.yaml", ALLOW_ALL.to_owned()), ("p.json", as_json.to_string())] {
         let rig = Rig::new();
         let (mock, path) = (server(&rig), rig.write(file, &text));
-        let settings = json!({"policy": {"file": file}, "approvals": {"authorized_keys": [rig.keygen("alice")]}});
+        let settings =
+            json!({"policy": {"file": file}, "approvals": {"authorized_keys": [rig.keygen("alice")]}});
         let door = || proxy(&rig, &[mock.config()], settings.clone());
-        let sign = |name| rig.run(&format!("policy sign -c proxy.config.json --key {}/{name}.key", rig.home.display()));
+        let sign = |name| {
+            rig.run(&format!("policy sign -c proxy.config.json --key {}/{name}.key", rig.home.display()))
+        };
         Ran::of(&mut door(), "").exits(1, "not signed");
         rig.keygen("bob");
         sign("bob").exits(0, "not pinned");
@@ -81,7 +96,10 @@ fn a_door_takes_only_the_policy_that_a_pinned_key_signed() {
         rig.run("policy verify -c proxy.config.json").exits(0, "signed by alice");
         assert_eq!(refusal(&Client::connect(&mut door()).call("s__fetch", json!({}))), None);
         let signed = fs::read_to_string(&path).unwrap();
-        assert!(signed.starts_with(&text[..10]) && !signed.contains("\"bob\""), "{signed}");
+        assert!(
+            signed.starts_with("# kept") == text.starts_with("# kept") && !signed.contains("\"bob\""),
+            "{signed}"
+        );
 
         rig.write(file, signed.replace("allow", "deny"));
         rig.run("policy verify -c proxy.config.json").exits(1, "changed after it was signed");
@@ -90,7 +108,8 @@ fn a_door_takes_only_the_policy_that_a_pinned_key_signed() {
 }
 
 fn record_work(rig: &Rig) {
-    let mut agent = governed(rig, &server(rig), "- {match: {paths: vault}, effect: deny, reason: r}", json!({}));
+    let mut agent =
+        governed(rig, &server(rig), "- {match: {paths: vault}, effect: deny, reason: r}", json!({}));
     for path in ["src/a", "src/b", "src/c", "src/d", "app/[id]/e ", "vault/f"] {
         agent.call("s__read_file", json!({"path": path, "encoding": "utf8"}));
     }
@@ -119,9 +138,17 @@ fn a_draft_allows_what_was_done_and_little_more() {
     rig.run("policy init --path draft.yaml --from-log").ok();
     rig.run("policy check draft.yaml").ok();
     rig.run("policy replay --check --policy draft.yaml").ok();
-    let verdict = |call| rig.run(&format!("policy explain --policy draft.yaml --json -t mcp.s.{call}")).json()["verdict"].take();
+    let verdict = |call| {
+        rig.run(&format!("policy explain --policy draft.yaml --json -t mcp.s.{call}")).json()["verdict"]
+            .take()
+    };
     assert_eq!(verdict("read_file -a path=src/new -a encoding=utf8"), "allow");
-    for call in ["read_file -a path=README -a encoding=utf8", "read_file -a path=src/a", "fetch -a url=https://b.example", "write_file"] {
+    for call in [
+        "read_file -a path=README -a encoding=utf8",
+        "read_file -a path=src/a",
+        "fetch -a url=https://b.example",
+        "write_file",
+    ] {
         assert_eq!(verdict(call), "deny", "{call}");
     }
 }

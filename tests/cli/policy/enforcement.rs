@@ -35,7 +35,10 @@ fn egress_is_judged_whatever_the_policy_allows() {
     let rig = Rig::new();
     let mock = server(&rig);
     let mut agent = governed(&rig, &mock, "", json!({"egress": {"blocked_domains": ["paste.example"]}}));
-    assert_eq!(refusal(&agent.call("s__fetch", json!({"url": "https://A.paste.example./x"}))), Some("policy_denied"));
+    assert_eq!(
+        refusal(&agent.call("s__fetch", json!({"url": "https://A.paste.example./x"}))),
+        Some("policy_denied")
+    );
     assert_eq!(mock.calls(), [""; 0]);
     agent.call("s__fetch", json!({"url": "https://docs.example/"}));
     assert_eq!(mock.calls(), ["fetch"]);
@@ -88,6 +91,9 @@ fn a_relative_path_starts_where_the_filesystem_server_starts_it() {
     let rig = Rig::new();
     let server = json!({"name": "fs", "command": "x", "args": ["~"], "grades": "filesystem"});
     rig.write("c.json", json!({"downstream_servers": [server]}));
-    let verdict = |path| rig.run(&format!("policy explain -c c.json -t read_file -a path={path} --json")).json()["verdict"].take();
+    let verdict = |path| {
+        rig.run(&format!("policy explain -c c.json -t read_file -a path={path} --json")).json()["verdict"]
+            .take()
+    };
     assert_eq!([verdict(".ssh/config_key"), verdict("notes.txt")], ["deny", "allow"]);
 }

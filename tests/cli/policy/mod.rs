@@ -13,7 +13,9 @@ use crate::proxy::proxy;
 use crate::rig::Rig;
 
 fn server(rig: &Rig) -> Mock {
-    ["read_file", "write_file", "fetch", "push"].into_iter().fold(Mock::new(&rig.home, "s"), |mock, tool| mock.says(tool, "done"))
+    ["read_file", "write_file", "fetch", "push"]
+        .into_iter()
+        .fold(Mock::new(&rig.home, "s"), |mock, tool| mock.says(tool, "done"))
 }
 
 /// A proxy with these YAML rules, then one that allows the rest, and these `settings`.

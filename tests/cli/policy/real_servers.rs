@@ -21,10 +21,15 @@ fn every_tool_of_the_common_servers_has_a_shipped_grade() {
     ] {
         let (rig, mut words) = (Rig::new(), line.split(' '));
         let mut command = rig.command(&["policy", "grade", "--json", "--"]);
-        command.arg(tools.join(words.next().unwrap())).args(words).env("SLACK_BOT_TOKEN", "x").env("SLACK_TEAM_ID", "x");
+        command
+            .arg(tools.join(words.next().unwrap()))
+            .args(words)
+            .env("SLACK_BOT_TOKEN", "x")
+            .env("SLACK_TEAM_ID", "x");
         let listed = Ran::of(&mut command, "").json();
         let listed = listed.as_array().unwrap();
-        let ungraded: Vec<_> = listed.iter().filter(|tool| tool["grounds"] != "shipped").map(|tool| &tool["tool"]).collect();
+        let ungraded: Vec<_> =
+            listed.iter().filter(|tool| tool["grounds"] != "shipped").map(|tool| &tool["tool"]).collect();
         assert!(!listed.is_empty() && ungraded.is_empty(), "{line}: {ungraded:?}");
     }
 }
