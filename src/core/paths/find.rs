@@ -105,7 +105,11 @@ impl<'a> Found<'a> {
     fn consider(&mut self, role: Role, text: Cow<'a, str>) {
         let trimmed = text.trim();
         if trimmed.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")) {
-            return self.paths.extend(file_url_paths(trimmed).map(|path| (role, Cow::Owned(path))));
+            self.paths.extend(file_url_paths(trimmed).map(|path| (role, Cow::Owned(path))));
+            // To a tool that takes no URLs, `file:` is a folder, which `..` leaves again.
+            if !climbs(trimmed) {
+                return;
+            }
         }
         let is_path = match role {
             Role::Path | Role::Base => !is_url(trimmed),

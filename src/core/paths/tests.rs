@@ -62,6 +62,7 @@ fn no_spelling_dodges_a_deny() {
         " \"~/.ssh/id\" ",
         "..\\..\\.ssh\\id",
         "x://../../../.ssh/id",
+        "file:/../../../.ssh/id",
         &format!("{home}//./.ssh"),
         &format!("FILE://{home}/%2essh/id"),
         &padded,
