@@ -4,6 +4,7 @@
 //!     taskset -c 0 cargo bench --bench latency [-- MODULE]
 
 mod echo;
+mod policy;
 mod proxy;
 
 use std::error::Error;
@@ -13,9 +14,10 @@ use std::time::Duration;
 use std::{env, fs};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+type Module = fn() -> Outcome;
 
 const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
-const MODULES: &[(&str, fn() -> Outcome)] = &[("proxy", proxy::run)];
+const MODULES: &[(&str, Module)] = &[("proxy", proxy::run), ("policy", policy::run)];
 
 fn main() -> Outcome {
     let chosen = env::args().skip(1).find(|arg| !arg.starts_with("--"));

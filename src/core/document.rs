@@ -106,11 +106,14 @@ impl Document {
     }
 
     pub fn parse_yaml<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
-        serde_saphyr::from_str(&self.text).map_err(|error| {
+        // Otherwise `country: no` would be a boolean.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
             let (line, column) =
                 error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
             let place = format!(" at line {line}, column {column}");
-            self.mistake(line, column, suggest(error.without_snippet().to_string().trim_end_matches(&place)))
+            let message = suggest(error.without_snippet().to_string().trim_end_matches(&place));
+            self.mistake(line, column, plain_yaml(message))
         })
     }
 
@@ -126,6 +129,20 @@ impl Document {
         let source_line = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default().to_owned();
         let (path, message) = (self.path.clone(), message.into());
         DocumentError::Invalid(Box::new(Mistake { path, line: line.max(1), column, message, source_line }))
+    }
+}
+
+/// Rewords the errors that a glob written without quotes, or a key left empty, gives in YAML.
+fn plain_yaml(message: String) -> String {
+    let is_unquoted =
+        ["unknown anchor", "unit value", "null into string"].iter().any(|sign| message.contains(sign));
+    match message.as_str() {
+        _ if is_unquoted => {
+            "a value is missing here, or starts with `*`, `!` or `~` and needs quotes".to_owned()
+        }
+        "expected mapping start" => "expected keys with values here, or `{}` for none".to_owned(),
+        "expected sequence start" => "expected a list here, or `[]` for none".to_owned(),
+        _ => message,
     }
 }
 

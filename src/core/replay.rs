@@ -62,7 +62,7 @@ pub fn compare(book: &mut Rulebook, place: &Place, changes: &mut Vec<Change>) ->
 pub fn learn(book: &mut Rulebook, place: &Place, draft: &mut Draft) -> Result<(), LogError> {
     each_call(book, place, |book, seen| {
         if seen.is_release || seen.decided.verdict == Effect::Allow {
-            draft.add(&Facts::of(book, seen.call).subject(book));
+            draft.add(Facts::of(book, seen.call).subjects(book));
         }
     })
 }

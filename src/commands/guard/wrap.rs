@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use super::mcp_proxy::serve;
-use crate::commands::approve::prompt::Prompter;
 use super::wrap_output::{Follower, list_rules};
+use crate::commands::approve::prompt::Prompter;
 use crate::commands::{CommandError, Ui};
 use crate::core::agent_wall::AuditFile;
 use crate::core::config::{Project, Setup};

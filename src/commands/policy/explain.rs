@@ -88,7 +88,7 @@ impl Args {
         match self.args.as_deref().map_or_else(|| Json::of(&pairs), Json::parse) {
             Ok(json) if json.node().kind() == Kind::Object => Ok(json),
             Ok(_) => Err(usage("`--args` is not a JSON object".to_owned())),
-            Err(error) => Err(usage(format!("`--args` is not JSON: {error}"))),
+            Err(error) => Err(usage(format!("`--args` is {error}"))),
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Which rules a `policy` command works on: the files as they are on disk, accepted and signed or not,
 //! so that an edit can be tried before it is put in force.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
 
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::agent_wall::AgentWall;
@@ -134,8 +137,10 @@ fn absolute(project: &Project, path: &Path) -> PathBuf {
     paths::normal(&project.cwd.join(path))
 }
 
+/// A file with neither `id` nor `rules` is a config, unless there is nothing in it at all.
 fn is_config(file: &Document) -> bool {
-    AgentWall::recognises(file)
-        || file.path.ends_with(CONFIG_FILE)
-        || !file.text.contains("rules") && !file.text.contains("effect")
+    let has_policy_keys =
+        |keys: BTreeMap<String, IgnoredAny>| keys.contains_key("id") || keys.contains_key("rules");
+    let is_policy = || file.parse().map_or_else(|_| file.text.contains("rules"), has_policy_keys);
+    AgentWall::recognises(file) || !(file.text.trim().is_empty() || is_policy())
 }

@@ -74,17 +74,13 @@ impl Rulebook {
         examples.find_map(|(at, rule, example)| {
             let (call, wanted) = (example.call(), example.matches.unwrap_or(true));
             let wrong = if wanted { "does not match" } else { "matches" };
-            (Facts::of(self, &call).subjects(self).any(|subject| rule.applies_to(&subject)) != wanted).then(
-                || {
-                    let (label, tool, arguments) = (rule.label(at), &call.tool, call.arguments.raw());
-                    (
-                        at,
-                        format!(
-                            "`{label}` {wrong} its example {tool} {arguments}; mend the rule or the example"
-                        ),
-                    )
-                },
-            )
+            (rule.applies_to(Facts::of(self, &call).subjects(self)) != wanted).then(|| {
+                let (label, tool, arguments) = (rule.label(at), &call.tool, call.arguments.raw());
+                (
+                    at,
+                    format!("`{label}` {wrong} its example {tool} {arguments}; mend the rule or the example"),
+                )
+            })
         })
     }
 }

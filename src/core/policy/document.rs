@@ -95,8 +95,9 @@ impl Rule {
     }
 
     /// Whether it matches a call, whatever the rules before it do.
-    pub fn applies_to(&self, subject: &Subject<'_>) -> bool {
-        self.matches.holds(&Candidate::new(subject), self.effect.lean())
+    pub fn applies_to<'a>(&self, subjects: impl Iterator<Item = Subject<'a>>) -> bool {
+        let lean = self.effect.lean();
+        lean.holds(subjects, |subject| self.matches.holds(&Candidate::new(&subject), lean))
     }
 
     pub(super) fn finding(&self, at: usize) -> Finding {

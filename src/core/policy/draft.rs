@@ -11,6 +11,7 @@ use crate::core::arguments::Role;
 use crate::core::json::Node;
 use crate::core::model::{Level, ToolName};
 use crate::core::paths::{PathPattern, Places};
+use crate::core::shell::Command;
 use crate::core::text;
 
 /// With this many entries in one folder, the folder is listed instead.
@@ -25,12 +26,14 @@ const LONGEST_SCRIPT: usize = 10_000;
 pub struct Draft {
     places: Places,
     uses: BTreeMap<Kind, Use>,
+    calls: u64,
 }
 
 /// Calls that one rule can cover. A rule with `paths` or `hosts` matches no call without any.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Kind {
     tool: ToolName,
+    command: Option<String>,
     has_paths: bool,
     has_hosts: bool,
     is_l4: bool,
@@ -48,20 +51,26 @@ struct Use {
 impl Draft {
     /// Paths are written relative to `places`.
     pub fn new(places: Places) -> Self {
-        Self { places, uses: BTreeMap::new() }
+        Self { places, uses: BTreeMap::new(), calls: 0 }
     }
 
     pub fn calls(&self) -> u64 {
-        self.uses.values().map(|used| used.calls).sum()
+        self.calls
     }
 
-    pub fn add(&mut self, call: &Subject<'_>) {
-        if call.tool.is_content_read() {
-            return;
-        }
+    /// Adds a call, as the subjects that the policy would judge: for a shell, each command.
+    pub fn add<'a>(&mut self, subjects: impl Iterator<Item = Subject<'a>>) {
+        subjects
+            .filter(|subject| !subject.tool.is_content_read())
+            .for_each(|subject| self.add_subject(&subject));
+        self.calls += 1;
+    }
+
+    fn add_subject(&mut self, call: &Subject<'_>) {
         let is_listable = |host: &str| !host.starts_with('(');
         let kind = Kind {
             tool: call.tool.clone(),
+            command: call.command.and_then(command_pattern),
             has_paths: !call.touches.is_empty(),
             has_hosts: call.hosts.iter().any(|contact| !contact.mentioned)
                 && call.hosts.iter().all(|contact| is_listable(contact.host.as_str())),
@@ -69,10 +78,13 @@ impl Draft {
         };
         let hosts = call.hosts.iter().filter(|_| kind.has_hosts).map(|contact| contact.host.to_string());
         let hosts: Vec<_> = hosts.collect();
+        let has_command = kind.command.is_some();
         let used = self.uses.entry(kind).or_default();
         used.paths.extend(call.touches.iter().map(|touch| touch.real.clone()));
         used.hosts.extend(hosts);
-        used.add_values(call.arguments);
+        if !has_command {
+            used.add_values(call.arguments);
+        }
         used.calls += 1;
     }
 
@@ -115,6 +127,7 @@ impl Draft {
         let (name, is_wild) = (kind.tool.as_str(), kind.tool.as_str().contains('*'));
         let mut conditions = vec![("tool", json!(name))];
         conditions.extend(is_wild.then(|| ("bare_tool", json!(PathPattern::escape(kind.tool.bare())))));
+        conditions.extend(kind.command.as_ref().map(|command| ("command", json!(command))));
         // An L4 call is held anyway, and its approver sees the arguments.
         if kind.is_l4 {
             conditions.push(("required_level_gte", json!(4)));
@@ -136,7 +149,11 @@ impl Draft {
 
     /// Whether leaving `hosts` out would undo the list in this tool's other rule.
     fn must_lack_hosts(&self, kind: &Kind) -> bool {
-        !kind.has_hosts && self.uses.keys().any(|other| other.tool == kind.tool && other.has_hosts)
+        !kind.has_hosts
+            && self
+                .uses
+                .keys()
+                .any(|other| (&other.tool, &other.command) == (&kind.tool, &kind.command) && other.has_hosts)
     }
 
     /// `paths`, with crowded folders in place of their entries, and nothing that is inside another.
@@ -195,6 +212,26 @@ impl Use {
             value.map(|value| values.insert(value.into_owned())).is_some() && values.len() <= most
         });
     }
+}
+
+/// The program, and its subcommand if it seems to have one.
+fn command_pattern(command: &Command) -> Option<String> {
+    let is_name = |word: &&String| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+[".contains(c))
+    };
+    let is_subcommand = |word: &&String| {
+        word.starts_with(|c: char| c.is_ascii_lowercase())
+            && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+            && !command.touches.iter().any(|touch| touch.named.ends_with(word))
+    };
+    let program = command.words.first().filter(is_name)?;
+    Some(
+        command
+            .words
+            .get(1)
+            .filter(is_subcommand)
+            .map_or_else(|| program.clone(), |word| format!("{program} {word}")),
+    )
 }
 
 /// JSON is YAML on one line.

@@ -75,6 +75,7 @@ fn a_deny_needs_one_element_and_an_allow_needs_all() {
 #[test]
 fn letter_case_in_a_key_or_value_only_ever_tightens() {
     assert!(applies("deny", "{arguments: {branch: main}}", json!({"BRANCH": "Main"})));
+    assert!(applies("deny", "{arguments: {country: no}}", json!({"country": "NO"})));
     assert!(applies("allow", "{arguments: {branch: dev}}", json!({"branch": "dev"})));
     for arguments in
         [json!({"branch": "dev", "Branch": "main"}), json!({"Branch": "dev"}), json!({"branch": "DEV"})]
@@ -134,7 +135,8 @@ fn a_hidden_tool_is_refused_whatever_came_before_and_an_argument_rule_hides_noth
 fn a_slip_in_a_rule_is_an_error_at_its_line() {
     for (matches, effect, expected) in [
         ("{tol: x}", "allow", "did you mean `tool`?"),
-        ("{paths: }", "allow", "one item or a list"),
+        ("{paths: }", "allow", "a value is missing"),
+        ("{paths: *.pem}", "deny", "needs quotes"),
         ("{required_level_lte: }", "allow", "has no value"),
         ("{arguments: {a: {regex: '('}}}", "deny", "unclosed group"),
         ("{arguments: {a: {min: 2, max: 1}}}", "deny", "`min` is above `max`"),

@@ -9,7 +9,7 @@ use super::{governed, server};
 use crate::client::{Client, refusal};
 use crate::generated::assert_current;
 use crate::proxy::proxy;
-use crate::rig::{Ran, Rig};
+use crate::rig::{Ran, Rig, call};
 
 const ALLOW_ALL: &str = "# kept\nid: p\nversion: '1'\nrules:\n- {match: {}, effect: allow, reason: r}\n";
 
@@ -151,6 +151,28 @@ fn a_draft_allows_what_was_done_and_little_more() {
     ] {
         assert_eq!(verdict(call), "deny", "{call}");
     }
+}
+
+#[test]
+fn a_draft_lists_shell_commands_one_by_one() {
+    let rig = Rig::new();
+    let mut session = rig.session("s", json!({"auto_approve_ceiling": 3}));
+    drop(session.propose(call("builtin.shell", json!({"command": "git status && cargo test > out.txt"}))));
+    session.close();
+    rig.run("policy init --path draft.yaml --from-log").ok();
+    rig.run("policy replay --check --policy draft.yaml").ok();
+    let verdict = |command: &str| {
+        let args = [
+            "policy",
+            "explain",
+            "--policy=draft.yaml",
+            "--json",
+            "-tshell",
+            &format!("-acommand={command}"),
+        ];
+        Ran::of(&mut rig.command(&args), "").json()["verdict"].take()
+    };
+    assert_eq!(["git status -s", "git commit", "git status; make"].map(verdict), ["allow", "deny", "deny"]);
 }
 
 #[test]

@@ -1,8 +1,5 @@
 //! What rules cost a call, beside a relay that only copies bytes; and replay, beside `sha256sum`.
-//!
-//!     taskset -c 0 cargo bench --bench policy
 
-use std::error::Error;
 use std::hint::black_box;
 use std::io::{Read as _, Write as _, stdout};
 use std::path::Path;
@@ -18,14 +15,14 @@ use lodestar::core::model::{Call, SessionId, Status};
 use lodestar::core::session::{Session, Verdict};
 use serde_json::{Value, json};
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+use crate::{LODESTAR, Outcome, Scratch};
 
 const WORDS: [&str; 8] =
     ["payroll", "billing", "secrets", "deploy", "customer", "archive", "report", "backup"];
 
-fn main() -> Outcome {
-    let folder = tempfile::tempdir()?;
-    let root = folder.path().canonicalize()?;
+pub fn run() -> Outcome {
+    let scratch = Scratch::new()?;
+    let root = scratch.folder.path().canonicalize()?;
     fs::create_dir_all(root.join("app/src/core"))?;
     matching(&root)?;
     replay(&root)
@@ -65,7 +62,7 @@ fn replay(root: &Path) -> Outcome {
         }
         let files = [session.place().records(), session.place().content()];
         session.close();
-        let mut replay = Command::new(env!("CARGO_BIN_EXE_lodestar"));
+        let mut replay = Command::new(LODESTAR);
         replay.args(["policy", "replay", name, "--config", "config.json"]).current_dir(root.join("app"));
         let replay = millis(replay.env_clear().env("HOME", root))?;
         let hash = millis(Command::new("sha256sum").args(files.iter().filter(|file| file.exists())))?;
