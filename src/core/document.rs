@@ -83,6 +83,10 @@ impl Document {
 
     /// Reads the text as YAML if the file's name says so, and otherwise as JSON.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
+        // YAML reads an empty file as one that sets nothing, but it is more likely a save that failed.
+        if self.text.trim().is_empty() {
+            return Err(self.mistake(1, 1, "the file is empty"));
+        }
         if self.is_yaml() { self.parse_yaml() } else { self.parse_json() }
     }
 
@@ -152,6 +156,9 @@ fn suggest(message: &str) -> String {
         .into_iter()
         .find_map(|(prefix, noun)| Some((noun, message.strip_prefix(prefix)?.split_once("`, expected ")?)));
     let Some((noun, (typed, expected))) = parts else {
+        if ["expected value", "key must be a string"].contains(&message) {
+            return format!("{message}; JSON takes no comments, single quotes or bare words");
+        }
         return message.replace("missing field", "missing key");
     };
     let words = expected.trim_start_matches("one of ").split([',', ' ', '`']);
@@ -183,6 +190,11 @@ mod tests {
             error("a.YAML", "t:\n  sandbox: Read\n"),
             "a.YAML:2:12: unknown value `Read`; did you mean `read`?"
         );
+    }
+
+    #[test]
+    fn an_empty_file_is_an_error_in_yaml_too() {
+        assert_eq!(error("a.yaml", "\n"), "a.yaml:1:1: the file is empty");
     }
 
     #[test]

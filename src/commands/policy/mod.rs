@@ -3,11 +3,11 @@ mod edit;
 mod explain;
 mod grade;
 mod init;
+mod pins;
 mod replay;
 mod sign;
 mod source;
 mod test;
-mod pins;
 mod trust;
 mod verify;
 

@@ -137,10 +137,10 @@ fn absolute(project: &Project, path: &Path) -> PathBuf {
     paths::normal(&project.cwd.join(path))
 }
 
-/// A file with neither `id` nor `rules` is a config, unless there is nothing in it at all.
+/// A file with neither `id` nor `rules` is a config.
 fn is_config(file: &Document) -> bool {
     let has_policy_keys =
         |keys: BTreeMap<String, IgnoredAny>| keys.contains_key("id") || keys.contains_key("rules");
     let is_policy = || file.parse().map_or_else(|_| file.text.contains("rules"), has_policy_keys);
-    AgentWall::recognises(file) || !(file.text.trim().is_empty() || is_policy())
+    AgentWall::recognises(file) || !is_policy()
 }

@@ -53,12 +53,14 @@ impl AgentWall {
             version: Option<IgnoredAny>,
             rules: Option<IgnoredAny>,
         }
+        let has_line = |key: &str| document.text.lines().any(|line| line.starts_with(key));
+        // A file with a slip in it should still get this format's error.
+        let has_keys = || match document.parse_yaml() {
+            Ok(Top { id, version, rules }) => version.and(rules).is_some() && id.is_none(),
+            Err(_) => has_line("version:") && !has_line("id:"),
+        };
         FILE_NAMES.iter().any(|name| document.path.ends_with(name))
-            || (document.text.contains("version")
-                && document.text.contains("rules")
-                && document
-                    .parse_yaml()
-                    .is_ok_and(|top: Top| top.version.and(top.rules).is_some() && top.id.is_none()))
+            || (document.text.contains("version") && document.text.contains("rules") && has_keys())
     }
 
     /// The nearest file, from `cwd` upward, for which `exists` holds.
