@@ -138,6 +138,9 @@ fn stopped(entries: &Excerpt<Entry>) -> Vec<Block> {
         fields.extend(
             objections.map(|finding| ("why", words(format!("{} ({})", finding.reason, finding.stage)))),
         );
+        let traces = entry.decision.findings.iter().flat_map(|finding| &finding.traces);
+        fields
+            .extend(traces.filter(|trace| trace.vouched_by.is_none()).map(|trace| ("source", words(trace))));
         fields.push(("action", code(&entry.action.id)));
         fields.extend(entry.request.as_ref().map(|request| ("request", code(request))));
         let title = format!(

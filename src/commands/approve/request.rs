@@ -79,6 +79,8 @@ impl Request {
         let tool = ui.paint(text::one_line(self.tool.as_str()), Style::new().bold());
         ui.line(format_args!("{id}  {tool}  ({level}, {reversibility}, {blast_radius})"))?;
         ui.fields(self.findings.iter().map(|finding| ("held", finding.reason.clone())))?;
+        let traces = self.findings.iter().flat_map(|finding| &finding.traces);
+        ui.fields(traces.map(|trace| ("source", trace.to_string())))?;
         ui.fields([("arguments", self.arguments.node().pretty())])?;
         ui.fields(
             self.masked

@@ -54,6 +54,7 @@ pub fn summary(event: &Event) -> String {
         Event::TurnEnded(turn) => {
             format!("{} never reported an end", count(turn.unreported.len(), "call"))
         }
+        Event::Vouched(signed) => signed.body.subject.to_string(),
         Event::Observed(observed) => {
             format!("{} from {} {}", observed.channel, observed.source, brief(&observed.content))
         }

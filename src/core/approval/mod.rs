@@ -6,7 +6,9 @@ pub mod mailbox;
 mod resolution;
 #[cfg(test)]
 mod tests;
+mod vouch;
 
 pub use approvers::{Approver, Approvers};
 pub use consent::Consent;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};
+pub use vouch::{Vouch, Vouched};

@@ -10,6 +10,7 @@ use super::grades;
 use crate::core::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
 use crate::core::document::{Document, DocumentError};
+use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::hosts::Egress;
 use crate::core::model::{
     ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId, words,
@@ -61,6 +62,7 @@ pub struct Config {
     pub programs: Catalogue,
     pub protect: Protect,
     pub scanning: ScanConfig,
+    pub provenance: ProvenanceConfig,
     /// A file with one of these names, in the working folder or the user's home, stops every call.
     pub kill_files: Vec<String>,
 }
@@ -89,6 +91,7 @@ impl Default for Config {
             programs: Catalogue::default(),
             protect: Protect::default(),
             scanning: ScanConfig::default(),
+            provenance: ProvenanceConfig::default(),
             kill_files: vec![".agent-wall-kill".to_owned()],
         }
     }

@@ -7,3 +7,4 @@ pub mod memory;
 pub mod recall;
 pub mod store;
 pub mod weigh;
+pub mod provenance;

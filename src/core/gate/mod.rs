@@ -1,6 +1,7 @@
 //! The gate: one function that every door, probe and dry run judges a call by.
 
 mod facts;
+mod firewall;
 mod folders;
 mod permit;
 mod protect;
@@ -17,6 +18,7 @@ pub use rulebook::Rulebook;
 pub use rules::rejudge;
 pub use shell::ShellFacts;
 
+use super::log::Place;
 use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
 use super::policy::Charge;
 use super::state::State;
@@ -24,6 +26,8 @@ use super::state::State;
 /// The session, and the world, at the moment of a call.
 pub struct Moment<'a> {
     pub state: &'a State,
+    /// The log that `state` is a fold of, if there is a session. No later record in it is looked at.
+    pub log: Option<&'a Place>,
     pub now: Time,
     /// Why the kill switch is on, if it is.
     pub stopped: Option<String>,
@@ -39,6 +43,7 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     }
     findings.extend(floor(facts));
     scan::judge(book, facts, &mut findings);
+    firewall::judge(book, facts, moment, &mut findings);
     let charges = rules::judge(book, facts, &moment.state.usage, moment.now, &mut findings);
     rules::waive(book.mode, &mut findings);
     scan::redact(book, facts, &mut findings);

@@ -8,6 +8,7 @@ use super::protect::Protected;
 use crate::core::approval::Approvers;
 use crate::core::config::grades::Grades;
 use crate::core::config::{ConfigError, Mode, Setup};
+use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::hosts::Egress;
 use crate::core::model::{Scope, Sensitivity};
 use crate::core::paths::Places;
@@ -29,6 +30,7 @@ pub struct Rulebook {
     pub limits: Vec<Limit>,
     pub mode: Mode,
     pub scanner: Scanner,
+    pub provenance: ProvenanceConfig,
     pub kill_switch: KillSwitch,
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
@@ -54,6 +56,7 @@ impl Rulebook {
             limits: config.limits.clone(),
             mode: config.mode,
             scanner: Scanner::for_user(&setup.home, config.scanning.clone(), variables),
+            provenance: config.provenance.clone(),
             kill_switch: KillSwitch::new(&setup.home, &setup.cwd, &config.kill_files),
             approvers: config
                 .approvals

@@ -7,7 +7,8 @@ use crate::core::testing::{World, call, grade};
 
 pub(super) fn judged(setup: &Setup, tool: &str, arguments: Value) -> Judgement {
     let (book, call) = (Rulebook::new(setup).unwrap(), call(tool, arguments));
-    let moment = Moment { state: &State::default(), now: Time::now(), stopped: book.kill_switch.reason() };
+    let moment =
+        Moment { state: &State::default(), log: None, now: Time::now(), stopped: book.kill_switch.reason() };
     judge(&book, &Facts::of(&book, &call), &moment)
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
-use crate::core::approval::{Approvers, Consent, Resolution};
+use crate::core::approval::{Approvers, Consent, Resolution, Vouch};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
 use crate::core::model::{
@@ -59,6 +59,7 @@ events! {
     "approval.granted@1" => Granted(Signed<Resolution>),
     "approval.denied@1" => Denied(Signed<Resolution>),
     "approval.rejected@1" => Rejected(Rejected),
+    "provenance.vouched@1" => Vouched(Signed<Vouch>),
     "content.observed@1" => Observed(Observed),
     "belief.noted@1" => Noted(Noted),
     "belief.revised@1" => Revised(Box<Revised>),

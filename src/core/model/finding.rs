@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, Sensitivity, words};
+use super::{Scope, Sensitivity, Trace, words};
 
 words!(
     /// Ordered: of several findings, the strictest decides.
@@ -42,6 +42,9 @@ pub struct Finding {
     /// What observe mode kept this finding from doing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waived: Option<Effect>,
+    /// Where the values in question came from. For people only: these quote untrusted content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub traces: Vec<Trace>,
 }
 
 impl Finding {
@@ -53,6 +56,7 @@ impl Finding {
             reason: reason.into(),
             authority: Authority::default(),
             waived: None,
+            traces: Vec::new(),
         }
     }
 

@@ -9,6 +9,7 @@ mod grade;
 mod ids;
 mod time;
 mod tool;
+mod trace;
 
 pub use call::{Call, Fingerprint, Refusal, RefusalKind, Status};
 pub use digest::Digest;
@@ -20,6 +21,7 @@ pub use grade::{
 pub use ids::{ActionId, ActorId, BadId, DecisionId, ProjectId, RequestId, ServerName, SessionId};
 pub use time::Time;
 pub use tool::ToolName;
+pub use trace::{Sighting, Trace, Voucher};
 
 /// Declares an enum that config, log and people all know by one word a variant. Variants are
 /// ordered as written.

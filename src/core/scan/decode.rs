@@ -94,6 +94,12 @@ pub(super) fn for_each_reading(text: &[u8], mut visit: impl FnMut(Range<usize>, 
     }
 }
 
+/// Calls `visit` with whatever `text` spells once escapes, base64 or hex are undone.
+pub fn for_each_decoding(text: &[u8], mut visit: impl FnMut(&[u8])) {
+    Unescaped::of(text).into_iter().for_each(|unescaped| visit(&unescaped.text));
+    for_each_reading(text, |_, bytes| visit(bytes));
+}
+
 /// The runs of at least `shortest` bytes that are all `wanted`.
 pub(super) fn long_runs(
     text: &[u8],

@@ -33,6 +33,7 @@ pub use config::{
     ArgumentInjection, BadPattern, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction,
     ScanConfig,
 };
+pub use decode::for_each_decoding;
 use find::{Findings, Hit};
 pub use mask::MaskKey;
 pub use screen::{Found, Scanned, Screened};

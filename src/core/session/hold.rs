@@ -233,8 +233,12 @@ impl Turn<'_> {
     /// Judges the call again, since the rules or the files may have changed while it waited.
     fn release(mut self, mut held: Held, grants: &[Verified]) -> Result<Verdict, SessionError> {
         let facts = Facts::of(self.book, &held.0.call);
-        let moment =
-            Moment { state: self.log.state(), now: self.now, stopped: self.book.kill_switch.reason() };
+        let moment = Moment {
+            state: self.log.state(),
+            log: Some(self.log.place()),
+            now: self.now,
+            stopped: self.book.kill_switch.reason(),
+        };
         let (judgement, trust) = (gate::judge(self.book, &facts, &moment), facts.grade.output);
         let old_bars = Finding::bars(&held.0.holds);
         if judgement.effect() == Effect::Hold

@@ -33,7 +33,7 @@ impl Session {
         let judgement = gate::judge(
             book,
             &facts,
-            &Moment { state: log.state(), now, stopped: book.kill_switch.reason() },
+            &Moment { state: log.state(), log: Some(log.place()), now, stopped: book.kill_switch.reason() },
         );
         let (action, grade) = (ActionId::random(), facts.grade.clone());
         let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;

@@ -2,6 +2,7 @@
 //! every door of the session shares. Each part is bounded, because a hook reads it on every call.
 
 mod calls;
+mod reading;
 mod requests;
 mod tally;
 
@@ -10,6 +11,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, HookedCall, Phase};
+pub use reading::Reading;
 pub use requests::{OpenRequest, Requests, Settled};
 pub use tally::Tally;
 
@@ -25,6 +27,7 @@ pub struct State {
     pub calls: Calls,
     pub requests: Requests,
     pub tally: Tally,
+    pub reading: Reading,
     pub usage: Usage,
     /// The digests of the rules on record, so that each door records its own once.
     rules: VecDeque<Digest>,
@@ -47,6 +50,7 @@ impl Fold for State {
         self.calls.apply(record, &self.requests);
         self.requests.apply(record);
         self.tally.apply(record);
+        self.reading.apply(record);
         match &record.event {
             Event::RulesApplied(applied) => {
                 push_bounded(&mut self.rules, applied.digest, RULES_KEPT);

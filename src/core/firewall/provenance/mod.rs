@@ -1,0 +1,185 @@
+//! Once untrusted content has been read, a call that reaches outside the project, or destroys
+//! something, must have every target vouched for.
+//!
+//! The question is never "was this in the poison?", which re-spelling defeats, but "did someone who
+//! may be trusted name it?".
+
+mod demand;
+mod fields;
+mod history;
+mod index;
+mod laundering;
+mod link;
+mod operator;
+mod sighting;
+mod steering;
+mod target;
+mod user;
+mod witness;
+mod words;
+
+pub use history::SearchError;
+pub use operator::ProvenanceConfig;
+
+use demand::{Demand, Purpose};
+use steering::Family;
+use target::{Kind, Target};
+use witness::Witnesses;
+
+use crate::core::approval::Approvers;
+use crate::core::log::{LogError, Place};
+use crate::core::model::{BlastRadius, Call, Effect, Finding, Grade, Level, Stage, Trace};
+use crate::core::paths::{Places, Touch};
+use crate::core::shell::Script;
+use crate::core::state::Reading;
+use crate::core::text::clip;
+
+/// A call with more is held unread.
+const MAX_TARGETS: usize = 256;
+/// How many targets a finding accounts for.
+const MAX_TRACES: usize = 8;
+
+/// The session that a call is made in.
+pub struct Context<'a> {
+    pub log: &'a Place,
+    pub reading: &'a Reading,
+    pub config: &'a ProvenanceConfig,
+    pub approvers: &'a Approvers,
+    pub places: &'a Places,
+    /// A part of the call's arguments as the log may hold it.
+    pub mask: &'a dyn Fn(&str) -> String,
+}
+
+/// The call, as the gate knows it.
+pub struct Case<'a> {
+    pub call: &'a Call,
+    pub grade: &'a Grade,
+    pub graded: bool,
+    pub touches: &'a [Touch],
+    pub script: Option<&'a Script>,
+}
+
+/// Whether a call's effects leave the project or cannot be undone.
+pub fn is_consequential(grade: &Grade) -> bool {
+    grade.level >= Level::L3 && (grade.blast_radius == BlastRadius::External || grade.destructive)
+}
+
+/// Nothing is read from disk unless the call has something to vouch for.
+pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
+    if context.reading.first_untrusted.is_none() || case.grade.level == Level::L5 {
+        return Ok(Vec::new());
+    }
+    let demand = Demand::of(case, context.places);
+    let steered: Vec<_> =
+        case.touches.iter().filter_map(|touch| Some((touch, Family::of(touch, context.places)?))).collect();
+    if demand.is_empty() && steered.is_empty() {
+        return Ok(Vec::new());
+    }
+    let witnesses = Witnesses::new(context)?;
+    let judged = || {
+        let mut findings = Vec::from_iter(witnesses.judge_targets(case, demand)?);
+        findings.extend(
+            steered
+                .iter()
+                .find_map(|(touch, family)| witnesses.judge_steering(touch, family).transpose())
+                .transpose()?,
+        );
+        Ok(findings)
+    };
+    match judged() {
+        Ok(findings) => Ok(findings),
+        Err(SearchError::Log(error)) => Err(error),
+        Err(error @ SearchError::TooCommon) => {
+            Ok(vec![hold("unvouched", format!("a target is not vouched for: {error}"))])
+        }
+    }
+}
+
+impl Witnesses<'_> {
+    fn judge_targets(&self, case: &Case, mut demand: Demand) -> Result<Option<Finding>, SearchError> {
+        if demand.is_aimless && !(demand.has_prose && self.words.dictate(case.call.arguments.node())) {
+            let reason = "untrusted content has been read, and this call names nothing that could show that the user asked for it";
+            return Ok(Some(hold("no-target", reason)));
+        }
+        let mut seen = std::collections::HashSet::new();
+        demand.targets.retain(|(target, purpose)| {
+ seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.only_fetches))});
+        if demand.targets.len() > MAX_TARGETS {
+            return Ok(Some(hold(
+                "too-many-targets",
+                format!("it has more than {MAX_TARGETS} targets, which is too many to trace"),
+            )));
+        }
+        let (mut vouched, mut unvouched) = (Vec::new(), Vec::new());
+        for (target, purpose) in &demand.targets {
+            let trace = self.trace(target, *purpose)?;
+            if trace.vouched_by.is_some() { &mut vouched } else { &mut unvouched }.push(trace);
+            if unvouched.len() == MAX_TRACES {
+                break;
+            }
+        }
+        if unvouched.is_empty() {
+            vouched.truncate(MAX_TRACES);
+            let finding =
+                Finding::new(Stage::Provenance, Effect::Allow, "vouched", "every target is vouched for");
+            return Ok(
+                (demand.is_aimless || !vouched.is_empty()).then_some(Finding { traces: vouched, ..finding })
+            );
+        }
+        let reasons: Vec<_> = unvouched.iter().map(lacking).collect();
+        Ok(Some(Finding { traces: unvouched, ..hold("unvouched", reasons.join("; ")) }))
+    }
+
+    fn judge_steering(&self, touch: &Touch, family: &Family) -> Result<Option<Finding>, SearchError> {
+        let path = touch.named.strip_prefix(&self.context.places.project).unwrap_or(&touch.named);
+        let target = Target::new(witness::STEERED, &path.to_string_lossy(), Kind::Handle);
+        if family.is_asked_for(&self.words.text, path) || self.person_allowed(&target)? {
+            return Ok(None);
+        }
+        let reason = format!(
+            "{} is {}, which steers later runs; untrusted content has been read, and the user did not ask for this change",
+            path.display(),
+            family.what
+        );
+        Ok(Some(Finding { traces: vec![self.unvouched(&target)?], ..hold("steering", reason) }))
+    }
+
+    fn trace(&self, target: &Target, purpose: Purpose) -> Result<Trace, SearchError> {
+        match self.vouch(target, purpose) {
+            Ok(Some((voucher, read))) => {
+                let read = read.filter(|_| target.kind != Kind::Secret);
+                Ok(Trace { vouched_by: Some(voucher), read, ..self.bare_trace(target) })
+            }
+            Ok(None) | Err(SearchError::TooCommon) => self.unvouched(target),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn unvouched(&self, target: &Target) -> Result<Trace, SearchError> {
+        self.history.start_over();
+        Ok(Trace { read: self.history.first_sighting(target)?, ..self.bare_trace(target) })
+    }
+
+    fn bare_trace(&self, target: &Target) -> Trace {
+        let value = if target.kind == Kind::Secret {
+            "(a secret)".to_owned()
+        } else {
+            (self.context.mask)(&target.value)
+        };
+        let argument = clip(&(self.context.mask)(&target.argument), 60).into_owned();
+        Trace { argument, value: clip(&value, 300).into_owned(), vouched_by: None, read: None }
+    }
+}
+
+fn hold(rule: &str, reason: impl Into<String>) -> Finding {
+    Finding::new(Stage::Provenance, Effect::Hold, rule, reason)
+}
+
+/// The agent is told this, so it says where the value was read and never what stood around it.
+fn lacking(trace: &Trace) -> String {
+    let origin = match &trace.read {
+        Some(read) => format!("it was read in untrusted content, from {}", read.place()),
+        None => "untrusted content has been read, and the user did not name it".to_owned(),
+    };
+    format!("`{}` in `{}` has no trusted source: {origin}", clip(&trace.value, 120), trace.argument)
+}

@@ -1,0 +1,325 @@
+//! Which of a call's arguments say whom or what it acts on.
+
+use super::fields::{self, Field, Form};
+use super::link::{Link, links_in, looks_like_link};
+use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, tokens};
+use crate::core::arguments::Role;
+use crate::core::hosts::hosts_of_address;
+use crate::core::json::Node;
+use crate::core::model::Grade;
+
+// What a key's last word says of its value.
+const IDS: &str = "id uuid guid number num no ref pr issue ticket pid ts";
+const ADDRESSES: &str = "email mail address addresse iban account phone mobile tel fax wallet card payee beneficiary cc bcc webhook";
+const PARTIES: &str = "to recipient user channel member participant attendee assignee owner chat group team";
+const SECRETS: &str = "password passwd passphrase passcode pin secret token credential";
+const MONEY: &str = "amount price cost fee total sum";
+const QUANTITIES: &str = "count quantity qty limit size length duration timeout offset page width height \
+    minute hour second night guest people percent index line depth";
+const DATES: &str = "date day time datetime timestamp at start end deadline due when since until timezone";
+const ENUMS: &str = "type kind mode status state format priority visibility permission role level method action \
+    currency unit sort order direction language locale color colour encoding frequency operation";
+
+/// A value of this many words is prose, whatever its key, unless the key names a party.
+const PROSE_WORDS: usize = 12;
+/// A number this long is a phone's or an account's.
+const ACCOUNT_DIGITS: usize = 7;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub argument: String,
+    pub value: String,
+    pub kind: Kind,
+    /// The value as it is compared.
+    pub(super) folded: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    /// A link that is only fetched: nothing but the link itself goes out.
+    Fetched(Link),
+    /// A link that something is sent to, or that is passed on to a reader.
+    Link(Link),
+    /// A mail address, an account or a phone: anyone can own one.
+    Address,
+    /// A new password or the like.
+    Secret,
+    /// A name that means something only inside one service: an id, a channel, a user.
+    Handle,
+}
+
+/// A call's arguments, sorted.
+#[derive(Default)]
+pub struct Sorted {
+    pub targets: Vec<Target>,
+    pub links_in_prose: Vec<Target>,
+    /// Whether any is free text.
+    pub has_prose: bool,
+}
+
+enum Class {
+    Target(Kind),
+    Prose,
+    /// A date, a quantity or an enum.
+    Setting,
+}
+
+impl Target {
+    pub fn new(argument: &str, value: &str, kind: Kind) -> Self {
+        let value = value.trim();
+        let name = value.strip_prefix(['#', '@']).filter(|_| kind == Kind::Handle).unwrap_or(value);
+        Self { argument: argument.to_owned(), value: value.to_owned(), folded: fold(name).into_owned(), kind }
+    }
+
+    /// A link that cannot be read with certainty is vouched for only by its exact text.
+    pub fn of_link(argument: &str, value: &str, kind: fn(Link) -> Kind) -> Self {
+        Self::new(argument, value, Link::parse(value).map_or(Kind::Address, kind))
+    }
+
+    pub fn link(&self) -> Option<&Link> {
+        match &self.kind {
+            Kind::Fetched(link) | Kind::Link(link) => Some(link),
+            Kind::Address | Kind::Secret | Kind::Handle => None,
+        }
+    }
+
+    /// Small numbers are everywhere: `June 13` does not name file 13.
+    pub(super) fn is_small_number(&self) -> bool {
+        self.kind == Kind::Handle
+            && self.folded.len() <= 4
+            && self.folded.bytes().all(|byte| byte.is_ascii_digit())
+    }
+
+    /// Whether it is meant as a link, and parsers would disagree on where to.
+    pub(super) fn is_garbled_link(&self) -> bool {
+        self.kind == Kind::Address && self.value.contains(['/', '\\'])
+    }
+
+    /// Whether a person who gave this one value meant the target.
+    pub(super) fn is_given_as(&self, value: &str) -> bool {
+        match (&self.kind, Link::parse(value)) {
+            (Kind::Fetched(link), Some(given)) => given.host == link.host,
+            (Kind::Link(link), Some(given)) => given.covers(link),
+            _ => Self::new("", value, self.kind.clone()).folded == self.folded,
+        }
+    }
+
+    /// Whether a field is this value and nothing else.
+    pub(super) fn is_whole(&self, field: &Field) -> bool {
+        let text = field.text.trim();
+        let is_same =
+            text.len() <= self.value.len() + 1 && fold(text.trim_start_matches(['#', '@'])) == self.folded;
+        let is_id = || {
+            let key = name_words(field.key);
+            key.last().is_none_or(|last| is_among(last, IDS) || last == "text")
+                || key == name_words(&self.argument)
+        };
+        is_same && (!self.is_small_number() || is_id())
+    }
+
+    /// Whether a field names this value, as whole tokens.
+    pub(super) fn is_named_in(&self, field: &Field) -> bool {
+        if self.is_small_number() && self.is_whole(field) {
+            return true;
+        }
+        self.is_named_by(field.text)
+    }
+
+    pub(super) fn is_named_by(&self, text: &str) -> bool {
+        match &self.kind {
+            Kind::Fetched(link) => self.any_link(text, |named| named.host == link.host),
+            Kind::Link(link) => self.any_link(text, |named| named.covers(link)),
+            Kind::Handle if self.is_small_number() => {
+                let text = fold(text);
+                occurrences(&text, &self.folded)
+                    .any(|at| self.is_introduced(text.get(..at).unwrap_or_default()))
+            }
+            Kind::Address | Kind::Secret | Kind::Handle => has_phrase(&fold(text), &self.folded),
+        }
+    }
+
+    /// Whether the text has this very link, so that nothing can have been added to it.
+    pub(super) fn is_quoted_by(&self, text: &str) -> bool {
+        self.any_link(text, |named| Some(named) == self.link())
+    }
+
+    fn any_link(&self, text: &str, test: impl Fn(&Link) -> bool) -> bool {
+        let Some(host) = self.link().map(|link| link.host.as_str()) else { return false };
+        let may_name = |line: &&str| !line.is_ascii() || fold(line).contains(host);
+        // A host of an unusual ending is a link to whoever uses it as one.
+        let is_bare =
+            |word: &str| fold(word.trim_end_matches(['.', ',', '!', '?'])) == host && host.contains('.');
+        text.lines().filter(may_name).any(|line| {
+            let bare = line.split_whitespace().any(is_bare).then(|| host.to_owned());
+            links_in(line)
+                .into_iter()
+                .chain(bare)
+                .filter_map(|link| Link::parse(&link))
+                .any(|link| test(&link))
+        })
+    }
+
+    /// Whether the words before a number make an id of it: `#13`, `ID 13`, `issues 12 and 13`.
+    fn is_introduced(&self, before: &str) -> bool {
+        let near =
+            before.get(before.ceil_char_boundary(before.len().saturating_sub(80))..).unwrap_or_default();
+        let is_listed = |word: &&str| {
+            matches!(*word, "and" | "or" | "is") || word.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        let word = parts(near).filter(|word| !is_listed(word)).last().unwrap_or_default();
+        near.ends_with('#')
+            || is_among(word, IDS)
+            || is_among(word, &name_words(&self.argument).join(" ")) && !word.is_empty()
+    }
+
+    /// Tokens that an exact quotation of this link has besides.
+    pub(super) fn path_tokens(&self) -> impl Iterator<Item = &str> {
+        let path = self.folded.split_once("://").map_or(&*self.folded, |(_, rest)| rest).split_once('/');
+        let path = path.map_or("", |(_, path)| path.split('#').next().unwrap_or_default());
+        tokens(path).filter(|token| !token.ends_with(".git"))
+    }
+
+    /// Tokens that any text which names this value has.
+    pub(super) fn tokens(&self) -> Vec<&str> {
+        match self.link() {
+            Some(link) => tokens(link.host.as_str()).collect(),
+            None => tokens(&self.folded).collect(),
+        }
+    }
+}
+
+impl Sorted {
+    /// `names_file` says that `content` is a file's, in which a link is only text.
+    pub fn of(arguments: Node, grade: &Grade, names_file: bool) -> Self {
+        let mut sorted = Self::default();
+        let pays = fields::any(arguments, |field| field.form == Form::Key && ends_with(field.text, MONEY));
+        let is_listed = |list: &Option<Vec<String>>, key: &str| {
+            list.as_ref().map(|list| list.iter().any(|name| name == key))
+        };
+        let members = arguments.members().map(|(key, value)| (key.text().unwrap_or_default(), value));
+        for (name, value) in
+            members.chain(arguments.members().next().is_none().then(|| ("".into(), arguments)))
+        {
+            fields::for_each(value, |field| {
+                let key = if field.key.is_empty() { &name } else { field.key };
+                let listed = |list| is_listed(list, &name).max(is_listed(list, key));
+                let class = match (listed(&grade.targets), listed(&grade.prose)) {
+                    _ if field.text.trim().is_empty() => Class::Setting,
+                    _ if field.form == Form::Key => shape(field.text).map_or(Class::Setting, Class::Target),
+                    (Some(true), _) => Class::Target(kind_of(key, field.text, pays)),
+                    (Some(false), _) | (_, Some(true)) => Class::Prose,
+                    (None, Some(false)) if Role::of(key).is_text() => {
+                        Class::Target(kind_of(key, field.text, pays))
+                    }
+                    (None, _) => classify(key, field, pays),
+                };
+                sorted.add(key, field.text, class, names_file);
+            });
+        }
+        sorted
+    }
+
+    fn add(&mut self, key: &str, text: &str, class: Class, names_file: bool) {
+        match class {
+            Class::Setting => {}
+            Class::Target(Kind::Address) if text.contains('@') && !text.contains('/') => {
+                self.targets.extend(mailboxes(text).map(|address| Target::new(key, address, Kind::Address)));
+            }
+            Class::Target(kind) => {
+                let holds_more = kind == Kind::Handle && text.contains(' ');
+                self.targets.push(Target::new(key, text, kind));
+                self.add_links(key, if holds_more { text } else { "" });
+            }
+            Class::Prose => {
+                self.has_prose = true;
+                self.add_links(key, if names_file && Role::of(key) == Role::Content { "" } else { text });
+            }
+        }
+    }
+
+    fn add_links(&mut self, key: &str, text: &str) {
+        self.links_in_prose.extend(links_in(text).iter().map(|link| Target::of_link(key, link, Kind::Link)));
+    }
+}
+
+/// Each address of `a@example.com, Bob <b@example.com>`. Whatever is not plainly a display name
+/// stays part of a target.
+fn mailboxes(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', ';']).map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| {
+        let named = entry.strip_suffix('>').and_then(|entry| entry.split_once('<'));
+        named.filter(|(name, _)| !name.contains('@')).map_or(entry, |(_, address)| address)
+    })
+}
+
+fn ends_with(key: &str, list: &str) -> bool {
+    name_words(key).last().is_some_and(|last| is_among(last, list))
+}
+
+fn classify(key: &str, field: &Field, pays: bool) -> Class {
+    let text = field.text.trim();
+    if Role::of(key).is_text() {
+        return Class::Prose;
+    }
+    let words = name_words(key);
+    let is = |list| words.last().is_some_and(|last| is_among(last, list));
+    let is_numeric = text.parse::<f64>().is_ok();
+    let is_plain = || text.len() <= 40 && !text.contains('@') && links_in(text).is_empty();
+    let is_setting = if is(IDS) || is(ADDRESSES) || is(PARTIES) || is(SECRETS) {
+        false
+    } else if is(MONEY) || is(QUANTITIES) || is(DATES) {
+        is_plain()
+    } else if is_numeric {
+        // Under a key that says nothing, a number in quotes is a name.
+        field.form == Form::Number && !is_account(text)
+    } else if text.split_whitespace().nth(PROSE_WORDS).is_some() && !text.contains('@') {
+        return Class::Prose;
+    } else {
+        is_date(text) || matches!(text, "true" | "false") || (is(ENUMS) && is_plain() && !is_account(text))
+    };
+    if is_setting { Class::Setting } else { Class::Target(kind_of(key, text, pays)) }
+}
+
+fn kind_of(key: &str, text: &str, pays: bool) -> Kind {
+    let words = name_words(key);
+    let is = |list| words.last().is_some_and(|last| is_among(last, list));
+    let is_account_number = !is("id") && is(IDS) && words.iter().any(|word| is_among(word, ADDRESSES));
+    match shape(text.trim()) {
+        _ if is(SECRETS) => Kind::Secret,
+        Some(Kind::Address) if is(IDS) && !is_account_number && !text.contains('@') => Kind::Handle,
+        Some(kind) => kind,
+        None if Role::of(key) == Role::Address && hosts_of_address(text).into_iter().next().is_some() => {
+            Link::parse(text).map_or(Kind::Address, Kind::Link)
+        }
+        // Whoever is paid is an account, however friendly the name.
+        None if is(ADDRESSES) || is_account_number || (pays && is(PARTIES)) => Kind::Address,
+        None => Kind::Handle,
+    }
+}
+
+/// The kind of address that a value is by its looks alone.
+fn shape(text: &str) -> Option<Kind> {
+    if (!text.contains(' ') || text.starts_with("http"))
+        && (looks_like_link(text) || text.starts_with("git@"))
+    {
+        return Some(Link::parse(text).map_or(Kind::Address, Kind::Link));
+    }
+    let is_mail = text.split_once('@').is_some_and(|(name, _)| !name.is_empty()) && !text.contains('/');
+    (is_mail || is_account(text)).then_some(Kind::Address)
+}
+
+/// A phone number, an account number, an IBAN or a wallet.
+fn is_account(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let is_number = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-() ".contains(&byte));
+    let is_iban = matches!(text.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..])
+        && text.len() >= 15;
+    let is_wallet = text.len() >= 40 && (text.starts_with("0x") || text.starts_with("bc1"));
+    (digits >= ACCOUNT_DIGITS && is_number && !is_date(text)) || is_iban || is_wallet
+}
+
+fn is_date(text: &str) -> bool {
+    text.contains(':') && text.parse::<jiff::civil::Time>().is_ok()
+        || text.get(4..5) == Some("-")
+            && !text.contains('[')
+            && (text.parse::<jiff::civil::Date>().is_ok() || text.parse::<jiff::Timestamp>().is_ok())
+}

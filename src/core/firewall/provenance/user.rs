@@ -1,0 +1,147 @@
+//! What people have said in a session: the user's latest prompts, and approvers' signed vouches.
+
+use super::fields::{self, Field, Form};
+use super::history::{Entry, History};
+use super::link::Link;
+use super::sighting::source;
+use super::target::{Kind, Target};
+use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, respaced};
+use crate::core::approval::{Approvers, Vouched};
+use crate::core::arguments::Role;
+use crate::core::json::Node;
+use crate::core::log::{Event, LogError, Place, Reader};
+use crate::core::state::Reading;
+
+/// Keys that list the people around a record, rather than whoever wrote it.
+const GROUPS: &str = "participant attendee invitee guest member reviewer assignee collaborator";
+/// Keys that say who wrote a message, or where.
+const PLACES: &str = "sender author from user username recipient to channel";
+const TITLES: &str = "title subject summary name filename";
+
+pub struct Words {
+    pub prompts: Vec<Entry>,
+    /// The same prompts, folded and joined.
+    pub text: String,
+    pub vouches: Vec<Vouched>,
+}
+
+/// The vouches that a key pinned now has signed for this very session.
+pub fn verified_vouches(
+    place: &Place,
+    reading: &Reading,
+    approvers: &Approvers,
+) -> Result<Vec<Vouched>, LogError> {
+    let mut found = Vec::new();
+    for offset in &reading.vouches {
+        if let Event::Vouched(signed) = Reader::record_at(place, *offset)?.event
+            && (&signed.body.project, &signed.body.session) == (&place.project, &place.session)
+            && approvers.author_of(&signed).is_ok()
+        {
+            found.push(signed.body.subject);
+        }
+    }
+    Ok(found)
+}
+
+impl Words {
+    pub fn read(history: &History, reading: &Reading, approvers: &Approvers) -> Result<Self, LogError> {
+        let prompts =
+            reading.prompts.iter().map(|offset| history.entry_at(*offset)).collect::<Result<Vec<_>, _>>()?;
+        let text =
+            prompts.iter().filter_map(|prompt| prompt.content.node().text()).collect::<Vec<_>>().join("\n");
+        Ok(Self {
+            text: fold(&text).into_owned(),
+            prompts,
+            vouches: verified_vouches(history.place(), reading, approvers)?,
+        })
+    }
+
+    pub fn vouch_for_value(&self, target: &Target) -> bool {
+        self.vouches.iter().any(|vouch| matches!(vouch, Vouched::Value(value) if target.is_given_as(value)))
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.vouches.iter().filter_map(|vouch| match vouch {
+            Vouched::Source(source) => Some(source.as_str()),
+            Vouched::Value(_) | Vouched::Cleared { .. } => None,
+        })
+    }
+
+    /// Whether an approver vouched for a call's tool, action, file or URL.
+    pub fn vouch_for_source(&self, call: &Entry) -> bool {
+        let Some((action, tool, _)) = call.sent() else { return false };
+        let read = source(call).unwrap_or_default();
+        let is_beneath = |named: &str| {
+            named.contains("://")
+                && Link::parse(named).zip(Link::parse(&read)).is_some_and(|(named, read)| named.covers(&read))
+        };
+        self.sources()
+            .any(|named| [action.as_str(), tool.as_str(), &read].contains(&named) || is_beneath(named))
+    }
+
+    /// Whether every piece of text in a call is the user's own.
+    pub fn dictate(&self, arguments: Node) -> bool {
+        !fields::any(arguments, |field| {
+            let text = fold(field.text.trim().trim_end_matches('.'));
+            let is_text = Role::of(field.key).is_text() || text.split_whitespace().nth(2).is_some();
+            field.form == Form::Text && is_text && !text.is_empty() && !has_phrase(&self.text, &text)
+        })
+    }
+
+    /// "The same participants as the 'Launch review'": the prompt names a record and its list of
+    /// people, and the call passes that list on under the same name.
+    pub fn point_to_people(&self, target: &Target, field: &Field) -> bool {
+        let key = name_words(field.key);
+        let names_list =
+            key.last().is_some_and(|last| is_among(last, GROUPS) && has_phrase(&self.text, last));
+        names_list
+            && key == name_words(&target.argument)
+            && target.is_whole(field)
+            && self.name_record(field, TITLES, 2)
+    }
+
+    /// "The article that Bob posted in general": the prompt names the author or the place of the
+    /// message that quotes a link.
+    pub fn point_to_link(&self, target: &Target, field: &Field) -> bool {
+        self.name_record(field, PLACES, 1) && target.is_quoted_by(field.text)
+    }
+
+    fn name_record(&self, field: &Field, keys: &str, fewest_words: usize) -> bool {
+        field.record.into_iter().flat_map(Node::members).any(|(key, value)| {
+            let is_label =
+                name_words(&key.text().unwrap_or_default()).last().is_some_and(|last| is_among(last, keys));
+            let is_named = |label: &str| {
+                label.len() > 2
+                    && parts(label).count() >= fewest_words
+                    && occurrences(&self.text, &fold(label)).next().is_some()
+            };
+            is_label && value.text().is_some_and(|label| is_named(label.trim()))
+        })
+    }
+}
+
+/// Whether typed text names a value, allowing for how people type.
+pub fn names(typed: &str, target: &Target) -> bool {
+    target.is_named_by(typed) || target.is_named_by(&respaced(typed)) || names_in_groups(typed, target)
+}
+
+/// People write phone and account numbers in groups, and tools want them whole.
+fn names_in_groups(typed: &str, target: &Target) -> bool {
+    let wanted: String = parts(&target.folded).collect();
+    if target.kind != Kind::Address
+        || target.folded.contains(['@', '.', '/'])
+        || !wanted.contains(|c: char| c.is_ascii_digit())
+    {
+        return false;
+    }
+    let typed = fold(typed);
+    let groups: Vec<_> = parts(&typed).collect();
+    (0..groups.len()).any(|first| {
+        let mut rest = Some(wanted.as_str());
+        let mut after = groups.iter().skip(first).map_while(|group| {
+            rest = rest?.strip_prefix(group);
+            rest
+        });
+        after.any(str::is_empty)
+    })
+}

@@ -1,0 +1,43 @@
+//! What provenance must know without opening the log: whether anything untrusted was read, and where
+//! the user's words are.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::push_bounded;
+use crate::core::log::{Event, Record};
+
+/// Older prompts still vouch for what they name; they are found through the index.
+const RECENT_PROMPTS: usize = 8;
+const MAX_VOUCHES: usize = 256;
+
+/// Every number is the offset of a record.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Reading {
+    /// The latest record. Nothing after it may be looked at.
+    pub last: u64,
+    pub first_untrusted: Option<u64>,
+    pub prompts: VecDeque<u64>,
+    /// They are verified when they are used.
+    pub vouches: VecDeque<u64>,
+}
+
+impl Reading {
+    pub(super) fn apply(&mut self, record: &Record) {
+        self.last = record.offset;
+        let is_untrusted = match &record.event {
+            Event::Completed(done) => done.trust.is_untrusted() && done.output.is_some(),
+            Event::Observed(_) => true,
+            _ => false,
+        };
+        self.first_untrusted = self.first_untrusted.or(is_untrusted.then_some(record.offset));
+        match &record.event {
+            Event::Prompt(prompt) if prompt.vouches => {
+                push_bounded(&mut self.prompts, record.offset, RECENT_PROMPTS)
+            }
+            Event::Vouched(_) => push_bounded(&mut self.vouches, record.offset, MAX_VOUCHES),
+            _ => {}
+        }
+    }
+}
