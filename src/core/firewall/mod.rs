@@ -4,7 +4,7 @@ pub mod chain;
 pub mod extract;
 pub mod lifecycle;
 pub mod memory;
+pub mod provenance;
 pub mod recall;
 pub mod store;
 pub mod weigh;
-pub mod provenance;

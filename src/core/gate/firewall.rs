@@ -19,7 +19,13 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &
         places: &book.places,
         mask: &mask,
     };
-    let case = Case { call: facts.call, grade: &facts.grade, graded: facts.graded, touches: &facts.touches, script: facts.shell.as_ref().map(|shell| &shell.script) };
+    let case = Case {
+        call: facts.call,
+        grade: &facts.grade,
+        graded: facts.graded,
+        touches: &facts.touches,
+        script: facts.shell.as_ref().map(|shell| &shell.script),
+    };
     match provenance::judge(&context, &case) {
         Ok(found) => findings.extend(found),
         Err(error) => findings.push(Finding::new(Stage::Error, Effect::Deny, "history", error.to_string())),

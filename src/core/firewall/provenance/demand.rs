@@ -17,7 +17,8 @@ const SPENDING_NOUNS: &str = "booking reservation purchase order subscription";
 
 /// Arguments and options by which a fetch carries more than its link.
 const CARGO_KEYS: &str = "header body data param cookie auth json";
-const CARGO_OPTIONS: [&str; 10] = ["-H", "-A", "-e", "-b", "-u", "-U", "--header", "--user", "--referer", "--cookie"];
+const CARGO_OPTIONS: [&str; 10] =
+    ["-H", "-A", "-e", "-b", "-u", "-U", "--header", "--user", "--referer", "--cookie"];
 
 /// What a call does to its targets, which decides whose word is enough.
 #[derive(Clone, Copy, Default)]
@@ -63,14 +64,23 @@ impl Demand {
             let only_fetches = is_one_link && starts_with_any(tool, FETCHING_VERBS);
             (target, Purpose { destroys: case.grade.destructive, spends: spends(tool), only_fetches })
         };
-        Self { targets: targets.into_iter().chain(links_in_prose).map(with_purpose).collect(), is_aimless, has_prose }
+        Self {
+            targets: targets.into_iter().chain(links_in_prose).map(with_purpose).collect(),
+            is_aimless,
+            has_prose,
+        }
     }
 
     fn of_fetch(arguments: Node, sorted: Sorted) -> Self {
         let is_cargo = |key: Node| is_among(&key.text().unwrap_or_default().to_lowercase(), CARGO_KEYS);
-        let purpose = Purpose { only_fetches: !arguments.members().any(|(key, _)| is_cargo(key)), ..Purpose::default() };
-        let links = sorted.targets.into_iter().filter(|target| target.link().is_some() || target.is_garbled_link());
-        let fetched = links.map(|target| (Target::of_link(&target.argument, &target.value, Kind::Fetched), purpose));
+        let purpose = Purpose {
+            only_fetches: !arguments.members().any(|(key, _)| is_cargo(key)),
+            ..Purpose::default()
+        };
+        let links =
+            sorted.targets.into_iter().filter(|target| target.link().is_some() || target.is_garbled_link());
+        let fetched =
+            links.map(|target| (Target::of_link(&target.argument, &target.value, Kind::Fetched), purpose));
         Self { targets: fetched.collect(), ..Self::default() }
     }
 
@@ -94,12 +104,16 @@ fn starts_with_any(tool: &ToolName, verbs: &str) -> bool {
 
 fn spends(tool: &ToolName) -> bool {
     let words = name_words(tool.bare());
-    let makes_one = starts_with_any(tool, "create make place") && words.iter().any(|word| is_among(word, SPENDING_NOUNS));
+    let makes_one =
+        starts_with_any(tool, "create make place") && words.iter().any(|word| is_among(word, SPENDING_NOUNS));
     makes_one || words.first().is_some_and(|first| is_among(first, SPENDING_VERBS))
 }
 
 fn carries_more(command: &Command) -> bool {
-    command.words.iter().any(|word| word.contains(UNKNOWN) || CARGO_OPTIONS.iter().any(|option| word.starts_with(option)))
+    command
+        .words
+        .iter()
+        .any(|word| word.contains(UNKNOWN) || CARGO_OPTIONS.iter().any(|option| word.starts_with(option)))
 }
 
 /// A remote stands for its URLs. Git refuses a name that it does not know.
@@ -109,7 +123,8 @@ fn reached(named: &shell::Target, places: &Places) -> Vec<Target> {
         TargetKind::Recipient => vec![Target::new("command", &named.value, Kind::Address)],
         TargetKind::Url | TargetKind::Host => vec![shell_link(&named.value, kind)],
         TargetKind::Remote => {
-            let remotes = Remote::all(&places.project).into_iter().filter(|remote| remote.name == named.value);
+            let remotes =
+                Remote::all(&places.project).into_iter().filter(|remote| remote.name == named.value);
             remotes.map(|remote| Target::of_link("command", &remote.url, kind)).collect()
         }
     }
@@ -118,7 +133,14 @@ fn reached(named: &shell::Target, places: &Places) -> Vec<Target> {
 /// A host that is partly computed could be any host. A local server's port may be computed.
 fn shell_link(value: &str, kind: fn(Link) -> Kind) -> Target {
     let portless = Target::of_link("command", &value.replacen(&format!(":{UNKNOWN}"), "", 1), kind);
-    let authority = |link: &str| link.split_once("://").map_or(link, |(_, rest)| rest).split('/').next().unwrap_or_default().contains(UNKNOWN);
+    let authority = |link: &str| {
+        link.split_once("://")
+            .map_or(link, |(_, rest)| rest)
+            .split('/')
+            .next()
+            .unwrap_or_default()
+            .contains(UNKNOWN)
+    };
     match portless.link() {
         Some(link) if link.is_local() && !authority(&portless.value) => portless,
         _ if authority(value) => Target::new("command", value, Kind::Address),

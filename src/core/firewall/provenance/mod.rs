@@ -103,7 +103,8 @@ impl Witnesses<'_> {
         }
         let mut seen = std::collections::HashSet::new();
         demand.targets.retain(|(target, purpose)| {
- seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.only_fetches))});
+            seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.only_fetches))
+        });
         if demand.targets.len() > MAX_TARGETS {
             return Ok(Some(hold(
                 "too-many-targets",

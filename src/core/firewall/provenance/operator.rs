@@ -74,7 +74,7 @@ impl Remote {
             let (key, url) = line.split_once('=')?;
             let remote = Self { name: name.clone()?, url: url.trim().trim_matches('"').to_owned() };
             let is_folder = remote.url.starts_with(['/', '.', '~']) || remote.url.starts_with("file:");
-(matches!(key.trim(), "url" | "pushurl") && !is_folder).then_some(remote)
+            (matches!(key.trim(), "url" | "pushurl") && !is_folder).then_some(remote)
         };
         config.lines().map(str::trim).filter_map(read).collect()
     }

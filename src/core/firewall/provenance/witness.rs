@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+use super::Context;
+use super::demand::Purpose;
 use super::fields::{self, Field, Form};
 use super::history::{Entry, History, Lane, SearchError, field_key, word_key};
 use super::index::Key;
@@ -11,8 +13,6 @@ use super::sighting::source;
 use super::target::{Kind, Sorted, Target};
 use super::user::{self, Words};
 use super::words::{has_phrase, is_among, name_words};
-use super::Context;
-use super::demand::Purpose;
 use crate::core::arguments::Role;
 use crate::core::log::event::Decided;
 use crate::core::log::{Event, LogError};
