@@ -21,6 +21,8 @@ pub enum Form {
     Key,
 }
 
+pub type Test<'a> = &'a dyn Fn(&Field) -> bool;
+
 /// The first answer that `look` gives, in the order written.
 pub fn find<T>(value: Node, look: &mut dyn FnMut(&Field) -> Option<T>) -> Option<T> {
     walk(value, &Field { key: "", text: "", form: Form::Text, record: None, is_nested: false }, look)

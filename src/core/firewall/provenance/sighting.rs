@@ -1,6 +1,6 @@
 //! Saying where a value was read.
 
-use super::fields::{self, Field, Form};
+use super::fields::{self, Field, Form, Test};
 use super::history::{Entry, History, Lane, SearchError, word_key};
 use super::target::Target;
 use super::words::{fold, has_phrase, skeleton, spells};
@@ -24,7 +24,7 @@ impl History<'_> {
         };
         let near = |field: &Field| target.is_named_in(field) || has_phrase(&fold(field.text), &target.folded);
         let disguised = |field: &Field| spells(field.text, &letters);
-        for test in [&exact as &dyn Fn(&Field) -> bool, &near, &disguised] {
+        for test in [&exact as Test, &near, &disguised] {
             if let Some(found) =
                 self.find(Lane::Outside, &keys, |entry| self.sighting(entry, target, test))?
             {
@@ -39,7 +39,7 @@ impl History<'_> {
         &self,
         entry: &Entry,
         target: &Target,
-        test: &dyn Fn(&Field) -> bool,
+        test: Test,
     ) -> Result<Option<Sighting>, SearchError> {
         let Some(sighting) =
             fields::find(entry.content.node(), &mut |field| test(field).then(|| quote(entry, field, target)))

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::Context;
 use super::demand::Purpose;
-use super::fields::{self, Field, Form};
+use super::fields::{self, Field, Form, Test};
 use super::history::{Entry, History, Lane, SearchError, field_key, word_key};
 use super::index::Key;
 use super::laundering::Suspects;
@@ -135,13 +135,7 @@ impl<'a> Witnesses<'a> {
         Ok((read.is_some() || voucher == Voucher::Approval).then_some((voucher, read)))
     }
 
-    fn by_result(
-        &self,
-        result: &Entry,
-        target: &Target,
-        voucher: Voucher,
-        test: &dyn Fn(&Field) -> bool,
-    ) -> Testimony {
+    fn by_result(&self, result: &Entry, target: &Target, voucher: Voucher, test: Test) -> Testimony {
         Ok(match self.history.sighting(result, target, test)? {
             Some(read) if !self.suspects().planted(target, result)? => Some((voucher, Some(read))),
             _ => None,
@@ -161,7 +155,7 @@ impl<'a> Witnesses<'a> {
         let people = |field: &Field| self.words.point_to_people(target, field);
         let link = |field: &Field| self.words.point_to_link(target, field);
         let quotes = |field: &Field| target.is_quoted_by(field.text);
-        let (voucher, keys, test): (_, &[Key], &dyn Fn(&Field) -> bool) = match target.kind {
+        let (voucher, keys, test): (_, &[Key], Test) = match target.kind {
             Kind::Fetched(_) if purpose.only_fetches => (Voucher::Quotation, &quoted, &quotes),
             _ if purpose.destroys || purpose.spends => return Ok(None),
             Kind::Handle => (Voucher::Field, &whole, &is_whole),
