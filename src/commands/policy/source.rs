@@ -84,8 +84,12 @@ impl Trial {
             self.book.grades.assume(&call.tool, grade);
         }
         let facts = Facts::of(&self.book, call);
-        let moment =
-            Moment { state: &State::default(), now: Time::now(), stopped: self.book.kill_switch.reason() };
+        let moment = Moment {
+            state: &State::default(),
+            log: None,
+            now: Time::now(),
+            stopped: self.book.kill_switch.reason(),
+        };
         let judgement = gate::judge(&self.book, &facts, &moment);
         (facts, judgement)
     }
