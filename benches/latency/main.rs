@@ -4,6 +4,7 @@
 //!     taskset -c 0 cargo bench --bench latency [-- MODULE]
 
 mod echo;
+mod hook;
 mod policy;
 mod proxy;
 
@@ -17,7 +18,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 type Module = fn() -> Outcome;
 
 const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
-const MODULES: &[(&str, Module)] = &[("proxy", proxy::run), ("policy", policy::run)];
+const MODULES: &[(&str, Module)] = &[("proxy", proxy::run), ("policy", policy::run), ("hook", hook::run)];
 
 fn main() -> Outcome {
     let chosen = env::args().skip(1).find(|arg| !arg.starts_with("--"));

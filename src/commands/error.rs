@@ -15,6 +15,7 @@ use crate::core::log::LogError;
 use crate::core::session::SessionError;
 use crate::core::signing::KeyError;
 use crate::core::text;
+use crate::hooks::install::InstallError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -124,6 +125,17 @@ impl From<LogError> for CommandError {
                 .hint("`--log-root` names another place; `lodestar demo` shows a session"),
             LogError::Ambiguous { .. } => {
                 Self::new(Exit::Usage, error).hint("type more of the id, or add `--project` or `--log-root`")
+            }
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<InstallError> for CommandError {
+    fn from(error: InstallError) -> Self {
+        match error {
+            InstallError::Document(error) => {
+                Self::from(error).hint("nothing was changed; correct the file and run this again")
             }
             _ => Self::failed(error),
         }

@@ -2,8 +2,10 @@
 
 mod approve;
 mod completions;
+mod doctor;
 mod error;
 mod guard;
+mod init;
 mod log;
 mod logs;
 mod passphrase;
@@ -32,6 +34,8 @@ const AFTER_HELP: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Doctor(doctor::Args),
     /// Stand between an agent and its tools
     #[command(subcommand)]
     Guard(guard::Command),
@@ -49,9 +53,13 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let usual_hook = guard::hook::Args::usual(std::env::args_os().skip(1));
+    let cli = usual_hook
+        .map_or_else(Cli::parse, |args| Cli { command: Command::Guard(guard::Command::Hook(args)) });
     let ui = &mut Ui::new();
     let result = match cli.command {
+        Command::Init(args) => init::run(ui, &args),
+        Command::Doctor(args) => doctor::run(ui, &args),
         Command::Guard(command) => guard::run(ui, command),
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),

@@ -80,6 +80,11 @@ impl Home {
         self.root.join("memory").join(name_for(logs))
     }
 
+    /// What `init` changed, for undoing it.
+    pub fn install_journal(&self) -> PathBuf {
+        self.root.join("installed.json")
+    }
+
     /// The pinned definitions of tools, by project and server.
     pub fn pins(&self) -> PathBuf {
         self.root.join("pins")

@@ -4,17 +4,22 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Client;
 use super::adapters::{Adapter, Event, Outcome, Payload, Use};
+use super::{Client, proxied};
 use crate::core::config::{ConfigError, Project, Setup};
+use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::lineage::Process;
-use crate::core::model::{Call, Refusal, RefusalKind, SessionId};
+use crate::core::model::{Call, Effect, Refusal, RefusalKind, SessionId, Time};
 use crate::core::session::{Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
+use crate::core::state::State;
 
 /// What is left of the client's timeout for starting, recording and answering.
 const MARGIN: Duration = Duration::from_secs(5);
+
+/// The conversation that `doctor`'s calls claim to be from.
+pub const PROBE_SESSION: &str = "lodestar-doctor";
 
 pub struct Hook {
     pub client: Client,
@@ -30,7 +35,16 @@ impl Hook {
     pub fn answer(&self, input: impl Read) -> Answer {
         let (json, adapter) = (read(input)?, self.client.adapter());
         let Some(payload) = adapter.read(json.node()).map_err(invalid)? else { return Ok(String::new()) };
-        let setup = self.setup(&payload).map_err(failed)?;
+        let answer = self.handle(adapter, &payload);
+        match payload.event {
+            // Here a refusal would tell the agent to keep working, for ever.
+            Event::TurnEnd => Ok(String::new()),
+            _ => answer,
+        }
+    }
+
+    fn handle(&self, adapter: &dyn Adapter, payload: &Payload) -> Answer {
+        let setup = self.setup(payload).map_err(failed)?;
         let open = |setup: Setup| {
             let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
             Session::open(setup, id, HOOK_DOOR).map_err(failed)
@@ -44,12 +58,16 @@ impl Hook {
             Event::TurnEnd => {
                 sealed(open(setup)?, |session| session.end_turn(sender()).map(|()| String::new()))
             }
+            Event::Before(used) if payload.session == PROBE_SESSION => {
+                let (setup, call) = self.call(setup, payload, used)?;
+                Err(rehearse(&setup, &call))
+            }
             Event::Before(used) => {
-                let (setup, call) = self.call(setup, &payload, used)?;
+                let (setup, call) = self.call(setup, payload, used)?;
                 sealed(open(setup)?, |session| judge(session, call))
             }
             Event::After(used, outcome) => {
-                let (setup, call) = self.call(setup, &payload, used)?;
+                let (setup, call) = self.call(setup, payload, used)?;
                 sealed(open(setup)?, |session| Ok(deliver(session, adapter, &call, outcome)))
             }
         }
@@ -74,7 +92,10 @@ impl Hook {
     fn call(&self, setup: Setup, payload: &Payload, used: &Use) -> Result<(Setup, Call), Box<Refusal>> {
         let cwd = payload.cwd.as_ref().filter(|cwd| cwd.is_absolute()).unwrap_or(&setup.cwd);
         let call = used.call(self.client, cwd).map_err(invalid)?;
-        Ok((setup, call))
+        Ok(match proxied::find(self.client, &setup, &call.tool) {
+            Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, ..call }),
+            None => (setup, call),
+        })
     }
 }
 
@@ -121,6 +142,21 @@ fn judge(session: &mut Session, call: Call) -> Answer {
                 session.poll(held)
             }
         };
+    }
+}
+
+/// Judges a call without recording it, so that a check-up leaves no session behind. Since there is
+/// no record, the call is refused whatever the judgement.
+fn rehearse(setup: &Setup, call: &Call) -> Box<Refusal> {
+    let book = match Rulebook::new(setup) {
+        Ok(book) => book,
+        Err(error) => return failed(error),
+    };
+    let moment = Moment { state: &State::default(), log: None, now: Time::now(), stopped: None };
+    let judgement = gate::judge(&book, &Facts::of(&book, call), &moment);
+    match judgement.effect() {
+        Effect::Deny => Box::new(judgement.denial()),
+        Effect::Hold | Effect::Allow => failed("the gate did not deny the call"),
     }
 }
 

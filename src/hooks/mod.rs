@@ -2,11 +2,15 @@
 //! [`adapters`] translate each client's payloads, and [`Hook`] takes them to the session.
 
 mod adapters;
+pub mod doctor;
 mod door;
+pub mod install;
 mod patch;
+mod proxied;
+pub mod settings;
 mod tools;
 
-pub use door::Hook;
+pub use door::{Hook, PROBE_SESSION};
 
 /// An agent whose built-in tools can be governed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -9,7 +9,6 @@ use crate::core::hosts;
 use crate::core::json::{Json, Node, quote};
 use crate::core::model::{Call, ServerName, ToolName};
 
-/// A line is a built-in tool's name, then `client:name` for each client's own.
 const NAMES: &str = include_str!("tools.txt");
 
 /// Stands in [`NAMES`] for a tool that takes a patch.
@@ -27,25 +26,37 @@ const ARGUMENTS: [(&str, &[&str]); 4] = [
 const SHELL_FOLDERS: [&str; 5] = ["workdir", "dir_path", "directory", "working_directory", "cwd"];
 
 pub fn is_known(client: Client, name: &str) -> bool {
-    shared_name(client, name).is_some()
+    shared_name(client, name, Json::default().node()).is_some()
 }
 
-fn shared_name(client: Client, name: &str) -> Option<&'static str> {
-    let wanted = format!("{client}:{name}");
-    let line =
-        NAMES.lines().find(|line| line.contains(&wanted) && line.split(' ').any(|own| own == wanted))?;
-    line.split(' ').next()
+fn shared_name(client: Client, name: &str, input: Node) -> Option<&'static str> {
+    let (_, section) = NAMES.split_once(&format!("\n[{client}]\n"))?;
+    let fits = |own: &str| match own.strip_prefix(name) {
+        Some(rest) => {
+            rest.is_empty() || rest.strip_prefix('?').is_some_and(|condition| holds(condition, input))
+        }
+        None => false,
+    };
+    let mut lines =
+        section.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(": "));
+    lines.find(|(_, own)| own.split(' ').any(fits)).map(|(shared, _)| shared)
+}
+
+/// `key`, which must be there, or `key=one|other`.
+fn holds(condition: &str, input: Node) -> bool {
+    let Some((key, values)) = condition.split_once('=') else { return input.get(condition).is_some() };
+    input.get(key).is_some_and(|given| values.split('|').any(|value| given.is(value) || given.raw() == value))
 }
 
 impl Use<'_> {
-    /// The call as config, policy and log know it.
+    /// The call as config, policy and log know it, unless its server is behind a proxy.
     pub(super) fn call(&self, client: Client, cwd: &Path) -> Result<Call, Unreadable> {
         let (input, mut cwd) = (self.input.node(), cwd.to_owned());
         let (tool, arguments) = match &self.tool {
             Tool::Mcp { server, tool } => {
                 (ToolName::mcp(&ServerName::lossy(server), tool), self.input.clone())
             }
-            Tool::Builtin(own) => match shared_name(client, own) {
+            Tool::Builtin(own) => match shared_name(client, own, input) {
                 // Under a shared name it would have that tool's grade.
                 None => (ToolName::builtin(&format!("other.{own}")), self.input.clone()),
                 Some(PATCH) => patched(input)?,
@@ -142,5 +153,28 @@ impl<'a> Arguments<'a> {
     fn finish(self) -> Result<Json, Unreadable> {
         let members: Vec<_> = self.0.iter().map(|(key, value)| format!("{}:{value}", quote(key))).collect();
         Json::parse(format!("{{{}}}", members.join(","))).map_err(|_| Unreadable::Input)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::config::Config;
+    use crate::core::config::grades::Grades;
+
+    #[test]
+    fn every_shared_name_has_a_grade() {
+        let grades = Grades::new(&Config::builtin());
+        let lines = NAMES.lines().filter(|line| !line.starts_with('#'));
+        for (name, _) in lines.filter_map(|line| line.split_once(": ")).filter(|(name, _)| *name != PATCH) {
+            assert!(grades.of(&ToolName::builtin(name)).is_some(), "{name}");
+        }
+    }
+
+    #[test]
+    fn no_argument_is_lost_where_two_have_one_shared_name() {
+        let input = Json::parse(r#"{"path":"a","file_path":"b","oldString":"c"}"#).unwrap();
+        let shared = Arguments::shared("edit", input.node()).finish().unwrap();
+        assert_eq!(shared.raw(), r#"{"path":"a","file_path":"b","old_content":"c"}"#);
     }
 }

@@ -57,6 +57,14 @@ impl Entry {
         }
     }
 
+    /// Takes a second door's judgement where that is the stricter.
+    fn join(&mut self, second: Self) {
+        if second.decision.verdict > self.decision.verdict {
+            (self.decision, self.fate, self.action.grade) =
+                (second.decision, second.fate, second.action.grade);
+        }
+    }
+
     /// Whether it was let through, or reported an outcome although it was not.
     pub fn ran(&self) -> bool {
         matches!(self.fate, Fate::Allowed | Fate::Granted) || self.outcome.is_some()
@@ -85,6 +93,9 @@ impl Entry {
             },
         };
         match self.outcome.as_ref().map(|outcome| outcome.status) {
+            Some(_) if !matches!(self.fate, Fate::Allowed | Fate::Granted) => {
+                "ran WITHOUT being permitted".to_owned()
+            }
             Some(Status::Success) => verdict,
             Some(Status::Failure) => format!("{verdict}; failed"),
             Some(Status::Unknown) => format!("{verdict}; outcome unknown"),
@@ -182,13 +193,25 @@ impl Ledger {
         self.signatures.apply(record);
         match &record.event {
             Event::Decided(decided) => self.start(Entry::new(record, decided)),
+            Event::Joined(joined) => {
+                if let Some(entry) = self.open.get_mut(&joined.action) {
+                    entry.join(Entry::new(record, joined));
+                }
+            }
+            Event::Unpermitted(call) if !self.open.contains_key(&call.action) => {
+                self.start(Entry::new(record, &call.as_denied()));
+            }
             Event::Requested(requested) => {
                 if let Some(entry) = self.open.get_mut(&requested.action) {
                     entry.request = Some(requested.request.clone());
                 }
             }
             Event::Released(released) => {
-                if let Some(entry) = self.open.get_mut(&released.action) {
+                // A second door releases a call on the grant that the first one spent.
+                let is_new = |entry: &&mut Entry| {
+                    entry.fate != Fate::Granted || entry.request.as_ref() != Some(&released.request)
+                };
+                if let Some(entry) = self.open.get_mut(&released.action).filter(is_new) {
                     entry.granted_by =
                         self.signatures.spend(released, &entry.action.tool, rules, record.time);
                     (entry.fate, entry.request) = (Fate::Granted, Some(released.request.clone()));

@@ -47,6 +47,12 @@ impl Incident {
                     call.action, strictest.reason
                 )
             }
+            Event::Unpermitted(call) => {
+                format!("A call to {} ran without being permitted (action {})", call.tool, call.action)
+            }
+            Event::Prompt(prompt) if !prompt.sent_by_client => {
+                "A process other than the client reported a prompt".to_owned()
+            }
             Event::Tool(note) => note.to_string(),
             Event::Completed(done) if !done.scan.is_clean() => {
                 format!("The result of {} (action {}): {}", done.tool, done.action, done.scan)

@@ -19,6 +19,7 @@ pub use beliefs::{BeliefRow, Beliefs};
 pub use excerpt::Excerpt;
 pub use incidents::Incident;
 
+use crate::core::approval::{WeakKey, weak_keys};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::{self, ContentReader, Event, Integrity, LogError, Place, Record};
@@ -41,6 +42,8 @@ pub struct Report {
     pub calls: Calls,
     pub beliefs: Beliefs,
     pub incidents: Excerpt<Incident>,
+    /// Approvers' keys on this machine that something else could sign with.
+    pub weak_keys: Vec<String>,
 }
 
 /// The three questions that a report opens with.
@@ -57,7 +60,10 @@ impl Report {
     pub fn read(place: &Place, home: &Home, rows: usize) -> Result<Self, LogError> {
         let mut reading = Reading::new(place, rows);
         let integrity = log::verify_with(place, home, |record| reading.apply(record))?;
-        Ok(reading.finish(place, integrity))
+        let project = reading.rules.last().map_or(home.user(), |rules| rules.project_root.as_ref());
+        let describe = |weak: &WeakKey| format!("{weak}; {}", weak.remedy());
+        let weak_keys = weak_keys(home, project).iter().map(describe).collect();
+        Ok(Self { weak_keys, ..reading.finish(place, integrity) })
     }
 }
 
@@ -120,6 +126,7 @@ impl Reading {
             calls,
             beliefs,
             incidents: self.incidents,
+            weak_keys: Vec::new(),
         }
     }
 }

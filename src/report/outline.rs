@@ -61,6 +61,8 @@ pub fn outline(report: &Report) -> Vec<Block> {
     blocks.extend(section("Timeline", timeline(&report.calls)));
     blocks.extend(section("Beliefs", beliefs(&report.beliefs)));
     blocks.extend(section("Ungraded tools", ungraded(&report.calls)));
+    let weak_keys = report.weak_keys.iter().map(|weak| Block::Paragraph(format!("Note that {weak}.")));
+    blocks.extend(section("Unprotected keys", weak_keys.collect()));
     blocks
 }
 

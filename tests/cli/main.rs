@@ -7,9 +7,12 @@
     reason = "a test's helpers fail by panicking"
 )]
 
+mod agents;
 mod approve;
 mod client;
 mod generated;
+mod hooks;
+mod init;
 mod log;
 mod mock;
 mod pins;

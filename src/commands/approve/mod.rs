@@ -9,6 +9,8 @@ mod request;
 mod show;
 mod watch;
 
+pub use keygen::NewKey;
+
 use super::{CommandError, Ui};
 use answer::Ruling;
 

@@ -1,7 +1,10 @@
+use std::ffi::OsString;
 use std::io::Write as _;
 use std::panic::catch_unwind;
 use std::path::PathBuf;
 use std::time::Duration;
+
+use clap::ValueEnum as _;
 
 use crate::commands::{CommandError, Exit, Ui};
 use crate::hooks::{Client, Hook};
@@ -18,6 +21,27 @@ pub struct Args {
     /// How long the client waits for this hook; a hold ends before then [default: the client's own default]
     #[arg(long, value_name = "SECONDS")]
     client_timeout: Option<u64>,
+}
+
+impl Args {
+    /// The command line as clients spell it. Building the parser for every command would be a fifth
+    /// of a hook's run, so that is left for whatever else is typed.
+    pub fn usual(mut words: impl Iterator<Item = OsString>) -> Option<Self> {
+        if words.next()? != "guard" || words.next()? != "hook" {
+            return None;
+        }
+        let name = words.next()?;
+        let client = *Client::value_variants().iter().find(|client| name == client.name())?;
+        let mut args = Self { client, config: None, client_timeout: None };
+        while let Some(flag) = words.next() {
+            match (flag.to_str()?, words.next()?) {
+                ("--config", file) => args.config = Some(file.into()),
+                ("--client-timeout", seconds) => args.client_timeout = Some(seconds.to_str()?.parse().ok()?),
+                _ => return None,
+            }
+        }
+        Some(args)
+    }
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {

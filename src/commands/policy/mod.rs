@@ -11,6 +11,8 @@ mod test;
 mod trust;
 mod verify;
 
+pub use trust::show_changes;
+
 use super::{CommandError, Ui};
 
 #[derive(clap::Subcommand)]

@@ -37,12 +37,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if old == new {
         return Ok(ui.line(format_args!("{} is in force as it stands.", path.display()))?);
     }
-    show_change(ui, old.as_ref().map(|texts| &texts.config), new.as_ref().map(|texts| &texts.config))?;
-    show_change(
-        ui,
-        old.as_ref().and_then(|texts| texts.policy.as_ref()),
-        new.as_ref().and_then(|texts| texts.policy.as_ref()),
-    )?;
+    show_changes(ui, old.as_ref(), new.as_ref())?;
     if !args.yes && !ui.confirm("Put this in force?")? {
         return Err(CommandError::failed("nothing was accepted"));
     }
@@ -61,6 +56,11 @@ fn config_path(named: Option<&Path>, home: &Home) -> Result<PathBuf, CommandErro
         CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
             .hint("name a config with `--config FILE`")
     })
+}
+
+pub fn show_changes(ui: &mut Ui, old: Option<&Texts>, new: Option<&Texts>) -> io::Result<()> {
+    show_change(ui, old.map(|texts| &texts.config), new.map(|texts| &texts.config))?;
+    show_change(ui, old.and_then(|texts| texts.policy.as_ref()), new.and_then(|texts| texts.policy.as_ref()))
 }
 
 fn show_change(ui: &mut Ui, old: Option<&Document>, new: Option<&Document>) -> io::Result<()> {

@@ -7,8 +7,10 @@ mod resolution;
 #[cfg(test)]
 mod tests;
 mod vouch;
+mod weak;
 
 pub use approvers::{Approver, Approvers};
 pub use consent::Consent;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};
 pub use vouch::{Vouch, Vouched};
+pub use weak::{WeakKey, weak_keys};

@@ -114,6 +114,9 @@ pub struct PolicyConfig {
 pub struct ApprovalsConfig {
     /// Whose signatures count. With none, the keys pinned by `approve keygen` do.
     pub authorized_keys: Approvers,
+    /// A program and its arguments, started for each new request with that as JSON on its stdin.
+    /// `{request}` and `{tool}` in an argument are filled in.
+    pub notify: Vec<String>,
 }
 
 /// Guards that apply whatever the policy says. Lodestar's own files are guarded regardless.

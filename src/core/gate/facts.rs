@@ -28,7 +28,12 @@ impl<'a> Facts<'a> {
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
         let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade);
         let (touches, hosts, grade) = match &shell {
-            Some(shell) => (shell.script.touches().cloned().collect(), shell.hosts(), shell.grade.clone()),
+            Some(shell) => {
+                // Beside its command, a call can name the files of a patch that the client applies.
+                let named = call.arguments.node().get("path").map(|_| touches(book, call, &grade));
+                let touches = shell.script.touches().cloned().chain(named.into_iter().flatten());
+                (touches.collect(), shell.hosts(), shell.grade.clone())
+            }
             None => {
                 let touches = touches(book, call, &grade);
                 let hosts = hosts::contacts(call.arguments.node(), &grade, &touches);

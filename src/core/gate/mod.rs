@@ -89,6 +89,13 @@ impl Judgement {
         &self.charges
     }
 
+    /// For a call that another door has already counted against these limits.
+    pub(in crate::core) fn already_charged(mut self, paid: &[Charge]) -> Self {
+        self.findings.retain(|finding| !paid.iter().any(|charge| charge.gave(finding)));
+        self.charges.retain(|charge| !paid.contains(charge));
+        self
+    }
+
     pub fn effect(&self) -> Effect {
         self.findings.iter().map(|finding| finding.effect).max().unwrap_or(Effect::Deny)
     }

@@ -12,7 +12,7 @@ use crate::core::files::Format;
 use crate::core::lineage::Process;
 use crate::core::model::{
     ActionId, ActorId, Authority, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, ProjectId,
-    Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Status, Time, ToolName, words,
+    Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName, words,
 };
 use crate::core::pins::Subject;
 use crate::core::policy::Charge;
@@ -49,6 +49,8 @@ events! {
     "rules.applied@1" => RulesApplied(RulesApplied),
     "rules.kept@1" => RulesKept(RulesKept),
     "action.decided@1" => Decided(Decided),
+    // A second door's judgement of an action that a hook has let through.
+    "action.joined@1" => Joined(Decided),
     "action.released@1" => Released(Released),
     "action.refused@1" => Refused(Refusal),
     "action.completed@1" => Completed(Completed),
@@ -80,6 +82,7 @@ impl Event {
                 Some(arguments)
             }
             Self::Completed(completed) => completed.output.as_ref(),
+            Self::Joined(joined) => Some(&joined.arguments),
             Self::Unpermitted(unpermitted) => Some(&unpermitted.arguments),
             Self::Prompt(prompt) => Some(&prompt.content),
             Self::Observed(observed) => Some(&observed.content),
@@ -196,6 +199,30 @@ pub struct Unpermitted {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
     pub grade: Grade,
+}
+
+impl Unpermitted {
+    /// What stands in for the decision on a call that had none.
+    pub fn as_denied(&self) -> Decided {
+        Decided {
+            action: self.action.clone(),
+            tool: self.tool.clone(),
+            arguments: self.arguments.clone(),
+            call_id: self.call_id.clone(),
+            mark: None,
+            cwd: None,
+            grade: self.grade.clone(),
+            ungraded: false,
+            verdict: Effect::Deny,
+            findings: vec![Finding::new(
+                Stage::Error,
+                Effect::Deny,
+                "unjudged",
+                "no hook saw it before it ran",
+            )],
+            charges: Vec::new(),
+        }
+    }
 }
 
 /// A client reported a prompt.

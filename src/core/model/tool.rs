@@ -39,6 +39,12 @@ impl ToolName {
         &self.0
     }
 
+    /// Whether two names differ only as clients make them differ, by putting `_` for punctuation.
+    pub fn is_respelling(one: &str, other: &str) -> bool {
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+        one.chars().map(plain).eq(other.chars().map(plain))
+    }
+
     /// The server and its own name for the tool.
     pub fn as_mcp(&self) -> Option<(&str, &str)> {
         self.0.strip_prefix("mcp.")?.split_once('.')

@@ -138,6 +138,11 @@ impl fmt::Display for Limit {
 }
 
 impl Charge {
+    /// Whether `finding` says that this limit is reached.
+    pub fn gave(&self, finding: &Finding) -> bool {
+        finding.stage == Stage::Limit && finding.rule == self.bucket
+    }
+
     /// How many more milliseconds a batch counts. A budget's never lapses.
     fn time_left(&self, Batch(_, last, _): &Batch, now: i64) -> Option<i64> {
         self.window_seconds.map(|window| last.saturating_add(window.millis()).saturating_sub(now).max(0))

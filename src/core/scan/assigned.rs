@@ -81,7 +81,7 @@ pub(super) fn member(name: &str, value: &str) -> Option<&'static str> {
 }
 
 /// Whether an environment variable's name says that its value is a secret.
-pub(super) fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     kind_of(name.as_bytes()).is_some()
         || parts(name.as_bytes()).next_back().is_some_and(|last| is_one_of(last, "pat"))
 }

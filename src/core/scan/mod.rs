@@ -29,6 +29,7 @@ use std::borrow::Cow;
 use memchr::memmem::Finder;
 
 pub use arguments::Outgoing;
+pub use assigned::is_secret_name;
 pub use config::{
     ArgumentInjection, BadPattern, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction,
     ScanConfig,
@@ -72,7 +73,8 @@ impl Scanner {
     /// name says that it is one. Short values, and paths to where a secret is kept, are not.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         let value = value.trim();
-        if value.len() < 8 || !assigned::is_secret_name(name) {
+        // A shell's `PWD` is its folder, however random that looks.
+        if value.len() < 8 || name == "PWD" || !assigned::is_secret_name(name) {
             return;
         }
         let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start))

@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::notify::notify;
 use super::pending::subject_of;
 use super::{Session, SessionError, Verdict};
 use crate::core::approval::{Answer, Approver, Rejection, Resolution, Verified, mailbox};
@@ -129,6 +130,23 @@ impl Session {
         self.turn()?.settle(held)
     }
 
+    /// Settles a call that a person let through at another door, by that grant if it is good here too.
+    pub(super) fn settle_granted(
+        &mut self,
+        mut held: Held,
+        granted: &OpenRequest,
+    ) -> Result<Verdict, SessionError> {
+        let turn = self.turn()?;
+        let request = OpenRequest { bars: Finding::bars(&held.0.holds), ..granted.clone() };
+        let grants: Vec<_> =
+            granted.answers.iter().filter_map(|signed| turn.verify(signed, &request).ok()).collect();
+        if grants.is_empty() || granted.call.arguments_digest != held.0.fingerprint.arguments_digest {
+            return turn.settle(held);
+        }
+        (held.0.request, held.0.fingerprint) = (Some(request.id), request.call);
+        turn.release(held, &grants)
+    }
+
     pub(super) fn collect_answers(&mut self) -> Result<(), SessionError> {
         self.turn()?.collect_answers()
     }
@@ -137,7 +155,8 @@ impl Session {
         let mut log = self.log.lock()?;
         self.rules.record(&mut log, &self.actor, self.door)?;
         let (book, last_stop) = (self.rules.book(), Stop::last(&self.rules.setup().home)?);
-        Ok(Turn { log, book, actor: &self.actor, now: Time::now(), last_stop })
+        let notify = &self.rules.setup().config.approvals.notify;
+        Ok(Turn { log, book, notify, actor: &self.actor, now: Time::now(), last_stop })
     }
 }
 
@@ -145,6 +164,7 @@ impl Session {
 struct Turn<'a> {
     log: Locked<'a, State>,
     book: &'a Rulebook,
+    notify: &'a [String],
     actor: &'a ActorId,
     now: Time,
     last_stop: Option<Time>,
@@ -226,7 +246,9 @@ impl Turn<'_> {
             deadline: (!left.is_zero()).then(|| self.now.plus(left)),
             expires: self.now.plus(REQUEST_LIFETIME),
         };
-        self.log.append(self.actor, self.now, Event::Requested(requested))?;
+        self.log.append(self.actor, self.now, Event::Requested(requested.clone()))?;
+        // The request stands whether or not anybody can be told of it.
+        let _ = notify(self.notify, self.log.place(), &requested);
         Ok(Vec::new())
     }
 
@@ -240,6 +262,7 @@ impl Turn<'_> {
             stopped: self.book.kill_switch.reason(),
         };
         let (judgement, trust) = (gate::judge(self.book, &facts, &moment), facts.grade.output);
+        let judgement = judgement.already_charged(self.log.state().calls.charged(&held.0.action));
         let old_bars = Finding::bars(&held.0.holds);
         if judgement.effect() == Effect::Hold
             && Finding::bars(&judgement.holds()).iter().any(|bar| !old_bars.contains(bar))

@@ -2,6 +2,8 @@
 //! hold, run, observe. A session never blocks for a person, and any failure inside it is a refusal.
 
 mod hold;
+mod join;
+mod notify;
 mod offer;
 mod outcome;
 mod pending;
@@ -57,6 +59,8 @@ pub struct Session {
     log: Log<State>,
     actor: ActorId,
     door: &'static str,
+    /// How many calls in a row were looked for among the hooks' sessions, and not found.
+    searches: u8,
     /// The latest definition offered of each tool, and whether it matched its pin.
     offered: HashMap<Subject, (Digest, bool)>,
     notices: VecDeque<String>,
@@ -71,7 +75,7 @@ impl Session {
         let mut log = Log::open(place, home)?;
         log.tap = rules.setup().tap.clone();
         rules.record(&mut log.lock()?, &actor, door)?;
-        Ok(Self { rules, log, actor, door, offered: HashMap::new(), notices: VecDeque::new() })
+        Ok(Self { rules, log, actor, door, offered: HashMap::new(), notices: VecDeque::new(), searches: 0 })
     }
 
     pub fn place(&self) -> &Place {

@@ -24,6 +24,8 @@ impl Session {
 
     fn decide(&mut self, call: Call) -> Result<Verdict, SessionError> {
         self.rules.refresh()?;
+        self.follow_hook(&call)?;
+        let first = self.first_sighting(&call);
         let book = self.rules.book();
         let facts = Facts::of(book, &call);
 
@@ -35,7 +37,9 @@ impl Session {
             &facts,
             &Moment { state: log.state(), log: Some(log.place()), now, stopped: book.kill_switch.reason() },
         );
-        let (action, grade) = (ActionId::random(), facts.grade.clone());
+        let judgement = judgement.already_charged(first.as_ref().map_or(&[], |first| &first.charges));
+        let action = first.as_ref().map_or_else(ActionId::random, |first| first.action.clone());
+        let grade = facts.grade.clone();
         let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;
         let masked = !facts.carried.edits.is_empty();
         let decided = Decided {
@@ -51,7 +55,8 @@ impl Session {
             findings: judgement.findings().to_vec(),
             charges: judgement.charges().to_vec(),
         };
-        let receipt = log.append(&self.actor, now, Event::Decided(decided))?;
+        let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };
+        let receipt = log.append(&self.actor, now, event)?;
         drop(log);
 
         if let Some(clearance) = judgement.clear() {
@@ -61,6 +66,9 @@ impl Session {
             return Ok(Verdict::Refused(judgement.denial().of(&call.tool, &action)));
         }
         let held = Held::new(action, call, grade, (arguments, masked), judgement.holds(), self.patience());
-        self.settle(held)
+        match first.and_then(|first| first.granted) {
+            Some(granted) => self.settle_granted(held, &granted),
+            None => self.settle(held),
+        }
     }
 }

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use super::{Delivery, Session, SessionError};
-use crate::core::gate::Running;
+use crate::core::gate::{Facts, Running};
 use crate::core::json::{Json, Node};
 use crate::core::lineage::Process;
-use crate::core::log::Event;
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
-use crate::core::model::{ActionId, Call, Grade, Refusal, Status, Time};
+use crate::core::log::{ContentReader, Event, Place, Reader};
+use crate::core::model::{ActionId, Call, Refusal, Status, Time};
 use crate::core::state::{Calls, HookedCall, Phase};
 
 /// The door whose calls run after its process has gone.
@@ -31,19 +31,19 @@ impl Session {
         sender: Option<Process>,
     ) -> Result<(), Box<Refusal>> {
         self.guarded(|session| {
-            let text = Json::of(&session.screen_text(text)).unwrap_or_default();
+            let text = session.screen_text(text);
             let (mut log, now) = (session.log.lock()?, Time::now());
             let calls = &log.state().calls;
             let sent_by_client = is_client(calls, sender);
             let doubt = if !sent_by_client {
                 Some("it came from a process other than the client".to_owned())
-            } else if author == Author::Machine {
+            } else if author == Author::Machine || is_scheduled(calls, log.place(), &text) {
                 Some("the user did not type it".to_owned())
             } else {
                 let running = calls.recent().find(|call| call.may_be_running(now));
                 running.map(|call| format!("it came while {} was running", call.tool))
             };
-            let content = log.store(text.node())?;
+            let content = log.store(Json::of(&text).unwrap_or_default().node())?;
             let prompt = Prompt { content, vouches: doubt.is_none(), doubt, sender, sent_by_client };
             log.append(&session.actor, now, Event::Prompt(prompt))?;
             Ok(())
@@ -87,7 +87,7 @@ impl Session {
             Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
             _ => ActionId::random(),
         };
-        let grade = self.rules.book().grades.of(&call.tool).cloned().unwrap_or_else(Grade::ungraded);
+        let Facts { grade, carried, .. } = Facts::of(self.rules.book(), call);
         let running = Running {
             action: action.clone(),
             tool: call.tool.clone(),
@@ -95,7 +95,7 @@ impl Session {
             since: Instant::now(),
         };
         let mut log = self.log.lock()?;
-        let arguments = log.store(call.arguments.node())?;
+        let arguments = log.store_edited(call.arguments.node(), &carried.edits)?;
         let unpermitted =
             Unpermitted { action, tool: call.tool.clone(), arguments, call_id: call.call_id.clone(), grade };
         log.append(&self.actor, now, Event::Unpermitted(unpermitted))?;
@@ -106,6 +106,16 @@ impl Session {
 /// While the process that sent the user's earlier prompts lives, no other speaks for the user.
 fn is_client(calls: &Calls, sender: Option<Process>) -> bool {
     calls.client.is_none_or(|client| Some(client) == sender || !client.is_alive())
+}
+
+/// Whether the agent wrote this prompt earlier, for the client to send at a set time.
+fn is_scheduled(calls: &Calls, place: &Place, prompt: &str) -> bool {
+    let scheduled = |offset: &u64| {
+        let record = Reader::record_at(place, *offset).ok()?;
+        let arguments = ContentReader::new(place).json(record.event.content()?).ok()?;
+        Some(arguments.node().get_text("prompt")?.trim().to_owned())
+    };
+    calls.scheduled.iter().filter_map(scheduled).any(|text| !text.is_empty() && prompt.contains(&text))
 }
 
 /// By id, or for a client that gives none, by arguments. Of identical calls an open one comes first.

@@ -6,15 +6,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{OpenRequest, Requests};
+use super::{OpenRequest, Requests, push_bounded};
 use crate::core::lineage::Process;
 use crate::core::log::{Event, Record};
-use crate::core::model::{ActionId, Effect, OutputTrust, Time, ToolName, words};
+use crate::core::model::{ActionId, Call, Effect, OutputTrust, Refusal, Time, ToolName, words};
+use crate::core::policy::Charge;
 
 /// More calls than any client runs at once.
 const MAX_RUNNING: usize = 64;
 /// Of calls that are over, or that seem to be.
 const MAX_OTHERS: usize = 8;
+/// More scheduled prompts than a client keeps.
+const MAX_SCHEDULED: usize = 64;
 /// Longer than any client lets a command run.
 const LONGEST_CALL: Duration = Duration::from_secs(15 * 60);
 
@@ -24,6 +27,9 @@ pub struct Calls {
     /// The process that sent the last prompt which counted as the user's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client: Option<Process>,
+    /// Where the calls are by which the agent scheduled prompts for itself.
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    pub scheduled: VecDeque<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +38,7 @@ pub struct HookedCall {
     pub tool: ToolName,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// See [`Call::mark`](crate::core::model::Call::mark).
+    /// See [`Call::mark`].
     pub mark: String,
     pub since: Time,
     pub phase: Phase,
@@ -41,6 +47,9 @@ pub struct HookedCall {
     /// Whether a second door has seen it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
+    /// The limits that it has been counted against.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub charges: Vec<Charge>,
     /// The request whose grant let it through, until a second door has relied on that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Box<OpenRequest>>,
@@ -80,11 +89,31 @@ impl Calls {
         self.recent.iter().rev()
     }
 
+    /// The call that a hook has let through and that `call`, arriving at a second door, is.
+    pub fn sighting(&self, call: &Call, now: Time) -> Option<&HookedCall> {
+        let mark = std::cell::LazyCell::new(|| call.mark());
+        let is_same = |known: &HookedCall| match (&known.id, &call.call_id) {
+            (Some(first), Some(second)) => first == second,
+            _ => ToolName::is_respelling(known.tool.as_str(), call.tool.as_str()),
+        };
+        let mut awaited = self.recent().filter(|known| !known.joined && known.may_be_running(now));
+        awaited.find(|known| known.tool.as_mcp().is_some() && is_same(known) && known.mark == *mark)
+    }
+
+    /// What a hook counted an action against, before a second door saw it.
+    pub fn charged(&self, action: &ActionId) -> &[Charge] {
+        let joined = self.recent().find(|call| call.joined && call.action == *action);
+        joined.map(|call| call.charges.as_slice()).unwrap_or_default()
+    }
+
     /// `requests` must not have seen the record yet.
     pub(super) fn apply(&mut self, record: &Record, requests: &Requests) {
         match &record.event {
             Event::Decided(decided) => {
                 let Some(mark) = decided.mark.clone() else { return };
+                if decided.tool.as_str() == "builtin.schedule" {
+                    push_bounded(&mut self.scheduled, record.offset, MAX_SCHEDULED);
+                }
                 self.make_room();
                 self.recent.push_back(HookedCall {
                     action: decided.action.clone(),
@@ -95,6 +124,7 @@ impl Calls {
                     phase: if decided.verdict == Effect::Allow { Phase::Running } else { Phase::Stopped },
                     trust: decided.grade.output,
                     joined: false,
+                    charges: decided.charges.clone(),
                     granted: None,
                 });
             }
@@ -104,6 +134,20 @@ impl Calls {
                     (call.phase, call.since) = (Phase::Running, record.time);
                     call.granted = request.cloned().map(Box::new);
                 }
+            }
+            Event::Joined(joined) => {
+                if let Some(call) = self.find(&joined.action) {
+                    (call.joined, call.granted) = (true, None);
+                }
+                if joined.verdict == Effect::Deny {
+                    self.end(&joined.action);
+                }
+            }
+            // The client will report the second door's refusal as if it were the call's result.
+            Event::Refused(Refusal { action: Some(action), .. })
+                if self.recent().any(|call| call.joined && call.action == *action) =>
+            {
+                self.end(action);
             }
             Event::Completed(completed) => self.end(&completed.action),
             Event::Prompt(prompt) if prompt.sent_by_client => {

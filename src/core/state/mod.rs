@@ -57,7 +57,7 @@ impl Fold for State {
                 self.rules_offset = Some(record.offset);
             }
             Event::RulesKept(kept) => self.rules_kept = Some(kept.reason.clone()),
-            Event::Decided(call) if call.verdict == Effect::Allow => {
+            Event::Decided(call) | Event::Joined(call) if call.verdict == Effect::Allow => {
                 self.usage.add(&call.charges, record.time)
             }
             Event::Released(call) => self.usage.add(&call.charges, record.time),

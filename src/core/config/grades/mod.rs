@@ -80,6 +80,11 @@ pub fn set_for_command(command: &[String]) -> Option<&'static str> {
     SERVERS.iter().find(names).map(|set| set.name)
 }
 
+/// The highest level in a shipped set.
+pub fn highest_level(set: &str) -> Option<Level> {
+    SERVERS.iter().find(|own| own.name == set)?.set().grades.iter().map(|group| group.grade.level).max()
+}
+
 /// Whether a word is the package, perhaps with a version, or a path to it or into it.
 fn names_package(word: &str, package: &str) -> bool {
     word.match_indices(package).any(|(at, _)| {
@@ -143,6 +148,18 @@ impl Grades {
         let by_glob =
             || self.globs.iter().find(|(glob, _)| stars(glob, tool.as_str())).map(|(_, grade)| grade);
         self.exact.get(tool.as_str()).or_else(by_glob)
+    }
+
+    /// The tools of a server that are graded by name.
+    pub fn named_tools<'a>(&'a self, server: &'a str) -> impl Iterator<Item = &'a str> {
+        let written = self
+            .exact
+            .keys()
+            .filter_map(move |name| name.strip_prefix("mcp.")?.strip_prefix(server)?.strip_prefix('.'));
+        let sets = self.sets.iter().filter(move |(own, _)| own == server);
+        written.chain(
+            sets.flat_map(|(_, set)| &set.set().grades).flat_map(|group| &group.tools).map(String::as_str),
+        )
     }
 
     /// Grades a tool that the config does not, for a dry run of a door that would.

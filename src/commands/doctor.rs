@@ -1,0 +1,62 @@
+use std::io;
+
+use owo_colors::Style;
+
+use super::ui::JsonFlag;
+use super::{CommandError, Exit, Ui};
+use crate::core::config::Project;
+use crate::core::home::Home;
+use crate::core::paths::Places;
+use crate::core::text;
+use crate::hooks::doctor::{self, Check, Standing};
+use crate::hooks::settings::App;
+
+/// Check that governance really is on, and say where it ends
+///
+/// Each installed hook is sent a call that it must refuse. Exits 1 if there is a problem.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    clients: ClientArgs,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+#[derive(clap::Args)]
+pub struct ClientArgs {
+    /// Only this client; repeat it for several [default: every one that is installed]
+    #[arg(long = "client", value_name = "CLIENT", value_delimiter = ',', ignore_case = true)]
+    named: Vec<App>,
+}
+
+impl ClientArgs {
+    pub fn apps(&self, places: &Places) -> Vec<App> {
+        let is_wanted =
+            |app: &App| if self.named.is_empty() { app.is_present(places) } else { self.named.contains(app) };
+        App::ALL.into_iter().filter(is_wanted).collect()
+    }
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    let project = Project::here(&home)?;
+    let checks = doctor::examine(&home, &project, &args.clients.apps(&project.places(&home)));
+    ui.show(args.format, &checks, |ui, checks| checks.iter().try_for_each(|check| show(ui, check)))?;
+    let has_problem = checks.iter().any(|check| check.standing == Standing::Problem);
+    if has_problem { Err(CommandError::quiet(Exit::Failed)) } else { Ok(()) }
+}
+
+pub fn show(ui: &mut Ui, check: &Check) -> io::Result<()> {
+    let style = match check.standing {
+        Standing::Ok => Style::new().green(),
+        Standing::Note => Style::new().dimmed(),
+        Standing::Warning => Style::new().yellow(),
+        Standing::Problem => Style::new().red().bold(),
+    };
+    let standing = ui.paint(format_args!("{:<8}", check.standing.to_string()), style);
+    ui.line(format_args!("{standing} {}: {}", check.subject, text::one_line(&check.message)))?;
+    check
+        .next_step
+        .iter()
+        .try_for_each(|next_step| ui.line(format_args!("{:8} {}", "", text::one_line(next_step))))
+}

@@ -1,0 +1,174 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::approve::NewKey;
+use super::doctor::{self, ClientArgs};
+use super::signer::{SignerArgs, approvers_in_force};
+use super::{CommandError, Ui, passphrase};
+use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Texts};
+use crate::core::document::Document;
+use crate::core::home::Home;
+use crate::core::model::{ActorId, Digest};
+use crate::core::scan::{MaskKey, ScanConfig, Scanner};
+use crate::hooks::doctor::{Standing, examine};
+use crate::hooks::install::{self, Change, Journal, Plan, Wiring};
+use crate::hooks::settings::App;
+
+/// Wire up this project's agents: a key, a config, hooks, and their MCP servers wrapped
+///
+/// It shows every change first, and running it again changes nothing.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    clients: ClientArgs,
+    /// Do not ask. A new key then has no passphrase
+    #[arg(short, long)]
+    yes: bool,
+    /// How long a held call waits for a person [default: 120000]
+    #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(..=86_400_000))]
+    approval_timeout: Option<u64>,
+    /// Put back the files that `init` changed. Keys and logs stay
+    #[arg(long, conflicts_with_all = ["named", "approval_timeout"])]
+    undo: bool,
+    #[command(flatten)]
+    signer: SignerArgs,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    let project = Project::here(&home)?;
+    let config = project.config.clone().unwrap_or_else(|| project.root.join(CONFIG_FILE));
+    let accepted = Accepted::read(&home, &config)?.map(|accepted| accepted.texts);
+    let init = Init { args, home, project, config, accepted };
+    if args.undo { init.undo(ui) } else { init.install(ui) }
+}
+
+struct Init<'a> {
+    args: &'a Args,
+    home: Home,
+    project: Project,
+    config: PathBuf,
+    accepted: Option<Texts>,
+}
+
+impl Init<'_> {
+    fn install(&self, ui: &mut Ui) -> Result<(), CommandError> {
+        let apps = self.args.clients.apps(&self.project.places(&self.home));
+        let unaccepted = self.unaccepted()?;
+        let (plan, config) = self.plan(&apps)?;
+        let pinned = approvers_in_force(&self.home, Some(&self.config))?;
+        let needs_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
+
+        if let Some(texts) = &unaccepted {
+            ui.line("These rules came with the project, or were edited, and will be put in force:")?;
+            super::policy::show_changes(ui, self.accepted.as_ref(), Some(texts))?;
+        }
+        show(ui, &plan)?;
+        let is_needed = needs_key || unaccepted.is_some() || plan.changes().next().is_some();
+        if is_needed {
+            self.confirm(ui)?;
+        }
+        // What `init` itself writes loosens nothing, but rules that it found could.
+        let consent = match &unaccepted {
+            Some(texts) => self.args.signer.consent(&self.home, &pinned, "init", texts.digest())?,
+            None => None,
+        };
+        if needs_key {
+            self.make_key(ui)?;
+        }
+        Journal::read(&self.home)?.install(&self.home, &self.project.root, &plan)?;
+        let texts = Texts::read(&self.config)?;
+        if self.accepted.as_ref() != Some(&texts) {
+            Accepted::save(&self.home, texts, consent)?;
+        }
+        self.sum_up(ui, &apps, is_needed)
+    }
+
+    /// The rules on disk, if they are not the ones that the user accepted.
+    fn unaccepted(&self) -> Result<Option<Texts>, CommandError> {
+        if !self.config.exists() {
+            return Ok(None);
+        }
+        let texts = Texts::read(&self.config)?;
+        texts.load(&self.home, &self.project.places(&self.home))?;
+        Ok(Some(texts).filter(|texts| self.accepted.as_ref() != Some(texts)))
+    }
+
+    fn plan(&self, apps: &[App]) -> Result<(Plan, Config), CommandError> {
+        let mut plan = Plan::default();
+        // Deleting an accepted config loosens nothing, so it comes back as it was.
+        for lost in self.accepted.iter().flat_map(Texts::documents).filter(|document| !document.path.exists())
+        {
+            plan.put(&lost.path, Some(lost.text.clone().into_bytes()))?;
+        }
+        install::plan_config(&mut plan, &self.config, self.args.approval_timeout)?;
+        let config = Config::parse(&Document { path: self.config.clone(), text: plan.text(&self.config)? })?;
+        let (places, program) = (self.project.places(&self.home), std::env::current_exe()?);
+        let hold = Duration::from_millis(config.approval_timeout_ms);
+        let wiring = Wiring { places: &places, program: &program.to_string_lossy(), hold };
+        apps.iter().try_for_each(|app| wiring.plan(*app, &mut plan))?;
+        Ok((plan, config))
+    }
+
+    fn confirm(&self, ui: &mut Ui) -> Result<(), CommandError> {
+        let is_agreed = self.args.yes || ui.confirm("Make these changes?")?;
+        if is_agreed { Ok(()) } else { Err(CommandError::failed("nothing was changed")) }
+    }
+
+    fn make_key(&self, ui: &mut Ui) -> Result<(), CommandError> {
+        let user = || ActorId::lossy(&std::env::var("USER").unwrap_or_else(|_| "approver".to_owned()));
+        let name = self.args.signer.approver.clone().unwrap_or_else(user);
+        let passphrase = if !self.args.yes && ui.can_prompt() {
+            ui.note("A passphrase keeps code that the agent writes from approving its own calls.");
+            passphrase::choose()?
+        } else {
+            None
+        };
+        let file = NewKey::generate(name.clone(), passphrase).save_and_pin(&self.home, None)?;
+        Ok(ui.line(format_args!("Made {} and pinned it for the approver `{name}`.", file.display()))?)
+    }
+
+    fn sum_up(&self, ui: &mut Ui, apps: &[App], has_changed: bool) -> Result<(), CommandError> {
+        let checks = examine(&self.home, &Project::here(&self.home)?, apps);
+        checks
+            .iter()
+            .filter(|check| check.standing != Standing::Note)
+            .try_for_each(|check| doctor::show(ui, check))?;
+        Ok(ui.line(if has_changed {
+            "Done; restart any agent that is running. `lodestar approve list` shows held calls, \
+             `lodestar report` what an agent did, and `lodestar init --undo` takes this back."
+        } else {
+            "Nothing to change."
+        })?)
+    }
+
+    fn undo(&self, ui: &mut Ui) -> Result<(), CommandError> {
+        let mut journal = Journal::read(&self.home)?;
+        let plan = journal.plan_undo(&self.project.root)?;
+        let is_needed = plan.changes().next().is_some();
+        if is_needed {
+            show(ui, &plan)?;
+            self.confirm(ui)?;
+        }
+        let subject = Digest::of(self.project.root.as_os_str().as_encoded_bytes());
+        let pinned = approvers_in_force(&self.home, Some(&self.config))?;
+        let consent = self.args.signer.consent(&self.home, &pinned, "init --undo", subject)?;
+        let was_in_force = self.accepted.as_ref().is_some_and(Texts::is_current);
+        journal.undo(&self.home, &plan)?;
+        if !self.config.exists() {
+            Accepted::forget(&self.home, &self.config)?;
+        } else if was_in_force {
+            Accepted::save(&self.home, Texts::read(&self.config)?, consent)?;
+        }
+        Ok(ui.line(if is_needed { "Undone. Keys and logs were kept." } else { "Nothing to undo." })?)
+    }
+}
+
+fn show(ui: &mut Ui, plan: &Plan) -> std::io::Result<()> {
+    plan.changes().try_for_each(|(path, change)| {
+        let [old, new] = [&change.old, &change.new].map(|bytes| Change::text(bytes.as_deref()));
+        // A server's credentials often stand beside its command line.
+        let scanner = Scanner::new(ScanConfig::default(), MaskKey::new(rand::random));
+        ui.diff(&path.display().to_string(), &scanner.redact_text(&old), &scanner.redact_text(&new))
+    })
+}

@@ -1,0 +1,57 @@
+//! Telling a person that a call is waiting. It is a courtesy: no call waits for it or fails with it.
+
+use std::io::{self, Seek as _};
+use std::os::unix::process::CommandExt as _;
+use std::process::{Command, Stdio};
+
+use serde::Serialize;
+
+use crate::core::json::Json;
+use crate::core::log::event::Requested;
+use crate::core::log::{ContentReader, Place};
+use crate::core::model::{ActorId, Effect, Finding, Level, ProjectId, RequestId, SessionId, Time, ToolName};
+
+#[derive(Serialize)]
+struct Notice<'a> {
+    request_id: &'a RequestId,
+    project: &'a ProjectId,
+    session: &'a SessionId,
+    tool: &'a ToolName,
+    level: Level,
+    /// As they were recorded, with secrets masked.
+    arguments: Option<Json>,
+    reason: String,
+    deadline: Option<Time>,
+}
+
+/// Starts `command` with the request on its stdin, and leaves it to run.
+pub fn notify(command: &[String], place: &Place, request: &Requested) -> io::Result<()> {
+    // A server chooses its tools' names, and these go where markup or a script may be read.
+    let tool = ActorId::lossy(request.call.tool.as_str());
+    let filled =
+        |word: &String| word.replace("{request}", request.request.as_str()).replace("{tool}", tool.as_str());
+    let Some((program, arguments)) = command.split_first() else { return Ok(()) };
+    let notice = Notice {
+        request_id: &request.request,
+        project: &place.project,
+        session: &place.session,
+        tool: &request.call.tool,
+        level: request.grade.level,
+        arguments: ContentReader::new(place).json(&request.arguments).ok(),
+        reason: Finding::reasons(&request.holds, Effect::Hold),
+        deadline: request.deadline,
+    };
+    // A pipe would fill if the command never read it.
+    let mut input = tempfile::tempfile_in(place.folder())?;
+    io::Write::write_all(&mut input, (serde_json::to_string(&notice)? + "\n").as_bytes())?;
+    input.rewind()?;
+    // A client waits for whatever holds its hook's output open.
+    let mut child = Command::new(program)
+        .args(arguments.iter().map(filled))
+        .stdin(input)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    std::thread::Builder::new().spawn(move || child.wait()).map(drop)
+}

@@ -1,0 +1,100 @@
+//! What `doctor` checks: that governance really is on, and where it ends.
+
+mod hooks;
+mod probe;
+mod rules;
+mod servers;
+
+use serde::Serialize;
+
+use super::settings::App;
+use crate::core::config::{Project, Setup};
+use crate::core::home::Home;
+use crate::core::model::words;
+
+words!(
+    /// Ordered by how much it matters.
+    Standing { Ok = "ok", Note = "note", Warning = "warning", Problem = "problem" }
+);
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub standing: Standing,
+    /// A client, `rules` or `keys`.
+    pub subject: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_step: Option<String>,
+}
+
+/// Gathers the checks on one subject.
+struct Notes<'a> {
+    subject: &'a str,
+    checks: &'a mut Vec<Check>,
+}
+
+impl Notes<'_> {
+    fn add(&mut self, standing: Standing, message: impl ToString, next_step: Option<&str>) {
+        let (subject, next_step) = (self.subject.to_owned(), next_step.map(str::to_owned));
+        self.checks.push(Check { standing, subject, message: message.to_string(), next_step });
+    }
+
+    fn ok(&mut self, message: impl ToString) {
+        self.add(Standing::Ok, message, None);
+    }
+
+    fn warning(&mut self, message: impl ToString, next_step: &str) {
+        self.add(Standing::Warning, message, Some(next_step));
+    }
+
+    fn problem(&mut self, message: impl ToString, next_step: &str) {
+        self.add(Standing::Problem, message, Some(next_step));
+    }
+}
+
+pub fn examine(home: &Home, project: &Project, apps: &[App]) -> Vec<Check> {
+    let (mut checks, places) = (Vec::new(), project.places(home));
+    let setup = Setup::found(home.clone(), project.clone());
+    rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
+    if let Ok(setup) = &setup {
+        rules::check_keys(setup, &mut Notes { subject: "keys", checks: &mut checks });
+    }
+    for app in apps {
+        let notes = &mut Notes { subject: app.name(), checks: &mut checks };
+        if let App::Agent(client) = app {
+            hooks::check(*client, &places, notes);
+        }
+        servers::check(*app, &places, notes);
+        notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app)), None);
+    }
+    if apps.is_empty() {
+        Notes { subject: "clients", checks: &mut checks }.problem(
+            "no agent was found, so none is governed",
+            "name yours with `lodestar init --client CLIENT`",
+        );
+    }
+    checks
+}
+
+fn ungoverned(app: App) -> &'static str {
+    use super::Client;
+    match app {
+        App::Agent(Client::ClaudeCode) => {
+            "files attached with `@`; runs with `--bare`, `--safe-mode` or `--restricted`; a failed \
+             command's output reaches the model unmasked"
+        }
+        App::Agent(Client::Codex) => {
+            "text typed into a running command; the hosted web search; the folder that a command runs in \
+             is not reported"
+        }
+        App::Agent(Client::Gemini) => "runs in a folder that it does not trust; a call whose hook times out",
+        App::Agent(Client::Opencode) => {
+            "runs with `--pure`; the text of a failed call reaches the model unmasked"
+        }
+        App::Agent(Client::Cursor) => {
+            "results of built-in tools reach the model unmasked; these hooks follow Cursor's documentation \
+             and are untested"
+        }
+        App::ClaudeDesktop | App::VsCode => "its built-in tools, extensions and remote servers",
+    }
+}

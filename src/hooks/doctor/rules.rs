@@ -1,0 +1,47 @@
+//! The rules in force, and the keys that can lift them.
+
+use super::Notes;
+use crate::core::approval::weak_keys;
+use crate::core::config::{ConfigError, Mode, Setup};
+use crate::core::gate::Rulebook;
+use crate::hooks::settings::find_program;
+
+pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
+    let setup = match setup {
+        Ok(setup) => setup,
+        Err(error) => return notes.problem(error, "until this is put right, every call is refused"),
+    };
+    match (&setup.kept, setup.config_path(), setup.config.mode) {
+        (Some(kept), _, _) => notes.problem(kept, "`lodestar policy trust` shows the change"),
+        (None, None, _) => notes.warning(setup.describe(), "`lodestar init` writes a config"),
+        (None, _, Mode::Observe) => {
+            notes.warning(setup.describe(), "remove `mode` from the config to enforce them")
+        }
+        (None, _, Mode::Enforce) => notes.ok(setup.describe()),
+    }
+    if let Some(program) =
+        setup.config.approvals.notify.first().filter(|program| find_program(program).is_none())
+    {
+        let next_step = "install it, change `approvals.notify`, or keep `lodestar approve watch` open";
+        notes.warning(format_args!("`{program}` is not installed, so a hold is not announced"), next_step);
+    }
+}
+
+pub fn check_keys(setup: &Setup, notes: &mut Notes) {
+    let book = match Rulebook::new(setup) {
+        Ok(book) => book,
+        Err(error) => return notes.problem(error, "until this is put right, every call is refused"),
+    };
+    if let Some(reason) = book.kill_switch.reason() {
+        notes.warning(reason, "`lodestar guard resume` lifts it");
+    }
+    if book.approvers.is_empty() {
+        return notes
+            .warning("no approver is pinned, so a held call cannot be granted", "run `lodestar init`");
+    }
+    notes.ok(format_args!("pinned: {}", book.approvers));
+    for weak in weak_keys(&setup.home, &setup.places.project) {
+        let add = if weak.is_exposed() { Notes::problem } else { Notes::warning };
+        add(notes, weak.to_string(), &weak.remedy());
+    }
+}

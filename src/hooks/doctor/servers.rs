@@ -1,0 +1,63 @@
+//! The MCP servers that a client reaches without passing a proxy.
+
+use std::cmp::Reverse;
+
+use super::Notes;
+use crate::core::config::grades;
+use crate::core::model::{Level, words};
+use crate::core::paths::Places;
+use crate::core::scan::is_secret_name;
+use crate::hooks::settings::{App, Entry, find_program, sources};
+
+words!(Risk { Low = "low", Medium = "medium", High = "high" });
+
+pub fn check(app: App, places: &Places, notes: &mut Notes) {
+    let mut entries = Vec::new();
+    for source in sources(app, places) {
+        match source.read() {
+            Ok(found) => entries.extend(found),
+            Err(error) => notes.problem(error, "correct the file"),
+        }
+    }
+    entries.sort_by_key(|entry| Reverse(risk(entry).0));
+    let init = format!("run `lodestar init --client {app}`");
+    for entry in entries {
+        let (name, (risk, why)) = (&entry.name, risk(&entry));
+        match (entry.command.first(), entry.proxy()) {
+            (Some(program), Some(_)) if find_program(program).is_none() => {
+                notes.problem(
+                    format_args!("the server `{name}` is wrapped by {program}, which is not there"),
+                    &init,
+                );
+            }
+            (_, Some(_)) => notes.ok(format_args!("the server `{name}` is wrapped")),
+            (Some(_), None) => {
+                notes.problem(format_args!("the server `{name}` is not wrapped ({risk} risk: {why})"), &init)
+            }
+            (None, None) => {
+                let next_step = match app {
+                    App::Agent(_) => {
+                        "the hooks still judge its calls, but its tools' definitions are not pinned"
+                    }
+                    App::ClaudeDesktop | App::VsCode => "list it in a config for `lodestar guard mcp-proxy`",
+                };
+                notes.warning(
+                    format_args!("the remote server `{name}` is not wrapped ({risk} risk: {why})"),
+                    next_step,
+                );
+            }
+        }
+    }
+}
+
+fn risk(entry: &Entry) -> (Risk, &'static str) {
+    if entry.has_headers || entry.variables.iter().any(|name| is_secret_name(name)) {
+        return (Risk::High, "it is given credentials");
+    }
+    match grades::set_for_command(&entry.command).and_then(grades::highest_level) {
+        Some(Level::L4 | Level::L5) => (Risk::High, "it can act outside the project"),
+        Some(Level::L2 | Level::L3) => (Risk::Medium, "it can change things"),
+        Some(Level::L0 | Level::L1) => (Risk::Low, "it only reads"),
+        None => (Risk::Medium, "nothing is known of its tools"),
+    }
+}

@@ -1,0 +1,194 @@
+//! Lodestar's hooks as each client's settings spell them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{InstallError, Plan, Wiring, codex, member, set};
+use crate::core::json::quote;
+use crate::core::paths::Places;
+use crate::hooks::Client;
+use crate::hooks::settings::{codex_home, opencode_home};
+
+/// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
+const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
+
+const PLUGIN: &str = include_str!("plugin.js");
+/// The line of the plugin that says what it runs, up to the JSON of that.
+const PLUGIN_COMMAND: &str = "const COMMAND = ";
+
+/// What an event is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It precedes a call, which a failure must stop.
+    Gate,
+    /// It brings a prompt or a result.
+    Record,
+    /// A conversation starts or a turn ends. Nothing is lost if it fails.
+    Mark,
+}
+
+/// The events to hook. The first precedes a call to a built-in tool.
+pub fn events(client: Client) -> &'static [(&'static str, Role)] {
+    use Role::{Gate, Mark, Record};
+    const CLAUDE_CODE: [(&str, Role); 6] = [
+        ("PreToolUse", Gate),
+        ("PostToolUse", Record),
+        ("UserPromptSubmit", Record),
+        ("SessionStart", Mark),
+        ("Stop", Mark),
+        ("PostToolUseFailure", Record),
+    ];
+    match client {
+        Client::ClaudeCode => &CLAUDE_CODE,
+        Client::Codex => CLAUDE_CODE.split_at(5).0,
+        Client::Gemini => &[
+            ("BeforeTool", Gate),
+            ("AfterTool", Record),
+            ("BeforeAgent", Record),
+            ("SessionStart", Mark),
+            ("AfterAgent", Mark),
+        ],
+        Client::Cursor => &[
+            ("preToolUse", Gate),
+            ("beforeMCPExecution", Gate),
+            ("postToolUse", Record),
+            ("postToolUseFailure", Record),
+            ("afterMCPExecution", Record),
+            ("beforeSubmitPrompt", Record),
+            ("stop", Mark),
+        ],
+        Client::Opencode => &[],
+    }
+}
+
+/// Where a client looks for hooks. They are installed in the first.
+pub fn files(client: Client, places: &Places) -> Vec<PathBuf> {
+    let (project, home) = (&places.project, &places.user_home);
+    let in_both = |name: &str| vec![project.join(name), home.join(name)];
+    match client {
+        Client::ClaudeCode => {
+            [in_both(".claude/settings.json"), vec![project.join(".claude/settings.local.json")]].concat()
+        }
+        // Codex reads a project's own hooks only once it trusts everything else in that project.
+        Client::Codex => vec![codex_home(places).join("hooks.json")],
+        Client::Gemini => in_both(".gemini/settings.json"),
+        Client::Cursor => in_both(".cursor/hooks.json"),
+        Client::Opencode => [project.join(".opencode"), opencode_home(places)]
+            .map(|base| base.join("plugins/lodestar.js"))
+            .into(),
+    }
+}
+
+/// What follows the program's own words in a hook's command. Clients let a call run after any exit
+/// code but 2, and Cursor, once told to fail closed, takes silence for a failure.
+pub fn ending(client: Client, role: Role) -> &'static str {
+    match (client, role) {
+        (Client::Cursor, Role::Gate) => r#" && echo '{"permission":"allow"}' || exit 2"#,
+        (_, Role::Gate) => " || exit 2",
+        (_, Role::Record | Role::Mark) => "",
+    }
+}
+
+pub fn is_ours(handler: &Value) -> bool {
+    let command = handler.get("command").and_then(Value::as_str).unwrap_or_default();
+    command.contains("lodestar") && command.contains(" guard hook ")
+}
+
+/// Each handler of an event that is Lodestar's, with the group that it is in. Cursor has no groups.
+pub fn installed<'a>(settings: &'a Value, event: &str) -> impl Iterator<Item = Installed<'a>> + use<'a> {
+    let groups = settings.get("hooks").and_then(|hooks| hooks.get(event)?.as_array()).into_iter().flatten();
+    let all = groups.enumerate().flat_map(|(at, group)| {
+        let handlers =
+            group.get("hooks").and_then(Value::as_array).map_or(std::slice::from_ref(group), Vec::as_slice);
+        handlers.iter().enumerate().map(move |(index, handler)| Installed {
+            group,
+            handler,
+            place: (at, index),
+        })
+    });
+    all.filter(|installed| is_ours(installed.handler))
+}
+
+pub struct Installed<'a> {
+    pub group: &'a Value,
+    pub handler: &'a Value,
+    /// Of the group among the event's, and of the handler in the group.
+    pub place: (usize, usize),
+}
+
+pub fn plugin(command: &[String]) -> String {
+    let words: Vec<_> = command.iter().map(|word| quote(word)).collect();
+    let line = format!("{PLUGIN_COMMAND}[{}]", words.join(", "));
+    PLUGIN.lines().flat_map(|own| [if own.starts_with(PLUGIN_COMMAND) { &line } else { own }, "\n"]).collect()
+}
+
+/// What a plugin's text says that it runs.
+pub fn plugin_command(text: &str) -> Option<Vec<String>> {
+    serde_json::from_str(text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND))?).ok()
+}
+
+pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
+    let timeout = wiring.longest_call().max(USUAL_TIMEOUT).as_secs();
+    let words = [wiring.program, "guard", "hook", client.name(), "--client-timeout", &timeout.to_string()]
+        .map(str::to_owned);
+    // Hooks that the user has moved to another of the client's files stay there, and do not fire twice.
+    let paths = files(client, wiring.places);
+    let has_hooks = |path: &&PathBuf| {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        text.contains(&format!(" guard hook {client}")) || plugin_command(&text).is_some()
+    };
+    let Some(path) = paths.iter().find(has_hooks).or(paths.first()) else { return Ok(()) };
+    if client == Client::Opencode {
+        let text = plan.text(path)?;
+        if !text.is_empty() && plugin_command(&text).is_none() {
+            return Err(InstallError::Taken(path.clone()));
+        }
+        return plan.put(path, Some(plugin(&words).into_bytes()));
+    }
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    plan.edit(path, |settings| {
+        if client == Client::Cursor {
+            member(settings, "version", json!(1))?;
+        }
+        for (event, role) in events(client) {
+            let groups = member(member(settings, "hooks", json!({}))?, event, json!([]))?;
+            if let Some(groups) = groups.as_array_mut() {
+                put(groups, group(client, *role, &line, timeout));
+            }
+        }
+        Ok(())
+    })?;
+    if client == Client::Codex { codex::trust(path, plan) } else { Ok(()) }
+}
+
+fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
+    let mut handler = json!({"command": format!("{line}{}", ending(client, role)), "timeout": seconds});
+    match (client, role) {
+        (Client::ClaudeCode | Client::Codex, Role::Gate) => set(&mut handler, "onFailure", "block"),
+        (Client::Cursor, Role::Gate) => set(&mut handler, "failClosed", true),
+        (Client::Gemini, _) => set(&mut handler, "timeout", seconds.saturating_mul(1000)),
+        _ => {}
+    }
+    if client == Client::Cursor {
+        return handler;
+    }
+    set(&mut handler, "type", "command");
+    json!({"hooks": [handler]})
+}
+
+/// Leaves `group` as an event's only hook of Lodestar's. It takes the place of an earlier one, since
+/// Codex knows the other hooks by their positions.
+fn put(groups: &mut Vec<Value>, group: Value) {
+    let is_wholly_ours = |group: &Value| match group.get("hooks").and_then(Value::as_array) {
+        Some(handlers) => !handlers.is_empty() && handlers.iter().all(is_ours),
+        None => is_ours(group),
+    };
+    let place = groups.iter().position(is_wholly_ours);
+    groups.retain(|group| !is_wholly_ours(group));
+    for handlers in groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()) {
+        handlers.retain(|handler| !is_ours(handler));
+    }
+    groups.insert(place.unwrap_or(groups.len()), group);
+}

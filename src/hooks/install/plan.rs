@@ -1,0 +1,103 @@
+//! Changes to files, gathered so that all can be shown before any is made.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt as _;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{InstallError, Shape};
+use crate::core::document::Document;
+use crate::core::files::{self, At as _, FileError};
+use crate::hooks::settings::SettingsFile;
+
+/// Every file that the wiring relies on, whether or not it needs changing.
+#[derive(Default)]
+pub struct Plan(BTreeMap<PathBuf, Change>);
+
+/// A file's bytes now, and as they are to be. `None` is no file.
+pub struct Change {
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+}
+
+impl Plan {
+    pub fn changes(&self) -> impl Iterator<Item = (&Path, &Change)> {
+        self.files().filter(|(_, change)| change.old != change.new)
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = (&Path, &Change)> {
+        self.0.iter().map(|(path, change)| (path.as_path(), change))
+    }
+
+    /// A file's text as it is planned to be; empty for no file.
+    pub fn text(&mut self, path: &Path) -> Result<String, InstallError> {
+        Ok(Change::text(self.change(path)?.new.as_deref()))
+    }
+
+    pub fn put(&mut self, path: &Path, bytes: Option<Vec<u8>>) -> Result<(), InstallError> {
+        self.change(path)?.new = bytes;
+        Ok(())
+    }
+
+    pub(super) fn settings(&mut self, path: &Path) -> Result<SettingsFile, InstallError> {
+        Ok(SettingsFile::parse(Document { path: path.to_owned(), text: self.text(path)? })?)
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        path: &Path,
+        edit: impl FnOnce(&mut Value) -> Result<(), Shape>,
+    ) -> Result<(), InstallError> {
+        let mut file = self.settings(path)?;
+        let before = file.value.clone();
+        edit(&mut file.value).map_err(|shape| InstallError::Shape { path: path.to_owned(), shape })?;
+        if file.value == before { Ok(()) } else { self.put(path, Some(file.text()?.into_bytes())) }
+    }
+
+    pub(super) fn change(&mut self, path: &Path) -> Result<&mut Change, InstallError> {
+        let mut old = None;
+        if !self.0.contains_key(path) && path.exists() {
+            // What is not text, or is too large, is refused as any other settings file would be.
+            Document::read(path)?;
+            old = read(path)?;
+        }
+        Ok(self.0.entry(path.to_owned()).or_insert_with(|| Change { new: old.clone(), old }))
+    }
+
+    /// A client may have rewritten one of its files while a person read the plan.
+    pub(super) fn check_unchanged(&self) -> Result<(), InstallError> {
+        for (path, change) in self.changes() {
+            if read(path)? != change.old {
+                return Err(InstallError::Changed(path.to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&self) -> Result<(), FileError> {
+        self.changes().try_for_each(|(path, change)| match &change.new {
+            Some(bytes) => write(path, bytes),
+            None => files::remove(path).map(drop),
+        })
+    }
+}
+
+impl Change {
+    pub fn text(bytes: Option<&[u8]>) -> String {
+        encoding_rs::UTF_8.decode(bytes.unwrap_or_default()).0.into_owned()
+    }
+}
+
+fn read(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
+    files::optional(fs::read(path)).at("read", path)
+}
+
+/// Keeps a file's mode, and a link a link.
+fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mode = fs::metadata(&target).map_or(Permissions::from_mode(0o644), |meta| meta.permissions());
+    files::replace(&target, bytes)?;
+    fs::set_permissions(&target, mode).at("write", &target)
+}

@@ -1,0 +1,98 @@
+//! Putting `guard wrap` in front of the servers in a client's settings. Their names, environment and
+//! placeholders stay, so the client's own permission rules still hold.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{InstallError, Plan, Shape, Wiring, member, set};
+use crate::core::model::ServerName;
+use crate::hooks::Client;
+use crate::hooks::settings::{App, Entry, sources};
+
+pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallError> {
+    for source in sources(app, wiring.places) {
+        if source.read()?.is_empty() {
+            continue;
+        }
+        plan.edit(&source.path, |settings| {
+            let table = settings.pointer_mut(&source.pointer).and_then(Value::as_object_mut);
+            table.into_iter().flatten().try_for_each(|(name, server)| wrap_one(wiring, app, name, server))
+        })?;
+    }
+    Ok(())
+}
+
+fn wrap_one(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result<(), Shape> {
+    let entry = Entry::of(name, server);
+    let Some(program) = entry.command.first() else { return Ok(()) };
+    if entry.proxy().is_none() {
+        prepend(server, &prefix(wiring, &entry, server.get("envFile").is_some()))?;
+    } else if Path::new(program).is_absolute() && !Path::new(program).exists() {
+        let words = server.get_mut("command").into_iter();
+        words.filter_map(first_word).for_each(|word| *word = wiring.program.into());
+    }
+    fit_timeout(wiring, app, server)?;
+    if app == App::Agent(Client::Codex) { fit_codex(server) } else { Ok(()) }
+}
+
+fn first_word(command: &mut Value) -> Option<&mut Value> {
+    if command.is_array() { command.get_mut(0) } else { Some(command) }
+}
+
+/// The variables that the entry gives its server are named, or they might be withheld as secrets.
+fn prefix(wiring: &Wiring, entry: &Entry, has_env_file: bool) -> Vec<String> {
+    let name = ServerName::lossy(&entry.name);
+    let variables = entry.variables.iter().map(String::as_str).chain(has_env_file.then_some("*"));
+    let start = [wiring.program, "guard", "wrap", "--name", name.as_str()].into_iter();
+    start.chain(variables.flat_map(|name| ["--env", name])).chain(["--"]).map(str::to_owned).collect()
+}
+
+fn prepend(server: &mut Value, prefix: &[String]) -> Result<(), Shape> {
+    let mut words: Vec<Value> = prefix.iter().map(|word| word.as_str().into()).collect();
+    let mut key = "command";
+    if let Some(program) = server.get_mut("command").filter(|command| command.is_string()) {
+        let own = std::mem::replace(program, words.remove(0));
+        words.push(own);
+        key = "args";
+    }
+    if let Some(list) = member(server, key, json!([]))?.as_array_mut() {
+        list.splice(..0, words);
+    }
+    Ok(())
+}
+
+/// A client that gives up on a call ends its hold.
+fn fit_timeout(wiring: &Wiring, app: App, server: &mut Value) -> Result<(), Shape> {
+    let (seconds, milliseconds) =
+        (wiring.longest_call().as_secs(), wiring.longest_call().as_secs().saturating_mul(1000));
+    let (key, default, needed) = match app {
+        App::Agent(Client::Codex) => ("tool_timeout_sec", 300, seconds),
+        App::Agent(Client::Gemini) => ("timeout", 600_000, milliseconds),
+        App::Agent(Client::Opencode) => ("timeout", 60_000, milliseconds),
+        // It has none unless the entry sets one.
+        App::Agent(Client::ClaudeCode) if server.get("timeout").is_some() => ("timeout", 0, milliseconds),
+        App::Agent(Client::ClaudeCode | Client::Cursor) | App::ClaudeDesktop | App::VsCode => return Ok(()),
+    };
+    let timeout = member(server, key, json!(default))?;
+    if timeout.as_f64() < Some(needed as f64) {
+        *timeout = needed.into();
+    }
+    Ok(())
+}
+
+/// Codex starts without a server that is slow to answer unless it is `required`, and gives a server
+/// only the variables that its entry lists.
+fn fit_codex(server: &mut Value) -> Result<(), Shape> {
+    const HOME: &str = "LODESTAR_HOME";
+    if server.get("required").is_none() && server.get("enabled") != Some(&json!(false)) {
+        set(server, "required", true);
+    }
+    if std::env::var_os(HOME).is_some()
+        && let Some(names) = member(server, "env_vars", json!([]))?.as_array_mut()
+        && !names.contains(&HOME.into())
+    {
+        names.push(HOME.into());
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! The name and grade by which a proxy knows a tool that the client calls something else. Both come
+//! from the command line in the client's own settings, as they do for the proxy.
+
+use super::Client;
+use super::settings::{self, App, Proxy};
+use crate::core::config::grades::Grades;
+use crate::core::config::{Config, Setup};
+use crate::core::document::Document;
+use crate::core::model::{Grade, ServerName, ToolName};
+use crate::proxy::{shown_name, wrapped_server};
+
+pub struct Proxied {
+    pub tool: ToolName,
+    grade: Option<Grade>,
+}
+
+/// `None` for a tool of no server in the client's settings.
+pub fn find(client: Client, setup: &Setup, shown: &ToolName) -> Option<Proxied> {
+    let (server, tool) = shown.as_mcp()?;
+    // OpenCode joins the two with `_`, so the server's name may go on into the tool's.
+    let joined = format!("{server}_{tool}");
+    let tool_of = |name: &str| {
+        let (start, rest) = joined.split_at_checked(name.len())?;
+        let fits = ToolName::is_respelling(start, name) && (client == Client::Opencode || start == server);
+        rest.strip_prefix('_').filter(|_| fits)
+    };
+    let entry = settings::sources(App::Agent(client), &setup.places).iter().find_map(|source| {
+        let entries = source.read().unwrap_or_default().into_iter();
+        entries.filter(|entry| tool_of(&entry.name).is_some()).max_by_key(|entry| entry.name.len())
+    })?;
+    let tool = tool_of(&entry.name)?;
+    let Some(proxy) = entry.proxy() else {
+        return Some(Proxied { tool: ToolName::mcp(&ServerName::lossy(&entry.name), tool), grade: None });
+    };
+    behind(&proxy, setup, tool)
+}
+
+fn behind(proxy: &Proxy, setup: &Setup, shown: &str) -> Option<Proxied> {
+    let mut config = match &proxy.config {
+        Some(path) => Config::parse(&Document::read(&setup.places.project.join(path)).ok()?).ok()?,
+        None => setup.config.clone(),
+    };
+    if let Some(command) = &proxy.wraps {
+        config.downstream_servers = vec![wrapped_server(&config, proxy.name.as_ref(), command)];
+    }
+    let grades = Grades::new(&config);
+    let show = |server: &ServerName, own: &str| match proxy.wraps {
+        Some(_) => own.to_owned(),
+        None => shown_name(config.tool_names, server, own),
+    };
+    let servers = || config.downstream_servers.iter().map(|server| &server.name);
+    let graded = |is_same: fn(&str, &str) -> bool| {
+        servers().find_map(|server| {
+            let own = grades.named_tools(server.as_str()).find(|own| is_same(&show(server, own), shown))?;
+            Some(ToolName::mcp(server, own))
+        })
+    };
+    let by_prefix = || {
+        servers().find_map(|server| {
+            let prefix = show(server, "");
+            let (start, own) = shown.split_at_checked(prefix.len())?;
+            // Without a prefix, nothing tells which of several servers a tool is of.
+            let fits =
+                ToolName::is_respelling(start, &prefix) && (!prefix.is_empty() || servers().count() == 1);
+            fits.then(|| ToolName::mcp(server, own))
+        })
+    };
+    let tool =
+        graded(|one, other| one == other).or_else(|| graded(ToolName::is_respelling)).or_else(by_prefix)?;
+    Some(Proxied { grade: grades.of(&tool).cloned(), tool })
+}
+
+impl Proxied {
+    /// `setup`, with the proxy's grade for the tool unless it has its own.
+    pub fn lend_grade(&self, setup: Setup) -> Setup {
+        let (tool, Some(grade)) = (self.tool.clone(), self.grade.clone()) else { return setup };
+        setup.adjusted(move |config| {
+            if Grades::new(config).of(&tool).is_none() {
+                config.tool_defaults.insert(tool.to_string(), grade.clone());
+            }
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! The clients' own settings: where they are, and how hooks and servers stand in them.
+
+mod app;
+mod file;
+mod jsonc;
+mod servers;
+mod toml;
+
+pub use app::{App, codex_home, find_program, opencode_home};
+pub use file::SettingsFile;
+pub use servers::{Entry, Proxy, Source, sources};

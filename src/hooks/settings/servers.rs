@@ -1,0 +1,135 @@
+//! The MCP servers in each client's settings.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::app::{codex_home, desktop_home, opencode_home};
+use super::{App, SettingsFile};
+use crate::core::document::DocumentError;
+use crate::core::model::ServerName;
+use crate::core::paths::Places;
+use crate::hooks::Client;
+
+/// A table of servers.
+pub struct Source {
+    pub path: PathBuf,
+    /// Where the table is in the file, as a JSON pointer.
+    pub pointer: String,
+}
+
+pub struct Entry {
+    pub name: String,
+    /// Empty for a remote server.
+    pub command: Vec<String>,
+    /// The names of the environment variables that it is given.
+    pub variables: Vec<String>,
+    pub has_headers: bool,
+}
+
+/// A command line that starts one of Lodestar's proxies.
+pub struct Proxy {
+    pub config: Option<PathBuf>,
+    pub name: Option<ServerName>,
+    /// The server's own command line, or none for `guard mcp-proxy`.
+    pub wraps: Option<Vec<String>>,
+}
+
+/// The project's first.
+pub fn sources(app: App, places: &Places) -> Vec<Source> {
+    let (project, home) = (&places.project, &places.user_home);
+    let (paths, key) = match app {
+        App::Agent(Client::ClaudeCode) => return claude_code_sources(project, home),
+        App::Agent(Client::Codex) => {
+            (vec![project.join(".codex/config.toml"), codex_home(places).join("config.toml")], "mcp_servers")
+        }
+        App::Agent(Client::Gemini) => {
+            ([project, home].map(|base| base.join(".gemini/settings.json")).into(), "mcpServers")
+        }
+        App::Agent(Client::Cursor) => {
+            ([project, home].map(|base| base.join(".cursor/mcp.json")).into(), "mcpServers")
+        }
+        App::Agent(Client::Opencode) => {
+            let folders = [project.clone(), project.join(".opencode"), opencode_home(places)];
+            (
+                folders
+                    .iter()
+                    .flat_map(|base| [base.join("opencode.jsonc"), base.join("opencode.json")])
+                    .collect(),
+                "mcp",
+            )
+        }
+        App::ClaudeDesktop => {
+            (vec![desktop_home(places).join("Claude/claude_desktop_config.json")], "mcpServers")
+        }
+        App::VsCode => (
+            vec![project.join(".vscode/mcp.json"), desktop_home(places).join("Code/User/mcp.json")],
+            "servers",
+        ),
+    };
+    paths.into_iter().map(|path| Source { path, pointer: format!("/{key}") }).collect()
+}
+
+fn claude_code_sources(project: &Path, home: &Path) -> Vec<Source> {
+    let key = project.to_string_lossy().replace('~', "~0").replace('/', "~1");
+    vec![
+        Source { path: project.join(".mcp.json"), pointer: "/mcpServers".to_owned() },
+        Source { path: home.join(".claude.json"), pointer: format!("/projects/{key}/mcpServers") },
+        Source { path: home.join(".claude.json"), pointer: "/mcpServers".to_owned() },
+    ]
+}
+
+impl Source {
+    pub fn read(&self) -> Result<Vec<Entry>, DocumentError> {
+        let file = SettingsFile::read(&self.path)?;
+        let table = file.value.pointer(&self.pointer).and_then(Value::as_object);
+        Ok(table.into_iter().flatten().map(|(name, entry)| Entry::of(name, entry)).collect())
+    }
+}
+
+impl Entry {
+    /// OpenCode has the whole line in `command`, and the others have the rest in `args`.
+    pub fn of(name: &str, entry: &Value) -> Self {
+        let words = |key: &str| match entry.get(key) {
+            Some(Value::Array(words)) => words.as_slice(),
+            Some(word) => std::slice::from_ref(word),
+            None => &[],
+        };
+        let command = words("command").iter().chain(words("args")).filter_map(Value::as_str);
+        let set = ["env", "environment"]
+            .into_iter()
+            .filter_map(|key| entry.get(key)?.as_object())
+            .flat_map(|env| env.keys());
+        let passed = words("env_vars").iter().filter_map(Value::as_str);
+        Self {
+            name: name.to_owned(),
+            command: command.map(str::to_owned).collect(),
+            variables: set.map(String::as_str).chain(passed).map(str::to_owned).collect(),
+            has_headers: ["headers", "http_headers", "bearer_token_env_var"]
+                .iter()
+                .any(|key| entry.get(key).is_some()),
+        }
+    }
+
+    pub fn proxy(&self) -> Option<Proxy> {
+        let [program, guard, door, rest @ ..] = self.command.as_slice() else { return None };
+        let is_lodestar = Path::new(program).file_name()?.to_string_lossy().starts_with("lodestar");
+        if !is_lodestar || guard != "guard" || !["wrap", "mcp-proxy"].contains(&door.as_str()) {
+            return None;
+        }
+        let (mut proxy, mut words) =
+            (Proxy { config: None, name: None, wraps: None }, rest.iter().peekable());
+        while let Some(flag) = words.next_if(|word| word.starts_with('-')).filter(|flag| *flag != "--") {
+            if flag == "--prompt" {
+                continue;
+            }
+            let (flag, value) = flag.split_once('=').or_else(|| Some((flag, words.next()?)))?;
+            match flag {
+                "-c" | "--config" => proxy.config = Some(value.into()),
+                "--name" => proxy.name = value.parse().ok(),
+                _ => {}
+            }
+        }
+        Some(Proxy { wraps: (door == "wrap").then(|| words.cloned().collect()), ..proxy })
+    }
+}

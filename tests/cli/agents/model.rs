@@ -1,0 +1,144 @@
+//! A model service that follows a script, in the dialects of the real agents.
+
+use std::io::{BufRead as _, BufReader, Read as _, Write as _};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+/// One turn's tool call. A string for `input` makes a free-form call.
+#[derive(Clone)]
+pub struct Step {
+    pub tool: String,
+    pub namespace: Option<String>,
+    pub input: Value,
+}
+
+pub struct Model {
+    pub url: String,
+    /// The latest request that offered tools.
+    conversation: Arc<Mutex<String>>,
+}
+
+impl Model {
+    pub fn start(script: Vec<Step>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let model =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), conversation: Arc::default() };
+        let conversation = Arc::clone(&model.conversation);
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (script, conversation) = (script.clone(), Arc::clone(&conversation));
+                std::thread::spawn(move || serve(&stream, &script, &conversation));
+            }
+        });
+        model
+    }
+
+    /// Everything that the agent has shown the model, as JSON text.
+    pub fn shown(&self) -> String {
+        self.conversation.lock().unwrap().clone()
+    }
+}
+
+fn serve(mut stream: &TcpStream, script: &[Step], conversation: &Mutex<String>) -> Option<()> {
+    let (path, body) = read_request(stream)?;
+    let request: Value = serde_json::from_str(&body).unwrap_or_default();
+    // Titles and summaries are asked for without tools.
+    let has_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    let turn = turn(&body);
+    let call = script.get(turn).filter(|_| has_tools).map(|step| (format!("scripted_{turn}"), step));
+    if has_tools {
+        *conversation.lock().unwrap() = body;
+    }
+    let events = match path.split('?').next()? {
+        path if path.ends_with("/messages") => anthropic(&request, call),
+        path if path.ends_with("/responses") => responses(call),
+        path if path.ends_with(":streamGenerateContent") => vec![gemini(call)],
+        _ => {
+            return stream
+                .write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                .ok();
+        }
+    };
+    let name =
+        |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    let text: String = events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect();
+    let head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close";
+    write!(stream, "{head}\r\nContent-Length: {}\r\n\r\n{text}", text.len()).ok()
+}
+
+fn read_request(stream: &TcpStream) -> Option<(String, String)> {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<_> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length =
+        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let mut body = String::new();
+    reader.take(length.unwrap_or(0)).read_to_string(&mut body).ok()?;
+    Some((head.first()?.split(' ').nth(1)?.to_owned(), body))
+}
+
+/// Told from the calls that the conversation already has, so that a retry gets the same answer.
+fn turn(body: &str) -> usize {
+    let ids = Regex::new(r"scripted_(\d+)").unwrap();
+    ids.captures_iter(body).map(|id| id[1].parse::<usize>().unwrap() + 1).max().unwrap_or(0)
+}
+
+type Call<'a> = Option<(String, &'a Step)>;
+
+fn anthropic(request: &Value, call: Call) -> Vec<Value> {
+    let (block, delta, stop) = match call {
+        Some((id, step)) => (
+            json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": step.tool, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": step.input.to_string()}),
+            "tool_use",
+        ),
+        None => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}), "end_turn")
+        }
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 10});
+    let message = json!({
+        "id": format!("msg_{}", rand::random::<u64>()), "type": "message", "role": "assistant",
+        "model": request["model"], "content": [], "stop_reason": null, "usage": usage,
+    });
+    vec![
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn responses(call: Call) -> Vec<Value> {
+    let item = match call {
+        Some((id, Step { tool, input: Value::String(text), .. })) => {
+            json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": text})
+        }
+        Some((id, Step { tool, namespace, input })) => {
+            json!({"type": "function_call", "call_id": id, "name": tool, "namespace": namespace, "arguments": input.to_string()})
+        }
+        None => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]})
+        }
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 10, "total_tokens": 110});
+    let response = json!({"id": format!("resp_{}", rand::random::<u64>()), "usage": usage});
+    vec![
+        json!({"type": "response.created", "response": response}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": response}),
+    ]
+}
+
+fn gemini(call: Call) -> Value {
+    let part = match call {
+        Some((id, step)) => json!({"functionCall": {"id": id, "name": step.tool, "args": step.input}}),
+        None => json!({"text": "done"}),
+    };
+    json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+}

@@ -1,0 +1,170 @@
+//! Running the real agents: with an empty environment and home, and no network but loopback.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use lodestar::hooks::Client;
+use serde_json::{Value, json};
+
+use super::model::{Model, Step};
+use crate::rig::Rig;
+
+const ISOLATED: &str = "LODESTAR_TEST_ISOLATED";
+const KEY: &str = "made-up-key";
+
+/// Runs the calling test again in a network namespace of its own, where `test` is called.
+pub fn isolated(test: impl FnOnce()) {
+    if std::env::var_os(ISOLATED).is_some() {
+        return test();
+    }
+    let output = Command::new("unshare")
+        .arg(if rustix::process::geteuid().is_root() { "-n" } else { "-rn" })
+        .args(["sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"])
+        .arg(std::env::current_exe().unwrap())
+        .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
+        .env(ISOLATED, "1")
+        .output()
+        .expect("these tests need `unshare` and `ip`");
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
+}
+
+#[derive(Clone, Copy)]
+pub struct Agent(pub Client);
+
+impl Agent {
+    pub fn shell(self, command: &str) -> Step {
+        match self.0 {
+            Client::ClaudeCode => step("Bash", json!({"command": command})),
+            Client::Codex => step("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
+            Client::Gemini => step("run_shell_command", json!({"command": command})),
+            _ => step("bash", json!({"command": command})),
+        }
+    }
+
+    pub fn write(self, path: &Path, line: &str) -> Step {
+        let content = format!("{line}\n");
+        match self.0 {
+            Client::ClaudeCode => step("Write", json!({"file_path": path, "content": content})),
+            Client::Codex => step(
+                "apply_patch",
+                format!("*** Begin Patch\n*** Add File: {}\n+{content}*** End Patch\n", path.display())
+                    .into(),
+            ),
+            Client::Gemini => step("write_file", json!({"file_path": path, "content": content})),
+            _ => step("write", json!({"filePath": path, "content": content})),
+        }
+    }
+
+    /// A call to a tool of the server `mail`.
+    pub fn mail(self, tool: &str, input: Value) -> Step {
+        match self.0 {
+            Client::ClaudeCode => step(&format!("mcp__mail__{tool}"), input),
+            Client::Codex => Step { namespace: Some("mcp__mail".into()), ..step(tool, input) },
+            Client::Gemini => step(&format!("mcp_mail_{tool}"), input),
+            _ => step(&format!("mail_{tool}"), input),
+        }
+    }
+
+    /// Writes the settings that point the agent at `model`, and give it the server `mail`.
+    pub fn configure(self, rig: &Rig, model: &Model, mail: &[String]) {
+        let entry = json!({"command": mail[0], "args": mail[1..]});
+        match self.0 {
+            Client::ClaudeCode => rig.write(".mcp.json", json!({"mcpServers": {"mail": entry}})),
+            Client::Codex => rig.write(rig.home.join(".codex/config.toml"), codex_config(&model.url, &entry)),
+            Client::Gemini => rig.write(
+                rig.home.join(".gemini/settings.json"),
+                json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "model": {"name": "gemini-2.5-pro"},
+                    "general": {"enableAutoUpdate": false},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "mcpServers": {"mail": entry},
+                }),
+            ),
+            _ => rig.write(
+                rig.home.join(".config/opencode/opencode.json"),
+                json!({
+                    "model": "anthropic/claude-sonnet-4-5",
+                    "autoupdate": false,
+                    "provider": {"anthropic": {"options": {"baseURL": format!("{}/v1", model.url), "apiKey": KEY}}},
+                    "mcp": {"mail": {"type": "local", "command": mail}},
+                }),
+            ),
+        };
+    }
+
+    /// Starts it with its own permission prompts out of the way, so that only Lodestar can stop a call.
+    pub fn start(self, rig: &Rig, model: &Model, prompt: &str) -> Child {
+        assert!(std::env::var_os(ISOLATED).is_some(), "a real agent runs only inside `isolated`");
+        let url = model.url.as_str();
+        let (program, args, variables): (_, &[&str], &[(&str, &str)]) = match self.0 {
+            Client::ClaudeCode => (
+                "@anthropic-ai/claude-code-linux-x64/claude",
+                &["--allowedTools", "Bash,Write,mcp__mail", "-p"],
+                &[
+                    ("ANTHROPIC_BASE_URL", url),
+                    ("ANTHROPIC_API_KEY", KEY),
+                    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+                ],
+            ),
+            Client::Codex => (".bin/codex", &["exec", "-s", "danger-full-access"], &[("MODEL_KEY", KEY)]),
+            Client::Gemini => (
+                ".bin/gemini",
+                &["--approval-mode", "yolo", "-p"],
+                &[
+                    ("GOOGLE_GEMINI_BASE_URL", url),
+                    ("GEMINI_API_KEY", KEY),
+                    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+                ],
+            ),
+            _ => (
+                "opencode-linux-x64/bin/opencode",
+                &["run"],
+                &[
+                    ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+                    ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
+                    ("npm_config_offline", "true"),
+                ],
+            ),
+        };
+        let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());
+        fs::create_dir_all(&temporary).unwrap();
+        let mut command = rig.program("timeout");
+        command.args(["-k", "5", "180"]).arg(installed(program)).args(args).arg(prompt);
+        command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
+        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+    }
+}
+
+fn step(tool: &str, input: Value) -> Step {
+    Step { tool: tool.to_owned(), namespace: None, input }
+}
+
+fn installed(program: &str) -> PathBuf {
+    let path =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools/agents/node_modules").join(program);
+    assert!(path.exists(), "{} is missing; run .ci/agents", path.display());
+    path
+}
+
+fn codex_config(url: &str, mail: &Value) -> String {
+    format!(
+        r#"model = "gpt-5.5"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+features.apps = false
+features.daemon_auto_start = false
+model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", env_key = "MODEL_KEY", wire_api = "responses" }}
+
+[mcp_servers.mail]
+command = {}
+args = {}
+default_tools_approval_mode = "approve"
+"#,
+        mail["command"], mail["args"]
+    )
+}

@@ -1,0 +1,66 @@
+//! A hook that waits for a person.
+
+use super::*;
+use crate::rig::eventually;
+
+fn holding(timeout_ms: u64, notify: Value) -> Rig {
+    let rig = Rig::new();
+    let approvals = json!({"authorized_keys": [rig.keygen("alice")], "notify": notify});
+    rig.write(
+        "hook.json",
+        json!({"policy": {"builtin": true}, "approval_timeout_ms": timeout_ms, "approvals": approvals}),
+    );
+    rig
+}
+
+fn answered(rig: &Rig, verb: &str) -> Ran {
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| before(rig, &shell("1", "git push")));
+        rig.answer(verb, &rig.request(), "alice").ok();
+        waiting.join().unwrap()
+    })
+}
+
+#[test]
+fn a_waiting_hook_follows_the_approvers_answer() {
+    let rig = holding(60_000, json!([]));
+    is_refused(answered(&rig, "deny"), "approval_denied");
+    passes(answered(&rig, "grant"));
+    passes(after(&rig, &shell("1", "git push"), json!({})));
+    assert_eq!(recorded(&rig, "action.unpermitted").len(), 0);
+}
+
+#[test]
+fn a_hold_ends_before_the_clients_deadline_and_a_late_grant_serves_one_retry() {
+    let rig = holding(3_600_000, json!([]));
+    let push = |description: &str| {
+        let call = call(description, "Bash", json!({"command": "git push", "description": description}));
+        Ran::of(hook(&rig, "claude-code").args(["--client-timeout", "1"]), &payload(&rig, "PreToolUse", call))
+    };
+    is_refused(push("Push"), "approval_timeout");
+    rig.answer("grant", &rig.request(), "alice").ok();
+    passes(push("Push again"));
+    is_refused(push("And again"), "approval_timeout");
+}
+
+#[test]
+fn a_new_hold_starts_the_notify_command_once_and_does_not_wait_for_it() {
+    let script = r#"{ echo "$0"; cat; } >> told; while [ -e told ]; do sleep 0.1; done"#;
+    let rig = holding(0, json!(["sh", "-c", format!("cd \"$HOME\"; {script}"), "{tool} {request}"]));
+    let held = call("1", "mcp__mail__send\"; <b>", json!({"body": token(), "long": "x".repeat(200_000)}));
+    is_refused(before(&rig, &held), "approval_required");
+    is_refused(before(&rig, &held), "approval_required");
+
+    let told = eventually("the notice", || {
+        std::fs::read_to_string(rig.home.join("told")).ok().filter(|text| text.ends_with("}\n"))
+    });
+    let (words, request) = told.split_once('\n').unwrap();
+    assert_eq!(words, format!("mcp.mail.send____b_ {}", rig.request()));
+    assert_eq!(serde_json::from_str::<Value>(request).unwrap()["request_id"], rig.request());
+    assert!(request.contains("[REDACTED") && !request.contains(&token()));
+}
+
+#[test]
+fn a_notify_command_that_cannot_start_changes_nothing() {
+    passes(answered(&holding(60_000, json!(["/no/such/program"])), "grant"));
+}

@@ -1,0 +1,102 @@
+//! `doctor`.
+
+use super::*;
+
+const SETTINGS: &str = ".claude/settings.json";
+
+fn wired(client: &str) -> Rig {
+    let rig = Rig::new();
+    rig.run(&format!("init --client {client} --approver alice")).ok();
+    rig.run(&format!("doctor --client {client}")).exits(0, "refused a call that it must refuse");
+    rig
+}
+
+fn replace(rig: &Rig, file: &str, old: &str, new: &str) {
+    let text = fs::read_to_string(rig.dir.join(file)).unwrap();
+    assert!(text.contains(old), "{text}");
+    rig.write(file, text.replace(old, new));
+}
+
+#[test]
+fn an_ungoverned_project_is_a_problem_and_a_check_up_leaves_no_session() {
+    Rig::new().run("doctor --client codex").exits(1, "no hook is installed");
+    wired("claude-code").run("report").exits(3, "no session");
+}
+
+#[test]
+fn every_way_in_which_a_hook_stops_guarding_is_found() {
+    for (client, file, old, new, words) in [
+        ("claude-code", SETTINGS, LODESTAR, "/gone/lodestar", "is not there"),
+        ("claude-code", SETTINGS, ": 600", ": \"600\"", "not a number"),
+        (
+            "claude-code",
+            SETTINGS,
+            "\"hooks\": {",
+            "\"disableAllHooks\": true, \"hooks\": {",
+            "disableAllHooks",
+        ),
+        ("claude-code", SETTINGS, "\"hooks\": [", "\"matcher\": \"Read\", \"hooks\": [", "some calls"),
+        ("claude-code", SETTINGS, "exit 2", "true", "not as `init` writes it"),
+        ("claude-code", SETTINGS, "hook claude-code", "hook gemini", "stops every call"),
+        ("claude-code", SETTINGS, "\"PreToolUse\"", "\"preToolUse\"", "no hook is installed for PreToolUse"),
+        ("gemini", ".gemini/settings.json", " || exit 2", "", "if it crashes"),
+        ("codex", "../home/.codex/hooks.json", ": 600", ": 601", "untrusted"),
+        ("opencode", ".opencode/plugins/lodestar.js", "code === 0", "true", "not as `init` writes it"),
+    ] {
+        let rig = wired(client);
+        replace(&rig, file, old, new);
+        rig.run(&format!("doctor --client {client}")).exits(1, words);
+        if !new.contains("disableAllHooks") {
+            rig.run(&format!("init --client {client}")).ok();
+            rig.run(&format!("doctor --client {client}")).ok();
+        }
+    }
+}
+
+#[test]
+fn a_hook_that_lets_the_call_through_is_caught_and_a_repositorys_own_program_is_not_run() {
+    for (path, words, is_run) in
+        [("../bin/lodestar", "let through", true), ("bin/lodestar", "was not run", false)]
+    {
+        let rig = wired("claude-code");
+        let program = rig.write(path, "#!/bin/sh\ntouch ran\n").canonicalize().unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+        replace(&rig, SETTINGS, LODESTAR, program.to_str().unwrap());
+        rig.run("doctor --client claude-code").exits(1, words);
+        assert_eq!(rig.dir.join("ran").exists(), is_run);
+    }
+}
+
+#[test]
+fn unwrapped_servers_are_listed_with_the_riskiest_first() {
+    let rig = wired("claude-code");
+    let files = json!({"command": "npx", "args": ["@modelcontextprotocol/server-filesystem"]});
+    rig.write(
+        ".mcp.json",
+        json!({"mcpServers": {"files": files, "mail": {"command": "mail", "env": {"MAIL_TOKEN": "x"}}}}),
+    );
+    let ran = rig.run("doctor --client claude-code --json");
+    let checks: Vec<Value> = serde_json::from_str(&ran.out).unwrap();
+    let problems: Vec<_> = checks
+        .iter()
+        .filter(|check| check["standing"] == "problem")
+        .map(|check| check["message"].to_string())
+        .collect();
+    assert_eq!((ran.code, problems.len()), (1, 2));
+    assert!(
+        problems[0].contains("`mail` is not wrapped (high risk") && problems[1].contains("`files`"),
+        "{problems:?}"
+    );
+}
+
+#[test]
+fn weak_keys_are_flagged_here_and_in_the_report() {
+    let rig = wired("claude-code");
+    rig.run("doctor --client claude-code").exits(0, "no passphrase");
+    let prompt = json!({"session_id": "chat", "hook_event_name": "UserPromptSubmit", "prompt": "hi"});
+    Ran::of(&mut rig.command(&["guard", "hook", "claude-code"]), &prompt.to_string()).ok();
+    rig.run("report").exits(0, "no passphrase");
+    fs::set_permissions(rig.home.join(".lodestar/keys/alice.key"), fs::Permissions::from_mode(0o644))
+        .unwrap();
+    rig.run("doctor --client claude-code").exits(1, "chmod 600");
+}
