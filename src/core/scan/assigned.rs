@@ -49,7 +49,9 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
     };
     let value = Value::at(rest, JUDGED).filter(|value| value.text.len() >= 8)?;
     let is_setting = is_flag || is_constant || link == Link::Tight && !value.quoted;
-    if !value.quoted && (is_type(value.text, rest) || is_code(value.text, is_setting)) {
+    if !value.quoted
+        && (name.ends_with(value.text) || is_type(value.text, rest) || is_code(value.text, is_setting))
+    {
         return None;
     }
     let kind = kind_of(name)?;

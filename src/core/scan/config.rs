@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::core::model::{Effect, words};
+use crate::core::text::closest;
 
 /// What is looked for in results and arguments, and what is done about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -19,6 +21,7 @@ pub struct ScanConfig {
     /// Runs of 100 or more base64 characters, and dumps of 32 or more hex bytes, in results.
     pub encoded_blobs: ScanAction,
     /// Another action for single rules, by name: `private-key`, `card-number`, `email`, ….
+    #[serde(deserialize_with = "known_rules")]
     pub rules: BTreeMap<String, ScanAction>,
     /// Your own patterns for results.
     pub patterns: Vec<CustomPattern>,
@@ -47,6 +50,15 @@ impl Default for ScanConfig {
             argument_injection: None,
         }
     }
+}
+
+/// A misspelt name would load and never match.
+fn known_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, ScanAction>, D::Error> {
+    let rules = BTreeMap::<String, ScanAction>::deserialize(deserializer)?;
+    let is_known = |name: &str| name.starts_with("env-") || super::rule_names().any(|known| known == name);
+    let Some(unknown) = rules.keys().find(|name| !is_known(name)) else { return Ok(rules) };
+    let hint = closest(unknown, super::rule_names()).map(|likely| format!("; did you mean `{likely}`?"));
+    Err(D::Error::custom(format!("no scanning rule is named `{unknown}`{}", hint.unwrap_or_default())))
 }
 
 words!(

@@ -177,6 +177,12 @@ impl Scanner {
     }
 }
 
+/// The name of every shipped rule.
+fn rule_names<'a>() -> impl Iterator<Item = &'a str> {
+    let formats = find::FORMATS.iter().map(|format| format.name);
+    formats.chain(personal::RULES.iter().map(|rule| rule.name)).chain(assigned::RULES).chain([pem::RULE])
+}
+
 /// The lines of a shipped data file that are not blank or comments.
 fn data_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
     file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))

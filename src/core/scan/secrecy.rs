@@ -115,7 +115,10 @@ fn is_noise(value: &[u8]) -> bool {
     let stretches = value.split(|byte| matches!(byte, b'_' | b'-' | b'.' | b'/' | b':' | b'|'));
     let is_mixed =
         |stretch: &[u8]| stretch.len() >= 10 && (parts(stretch).count() >= 3 || stretch.len() >= 12);
-    is_random(value) && stretches.into_iter().any(is_mixed)
+    let is_small_letters =
+        value.iter().all(|&byte| byte.is_ascii_lowercase() || matches!(byte, b'_' | b'-' | b'.' | b'/'));
+    let is_phrase = is_small_letters && parts(value).count() >= 3;
+    !is_phrase && is_random(value) && stretches.into_iter().any(is_mixed)
 }
 
 /// Whether a value could be a password that someone chose. In a program, rather than a setting, one

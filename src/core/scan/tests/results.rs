@@ -80,6 +80,16 @@ fn a_rule_or_a_custom_pattern_can_block() {
 }
 
 #[test]
+fn a_misspelt_rule_or_a_pattern_that_cannot_work_is_an_error() {
+    let error = |config: Value| serde_json::from_value::<ScanConfig>(config).unwrap_err().to_string();
+    assert!(error(json!({"rules": {"privat-key": "block"}})).contains("did you mean `private-key`"));
+    assert!(
+        error(json!({"patterns": [{"name": "a", "pattern": "(?=a)", "action": "block"}]}))
+            .contains("look-around")
+    );
+}
+
+#[test]
 fn blobs_are_masked_on_request_but_images_stay() {
     let (scanner, blob) = (scanner_with(json!({"encoded_blobs": "redact"})), made_up("<b200>", 1));
     let seen = delivered(&scanner, &json!({"data": blob, "text": blob}).to_string());

@@ -85,6 +85,8 @@ fn nearly_every_generated_value_is_taken_for_one() {
 const ORDINARY: &str = r#"
     let token = lexer.next_token(); password = self.password2; api_key = os.environ["API_KEY"]
     secret: Sha256Digest, key = "content-security-policy"; token = base64_decode_v2(raw_token_64)
+    pub const OLD_PASSWORD: WIN32_ERROR = 3; fn f(private_key: SSHPrivateKeyTypes, password: concat!(
+    exports.MD5Password = MD5Password; const TASK_KEY = "io.modelcontextprotocol/related-task"
     DB_PASSWORD=${DB_PASSWORD} API_KEY=your-api-key-goes-here-123 password: "<your password>"
     "password": "Password must have 8 characters", PWD=/home/alice/src/app2
     postgres://user:password@localhost/db https://example.com:8080/a@b postgres://app:${PW}@db/app
