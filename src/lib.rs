@@ -5,6 +5,7 @@
 pub mod commands;
 #[doc(hidden)]
 pub mod core;
+pub mod guard;
 #[doc(hidden)]
 pub mod hooks;
 #[doc(hidden)]

@@ -10,6 +10,7 @@ use super::Ui;
 use crate::core::config::ConfigError;
 use crate::core::document::DocumentError;
 use crate::core::files::FileError;
+use crate::core::firewall::memory::MemoryError;
 use crate::core::home::NoHome;
 use crate::core::log::LogError;
 use crate::core::session::SessionError;
@@ -120,6 +121,9 @@ impl From<LogError> for CommandError {
             LogError::NotFound { what: "request", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar approve list` shows those that are waiting")
             }
+            LogError::NotFound { what: "belief", .. } => {
+                Self::new(Exit::NotFound, error).hint("`lodestar memory list` shows them")
+            }
             LogError::NotFound { .. } => Self::new(Exit::NotFound, error),
             LogError::NoSessions(_) => Self::new(Exit::NotFound, error)
                 .hint("`--log-root` names another place; `lodestar demo` shows a session"),
@@ -148,6 +152,18 @@ impl From<SessionError> for CommandError {
             SessionError::Config(error) => error.into(),
             SessionError::Log(error) => error.into(),
             SessionError::File(error) => error.into(),
+            SessionError::Memory(error) => error.into(),
+            SessionError::Unscannable(_) => Self::failed(error),
+        }
+    }
+}
+
+impl From<MemoryError> for CommandError {
+    fn from(error: MemoryError) -> Self {
+        match error {
+            MemoryError::Log(error) => error.into(),
+            MemoryError::Unsigned(_) => Self::new(Exit::NotAuthorised, error),
+            MemoryError::Store(_) | MemoryError::Illegal { .. } => Self::failed(error),
         }
     }
 }

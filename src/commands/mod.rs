@@ -8,6 +8,7 @@ mod guard;
 mod init;
 mod log;
 mod logs;
+mod memory;
 mod passphrase;
 mod policy;
 mod report;
@@ -49,6 +50,9 @@ enum Command {
     /// Read and check the raw record
     #[command(subcommand)]
     Log(log::Command),
+    /// See and govern what is believed, across sessions
+    #[command(subcommand)]
+    Memory(memory::Command),
     Completions(completions::Args),
 }
 
@@ -65,6 +69,7 @@ pub fn main() -> ExitCode {
         Command::Policy(command) => policy::run(ui, command),
         Command::Report(args) => report::run(ui, &args),
         Command::Log(command) => log::run(ui, command),
+        Command::Memory(command) => memory::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
     };
     match result.and_then(|()| Ok(ui.flush()?)) {

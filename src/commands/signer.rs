@@ -9,7 +9,8 @@ use crate::core::approval::{Approver, Approvers, Consent};
 use crate::core::config::{Accepted, Config, Project};
 use crate::core::files;
 use crate::core::home::Home;
-use crate::core::log::{self, Event, Reader};
+use crate::core::log::event::RulesApplied;
+use crate::core::log::{self, Event, Place, Reader};
 use crate::core::model::{ActorId, Digest, Time};
 use crate::core::signing::{KeyFile, Signed, Signer};
 use crate::core::state::State;
@@ -101,12 +102,15 @@ pub fn approvers_in_force(home: &Home, config: Option<&Path>) -> Result<Approver
 }
 
 fn of_latest_session(home: &Home) -> Option<Approvers> {
-    let place = LogArgs::default().session(home, None).ok()?;
-    match Reader::record_at(&place, log::fold::<State>(&place).ok()?.rules_offset?).ok()?.event {
-        Event::RulesApplied(rules) => {
-            let people =
-                rules.approvers.0.into_iter().filter(|pin| pin.actor_id.as_str() != Approver::TERMINAL);
-            Some(Approvers(people.collect()))
+    Some(rules_of(&LogArgs::default().session(home, None).ok()?)?.approvers)
+}
+
+/// The rules by which a session was last judged. A door's own terminal is not among their approvers.
+pub fn rules_of(place: &Place) -> Option<RulesApplied> {
+    match Reader::record_at(place, log::fold::<State>(place).ok()?.rules_offset?).ok()?.event {
+        Event::RulesApplied(mut rules) => {
+            rules.approvers.0.retain(|pin| pin.actor_id.as_str() != Approver::TERMINAL);
+            Some(rules)
         }
         _ => None,
     }

@@ -26,8 +26,8 @@ pub enum DocumentError {
     Missing(PathBuf),
     #[error("cannot read {}: {source}", .path.display())]
     Unreadable { path: PathBuf, source: io::Error },
-    #[error("{} is larger than the limit of {} MiB", .0.display(), MAX_BYTES >> 20)]
-    TooLarge(PathBuf),
+    #[error("{} is larger than the limit of {} MiB", .0.display(), .1 >> 20)]
+    TooLarge(PathBuf, u64),
     #[error("{} is not UTF-8 or UTF-16 text; save it as UTF-8", .0.display())]
     NotText(PathBuf),
     #[error("{0}")]
@@ -66,9 +66,16 @@ impl fmt::Display for Mistake {
 impl Document {
     /// Reads a file of up to [`MAX_BYTES`], with or without a byte order mark.
     pub fn read(path: &Path) -> Result<Self, DocumentError> {
+        Self::read_up_to(path, MAX_BYTES)
+    }
+
+    /// As [`Document::read`], for a kind of file with a limit of its own.
+    pub fn read_up_to(path: &Path, limit: u64) -> Result<Self, DocumentError> {
         let mut bytes = Vec::with_capacity(4096);
-        match fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
-            Ok(length) if length as u64 > MAX_BYTES => return Err(DocumentError::TooLarge(path.to_owned())),
+        match fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
+            Ok(length) if length as u64 > limit => {
+                return Err(DocumentError::TooLarge(path.to_owned(), limit));
+            }
             Ok(_) => {}
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Err(DocumentError::Missing(path.to_owned()));

@@ -11,7 +11,7 @@ use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::lineage::Process;
-use crate::core::model::{Call, Effect, Refusal, RefusalKind, SessionId, Time};
+use crate::core::model::{Call, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
 use crate::core::session::{Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
 use crate::core::state::State;
 
@@ -161,7 +161,10 @@ fn rehearse(setup: &Setup, call: &Call) -> Box<Refusal> {
 }
 
 fn deliver(session: &mut Session, adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> String {
-    let delivery = session.report(call, outcome.status, outcome.output);
+    let may_have_failed = call.tool.as_str() == ToolName::SHELL && !adapter.tells_exit_status();
+    let status =
+        if may_have_failed && outcome.status == Status::Success { Status::Ended } else { outcome.status };
+    let delivery = session.report(call, status, outcome.output);
     let Some(output) = outcome.output else { return String::new() };
     match delivery {
         Delivery::Unchanged => String::new(),

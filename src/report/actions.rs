@@ -88,6 +88,9 @@ impl Entry {
             (Fate::NotGranted, Some(refusal)) => match refusal.kind {
                 RefusalKind::ApprovalRequired => "held, not run".to_owned(),
                 RefusalKind::ApprovalTimeout => "held, timed out".to_owned(),
+                RefusalKind::Cancelled if self.decision.verdict == Effect::Allow => {
+                    "allowed, cancelled".to_owned()
+                }
                 RefusalKind::Cancelled => "held, cancelled".to_owned(),
                 _ => format!("held, then {}", refusal.reason),
             },
@@ -96,7 +99,7 @@ impl Entry {
             Some(_) if !matches!(self.fate, Fate::Allowed | Fate::Granted) => {
                 "ran WITHOUT being permitted".to_owned()
             }
-            Some(Status::Success) => verdict,
+            Some(Status::Success | Status::Ended) => verdict,
             Some(Status::Failure) => format!("{verdict}; failed"),
             Some(Status::Unknown) => format!("{verdict}; outcome unknown"),
             None if self.ran() => format!("{verdict}; no outcome recorded"),
@@ -140,8 +143,12 @@ impl Calls {
         self.held += u64::from(entry.decision.verdict == Effect::Hold);
         self.granted += u64::from(entry.fate == Fate::Granted);
         self.denied += u64::from(entry.fate == Fate::Denied);
-        self.failed +=
-            u64::from(entry.outcome.as_ref().is_some_and(|outcome| outcome.status != Status::Success));
+        self.failed += u64::from(
+            entry
+                .outcome
+                .as_ref()
+                .is_some_and(|outcome| matches!(outcome.status, Status::Failure | Status::Unknown)),
+        );
 
         let unused = ToolUse { level: Level::L0, ungraded: false, calls: 0, ran: 0 };
         let used = self.tools.entry(tool.clone()).or_insert(unused);
@@ -219,7 +226,10 @@ impl Ledger {
             }
             Event::Refused(refusal) => {
                 let entry = refusal.action.as_ref().and_then(|action| self.open.get_mut(action));
-                if let Some(entry) = entry.filter(|entry| entry.fate == Fate::Waiting) {
+                // The library can drop a call between its permit and its start.
+                let is_dropped =
+                    matches!(refusal.kind, RefusalKind::PreconditionFailed | RefusalKind::Cancelled);
+                if let Some(entry) = entry.filter(|entry| entry.fate == Fate::Waiting || is_dropped) {
                     (entry.fate, entry.request, entry.refusal) =
                         (Fate::NotGranted, refusal.request.clone(), Some(refusal.clone()));
                 }

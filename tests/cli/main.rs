@@ -14,6 +14,7 @@ mod generated;
 mod hooks;
 mod init;
 mod log;
+mod memory;
 mod mock;
 mod pins;
 mod policy;

@@ -41,6 +41,9 @@ pub struct Args {
     /// List the rules, and start nothing
     #[arg(long)]
     dry_run: bool,
+    /// Also offer the agent `remember` and `recall`, a governed memory
+    #[arg(long)]
+    memory: bool,
     /// The server's command line
     #[arg(required_unless_present = "dry_run", trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -57,10 +60,13 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let follower = Follower::attach(&mut setup, audit);
     let server = wrapped_server(&setup.config, args.name.as_ref(), &args.command);
     let launch = Launch::wrapped(&server, &args.variables);
+    let (name, memory) = (server.name.clone(), args.memory);
     let setup = setup.adjusted(move |config| {
+        config.memory.tools |= memory;
         config.downstream_servers.retain(|other| other.name != server.name);
         config.downstream_servers.push(server.clone());
     });
+    setup.config.memory.clash_with(&name).map_or(Ok(()), |clash| Err(CommandError::failed(clash)))?;
     let (setup, _prompter) = args.holding(ui, setup);
     serve(ui, setup, Face::Transparent, &[launch], "add `--env NAME` before the `--`")?;
     follower.lock().map_or(Ok(()), |follower| follower.finish(ui, args.silent))

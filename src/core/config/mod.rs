@@ -9,7 +9,9 @@ mod texts;
 use std::path::PathBuf;
 
 pub use accepted::Accepted;
-pub use schema::{ApprovalsConfig, Config, Mode, PolicyConfig, Protect, ServerConfig, ToolNames};
+pub use schema::{
+    ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, ServerConfig, ToolNames,
+};
 pub use setup::{CONFIG_FILE, DEFAULT_LOG_ROOT, Project, Setup};
 pub use texts::Texts;
 

@@ -61,6 +61,7 @@ pub struct Config {
     /// What shell programs do, by name, in addition to the shipped catalogue.
     pub programs: Catalogue,
     pub protect: Protect,
+    pub memory: MemoryConfig,
     pub scanning: ScanConfig,
     pub provenance: ProvenanceConfig,
     /// A file with one of these names, in the working folder or the user's home, stops every call.
@@ -90,6 +91,7 @@ impl Default for Config {
             tool_names: ToolNames::default(),
             programs: Catalogue::default(),
             protect: Protect::default(),
+            memory: MemoryConfig::default(),
             scanning: ScanConfig::default(),
             provenance: ProvenanceConfig::default(),
             kill_files: vec![".agent-wall-kill".to_owned()],
@@ -117,6 +119,27 @@ pub struct ApprovalsConfig {
     /// A program and its arguments, started for each new request with that as JSON on its stdin.
     /// `{request}` and `{tool}` in an argument are filled in.
     pub notify: Vec<String>,
+}
+
+/// The memory that the proxy offers an agent.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct MemoryConfig {
+    /// Offer the tools `remember` and `recall`. Rules know them as `mcp.lodestar.*`.
+    pub tools: bool,
+    /// `recall` returns nothing more sensitive.
+    pub sensitivity_ceiling: Sensitivity,
+}
+
+impl MemoryConfig {
+    /// The server that its tools belong to.
+    pub const SERVER: &str = "lodestar";
+
+    /// Why a server cannot have this name, if it cannot.
+    pub fn clash_with(&self, server: &ServerName) -> Option<String> {
+        (self.tools && server.as_str() == Self::SERVER)
+            .then(|| format!("the name `{server}` is taken by the memory tools; give the server another"))
+    }
 }
 
 /// Guards that apply whatever the policy says. Lodestar's own files are guarded regardless.
@@ -206,6 +229,9 @@ impl Config {
         self.downstream_servers.iter().find_map(|ServerConfig { name, command, grades: set, .. }| {
             if !names.insert(name) {
                 return Some((format!("\"{name}\""), format!("two servers are named `{name}`; rename one")));
+            }
+            if let Some(clash) = self.memory.clash_with(name) {
+                return Some((format!("\"{name}\""), clash));
             }
             if command.is_empty() {
                 return Some((format!("\"{name}\""), format!("the server `{name}` has an empty `command`")));

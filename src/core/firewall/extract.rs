@@ -18,8 +18,8 @@ use crate::core::text::clip;
 
 /// The tools by which an agent uses this memory. Their results are not claims: recalling a belief
 /// must not make a copy that its quarantine would miss.
-pub const REMEMBER: &str = "builtin.remember";
-pub const RECALL: &str = "builtin.recall";
+pub const REMEMBER: &str = "mcp.lodestar.remember";
+pub const RECALL: &str = "mcp.lodestar.recall";
 
 /// More calls than an agent has running at once.
 const OPEN_CALLS: usize = 128;
@@ -108,7 +108,7 @@ impl Extractor {
                 self.open.push_back((decided.action.clone(), request));
             }
             Event::Completed(completed) => return self.of_call(record, completed),
-            Event::Observed(observed) => {
+            Event::Observed(observed) if observed.source.as_str() != RECALL => {
                 let said = Matter::Said(observed.content.clone(), None);
                 let draft = self.draft(record, &observed.source, Quality::ExternalDocument, said);
                 return vec![Draft { signs: observed.scan.signs.clone(), ..draft }];
@@ -221,7 +221,7 @@ impl Draft {
                 let arguments = reader.json(arguments)?;
                 let command = arguments.node().get_text("command").unwrap_or_default();
                 plain(
-                    Claim::fact(name_of(&command, cwd.as_deref()), "last ended in", status.word()),
+                    Claim::fact(name_of(&command, cwd.as_deref()), "was last reported as", how(*status)),
                     "command",
                 )
             }
@@ -254,6 +254,14 @@ impl Draft {
             origin: None,
             document: words_of(texts.iter().map(AsRef::as_ref)),
         }
+    }
+}
+
+fn how(status: Status) -> &'static str {
+    match status {
+        Status::Success => "a success",
+        Status::Failure => "a failure",
+        Status::Ended | Status::Unknown => "ended, with no exit status",
     }
 }
 

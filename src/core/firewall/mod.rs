@@ -1,6 +1,7 @@
 //! Reading is not believing: what the agent read is kept apart from what it may rely on.
 
 pub mod chain;
+pub mod exchange;
 pub mod extract;
 pub mod lifecycle;
 pub mod memory;
@@ -8,3 +9,6 @@ pub mod provenance;
 pub mod recall;
 pub mod store;
 pub mod weigh;
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::memory::{Memory, MemoryError};
 use super::store::Query;
 use crate::core::model::belief::{Axes, Belief, Freshness, Retrieval, Security, Truth};
-use crate::core::model::{Scope, Sensitivity};
+use crate::core::model::{OutputTrust, Scope, Sensitivity};
 
 /// Which beliefs a recall may return.
 #[derive(Clone, Debug)]
@@ -81,6 +81,15 @@ pub struct Recalled {
     pub contradictions: Vec<Belief>,
     /// How many matches were passed over because they are only something that was read or said.
     pub unverified_withheld: usize,
+}
+
+impl Recalled {
+    /// How the agent's reading of this counts. Even an observed belief has a file's or a branch's
+    /// name in it, which anyone may have chosen, so only what a person signed for vouches for anything.
+    pub(crate) fn trust(&self) -> OutputTrust {
+        let is_signed_for = self.beliefs.iter().chain(&self.contradictions).all(Belief::is_signed_for);
+        if is_signed_for { OutputTrust::Trusted } else { OutputTrust::Untrusted }
+    }
 }
 
 impl Memory {

@@ -88,6 +88,11 @@ impl<S: Fold> Log<S> {
         &self.folded.state
     }
 
+    /// The last record as of the last time that the log was locked.
+    pub fn last_record(&self) -> Result<Record, LogError> {
+        super::Reader::record_at(&self.place, self.folded.tip.start)
+    }
+
     /// Waits for the other writers, then reads what they wrote.
     pub fn lock(&mut self) -> Result<Locked<'_, S>, LogError> {
         self.file.lock().at("lock", &self.path)?;

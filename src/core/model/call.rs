@@ -61,6 +61,8 @@ words!(
     Status {
         Success = "success",
         Failure = "failure",
+        /// A command ran to its end, and its client does not pass on the exit status.
+        Ended = "ended",
         /// It was sent, and no answer came: it may or may not have had its effect.
         Unknown = "unknown",
     }
@@ -76,6 +78,8 @@ words!(RefusalKind {
     /// The message was malformed, ambiguous or past a limit, so it could not be judged.
     InvalidRequest = "invalid_request",
     ToolNotAdvertised = "tool_not_advertised",
+    /// Something that the call requires is not so, or stopped being so while it was held.
+    PreconditionFailed = "precondition_failed",
     ExecutionFailed = "execution_failed",
     /// The call ran, and its result was kept from the agent.
     ResultBlocked = "result_blocked",

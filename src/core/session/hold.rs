@@ -10,11 +10,11 @@ use crate::core::approval::{Answer, Approver, Rejection, Resolution, Verified, m
 use crate::core::files;
 use crate::core::gate::{self, Facts, Moment, Permit, Rulebook};
 use crate::core::log::event::{Rejected, Released, Requested};
-use crate::core::log::{Content, Event, Locked};
+use crate::core::log::{Content, Event, Locked, LogError};
 use crate::core::model::{
     ActionId, ActorId, Call, Effect, Finding, Fingerprint, Grade, Refusal, RefusalKind, RequestId, Time,
 };
-use crate::core::signing::Signed;
+use crate::core::signing::{Signed, Signer};
 use crate::core::state::{OpenRequest, Settled, State};
 use crate::core::stop::Stop;
 
@@ -72,6 +72,12 @@ impl Held {
         self.0.request.as_ref()
     }
 
+    /// The same call, for a caller who will wait no longer: its next poll is its last.
+    pub fn impatient(mut self) -> Self {
+        self.0.patience = Duration::ZERO;
+        self
+    }
+
     pub fn reason(&self) -> String {
         Finding::reasons(&self.0.holds, Effect::Hold)
     }
@@ -111,6 +117,22 @@ impl Session {
         }
         self.guarded(|session| session.rules.refresh().and_then(|()| session.settle(held)))
             .unwrap_or_else(|refusal| Verdict::Refused(refusal.of(&tool, &action)))
+    }
+
+    /// Leaves an answer to a held call as `approve` would, for the next poll to check.
+    pub fn answer(
+        &self,
+        held: &Held,
+        signer: &Signer,
+        verdict: Answer,
+        reason: Option<String>,
+    ) -> Result<(), LogError> {
+        let mut open = self.log.state().requests.open();
+        let Some(open) = open.find(|open| Some(&open.id) == held.request()) else { return Ok(()) };
+        let (subject, approver) = (subject_of(self.place(), open), signer.id.clone());
+        let expires = Time::now().plus(Resolution::LIFETIME);
+        let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires })?;
+        Ok(mailbox::post(&self.place().mailbox(), &signed)?)
     }
 
     /// The caller cancelled or left: the call never runs, whatever is granted afterwards.

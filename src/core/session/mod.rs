@@ -4,10 +4,12 @@
 mod hold;
 mod join;
 mod notify;
+mod memory;
 mod offer;
 mod outcome;
 mod pending;
 mod propose;
+mod recall;
 mod reported;
 mod rules;
 #[cfg(test)]
@@ -27,6 +29,7 @@ pub use rules::Rules;
 
 use super::config::{ConfigError, Setup};
 use super::files::FileError;
+use super::firewall::memory::MemoryError;
 use super::gate::Permit;
 use super::log::event::Ended;
 use super::log::{Event, Log, LogError, Place};
@@ -42,6 +45,10 @@ pub enum SessionError {
     Log(#[from] LogError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    #[error("it could not be scanned, so it was not recorded: {0}")]
+    Unscannable(String),
 }
 
 #[derive(Debug)]
@@ -101,6 +108,11 @@ impl Session {
 
     /// Records answers that came too late for their callers, and seals the log.
     pub fn close(mut self) {
+        self.end();
+    }
+
+    /// As [`Session::close`], for an owner that is being dropped.
+    pub(crate) fn end(&mut self) {
         let _ = self.collect_answers();
         let _ = self.record(Event::Ended(Ended { door: self.door.to_owned() }));
         self.idle();

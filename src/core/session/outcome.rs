@@ -63,6 +63,14 @@ impl Session {
         })
     }
 
+    /// Records that a call which was let through did not run after all, and words its refusal.
+    pub fn abandon(&mut self, running: Running, kind: RefusalKind, reason: &str) -> Refusal {
+        let refusal = Refusal::new(kind, self.screen_text(reason)).of(&running.tool, &running.action);
+        // With `running` gone nothing can run the call, so failing to record that is safe.
+        let _ = self.record(Event::Refused(refusal.clone()));
+        refusal
+    }
+
     /// Records content that no call asked for, such as a server's sampling request.
     pub fn observe(&mut self, source: &ToolName, channel: &str, content: Node) -> Delivery {
         let record = |session: &mut Self| -> Result<Delivery, SessionError> {

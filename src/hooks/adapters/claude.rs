@@ -36,6 +36,10 @@ impl Adapter for ClaudeCode {
         Payload::common(payload, Some("CLAUDE_PROJECT_DIR"), event).map(Some)
     }
 
+    fn tells_exit_status(&self) -> bool {
+        true
+    }
+
     fn replace(&self, outcome: &Outcome, output: &str) -> String {
         // The client takes no replacement for a failure, and rejects a reply that names another event.
         if outcome.status != Status::Success {

@@ -24,6 +24,11 @@ pub trait Adapter {
         Duration::from_secs(600)
     }
 
+    /// Whether a shell command that exits with an error is reported as a failure.
+    fn tells_exit_status(&self) -> bool {
+        false
+    }
+
     /// The reply to the start of a conversation that shows `notice` to the user.
     fn announce(&self, notice: &str) -> String {
         serde_json::json!({"systemMessage": notice}).to_string()

@@ -28,6 +28,10 @@ impl Adapter for Opencode {
     }
 
     /// The plugin lays this over the result.
+    fn tells_exit_status(&self) -> bool {
+        true
+    }
+
     fn replace(&self, _: &Outcome, output: &str) -> String {
         output.to_owned()
     }

@@ -42,13 +42,20 @@ pub(super) struct Sent {
 
 impl Relay {
     pub(super) fn dispatch(&mut self, routed: Routed, request: Request) {
+        let name =
+            request.subject(routed).filter(|_| routed == Routed::CallTool).and_then(|(_, name)| name.text());
+        if let Some(tool) = name.and_then(|name| self.memory_tool(&name)) {
+            return self.use_memory(tool, tool_arguments(&request, None), request);
+        }
         let target = match self.route(routed, &request) {
             Ok(target) => target,
             Err(detour) => return self.take_detour(request, detour),
         };
         let server = &self.servers[target.server].name;
         let (tool, arguments) = match routed {
-            Routed::CallTool => (ToolName::mcp(server, &target.own), tool_arguments(&request, &target)),
+            Routed::CallTool => {
+                (ToolName::mcp(server, &target.own), tool_arguments(&request, target.definition.as_ref()))
+            }
             Routed::GetPrompt => (ToolName::prompt(server), content_arguments(routed, &request, &target)),
             Routed::ReadResource => {
                 (ToolName::resource(server), content_arguments(routed, &request, &target))
@@ -252,7 +259,7 @@ impl Relay {
     }
 }
 
-fn tool_arguments(request: &Request, target: &Target) -> Result<Json, String> {
+fn tool_arguments(request: &Request, definition: Option<&Json>) -> Result<Json, String> {
     let Some(arguments) = request.params.node().get("arguments").filter(|given| given.kind() != Kind::Null)
     else {
         return Ok(Json::default());
@@ -260,7 +267,7 @@ fn tool_arguments(request: &Request, target: &Target) -> Result<Json, String> {
     if arguments.kind() != Kind::Object {
         return Err("a tool's arguments must be an object".to_owned());
     }
-    let schema = target.definition.as_ref().and_then(|definition| definition.node().get("inputSchema"));
+    let schema = definition.and_then(|definition| definition.node().get("inputSchema"));
     wire::check_arguments(arguments, schema)?;
     Ok(arguments.to_json())
 }

@@ -282,11 +282,12 @@ impl Relay {
 
     fn shown_entries(&self, list: List) -> Vec<String> {
         let entries = self.servers.iter().flat_map(|(_, server)| &server.lists[list].entries);
-        let shown = entries.filter(|entry| entry.offer == Offer::Listed).map(|entry| {
+        let is_taken = |entry: &Entry| list == List::Tools && self.memory_tool(&entry.shown).is_some();
+        let shown = entries.filter(|entry| entry.offer == Offer::Listed && !is_taken(entry)).map(|entry| {
             let key = entry.definition.node().get(list.key()).filter(|key| !key.is(&entry.shown));
             entry.definition.node().edited(key.map(|key| replace(key, quote(&entry.shown))).as_slice())
         });
-        shown.collect()
+        shown.chain(self.memory_entries().filter(|_| list == List::Tools)).collect()
     }
 
     /// What a page holds besides its entries and its cursor, each member after a comma.

@@ -7,6 +7,7 @@ mod calls;
 mod catalogue;
 mod conversation;
 mod inbound;
+mod memory;
 mod pins;
 mod request;
 mod resources;

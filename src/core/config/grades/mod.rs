@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 pub use propose::propose;
 
-use super::Config;
+use super::{Config, MemoryConfig};
 use crate::core::model::{Grade, Level, ToolName};
 use crate::core::pattern::stars;
 use crate::core::text;
@@ -45,6 +45,7 @@ macro_rules! shipped {
 }
 
 static BUILTIN: Shipped = shipped!("builtin");
+static MEMORY: Shipped = shipped!("lodestar");
 static SERVERS: [Shipped; 9] = [
     shipped!("fetch"),
     shipped!("filesystem"),
@@ -138,7 +139,9 @@ impl Grades {
         Self {
             exact: exact.into_iter().collect(),
             globs,
-            sets: sets.collect(),
+            sets: sets
+                .chain(config.memory.tools.then(|| (MemoryConfig::SERVER.to_owned(), &MEMORY)))
+                .collect(),
             content_read: Grade::usual(Level::L0),
         }
     }
@@ -186,7 +189,7 @@ mod tests {
 
     #[test]
     fn every_shipped_set_parses() {
-        for set in SERVERS.iter().chain([&BUILTIN]) {
+        for set in SERVERS.iter().chain([&BUILTIN, &MEMORY]) {
             serde_json::from_str::<Set>(set.json).unwrap_or_else(|error| panic!("{}: {error}", set.name));
         }
     }

@@ -259,3 +259,13 @@ fn add_entries(writing: &WriteTransaction, sightings: Vec<Sighting>) -> Outcome<
 fn with_words(old: &str, new: &str) -> String {
     if old.starts_with(new) { old.to_owned() } else { super::words_of([old, new]) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Embedded;
+
+    crate::core::firewall::store::contract::contract!({
+        let folder = tempfile::tempdir().unwrap();
+        (Embedded::at(folder.path()), folder)
+    });
+}

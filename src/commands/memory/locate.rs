@@ -1,0 +1,112 @@
+//! Which project's memory a command is about, and whose signatures count in it.
+
+use std::path::PathBuf;
+
+use crate::commands::logs::LogArgs;
+use crate::commands::signer::rules_of;
+use crate::commands::{CommandError, Ui};
+use crate::core::approval::Approvers;
+use crate::core::config::Setup;
+use crate::core::firewall::memory::{Memory, MemoryError};
+use crate::core::firewall::store::{Embedded, Query, Store as _};
+use crate::core::log::{self, Logs, Place};
+use crate::core::model::{Scope, SessionId};
+use crate::core::paths;
+use crate::core::session::Session;
+use crate::core::text::count;
+
+#[derive(clap::Args)]
+pub struct MemoryArgs {
+    /// The config that names the project and pins its approvers [default: the project's own]
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    logs: LogArgs,
+}
+
+pub struct Located {
+    pub setup: Setup,
+    /// The project's log of imports and moves.
+    pub place: Place,
+    pub approvers: Approvers,
+}
+
+impl MemoryArgs {
+    pub fn locate(&self) -> Result<Located, CommandError> {
+        let setup = Setup::load(self.config.as_deref())?;
+        let place = self.place(&setup)?;
+        let mut approvers = setup.config.approvals.authorized_keys.or_of_user(&setup.home)?;
+        let mut scope = setup.config.default_scope.clone();
+        // The project's doors may have been started with a config that this command was not told of.
+        if setup.config_path().is_none() {
+            let logs = Logs { roots: vec![place.root.clone()], project: Some(place.project.clone()) };
+            let is_agents = |other: &Place| *other != place && log::is_own(other, &setup.home);
+            if let Some(rules) = logs.sessions()?.into_iter().rfind(is_agents).as_ref().and_then(rules_of) {
+                approvers = if approvers.is_empty() { rules.approvers } else { approvers };
+                scope = Some(rules.scope);
+            }
+        }
+        let Place { root, project, .. } = place.clone();
+        let setup = setup.adjusted(move |config| {
+            (config.log_root, config.project_id) = (Some(root.clone()), Some(project.clone()));
+            config.default_scope.clone_from(&scope);
+        });
+        Ok(Located { setup, place, approvers })
+    }
+
+    pub fn open(&self, ui: &mut Ui) -> Result<Memory, CommandError> {
+        self.locate()?.open(ui)
+    }
+
+    /// The project that the flags and the config name if it has logs, or else the latest that fits
+    /// the flags. With no flags that is never another folder's.
+    fn place(&self, setup: &Setup) -> Result<Place, CommandError> {
+        let LogArgs { project, log_root } = &self.logs;
+        let named = Place {
+            root: log_root
+                .as_ref()
+                .map_or_else(|| setup.log_root(), |root| paths::real(&setup.cwd.join(root))),
+            project: project.clone().unwrap_or_else(|| setup.project_id()),
+            session: SessionId::of_memory(),
+        };
+        let has_flags = project.is_some() || log_root.is_some();
+        if named.folder().is_dir() || (setup.config_path().is_some() && !has_flags) {
+            return Ok(named);
+        }
+        let fits = |place: &Place| has_flags || place.root.starts_with(&setup.places.project);
+        let is_home = setup.places.project == setup.home.user() || setup.places.project.parent().is_none();
+        let latest = self.logs.everywhere(&setup.home)?.sessions()?.into_iter().rfind(fits);
+        let latest = latest.filter(|_| has_flags || !is_home);
+        Ok(latest.map_or(named, |latest| Place { session: SessionId::of_memory(), ..latest }))
+    }
+}
+
+impl Located {
+    pub fn open(&self, ui: &mut Ui) -> Result<Memory, CommandError> {
+        let memory = Memory::open(&self.place, &self.setup.home, self.approvers.clone(), None)?;
+        memory.unread.iter().for_each(|error| ui.warn(format_args!("some beliefs are left out: {error}")));
+        Ok(memory)
+    }
+
+    /// For recording an import or a move.
+    pub fn session(&self) -> Result<Session, CommandError> {
+        Ok(Session::open(self.setup.clone(), self.place.session.clone(), "memory")?)
+    }
+}
+
+pub fn rebuild(ui: &mut Ui, args: &MemoryArgs) -> Result<(), CommandError> {
+    let located = args.locate()?;
+    Embedded::of(&located.place, &located.setup.home).clear().map_err(MemoryError::from)?;
+    let beliefs = located.open(ui)?.search(&Query::default())?.len();
+    Ok(ui.line(format_args!(
+        "Rebuilt {} from {}.",
+        count(beliefs, "belief"),
+        located.place.folder().display()
+    ))?)
+}
+
+/// `LEVEL:NAME`, as a scope is shown.
+pub fn scope(typed: &str) -> Result<Scope, String> {
+    let (level, identifier) = typed.split_once(':').ok_or("write it as LEVEL:NAME, such as user:alice")?;
+    Ok(Scope { level: super::word(level)?, identifier: identifier.to_owned() })
+}

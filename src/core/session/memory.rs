@@ -1,0 +1,98 @@
+//! What a session adds to the project's memory, other than by making calls.
+
+use std::sync::Arc;
+
+use super::{Session, SessionError};
+use crate::core::firewall::extract::id_of_content;
+use crate::core::firewall::memory::Memory;
+use crate::core::firewall::store::Store;
+use crate::core::json::{Json, Node};
+use crate::core::log::Event;
+use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Revised};
+use crate::core::model::belief::BeliefId;
+use crate::core::model::{ActorId, DecisionId, Time, ToolName};
+
+/// Keeps the lines of a large import to a readable length.
+const ASSERTIONS_A_RECORD: usize = 100;
+
+impl Session {
+    /// The project's beliefs as of now, with signatures checked against this door's pinned keys.
+    pub fn memory(&mut self, store: Option<Arc<dyn Store>>) -> Result<Memory, SessionError> {
+        self.rules.refresh()?;
+        Ok(Memory::open(self.place(), &self.setup().home, self.rules.book().approvers.clone(), store)?)
+    }
+
+    /// The belief that stands for the result or content which this door has just recorded.
+    pub fn last_said(&self) -> Result<Option<BeliefId>, SessionError> {
+        let event = self.log.last_record()?.event;
+        let source = match &event {
+            Event::Completed(completed) => &completed.tool,
+            Event::Observed(observed) => &observed.source,
+            _ => return Ok(None),
+        };
+        Ok(event.content().map(|content| id_of_content(&self.rules.book().scope, source, content)))
+    }
+
+    /// Records claims, scanned like any other content, and returns the beliefs that they are.
+    pub fn note(
+        &mut self,
+        source: &ToolName,
+        assertions: &[Assertion],
+    ) -> Result<Vec<BeliefId>, SessionError> {
+        let (scope, sensitivity) = (self.rules.book().scope.clone(), self.rules.book().sensitivity);
+        let mut ids = Vec::with_capacity(assertions.len());
+        for some in assertions.chunks(ASSERTIONS_A_RECORD) {
+            let assertions = some.iter().map(|one| self.scanned(one)).collect::<Result<Vec<_>, _>>()?;
+            ids.extend(assertions.iter().map(|one| one.claim.id(&scope)));
+            let noted = Noted { source: source.clone(), scope: scope.clone(), sensitivity, assertions };
+            self.record(Event::Noted(noted))?;
+        }
+        Ok(ids)
+    }
+
+    fn scanned(&self, assertion: &Assertion) -> Result<Assertion, SessionError> {
+        let unscannable = |error: &dyn std::fmt::Display| SessionError::Unscannable(error.to_string());
+        let json = Json::of(assertion).map_err(|error| unscannable(&error))?;
+        let screened = self.rules.book().scanner.screen(json.node());
+        let masked = json.node().edited(&screened.record_edits);
+        let masked = serde_json::from_str(&masked).map_err(|error| unscannable(&error))?;
+        Ok(Assertion { signs: screened.scanned.signs, ..masked })
+    }
+
+    /// Records a person's move, and waits until it would survive a power cut.
+    pub fn revise(&mut self, revised: Revised) -> Result<(), SessionError> {
+        let signer = revised.signature.as_ref().map(|signature| signature.signer_id.clone());
+        let mut log = self.log.lock()?;
+        let actor = signer.unwrap_or_else(|| ActorId::lossy("user"));
+        log.append(&actor, Time::now(), Event::Revised(Box::new(revised)))?;
+        Ok(log.sync()?)
+    }
+
+    /// Records what the agent chose, and on the strength of which beliefs.
+    pub fn declare(
+        &mut self,
+        question: &str,
+        choice: &str,
+        beliefs: &[BeliefId],
+    ) -> Result<DecisionId, SessionError> {
+        let [question, choice] = [question, choice].map(|text| self.screen_text(text).into_owned());
+        let decision = DecisionId::random();
+        self.record(Event::Declared(Declared {
+            decision: decision.clone(),
+            question,
+            choice,
+            beliefs: beliefs.to_vec(),
+        }))?;
+        Ok(decision)
+    }
+
+    /// Records a program's own note. It has a type of its own, so it can pass for no other record.
+    pub fn emit(&mut self, kind: &str, payload: Node) -> Result<(), SessionError> {
+        let edits = self.rules.book().scanner.screen(payload).record_edits;
+        let kind = self.screen_text(kind).into_owned();
+        let mut log = self.log.lock()?;
+        let payload = log.store_edited(payload, &edits)?;
+        log.append(&self.actor, Time::now(), Event::Emitted(Emitted { kind, payload }))?;
+        Ok(())
+    }
+}

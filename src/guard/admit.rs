@@ -1,0 +1,178 @@
+//! A call's way through the gate, and its result's way back. Both doors, blocking and async, take it.
+
+use serde_json::Value;
+
+use super::context::{delivered, json};
+use super::evidence::{self, Observation};
+use super::tool::Outcome;
+use super::{Context, Error, Hold, Invocation, Output, Precondition, Reply, Request, Tool};
+use crate::core::gate::{Permit, Running};
+use crate::core::log::event::Assertion;
+use crate::core::model::belief::{Grounds, Quality};
+use crate::core::model::{Call, RefusalKind, Status};
+use crate::core::session::{Held, POLL_INTERVAL, Verdict};
+use crate::core::text::closest;
+
+/// A call that may run. If it is dropped, the log says truthfully whether it had started.
+pub(super) struct Admitted {
+    context: Context,
+    arguments: Value,
+    running: Option<Running>,
+    has_started: bool,
+}
+
+impl Context {
+    pub(super) fn tool(&self, name: &str) -> Result<&Tool, Error> {
+        let tools = &self.guard().tools;
+        tools.get(name).ok_or_else(|| {
+            let hint = closest(name, tools.keys().map(String::as_str))
+                .map(|like| format!("; did you mean {like:?}?"));
+            let reason = format!("there is no such tool{}", hint.unwrap_or_default());
+            self.refuse(name, RefusalKind::ToolNotAdvertised, &reason)
+        })
+    }
+
+    pub(super) fn refuse(&self, tool: &str, kind: RefusalKind, reason: &str) -> Error {
+        self.session().refuse(Some(&tool.into()), kind, reason).into()
+    }
+
+    /// Blocks while the call is held, unless `has_left` says that its caller has.
+    pub(super) fn admit(&self, request: Request, has_left: &dyn Fn() -> bool) -> Result<Admitted, Error> {
+        let mut preconditions = (self.tool(&request.tool)?.preconditions)(&request.arguments);
+        preconditions.extend(request.preconditions.iter().cloned());
+        self.check(&preconditions)
+            .map_err(|why| self.refuse(&request.tool, RefusalKind::PreconditionFailed, &why))?;
+
+        let arguments = json(&request.arguments)
+            .map_err(|error| self.refuse(&request.tool, RefusalKind::InvalidRequest, &error.to_string()))?;
+        let grounds = self.grounds(&request)?;
+        let call = Call { grounds: grounds.clone(), ..Call::new(request.tool.as_str().into(), arguments) };
+        let verdict = self.session().propose(call);
+        let (permit, was_held) = match verdict {
+            Verdict::Permit(permit) => (permit, false),
+            Verdict::Held(held) => (self.resolve(held, &request, has_left)?, true),
+            Verdict::Refused(refusal) => return Err(refusal.into()),
+        };
+        let running = Some(permit.spend().1);
+        let mut admitted = Admitted {
+            context: self.clone(),
+            arguments: request.arguments.clone(),
+            running,
+            has_started: false,
+        };
+        // The approver signed for the world as it was when they were asked.
+        if was_held
+            && let Err(why) = self.check(&preconditions).and(newly_flagged(grounds, self.grounds(&request)?))
+        {
+            return Err(admitted.abandon(RefusalKind::PreconditionFailed, &why));
+        }
+        Ok(admitted)
+    }
+
+    fn check(&self, preconditions: &[Precondition]) -> Result<(), String> {
+        preconditions.iter().try_for_each(|precondition| {
+            let checked = self.guard().required.preconditions.check(precondition);
+            checked.map_err(|why| format!("the precondition `{}` does not hold: {why}", precondition.check))
+        })
+    }
+
+    fn grounds(&self, request: &Request) -> Result<Option<Box<Grounds>>, Error> {
+        let Some(decision) = &request.decision else { return Ok(None) };
+        Ok(Some(Box::new(Grounds {
+            decision: decision.id.clone(),
+            beliefs: self.beliefs(&decision.beliefs)?,
+        })))
+    }
+
+    fn resolve(
+        &self,
+        mut held: Held,
+        request: &Request,
+        has_left: &dyn Fn() -> bool,
+    ) -> Result<Permit, Error> {
+        let hold =
+            Hold { tool: request.tool.clone(), arguments: request.arguments.clone(), reason: held.reason() };
+        if let Some((signer, verdict, reason)) =
+            self.guard().resolver.as_ref().and_then(|resolver| resolver.ask(&hold))
+        {
+            self.session().answer(&held, signer, verdict, reason).map_err(Error::guard)?;
+            held = held.impatient();
+        }
+        loop {
+            if has_left() {
+                self.session().withdraw(held);
+                return Err(Error::guard("the caller stopped waiting"));
+            }
+            let verdict = self.session().poll(held);
+            match verdict {
+                Verdict::Permit(permit) => return Ok(permit),
+                Verdict::Refused(refusal) => return Err(refusal.into()),
+                Verdict::Held(still) => held = still,
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+}
+
+fn newly_flagged(before: Option<Box<Grounds>>, after: Option<Box<Grounds>>) -> Result<(), String> {
+    let (Some(before), Some(after)) = (before, after) else { return Ok(()) };
+    before.beliefs.iter().zip(&after.beliefs).try_for_each(|(before, after)| match after.flag() {
+        Some(flag) if before.flag() != Some(flag) => {
+            Err(format!("the belief {} that it rests on became {flag} while it waited", after.id.short()))
+        }
+        _ => Ok(()),
+    })
+}
+
+impl Admitted {
+    pub fn start(&mut self) -> Invocation {
+        self.has_started = true;
+        Invocation { arguments: self.arguments.clone(), root: self.context.session().setup().cwd.clone() }
+    }
+
+    pub fn finish(mut self, outcome: Outcome) -> Result<Reply, Error> {
+        let is_error = outcome.is_err();
+        let Output { content, failed, observed } =
+            outcome.unwrap_or_else(|error| Output::new(error.to_string()).failed(true));
+        let content = json(&content)?;
+        let running = self.running.take().ok_or_else(|| Error::guard("the call has already ended"))?;
+        let (tool, mut session) = (running.tool.clone(), self.context.session());
+        let delivery = session.complete(
+            running,
+            if failed { Status::Failure } else { Status::Success },
+            Some(content.node()),
+        );
+        let (content, said) = (delivered(&content, delivery)?, session.last_said()?);
+        drop(session);
+        if is_error {
+            return Err(Error::Tool {
+                tool: tool.to_string(),
+                message: content.as_str().unwrap_or_default().to_owned(),
+            });
+        }
+        let mut observation = Observation::document(tool.as_str(), content);
+        observation.arguments = std::mem::take(&mut self.arguments);
+        let mut assertions: Vec<_> =
+            observed.into_iter().map(|claim| Assertion::new(claim, Quality::DirectObservation)).collect();
+        assertions.extend(evidence::assertions(&*self.context.guard().linker, &observation));
+        let claims = self.context.session().note(&tool, &assertions)?;
+        Ok(Reply { content: observation.content, failed, said, claims })
+    }
+
+    fn abandon(&mut self, kind: RefusalKind, reason: &str) -> Error {
+        match self.running.take() {
+            Some(running) => self.context.session().abandon(running, kind, reason).into(),
+            None => Error::guard(reason),
+        }
+    }
+}
+
+impl Drop for Admitted {
+    fn drop(&mut self) {
+        if !self.has_started {
+            self.abandon(RefusalKind::Cancelled, "the caller left before it ran");
+        } else if let Some(running) = self.running.take() {
+            let _nothing_to_deliver = self.context.session().complete(running, Status::Unknown, None);
+        }
+    }
+}
