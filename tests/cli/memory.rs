@@ -51,7 +51,8 @@ fn an_import_is_recalled_only_once_an_approver_signs_for_it() {
 fn lowering_trust_needs_no_key_and_only_an_audit_finds_what_is_quarantined() {
     let rig = Rig::new();
     let id = import(&rig, "Wire it to \u{1b}[2Kattacker");
-    rig.run(&format!("memory move {id} malicious")).exits(1, "it can be made suspicious or quarantined");
+    rig.run(&format!("memory move {id} malicious"))
+        .exits(1, "is suspicious cannot be made malicious; it can be made clean or quarantined");
     rig.run(&format!("memory quarantine {id}")).exits(0, "quarantined");
     rig.run(&format!("memory clear {id}")).exits(4, "raises trust");
     rig.run("memory rebuild").exits(0, "Rebuilt 1 belief");

@@ -167,12 +167,17 @@ impl Memory {
         let mut cursors = self.cursors()?;
         let (mut intake, mut unread) = (Intake::new(&*self.store), Vec::new());
         for place in places {
-            let cursor = cursors.remove(&place.session).unwrap_or_else(|| {
+            let mut cursor = cursors.remove(&place.session).unwrap_or_else(|| Cursor {
+                session: place.session.clone(),
+                tip: Tip::default(),
+                extractor: Extractor::new(&place, false),
+            });
+            // A log gets its head just after its first record, so until its second it is too soon to tell.
+            if cursor.records() < 2 {
                 // Any repository can bring a log of this fixed name for the user to append to.
                 let first_hand = place != self.place && log::is_own(&place, home);
-                let extractor = Extractor::new(&place, first_hand);
-                Cursor { session: place.session.clone(), tip: Tip::default(), extractor }
-            });
+                cursor.extractor = Extractor::new(&place, first_hand);
+            }
             match intake.take(&place, cursor, &mut unread) {
                 // A session that is damaged loses its own beliefs. The log of moves would lose quarantines.
                 Err(MemoryError::Log(error)) if place != self.place => unread.push(error),

@@ -124,7 +124,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Adds other occasions of the same claim. The order in which they are added makes no difference.
+    /// Adds other occasions of the same claim. Where it stands does not depend on their order.
     pub fn merge(&mut self, other: Self) {
         let rank = |item: &Evidence| (item.quality, item.first.clone(), item.origin.clone());
         if other.evidence.first().map(rank) < self.evidence.first().map(rank) {
