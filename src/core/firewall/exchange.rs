@@ -3,6 +3,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization as _;
 
 use crate::core::document::{Document, DocumentError};
 use crate::core::json::{Json, Kind, Node};
@@ -165,8 +166,9 @@ impl Dialect {
             return Err(format!("it has no `{}`", self.id.first().unwrap_or(&"id")));
         }
         let given = |key| record.get(key).filter(|value| value.kind() != Kind::Null);
-        let is_fraction =
-            |value: Node| value.as_number().is_some_and(|number: f64| (0.0..=1.0).contains(&number));
+        let is_fraction = |value: Node| {
+            value.raw().trim_matches('"').parse().is_ok_and(|number: f64| (0.0..=1.0).contains(&number))
+        };
         if self.system == System::Zep && given("rating").is_some_and(|rating| !is_fraction(rating)) {
             return Err("its `rating` is not a number from 0 to 1".to_owned());
         }
@@ -196,7 +198,7 @@ impl Dialect {
             text if text.len() > MAX_TEXT_BYTES => {
                 Err(format!("its `{key}` is longer than the limit of {} KiB", MAX_TEXT_BYTES >> 10))
             }
-            text => Ok(text.to_owned()),
+            text => Ok(text.nfc().collect()),
         }
     }
 }

@@ -3,8 +3,8 @@
 
 mod hold;
 mod join;
-mod notify;
 mod memory;
+mod notify;
 mod offer;
 mod outcome;
 mod pending;

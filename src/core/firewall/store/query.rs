@@ -1,8 +1,10 @@
 //! Matching a question against the words of a belief.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use memchr::memmem::Finder;
+use unicode_normalization::UnicodeNormalization as _;
 
 /// How much of a document can be searched.
 const SEARCHED_BYTES: usize = 1 << 20;
@@ -17,13 +19,17 @@ const FILLER: &str = "a about an and are as at be by did do does for from how i 
 
 /// The distinct words of some texts in lower case, with a space before and after each.
 pub fn words_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
-    let (mut seen, mut words, mut left) = (HashSet::new(), String::from(" "), SEARCHED_BYTES);
-    for text in texts {
+    let mut left = SEARCHED_BYTES;
+    let searched = |text: &'a str| {
         let (text, _) = text.split_at(text.floor_char_boundary(left));
         left -= text.len();
-        for word in split(text).filter(|word| word.len() <= LONGEST_WORD && seen.insert(*word)) {
-            words.extend(word.chars().flat_map(char::to_lowercase).chain([' ']));
-        }
+        if text.is_ascii() { Cow::Borrowed(text) } else { text.nfc().collect() }
+    };
+    let texts: Vec<_> = texts.into_iter().map(searched).collect();
+    let (mut seen, mut words) = (HashSet::new(), String::from(" "));
+    let all = texts.iter().flat_map(|text| split(text));
+    for word in all.filter(|word| word.len() <= LONGEST_WORD && seen.insert(*word)) {
+        words.extend(word.chars().flat_map(char::to_lowercase).chain([' ']));
     }
     words
 }
@@ -82,11 +88,12 @@ mod tests {
 
     #[test]
     fn a_question_finds_words_whatever_their_case_ending_or_script() {
-        let words = words_of(["Deploys go to STAGING.example, see src/main.rs", "我喜欢绿茶"]);
+        let words = words_of(["Deploys go to STAGING.example, see src/main.rs", "我喜欢绿茶", "cafe\u{301}"]);
         let score = |query| Query::new(query).score(words.as_bytes());
         assert_eq!(score("where do we deploy?"), Some(1));
         assert_eq!(score("staging.example src/main.rs"), Some(2));
         assert_eq!(score("绿茶"), Some(1));
+        assert_eq!(score("CAFÉ"), Some(1));
         assert_eq!(score(""), Some(0));
         for miss in ["src/lib.rs", "se", "???", "deploy blue whales"] {
             assert_eq!(score(miss), None, "{miss}");
