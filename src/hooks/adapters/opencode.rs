@@ -50,7 +50,9 @@ fn used<'a>(input: Node<'a>, arguments: Option<Node<'a>>) -> Result<Use<'a>, Unr
     let name = text(input, "tool")?;
     let is_builtin = tools::is_known(Client::Opencode, &name) || !name.contains('_');
     let tool = if is_builtin { Tool::Builtin(name) } else { Tool::joined(&name, "_", None) };
-    Use::new(tool, arguments, input.get_text("callID"))
+    // A subagent's ids can repeat its parent's.
+    let id = format!("{}/{}", text(input, "sessionID")?, input.get_text("callID").unwrap_or_default());
+    Use::new(tool, arguments, Some(id.into()))
 }
 
 fn outcome(output: Node<'_>) -> Outcome<'_> {

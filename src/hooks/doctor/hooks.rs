@@ -60,6 +60,9 @@ fn commands(client: Client, places: &Places) -> Result<Gates, Fault> {
     for path in files(client, places) {
         let settings = read(&path)?;
         switched_on(&path, &settings)?;
+        if matches!(client, Client::ClaudeCode | Client::Codex) && settings.get("hooks").is_some() {
+            is_plain_json(&path)?;
+        }
         let config = (client == Client::Codex).then(|| read(&config_beside(&path))).transpose()?;
         config.iter().try_for_each(|config| switched_on(&config_beside(&path), config))?;
         for (event, role) in events(client) {
@@ -81,6 +84,14 @@ fn commands(client: Client, places: &Places) -> Result<Gates, Fault> {
         Some((event, _)) => Err(Fault::Mendable(format!("no hook is installed for {event}"))),
         None => Ok(gates),
     }
+}
+
+/// `init` keeps a file's comments, but these clients then ignore the whole of it.
+fn is_plain_json(path: &Path) -> Result<(), Fault> {
+    let parsed = Document::read(path).and_then(|document| document.parse_json::<Value>());
+    parsed.map(drop).map_err(|error| {
+        Fault::Manual(format!("{error}; the client ignores a file with comments or trailing commas"))
+    })
 }
 
 fn switched_on(path: &Path, settings: &Value) -> Result<(), Fault> {

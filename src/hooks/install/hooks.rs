@@ -93,7 +93,7 @@ pub fn ending(client: Client, role: Role) -> &'static str {
 
 pub fn is_ours(handler: &Value) -> bool {
     let command = handler.get("command").and_then(Value::as_str).unwrap_or_default();
-    command.contains("lodestar") && command.contains(" guard hook ")
+    command.contains(" guard hook ")
 }
 
 /// Each handler of an event that is Lodestar's, with the group that it is in. Cursor has no groups.

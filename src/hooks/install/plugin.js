@@ -29,11 +29,14 @@ const lodestar = (payload) =>
     child.stdin.on("error", () => {}).end(JSON.stringify(payload))
   })
 
+/** @param {Input} call */
+const keyOf = ({ sessionID, callID }) => `${sessionID}/${callID}`
+
 /** @param {{ directory: string, client: Client }} context */
 export const Lodestar = async ({ directory, client }) => {
   /** @type {Map<string, string>} */
   const roots = new Map()
-  /** @type {Set<string | undefined>} */
+  /** @type {Set<string>} */
   const running = new Set()
 
   /**
@@ -62,11 +65,11 @@ export const Lodestar = async ({ directory, client }) => {
     /** @type {(input: Input, output: object) => Promise<void>} */
     "tool.execute.before": async (input, output) => {
       await send("tool.execute.before", input, output)
-      running.add(input.callID)
+      running.add(keyOf(input))
     },
     /** @type {(input: Input, output: object) => Promise<void>} */
     "tool.execute.after": async (input, output) => {
-      running.delete(input.callID)
+      running.delete(keyOf(input))
       const screened = await send("tool.execute.after", input, output)
       if (screened) Object.assign(output, JSON.parse(screened))
     },
@@ -78,7 +81,7 @@ export const Lodestar = async ({ directory, client }) => {
       const part = properties?.part
       if (type === "session.idle") {
         await send(type, properties).catch(() => {})
-      } else if (part?.state?.status === "error" && running.delete(part.callID)) {
+      } else if (part?.state?.status === "error" && running.delete(keyOf(part))) {
         const { sessionID, callID, tool, state } = part
         await send("tool.error", { sessionID, callID, tool, args: state.input }, state.error).catch(() => {})
       }

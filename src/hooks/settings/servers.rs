@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::app::{codex_home, desktop_home, opencode_home};
 use super::{App, SettingsFile};
-use crate::core::document::DocumentError;
+use crate::core::document::{Document, DocumentError};
+use crate::core::json::{Json, Node};
 use crate::core::model::ServerName;
 use crate::core::paths::Places;
 use crate::hooks::Client;
@@ -81,9 +82,22 @@ fn claude_code_sources(project: &Path, home: &Path) -> Vec<Source> {
 
 impl Source {
     pub fn read(&self) -> Result<Vec<Entry>, DocumentError> {
-        let file = SettingsFile::read(&self.path)?;
-        let table = file.value.pointer(&self.pointer).and_then(Value::as_object);
-        Ok(table.into_iter().flatten().map(|(name, entry)| Entry::of(name, entry)).collect())
+        let document = match Document::read(&self.path) {
+            Err(DocumentError::Missing(_)) => return Ok(Vec::new()),
+            document => document?,
+        };
+        let table = match Json::parse(document.text.as_str()) {
+            Ok(json) => self.table_in(json.node()),
+            Err(_) => SettingsFile::parse(document)?.value.pointer(&self.pointer).cloned(),
+        };
+        let entries = table.iter().filter_map(Value::as_object).flatten();
+        Ok(entries.map(|(name, entry)| Entry::of(name, entry)).collect())
+    }
+
+    /// Builds only the table. A hook reads `~/.claude.json`, which grows to megabytes of other things.
+    fn table_in(&self, settings: Node) -> Option<Value> {
+        let mut keys = self.pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
+        serde_json::from_str(keys.try_fold(settings, |node, key| node.get(&key))?.raw()).ok()
     }
 }
 
@@ -113,7 +127,8 @@ impl Entry {
 
     pub fn proxy(&self) -> Option<Proxy> {
         let [program, guard, door, rest @ ..] = self.command.as_slice() else { return None };
-        let is_lodestar = Path::new(program).file_name()?.to_string_lossy().starts_with("lodestar");
+        let is_lodestar = Path::new(program).file_name()?.to_string_lossy().starts_with("lodestar")
+            || std::env::current_exe().is_ok_and(|own| own == Path::new(program));
         if !is_lodestar || guard != "guard" || !["wrap", "mcp-proxy"].contains(&door.as_str()) {
             return None;
         }

@@ -36,6 +36,7 @@ fn every_way_in_which_a_hook_stops_guarding_is_found() {
             "disableAllHooks",
         ),
         ("claude-code", SETTINGS, "\"hooks\": [", "\"matcher\": \"Read\", \"hooks\": [", "some calls"),
+        ("claude-code", SETTINGS, "\"hooks\": {", "/* mine */ \"hooks\": {", "comments"),
         ("claude-code", SETTINGS, "exit 2", "true", "not as `init` writes it"),
         ("claude-code", SETTINGS, "hook claude-code", "hook gemini", "stops every call"),
         ("claude-code", SETTINGS, "\"PreToolUse\"", "\"preToolUse\"", "no hook is installed for PreToolUse"),
@@ -46,7 +47,7 @@ fn every_way_in_which_a_hook_stops_guarding_is_found() {
         let rig = wired(client);
         replace(&rig, file, old, new);
         rig.run(&format!("doctor --client {client}")).exits(1, words);
-        if !new.contains("disableAllHooks") {
+        if !["disableAllHooks", "comments"].contains(&words) {
             rig.run(&format!("init --client {client}")).ok();
             rig.run(&format!("doctor --client {client}")).ok();
         }
