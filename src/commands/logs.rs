@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use super::CommandError;
 use crate::core::config::{DEFAULT_LOG_ROOT, Project};
 use crate::core::home::Home;
-use crate::core::log::{LogError, Logs, Place};
+use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::ProjectId;
 use crate::core::paths;
+use crate::core::state::State;
 
 #[derive(Default, clap::Args)]
 pub struct LogArgs {
@@ -51,9 +52,21 @@ impl LogArgs {
 
     /// The session that `typed` names, or else the latest.
     pub fn session(&self, home: &Home, typed: Option<&str>) -> Result<Place, CommandError> {
-        match self.nearby(home)?.session(typed) {
+        let logs = self.nearby(home)?;
+        match logs.session(typed) {
+            Ok(latest) if typed.is_none() => Ok(conversation_around(&latest, &logs).unwrap_or(latest)),
             Err(LogError::NotFound { .. }) => Ok(self.everywhere(home)?.session(typed)?),
             found => Ok(found?),
         }
     }
+}
+
+/// A wrapped server starts with a session of its own, and joins its agent's only when it is called.
+/// Its own, being empty, must not pass for the latest.
+fn conversation_around(latest: &Place, logs: &Logs) -> Option<Place> {
+    let idle = log::fold::<State>(latest).ok().filter(|state| state.tally.calls == 0)?;
+    let others = logs.sessions().ok()?.into_iter().rev().filter(|place| place.project == latest.project);
+    let mut states = others.filter_map(|place| Some((log::fold::<State>(&place).ok()?, place)));
+    let (busy, place) = states.find(|(state, _)| state.tally.calls > 0)?;
+    (busy.calls.recent().next().is_some() && busy.tally.last >= idle.tally.started).then_some(place)
 }

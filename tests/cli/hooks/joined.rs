@@ -111,3 +111,11 @@ fn a_hook_knows_a_tool_behind_mcp_proxy_by_the_proxys_name_and_grade() {
     assert_eq!(recorded(&rig, "action.decided")[1]["tool"], "mcp.mail.list");
     assert_eq!(recorded(&rig, "action.joined").len(), 1);
 }
+
+#[test]
+fn a_server_that_was_never_called_does_not_displace_the_conversation_as_the_latest() {
+    let Doors { rig, mut proxy, .. } = doors(json!({}));
+    passes(before(&rig, &shell("1", "ls")));
+    proxy.finish();
+    assert_eq!(rig.run("report --json").json()["session"], "chat");
+}
