@@ -22,11 +22,17 @@ _lodestar() {
             lodestar,completions)
                 cmd="lodestar__subcmd__completions"
                 ;;
+            lodestar,doctor)
+                cmd="lodestar__subcmd__doctor"
+                ;;
             lodestar,guard)
                 cmd="lodestar__subcmd__guard"
                 ;;
             lodestar,help)
                 cmd="lodestar__subcmd__help"
+                ;;
+            lodestar,init)
+                cmd="lodestar__subcmd__init"
                 ;;
             lodestar,log)
                 cmd="lodestar__subcmd__log"
@@ -124,11 +130,17 @@ _lodestar() {
             lodestar__subcmd__help,completions)
                 cmd="lodestar__subcmd__help__subcmd__completions"
                 ;;
+            lodestar__subcmd__help,doctor)
+                cmd="lodestar__subcmd__help__subcmd__doctor"
+                ;;
             lodestar__subcmd__help,guard)
                 cmd="lodestar__subcmd__help__subcmd__guard"
                 ;;
             lodestar__subcmd__help,help)
                 cmd="lodestar__subcmd__help__subcmd__help"
+                ;;
+            lodestar__subcmd__help,init)
+                cmd="lodestar__subcmd__help__subcmd__init"
                 ;;
             lodestar__subcmd__help,log)
                 cmd="lodestar__subcmd__help__subcmd__log"
@@ -434,7 +446,7 @@ _lodestar() {
 
     case "${cmd}" in
         lodestar)
-            opts="-h -V --help --version guard approve policy report log memory completions help"
+            opts="-h -V --help --version init doctor guard approve policy report log memory completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -839,6 +851,24 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__doctor)
+            opts="-h --client --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --client)
+                    COMPREPLY=($(compgen -W "claude-code codex gemini opencode cursor claude-desktop vscode" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__guard)
             opts="-h --help mcp-proxy wrap hook stop resume help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -1094,7 +1124,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help)
-            opts="guard approve policy report log memory completions help"
+            opts="init doctor guard approve policy report log memory completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1219,6 +1249,20 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__help__subcmd__doctor)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__help__subcmd__guard)
             opts="mcp-proxy wrap hook stop resume"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1304,6 +1348,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__init)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1730,6 +1788,44 @@ _lodestar() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__init)
+            opts="-y -a -k -h --client --yes --approval-timeout --undo --approver --key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --client)
+                    COMPREPLY=($(compgen -W "claude-code codex gemini opencode cursor claude-desktop vscode" -- "${cur}"))
+                    return 0
+                    ;;
+                --approval-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

@@ -109,7 +109,9 @@ impl Entry {
             Some(word) => std::slice::from_ref(word),
             None => &[],
         };
-        let command = words("command").iter().chain(words("args")).filter_map(Value::as_str);
+        let has_program = words("command").first().is_some_and(Value::is_string);
+        let command =
+            words("command").iter().chain(words("args")).filter_map(Value::as_str).filter(|_| has_program);
         let set = ["env", "environment"]
             .into_iter()
             .filter_map(|key| entry.get(key)?.as_object())
