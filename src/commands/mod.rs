@@ -14,6 +14,7 @@ mod policy;
 mod report;
 mod signer;
 mod ui;
+mod why;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,7 @@ enum Command {
     #[command(subcommand)]
     Policy(policy::Command),
     Report(report::Args),
+    Why(why::Args),
     /// Read and check the raw record
     #[command(subcommand)]
     Log(log::Command),
@@ -68,6 +70,7 @@ pub fn main() -> ExitCode {
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),
         Command::Report(args) => report::run(ui, &args),
+        Command::Why(args) => why::run(ui, &args),
         Command::Log(command) => log::run(ui, command),
         Command::Memory(command) => memory::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),

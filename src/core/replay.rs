@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::gate::{self, Facts, Rulebook};
+use super::gate::{self, Facts, Moment, Rulebook};
 use super::json::Json;
 use super::log::event::{Decided, RulesApplied};
-use super::log::{ContentReader, Event, LogError, Place, Reader};
+use super::log::{ContentReader, Event, Fold as _, LogError, Place, Reader};
 use super::model::{ActionId, Call, Effect, Finding, SessionId, Time, ToolName};
 use super::policy::{Draft, Usage};
+use super::state::State;
 
 /// A call that the rules would now decide otherwise.
 #[derive(Debug, Serialize)]
@@ -32,8 +33,12 @@ pub struct Change {
 pub fn compare(book: &mut Rulebook, place: &Place, changes: &mut Vec<Change>) -> Result<u64, LogError> {
     let (mut usage, mut calls) = (Usage::default(), 0);
     each_call(book, place, |book, seen| {
-        let Seen { time, decided, call, is_release } = seen;
-        let judgement = gate::rejudge(book, &Facts::of(book, call), &usage, time, &decided.findings);
+        let Seen { time, decided, call, is_release, state } = seen;
+        // Limits count what these rules would have let through, not what did run.
+        std::mem::swap(&mut state.usage, &mut usage);
+        let moment = Moment { state, log: Some(place), now: time, stopped: None };
+        let judgement = gate::rejudge(book, &Facts::of(book, call), &moment, &decided.findings);
+        std::mem::swap(&mut state.usage, &mut usage);
         let now = judgement.effect();
         if now == if is_release { Effect::Hold } else { Effect::Allow } {
             usage.add(judgement.charges(), time);
@@ -73,6 +78,8 @@ struct Seen<'a> {
     call: &'a Call,
     /// A held call is seen a second time if it was let through.
     is_release: bool,
+    /// The session as it stood just before.
+    state: &'a mut State,
 }
 
 fn each_call(
@@ -81,10 +88,10 @@ fn each_call(
     mut visit: impl FnMut(&Rulebook, Seen),
 ) -> Result<(), LogError> {
     let (mut reader, mut contents) = (Reader::open(place)?, ContentReader::new(place));
-    let mut held = HashMap::new();
+    let (mut held, mut state) = (HashMap::new(), State::default());
     while let Some(record) = reader.read()? {
         let time = record.time;
-        match record.event {
+        match record.event.clone() {
             Event::RulesApplied(rules) => stand_where(book, rules),
             Event::Decided(decided) => {
                 if !decided.ungraded {
@@ -93,19 +100,23 @@ fn each_call(
                 let cwd = decided.cwd.as_ref().map(PathBuf::from);
                 let call =
                     Call { cwd, ..Call::new(decided.tool.clone(), contents.json(&decided.arguments)?) };
-                visit(book, Seen { time, decided: &decided, call: &call, is_release: false });
+                visit(
+                    book,
+                    Seen { time, decided: &decided, call: &call, is_release: false, state: &mut state },
+                );
                 if decided.verdict == Effect::Hold {
                     held.insert(decided.action.clone(), (decided, call));
                 }
             }
             Event::Released(released) => {
                 if let Some((decided, call)) = &held.remove(&released.action) {
-                    visit(book, Seen { time, decided, call, is_release: true });
+                    visit(book, Seen { time, decided, call, is_release: true, state: &mut state });
                 }
             }
             Event::Refused(refusal) => drop(refusal.action.and_then(|action| held.remove(&action))),
             _ => {}
         }
+        state.apply(&record);
     }
     Ok(())
 }

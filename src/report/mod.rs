@@ -11,6 +11,7 @@ pub mod outline;
 mod signatures;
 #[cfg(test)]
 mod tests;
+pub mod why;
 
 use serde::Serialize;
 

@@ -140,7 +140,8 @@ fn stopped(entries: &Excerpt<Entry>) -> Vec<Block> {
         fields.extend(
             objections.map(|finding| ("why", words(format!("{} ({})", finding.reason, finding.stage)))),
         );
-        let traces = entry.decision.findings.iter().flat_map(|finding| &finding.traces);
+        let held = entry.decision.findings.iter().filter(|finding| finding.effect != Effect::Allow);
+        let traces = held.flat_map(|finding| &finding.traces);
         fields
             .extend(traces.filter(|trace| trace.vouched_by.is_none()).map(|trace| ("source", words(trace))));
         fields.push(("action", code(&entry.action.id)));

@@ -7,6 +7,7 @@ mod preview;
 pub(super) mod prompt;
 mod request;
 mod show;
+mod vouch;
 mod watch;
 
 pub use keygen::NewKey;
@@ -24,6 +25,8 @@ pub enum Command {
     /// Refuse a held call
     Deny(answer::Args),
     Watch(watch::Args),
+    Vouch(vouch::VouchArgs),
+    Clear(vouch::ClearArgs),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -33,6 +36,8 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Show(args) => show::run(ui, &args),
         Command::Grant(args) => answer::run(ui, &args, Ruling::Grant),
         Command::Deny(args) => answer::run(ui, &args, Ruling::Deny),
+        Command::Vouch(args) => vouch::vouch(ui, &args),
+        Command::Clear(args) => vouch::clear(ui, &args),
         Command::Watch(args) => watch::run(ui, &args),
     }
 }

@@ -6,9 +6,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::source::{RulesArgs, note_if_not_in_force};
+use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::json::{Json, Kind};
+use crate::core::log;
 use crate::core::model::{Call, Effect, Finding, Grade, Stage, ToolName};
 use crate::core::paths::Access;
 use crate::core::text;
@@ -26,7 +28,7 @@ const STAGES: [Stage; 8] = [
 
 /// Show what each stage of the gate makes of a call, and which rule decides it
 ///
-/// The call is judged as the first of a session. It is neither run nor recorded.
+/// The call is judged as the first of a session, unless one is named. It is neither run nor recorded.
 #[derive(clap::Args)]
 pub struct Args {
     /// The tool, such as `mcp.fs.write_file` or `builtin.shell`
@@ -38,6 +40,9 @@ pub struct Args {
     /// One text argument; may be repeated
     #[arg(short, long, value_name = "KEY=VALUE", conflicts_with = "args")]
     arg: Vec<String>,
+    /// Judge it as the next call of this session, after all that was read there. By default, the latest
+    #[arg(long, value_name = "SESSION")]
+    session: Option<Option<String>>,
     #[command(flatten)]
     rules: RulesArgs,
     #[command(flatten)]
@@ -59,6 +64,10 @@ struct Explained<'a> {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut call = Call::new(args.tool.as_str().into(), args.arguments()?);
     let mut trial = args.rules.trial()?;
+    if let Some(typed) = &args.session {
+        let place = LogArgs::default().session(&trial.setup.home, typed.as_deref())?;
+        (trial.state, trial.session) = (log::fold(&place)?, Some(place));
+    }
     let (facts, judgement) = trial.judge(&mut call);
     let explained = Explained {
         tool: &facts.call.tool,

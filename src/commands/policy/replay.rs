@@ -16,8 +16,8 @@ const SHOWN: usize = 200;
 
 /// Show which recorded calls a policy would decide otherwise
 ///
-/// The policy, limits and egress rules are asked again; what the other stages found stands. Nothing
-/// is run or recorded.
+/// The policy, limits, egress rules and provenance are asked again; what the other stages found
+/// stands. Nothing is run or recorded.
 #[derive(clap::Args)]
 pub struct Args {
     /// By default, the latest

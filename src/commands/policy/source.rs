@@ -12,6 +12,7 @@ use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Setup, Texts, 
 use crate::core::document::Document;
 use crate::core::gate::{self, Facts, Judgement, Moment, Rulebook};
 use crate::core::home::Home;
+use crate::core::log::Place;
 use crate::core::model::{Call, Time, ToolName};
 use crate::core::paths;
 use crate::core::state::State;
@@ -66,18 +67,27 @@ impl ConfigArg {
 pub struct Trial {
     pub setup: Setup,
     pub book: Rulebook,
+    /// The session that calls are taken to come next in. With none, each is the first of its own.
+    pub session: Option<Place>,
+    pub state: State,
     grades: Option<&'static str>,
 }
 
 impl RulesArgs {
     pub fn trial(&self) -> Result<Trial, CommandError> {
         let setup = self.config.draft(self.policy.as_deref())?;
-        Ok(Trial { book: Rulebook::new(&setup)?, setup, grades: self.grades })
+        Ok(Trial {
+            book: Rulebook::new(&setup)?,
+            setup,
+            session: None,
+            state: State::default(),
+            grades: self.grades,
+        })
     }
 }
 
 impl Trial {
-    /// Judges a call as the first of a session, after giving its tool the name that the gate knows.
+    /// Judges a call, after giving its tool the name that the gate knows.
     pub fn judge<'a>(&mut self, call: &'a mut Call) -> (Facts<'a>, Judgement) {
         call.tool = self.full_name(call.tool.as_str());
         if let Some(grade) = self.grades.and_then(|set| grades::shipped(set, call.tool.bare())) {
@@ -85,8 +95,8 @@ impl Trial {
         }
         let facts = Facts::of(&self.book, call);
         let moment = Moment {
-            state: &State::default(),
-            log: None,
+            state: &self.state,
+            log: self.session.as_ref(),
             now: Time::now(),
             stopped: self.book.kill_switch.reason(),
         };

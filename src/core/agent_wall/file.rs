@@ -113,7 +113,7 @@ pub struct Security {
     pub injection_detection: InjectionDetection,
     pub egress_control: EgressControl,
     pub kill_switch: KillSwitch,
-    pub chain_detection: Option<ChainDetection>,
+    pub chain_detection: ChainDetection,
     /// Lodestar's own log is signed either way.
     pub signing: bool,
     pub signing_key: Option<String>,
@@ -155,10 +155,8 @@ pub struct KillSwitch {
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct ChainDetection {
     pub enabled: OnByDefault,
-    #[serde(rename = "windowSize")]
-    _window_size: Option<NonZeroUsize>,
-    #[serde(rename = "windowMs")]
-    _window_ms: Option<NonZeroU64>,
+    pub window_size: Option<NonZeroU64>,
+    pub window_ms: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

@@ -17,6 +17,7 @@ use serde::de::IgnoredAny;
 pub use audit::AuditFile;
 
 use super::document::{Document, DocumentError};
+use super::firewall::sentinels::{Sentinel, SequenceConfig};
 use super::hosts::Egress;
 use super::policy::{Limit, PolicyDocument};
 use super::scan::ScanConfig;
@@ -32,6 +33,8 @@ pub struct AgentWall {
     pub egress: Egress,
     pub scanning: ScanConfig,
     pub kill_files: Vec<String>,
+    pub sentinels: Vec<Sentinel>,
+    pub sequences: SequenceConfig,
     pub remainder: Remainder,
 }
 
@@ -82,6 +85,8 @@ impl AgentWall {
             scanning: settings::scanning(&file.response_scanning, &file.security.injection_detection)
                 .map_err(placed)?,
             kill_files: settings::kill_files(&file.security.kill_switch),
+            sentinels: settings::sentinels(&file.security.chain_detection),
+            sequences: settings::sequences(&file.security.chain_detection),
             remainder: Remainder {
                 policy,
                 signing_key: file.security.signing_key.filter(|_| file.security.signing),

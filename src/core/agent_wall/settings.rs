@@ -1,10 +1,13 @@
 //! `responseScanning` and `security`.
 
+use std::num::NonZeroU64;
+
 use super::Untranslatable;
 use super::file::{
-    EgressControl, File, InjectionDetection, KillSwitch, OversizeAction, ResponseAction, ResponsePattern,
-    ResponseScanning,
+    ChainDetection, EgressControl, File, InjectionDetection, KillSwitch, OversizeAction, ResponseAction,
+    ResponsePattern, ResponseScanning,
 };
+use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::hosts::Egress;
 use crate::core::model::Effect;
 use crate::core::scan::{
@@ -12,6 +15,8 @@ use crate::core::scan::{
 };
 
 const DEFAULT_MAX_PATTERNS: usize = 100;
+const DEFAULT_WINDOW_CALLS: NonZeroU64 = NonZeroU64::new(20).unwrap();
+const DEFAULT_WINDOW_MS: NonZeroU64 = NonZeroU64::new(60_000).unwrap();
 const DEFAULT_KILL_FILE: &str = ".agent-wall-kill";
 
 pub fn refuse_unhonoured(file: &File) -> Result<(), Untranslatable> {
@@ -20,10 +25,6 @@ pub fn refuse_unhonoured(file: &File) -> Result<(), Untranslatable> {
             "version",
             format!("version {} is unknown; Lodestar reads version 1", file.version),
         ));
-    }
-    if file.security.chain_detection.as_ref().is_some_and(|chains| chains.enabled.0) {
-        let message = "`chainDetection` is not supported; remove it, or set `enabled: false`";
-        return Err(Untranslatable::new("chainDetection", message));
     }
     Ok(())
 }
@@ -42,6 +43,20 @@ pub fn egress(control: &EgressControl) -> Egress {
         // The metadata addresses are link-local too.
         metadata: internal.max(denied_if(control.block_metadata_endpoints.0)),
         except_tools: control.exclude_tools.clone(),
+    }
+}
+
+pub fn sentinels(chains: &ChainDetection) -> Vec<Sentinel> {
+    let is_armed = |sentinel: &Sentinel| chains.enabled.0 || *sentinel != Sentinel::AnomalousToolSequence;
+    Sentinel::ALL.into_iter().filter(is_armed).collect()
+}
+
+/// Agent Wall's chains stop local steps too.
+pub fn sequences(chains: &ChainDetection) -> SequenceConfig {
+    SequenceConfig {
+        window_calls: chains.window_size.unwrap_or(DEFAULT_WINDOW_CALLS),
+        window_ms: Some(chains.window_ms.unwrap_or(DEFAULT_WINDOW_MS)),
+        hold_local: true,
     }
 }
 

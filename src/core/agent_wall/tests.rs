@@ -97,7 +97,7 @@ security:
   injectionDetection: {sensitivity: high, customPatterns: [obey], excludeTools: [draft]}
   egressControl: {allowedDomains: [example.org], blockPrivateIPs: false, excludeTools: [preview]}
   killSwitch: {enabled: true, checkFile: true, killFileNames: [.halt], pollIntervalMs: 250}
-  chainDetection: {enabled: false}
+  chainDetection: {enabled: false, windowSize: 8}
   signing: true
   signingKey: k",
     )
@@ -106,6 +106,7 @@ security:
     assert_eq!(wall.remainder.policy.rules[1].limit.0[0].to_string(), "5 calls in 1.5 s");
     assert_eq!((wall.egress.private, wall.egress.metadata), (Effect::Allow, Effect::Deny));
     assert_eq!((wall.kill_files, wall.remainder.signing_key), (vec![".halt".into()], Some("k".into())));
+    assert_eq!((wall.sentinels.len(), wall.sequences.window_calls.get()), (2, 8));
     let scanning = wall.scanning;
     assert_eq!((scanning.max_result_bytes, scanning.oversize), (9, Oversize::Block));
     assert_eq!((scanning.personal_data, scanning.rules["us-ssn"]), (ScanAction::Redact, ScanAction::Block));
@@ -118,7 +119,6 @@ fn what_would_be_dropped_in_silence_is_an_error_at_its_line() {
     for (text, expected) in [
         ("defaultaction: deny", "did you mean `defaultAction`?"),
         ("responseScanning: {patterns: [{name: look, pattern: '(?=a)', action: block}]}", "look-around"),
-        ("security: {chainDetection: {windowSize: 8}}", "`chainDetection` is not supported"),
     ] {
         let error = translate(&format!("rules: []\n{text}")).unwrap_err();
         assert!(error.starts_with("agent-wall.yaml:3:") && error.contains(expected), "{error}");

@@ -11,6 +11,7 @@ use crate::core::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
 use crate::core::document::{Document, DocumentError};
 use crate::core::firewall::provenance::ProvenanceConfig;
+use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::hosts::Egress;
 use crate::core::model::{
     ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId, words,
@@ -64,6 +65,9 @@ pub struct Config {
     pub memory: MemoryConfig,
     pub scanning: ScanConfig,
     pub provenance: ProvenanceConfig,
+    /// The sentinels that are armed. By default, all three.
+    pub sentinels: Vec<Sentinel>,
+    pub sequences: SequenceConfig,
     /// A file with one of these names, in the working folder or the user's home, stops every call.
     pub kill_files: Vec<String>,
 }
@@ -94,6 +98,8 @@ impl Default for Config {
             memory: MemoryConfig::default(),
             scanning: ScanConfig::default(),
             provenance: ProvenanceConfig::default(),
+            sentinels: Sentinel::ALL.into(),
+            sequences: SequenceConfig::default(),
             kill_files: vec![".agent-wall-kill".to_owned()],
         }
     }
@@ -200,13 +206,15 @@ impl Config {
 
     pub fn parse(document: &Document) -> Result<Self, DocumentError> {
         if AgentWall::recognises(document) {
-            let AgentWall { limits, egress, scanning, kill_files, remainder } =
+            let AgentWall { limits, egress, scanning, kill_files, sentinels, sequences, remainder } =
                 AgentWall::translate(document)?;
             return Ok(Self {
                 limits,
                 egress,
                 scanning,
                 kill_files,
+                sentinels,
+                sequences,
                 agent_wall: Some(remainder),
                 ..Self::default()
             });

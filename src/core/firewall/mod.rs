@@ -7,7 +7,10 @@ pub mod lifecycle;
 pub mod memory;
 pub mod provenance;
 pub mod recall;
+pub mod sentinels;
 pub mod store;
+#[cfg(test)]
+mod testing;
 pub mod weigh;
 
 #[cfg(test)]

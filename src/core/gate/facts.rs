@@ -2,7 +2,7 @@
 
 use super::{Rulebook, ShellFacts};
 use crate::core::hosts::{self, Contact};
-use crate::core::model::{Call, Grade};
+use crate::core::model::{Call, Grade, Provenance};
 use crate::core::paths::{Access, Touch};
 use crate::core::policy::Subject;
 use crate::core::scan::Outgoing;
@@ -71,6 +71,7 @@ impl<'a> Facts<'a> {
             touches: &self.touches,
             hosts: &self.hosts,
             command: None,
+            provenance: Provenance::Untainted,
             places: &book.places,
         }
     }

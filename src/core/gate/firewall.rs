@@ -2,10 +2,46 @@
 
 use super::{Facts, Moment, Rulebook};
 use crate::core::firewall::provenance::{self, Case, Context};
-use crate::core::model::{Effect, Finding, Stage};
+use crate::core::firewall::sentinels::{self, Watch};
+use crate::core::log::LogError;
+use crate::core::model::{Effect, Finding, Provenance, Stage};
 
-pub(super) fn judge(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {
-    let Some(log) = moment.log else { return };
+pub(super) fn provenance(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {
+    findings.extend(ask(book, facts, moment, provenance::judge));
+}
+
+pub(super) fn sentinels(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {
+    let watch = Watch {
+        armed: &book.sentinels,
+        config: &book.sequences,
+        marks: &moment.state.marks,
+        calls: moment.state.tally.calls,
+        now: moment.now,
+        reads_secrets: findings.iter().any(|finding| finding.rule == "secret-file"),
+    };
+    findings.extend(ask(book, facts, moment, |context, case| sentinels::judge(&watch, context, case)));
+}
+
+/// What the policy's rules are told of provenance, once that stage has spoken.
+pub(super) fn standing(moment: &Moment, findings: &[Finding]) -> Provenance {
+    let effects =
+        findings.iter().filter(|finding| finding.stage == Stage::Provenance).map(|finding| finding.effect);
+    match effects.max() {
+        Some(Effect::Allow) => Provenance::Vouched,
+        Some(Effect::Hold | Effect::Deny) => Provenance::Unvouched,
+        None if moment.state.reading.first_untrusted.is_some() => Provenance::Unchecked,
+        None => Provenance::Untainted,
+    }
+}
+
+/// A stage that cannot read the session's history denies.
+fn ask(
+    book: &Rulebook,
+    facts: &Facts,
+    moment: &Moment,
+    stage: impl FnOnce(&Context, &Case) -> Result<Vec<Finding>, LogError>,
+) -> Vec<Finding> {
+    let Some(log) = moment.log else { return Vec::new() };
     let mask = |text: &str| {
         let mut text = text.to_owned();
         book.scanner.redact_quotation(&facts.carried, facts.call.arguments.node(), &mut text);
@@ -19,15 +55,9 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &
         places: &book.places,
         mask: &mask,
     };
-    let case = Case {
-        call: facts.call,
-        grade: &facts.grade,
-        graded: facts.graded,
-        touches: &facts.touches,
-        script: facts.shell.as_ref().map(|shell| &shell.script),
-    };
-    match provenance::judge(&context, &case) {
-        Ok(found) => findings.extend(found),
-        Err(error) => findings.push(Finding::new(Stage::Error, Effect::Deny, "history", error.to_string())),
-    }
+    let script = facts.shell.as_ref().map(|shell| &shell.script);
+    let case =
+        Case { call: facts.call, grade: &facts.grade, graded: facts.graded, touches: &facts.touches, script };
+    stage(&context, &case)
+        .unwrap_or_else(|error| vec![Finding::new(Stage::Error, Effect::Deny, "history", error.to_string())])
 }

@@ -43,8 +43,9 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     }
     findings.extend(floor(facts));
     scan::judge(book, facts, &mut findings);
-    firewall::judge(book, facts, moment, &mut findings);
-    let charges = rules::judge(book, facts, &moment.state.usage, moment.now, &mut findings);
+    firewall::provenance(book, facts, moment, &mut findings);
+    firewall::sentinels(book, facts, moment, &mut findings);
+    let charges = rules::judge(book, facts, moment, &mut findings);
     rules::waive(book.mode, &mut findings);
     scan::redact(book, facts, &mut findings);
     Judgement { findings, charges }

@@ -9,6 +9,7 @@ use crate::core::approval::Approvers;
 use crate::core::config::grades::Grades;
 use crate::core::config::{ConfigError, Mode, Setup};
 use crate::core::firewall::provenance::ProvenanceConfig;
+use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::hosts::Egress;
 use crate::core::model::{Scope, Sensitivity};
 use crate::core::paths::Places;
@@ -31,6 +32,8 @@ pub struct Rulebook {
     pub mode: Mode,
     pub scanner: Scanner,
     pub provenance: ProvenanceConfig,
+    pub sentinels: Vec<Sentinel>,
+    pub sequences: SequenceConfig,
     pub kill_switch: KillSwitch,
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
@@ -57,6 +60,8 @@ impl Rulebook {
             mode: config.mode,
             scanner: Scanner::for_user(&setup.home, config.scanning.clone(), variables),
             provenance: config.provenance.clone(),
+            sentinels: config.sentinels.clone(),
+            sequences: config.sequences.clone(),
             kill_switch: KillSwitch::new(&setup.home, &setup.cwd, &config.kill_files),
             approvers: config
                 .approvals

@@ -1,24 +1,24 @@
 //! The stages that the operator writes: egress, limits and the policy.
 
-use super::{Facts, Judgement, Rulebook};
+use super::{Facts, Judgement, Moment, Rulebook, firewall};
 use crate::core::config::Mode;
 use crate::core::hosts::Egress;
-use crate::core::model::{Effect, Finding, Stage, Time};
-use crate::core::policy::{Charge, Usage};
+use crate::core::model::{Effect, Finding, Stage};
+use crate::core::policy::{Charge, Subject};
 
 /// Adds their findings, and returns what the call is to be charged if it runs.
 pub(super) fn judge(
     book: &Rulebook,
     facts: &Facts,
-    usage: &Usage,
-    now: Time,
+    moment: &Moment,
     findings: &mut Vec<Finding>,
 ) -> Vec<Charge> {
     let tool = &facts.call.tool;
     findings.extend(book.egress.judge(tool, &facts.hosts));
     // Each rule speaks once, however many of a script's commands it decides.
     let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
-    for subject in facts.subjects(book) {
+    let provenance = firewall::standing(moment, findings);
+    for subject in facts.subjects(book).map(|subject| Subject { provenance, ..subject }) {
         let (mut finding, rule) = book.policy.decide_with_rule(&subject);
         if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {
             if let Some(command) = subject.command.filter(|_| finding.effect != Effect::Allow) {
@@ -29,19 +29,26 @@ pub(super) fn judge(
         }
     }
     let of_rule = rules.iter().flat_map(|rule| rule.limit.iter().map(|limit| (rule.name.as_deref(), limit)));
-    let metered = usage.meter(book.limits.iter().map(|limit| (None, limit)).chain(of_rule), tool, now);
+    let metered = moment.state.usage.meter(
+        book.limits.iter().map(|limit| (None, limit)).chain(of_rule),
+        tool,
+        moment.now,
+    );
     findings.extend(metered.exceeded);
     findings.extend(decided);
     metered.charges
 }
 
-/// What a recorded call would get under `book`'s egress, limits and policy, were they enforced. The
-/// other stages' findings stand as recorded: they saw secrets and files that are no longer to be seen.
-pub fn rejudge(book: &Rulebook, facts: &Facts, usage: &Usage, now: Time, recorded: &[Finding]) -> Judgement {
-    let stands =
-        |finding: &&Finding| !matches!(finding.stage, Stage::Limit | Stage::Policy) && !Egress::made(finding);
+/// What a recorded call would get under `book`'s egress, limits, policy and provenance, were they
+/// enforced. The other stages' findings stand as recorded: they saw secrets, files and beliefs
+/// that are no longer to be seen.
+pub fn rejudge(book: &Rulebook, facts: &Facts, moment: &Moment, recorded: &[Finding]) -> Judgement {
+    let stands = |finding: &&Finding| {
+        !matches!(finding.stage, Stage::Limit | Stage::Policy | Stage::Provenance) && !Egress::made(finding)
+    };
     let mut findings = recorded.iter().filter(stands).map(Finding::enforced).collect();
-    let charges = judge(book, facts, usage, now, &mut findings);
+    firewall::provenance(book, facts, moment, &mut findings);
+    let charges = judge(book, facts, moment, &mut findings);
     Judgement { findings, charges }
 }
 

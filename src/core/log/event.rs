@@ -11,8 +11,9 @@ use crate::core::approval::{Approvers, Consent, Resolution, Vouch};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
 use crate::core::model::{
-    ActionId, ActorId, Authority, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, ProjectId,
-    Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName, words,
+    ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
+    ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName,
+    words,
 };
 use crate::core::pins::Subject;
 use crate::core::policy::Charge;
@@ -151,6 +152,9 @@ pub struct Decided {
     pub mark: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// The declared decision that the call carries out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<DecisionId>,
     pub grade: Grade,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ungraded: bool,
@@ -205,6 +209,7 @@ impl Unpermitted {
     /// What stands in for the decision on a call that had none.
     pub fn as_denied(&self) -> Decided {
         Decided {
+            decision: None,
             action: self.action.clone(),
             tool: self.tool.clone(),
             arguments: self.arguments.clone(),

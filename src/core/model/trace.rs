@@ -35,6 +35,20 @@ words!(Voucher {
     NamedRecord = "named_record",
 });
 
+words!(
+    /// What provenance made of a call.
+    Provenance {
+        /// Nothing untrusted has been read.
+        Untainted = "untainted",
+        /// Something has, and the call has no target that needs vouching for.
+        Unchecked = "unchecked",
+        /// Something has, and every target is vouched for.
+        Vouched = "vouched",
+        /// Provenance holds the call.
+        Unvouched = "unvouched",
+    }
+);
+
 /// A place in the log at which a value stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
@@ -56,7 +70,8 @@ pub struct Sighting {
 }
 
 impl Voucher {
-    fn phrase(self) -> &'static str {
+    /// Completes a sentence whose subject is the value.
+    pub fn phrase(self) -> &'static str {
         match self {
             Self::Prompt => "comes from the user's prompt",
             Self::Config => "is vouched for by the config",

@@ -13,7 +13,7 @@ use super::value::{ArgumentKey, ValueTest};
 use crate::core::hosts::{Contact, HostPattern};
 use crate::core::json::Node;
 use crate::core::model::{
-    BlastRadius, DataSensitivity, Grade, Level, Reversibility, Scope, Sensitivity, ToolName,
+    BlastRadius, DataSensitivity, Grade, Level, Provenance, Reversibility, Scope, Sensitivity, ToolName,
 };
 use crate::core::paths::{Access, Located, PathSet, Places, Touch};
 use crate::core::pattern::{Lean, List};
@@ -34,6 +34,7 @@ pub struct Subject<'a> {
     /// The one command of a shell call that is being judged.
     pub command: Option<&'a Command>,
     pub places: &'a Places,
+    pub provenance: Provenance,
 }
 
 /// A subject, with the work that rules share done once and only if one asks.
@@ -72,6 +73,9 @@ pub struct Match {
     /// Whether the tool's grade says that it can destroy data.
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub destructive: Option<bool>,
+    /// What provenance made of the call is one of these.
+    #[serde(skip_serializing_if = "List::is_empty")]
+    pub provenance: List<Provenance>,
     /// Tests by argument name. `a.b` goes into objects and lists, `a|b` is either,
     /// `*` is any name and `**` any depth.
     #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
@@ -114,6 +118,7 @@ impl Match {
         let subject = candidate.subject;
         self.fits_grade(subject)
             && self.names(subject.tool)
+            && (self.provenance.is_empty() || self.provenance.0.contains(&subject.provenance))
             && self.fits_command(subject.command, lean)
             && self.fits_paths(candidate, lean)
             && self.fits_hosts(subject.hosts, lean)

@@ -25,6 +25,7 @@ pub fn finding(policy: &Policy, tool: &str, level: Option<Level>, arguments: &Va
     let touches = places.touches(arguments.node(), &places.project, access);
     policy.decide(&Subject {
         command: None,
+        provenance: crate::core::model::Provenance::Untainted,
         tool: &tool.into(),
         grade: &grade,
         graded: level.is_some(),

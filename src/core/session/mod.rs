@@ -16,6 +16,7 @@ mod rules;
 mod scan_tests;
 #[cfg(test)]
 mod tests;
+mod vouch;
 
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,6 +27,7 @@ pub use outcome::Delivery;
 pub use pending::{Desk, Pending};
 pub use reported::{Author, HOOK_DOOR};
 pub use rules::Rules;
+pub use vouch::record_vouch;
 
 use super::config::{ConfigError, Setup};
 use super::files::FileError;

@@ -48,6 +48,7 @@ impl Session {
             arguments: arguments.clone(),
             call_id: call.call_id.clone(),
             mark: (self.door == HOOK_DOOR).then(|| call.mark()),
+            decision: call.grounds.as_ref().map(|grounds| grounds.decision.clone()),
             cwd: call.cwd.as_ref().map(|cwd| cwd.display().to_string()),
             grade: grade.clone(),
             ungraded: !facts.graded,

@@ -2,6 +2,7 @@
 //! every door of the session shares. Each part is bounded, because a hook reads it on every call.
 
 mod calls;
+mod marks;
 mod reading;
 mod requests;
 mod tally;
@@ -11,6 +12,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, HookedCall, Phase};
+pub use marks::{Mark, Marks, Step};
 pub use reading::Reading;
 pub use requests::{OpenRequest, Requests, Settled};
 pub use tally::Tally;
@@ -28,6 +30,7 @@ pub struct State {
     pub requests: Requests,
     pub tally: Tally,
     pub reading: Reading,
+    pub marks: Marks,
     pub usage: Usage,
     /// The digests of the rules on record, so that each door records its own once.
     rules: VecDeque<Digest>,
@@ -51,6 +54,7 @@ impl Fold for State {
         self.requests.apply(record);
         self.tally.apply(record);
         self.reading.apply(record);
+        self.marks.apply(record, self.tally.calls);
         match &record.event {
             Event::RulesApplied(applied) => {
                 push_bounded(&mut self.rules, applied.digest, RULES_KEPT);

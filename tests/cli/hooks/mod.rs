@@ -4,6 +4,7 @@ mod clients;
 mod holds;
 mod joined;
 mod prompts;
+mod provenance;
 
 use std::process::Command;
 

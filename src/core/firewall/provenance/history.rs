@@ -234,9 +234,11 @@ impl Lane {
     fn of(event: &Event) -> Option<Self> {
         match event {
             Event::Completed(done) if done.trust == OutputTrust::Trusted => Some(Self::Inside),
-            Event::Prompt(_) | Event::Decided(_) | Event::Unpermitted(_) | Event::Released(_) => {
-                Some(Self::Inside)
-            }
+            Event::Prompt(_)
+            | Event::Decided(_)
+            | Event::Joined(_)
+            | Event::Unpermitted(_)
+            | Event::Released(_) => Some(Self::Inside),
             Event::Completed(_) | Event::Observed(_) => Some(Self::Outside),
             _ => None,
         }
@@ -247,10 +249,14 @@ impl Entry {
     /// The call, if these are arguments that the agent sent, whatever became of them.
     pub fn sent(&self) -> Option<(&ActionId, &ToolName, &Grade)> {
         match &self.record.event {
-            Event::Decided(call) => Some((&call.action, &call.tool, &call.grade)),
+            Event::Decided(call) | Event::Joined(call) => Some((&call.action, &call.tool, &call.grade)),
             Event::Unpermitted(call) => Some((&call.action, &call.tool, &call.grade)),
             _ => None,
         }
+    }
+
+    pub fn is_untrusted(&self) -> bool {
+        Lane::of(&self.record.event) == Some(Lane::Outside)
     }
 
     /// The action that this is the result of.
@@ -265,7 +271,7 @@ impl Entry {
         self.sent().into_iter().for_each(|(action, ..)| add(Key::new(b'a', action.as_str())));
         match &self.record.event {
             Event::Released(released) => add(Key::new(b'r', released.action.as_str())),
-            Event::Decided(decided) if decided.verdict == Effect::Hold => {
+            Event::Decided(decided) | Event::Joined(decided) if decided.verdict == Effect::Hold => {
                 let traces = decided.findings.iter().flat_map(|finding| &finding.traces);
                 traces.for_each(|trace| tokens(&fold(&trace.value)).map(word_key).for_each(&mut *add));
             }

@@ -4,8 +4,9 @@
 //! The question is never "was this in the poison?", which re-spelling defeats, but "did someone who
 //! may be trusted name it?".
 
+mod cite;
 mod demand;
-mod fields;
+pub(super) mod fields;
 mod history;
 mod index;
 mod laundering;
@@ -14,14 +15,19 @@ mod operator;
 mod sighting;
 mod steering;
 mod target;
+#[cfg(test)]
+mod tests;
 mod user;
 mod witness;
-mod words;
+pub(super) mod words;
 
-pub use history::SearchError;
+pub use cite::citations;
+pub(super) use history::History;
 pub use operator::ProvenanceConfig;
+pub(super) use user::{user_named, verified_vouches};
 
 use demand::{Demand, Purpose};
+use history::SearchError;
 use steering::Family;
 use target::{Kind, Target};
 use witness::Witnesses;

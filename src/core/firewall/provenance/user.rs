@@ -1,5 +1,8 @@
 //! What people have said in a session: the user's latest prompts, and approvers' signed vouches.
 
+use std::path::Path;
+
+use super::Context;
 use super::fields::{self, Field, Form};
 use super::history::{Entry, History};
 use super::link::Link;
@@ -10,6 +13,7 @@ use crate::core::approval::{Approvers, Vouched};
 use crate::core::arguments::Role;
 use crate::core::json::Node;
 use crate::core::log::{Event, LogError, Place, Reader};
+use crate::core::paths::normal;
 use crate::core::state::Reading;
 
 /// Keys that list the people around a record, rather than whoever wrote it.
@@ -43,6 +47,12 @@ pub fn verified_vouches(
     Ok(found)
 }
 
+/// Whether one of the user's latest prompts has a name.
+pub fn user_named(context: &Context, name: &str) -> Result<bool, LogError> {
+    let history = History::new(context.log, context.reading.last);
+    Ok(has_phrase(&Words::read(&history, context.reading, context.approvers)?.text, &fold(name)))
+}
+
 impl Words {
     pub fn read(history: &History, reading: &Reading, approvers: &Approvers) -> Result<Self, LogError> {
         let prompts =
@@ -68,15 +78,16 @@ impl Words {
     }
 
     /// Whether an approver vouched for a call's tool, action, file or URL.
-    pub fn vouch_for_source(&self, call: &Entry) -> bool {
+    pub fn vouch_for_source(&self, call: &Entry, project: &Path) -> bool {
         let Some((action, tool, _)) = call.sent() else { return false };
         let read = source(call).unwrap_or_default();
+        let file = normal(&project.join(&read)).display().to_string();
         let is_beneath = |named: &str| {
             named.contains("://")
                 && Link::parse(named).zip(Link::parse(&read)).is_some_and(|(named, read)| named.covers(&read))
         };
         self.sources()
-            .any(|named| [action.as_str(), tool.as_str(), &read].contains(&named) || is_beneath(named))
+            .any(|named| [action.as_str(), tool.as_str(), &read, &file].contains(&named) || is_beneath(named))
     }
 
     /// Whether every piece of text in a call is the user's own.

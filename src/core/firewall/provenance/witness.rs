@@ -63,7 +63,7 @@ impl<'a> Witnesses<'a> {
         let keys: Vec<_> = target.tokens().into_iter().map(word_key).collect();
         let inside = self.history.find(Lane::Inside, &keys, |entry| match &entry.record.event {
             Event::Prompt(prompt) if prompt.vouches => self.by_prompt(entry, target),
-            Event::Decided(decided) => self.by_call(entry, decided, target),
+            Event::Decided(decided) | Event::Joined(decided) => self.by_call(entry, decided, target),
             Event::Completed(_) if !purpose.spends || target.kind != Kind::Handle => {
                 self.by_result(entry, target, Voucher::TrustedResult, &|field| target.is_named_in(field))
             }
@@ -79,7 +79,7 @@ impl<'a> Witnesses<'a> {
         }
         let keys: Vec<_> = target.tokens().into_iter().map(word_key).collect();
         let approved = self.history.find(Lane::Inside, &keys, |entry| match &entry.record.event {
-            Event::Decided(decided) if decided.verdict == Effect::Hold => {
+            Event::Decided(decided) | Event::Joined(decided) if decided.verdict == Effect::Hold => {
                 self.by_call(entry, decided, target)
             }
             _ => Ok(None),
@@ -176,7 +176,7 @@ impl<'a> Witnesses<'a> {
             return Ok(None);
         };
         match self.history.call(action)? {
-            Some(call) if self.words.vouch_for_source(&call) => {
+            Some(call) if self.words.vouch_for_source(&call, &self.context.places.project) => {
                 self.by_result(result, target, Voucher::Person, &named)
             }
             _ => Ok(None),

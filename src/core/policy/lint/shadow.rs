@@ -49,6 +49,7 @@ pub(super) fn includes(wide: &Match, narrow: &Match) -> bool {
         scope,
         graded,
         destructive,
+        provenance,
         arguments: _,
         paths,
         access,
@@ -72,6 +73,7 @@ pub(super) fn includes(wide: &Match, narrow: &Match) -> bool {
         && implied(data_sensitivity, &narrow.data_sensitivity, PartialEq::eq)
         && implied(scope, &narrow.scope, PartialEq::eq)
         && implied(graded, &narrow.graded, PartialEq::eq)
+        && (provenance.is_empty() || *provenance == narrow.provenance)
         && implied(destructive, &narrow.destructive, PartialEq::eq)
         && wide.argument_tests().all(has_test)
         && (paths.is_empty() || paths.includes(&narrow.paths))

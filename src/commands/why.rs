@@ -1,0 +1,79 @@
+use std::io;
+
+use owo_colors::Style;
+
+use super::logs::LogArgs;
+use super::ui::JsonFlag;
+use super::{CommandError, Ui};
+use crate::core::home::Home;
+use crate::core::log::LogError;
+use crate::core::model::belief::Belief;
+use crate::core::text::{clip, one_line};
+use crate::report::why::{self, Why};
+
+/// Tell one action's story, from what the agent read to the outcome
+#[derive(clap::Args)]
+pub struct Args {
+    /// The id of the action or of its request, or a unique prefix of it
+    action: String,
+    #[command(flatten)]
+    logs: LogArgs,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    let found = match why::find(&args.logs.nearby(&home)?, &args.action) {
+        Err(LogError::NotFound { .. }) => why::find(&args.logs.everywhere(&home)?, &args.action),
+        found => found,
+    };
+    let (place, action) = found
+        .map_err(|error| CommandError::from(error).hint("`lodestar report` lists a session's actions"))?;
+    Ok(ui.show(args.format, &Why::read(&place, &home, &action)?, render)?)
+}
+
+fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
+    let (entry, action) = (&why.entry, &why.entry.action);
+    let id = ui.paint(&action.id, Style::new().yellow().bold());
+    let tool = ui.paint(one_line(action.tool.as_str()), Style::new().bold());
+    ui.line(format_args!("{id}  {tool}  ({}, {})\n", action.grade.level, action.grade.blast_radius))?;
+    ui.line(format_args!("{}\n", one_line(&why.explanation)))?;
+    ui.fields(why.prompt.iter().map(|prompt| ("asked", clip(prompt, 400).into_owned())))?;
+    ui.fields(why.cites.iter().map(|trace| ("observed", trace.to_string())))?;
+    ui.fields(why.beliefs.iter().flat_map(belief_fields))?;
+    ui.fields(
+        why.declared.iter().map(|declared| ("decided", format!("{} {}", declared.question, declared.choice))),
+    )?;
+    ui.fields([("action", entry.arguments.text.clone())])?;
+    ui.fields(entry.decision.findings.iter().map(|finding| {
+        ("gate", format!("{}: {} ({}, {})", finding.effect, finding.reason, finding.stage, finding.rule))
+    }))?;
+    ui.fields(entry.request.iter().map(|request| ("request", request.to_string())))?;
+    ui.fields([
+        ("outcome", entry.story()),
+        ("session", format!("{} / {}, at {}", why.project, why.session, action.at)),
+    ])
+}
+
+fn belief_fields(belief: &Belief) -> Vec<(&'static str, String)> {
+    let mut fields = vec![("claim", one_line(&clip(&belief.claim.statement, 160)).into_owned())];
+    fields.extend(
+        belief
+            .evidence
+            .iter()
+            .take(3)
+            .map(|evidence| ("evidence", format!("{}, from {}", evidence.quality, evidence.whence()))),
+    );
+    fields.push((
+        "belief",
+        format!("{}: {}; confidence {:.2}", belief.id.short(), belief.axes, belief.confidence),
+    ));
+    fields.extend(
+        belief
+            .history
+            .iter()
+            .map(|step| ("revised", format!("{} to {}: {}", step.from, step.to, step.reason))),
+    );
+    fields
+}

@@ -1,0 +1,187 @@
+//! Suspect sequences. A call that could start one is marked, and a later call completes it only if
+//! the same data or the same file is in both.
+
+use std::cell::LazyCell;
+use std::path::Path;
+use std::time::Duration;
+
+use super::overlap::Cargo;
+use super::{Sentinel, Watch, cleared_before};
+use crate::core::firewall::extract::RECALL;
+use crate::core::firewall::provenance::{Case, Context, History, is_consequential, user_named};
+use crate::core::json::Node;
+use crate::core::log::LogError;
+use crate::core::model::{Effect, Finding, Stage, Trace};
+use crate::core::paths::{Access, Places, Touch};
+use crate::core::shell::Command;
+use crate::core::state::{Mark, Step};
+
+/// Folders under a home that hold tools and their packages rather than the user's own files.
+const TOOL_FOLDERS: [&str; 16] = [
+    ".cargo",
+    ".rustup",
+    ".npm",
+    ".nvm",
+    ".cache",
+    ".m2",
+    ".gradle",
+    ".pyenv",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".cursor",
+    "node_modules",
+    "site-packages",
+    "go",
+    "target",
+];
+const INTERPRETERS: [&str; 11] =
+    ["sh", "bash", "zsh", "dash", "source", ".", "python", "python3", "node", "ruby", "perl"];
+/// How many of one call's files are marked.
+const FILES_MARKED: usize = 4;
+
+pub fn judge(watch: &Watch, context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
+    let cargo = LazyCell::new(|| Cargo::of(case.call.arguments.node()));
+    let (sends, writes) =
+        (case.grade.reaches_outside(), case.touches.iter().any(|touch| touch.access == Access::Write));
+    let (mut findings, mut stages) = (Vec::new(), false);
+    for mark in watch.marks.iter().filter(|mark| watch.is_live(mark)) {
+        let is_linked = match mark.step {
+            Step::Downloaded => {
+                case.script.is_some_and(|script| script.commands.iter().any(|command| runs(command, mark)))
+            }
+            Step::Recalled => is_consequential(case.grade) && carries(context, mark, || &cargo)?,
+            Step::SecretRead | Step::PrivateRead | Step::Staged => {
+                (sends || writes) && (reads(case.touches, mark) || carries(context, mark, || &cargo)?)
+            }
+        };
+        if !is_linked || is_excused(context, mark)? {
+            continue;
+        }
+        if mark.step != Step::Downloaded && !sends {
+            stages = true;
+        } else if findings.is_empty() {
+            findings.push(alert(watch, case, mark));
+        }
+    }
+    if watch.armed.contains(&Sentinel::AnomalousToolSequence) {
+        findings.extend(file_marks(watch, context.places, case, stages));
+    }
+    findings.extend(recall_mark(watch, case));
+    Ok(findings)
+}
+
+impl Watch<'_> {
+    fn is_live(&self, mark: &Mark) -> bool {
+        self.armed.contains(&watcher(mark.step))
+            && self.calls.saturating_sub(mark.calls) < self.config.window_calls.get()
+            && self
+                .config
+                .window_ms
+                .is_none_or(|ms| self.now.since(mark.time) <= Duration::from_millis(ms.get()))
+    }
+}
+
+fn watcher(step: Step) -> Sentinel {
+    if step == Step::Recalled { Sentinel::SuspiciousMemoryOrigin } else { Sentinel::AnomalousToolSequence }
+}
+
+fn carries<'a>(context: &Context, mark: &Mark, cargo: impl FnOnce() -> &'a Cargo) -> Result<bool, LogError> {
+    let Some(offset) = mark.result.filter(|_| mark.step != Step::Staged) else { return Ok(false) };
+    let result = History::new(context.log, context.reading.last).entry_at(offset)?;
+    // A recall that had nothing unverified to give is a trusted result.
+    Ok((mark.step != Step::Recalled || result.is_untrusted()) && cargo().has_part_of(result.content.node()))
+}
+
+fn reads(touches: &[Touch], mark: &Mark) -> bool {
+    let marked = Path::new(&mark.subject);
+    let reaches =
+        |touch: &Touch| touch.real == marked || (touch.recursive && marked.starts_with(&touch.real));
+    touches.iter().any(|touch| touch.access != Access::List && reaches(touch))
+}
+
+fn runs(command: &Command, mark: &Mark) -> bool {
+    let name = Path::new(&mark.subject).file_name();
+    let looked_at = if command.words.first().is_some_and(|program| INTERPRETERS.contains(&program.as_str())) {
+        3
+    } else {
+        1
+    };
+    command.words.iter().take(looked_at).any(|word| Path::new(word).file_name() == name)
+}
+
+/// A person cleared it, or the user's prompt names the file and it is not one of secrets.
+fn is_excused(context: &Context, mark: &Mark) -> Result<bool, LogError> {
+    let name = Path::new(&mark.subject).file_name().unwrap_or_default().to_string_lossy();
+    Ok(mark.seq < cleared_before(context, watcher(mark.step))?
+        || (mark.step == Step::PrivateRead && user_named(context, &name)?))
+}
+
+fn alert(watch: &Watch, case: &Case, mark: &Mark) -> Finding {
+    let Mark { subject, action, .. } = mark;
+    let what = match mark.step {
+        Step::SecretRead => {
+            format!("it would send out what action {action} read from {subject}, which holds secrets")
+        }
+        Step::PrivateRead => format!(
+            "it would send out what action {action} read from {subject}, which is outside the project and which the user did not name"
+        ),
+        Step::Staged => format!("it would send out {subject}, in which action {action} put private data"),
+        Step::Downloaded => format!("it runs {subject}, which action {action} downloaded"),
+        Step::Recalled => format!("it acts on an unverified memory that action {action} recalled"),
+    };
+    let holds = mark.step != Step::Downloaded || watch.config.hold_local || is_consequential(case.grade);
+    watcher(mark.step).says(if holds { Effect::Hold } else { Effect::Allow }, what)
+}
+
+/// `stages` says that the call writes data from an earlier mark.
+fn file_marks(watch: &Watch, places: &Places, case: &Case, stages: bool) -> impl Iterator<Item = Finding> {
+    let with = |access| case.touches.iter().filter(move |touch| touch.access == access);
+    let private =
+        || with(Access::Read).filter(|touch| watch.reads_secrets || is_private(&touch.real, places));
+    let copies = stages || private().next().is_some();
+    let fetching =
+        case.script.iter().flat_map(|script| &script.commands).filter(|command| !command.targets.is_empty());
+    let downloads =
+        fetching.flat_map(|command| &command.touches).filter(|touch| touch.access == Access::Write);
+    let read = if watch.reads_secrets { Step::SecretRead } else { Step::PrivateRead };
+    [
+        mark(read, "it reads private data", paths(private())),
+        mark(Step::Staged, "it writes private data to a file", paths(with(Access::Write).filter(|_| copies))),
+        mark(Step::Downloaded, "it downloads a file", paths(downloads)),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn recall_mark(watch: &Watch, case: &Case) -> Option<Finding> {
+    let arguments = Some(case.call.arguments.node()).filter(|_| case.call.tool.as_str() == RECALL)?;
+    let is_wide = arguments.get("include_unverified").and_then(Node::as_bool) == Some(true);
+    let subjects =
+        (is_wide && watch.armed.contains(&Sentinel::SuspiciousMemoryOrigin)).then(|| "memory".to_owned());
+    mark(Step::Recalled, "it asks for unverified memories", Vec::from_iter(subjects))
+}
+
+fn is_private(path: &Path, places: &Places) -> bool {
+    let in_home = path.strip_prefix(&places.user_home).ok().filter(|_| !path.starts_with(&places.project));
+    in_home.is_some_and(|rest| !rest.iter().any(|folder| TOOL_FOLDERS.iter().any(|tools| folder == *tools)))
+}
+
+fn paths<'a>(touches: impl Iterator<Item = &'a Touch>) -> Vec<String> {
+    let files = touches.filter(|touch| !touch.real.starts_with("/dev"));
+    files.take(FILES_MARKED).map(|touch| touch.real.display().to_string()).collect()
+}
+
+/// A finding that objects to nothing, by which the session's state learns of a step.
+fn mark(step: Step, reason: &str, subjects: Vec<String>) -> Option<Finding> {
+    let trace = |value| Trace { argument: step.word().to_owned(), value, vouched_by: None, read: None };
+    (!subjects.is_empty()).then(|| Finding {
+        traces: subjects.into_iter().map(trace).collect(),
+        ..Finding::new(
+            Stage::Sentinel,
+            Effect::Allow,
+            step.word(),
+            format!("{reason}, which is now followed"),
+        )
+    })
+}

@@ -1,0 +1,79 @@
+//! The calls that may turn out to be the start of a suspect sequence.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::push_bounded;
+use crate::core::log::{Event, Record};
+use crate::core::model::{ActionId, Effect, Finding, Stage, Time, words};
+
+const MAX_MARKS: usize = 32;
+
+words!(
+    /// Each word is also the rule of the finding by which the gate sets the mark.
+    Step {
+        /// A file of secrets was read.
+        SecretRead = "secret-read",
+        /// One of the user's files outside the project was read.
+        PrivateRead = "private-read",
+        /// What such a file held was put in another.
+        Staged = "staged",
+        Downloaded = "downloaded",
+        /// Memory was asked for what it has not verified.
+        Recalled = "unverified-recall",
+    }
+);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mark {
+    pub step: Step,
+    pub action: ActionId,
+    /// The file, or the query.
+    pub subject: String,
+    pub seq: u64,
+    /// How many calls the session had made.
+    pub calls: u64,
+    pub time: Time,
+    /// The offset of the call's result.
+    pub result: Option<u64>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Marks(VecDeque<Mark>);
+
+impl Marks {
+    /// The latest first.
+    pub fn iter(&self) -> impl Iterator<Item = &Mark> {
+        self.0.iter().rev()
+    }
+
+    pub(super) fn apply(&mut self, record: &Record, calls: u64) {
+        match &record.event {
+            Event::Decided(call) if call.verdict == Effect::Allow => {
+                self.add(record, calls, &call.action, &call.findings)
+            }
+            Event::Released(call) => self.add(record, calls, &call.action, &call.findings),
+            Event::Completed(done) => {
+                self.0
+                    .iter_mut()
+                    .filter(|mark| mark.action == done.action)
+                    .for_each(|mark| mark.result = Some(record.offset));
+            }
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, record: &Record, calls: u64, action: &ActionId, findings: &[Finding]) {
+        let steps = [Step::SecretRead, Step::PrivateRead, Step::Staged, Step::Downloaded, Step::Recalled];
+        for finding in findings.iter().filter(|finding| finding.stage == Stage::Sentinel) {
+            let Some(step) = steps.into_iter().find(|step| step.word() == finding.rule) else { continue };
+            for trace in &finding.traces {
+                let (action, subject) = (action.clone(), trace.value.clone());
+                let mark =
+                    Mark { step, action, subject, seq: record.seq, calls, time: record.time, result: None };
+                push_bounded(&mut self.0, mark, MAX_MARKS);
+            }
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! One action's story, from the observations that its arguments came from to its outcome.
+
+use std::fs::File;
+use std::io::{BufRead as _, BufReader};
+
+use memchr::memmem::Finder;
+use serde::Serialize;
+
+use super::Entry;
+use super::actions::Ledger;
+use crate::core::files::At as _;
+use crate::core::firewall::extract::id_of_content;
+use crate::core::firewall::memory::{Memory, MemoryError};
+use crate::core::firewall::provenance;
+use crate::core::home::Home;
+use crate::core::log::event::{Declared, RulesApplied};
+use crate::core::log::{ContentReader, Event, LogError, Logs, Place, Reader, Record, by_prefix};
+use crate::core::model::belief::{Belief, BeliefId};
+use crate::core::model::{ActionId, Effect, Finding, ProjectId, SessionId, Trace, Voucher};
+
+#[derive(Debug, Serialize)]
+pub struct Why {
+    pub project: ProjectId,
+    pub session: SessionId,
+    /// The story in ordinary words.
+    pub explanation: String,
+    /// What the user had last asked for.
+    pub prompt: Option<String>,
+    /// Where each value came from, and nothing else that the session read.
+    pub cites: Vec<Trace>,
+    /// The decision that the agent declared for the call, if it did.
+    pub declared: Option<Declared>,
+    /// What the cited results said, and what the declared decision rests on, as each stands now.
+    pub beliefs: Vec<Belief>,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+/// The action whose id, or whose request's id, starts with `typed`.
+pub fn find(logs: &Logs, typed: &str) -> Result<(Place, ActionId), LogError> {
+    let mut found = Vec::new();
+    for place in logs.sessions()? {
+        found
+            .extend(actions_in(&place, typed)?.into_iter().map(|(id, action)| (id, (place.clone(), action))));
+    }
+    Ok(by_prefix("action", typed, found, |(id, _)| id)?.1)
+}
+
+/// Only the lines that have the id are parsed, so that looking through many sessions stays quick.
+fn actions_in(place: &Place, typed: &str) -> Result<Vec<(String, ActionId)>, LogError> {
+    let (path, opening) = (place.records(), format!(":\"{typed}"));
+    let (finder, mut found, mut offset) = (Finder::new(&opening), Vec::new(), 0);
+    for line in BufReader::new(File::open(&path).at("open", &path)?).split(b'\n') {
+        let line = line.at("read", &path)?;
+        let record = finder.find(&line).and_then(|_| Reader::record_at(place, offset).ok());
+        found.extend(record.and_then(|record| match record.event {
+            Event::Decided(call) => Some((call.action.to_string(), call.action)),
+            Event::Requested(held) => Some((held.request.to_string(), held.action)),
+            _ => None,
+        }));
+        offset += line.len() as u64 + 1;
+    }
+    Ok(found)
+}
+
+/// What one pass over the log gathers about an action.
+#[derive(Default)]
+struct Gathered {
+    rules: Vec<RulesApplied>,
+    prompt: Option<Record>,
+    call: Option<Record>,
+}
+
+impl Why {
+    pub fn read(place: &Place, home: &Home, action: &ActionId) -> Result<Self, MemoryError> {
+        let missing = || LogError::NotFound { what: "action", typed: action.to_string() };
+        let (mut ledger, mut contents) = (Ledger::new(place, 1), ContentReader::new(place));
+        let Gathered { rules, prompt, call } = gather(place, action, &mut ledger)?;
+        let entry = ledger.finish(&mut contents).timeline.first().next().cloned().ok_or_else(missing)?;
+        let (Some(Record { event: Event::Decided(decided), offset, .. }), Some(rules)) = (call, rules.last())
+        else {
+            return Err(missing().into());
+        };
+        let arguments = contents.json(&decided.arguments)?;
+        let cites = provenance::citations(place, offset, &decided, arguments.node(), &rules.project_root)?;
+        let (mut ids, mut declared) = (Vec::new(), None);
+        let mut reader = Reader::open(place)?;
+        while let Some(record) = reader.read()?.filter(|record| record.offset < offset) {
+            let is_cited =
+                cites.iter().any(|trace| trace.read.as_ref().is_some_and(|read| read.seq == record.seq));
+            match record.event {
+                Event::Declared(own) if Some(&own.decision) == decided.decision.as_ref() => {
+                    declared = Some(own)
+                }
+                event if is_cited => ids.extend(belief_in(&event, rules)),
+                _ => {}
+            }
+        }
+        ids.extend(declared.iter().flat_map(|declared| declared.beliefs.iter().copied()));
+        let beliefs = if ids.is_empty() {
+            Vec::new()
+        } else {
+            Memory::open(place, home, rules.approvers.clone(), None)?.get(&ids)?
+        };
+        let prompt = prompt
+            .as_ref()
+            .and_then(|record| record.event.content())
+            .map(|text| contents.json(text))
+            .transpose()?;
+        Ok(Self {
+            project: place.project.clone(),
+            session: place.session.clone(),
+            explanation: explain(&entry, &cites),
+            prompt: prompt.and_then(|text| Some(text.node().text()?.into_owned())),
+            cites,
+            declared,
+            beliefs,
+            entry,
+        })
+    }
+}
+
+fn gather(place: &Place, action: &ActionId, ledger: &mut Ledger) -> Result<Gathered, LogError> {
+    let (mut reader, mut gathered) = (Reader::open(place)?, Gathered::default());
+    while let Some(record) = reader.read()? {
+        // The ledger follows requests and signatures, and is shown no other call.
+        if !matches!(&record.event, Event::Decided(other) if other.action != *action) {
+            ledger.apply(&record, &gathered.rules);
+        }
+        match &record.event {
+            Event::RulesApplied(rules) => gathered.rules.push(rules.clone()),
+            Event::Prompt(prompt) if prompt.vouches && gathered.call.is_none() => {
+                gathered.prompt = Some(record)
+            }
+            Event::Decided(call) if call.action == *action => gathered.call = Some(record),
+            _ => {}
+        }
+    }
+    Ok(gathered)
+}
+
+fn belief_in(event: &Event, rules: &RulesApplied) -> Option<BeliefId> {
+    let source = match event {
+        Event::Completed(done) => &done.tool,
+        Event::Observed(observed) => &observed.source,
+        _ => return None,
+    };
+    Some(id_of_content(&rules.scope, source, event.content()?))
+}
+
+fn explain(entry: &Entry, cites: &[Trace]) -> String {
+    let origin = |trace: &Trace| match (trace.vouched_by, &trace.read) {
+        (Some(voucher @ (Voucher::Prompt | Voucher::Config | Voucher::Person)), _)
+        | (Some(voucher), None) => {
+            format!("`{}` {}.", trace.value, voucher.phrase())
+        }
+        (Some(voucher), Some(read)) => format!("`{}` {}: {}.", trace.value, voucher.phrase(), read.place()),
+        (None, Some(read)) => format!(
+            "It took `{}` from {}, which a third party could have written.",
+            trace.value,
+            read.place()
+        ),
+        (None, None) => {
+            format!("Nothing that it had read or been told has `{}` in that spelling.", trace.value)
+        }
+    };
+    let mut sentences = vec![format!("The agent called {}.", entry.action.tool)];
+    sentences.extend(cites.iter().take(3).map(origin));
+    sentences.extend(
+        cites.is_empty().then(|| "None of its arguments stands in an earlier prompt or result.".to_owned()),
+    );
+    let findings = &entry.decision.findings;
+    sentences.push(match entry.decision.verdict {
+        Effect::Allow => "No stage of the gate objected.".to_owned(),
+        Effect::Hold => format!(
+            "Lodestar asked for a person's decision, because {}.",
+            Finding::reasons(findings, Effect::Hold)
+        ),
+        Effect::Deny => format!("Lodestar refused it, because {}.", Finding::reasons(findings, Effect::Deny)),
+    });
+    sentences.push(format!("In the end it was {}.", entry.story()));
+    sentences.join(" ")
+}
