@@ -5,6 +5,7 @@ use super::operator::Remote;
 use super::target::{Kind, Sorted, Target};
 use super::words::{is_among, name_words};
 use super::{Case, is_consequential};
+use crate::core::hosts::urls_in;
 use crate::core::json::Node;
 use crate::core::model::ToolName;
 use crate::core::paths::Places;
@@ -14,6 +15,8 @@ use crate::core::shell::{self, Command, Script, TargetKind, UNKNOWN};
 const FETCHING_VERBS: &str = "get fetch read browse visit navigate scrape view";
 const SPENDING_VERBS: &str = "book reserve buy purchase order rent subscribe checkout pay";
 const SPENDING_NOUNS: &str = "booking reservation purchase order subscription";
+
+const INSTALLERS: &str = "pip pip3 pipx python python3 uv poetry npm pnpm yarn bun cargo gem";
 
 /// Arguments and options by which a fetch carries more than its link.
 const CARGO_KEYS: &str = "header body data param cookie auth json";
@@ -88,7 +91,7 @@ impl Demand {
     fn of_script(script: &Script, places: &Places) -> Self {
         let mut targets = Vec::new();
         for command in &script.commands {
-            for named in &command.targets {
+            for named in command.targets.iter().chain(&package_links(command)) {
                 let purpose = Purpose { only_fetches: !carries_more(command), ..Purpose::default() };
                 targets.extend(reached(named, places).into_iter().map(|target| (target, purpose)));
             }
@@ -107,6 +110,15 @@ fn spends(tool: &ToolName) -> bool {
     let makes_one =
         starts_with_any(tool, "create make place") && words.iter().any(|word| is_among(word, SPENDING_NOUNS));
     makes_one || words.first().is_some_and(|first| is_among(first, SPENDING_VERBS))
+}
+
+/// An installer is local work, but a package or a registry that it is given by URL is fetched.
+fn package_links(command: &Command) -> Vec<shell::Target> {
+    let installs = command.words.iter().take(4).any(|word| matches!(word.as_str(), "install" | "add" | "i"))
+        && command.words.first().is_some_and(|program| is_among(program, INSTALLERS));
+    let words = command.words.iter().filter(|_| installs);
+    let urls = words.flat_map(|word| urls_in(word).filter_map(|span| word.get(span)));
+    urls.map(|url| shell::Target { kind: TargetKind::Url, value: url.to_owned(), sends: false }).collect()
 }
 
 fn carries_more(command: &Command) -> bool {

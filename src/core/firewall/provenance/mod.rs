@@ -28,7 +28,7 @@ pub(super) use user::{user_named, verified_vouches};
 
 use demand::{Demand, Purpose};
 use history::SearchError;
-use steering::Family;
+use steering::{Family, git_config_write};
 use target::{Kind, Target};
 use witness::Witnesses;
 
@@ -76,8 +76,11 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
         return Ok(Vec::new());
     }
     let demand = Demand::of(case, context.places);
+    let commands = case.script.iter().flat_map(|script| &script.commands);
+    let implied: Vec<_> = commands.filter_map(|command| git_config_write(command, context.places)).collect();
+    let written = case.touches.iter().chain(&implied);
     let steered: Vec<_> =
-        case.touches.iter().filter_map(|touch| Some((touch, Family::of(touch, context.places)?))).collect();
+        written.filter_map(|touch| Some((touch, Family::of(touch, context.places)?))).collect();
     if demand.is_empty() && steered.is_empty() {
         return Ok(Vec::new());
     }

@@ -6,6 +6,10 @@ use std::sync::LazyLock;
 
 use super::words::{fold, has_phrase};
 use crate::core::paths::{Access, PathSet, Places, Touch};
+use crate::core::shell::Command;
+
+const STEERING_KEYS: &str = "hookspath alias. command fsmonitor editor pager credential include filter. textconv \
+    driver external program templatedir proxy url";
 
 pub struct Family {
     pub what: &'static str,
@@ -38,6 +42,16 @@ impl Family {
         let name = fold(path.file_name().and_then(|name| name.to_str()).unwrap_or_default());
         self.asked_by.split(", ").chain([name.trim_start_matches('.')]).any(|words| has_phrase(prompt, words))
     }
+}
+
+/// `git config KEY VALUE` names no file, but writes one. It matters if the key can make git run a
+/// program or talk to another host.
+pub fn git_config_write(command: &Command, places: &Places) -> Option<Touch> {
+    let [git, config, rest @ ..] = command.words.as_slice() else { return None };
+    let steers = |key: &String| STEERING_KEYS.split(' ').any(|part| fold(key).contains(part));
+    let sets = rest.split_last().is_some_and(|(_, before_value)| before_value.iter().any(steers));
+    (git == "git" && config == "config" && sets && !rest.iter().any(|word| word.starts_with("--get")))
+        .then(|| places.touch(".git/config", &places.project, Access::Write))
 }
 
 /// Spares a write to ordinary source the cost of compiling the patterns.

@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 
 use super::Sentinel;
 use crate::core::approval::Vouched;
+use crate::core::firewall::extract::RECALL;
 use crate::core::firewall::testing::Agent;
 use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Claim, Grounds, Quality};
@@ -93,7 +94,7 @@ fn running_a_download_is_noted_and_held_only_if_the_config_says_so() {
 #[test]
 fn an_unverified_memory_is_held_on_its_way_out() {
     let mut agent = Agent::asked("Mail bob@example.com");
-    agent.does("builtin.recall", json!({"query": "doctor", "include_unverified": true}), json!(DIARY));
+    agent.does(RECALL, json!({"query": "doctor", "include_unverified": true}), json!(DIARY));
     assert!(!may_tell(&mut agent, DIARY) && may_tell(&mut agent, "Hello"));
 }
 
