@@ -2,6 +2,7 @@
 
 mod approve;
 mod completions;
+mod demo;
 mod doctor;
 mod error;
 mod guard;
@@ -36,6 +37,7 @@ const AFTER_HELP: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Init(init::Args),
     Doctor(doctor::Args),
     /// Stand between an agent and its tools
@@ -66,6 +68,7 @@ pub fn main() -> ExitCode {
     let result = match cli.command {
         Command::Init(args) => init::run(ui, &args),
         Command::Doctor(args) => doctor::run(ui, &args),
+        Command::Demo(args) => demo::run(ui, &args),
         Command::Guard(command) => guard::run(ui, command),
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),

@@ -95,6 +95,11 @@ impl Home {
         self.root.join("stopped.json")
     }
 
+    /// A file here for each standing grant that was revoked.
+    pub fn revoked(&self) -> PathBuf {
+        self.root.join("revoked")
+    }
+
     pub fn last_stop(&self) -> PathBuf {
         self.root.join("last-stop.json")
     }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::core::approval::{Answer, Resolution, Subject, Verified};
+use crate::core::approval::{Answer, Resolution, Standing, Subject, Verified};
 use crate::core::log::event::{Released, RulesApplied};
 use crate::core::log::{Event, Place, Record};
-use crate::core::model::{ActorId, Authority, RequestId, Time, ToolName};
+use crate::core::model::{ActorId, Authority, Finding, RequestId, Time, ToolName};
 use crate::core::signing::Signed;
 
 pub(super) struct Signatures {
@@ -57,6 +57,19 @@ impl Signatures {
         rules: &[RulesApplied],
         at: Time,
     ) -> Vec<ActorId> {
+        if let Some(used) = &released.standing {
+            let Place { project, session, .. } = self.place.clone();
+            let subject =
+                Subject { project, session, request: released.request.clone(), call: used.call.clone() };
+            let bars = Finding::bars(&released.findings);
+            let counts = |grant: &&Signed<Standing>| {
+                let check = |rules: &RulesApplied| {
+                    Verified::check_standing(grant, (&subject, &used.likeness), &bars, &rules.approvers, at)
+                };
+                used.call.tool == *tool && rules.iter().rev().any(|rules| check(rules).is_ok())
+            };
+            return used.grants.iter().filter(counts).map(|grant| grant.body.approver.clone()).collect();
+        }
         let Some(Request { subject, bars, grants }) = self.open.remove(&released.request) else {
             return Vec::new();
         };

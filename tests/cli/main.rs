@@ -10,6 +10,7 @@
 mod agents;
 mod approve;
 mod client;
+mod demo;
 mod generated;
 mod hooks;
 mod init;
@@ -21,5 +22,6 @@ mod policy;
 mod proxy;
 mod rig;
 mod scanning;
+mod standing;
 mod terminal;
 mod watch;

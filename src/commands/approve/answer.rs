@@ -1,15 +1,17 @@
 //! `approve grant` and `approve deny`.
 
-use std::fmt;
+use std::io;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::request::{Found, Request, desk, find};
+use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::approval::{Answer, Resolution};
+use crate::core::approval::{Answer, Resolution, Standing};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::session::{Desk, Pending};
@@ -32,17 +34,53 @@ pub struct Args {
     format: JsonFlag,
 }
 
+#[derive(clap::Args)]
+pub struct GrantArgs {
+    #[command(flatten)]
+    pub answer: Args,
+    /// Also grant calls with the same tool and targets in this session, for this long: 30m, 2h
+    #[arg(long = "for", value_name = "TIME", value_parser = lifetime)]
+    lifetime: Option<Duration>,
+    /// With --for: in every session of the project
+    #[arg(long, requires = "lifetime")]
+    whole_project: bool,
+    /// With --for: for any targets that provenance vouches for
+    #[arg(long, requires = "lifetime")]
+    vouched: bool,
+}
+
+fn lifetime(text: &str) -> Result<Duration, String> {
+    let span = text
+        .parse::<jiff::Span>()
+        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    let lifetime =
+        span.ok().and_then(|span| Duration::try_from(span).ok()).ok_or("write a time such as 30m or 2h")?;
+    if lifetime > Standing::MAX_LIFETIME {
+        Err("a standing grant lasts 24 hours at most".to_owned())
+    } else {
+        Ok(lifetime)
+    }
+}
+
+impl GrantArgs {
+    pub fn ruling(&self) -> Ruling {
+        let Self { whole_project, vouched, .. } = *self;
+        self.lifetime.map_or(Ruling::Grant, |lifetime| Ruling::Standing { lifetime, whole_project, vouched })
+    }
+}
+
 /// What a person decides.
 #[derive(Clone, Copy)]
 pub enum Ruling {
     Grant,
+    Standing { lifetime: Duration, whole_project: bool, vouched: bool },
     Deny,
 }
 
 impl Ruling {
     fn answer(self) -> Answer {
         match self {
-            Self::Grant => Answer::Granted,
+            Self::Grant | Self::Standing { .. } => Answer::Granted,
             Self::Deny => Answer::Denied,
         }
     }
@@ -56,6 +94,7 @@ pub struct Answered {
     approver: Option<ActorId>,
     /// How many other approvers must still grant it.
     still_needed: usize,
+    standing: Option<Standing>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError> {
@@ -67,7 +106,7 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError>
     };
     let answered = match found {
         Found::Settled(request_id, status) => {
-            Answered { request_id, status, approver: None, still_needed: 0 }
+            Answered { request_id, status, approver: None, still_needed: 0, standing: None }
         }
         Found::Pending(pending) => {
             let request = Request::of(&pending)?;
@@ -79,25 +118,45 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError>
             if args.request.is_none() && !ui.confirm(&format!("Sign this as {}?", ruling.answer()))? {
                 return Err(CommandError::failed("nothing was signed"));
             }
-            sign(&pending, &args.signer.signer(&home, pending.approvers())?, ruling, args.reason.clone())?
+            sign(
+                &pending,
+                &home,
+                &args.signer.signer(&home, pending.approvers())?,
+                ruling,
+                args.reason.clone(),
+            )?
         }
     };
-    Ok(ui.show(args.format, &answered, |ui, answered| ui.line(answered))?)
+    Ok(ui.show(args.format, &answered, |ui, answered| answered.render(ui))?)
 }
 
 pub fn sign(
     pending: &Pending,
+    home: &Home,
     signer: &Signer,
     ruling: Ruling,
     reason: Option<String>,
 ) -> Result<Answered, CommandError> {
-    let still_needed =
-        pending.answer(signer, ruling.answer(), reason, Resolution::LIFETIME)?.map_err(|why| {
-            CommandError::new(Exit::NotAuthorised, format_args!("this answer will not count: {why}"))
-                .hint(format_args!("the request is still open; pinned for it: {}", pending.approvers()))
-        })?;
-    let approver = Some(signer.id.clone());
-    Ok(Answered { request_id: pending.id().clone(), status: ruling.answer().into(), approver, still_needed })
+    let (checked, standing) = match ruling {
+        Ruling::Grant | Ruling::Deny => {
+            (pending.answer(signer, ruling.answer(), reason, Resolution::LIFETIME)?, None)
+        }
+        Ruling::Standing { lifetime, whole_project, vouched } => {
+            let mut grant = pending.standing(&signer.id, lifetime).ok_or_else(|| {
+                CommandError::failed("a call that carries a secret, or runs something known only at run time, gets no standing grant")
+                    .hint("grant it once, without `--for`")
+            })?;
+            grant.session.take_if(|_| whole_project);
+            grant.targets.take_if(|_| vouched);
+            (pending.grant_standing(signer, grant.clone(), home)?, Some(grant))
+        }
+    };
+    let still_needed = checked.map_err(|why| {
+        CommandError::new(Exit::NotAuthorised, format_args!("this answer will not count: {why}"))
+            .hint(format_args!("the request is still open; pinned for it: {}", pending.approvers()))
+    })?;
+    let (request_id, approver) = (pending.id().clone(), Some(signer.id.clone()));
+    Ok(Answered { request_id, status: ruling.answer().into(), approver, still_needed, standing })
 }
 
 fn pick(ui: &Ui, mut desk: Desk) -> Result<Pending, CommandError> {
@@ -114,20 +173,24 @@ fn pick(ui: &Ui, mut desk: Desk) -> Result<Pending, CommandError> {
     let headlines: Vec<_> = desk.pending.iter().map(headline).collect();
     let picker =
         dialoguer::Select::new().with_prompt("Which request?").items(&headlines).default(0).report(false);
-    let picked = picker.interact_opt().map_err(std::io::Error::from)?;
+    let picked = picker.interact_opt().map_err(io::Error::from)?;
     picked.map(|at| desk.pending.swap_remove(at)).ok_or_else(|| CommandError::failed("nothing was signed"))
 }
 
-impl fmt::Display for Answered {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { request_id, status, approver, still_needed } = self;
+impl Answered {
+    pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
+        let Self { request_id, status, approver, still_needed, standing } = self;
         let Some(approver) = approver else {
-            return write!(f, "Request {request_id} was already {status}; nothing was signed.");
+            return ui.line(format_args!("Request {request_id} was already {status}; nothing was signed."));
         };
-        write!(f, "Request {request_id} {status} by {approver}.")?;
+        ui.line(format_args!("Request {request_id} {status} by {approver}."))?;
         if *still_needed > 0 {
-            write!(f, " It still needs {}.", count(*still_needed, "other approver"))?;
+            ui.line(format_args!("It still needs {}.", count(*still_needed, "other approver")))?;
         }
-        Ok(())
+        let Some(grant) = standing else { return Ok(()) };
+        ui.line(format_args!(
+            "Until `lodestar approve revoke {request_id}`, or its time is up, this stands:"
+        ))?;
+        standing::render(ui, grant)
     }
 }

@@ -17,7 +17,7 @@ const REREAD_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Inbox<'a> {
     logs: &'a LogArgs,
-    home: &'a Home,
+    pub home: &'a Home,
     /// When the logs were last read, and the state of the newest then.
     read: Option<(Instant, Option<Stamp>)>,
     pending: Vec<Pending>,

@@ -1,4 +1,5 @@
 use super::request::{Request, desk};
+use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
@@ -7,6 +8,9 @@ use crate::core::home::Home;
 /// List the calls that are waiting for a decision, oldest first
 #[derive(clap::Args)]
 pub struct Args {
+    /// List the standing grants instead
+    #[arg(long)]
+    standing: bool,
     #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
@@ -14,8 +18,17 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    if args.standing {
+        return Ok(ui.show(args.format, &standing::list(&args.logs, &home)?, |ui, grants| {
+            match grants.as_slice() {
+                [] => ui.line("No grant is standing."),
+                grants => grants.iter().try_for_each(|grant| standing::render(ui, grant)),
+            }
+        })?);
+    }
     let mut requests = Vec::new();
-    for pending in desk(ui, &args.logs, &Home::from_env()?)?.pending {
+    for pending in desk(ui, &args.logs, &home)?.pending {
         match Request::of(&pending) {
             Ok(request) => requests.push(request),
             Err(error) => ui.warn(format_args!("request {} cannot be shown: {error}", pending.id())),

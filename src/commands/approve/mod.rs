@@ -7,6 +7,7 @@ mod preview;
 pub(super) mod prompt;
 mod request;
 mod show;
+mod standing;
 mod vouch;
 mod watch;
 
@@ -20,13 +21,14 @@ pub enum Command {
     Keygen(keygen::Args),
     List(list::Args),
     Show(show::Args),
-    /// Let a held call run, once
-    Grant(answer::Args),
+    /// Let a held call run, once or for a while
+    Grant(answer::GrantArgs),
     /// Refuse a held call
     Deny(answer::Args),
     Watch(watch::Args),
     Vouch(vouch::VouchArgs),
     Clear(vouch::ClearArgs),
+    Revoke(standing::RevokeArgs),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -34,10 +36,11 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Keygen(args) => keygen::run(ui, &args),
         Command::List(args) => list::run(ui, &args),
         Command::Show(args) => show::run(ui, &args),
-        Command::Grant(args) => answer::run(ui, &args, Ruling::Grant),
+        Command::Grant(args) => answer::run(ui, &args.answer, args.ruling()),
         Command::Deny(args) => answer::run(ui, &args, Ruling::Deny),
         Command::Vouch(args) => vouch::vouch(ui, &args),
         Command::Clear(args) => vouch::clear(ui, &args),
+        Command::Revoke(args) => standing::revoke(ui, &args),
         Command::Watch(args) => watch::run(ui, &args),
     }
 }

@@ -1,5 +1,6 @@
 use std::collections::HashSet;
 use std::io::Write as _;
+use std::time::Duration;
 
 use owo_colors::Style;
 
@@ -27,7 +28,8 @@ pub struct Args {
     logs: LogArgs,
 }
 
-const KEYS: &str = "[g]rant [d]eny [s]kip [q]uit";
+const A_WHILE: Duration = Duration::from_secs(30 * 60);
+const KEYS: &str = "[g]rant [f]or 30 min [d]eny [s]kip [q]uit";
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if !ui.can_prompt() || !ui.is_terminal() {
@@ -102,6 +104,9 @@ impl Watch<'_> {
             }
             match self.keyboard.key(TICK)? {
                 Some(b'g') => break Ruling::Grant,
+                Some(b'f') => {
+                    break Ruling::Standing { lifetime: A_WHILE, whole_project: false, vouched: false };
+                }
                 Some(b'd') => {
                     self.replace_line("")?;
                     let reason = self.keyboard.line("Why? The agent reads this (Enter for no reason): ")?;
@@ -132,8 +137,8 @@ impl Watch<'_> {
         reason: Option<String>,
     ) -> Result<Flow, CommandError> {
         self.replace_line("")?;
-        match sign(pending, &self.signer, ruling, reason) {
-            Ok(answered) => self.ui.line(answered)?,
+        match sign(pending, self.inbox.home, &self.signer, ruling, reason) {
+            Ok(answered) => answered.render(self.ui)?,
             Err(error) => self.ui.warn(error),
         }
         Ok(Flow::Continue)

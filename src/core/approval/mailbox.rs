@@ -3,6 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{Rejection, Resolution};
 use crate::core::document::Document;
 use crate::core::files::{self, FileError};
@@ -24,19 +27,28 @@ impl Letter {
     }
 }
 
-/// Each answer gets a file of its own, so a forgery cannot displace a real one.
 pub fn post(mailbox: &Path, signed: &Signed<Resolution>) -> Result<(), FileError> {
-    let name = format!("{}.{:08x}.json", signed.body.subject.request, rand::random::<u32>());
-    files::write_json(&mailbox.join(name), signed)
+    post_as(mailbox, &signed.body.subject.request, signed)
 }
 
 pub fn read(mailbox: &Path) -> Result<Vec<Letter>, FileError> {
+    Ok(read_as(mailbox)?.into_iter().map(|(path, content)| Letter { path, content }).collect())
+}
+
+/// Each answer gets a file of its own, so a forgery cannot displace a real one.
+pub(super) fn post_as(folder: &Path, request: &RequestId, signed: &impl Serialize) -> Result<(), FileError> {
+    files::write_json(&folder.join(format!("{request}.{:08x}.json", rand::random::<u32>())), signed)
+}
+
+type Opened<T> = (PathBuf, Result<Signed<T>, Rejection>);
+
+pub(super) fn read_as<T: DeserializeOwned>(folder: &Path) -> Result<Vec<Opened<T>>, FileError> {
     let open = |path: PathBuf| {
         let content =
             Document::read(&path).and_then(|file| file.parse_json()).map_err(|_| Rejection::Malformed);
-        Letter { path, content }
+        (path, content)
     };
     // Opening a named pipe would block the door. An empty file is one that is still being copied in.
     let is_letter = |path: &PathBuf| path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
-    Ok(files::list(mailbox)?.into_iter().filter(is_letter).map(open).collect())
+    Ok(files::list(folder)?.into_iter().filter(is_letter).map(open).collect())
 }

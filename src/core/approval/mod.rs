@@ -4,6 +4,7 @@ mod approvers;
 mod consent;
 pub mod mailbox;
 mod resolution;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod vouch;
@@ -12,5 +13,6 @@ mod weak;
 pub use approvers::{Approver, Approvers};
 pub use consent::Consent;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};
+pub use standing::{Likeness, Shelf, Standing};
 pub use vouch::{Vouch, Vouched};
 pub use weak::{WeakKey, weak_keys};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Approvers;
+use super::{Approver, Approvers};
 use crate::core::model::{ActorId, Authority, Fingerprint, ProjectId, RequestId, SessionId, Time, words};
 use crate::core::signing::{BadSignature, PublicKey, Signed, Statement};
 
@@ -62,7 +62,7 @@ pub enum Rejection {
     UnderAuthorised { approver: ActorId, bar: Authority },
 }
 
-/// Proof that a resolution passed every check, just now. Only [`Verified::check`] makes one.
+/// Proof that a resolution passed every check, just now. Only a check makes one.
 #[derive(Clone, Debug)]
 pub struct Verified {
     resolution: Resolution,
@@ -79,12 +79,22 @@ impl Verified {
         now: Time,
     ) -> Result<Self, Rejection> {
         let approver = approvers.author_of(signed)?;
-        let resolution = &signed.body;
+        if signed.body.subject != *subject {
+            return Err(Rejection::OtherCall);
+        }
+        Self::by(approver, signed.body.clone(), bars, approvers, now)
+    }
+
+    /// The checks that remain once `approver` is known to have signed for this call.
+    pub(super) fn by(
+        approver: &Approver,
+        resolution: Resolution,
+        bars: &[Authority],
+        approvers: &Approvers,
+        now: Time,
+    ) -> Result<Self, Rejection> {
         if resolution.approver != approver.actor_id {
             return Err(Rejection::WrongSigner);
-        }
-        if resolution.subject != *subject {
-            return Err(Rejection::OtherCall);
         }
         if resolution.expires <= now {
             return Err(Rejection::Expired(resolution.expires));
@@ -93,7 +103,7 @@ impl Verified {
             Some(bar) => {
                 Err(Rejection::UnderAuthorised { approver: approver.actor_id.clone(), bar: bar.clone() })
             }
-            None => Ok(Self { resolution: resolution.clone(), key: approver.public_key.clone() }),
+            None => Ok(Self { resolution, key: approver.public_key.clone() }),
         }
     }
 

@@ -3,6 +3,7 @@
 mod facts;
 mod firewall;
 mod folders;
+mod likeness;
 mod permit;
 mod protect;
 mod rulebook;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
-use crate::core::approval::{Approvers, Consent, Resolution, Vouch};
+use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
 use crate::core::model::{
@@ -171,10 +171,22 @@ pub struct Released {
     pub action: ActionId,
     pub request: RequestId,
     pub approvers: Vec<ActorId>,
+    /// Set if standing grants let it through. A call with no request of its own then names the one
+    /// that the first grant was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Box<StandingUse>>,
     /// The limits that it counts against once it runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<Charge>,
     pub findings: Vec<Finding>,
+}
+
+/// A call, and the standing grants that cover it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StandingUse {
+    pub call: Fingerprint,
+    pub likeness: Likeness,
+    pub grants: Vec<Signed<Standing>>,
 }
 
 /// A call that was let through ended.
@@ -265,6 +277,9 @@ pub struct Requested {
     pub grade: Grade,
     /// The findings that hold it.
     pub holds: Vec<Finding>,
+    /// What a standing grant for it would cover, if there can be one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likeness: Option<Box<Likeness>>,
     /// The keys that the door's config pins. If there are none, the user's own count.
     pub approvers: Approvers,
     /// The key of a door that asks on its own terminal.

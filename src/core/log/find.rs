@@ -38,6 +38,12 @@ impl Logs {
         Ok(places)
     }
 
+    /// The folder of each project's logs.
+    pub fn project_folders(&self) -> Result<Vec<PathBuf>, LogError> {
+        let projects: Result<Vec<_>, _> = self.roots.iter().map(|root| self.projects_in(root)).collect();
+        Ok(projects?.into_iter().flatten().map(|(_, folder)| folder).collect())
+    }
+
     /// Sessions that were sealed in these roots, and whose logs are gone.
     pub fn missing(&self, home: &Home) -> Result<Vec<Place>, LogError> {
         let mut places = Vec::new();

@@ -4,7 +4,9 @@
 use std::time::{Duration, SystemTime};
 
 use super::hold::REQUEST_LIFETIME;
-use crate::core::approval::{Answer, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
+use crate::core::approval::{
+    Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
+};
 use crate::core::home::Home;
 use crate::core::json::Json;
 use crate::core::log::event::Requested;
@@ -63,6 +65,7 @@ impl Desk {
         self.settled.extend(state.requests.settled().cloned());
         let posted: Vec<_> =
             mailbox::read(&place.mailbox())?.into_iter().filter_map(|letter| letter.content.ok()).collect();
+        let standing = Shelf::new(&place.folder(), home).live(Time::now())?;
         for open in state.requests.open() {
             if !open.is_live(Time::now(), last_stop) {
                 self.settled.push((open.id.clone(), Settled::Withdrawn));
@@ -87,6 +90,9 @@ impl Desk {
             let own =
                 open.answers.iter().chain(&posted).filter(|signed| signed.body.subject.request == open.id);
             pending.answers = own.filter_map(|signed| pending.check(signed).ok()).collect();
+            let covering: Vec<_> =
+                standing.iter().filter_map(|signed| pending.check_standing(signed).ok()).collect();
+            pending.answers.extend(covering);
             if pending.answers.iter().any(|answer| answer.resolution().verdict == Answer::Denied) {
                 self.settled.push((open.id.clone(), Settled::Denied));
             } else if Verified::shortfall(&pending.answers, &pending.request.bars()) == 0 {
@@ -143,11 +149,56 @@ impl Pending {
         let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires })?;
         mailbox::post(&self.place.mailbox(), &signed)?;
         Ok(self.check(&signed).map(|own| match verdict {
-            Answer::Granted => {
-                Verified::shortfall(&[&self.answers[..], &[own]].concat(), &self.request.bars())
-            }
+            Answer::Granted => self.shortfall_with(own),
             Answer::Denied => 0,
         }))
+    }
+
+    /// What a standing grant made now would say, if this call can have one.
+    pub fn standing(&self, approver: &ActorId, lifetime: Duration) -> Option<Standing> {
+        let (likeness, made) = (*self.request.likeness.clone()?, Time::now());
+        let Subject { project, session, request, call } = self.subject.clone();
+        Some(Standing {
+            id: request,
+            project,
+            session: Some(session),
+            tool: call.tool,
+            holds: likeness.holds,
+            manner: likeness.manner,
+            targets: Some(likeness.targets),
+            approver: approver.clone(),
+            made,
+            expires: made.plus(lifetime),
+        })
+    }
+
+    /// As [`Pending::answer`], for a standing grant. One that would not count is not left.
+    pub fn grant_standing(
+        &self,
+        signer: &Signer,
+        grant: Standing,
+        home: &Home,
+    ) -> Result<Result<usize, Rejection>, LogError> {
+        let signed = signer.sign(grant)?;
+        let shortfall = match self.check_standing(&signed) {
+            Ok(own) => Ok(self.shortfall_with(own)),
+            // It is for vouched targets, and this call's are not, so this call needs a grant of its own.
+            Err(Rejection::OtherCall) => self.answer(signer, Answer::Granted, None, Resolution::LIFETIME)?,
+            Err(why) => Err(why),
+        };
+        if shortfall.is_ok() {
+            Shelf::new(&self.place.folder(), home).put(&signed)?;
+        }
+        Ok(shortfall)
+    }
+
+    fn shortfall_with(&self, own: Verified) -> usize {
+        Verified::shortfall(&[&self.answers[..], &[own]].concat(), &self.request.bars())
+    }
+
+    fn check_standing(&self, signed: &Signed<Standing>) -> Result<Verified, Rejection> {
+        let call = (&self.subject, self.request.likeness.as_deref().ok_or(Rejection::OtherCall)?);
+        Verified::check_standing(signed, call, &self.request.bars(), &self.approvers, Time::now())
     }
 
     fn check(&self, signed: &Signed<Resolution>) -> Result<Verified, Rejection> {

@@ -39,34 +39,36 @@ impl Session {
         );
         let judgement = judgement.already_charged(first.as_ref().map_or(&[], |first| &first.charges));
         let action = first.as_ref().map_or_else(ActionId::random, |first| first.action.clone());
-        let grade = facts.grade.clone();
+        let trust = facts.grade.output;
         let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;
         let masked = !facts.carried.edits.is_empty();
         let decided = Decided {
             action: action.clone(),
             tool: call.tool.clone(),
-            arguments: arguments.clone(),
+            arguments,
             call_id: call.call_id.clone(),
             mark: (self.door == HOOK_DOOR).then(|| call.mark()),
             decision: call.grounds.as_ref().map(|grounds| grounds.decision.clone()),
             cwd: call.cwd.as_ref().map(|cwd| cwd.display().to_string()),
-            grade: grade.clone(),
+            grade: facts.grade.clone(),
             ungraded: !facts.graded,
             verdict: judgement.effect(),
             findings: judgement.findings().to_vec(),
             charges: judgement.charges().to_vec(),
         };
+        let to_hold = (judgement.effect() == Effect::Hold)
+            .then(|| (decided.clone(), judgement.likeness(&facts, log.state())));
         let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };
         let receipt = log.append(&self.actor, now, event)?;
         drop(log);
 
         if let Some(clearance) = judgement.clear() {
-            return Ok(Verdict::Permit(Permit::mint(clearance, receipt, action, call, grade.output)));
+            return Ok(Verdict::Permit(Permit::mint(clearance, receipt, action, call, trust)));
         }
-        if judgement.effect() == Effect::Deny {
+        let Some((decided, likeness)) = to_hold else {
             return Ok(Verdict::Refused(judgement.denial().of(&call.tool, &action)));
-        }
-        let held = Held::new(action, call, grade, (arguments, masked), judgement.holds(), self.patience());
+        };
+        let held = Held::new(call, decided, masked, likeness, self.patience());
         match first.and_then(|first| first.granted) {
             Some(granted) => self.settle_granted(held, &granted),
             None => self.settle(held),

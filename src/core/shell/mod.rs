@@ -78,6 +78,8 @@ pub struct Command {
     /// that precede a subcommand: `CI=1 /bin/git -C app push` is `git push`. Empty where there is
     /// only a redirection, or nothing could be parsed.
     pub words: Vec<String>,
+    /// What `words` leaves out that changes their effect: those options, and the working folder.
+    pub setting: Vec<String>,
     pub nature: Nature,
     /// What made it risky, where the words alone do not show it: a path, or a statement.
     pub detail: Option<String>,
@@ -127,11 +129,22 @@ pub enum TargetKind {
 
 impl Command {
     fn new(words: Vec<String>, risk: Risk) -> Self {
-        Self { words, nature: Nature::Known(risk), detail: None, touches: Vec::new(), targets: Vec::new() }
+        Self {
+            words,
+            setting: Vec::new(),
+            nature: Nature::Known(risk),
+            detail: None,
+            touches: Vec::new(),
+            targets: Vec::new(),
+        }
     }
 
     fn unknowable(why: Unknowable) -> Self {
         Self { nature: Nature::Unknowable(why), ..Self::new(Vec::new(), Risk::Read) }
+    }
+
+    pub fn is_known(&self) -> bool {
+        matches!(self.nature, Nature::Known(_))
     }
 
     pub fn changes_lodestar(&self) -> bool {

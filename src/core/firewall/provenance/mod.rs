@@ -70,6 +70,16 @@ pub fn is_consequential(grade: &Grade) -> bool {
     grade.level >= Level::L3 && (grade.blast_radius == BlastRadius::External || grade.destructive)
 }
 
+/// Each target among `arguments`, after the name of its argument.
+pub fn targets_in(
+    arguments: crate::core::json::Node,
+    grade: &Grade,
+    names_file: bool,
+) -> Vec<(String, String)> {
+    let target::Sorted { targets, links_in_prose, .. } = target::Sorted::of(arguments, grade, names_file);
+    targets.into_iter().chain(links_in_prose).map(|target| (target.argument, target.value)).collect()
+}
+
 /// Nothing is read from disk unless the call has something to vouch for.
 pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
     if context.reading.first_untrusted.is_none() || case.grade.level == Level::L5 {

@@ -89,8 +89,9 @@ impl Walker<'_> {
             risk => risk,
         };
         command.nature = Nature::Known(risk);
+        command.setting.extend(self.folders.first().map(|folder| shown(folder)));
         if let Some(subcommand) = arguments.operands.first().filter(|_| program.has_subcommands()) {
-            command.words.drain(1..=subcommand.at);
+            command.setting.extend(command.words.drain(1..=subcommand.at));
             if subcommand.text.starts_with(HOLE) && !subcommand.text.contains(['/', '.']) {
                 command.give_up(Unknowable::Computed);
             }

@@ -1,0 +1,39 @@
+//! A real governed run: a scripted agent, the real proxy, a small server and the real `approve`
+//! commands, each a process of its own, in a temporary folder with a home of its own.
+
+mod agent;
+mod server;
+mod stage;
+mod story;
+
+use super::report::terminal;
+use super::{CommandError, Ui};
+use crate::report::outline::outline;
+use crate::report::{ROWS_AT_EACH_END, Report};
+use stage::Stage;
+
+/// Watch a scripted agent being governed, in a temporary folder, and read its report
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep the folder, to try other commands on its log
+    #[arg(long)]
+    keep: bool,
+    /// Be the MCP server that the demo puts behind the proxy
+    #[arg(long, hide = true)]
+    serve: bool,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    if args.serve {
+        return server::serve(ui);
+    }
+    let stage = Stage::new()?;
+    story::play(ui, &stage)?;
+    let report = Report::read(&stage.session()?, &stage.home, ROWS_AT_EACH_END)?;
+    ui.line("")?;
+    terminal::render(ui, &outline(&report))?;
+    if args.keep {
+        ui.line(format_args!("\nKept. To look around: {}", stage.keep()))?;
+    }
+    Ok(())
+}

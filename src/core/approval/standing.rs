@@ -1,0 +1,132 @@
+//! A grant for calls like one that was held, for a while. Only a signature makes one.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
+use crate::core::files::{self, FileError};
+use crate::core::home::Home;
+use crate::core::model::{ActorId, Authority, ProjectId, RequestId, SessionId, Time, ToolName};
+use crate::core::signing::{Signed, Statement};
+use crate::core::stop::Stop;
+
+/// What makes held calls alike.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Likeness {
+    /// The rules that hold it, provenance apart.
+    pub holds: Vec<String>,
+    /// How it acts: its switches, and any code that it runs.
+    pub manner: Vec<String>,
+    /// Whom or what it acts on.
+    pub targets: Vec<String>,
+    /// Whether provenance vouches for all of those.
+    pub is_vouched: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standing {
+    /// The request that it was made from.
+    pub id: RequestId,
+    pub project: ProjectId,
+    /// None for every session of the project.
+    pub session: Option<SessionId>,
+    pub tool: ToolName,
+    pub holds: Vec<String>,
+    pub manner: Vec<String>,
+    /// None for any that provenance vouches for.
+    pub targets: Option<Vec<String>>,
+    pub approver: ActorId,
+    pub made: Time,
+    pub expires: Time,
+}
+
+impl Statement for Standing {
+    const KIND: &'static str = "approval.standing@1";
+}
+
+impl Standing {
+    pub const MAX_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+
+    pub fn covers(&self, subject: &Subject, call: &Likeness) -> bool {
+        self.project == subject.project
+            && self.session.as_ref().is_none_or(|session| *session == subject.session)
+            && (&self.tool, &self.manner) == (&subject.call.tool, &call.manner)
+            && call.holds.iter().all(|hold| self.holds.contains(hold))
+            && self.targets.as_ref().map_or(call.is_vouched, |targets| *targets == call.targets)
+    }
+}
+
+impl Verified {
+    /// Checks that a standing grant answers `subject`, a call with this likeness.
+    pub fn check_standing(
+        signed: &Signed<Standing>,
+        (subject, likeness): (&Subject, &Likeness),
+        bars: &[Authority],
+        approvers: &Approvers,
+        now: Time,
+    ) -> Result<Self, Rejection> {
+        let grant = &signed.body;
+        if !grant.covers(subject, likeness) {
+            return Err(Rejection::OtherCall);
+        }
+        let resolution = Resolution {
+            subject: subject.clone(),
+            verdict: Answer::Granted,
+            approver: grant.approver.clone(),
+            reason: None,
+            expires: grant.expires.min(grant.made.plus(Standing::MAX_LIFETIME)),
+        };
+        Self::by(approvers.author_of(signed)?, resolution, bars, approvers, now)
+    }
+}
+
+/// Where a project's standing grants are left. As with a mailbox, nothing here is believed until it
+/// is verified.
+pub struct Shelf<'a> {
+    folder: PathBuf,
+    home: &'a Home,
+}
+
+impl<'a> Shelf<'a> {
+    /// `project_folder` is the one that holds the project's logs.
+    pub fn new(project_folder: &Path, home: &'a Home) -> Self {
+        Self { folder: project_folder.join("standing"), home }
+    }
+
+    pub fn put(&self, signed: &Signed<Standing>) -> Result<(), FileError> {
+        mailbox::post_as(&self.folder, &signed.body.id, signed)
+    }
+
+    /// Those that have not expired, been revoked, or been ended by the kill switch.
+    pub fn live(&self, now: Time) -> Result<Vec<Signed<Standing>>, FileError> {
+        let mut grants: Vec<Signed<Standing>> = Vec::new();
+        for (path, grant) in mailbox::read_as::<Standing>(&self.folder)? {
+            match grant {
+                Ok(grant) if grant.body.expires <= now => drop(files::remove(&path)),
+                Ok(grant) if !self.revocation(&grant).exists() => grants.push(grant),
+                Ok(_) | Err(_) => {}
+            }
+        }
+        let last_stop = if grants.is_empty() { None } else { Stop::last(self.home)? };
+        grants.retain(|grant| last_stop.is_none_or(|stop| stop < grant.body.made));
+        Ok(grants)
+    }
+
+    /// The revocation is also kept in the user's home, so that putting a copy back revives nothing.
+    pub fn revoke(&self, grant: &Signed<Standing>) -> Result<(), FileError> {
+        files::replace(&self.revocation(grant), b"")?;
+        let copies = mailbox::read_as::<Standing>(&self.folder)?
+            .into_iter()
+            .filter(|(_, other)| other.as_ref() == Ok(grant));
+        copies.into_iter().try_for_each(|(path, _)| files::remove(&path).map(drop))
+    }
+
+    /// Named for the signed hash, which cannot be respelt without breaking the signature.
+    fn revocation(&self, grant: &Signed<Standing>) -> PathBuf {
+        self.home.revoked().join(grant.signature.payload_hash.to_string())
+    }
+}

@@ -1,0 +1,105 @@
+//! What a standing grant would cover, were one made for this call.
+
+use super::{Facts, Judgement};
+use crate::core::approval::Likeness;
+use crate::core::arguments::Role;
+use crate::core::firewall::provenance;
+use crate::core::json::{Kind, Leaf};
+use crate::core::model::{Effect, Finding, Stage};
+use crate::core::policy::NO_MATCH;
+use crate::core::shell::{Script, UNKNOWN};
+use crate::core::state::State;
+
+impl Judgement {
+    /// `None` for a call that a person must see each time: one that carries a secret, or runs
+    /// something that is known only at run time.
+    pub fn likeness(&self, facts: &Facts, state: &State) -> Option<Likeness> {
+        if !facts.carried.edits.is_empty() {
+            return None;
+        }
+        let (provenance, others): (Vec<&Finding>, _) =
+            self.findings.iter().partition(|finding| finding.stage == Stage::Provenance);
+        let holds: Vec<_> = others.into_iter().filter(|finding| finding.effect == Effect::Hold).collect();
+        let is_allowed = |finding: &&Finding| finding.effect == Effect::Allow;
+        let (manner, targets) = match &facts.shell {
+            // Only the floor says which commands it holds. For anything else, every command counts.
+            Some(shell) => of_script(
+                &shell.script,
+                &facts.call.arguments.node().get_text("command")?,
+                holds.iter().all(|hold| hold.stage == Stage::Floor || hold.rule == NO_MATCH)
+                    && provenance.iter().all(is_allowed),
+            )?,
+            None => of_arguments(facts),
+        };
+        Some(Likeness {
+            holds: holds.iter().map(|hold| format!("{}/{}", hold.stage, hold.rule)).collect(),
+            manner: set(manner),
+            targets: set(targets),
+            is_vouched: state.reading.first_untrusted.is_none()
+                || (!provenance.is_empty() && provenance.iter().all(is_allowed)),
+        })
+    }
+}
+
+/// The manner of a command is all of it but the words that provenance judges.
+fn of_script(script: &Script, text: &str, only_risky: bool) -> Option<(Vec<String>, Vec<String>)> {
+    // `AWS_PROFILE=prod` changes what a command does as much as any option.
+    let is_variable = |name: &str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let words = text.split(|c: char| c.is_whitespace() || ";&|(\"'".contains(c));
+    let assignments = words.filter(|word| word.split_once('=').is_some_and(|(name, _)| is_variable(name)));
+    let (mut manner, mut targets) = (assignments.map(str::to_owned).collect::<Vec<_>>(), Vec::new());
+    for command in
+        script.commands.iter().filter(|command| !only_risky || provenance::is_consequential(&command.grade()))
+    {
+        if !command.is_known()
+            || command.words.iter().chain(&command.setting).any(|word| word.contains(UNKNOWN))
+        {
+            return None;
+        }
+        let is_target = |word: &String| command.targets.iter().any(|target| target.value == *word);
+        let masked = command.words.iter().map(|word| if is_target(word) { "TARGET" } else { word.as_str() });
+        let files = command.touches.iter().map(|touch| format!("{} {}", touch.access, touch.real.display()));
+        let setting = line(&command.setting)?;
+        manner.extend(files.chain(command.detail.clone()).chain([format!("{} ({setting})", line(masked)?)]));
+        targets.push(line(&command.words)?);
+    }
+    Some((manner, targets))
+}
+
+fn line<'a, T: AsRef<str> + ?Sized + 'a>(words: impl IntoIterator<Item = &'a T>) -> Option<String> {
+    shlex::try_join(words.into_iter().map(AsRef::as_ref)).ok()
+}
+
+fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
+    let arguments = facts.call.arguments.node();
+    let targets = provenance::targets_in(arguments, &facts.grade, !facts.touches.is_empty());
+    let mut manner = Vec::new();
+    arguments.for_each_leaf(&mut |Leaf { key, value }| {
+        let (name, text) =
+            (key.and_then(|key| key.text()).unwrap_or_default(), value.text().unwrap_or(value.raw().into()));
+        let is_prose = match &facts.grade.prose {
+            Some(listed) => listed.iter().any(|own| *own == name),
+            // A `query` is as often SQL as words.
+            None => {
+                matches!(Role::of(&name), Role::Prose | Role::Content)
+                    && !name.to_lowercase().ends_with("query")
+            }
+        };
+        let is_date_or_quantity = value.kind() == Kind::Number || text.parse::<jiff::civil::Date>().is_ok();
+        let is_target = targets.iter().any(|(own, target)| *own == name && *target == text.trim());
+        if !(is_target || is_date_or_quantity || (is_prose && value.kind() == Kind::String)) {
+            manner.push(format!("{name}: {text}"));
+        }
+    });
+    // A relative path names another file in another folder.
+    let files = facts.touches.iter().map(|touch| format!("file {}", touch.real.display()));
+    (manner, targets.into_iter().map(|(name, value)| format!("{name}: {value}")).chain(files).collect())
+}
+
+fn set(mut items: Vec<String>) -> Vec<String> {
+    items.sort();
+    items.dedup();
+    items
+}

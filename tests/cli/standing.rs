@@ -1,0 +1,118 @@
+//! Standing grants, through a session in this process and the real `approve` commands.
+
+use std::fs;
+
+use lodestar::core::json::Json;
+use lodestar::core::model::Status;
+use lodestar::core::session::{Session, Verdict};
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, call, grade};
+
+fn session(rig: &Rig, id: &str) -> Session {
+    let grades = json!({"mcp.git.push": grade(4), "mcp.git.tag": grade(4), "mcp.git.log": grade(0)});
+    rig.session(id, json!({"auto_approve_ceiling": 3, "tool_defaults": grades}))
+}
+
+fn runs(session: &mut Session, tool: &str, arguments: Value) -> bool {
+    let Verdict::Permit(permit) = session.propose(call(tool, arguments)) else { return false };
+    let _ = session.complete(
+        permit.spend().1,
+        Status::Success,
+        Some(Json::of(&"see the branch evil").unwrap().node()),
+    );
+    true
+}
+
+fn push(session: &mut Session, branch: &str, message: &str) -> bool {
+    runs(session, "mcp.git.push", json!({"branch": branch, "message": message}))
+}
+
+/// A rig in which the first push of session `s` has been granted with `flags`.
+fn granted(flags: &str) -> (Rig, Session, String) {
+    let rig = Rig::new();
+    rig.run("approve keygen --approver alice").ok();
+    let mut session = session(&rig, "s");
+    assert!(!push(&mut session, "feature", "first"));
+    let request = rig.request();
+    rig.run(&format!("approve grant {request} {flags}")).ok();
+    (rig, session, request)
+}
+
+#[test]
+fn it_covers_the_same_tool_targets_and_switches_in_its_session_and_each_use_is_recorded() {
+    let (rig, mut own, _) = granted("--for 30m");
+    assert_eq!(rig.run("approve list --json").json(), json!([]));
+    assert!(push(&mut own, "feature", "first") && push(&mut own, "feature", "second"));
+    assert!(!push(&mut own, "main", "first"));
+    assert!(!runs(&mut own, "mcp.git.push", json!({"branch": "feature", "force": true})));
+    assert!(!runs(&mut own, "mcp.git.tag", json!({"branch": "feature"})));
+    let report = rig.run("report s --json").json();
+    assert_eq!((&report["sound"], &report["calls"]["signed"]), (&json!(true), &json!(2)));
+    assert!(!push(&mut session(&rig, "other"), "feature", "first"));
+}
+
+#[test]
+fn if_asked_it_covers_the_whole_project() {
+    let (rig, ..) = granted("--for 30m --whole-project");
+    assert!(push(&mut session(&rig, "other"), "feature", "later"));
+}
+
+#[test]
+fn vouched_covers_only_targets_with_a_trusted_source() {
+    let (_rig, mut own, _) = granted("--for 30m --vouched");
+    assert!(push(&mut own, "named-before-any-reading", "m"));
+    assert!(push(&mut own, "named-before-any-reading", "again"));
+    assert!(!push(&mut own, "evil", "m"));
+}
+
+#[test]
+fn a_revoked_grant_stays_revoked_when_its_file_is_put_back() {
+    let (rig, mut own, request) = granted("--for 30m");
+    assert_eq!(rig.run("approve list --standing --json").json()[0]["targets"], json!(["branch: feature"]));
+    let file = own.place().folder().join("standing").read_dir().unwrap().next().unwrap().unwrap().path();
+    let copy = fs::read(&file).unwrap();
+    rig.run(&format!("approve revoke {request}")).exits(0, "Revoked 1");
+    fs::write(file, copy).unwrap();
+    assert!(!push(&mut own, "feature", "first"));
+}
+
+#[test]
+fn an_edited_grant_covers_nothing_and_the_kill_switch_ends_a_good_one() {
+    let (rig, mut own, _) = granted("--for 30m");
+    let file = own.place().folder().join("standing").read_dir().unwrap().next().unwrap().unwrap().path();
+    fs::write(file.with_extension("2.json"), fs::read_to_string(&file).unwrap().replace("feature", "main"))
+        .unwrap();
+    assert!(!push(&mut own, "main", "m") && push(&mut own, "feature", "m"));
+    rig.run("guard stop").ok();
+    rig.run("guard resume").ok();
+    assert!(!push(&mut own, "feature", "m"));
+}
+
+#[test]
+fn it_is_bounded() {
+    let (rig, mut own, _) = granted("--for 1ms");
+    assert!(!push(&mut own, "feature", "second"));
+    rig.run(&format!("approve grant {} --for 25h", rig.request())).exits(2, "24 hours");
+}
+
+#[test]
+fn for_shell_the_held_commands_must_be_the_same_and_the_rest_may_differ() {
+    let rig = Rig::new();
+    rig.run("approve keygen --approver alice").ok();
+    let mut own = session(&rig, "s");
+    let mut shell = |command: &str| {
+        matches!(own.propose(call("builtin.shell", json!({"command": command}))), Verdict::Permit(_))
+    };
+    assert!(!shell("git push origin feature"));
+    rig.run(&format!("approve grant {} --for 30m", rig.request())).ok();
+    assert!(shell("git commit -am wip && git push origin feature"));
+    for other in [
+        "git push origin main",
+        "git push --force origin feature",
+        "git push origin feature; npm publish",
+        "git push origin $B",
+    ] {
+        assert!(!shell(other), "{other}");
+    }
+}
