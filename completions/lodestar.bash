@@ -46,6 +46,12 @@ _lodestar() {
             lodestar,report)
                 cmd="lodestar__subcmd__report"
                 ;;
+            lodestar,why)
+                cmd="lodestar__subcmd__why"
+                ;;
+            lodestar__subcmd__approve,clear)
+                cmd="lodestar__subcmd__approve__subcmd__clear"
+                ;;
             lodestar__subcmd__approve,deny)
                 cmd="lodestar__subcmd__approve__subcmd__deny"
                 ;;
@@ -64,8 +70,14 @@ _lodestar() {
             lodestar__subcmd__approve,show)
                 cmd="lodestar__subcmd__approve__subcmd__show"
                 ;;
+            lodestar__subcmd__approve,vouch)
+                cmd="lodestar__subcmd__approve__subcmd__vouch"
+                ;;
             lodestar__subcmd__approve,watch)
                 cmd="lodestar__subcmd__approve__subcmd__watch"
+                ;;
+            lodestar__subcmd__approve__subcmd__help,clear)
+                cmd="lodestar__subcmd__approve__subcmd__help__subcmd__clear"
                 ;;
             lodestar__subcmd__approve__subcmd__help,deny)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__deny"
@@ -84,6 +96,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__approve__subcmd__help,show)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__show"
+                ;;
+            lodestar__subcmd__approve__subcmd__help,vouch)
+                cmd="lodestar__subcmd__approve__subcmd__help__subcmd__vouch"
                 ;;
             lodestar__subcmd__approve__subcmd__help,watch)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__watch"
@@ -154,6 +169,12 @@ _lodestar() {
             lodestar__subcmd__help,report)
                 cmd="lodestar__subcmd__help__subcmd__report"
                 ;;
+            lodestar__subcmd__help,why)
+                cmd="lodestar__subcmd__help__subcmd__why"
+                ;;
+            lodestar__subcmd__help__subcmd__approve,clear)
+                cmd="lodestar__subcmd__help__subcmd__approve__subcmd__clear"
+                ;;
             lodestar__subcmd__help__subcmd__approve,deny)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__deny"
                 ;;
@@ -168,6 +189,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__help__subcmd__approve,show)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__show"
+                ;;
+            lodestar__subcmd__help__subcmd__approve,vouch)
+                cmd="lodestar__subcmd__help__subcmd__approve__subcmd__vouch"
                 ;;
             lodestar__subcmd__help__subcmd__approve,watch)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__watch"
@@ -446,7 +470,7 @@ _lodestar() {
 
     case "${cmd}" in
         lodestar)
-            opts="-h -V --help --version init doctor guard approve policy report log memory completions help"
+            opts="-h -V --help --version init doctor guard approve policy report why log memory completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -460,12 +484,66 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve)
-            opts="-h --help keygen list show grant deny watch help"
+            opts="-h --help keygen list show grant deny watch vouch clear help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__approve__subcmd__clear)
+            opts="-s -a -k -p -l -h --session --approver --key --project --log-root --json --help low-confidence-action suspicious-memory-origin anomalous-tool-sequence"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --session)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -s)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -582,8 +660,22 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__help)
-            opts="keygen list show grant deny watch help"
+            opts="keygen list show grant deny watch vouch clear help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__approve__subcmd__help__subcmd__clear)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -666,6 +758,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__help__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__approve__subcmd__help__subcmd__vouch)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -768,6 +874,64 @@ _lodestar() {
                 return 0
             fi
             case "${prev}" in
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__approve__subcmd__vouch)
+            opts="-s -a -k -p -l -h --source --session --approver --key --project --log-root --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --source)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --session)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -s)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --project)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1124,7 +1288,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help)
-            opts="init doctor guard approve policy report log memory completions help"
+            opts="init doctor guard approve policy report why log memory completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1138,8 +1302,22 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__approve)
-            opts="keygen list show grant deny watch"
+            opts="keygen list show grant deny watch vouch clear"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__approve__subcmd__clear)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1208,6 +1386,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__approve__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__approve__subcmd__vouch)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1782,6 +1974,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__report)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__why)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2966,7 +3172,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__policy__subcmd__explain)
-            opts="-t -a -c -h --tool --args --arg --config --policy --grades --json --help"
+            opts="-t -a -c -h --tool --args --arg --session --config --policy --grades --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2989,6 +3195,10 @@ _lodestar() {
                     return 0
                     ;;
                 -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --session)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3490,6 +3700,36 @@ _lodestar() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__why)
+            opts="-p -l -h --project --log-root --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --project)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

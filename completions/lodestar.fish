@@ -32,6 +32,7 @@ complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "guard" -d 'Stand 
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "approve" -d 'Decide held actions from a second terminal'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "policy" -d 'Write, understand and sign the rules'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "report" -d 'Tell what an agent did and why, and whether its log is intact'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "why" -d 'Tell one action\'s story, from what the agent read to the outcome'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "log" -d 'Read and check the raw record'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "memory" -d 'See and govern what is believed, across sessions'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
@@ -91,14 +92,16 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "grant" -d 'Let a held call run, once'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "deny" -d 'Refuse a held call'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s a -l approver -d 'The name that the key signs under' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s o -l out -d 'Write PREFIX.key and PREFIX.pub. Without this the key goes in Lodestar\'s home, and is pinned wherever a config pins none' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s k -l key -d 'The key of an approver who is already pinned, and agrees to another' -r -F
@@ -132,12 +135,29 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from watch" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -l source -d 'A tool, a file, a URL or an action, whose results then vouch for what they name' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -s s -l session -d 'By default, the latest' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from vouch" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s s -l session -d 'By default, the latest' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "grant" -d 'Let a held call run, once'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "deny" -d 'Refuse a held call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from init check explain test grade trust sign verify replay pins help" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from init check explain test grade trust sign verify replay pins help" -f -a "init" -d 'Write a short, commented starting policy, and point the project\'s config at it'
@@ -165,6 +185,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_see
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -s t -l tool -d 'The tool, such as `mcp.fs.write_file` or `builtin.shell`' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -l args -d 'Its arguments, as a JSON object' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -s a -l arg -d 'One text argument; may be repeated' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -l session -d 'Judge it as the next call of this session, after all that was read there. By default, the latest' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -s c -l config -d 'The config, or an Agent Wall file. By default, the project\'s' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -l policy -d 'A policy to use instead of the config\'s' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from explain" -l grades -d 'Shipped grades for tools that the config does not grade, as `guard wrap` would choose them' -r
@@ -230,6 +251,10 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand report" -l json -d 'Sh
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -l all -d 'List every call and belief, however many'
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -l check -d 'Exit 1 unless all three opening answers are the good ones'
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand why" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand why" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand why" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand why" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "list" -d 'List sessions, the latest last'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "show" -d 'Print a session\'s records, one a line'
@@ -378,16 +403,17 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_see
 complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_seen_subcommand_from help" -f -a "rebuild" -d 'Throw the index of beliefs away, and make it again from the logs'
 complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "init" -d 'Wire up this project\'s agents: a key, a config, hooks, and their MCP servers wrapped'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "doctor" -d 'Check that governance really is on, and say where it ends'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "guard" -d 'Stand between an agent and its tools'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "approve" -d 'Decide held actions from a second terminal'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "policy" -d 'Write, understand and sign the rules'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "report" -d 'Tell what an agent did and why, and whether its log is intact'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "log" -d 'Read and check the raw record'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "memory" -d 'See and govern what is believed, across sessions'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report log memory completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "init" -d 'Wire up this project\'s agents: a key, a config, hooks, and their MCP servers wrapped'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "doctor" -d 'Check that governance really is on, and say where it ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "guard" -d 'Stand between an agent and its tools'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "approve" -d 'Decide held actions from a second terminal'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "policy" -d 'Write, understand and sign the rules'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "report" -d 'Tell what an agent did and why, and whether its log is intact'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "why" -d 'Tell one action\'s story, from what the agent read to the outcome'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "log" -d 'Read and check the raw record'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "memory" -d 'See and govern what is believed, across sessions'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "hook" -d 'Govern an agent\'s built-in tools. The client runs this, with its payload on stdin'
@@ -399,6 +425,8 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "grant" -d 'Let a held call run, once'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "deny" -d 'Refuse a held call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "init" -d 'Write a short, commented starting policy, and point the project\'s config at it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "check" -d 'Find mistakes in a config and its policy, and rules that can never decide a call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "explain" -d 'Show what each stage of the gate makes of a call, and which rule decides it'
