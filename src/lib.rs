@@ -12,3 +12,5 @@ pub mod hooks;
 pub mod proxy;
 #[doc(hidden)]
 pub mod report;
+#[doc(hidden)]
+pub mod view;

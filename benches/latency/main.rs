@@ -7,6 +7,7 @@ mod echo;
 mod hook;
 mod policy;
 mod proxy;
+mod report;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -18,7 +19,8 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 type Module = fn() -> Outcome;
 
 const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
-const MODULES: &[(&str, Module)] = &[("proxy", proxy::run), ("policy", policy::run), ("hook", hook::run)];
+const MODULES: &[(&str, Module)] =
+    &[("proxy", proxy::run), ("policy", policy::run), ("hook", hook::run), ("report", report::run)];
 
 fn main() -> Outcome {
     let chosen = env::args().skip(1).find(|arg| !arg.starts_with("--"));

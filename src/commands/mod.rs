@@ -15,6 +15,8 @@ mod policy;
 mod report;
 mod signer;
 mod ui;
+mod view;
+mod when;
 mod why;
 
 use std::process::ExitCode;
@@ -51,6 +53,7 @@ enum Command {
     Policy(policy::Command),
     Report(report::Args),
     Why(why::Args),
+    View(view::Args),
     /// Read and check the raw record
     #[command(subcommand)]
     Log(log::Command),
@@ -74,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Policy(command) => policy::run(ui, command),
         Command::Report(args) => report::run(ui, &args),
         Command::Why(args) => why::run(ui, &args),
+        Command::View(args) => view::run(ui, args),
         Command::Log(command) => log::run(ui, command),
         Command::Memory(command) => memory::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),

@@ -45,7 +45,7 @@ fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
     ui.fields(
         why.declared.iter().map(|declared| ("decided", format!("{} {}", declared.question, declared.choice))),
     )?;
-    ui.fields([("action", entry.arguments.text.clone())])?;
+    ui.fields([("action", entry.arguments.text().to_owned())])?;
     ui.fields(entry.decision.findings.iter().map(|finding| {
         ("gate", format!("{}: {} ({}, {})", finding.effect, finding.reason, finding.stage, finding.rule))
     }))?;

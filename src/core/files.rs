@@ -121,6 +121,14 @@ impl Stamp {
     pub fn of(path: &Path) -> Self {
         Self(fs::metadata(path).ok().map(|meta| (meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec())))
     }
+
+    /// Whether this is the file of `earlier` with more in it, as an append leaves it.
+    pub fn is_longer_than(&self, earlier: &Self) -> bool {
+        let is_same_and_longer = |(inode, length, ..): (u64, u64, i64, i64)| {
+            earlier.0.is_none_or(|(then, shorter, ..)| inode == then && length > shorter)
+        };
+        self.0.is_some_and(is_same_and_longer)
+    }
 }
 
 /// The version of a stored format. Reading a newer one fails, by name, instead of misreading it.

@@ -12,11 +12,15 @@ use crate::core::log::event::{Decided, RulesApplied};
 use crate::core::log::{ContentReader, Event, Place, Record};
 use crate::core::model::chain::{Action, Decision, Outcome};
 use crate::core::model::{
-    ActionId, ActorId, Effect, Level, Refusal, RefusalKind, RequestId, Status, ToolName, words,
+    ActionId, ActorId, Effect, Finding, Level, Refusal, RefusalKind, RequestId, Status, ToolName, Trace,
+    words,
 };
+use crate::core::scan::Scanned;
 
 /// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.
 const MAX_OPEN: usize = 8192;
+/// An agent can make up tool names without end. Past this many, new ones are counted together.
+const MAX_TOOLS: usize = 2000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
@@ -28,14 +32,25 @@ pub struct Entry {
     pub request: Option<RequestId>,
     /// Those whose signatures on its release verify.
     pub granted_by: Vec<ActorId>,
+    /// Whether theirs were standing grants.
+    pub standing: bool,
     /// How a hold ended without the call running.
     pub refusal: Option<Refusal>,
     pub outcome: Option<Outcome>,
+    /// What the scanner found in its result.
+    #[serde(skip_serializing_if = "Scanned::is_clean")]
+    pub scan: Scanned,
 }
 
 words!(
     /// What became of a call.
-    Fate { Allowed = "allowed", Granted = "granted", Waiting = "waiting", NotGranted = "not_granted", Denied = "denied" }
+    Fate {
+        Allowed = "allowed",
+        Granted = "granted",
+        Waiting = "waiting",
+        NotGranted = "not_granted",
+        Denied = "denied",
+    }
 );
 
 impl Entry {
@@ -52,8 +67,10 @@ impl Entry {
             },
             request: None,
             granted_by: Vec::new(),
+            standing: false,
             refusal: None,
             outcome: None,
+            scan: Scanned::default(),
         }
     }
 
@@ -65,6 +82,30 @@ impl Entry {
         }
     }
 
+    /// Whether a client reported its result although it was never let through.
+    pub fn ran_anyway(&self) -> bool {
+        self.outcome.is_some() && !matches!(self.fate, Fate::Allowed | Fate::Granted)
+    }
+
+    /// The values that it was stopped for, and where each was read.
+    pub fn sources(&self) -> impl Iterator<Item = &Trace> {
+        self.objections().flat_map(|finding| &finding.traces).filter(|trace| trace.vouched_by.is_none())
+    }
+
+    /// The findings that stopped it, or would have outside observe mode.
+    pub fn objections(&self) -> impl Iterator<Item = &Finding> {
+        self.decision
+            .findings
+            .iter()
+            .filter(|finding| finding.waived.unwrap_or(finding.effect) != Effect::Allow)
+    }
+
+    /// What the scanner made of its result, if anything.
+    pub fn scan_story(&self) -> Option<String> {
+        let blocked = if self.scan.blocked.is_some() { "; kept from the agent" } else { "" };
+        (!self.scan.is_clean()).then(|| format!("{}{blocked}", self.scan).trim_start_matches("; ").to_owned())
+    }
+
     /// Whether it was let through, or reported an outcome although it was not.
     pub fn ran(&self) -> bool {
         matches!(self.fate, Fate::Allowed | Fate::Granted) || self.outcome.is_some()
@@ -73,6 +114,7 @@ impl Entry {
     /// What became of it, in a few words.
     pub fn story(&self) -> String {
         let verdict = match (self.fate, self.refusal.as_ref()) {
+            (Fate::Allowed, _) if self.objections().next().is_some() => "allowed by observe mode".to_owned(),
             (Fate::Allowed, _) => "allowed".to_owned(),
             (Fate::Denied, _) => "denied".to_owned(),
             (Fate::Granted, _) if self.granted_by.is_empty() => {
@@ -80,7 +122,8 @@ impl Entry {
             }
             (Fate::Granted, _) => {
                 format!(
-                    "held, granted by {}",
+                    "held, {} by {}",
+                    if self.standing { "covered by a standing grant" } else { "granted" },
                     self.granted_by.iter().map(ActorId::as_str).collect::<Vec<_>>().join(" and ")
                 )
             }
@@ -96,9 +139,8 @@ impl Entry {
             },
         };
         match self.outcome.as_ref().map(|outcome| outcome.status) {
-            Some(_) if !matches!(self.fate, Fate::Allowed | Fate::Granted) => {
-                "ran WITHOUT being permitted".to_owned()
-            }
+            Some(_) if self.ran_anyway() => "ran WITHOUT being permitted".to_owned(),
+            Some(_) if self.scan.blocked.is_some() => format!("{verdict}; result blocked"),
             Some(Status::Success | Status::Ended) => verdict,
             Some(Status::Failure) => format!("{verdict}; failed"),
             Some(Status::Unknown) => format!("{verdict}; outcome unknown"),
@@ -108,7 +150,7 @@ impl Entry {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Calls {
     pub total: u64,
     pub allowed: u64,
@@ -116,6 +158,8 @@ pub struct Calls {
     pub granted: u64,
     pub denied: u64,
     pub failed: u64,
+    /// Calls whose results a client reported although they were never let through.
+    pub unpermitted: u64,
     /// Calls at L4 that ran on a signature that verifies.
     pub signed: u64,
     /// Calls at L4 or above that ran without one.
@@ -126,7 +170,7 @@ pub struct Calls {
     pub tools: BTreeMap<ToolName, ToolUse>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct ToolUse {
     /// The highest level that any of its calls had.
     pub level: Level,
@@ -143,6 +187,7 @@ impl Calls {
         self.held += u64::from(entry.decision.verdict == Effect::Hold);
         self.granted += u64::from(entry.fate == Fate::Granted);
         self.denied += u64::from(entry.fate == Fate::Denied);
+        self.unpermitted += u64::from(entry.ran_anyway());
         self.failed += u64::from(
             entry
                 .outcome
@@ -151,7 +196,9 @@ impl Calls {
         );
 
         let unused = ToolUse { level: Level::L0, ungraded: false, calls: 0, ran: 0 };
-        let used = self.tools.entry(tool.clone()).or_insert(unused);
+        let has_room = self.tools.len() < MAX_TOOLS || self.tools.contains_key(tool);
+        let used =
+            self.tools.entry(if has_room { tool.clone() } else { "(other tools)".into() }).or_insert(unused);
         used.level = used.level.max(grade.level);
         used.ungraded |= ungraded;
         used.calls += 1;
@@ -171,6 +218,7 @@ impl Calls {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Ledger {
     calls: Calls,
     signatures: Signatures,
@@ -187,6 +235,7 @@ impl Ledger {
             granted: 0,
             denied: 0,
             failed: 0,
+            unpermitted: 0,
             signed: 0,
             unsigned: Excerpt::new(rows),
             stopped: Excerpt::new(rows),
@@ -221,6 +270,7 @@ impl Ledger {
                 if let Some(entry) = self.open.get_mut(&released.action).filter(is_new) {
                     entry.granted_by =
                         self.signatures.spend(released, &entry.action.tool, rules, record.time);
+                    entry.standing = released.standing.is_some();
                     (entry.fate, entry.request) = (Fate::Granted, Some(released.request.clone()));
                 }
             }
@@ -236,7 +286,8 @@ impl Ledger {
             }
             Event::Completed(completed) => {
                 if let Some(entry) = self.open.remove(&completed.action) {
-                    self.calls.add(Entry { outcome: Some(chain::outcome(completed)), ..entry });
+                    let (outcome, scan) = (Some(chain::outcome(completed)), completed.scan.clone());
+                    self.calls.add(Entry { outcome, scan, ..entry });
                 }
             }
             _ => {}

@@ -1,16 +1,19 @@
-//! What the session came to believe, split by whether it may be relied on. Each belief is shown as
-//! it was adopted; `memory show` has what became of it.
+//! What the session came to believe, split by whether it may be relied on. The lists go by how each
+//! belief was adopted, whatever has become of it since.
+
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
 use super::Excerpt;
 use crate::core::approval::Approvers;
 use crate::core::firewall::extract::{Draft, Extractor};
+use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::weigh::Scales;
 use crate::core::log::{ContentReader, Place, Record};
 use crate::core::model::belief::{Belief, Truth};
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Beliefs {
     pub supported: Excerpt<BeliefRow>,
     pub unverified: Excerpt<BeliefRow>,
@@ -18,6 +21,8 @@ pub struct Beliefs {
     pub suspicious: Excerpt<BeliefRow>,
     /// Listed beliefs that are supported, yet rest only on a document or a guess.
     pub trusted_from_untrusted: u64,
+    /// Whether they are shown as they stand now, rather than as they were adopted.
+    pub current: bool,
     #[serde(skip)]
     extractor: Extractor,
 }
@@ -40,6 +45,7 @@ impl Beliefs {
             unverified: list(),
             suspicious: Excerpt::new(rows),
             trusted_from_untrusted: 0,
+            current: false,
             extractor: Extractor::new(place, true),
         }
     }
@@ -54,6 +60,36 @@ impl Beliefs {
                 if row.draft.quality.can_support() { &mut self.supported } else { &mut self.unverified };
             list.add(list.total(), row);
         }
+    }
+
+    /// Each list under its title.
+    pub fn lists(&self) -> [(&'static str, &Excerpt<BeliefRow>); 3] {
+        [("Suspicious", &self.suspicious), ("Read or said", &self.unverified), ("Observed", &self.supported)]
+    }
+
+    /// The same claim is one belief, however often the session came by it.
+    pub fn distinct(list: &Excerpt<BeliefRow>) -> impl Iterator<Item = &Belief> {
+        let mut seen = HashSet::new();
+        list.iter().filter_map(|row| row.belief.as_deref()).filter(move |belief| seen.insert(belief.id))
+    }
+
+    pub(super) fn listed_mut(&mut self) -> impl Iterator<Item = &mut Belief> {
+        let rows =
+            self.supported.iter_mut().chain(self.unverified.iter_mut()).chain(self.suspicious.iter_mut());
+        rows.filter_map(|row| row.belief.as_deref_mut())
+    }
+
+    /// Puts in each belief's place what the project's memory now makes of it.
+    pub(super) fn update(&mut self, memory: &Memory) -> Result<(), MemoryError> {
+        let ids: Vec<_> = self.listed_mut().map(|belief| belief.id).collect();
+        let now: HashMap<_, _> = memory.get(&ids)?.into_iter().map(|belief| (belief.id, belief)).collect();
+        for belief in self.listed_mut() {
+            if let Some(current) = now.get(&belief.id) {
+                belief.clone_from(current);
+            }
+        }
+        self.current = true;
+        Ok(())
     }
 
     pub(super) fn finish(mut self, place: &Place, content: &mut ContentReader) -> Self {

@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde::ser::SerializeStruct as _;
 
 /// Keeps the items with the lowest and highest sequence numbers, in whatever order they are added.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Excerpt<T> {
     each_end: usize,
-    first: BTreeMap<u64, T>,
-    last: BTreeMap<u64, T>,
+    first: BTreeMap<u64, Box<T>>,
+    last: BTreeMap<u64, Box<T>>,
     omitted: u64,
 }
 
@@ -20,7 +20,9 @@ impl<T> Excerpt<T> {
     }
 
     pub fn add(&mut self, seq: u64, item: T) {
-        self.first.insert(seq, item);
+        let is_late = self.first.len() == self.each_end
+            && self.first.last_key_value().is_some_and(|(latest, _)| *latest < seq);
+        if is_late { &mut self.last } else { &mut self.first }.insert(seq, Box::new(item));
         if self.first.len() > self.each_end {
             self.last.extend(self.first.pop_last());
         }
@@ -30,8 +32,15 @@ impl<T> Excerpt<T> {
         }
     }
 
-    pub fn first(&self) -> impl Iterator<Item = &T> {
-        self.first.values()
+    /// Adds, after its own items, those of an excerpt that keeps as many.
+    pub fn extend<U>(&mut self, other: &Excerpt<U>, item: impl Fn(&U) -> T) {
+        other.first().for_each(|one| self.add(self.total(), item(one)));
+        self.omitted += other.omitted;
+        other.last().for_each(|one| self.add(self.total(), item(one)));
+    }
+
+    pub fn first(&self) -> impl DoubleEndedIterator<Item = &T> {
+        self.first.values().map(Box::as_ref)
     }
 
     /// How many were left out between the two ends.
@@ -39,16 +48,21 @@ impl<T> Excerpt<T> {
         self.omitted
     }
 
-    pub fn last(&self) -> impl Iterator<Item = &T> {
-        self.last.values()
+    pub fn last(&self) -> impl DoubleEndedIterator<Item = &T> {
+        self.last.values().map(Box::as_ref)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> {
         self.first().chain(self.last())
     }
 
+    /// The newest first, as far back as there is no gap.
+    pub fn latest(&self) -> impl Iterator<Item = &T> {
+        self.iter().rev().take(if self.omitted > 0 { self.last.len() } else { usize::MAX })
+    }
+
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.first.values_mut().chain(self.last.values_mut())
+        self.first.values_mut().chain(self.last.values_mut()).map(Box::as_mut)
     }
 
     pub fn total(&self) -> u64 {

@@ -6,9 +6,11 @@ use crate::core::log::event::ServerEvent;
 use crate::core::log::{Event, Record};
 use crate::core::model::Time;
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Incident {
     pub at: Time,
+    /// The type of its record.
+    pub kind: &'static str,
     pub what: String,
 }
 
@@ -63,6 +65,6 @@ impl Incident {
             Event::RulesKept(kept) => format!("A change to the rules was not taken up: {}", kept.reason),
             _ => return None,
         };
-        Some(Self { at: record.time, what })
+        Some(Self { at: record.time, kind: record.event.name(), what })
     }
 }

@@ -2,32 +2,50 @@
 //! verifies the chain. It only reads.
 
 mod actions;
+mod activity;
 mod beliefs;
+mod ceiling;
 mod excerpt;
+mod filter;
 mod gist;
+mod hits;
+pub mod html;
 mod incidents;
 pub mod markdown;
 pub mod outline;
+pub mod period;
 mod signatures;
 #[cfg(test)]
 mod tests;
 pub mod why;
 
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Instant;
+
 use serde::Serialize;
 
 pub use actions::{Calls, Entry, Fate, ToolUse};
+pub use activity::Activity;
 pub use beliefs::{BeliefRow, Beliefs};
+pub use ceiling::WITHHELD;
 pub use excerpt::Excerpt;
+pub use filter::Filter;
+pub use gist::{Field, Gist};
+pub use hits::{Hit, Hits};
 pub use incidents::Incident;
 
 use crate::core::approval::{WeakKey, weak_keys};
+use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
-use crate::core::log::{self, ContentReader, Event, Integrity, LogError, Place, Record};
-use crate::core::model::{ActorId, ProjectId, SessionId, Time};
+use crate::core::log::{ContentReader, Event, Integrity, LogError, Logs, Place, Reader, Record, Verifier};
+use crate::core::model::{ActorId, ProjectId, Sensitivity, SessionId, Time};
 
 /// How many rows of each list a summarised report keeps at either end.
 pub const ROWS_AT_EACH_END: usize = 15;
+/// Logs of up to this many bytes are indexed before a person would notice.
+const QUICK_TO_INDEX: u64 = 4 << 20;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -41,10 +59,14 @@ pub struct Report {
     pub agents: Vec<ActorId>,
     pub rules: Vec<RulesApplied>,
     pub calls: Calls,
+    pub activity: Activity,
+    pub hits: Hits,
     pub beliefs: Beliefs,
     pub incidents: Excerpt<Incident>,
     /// Approvers' keys on this machine that something else could sign with.
     pub weak_keys: Vec<String>,
+    /// The ceiling, if content above it was withheld.
+    pub withheld_above: Option<Sensitivity>,
 }
 
 /// The three questions that a report opens with.
@@ -59,20 +81,88 @@ pub struct Answers {
 impl Report {
     /// Each list keeps `rows` rows at either end, so memory does not grow with the session.
     pub fn read(place: &Place, home: &Home, rows: usize) -> Result<Self, LogError> {
-        let mut reading = Reading::new(place, rows);
-        let integrity = log::verify_with(place, home, |record| reading.apply(record))?;
-        let project = reading.rules.last().map_or(home.user(), |rules| rules.project_root.as_ref());
+        let mut projection = Projection::new(place, rows);
+        let integrity = projection.catch_up(home, None)?.unwrap_or_default();
+        let report = projection.reading.finish(place, integrity);
+        let project = report.rules.last().map_or(home.user(), |rules| rules.project_root.as_ref());
         let describe = |weak: &WeakKey| format!("{weak}; {}", weak.remedy());
-        let weak_keys = weak_keys(home, project).iter().map(describe).collect();
-        Ok(Self { weak_keys, ..reading.finish(place, integrity) })
+        Ok(Self { weak_keys: weak_keys(home, project).iter().map(describe).collect(), ..report })
+    }
+
+    /// Shows beliefs as they stand now rather than as they were adopted. That indexes the project's
+    /// logs, so where they are large it is done only if `insist`, or if a person has moved any belief.
+    pub fn update_beliefs(&mut self, place: &Place, home: &Home, insist: bool) -> Result<(), MemoryError> {
+        let logs =
+            Logs { roots: vec![place.root.clone()], project: Some(place.project.clone()) }.sessions()?;
+        let size = |file: PathBuf| file.metadata().map_or(0, |meta| meta.len());
+        let bytes: u64 = logs.iter().map(|log| size(log.records()) + size(log.content())).sum();
+        let has_moves = logs.iter().any(|log| log.session == SessionId::of_memory());
+        let Some(rules) = self.rules.last().filter(|_| insist || has_moves || bytes <= QUICK_TO_INDEX) else {
+            return Ok(());
+        };
+        self.beliefs.update(&Memory::open(place, home, rules.approvers.clone(), None)?)
     }
 }
 
+/// A report that keeps up with its session, reading each record once.
+pub struct Projection {
+    place: Place,
+    verifier: Verifier,
+    reading: Reading,
+}
+
+impl Projection {
+    pub fn new(place: &Place, rows: usize) -> Self {
+        Self { place: place.clone(), verifier: Verifier::new(place), reading: Reading::new(place, rows) }
+    }
+
+    /// Takes in what is new. There is no result if the deadline comes before the end of the log.
+    pub fn catch_up(
+        &mut self,
+        home: &Home,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Integrity>, LogError> {
+        self.verifier.advance(home, |record| {
+            self.reading.apply(record);
+            let is_late = deadline.is_some_and(|deadline| Instant::now() > deadline);
+            if is_late { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })
+    }
+
+    /// How much of the log it has taken in.
+    pub fn bytes_read(&self) -> u64 {
+        self.verifier.tip().end
+    }
+
+    /// The report as of the catching up that found `integrity`.
+    pub fn report(&self, integrity: Integrity) -> Report {
+        self.reading.clone().finish(&self.place, integrity)
+    }
+}
+
+/// The calls that `filter` picks from what `reader` has left, up to any damage. Nothing is said of
+/// the log as a whole.
+pub fn calls_in(place: &Place, mut reader: Reader, filter: &Filter, rows: usize) -> Calls {
+    let (mut ledger, mut rules) = (actions::Ledger::new(place, rows), Vec::new());
+    let content = &mut ContentReader::new(place);
+    while let Ok(Some(record)) = reader.read() {
+        match &record.event {
+            Event::RulesApplied(applied) => rules.push(applied.clone()),
+            Event::Decided(_) | Event::Unpermitted(_) if !filter.picks(&record, content) => {}
+            _ => ledger.apply(&record, &rules),
+        }
+    }
+    ledger.finish(content)
+}
+
+#[derive(Clone)]
 struct Reading {
     span: Option<(Time, Time)>,
     agents: Vec<ActorId>,
     rules: Vec<RulesApplied>,
     actions: actions::Ledger,
+    activity: Activity,
+    hits: Hits,
     beliefs: Beliefs,
     incidents: Excerpt<Incident>,
 }
@@ -84,6 +174,8 @@ impl Reading {
             agents: Vec::new(),
             rules: Vec::new(),
             actions: actions::Ledger::new(place, rows),
+            activity: Activity::default(),
+            hits: Hits::default(),
             beliefs: Beliefs::new(place, rows),
             incidents: Excerpt::new(rows),
         }
@@ -99,6 +191,8 @@ impl Reading {
             _ => {}
         }
         self.actions.apply(record, &self.rules);
+        self.activity.apply(record);
+        self.hits.apply(record);
         self.beliefs.apply(record);
         if let Some(incident) = Incident::of(record) {
             self.incidents.add(record.seq, incident);
@@ -125,9 +219,12 @@ impl Reading {
             agents: self.agents,
             rules: self.rules,
             calls,
+            activity: self.activity,
+            hits: self.hits,
             beliefs,
             incidents: self.incidents,
             weak_keys: Vec::new(),
+            withheld_above: None,
         }
     }
 }

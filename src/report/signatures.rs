@@ -8,12 +8,15 @@ use crate::core::log::{Event, Place, Record};
 use crate::core::model::{ActorId, Authority, Finding, RequestId, Time, ToolName};
 use crate::core::signing::Signed;
 
+#[derive(Clone)]
 pub(super) struct Signatures {
     place: Place,
     open: HashMap<RequestId, Request>,
 }
 
+#[derive(Clone)]
 struct Request {
+    expires: Time,
     subject: Subject,
     bars: Vec<Authority>,
     grants: Vec<Signed<Resolution>>,
@@ -27,6 +30,11 @@ impl Signatures {
     pub fn apply(&mut self, record: &Record) {
         match &record.event {
             Event::Requested(requested) => {
+                // Requests that lapsed unanswered would otherwise pile up. Sweeping only as the map doubles keeps it cheap.
+                if self.open.len() == self.open.capacity() {
+                    self.open.retain(|_, request| request.expires >= record.time);
+                    self.open.reserve(self.open.len());
+                }
                 let Place { project, session, .. } = self.place.clone();
                 let subject = Subject {
                     project,
@@ -36,7 +44,12 @@ impl Signatures {
                 };
                 self.open.insert(
                     requested.request.clone(),
-                    Request { subject, bars: requested.bars(), grants: Vec::new() },
+                    Request {
+                        expires: requested.expires,
+                        subject,
+                        bars: requested.bars(),
+                        grants: Vec::new(),
+                    },
                 );
             }
             Event::Granted(signed) if signed.body.verdict == Answer::Granted => {
@@ -70,7 +83,7 @@ impl Signatures {
             };
             return used.grants.iter().filter(counts).map(|grant| grant.body.approver.clone()).collect();
         }
-        let Some(Request { subject, bars, grants }) = self.open.remove(&released.request) else {
+        let Some(Request { subject, bars, grants, .. }) = self.open.remove(&released.request) else {
             return Vec::new();
         };
         let counts = |grant: &Signed<Resolution>| {

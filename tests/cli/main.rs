@@ -9,6 +9,7 @@
 
 mod agents;
 mod approve;
+mod browser;
 mod client;
 mod demo;
 mod generated;
@@ -20,8 +21,10 @@ mod mock;
 mod pins;
 mod policy;
 mod proxy;
+mod report;
 mod rig;
 mod scanning;
 mod standing;
 mod terminal;
+mod view;
 mod watch;

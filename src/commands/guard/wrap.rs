@@ -44,6 +44,12 @@ pub struct Args {
     /// Also offer the agent `remember` and `recall`, a governed memory
     #[arg(long)]
     memory: bool,
+    /// Serve the live dashboard for as long as the server runs
+    #[arg(short, long)]
+    dashboard: bool,
+    /// The dashboard's port; implies --dashboard [default: 61100, or any if that is taken]
+    #[arg(long, value_name = "N")]
+    dashboard_port: Option<u16>,
     /// The server's command line
     #[arg(required_unless_present = "dry_run", trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -67,6 +73,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         config.downstream_servers.push(server.clone());
     });
     setup.config.memory.clash_with(&name).map_or(Ok(()), |clash| Err(CommandError::failed(clash)))?;
+    if args.dashboard || args.dashboard_port.is_some() {
+        crate::commands::view::beside(ui, &setup, args.dashboard_port)?;
+    }
     let (setup, _prompter) = args.holding(ui, setup);
     serve(ui, setup, Face::Transparent, &[launch], "add `--env NAME` before the `--`")?;
     follower.lock().map_or(Ok(()), |follower| follower.finish(ui, args.silent))

@@ -2,20 +2,30 @@ pub(super) mod terminal;
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 use super::log::summary::summary;
 use super::logs::LogArgs;
-use super::{CommandError, Exit, Ui};
+use super::{CommandError, Exit, Ui, when};
 use crate::core::files::At as _;
 use crate::core::home::Home;
 use crate::core::log::{Place, Reader};
-use crate::report::outline::{Block, Cell, outline};
-use crate::report::{ROWS_AT_EACH_END, Report, markdown};
+use crate::core::model::{Sensitivity, Time};
+use crate::report::outline::{self, Block, Cell};
+use crate::report::period::Period;
+use crate::report::{ROWS_AT_EACH_END, Report, WITHHELD, html, markdown};
 
 /// Tell what an agent did and why, and whether its log is intact
 #[derive(clap::Args)]
 pub struct Args {
     /// The session's id, or a unique prefix of it. By default, the latest
     session: Option<String>,
+    /// Sum up every session active since then: `7d`, `12h`, or a date and time in UTC
+    #[arg(long, value_name = "WHEN", value_parser = when::moment, conflicts_with_all = ["session", "raw_events"])]
+    since: Option<Time>,
+    /// Withhold the content of a session more sensitive than this: public, internal, confidential or secret
+    #[arg(short, long, value_name = "LEVEL", value_parser = sensitivity, default_value = "secret")]
+    sensitivity_ceiling: Sensitivity,
     /// By default, text on a terminal, and otherwise Markdown or what the name given to --out says
     #[arg(short, long, conflicts_with = "json")]
     format: Option<Format>,
@@ -43,10 +53,24 @@ enum Format {
     Text,
     #[value(alias = "md")]
     Markdown,
+    #[value(alias = "htm")]
+    Html,
     Json,
 }
 
+fn sensitivity(word: &str) -> serde_json::Result<Sensitivity> {
+    serde_json::from_value(word.to_lowercase().into())
+}
+
 impl Args {
+    fn rows(&self, format: Format) -> usize {
+        match format {
+            _ if self.all => usize::MAX,
+            Format::Html => html::ROWS_AT_EACH_END,
+            Format::Text | Format::Markdown | Format::Json => ROWS_AT_EACH_END,
+        }
+    }
+
     fn format(&self, ui: &Ui) -> Format {
         let by_name = |path: &Path| clap::ValueEnum::from_str(path.extension()?.to_str()?, true).ok();
         let default = if self.out.is_none() && ui.is_terminal() { Format::Text } else { Format::Markdown };
@@ -58,42 +82,51 @@ impl Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let home = Home::from_env()?;
-    let place = args.logs.session(&home, args.session.as_deref())?;
-    let report = Report::read(&place, &home, if args.all { usize::MAX } else { ROWS_AT_EACH_END })?;
-    let format = args.format(ui);
-    let written = match &args.out {
-        Some(path) => {
-            let file =
-                crate::core::files::private().write(true).truncate(true).open(path).at("write", path)?;
-            write(&mut Ui::to_file(file), format, &report, &place, args)
-                .inspect(|()| ui.note(format_args!("Wrote {}", path.display())))
+    let (home, format) = (Home::from_env()?, args.format(ui));
+    let (rows, ceiling) = (args.rows(format), args.sensitivity_ceiling);
+    let (written, is_sound) = if let Some(since) = args.since {
+        let period = Period::read(&args.logs.nearby(&home)?, &home, since, rows, ceiling)?;
+        (write(ui, args, &period, outline::period(&period), || html::period(&period)), period.sound)
+    } else {
+        let place = args.logs.session(&home, args.session.as_deref())?;
+        let mut report = Report::read(&place, &home, rows)?;
+        if let Err(error) = report.update_beliefs(&place, &home, args.all) {
+            ui.warn(format_args!("beliefs are shown as they were adopted, because {error}"));
         }
-        None => write(ui, format, &report, &place, args),
+        report.limit_to(ceiling, &place, &home);
+        let raw = args.raw_events.map(|wanted| raw_events(&place, wanted, report.withheld_above.is_some()));
+        let raw = raw.transpose()?.unwrap_or_default();
+        let blocks = outline::outline(&report).into_iter().chain(raw.clone()).collect();
+        (write(ui, args, &report, blocks, || html::report(&report, &raw)), report.sound)
     };
-    if args.check && !report.sound { Err(CommandError::quiet(Exit::Failed)) } else { written }
+    if args.check && !is_sound { Err(CommandError::quiet(Exit::Failed)) } else { written }
 }
 
 fn write(
     ui: &mut Ui,
-    format: Format,
-    report: &Report,
-    place: &Place,
     args: &Args,
+    data: &impl Serialize,
+    blocks: Vec<Block>,
+    page: impl FnOnce() -> String,
 ) -> Result<(), CommandError> {
-    let mut blocks = outline(report);
-    if let Some(wanted) = args.raw_events {
-        blocks.extend(raw_events(place, wanted)?);
-    }
+    let format = args.format(ui);
+    let open = |path| crate::core::files::private().write(true).truncate(true).open(path).at("write", path);
+    let mut file = args.out.as_deref().map(open).transpose()?.map(Ui::to_file);
+    let out = file.as_mut().unwrap_or(&mut *ui);
     match format {
-        Format::Text => terminal::render(ui, &blocks)?,
-        Format::Markdown => ui.line(markdown::render(&blocks).trim_end())?,
-        Format::Json => ui.json(report)?,
+        Format::Text => terminal::render(out, &blocks)?,
+        Format::Markdown => out.line(markdown::render(&blocks).trim_end())?,
+        Format::Html => out.line(page())?,
+        Format::Json => out.json(data)?,
     }
-    Ok(ui.flush()?)
+    out.flush()?;
+    if let Some(path) = &args.out {
+        ui.note(format_args!("Wrote {}", path.display()));
+    }
+    Ok(())
 }
 
-fn raw_events(place: &Place, wanted: usize) -> Result<[Block; 2], CommandError> {
+fn raw_events(place: &Place, wanted: usize, is_withheld: bool) -> Result<Vec<Block>, CommandError> {
     let mut reader = Reader::open(place)?;
     // The report has already said where a damaged log stops.
     let records = std::iter::from_fn(|| reader.read().ok().flatten()).take(wanted);
@@ -102,11 +135,11 @@ fn raw_events(place: &Place, wanted: usize) -> Result<[Block; 2], CommandError> 
             record.seq.to_string(),
             record.event.name().to_owned(),
             record.actor.to_string(),
-            summary(&record.event),
+            if is_withheld { WITHHELD.to_owned() } else { summary(&record.event) },
         ];
         cells.map(Cell::Code).to_vec()
     });
-    Ok([
+    Ok(vec![
         Block::Heading("Event log"),
         Block::Table { header: vec!["Seq", "Type", "Actor", "Record"], rows: rows.collect() },
     ])

@@ -25,7 +25,7 @@ pub use line::{Damage, Record, Tip};
 pub use place::Place;
 pub use read::Reader;
 pub use snapshot::{Fold, fold};
-pub use verify::{Integrity, verify, verify_with};
+pub use verify::{Integrity, Verifier, verify};
 pub use write::{Locked, Log, Receipt, Tap};
 
 use super::files::FileError;

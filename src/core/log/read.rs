@@ -32,6 +32,20 @@ impl Reader {
         Ok(Self { path, input: BufReader::with_capacity(64 << 10, file), tip, line: Vec::new() })
     }
 
+    /// Reads the records in about the last `bytes` of a log, taking the first one's link on trust.
+    pub fn near_end(place: &Place, bytes: u64) -> Result<Self, LogError> {
+        let path = place.records();
+        let Some(start) = path.metadata().at("read", &path)?.len().checked_sub(bytes) else {
+            return Self::open(place);
+        };
+        let mut reader = Self::resume(place, Tip { end: start, ..Tip::default() })?;
+        let end = start + reader.input.skip_until(b'\n').at("read", &path)? as u64;
+        reader.input.read_until(b'\n', &mut reader.line).at("read", &path)?;
+        let link = line::decode(reader.line.trim_ascii_end(), end).map(|(record, prev)| (record.seq, prev));
+        let (records, hash) = link.unwrap_or_default();
+        Self::resume(place, Tip { records, hash, start: end, end })
+    }
+
     /// The next whole record, if there is one yet.
     pub fn read(&mut self) -> Result<Option<Record>, LogError> {
         self.line.clear();

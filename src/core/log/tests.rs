@@ -109,10 +109,11 @@ proptest! {
         let mut log = rig.open();
         texts.iter().for_each(|text| note(&mut log, text));
         let (mut content, mut read) = (ContentReader::new(&rig.place), Vec::new());
-        let found = verify_with(&rig.place, &rig.home, |record| {
+        let found = Verifier::new(&rig.place).advance(&rig.home, |record| {
             read.extend(record.event.content().map(|c| content.json(c).unwrap().node().text().unwrap().into_owned()));
+            std::ops::ControlFlow::Continue(())
         });
-        prop_assert!(found.unwrap().is_intact());
+        prop_assert!(found.unwrap().unwrap().is_intact());
         prop_assert_eq!(read, texts);
     }
 }

@@ -1,6 +1,8 @@
 //! Telling a log that was tampered with from one that a crash cut short.
 
 use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -32,52 +34,16 @@ impl Integrity {
 }
 
 pub fn verify(place: &Place, home: &Home) -> Result<Integrity, LogError> {
-    verify_with(place, home, |_| ())
+    let found = Verifier::new(place).advance(home, |_| ControlFlow::Continue(()))?;
+    Ok(found.unwrap_or_default())
 }
 
-/// Checks a session and, in the same pass, shows `visit` each record up to the first damaged one.
-pub fn verify_with(
-    place: &Place,
-    home: &Home,
-    mut visit: impl FnMut(&Record),
-) -> Result<Integrity, LogError> {
-    let path = place.records();
-    let file = files::optional(File::open(&path)).at("open", &path)?;
-    // Heads come first, and under the lock, so that a live session's log can only be ahead of them.
-    file.as_ref().map_or(Ok(()), File::lock_shared).at("lock", &path)?;
-    let mut heads = Vec::new();
-    for head_path in Head::paths(home, place)? {
-        heads.extend(Head::read(&head_path)?.map(|head| (head_path, head)));
-    }
-    file.as_ref().map_or(Ok(()), File::unlock).at("unlock", &path)?;
-
-    let mut check = Check::new(place);
-    if file.is_some() {
-        check.walk(&mut visit)?;
-    }
-    let own_head = Head::path(home, place, check.genesis);
-    let is_anchored = heads.iter().any(|(head_path, _)| *head_path == own_head);
-    for (head_path, head) in heads {
-        if head_path == own_head {
-            check.reaches(&head, file.as_ref());
-        } else if head.root == place.root && !check.is_damaged {
-            let how = if file.is_some() { "replaced" } else { "deleted" };
-            check.found.faults.push(format!(
-                "a log of {} that was here has been {how}; if you did that, remove {}",
-                count(head.tip.records, "sealed record"),
-                head_path.display(),
-            ));
-        }
-    }
-    if file.is_some() && !check.is_damaged {
-        check.seal(home, is_anchored);
-    }
-    Ok(check.found)
-}
-
-struct Check<'a> {
-    place: &'a Place,
+/// Checks a session as far as it goes, and later reads on from there.
+pub struct Verifier {
+    place: Place,
+    tip: Tip,
     content: ContentReader,
+    /// What the records read so far show, whatever follows them.
     found: Integrity,
     genesis: Digest,
     /// The last checkpoint and the tip before it. Its signature covers the earlier ones too.
@@ -87,13 +53,19 @@ struct Check<'a> {
     is_damaged: bool,
 }
 
-impl<'a> Check<'a> {
-    fn new(place: &'a Place) -> Self {
-        let (content, found) = (ContentReader::new(place), Integrity::default());
+/// Where a walk along the records stopped.
+enum Walked {
+    Paused,
+    Ended { torn_bytes: usize },
+}
+
+impl Verifier {
+    pub fn new(place: &Place) -> Self {
         Self {
-            place,
-            content,
-            found,
+            place: place.clone(),
+            tip: Tip::default(),
+            content: ContentReader::new(place),
+            found: Integrity::default(),
             genesis: Digest::default(),
             checkpoint: None,
             has_bad_content: false,
@@ -101,32 +73,66 @@ impl<'a> Check<'a> {
         }
     }
 
-    fn walk(&mut self, visit: &mut impl FnMut(&Record)) -> Result<(), LogError> {
-        let mut reader = Reader::open(self.place)?;
+    /// The end of what has been checked.
+    pub fn tip(&self) -> Tip {
+        self.tip
+    }
+
+    /// Shows `visit` each new record up to the first damaged one. There is no result if it breaks off.
+    pub fn advance(
+        &mut self,
+        home: &Home,
+        mut visit: impl FnMut(&Record) -> ControlFlow<()>,
+    ) -> Result<Option<Integrity>, LogError> {
+        let path = self.place.records();
+        let file = files::optional(File::open(&path)).at("open", &path)?;
+        let head_paths = Head::paths(home, &self.place)?;
+        // Heads come first, and under the lock, so that a live session's log can only be ahead of them.
+        file.as_ref().map_or(Ok(()), File::lock_shared).at("lock", &path)?;
+        let mut heads = Vec::new();
+        for head_path in head_paths {
+            heads.extend(Head::read(&head_path)?.map(|head| (head_path, head)));
+        }
+        file.as_ref().map_or(Ok(()), File::unlock).at("unlock", &path)?;
+
+        let can_walk = file.is_some() && !self.is_damaged;
+        let walked = if can_walk { self.walk(&mut visit)? } else { Walked::Ended { torn_bytes: 0 } };
+        let Walked::Ended { torn_bytes } = walked else { return Ok(None) };
+        let mut found = self.found.clone();
+        if torn_bytes > 0 {
+            let size = count(torn_bytes, "byte");
+            found.notices.push(format!("the log ends in a torn line of {size}, as a crash leaves it"));
+        }
+        if !self.is_damaged {
+            self.check_end(&mut found, home, &heads, file.as_ref());
+        }
+        Ok(Some(found))
+    }
+
+    fn walk(&mut self, visit: &mut impl FnMut(&Record) -> ControlFlow<()>) -> Result<Walked, LogError> {
+        let mut reader = Reader::resume(&self.place, self.tip)?;
         loop {
-            let before = reader.tip();
             let record = match reader.read() {
                 Ok(Some(record)) => record,
-                Ok(None) => break,
+                Ok(None) => return Ok(Walked::Ended { torn_bytes: reader.line().len() }),
                 Err(LogError::Damaged { line, damage, .. }) => {
                     self.found.faults.push(format!("line {line}: {damage}"));
                     self.is_damaged = true;
-                    return Ok(());
+                    return Ok(Walked::Ended { torn_bytes: 0 });
                 }
                 Err(error) => return Err(error),
             };
+            let before = std::mem::replace(&mut self.tip, reader.tip());
             if record.seq == 0 {
-                self.genesis = reader.tip().hash;
+                self.genesis = self.tip.hash;
             }
             self.found.records += 1;
-            visit(&record);
+            let flow = visit(&record);
             self.record(record, before)?;
+            if flow.is_break() {
+                return Ok(Walked::Paused);
+            }
         }
-        if !reader.line().is_empty() {
-            let size = count(reader.line().len(), "byte");
-            self.found.notices.push(format!("the log ends in a torn line of {size}, as a crash leaves it"));
-        }
-        Ok(())
     }
 
     fn record(&mut self, record: Record, before: Tip) -> Result<(), LogError> {
@@ -165,46 +171,62 @@ impl<'a> Check<'a> {
         Ok(())
     }
 
-    fn reaches(&mut self, head: &Head, file: Option<&File>) {
-        if self.is_damaged || file.is_some_and(|file| head.tip.is_in(file)) {
-            return;
+    /// Compares the end of the log with the heads that the user's home keeps.
+    fn check_end(&self, found: &mut Integrity, home: &Home, heads: &[(PathBuf, Head)], file: Option<&File>) {
+        let own_head = Head::path(home, &self.place, self.genesis);
+        for (head_path, head) in heads {
+            let sealed = head.tip.records;
+            if *head_path != own_head {
+                let how = if file.is_some() { "replaced" } else { "deleted" };
+                found.faults.extend((head.root == self.place.root).then(|| {
+                    let (size, head_path) = (count(sealed, "sealed record"), head_path.display());
+                    format!(
+                        "a log of {size} that was here has been {how}; if you did that, remove {head_path}"
+                    )
+                }));
+            } else if !file.is_some_and(|file| head.tip.is_in(file)) {
+                found.faults.push(if found.records < sealed {
+                    format!(
+                        "the tail was cut: {} were sealed and {} remain",
+                        count(sealed, "record"),
+                        found.records
+                    )
+                } else {
+                    format!("line {sealed} is not the line that was sealed: the log was changed")
+                });
+            }
         }
-        let (sealed, left) = (head.tip.records, self.found.records);
-        self.found.faults.push(if left < sealed {
-            format!("the tail was cut: {} were sealed and {left} remain", count(sealed, "record"))
-        } else {
-            format!("line {sealed} is not the line that was sealed: the log was changed")
-        });
+        if file.is_some() {
+            self.seal(found, home, heads.iter().any(|(head_path, _)| *head_path == own_head));
+        }
     }
 
-    fn seal(&mut self, home: &Home, is_anchored: bool) {
-        let mut unsealed = self.found.records;
+    fn seal(&self, found: &mut Integrity, home: &Home, is_anchored: bool) {
+        let mut unsealed = found.records;
         if let Some((signed, before)) = &self.checkpoint {
             unsealed -= before.records + 1;
             let claim = &signed.body;
             if (claim.records, claim.head) != (before.records, before.hash)
                 || signed.verify(&claim.key).is_err()
             {
-                self.found.faults.push(format!(
+                found.faults.push(format!(
                     "line {}: the checkpoint does not sign the lines before it",
                     before.records + 1
                 ));
             } else if !PrivateKey::read(&home.log_key()).is_ok_and(|key| key.public() == claim.key) {
-                self.found
+                found
                     .notices
                     .push("the last checkpoint was signed by another machine's or user's key".to_owned());
             }
         }
         if unsealed > 0 {
             let records = count(unsealed, "record");
-            self.found
+            found
                 .notices
                 .push(format!("{records} at the end not sealed: the session is running, or it crashed"));
         }
         if !is_anchored {
-            self.found
-                .notices
-                .push("no head is kept here for this log, so a cut tail would not show".to_owned());
+            found.notices.push("no head is kept here for this log, so a cut tail would not show".to_owned());
         }
     }
 }

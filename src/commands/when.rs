@@ -1,0 +1,39 @@
+//! A moment in the past, as a person types it.
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+
+use crate::core::model::Time;
+
+/// A length of time ago, or a date and time. One with no offset is in UTC, as logs are printed.
+pub fn moment(typed: &str) -> Result<Time, String> {
+    let typed = typed.trim();
+    let ago = || {
+        let span: Span = typed.to_lowercase().parse().ok()?;
+        Some(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span.abs()).ok()?.timestamp())
+    };
+    let in_utc = || Some(typed.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp());
+    let found = typed.parse::<Timestamp>().ok().or_else(in_utc).or_else(ago);
+    found.map(Time::from).ok_or_else(|| {
+        "give how long ago (`30m`, `12h`, `7d`), or a date and time in UTC (`2027-01-31`, `2027-01-31T14:05`)"
+            .to_owned()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moment_is_a_while_ago_or_a_date() {
+        let ago = |typed| Time::now().since(moment(typed).unwrap()).as_secs() / 60;
+        assert_eq!(["7d", "1W", "2 hours ago", "1h30m"].map(ago), [10_080, 10_080, 120, 90]);
+        for typed in
+            ["2027-01-31", "2027-01-31 00:00", "2027-01-31T02:00:00+02:00", "2027-01-31T00:00:00.000Z"]
+        {
+            assert_eq!(moment(typed).unwrap().to_string(), "2027-01-31T00:00:00.000Z");
+        }
+        assert!(["7", "soon", "", "99999y"].iter().all(|typed| moment(typed).is_err()));
+    }
+}

@@ -1,0 +1,118 @@
+//! Many sessions summed up. Each is read, and verified, as its own report would be.
+
+use serde::Serialize;
+
+use super::{Entry, Excerpt, Hits, Report};
+use crate::core::home::Home;
+use crate::core::log::{LogError, Logs, Place};
+use crate::core::model::{ProjectId, Sensitivity, SessionId, Time};
+
+#[derive(Debug, Serialize)]
+pub struct Period {
+    pub since: Time,
+    /// Whether every session is.
+    pub sound: bool,
+    pub totals: Totals,
+    /// The one last written to at the end.
+    pub sessions: Vec<SessionRow>,
+    /// Calls that were held or denied.
+    pub stopped: Excerpt<Stopped>,
+    pub hits: Hits,
+    /// The ceiling, if any session's content was withheld.
+    pub withheld_above: Option<Sensitivity>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SessionRow {
+    pub project: ProjectId,
+    pub session: SessionId,
+    pub started: Time,
+    pub sound: bool,
+    pub answers: super::Answers,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Stopped {
+    pub project: ProjectId,
+    pub session: SessionId,
+    #[serde(flatten)]
+    pub call: Entry,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Totals {
+    pub calls: u64,
+    pub allowed: u64,
+    pub held: u64,
+    pub granted: u64,
+    pub denied: u64,
+    pub failed: u64,
+}
+
+impl Totals {
+    pub fn of(report: &Report) -> Self {
+        let super::Calls { total, allowed, held, granted, denied, failed, .. } = report.calls;
+        Self { calls: total, allowed, held, granted, denied, failed }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.allowed += other.allowed;
+        self.held += other.held;
+        self.granted += other.granted;
+        self.denied += other.denied;
+        self.failed += other.failed;
+    }
+}
+
+impl Period {
+    /// Every session with a record since `since`, counted whole, and every one whose log has gone.
+    pub fn read(
+        logs: &Logs,
+        home: &Home,
+        since: Time,
+        rows: usize,
+        ceiling: Sensitivity,
+    ) -> Result<Self, LogError> {
+        let mut period = Self {
+            since,
+            sound: true,
+            totals: Totals::default(),
+            sessions: Vec::new(),
+            stopped: Excerpt::new(rows),
+            hits: Hits::default(),
+            withheld_above: None,
+        };
+        let is_recent = |place: &Place| {
+            let modified = place.records().metadata().and_then(|meta| meta.modified());
+            let modified = modified.ok().and_then(|modified| jiff::Timestamp::try_from(modified).ok());
+            modified.is_none_or(|modified| modified >= since.timestamp())
+        };
+        for place in logs.missing(home)?.into_iter().chain(logs.sessions()?).filter(is_recent) {
+            let mut report = Report::read(&place, home, rows)?;
+            // Copying a log makes its file new, but not its records.
+            if report.last >= since || !report.answers.log_intact {
+                report.limit_to(ceiling, &place, home);
+                period.add(report);
+            }
+        }
+        Ok(period)
+    }
+
+    fn add(&mut self, report: Report) {
+        let totals = Totals::of(&report);
+        self.sound &= report.sound;
+        self.totals.add(totals);
+        self.stopped.extend(&report.calls.stopped, |entry| Stopped {
+            project: report.project.clone(),
+            session: report.session.clone(),
+            call: entry.clone(),
+        });
+        self.hits.merge(&report.hits);
+        self.withheld_above = self.withheld_above.or(report.withheld_above);
+        let Report { project, session, started, sound, answers, .. } = report;
+        self.sessions.push(SessionRow { project, session, started, sound, answers, totals });
+    }
+}
