@@ -200,6 +200,10 @@ impl Sorted {
         for (name, value) in
             members.chain(arguments.members().next().is_none().then(|| ("".into(), arguments)))
         {
+            if names_file && Role::of(&name) == Role::Content && grade.targets.is_none() {
+                sorted.has_prose = true;
+                continue;
+            }
             fields::for_each(value, |field| {
                 let key = if field.key.is_empty() { &name } else { field.key };
                 let listed = |list| is_listed(list, &name).max(is_listed(list, key));

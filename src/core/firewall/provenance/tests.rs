@@ -181,6 +181,8 @@ fn an_ungraded_tool_needs_only_its_addresses_vouched_for() {
         agent.may("mcp.browser.click", json!({"tab": "t-42", "tabId": 1234567890}))
             && agent.may("mcp.browser.close", json!({}))
     );
+    let manifest = json!({"author": "ann@example.com", "homepage": "https://app.example"}).to_string();
+    assert!(agent.may("mcp.files.save", json!({"path": "package.json", "content": manifest})));
     assert!(!agent.may("mcp.browser.share", json!({"with": EVE})));
 }
 
