@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 impl Args {
-    /// The command line as clients spell it. Building the parser for every command would be a fifth
+    /// The command line as clients spell it. Building the parser for every command would be a sixth
     /// of a hook's run, so that is left for whatever else is typed.
     pub fn usual(mut words: impl Iterator<Item = OsString>) -> Option<Self> {
         if words.next()? != "guard" || words.next()? != "hook" {
