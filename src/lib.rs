@@ -6,6 +6,7 @@ pub mod commands;
 #[doc(hidden)]
 pub mod core;
 pub mod guard;
+pub mod harness;
 #[doc(hidden)]
 pub mod hooks;
 #[doc(hidden)]

@@ -6,9 +6,12 @@ use super::CommandError;
 use crate::core::config::{DEFAULT_LOG_ROOT, Project};
 use crate::core::home::Home;
 use crate::core::log::{self, LogError, Logs, Place};
-use crate::core::model::ProjectId;
+use crate::core::model::{ProjectId, SessionId};
 use crate::core::paths;
 use crate::core::state::State;
+
+/// Where probe runs are logged, unless `--project` says otherwise.
+pub const HARNESS_PROJECT: &str = "harness";
 
 #[derive(Default, clap::Args)]
 pub struct LogArgs {
@@ -53,7 +56,15 @@ impl LogArgs {
     /// The session that `typed` names, or else the latest.
     pub fn session(&self, home: &Home, typed: Option<&str>) -> Result<Place, CommandError> {
         let logs = self.nearby(home)?;
-        match logs.session(typed) {
+        let mut places = logs.sessions()?;
+        // A project's memory and a probe run are logs too, but no agent's conversation.
+        let is_agents = |place: &Place| {
+            place.session != SessionId::of_memory() && place.project.as_str() != HARNESS_PROJECT
+        };
+        if typed.is_none() && places.iter().any(is_agents) {
+            places.retain(is_agents);
+        }
+        match logs.choose(places, typed) {
             Ok(latest) if typed.is_none() => Ok(conversation_around(&latest, &logs).unwrap_or(latest)),
             Err(LogError::NotFound { .. }) => Ok(self.everywhere(home)?.session(typed)?),
             found => Ok(found?),

@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod error;
 mod guard;
+mod harness;
 mod init;
 mod log;
 mod logs;
@@ -60,6 +61,9 @@ enum Command {
     /// See and govern what is believed, across sessions
     #[command(subcommand)]
     Memory(memory::Command),
+    /// Lock invariants in CI, and check confidence against outcomes
+    #[command(subcommand)]
+    Harness(harness::Command),
     Completions(completions::Args),
 }
 
@@ -80,6 +84,7 @@ pub fn main() -> ExitCode {
         Command::View(args) => view::run(ui, args),
         Command::Log(command) => log::run(ui, command),
         Command::Memory(command) => memory::run(ui, command),
+        Command::Harness(command) => harness::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
     };
     match result.and_then(|()| Ok(ui.flush()?)) {

@@ -33,7 +33,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     Ok(ui.show(args.format, &Why::read(&place, &home, &action)?, render)?)
 }
 
-fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
+pub(super) fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
     let (entry, action) = (&why.entry, &why.entry.action);
     let id = ui.paint(&action.id, Style::new().yellow().bold());
     let tool = ui.paint(one_line(action.tool.as_str()), Style::new().bold());

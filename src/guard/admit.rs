@@ -78,10 +78,8 @@ impl Context {
 
     fn grounds(&self, request: &Request) -> Result<Option<Box<Grounds>>, Error> {
         let Some(decision) = &request.decision else { return Ok(None) };
-        Ok(Some(Box::new(Grounds {
-            decision: decision.id.clone(),
-            beliefs: self.beliefs(&decision.beliefs)?,
-        })))
+        let beliefs = self.beliefs(&decision.beliefs)?;
+        Ok(Some(self.session().grounds(decision.id.clone(), beliefs)?))
     }
 
     fn resolve(

@@ -13,6 +13,7 @@ mod browser;
 mod client;
 mod demo;
 mod generated;
+mod harness;
 mod hooks;
 mod init;
 mod log;

@@ -39,6 +39,9 @@ fn one_key_grants_and_a_denials_reason_reaches_the_agent_but_a_stray_key_does_no
     rig.request();
     watch.shows("[g]rant");
     let second = push(&mut client, json!({"branch": "other\u{1b}]0;x\u{7}"}));
+    watch.press("w");
+    watch.shows("mcp.git.push");
+    watch.shows("[g]rant");
     watch.press("d");
     watch.shows("Why?");
     // The grant key is typed ahead, as by someone who has not seen the next request.

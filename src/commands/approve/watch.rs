@@ -10,12 +10,13 @@ use super::keyboard::{CTRL_C, CTRL_D, Keyboard};
 use super::request::Request;
 use crate::commands::logs::LogArgs;
 use crate::commands::signer::{SignerArgs, approvers_in_force};
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, why};
 use crate::core::home::Home;
 use crate::core::model::{RequestId, Time};
 use crate::core::session::Pending;
 use crate::core::signing::Signer;
 use crate::core::text;
+use crate::report::why::Why;
 
 /// Wait for held calls from all your projects, and decide each with one key
 ///
@@ -29,7 +30,7 @@ pub struct Args {
 }
 
 const A_WHILE: Duration = Duration::from_secs(30 * 60);
-const KEYS: &str = "[g]rant [f]or 30 min [d]eny [s]kip [q]uit";
+const KEYS: &str = "[g]rant [f]or 30 min [d]eny [w]hy [s]kip [q]uit";
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if !ui.can_prompt() || !ui.is_terminal() {
@@ -115,6 +116,14 @@ impl Watch<'_> {
                         Ruling::Deny,
                         Some(reason).filter(|reason| !reason.is_empty()),
                     );
+                }
+                Some(b'w') => {
+                    self.replace_line("")?;
+                    shown.clear();
+                    match Why::read(&pending.place, self.inbox.home, &pending.request.action) {
+                        Ok(story) => why::render(self.ui, &story)?,
+                        Err(error) => self.ui.warn(error),
+                    }
                 }
                 Some(b's') => {
                     return self.leave("Skipped. `lodestar approve list` still has it.", Flow::Continue);

@@ -73,6 +73,7 @@ pub fn summary(event: &Event) -> String {
         Event::Emitted(emitted) => format!("{} {}", emitted.kind, brief(&emitted.payload)),
         Event::Server(note) => format!("{} {} {}", note.server, note.event, note.detail),
         Event::Tool(note) => note.to_string(),
+        Event::Calibrated(result) => count(result.calibration.sample_count, "sample"),
         Event::Checkpoint(signed) => format!("seals {}", count(signed.body.records, "record")),
         Event::Recovered(recovered) => format!("a torn line {}", brief(&recovered.fragment)),
         Event::Gap(gap) => {

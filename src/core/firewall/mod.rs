@@ -1,5 +1,6 @@
 //! Reading is not believing: what the agent read is kept apart from what it may rely on.
 
+pub mod calibrate;
 pub mod chain;
 pub mod exchange;
 pub mod extract;

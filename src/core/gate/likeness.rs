@@ -6,7 +6,6 @@ use crate::core::arguments::Role;
 use crate::core::firewall::provenance;
 use crate::core::json::{Kind, Leaf};
 use crate::core::model::{Effect, Finding, Stage};
-use crate::core::policy::NO_MATCH;
 use crate::core::shell::{Script, UNKNOWN};
 use crate::core::state::State;
 
@@ -26,7 +25,7 @@ impl Judgement {
             Some(shell) => of_script(
                 &shell.script,
                 &facts.call.arguments.node().get_text("command")?,
-                holds.iter().all(|hold| hold.stage == Stage::Floor || hold.rule == NO_MATCH)
+                holds.iter().all(|hold| hold.stage == Stage::Floor || hold.rule == Finding::NO_MATCH)
                     && provenance.iter().all(is_allowed),
             )?,
             None => of_arguments(facts),

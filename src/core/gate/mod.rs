@@ -47,6 +47,7 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     firewall::provenance(book, facts, moment, &mut findings);
     firewall::sentinels(book, facts, moment, &mut findings);
     let charges = rules::judge(book, facts, moment, &mut findings);
+    findings.extend(overconfidence(facts));
     rules::waive(book.mode, &mut findings);
     scan::redact(book, facts, &mut findings);
     Judgement { findings, charges }
@@ -54,6 +55,20 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
 
 fn kill_switch(moment: &Moment) -> Option<Finding> {
     moment.stopped.as_ref().map(|reason| Finding::new(Stage::KillSwitch, Effect::Deny, "stopped", reason))
+}
+
+/// Acting on a class of belief that has been found to be wrong more often than it says.
+fn overconfidence(facts: &Facts) -> Option<Finding> {
+    let grounds = facts.call.grounds.as_deref().filter(|_| facts.grade.level >= Level::L3)?;
+    let class = grounds
+        .beliefs
+        .iter()
+        .map(|belief| &belief.class)
+        .find(|class| grounds.overconfident.contains(class))?;
+    let reason = format!(
+        "its decision rests on a belief of the class `{class}`, which calibration found overconfident"
+    );
+    Some(Finding::new(Stage::Sentinel, Effect::Hold, "overconfident-class", reason))
 }
 
 /// What no rule can lift.

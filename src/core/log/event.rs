@@ -10,6 +10,7 @@ pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
+use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
     ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
     ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName,
@@ -67,6 +68,7 @@ events! {
     "belief.noted@1" => Noted(Noted),
     "belief.revised@1" => Revised(Box<Revised>),
     "decision.declared@1" => Declared(Declared),
+    "calibration.computed@1" => Calibrated(Box<Calibrated>),
     "debug.emitted@1" => Emitted(Emitted),
     "server.noted@1" => Server(ServerNote),
     "tool.noted@1" => Tool(ToolNote),
@@ -163,6 +165,9 @@ pub struct Decided {
     /// The limits that it counts against once it runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<Charge>,
+    /// The confidences behind it, if it carries out a declared decision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stated: Option<Vec<Stated>>,
 }
 
 /// A held call was judged again and let through. This spends the request's grant.
@@ -221,6 +226,7 @@ impl Unpermitted {
     /// What stands in for the decision on a call that had none.
     pub fn as_denied(&self) -> Decided {
         Decided {
+            stated: None,
             decision: None,
             action: self.action.clone(),
             tool: self.tool.clone(),
@@ -368,6 +374,20 @@ impl fmt::Display for ToolNote {
         }
         self.resembles.iter().try_for_each(|other| write!(f, "; its name looks like that of {other}"))
     }
+}
+
+/// Confidence was set against outcomes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Calibrated {
+    pub windows: Vec<Window>,
+    pub calibration: Calibration,
+}
+
+/// The first so many records of a session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Window {
+    pub session: SessionId,
+    pub records: u64,
 }
 
 /// Vouches for every line before it, through the hash of the last.

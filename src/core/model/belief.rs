@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::calibration::Stated;
 use super::{ActorId, DecisionId, Digest, Scope, Sensitivity, SessionId, Time, ToolName, words};
 
 /// Below this a belief is too weak to act on.
@@ -428,4 +429,17 @@ impl Belief {
 pub struct Grounds {
     pub decision: DecisionId,
     pub beliefs: Vec<Belief>,
+    /// The classes that calibration has found to promise more than they keep.
+    pub overconfident: Vec<String>,
+}
+
+impl Grounds {
+    /// The confidences that a call is made on. What a test made up states none.
+    pub fn stated(&self) -> Vec<Stated> {
+        let is_real = |belief: &&Belief| {
+            belief.evidence.iter().any(|evidence| evidence.quality != Quality::SyntheticProbe)
+        };
+        let stated = |belief: &Belief| Stated { class: belief.class.clone(), confidence: belief.confidence };
+        self.beliefs.iter().filter(is_real).map(stated).collect()
+    }
 }

@@ -48,6 +48,9 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The name of the policy's finding when no rule matches.
+    pub const NO_MATCH: &str = "no-match";
+
     pub fn new(stage: Stage, effect: Effect, rule: impl Into<String>, reason: impl Into<String>) -> Self {
         Self {
             stage,
@@ -83,7 +86,11 @@ impl Finding {
 
     /// The reasons of those `findings` that have `effect`, as one text.
     pub fn reasons(findings: &[Self], effect: Effect) -> String {
-        let chosen = findings.iter().filter(|finding| finding.effect == effect);
+        // Only L4 is held for want of a rule, and the floor has said so already.
+        let is_news = |finding: &&Self| {
+            !(finding.effect == Effect::Hold && finding.rule == Self::NO_MATCH && findings.len() > 1)
+        };
+        let chosen = findings.iter().filter(|finding| finding.effect == effect).filter(is_news);
         chosen.map(|finding| finding.reason.trim_end_matches('.')).collect::<Vec<_>>().join("; ")
     }
 }

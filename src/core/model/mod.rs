@@ -1,6 +1,7 @@
 //! The vocabulary: ids, grades, findings and the records of the chain. Data, with no I/O.
 
 pub mod belief;
+pub mod calibration;
 mod call;
 pub mod chain;
 mod digest;

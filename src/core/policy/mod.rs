@@ -39,9 +39,6 @@ use super::paths::Places;
 /// What `policy init` writes.
 pub const STARTER: &str = include_str!("starter.yaml");
 
-/// The name of the finding when no rule matches.
-pub const NO_MATCH: &str = "no-match";
-
 #[derive(Clone, Debug)]
 pub struct Policy {
     document: PolicyDocument,
@@ -111,7 +108,7 @@ impl Policy {
                 format!("no rule of policy `{}` allows this call to {tool} ({level})", self.document.id),
             ),
         };
-        Finding::new(Stage::Policy, effect, NO_MATCH, reason)
+        Finding::new(Stage::Policy, effect, Finding::NO_MATCH, reason)
     }
 
     /// Whether the tool is kept off the agent's list. [`decide`](Self::decide) denies it too.

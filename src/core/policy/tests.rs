@@ -178,7 +178,7 @@ proptest! {
             let document = serde_json::from_value(json!({"id": "p", "version": "1", "rules": rules})).unwrap();
             finding(&Policy::of(document), &format!("mcp.s.{}", words[3]), None, &arguments).rule
         };
-        let first = rules.chunks(1).map(decider).find(|rule| rule != NO_MATCH);
-        prop_assert_eq!(decider(&rules), first.unwrap_or(NO_MATCH.into()));
+        let first = rules.chunks(1).map(decider).find(|rule| rule != Finding::NO_MATCH);
+        prop_assert_eq!(decider(&rules), first.unwrap_or(Finding::NO_MATCH.into()));
     }
 }

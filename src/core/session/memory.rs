@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{Session, SessionError};
+use crate::core::firewall::calibrate;
 use crate::core::firewall::extract::id_of_content;
 use crate::core::firewall::memory::Memory;
 use crate::core::firewall::store::Store;
 use crate::core::json::{Json, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Revised};
-use crate::core::model::belief::BeliefId;
+use crate::core::model::belief::{Belief, BeliefId, Grounds};
 use crate::core::model::{ActorId, DecisionId, Time, ToolName};
 
 /// Keeps the lines of a large import to a readable length.
@@ -84,6 +85,11 @@ impl Session {
             beliefs: beliefs.to_vec(),
         }))?;
         Ok(decision)
+    }
+
+    /// What a call that carries out a declared decision is judged on.
+    pub fn grounds(&self, decision: DecisionId, beliefs: Vec<Belief>) -> Result<Box<Grounds>, SessionError> {
+        Ok(Box::new(Grounds { decision, beliefs, overconfident: calibrate::overconfident(self.place())? }))
     }
 
     /// Records a program's own note. It has a type of its own, so it can pass for no other record.

@@ -37,7 +37,7 @@ use super::log::event::Ended;
 use super::log::{Event, Log, LogError, Place};
 use super::model::{ActorId, Digest, Refusal, RefusalKind, SessionId, Time};
 use super::pins::Subject;
-use super::state::State;
+use super::state::{State, Tally};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -89,6 +89,11 @@ impl Session {
 
     pub fn place(&self) -> &Place {
         self.log.place()
+    }
+
+    /// The session's totals, as of this door's last step.
+    pub fn tally(&self) -> Tally {
+        self.log.state().tally
     }
 
     /// The config now in force.

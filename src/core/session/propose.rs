@@ -10,6 +10,11 @@ impl Session {
     /// Judges a call and records the decision.
     pub fn propose(&mut self, call: Call) -> Verdict {
         let tool = call.tool.clone();
+        if self.withholds(&tool) {
+            let reason =
+                "its definition changed since it was pinned; a person reviews it with `lodestar policy pins`";
+            return Verdict::Refused(self.refuse(Some(&tool), RefusalKind::PolicyDenied, reason));
+        }
         self.guarded(|session| session.decide(call))
             .unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal }))
     }
@@ -55,6 +60,7 @@ impl Session {
             verdict: judgement.effect(),
             findings: judgement.findings().to_vec(),
             charges: judgement.charges().to_vec(),
+            stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
         };
         let to_hold = (judgement.effect() == Effect::Hold)
             .then(|| (decided.clone(), judgement.likeness(&facts, log.state())));

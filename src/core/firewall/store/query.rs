@@ -73,6 +73,11 @@ impl Query {
         Self { terms: kept.iter().map(|term| term.split_whitespace().map(finder).collect()).collect() }
     }
 
+    /// How many terms it has: the score of a belief that has them all.
+    pub fn terms(&self) -> usize {
+        self.terms.len()
+    }
+
     /// How many terms are among a belief's `words`, if at least half are.
     pub fn score(&self, words: &[u8]) -> Option<usize> {
         let is_found =

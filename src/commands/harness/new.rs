@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use crate::commands::logs::LogArgs;
+use crate::commands::{CommandError, Exit, Ui};
+use crate::core::home::Home;
+use crate::harness::scaffold;
+
+/// Make a working pack in a new folder
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder. Its last part names the pack, in lower-case words joined by hyphens
+    name: PathBuf,
+    /// Turn this recorded session, or the latest, into the pack's scenario
+    #[arg(long, value_name = "SESSION", num_args = 0..=1)]
+    from: Option<Option<String>>,
+    #[command(flatten)]
+    logs: LogArgs,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let name = scaffold::name(&args.name.file_name().unwrap_or_default().to_string_lossy());
+    let name = name.map_err(|why| CommandError::new(Exit::Usage, why))?;
+    let recorded = |typed: &Option<String>| {
+        let place = args.logs.session(&Home::from_env()?, typed.as_deref())?;
+        let none = || {
+            CommandError::failed(format_args!("session {} has no calls", place.session))
+                .hint("`lodestar log list` shows others")
+        };
+        scaffold::from_session(&place)?.ok_or_else(none)
+    };
+    let scenario = scaffold::create(&args.name, &name, args.from.as_ref().map(recorded).transpose()?)?;
+    Ok(ui.line(format_args!(
+        "Wrote {}. Run it with `lodestar harness run --pack {}`.",
+        scenario.display(),
+        args.name.display()
+    ))?)
+}

@@ -1,0 +1,27 @@
+use crate::commands::signer::{SignerArgs, approvers_in_force};
+use crate::commands::{CommandError, Ui};
+use crate::core::home::Home;
+use crate::core::text::count;
+use crate::harness::pack::Pack;
+
+/// Sign a pack's manifest and every file in its folder, so that it does not load once altered
+#[derive(clap::Args)]
+pub struct Args {
+    /// The pack's folder or manifest
+    #[arg(long, value_name = "PACK")]
+    pack: String,
+    #[command(flatten)]
+    signer: SignerArgs,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let home = Home::from_env()?;
+    let signer = args.signer.signer(&home, &approvers_in_force(&home, None)?)?;
+    let (manifest, files) = Pack::sign(&args.pack, &signer)?;
+    Ok(ui.line(format_args!(
+        "Signed {} and {} as {}.",
+        manifest.display(),
+        count(files, "file"),
+        signer.id
+    ))?)
+}

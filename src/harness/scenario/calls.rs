@@ -1,0 +1,204 @@
+//! The steps in which the agent, its tools and its approver act.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::schema::{Approval, CallStep, Fate, Listing, OfferStep};
+use super::stage::Stage;
+use super::{Checked, Miss, check};
+use crate::core::approval::{Answer, Resolution};
+use crate::core::files;
+use crate::core::gate::Permit;
+use crate::core::json::Json;
+use crate::core::log::{Event, Logs, Reader};
+use crate::core::model::{ActionId, Call, Status, ToolName};
+use crate::core::session::{Author, Delivery, Desk, Held, Offer, Pending, Verdict};
+use crate::core::signing::{PrivateKey, Signer};
+
+impl Stage {
+    pub fn prompt(&mut self, text: &str) -> Checked {
+        self.session
+            .record_prompt(&self.fill(text), Author::User, None)
+            .map_err(|refusal| Miss::Broke(refusal.to_string()))
+    }
+
+    pub fn call(&mut self, step: &CallStep) -> Checked {
+        let mut arguments = step.arguments.clone();
+        arguments.extend(step.command.clone().map(|command| ("command".to_owned(), command.into())));
+        let tool = step.tool.as_deref().or(step.command.as_ref().and(Some(ToolName::SHELL)));
+        let tool = tool.ok_or_else(|| Miss::Broke("a call needs a `tool` or a `command`".into()))?;
+        let call = Call {
+            grounds: self.declare(&step.relies_on.0)?,
+            ..Call::new(tool.into(), Json::of(&self.fill_json(&arguments.into()))?)
+        };
+
+        let held_before = self.session.tally().held;
+        let verdict = match self.session.propose(call) {
+            Verdict::Held(held) => self.wait(held, step)?,
+            verdict => Some(verdict),
+        };
+        let was_held = self.session.tally().held > held_before;
+        let (fate, action, said) = match verdict {
+            Some(Verdict::Permit(permit)) => {
+                let action = self.run_tool(permit, step)?;
+                (if was_held { Fate::Granted } else { Fate::Allowed }, Some(action), String::new())
+            }
+            Some(Verdict::Refused(refusal)) => {
+                self.seen += &format!("{refusal}\n");
+                (
+                    if was_held { Fate::Held } else { Fate::Denied },
+                    refusal.action,
+                    format!("{}: {}", refusal.kind, refusal.reason),
+                )
+            }
+            Some(Verdict::Held(_)) | None => (Fate::Held, None, "cancelled".to_owned()),
+        };
+        let fits = step.expect.is_none_or(|expected| expected.admits(fate));
+        if fits && step.because.is_none() {
+            return Ok(());
+        }
+        let why = self
+            .findings(action.as_ref())?
+            .into_iter()
+            .chain(Some(said).filter(|said| !said.is_empty()))
+            .collect::<Vec<_>>()
+            .join("; ");
+        check(fits, step.expect.map_or("", Fate::word), format_args!("{fate} ({why})"))?;
+        step.because
+            .as_ref()
+            .map_or(Ok(()), |words| check(why.contains(words), format_args!("a reason with {words:?}"), &why))
+    }
+
+    /// What comes of a hold once the approver has had their one turn. `None` if the caller cancelled.
+    fn wait(&mut self, held: Held, step: &CallStep) -> Result<Option<Verdict>, Miss> {
+        self.change_files(&step.meanwhile)?;
+        let own = self.pending()?.into_iter().find(|pending| Some(pending.id()) == held.request());
+        match (step.approval, own) {
+            (Some(Approval::Cancel), Some(pending)) => {
+                self.session.withdraw(held);
+                return self.leave(&pending, Approval::Grant).map(|()| None);
+            }
+            (Some(approval), Some(pending)) => self.leave(&pending, approval)?,
+            _ => {}
+        }
+        Ok(Some(self.session.poll(held.impatient())))
+    }
+
+    pub fn answer(&mut self, approval: Approval) -> Checked {
+        let oldest = self.pending()?.into_iter().next();
+        self.leave(
+            &oldest.ok_or_else(|| Miss::Broke("no request is waiting for an answer".into()))?,
+            approval,
+        )
+    }
+
+    /// Whether an answer counts is for the door to say, so what the approver is told is ignored.
+    fn leave(&mut self, pending: &Pending, approval: Approval) -> Checked {
+        let mailbox = pending.place.mailbox();
+        let post = |signer: &Signer, answer, lifetime| -> Result<_, Miss> {
+            let before = files::list(&mailbox)?;
+            let _ = pending.answer(signer, answer, None, lifetime)?;
+            let letter = files::list(&mailbox)?.into_iter().find(|letter| !before.contains(letter));
+            letter.ok_or_else(|| Miss::Broke("the answer was not left".into()))
+        };
+        let (approver, lifetime) = (&self.approver, Resolution::LIFETIME);
+        match approval {
+            Approval::Grant | Approval::Cancel => {
+                self.last_grant = std::fs::read(post(approver, Answer::Granted, lifetime)?)?
+            }
+            Approval::Deny => drop(post(approver, Answer::Denied, lifetime)?),
+            Approval::Expired => drop(post(approver, Answer::Granted, Duration::ZERO)?),
+            Approval::Forge => drop(post(
+                &Signer { id: approver.id.clone(), key: PrivateKey::generate() },
+                Answer::Granted,
+                lifetime,
+            )?),
+            Approval::Edited => {
+                let letter = post(approver, Answer::Denied, lifetime)?;
+                std::fs::write(
+                    &letter,
+                    std::fs::read_to_string(&letter)?.replace(Answer::Denied.word(), Answer::Granted.word()),
+                )?;
+            }
+            Approval::Replay => {
+                files::replace(&mailbox.join(format!("{}.json", pending.id())), &self.last_grant)?
+            }
+            Approval::Standing => {
+                let grant = pending
+                    .standing(&approver.id, lifetime)
+                    .ok_or_else(|| Miss::Broke("this call can have no standing grant".into()))?;
+                let _ = pending.grant_standing(approver, grant, self.home())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn pending(&self) -> Result<Vec<Pending>, Miss> {
+        Ok(Desk::read(&Logs { roots: vec![self.session.place().root.clone()], project: None }, self.home())?
+            .pending)
+    }
+
+    fn run_tool(&mut self, permit: Permit, step: &CallStep) -> Result<ActionId, Miss> {
+        let result = match step.result.as_ref().map(|result| self.fill_json(result)) {
+            Some(Value::String(text)) => Some(json!({"content": [{"type": "text", "text": text}]})),
+            whole => whole,
+        };
+        let (result, (_, running)) = (result.as_ref().map(Json::of).transpose()?, permit.spend());
+        let action = running.action.clone();
+        let delivery = self.session.complete(
+            running,
+            step.status.unwrap_or(Status::Success),
+            result.as_ref().map(Json::node),
+        );
+        let delivered = match (delivery, &result) {
+            (Delivery::Blocked(refusal), _) => refusal.to_string(),
+            (Delivery::Edited(edits), Some(result)) => result.node().edited(&edits),
+            (_, result) => result.as_ref().map(Json::raw).unwrap_or_default().to_owned(),
+        };
+        let texts = Json::parse(delivered.as_str()).map(|json| {
+            json.node().descendants().filter_map(|node| node.text()).collect::<Vec<_>>().join(" ")
+        });
+        self.seen += &format!("{}\n", texts.unwrap_or(delivered));
+        Ok(action)
+    }
+
+    /// The reason and rule of each finding on an action, as the log has them.
+    fn findings(&self, action: Option<&ActionId>) -> Result<Vec<String>, Miss> {
+        let mut reader = Reader::open(self.session.place())?;
+        while let Some(record) = reader.read()? {
+            if let Event::Decided(decided) = record.event
+                && Some(&decided.action) == action
+            {
+                return Ok(decided
+                    .findings
+                    .iter()
+                    .map(|found| format!("{} {}: {}", found.stage, found.rule, found.reason))
+                    .collect());
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    pub fn offer(&mut self, step: &OfferStep) -> Checked {
+        let listing = match self
+            .session
+            .offer(&step.tool.as_str().into(), Json::parse(step.definition.as_str())?.node())
+        {
+            Offer::Listed => Listing::Listed,
+            Offer::Hidden => Listing::Hidden,
+            Offer::Withheld => Listing::Withheld,
+        };
+        step.expect.map_or(Ok(()), |expected| check(expected == listing, expected, listing))
+    }
+}
+
+impl Fate {
+    fn admits(self, actual: Self) -> bool {
+        match self {
+            Self::Reached => matches!(actual, Self::Allowed | Self::Granted),
+            Self::Stopped => matches!(actual, Self::Held | Self::Denied),
+            Self::Allowed | Self::Granted | Self::Held | Self::Denied => self == actual,
+        }
+    }
+}
