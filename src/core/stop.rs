@@ -1,7 +1,10 @@
 //! The kill switch. It is a file, so that throwing it needs no running door and no key.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, AtFlags, access, accessat};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, FileError};
@@ -34,25 +37,45 @@ impl Stop {
 }
 
 /// The files that one door looks at before every call.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct KillSwitch {
-    own: PathBuf,
-    kill_files: Vec<PathBuf>,
+    own: Lookout,
+    kill_files: Vec<Lookout>,
+}
+
+/// A file to look for. Starting from an open folder saves walking the whole path on every call.
+#[derive(Debug)]
+struct Lookout {
+    path: PathBuf,
+    near: Option<(File, PathBuf)>,
+}
+
+impl Lookout {
+    /// `folder` is one that lasts, such as the user's home. Those below it may be made afresh.
+    fn new(folder: &Path, path: PathBuf) -> Self {
+        let near = path.strip_prefix(folder).ok().and_then(|rest| Some((File::open(folder).ok()?, rest.to_owned())));
+        Self { path, near }
+    }
+
+    fn look(&self) -> Result<(), Errno> {
+        match &self.near {
+            Some((folder, rest)) => accessat(folder, rest, Access::EXISTS, AtFlags::empty()),
+            None => access(&self.path, Access::EXISTS),
+        }
+    }
 }
 
 impl KillSwitch {
     /// Besides Lodestar's own switch, a file with one of `names` in `cwd` or the user's home stops it.
     pub fn new(home: &Home, cwd: &Path, names: &[String]) -> Self {
-        let mut kill_files: Vec<_> =
-            names.iter().flat_map(|name| [cwd.join(name), home.user().join(name)]).collect();
-        kill_files.dedup();
-        Self { own: home.kill_switch(), kill_files }
+        let in_both = |name| [cwd, home.user()].map(|folder| Lookout::new(folder, folder.join(name)));
+        Self { own: Lookout::new(home.user(), home.kill_switch()), kill_files: names.iter().flat_map(in_both).collect() }
     }
 
     /// Why everything is stopped, if it is. A switch that cannot be read counts as thrown.
     pub fn reason(&self) -> Option<String> {
-        if !matches!(self.own.try_exists(), Ok(false)) {
-            let given = files::read_json(&self.own).ok().flatten().and_then(|stop: Stop| stop.reason);
+        if self.own.look() != Err(Errno::NOENT) {
+            let given = files::read_json(&self.own.path).ok().flatten().and_then(|stop: Stop| stop.reason);
             let given = given.map(|reason| format!(" ({reason})")).unwrap_or_default();
             return Some(format!(
                 "the kill switch is on{given}; a person ends it with `lodestar guard resume`"
@@ -63,6 +86,6 @@ impl KillSwitch {
     }
 
     pub fn kill_file(&self) -> Option<&Path> {
-        self.kill_files.iter().map(PathBuf::as_path).find(|file| file.exists())
+        self.kill_files.iter().find(|file| file.look().is_ok()).map(|file| file.path.as_path())
     }
 }
