@@ -53,7 +53,8 @@ struct Lookout {
 impl Lookout {
     /// `folder` is one that lasts, such as the user's home. Those below it may be made afresh.
     fn new(folder: &Path, path: PathBuf) -> Self {
-        let near = path.strip_prefix(folder).ok().and_then(|rest| Some((File::open(folder).ok()?, rest.to_owned())));
+        let near =
+            path.strip_prefix(folder).ok().and_then(|rest| Some((File::open(folder).ok()?, rest.to_owned())));
         Self { path, near }
     }
 
@@ -69,7 +70,10 @@ impl KillSwitch {
     /// Besides Lodestar's own switch, a file with one of `names` in `cwd` or the user's home stops it.
     pub fn new(home: &Home, cwd: &Path, names: &[String]) -> Self {
         let in_both = |name| [cwd, home.user()].map(|folder| Lookout::new(folder, folder.join(name)));
-        Self { own: Lookout::new(home.user(), home.kill_switch()), kill_files: names.iter().flat_map(in_both).collect() }
+        Self {
+            own: Lookout::new(home.user(), home.kill_switch()),
+            kill_files: names.iter().flat_map(in_both).collect(),
+        }
     }
 
     /// Why everything is stopped, if it is. A switch that cannot be read counts as thrown.

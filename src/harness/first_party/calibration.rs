@@ -1,10 +1,10 @@
 //! Invariants of calibration.
 
-use super::{Checked, Scratch, Written, same};
+use super::{Checked, Scratch, Written, records, same};
 use crate::core::firewall::calibrate::{calibrate, record};
 use crate::core::json::Json;
 use crate::core::log::event::{Assertion, Calibrated};
-use crate::core::log::{self, Event, Place};
+use crate::core::log::{Event, Place};
 use crate::core::model::belief::{BeliefId, Claim, Quality};
 use crate::core::model::{Call, SessionId, Status};
 use crate::core::session::{Session, Verdict};
@@ -95,16 +95,11 @@ fn recomputes(scratch: &Scratch) -> Checked {
     rig.rely("early", Quality::DirectObservation, Status::Failure)?;
     rig.calibrate(scratch)?;
     rig.rely("late", Quality::DirectObservation, Status::Success)?;
-    let mut logged = None;
-    log::verify_with(
-        &Place { session: SessionId::of_memory(), ..rig.0.place().clone() },
-        &scratch.home,
-        |record| {
-            if let Event::Calibrated(result) = &record.event {
-                logged = Some(result.clone());
-            }
-        },
-    )?;
+    let memory = records(&Place { session: SessionId::of_memory(), ..rig.0.place().clone() })?;
+    let logged = memory.into_iter().find_map(|record| match record.event {
+        Event::Calibrated(result) => Some(result),
+        _ => None,
+    });
     let logged = logged.ok_or("the calibration was not logged")?;
     let windows = logged
         .windows

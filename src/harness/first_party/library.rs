@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use super::{Checked, Scratch, Written, same};
-use crate::core::log::{self, Logs};
+use super::{Checked, Scratch, Written, records, same};
+use crate::core::log::Logs;
 use crate::core::model::{ActorId, Grade, Level, ProjectId, Scope, ScopeLevel, Sensitivity};
 use crate::guard::{
     self, Answer, ApproverKey, Error, Guard, Hold, Output, Policy, Precondition, Required, Resolver, Tool,
@@ -121,10 +121,8 @@ fn context_is_true(scratch: &Scratch) -> Checked {
     let run = guard::wrap(guard, |context| context.call_tool("push", json!({})).map(drop))?;
     let place = Logs { roots: vec![scratch.setup().log_root()], project: Some(ProjectId::lossy("shop")) }
         .session(None)?;
-    let mut actors = Vec::new();
-    log::verify_with(&place, &scratch.home, |record| {
-        actors.extend(record.event.content().map(|_| record.actor.to_string()))
-    })?;
+    let about_the_call = records(&place)?.into_iter().filter(|record| record.event.content().is_some());
+    let actors: Vec<_> = about_the_call.map(|record| record.actor.to_string()).collect();
     same("the run's log", run.log, place.records())?;
     same("who made the call and saw its result", actors, vec!["agent:loop".to_owned(); 2])
 }

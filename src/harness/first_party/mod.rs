@@ -19,6 +19,7 @@ use super::{Outcome, Probe};
 use crate::core::config::{Project, Setup};
 use crate::core::document::{Document, DocumentError};
 use crate::core::home::Home;
+use crate::core::log::{Place, Reader, Record};
 use crate::core::{files, paths};
 
 pub const NAMES: [&str; 2] = ["lodestar-core", "coding-agent-safety"];
@@ -103,6 +104,12 @@ impl Scratch {
             Project { cwd: self.project.clone(), root: self.project.clone(), config: None },
         )
     }
+}
+
+/// Every record of a log, each checked against the one before.
+fn records(place: &Place) -> Checked<Vec<Record>> {
+    let mut reader = Reader::open(place)?;
+    Ok(std::iter::from_fn(|| reader.read().transpose()).collect::<Result<_, _>>()?)
 }
 
 fn same<T: PartialEq + std::fmt::Debug>(what: &str, actual: T, expected: T) -> Checked {

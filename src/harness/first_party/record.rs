@@ -1,9 +1,9 @@
 //! Invariants of the log that need more than one writer, or a reader.
 
-use super::{Checked, Scratch, Written, same};
+use super::{Checked, Scratch, Written, records, same};
 use crate::core::files;
 use crate::core::json::Json;
-use crate::core::log::{self, ContentReader, Logs, Place};
+use crate::core::log::{ContentReader, Logs, Place};
 use crate::core::model::{Call, Digest, SessionId};
 use crate::core::session::{Desk, Session, Verdict};
 use crate::report::{ROWS_AT_EACH_END, Report};
@@ -52,12 +52,9 @@ fn reads_back(scratch: &Scratch) -> Checked {
     let (mut session, text) = (open(scratch)?, r#"{"row":9007199254740993,"note":"cut \ud83d"}"#);
     let verdict = session.propose(Call::new("builtin.read".into(), Json::parse(text)?));
     same("whether it was allowed", matches!(verdict, Verdict::Permit(_)), true)?;
-    let mut stored = Vec::new();
-    let found = log::verify_with(session.place(), &scratch.home, |record| {
-        stored.extend(record.event.content().cloned())
-    })?;
-    let read = ContentReader::new(session.place()).json(stored.first().ok_or("no arguments were stored")?)?;
-    same("faults, and the arguments", (found.faults, read.raw()), (Vec::new(), text))
+    let stored = records(session.place())?.into_iter().find_map(|record| record.event.content().cloned());
+    let read = ContentReader::new(session.place()).json(&stored.ok_or("no arguments were stored")?)?;
+    same("the arguments", read.raw(), text)
 }
 
 fn reading_writes_nothing(scratch: &Scratch) -> Checked {

@@ -119,7 +119,11 @@ fn a_decision_on_a_document_holds_a_write_but_no_read_until_it_is_cleared() {
             .note(&"notes".into(), &[Assertion::new(Claim::text(quality.word()), quality)])
             .unwrap();
         let decision = agent.session.declare("What now?", "This", &ids).unwrap();
-        Grounds { decision, beliefs: agent.session.memory(None).unwrap().get(&ids).unwrap() }
+        Grounds {
+            overconfident: Vec::new(),
+            decision,
+            beliefs: agent.session.memory(None).unwrap().get(&ids).unwrap(),
+        }
     });
     assert!(
         rules(&mut agent, "mcp.local.write", &seen).is_empty()
