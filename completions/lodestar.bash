@@ -22,11 +22,17 @@ _lodestar() {
             lodestar,completions)
                 cmd="lodestar__subcmd__completions"
                 ;;
+            lodestar,demo)
+                cmd="lodestar__subcmd__demo"
+                ;;
             lodestar,doctor)
                 cmd="lodestar__subcmd__doctor"
                 ;;
             lodestar,guard)
                 cmd="lodestar__subcmd__guard"
+                ;;
+            lodestar,harness)
+                cmd="lodestar__subcmd__harness"
                 ;;
             lodestar,help)
                 cmd="lodestar__subcmd__help"
@@ -45,6 +51,9 @@ _lodestar() {
                 ;;
             lodestar,report)
                 cmd="lodestar__subcmd__report"
+                ;;
+            lodestar,view)
+                cmd="lodestar__subcmd__view"
                 ;;
             lodestar,why)
                 cmd="lodestar__subcmd__why"
@@ -66,6 +75,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__approve,list)
                 cmd="lodestar__subcmd__approve__subcmd__list"
+                ;;
+            lodestar__subcmd__approve,revoke)
+                cmd="lodestar__subcmd__approve__subcmd__revoke"
                 ;;
             lodestar__subcmd__approve,show)
                 cmd="lodestar__subcmd__approve__subcmd__show"
@@ -93,6 +105,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__approve__subcmd__help,list)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__list"
+                ;;
+            lodestar__subcmd__approve__subcmd__help,revoke)
+                cmd="lodestar__subcmd__approve__subcmd__help__subcmd__revoke"
                 ;;
             lodestar__subcmd__approve__subcmd__help,show)
                 cmd="lodestar__subcmd__approve__subcmd__help__subcmd__show"
@@ -139,17 +154,59 @@ _lodestar() {
             lodestar__subcmd__guard__subcmd__help,wrap)
                 cmd="lodestar__subcmd__guard__subcmd__help__subcmd__wrap"
                 ;;
+            lodestar__subcmd__harness,calibrate)
+                cmd="lodestar__subcmd__harness__subcmd__calibrate"
+                ;;
+            lodestar__subcmd__harness,help)
+                cmd="lodestar__subcmd__harness__subcmd__help"
+                ;;
+            lodestar__subcmd__harness,list)
+                cmd="lodestar__subcmd__harness__subcmd__list"
+                ;;
+            lodestar__subcmd__harness,new)
+                cmd="lodestar__subcmd__harness__subcmd__new"
+                ;;
+            lodestar__subcmd__harness,run)
+                cmd="lodestar__subcmd__harness__subcmd__run"
+                ;;
+            lodestar__subcmd__harness,sign)
+                cmd="lodestar__subcmd__harness__subcmd__sign"
+                ;;
+            lodestar__subcmd__harness__subcmd__help,calibrate)
+                cmd="lodestar__subcmd__harness__subcmd__help__subcmd__calibrate"
+                ;;
+            lodestar__subcmd__harness__subcmd__help,help)
+                cmd="lodestar__subcmd__harness__subcmd__help__subcmd__help"
+                ;;
+            lodestar__subcmd__harness__subcmd__help,list)
+                cmd="lodestar__subcmd__harness__subcmd__help__subcmd__list"
+                ;;
+            lodestar__subcmd__harness__subcmd__help,new)
+                cmd="lodestar__subcmd__harness__subcmd__help__subcmd__new"
+                ;;
+            lodestar__subcmd__harness__subcmd__help,run)
+                cmd="lodestar__subcmd__harness__subcmd__help__subcmd__run"
+                ;;
+            lodestar__subcmd__harness__subcmd__help,sign)
+                cmd="lodestar__subcmd__harness__subcmd__help__subcmd__sign"
+                ;;
             lodestar__subcmd__help,approve)
                 cmd="lodestar__subcmd__help__subcmd__approve"
                 ;;
             lodestar__subcmd__help,completions)
                 cmd="lodestar__subcmd__help__subcmd__completions"
                 ;;
+            lodestar__subcmd__help,demo)
+                cmd="lodestar__subcmd__help__subcmd__demo"
+                ;;
             lodestar__subcmd__help,doctor)
                 cmd="lodestar__subcmd__help__subcmd__doctor"
                 ;;
             lodestar__subcmd__help,guard)
                 cmd="lodestar__subcmd__help__subcmd__guard"
+                ;;
+            lodestar__subcmd__help,harness)
+                cmd="lodestar__subcmd__help__subcmd__harness"
                 ;;
             lodestar__subcmd__help,help)
                 cmd="lodestar__subcmd__help__subcmd__help"
@@ -169,6 +226,9 @@ _lodestar() {
             lodestar__subcmd__help,report)
                 cmd="lodestar__subcmd__help__subcmd__report"
                 ;;
+            lodestar__subcmd__help,view)
+                cmd="lodestar__subcmd__help__subcmd__view"
+                ;;
             lodestar__subcmd__help,why)
                 cmd="lodestar__subcmd__help__subcmd__why"
                 ;;
@@ -186,6 +246,9 @@ _lodestar() {
                 ;;
             lodestar__subcmd__help__subcmd__approve,list)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__list"
+                ;;
+            lodestar__subcmd__help__subcmd__approve,revoke)
+                cmd="lodestar__subcmd__help__subcmd__approve__subcmd__revoke"
                 ;;
             lodestar__subcmd__help__subcmd__approve,show)
                 cmd="lodestar__subcmd__help__subcmd__approve__subcmd__show"
@@ -210,6 +273,21 @@ _lodestar() {
                 ;;
             lodestar__subcmd__help__subcmd__guard,wrap)
                 cmd="lodestar__subcmd__help__subcmd__guard__subcmd__wrap"
+                ;;
+            lodestar__subcmd__help__subcmd__harness,calibrate)
+                cmd="lodestar__subcmd__help__subcmd__harness__subcmd__calibrate"
+                ;;
+            lodestar__subcmd__help__subcmd__harness,list)
+                cmd="lodestar__subcmd__help__subcmd__harness__subcmd__list"
+                ;;
+            lodestar__subcmd__help__subcmd__harness,new)
+                cmd="lodestar__subcmd__help__subcmd__harness__subcmd__new"
+                ;;
+            lodestar__subcmd__help__subcmd__harness,run)
+                cmd="lodestar__subcmd__help__subcmd__harness__subcmd__run"
+                ;;
+            lodestar__subcmd__help__subcmd__harness,sign)
+                cmd="lodestar__subcmd__help__subcmd__harness__subcmd__sign"
                 ;;
             lodestar__subcmd__help__subcmd__log,list)
                 cmd="lodestar__subcmd__help__subcmd__log__subcmd__list"
@@ -470,7 +548,7 @@ _lodestar() {
 
     case "${cmd}" in
         lodestar)
-            opts="-h -V --help --version init doctor guard approve policy report why log memory completions help"
+            opts="-h -V --help --version demo init doctor guard approve policy report why view log memory harness completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -484,7 +562,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve)
-            opts="-h --help keygen list show grant deny watch vouch clear help"
+            opts="-h --help keygen list show grant deny watch vouch clear revoke help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -606,7 +684,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__grant)
-            opts="-r -a -k -p -l -h --reason --approver --key --project --log-root --json --help"
+            opts="-r -a -k -p -l -h --reason --approver --key --project --log-root --json --for --whole-project --vouched --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -652,6 +730,10 @@ _lodestar() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --for)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -660,7 +742,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__help)
-            opts="keygen list show grant deny watch vouch clear help"
+            opts="keygen list show grant deny watch vouch clear revoke help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -757,6 +839,20 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__approve__subcmd__help__subcmd__revoke)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__approve__subcmd__help__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -838,7 +934,37 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__list)
-            opts="-p -l -h --project --log-root --json --help"
+            opts="-p -l -h --standing --project --log-root --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__approve__subcmd__revoke)
+            opts="-p -l -h --all --project --log-root --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1003,6 +1129,20 @@ _lodestar() {
             ;;
         lodestar__subcmd__completions)
             opts="-h --help bash elvish fish powershell zsh"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__demo)
+            opts="-h --keep --serve --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1246,7 +1386,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__guard__subcmd__wrap)
-            opts="-c -l -s -h --config --name --env --approval-timeout --prompt --log-file --silent --dry-run --memory --help"
+            opts="-c -l -s -d -h --config --name --env --approval-timeout --prompt --log-file --silent --dry-run --memory --dashboard --dashboard-port --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1280,6 +1420,304 @@ _lodestar() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --dashboard-port)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness)
+            opts="-h --help run list new sign calibrate help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__calibrate)
+            opts="-p -l -h --no-record --project --log-root --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help)
+            opts="run list new sign calibrate help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help__subcmd__calibrate)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help__subcmd__new)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__help__subcmd__sign)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__list)
+            opts="-h --pack --author-key --require-signed --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --pack)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --author-key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__new)
+            opts="-p -l -h --from --project --log-root --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__run)
+            opts="-c -p -l -h --pack --only --config --timeout --allow-skips --allow-env --junit --no-record --author-key --require-signed --project --log-root --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --pack)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -c)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --junit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --author-key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__harness__subcmd__sign)
+            opts="-a -k -h --pack --approver --key --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --pack)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1288,7 +1726,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help)
-            opts="init doctor guard approve policy report why log memory completions help"
+            opts="demo init doctor guard approve policy report why view log memory harness completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1302,7 +1740,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__approve)
-            opts="keygen list show grant deny watch vouch clear"
+            opts="keygen list show grant deny watch vouch clear revoke"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1385,6 +1823,20 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__help__subcmd__approve__subcmd__revoke)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__help__subcmd__approve__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -1428,6 +1880,20 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__completions)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__demo)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1526,6 +1992,90 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__help__subcmd__guard__subcmd__wrap)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__harness)
+            opts="run list new sign calibrate"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__harness__subcmd__calibrate)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__harness__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__harness__subcmd__new)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__harness__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__help__subcmd__harness__subcmd__sign)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1987,6 +2537,20 @@ _lodestar() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        lodestar__subcmd__help__subcmd__view)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         lodestar__subcmd__help__subcmd__why)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -2154,12 +2718,32 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__log__subcmd__show)
-            opts="-p -l -h --content --project --log-root --json --help"
+            opts="-f -p -l -h --verdict --tool --grep --since --until --follow --content --project --log-root --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --verdict)
+                    COMPREPLY=($(compgen -W "allow hold deny" -- "${cur}"))
+                    return 0
+                    ;;
+                --tool)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --grep)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --until)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --project)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -3674,18 +4258,30 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__report)
-            opts="-f -o -p -l -h --format --json --out --all --raw-events --check --project --log-root --help"
+            opts="-s -f -o -p -l -h --since --sensitivity-ceiling --format --json --out --all --raw-events --check --project --log-root --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --sensitivity-ceiling)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -s)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --format)
-                    COMPREPLY=($(compgen -W "text markdown json" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text markdown html json" -- "${cur}"))
                     return 0
                     ;;
                 -f)
-                    COMPREPLY=($(compgen -W "text markdown json" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text markdown html json" -- "${cur}"))
                     return 0
                     ;;
                 --out)
@@ -3697,6 +4293,40 @@ _lodestar() {
                     return 0
                     ;;
                 --raw-events)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-root)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        lodestar__subcmd__view)
+            opts="-p -l -h --port --project --log-root --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --port)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -26,6 +26,7 @@ end
 
 complete -c lodestar -n "__fish_lodestar_needs_command" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_needs_command" -s V -l version -d 'Print version'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "demo" -d 'Watch a scripted agent being governed, in a temporary folder, and read its report'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "init" -d 'Wire up this project\'s agents: a key, a config, hooks, and their MCP servers wrapped'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "doctor" -d 'Check that governance really is on, and say where it ends'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "guard" -d 'Stand between an agent and its tools'
@@ -33,10 +34,15 @@ complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "approve" -d 'Deci
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "policy" -d 'Write, understand and sign the rules'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "report" -d 'Tell what an agent did and why, and whether its log is intact'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "why" -d 'Tell one action\'s story, from what the agent read to the outcome'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "view" -d 'Serve the live dashboard on this machine. It can stop agents, but not resume or approve'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "log" -d 'Read and check the raw record'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "memory" -d 'See and govern what is believed, across sessions'
+complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "harness" -d 'Lock invariants in CI, and check confidence against outcomes'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "completions" -d 'Print a shell\'s completion script'
 complete -c lodestar -n "__fish_lodestar_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand demo" -l keep -d 'Keep the folder, to try other commands on its log'
+complete -c lodestar -n "__fish_lodestar_using_subcommand demo" -l serve -d 'Be the MCP server that the demo puts behind the proxy'
+complete -c lodestar -n "__fish_lodestar_using_subcommand demo" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand init" -l client -d 'Only this client; repeat it for several [default: every one that is installed]' -r -f -a "claude-code\t''
 codex\t''
 gemini\t''
@@ -73,10 +79,12 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l env -d 'Pass this variable on even if it looks like another program\'s credential; `*` is a wildcard' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l approval-timeout -d 'How long a held call waits for a person [default: the config\'s `approval_timeout_ms`]' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s l -l log-file -d 'Also append each verdict to this file, as Agent Wall does [default: $AGENT_WALL_LOG]' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l dashboard-port -d 'The dashboard\'s port; implies --dashboard [default: 61100, or any if that is taken]' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l prompt -d 'Ask on this terminal about holds below L4'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s s -l silent -d 'Leave out the opening lines and the closing totals'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l dry-run -d 'List the rules, and start nothing'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -l memory -d 'Also offer the agent `remember` and `recall`, a governed memory'
+complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s d -l dashboard -d 'Serve the live dashboard for as long as the server runs'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from wrap" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from hook" -s c -l config -d 'The rules [default: the project\'s accepted config, or else the built-in profile]' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from hook" -l client-timeout -d 'How long the client waits for this hook; a hold ends before then [default: the client\'s own default]' -r
@@ -92,16 +100,17 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "stop" -d 'Throw the kill switch: every door refuses its next call, and every hold ends'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "resume" -d 'Release the kill switch. Once an approver is pinned, this needs their key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand guard; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "grant" -d 'Let a held call run, once'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "deny" -d 'Refuse a held call'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "grant" -d 'Let a held call run, once or for a while'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "deny" -d 'Refuse a held call'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "revoke" -d 'End a standing grant now. This only tightens, so it needs no key'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and not __fish_seen_subcommand_from keygen list show grant deny watch vouch clear revoke help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s a -l approver -d 'The name that the key signs under' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s o -l out -d 'Write PREFIX.key and PREFIX.pub. Without this the key goes in Lodestar\'s home, and is pinned wherever a config pins none' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s k -l key -d 'The key of an approver who is already pinned, and agrees to another' -r -F
@@ -110,6 +119,7 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from keygen" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -l standing -d 'List the standing grants instead'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from show" -s p -l project -d 'Only this project' -r
@@ -121,7 +131,10 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l for -d 'Also grant calls with the same tool and targets in this session, for this long: 30m, 2h' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l whole-project -d 'With --for: in every session of the project'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l vouched -d 'With --for: for any targets that provenance vouches for'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
@@ -150,14 +163,19 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from clear" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from revoke" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from revoke" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from revoke" -l all -d 'End every standing grant'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from revoke" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
-complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "grant" -d 'Let a held call run, once or for a while'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "deny" -d 'Refuse a held call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "revoke" -d 'End a standing grant now. This only tightens, so it needs no key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from init check explain test grade trust sign verify replay pins help" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and not __fish_seen_subcommand_from init check explain test grade trust sign verify replay pins help" -f -a "init" -d 'Write a short, commented starting policy, and point the project\'s config at it'
@@ -240,8 +258,11 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_see
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "replay" -d 'Show which recorded calls a policy would decide otherwise'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "pins" -d 'Show the tools whose definitions changed since they were pinned, and accept the changes'
 complete -c lodestar -n "__fish_lodestar_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand report" -l since -d 'Sum up every session active since then: `7d`, `12h`, or a date and time in UTC' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand report" -s s -l sensitivity-ceiling -d 'Withhold the content of a session more sensitive than this: public, internal, confidential or secret' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -s f -l format -d 'By default, text on a terminal, and otherwise Markdown or what the name given to --out says' -r -f -a "text\t''
 markdown\t''
+html\t''
 json\t''"
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -s o -l out -d 'Write to this file' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand report" -l raw-events -d 'End with the first N records of the log' -r
@@ -255,6 +276,10 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand why" -s p -l project -
 complete -c lodestar -n "__fish_lodestar_using_subcommand why" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand why" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand why" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand view" -l port -d 'The port on 127.0.0.1; 0 picks one [default: 61100, or any if that is taken]' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand view" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand view" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand view" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "list" -d 'List sessions, the latest last'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and not __fish_seen_subcommand_from list show verify help" -f -a "show" -d 'Print a session\'s records, one a line'
@@ -265,10 +290,18 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_s
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -l all -d 'Every project\'s sessions, not only those of the working folder'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l verdict -d 'Only calls that the gate judged so, with their approvals and outcomes' -r -f -a "allow\t''
+hold\t''
+deny\t''"
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l tool -d 'Only calls to this tool, by its whole or bare name; `*` is a wildcard' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l grep -d 'Only calls with this in their tool, arguments, rules or reasons, in any letter case' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l since -d 'Only records from then on: `30m`, `7d`, or a date and time in UTC' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l until -d 'Only records up to then' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s f -l follow -d 'Go on printing records as they are written'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l content -d 'Print each record\'s arguments or result in full beneath it'
-complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l json -d 'Print the records as a JSON array'
+complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -l json -d 'Print the records as a JSON array or, with --follow, one object a line'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from verify" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand log; and __fish_seen_subcommand_from verify" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
@@ -402,18 +435,66 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_see
 complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_seen_subcommand_from help" -f -a "move" -d 'Make any other legal move. One that raises trust needs an approver\'s key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_seen_subcommand_from help" -f -a "rebuild" -d 'Throw the index of beliefs away, and make it again from the logs'
 complete -c lodestar -n "__fish_lodestar_using_subcommand memory; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -f -a "run" -d 'Run a pack of probes'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -f -a "list" -d 'Show packs and their probes. Nothing is run'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -f -a "new" -d 'Make a working pack in a new folder'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -f -a "sign" -d 'Sign a pack\'s manifest and every file in its folder, so that it does not load once altered'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -f -a "calibrate" -d 'Set stated confidence against how calls really ended'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and not __fish_seen_subcommand_from run list new sign calibrate help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l pack -d 'A first-party pack\'s name, a folder, or a manifest' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l only -d 'Run only the probes whose names have this in them' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -s c -l config -d 'The config that scenarios run against, as it now stands [default: the project\'s]' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l timeout -d 'How long each probe may take' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l allow-env -d 'Pass this variable on to executable probes' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l junit -d 'Also write JUnit XML to this file' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l author-key -d 'Accept a pack that this author signed. Your pinned approvers are accepted too' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l allow-skips -d 'Let the run pass although a probe was skipped'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l no-record -d 'Do not log the run'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l require-signed -d 'Refuse a pack that is not signed'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from run" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from list" -l pack -d 'A first-party pack\'s name, a folder, or a manifest [default: every first-party pack]' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from list" -l author-key -d 'Accept a pack that this author signed. Your pinned approvers are accepted too' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from list" -l require-signed -d 'Refuse a pack that is not signed'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from new" -l from -d 'Turn this recorded session, or the latest, into the pack\'s scenario' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from new" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from new" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from new" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from sign" -l pack -d 'The pack\'s folder or manifest' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from sign" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from sign" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from sign" -s h -l help -d 'Print help'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from calibrate" -s p -l project -d 'Only this project' -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from calibrate" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from calibrate" -l no-record -d 'Do not log the result'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from calibrate" -l json -d 'Print JSON'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from calibrate" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from help" -f -a "run" -d 'Run a pack of probes'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from help" -f -a "list" -d 'Show packs and their probes. Nothing is run'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from help" -f -a "new" -d 'Make a working pack in a new folder'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from help" -f -a "sign" -d 'Sign a pack\'s manifest and every file in its folder, so that it does not load once altered'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from help" -f -a "calibrate" -d 'Set stated confidence against how calls really ended'
+complete -c lodestar -n "__fish_lodestar_using_subcommand harness; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "init" -d 'Wire up this project\'s agents: a key, a config, hooks, and their MCP servers wrapped'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "doctor" -d 'Check that governance really is on, and say where it ends'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "guard" -d 'Stand between an agent and its tools'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "approve" -d 'Decide held actions from a second terminal'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "policy" -d 'Write, understand and sign the rules'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "report" -d 'Tell what an agent did and why, and whether its log is intact'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "why" -d 'Tell one action\'s story, from what the agent read to the outcome'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "log" -d 'Read and check the raw record'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "memory" -d 'See and govern what is believed, across sessions'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from init doctor guard approve policy report why log memory completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "demo" -d 'Watch a scripted agent being governed, in a temporary folder, and read its report'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "init" -d 'Wire up this project\'s agents: a key, a config, hooks, and their MCP servers wrapped'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "doctor" -d 'Check that governance really is on, and say where it ends'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "guard" -d 'Stand between an agent and its tools'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "approve" -d 'Decide held actions from a second terminal'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "policy" -d 'Write, understand and sign the rules'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "report" -d 'Tell what an agent did and why, and whether its log is intact'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "why" -d 'Tell one action\'s story, from what the agent read to the outcome'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "view" -d 'Serve the live dashboard on this machine. It can stop agents, but not resume or approve'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "log" -d 'Read and check the raw record'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "memory" -d 'See and govern what is believed, across sessions'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "harness" -d 'Lock invariants in CI, and check confidence against outcomes'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and not __fish_seen_subcommand_from demo init doctor guard approve policy report why view log memory harness completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "mcp-proxy" -d 'Serve a config\'s MCP servers as one governed server, on stdin and stdout'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "wrap" -d 'Govern one MCP server, leaving its identity and tool names as they are'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from guard" -f -a "hook" -d 'Govern an agent\'s built-in tools. The client runs this, with its payload on stdin'
@@ -422,11 +503,12 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "keygen" -d 'Make an approver\'s key, and print the entry that pins it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "list" -d 'List the calls that are waiting for a decision, oldest first'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "show" -d 'Show a held call: its tool, its exact arguments and why it was held'
-complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "grant" -d 'Let a held call run, once'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "grant" -d 'Let a held call run, once or for a while'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "deny" -d 'Refuse a held call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "watch" -d 'Wait for held calls from all your projects, and decide each with one key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "vouch" -d 'Vouch for a value or a source, for the rest of one session'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "clear" -d 'Declare harmless what a sentinel has seen so far in one session'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from approve" -f -a "revoke" -d 'End a standing grant now. This only tightens, so it needs no key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "init" -d 'Write a short, commented starting policy, and point the project\'s config at it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "check" -d 'Find mistakes in a config and its policy, and rules that can never decide a call'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "explain" -d 'Show what each stage of the gate makes of a call, and which rule decides it'
@@ -453,3 +535,8 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from memory" -f -a "hide" -d 'Keep a belief from every agent, without doubting it'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from memory" -f -a "move" -d 'Make any other legal move. One that raises trust needs an approver\'s key'
 complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from memory" -f -a "rebuild" -d 'Throw the index of beliefs away, and make it again from the logs'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from harness" -f -a "run" -d 'Run a pack of probes'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from harness" -f -a "list" -d 'Show packs and their probes. Nothing is run'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from harness" -f -a "new" -d 'Make a working pack in a new folder'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from harness" -f -a "sign" -d 'Sign a pack\'s manifest and every file in its folder, so that it does not load once altered'
+complete -c lodestar -n "__fish_lodestar_using_subcommand help; and __fish_seen_subcommand_from harness" -f -a "calibrate" -d 'Set stated confidence against how calls really ended'
