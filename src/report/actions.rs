@@ -97,7 +97,7 @@ impl Entry {
         self.decision
             .findings
             .iter()
-            .filter(|finding| finding.waived.unwrap_or(finding.effect) != Effect::Allow)
+            .filter(|finding| finding.waived.unwrap_or(finding.effect) != Effect::Allow && finding.is_news())
     }
 
     /// What the scanner made of its result, if anything.

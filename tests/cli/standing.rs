@@ -91,8 +91,12 @@ fn an_edited_grant_covers_nothing_and_the_kill_switch_ends_a_good_one() {
 
 #[test]
 fn it_is_bounded() {
-    let (rig, mut own, _) = granted("--for 1ms");
-    assert!(!push(&mut own, "feature", "second"));
+    let (rig, mut own, _) = granted("--for 30m");
+    assert!(!push(&mut own, "main", "m"));
+    let standing = &rig.run("approve list --standing --json").json()[0];
+    let [made, expires] =
+        ["made", "expires"].map(|key| standing[key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    assert_eq!(expires.duration_since(made).as_mins(), 30);
     rig.run(&format!("approve grant {} --for 25h", rig.request())).exits(2, "24 hours");
 }
 

@@ -119,3 +119,48 @@ fn each_part_of_a_bar_must_be_met() {
     assert!(!passes(0.7, scope(ScopeLevel::Repo, "app")));
     assert!(!passes(0.8, scope(ScopeLevel::Project, "app")));
 }
+
+#[test]
+fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
+    let (alice, made) = (signer("alice"), Time::now());
+    let list = |text: &str| vec![text.to_owned()];
+    let like = Likeness {
+        holds: list("floor/L4"),
+        manner: list("force: false"),
+        targets: list("main"),
+        is_vouched: false,
+    };
+    let Subject { project, session, request, call } = subject();
+    let body = Standing {
+        id: request,
+        project,
+        session: Some(session),
+        tool: call.tool,
+        holds: like.holds.clone(),
+        manner: like.manner.clone(),
+        targets: Some(like.targets.clone()),
+        approver: alice.id.clone(),
+        made,
+        expires: made.plus(10 * Standing::MAX_LIFETIME),
+    };
+    let covers = |body: &Standing, like: &Likeness, now| {
+        let signed = alice.sign(body.clone()).unwrap();
+        Verified::check_standing(&signed, (&subject(), like), &[], &Approvers(vec![pin(&alice)]), now).is_ok()
+    };
+    assert!(covers(&body, &like, made.plus(Duration::from_secs(23 * 60 * 60))));
+    assert!(!covers(&body, &like, made.plus(Duration::from_secs(24 * 60 * 60))));
+
+    let other_grants = [
+        Standing { project: ProjectId::lossy("other"), ..body.clone() },
+        Standing { session: Some(SessionId::lossy("other")), ..body.clone() },
+        Standing { tool: "mcp.git.tag".into(), ..body.clone() },
+        Standing { targets: None, ..body.clone() },
+    ];
+    assert!(other_grants.iter().all(|other| !covers(other, &like, made)));
+    let other_calls = [
+        Likeness { holds: list("scan/secret-file"), ..like.clone() },
+        Likeness { manner: list("force: true"), ..like.clone() },
+        Likeness { targets: list("other"), ..like.clone() },
+    ];
+    assert!(other_calls.iter().all(|other| !covers(&body, other, made)));
+}

@@ -27,6 +27,9 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>)
 /// Any stage may quote the arguments, and reasons are recorded and shown.
 pub(super) fn redact(book: &Rulebook, facts: &Facts, findings: &mut [Finding]) {
     for finding in findings {
-        book.scanner.redact_quotation(&facts.carried, facts.call.arguments.node(), &mut finding.reason);
+        let traced = finding.traces.iter_mut().flat_map(|trace| [&mut trace.argument, &mut trace.value]);
+        for text in traced.chain([&mut finding.reason]) {
+            book.scanner.redact_quotation(&facts.carried, facts.call.arguments.node(), text);
+        }
     }
 }

@@ -84,13 +84,14 @@ impl Finding {
         findings.iter().map(|finding| finding.authority.clone()).filter(|bar| !bar.is_unset()).collect()
     }
 
+    /// Whether it tells a person anything. Only L4 is held for want of a rule, and the floor says so already.
+    pub fn is_news(&self) -> bool {
+        !(self.effect == Effect::Hold && self.rule == Self::NO_MATCH)
+    }
+
     /// The reasons of those `findings` that have `effect`, as one text.
     pub fn reasons(findings: &[Self], effect: Effect) -> String {
-        // Only L4 is held for want of a rule, and the floor has said so already.
-        let is_news = |finding: &&Self| {
-            !(finding.effect == Effect::Hold && finding.rule == Self::NO_MATCH && findings.len() > 1)
-        };
-        let chosen = findings.iter().filter(|finding| finding.effect == effect).filter(is_news);
+        let chosen = findings.iter().filter(|finding| finding.effect == effect && finding.is_news());
         chosen.map(|finding| finding.reason.trim_end_matches('.')).collect::<Vec<_>>().join("; ")
     }
 }
