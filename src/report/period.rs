@@ -111,7 +111,7 @@ impl Period {
             call: entry.clone(),
         });
         self.hits.merge(&report.hits);
-        self.withheld_above = self.withheld_above.or(report.withheld_above);
+        self.withheld_above = self.withheld_above.or(report.withheld_above.filter(|_| totals.calls > 0));
         let Report { project, session, started, sound, answers, .. } = report;
         self.sessions.push(SessionRow { project, session, started, sound, answers, totals });
     }

@@ -93,3 +93,26 @@ fn a_long_session_is_summarised_and_its_one_denial_is_not_lost() {
         ["mcp.s.wipe"]
     );
 }
+
+#[test]
+fn a_projection_read_in_slices_agrees_with_one_pass() {
+    let mut rig = Rig::new();
+    let mut projection = Projection::new(rig.session.place(), ROWS_AT_EACH_END);
+    for tool in ["mcp.s.read", "mcp.s.push", "mcp.s.wipe"].into_iter().cycle().take(40) {
+        rig.call(tool);
+        projection.catch_up(&rig.world.home, Some(Instant::now())).unwrap();
+    }
+    let integrity = projection.catch_up(&rig.world.home, None).unwrap().unwrap();
+    assert_eq!(json!(projection.report(integrity)), json!(rig.report()));
+}
+
+#[test]
+fn the_end_of_a_log_can_be_read_from_any_byte() {
+    let mut rig = Rig::new();
+    (0..10).for_each(|_| rig.call("mcp.s.read"));
+    let place = rig.session.place();
+    let calls =
+        |bytes| calls_in(place, Reader::near_end(place, bytes).unwrap(), &Filter::default(), 20).total;
+    let found: Vec<_> = (0..20_000).step_by(331).map(calls).collect();
+    assert!(found.is_sorted() && (0..=10).all(|calls| found.contains(&calls)), "{found:?}");
+}

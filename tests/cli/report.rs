@@ -115,3 +115,16 @@ fn log_show_follows_a_live_session() {
         ["before", "after"]
     );
 }
+
+#[test]
+fn a_belief_is_shown_as_it_stands_now() {
+    let rig = Rig::new();
+    record(&rig, "s", "x");
+    let belief = rig.run("report --json").json()["beliefs"]["unverified"]["items"][0]["id"].take();
+    assert!(!rig.run("report").ok().contains("quarantined"));
+    rig.run(&format!("memory quarantine {} --reason planted", belief.as_str().unwrap())).ok();
+    for format in FORMATS {
+        assert!(rig.run(&format!("report -f {format}")).ok().contains("quarantined"), "{format}");
+    }
+    assert!(rig.run("report -f html").ok().contains("planted"));
+}

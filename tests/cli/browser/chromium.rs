@@ -111,8 +111,9 @@ impl Chromium {
         std::fs::write(format!("{}/{name}", env!("CARGO_TARGET_TMPDIR")), bytes).unwrap();
     }
 
-    /// Script errors, what the security policy blocked, and requests for anything not under `own`.
-    pub fn troubles(&self, own: &str) -> Vec<&Value> {
+    /// No script failed, the security policy blocked nothing, and nothing but `own` was asked for.
+    #[track_caller]
+    pub fn assert_untroubled(&self, own: &str) {
         let is_trouble = |event: &&Value| match event["method"].as_str() {
             Some("Runtime.exceptionThrown") => true,
             Some("Log.entryAdded") => event["params"]["entry"]["level"] == "error",
@@ -122,7 +123,7 @@ impl Chromium {
             }
             _ => false,
         };
-        self.events.iter().filter(is_trouble).collect()
+        assert_eq!(self.events.iter().find(is_trouble), None);
     }
 }
 

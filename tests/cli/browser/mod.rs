@@ -117,7 +117,7 @@ fn the_report_draws_the_chain_filters_and_loads_nothing() {
     assert_eq!(browser.count("#calls .call"), 3);
     browser.search("GIT PUSH");
     assert_eq!(browser.count("#calls .call"), 2);
-    assert_eq!(browser.troubles("file://"), [&json!(0); 0]);
+    browser.assert_untroubled("file://");
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn hostile_text_stays_text_on_every_page() {
         browser.eval("document.querySelectorAll('details').forEach(call => call.open = true)");
         browser.emulate(390, 800, "light");
         assert_eq!([browser.eval(HAS_NO_MARKUP), browser.eval(FITS)], [true, true], "{own}");
-        assert_eq!(browser.troubles(own), [&json!(0); 0]);
+        browser.assert_untroubled(own);
     };
     check(open_report(&rig, "--raw-events 100"), "file://");
     check(open_report(&rig, "--since 1d"), "file://");
@@ -174,7 +174,7 @@ fn the_dashboard_follows_pauses_searches_and_stops() {
     browser.click("#really");
     browser.until("!stopped.hidden");
     assert!(!runs());
-    assert_eq!(browser.troubles(served.url.split('?').next().unwrap()), [&json!(0); 0]);
+    browser.assert_untroubled(served.url.split('?').next().unwrap());
 
     browser.open(&served.url.replace("token=", "token=wrong"));
     browser.until("problem.textContent.includes('token') && calls.children.length == 0");
