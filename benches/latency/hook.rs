@@ -1,7 +1,7 @@
 //! A whole run of the hook, from start to exit, beside `cat` reading the same payload.
 
 use std::fs;
-use std::io::Write as _;
+use std::io::{Write as _, stdout};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ pub fn run() -> Outcome {
     }
     fs::write(scratch.project.join("notes.md"), "# Notes\n")?;
     let mut agent = Agent { scratch, calls: 0 };
-    println!("{:<34} {:>9} {:>9} {:>6}", "hook", "cat µs", "hook µs", "ratio");
+    writeln!(stdout(), "{:<34} {:>9} {:>9} {:>6}", "hook", "cat µs", "hook µs", "ratio")?;
     agent.measure("new session")?;
     for kind in kinds().iter().cycle().take(LONG_SESSION - agent.calls) {
         let [before, after] = agent.call(kind);
@@ -93,7 +93,7 @@ impl Agent {
             for (side, times) in [("call", before), ("result", after)] {
                 let (name, cat, hook) =
                     (format!("{when}, {} {side}", kind.0), median_micros(&floor), median_micros(&times));
-                println!("{name:<34} {cat:>9.0} {hook:>9.0} {:>6.2}", hook / cat);
+                writeln!(stdout(), "{name:<34} {cat:>9.0} {hook:>9.0} {:>6.2}", hook / cat)?;
             }
         }
         Ok(())

@@ -85,7 +85,8 @@ fn contents(path: &Path) -> Result<Option<Vec<u8>>, BoxError> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         // Opening a pipe would wait for ever.
         Ok(meta) if !meta.is_file() => return Err(format!("{} is not a file", path.display()).into()),
-        other => drop(other?),
+        Ok(_) => {}
+        Err(error) => return Err(error.into()),
     }
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {

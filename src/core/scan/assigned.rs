@@ -216,7 +216,7 @@ impl<'a> Value<'a> {
             let escaped = skip_backslashes(rest);
             match (rest, escaped) {
                 ([b' ', ..], _) => return None,
-                ([] | [..b' ', ..], _) | ([b'\\', ..], [b'n' | b'r' | b't' | b' ', ..] | []) => break,
+                ([] | [0..b' ', ..], _) | ([b'\\', ..], [b'n' | b'r' | b't' | b' ', ..] | []) => break,
                 _ => length += rest.len() - escaped.len() + 1,
             }
         }
