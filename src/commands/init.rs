@@ -9,7 +9,7 @@ use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Texts};
 use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
-use crate::core::scan::{MaskKey, ScanConfig, Scanner};
+use crate::core::scan::Scanner;
 use crate::hooks::doctor::{Standing, examine};
 use crate::hooks::install::{self, Change, Journal, Plan, Wiring};
 use crate::hooks::settings::App;
@@ -168,7 +168,7 @@ fn show(ui: &mut Ui, plan: &Plan) -> std::io::Result<()> {
     plan.changes().try_for_each(|(path, change)| {
         let [old, new] = [&change.old, &change.new].map(|bytes| Change::text(bytes.as_deref()));
         // A server's credentials often stand beside its command line.
-        let scanner = Scanner::new(ScanConfig::default(), MaskKey::new(rand::random));
+        let scanner = Scanner::shipped();
         ui.diff(&path.display().to_string(), &scanner.redact_text(&old), &scanner.redact_text(&new))
     })
 }

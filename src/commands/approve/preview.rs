@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::core::document::Document;
 use crate::core::json::Node;
-use crate::core::scan::{MaskKey, ScanConfig, Scanner};
+use crate::core::scan::Scanner;
 
 const PATH_KEYS: [&str; 3] = ["path", "file_path", "filePath"];
 const OLD_KEYS: [&str; 5] = ["old_string", "oldString", "oldText", "old_text", "old_str"];
@@ -43,6 +43,6 @@ fn text_under(object: Node, keys: &[&str]) -> Option<String> {
 /// The agent chose the path, so secrets in the file are masked, and only a plain file is opened.
 fn present_text(path: &Path) -> String {
     let document = path.is_file().then(|| Document::read(path).ok()).flatten();
-    let scanner = Scanner::new(ScanConfig::default(), MaskKey::new(rand::random));
+    let scanner = Scanner::shipped();
     document.map(|document| scanner.redact_text(&document.text).into_owned()).unwrap_or_default()
 }

@@ -11,6 +11,7 @@ use crate::core::arguments::Role;
 use crate::core::json::Node;
 use crate::core::model::{Level, ToolName};
 use crate::core::paths::{PathPattern, Places};
+use crate::core::scan::MASK_OPENING;
 use crate::core::shell::Command;
 use crate::core::text;
 
@@ -208,7 +209,7 @@ impl Use {
             // A masked secret is not the value that a real call has.
             let value = arguments
                 .get_text(key)
-                .filter(|value| value.len() <= longest && !value.contains("[REDACTED:"));
+                .filter(|value| value.len() <= longest && !value.contains(MASK_OPENING));
             value.map(|value| values.insert(value.into_owned())).is_some() && values.len() <= most
         });
     }

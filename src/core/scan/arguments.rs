@@ -6,12 +6,15 @@ use std::sync::LazyLock;
 use super::find::Findings;
 use super::prefilter::Prefilter;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
-use super::{InjectionSensitivity, Scanner, decode};
+use super::{InjectionSensitivity, ScanAction, Scanner, assigned, decode};
 use crate::core::json::{self, Edit, Node};
 use crate::core::model::{Effect, Finding, Stage, ToolName};
 
 /// How many of a call's secrets are looked for by value in a text. The rest are found by shape.
 const QUOTED_SECRETS: usize = 64;
+
+/// The rules for personal data that can name a call's recipient.
+const ADDRESSES: [&str; 3] = ["email", "phone", "iban"];
 
 /// Phrases too common to look for in results. They have a table of their own, off the hot path.
 static STRICT_PHRASES: LazyLock<Prefilter<Phrase>> =
@@ -22,6 +25,8 @@ static STRICT_PHRASES: LazyLock<Prefilter<Phrase>> =
 pub struct Outgoing {
     /// What to change before the arguments are recorded or shown.
     pub edits: Vec<Edit>,
+    /// The same for a held call. An approver must see whom it goes to, so addresses stay.
+    pub edits_if_held: Vec<Edit>,
     /// The rules of the secrets in them.
     pub secrets: Vec<String>,
     /// Whether they hold a mask that Lodestar issued to this user.
@@ -34,7 +39,9 @@ impl Scanner {
         let reading = self.read(arguments, leaves_project);
         let mut outgoing = Outgoing { has_issued_mask: reading.has_issued_mask, ..Outgoing::default() };
         for (edit, rule) in reading.marks.into_iter().filter(|(_, rule)| self.is_kept_out_of_records(rule)) {
-            if self.is_secret(rule) && !outgoing.secrets.iter().any(|own| own == rule) {
+            let is_doubtful = rule == assigned::WEAK && self.action(rule) == ScanAction::Off;
+            outgoing.edits_if_held.extend((!ADDRESSES.contains(&rule)).then(|| edit.clone()));
+            if self.is_secret(rule) && !is_doubtful && !outgoing.secrets.iter().any(|own| own == rule) {
                 outgoing.secrets.push(rule.to_owned());
             }
             outgoing.edits.push(edit);

@@ -1,26 +1,30 @@
 //! Secrets with no shape of their own, known by what they are assigned to: a variable, a member,
-//! a flag, a header or the user of a URL.
+//! a flag or a header.
 //!
 //! Source code names keys and tokens on every page and seldom holds one, so the name must mean a
 //! secret and the value must not look like code, a placeholder or words.
 
 use std::ops::Range;
 
+use super::header;
 use super::secrecy::{
-    JUDGED, Kind, is_chosen, is_code, is_constant_name, is_generated, is_placeholder, is_secret,
-    is_token_byte, is_type, kind_of,
+    JUDGED, Kind, SHORTEST, is_chosen, is_code, is_constant_name, is_generated, is_secret, is_stock,
+    is_token_byte, is_type, is_weak, kind_of,
 };
 use super::words::{after, is_one_of, parts, run, skip_backslashes, skip_space};
 
-/// One of these is in every name that [`kind_of`] accepts.
-pub(super) const KEYWORDS: [&str; 8] =
-    ["key", "pass", "pwd", "secret", "token", "auth", "credential", "signature="];
+/// One of these is in every name that [`kind_of`] accepts, and in those of the headers with credentials.
+pub(super) const KEYWORDS: [&str; 9] =
+    ["key", "pass", "pwd", "secret", "token", "auth", "credential", "signature=", "cookie"];
 
 const PASSWORD: &str = "assigned-password";
 const SECRET: &str = "assigned-secret";
 pub(super) const HEADER: &str = "authorization-header";
-pub(super) const URL: &str = "url-password";
-pub(super) const RULES: [&str; 4] = [PASSWORD, SECRET, HEADER, URL];
+/// A short or plain word where a password goes. Manuals and tests are full of them, so by default
+/// it is only kept out of the records: it changes no result and holds no call.
+pub(super) const WEAK: &str = "weak-password";
+pub(super) const RULES: [&str; 6] =
+    [PASSWORD, SECRET, HEADER, super::address::RULE, super::command::RULE, WEAK];
 
 const LONGEST_NAME: usize = 64;
 
@@ -31,6 +35,12 @@ impl Kind {
             Self::Generated => SECRET,
         }
     }
+
+    /// The rule under which `value` is a secret of this kind.
+    fn judge(self, value: &[u8], is_setting: bool) -> Option<&'static str> {
+        let weak = || (self == Self::Password && is_weak(value)).then_some(WEAK);
+        is_secret(self, value, is_setting).then(|| self.rule()).or_else(weak)
+    }
 }
 
 /// The secret assigned to the name that has a keyword at `keyword`, and its rule.
@@ -39,6 +49,11 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
     let end = keyword.start + run(text.get(keyword.start..)?, LONGEST_NAME, is_name_byte).len();
     let (rest, link) = past_separator(text.get(end..)?)?;
     let name = name_ending_at(text, keyword.start, end)?;
+    let unquoted = past_quote(rest).unwrap_or(rest);
+    if let Some(span) = (link != Link::Space).then(|| header::credential(name, unquoted)).flatten() {
+        let start = text.len() - unquoted.len();
+        return Some((start + span.start..start + span.end, HEADER));
+    }
     let is_flag = name.starts_with(b"--");
     let is_constant = is_constant_name(name);
     let only_generated = match link {
@@ -47,7 +62,7 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
         _ if name.eq_ignore_ascii_case(b"key") => return None,
         _ => false,
     };
-    let value = Value::at(rest, JUDGED).filter(|value| value.text.len() >= 8)?;
+    let value = Value::at(rest, JUDGED).filter(|value| value.text.len() >= SHORTEST)?;
     let is_setting = is_flag || is_constant || link == Link::Tight && !value.quoted;
     if !value.quoted
         && (name.ends_with(value.text) || is_type(value.text, rest) || is_code(value.text, is_setting))
@@ -55,11 +70,15 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
         return None;
     }
     let kind = kind_of(name)?;
-    let accepted =
-        if only_generated { is_generated(value.text) } else { is_secret(kind, value.text, is_setting) };
-    let whole = accepted.then(|| Value::at(rest, usize::MAX))??;
-    let start = text.len() - whole.from_end;
-    Some((start..start + whole.text.len(), kind.rule()))
+    let is_field = || matches!(text.get(..end - name.len()), Some([.., b'"' | b'\'' | b'&' | b'?' | b';']));
+    let is_literal = value.quoted || is_flag || link == Link::Tight && (is_constant || is_field());
+    let rule = match only_generated {
+        // In a list of names, one that starts like the last is another name.
+        true if link == Link::Space && parts(name).next() == parts(value.text).next() => None,
+        true => is_generated(value.text).then(|| kind.rule()),
+        false => kind.judge(value.text, is_setting).filter(|&rule| rule != WEAK || is_literal),
+    }?;
+    Some((Value::at(rest, usize::MAX)?.span_in(text), rule))
 }
 
 /// The name that ends at `end`. In `AWS::ApiKey` and `arn:…:secret:name` it is only a step of a path.
@@ -74,12 +93,15 @@ fn name_ending_at(text: &[u8], keyword: usize, end: usize) -> Option<&[u8]> {
     }
 }
 
-/// The rule under which the whole of `value` is a secret when it stands under `name`.
-pub(super) fn member(name: &str, value: &str) -> Option<&'static str> {
+/// The secret in `value` when it stands under `name`, and its rule.
+pub(super) fn member(name: &str, value: &str) -> Option<(Range<usize>, &'static str)> {
+    if let Some(span) = header::credential(name.as_bytes(), value.as_bytes()) {
+        return Some((span, HEADER));
+    }
     let judged = value.as_bytes().get(..JUDGED).unwrap_or(value.as_bytes());
-    let kind = (judged.len() >= 8 && !value.contains(' ') && !name.contains("::"))
+    let kind = (judged.len() >= SHORTEST && !value.contains(' ') && !name.contains("::"))
         .then(|| kind_of(name.as_bytes()))??;
-    is_secret(kind, judged, is_constant_name(name.as_bytes()) || name.starts_with("--")).then(|| kind.rule())
+    Some((0..value.len(), kind.judge(judged, is_constant_name(name.as_bytes()) || name.starts_with("--"))?))
 }
 
 /// Whether an environment variable's name says that its value is a secret.
@@ -104,37 +126,11 @@ pub(super) fn after_scheme(text: &[u8], at: usize) -> Option<Range<usize>> {
     accepted.then(|| at..at + run(text.split_at(at).1, usize::MAX, is_token_byte).len())
 }
 
-/// The password in the URL whose `://` is at `at`.
-pub(super) fn in_url(text: &[u8], at: usize) -> Option<Range<usize>> {
-    let ends_authority =
-        |byte: u8| byte <= b' ' || matches!(byte, b'/' | b'"' | b'\'' | b'`' | b'\\' | b'<' | b'>' | b',');
-    let authority = run(text.get(at + 3..)?, 512, |byte| !ends_authority(byte));
-    let user_info = authority.get(..memchr::memrchr(b'@', authority)?)?;
-    let colon = memchr::memchr(b':', user_info);
-    let start = colon.map_or(0, |colon| colon + 1);
-    let (user, password) = (user_info.get(..colon.unwrap_or(0))?, user_info.get(start..)?);
-    let scheme = parts(text.get(at.saturating_sub(16)..at)?).next_back()?;
-    let is_web = ["http", "https", "ftp", "ssh", "ws", "wss", "git", "file"]
-        .iter()
-        .any(|web| scheme.ends_with(web.as_bytes()));
-    let accepted = match colon {
-        None => is_web && is_generated(password),
-        Some(_) if is_web => is_chosen(password, true) || is_generated(password),
-        Some(_) => {
-            password.len() >= 4
-                && password != user
-                && !is_placeholder(password)
-                && !is_one_of(password, STOCK_PASSWORDS)
-        }
-    };
-    // In `://:method:user@` the colons do not set off a password.
-    let has_method = user.is_empty() && password.contains(&b':');
-    (accepted && !user.contains(&b'[') && !has_method).then_some(at + 3 + start..at + 3 + user_info.len())
+/// `rule` if a value that stands where a password goes looks like one, and [`WEAK`] if it only may be.
+pub(super) fn grade_password(value: &[u8], rule: &'static str) -> Option<&'static str> {
+    let is_strong = !is_stock(value) && is_secret(Kind::Password, value, true);
+    is_strong.then_some(rule).or(is_weak(value).then_some(WEAK))
 }
-
-/// What manuals put where a password goes.
-const STOCK_PASSWORDS: &str = "pass passwd password secret mypass mypassword mysecret dbpass dbpassword db_password \
-    userpass tiger postgres root admin guest test token port host";
 
 /// What joins a name to its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -197,16 +193,17 @@ fn skip_blanks(text: &[u8]) -> &[u8] {
     text.split_at(run(text, 64, |byte| byte == b' ' || byte == b'\t').len()).1
 }
 
-struct Value<'a> {
-    text: &'a [u8],
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a> {
+    pub text: &'a [u8],
     /// How far its start is from the end of the whole text.
     from_end: usize,
-    quoted: bool,
+    pub quoted: bool,
 }
 
 impl<'a> Value<'a> {
     /// The first `limit` bytes of the value that starts `text`. Quoted text with a space is prose.
-    fn at(text: &'a [u8], limit: usize) -> Option<Self> {
+    pub fn at(text: &'a [u8], limit: usize) -> Option<Self> {
         let Some(inside) = past_quote(text) else { return Some(Self::bare(text, limit)) };
         let opening = text.split_at(text.len() - inside.len()).0;
         let mut length = 0;
@@ -221,6 +218,17 @@ impl<'a> Value<'a> {
             }
         }
         Some(Self { text: inside.get(..length)?, from_end: inside.len(), quoted: true })
+    }
+
+    pub fn span_in(&self, whole: &[u8]) -> Range<usize> {
+        let start = whole.len() - self.from_end;
+        start..start + self.text.len()
+    }
+
+    /// What is before and after the byte at `at`.
+    pub fn split_at(self, at: usize) -> (Self, Self) {
+        let (before, after) = (self.text.split_at(at).0, self.text.split_at(at + 1).1);
+        (Self { text: before, ..self }, Self { text: after, from_end: self.from_end - at - 1, ..self })
     }
 
     fn bare(text: &'a [u8], limit: usize) -> Self {

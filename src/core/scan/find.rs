@@ -7,7 +7,7 @@ use super::decode::Unescaped;
 use super::formats::Format;
 use super::prefilter::Prefilter;
 use super::signs::{self, Phrase, Scope};
-use super::{assigned, mask, pem, words};
+use super::{address, assigned, command, mask, pem, words};
 
 /// How many layers of escapes are undone inside a text.
 const DEEPEST: u8 = 2;
@@ -21,6 +21,13 @@ static ANCHORS: LazyLock<Prefilter<Anchor>> = LazyLock::new(|| {
     }
     anchors.extend(assigned::KEYWORDS.map(|keyword| (keyword, Anchor::Keyword)));
     anchors.extend(["bearer ", "basic "].map(|scheme| (scheme, Anchor::Scheme)));
+    anchors.extend(
+        command::PROGRAMS
+            .iter()
+            .enumerate()
+            .map(|(number, program)| (program.anchor, Anchor::Program(number))),
+    );
+    anchors.push((address::DRIVER_ANCHOR, Anchor::Driver));
     anchors.extend(pem::ANCHORS.map(|label| (label, Anchor::Armour)));
     anchors.extend([r"\u00", r"\u20", r"\udb40"].map(|escape| (escape, Anchor::UnicodeEscape)));
     anchors.extend([r":\/\/", r":\\/\\/"].map(|escape| (escape, Anchor::Escape)));
@@ -37,6 +44,8 @@ enum Anchor {
     Keyword,
     Scheme,
     Url,
+    Driver,
+    Program(usize),
     Armour,
     UnicodeEscape,
     Escape,
@@ -91,12 +100,23 @@ struct Pass<'t> {
     unescaped: bool,
     /// Where the last assigned secret ends.
     assigned: usize,
+    /// Where the last command of each program ends.
+    commands: [usize; command::PROGRAMS.len()],
 }
 
 impl<'t> Pass<'t> {
     fn over(text: &'t [u8], depth: u8) -> Findings {
         let found = Findings::default();
-        let mut pass = Self { text, depth, found, word: 0..0, tried: [0; 4], unescaped: false, assigned: 0 };
+        let mut pass = Self {
+            text,
+            depth,
+            found,
+            word: 0..0,
+            tried: [0; 4],
+            unescaped: false,
+            assigned: 0,
+            commands: Default::default(),
+        };
         ANCHORS.search(text, |at, literal, anchor| pass.confirm(at, literal, anchor));
         for at in memchr::memchr_iter(b'%', text) {
             if text.get(at + 1..at + 3).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit)) {
@@ -116,7 +136,11 @@ impl<'t> Pass<'t> {
             Anchor::Scheme if at >= self.assigned && words::starts_word(text, at) => {
                 self.assign(assigned::after_scheme(text, span.end).map(|span| (span, assigned::HEADER)));
             }
-            Anchor::Url => self.secret(assigned::in_url(text, at), assigned::URL),
+            Anchor::Url => self.password(address::in_url(text, at)),
+            Anchor::Driver => self.password(address::before_driver(text, at)),
+            Anchor::Program(number) if is_exact() && words::starts_word(text, at) => {
+                self.command(*number, at)
+            }
             Anchor::Armour if is_exact() => self.secret(pem::key_at(text, span), pem::RULE),
             Anchor::UnicodeEscape if signs::escape_may_hide(text.split_at(at).1) => {
                 // After an odd run of backslashes it is text that shows an escape.
@@ -134,6 +158,18 @@ impl<'t> Pass<'t> {
 
     fn secret(&mut self, span: Option<Range<usize>>, rule: &'static str) {
         self.found.secrets.extend(span.map(|span| Hit { span, rule }));
+    }
+
+    fn password(&mut self, found: Option<(Range<usize>, &'static str)>) {
+        self.found.secrets.extend(found.map(|(span, rule)| Hit { span, rule }));
+    }
+
+    fn command(&mut self, number: usize, at: usize) {
+        if let (Some(program), Some(end)) = (command::PROGRAMS.get(number), self.commands.get_mut(number))
+            && at >= *end
+        {
+            *end = program.read(self.text, at, |span, rule| self.found.secrets.push(Hit { span, rule }));
+        }
     }
 
     fn assign(&mut self, found: Option<(Range<usize>, &'static str)>) {

@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 
 use sha2::{Digest as _, Sha256};
 
+/// How every mask starts.
+pub const OPENING: &str = "[REDACTED:";
 pub(super) const ANCHOR: &str = "/lodestar-";
 
 type Key = [u8; 32];
@@ -25,7 +27,7 @@ impl MaskKey {
         let name = self.hash(b'n', secret);
         // A rule's name may be the user's, and a mask must need no escape in any format.
         let rule = rule.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        format!("[REDACTED:{rule}{ANCHOR}{}{}]", hex::encode(name), hex::encode(self.hash(b'c', &name)))
+        format!("{OPENING}{rule}{ANCHOR}{}{}]", hex::encode(name), hex::encode(self.hash(b'c', &name)))
     }
 
     pub(super) fn issued(&self, tag: &Tag) -> bool {

@@ -4,12 +4,15 @@
 //! spelt, with no copy and no regular expression compiled. Only a message in which that pass finds
 //! something is decoded and read string by string.
 
+mod address;
 mod arguments;
 mod assigned;
+mod command;
 mod config;
 mod decode;
 mod find;
 mod formats;
+mod header;
 mod mask;
 mod pem;
 mod personal;
@@ -36,7 +39,7 @@ pub use config::{
 };
 pub use decode::for_each_decoding;
 use find::{Findings, Hit};
-pub use mask::MaskKey;
+pub use mask::{MaskKey, OPENING as MASK_OPENING};
 pub use screen::{Found, Scanned, Screened};
 pub use stream::Stream;
 
@@ -140,7 +143,14 @@ impl Scanner {
     /// Puts hits in order and joins those that overlap, under the strictest and then the most
     /// telling of their rules.
     fn settle<'s>(&self, mut hits: Vec<Hit<'s>>) -> Vec<Hit<'s>> {
-        let rank = |rule: &str| (self.action(rule), self.is_secret(rule), !assigned::RULES.contains(&rule));
+        let rank = |rule: &str| {
+            (
+                self.action(rule),
+                self.is_secret(rule),
+                !assigned::RULES.contains(&rule),
+                rule != assigned::WEAK,
+            )
+        };
         hits.sort_by_key(|hit| hit.span.start);
         hits.dedup_by(|next, kept| {
             let overlaps = next.span.start < kept.span.end;
@@ -165,7 +175,8 @@ impl Scanner {
         let optional =
             || personal::RULES.iter().find(|own| own.name == rule).map(|own| (own.group)(&self.config));
         let named = self.config.rules.get(rule).copied();
-        named.or_else(|| Some(self.custom(rule)?.action)).or_else(optional).unwrap_or(self.config.secrets)
+        let shipped = if rule == assigned::WEAK { ScanAction::Off } else { self.config.secrets };
+        named.or_else(|| Some(self.custom(rule)?.action)).or_else(optional).unwrap_or(shipped)
     }
 
     fn is_secret(&self, rule: &str) -> bool {

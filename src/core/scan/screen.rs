@@ -135,6 +135,7 @@ impl Scanner {
                 return;
             }
             let mut inner: Vec<Hit> = Findings::in_text(plain).secrets;
+            inner.retain(|hit| hit.rule != assigned::WEAK);
             inner.extend(self.known_secrets(plain));
             if inner.is_empty() && layers > 1 && plain.iter().rev().take(12).all(u8::is_ascii) {
                 self.encoded_secrets(plain, layers - 1, &mut inner);
@@ -187,7 +188,7 @@ impl<'s> Reading<'s> {
             return;
         }
         let mut hits = self.find(&text);
-        hits.extend(assigned::member(&name, &text).map(|rule| Hit { span: 0..text.len(), rule }));
+        hits.extend(assigned::member(&name, &text).map(|(span, rule)| Hit { span, rule }));
         if truncate::is_binary(&name, &text) {
             hits.retain(|hit| scanner.is_secret(hit.rule));
         }

@@ -5,6 +5,9 @@ use super::words::{is_one_of, is_random, parts, run, share_in_words};
 /// A value is judged by this much of its start, which bounds the work for each keyword.
 pub(super) const JUDGED: usize = 80;
 
+/// Nothing shorter is taken for a password.
+pub(super) const SHORTEST: usize = 4;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A person may have chosen it, so it can be short and have words in it.
@@ -134,6 +137,32 @@ pub(super) fn is_chosen(value: &[u8], is_setting: bool) -> bool {
         && is_strengthened
         && !is_placeholder(value)
         && (is_setting || is_strong() || !is_fixture())
+}
+
+/// Whether a value could be a password though nothing shows it. It has none of a shell's operators,
+/// which a mask would hide from an approver.
+pub(super) fn is_weak(value: &[u8]) -> bool {
+    let is_plain =
+        |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"_-.+/=%!@#*^~$".contains(byte);
+    value.len() >= SHORTEST
+        && value.iter().all(is_plain)
+        && !value.starts_with(b"-")
+        && !is_stock(value)
+        && !is_placeholder(value)
+}
+
+/// Whether a value is what manuals put where a password goes, or a setting that is none.
+pub(super) fn is_stock(value: &[u8]) -> bool {
+    const NOUNS: [&str; 4] = ["password", "passwd", "pass", "secret"];
+    const WHOSE: &str = "my some the db db_ user user_ mysecret proxy";
+    const OTHERS: &str =
+        "tiger opensesame postgres root admin guest test token port host true false null none string";
+    let is_noun = |noun: &&str| {
+        let parts = value.len().checked_sub(noun.len()).map(|at| value.split_at(at));
+        parts
+            .is_some_and(|(whose, end)| is_one_of(end, noun) && (whose.is_empty() || is_one_of(whose, WHOSE)))
+    };
+    NOUNS.iter().any(is_noun) || is_one_of(value, OTHERS)
 }
 
 /// Whether a value stands for a secret that is kept elsewhere: a variable, a template, a path, a mask.

@@ -7,6 +7,11 @@ use crate::core::files;
 use crate::core::home::Home;
 
 impl Scanner {
+    /// The shipped rules alone, for text that a person reads and no agent writes back.
+    pub fn shipped() -> Self {
+        Self::new(ScanConfig::default(), MaskKey::new(rand::random))
+    }
+
     /// `variables` are those that the config gives to servers. Lodestar's own environment counts
     /// too, since a wrapped server and an agent's shell inherit it.
     pub fn for_user<'a>(

@@ -45,8 +45,10 @@ impl Session {
         let judgement = judgement.already_charged(first.as_ref().map_or(&[], |first| &first.charges));
         let action = first.as_ref().map_or_else(ActionId::random, |first| first.action.clone());
         let trust = facts.grade.output;
-        let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;
-        let masked = !facts.carried.edits.is_empty();
+        let is_held = judgement.effect() == Effect::Hold;
+        let edits = if is_held { &facts.carried.edits_if_held } else { &facts.carried.edits };
+        let arguments = log.store_edited(call.arguments.node(), edits)?;
+        let masked = !edits.is_empty();
         let decided = Decided {
             action: action.clone(),
             tool: call.tool.clone(),
@@ -62,8 +64,7 @@ impl Session {
             charges: judgement.charges().to_vec(),
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
         };
-        let to_hold = (judgement.effect() == Effect::Hold)
-            .then(|| (decided.clone(), judgement.likeness(&facts, log.state())));
+        let to_hold = is_held.then(|| (decided.clone(), judgement.likeness(&facts, log.state())));
         let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };
         let receipt = log.append(&self.actor, now, event)?;
         drop(log);

@@ -21,6 +21,8 @@ pub struct Rules {
     digest: Digest,
     watched: Vec<(PathBuf, Stamp)>,
     checked: Instant,
+    /// Why a change was not taken up, masked: it may quote the value that was refused.
+    kept: Option<String>,
     notice: Option<String>,
 }
 
@@ -30,7 +32,8 @@ impl Rules {
         let pins = serde_json::to_string(&book.approvers).unwrap_or_default();
         let digest = Digest::of(format!("{}{pins}", setup.digest()));
         let watched = stamped(setup.watched());
-        Ok(Self { notice: setup.kept.clone(), setup, book, digest, watched, checked: Instant::now() })
+        let kept = setup.kept.as_ref().map(|reason| book.scanner.redact_text(reason).into_owned());
+        Ok(Self { notice: kept.clone(), kept, setup, book, digest, watched, checked: Instant::now() })
     }
 
     pub fn setup(&self) -> &Setup {
@@ -88,7 +91,7 @@ impl Rules {
             };
             log.append(actor, Time::now(), Event::RulesApplied(applied))?;
         }
-        if let Some(reason) = self.setup.kept.as_ref().filter(|_| self.setup.kept != log.state().rules_kept) {
+        if let Some(reason) = self.kept.as_ref().filter(|_| self.kept != log.state().rules_kept) {
             log.append(actor, Time::now(), Event::RulesKept(RulesKept { reason: reason.clone() }))?;
         }
         Ok(())

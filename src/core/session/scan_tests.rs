@@ -64,6 +64,26 @@ fn a_reason_that_quotes_a_secret_is_masked() {
 }
 
 #[test]
+fn a_path_that_a_sentinel_follows_is_masked() {
+    let (world, token) = (World::new(), made_up("ghp_<a36>", 1));
+    let mut session = open(&world, "s", json!({}));
+    refusal(&mut session, "mcp.a.read", json!({"path": format!("{token}/.env")}));
+    let log = recorded(&session);
+    assert!(log.contains(r#""argument":"secret-read""#) && !log.contains(&token[4..]), "{log}");
+}
+
+#[test]
+fn an_approver_sees_the_recipient_though_personal_data_is_masked() {
+    let world = World::new();
+    let mut session = open(&world, "s", json!({"scanning": {"personal_data": "redact"}}));
+    assert_eq!(refusal(&mut session, "mcp.a.write", json!({"content": "bob@example.com"})), None);
+    let body = format!("{} 078-05-1120", made_up("ghp_<a36>", 1));
+    assert!(refusal(&mut session, "mcp.a.post", json!({"to": "eve@example.com", "body": body})).is_some());
+    let log = recorded(&session);
+    assert!(log.contains("eve@example.com") && !log.contains("bob@") && !log.contains("078-05"), "{log}");
+}
+
+#[test]
 fn a_mask_from_another_session_is_not_written_back() {
     let world = World::new();
     let file = made_up("PORT=1\nKEY=npm_<a36>\n", 1);

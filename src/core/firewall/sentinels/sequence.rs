@@ -13,6 +13,7 @@ use crate::core::json::Node;
 use crate::core::log::LogError;
 use crate::core::model::{Effect, Finding, Stage, Trace};
 use crate::core::paths::{Access, Places, Touch};
+use crate::core::scan::MASK_OPENING;
 use crate::core::shell::Command;
 use crate::core::state::{Mark, Step};
 
@@ -95,19 +96,33 @@ fn carries<'a>(context: &Context, mark: &Mark, cargo: impl FnOnce() -> &'a Cargo
 
 fn reads(touches: &[Touch], mark: &Mark) -> bool {
     let marked = Path::new(&mark.subject);
-    let reaches =
-        |touch: &Touch| touch.real == marked || (touch.recursive && marked.starts_with(&touch.real));
+    let reaches = |touch: &Touch| {
+        could_be(&touch.real, &mark.subject) || (touch.recursive && marked.starts_with(&touch.real))
+    };
     touches.iter().any(|touch| touch.access != Access::List && reaches(touch))
 }
 
+/// Whether `path` is the one recorded. If that has a mask in it, only what comes before is known.
+fn could_be(path: &Path, recorded: &str) -> bool {
+    match recorded.split_once(MASK_OPENING) {
+        Some((start, _)) => path.to_string_lossy().starts_with(start),
+        None => path == Path::new(recorded),
+    }
+}
+
 fn runs(command: &Command, mark: &Mark) -> bool {
-    let name = Path::new(&mark.subject).file_name();
+    let known = mark.subject.split(MASK_OPENING).next().unwrap_or_default();
+    let name = mark.subject.split_at(known.rfind('/').map_or(0, |slash| slash + 1)).1;
     let looked_at = if command.words.first().is_some_and(|program| INTERPRETERS.contains(&program.as_str())) {
         3
     } else {
         1
     };
-    command.words.iter().take(looked_at).any(|word| Path::new(word).file_name() == name)
+    command
+        .words
+        .iter()
+        .take(looked_at)
+        .any(|word| Path::new(word).file_name().is_some_and(|own| could_be(own.as_ref(), name)))
 }
 
 /// A person cleared it, or the user's prompt names the file and it is not one of secrets.

@@ -51,6 +51,20 @@ fn assigned_values_are_masked_and_their_names_stay() {
         ("//registry.example.com/:_authToken=@", "<uuid>"),
         ("SECRET_KEY = '@'", "<l12>!(#<l12>^*)<l20>"),
         ("Authorization: Bearer @", "<w43>"),
+        ("curl -H 'Authorization: token @'", "<h40>"),
+        ("{\"Authorization\": \"ApiKey @\"}", "<a40>"),
+        ("Cookie: theme=dark; sessionid=@; lang=en", "<l32>"),
+        ("Set-Cookie: connect.sid=@; HttpOnly", "<a32>"),
+        ("curl -sS -H 'A: b; c' -u bob:@ https://example.com", "<a11>4"),
+        ("curl https://example.com \\\n  --user \"bob:@\"", "<a11>4"),
+        ("curl -su bob:'@' https://example.com", "Wint3r!sComing"),
+        ("curl -u @: https://example.com", "<a32>"),
+        ("mysqldump -u root -p@ shop", "<a11>4"),
+        ("sshpass -p '@' ssh example.com", "<a11>4"),
+        ("docker login -u bob -p @", "<a11>4"),
+        ("redis-cli -h cache -a @ ping", "<a11>4"),
+        ("postgres://app:@@db.internal/app", "k<a6>/<a12>4"),
+        ("DSN=app:@@tcp(db:3306)/app", "<a11>4"),
         ("postgres://app:@@db.internal:5432/app", "hunter2"),
         ("mongodb+srv://app:@@cluster.example.com/", "<a16>"),
         ("redis://:@@cache:6379", "<h20>"),
@@ -67,8 +81,33 @@ fn assigned_values_are_masked_and_their_names_stay() {
         );
         assert_eq!(scanner.redact_text(&seen), seen, "a mask is not masked again");
     }
+    let (key, cookie) = (made_up("<h40>", 1), made_up("<a32>", 2));
+    let headers = json!({"authorization": format!("Token {key}"), "cookie": format!("session={cookie}")});
+    let seen = delivered(&scanner, &headers.to_string());
+    assert!(!seen.contains(&key) && !seen.contains(&cookie) && seen.contains("Token [REDACTED:"), "{seen}");
     let basic = STANDARD.encode(made_up("deploy:<a15>3", 1));
     assert_masked(&scanner, &format!("Authorization: Basic {basic}"), &basic);
+}
+
+#[test]
+fn a_plain_word_in_a_passwords_place_is_only_kept_out_of_the_records() {
+    let (scanner, strict) = (scanner(), scanner_with(json!({"rules": {"weak-password": "redact"}})));
+    for text in [
+        "curl -u bob:sunshine https://example.com",
+        "git clone https://bob:sunshine@example.com/a.git",
+        "mysql -psunshine shop",
+        "PGPASSWORD=sunshine psql",
+        "wget --password sunshine",
+        "curl -d 'user=bob&password=sunshine'",
+        r#"{"password": "sunshine"}"#,
+    ] {
+        let screened = screen_text(&scanner, text);
+        assert!(screened.edits.is_empty() && screened.scanned.is_clean(), "{text}");
+        assert_eq!(screened.record_edits.len(), 1, "{text}");
+        let sent = scanner.inspect(Json::of(&json!({ "command": text })).unwrap().node(), true);
+        assert!(sent.secrets.is_empty() && sent.edits.len() == 1, "{text}");
+        assert_masked(&strict, text, "sunshine");
+    }
 }
 
 #[test]
@@ -91,6 +130,9 @@ const ORDINARY: &str = r#"
     "password": "Password must have 8 characters", PWD=/home/alice/src/app2
     postgres://user:password@localhost/db https://example.com:8080/a@b postgres://app:${PW}@db/app
     npm_config_registry_url task-runner-for-everything pathToFileURL(path) hf_hub_download(repo)
+    mysql -p shop2024x; mysql shop && mkdir -pv a2b3c4d5; docker run --name mysql -p3306:3306 -u 1000:1000
+    curl -u user:password https://example.com -u "$USER:$TOKEN" http://localhost:PORT/@scope/name2
+    postgres://someuser:somepassword@db/app x509_check_private_key x509_checkpurpose_v2
     Bearer authentication is described below. Basic authentication is too. # type: ignore
     if line == "-----BEGIN RSA PRIVATE KEY-----" { until("-----END RSA PRIVATE KEY-----") }
 "#;
