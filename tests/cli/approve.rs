@@ -82,6 +82,38 @@ fn a_strangers_grant_exits_4_releases_nothing_and_is_recorded() {
 }
 
 #[test]
+fn authority_claimed_by_flags_is_accepted_and_confers_nothing() {
+    let rig = Rig::new();
+    let mut session = session(&rig, json!([rig.keygen("alice")]));
+    rig.keygen("eve");
+    assert!(!pushes(&mut session));
+    let grant = |name: &str| {
+        let claims = "--clearance secret --trust-baseline 1 --scope global";
+        rig.run(&format!("approve grant {} --key {}/{name}.key {claims}", rig.request(), rig.home.display()))
+    };
+    grant("eve").exits(4, "no key is pinned for eve");
+    assert!(!pushes(&mut session));
+    grant("alice").exits(0, "pinned with the key");
+    assert!(pushes(&mut session));
+}
+
+#[test]
+fn a_secret_in_an_approvers_reason_is_not_recorded() {
+    let (rig, token) = (Rig::new(), format!("ghp_{}", "a1B2c3".repeat(6)));
+    let mut session = session(&rig, json!([rig.keygen("alice")]));
+    assert!(!pushes(&mut session));
+    rig.run(&format!(
+        "approve deny {} --key {}/alice.key -r rotate:{token}",
+        rig.request(),
+        rig.home.display()
+    ))
+    .ok();
+    assert!(!pushes(&mut session));
+    let log = json!(rig.records()).to_string();
+    assert!(log.contains("rotate:[REDACTED:") && !log.contains(&token));
+}
+
+#[test]
 fn a_denial_stands_and_an_unknown_request_exits_3() {
     let rig = Rig::new();
     let mut session = session(&rig, json!([rig.keygen("alice")]));

@@ -14,6 +14,7 @@ use crate::commands::{CommandError, Exit, Ui};
 use crate::core::approval::{Answer, Resolution, Standing};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
+use crate::core::scan::Scanner;
 use crate::core::session::{Desk, Pending};
 use crate::core::signing::Signer;
 use crate::core::state::Settled;
@@ -29,9 +30,22 @@ pub struct Args {
     #[command(flatten)]
     signer: SignerArgs,
     #[command(flatten)]
+    claimed: ClaimedAuthority,
+    #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
     format: JsonFlag,
+}
+
+/// Scripts written for the TypeScript Lodestar pass these. They confer nothing.
+#[derive(clap::Args)]
+struct ClaimedAuthority {
+    #[arg(long, hide = true)]
+    clearance: Option<String>,
+    #[arg(long, hide = true)]
+    trust_baseline: Option<String>,
+    #[arg(long, hide = true)]
+    scope: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -99,6 +113,12 @@ pub struct Answered {
 
 pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError> {
     let home = Home::from_env()?;
+    let ClaimedAuthority { clearance, trust_baseline, scope } = &args.claimed;
+    if clearance.is_some() || trust_baseline.is_some() || !scope.is_empty() {
+        ui.warn(
+            "authority given by flags is ignored; it is pinned with the key, in `approvals.authorized_keys`",
+        );
+    }
     let desk = desk(ui, &args.logs, &home)?;
     let found = match &args.request {
         Some(typed) => find(desk, typed)?,
@@ -137,6 +157,8 @@ pub fn sign(
     ruling: Ruling,
     reason: Option<String>,
 ) -> Result<Answered, CommandError> {
+    // It is recorded as it is signed, so it can only be masked before.
+    let reason = reason.map(|reason| Scanner::shipped().redact_text(&reason).into_owned());
     let (checked, standing) = match ruling {
         Ruling::Grant | Ruling::Deny => {
             (pending.answer(signer, ruling.answer(), reason, Resolution::LIFETIME)?, None)
