@@ -105,7 +105,13 @@ impl Document {
     pub fn parse_json<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
         let value = serde_json::from_str(&self.text).map_err(|error| {
             let place = format!(" at line {} column {}", error.line(), error.column());
-            self.mistake(error.line(), error.column(), suggest(error.to_string().trim_end_matches(&place)))
+            let message = suggest(error.to_string().trim_end_matches(&place));
+            match self.last_value_before(error.line(), error.column()) {
+                Some(offset) if !error.is_eof() && !message.starts_with("missing key") => {
+                    self.mistake_at(offset, message)
+                }
+                _ => self.mistake(error.line(), error.column(), message),
+            }
         })?;
         // Of a repeated key, serde's maps would keep the last and drop the first without a word.
         match Json::parse(self.text.as_str()) {
@@ -114,6 +120,16 @@ impl Document {
             }
             _ => Ok(value),
         }
+    }
+
+    /// Where the last value ends, if the place is a closing bracket on a line of its own. The parser
+    /// has reached that by the time it refuses the value.
+    fn last_value_before(&self, line: usize, column: usize) -> Option<usize> {
+        let start = self.text.split_inclusive('\n').take(line.checked_sub(1)?).map(str::len).sum();
+        let (before, rest) = self.text.split_at_checked(start)?;
+        let before = before.trim_end();
+        matches!(rest.get(..column)?.trim(), "}" | "]")
+            .then(|| before.floor_char_boundary(before.len().saturating_sub(1)))
     }
 
     pub fn parse_yaml<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
@@ -138,7 +154,10 @@ impl Document {
     /// An error at a line and column, both counted from 1.
     pub fn mistake(&self, line: usize, column: usize, message: impl Into<String>) -> DocumentError {
         let source_line = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default().to_owned();
-        let (path, message) = (self.path.clone(), message.into());
+        let (path, mut message) = (self.path.clone(), message.into());
+        if source_line.contains('\u{a0}') {
+            message.push_str(" (this line has a no-break space, which does not count as a space)");
+        }
         DocumentError::Invalid(Box::new(Mistake { path, line: line.max(1), column, message, source_line }))
     }
 }
@@ -157,6 +176,22 @@ fn plain_yaml(message: String) -> String {
     }
 }
 
+/// Serde's words, and what someone who writes a config calls the same thing.
+const PLAIN_WORDS: [(&str, &str); 12] = [
+    ("missing field", "missing key"),
+    ("expected u8", "expected a whole number from 0 to 255"),
+    ("expected i64", "expected a whole number"),
+    ("invalid u32", "expected a whole number, without quotes"),
+    ("invalid u64", "expected a whole number, without quotes"),
+    ("invalid boolean (strict mode expects true/false)", "expected true or false"),
+    ("expected u32", "expected a whole number, 0 or more"),
+    ("expected u64", "expected a whole number, 0 or more"),
+    ("expected usize", "expected a whole number, 0 or more"),
+    ("expected f64", "expected a number"),
+    ("expected a sequence", "expected a list"),
+    ("expected a boolean", "expected true or false"),
+];
+
 /// Turns serde's "unknown field `x`, expected one of …" into a suggestion.
 fn suggest(message: &str) -> String {
     let parts = [("unknown field `", "key"), ("unknown variant `", "value")]
@@ -166,7 +201,9 @@ fn suggest(message: &str) -> String {
         if ["expected value", "key must be a string"].contains(&message) {
             return format!("{message}; JSON takes no comments, single quotes or bare words");
         }
-        return message.replace("missing field", "missing key");
+        return PLAIN_WORDS
+            .iter()
+            .fold(message.to_owned(), |message, (own, plain)| message.replace(own, plain));
     };
     let words = expected.trim_start_matches("one of ").split([',', ' ', '`']);
     match text::closest(typed, words.filter(|word| !word.is_empty() && *word != "or")) {
@@ -197,6 +234,17 @@ mod tests {
             error("a.YAML", "t:\n  sandbox: Read\n"),
             "a.YAML:2:12: unknown value `Read`; did you mean `read`?"
         );
+    }
+
+    #[test]
+    fn a_bad_value_that_comes_last_is_placed_on_its_own_line() {
+        let message = error("a.json", "{\"t\": {\r\n  \"required_trust_level\": 9\r\n  }\r\n}");
+        assert!(message.starts_with("a.json:2:27: "), "{message}");
+    }
+
+    #[test]
+    fn a_no_break_space_is_named() {
+        assert!(error("a.yaml", "t:\u{a0}{}\n").contains("no-break space"));
     }
 
     #[test]
