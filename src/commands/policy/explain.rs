@@ -80,6 +80,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         rule: judgement.deciding().map(|finding| finding.rule.as_str()),
     };
     ui.show(args.json, &explained, |ui, explained| render(ui, explained, &trial.setup.policy.label()))?;
+    if !explained.tool.as_str().contains('.') {
+        ui.warn("no door names a tool like that; write `mcp.<server>.<tool>` or `builtin.<tool>`");
+    }
     note_if_not_in_force(ui, &trial.setup)
 }
 

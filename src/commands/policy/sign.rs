@@ -46,6 +46,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     ui.line(format_args!("Signed {} as {}.", file.path.display(), signer.id))?;
     if let Err(why) = policy.verify(&pinned) {
         ui.warn(why);
+        if setup.config_path().is_none_or(|config| !config.exists()) {
+            ui.note("note: no config was found here; `--config FILE` names the one that pins the key");
+        }
     }
     Ok(())
 }

@@ -104,7 +104,7 @@ impl Trial {
         (facts, judgement)
     }
 
-    /// Takes a name as an agent sees it, too: `fs__read`, `mcp__fs__read`, or bare if one server is meant.
+    /// Takes a name as an agent sees it, too: `fs__read`, `mcp__fs__read`, or bare if only one server can be meant.
     fn full_name(&self, typed: &str) -> ToolName {
         let Config { downstream_servers, agent_wall, .. } = &self.setup.config;
         let full = match (typed.trim_start_matches("mcp__").split_once("__"), downstream_servers.as_slice()) {
@@ -113,7 +113,11 @@ impl Trial {
             _ if agent_wall.is_some() || self.grades.is_some() => format!("mcp.server.{typed}"),
             _ if self.book.grades.of(&ToolName::builtin(typed)).is_some() => format!("builtin.{typed}"),
             (None, [only]) => format!("mcp.{}.{typed}", only.name),
-            (None, _) => typed.to_owned(),
+            (None, several) => {
+                let names = several.iter().map(|server| format!("mcp.{}.{typed}", server.name));
+                let mut graded = names.filter(|name| self.book.grades.of(&name.as_str().into()).is_some());
+                graded.next().filter(|_| graded.next().is_none()).unwrap_or_else(|| typed.to_owned())
+            }
         };
         full.as_str().into()
     }

@@ -38,6 +38,16 @@ fn the_starting_policy_is_sound_and_is_never_overwritten() {
 }
 
 #[test]
+fn explain_takes_a_bare_name_for_the_one_server_that_grades_it() {
+    let rig = Rig::new();
+    let servers = ["a", "b"].map(|name| json!({"name": name, "command": name}));
+    let grades = json!({"mcp.b.push": crate::rig::grade(4)});
+    rig.write("c.json", json!({"downstream_servers": servers, "tool_defaults": grades}));
+    rig.run("policy explain -c c.json -t push").exits(0, "hold by `L4`");
+    rig.run("policy explain -c c.json -t pull").exits(0, "no door names a tool like that");
+}
+
+#[test]
 fn check_places_errors_and_shadowed_rules() {
     let rig = Rig::new();
     rig.write("p.yaml", format!("{ALLOW_ALL}- {{match: {{paths: .env}}, effect: deny, reason: r}}"));
