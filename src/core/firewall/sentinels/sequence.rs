@@ -2,6 +2,7 @@
 //! the same data or the same file is in both.
 
 use std::cell::LazyCell;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -112,17 +113,16 @@ fn could_be(path: &Path, recorded: &str) -> bool {
 
 fn runs(command: &Command, mark: &Mark) -> bool {
     let known = mark.subject.split(MASK_OPENING).next().unwrap_or_default();
-    let name = mark.subject.split_at(known.rfind('/').map_or(0, |slash| slash + 1)).1;
+    let from_mask = mark.subject.split_at(known.rfind('/').map_or(0, |slash| slash + 1)).1;
+    let is_marked = |name: &OsStr| {
+        Some(name) == Path::new(&mark.subject).file_name() || could_be(name.as_ref(), from_mask)
+    };
     let looked_at = if command.words.first().is_some_and(|program| INTERPRETERS.contains(&program.as_str())) {
         3
     } else {
         1
     };
-    command
-        .words
-        .iter()
-        .take(looked_at)
-        .any(|word| Path::new(word).file_name().is_some_and(|own| could_be(own.as_ref(), name)))
+    command.words.iter().take(looked_at).any(|word| Path::new(word).file_name().is_some_and(is_marked))
 }
 
 /// A person cleared it, or the user's prompt names the file and it is not one of secrets.
