@@ -60,6 +60,13 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
         Link::Space if !is_flag => name.contains(&b'_').then_some(true)?,
         Link::Comma if !is_flag => is_constant.then_some(true)?,
         _ if name.eq_ignore_ascii_case(b"key") => return None,
+        // A test runner's verdict, as in `--- PASS: TestParse/2`.
+        _ if matches!(name, b"PASS" | b"Pass")
+            && text.get(end) == Some(&b':')
+            && past_quote(rest).is_none() =>
+        {
+            return None;
+        }
         _ => false,
     };
     let value = Value::at(rest, JUDGED).filter(|value| value.text.len() >= SHORTEST)?;

@@ -168,11 +168,16 @@ pub(super) fn is_stock(value: &[u8]) -> bool {
 /// Whether a value stands for a secret that is kept elsewhere: a variable, a template, a path, a mask.
 pub(super) fn is_placeholder(value: &[u8]) -> bool {
     const MARKS: [&str; 10] = ["${", "$(", "{{", "#{", "%(", "%s", "***", "...", "://", "\\x"];
-    const WORDS: &str = "your example placeholder redacted changeme dummy fake sample here xxx xxxx";
+    const WORDS: &str =
+        "your example placeholder redacted changeme dummy fake sample here anonymous xxx xxxx";
     let is_variable =
         |name: &[u8]| name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.:%->".contains(&byte));
     let opens_like_one = match value {
-        [b'$' | b'%', name @ ..] => is_variable(name),
+        [b'$' | b'%', rest @ ..] => {
+            let name = run(rest, JUDGED, |byte| !matches!(byte, b'[' | b'('));
+            is_variable(name) && (name.len() == rest.len() || share_in_words(name) >= 50)
+        }
+        [b'&', b'l', b't', ..] => true,
         [b'<' | b'{' | b'[' | b'(' | b'^', ..] | [b'.' | b'~', b'/' | b'.', ..] => true,
         [b'/', ..] => share_in_words(value) >= 50,
         _ => false,

@@ -133,6 +133,8 @@ const ORDINARY: &str = r#"
     mysql -p shop2024x; mysql shop && mkdir -pv a2b3c4d5; docker run --name mysql -p3306:3306 -u 1000:1000
     curl -u user:password https://example.com -u "$USER:$TOKEN" http://localhost:PORT/@scope/name2
     postgres://someuser:somepassword@db/app x509_check_private_key x509_checkpurpose_v2
+    --- PASS: TestParse/sub_test2 (0.00s) $password = $params['password']; passwd = "anonymous@"
+    https://&lt;user&gt;:&lt;password&gt;@example.com
     Bearer authentication is described below. Basic authentication is too. # type: ignore
     if line == "-----BEGIN RSA PRIVATE KEY-----" { until("-----END RSA PRIVATE KEY-----") }
 "#;
