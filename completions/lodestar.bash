@@ -630,7 +630,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__deny)
-            opts="-r -a -k -p -l -h --reason --approver --key --project --log-root --json --help"
+            opts="-r -a -k -p -l -h --reason --approver --key --clearance --trust-baseline --scope --project --log-root --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -657,6 +657,18 @@ _lodestar() {
                     return 0
                     ;;
                 -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clearance)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --trust-baseline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scope)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -684,7 +696,7 @@ _lodestar() {
             return 0
             ;;
         lodestar__subcmd__approve__subcmd__grant)
-            opts="-r -a -k -p -l -h --reason --approver --key --project --log-root --json --for --whole-project --vouched --help"
+            opts="-r -a -k -p -l -h --reason --approver --key --clearance --trust-baseline --scope --project --log-root --json --for --whole-project --vouched --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -711,6 +723,18 @@ _lodestar() {
                     return 0
                     ;;
                 -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clearance)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --trust-baseline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scope)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -129,6 +129,9 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l clearance -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l trust-baseline -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l scope -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from grant" -l for -d 'Also grant calls with the same tool and targets in this session, for this long: 30m, 2h' -r
@@ -139,6 +142,9 @@ complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_se
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s r -l reason -d 'Why. It is recorded, and a denial\'s reason reaches the agent' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s a -l approver -d 'Who signs. By default, whoever the key is pinned for' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s k -l key -d 'The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar\'s home' -r -F
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l clearance -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l trust-baseline -r
+complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l scope -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s p -l project -d 'Only this project' -r
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -s l -l log-root -d 'Read logs from here, instead of finding them' -r -F
 complete -c lodestar -n "__fish_lodestar_using_subcommand approve; and __fish_seen_subcommand_from deny" -l json -d 'Print JSON'
