@@ -50,7 +50,9 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
     let (rest, link) = past_separator(text.get(end..)?)?;
     let name = name_ending_at(text, keyword.start, end)?;
     let unquoted = past_quote(rest).unwrap_or(rest);
-    if let Some(span) = (link != Link::Space).then(|| header::credential(name, unquoted)).flatten() {
+    // After a bare `=`, the next name could be part of the value, and each would read it again.
+    let is_header = link == Link::Loose || unquoted.len() < rest.len();
+    if let Some(span) = is_header.then(|| header::credential(name, unquoted)).flatten() {
         let start = text.len() - unquoted.len();
         return Some((start + span.start..start + span.end, HEADER));
     }
