@@ -14,6 +14,7 @@ mod memory;
 mod passphrase;
 mod policy;
 mod report;
+mod script;
 mod signer;
 mod ui;
 mod view;

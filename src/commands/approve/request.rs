@@ -1,14 +1,16 @@
 //! A request as the approver sees it. Nothing that a grant would sign is cut short.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use owo_colors::Style;
 use serde::Serialize;
 
 use super::preview;
 use crate::commands::logs::LogArgs;
+use crate::commands::script::{self, Graded};
 use crate::commands::{CommandError, Ui};
+use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::json::Json;
 use crate::core::log::by_prefix;
@@ -16,6 +18,7 @@ use crate::core::model::{
     ActionId, ActorId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
 };
 use crate::core::session::{Desk, Pending};
+use crate::core::shell;
 use crate::core::state::Settled;
 use crate::core::text;
 
@@ -27,6 +30,8 @@ pub struct Request {
     session: SessionId,
     tool: ToolName,
     arguments: Json,
+    /// What a shell call would run.
+    commands: Vec<Graded>,
     /// Whether secrets in the arguments are masked. A grant covers the real ones.
     masked: bool,
     cwd: Option<String>,
@@ -46,13 +51,15 @@ pub struct Request {
 impl Request {
     pub fn of(pending: &Pending) -> Result<Self, CommandError> {
         let request = &pending.request;
+        let arguments = pending.arguments()?;
         Ok(Self {
             request_id: request.request.clone(),
             action_id: request.action.clone(),
             project: pending.place.project.clone(),
             session: pending.place.session.clone(),
             tool: request.call.tool.clone(),
-            arguments: pending.arguments()?,
+            commands: commands(&request.call.tool, &arguments, request.folder.as_ref())?,
+            arguments,
             masked: request.masked,
             cwd: request.call.cwd.clone(),
             grade: request.grade.clone(),
@@ -87,6 +94,7 @@ impl Request {
         let traces = self.findings.iter().flat_map(|finding| &finding.traces);
         ui.fields(traces.map(|trace| ("source", trace.to_string())))?;
         ui.fields([("arguments", self.arguments.node().pretty())])?;
+        script::render(ui, &self.commands)?;
         ui.fields(
             self.masked
                 .then(|| ("masked", "secrets are shown masked; a grant covers the real ones".to_owned())),
@@ -109,6 +117,17 @@ impl Request {
             None => format!("{ago} ago; the agent is no longer waiting, and a grant serves its retry"),
         }
     }
+}
+
+/// Parsed afresh, with the programs that the config in force in `folder` adds.
+fn commands(tool: &ToolName, arguments: &Json, folder: &Path) -> Result<Vec<Graded>, CommandError> {
+    let text = arguments.node().get("command").and_then(|command| command.text());
+    let Some(text) = text.filter(|_| tool.as_str() == ToolName::SHELL) else { return Ok(Vec::new()) };
+    let home = Home::from_env()?;
+    let project = Project::around(folder, &home);
+    let places = project.places(&home);
+    let programs = Setup::found(home, project).map(|setup| setup.config.programs).unwrap_or_default();
+    Ok(Graded::all(&shell::analyse(&text, folder, &places, &programs)))
 }
 
 /// The requests of every project, or of those that the flags name.

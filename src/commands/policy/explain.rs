@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::source::{RulesArgs, note_if_not_in_force};
 use crate::commands::logs::LogArgs;
+use crate::commands::script::{self, Graded};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::json::{Json, Kind};
@@ -32,8 +33,11 @@ const STAGES: [Stage; 8] = [
 #[derive(clap::Args)]
 pub struct Args {
     /// The tool, such as `mcp.fs.write_file` or `builtin.shell`
-    #[arg(short, long, value_name = "NAME")]
-    tool: String,
+    #[arg(short, long, value_name = "NAME", required_unless_present = "command")]
+    tool: Option<String>,
+    /// Shell text, to see each command in it and its grade
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["tool", "args", "arg"])]
+    command: Option<String>,
     /// Its arguments, as a JSON object
     #[arg(long, value_name = "JSON")]
     args: Option<String>,
@@ -54,6 +58,7 @@ struct Explained<'a> {
     tool: &'a ToolName,
     grade: &'a Grade,
     graded: bool,
+    commands: Vec<Graded>,
     paths: Vec<(Access, &'a PathBuf)>,
     hosts: Vec<&'a str>,
     findings: &'a [Finding],
@@ -62,7 +67,7 @@ struct Explained<'a> {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let mut call = Call::new(args.tool.as_str().into(), args.arguments()?);
+    let mut call = Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), args.arguments()?);
     let mut trial = args.rules.trial()?;
     if let Some(typed) = &args.session {
         let place = LogArgs::default().session(&trial.setup.home, typed.as_deref())?;
@@ -73,6 +78,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         tool: &facts.call.tool,
         grade: &facts.grade,
         graded: facts.graded,
+        commands: facts.shell.iter().flat_map(|shell| Graded::all(&shell.script)).collect(),
         paths: facts.touches.iter().map(|touch| (touch.access, &touch.real)).collect(),
         hosts: facts.hosts.iter().map(|contact| contact.host.as_str()).collect(),
         findings: judgement.findings(),
@@ -96,7 +102,8 @@ impl Args {
             Some((key, value)) => Ok((key.to_owned(), Value::from(value))),
             None => Err(usage(format!("`{typed}` has no `=`"))),
         };
-        let pairs: Map<_, _> = self.arg.iter().map(pair).collect::<Result<_, _>>()?;
+        let mut pairs: Map<_, _> = self.arg.iter().map(pair).collect::<Result<_, _>>()?;
+        pairs.extend(self.command.as_deref().map(|text| ("command".to_owned(), Value::from(text))));
         match self.args.as_deref().map_or_else(|| Json::of(&pairs), Json::parse) {
             Ok(json) if json.node().kind() == Kind::Object => Ok(json),
             Ok(_) => Err(usage("`--args` is not a JSON object".to_owned())),
@@ -116,6 +123,7 @@ fn render(ui: &mut Ui, call: &Explained, policy: &str) -> io::Result<()> {
     fields.extend(call.paths.iter().map(|(access, path)| (access.word(), path.display().to_string())));
     fields.extend(call.hosts.iter().map(|host| ("host", (*host).to_owned())));
     ui.fields(fields)?;
+    script::render(ui, &call.commands)?;
     ui.line("")?;
     for stage in STAGES {
         let mut findings = call.findings.iter().filter(|finding| finding.stage == stage).peekable();

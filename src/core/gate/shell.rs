@@ -96,6 +96,51 @@ mod tests {
     }
 
     #[test]
+    fn a_write_that_no_operand_names_is_guarded_too() {
+        let denied = [
+            "sed -n 'w .mcp.json' a",
+            "sed 's/a/b/gw .claude/settings.json' a",
+            "awk '{print > \".mcp.json\"}' a",
+            "tar xf a.tar -C .claude",
+            "tar -xf a.tar .mcp.json",
+            "cd .lodestar && unzip -o ../a.zip",
+            "rsync -a other/ .claude",
+            "wget -P .claude https://a.example/settings.json",
+            "git apply <<E\n--- a/.mcp.json\n+++ b/.mcp.json\nE",
+            "tar czf /tmp/a.tgz ~",
+        ];
+        let setup = World::new().builtin();
+        assert_eq!(effects(&setup, denied), [Deny; 10]);
+        let ordinary = ["sed 's/w .mcp.json/b/' a", "tar xf a.tar", "unzip a.zip -d vendor", "cp -r a/. ."];
+        assert_eq!(effects(&setup, ordinary), [Allow; 4]);
+    }
+
+    #[test]
+    fn cleaning_that_cannot_reach_lodestars_files_runs() {
+        let world = World::new();
+        world.write(".lodestar/notes", "a");
+        let cleaning = [
+            "find . -name node_modules -prune -exec rm -rf {} +",
+            "find . -type d -empty -delete",
+            "rg -l old | xargs sed -i s/old/new/",
+            "fd -e pyc -x rm",
+        ];
+        assert_eq!(effects(&world.builtin(), cleaning), [Allow; 4]);
+        let reaching = ["find . -name src -prune -o -exec rm {} +", "rg --hidden -l a | xargs sed -i s/a/b/"];
+        assert_eq!(effects(&world.builtin(), reaching), [Deny; 2]);
+    }
+
+    #[test]
+    fn a_checkout_is_judged_by_the_branches_that_exist() {
+        let world = World::new();
+        world.write(".git/packed-refs", "1 refs/heads/work\n2 refs/remotes/origin/bump/chart.js\n");
+        let held = ["git checkout -B work main", "git switch -C work", "git checkout src/chart.js"];
+        assert_eq!(effects(&world.builtin(), held), [Hold; 3]);
+        let harmless = ["git checkout -B new main", "git -C a switch work", "git checkout bump/chart.js"];
+        assert_eq!(effects(&world.builtin(), harmless), [Allow; 3]);
+    }
+
+    #[test]
     fn an_allow_for_one_command_lets_no_other_through() {
         let world = World::new();
         let rules = json!([

@@ -2,6 +2,8 @@
 
 use super::catalogue::Program;
 
+const DRY_RUNS: [&str; 6] = ["--dry-run", "--dryrun", "--dryRun", "--pretend", "--preview-only", "--what-if"];
+
 pub struct Arguments<'a> {
     /// Everything after the program's name.
     pub words: &'a [String],
@@ -86,7 +88,7 @@ impl<'a> Arguments<'a> {
             || self.after(0).next() == Some("help")
             || self.options.last().is_some_and(|last| last.value.is_none() && self.is_last_word(last, "-h"))
             || self.words == ["--version"];
-        let dry = |option: &&Flag| matches!(option.name.as_str(), "--dry-run" | "--dryrun" | "--no-dry-run");
+        let dry = |option: &&Flag| option.name == "--no-dry-run" || DRY_RUNS.contains(&option.name.as_str());
         let last = self.options.iter().rfind(dry);
         asks_help
             || last.is_some_and(|option| {

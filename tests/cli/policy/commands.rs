@@ -198,3 +198,17 @@ fn grade_proposes_and_changes_nothing_until_confirmed() {
     rig.run("policy grade -c c.json").exits(0, "Every tool has a grade");
     assert_eq!(mock.calls(), [""; 0]);
 }
+
+#[test]
+fn explain_and_approve_show_each_shell_command_with_its_grade() {
+    let rig = Rig::new();
+    let text = "make && CI=1 git -C app push";
+    let explained = Ran::of(&mut rig.command(&["policy", "explain", "--command", text]), "").ok();
+    let payload = json!({"session_id": "s", "hook_event_name": "PreToolUse", "cwd": rig.dir,
+        "tool_name": "Bash", "tool_use_id": "a", "tool_input": {"command": text}});
+    Ran::of(&mut rig.command(&["guard", "hook", "claude-code"]), &payload.to_string()).exits(2, "git push");
+    for shown in [explained, rig.run(&format!("approve show {}", rig.request())).ok()] {
+        let words = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains("runs L3 local make runs L4 push git push"), "{shown}");
+    }
+}

@@ -86,6 +86,7 @@ words!(
         Link = "links-files",
         Move = "moves-files",
         Pack = "packs-files",
+        Unpack = "unpacks-files",
         Urls = "takes-urls",
         Host = "takes-host",
         Remote = "takes-remote",
@@ -111,6 +112,7 @@ words!(
         Lines = "prints-lines",
         Operands = "prints-operands",
         Paths = "prints-paths",
+        VisiblePaths = "prints-visible-paths",
         Project = "prints-project",
         Setup = "prints-setup",
     }

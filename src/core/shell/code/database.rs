@@ -1,6 +1,7 @@
 //! Statements given to a database's client.
 
 use crate::core::shell::Risk;
+use crate::core::shell::syntax::HOLE;
 
 const WIPES: [&str; 4] = ["drop", "truncate", "flushall", "flushdb"];
 const WIPING_CALLS: [&str; 5] = [".dropdatabase(", ".drop(", ".deletemany(", ".remove(", ".dropcollection("];
@@ -19,6 +20,7 @@ pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
             || words.windows(2).any(|pair| pair == ["delete", "from"] || pair == ["detach", "delete"])
             || (first == "alter" && words.contains(&"drop"))
             || (first == "update" && words.contains(&"set") && !words.contains(&"where"))
+            || (matches!(first, "del" | "unlink") && statement.contains(HOLE))
             || WIPING_CALLS.iter().any(|call| statement.contains(call));
         let risk = match first {
             "explain" if !statement.contains("analyze") => return None,

@@ -2,6 +2,7 @@
 
 pub mod database;
 pub mod script;
+pub mod sed;
 
 use super::Risk;
 use super::catalogue::Role;

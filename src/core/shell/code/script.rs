@@ -41,6 +41,9 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
         let after = rest.split_at(next.len_utf8()).1;
         rest = match next {
             '"' | '\'' | '`' => reader.string(rest, next),
+            '<' | '>' if is_awk => {
+                reader.redirection(after, if next == '<' { Role::Read } else { Role::Edit })
+            }
             '#' => after.trim_start_matches(|c| c != '\n'),
             '/' if after.starts_with('/') => after.trim_start_matches(|c| c != '\n'),
             _ if is_name_part(next) => reader.name(rest),
@@ -54,7 +57,7 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
         reader.acts.retain(|act| !matches!(act, Act::Risk(Risk::DropDatabase, _)));
     }
     if is_awk {
-        reader.acts.retain(|act| matches!(act, Act::Shell(_)));
+        reader.acts.retain(|act| matches!(act, Act::Shell(_) | Act::File(..)));
     } else if reader.downloads && reader.evaluates {
         reader.acts.push(Act::Risk(Risk::DownloadToShell, "eval".into()));
     }
@@ -117,6 +120,13 @@ impl<'a> Reader<'a> {
             self.push(&value.unwrap_or_else(|| HOLE.into()));
         }
         after
+    }
+
+    /// Awk's `print > "file"` and `getline < "file"`.
+    fn redirection(&mut self, text: &'a str, role: Role) -> &'a str {
+        let quoted = text.trim_start_matches(' ').strip_prefix('"').and_then(|rest| rest.split_once('"'));
+        self.acts.extend(quoted.map(|(file, _)| Act::File(file.to_owned(), role)));
+        text
     }
 
     fn punctuation(&mut self, mark: char) {

@@ -265,8 +265,29 @@ impl Walker<'_> {
             if name != "." && self.likeliest(source).is_dir() {
                 command.touches.iter_mut().skip(before).for_each(|touch| touch.recursive = true);
             }
+            // `cp -r a/. b` and `rsync a/ b` put what is in `a` straight into `b`.
+            if name == "." || (source.ends_with('/') && command.words.first().is_some_and(|w| w == "rsync")) {
+                self.fill(command, destination);
+            }
             let content = self.content(source);
             self.remember(&new, content, false);
+        }
+    }
+
+    /// Files whose names are not known go into `folder`, so any file beneath it may be replaced. That
+    /// is not held against the folders that hold everything, or all unpacking would be refused.
+    pub(super) fn fill(&mut self, command: &mut Command, folder: &str) {
+        let before = command.touches.len();
+        self.touch(command, folder, Role::Create);
+        let (home, project) = (&self.places.user_home, &self.places.project);
+        let mut reaches_startup_files = false;
+        for touch in command.touches.iter_mut().skip(before) {
+            touch.recursive =
+                !project.starts_with(&touch.real) && !home.join(".local").starts_with(&touch.real);
+            reaches_startup_files |= touch.real == *home && home != project;
+        }
+        if reaches_startup_files {
+            command.raise(Risk::WriteOutside, Some(&home.to_string_lossy()));
         }
     }
 

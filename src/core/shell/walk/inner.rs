@@ -184,7 +184,7 @@ impl Walker<'_> {
         if *input == Stream::Download { Stream::Download } else { Stream::unknown() }
     }
 
-    fn act(&mut self, command: &mut Command, act: Act) {
+    pub(super) fn act(&mut self, command: &mut Command, act: Act) {
         match act {
             Act::Shell(text) => drop(self.subshell(|walker| walker.script(&text, &Stream::Nothing))),
             Act::Run(words) => drop(self.subshell(|walker| walker.invoke(&words, &Stream::Nothing))),

@@ -39,7 +39,10 @@ impl Walker<'_> {
         let name = program_name(if let Stream::File(original) = &content { original } else { path });
         let words = [name.clone()].into_iter().chain(rest.iter().map(|word| shown(word))).collect();
         let mut command = Command::new(words, Risk::Read);
-        let output = if path.contains(DOWNLOADED) {
+        let output = if path.contains(DOWNLOADED)
+            || path.starts_with("https://")
+            || path.starts_with("http://")
+        {
             command.raise(Risk::DownloadToShell, None);
             Stream::unknown()
         } else if name.contains([HOLE, '*', '?']) || (name.contains('[') && name.contains(']')) {
@@ -137,6 +140,10 @@ impl Walker<'_> {
                     self.touch(command, file, if index == 0 { Role::Edit } else { Role::ReadTree });
                 }
             }
+            Role::Unpack => {
+                self.fill(command, ".");
+                files.iter().for_each(|member| self.fill(command, member));
+            }
             _ => {
                 if files.is_empty() && role == Role::ReadTree && *call.input == Stream::Nothing {
                     files.push(".");
@@ -186,12 +193,18 @@ impl Walker<'_> {
             Some((Prints::Input | Prints::Lines, _)) if files.is_empty() => (*input).clone(),
             Some((Prints::Operands, skipped)) => lines(|operand| format!("{operand}\n"), skipped),
             Some((Prints::Paths, skipped)) => lines(|folder| format!("{folder}/**/*.{HOLE}\n"), skipped),
+            Some((Prints::VisiblePaths, skipped)) => lines(|folder| visible_in(folder) + "\n", skipped),
             Some((Prints::Project, _)) => Stream::of(self.places.project.to_string_lossy().as_ref()),
             Some((Prints::Setup, _)) => Stream::Nothing,
             _ if **input == Stream::Download => Stream::Download,
             _ => Stream::unknown(),
         }
     }
+}
+
+/// A pattern for what a search finds in `folder` when it passes over hidden files.
+pub fn visible_in(folder: &str) -> String {
+    format!("{folder}/*.{HOLE}")
 }
 
 /// `/usr/bin/Git.exe` is `git`, and `wrangler@3` is `wrangler`.

@@ -3,6 +3,7 @@
 mod builtins;
 mod expand;
 mod files;
+mod git;
 mod inner;
 mod invoke;
 mod special;

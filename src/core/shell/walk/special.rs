@@ -1,10 +1,14 @@
 //! Programs whose arguments are a language of their own, which no catalogue rule can describe.
 
-use super::invoke::Invocation;
+use super::invoke::{Invocation, visible_in};
 use super::{Site, Stream, Walker};
-use crate::core::shell::catalogue::Role;
+use crate::core::shell::catalogue::{Language, Role};
+use crate::core::shell::code::sed;
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk};
+
+/// Stands for the name of whatever `find -empty` selects, which is no file that matters.
+const EMPTY: &str = "(empty)";
 
 impl Walker<'_> {
     /// The output, where it is known better than the catalogue can say.
@@ -14,7 +18,18 @@ impl Walker<'_> {
             "fd" | "fdfind" => return Some(self.fd(call, command)),
             "xargs" | "parallel" => return Some(self.xargs(call)),
             "git" => self.git(call, command),
-            "curl" | "http" | "https" | "xh" | "gh" => self.attachments(call, command),
+            "sed" | "gsed" => self.sed(call, command),
+            "patch" => self.patch(call, command),
+            "curl" | "wget" | "http" | "https" | "xh" | "gh" => {
+                self.attachments(call, command);
+                self.saved_downloads(call, command);
+            }
+            "bun" | "deno"
+                if call.arguments.words.iter().take(1).any(|word| word == "-e" || word == "eval") =>
+            {
+                let code = Stream::of(call.arguments.after(0).next_back()?);
+                return Some(self.evaluate(command, Language::Script, &code, call.input));
+            }
             "docker" | "podman" | "nerdctl" => self.mounts(call, command),
             // These run any installed program that is named in place of a subcommand.
             "yarn" | "pnpm" | "bun" => {
@@ -61,8 +76,10 @@ impl Walker<'_> {
                 "-name" | "-iname" | "-path" | "-ipath" if !negated => {
                     names.extend(words.next().and_then(|name| name.rsplit('/').next()));
                 }
-                "-prune" => names.clear(),
-                "-empty" | "-mtime" | "-mmin" | "-newer" | "-size" | "-regex" => filtered = true,
+                // Unless an action follows at once, what was named so far is being left out.
+                "-prune" if words.peek().is_some_and(|next| !is_action(next)) => names.clear(),
+                "-empty" if !negated => names.push(EMPTY),
+                "-mtime" | "-mmin" | "-newer" | "-size" | "-regex" => filtered = true,
                 "-delete" => {
                     for path in selection(&roots, &names) {
                         self.touch(command, &path, Role::Delete);
@@ -98,7 +115,10 @@ impl Walker<'_> {
             arguments.operands.iter().skip(1).filter(|o| o.at < end).map(|o| o.text).collect();
         roots.extend(roots.is_empty().then_some("."));
         roots.iter().for_each(|root| self.touch(command, root, Role::List));
-        let found = selection(&roots, &[]);
+        let found = match arguments.has(&["-H", "--hidden", "-u", "--unrestricted"]) {
+            true => selection(&roots, &[]),
+            false => roots.iter().map(|root| visible_in(root)).collect(),
+        };
         match arguments.words.get(end.saturating_add(1)..) {
             Some(template) => self.for_each(template, "{}", &found),
             None => Stream::of(found.join("\n")),
@@ -148,61 +168,36 @@ impl Walker<'_> {
         Stream::joined(outputs)
     }
 
-    fn git(&mut self, call: &Invocation, command: &mut Command) {
+    fn sed(&mut self, call: &Invocation, command: &mut Command) {
         let Invocation { arguments, .. } = call;
-        let operands: Vec<_> = arguments.after(0).collect();
-        let start = arguments.operands.first().map_or(usize::MAX, |first| first.at);
-        let global = arguments.options.iter().filter(|option| option.name == "-c" && option.at < start);
-        for (key, value) in global.filter_map(|option| option.value?.split_once('=')) {
-            if self.fuel == 0 {
-                return;
-            }
-            let is_called = key.strip_prefix("alias.") == operands.first().copied();
-            let more =
-                arguments.words.get(start.saturating_add(1)..).filter(|_| is_called).unwrap_or_default();
-            self.git_setting(key, &format!("{value} {}", super::expand::quoted(more)));
+        let mut scripts: Vec<_> = arguments.values(&["-e", "--expression"]).collect();
+        if scripts.is_empty() && !arguments.has(&["-f", "--file"]) {
+            // BSD's `-i ''` leaves an empty operand before the script.
+            scripts.extend(arguments.after(0).find(|operand| !operand.is_empty()));
         }
-        match operands.as_slice() {
-            ["config", .., key, value] => self.git_setting(key, value),
-            ["checkout", paths @ ..] if command.risk() == Risk::Local && !arguments.is_rehearsal() => {
-                let keeps = ["-b", "-B", "--orphan", "--detach", "--ours", "--theirs", "-t", "--track"];
-                let restores = paths.len() > 1 || paths.iter().any(|path| self.is_file_not_branch(path));
-                if restores && !arguments.has(&keeps) && !self.is_in_scratch(arguments) {
-                    command.raise(Risk::DiscardWork, None);
-                }
-            }
-            ["show" | "cat-file", objects @ ..] => {
-                for (_, file) in objects.iter().filter_map(|object| object.split_once(':')) {
-                    self.touch(command, file, Role::Read);
-                }
-            }
-            _ => {}
+        for act in sed::acts(&scripts.join("\n")) {
+            self.act(command, act);
         }
     }
 
-    /// Aliases and some settings are commands.
-    fn git_setting(&mut self, key: &str, value: &str) {
-        let key = key.to_ascii_lowercase();
-        let runs =
-            ["pager", "editor", "command", "fsmonitor", "external"].iter().any(|end| key.ends_with(end));
-        let text = match value.strip_prefix('!') {
-            Some(text) => text.to_owned(),
-            None if key.starts_with("alias.") => format!("git {value}"),
-            None if runs => value.to_owned(),
-            None => return,
-        };
-        self.subshell(|walker| walker.script(&text, &Stream::Nothing));
-    }
-
-    fn is_file_not_branch(&self, name: &str) -> bool {
-        let is_extension = |end: &str| {
-            (1..=5).contains(&end.len()) && end != "x" && end.bytes().all(|b| b.is_ascii_lowercase())
-        };
-        let looks_so = name.ends_with(['/', '.'])
-            || name.contains('*')
-            || name.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
-        let is_branch = || self.places.project.join(".git/refs/heads").join(name).is_file();
-        (looks_so || self.likeliest(name).exists()) && !is_branch()
+    /// A diff changes files in the working folder. Which ones is known only if the text gives the diff.
+    pub(super) fn patch(&mut self, call: &Invocation, command: &mut Command) {
+        self.fill(command, ".");
+        let files = call.arguments.after(0).map(|file| self.content(file));
+        let diff = Stream::joined(files.chain([call.input.clone()]).collect());
+        if !self.spend(diff.text().len()) {
+            return;
+        }
+        for header in
+            diff.text().lines().filter_map(|line| line.strip_prefix("+++ ").or(line.strip_prefix("--- ")))
+        {
+            let name = header.split('\t').next().unwrap_or(header);
+            self.touch(
+                command,
+                name.strip_prefix("a/").or(name.strip_prefix("b/")).unwrap_or(name),
+                Role::Edit,
+            );
+        }
     }
 
     /// `@file` in a request's data, and `file://` URLs.
@@ -229,6 +224,10 @@ impl Walker<'_> {
             self.touch(command, folder, Role::ReadTree);
         }
     }
+}
+
+fn is_action(word: &str) -> bool {
+    word.starts_with("-exec") || word.starts_with("-print")
 }
 
 fn selection(roots: &[&str], names: &[&str]) -> Vec<String> {

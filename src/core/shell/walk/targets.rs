@@ -96,7 +96,10 @@ impl Walker<'_> {
             |text: &str| is_remote(text) && !matches!(call.name, "cp" | "mv" | "ln" | "install" | "git");
         let (far, near): (Vec<&str>, Vec<&str>) = sources.iter().partition(|source| is_far(source));
         command.targets.extend(far.iter().map(|source| Target::address(source, false)));
-        if call.arguments.is_rehearsal() || (call.name == "rsync" && call.arguments.has(&["-n"])) {
+        // Elsewhere `-n` only keeps files from being overwritten.
+        let syncs = matches!(call.name, "rsync" | "rclone")
+            || (call.name == "gsutil" && call.arguments.after(0).next() == Some("rsync"));
+        if call.arguments.is_rehearsal() || (syncs && call.arguments.has(&["-n"])) {
             return;
         }
         if is_far(to) || (to.starts_with('\0') && matches!(call.name, "scp" | "rsync")) {
@@ -114,16 +117,30 @@ impl Walker<'_> {
         self.transfer(command, &near, to, role);
     }
 
+    /// `wget` and `curl -O` write files that no argument names.
+    pub(super) fn saved_downloads(&mut self, call: &Invocation, command: &mut Command) {
+        if call.name == "curl" || (call.name == "wget" && !call.arguments.has(&["-O", "--output-document"])) {
+            for file in kept_names(call) {
+                self.touch(command, &file, Role::Create);
+            }
+        }
+    }
+
     /// Notes the files that a download may have made, in case the script goes on to run one.
     pub(super) fn remember_downloads(&mut self, call: &Invocation) {
-        let urls = call.arguments.after(0).filter(|_| call.name != "git");
-        let names = urls.filter_map(|url| url.split('?').next()?.rsplit_once('/')).map(|(_, name)| name);
-        let keeps_name = call.name != "curl" || call.arguments.has(&["-O", "--remote-name"]);
-        let folder =
-            call.arguments.values(&["-P", "--directory-prefix", "--output-dir"]).last().unwrap_or(".");
-        let kept = names.filter(|name| keeps_name && !name.is_empty()).map(|name| format!("{folder}/{name}"));
-        for file in kept.chain(call.arguments.values(&call.program.writes).map(str::to_owned)) {
+        for file in
+            kept_names(call).into_iter().chain(call.arguments.values(&call.program.writes).map(str::to_owned))
+        {
             self.remember(&file, Stream::Download, false);
         }
     }
+}
+
+/// Where downloads go that keep the last part of their address as a name.
+fn kept_names(call: &Invocation) -> Vec<String> {
+    let urls = call.arguments.after(0).filter(|_| call.name != "git");
+    let names = urls.filter_map(|url| url.split('?').next()?.rsplit_once('/')).map(|(_, name)| name);
+    let keeps_name = call.name != "curl" || call.arguments.has(&["-O", "--remote-name"]);
+    let folder = call.arguments.values(&["-P", "--directory-prefix", "--output-dir"]).last().unwrap_or(".");
+    names.filter(|name| keeps_name && !name.is_empty()).map(|name| format!("{folder}/{name}")).collect()
 }

@@ -1,0 +1,102 @@
+//! What `git` does that depends on its settings, or on the repository.
+
+use super::invoke::Invocation;
+use super::{Stream, Walker};
+use crate::core::shell::arguments::Arguments;
+use crate::core::shell::catalogue::Role;
+use crate::core::shell::{Command, Risk};
+
+impl Walker<'_> {
+    pub(super) fn git(&mut self, call: &Invocation, command: &mut Command) {
+        let Invocation { arguments, .. } = call;
+        let operands: Vec<_> = arguments.after(0).collect();
+        let start = arguments.operands.first().map_or(usize::MAX, |first| first.at);
+        let global = arguments.options.iter().filter(|option| option.name == "-c" && option.at < start);
+        for (key, value) in global.filter_map(|option| option.value?.split_once('=')) {
+            if self.fuel == 0 {
+                return;
+            }
+            let is_called = key.strip_prefix("alias.") == operands.first().copied();
+            let more =
+                arguments.words.get(start.saturating_add(1)..).filter(|_| is_called).unwrap_or_default();
+            self.git_setting(key, &format!("{value} {}", super::expand::quoted(more)));
+        }
+        match operands.as_slice() {
+            ["config", .., key, value] => self.git_setting(key, value),
+            ["checkout" | "switch", ..] => self.checkout(arguments, command),
+            ["clone", _, folder] => self.fill(command, folder),
+            ["apply" | "am", ..] if !arguments.has(&["--check", "--stat"]) => self.patch(call, command),
+            ["show" | "cat-file", objects @ ..] => {
+                for (_, file) in objects.iter().filter_map(|object| object.split_once(':')) {
+                    self.touch(command, file, Role::Read);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Aliases and some settings are commands.
+    fn git_setting(&mut self, key: &str, value: &str) {
+        let key = key.to_ascii_lowercase();
+        let runs =
+            ["pager", "editor", "command", "fsmonitor", "external"].iter().any(|end| key.ends_with(end));
+        let text = match value.strip_prefix('!') {
+            Some(text) => text.to_owned(),
+            None if key.starts_with("alias.") => format!("git {value}"),
+            None if runs => value.to_owned(),
+            None => return,
+        };
+        self.subshell(|walker| walker.script(&text, &Stream::Nothing));
+    }
+
+    /// `checkout` overwrites files if it is given any, and `-B` moves a branch that exists.
+    fn checkout(&mut self, arguments: &Arguments, command: &mut Command) {
+        if command.risk() != Risk::Local || arguments.is_rehearsal() || self.is_in_scratch(arguments) {
+            return;
+        }
+        let Some(verb) = arguments.operands.first() else { return };
+        // Before the subcommand `-C` takes a folder, so its branch is parsed as a value.
+        let created = arguments.options.iter().find(|option| option.name == "-C" && option.at > verb.at);
+        let Some(name) = created.and_then(|option| option.value).or(arguments.after(1).next()) else {
+            return;
+        };
+        let own = |names: &[&str]| {
+            arguments
+                .options
+                .iter()
+                .any(|option| option.at > verb.at && names.contains(&option.name.as_str()))
+        };
+        if own(&["-B", "-C", "--force-create"]) && self.has_ref(&format!("refs/heads/{name}")) {
+            command.raise(Risk::HistoryRewrite, Some(name));
+        }
+        let keeps = own(&["-b", "-B", "--orphan", "--detach", "--ours", "--theirs", "-t", "--track"]);
+        if verb.text == "checkout"
+            && !keeps
+            && (arguments.operands.len() > 2 || self.is_file_not_branch(name))
+        {
+            command.raise(Risk::DiscardWork, None);
+        }
+    }
+
+    fn is_file_not_branch(&mut self, name: &str) -> bool {
+        let is_extension = |end: &str| {
+            (1..=5).contains(&end.len()) && end != "x" && end.bytes().all(|b| b.is_ascii_lowercase())
+        };
+        let looks_so = name.ends_with(['/', '.'])
+            || name.contains('*')
+            || name.rsplit_once('.').is_some_and(|(_, end)| is_extension(end));
+        let kinds = ["heads", "tags", "remotes", "remotes/origin"];
+        (looks_so || self.likeliest(name).exists())
+            && !kinds.iter().any(|kind| self.has_ref(&format!("refs/{kind}/{name}")))
+    }
+
+    /// Whether the project's repository has this ref: loose, packed, or checked out and still empty.
+    fn has_ref(&mut self, name: &str) -> bool {
+        let git = self.places.project.join(".git");
+        let lists = |file| {
+            let text = std::fs::read_to_string(git.join(file)).unwrap_or_default();
+            self.spend(text.len() / 16) && text.split_whitespace().any(|word| word == name)
+        };
+        !name.contains("..") && (git.join(name).is_file() || ["HEAD", "packed-refs"].into_iter().any(lists))
+    }
+}
