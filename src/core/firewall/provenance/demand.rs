@@ -142,9 +142,10 @@ fn reached(named: &shell::Target, places: &Places) -> Vec<Target> {
     }
 }
 
-/// A host that is partly computed could be any host. A local server's port may be computed.
+/// A host that is partly computed could be any host. A local server's port may be computed, and
+/// what is sent to one stays on this machine, so it needs no more than a fetch does.
 fn shell_link(value: &str, kind: fn(Link) -> Kind) -> Target {
-    let portless = Target::of_link("command", &value.replacen(&format!(":{UNKNOWN}"), "", 1), kind);
+    let portless = Target::of_link("command", &value.replacen(&format!(":{UNKNOWN}"), "", 1), Kind::Fetched);
     let authority = |link: &str| {
         link.split_once("://")
             .map_or(link, |(_, rest)| rest)
