@@ -10,6 +10,7 @@ pub mod firewall;
 pub mod gate;
 pub mod home;
 pub mod hosts;
+pub mod http;
 pub mod json;
 pub mod lineage;
 pub mod log;

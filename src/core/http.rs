@@ -1,0 +1,160 @@
+//! The one way out to the network: how certificates are checked, which proxy is used, and how long
+//! a connection may take. No redirect is followed and no request is repeated unless a caller does it.
+
+use std::error::Error;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::pem::PemObject as _;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
+use rustls_platform_verifier::Verifier;
+use url::{Host, Url};
+
+const CONNECT: Duration = Duration::from_secs(10);
+/// The whole of one request by a [`blocking`] client.
+const REQUEST: Duration = Duration::from_secs(30);
+/// Servers commonly close an idle connection after five seconds, and a request that meets the
+/// closing cannot be told from one that was received.
+const IDLE: Duration = Duration::from_secs(4);
+/// Agents' clients take a company's certificates from here, so Lodestar in their place does too.
+const EXTRA_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
+
+/// What went wrong, in words that hold no URL, since one may carry a credential.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct HttpError(String);
+
+impl From<reqwest::Error> for HttpError {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
+        let cause = cause.map(ToString::to_string).unwrap_or_default();
+        Self(match cause {
+            _ if error.is_timeout() => "there was no answer in time".to_owned(),
+            _ if cause.contains("UnknownIssuer") => {
+                "its certificate is not from a trusted authority; to trust one, name its file in SSL_CERT_FILE"
+                    .to_owned()
+            }
+            _ => cause,
+        })
+    }
+}
+
+/// TLS that trusts the platform's roots, which `SSL_CERT_FILE` and `SSL_CERT_DIR` replace.
+pub fn tls() -> Result<ClientConfig, HttpError> {
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
+        .with_safe_default_protocol_versions()
+        .map_err(|error| HttpError(error.to_string()))?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(Roots(provider))).with_no_client_auth())
+}
+
+/// A client for requests to `url`'s host, with no limit on how long an answer may take.
+pub fn client(url: &Url) -> Result<reqwest::Client, HttpError> {
+    Ok(builder(url)?.build()?)
+}
+
+/// The same for synchronous code, with a limit on each request. It starts a thread, and must not be
+/// made, used or dropped inside an async runtime.
+pub fn blocking(url: &Url) -> Result<reqwest::blocking::Client, HttpError> {
+    Ok(reqwest::blocking::ClientBuilder::from(builder(url)?).timeout(REQUEST).build()?)
+}
+
+fn builder(url: &Url) -> Result<reqwest::ClientBuilder, HttpError> {
+    let builder = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls()?)
+        .user_agent(concat!("lodestar/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT)
+        .pool_idle_timeout(IDLE);
+    // `HTTP_PROXY` would get in clear what was meant for this machine.
+    Ok(if is_loopback(url) { builder.no_proxy() } else { builder })
+}
+
+/// Whether a request certainly stays on this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
+
+/// Whether a credential sent there is kept from others on the network.
+pub fn is_confidential(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+}
+
+/// The platform's verifier, loaded at the first handshake: that takes milliseconds, and fails on a
+/// machine with no certificates, neither of which should touch plain HTTP.
+#[derive(Debug)]
+struct Roots(Arc<CryptoProvider>);
+
+impl Roots {
+    fn load(&self) -> Result<Verifier, rustls::Error> {
+        let file = std::env::var_os(EXTRA_ROOTS).and_then(|path| CertificateDer::pem_file_iter(path).ok());
+        Verifier::new_with_extra_roots(file.into_iter().flatten().flatten(), Arc::clone(&self.0))
+    }
+}
+
+impl ServerCertVerifier for Roots {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        static LOADED: OnceLock<Result<Verifier, rustls::Error>> = OnceLock::new();
+        let verifier = LOADED.get_or_init(|| self.load()).as_ref().map_err(Clone::clone)?;
+        verifier.verify_server_cert(certificate, intermediates, name, ocsp, now)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signed, &self.0.signature_verification_algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signed, &self.0.signature_verification_algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.signature_verification_algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_tls_or_loopback_keeps_a_credential_private() {
+        for (url, is_private) in [
+            ("https://mcp.example.com/", true),
+            ("http://localhost:1/", true),
+            ("http://127.0.0.2/", true),
+            ("http://[::ffff:127.0.0.1]/", true),
+            ("http://localhost.example.com/", false),
+            ("http://127.0.0.1@example.com/", false),
+            ("ftp://localhost/", false),
+        ] {
+            assert_eq!(is_confidential(&url.parse().unwrap()), is_private, "{url}");
+        }
+    }
+}
