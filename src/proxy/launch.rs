@@ -105,6 +105,7 @@ pub fn wrapped_server(config: &Config, name: Option<&ServerName>, line: &[String
         env: entry.map(|entry| entry.env.clone()).unwrap_or_default(),
         cwd: entry.and_then(|entry| entry.cwd.clone()),
         grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
+        protocol: entry.map(|entry| entry.protocol).unwrap_or_default(),
     }
 }
 

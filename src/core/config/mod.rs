@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 pub use accepted::Accepted;
 pub use schema::{
-    ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, ServerConfig, ToolNames,
+    ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, Protocol, ServerConfig, ToolNames,
 };
 pub use setup::{CONFIG_FILE, DEFAULT_LOG_ROOT, Project, Setup};
 pub use texts::Texts;

@@ -174,7 +174,22 @@ pub struct ServerConfig {
     pub cwd: Option<PathBuf>,
     /// A set of shipped grades, such as `filesystem`.
     pub grades: Option<String>,
+    /// Which era of MCP it speaks.
+    #[serde(default)]
+    pub protocol: Protocol,
 }
+
+words!(
+    #[derive(Default)]
+    Protocol {
+        /// Try the agent's own era, then the other
+        #[default] Auto = "auto",
+        /// `initialize`, up to revision 2025-11-25
+        Legacy = "legacy",
+        /// Revision 2026-07-28
+        Stateless = "stateless",
+    }
+);
 
 words!(
     #[derive(Default)]

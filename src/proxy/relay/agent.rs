@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::exchange::{Batch, Channel, Exchange};
 use super::request::{Caller, Method, Request};
 use super::{Face, Relay};
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
 use crate::proxy::handshake;
-use crate::proxy::wire::{self, Frame, Id, Invalid, Line, Message, Parsed, Role, code};
+use crate::proxy::wire::{Frame, Id, Invalid, Message, Parsed, Role, code};
 
 /// The most requests that may wait inside the proxy, and the most bytes.
 const MAX_WAITING: usize = 4096;
@@ -24,40 +25,42 @@ pub(super) struct Agent {
     pub done: bool,
     /// The params of its last `logging/setLevel`, for servers that start later.
     pub log_level: Option<Json>,
-    batches: BTreeMap<u64, Batch>,
+    pub batches: BTreeMap<u64, Batch>,
     waiting_bytes: usize,
 }
 
-struct Batch {
-    unsettled: usize,
-    answers: Vec<Frame>,
-}
-
 impl Relay {
-    pub(super) fn read_agent(&mut self, line: Line) {
-        match wire::parse(line) {
-            Parsed::Blank => {}
-            Parsed::One(message) => self.hear_agent(message, None),
-            Parsed::Batch(members) => self.hear_batch(members),
+    pub(super) fn read_agent(&mut self, parsed: Parsed, exchange: Option<Exchange>) {
+        let channel = Channel { exchange, batch: None };
+        match parsed {
+            Parsed::Blank => {
+                let empty = || Frame::error(None, code::PARSE, "the body is empty", None).with_status(400);
+                self.settle(channel, exchange.map(|_| empty()));
+            }
+            Parsed::One(message) => self.hear_agent(message, channel),
+            Parsed::Batch(members) => self.hear_batch(members, channel),
         }
     }
 
-    fn hear_batch(&mut self, members: Vec<Result<Message, Box<Invalid>>>) {
+    fn hear_batch(&mut self, members: Vec<Result<Message, Box<Invalid>>>, channel: Channel) {
         if self.agent.hello.as_ref().and_then(handshake::revision) != Some(handshake::BATCHING) {
             let reason = "this protocol revision has no batches; send each message on its own line";
             let refusal = self.session.refuse(None, RefusalKind::InvalidRequest, reason);
-            return self.tell_agent(Frame::error(None, code::INVALID_REQUEST, &refusal.to_string(), None));
+            let error = Frame::error(None, code::INVALID_REQUEST, &refusal.to_string(), None);
+            return self.settle(channel, Some(error.with_status(400)));
         }
         let batch = self.mint();
         self.agent.batches.insert(batch, Batch { unsettled: members.len(), answers: Vec::new() });
-        members.into_iter().for_each(|member| self.hear_agent(member, Some(batch)));
+        members
+            .into_iter()
+            .for_each(|member| self.hear_agent(member, Channel { batch: Some(batch), ..channel }));
     }
 
-    fn hear_agent(&mut self, message: Result<Message, Box<Invalid>>, batch: Option<u64>) {
+    fn hear_agent(&mut self, message: Result<Message, Box<Invalid>>, channel: Channel) {
         let answer = match message {
             Ok(Message::Request { id, method, params }) => match Method::named(&method) {
                 Some(known) => {
-                    return self.accept(Request::new(id, known, params.unwrap_or_default(), batch));
+                    return self.accept(Request::new(id, known, params.unwrap_or_default(), channel));
                 }
                 None => Some(self.refuse_method(&id, &method)),
             },
@@ -71,7 +74,7 @@ impl Relay {
             }
             Err(invalid) => self.refuse_invalid(&invalid),
         };
-        self.settle(batch, answer);
+        self.settle(channel, answer);
     }
 
     /// An unknown method might do what a call does, so it is never passed on.
@@ -91,7 +94,7 @@ impl Relay {
         if invalid.salvage.role() == Role::Response && self.answer_ask(id, Err(&refusal)) {
             return None;
         }
-        Some(Frame::error(id, invalid.code, &refusal.to_string(), None))
+        Some(Frame::error(id, invalid.code, &refusal.to_string(), None).with_status(400))
     }
 
     fn hear_notification(&mut self, method: &str, params: Json) {
@@ -214,7 +217,7 @@ impl Relay {
         let waiting: Vec<_> = self.waiting.extract_if(.., |request| request.caller.id.is(id)).collect();
         for request in waiting {
             self.agent.waiting_bytes -= request.params.raw().len();
-            self.settle(request.caller.batch, None);
+            self.settle(request.caller.channel, None);
         }
         self.cancel_holds(id);
         self.servers.ids().for_each(|server| self.cancel_sent(server, id, params));
@@ -242,20 +245,6 @@ impl Relay {
     }
 
     pub(super) fn reply(&mut self, caller: &Caller, answer: Frame) {
-        self.settle(caller.batch, Some(answer));
-    }
-
-    /// One message is dealt with. The answers to a batch go out together, after its last.
-    pub(super) fn settle(&mut self, batch: Option<u64>, answer: Option<Frame>) {
-        let Some((key, batch)) = batch.and_then(|key| Some((key, self.agent.batches.get_mut(&key)?))) else {
-            return answer.into_iter().for_each(|answer| self.tell_agent(answer));
-        };
-        batch.answers.extend(answer);
-        batch.unsettled -= 1;
-        if batch.unsettled == 0
-            && let Some(batch) = self.agent.batches.remove(&key).filter(|batch| !batch.answers.is_empty())
-        {
-            self.tell_agent(Frame::batch(batch.answers));
-        }
+        self.settle(caller.channel, Some(answer));
     }
 }

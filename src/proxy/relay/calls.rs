@@ -146,7 +146,7 @@ impl Relay {
         };
         let (progress, message) = (hold.reports, json!(waiting_text(&hold.held)));
         let params = format_args!(r#"{{"progressToken":{token},"progress":{progress},"message":{message}}}"#);
-        self.tell_agent(Frame::own(None, "notifications/progress", params));
+        self.tell_on(hold.request.caller.channel, Frame::own(None, "notifications/progress", params));
         (hold.report_at, hold.reports) = (self.now + KEEP_ALIVE, progress + 1);
     }
 
@@ -190,7 +190,7 @@ impl Relay {
     pub(super) fn cancel_holds(&mut self, id: Node) {
         for hold in self.holds.extract_if(.., |hold| hold.request.caller.id.is(id)).collect::<Vec<_>>() {
             self.session.withdraw(hold.held);
-            self.settle(hold.request.caller.batch, None);
+            self.settle(hold.request.caller.channel, None);
         }
     }
 
@@ -201,7 +201,7 @@ impl Relay {
             let Open::Sent(Sent { caller, running, .. }) = open else { continue };
             let edits = [replace(id, own_id.to_string())];
             self.tell_server(server, Frame::relayed(None, "notifications/cancelled", Some(params), &edits));
-            self.settle(caller.batch, None);
+            self.settle(caller.channel, None);
             let Some(running) = running else { continue };
             let abandoned = &mut self.servers[server].abandoned;
             abandoned.truncate(MAX_ABANDONED - 1);

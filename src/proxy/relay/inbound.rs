@@ -73,7 +73,7 @@ impl Relay {
     }
 
     /// An id counts only for the server that it was sent to.
-    fn hear_answer(&mut self, server: ServerId, id: &Id, answer: Result<Answer, String>) {
+    pub(super) fn hear_answer(&mut self, server: ServerId, id: &Id, answer: Result<Answer, String>) {
         let Some(id) = id.minted() else { return };
         match (self.servers[server].open.remove(&id), answer) {
             (Some(Open::Greeting), answer) => self.hear_greeting(server, answer),

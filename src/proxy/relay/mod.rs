@@ -6,6 +6,7 @@ mod agent;
 mod calls;
 mod catalogue;
 mod conversation;
+mod exchange;
 mod inbound;
 mod memory;
 mod pins;
@@ -15,6 +16,7 @@ mod route;
 mod servers;
 #[cfg(test)]
 mod tests;
+mod transport;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -23,11 +25,13 @@ use self::agent::Agent;
 use self::calls::Hold;
 use self::catalogue::Catalogue;
 use self::conversation::Conversation;
+pub use self::exchange::{Exchange, Posted};
 use self::inbound::Ask;
 use self::request::Request;
 use self::servers::Servers;
-use super::wire::{Frame, Line};
-use crate::core::config::{Setup, ToolNames};
+pub use self::transport::Failure;
+use super::wire::{self, Frame, Line};
+use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
 use crate::core::model::{ServerName, SessionId};
 use crate::core::session::{Session, SessionError};
 use crate::core::text;
@@ -44,6 +48,21 @@ const QUIET: Duration = Duration::from_millis(200);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ServerId(pub usize);
 
+/// What the relay is told of a server.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub name: ServerName,
+    pub protocol: Protocol,
+    /// It is reached over HTTP.
+    pub is_remote: bool,
+}
+
+impl From<&ServerConfig> for Peer {
+    fn from(config: &ServerConfig) -> Self {
+        Self { name: config.name.clone(), protocol: config.protocol, is_remote: false }
+    }
+}
+
 /// Whom the agent takes itself to be talking to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Face {
@@ -56,9 +75,18 @@ pub enum Face {
 #[derive(Debug)]
 pub enum Input<'a> {
     Agent(Line),
+    Posted(Posted),
+    /// The agent closed an exchange before it was settled.
+    HungUp(Exchange),
     /// The agent will send nothing more, though it may still read.
     AgentDone,
     Server(ServerId, Line),
+    /// A message that came on the response to this request.
+    Streamed(ServerId, u64, Line),
+    /// This request will get no answer. One that has had its answer is not affected.
+    Failed(ServerId, u64, Failure),
+    /// A server no longer knows the session.
+    Expired(ServerId),
     /// Whole lines of a server's own diagnostics.
     Diagnostics(ServerId, &'a str),
     /// Whether a server has left so much unread that it should be sent no more work.
@@ -72,6 +100,10 @@ pub enum Input<'a> {
 #[derive(Debug)]
 pub enum Step {
     ToAgent(Frame),
+    /// Something that belongs to an exchange's request, ahead of its answer.
+    OnExchange(Exchange, Frame),
+    /// The last step for an exchange, with its answer if it has one.
+    Settled(Exchange, Option<Frame>),
     ToServer(ServerId, Frame),
     Start(ServerId),
     /// End the server, and report nothing more from it.
@@ -104,12 +136,12 @@ impl Relay {
     pub fn open(
         setup: Setup,
         face: Face,
-        names: Vec<ServerName>,
+        peers: Vec<Peer>,
         conversation: Option<SessionId>,
         now: Instant,
     ) -> Result<Self, SessionError> {
         let (conversation, session) = Conversation::open(setup, conversation)?;
-        let servers = Servers::new(names);
+        let servers = Servers::new(peers);
         let steps = servers.ids().map(Step::Start).collect();
         let mut relay = Self {
             face,
@@ -136,9 +168,14 @@ impl Relay {
         let before = self.steps.len();
         let is_tick = matches!(input, Input::Tick);
         match input {
-            Input::Agent(line) => self.read_agent(line),
+            Input::Agent(line) => self.read_agent(wire::parse(line), None),
+            Input::Posted(posted) => self.read_agent(posted.message, Some(posted.exchange)),
+            // In the legacy protocol a closed exchange cancels nothing.
+            Input::HungUp(_) => {}
+            Input::Failed(server, request, failure) => self.hear_failure(server, request, failure),
+            Input::Expired(server) => self.hear_expiry(server),
             Input::AgentDone => self.agent_done(),
-            Input::Server(server, line) => self.read_server(server, line),
+            Input::Server(server, line) | Input::Streamed(server, _, line) => self.read_server(server, line),
             Input::Diagnostics(server, text) => self.pass_on_diagnostics(server, text),
             Input::Congested(server, congested) => self.servers[server].congested = congested,
             Input::Lost(server, why) => self.lose(server, why),
@@ -173,6 +210,11 @@ impl Relay {
     pub fn is_busy(&self) -> bool {
         let is_working = self.servers.iter().any(|(_, server)| server.relayed().next().is_some());
         is_working || !self.waiting.is_empty() || !self.holds.is_empty()
+    }
+
+    /// Whether the agent would lose something if this relay were closed now.
+    pub fn has_state(&self) -> bool {
+        !self.asks.is_empty() || self.servers.iter().any(|(_, server)| !server.subscriptions.is_empty())
     }
 
     /// Why there is nothing to serve, once no server could be started.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::json;
 
+use super::exchange::Channel;
 use crate::core::json::{Json, Node};
 use crate::core::model::{Refusal, RefusalKind, Time};
 use crate::proxy::pages::List;
@@ -62,7 +63,7 @@ impl Method {
 pub(super) struct Caller {
     pub id: Id,
     pub method: Method,
-    pub batch: Option<u64>,
+    pub channel: Channel,
     pub progress_token: Option<Id>,
 }
 
@@ -73,9 +74,9 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn new(id: Id, method: Method, params: Json, batch: Option<u64>) -> Self {
+    pub fn new(id: Id, method: Method, params: Json, channel: Channel) -> Self {
         let progress_token = progress_token(&params).and_then(Id::of);
-        Self { caller: Caller { id, method, batch, progress_token }, params }
+        Self { caller: Caller { id, method, channel, progress_token }, params }
     }
 
     pub fn meta(&self) -> Option<Node<'_>> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::calls::Sent;
 use super::catalogue::Listing;
-use super::{DEADLINE, PATIENCE, Relay, ServerId, Step};
+use super::{DEADLINE, PATIENCE, Peer, Relay, ServerId, Step};
 use crate::core::json::{Json, Kind, quote};
 use crate::core::log::event::ServerEvent;
 use crate::core::model::{ServerName, ToolName};
@@ -66,8 +66,8 @@ pub(super) enum Open {
 }
 
 impl Servers {
-    pub fn new(names: Vec<ServerName>) -> Self {
-        Self(names.into_iter().map(Server::new).collect())
+    pub fn new(peers: Vec<Peer>) -> Self {
+        Self(peers.into_iter().map(|peer| Server::new(peer.name)).collect())
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ServerId> + use<> {
@@ -285,7 +285,7 @@ impl Relay {
         }
     }
 
-    fn give_up_on(&mut self, server: ServerId, why: &str) {
+    pub(super) fn give_up_on(&mut self, server: ServerId, why: &str) {
         self.steps.push_back(Step::Stop(server));
         self.lose(server, why);
     }

@@ -14,7 +14,7 @@ use rustix::event::PollFlags;
 use self::console::Console;
 use self::pipes::Link;
 use super::Launch;
-use super::relay::{Face, Input, Relay, ServerId, Step};
+use super::relay::{Face, Input, Peer, Relay, ServerId, Step};
 use crate::core::config::Setup;
 use crate::core::model::SessionId;
 use crate::core::process;
@@ -81,8 +81,8 @@ struct Driver<'a> {
 pub fn serve(setup: Setup, face: Face, launches: &[Launch]) -> Result<(), ServeError> {
     let (console, now) = (Console::take()?, Instant::now());
     let conversation = std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty());
-    let names = launches.iter().map(|launch| launch.config.name.clone()).collect();
-    let relay = Relay::open(setup, face, names, conversation.as_deref().map(SessionId::lossy), now)?;
+    let peers = launches.iter().map(|launch| Peer::from(&launch.config)).collect();
+    let relay = Relay::open(setup, face, peers, conversation.as_deref().map(SessionId::lossy), now)?;
     let slots = launches
         .iter()
         .map(|launch| Slot { launch, link: None, congested: false, given_up_at: None })
@@ -280,6 +280,7 @@ impl Driver<'_> {
                 Step::Start(server) => self.start(server),
                 Step::Stop(server) => self.stop(server),
                 Step::Note(note) => self.console.note(&note),
+                Step::OnExchange(..) | Step::Settled(..) => {}
             }
         }
     }
@@ -291,7 +292,11 @@ impl Driver<'_> {
             match step {
                 Step::ToAgent(frame) => console.output.send(frame),
                 Step::Note(note) => console.note(&note),
-                Step::ToServer(..) | Step::Start(_) | Step::Stop(_) => {}
+                Step::ToServer(..)
+                | Step::Start(_)
+                | Step::Stop(_)
+                | Step::OnExchange(..)
+                | Step::Settled(..) => {}
             }
         }
         write_last_output(&mut console);

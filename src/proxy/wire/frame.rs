@@ -15,6 +15,8 @@ pub struct Frame {
     /// Each shared stretch, after the text that leads up to it.
     shared: Vec<(String, Json, Range<usize>)>,
     tail: String,
+    /// The HTTP status, where it is not 200.
+    status: Option<u16>,
 }
 
 impl Frame {
@@ -80,7 +82,7 @@ impl Frame {
     }
 
     fn envelope(id: Option<&Id>) -> Self {
-        let mut frame = Self { shared: Vec::new(), tail: String::with_capacity(512) };
+        let mut frame = Self { tail: String::with_capacity(512), ..Self::default() };
         frame.text(r#"{"jsonrpc":"2.0""#);
         if let Some(id) = id {
             frame.text(r#","id":"#).text(id.spelling());
@@ -136,6 +138,19 @@ impl Frame {
     /// The whole text, if it is in one piece.
     pub fn as_str(&self) -> Option<&str> {
         self.shared.is_empty().then_some(&self.tail)
+    }
+
+    pub fn to_json(&self) -> Json {
+        Json::parse_tolerant(self.parts().collect::<String>()).map(|(json, _)| json).unwrap_or_default()
+    }
+
+    /// The status of an HTTP response that holds only this answer.
+    pub fn status(&self) -> u16 {
+        self.status.unwrap_or(200)
+    }
+
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status: Some(status), ..self }
     }
 
     pub fn size(&self) -> usize {

@@ -17,6 +17,16 @@ pub enum Line {
     Oversize(Salvage),
 }
 
+impl Line {
+    /// An HTTP body as one line. A line break inside a string is not JSON, and stays an error.
+    pub fn of_body(mut body: Vec<u8>) -> Self {
+        if memchr::memchr2(b'\n', b'\r', &body).is_some() {
+            body.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b'\t');
+        }
+        Self::Whole(body)
+    }
+}
+
 pub struct Lines {
     limit: usize,
     buffer: Vec<u8>,

@@ -5,6 +5,8 @@ mod edit;
 mod frame;
 mod lines;
 mod message;
+pub mod meta;
+pub mod mirror;
 mod salvage;
 #[cfg(test)]
 mod tests;
@@ -14,6 +16,7 @@ pub use edit::{merged, remove_members, replace};
 pub use frame::Frame;
 pub use lines::{Line, Lines};
 pub use message::{Answer, Id, Invalid, Message, Parsed, parse};
+pub use mirror::{Headers, Label};
 pub use salvage::{Role, Salvage};
 
 /// JSON-RPC error codes.
@@ -24,6 +27,10 @@ pub mod code {
     pub const INVALID_PARAMS: i32 = -32602;
     pub const INTERNAL: i32 = -32603;
     pub const RESOURCE_NOT_FOUND: i32 = -32002;
+    pub const HEADER_MISMATCH: i32 = -32020;
+    pub const MISSING_CAPABILITY: i32 = -32021;
+    pub const UNSUPPORTED_VERSION: i32 = -32022;
+    pub const URL_ELICITATION_REQUIRED: i32 = -32042;
     /// Lodestar's own, outside the range that the protocol reserves.
     pub const REFUSED: i32 = 403;
 }

@@ -37,7 +37,9 @@ impl Bench {
             "approvals": {"authorized_keys": [Approver::new(alice.id.clone(), alice.key.public())]},
             "tool_defaults": {"mcp.*": grade(0), "mcp.*.push": grade(4), "mcp.*.wipe": grade(5)},
         }));
-        let names = ["a", "b"].map(ServerName::lossy).into();
+        let names = ["a", "b"]
+            .map(|name| Peer { name: ServerName::lossy(name), protocol: Protocol::Auto, is_remote: false })
+            .into();
         let relay = Relay::open(setup, Face::Joint(ToolNames::Prefixed), names, None, now).unwrap();
         Self {
             world,
@@ -97,7 +99,7 @@ impl Bench {
                 Step::ToAgent(frame) => self.to_agent.push_back(frame.parts().collect()),
                 Step::ToServer(server, frame) => self.to_servers[server.0].push_back(frame.parts().collect()),
                 Step::Start(server) => self.starts[server.0] += 1,
-                Step::Stop(_) | Step::Note(_) => {}
+                Step::OnExchange(..) | Step::Settled(..) | Step::Stop(_) | Step::Note(_) => {}
             }
         }
     }
