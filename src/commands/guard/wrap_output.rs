@@ -26,7 +26,7 @@ impl Follower {
     pub fn attach(setup: &mut Setup, audit: Option<AuditFile>) -> Arc<Mutex<Self>> {
         let follower = Arc::new(Mutex::new(Self { audit, ..Self::default() }));
         let shared = Arc::clone(&follower);
-        setup.tap = Some(Arc::new(move |place, record| {
+        setup.add_tap(Arc::new(move |place, record| {
             if let Ok(mut follower) = shared.lock() {
                 follower.see(place, record);
             }

@@ -152,6 +152,17 @@ impl Setup {
         self
     }
 
+    /// Shows `tap` every record that this door writes, after any taps that it has already.
+    pub fn add_tap(&mut self, tap: Tap) {
+        self.tap = Some(match self.tap.take() {
+            None => tap,
+            Some(earlier) => Arc::new(move |place, record| {
+                earlier(place, record);
+                tap(place, record);
+            }),
+        });
+    }
+
     /// The setup after whatever has been accepted or signed since. Any other change is left out, and
     /// [`Setup::kept`] says so.
     pub fn reloaded(&self) -> Result<Self, ConfigError> {

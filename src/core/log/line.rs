@@ -45,16 +45,16 @@ pub enum Damage {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Line<'a> {
-    seq: u64,
+pub(super) struct Line<'a> {
+    pub seq: u64,
     #[serde(rename = "type")]
-    name: &'a str,
-    time: Time,
-    actor: ActorId,
-    prev: Digest,
-    payload_hash: Digest,
+    pub name: &'a str,
+    pub time: Time,
+    pub actor: ActorId,
+    pub prev: Digest,
+    pub payload_hash: Digest,
     #[serde(borrow)]
-    payload: &'a RawValue,
+    pub payload: &'a RawValue,
 }
 
 /// Reused from one append to the next.

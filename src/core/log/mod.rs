@@ -4,11 +4,13 @@
 mod content;
 pub mod event;
 mod find;
+mod follow;
 mod head;
 mod line;
 mod memory;
 mod place;
 mod read;
+mod secrecy;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -20,10 +22,12 @@ use std::path::PathBuf;
 pub use content::{Content, ContentReader};
 pub use event::Event;
 pub use find::{Logs, by_prefix};
+pub use follow::{Follower, Sink};
 pub use head::is_own;
 pub use line::{Damage, Record, Tip};
 pub use place::Place;
 pub use read::Reader;
+pub use secrecy::{Secrecy, Withheld, withheld};
 pub use snapshot::{Fold, fold};
 pub use verify::{Integrity, Verifier, verify};
 pub use write::{Locked, Log, Receipt, Tap};
