@@ -62,15 +62,43 @@ fn kill_and_reap(child: &mut Child) {
     let _ = child.kill().and_then(|()| child.wait());
 }
 
+/// Something that has been asked to end. Dropping it ends it by force.
+pub trait Leaving {
+    fn has_left(&mut self) -> bool;
+
+    /// Asks again, more firmly.
+    fn hurry(&self) {}
+}
+
+impl Leaving for Group {
+    fn has_left(&mut self) -> bool {
+        self.status().is_some()
+    }
+
+    fn hurry(&self) {
+        self.signal(Signal::TERM);
+    }
+}
+
+impl Leaving for Box<dyn Leaving> {
+    fn has_left(&mut self) -> bool {
+        (**self).has_left()
+    }
+
+    fn hurry(&self) {
+        (**self).hurry();
+    }
+}
+
 /// Ends commands whose input has been closed: each gets `grace` to leave, then SIGTERM and `grace`
 /// again, then SIGKILL.
-pub fn stop(mut groups: Vec<Group>, grace: Duration) {
+pub fn stop(mut leavers: Vec<impl Leaving>, grace: Duration) {
     for _ in 0..2 {
         let deadline = Instant::now() + grace;
-        while groups.iter_mut().any(|group| group.status().is_none()) && Instant::now() < deadline {
+        while leavers.iter_mut().any(|leaver| !leaver.has_left()) && Instant::now() < deadline {
             std::thread::sleep(EXIT_POLL);
         }
-        groups.iter().for_each(|group| group.signal(Signal::TERM));
+        leavers.iter().for_each(|leaver| leaver.hurry());
     }
 }
 

@@ -1,17 +1,23 @@
 //! The door for MCP: one endpoint for the agent, any number of servers behind it.
 //!
-//! [`relay`] is the protocol and does no I/O of its own; [`stdio`] drives it over pipes.
+//! [`relay`] is the protocol and does no I/O of its own; one poll loop drives it, between a
+//! door such as [`stdio`] and a link to each server.
 
+mod driver;
 pub mod environment;
 mod handshake;
 mod launch;
+mod link;
+pub mod mailbox;
 mod names;
 mod pages;
+mod pipes;
 pub mod relay;
 pub mod stdio;
 mod survey;
 pub mod wire;
 
+pub use driver::ServeError;
 pub use launch::{Launch, wrapped_server};
 pub use names::shown_name;
 pub use survey::{SurveyError, list_tools};

@@ -2,14 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::event::PollFlags;
 use serde_json::json;
 
+use super::link::{self, Event, Link, Port};
 use super::pages::{List, Pages, Turn};
 use super::relay::DEADLINE;
-use super::stdio::pipes::{self, Link};
 use super::wire::{self, Answer, Frame, Id, Message, Parsed, code};
-use super::{Launch, handshake};
+use super::{Launch, handshake, pipes};
 use crate::core::json::Json;
 use crate::core::model::ServerName;
 use crate::core::process;
@@ -28,15 +27,14 @@ pub struct SurveyError {
 pub fn list_tools(launch: &Launch) -> Result<Vec<(String, Json)>, SurveyError> {
     let failed = |what| SurveyError { server: launch.config.name.clone(), what };
     let mut survey =
-        Survey { link: Link::start(launch).map_err(failed)?, deadline: Instant::now() + DEADLINE };
+        Survey { link: link::start(launch).map_err(failed)?, deadline: Instant::now() + DEADLINE };
     let tools = survey.run();
-    drop(survey.link.input);
-    process::stop(vec![survey.link.group], GRACE);
+    process::stop(vec![survey.link.close()], GRACE);
     tools.map_err(failed)
 }
 
 struct Survey {
-    link: Link,
+    link: Box<dyn Link>,
     deadline: Instant,
 }
 
@@ -44,7 +42,7 @@ impl Survey {
     fn run(&mut self) -> Result<Vec<(String, Json)>, String> {
         let hello = json!({"protocolVersion": handshake::LATEST, "capabilities": {}, "clientInfo": handshake::own_identity()});
         self.ask(0, |id| Frame::own(Some(id), "initialize", &hello))?;
-        self.link.input.send(Frame::relayed(None, "notifications/initialized", None, &[]));
+        self.link.send(Frame::relayed(None, "notifications/initialized", None, &[]));
         let (mut pages, mut params) = (Pages::new(List::Tools), "{}".to_owned());
         for id in 1.. {
             let page = self.ask(id, |id| pages.request(id, &params))?;
@@ -59,7 +57,7 @@ impl Survey {
 
     fn ask(&mut self, id: u64, request: impl FnOnce(&Id) -> Frame) -> Result<Json, String> {
         let id = Id::from(id);
-        self.link.input.send(request(&id));
+        self.link.send(request(&id));
         loop {
             match self.next_message()? {
                 Message::Response { id: Some(own), answer: Answer::Result(result) } if own == id => {
@@ -69,10 +67,10 @@ impl Survey {
                     return Err(format!("answered {}", error.raw()));
                 }
                 Message::Request { id, method, .. } if method == "ping" => {
-                    self.link.input.send(Frame::result(&id, "{}"))
+                    self.link.send(Frame::result(&id, "{}"))
                 }
                 Message::Request { id, .. } => {
-                    self.link.input.send(Frame::error(
+                    self.link.send(Frame::error(
                         Some(&id),
                         code::METHOD_NOT_FOUND,
                         "no agent is present",
@@ -85,32 +83,32 @@ impl Survey {
     }
 
     fn next_message(&mut self) -> Result<Message, String> {
-        let Link { input, output, diagnostics, .. } = &mut self.link;
+        let mut ready = Vec::new();
         loop {
-            while let Some(line) = output.next_line() {
-                if let Parsed::One(Ok(message)) = wire::parse(line) {
-                    return Ok(message);
+            while let Some(event) = self.link.next_event() {
+                match event {
+                    Event::Line(line) => {
+                        if let Parsed::One(Ok(message)) = wire::parse(line) {
+                            return Ok(message);
+                        }
+                    }
+                    // There is no session to redact them, so diagnostics are not shown.
+                    Event::Diagnostics(_) => {}
                 }
             }
-            if output.ended {
+            if self.link.is_dying() {
                 return Err(
                     "ended before it had listed its tools; run its command by itself to see why".to_owned()
                 );
             }
             let left = self.deadline.checked_duration_since(Instant::now());
             let left = left.ok_or_else(|| format!("did not list its tools in {} s", DEADLINE.as_secs()))?;
-            let files = [
-                (input.watched(), PollFlags::OUT),
-                (output.watched(), PollFlags::IN),
-                (diagnostics.watched(), PollFlags::IN),
-            ];
-            pipes::wait(files.map(|(file, flags)| ((), file, flags)), Some(left), &mut Vec::new())
+            let files = Port::ALL.map(|port| (port, self.link.watched(port), port.flags()));
+            pipes::wait(files, Some(left), &mut ready)
                 .map_err(|error| format!("could not be read: {error}"))?;
-            input.flush();
-            output.fill();
-            // There is no session to redact them, so diagnostics are not shown.
-            diagnostics.fill();
-            diagnostics.text();
+            for &port in &ready {
+                self.link.serve(port);
+            }
         }
     }
 }

@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::Setup;
 use crate::core::text;
-use crate::proxy::Launch;
 use crate::proxy::relay::Face;
-use crate::proxy::stdio::{self, ServeError};
+use crate::proxy::{Launch, ServeError, stdio};
 
 /// Serve a config's MCP servers as one governed server, on stdin and stdout
 #[derive(clap::Args)]

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
-use super::pipes::{Reader, Writer};
 use crate::core::json::MAX_BYTES;
 use crate::core::process;
+use crate::proxy::pipes::{Reader, Writer};
 
 /// Notes beyond this are dropped while nobody reads them.
 const MAX_UNREAD_NOTES: usize = 1 << 20;

@@ -1,4 +1,4 @@
-//! Pipes that never make the loop wait, and a server as three of them.
+//! Pipes that never make the loop wait.
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
@@ -9,17 +9,13 @@ use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
-use crate::core::json::MAX_BYTES;
-use crate::core::process::{self, Group};
-use crate::proxy::Launch;
+use crate::core::process;
 use crate::proxy::wire::{Frame, Line, Lines};
 
 /// What a pipe holds until it is widened.
 const NARROW: usize = 64 << 10;
 /// The most pieces in one write.
 const MAX_SLICES: usize = 16;
-/// The longest line of a server's diagnostics.
-const MAX_DIAGNOSTIC: usize = 256 << 10;
 
 pub struct Reader {
     file: OwnedFd,
@@ -57,15 +53,6 @@ impl Reader {
 
     pub fn next_line(&mut self) -> Option<Line> {
         self.lines.next_line()
-    }
-
-    /// Every whole line so far, as one text, so that a secret of several lines is seen whole.
-    pub fn text(&mut self) -> String {
-        let lines = std::iter::from_fn(|| self.next_line()).map(|line| match line {
-            Line::Whole(bytes) => String::from_utf8_lossy(&bytes).into_owned() + "\n",
-            Line::Oversize(_) => "(a line of more than 256 KiB was left out)\n".to_owned(),
-        });
-        lines.collect()
     }
 }
 
@@ -162,32 +149,6 @@ impl Writer {
         while let Some(frame) = self.queue.pop_front_if(|frame| frame.size() <= self.written) {
             self.written -= frame.size();
         }
-    }
-}
-
-/// A running server.
-pub struct Link {
-    pub input: Writer,
-    pub output: Reader,
-    pub diagnostics: Reader,
-    pub group: Group,
-}
-
-impl Link {
-    /// An error follows "the server ".
-    pub fn start(launch: &Launch) -> Result<Self, String> {
-        let mut group = launch.spawn()?;
-        let pipe = |end: Option<OwnedFd>| {
-            let end = end.ok_or("could not be started: a pipe is missing")?;
-            process::set_blocking(&end, false).map_err(|error| format!("could not be started: {error}"))?;
-            Ok::<_, String>(end)
-        };
-        Ok(Self {
-            input: Writer::new(pipe(group.child.stdin.take().map(Into::into))?),
-            output: Reader::new(pipe(group.child.stdout.take().map(Into::into))?, MAX_BYTES),
-            diagnostics: Reader::new(pipe(group.child.stderr.take().map(Into::into))?, MAX_DIAGNOSTIC),
-            group,
-        })
     }
 }
 

@@ -1,0 +1,255 @@
+//! Drives a [`Relay`] between one agent and its servers, which it starts, feeds and stops.
+//!
+//! One thread waits on every file at once. A call costs two waits, two reads and two writes, with no
+//! hand-over between threads, and an idle driver never wakes.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use rustix::event::PollFlags;
+
+use super::link::{self, Event, Link, Port};
+use super::relay::{Input, Relay, ServerId, Step};
+use super::{Launch, pipes};
+use crate::core::process;
+use crate::core::session::SessionError;
+
+/// A peer that has left this much unread is given no more.
+pub const MAX_BACKLOG: usize = 16 << 20;
+/// How long a server that closed a pipe has to exit, so that its status can be told.
+const DYING: Duration = Duration::from_millis(250);
+/// The most reads of what a dead server left in a pipe. Its children may still be writing there.
+const LAST_READS: usize = 32;
+/// How long servers have to leave on end of input, and again on SIGTERM.
+const GRACE: Duration = Duration::from_millis(100);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    #[error("cannot use the standard streams: {0}")]
+    Streams(#[from] io::Error),
+    #[error("{0}")]
+    NoServer(String),
+}
+
+/// The agent's side of a driver.
+pub trait Door {
+    /// Names one of the door's own files.
+    type Source: Copy;
+
+    fn watched(&self) -> impl Iterator<Item = (Self::Source, Option<BorrowedFd<'_>>, PollFlags)>;
+
+    /// For when that file is ready.
+    fn serve(&mut self, source: Self::Source);
+
+    fn next_event(&mut self) -> Option<Heard>;
+
+    /// Takes every step that is not for a server.
+    fn take(&mut self, step: Step);
+
+    /// While the agent does not read, nothing that would add to its backlog is read either.
+    fn has_room(&self) -> bool;
+
+    /// Asked before every wait.
+    fn is_over(&mut self, relay: &Relay, now: Instant) -> bool;
+
+    fn wake_at(&self) -> Option<Instant>;
+
+    /// The last step has been taken, and the servers are about to be stopped.
+    fn finish(&mut self);
+}
+
+pub enum Heard {
+    Input(Input<'static>),
+    /// A child of this process may have ended.
+    Signal,
+}
+
+#[derive(Clone, Copy)]
+enum Source<Own> {
+    Door(Own),
+    Server(ServerId, Port),
+}
+
+struct Slot<'a> {
+    launch: &'a Launch,
+    link: Option<Box<dyn Link>>,
+    congested: bool,
+    /// When to stop waiting for a server that closed a pipe.
+    given_up_at: Option<Instant>,
+}
+
+struct Driver<'a, D> {
+    relay: Relay,
+    door: D,
+    slots: Vec<Slot<'a>>,
+    now: Instant,
+}
+
+/// Serves until the door says that it is over. No server is left running.
+pub fn drive(relay: Relay, door: impl Door, launches: &[Launch]) -> Result<(), ServeError> {
+    let slots = launches
+        .iter()
+        .map(|launch| Slot { launch, link: None, congested: false, given_up_at: None })
+        .collect();
+    let mut driver = Driver { relay, door, slots, now: Instant::now() };
+    let outcome = driver.run();
+    driver.close();
+    outcome
+}
+
+impl<D: Door> Driver<'_, D> {
+    fn run(&mut self) -> Result<(), ServeError> {
+        let mut ready = Vec::new();
+        self.take_steps();
+        while !self.door.is_over(&self.relay, self.now) {
+            if let Some(failure) = self.relay.failure() {
+                return Err(ServeError::NoServer(failure));
+            }
+            let wake_at = self.wake_at();
+            self.wait(wake_at, &mut ready)?;
+            self.now = Instant::now();
+            ready.iter().for_each(|&source| self.serve(source));
+            if wake_at.is_some_and(|at| at <= self.now) {
+                self.reap();
+                self.feed(Input::Tick);
+            }
+        }
+        Ok(())
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        let dying = self.slots.iter().filter_map(|slot| slot.given_up_at);
+        dying.chain(self.door.wake_at()).chain(self.relay.wake_at()).min()
+    }
+
+    fn wait(&self, until: Option<Instant>, ready: &mut Vec<Source<D::Source>>) -> io::Result<()> {
+        let has_room = self.door.has_room();
+        let own = self.door.watched().map(|(source, file, flags)| (Source::Door(source), file, flags));
+        let links = self
+            .slots
+            .iter()
+            .enumerate()
+            .filter_map(|(index, slot)| Some((ServerId(index), slot.link.as_ref()?)));
+        let servers = links.flat_map(|(server, link)| {
+            Port::ALL.map(|port| {
+                let file = link.watched(port).filter(|_| has_room || port != Port::Output);
+                (Source::Server(server, port), file, port.flags())
+            })
+        });
+        let timeout = until.map(|at| at.saturating_duration_since(self.now));
+        pipes::wait(own.chain(servers), timeout, ready)
+    }
+
+    fn serve(&mut self, source: Source<D::Source>) {
+        match source {
+            Source::Door(source) => {
+                self.door.serve(source);
+                while let Some(heard) = self.door.next_event() {
+                    match heard {
+                        Heard::Input(input) => self.feed(input),
+                        Heard::Signal => self.reap(),
+                    }
+                }
+            }
+            Source::Server(server, port) => {
+                self.serve_link(server, port);
+                self.check_link(server);
+            }
+        }
+    }
+
+    fn link(&mut self, server: ServerId) -> Option<&mut Box<dyn Link>> {
+        self.slots.get_mut(server.0)?.link.as_mut()
+    }
+
+    /// Says whether anything came.
+    fn serve_link(&mut self, server: ServerId, port: Port) -> bool {
+        let came = self.link(server).is_some_and(|link| link.serve(port));
+        while let Some(event) = self.link(server).and_then(|link| link.next_event()) {
+            match event {
+                Event::Line(line) => self.feed(Input::Server(server, line)),
+                Event::Diagnostics(text) => self.feed(Input::Diagnostics(server, &text)),
+            }
+        }
+        came
+    }
+
+    /// Notices a server that has stopped or started reading, or closed a pipe.
+    fn check_link(&mut self, server: ServerId) {
+        let Some(slot) = self.slots.get_mut(server.0) else { return };
+        let Some(link) = &slot.link else { return };
+        if link.is_dying() {
+            slot.given_up_at.get_or_insert(self.now + DYING);
+        }
+        let congested = link.backlog() > MAX_BACKLOG;
+        if std::mem::replace(&mut slot.congested, congested) != congested {
+            self.relay.handle(Input::Congested(server, congested), self.now);
+        }
+    }
+
+    /// Reports servers that have ended, after their last words.
+    fn reap(&mut self) {
+        for server in (0..self.slots.len()).map(ServerId) {
+            let is_overdue =
+                self.slots.get(server.0).and_then(|slot| slot.given_up_at).is_some_and(|at| at <= self.now);
+            let status = self.link(server).and_then(|link| link.status());
+            let Some(what) = status.or(is_overdue.then(|| "closed its input or output".to_owned())) else {
+                continue;
+            };
+            for _ in 0..LAST_READS {
+                if !(self.serve_link(server, Port::Output) | self.serve_link(server, Port::Diagnostics)) {
+                    break;
+                }
+            }
+            self.stop(server);
+            self.feed(Input::Lost(server, &what));
+        }
+    }
+
+    fn stop(&mut self, server: ServerId) {
+        if let Some(slot) = self.slots.get_mut(server.0) {
+            (slot.link, slot.congested, slot.given_up_at) = (None, false, None);
+        }
+    }
+
+    fn start(&mut self, server: ServerId) {
+        let Some(slot) = self.slots.get_mut(server.0) else { return };
+        match link::start(slot.launch) {
+            Ok(link) => slot.link = Some(link),
+            Err(what) => self.relay.handle(Input::Lost(server, &what), self.now),
+        }
+    }
+
+    fn feed(&mut self, input: Input) {
+        self.relay.handle(input, self.now);
+        self.take_steps();
+    }
+
+    fn take_steps(&mut self) {
+        while let Some(step) = self.relay.next_step() {
+            match step {
+                Step::ToServer(server, frame) => {
+                    if let Some(link) = self.link(server) {
+                        link.send(frame);
+                    }
+                    self.check_link(server);
+                }
+                Step::Start(server) => self.start(server),
+                Step::Stop(server) => self.stop(server),
+                step => self.door.take(step),
+            }
+        }
+    }
+
+    /// The log is sealed first, since the client may not wait for the rest.
+    fn close(self) {
+        let Self { relay, mut door, slots, .. } = self;
+        relay.close().for_each(|step| door.take(step));
+        door.finish();
+        let links = slots.into_iter().filter_map(|slot| slot.link);
+        process::stop(links.map(|link| link.close()).collect(), GRACE);
+    }
+}
