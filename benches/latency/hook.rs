@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{LODESTAR, Outcome, Scratch, median_micros};
+use super::{Outcome, Scratch, lodestar, median_micros};
 
 const ROUNDS: usize = 300;
 const LONG_SESSION: usize = 10_000;
@@ -15,7 +15,7 @@ const LONG_SESSION: usize = 10_000;
 pub fn run() -> Outcome {
     let scratch = Scratch::new()?;
     let status =
-        scratch.command(LODESTAR).args(["init", "--yes", "--client", "claude-code"]).output()?.status;
+        scratch.command(lodestar()).args(["init", "--yes", "--client", "claude-code"]).output()?.status;
     if !status.success() {
         return Err("`lodestar init` failed".into());
     }
@@ -78,7 +78,7 @@ impl Agent {
     }
 
     fn hook(&self, payload: &str) -> Outcome<Duration> {
-        time(self.scratch.command(LODESTAR).args(["guard", "hook", "claude-code"]), payload)
+        time(self.scratch.command(lodestar()).args(["guard", "hook", "claude-code"]), payload)
     }
 
     fn measure(&mut self, when: &str) -> Outcome {

@@ -18,7 +18,6 @@ use std::{env, fs};
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 type Module = fn() -> Outcome;
 
-const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
 const MODULES: &[(&str, Module)] =
     &[("proxy", proxy::run), ("policy", policy::run), ("hook", hook::run), ("report", report::run)];
 
@@ -29,6 +28,11 @@ fn main() -> Outcome {
     }
     let mut modules = MODULES.iter().filter(|(name, _)| chosen.as_ref().is_none_or(|chosen| chosen == name));
     modules.try_for_each(|(_, run)| run())
+}
+
+/// The binary to time: this build's, or the one that `LODESTAR_BENCH_BINARY` names.
+fn lodestar() -> PathBuf {
+    env::var_os("LODESTAR_BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_lodestar").into()).into()
 }
 
 /// A fresh home and project, on the same disk as the build.

@@ -15,7 +15,7 @@ use lodestar::core::model::{Call, SessionId, Status};
 use lodestar::core::session::{Session, Verdict};
 use serde_json::{Value, json};
 
-use crate::{LODESTAR, Outcome, Scratch};
+use crate::{Outcome, Scratch, lodestar};
 
 const WORDS: [&str; 8] =
     ["payroll", "billing", "secrets", "deploy", "customer", "archive", "report", "backup"];
@@ -62,7 +62,7 @@ fn replay(root: &Path) -> Outcome {
         }
         let files = [session.place().records(), session.place().content()];
         session.close();
-        let mut replay = Command::new(LODESTAR);
+        let mut replay = Command::new(lodestar());
         replay.args(["policy", "replay", name, "--config", "config.json"]).current_dir(root.join("app"));
         let replay = millis(replay.env_clear().env("HOME", root))?;
         let hash = millis(Command::new("sha256sum").args(files.iter().filter(|file| file.exists())))?;

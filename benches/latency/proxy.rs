@@ -8,7 +8,7 @@ use std::{env, fs};
 use lodestar::core::model::{Grade, Level};
 use serde_json::{Value, json};
 
-use crate::{LODESTAR, Outcome, Scratch, echo, median_micros};
+use crate::{Outcome, Scratch, echo, lodestar, median_micros};
 
 const ROUNDS: usize = 5;
 const LONG_SESSION: usize = 20_000;
@@ -83,7 +83,8 @@ fn grants() -> Outcome {
     for round in 0..GRANTS {
         peer.send("tools/call", &json!({"name": "push", "arguments": {"round": round}}).to_string())?;
         let request = loop {
-            let pending = peer.scratch.command(LODESTAR).args(["approve", "list", "--json"]).output()?.stdout;
+            let pending =
+                peer.scratch.command(lodestar()).args(["approve", "list", "--json"]).output()?.stdout;
             if let Some(request) =
                 serde_json::from_slice::<Value>(&pending)?.pointer("/0/request_id").and_then(Value::as_str)
             {
@@ -91,7 +92,7 @@ fn grants() -> Outcome {
             }
         };
         let since = Instant::now();
-        peer.scratch.command(LODESTAR).args(["approve", "grant", &request]).output()?;
+        peer.scratch.command(lodestar()).args(["approve", "grant", &request]).output()?;
         peer.receive()?;
         times.push(since.elapsed());
         peer.check()?;
@@ -117,9 +118,9 @@ impl Peer {
     fn start(way: Way) -> Outcome<Self> {
         let (scratch, server) = (Scratch::new()?, env::current_exe()?);
         let mut command = scratch.command(match way {
-            Way::Direct => server.as_os_str(),
-            Way::Relay => "sh".as_ref(),
-            Way::Proxy => LODESTAR.as_ref(),
+            Way::Direct => server.clone(),
+            Way::Relay => "sh".into(),
+            Way::Proxy => lodestar(),
         });
         match way {
             Way::Direct => command.arg(echo::MODE),
@@ -200,7 +201,7 @@ impl Drop for Peer {
 }
 
 fn configure(scratch: &Scratch) -> Outcome {
-    scratch.command(LODESTAR).args(["approve", "keygen", "--approver", "alice"]).output()?;
+    scratch.command(lodestar()).args(["approve", "keygen", "--approver", "alice"]).output()?;
     let [read, write, push] = [Level::L0, Level::L3, Level::L4].map(Grade::usual);
     let grades = json!({"mcp.s.read": read, "mcp.s.write": write, "mcp.s.push": push});
     let config = json!({"auto_approve_ceiling": 3, "approval_timeout_ms": 60_000, "tool_defaults": grades});

@@ -13,7 +13,7 @@ use lodestar::core::model::{Call, SessionId, Status};
 use lodestar::core::session::{Session, Verdict};
 use serde_json::json;
 
-use crate::{LODESTAR, Outcome, Scratch, median_micros};
+use crate::{Outcome, Scratch, lodestar, median_micros};
 
 pub fn run() -> Outcome {
     for (calls, result_bytes) in [(20_000, 4096), (100_000, 100)] {
@@ -31,7 +31,7 @@ pub fn run() -> Outcome {
         for line in ["log verify", "report", "report -o report.html"] {
             let (mut own, mut floor) = (Vec::new(), Vec::new());
             for _ in 0..3 {
-                own.push(time(scratch.command(LODESTAR).args(line.split(' ')))?);
+                own.push(time(scratch.command(lodestar()).args(line.split(' ')))?);
                 floor.push(time(&mut hash)?);
             }
             let [own, floor] = [own, floor].map(|times| median_micros(&times) / 1e3);
@@ -76,7 +76,7 @@ fn time(command: &mut Command) -> Outcome<Duration> {
 
 /// Asks for what the page asks for, as it does.
 fn dashboard(scratch: &Scratch) -> Outcome {
-    let mut view = scratch.command(LODESTAR);
+    let mut view = scratch.command(lodestar());
     let mut view = view.args(["view", "--port", "0"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let url: url::Url = BufReader::new(view.stdout.take().ok_or("no stdout")?)
         .lines()
