@@ -5,6 +5,8 @@
 pub mod commands;
 #[doc(hidden)]
 pub mod core;
+#[doc(hidden)]
+pub mod export;
 pub mod guard;
 pub mod harness;
 #[doc(hidden)]

@@ -16,6 +16,7 @@ use crate::core::log::LogError;
 use crate::core::session::SessionError;
 use crate::core::signing::KeyError;
 use crate::core::text;
+use crate::export::ExportError;
 use crate::hooks::install::InstallError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +83,12 @@ impl From<FileError> for CommandError {
 
 impl From<NoHome> for CommandError {
     fn from(error: NoHome) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<ExportError> for CommandError {
+    fn from(error: ExportError) -> Self {
         Self::failed(error)
     }
 }

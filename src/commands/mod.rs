@@ -13,6 +13,7 @@ mod logs;
 mod memory;
 mod passphrase;
 mod policy;
+mod progress;
 mod report;
 mod script;
 mod signer;

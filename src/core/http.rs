@@ -2,14 +2,17 @@
 //! a connection may take. No redirect is followed and no request is repeated unless a caller does it.
 
 use std::error::Error;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject as _;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 use url::{Host, Url};
 
@@ -52,6 +55,43 @@ pub fn tls() -> Result<ClientConfig, HttpError> {
     Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(Roots(provider))).with_no_client_auth())
 }
 
+/// PEM files that take the place of the platform's roots, and that identify this client.
+#[derive(Default)]
+pub struct Certificates {
+    pub roots: Option<PathBuf>,
+    /// A certificate chain, and its private key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl Certificates {
+    /// As [`tls`], with these files.
+    pub fn tls(&self) -> Result<ClientConfig, HttpError> {
+        let unusable =
+            |path: &Path, why: &dyn Error| HttpError(format!("cannot use {}: {why}", path.display()));
+        let read = |path: &Path| {
+            let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+            all.map_err(|why| unusable(path, &why))
+        };
+        let mut config = tls()?;
+        let provider = Arc::clone(config.crypto_provider());
+        if let Some(path) = &self.roots {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(read(path)?);
+            let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
+            config
+                .dangerous()
+                .set_certificate_verifier(verifier.build().map_err(|why| unusable(path, &why))?);
+        }
+        if let Some((chain, path)) = &self.identity {
+            let key = PrivateKeyDer::from_pem_file(path).map_err(|why| unusable(path, &why))?;
+            let identity =
+                CertifiedKey::from_der(read(chain)?, key, &provider).map_err(|why| unusable(chain, &why))?;
+            config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity));
+        }
+        Ok(config)
+    }
+}
+
 /// A client for requests to `url`'s host, with no limit on how long an answer may take.
 pub fn client(url: &Url) -> Result<reqwest::Client, HttpError> {
     Ok(builder(url)?.build()?)
@@ -60,7 +100,13 @@ pub fn client(url: &Url) -> Result<reqwest::Client, HttpError> {
 /// The same for synchronous code, with a limit on each request. It starts a thread, and must not be
 /// made, used or dropped inside an async runtime.
 pub fn blocking(url: &Url) -> Result<reqwest::blocking::Client, HttpError> {
-    Ok(reqwest::blocking::ClientBuilder::from(builder(url)?).timeout(REQUEST).build()?)
+    blocking_with(url, tls()?)
+}
+
+/// As [`blocking`], with other certificates.
+pub fn blocking_with(url: &Url, tls: ClientConfig) -> Result<reqwest::blocking::Client, HttpError> {
+    let builder = builder(url)?.tls_backend_preconfigured(tls);
+    Ok(reqwest::blocking::ClientBuilder::from(builder).timeout(REQUEST).build()?)
 }
 
 fn builder(url: &Url) -> Result<reqwest::ClientBuilder, HttpError> {

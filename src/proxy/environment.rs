@@ -105,6 +105,13 @@ impl Environment {
         Self::wrapped_given(server, own, wanted, inherited.as_ref())
     }
 
+    /// Keeps back variables that are meant for Lodestar itself, unless they are `wanted`.
+    pub fn withhold(&mut self, pattern: &str, wanted: &[String]) {
+        let is_own = |name: &str| matches(pattern, name) && !matches_any(wanted, name);
+        let own = self.passed.extract_if(.., |name, _| is_own(&name.to_string_lossy()));
+        self.withheld.extend(own.map(|(name, _)| name.to_string_lossy().into_owned()));
+    }
+
     fn wrapped_given(
         server: &ServerConfig,
         own: &Variables,

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use super::exporting::Exporting;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::Setup;
 use crate::core::text;
@@ -33,7 +34,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 /// `remedy` says how to give a server a variable that was withheld.
 pub(super) fn serve(
     ui: &mut Ui,
-    setup: Setup,
+    mut setup: Setup,
     face: Face,
     launches: &[Launch],
     remedy: &str,
@@ -41,6 +42,7 @@ pub(super) fn serve(
     if !setup.silent {
         announce(ui, &setup, launches, remedy);
     }
+    let _exporting = Exporting::start(ui, &mut setup)?;
     stdio::serve(setup, face, launches).map_err(|error| match error {
         ServeError::Session(error) => error.into(),
         ServeError::Streams(_) | ServeError::NoServer(_) => CommandError::failed(error),

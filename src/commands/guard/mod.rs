@@ -1,3 +1,4 @@
+mod exporting;
 pub mod hook;
 mod mcp_proxy;
 mod resume;

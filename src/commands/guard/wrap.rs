@@ -44,6 +44,9 @@ pub struct Args {
     /// Also offer the agent `remember` and `recall`, a governed memory
     #[arg(long)]
     memory: bool,
+    /// Send the session, as it goes, to the OpenTelemetry collector that the config or $OTEL_EXPORTER_OTLP_ENDPOINT names
+    #[arg(long)]
+    export: bool,
     /// Serve the live dashboard for as long as the server runs
     #[arg(short, long)]
     dashboard: bool,
@@ -65,7 +68,13 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let audit = args.audit_file(&setup)?;
     let follower = Follower::attach(&mut setup, audit);
     let server = wrapped_server(&setup.config, args.name.as_ref(), &args.command);
-    let launch = Launch::wrapped(&server, &args.variables);
+    let mut launch = Launch::wrapped(&server, &args.variables);
+    if args.export {
+        setup.config.export.get_or_insert_default();
+    }
+    if let (Some(_), Ok(environment)) = (&setup.config.export, &mut launch.environment) {
+        environment.withhold("OTEL_EXPORTER_OTLP_*HEADERS", &args.variables);
+    }
     let (name, memory) = (server.name.clone(), args.memory);
     let setup = setup.adjusted(move |config| {
         config.memory.tools |= memory;

@@ -1,3 +1,5 @@
+mod delivery;
+mod export;
 mod list;
 mod show;
 pub(super) mod summary;
@@ -10,6 +12,7 @@ pub enum Command {
     List(list::Args),
     Show(show::Args),
     Verify(verify::Args),
+    Export(export::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -17,5 +20,6 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::List(args) => list::run(ui, &args),
         Command::Show(args) => show::run(ui, &args),
         Command::Verify(args) => verify::run(ui, &args),
+        Command::Export(args) => export::run(ui, &args),
     }
 }

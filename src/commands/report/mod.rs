@@ -58,7 +58,7 @@ enum Format {
     Json,
 }
 
-fn sensitivity(word: &str) -> serde_json::Result<Sensitivity> {
+pub(super) fn sensitivity(word: &str) -> serde_json::Result<Sensitivity> {
     serde_json::from_value(word.to_lowercase().into())
 }
 

@@ -1,6 +1,7 @@
 //! The one config that serves every door, and which version of it is in force.
 
 mod accepted;
+mod export;
 pub mod grades;
 mod schema;
 mod setup;
@@ -9,6 +10,7 @@ mod texts;
 use std::path::PathBuf;
 
 pub use accepted::Accepted;
+pub use export::{Encoding, ExportConfig, endpoint};
 pub use schema::{
     ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, Protocol, ServerConfig, ToolNames,
 };

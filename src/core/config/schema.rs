@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::grades;
+use super::{ExportConfig, grades};
 use crate::core::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
 use crate::core::document::{Document, DocumentError};
@@ -63,6 +63,7 @@ pub struct Config {
     pub programs: Catalogue,
     pub protect: Protect,
     pub memory: MemoryConfig,
+    pub export: Option<ExportConfig>,
     pub scanning: ScanConfig,
     pub provenance: ProvenanceConfig,
     /// The sentinels that are armed. By default, all three.
@@ -96,6 +97,7 @@ impl Default for Config {
             programs: Catalogue::default(),
             protect: Protect::default(),
             memory: MemoryConfig::default(),
+            export: None,
             scanning: ScanConfig::default(),
             provenance: ProvenanceConfig::default(),
             sentinels: Sentinel::ALL.into(),

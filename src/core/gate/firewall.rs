@@ -4,7 +4,7 @@ use super::{Facts, Moment, Rulebook};
 use crate::core::firewall::provenance::{self, Case, Context};
 use crate::core::firewall::sentinels::{self, Watch};
 use crate::core::log::LogError;
-use crate::core::model::{Effect, Finding, Provenance, Stage};
+use crate::core::model::{Effect, Finding, Stage};
 
 pub(super) fn provenance(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {
     findings.extend(ask(book, facts, moment, provenance::judge));
@@ -20,18 +20,6 @@ pub(super) fn sentinels(book: &Rulebook, facts: &Facts, moment: &Moment, finding
         reads_secrets: findings.iter().any(|finding| finding.rule == "secret-file"),
     };
     findings.extend(ask(book, facts, moment, |context, case| sentinels::judge(&watch, context, case)));
-}
-
-/// What the policy's rules are told of provenance, once that stage has spoken.
-pub(super) fn standing(moment: &Moment, findings: &[Finding]) -> Provenance {
-    let effects =
-        findings.iter().filter(|finding| finding.stage == Stage::Provenance).map(|finding| finding.effect);
-    match effects.max() {
-        Some(Effect::Allow) => Provenance::Vouched,
-        Some(Effect::Hold | Effect::Deny) => Provenance::Unvouched,
-        None if moment.state.reading.first_untrusted.is_some() => Provenance::Unchecked,
-        None => Provenance::Untainted,
-    }
 }
 
 /// A stage that cannot read the session's history denies.

@@ -124,8 +124,6 @@ impl Judgement {
 
     /// What the agent is told if this denies.
     pub fn denial(&self) -> Refusal {
-        let is_stopped = self.findings.iter().any(|finding| finding.stage == Stage::KillSwitch);
-        let kind = if is_stopped { RefusalKind::KillSwitch } else { RefusalKind::PolicyDenied };
-        Refusal::new(kind, Finding::reasons(&self.findings, Effect::Deny))
+        Refusal::new(RefusalKind::of_denial(&self.findings), Finding::reasons(&self.findings, Effect::Deny))
     }
 }

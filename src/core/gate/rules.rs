@@ -17,7 +17,7 @@ pub(super) fn judge(
     findings.extend(book.egress.judge(tool, &facts.hosts));
     // Each rule speaks once, however many of a script's commands it decides.
     let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
-    let provenance = firewall::standing(moment, findings);
+    let provenance = moment.state.reading.provenance(findings);
     for subject in facts.subjects(book).map(|subject| Subject { provenance, ..subject }) {
         let (mut finding, rule) = book.policy.decide_with_rule(&subject);
         if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {

@@ -14,7 +14,7 @@ use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
     ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
     ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName,
-    words,
+    TraceContext, words,
 };
 use crate::core::pins::Subject;
 use crate::core::policy::Charge;
@@ -105,6 +105,9 @@ pub struct Started {
     pub lodestar: String,
     /// Makes this line, whose hash identifies the log, unlike any other.
     pub nonce: String,
+    /// The distributed trace that the first door was started in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Box<TraceContext>>,
 }
 
 /// A long-running door closed in good order. Others may still append.
@@ -168,6 +171,9 @@ pub struct Decided {
     /// The confidences behind it, if it carries out a declared decision.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stated: Option<Vec<Stated>>,
+    /// The distributed trace that the caller made it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Box<TraceContext>>,
 }
 
 /// A held call was judged again and let through. This spends the request's grant.
@@ -227,6 +233,7 @@ impl Unpermitted {
     pub fn as_denied(&self) -> Decided {
         Decided {
             stated: None,
+            trace: None,
             decision: None,
             action: self.action.clone(),
             tool: self.tool.clone(),

@@ -13,7 +13,7 @@ use super::{Content, Event, LogError, Place};
 use crate::core::files::{self, At as _, Format};
 use crate::core::home::Home;
 use crate::core::json::{Edit, Json, Node};
-use crate::core::model::{ActorId, Time};
+use crate::core::model::{ActorId, Time, TraceContext};
 use crate::core::signing::{PrivateKey, Signer};
 
 /// The most records that a busy door leaves unsealed.
@@ -176,6 +176,7 @@ impl<S: Fold> Locked<'_, S> {
             session: self.0.place.session.clone(),
             lodestar: env!("CARGO_PKG_VERSION").to_owned(),
             nonce: hex::encode(rand::random::<[u8; 8]>()),
+            trace: TraceContext::from_env(),
         }))
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::belief::Grounds;
-use super::{ActionId, Digest, RequestId, ToolName, words};
+use super::{ActionId, Digest, Finding, RequestId, Stage, ToolName, TraceContext, words};
 use crate::core::json::Json;
 
 /// Arguments of a shell call that a model words afresh on every retry, and that run nothing.
@@ -22,11 +22,13 @@ pub struct Call {
     pub cwd: Option<PathBuf>,
     /// The decision that the call was declared to carry out, and how its beliefs stand now.
     pub grounds: Option<Box<Grounds>>,
+    /// The distributed trace that the caller made it in.
+    pub trace: Option<Box<TraceContext>>,
 }
 
 impl Call {
     pub fn new(tool: ToolName, arguments: Json) -> Self {
-        Self { tool, arguments, call_id: None, cwd: None, grounds: None }
+        Self { tool, arguments, call_id: None, cwd: None, grounds: None, trace: None }
     }
 
     /// A short digest of the arguments. It pairs reports of one call, and never stands in for a
@@ -86,6 +88,14 @@ words!(RefusalKind {
     /// Lodestar could not judge or record the call.
     GuardError = "guard_error",
 });
+
+impl RefusalKind {
+    /// For a call that these findings deny.
+    pub fn of_denial(findings: &[Finding]) -> Self {
+        let is_stopped = findings.iter().any(|finding| finding.stage == Stage::KillSwitch);
+        if is_stopped { Self::KillSwitch } else { Self::PolicyDenied }
+    }
+}
 
 /// Why the agent does not get what it asked for. Its `Display` is the text for the agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ pub mod belief;
 pub mod calibration;
 mod call;
 pub mod chain;
+mod context;
 mod digest;
 mod finding;
 mod grade;
@@ -13,6 +14,7 @@ mod tool;
 mod trace;
 
 pub use call::{Call, Fingerprint, Refusal, RefusalKind, Status};
+pub use context::TraceContext;
 pub use digest::Digest;
 pub use finding::{Authority, Baseline, Effect, Finding, Stage};
 pub use grade::{

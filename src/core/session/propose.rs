@@ -63,6 +63,7 @@ impl Session {
             findings: judgement.findings().to_vec(),
             charges: judgement.charges().to_vec(),
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
+            trace: call.trace.clone(),
         };
         let to_hold = is_held.then(|| (decided.clone(), judgement.likeness(&facts, log.state())));
         let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
 use crate::core::log::{Event, Record};
+use crate::core::model::{Effect, Finding, Provenance, Stage};
 
 /// Older prompts still vouch for what they name; they are found through the index.
 const RECENT_PROMPTS: usize = 8;
@@ -24,7 +25,18 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub(super) fn apply(&mut self, record: &Record) {
+    /// What provenance made of a call that was judged now, with these findings.
+    pub fn provenance(&self, findings: &[Finding]) -> Provenance {
+        let own = findings.iter().filter(|finding| finding.stage == Stage::Provenance);
+        match own.map(Finding::unwaived_effect).max() {
+            Some(Effect::Allow) => Provenance::Vouched,
+            Some(Effect::Hold | Effect::Deny) => Provenance::Unvouched,
+            None if self.first_untrusted.is_some() => Provenance::Unchecked,
+            None => Provenance::Untainted,
+        }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
         self.last = record.offset;
         let is_untrusted = match &record.event {
             Event::Completed(done) => done.trust.is_untrusted() && done.output.is_some(),

@@ -10,7 +10,7 @@ use super::servers::Open;
 use super::{Relay, ServerId};
 use crate::core::gate::{Permit, Running};
 use crate::core::json::{Edit, Json, Kind, Node, quote};
-use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
+use crate::core::model::{Refusal, RefusalKind, Status, ToolName};
 use crate::core::session::{Held, POLL_INTERVAL, Verdict};
 use crate::proxy::wire::{self, Answer, Frame, merged, remove_members, replace};
 
@@ -70,7 +70,7 @@ impl Relay {
                 return self.refuse(request.caller, Some(&tool), RefusalKind::InvalidRequest, &reason);
             }
         };
-        match self.session.propose(Call { call_id: request.call_id(), ..Call::new(tool, arguments) }) {
+        match self.session.propose(request.call(tool, arguments)) {
             Verdict::Permit(permit) => self.send(permit, routed, request, &target, 0),
             Verdict::Held(held) => self.hold(held, routed, request, target.server),
             Verdict::Refused(refusal) => self.decline(request.caller, &refusal),

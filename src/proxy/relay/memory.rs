@@ -7,7 +7,7 @@ use super::inbound::edits_for;
 use super::request::Request;
 use crate::core::firewall::extract::{RECALL, REMEMBER};
 use crate::core::json::Json;
-use crate::core::model::{Call, RefusalKind, ToolName};
+use crate::core::model::{RefusalKind, ToolName};
 use crate::core::session::Verdict;
 use crate::proxy::wire::{Answer, Frame};
 
@@ -35,8 +35,7 @@ impl Relay {
                 return self.refuse(request.caller, Some(&tool), RefusalKind::InvalidRequest, &reason);
             }
         };
-        let mut verdict =
-            self.session.propose(Call { call_id: request.call_id(), ..Call::new(tool, arguments) });
+        let mut verdict = self.session.propose(request.call(tool, arguments));
         let permit = loop {
             match verdict {
                 Verdict::Permit(permit) => break permit,

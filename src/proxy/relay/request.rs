@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::exchange::Channel;
 use crate::core::json::{Json, Node};
-use crate::core::model::{Refusal, RefusalKind, Time};
+use crate::core::model::{Call, Refusal, RefusalKind, Time, ToolName, TraceContext};
 use crate::proxy::pages::List;
 use crate::proxy::wire::{Frame, Id, code};
 
@@ -83,8 +83,16 @@ impl Request {
         self.params.node().get("_meta")
     }
 
+    /// The call that this request makes.
+    pub fn call(&self, tool: ToolName, arguments: Json) -> Call {
+        let trace = |meta: Node| {
+            TraceContext::parse(&meta.get_text("traceparent")?, meta.get_text("tracestate").as_deref())
+        };
+        Call { call_id: self.call_id(), trace: self.meta().and_then(trace), ..Call::new(tool, arguments) }
+    }
+
     /// The id that the client's hooks know this call by.
-    pub fn call_id(&self) -> Option<String> {
+    fn call_id(&self) -> Option<String> {
         let meta = self.meta()?;
         meta.get_text("claudecode/toolUseId").or_else(|| meta.get_text("callId")).map(Cow::into_owned)
     }

@@ -1,0 +1,235 @@
+//! Gathering a log's records into what spans stand for: each call, and each run of the agent.
+
+use std::collections::HashMap;
+
+use crate::core::log::event::{Completed, Decided, ServerEvent};
+use crate::core::log::{Event, Record, Secrecy};
+use crate::core::model::{ActionId, ActorId, Effect, Provenance, Refusal, RequestId, Sensitivity, Time};
+use crate::core::state::Reading;
+
+/// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.
+const MAX_OPEN: usize = 1024;
+/// OpenTelemetry's usual limit on the events of a span.
+const MAX_EVENTS: usize = 128;
+
+pub(super) enum Story {
+    Call(Box<Call>),
+    Run(Run),
+}
+
+pub(super) struct Call {
+    /// The first record of its run.
+    pub run: u64,
+    pub seq: u64,
+    pub times: (Time, Time),
+    pub actor: ActorId,
+    /// Of two doors' judgements, the stricter.
+    pub decided: Decided,
+    pub provenance: Provenance,
+    pub sensitivity: Sensitivity,
+    /// Its client reported it although it was never let through.
+    pub is_unpermitted: bool,
+    pub request: Option<RequestId>,
+    /// The records of its hold.
+    pub steps: Vec<Record>,
+    pub end: End,
+}
+
+pub(super) enum End {
+    /// The log says no more of it, so far.
+    Open,
+    Denied,
+    Refused(Refusal),
+    Completed(Completed),
+    /// The agent's turn ended without word of it.
+    Unreported,
+}
+
+/// A stretch of a session that ends when a long-running door closes. A resumed conversation has several.
+pub(super) struct Run {
+    pub seq: u64,
+    pub times: (Time, Time),
+    pub agent: Option<ActorId>,
+    /// By verdict.
+    pub calls: [u64; 3],
+    pub sensitivity: Sensitivity,
+    /// The records that belong to no call.
+    pub events: Vec<(Record, Sensitivity)>,
+    pub dropped_events: u32,
+}
+
+impl Run {
+    /// A wrapped server that was never called leaves a run in which nothing happened.
+    fn is_eventful(&self) -> bool {
+        let is_routine = |event: &Event| match event {
+            Event::Server(note) => note.event == ServerEvent::Started,
+            other => matches!(other, Event::RulesApplied(_)),
+        };
+        self.calls != [0; 3] || !self.events.iter().all(|(record, _)| is_routine(&record.event))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Stories {
+    secrecy: Secrecy,
+    reading: Reading,
+    run: Option<Run>,
+    open: HashMap<ActionId, Box<Call>>,
+    /// The last run, while none has been worth telling.
+    quiet: Option<Run>,
+    has_told: bool,
+}
+
+impl Stories {
+    /// Takes the next record, and returns the stories that it ends.
+    pub fn apply(&mut self, record: Record) -> Vec<Story> {
+        let sensitivity = self.secrecy.of(&record);
+        self.reading.apply(&record);
+        if matches!(record.event, Event::Checkpoint(_)) {
+            return Vec::new();
+        }
+        let run = self.run.get_or_insert_with(|| Run {
+            seq: record.seq,
+            times: (record.time, record.time),
+            agent: None,
+            calls: [0; 3],
+            sensitivity,
+            events: Vec::new(),
+            dropped_events: 0,
+        });
+        run.times.1 = run.times.1.max(record.time);
+        if matches!(record.event, Event::Decided(_) | Event::RulesApplied(_)) {
+            run.agent.get_or_insert_with(|| record.actor.clone());
+            run.sensitivity = run.sensitivity.max(sensitivity);
+        }
+        if matches!(record.event, Event::Ended(_)) {
+            return self.end_run().into_iter().collect();
+        }
+        let time = record.time;
+        let finish = |mut call: Box<Call>| {
+            (call.times.1, call.sensitivity) = (call.times.1.max(time), call.sensitivity.max(sensitivity));
+            Story::Call(call)
+        };
+        self.take(record, sensitivity).into_iter().map(finish).collect()
+    }
+
+    /// What has not ended, as it stands. A session in which nothing happened still has a run.
+    pub fn rest(&mut self) -> Vec<Story> {
+        let mut calls: Vec<_> = self.open.drain().map(|(_, call)| call).collect();
+        calls.sort_by_key(|call| call.seq);
+        let run = self.end_run().or_else(|| self.quiet.take().filter(|_| !self.has_told).map(Story::Run));
+        calls.into_iter().map(Story::Call).chain(run).collect()
+    }
+
+    fn end_run(&mut self) -> Option<Story> {
+        let run = self.run.take()?;
+        if !run.is_eventful() {
+            self.quiet = Some(run);
+            return None;
+        }
+        self.has_told = true;
+        Some(Story::Run(run))
+    }
+
+    fn take(&mut self, record: Record, sensitivity: Sensitivity) -> Vec<Box<Call>> {
+        let is_open = |action: &ActionId| self.open.contains_key(action);
+        let ended = match &record.event {
+            Event::Started(_) => None,
+            Event::Decided(decided) => self.start(&record, decided.clone(), sensitivity),
+            Event::Unpermitted(call) => self.start(&record, call.as_denied(), sensitivity),
+            Event::Joined(joined) if is_open(&joined.action) => self.join(joined),
+            Event::Completed(done) if is_open(&done.action) => {
+                self.end(&done.action, End::Completed(done.clone()))
+            }
+            Event::Refused(refusal @ Refusal { action: Some(action), .. }) if is_open(action) => {
+                self.end(action, End::Refused(refusal.clone()))
+            }
+            Event::TurnEnded(turn) => {
+                return turn
+                    .unreported
+                    .iter()
+                    .filter_map(|action| self.end(action, End::Unreported))
+                    .collect();
+            }
+            _ => {
+                self.note(record, sensitivity);
+                None
+            }
+        };
+        ended.into_iter().collect()
+    }
+
+    /// Returns a call that ends here: this one if it is denied, or else one that makes room for it.
+    fn start(&mut self, record: &Record, decided: Decided, sensitivity: Sensitivity) -> Option<Box<Call>> {
+        let run = self.run.as_mut()?;
+        let is_unpermitted = matches!(record.event, Event::Unpermitted(_));
+        run.calls
+            .get_mut(decided.verdict as usize)
+            .into_iter()
+            .for_each(|calls| *calls += u64::from(!is_unpermitted));
+        let call = Box::new(Call {
+            run: run.seq,
+            seq: record.seq,
+            times: (record.time, record.time),
+            actor: record.actor.clone(),
+            provenance: self.reading.provenance(&decided.findings),
+            decided,
+            sensitivity,
+            is_unpermitted,
+            request: None,
+            steps: Vec::new(),
+            end: End::Open,
+        });
+        if call.decided.verdict == Effect::Deny && !is_unpermitted {
+            return Some(Box::new(Call { end: End::Denied, ..*call }));
+        }
+        self.open.insert(call.decided.action.clone(), call).or_else(|| {
+            let oldest =
+                (self.open.len() > MAX_OPEN).then(|| self.open.values().min_by_key(|call| call.seq))??;
+            self.open.remove(&oldest.decided.action.clone())
+        })
+    }
+
+    /// Only the proxy is told of a trace context.
+    fn join(&mut self, joined: &Decided) -> Option<Box<Call>> {
+        let call = self.open.get_mut(&joined.action)?;
+        call.decided.trace = joined.trace.clone();
+        if joined.verdict > call.decided.verdict {
+            (call.decided, call.provenance) = (joined.clone(), self.reading.provenance(&joined.findings));
+        }
+        (joined.verdict == Effect::Deny).then(|| self.end(&joined.action, End::Denied))?
+    }
+
+    fn end(&mut self, action: &ActionId, end: End) -> Option<Box<Call>> {
+        self.open.remove(action).map(|call| Box::new(Call { end, ..*call }))
+    }
+
+    /// Files a record under the call whose hold it is part of, or else under the run.
+    fn note(&mut self, record: Record, sensitivity: Sensitivity) {
+        let (action, request) = match &record.event {
+            Event::Requested(requested) => (Some(&requested.action), Some(&requested.request)),
+            Event::Released(released) => (Some(&released.action), Some(&released.request)),
+            Event::Granted(signed) | Event::Denied(signed) => (None, Some(&signed.body.subject.request)),
+            _ => (None, None),
+        };
+        let call = match (action, request) {
+            (Some(action), _) => self.open.get_mut(action),
+            (None, Some(_)) => self
+                .open
+                .values_mut()
+                .filter(|call| call.request.as_ref() == request)
+                .min_by_key(|call| call.seq),
+            (None, None) => None,
+        };
+        match (call, &mut self.run) {
+            (Some(call), _) if call.steps.len() < MAX_EVENTS => {
+                (call.request, call.times.1) = (request.cloned(), call.times.1.max(record.time));
+                call.sensitivity = call.sensitivity.max(sensitivity);
+                call.steps.push(record);
+            }
+            (_, Some(run)) if run.events.len() < MAX_EVENTS => run.events.push((record, sensitivity)),
+            (_, Some(run)) => run.dropped_events = run.dropped_events.saturating_add(1),
+            (_, None) => {}
+        }
+    }
+}
