@@ -132,7 +132,7 @@ impl Init<'_> {
         let checks = examine(&self.home, &Project::here(&self.home)?, apps);
         checks
             .iter()
-            .filter(|check| check.standing != Standing::Note)
+            .filter(|check| check.standing != Standing::Note || check.next_step.is_some())
             .try_for_each(|check| doctor::show(ui, check))?;
         Ok(ui.line(if has_changed {
             "Done; restart any agent that is running. `lodestar approve list` shows held calls, \

@@ -90,6 +90,11 @@ impl Home {
         self.root.join("pins")
     }
 
+    /// The tokens of remote servers.
+    pub fn logins(&self) -> PathBuf {
+        self.root.join("logins")
+    }
+
     /// The kill switch is on while this exists.
     pub fn kill_switch(&self) -> PathBuf {
         self.root.join("stopped.json")

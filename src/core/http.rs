@@ -48,6 +48,7 @@ impl From<reqwest::Error> for HttpError {
 
 /// TLS that trusts the platform's roots, which `SSL_CERT_FILE` and `SSL_CERT_DIR` replace.
 pub fn tls() -> Result<ClientConfig, HttpError> {
+    #[expect(deprecated, reason = "the post-quantum provider is a C build that takes minutes")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()

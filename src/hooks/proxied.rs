@@ -7,7 +7,7 @@ use crate::core::config::grades::Grades;
 use crate::core::config::{Config, Setup};
 use crate::core::document::Document;
 use crate::core::model::{Grade, ServerName, ToolName};
-use crate::proxy::{shown_name, wrapped_server};
+use crate::proxy::shown_name;
 
 pub struct Proxied {
     pub tool: ToolName,
@@ -40,8 +40,8 @@ fn behind(proxy: &Proxy, setup: &Setup, shown: &str) -> Option<Proxied> {
         Some(path) => Config::parse(&Document::read(&setup.places.project.join(path)).ok()?).ok()?,
         None => setup.config.clone(),
     };
-    if let Some(command) = &proxy.wraps {
-        config.downstream_servers = vec![wrapped_server(&config, proxy.name.as_ref(), command)];
+    if let Some(server) = proxy.server(&config) {
+        config.downstream_servers = vec![server];
     }
     let grades = Grades::new(&config);
     let show = |server: &ServerName, own: &str| match proxy.wraps {

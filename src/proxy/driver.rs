@@ -172,6 +172,14 @@ impl<D: Door> Driver<'_, D> {
             match event {
                 Event::Line(line) => self.feed(Input::Server(server, line)),
                 Event::Diagnostics(text) => self.feed(Input::Diagnostics(server, &text)),
+                Event::Streamed(request, line) => self.feed(Input::Streamed(server, request, line)),
+                Event::Failed(request, failure) => self.feed(Input::Failed(server, request, failure)),
+                Event::Expired => self.feed(Input::Expired(server)),
+                Event::Credential(credential) => self.relay.learn_credential(&credential),
+                Event::Lost(what) => {
+                    self.stop(server);
+                    self.feed(Input::Lost(server, &what));
+                }
             }
         }
         came
@@ -232,8 +240,8 @@ impl<D: Door> Driver<'_, D> {
         while let Some(step) = self.relay.next_step() {
             match step {
                 Step::ToServer(server, frame) => {
-                    if let Some(link) = self.link(server) {
-                        link.send(frame);
+                    if let Some(Slot { link: Some(link), .. }) = self.slots.get_mut(server.0) {
+                        link.send(frame, &|frame| self.relay.label(server, frame));
                     }
                     self.check_link(server);
                 }

@@ -2,7 +2,7 @@
 //! keys included, so the proxy passes on only what is meant for this one.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use crate::core::config::ServerConfig;
 use crate::core::{pattern, process};
@@ -87,8 +87,11 @@ pub struct Environment {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("its `env` uses ${{{0}}}, which is not set; set it where the client starts Lodestar")]
-pub struct Unset(String);
+#[error("its `{key}` uses ${{{name}}}, which is not set; set it where the client starts Lodestar")]
+pub struct Unset {
+    key: &'static str,
+    name: String,
+}
 
 impl Environment {
     /// For a server in a config: the basics, and its own `env`.
@@ -142,24 +145,45 @@ impl Environment {
             }
         }
         for (name, value) in &server.env {
-            environment.passed.insert(name.into(), expanded(value, own)?);
+            environment.passed.insert(name.into(), expanded("env", value, own)?);
         }
         Ok(environment)
     }
 }
 
-/// `value` with each `${NAME}` replaced, so that a config need hold no secret.
-fn expanded(mut value: &str, own: &Variables) -> Result<OsString, Unset> {
+/// The value of the setting `key`, with each `${NAME}` or `${NAME:-default}` replaced, so that a config
+/// need hold no secret.
+pub(super) fn expanded(key: &'static str, mut value: &str, own: &Variables) -> Result<OsString, Unset> {
     let mut out = OsString::new();
-    while let Some((before, (name, after))) =
-        value.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    {
+    while let Some((before, name, default, after)) = first_reference(value) {
+        let set = own.get(OsStr::new(name)).filter(|set| default.is_none() || !set.is_empty());
         out.push(before);
-        out.push(own.get(&OsString::from(name)).ok_or_else(|| Unset(name.to_owned()))?);
+        out.push(
+            set.map(OsString::as_os_str)
+                .or(default.map(OsStr::new))
+                .ok_or_else(|| Unset { key, name: name.to_owned() })?,
+        );
         value = after;
     }
     out.push(value);
     Ok(out)
+}
+
+/// The variables that a setting names.
+pub(super) fn references(mut value: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (_, name, _, after) = first_reference(value)?;
+        value = after;
+        Some(name)
+    })
+}
+
+/// What comes before, the name, its default, and what comes after.
+fn first_reference(value: &str) -> Option<(&str, &str, Option<&str>, &str)> {
+    let (before, rest) = value.split_once("${")?;
+    let (inside, after) = rest.split_once('}')?;
+    let (name, default) = inside.split_once(":-").unzip();
+    Some((before, name.unwrap_or(inside), default, after))
 }
 
 fn is_credential(name: &str, value: &str) -> bool {

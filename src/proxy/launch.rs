@@ -3,8 +3,10 @@
 use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use super::environment::{Environment, Unset};
+use super::environment::{Environment, Unset, Variables};
+use super::remote::Endpoint;
 use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::ServerName;
 use crate::core::process::Group;
@@ -45,22 +47,25 @@ const UNTELLING: &[&str] = &["index", "main", "__main__", "dist", "build", "bin"
 pub struct Launch {
     pub config: ServerConfig,
     pub environment: Result<Environment, Unset>,
+    /// In place of a process, for a server with a `url`.
+    pub(super) remote: Option<Result<Arc<Endpoint>, String>>,
 }
 
 impl Launch {
     pub fn configured(config: &ServerConfig) -> Self {
-        Self {
-            config: config.clone(),
-            environment: Environment::configured(config, &std::env::vars_os().collect()),
-        }
+        Self::with(config, |own| Environment::configured(config, own))
     }
 
     /// `wanted` names variables that the server gets whatever they look like.
     pub fn wrapped(config: &ServerConfig, wanted: &[String]) -> Self {
-        Self {
-            config: config.clone(),
-            environment: Environment::wrapped(config, &std::env::vars_os().collect(), wanted),
-        }
+        Self::with(config, |own| Environment::wrapped(config, own, wanted))
+    }
+
+    fn with(config: &ServerConfig, sift: impl FnOnce(&Variables) -> Result<Environment, Unset>) -> Self {
+        let remote = config.url.as_ref().map(|_| Endpoint::of(config).map(Arc::new));
+        let environment =
+            if remote.is_some() { Ok(Environment::default()) } else { sift(&std::env::vars_os().collect()) };
+        Self { config: config.clone(), environment, remote }
     }
 
     /// Starts the server with pipes for its three streams. An error follows "the server ".
@@ -99,13 +104,13 @@ pub fn wrapped_server(config: &Config, name: Option<&ServerName>, line: &[String
     let name = name.or(entry.map(|entry| &entry.name));
     let shipped = || grades::set_for_command(line).map(str::to_owned);
     ServerConfig {
-        name: name.cloned().unwrap_or_else(|| default_server_name(line)),
         command,
         args,
         env: entry.map(|entry| entry.env.clone()).unwrap_or_default(),
         cwd: entry.and_then(|entry| entry.cwd.clone()),
         grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
         protocol: entry.map(|entry| entry.protocol).unwrap_or_default(),
+        ..ServerConfig::named(name.cloned().unwrap_or_else(|| default_server_name(line)))
     }
 }
 

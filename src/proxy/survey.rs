@@ -2,16 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Map, json};
 
 use super::link::{self, Event, Link, Port};
 use super::pages::{List, Pages, Turn};
-use super::relay::DEADLINE;
-use super::wire::{self, Answer, Frame, Id, Message, Parsed, code};
+use super::relay::{DEADLINE, Failure, error_in};
+use super::remote::Credential;
+use super::wire::{self, Answer, Frame, Id, Label, Line, Message, Parsed, code, meta};
 use super::{Launch, handshake, pipes};
+use crate::core::config::Protocol;
 use crate::core::json::Json;
 use crate::core::model::ServerName;
 use crate::core::process;
+use crate::core::scan::Scanner;
 
 const GRACE: Duration = Duration::from_millis(200);
 
@@ -26,26 +29,60 @@ pub struct SurveyError {
 /// Starts a server, and returns each tool's name and definition as it gave them. No tool is called.
 pub fn list_tools(launch: &Launch) -> Result<Vec<(String, Json)>, SurveyError> {
     let failed = |what| SurveyError { server: launch.config.name.clone(), what };
-    let mut survey =
-        Survey { link: link::start(launch).map_err(failed)?, deadline: Instant::now() + DEADLINE };
-    let tools = survey.run();
+    let mut survey = Survey {
+        link: link::start(launch).map_err(failed)?,
+        deadline: Instant::now() + DEADLINE,
+        revision: None,
+        scanner: Scanner::shipped(),
+    };
+    let tools = survey.run(launch.config.protocol);
     process::stop(vec![survey.link.close()], GRACE);
-    tools.map_err(failed)
+    tools.map_err(|what| failed(survey.scanner.redact_text(&what).into_owned()))
 }
 
 struct Survey {
     link: Box<dyn Link>,
     deadline: Instant,
+    /// The one that `initialize` agreed on.
+    revision: Option<&'static str>,
+    /// For errors that quote the server.
+    scanner: Scanner,
 }
 
+/// A result, or how the server turned the request down.
+type Reply = Result<Json, String>;
+
 impl Survey {
-    fn run(&mut self) -> Result<Vec<(String, Json)>, String> {
+    /// Only a legacy server may meet a request of the other era with silence, so that era is tried first.
+    fn run(&mut self, protocol: Protocol) -> Result<Vec<(String, Json)>, String> {
+        let refusal = if protocol == Protocol::Stateless { None } else { self.initialize()?.err() };
+        match refusal {
+            None => self.list(protocol == Protocol::Stateless),
+            Some(refusal) if protocol == Protocol::Legacy => Err(refusal),
+            Some(refusal) => self.list(true).map_err(|_| refusal),
+        }
+    }
+
+    fn initialize(&mut self) -> Result<Reply, String> {
         let hello = json!({"protocolVersion": handshake::LATEST, "capabilities": {}, "clientInfo": handshake::own_identity()});
-        self.ask(0, |id| Frame::own(Some(id), "initialize", &hello))?;
-        self.link.send(Frame::relayed(None, "notifications/initialized", None, &[]));
+        let reply = self.ask(0, |id| Frame::own(Some(id), "initialize", &hello))?;
+        if let Ok(greeting) = &reply {
+            self.revision = handshake::revision(greeting);
+            self.send(Frame::relayed(None, "notifications/initialized", None, &[]));
+        }
+        Ok(reply)
+    }
+
+    fn list(&mut self, is_stateless: bool) -> Result<Vec<(String, Json)>, String> {
         let (mut pages, mut params) = (Pages::new(List::Tools), "{}".to_owned());
         for id in 1.. {
-            let page = self.ask(id, |id| pages.request(id, &params))?;
+            if is_stateless {
+                let mut members: Map<_, _> = serde_json::from_str(&params).unwrap_or_default();
+                let own = json!({meta::VERSION: "2026-07-28", meta::CAPABILITIES: {}, meta::CLIENT: handshake::own_identity()});
+                members.insert("_meta".to_owned(), own);
+                params = json!(members).to_string();
+            }
+            let page = self.ask(id, |id| pages.request(id, &params))??;
             match pages.add(page) {
                 Turn::More(next) => params = next,
                 Turn::Done => break,
@@ -55,46 +92,55 @@ impl Survey {
         Ok(pages.entries())
     }
 
-    fn ask(&mut self, id: u64, request: impl FnOnce(&Id) -> Frame) -> Result<Json, String> {
-        let id = Id::from(id);
-        self.link.send(request(&id));
+    fn send(&mut self, frame: Frame) {
+        self.link.send(frame, &|frame| Label::of(frame, self.revision, None));
+    }
+
+    fn ask(&mut self, id: u64, request: impl FnOnce(&Id) -> Frame) -> Result<Reply, String> {
+        self.send(request(&id.into()));
         loop {
-            match self.next_message()? {
-                Message::Response { id: Some(own), answer: Answer::Result(result) } if own == id => {
-                    return Ok(result);
+            match self.next_event()? {
+                Event::Line(line) | Event::Streamed(_, line) => {
+                    if let Some(reply) = self.hear(line, id) {
+                        return Ok(reply);
+                    }
                 }
-                Message::Response { answer: Answer::Error(error), .. } => {
-                    return Err(format!("answered {}", error.raw()));
+                Event::Failed(own, failure) if own == id => {
+                    return match failure {
+                        Failure::Status(status, body) => Ok(error_in(status, &body).and_then(reply)),
+                        Failure::Unsent(why) | Failure::Broken(why) => Err(why),
+                        Failure::Expired => Err("ended its session".to_owned()),
+                    };
                 }
-                Message::Request { id, method, .. } if method == "ping" => {
-                    self.link.send(Frame::result(&id, "{}"))
-                }
-                Message::Request { id, .. } => {
-                    self.link.send(Frame::error(
-                        Some(&id),
-                        code::METHOD_NOT_FOUND,
-                        "no agent is present",
-                        None,
-                    ));
-                }
-                Message::Response { .. } | Message::Notification { .. } => {}
+                Event::Lost(what) => return Err(what),
+                Event::Credential(Credential { name, value }) => self.scanner.learn_credential(&name, &value),
+                // There is no session to redact them, so diagnostics are not shown.
+                Event::Diagnostics(_) | Event::Failed(..) | Event::Expired => {}
             }
         }
     }
 
-    fn next_message(&mut self) -> Result<Message, String> {
+    fn hear(&mut self, line: Line, awaited: u64) -> Option<Reply> {
+        let Parsed::One(Ok(message)) = wire::parse(line) else { return None };
+        match message {
+            Message::Response { id, answer } => {
+                let is_own = id.is_none_or(|id| id.minted() == Some(awaited));
+                return is_own.then(|| reply(answer));
+            }
+            Message::Request { id, method, .. } if method == "ping" => self.send(Frame::result(&id, "{}")),
+            Message::Request { id, .. } => {
+                self.send(Frame::error(Some(&id), code::METHOD_NOT_FOUND, "no agent is present", None));
+            }
+            Message::Notification { .. } => {}
+        }
+        None
+    }
+
+    fn next_event(&mut self) -> Result<Event, String> {
         let mut ready = Vec::new();
         loop {
-            while let Some(event) = self.link.next_event() {
-                match event {
-                    Event::Line(line) => {
-                        if let Parsed::One(Ok(message)) = wire::parse(line) {
-                            return Ok(message);
-                        }
-                    }
-                    // There is no session to redact them, so diagnostics are not shown.
-                    Event::Diagnostics(_) => {}
-                }
+            if let Some(event) = self.link.next_event() {
+                return Ok(event);
             }
             if self.link.is_dying() {
                 return Err(
@@ -110,5 +156,12 @@ impl Survey {
                 self.link.serve(port);
             }
         }
+    }
+}
+
+fn reply(answer: Answer) -> Reply {
+    match answer {
+        Answer::Result(result) => Ok(result),
+        Answer::Error(error) => Err(format!("answered {}", error.raw())),
     }
 }

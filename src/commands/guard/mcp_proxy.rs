@@ -51,7 +51,7 @@ pub(super) fn serve(
 
 fn announce(ui: &mut Ui, setup: &Setup, launches: &[Launch], remedy: &str) {
     ui.note(format_args!("lodestar: {}", text::one_line(&setup.describe())));
-    for Launch { config, environment } in launches {
+    for Launch { config, environment, .. } in launches {
         if let Some(environment) =
             environment.as_ref().ok().filter(|environment| !environment.withheld.is_empty())
         {

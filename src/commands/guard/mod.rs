@@ -1,5 +1,6 @@
 mod exporting;
 pub mod hook;
+mod login;
 mod mcp_proxy;
 mod resume;
 mod stop;
@@ -12,6 +13,8 @@ use super::{CommandError, Ui};
 pub enum Command {
     McpProxy(mcp_proxy::Args),
     Wrap(wrap::Args),
+    Login(login::Args),
+    Logout(login::LogoutArgs),
     Hook(hook::Args),
     Stop(stop::Args),
     Resume(resume::Args),
@@ -21,6 +24,8 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
     match command {
         Command::McpProxy(args) => mcp_proxy::run(ui, &args),
         Command::Wrap(args) => wrap::run(ui, &args),
+        Command::Login(args) => login::run(ui, &args),
+        Command::Logout(args) => login::log_out(ui, &args),
         Command::Hook(args) => hook::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),

@@ -11,6 +11,7 @@ use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::model::ServerName;
 use crate::proxy::relay::Face;
+use crate::proxy::remote::RemoteFlags;
 use crate::proxy::{Launch, wrapped_server};
 
 /// Govern one MCP server, leaving its identity and tool names as they are
@@ -20,7 +21,7 @@ pub struct Args {
     /// one, or else the built-in profile]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The server's name in rules and logs [default: its package or file name]
+    /// The server's name in rules and logs [default: its package, file or host name]
     #[arg(long)]
     name: Option<ServerName>,
     /// Pass this variable on even if it looks like another program's credential; `*` is a wildcard
@@ -53,8 +54,10 @@ pub struct Args {
     /// The dashboard's port; implies --dashboard [default: 61100, or any if that is taken]
     #[arg(long, value_name = "N")]
     dashboard_port: Option<u16>,
+    #[command(flatten)]
+    remote: RemoteFlags,
     /// The server's command line
-    #[arg(required_unless_present = "dry_run", trailing_var_arg = true, value_name = "COMMAND")]
+    #[arg(required_unless_present_any = ["dry_run", "address"], trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
 }
 
@@ -67,7 +70,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     setup.silent = args.silent;
     let audit = args.audit_file(&setup)?;
     let follower = Follower::attach(&mut setup, audit);
-    let server = wrapped_server(&setup.config, args.name.as_ref(), &args.command);
+    let remote = args.remote.server(&setup.config, args.name.as_ref());
+    let server = remote.unwrap_or_else(|| wrapped_server(&setup.config, args.name.as_ref(), &args.command));
     let mut launch = Launch::wrapped(&server, &args.variables);
     if args.export {
         setup.config.export.get_or_insert_default();

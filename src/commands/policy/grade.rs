@@ -8,10 +8,12 @@ use super::source::ConfigArg;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::grades::{self, Grades};
-use crate::core::config::{CONFIG_FILE, Config, ServerConfig, Setup};
+use crate::core::config::{CONFIG_FILE, ServerConfig, Setup};
 use crate::core::document::Document;
 use crate::core::model::{Grade, ServerName, ToolName};
 use crate::core::text;
+use crate::hooks::settings::wrapped_remotes;
+use crate::proxy::remote::RemoteFlags;
 use crate::proxy::{self, Launch};
 
 /// List a server's tools, and propose a grade for each that has none
@@ -20,7 +22,8 @@ use crate::proxy::{self, Launch};
 /// tool's name and arguments, which are the server's own words: read each before you keep it.
 #[derive(clap::Args)]
 pub struct Args {
-    /// One of the config's servers, or the name to give COMMAND. By default, all the config's
+    /// One of the config's servers, a remote one that `init` wrapped, or the name to give COMMAND or
+    /// `--url`. By default, all the config's
     server: Option<ServerName>,
     /// Add the proposals to the config's `tool_defaults`, after asking which to keep
     #[arg(short, long)]
@@ -32,6 +35,8 @@ pub struct Args {
     config: ConfigArg,
     #[command(flatten)]
     json: JsonFlag,
+    #[command(flatten)]
+    remote: RemoteFlags,
     /// A server's command line, as `guard wrap` takes it
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -48,7 +53,7 @@ struct Graded {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut setup = args.config.draft(None)?;
-    let launches = args.launches(&mut setup.config)?;
+    let launches = args.launches(&mut setup)?;
     let known = Grades::new(&setup.config);
     let mut tools = Vec::new();
     for launch in &launches {
@@ -71,9 +76,21 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 }
 
 impl Args {
-    fn launches(&self, config: &mut Config) -> Result<Vec<Launch>, CommandError> {
+    /// A server that the config does not list.
+    fn wrapped(&self, Setup { config, places, .. }: &Setup) -> Option<ServerConfig> {
+        let name = self.server.as_ref();
         if !self.command.is_empty() {
-            let server = proxy::wrapped_server(config, self.server.as_ref(), &self.command);
+            return Some(proxy::wrapped_server(config, name, &self.command));
+        }
+        self.remote.server(config, name).or_else(|| {
+            let name = name.filter(|name| config.downstream_servers.iter().all(|own| own.name != **name))?;
+            wrapped_remotes(places, config).into_iter().find(|server| server.name == *name)
+        })
+    }
+
+    fn launches(&self, setup: &mut Setup) -> Result<Vec<Launch>, CommandError> {
+        let (wrapped, config) = (self.wrapped(setup), &mut setup.config);
+        if let Some(server) = wrapped {
             config.downstream_servers = vec![server.clone()];
             return Ok(vec![Launch::wrapped(&server, &[])]);
         }
@@ -83,7 +100,7 @@ impl Args {
         if launches.is_empty() {
             let named = self.server.as_ref().map(|name| format!(" named `{name}`")).unwrap_or_default();
             return Err(CommandError::new(Exit::NotFound, format_args!("the config has no server{named}"))
-                .hint("give its command line: `lodestar policy grade -- COMMAND`"));
+                .hint("give its command line, as in `lodestar policy grade -- COMMAND`, or its `--url`"));
         }
         Ok(launches)
     }
@@ -92,6 +109,7 @@ impl Args {
 fn survey(launch: &Launch, known: &Grades) -> Result<Vec<Graded>, CommandError> {
     let server = &launch.config;
     let set = grades::set_for_command(&[std::slice::from_ref(&server.command), &server.args].concat());
+    let set = set.or_else(|| grades::set_for_url(server.url.as_ref()?));
     let graded =
         proxy::list_tools(launch).map_err(CommandError::failed)?.into_iter().map(|(name, definition)| {
             let tool = ToolName::mcp(&server.name, &name);

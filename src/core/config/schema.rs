@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ExportConfig, grades};
+use super::{ExportConfig, OAuthConfig, grades};
 use crate::core::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
 use crate::core::document::{Document, DocumentError};
@@ -167,6 +167,8 @@ pub struct Protect {
 pub struct ServerConfig {
     /// Its tools are `mcp.<name>.<tool>`.
     pub name: ServerName,
+    /// The program to start. Give this or `url`.
+    #[serde(default)]
     pub command: String,
     #[serde(default)]
     pub args: Vec<String>,
@@ -174,6 +176,16 @@ pub struct ServerConfig {
     #[serde(default)]
     pub env: BTreeMap<String, String>,
     pub cwd: Option<PathBuf>,
+    /// The address of a remote server. `${NAME}` stands for a variable of Lodestar's environment.
+    pub url: Option<String>,
+    /// Sent with every request to `url`. Write a credential as `${NAME}`.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// Send credentials over plain HTTP to another machine.
+    #[serde(default)]
+    pub allow_http: bool,
+    #[serde(default)]
+    pub oauth: OAuthConfig,
     /// A set of shipped grades, such as `filesystem`.
     pub grades: Option<String>,
     /// Which era of MCP it speaks.
@@ -251,15 +263,16 @@ impl Config {
             return Some(("\"policy\"".into(), "`policy` needs either `file` or `\"builtin\": true`".into()));
         }
         let mut names = BTreeSet::new();
-        self.downstream_servers.iter().find_map(|ServerConfig { name, command, grades: set, .. }| {
+        self.downstream_servers.iter().find_map(|server| {
+            let ServerConfig { name, grades: set, .. } = server;
             if !names.insert(name) {
                 return Some((format!("\"{name}\""), format!("two servers are named `{name}`; rename one")));
             }
             if let Some(clash) = self.memory.clash_with(name) {
                 return Some((format!("\"{name}\""), clash));
             }
-            if command.is_empty() {
-                return Some((format!("\"{name}\""), format!("the server `{name}` has an empty `command`")));
+            if let Some(mistake) = server.mistake() {
+                return Some((format!("\"{name}\""), format!("the server `{name}`: {mistake}")));
             }
             let set = set.as_ref()?;
             grades::set_named(set).err().map(|message| (format!("\"{set}\""), message))

@@ -55,7 +55,10 @@ impl Default for ScanConfig {
 /// A misspelt name would load and never match.
 fn known_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, ScanAction>, D::Error> {
     let rules = BTreeMap::<String, ScanAction>::deserialize(deserializer)?;
-    let is_known = |name: &str| name.starts_with("env-") || super::rule_names().any(|known| known == name);
+    let is_known = |name: &str| {
+        ["env-", super::CREDENTIAL].iter().any(|start| name.starts_with(start))
+            || super::rule_names().any(|known| known == name)
+    };
     let Some(unknown) = rules.keys().find(|name| !is_known(name)) else { return Ok(rules) };
     let hint = closest(unknown, super::rule_names()).map(|likely| format!("; did you mean `{likely}`?"));
     Err(D::Error::custom(format!("no scanning rule is named `{unknown}`{}", hint.unwrap_or_default())))

@@ -43,6 +43,15 @@ pub use mask::{MaskKey, OPENING as MASK_OPENING};
 pub use screen::{Found, Scanned, Screened};
 pub use stream::Stream;
 
+/// How the rule for a remote server's credential starts.
+const CREDENTIAL: &str = "credential-";
+const MAX_RENEWALS: usize = 64;
+
+/// Whether a value is as long and as random as a token that a machine made.
+pub fn looks_generated(value: &str) -> bool {
+    secrecy::is_generated(value.as_bytes())
+}
+
 /// The one redactor. It is free to build: rules are loaded by the first scan.
 pub struct Scanner {
     config: ScanConfig,
@@ -52,7 +61,7 @@ pub struct Scanner {
     reads_every_string: bool,
 }
 
-/// The value of a secret environment variable.
+/// The value of a secret environment variable, or of a credential.
 struct KnownSecret {
     rule: String,
     value: Finder<'static>,
@@ -83,13 +92,36 @@ impl Scanner {
         let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start))
             && words::share_in_words(value.as_bytes()) >= 50;
         let is_one_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-        let is_known = self.known.iter().any(|known| known.value.needle() == value.as_bytes());
-        if is_path || is_one_word || is_known {
+        if !is_path && !is_one_word {
+            self.learn(format!("env-{name}"), value);
+        }
+    }
+
+    /// Treats what a remote server is sent as a secret wherever it appears. Of a token that keeps
+    /// being renewed, the oldest values are let go.
+    pub fn learn_credential(&mut self, name: &str, value: &str) {
+        let rule = format!("{CREDENTIAL}{name}");
+        let mut earlier = self.known.iter().enumerate().filter(|(_, known)| known.rule == rule);
+        if let Some(((oldest, _), _)) = earlier.next().zip(earlier.nth(MAX_RENEWALS)) {
+            self.known.remove(oldest);
+        }
+        if value.len() >= 8 {
+            self.learn(rule, value);
+        }
+    }
+
+    /// Takes over the credentials that an `earlier` scanner was taught.
+    pub fn inherit(&mut self, earlier: &mut Self) {
+        self.known.extend(earlier.known.extract_if(.., |known| known.rule.starts_with(CREDENTIAL)));
+    }
+
+    fn learn(&mut self, rule: String, value: &str) {
+        if self.known.iter().any(|known| known.value.needle() == value.as_bytes()) {
             return;
         }
         let parts = value.split(|c: char| !c.is_ascii_graphic() || matches!(c, '"' | '\\' | '/'));
         self.known.push(KnownSecret {
-            rule: format!("env-{name}"),
+            rule,
             value: Finder::new(value).into_owned(),
             plain_part: Finder::new(parts.max_by_key(|part| part.len()).unwrap_or_default()).into_owned(),
         });

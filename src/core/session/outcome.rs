@@ -103,6 +103,11 @@ impl Session {
         Delivery::after(screened.edits, &screened.scanned, |refusal| refusal)
     }
 
+    /// Masks a secret that a door holds from now on, in results and records alike.
+    pub fn learn_credential(&mut self, name: &str, value: &str) {
+        self.rules.learn_credential(name, value);
+    }
+
     /// As [`Session::screen`], for plain text such as a server's stderr.
     pub fn screen_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.rules.book().scanner.redact_text(text)

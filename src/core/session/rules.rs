@@ -44,6 +44,10 @@ impl Rules {
         &self.book
     }
 
+    pub(super) fn learn_credential(&mut self, name: &str, value: &str) {
+        self.book.scanner.learn_credential(name, value);
+    }
+
     pub(super) fn take_notice(&mut self) -> Option<String> {
         self.notice.take()
     }
@@ -63,6 +67,7 @@ impl Rules {
             if watched.iter().map(|(path, _)| path).eq(fresh.watched.iter().map(|(path, _)| path)) {
                 fresh.watched = watched;
             }
+            fresh.book.scanner.inherit(&mut self.book.scanner);
             *self = fresh;
         }
         self.checked = Instant::now();

@@ -58,6 +58,9 @@ pub fn examine(home: &Home, project: &Project, apps: &[App]) -> Vec<Check> {
     rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
     if let Ok(setup) = &setup {
         rules::check_keys(setup, &mut Notes { subject: "keys", checks: &mut checks });
+        let notes = &mut Notes { subject: "rules", checks: &mut checks };
+        let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
+        remotes.for_each(|server| servers::check_remote(server, notes));
     }
     for app in apps {
         let notes = &mut Notes { subject: app.name(), checks: &mut checks };
@@ -95,6 +98,8 @@ fn ungoverned(app: App) -> &'static str {
             "results of built-in tools reach the model unmasked; these hooks follow Cursor's documentation \
              and are untested"
         }
-        App::ClaudeDesktop | App::VsCode => "its built-in tools, extensions and remote servers",
+        App::ClaudeDesktop | App::VsCode => {
+            "its built-in tools, extensions, and servers that are added in its own screens"
+        }
     }
 }

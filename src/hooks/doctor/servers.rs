@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use super::Notes;
-use crate::core::config::grades;
+use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::{Level, words};
 use crate::core::paths::Places;
 use crate::core::scan::is_secret_name;
 use crate::hooks::settings::{App, Entry, find_program, sources};
+use crate::proxy::oauth::Standing;
+use crate::proxy::remote::Endpoint;
 
 words!(Risk { Low = "low", Medium = "medium", High = "high" });
 
@@ -30,11 +32,18 @@ pub fn check(app: App, places: &Places, notes: &mut Notes) {
                     &init,
                 );
             }
-            (_, Some(_)) => notes.ok(format_args!("the server `{name}` is wrapped")),
-            (Some(_), None) => {
+            (_, Some(_)) => {
+                notes.ok(format_args!("the server `{name}` is wrapped"));
+                entry
+                    .wrapped_remote(&Config::default())
+                    .iter()
+                    .for_each(|server| check_remote(server, notes));
+            }
+            (_, None) if entry.obstacle.is_none() => {
                 notes.problem(format_args!("the server `{name}` is not wrapped ({risk} risk: {why})"), &init)
             }
-            (None, None) => {
+            (_, None) => {
+                let obstacle = entry.obstacle.unwrap_or_default();
                 let next_step = match app {
                     App::Agent(_) => {
                         "the hooks still judge its calls, but its tools' definitions are not pinned"
@@ -42,11 +51,42 @@ pub fn check(app: App, places: &Places, notes: &mut Notes) {
                     App::ClaudeDesktop | App::VsCode => "list it in a config for `lodestar guard mcp-proxy`",
                 };
                 notes.warning(
-                    format_args!("the remote server `{name}` is not wrapped ({risk} risk: {why})"),
+                    format_args!(
+                        "the remote server `{name}` is not wrapped, since {obstacle} ({risk} risk: {why})"
+                    ),
                     next_step,
                 );
             }
         }
+    }
+}
+
+/// No server is contacted: a cloned repository could name any, and have it sent any variable.
+pub fn check_remote(server: &ServerConfig, notes: &mut Notes) {
+    let name = &server.name;
+    let endpoint = match Endpoint::of(server) {
+        Ok(endpoint) => endpoint,
+        Err(why) => {
+            let message = format_args!("the server `{name}` could not be used from this shell: {why}");
+            return notes.warning(message, "correct that, unless only its client has the value");
+        }
+    };
+    let login = format!("run `lodestar guard login {name}`");
+    match endpoint.store().map(|store| store.read().map(|record| record.map(|record| record.standing()))) {
+        Some(Err(error)) => notes.problem(error, &login),
+        Some(Ok(Some(Standing::Active))) => notes.ok(format_args!("the server `{name}` has a login")),
+        Some(Ok(Some(Standing::Needed))) => {
+            notes.problem(format_args!("the server `{name}` needs a login"), &login)
+        }
+        Some(Ok(Some(Standing::Insufficient))) => {
+            notes.warning(format_args!("the server `{name}` wants more access than its login gave"), &login);
+        }
+        Some(Ok(None)) if !endpoint.has_credentials() => {
+            let message =
+                format_args!("the server `{name}` has no login, and a client's own does not carry over");
+            notes.add(super::Standing::Note, message, Some(&format!("if it asks for one, {login}")));
+        }
+        Some(Ok(None)) | None => {}
     }
 }
 

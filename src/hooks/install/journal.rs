@@ -116,7 +116,10 @@ fn revert(before: Option<&Value>, after: Option<&Value>, current: &Value) -> Opt
             let reverted = |(key, value): (&String, &Value)| {
                 Some((key.clone(), revert(before.and_then(|before| before.get(key)), after.get(key), value)?))
             };
-            Some(Value::Object(current.iter().filter_map(reverted).collect()))
+            let removed = before.and_then(Value::as_object).into_iter().flatten();
+            let removed = removed.filter(|(key, _)| !after.contains_key(*key));
+            let restored = removed.map(|(key, value)| (key.clone(), value.clone()));
+            Some(Value::Object(restored.chain(current.iter().filter_map(reverted)).collect()))
         }
         (Some(Value::Array(after)), Value::Array(current)) => {
             let before = before.and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default();

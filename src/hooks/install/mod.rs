@@ -4,6 +4,7 @@ pub(super) mod codex;
 pub(super) mod hooks;
 mod journal;
 mod plan;
+mod remote;
 mod servers;
 
 use std::path::{Path, PathBuf};

@@ -5,10 +5,26 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{InstallError, Plan, Shape, Wiring, member, set};
+use super::{InstallError, Plan, Shape, Wiring, member, remote, set};
+use crate::core::config::Config;
 use crate::core::model::ServerName;
 use crate::hooks::Client;
-use crate::hooks::settings::{App, Entry, sources};
+use crate::hooks::settings::{App, Entry, RemoteEntry, sources};
+
+/// The variables that say how to reach a remote server.
+const NETWORK: [&str; 11] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+];
 
 pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallError> {
     for source in sources(app, wiring.places) {
@@ -25,15 +41,28 @@ pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallErr
 
 fn wrap_one(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result<(), Shape> {
     let entry = Entry::of(name, server);
-    let Some(program) = entry.command.first() else { return Ok(()) };
+    let Some(program) = entry.command.first() else {
+        let Ok(remote) = RemoteEntry::of(server) else { return Ok(()) };
+        remote::rewrite(app, &remote, start(wiring, name), server)?;
+        return fit(wiring, app, name, server);
+    };
     if entry.proxy().is_none() {
         prepend(server, &prefix(wiring, &entry, server.get("envFile").is_some()))?;
     } else if Path::new(program).is_absolute() && !Path::new(program).exists() {
         let words = server.get_mut("command").into_iter();
         words.filter_map(first_word).for_each(|word| *word = wiring.program.into());
     }
+    fit(wiring, app, name, server)
+}
+
+fn fit(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result<(), Shape> {
     fit_timeout(wiring, app, server)?;
-    if app == App::Agent(Client::Codex) { fit_codex(server) } else { Ok(()) }
+    let is_remote = || Entry::of(name, server).wrapped_remote(&Config::default()).is_some();
+    if app == App::Agent(Client::Codex) { fit_codex(is_remote(), server) } else { Ok(()) }
+}
+
+fn start(wiring: &Wiring, name: &str) -> Vec<String> {
+    [wiring.program, "guard", "wrap", "--name", ServerName::lossy(name).as_str()].map(str::to_owned).into()
 }
 
 fn first_word(command: &mut Value) -> Option<&mut Value> {
@@ -42,10 +71,9 @@ fn first_word(command: &mut Value) -> Option<&mut Value> {
 
 /// The variables that the entry gives its server are named, or they might be withheld as secrets.
 fn prefix(wiring: &Wiring, entry: &Entry, has_env_file: bool) -> Vec<String> {
-    let name = ServerName::lossy(&entry.name);
     let variables = entry.variables.iter().map(String::as_str).chain(has_env_file.then_some("*"));
-    let start = [wiring.program, "guard", "wrap", "--name", name.as_str()].into_iter();
-    start.chain(variables.flat_map(|name| ["--env", name])).chain(["--"]).map(str::to_owned).collect()
+    let rest = variables.flat_map(|name| ["--env", name]).chain(["--"]).map(str::to_owned);
+    start(wiring, &entry.name).into_iter().chain(rest).collect()
 }
 
 fn prepend(server: &mut Value, prefix: &[String]) -> Result<(), Shape> {
@@ -82,17 +110,12 @@ fn fit_timeout(wiring: &Wiring, app: App, server: &mut Value) -> Result<(), Shap
 }
 
 /// Codex starts without a server that is slow to answer unless it is `required`, and gives a server
-/// only the variables that its entry lists.
-fn fit_codex(server: &mut Value) -> Result<(), Shape> {
-    const HOME: &str = "LODESTAR_HOME";
-    if server.get("required").is_none() && server.get("enabled") != Some(&json!(false)) {
+/// only the variables that its entry lists. A remote server is not required, or Codex would not
+/// start while it is out of reach or wants a login.
+fn fit_codex(is_remote: bool, server: &mut Value) -> Result<(), Shape> {
+    if !is_remote && server.get("required").is_none() && server.get("enabled") != Some(&json!(false)) {
         set(server, "required", true);
     }
-    if std::env::var_os(HOME).is_some()
-        && let Some(names) = member(server, "env_vars", json!([]))?.as_array_mut()
-        && !names.contains(&HOME.into())
-    {
-        names.push(HOME.into());
-    }
-    Ok(())
+    let wanted = NETWORK.into_iter().filter(|_| is_remote).chain(["LODESTAR_HOME"]);
+    wanted.filter(|name| std::env::var_os(name).is_some()).try_for_each(|name| remote::pass_on(server, name))
 }

@@ -3,9 +3,11 @@
 mod app;
 mod file;
 mod jsonc;
+mod remote;
 mod servers;
 mod toml;
 
 pub use app::{App, codex_home, find_program, opencode_home};
 pub use file::SettingsFile;
-pub use servers::{Entry, Proxy, Source, sources};
+pub use remote::RemoteEntry;
+pub use servers::{Entry, Proxy, Source, sources, wrapped_remotes};

@@ -1,16 +1,23 @@
 //! The MCP servers in each client's settings.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::app::{codex_home, desktop_home, opencode_home};
-use super::{App, SettingsFile};
+use super::{App, RemoteEntry, SettingsFile};
+use crate::core::config::{Config, ServerConfig};
 use crate::core::document::{Document, DocumentError};
 use crate::core::json::{Json, Node};
 use crate::core::model::ServerName;
 use crate::core::paths::Places;
 use crate::hooks::Client;
+use crate::proxy::remote::RemoteFlags;
+use crate::proxy::wrapped_server;
+
+/// The proxies' flags that take no value.
+const SWITCHES: [&str; 7] = ["--prompt", "--allow-http", "--memory", "--silent", "-s", "--dashboard", "-d"];
 
 /// A table of servers.
 pub struct Source {
@@ -25,7 +32,11 @@ pub struct Entry {
     pub command: Vec<String>,
     /// The names of the environment variables that it is given.
     pub variables: Vec<String>,
+    /// The values that it sets, with the client's placeholders in them.
+    values: BTreeMap<String, String>,
     pub has_headers: bool,
+    /// What keeps a remote server from being wrapped.
+    pub obstacle: Option<&'static str>,
 }
 
 /// A command line that starts one of Lodestar's proxies.
@@ -34,6 +45,7 @@ pub struct Proxy {
     pub name: Option<ServerName>,
     /// The server's own command line, or none for `guard mcp-proxy`.
     pub wraps: Option<Vec<String>>,
+    remote: RemoteFlags,
 }
 
 /// The project's first.
@@ -112,19 +124,31 @@ impl Entry {
         let has_program = words("command").first().is_some_and(Value::is_string);
         let command =
             words("command").iter().chain(words("args")).filter_map(Value::as_str).filter(|_| has_program);
-        let set = ["env", "environment"]
-            .into_iter()
-            .filter_map(|key| entry.get(key)?.as_object())
-            .flat_map(|env| env.keys());
+        let set = ["env", "environment"].into_iter().filter_map(|key| entry.get(key)?.as_object()).flatten();
+        let values = set.clone().filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
         let passed = words("env_vars").iter().filter_map(Value::as_str);
         Self {
             name: name.to_owned(),
             command: command.map(str::to_owned).collect(),
-            variables: set.map(String::as_str).chain(passed).map(str::to_owned).collect(),
+            variables: set.map(|(name, _)| name.as_str()).chain(passed).map(str::to_owned).collect(),
+            values: values.collect(),
+            obstacle: if has_program { None } else { RemoteEntry::of(entry).err() },
             has_headers: ["headers", "http_headers", "bearer_token_env_var"]
                 .iter()
                 .any(|key| entry.get(key).is_some()),
         }
+    }
+
+    /// The remote server that it wraps, with its variables as the client would set them.
+    pub fn wrapped_remote(&self, config: &Config) -> Option<ServerConfig> {
+        let mut server = self.proxy()?.server(config).filter(|server| server.url.is_some())?;
+        for setting in server.url.iter_mut().chain(server.headers.values_mut()) {
+            let given = setting.strip_prefix("${").and_then(|rest| self.values.get(rest.strip_suffix('}')?));
+            if let Some(given) = given {
+                *setting = given.replace("${env:", "${").replace("{env:", "${");
+            }
+        }
+        Some(server)
     }
 
     pub fn proxy(&self) -> Option<Proxy> {
@@ -134,19 +158,37 @@ impl Entry {
         if !is_lodestar || guard != "guard" || !["wrap", "mcp-proxy"].contains(&door.as_str()) {
             return None;
         }
-        let (mut proxy, mut words) =
-            (Proxy { config: None, name: None, wraps: None }, rest.iter().peekable());
+        let (mut proxy, mut words) = (
+            Proxy { config: None, name: None, wraps: None, remote: RemoteFlags::default() },
+            rest.iter().peekable(),
+        );
         while let Some(flag) = words.next_if(|word| word.starts_with('-')).filter(|flag| *flag != "--") {
-            if flag == "--prompt" {
+            if SWITCHES.contains(&flag.as_str()) {
+                proxy.remote.allow_http |= flag == "--allow-http";
                 continue;
             }
             let (flag, value) = flag.split_once('=').or_else(|| Some((flag, words.next()?)))?;
             match flag {
                 "-c" | "--config" => proxy.config = Some(value.into()),
                 "--name" => proxy.name = value.parse().ok(),
-                _ => {}
+                _ => proxy.remote.take(flag, value),
             }
         }
         Some(Proxy { wraps: (door == "wrap").then(|| words.cloned().collect()), ..proxy })
     }
+}
+
+impl Proxy {
+    /// The one server of a `guard wrap`.
+    pub fn server(&self, config: &Config) -> Option<ServerConfig> {
+        let (command, name) = (self.wraps.as_ref()?, self.name.as_ref());
+        self.remote.server(config, name).or_else(|| Some(wrapped_server(config, name, command)))
+    }
+}
+
+/// The remote servers that any client reaches through `guard wrap`, the project's first.
+pub fn wrapped_remotes(places: &Places, config: &Config) -> Vec<ServerConfig> {
+    let sources = App::ALL.into_iter().flat_map(|app| sources(app, places));
+    let entries = sources.flat_map(|source| source.read().unwrap_or_default());
+    entries.filter_map(|entry| entry.wrapped_remote(config)).collect()
 }

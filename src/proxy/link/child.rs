@@ -7,7 +7,7 @@ use crate::core::json::MAX_BYTES;
 use crate::core::process::{self, Group, Leaving};
 use crate::proxy::Launch;
 use crate::proxy::pipes::{Reader, Writer};
-use crate::proxy::wire::{Frame, Line};
+use crate::proxy::wire::{Frame, Label, Line};
 
 /// The longest line of a server's diagnostics.
 const MAX_DIAGNOSTIC: usize = 256 << 10;
@@ -46,7 +46,7 @@ impl Child {
 }
 
 impl Link for Child {
-    fn send(&mut self, frame: Frame) {
+    fn send(&mut self, frame: Frame, _: &dyn Fn(&Frame) -> Label) {
         self.input.send(frame);
     }
 

@@ -8,7 +8,9 @@ use std::os::fd::BorrowedFd;
 use rustix::event::PollFlags;
 
 use super::Launch;
-use super::wire::{Frame, Line};
+use super::relay::Failure;
+use super::remote::{Credential, Remote};
+use super::wire::{Frame, Label, Line};
 use crate::core::process::Leaving;
 
 /// What a link may wait for.
@@ -36,11 +38,21 @@ pub enum Event {
     Line(Line),
     /// Whole lines of the server's own diagnostics.
     Diagnostics(String),
+    /// A line that came in the response to this request.
+    Streamed(u64, Line),
+    /// This request will get no answer, unless it has had one.
+    Failed(u64, Failure),
+    /// The server has forgotten the session.
+    Expired,
+    /// The link is of no more use. The text follows "the server ".
+    Lost(String),
+    Credential(Credential),
 }
 
 /// Dropping a link ends it at once.
 pub trait Link {
-    fn send(&mut self, frame: Frame);
+    /// `label` describes the frame, for a link that needs that.
+    fn send(&mut self, frame: Frame, label: &dyn Fn(&Frame) -> Label);
 
     /// The bytes that the server has not taken.
     fn backlog(&self) -> usize;
@@ -68,5 +80,9 @@ pub trait Link {
 
 /// An error follows "the server ".
 pub fn start(launch: &Launch) -> Result<Box<dyn Link>, String> {
-    Ok(Box::new(child::Child::start(launch)?))
+    Ok(match &launch.remote {
+        None => Box::new(child::Child::start(launch)?),
+        Some(Ok(endpoint)) => Box::new(Remote::start(endpoint)?),
+        Some(Err(why)) => return Err(format!("cannot be used: {why}")),
+    })
 }

@@ -29,7 +29,7 @@ pub use self::exchange::{Exchange, Posted};
 use self::inbound::Ask;
 use self::request::Request;
 use self::servers::Servers;
-pub use self::transport::Failure;
+pub use self::transport::{Failure, error_in};
 use super::wire::{self, Frame, Line};
 use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
 use crate::core::model::{ServerName, SessionId};
@@ -59,7 +59,7 @@ pub struct Peer {
 
 impl From<&ServerConfig> for Peer {
     fn from(config: &ServerConfig) -> Self {
-        Self { name: config.name.clone(), protocol: config.protocol, is_remote: false }
+        Self { name: config.name.clone(), protocol: config.protocol, is_remote: config.url.is_some() }
     }
 }
 

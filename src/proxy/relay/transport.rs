@@ -5,6 +5,7 @@ use crate::core::json::{Json, Node};
 use crate::core::text::clip;
 use crate::proxy::handshake;
 use crate::proxy::pages::List;
+use crate::proxy::remote::Credential;
 use crate::proxy::wire::{Answer, Frame, Label};
 
 /// Why one request will get no answer. A text follows "the server ".
@@ -21,6 +22,11 @@ pub enum Failure {
 }
 
 impl Relay {
+    /// Keeps what a server is sent from the agent and the log, should the server repeat it.
+    pub fn learn_credential(&mut self, Credential { name, value }: &Credential) {
+        self.session.learn_credential(name, value);
+    }
+
     pub fn label(&self, server: ServerId, frame: &Frame) -> Label {
         let (own, message) = (&self.servers[server], frame.to_json());
         let name = message.node().get("params").and_then(|params| params.get("name"));
@@ -47,7 +53,7 @@ impl Relay {
 }
 
 /// The JSON-RPC error in a body, whatever id it bears, or else what can be said of the body.
-fn error_in(status: u16, body: &[u8]) -> Result<Answer, String> {
+pub fn error_in(status: u16, body: &[u8]) -> Result<Answer, String> {
     let text = String::from_utf8_lossy(body);
     let json = Json::parse(text.trim().replace(['\r', '\n'], " ")).unwrap_or_default();
     let error =

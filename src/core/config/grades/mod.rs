@@ -28,6 +28,9 @@ struct Set {
     /// Packages, programs and images whose name on a command line selects this set.
     #[serde(default)]
     packages: Vec<String>,
+    /// The hosts of its maker's own remote server.
+    #[serde(default)]
+    hosts: Vec<String>,
     grades: Vec<Group>,
 }
 
@@ -79,6 +82,13 @@ pub fn set_for_command(command: &[String]) -> Option<&'static str> {
         command.iter().any(|word| set.set().packages.iter().any(|package| names_package(word, package)))
     };
     SERVERS.iter().find(names).map(|set| set.name)
+}
+
+/// The set for the remote server that the operator's URL names.
+pub fn set_for_url(url: &str) -> Option<&'static str> {
+    let url = url::Url::parse(url).ok().filter(|url| url.scheme() == "https")?;
+    let is_its = |set: &&Shipped| set.set().hosts.iter().any(|host| Some(host.as_str()) == url.host_str());
+    SERVERS.iter().find(is_its).map(|set| set.name)
 }
 
 /// The highest level in a shipped set.
