@@ -13,6 +13,7 @@ mod names;
 pub mod oauth;
 mod pages;
 mod pipes;
+mod probe;
 pub mod relay;
 pub mod remote;
 pub mod stdio;

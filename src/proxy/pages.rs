@@ -17,6 +17,8 @@ pub enum List {
 
 impl List {
     pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+    /// One for each notice of change.
+    pub const CHANGING: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
 
     pub fn method(self) -> &'static str {
         match self {
@@ -47,6 +49,15 @@ impl List {
             Self::Tools | Self::Prompts => "name",
             Self::Resources => "uri",
             Self::Templates => "uriTemplate",
+        }
+    }
+
+    /// The key by which a listen asks for its changes.
+    pub fn filter(self) -> &'static str {
+        match self {
+            Self::Tools => "toolsListChanged",
+            Self::Prompts => "promptsListChanged",
+            Self::Resources | Self::Templates => "resourcesListChanged",
         }
     }
 
@@ -124,6 +135,12 @@ impl Pages {
             Some(params) if !self.cursors.insert(params.clone()) => Turn::Endless("repeats a cursor"),
             Some(params) => Turn::More(params),
         }
+    }
+
+    /// For how many milliseconds every page may be kept.
+    pub fn time_to_live(&self) -> u64 {
+        let hints = self.pages.iter().map(|page| page.node().get("ttlMs").and_then(|ttl| ttl.as_number()));
+        hints.min().flatten().unwrap_or(0)
     }
 
     pub fn first_page(&self) -> Option<&Json> {

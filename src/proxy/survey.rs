@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, json};
+use serde_json::json;
 
+use super::handshake::Era;
 use super::link::{self, Event, Link, Port};
 use super::pages::{List, Pages, Turn};
 use super::relay::{DEADLINE, Failure, error_in};
 use super::remote::Credential;
-use super::wire::{self, Answer, Frame, Id, Label, Line, Message, Parsed, code, meta};
+use super::wire::{self, Answer, Frame, Id, Label, Line, Message, Parsed, code};
 use super::{Launch, handshake, pipes};
 use crate::core::config::Protocol;
 use crate::core::json::Json;
@@ -57,15 +58,15 @@ impl Survey {
     fn run(&mut self, protocol: Protocol) -> Result<Vec<(String, Json)>, String> {
         let refusal = if protocol == Protocol::Stateless { None } else { self.initialize()?.err() };
         match refusal {
-            None => self.list(protocol == Protocol::Stateless),
+            None if protocol == Protocol::Stateless => self.list(Era::Stateless),
+            None => self.list(Era::Legacy),
             Some(refusal) if protocol == Protocol::Legacy => Err(refusal),
-            Some(refusal) => self.list(true).map_err(|_| refusal),
+            Some(refusal) => self.list(Era::Stateless).map_err(|_| refusal),
         }
     }
 
     fn initialize(&mut self) -> Result<Reply, String> {
-        let hello = json!({"protocolVersion": handshake::LATEST, "capabilities": {}, "clientInfo": handshake::own_identity()});
-        let reply = self.ask(0, |id| Frame::own(Some(id), "initialize", &hello))?;
+        let reply = self.ask(0, |id| handshake::opening(Era::Legacy, id, &hello()))?;
         if let Ok(greeting) = &reply {
             self.revision = handshake::revision(greeting);
             self.send(Frame::relayed(None, "notifications/initialized", None, &[]));
@@ -73,15 +74,10 @@ impl Survey {
         Ok(reply)
     }
 
-    fn list(&mut self, is_stateless: bool) -> Result<Vec<(String, Json)>, String> {
+    fn list(&mut self, era: Era) -> Result<Vec<(String, Json)>, String> {
         let (mut pages, mut params) = (Pages::new(List::Tools), "{}".to_owned());
         for id in 1.. {
-            if is_stateless {
-                let mut members: Map<_, _> = serde_json::from_str(&params).unwrap_or_default();
-                let own = json!({meta::VERSION: "2026-07-28", meta::CAPABILITIES: {}, meta::CLIENT: handshake::own_identity()});
-                members.insert("_meta".to_owned(), own);
-                params = json!(members).to_string();
-            }
+            params = handshake::own_params(era, &hello(), &params);
             let page = self.ask(id, |id| pages.request(id, &params))??;
             match pages.add(page) {
                 Turn::More(next) => params = next,
@@ -164,4 +160,9 @@ fn reply(answer: Answer) -> Reply {
         Answer::Result(result) => Ok(result),
         Answer::Error(error) => Err(format!("answered {}", error.raw())),
     }
+}
+
+fn hello() -> Json {
+    let hello = json!({"protocolVersion": handshake::LATEST, "capabilities": {}, "clientInfo": handshake::own_identity()});
+    Json::of(&hello).unwrap_or_default()
 }

@@ -37,6 +37,7 @@ impl Hits {
                 objections.for_each(|finding| self.add_verdict(finding));
             }
             Event::Completed(completed) => self.add_scan(&completed.scan),
+            Event::Answered(answered) => self.add_scan(&answered.scan),
             Event::Observed(observed) => self.add_scan(&observed.scan),
             Event::Unpermitted(_) => self.add_finding("Ran without being permitted", 1),
             _ => {}

@@ -5,7 +5,7 @@ use super::wrap_output::{Follower, list_rules};
 use crate::commands::approve::prompt::Prompter;
 use crate::commands::{CommandError, Ui};
 use crate::core::agent_wall::AuditFile;
-use crate::core::config::{Project, Setup};
+use crate::core::config::{Project, Protocol, Setup};
 use crate::core::files::FileError;
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
@@ -27,6 +27,9 @@ pub struct Args {
     /// Pass this variable on even if it looks like another program's credential; `*` is a wildcard
     #[arg(long = "env", value_name = "NAME", value_parser = variable_name)]
     variables: Vec<String>,
+    /// The era of MCP that the server speaks: auto, legacy or stateless [default: auto]
+    #[arg(long, value_name = "ERA", value_parser = protocol)]
+    protocol: Option<Protocol>,
     /// How long a held call waits for a person [default: the config's `approval_timeout_ms`]
     #[arg(long, value_name = "MS")]
     approval_timeout: Option<u64>,
@@ -71,7 +74,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let audit = args.audit_file(&setup)?;
     let follower = Follower::attach(&mut setup, audit);
     let remote = args.remote.server(&setup.config, args.name.as_ref());
-    let server = remote.unwrap_or_else(|| wrapped_server(&setup.config, args.name.as_ref(), &args.command));
+    let mut server =
+        remote.unwrap_or_else(|| wrapped_server(&setup.config, args.name.as_ref(), &args.command));
+    server.protocol = args.protocol.unwrap_or(server.protocol);
     let mut launch = Launch::wrapped(&server, &args.variables);
     if args.export {
         setup.config.export.get_or_insert_default();
@@ -125,6 +130,14 @@ impl Args {
         let key = setup.config.agent_wall.as_ref().and_then(|wall| wall.signing_key.clone());
         path.map(|path| AuditFile::create(setup.cwd.join(path), key)).transpose()
     }
+}
+
+fn protocol(word: &str) -> Result<Protocol, &'static str> {
+    let known = [Protocol::Auto, Protocol::Legacy, Protocol::Stateless];
+    known
+        .into_iter()
+        .find(|era| era.word().eq_ignore_ascii_case(word))
+        .ok_or("it is auto, legacy or stateless")
 }
 
 fn variable_name(text: &str) -> Result<String, &'static str> {

@@ -56,6 +56,10 @@ pub fn summary(event: &Event) -> String {
             format!("{} never reported an end", count(turn.unreported.len(), "call"))
         }
         Event::Vouched(signed) => signed.body.subject.to_string(),
+        Event::Resumed(resumed) => format!("{} went on", resumed.tool),
+        Event::Answered(answered) => {
+            format!("{} to {} {}", answered.channel, answered.recipient, brief(&answered.content))
+        }
         Event::Observed(observed) => {
             format!("{} from {} {}", observed.channel, observed.source, brief(&observed.content))
         }

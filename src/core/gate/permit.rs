@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::Judgement;
 use crate::core::approval::{Answer, Verified};
 use crate::core::log::Receipt;
-use crate::core::model::{ActionId, Call, Effect, Finding, Fingerprint, OutputTrust, ToolName};
+use crate::core::model::{ActionId, Call, Effect, Finding, Fingerprint, OutputTrust, Stage, ToolName};
 
 /// Proof that the gate has no objection left.
 #[derive(Debug)]
@@ -15,6 +15,32 @@ impl Judgement {
     /// Clears a call that nothing holds or denies.
     pub fn clear(&self) -> Option<Clearance> {
         (self.effect() == Effect::Allow).then_some(Clearance(()))
+    }
+
+    /// What stands against a running call that did not when it started. It has been counted against
+    /// its limits, and its arguments cannot come from anything that was read after them.
+    pub(in crate::core) fn new_since(mut self, running: &Running) -> Self {
+        let is_settled = |finding: &Finding| match finding.stage {
+            Stage::Limit => true,
+            Stage::Provenance | Stage::Sentinel => finding.effect == Effect::Hold,
+            Stage::Error
+            | Stage::KillSwitch
+            | Stage::SelfProtection
+            | Stage::Floor
+            | Stage::Scan
+            | Stage::Policy => {
+                let is_same = |old: &Finding| {
+                    (old.stage, &old.rule, &old.authority)
+                        == (finding.stage, &finding.rule, &finding.authority)
+                };
+                finding.effect == Effect::Hold && running.overruled.iter().any(is_same)
+            }
+        };
+        self.findings
+            .iter_mut()
+            .filter(|finding| is_settled(finding))
+            .for_each(|it| it.effect = Effect::Allow);
+        self
     }
 
     /// Clears a held call on the strength of enough grants for exactly that call. No grant lifts a denial.
@@ -58,7 +84,18 @@ impl Permit {
         call: Call,
         trust: OutputTrust,
     ) -> Self {
-        let running = Running { action, tool: call.tool.clone(), trust, since: Instant::now() };
+        let running =
+            Running { action, tool: call.tool.clone(), trust, since: Instant::now(), overruled: Vec::new() };
+        Self { call, running }
+    }
+
+    pub(in crate::core) fn overruling(mut self, holds: Vec<Finding>) -> Self {
+        self.running.overruled = holds;
+        self
+    }
+
+    /// Leave for a running call to go on.
+    pub(in crate::core) fn renew(_: Clearance, _: Receipt, call: Call, running: Running) -> Self {
         Self { call, running }
     }
 
@@ -76,4 +113,6 @@ pub struct Running {
     pub tool: ToolName,
     pub(in crate::core) trust: OutputTrust,
     pub(in crate::core) since: Instant,
+    /// The holds that a person lifted.
+    overruled: Vec<Finding>,
 }

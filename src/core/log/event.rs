@@ -54,6 +54,7 @@ events! {
     // A second door's judgement of an action that a hook has let through.
     "action.joined@1" => Joined(Decided),
     "action.released@1" => Released(Released),
+    "action.resumed@1" => Resumed(Resumed),
     "action.refused@1" => Refused(Refusal),
     "action.completed@1" => Completed(Completed),
     "action.unpermitted@1" => Unpermitted(Unpermitted),
@@ -65,6 +66,7 @@ events! {
     "approval.rejected@1" => Rejected(Rejected),
     "provenance.vouched@1" => Vouched(Signed<Vouch>),
     "content.observed@1" => Observed(Observed),
+    "content.answered@1" => Answered(Answered),
     "belief.noted@1" => Noted(Noted),
     "belief.revised@1" => Revised(Box<Revised>),
     "decision.declared@1" => Declared(Declared),
@@ -89,6 +91,7 @@ impl Event {
             Self::Unpermitted(unpermitted) => Some(&unpermitted.arguments),
             Self::Prompt(prompt) => Some(&prompt.content),
             Self::Observed(observed) => Some(&observed.content),
+            Self::Answered(answered) => Some(&answered.content),
             Self::Emitted(emitted) => Some(&emitted.payload),
             Self::Recovered(recovered) => Some(&recovered.fragment),
             _ => None,
@@ -198,6 +201,13 @@ pub struct StandingUse {
     pub call: Fingerprint,
     pub likeness: Likeness,
     pub grants: Vec<Signed<Standing>>,
+}
+
+/// A running call that had stopped to ask something was judged again, and went on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resumed {
+    pub action: ActionId,
+    pub tool: ToolName,
 }
 
 /// A call that was let through ended.
@@ -322,6 +332,17 @@ pub struct Rejected {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approver: Option<ActorId>,
     pub reason: String,
+}
+
+/// What a model or a person answered a server that asked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answered {
+    pub recipient: ToolName,
+    pub channel: String,
+    pub content: Content,
+    /// What the scanner found or masked.
+    #[serde(default, skip_serializing_if = "Scanned::is_clean")]
+    pub scan: Scanned,
 }
 
 /// Content that reached the agent without a call having asked for it.

@@ -11,6 +11,7 @@ mod pending;
 mod propose;
 mod recall;
 mod reported;
+mod resume;
 mod rules;
 #[cfg(test)]
 mod scan_tests;

@@ -34,7 +34,7 @@ impl Session {
     /// Records how a call ended. A result that cannot be recorded is kept from the agent, since
     /// later calls would be judged as if it had never been read.
     pub fn complete(&mut self, running: Running, status: Status, output: Option<Node>) -> Delivery {
-        let Running { action, tool, trust, since } = running;
+        let Running { action, tool, trust, since, .. } = running;
         let recorded = self.guarded(|session| {
             let scanner = &session.rules.book().scanner;
             let Screened { edits, record_edits, scanned: scan } =
@@ -106,6 +106,12 @@ impl Session {
     /// Masks a secret that a door holds from now on, in results and records alike.
     pub fn learn_credential(&mut self, name: &str, value: &str) {
         self.rules.learn_credential(name, value);
+    }
+
+    /// As [`Session::screen`], for a result that has been recorded before.
+    pub fn screen_result(&self, content: Node) -> Delivery {
+        let screened = self.rules.book().scanner.screen_result(content);
+        Delivery::after(screened.edits, &screened.scanned, |refusal| refusal)
     }
 
     /// As [`Session::screen`], for plain text such as a server's stderr.

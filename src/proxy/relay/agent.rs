@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::Relay;
 use super::exchange::{Batch, Channel, Exchange};
+use super::logging::Severity;
 use super::request::{Caller, Method, Request};
-use super::{Face, Relay};
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
-use crate::proxy::handshake;
-use crate::proxy::wire::{Frame, Id, Invalid, Message, Parsed, Role, code};
+use crate::proxy::handshake::{self, Era};
+use crate::proxy::wire::{Frame, Headers, Invalid, Message, Parsed, Role, code};
 
 /// The most requests that may wait inside the proxy, and the most bytes.
 const MAX_WAITING: usize = 4096;
@@ -16,28 +17,32 @@ const MAX_WAITING_BYTES: usize = 2 * MAX_BYTES;
 
 #[derive(Default)]
 pub(super) struct Agent {
-    /// The params of its `initialize`.
+    /// The params of its `initialize`, or what its first stateless request amounts to.
     pub hello: Option<Json>,
-    /// Its `initialize` has been answered.
+    pub era: Era,
+    /// It sent `initialize` after a stateless request, so the servers were greeted in other words.
+    pub has_fallen_back: bool,
+    /// It has been told what the servers offer, or need wait for that no longer.
     pub greeted: bool,
     /// It has said, or shown by a request, that it is ready.
     pub ready: bool,
     pub done: bool,
-    /// The params of its last `logging/setLevel`, for servers that start later.
-    pub log_level: Option<Json>,
+    /// For servers that start later.
+    pub log_level: Option<Severity>,
     pub batches: BTreeMap<u64, Batch>,
     waiting_bytes: usize,
 }
 
 impl Relay {
-    pub(super) fn read_agent(&mut self, parsed: Parsed, exchange: Option<Exchange>) {
+    pub(super) fn read_agent(&mut self, parsed: Parsed, posted: Option<(Exchange, Headers)>) {
+        let (exchange, headers) = posted.unzip();
         let channel = Channel { exchange, batch: None };
         match parsed {
             Parsed::Blank => {
                 let empty = || Frame::error(None, code::PARSE, "the body is empty", None).with_status(400);
                 self.settle(channel, exchange.map(|_| empty()));
             }
-            Parsed::One(message) => self.hear_agent(message, channel),
+            Parsed::One(message) => self.hear_agent(message, channel, headers),
             Parsed::Batch(members) => self.hear_batch(members, channel),
         }
     }
@@ -53,23 +58,28 @@ impl Relay {
         self.agent.batches.insert(batch, Batch { unsettled: members.len(), answers: Vec::new() });
         members
             .into_iter()
-            .for_each(|member| self.hear_agent(member, Channel { batch: Some(batch), ..channel }));
+            .for_each(|member| self.hear_agent(member, Channel { batch: Some(batch), ..channel }, None));
     }
 
-    fn hear_agent(&mut self, message: Result<Message, Box<Invalid>>, channel: Channel) {
+    fn hear_agent(
+        &mut self,
+        message: Result<Message, Box<Invalid>>,
+        channel: Channel,
+        headers: Option<Headers>,
+    ) {
         let answer = match message {
-            Ok(Message::Request { id, method, params }) => match Method::named(&method) {
-                Some(known) => {
-                    return self.accept(Request::new(id, known, params.unwrap_or_default(), channel));
+            Ok(Message::Request { id, method, params }) => {
+                match self.open_envelope((id, &method, params.unwrap_or_default()), channel, headers) {
+                    Ok(request) => return self.accept(request),
+                    Err(error) => Some(error),
                 }
-                None => Some(self.refuse_method(&id, &method)),
-            },
+            }
             Ok(Message::Notification { method, params }) => {
                 self.hear_notification(&method, params.unwrap_or_default());
                 None
             }
             Ok(Message::Response { id, answer }) => {
-                self.answer_ask(id.as_ref(), Ok(&answer));
+                self.hear_reply(id.as_ref(), Ok(&answer));
                 None
             }
             Err(invalid) => self.refuse_invalid(&invalid),
@@ -77,21 +87,11 @@ impl Relay {
         self.settle(channel, answer);
     }
 
-    /// An unknown method might do what a call does, so it is never passed on.
-    fn refuse_method(&mut self, id: &Id, method: &str) -> Frame {
-        let reason = format!("Lodestar does not relay the method {method}");
-        // Clients open with this probe, and fall back to `initialize` on this code.
-        if method != "server/discover" {
-            self.session.refuse(None, RefusalKind::InvalidRequest, &reason);
-        }
-        Frame::error(Some(id), code::METHOD_NOT_FOUND, &reason, None)
-    }
-
     fn refuse_invalid(&mut self, invalid: &Invalid) -> Option<Frame> {
         let refusal = self.session.refuse(None, RefusalKind::InvalidRequest, &invalid.reason);
         let id = invalid.salvage.id();
         // An error under a response's id would be taken for the answer to a request of the agent's.
-        if invalid.salvage.role() == Role::Response && self.answer_ask(id, Err(&refusal)) {
+        if invalid.salvage.role() == Role::Response && self.hear_reply(id, Err(&refusal)) {
             return None;
         }
         Some(Frame::error(id, invalid.code, &refusal.to_string(), None).with_status(400))
@@ -100,7 +100,7 @@ impl Relay {
     fn hear_notification(&mut self, method: &str, params: Json) {
         match method {
             "notifications/initialized" => self.agent_is_ready(),
-            "notifications/cancelled" => self.cancel(&params),
+            "notifications/cancelled" => self.hear_cancellation(&params),
             "notifications/progress" => self.pass_on_ask_progress(&params),
             "notifications/roots/list_changed" => {
                 self.broadcast(&Frame::relayed(None, method, Some(&params), &[]))
@@ -114,9 +114,13 @@ impl Relay {
     }
 
     fn accept(&mut self, request: Request) {
+        if let Some(meta) = request.caller.stateless.as_ref().filter(|_| self.agent.hello.is_none()) {
+            self.hear_hello(handshake::hello_of(meta.node()), Era::Stateless);
+        }
+        self.lower_log_level(&request.caller);
         match request.caller.method {
-            Method::Ping => {}
-            Method::Initialize => self.hear_hello(&request.params),
+            Method::Ping | Method::Discover => {}
+            Method::Initialize => self.hear_hello(request.params.clone(), Era::Legacy),
             _ if self.agent.hello.is_none() => {
                 return self.refuse(
                     request.caller,
@@ -129,7 +133,7 @@ impl Relay {
                 self.agent_is_ready();
                 self.refresh(list);
             }
-            Method::SetLevel | Method::Routed(_) => self.agent_is_ready(),
+            Method::SetLevel | Method::Listen | Method::Routed(_) | Method::Task(_) => self.agent_is_ready(),
         }
         match self.follow_conversation(&request) {
             Ok(()) => self.attempt(request),
@@ -145,12 +149,15 @@ impl Relay {
     }
 
     /// Answers a request, sends it on, or leaves it waiting.
-    fn attempt(&mut self, request: Request) {
+    pub(super) fn attempt(&mut self, request: Request) {
         match request.caller.method {
-            Method::Ping => self.reply(&request.caller, Frame::result(&request.caller.id, "{}")),
-            Method::Initialize => self.greet_agent(request),
+            Method::Ping => self.reply(&request.caller, request.caller.result("")),
+            Method::Initialize | Method::Discover => self.greet_agent(request),
+            _ if !self.agent.greeted && request.caller.era() == Era::Stateless => self.greet_agent(request),
             _ if !self.agent.greeted => self.wait(request),
             Method::SetLevel => self.set_log_level(request),
+            Method::Listen => self.listen(request),
+            Method::Task(method) => self.dispatch_task(method, request),
             Method::List(list) => self.answer_list(list, request),
             Method::Routed(routed) => self.dispatch(routed, request),
         }
@@ -174,53 +181,31 @@ impl Relay {
         std::mem::take(&mut self.waiting).into_iter().for_each(|request| self.attempt(request));
     }
 
-    fn greet_agent(&mut self, request: Request) {
-        let id = &request.caller.id;
-        if let Some(failure) = self.failure() {
-            return self.reply(&request.caller, Frame::error(Some(id), code::INTERNAL, &failure, None));
-        }
-        let servers = self.servers.iter();
-        let greetings: Vec<_> =
-            servers.filter_map(|(_, server)| Some((&server.name, server.greeting.as_ref()?))).collect();
-        let awaited = self.servers.ids().any(|server| self.is_awaited(server));
-        let answer = match (self.face, greetings.first().filter(|_| !awaited)) {
-            (_, None) => return self.wait(request),
-            (Face::Transparent, Some((_, greeting))) => {
-                Frame::result(id, greeting.node().edited(&handshake::for_the_other_side(greeting)))
-            }
-            (Face::Joint(_), Some(_)) => {
-                let may_join = self.servers.iter().any(|(_, server)| server.is_starting());
-                Frame::result(id, handshake::joint_result(&request.params, &greetings, may_join))
-            }
-        };
-        self.reply(&request.caller, answer);
-        self.agent.greeted = true;
-        self.admit_servers();
+    /// A stateless request on an exchange is cancelled by closing that: its id may be another client's too.
+    fn hear_cancellation(&mut self, params: &Json) {
+        let Some(id) = params.node().get("requestId") else { return };
+        let is_by_id = |caller: &Caller| caller.era() == Era::Legacy || caller.channel.exchange.is_none();
+        self.cancel(&|caller| caller.id.is(id) && is_by_id(caller), params);
     }
 
-    fn set_log_level(&mut self, request: Request) {
-        const LEVELS: [&str; 8] =
-            ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
-        let level = request.params.node().get_text("level");
-        if !level.is_some_and(|level| LEVELS.contains(&&*level)) {
-            let reason = format!("the level must be one of {}", LEVELS.join(", "));
-            return self.refuse(request.caller, None, RefusalKind::InvalidRequest, &reason);
-        }
-        self.agent.log_level = Some(request.params);
-        self.servers.ids().for_each(|server| self.pass_on_log_level(server));
-        self.reply(&request.caller, Frame::result(&request.caller.id, "{}"));
+    /// In the legacy protocol, a closed exchange cancels nothing.
+    pub(super) fn hang_up(&mut self, exchange: Exchange) {
+        let is_meant =
+            |caller: &Caller| caller.channel.exchange == Some(exchange) && caller.era() == Era::Stateless;
+        self.cancel(&is_meant, &Json::default());
     }
 
     /// A cancelled request gets no answer, and one that has not been sent never is.
-    fn cancel(&mut self, params: &Json) {
-        let Some(id) = params.node().get("requestId") else { return };
-        let waiting: Vec<_> = self.waiting.extract_if(.., |request| request.caller.id.is(id)).collect();
+    fn cancel(&mut self, is_meant: &impl Fn(&Caller) -> bool, notice: &Json) {
+        let waiting: Vec<_> = self.waiting.extract_if(.., |request| is_meant(&request.caller)).collect();
         for request in waiting {
             self.agent.waiting_bytes -= request.params.raw().len();
             self.settle(request.caller.channel, None);
         }
-        self.cancel_holds(id);
-        self.servers.ids().for_each(|server| self.cancel_sent(server, id, params));
+        self.cancel_holds(is_meant);
+        self.cancel_parked(is_meant);
+        self.cancel_listens(is_meant);
+        self.cancel_sent(is_meant, notice);
     }
 
     pub(super) fn agent_done(&mut self) {

@@ -4,18 +4,20 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use super::bridge::{PRIVATE, foreign_members, is_stateless_member};
 use super::request::{Method, Request};
 use super::resources::{self, Links};
-use super::servers::Open;
+use super::servers::{Open, Server};
 use super::{DEADLINE, Face, Relay, ServerId};
 use crate::core::config::ToolNames;
 use crate::core::json::{Json, Kind, quote};
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::pins::PinStamp;
 use crate::core::session::Offer;
+use crate::proxy::handshake::Era;
 use crate::proxy::names;
 use crate::proxy::pages::{List, Pages, PerList, Turn};
-use crate::proxy::wire::{Answer, Frame, Id, replace};
+use crate::proxy::wire::{Answer, code, merged, meta, mirror, replace};
 
 /// How often a list that changes while it is read is read again.
 const MAX_REREADS: u8 = 2;
@@ -36,6 +38,8 @@ pub(super) struct Listing {
     pub entries: Vec<Entry>,
     /// The server has said nothing to outdate the entries.
     pub valid: bool,
+    /// For how many milliseconds the server lets it be kept.
+    time_to_live: u64,
     reading: Option<Reading>,
     /// Its first page, or its error: passed on when there is no other server.
     answer: Option<Answer>,
@@ -113,7 +117,7 @@ impl Relay {
 
     fn ask_for_page(&mut self, server: ServerId, list: List, reading: Reading, params: &str) {
         let id = self.expect_answer(server, Open::Page(list));
-        self.tell_server(server, reading.pages.request(&id, params));
+        self.tell_server(server, reading.pages.request(&id, &self.own_params(server, params)));
         self.servers[server].lists[list].reading = Some(reading);
     }
 
@@ -137,6 +141,7 @@ impl Relay {
         let entries = reading.pages.entries().into_iter();
         let entries =
             entries.filter_map(|(own, definition)| self.entry(server, list, own, &definition)).collect();
+        self.servers[server].lists[list].time_to_live = reading.pages.time_to_live();
         self.install(server, list, entries, reading.pages.first_page().cloned().map(Answer::Result));
     }
 
@@ -157,6 +162,7 @@ impl Relay {
             self.note_lapse(server, &format!("failed {}: {why}", list.method()));
         }
         let listing = &mut self.servers[server].lists[list];
+        listing.time_to_live = 0;
         let entries = if listing.valid { std::mem::take(&mut listing.entries) } else { Vec::new() };
         self.install(server, list, entries, error.cloned().map(Answer::Error));
     }
@@ -165,14 +171,10 @@ impl Relay {
         let (mut offer, mut pin) = (Offer::Listed, None);
         if list == List::Tools {
             let tool = ToolName::mcp(&self.servers[server].name, &own);
-            let task_support =
-                definition.node().get("execution").and_then(|execution| execution.get("taskSupport"));
-            if task_support.is_some_and(|support| support.is("required")) {
-                if self.servers[server].lists[list].answer.is_none() {
-                    self.note(&format!(
-                        "{tool} is left out: it runs only as a task, which Lodestar does not relay"
-                    ));
-                }
+            let schema = definition.node().get("inputSchema");
+            let needs_headers = self.servers[server].is_remote && self.servers[server].era == Era::Stateless;
+            if let Some(Err(why)) = schema.filter(|_| needs_headers).map(mirror::marks) {
+                self.note_lapse(server, &format!("lists {own:?}, which is left out: {why}"));
                 return None;
             }
             (offer, pin) = self.offer(&tool, definition.node());
@@ -188,7 +190,8 @@ impl Relay {
         }
         let listing = &mut self.servers[server].lists[list];
         let changed = !visible(&listing.entries).eq(visible(&entries));
-        *listing = Listing { entries, valid: true, reading: None, answer };
+        *listing =
+            Listing { entries, valid: true, reading: None, answer, time_to_live: listing.time_to_live };
         self.name_entries(list);
         if changed && !self.waiting.iter().any(|request| request.caller.method == Method::List(list)) {
             self.announce(list);
@@ -227,9 +230,7 @@ impl Relay {
             self.servers[server].lists[list].invalidate();
             self.catalogue.given[list] = false;
         }
-        if self.agent.greeted {
-            self.tell_agent(Frame::relayed(None, notice, None, &[]));
-        }
+        self.tell_of_change(notice);
     }
 
     /// A server came late, after the agent was given the others' lists.
@@ -252,7 +253,7 @@ impl Relay {
 
     fn announce(&mut self, list: List) {
         if std::mem::take(&mut self.catalogue.given[list]) {
-            self.tell_agent(Frame::relayed(None, list.change_notice(), None, &[]));
+            self.tell_of_change(list.change_notice());
         }
     }
 
@@ -265,42 +266,81 @@ impl Relay {
         if self.is_gathering(list) {
             return self.wait(request);
         }
-        let id = &request.caller.id;
-        let entries = self.shown_entries(list);
-        let sole_answer =
-            self.servers[ServerId(0)].lists[list].answer.as_ref().filter(|_| self.servers.is_alone());
+        let caller = &request.caller;
+        if caller.era() == Era::Stateless && !self.may_have(list) {
+            let reason = format!("no server here has {}", list.capability());
+            return self.reply(caller, caller.error(code::METHOD_NOT_FOUND, &reason, None));
+        }
+        let entries = self.shown_entries(list, caller.era());
+        let sole = &self.servers[ServerId(0)];
+        let sole_answer = sole.lists[list].answer.as_ref().filter(|_| self.servers.is_alone());
+        let page = |others: &str| {
+            let (member, entries, hints) =
+                (list.member(), entries.join(","), self.cache_hints(list, caller.era()));
+            caller.result(format_args!(r#","{member}":[{entries}]{others}{hints}"#))
+        };
         let answer = match sole_answer {
-            Some(Answer::Error(error)) if entries.is_empty() && self.face == Face::Transparent => {
-                self.screened(error).ok().map(|error| Frame::answer(id, &Answer::Error(error), &[]))
-            }
-            Some(Answer::Result(page)) => Some(page_of(id, list, &entries, &self.other_members(page, list))),
+            Some(Answer::Error(error)) if entries.is_empty() && self.face == Face::Transparent => self
+                .screened(error)
+                .ok()
+                .map(|error| self.bridged(caller, sole.era, &Answer::Error(error), Vec::new())),
+            Some(Answer::Result(first)) => Some(page(&self.other_members(first, list))),
             Some(Answer::Error(_)) | None => None,
         };
+        let answer = answer.unwrap_or_else(|| page(""));
         self.catalogue.given[list] = true;
-        self.reply(&request.caller, answer.unwrap_or_else(|| page_of(id, list, &entries, "")));
+        self.reply(caller, answer);
     }
 
-    fn shown_entries(&self, list: List) -> Vec<String> {
-        let entries = self.servers.iter().flat_map(|(_, server)| &server.lists[list].entries);
-        let is_taken = |entry: &Entry| list == List::Tools && self.memory_tool(&entry.shown).is_some();
-        let shown = entries.filter(|entry| entry.offer == Offer::Listed && !is_taken(entry)).map(|entry| {
-            let key = entry.definition.node().get(list.key()).filter(|key| !key.is(&entry.shown));
-            entry.definition.node().edited(key.map(|key| replace(key, quote(&entry.shown))).as_slice())
+    /// Whether the agent has been, or could be, told of this list.
+    pub(super) fn may_have(&self, list: List) -> bool {
+        let has_it = |server: &Server| {
+            server.offers(list.capability()) || server.may_join() || !server.lists[list].entries.is_empty()
+        };
+        list == List::Tools || self.servers.iter().any(|(_, server)| has_it(server))
+    }
+
+    /// A merged list keeps as long as the shortest-lived of its parts, and not while one is missing.
+    fn cache_hints(&self, list: List, era: Era) -> String {
+        if era == Era::Legacy {
+            return String::new();
+        }
+        let parts = self.servers.iter().filter(|(_, it)| it.offers(list.capability()) || it.may_join());
+        let lives = parts.map(|(_, server)| &server.lists[list]).map(|listing| {
+            let is_whole =
+                listing.valid && listing.entries.iter().all(|entry| entry.offer != Offer::Withheld);
+            if is_whole { listing.time_to_live } else { 0 }
         });
+        format!(r#","ttlMs":{},"cacheScope":{PRIVATE}"#, lives.min().unwrap_or(0))
+    }
+
+    fn shown_entries(&self, list: List, era: Era) -> Vec<String> {
+        let entries = self
+            .servers
+            .iter()
+            .flat_map(|(_, server)| server.lists[list].entries.iter().map(|it| (server.era, it)));
+        let is_taken = |entry: &Entry| list == List::Tools && self.memory_tool(&entry.shown).is_some();
+        let shown =
+            entries.filter(|(_, it)| it.offer == Offer::Listed && !is_taken(it)).map(|(from, entry)| {
+                let definition = entry.definition.node();
+                let key = definition.get(list.key()).filter(|key| !key.is(&entry.shown));
+                let foreign = if from == era { Vec::new() } else { foreign_members(definition, era) };
+                definition.edited(&merged(foreign, key.map(|key| replace(key, quote(&entry.shown)))))
+            });
         shown.chain(self.memory_entries().filter(|_| list == List::Tools)).collect()
     }
 
     /// What a page holds besides its entries and its cursor, each member after a comma.
     fn other_members(&self, page: &Json, list: List) -> String {
-        let others = page.node().members().filter(|(key, _)| !key.is(list.member()) && !key.is("nextCursor"));
+        let is_joint = self.face != Face::Transparent;
+        let others = page.node().members().filter(|(key, value)| {
+            let names_server = is_joint && value.get(meta::SERVER).is_some();
+            !key.is(list.member()) && !key.is("nextCursor") && !is_stateless_member(*key) && !names_server
+        });
         let screened = others.filter_map(|(key, value)| {
             let member = Json::parse(format!("{{{}:{}}}", key.raw(), value.raw())).ok()?;
             Some(format!(",{}", self.screened(&member).ok()?.raw().strip_prefix('{')?.strip_suffix('}')?))
         });
         screened.collect()
     }
-}
-
-fn page_of(id: &Id, list: List, entries: &[String], other_members: &str) -> Frame {
-    Frame::result(id, format_args!(r#"{{"{}":[{}]{other_members}}}"#, list.member(), entries.join(",")))
 }

@@ -34,9 +34,7 @@ impl Relay {
         else {
             return Ok(());
         };
-        let has_open_call =
-            self.servers.iter().any(|(_, server)| server.relayed().any(|sent| sent.running.is_some()));
-        if id == self.session.place().session || has_open_call || !self.holds.is_empty() {
+        if id == self.session.place().session || self.has_open_action() {
             return Ok(());
         }
         let joined = Session::open(self.session.setup().clone(), id, DOOR)?;

@@ -18,7 +18,7 @@ pub struct Posted {
 }
 
 /// How a message came, and so how its answer leaves.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Channel {
     pub exchange: Option<Exchange>,
     pub batch: Option<u64>,

@@ -1,26 +1,16 @@
 //! What servers send. None of their text reaches the agent without passing the session.
 
-use super::request::{OWN_META, progress_token};
+use super::exchange::Channel;
+use super::request::OWN_META;
 use super::servers::{Open, State};
 use super::{Relay, ServerId};
-use crate::core::json::{Edit, Json, Kind, Node, quote};
-use crate::core::model::{Refusal, ToolName};
+use crate::core::json::{Edit, Json, Node};
+use crate::core::model::Refusal;
 use crate::core::session::Delivery;
-use crate::proxy::handshake;
+use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
 use crate::proxy::wire::{self, Answer, Frame, Id, Invalid, Line, Message, Parsed, Role, code, fold, merged};
-use crate::proxy::wire::{remove_members, replace};
-
-/// The most requests of one server that the agent may leave unanswered.
-const MAX_ASKS: usize = 256;
-
-/// A server's request to the agent.
-pub(super) struct Ask {
-    server: ServerId,
-    id: Id,
-    /// The server's progress token. The agent knows it as the request's id, since servers' tokens collide.
-    progress_token: Option<Id>,
-}
+use crate::proxy::wire::{applied, remove_members, replace};
 
 /// The session's edits, and those that remove any refusal details that a server forged.
 pub(super) fn edits_for(delivery: Delivery, content: Node) -> Result<Vec<Edit>, Box<Refusal>> {
@@ -36,24 +26,29 @@ pub(super) fn edits_for(delivery: Delivery, content: Node) -> Result<Vec<Edit>, 
 }
 
 impl Relay {
-    pub(super) fn read_server(&mut self, server: ServerId, line: Line) {
+    /// `during` is the request on whose response the line came, where the transport can tell.
+    pub(super) fn read_server(&mut self, server: ServerId, during: Option<u64>, line: Line) {
         if matches!(self.servers[server].state, State::Down { .. }) {
             return;
         }
         match wire::parse(line) {
             Parsed::Blank => {}
-            Parsed::One(message) => self.hear_server(server, message),
-            Parsed::Batch(members) => members.into_iter().for_each(|member| self.hear_server(server, member)),
+            Parsed::One(message) => self.hear_server(server, during, message),
+            Parsed::Batch(members) => {
+                members.into_iter().for_each(|member| self.hear_server(server, during, member))
+            }
         }
     }
 
-    fn hear_server(&mut self, server: ServerId, message: Result<Message, Box<Invalid>>) {
+    fn hear_server(&mut self, server: ServerId, during: Option<u64>, message: Result<Message, Box<Invalid>>) {
         match message {
             Ok(Message::Response { id: Some(id), answer }) => self.hear_answer(server, &id, Ok(answer)),
             Ok(Message::Response { id: None, answer }) => self.hear_unaddressed_error(server, answer),
-            Ok(Message::Request { id, method, params }) => self.hear_ask(server, id, &method, params),
+            Ok(Message::Request { id, method, params }) => {
+                self.hear_ask(server, during, id, &method, params.unwrap_or_default())
+            }
             Ok(Message::Notification { method, params }) => {
-                self.hear_notice(server, &method, params.unwrap_or_default())
+                self.hear_notice(server, during, &method, params.unwrap_or_default())
             }
             Err(invalid) => self.hear_invalid(server, &invalid),
         }
@@ -63,7 +58,9 @@ impl Relay {
         let reason = self.session.screen_text(&invalid.reason).into_owned();
         match (invalid.salvage.role(), invalid.salvage.id()) {
             (Role::Noise, _) => return self.pass_on_diagnostics(server, &invalid.excerpt),
-            (Role::Response, Some(id)) => self.hear_answer(server, id, Err(reason.clone())),
+            (Role::Response, Some(id)) => {
+                self.hear_answer(server, id, Err(format!("gave an unusable answer: {reason}")))
+            }
             (Role::Request, Some(id)) => {
                 self.tell_server_if_reading(server, Frame::error(Some(id), invalid.code, &reason, None));
             }
@@ -72,16 +69,20 @@ impl Relay {
         self.note_lapse(server, &format!("sent a message that was dropped: {reason}"));
     }
 
-    /// An id counts only for the server that it was sent to.
+    /// An id counts only for the server that it was sent to. An `Err` follows "the server ".
     pub(super) fn hear_answer(&mut self, server: ServerId, id: &Id, answer: Result<Answer, String>) {
         let Some(id) = id.minted() else { return };
-        match (self.servers[server].open.remove(&id), answer) {
-            (Some(Open::Greeting), answer) => self.hear_greeting(server, answer),
+        let own = &mut self.servers[server];
+        if own.is_serving() && answer.is_ok() && own.open.contains_key(&id) {
+            own.expiries = 0;
+        }
+        match (own.open.remove(&id), answer) {
+            (Some(Open::Greeting(era)), answer) => self.hear_greeting(server, era, answer),
+            (Some(Open::Watch), answer) => self.hear_watch_end(server, id, answer),
+            (Some(Open::Parked), answer) => self.keep_for_retry(id, answer),
             (Some(Open::Page(list)), answer) => self.hear_page(server, list, answer),
-            (Some(Open::Sent(sent)), Ok(answer)) => self.hear_result(server, sent, &answer),
-            (Some(Open::Sent(sent)), Err(why)) => {
-                self.fail_sent(server, sent, &format!("gave an unusable answer: {why}"))
-            }
+            (Some(Open::Sent(sent)), Ok(answer)) => self.hear_result(server, sent, answer),
+            (Some(Open::Sent(sent)), Err(why)) => self.fail_sent(server, sent, &why),
             (None, Ok(answer)) => self.hear_late_answer(server, id, &answer),
             (None, Err(_)) => {}
         }
@@ -97,8 +98,9 @@ impl Relay {
 
     /// The server could not read a request. If it has only one, that would otherwise hang for ever.
     fn hear_unaddressed_error(&mut self, server: ServerId, answer: Answer) {
-        let unreadable = answer.body().node().get("code").and_then(Node::as_number) == Some(code::PARSE);
-        let mut open = self.servers[server].open.keys().copied();
+        let unreadable = code::of(answer.body()) == Some(code::PARSE);
+        let open = self.servers[server].open.iter().filter(|(_, open)| !matches!(open, Open::Watch));
+        let mut open = open.map(|(id, _)| *id);
         match (open.next(), open.next()) {
             (Some(id), None) if unreadable => self.hear_answer(server, &id.into(), Ok(answer)),
             _ => self.note_lapse(server, &format!("sent an error with no id: {}", answer.body().raw())),
@@ -109,157 +111,82 @@ impl Relay {
     pub(super) fn screened(&self, content: &Json) -> Result<Json, String> {
         let edits = edits_for(self.session.screen(content.node()), content.node())
             .map_err(|refusal| refusal.reason)?;
-        if edits.is_empty() {
-            return Ok(content.clone());
-        }
-        Json::parse_tolerant(content.node().edited(&edits))
-            .map(|(json, _)| json)
-            .map_err(|error| error.to_string())
+        applied(content.node(), &edits).map_err(|error| error.to_string())
     }
 
-    /// Records content that a server sends unasked, and that a model or a person will read.
-    fn observed(&mut self, server: ServerId, method: &str, params: &Json) -> Result<Vec<Edit>, Box<Refusal>> {
-        let channel =
-            method.strip_suffix("/createMessage").or(method.strip_suffix("/create")).unwrap_or(method);
-        let source = ToolName::from(format!("server.{}", self.servers[server].name).as_str());
-        edits_for(self.session.observe(&source, channel, params.node()), params.node())
-    }
-
-    fn hear_ask(&mut self, server: ServerId, id: Id, method: &str, params: Option<Json>) {
-        if method == "ping" {
-            return self.tell_server_if_reading(server, Frame::result(&id, "{}"));
-        }
-        let edits = self.admit_ask(server, method, &params.clone().unwrap_or_default());
-        let edits = match edits {
-            Ok(edits) => edits,
-            Err((code, reason)) => {
-                return self.tell_server_if_reading(server, Frame::error(Some(&id), code, &reason, None));
-            }
-        };
-        let minted = self.mint();
-        let token = params.as_ref().and_then(progress_token);
-        let edits =
-            merged(token.map(|token| replace(token, minted.to_string())).into_iter().collect(), edits);
-        self.asks.insert(minted, Ask { server, id, progress_token: token.and_then(Id::of) });
-        self.tell_agent(Frame::relayed(Some(&minted.into()), method, params.as_ref(), &edits));
-    }
-
-    fn admit_ask(
-        &mut self,
-        server: ServerId,
-        method: &str,
-        params: &Json,
-    ) -> Result<Vec<Edit>, (i32, String)> {
-        let capability = match method {
-            "roots/list" => Some("roots"),
-            "sampling/createMessage" => Some("sampling"),
-            "elicitation/create" => Some("elicitation"),
-            _ => None,
-        };
-        let declared = capability
-            .zip(self.agent.hello.as_ref())
-            .and_then(|(name, hello)| handshake::capability(hello, name));
-        if declared.is_none() || self.agent.done {
-            return Err((code::METHOD_NOT_FOUND, format!("the client does not take {method}")));
-        }
-        if self.asks.values().filter(|ask| ask.server == server).count() == MAX_ASKS {
-            return Err((
-                code::INTERNAL,
-                format!("past the limit of {MAX_ASKS} unanswered requests to the client"),
-            ));
-        }
-        // Asking for roots carries nothing to believe, and most servers do it as they start.
-        let edits = match method {
-            "roots/list" => edits_for(self.session.screen(params.node()), params.node()),
-            _ => self.observed(server, method, params),
-        };
-        let edits = edits.map_err(|refusal| (code::REFUSED, refusal.to_string()))?;
-        Ok(merged(edits, remove_members(params.node(), |key| key.is("task"))))
-    }
-
-    /// Passes the agent's answer to the server that asked. False if none did.
-    pub(super) fn answer_ask(&mut self, id: Option<&Id>, answer: Result<&Answer, &Refusal>) -> bool {
-        let Some(ask) = id.and_then(Id::minted).and_then(|id| self.asks.remove(&id)) else { return false };
-        let frame = match answer {
-            Ok(answer) => Frame::answer(&ask.id, answer, &[]),
-            Err(refusal) => Frame::error(Some(&ask.id), code::INTERNAL, &refusal.to_string(), None),
-        };
-        self.tell_server_if_reading(ask.server, frame);
-        true
-    }
-
-    pub(super) fn pass_on_ask_progress(&mut self, params: &Json) {
-        let Some(token) = params.node().get("progressToken") else { return };
-        if let Some(Ask { server, progress_token: Some(own), .. }) =
-            token.as_number().and_then(|id| self.asks.get(&id))
-        {
-            let frame = Frame::relayed(
-                None,
-                "notifications/progress",
-                Some(params),
-                &[replace(token, own.to_string())],
-            );
-            self.tell_server_if_reading(*server, frame);
-        }
-    }
-
-    pub(super) fn cancel_asks_of(&mut self, server: ServerId) {
-        for (id, _) in self.asks.extract_if(.., |_, ask| ask.server == server).collect::<Vec<_>>() {
-            let params = format_args!(r#"{{"requestId":{id},"reason":"the server stopped"}}"#);
-            self.tell_agent(Frame::own(None, "notifications/cancelled", params));
-        }
-    }
-
-    fn hear_notice(&mut self, server: ServerId, method: &str, params: Json) {
+    fn hear_notice(&mut self, server: ServerId, during: Option<u64>, method: &str, params: Json) {
         if List::ALL.iter().any(|list| list.change_notice() == method) {
             return self.hear_list_change(server, method);
         }
-        let node = params.node();
-        let own_edits = match method {
+        let (node, own) = (params.node(), &self.servers[server]);
+        let related = own.related(during).map(|sent| sent.caller().channel);
+        let is_legacy = self.agent.era == Era::Legacy;
+        let passing = match method {
+            "notifications/resources/updated" => return self.hear_update(server, method, &params),
+            "notifications/subscriptions/acknowledged" => return self.hear_acknowledgement(server, node),
+            "notifications/tasks" | "notifications/tasks/status" => {
+                return self.hear_task_notice(server, method, &params);
+            }
+            "notifications/cancelled" if own.era == Era::Stateless => {
+                let id = node.get("requestId").and_then(Node::as_number);
+                let listen = id.filter(|id| matches!(own.open.get(id), Some(Open::Watch)));
+                return listen
+                    .into_iter()
+                    .for_each(|id| self.hear_answer(server, &id.into(), Err(String::new())));
+            }
+            "notifications/cancelled" => {
+                self.hear_ask_cancelled(server, node).map(|(to, edit)| (to, vec![edit]))
+            }
             "notifications/progress" => self.progress_edits(server, node),
-            "notifications/cancelled" => self.cancellation_edits(server, node),
-            "notifications/resources/updated" => Some(self.update_edits(server, node).into_iter().collect()),
-            "notifications/message" | "notifications/elicitation/complete" => Some(Vec::new()),
+            "notifications/message" if !is_legacy => {
+                let mut open = own
+                    .relayed()
+                    .rev()
+                    .filter(|sent| during.is_none() || related == Some(sent.caller().channel));
+                open.find(|sent| sent.caller().takes_log(node))
+                    .map(|sent| (sent.caller().channel, Vec::new()))
+            }
+            "notifications/message" | "notifications/elicitation/complete" => {
+                is_legacy.then(|| (related.unwrap_or_default(), Vec::new()))
+            }
             _ if method.starts_with("notifications/tasks/") || self.session.screen_text(method) != method => {
                 None
             }
             // A client that knows it may well show it to its model.
             _ => {
-                if let Ok(edits) = self.observed(server, method, &params) {
-                    self.tell_agent(Frame::relayed(None, method, Some(&params), &edits));
+                if let Ok(edits) = edits_for(self.session.observe(&self.source(server), method, node), node) {
+                    self.tell_on(
+                        related.unwrap_or_default(),
+                        Frame::relayed(None, method, Some(&params), &edits),
+                    );
                 }
                 return;
             }
         };
-        if let (Some(own_edits), Ok(edits)) = (own_edits, edits_for(self.session.screen(node), node)) {
-            self.tell_agent(Frame::relayed(None, method, Some(&params), &merged(own_edits, edits)));
+        if let (Some((channel, own_edits)), Ok(edits)) = (passing, edits_for(self.session.screen(node), node))
+        {
+            self.tell_on(channel, Frame::relayed(None, method, Some(&params), &merged(own_edits, edits)));
         }
     }
 
     /// Progress is passed on only for a request that this server is working on.
-    fn progress_edits(&self, server: ServerId, params: Node) -> Option<Vec<Edit>> {
+    fn progress_edits(&mut self, server: ServerId, params: Node) -> Option<(Channel, Vec<Edit>)> {
         let token = params.get("progressToken")?;
-        let mut sent = self.servers[server].relayed();
-        let reports =
-            sent.find(|sent| sent.caller.progress_token.as_ref().is_some_and(|own| own.is(token)))?.reports;
-        let counts =
-            ["progress", "total"].into_iter().filter(|_| reports > 0).filter_map(|key| params.get(key));
-        let shifted = counts.filter_map(|count| {
-            let value = count.as_number::<f64>().filter(|value| value.is_finite())?;
-            Some(replace(count, (value + f64::from(reports)).to_string()))
-        });
-        Some(shifted.collect())
-    }
-
-    fn cancellation_edits(&mut self, server: ServerId, params: Node) -> Option<Vec<Edit>> {
-        let id = params.get("requestId")?;
-        let (minted, _) = self.asks.extract_if(.., |_, ask| ask.server == server && ask.id.is(id)).next()?;
-        Some(vec![replace(id, minted.to_string())])
-    }
-
-    fn update_edits(&self, server: ServerId, params: Node) -> Option<Edit> {
-        let uri = params.get("uri").filter(|uri| uri.kind() == Kind::String)?;
-        let shown = self.servers[server].subscriptions.get(&*uri.text()?).filter(|shown| !uri.is(shown))?;
-        Some(replace(uri, quote(shown)))
+        let sent = self.servers[server].open.values_mut().find_map(|open| match open {
+            Open::Sent(sent) if sent.token.as_ref().is_some_and(|own| own.is(token)) => Some(sent),
+            _ => None,
+        })?;
+        let count = |key| {
+            let node = params.get(key)?;
+            Some((node, node.as_number::<f64>().filter(|value| value.is_finite())? + f64::from(sent.reports)))
+        };
+        let counts = [count("progress"), count("total")];
+        if let [Some((_, progress)), _] = counts {
+            sent.reached = (progress as u32).saturating_add(1);
+        }
+        let shifted = counts.into_iter().flatten().filter(|_| sent.reports > 0);
+        let token = replace(token, sent.caller().progress_token.as_ref()?.to_string());
+        let edits = shifted.map(|(node, value)| replace(node, value.to_string())).chain([token]);
+        Some((sent.caller().channel, edits.collect()))
     }
 }

@@ -9,7 +9,8 @@ use crate::core::firewall::extract::{RECALL, REMEMBER};
 use crate::core::json::Json;
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::session::Verdict;
-use crate::proxy::wire::{Answer, Frame};
+use crate::proxy::handshake::Era;
+use crate::proxy::wire::Answer;
 
 impl Relay {
     /// The tool of the proxy's own that the agent knows by this name. No server's can take its place.
@@ -46,8 +47,12 @@ impl Relay {
         let shape = |text, failed| json!({"content": [{"type": "text", "text": text}], "isError": failed});
         let (result, delivery) = self.session.use_memory(permit, shape);
         match edits_for(delivery, result.node()) {
-            Ok(edits) => self
-                .reply(&request.caller, Frame::answer(&request.caller.id, &Answer::Result(result), &edits)),
+            Ok(edits) => {
+                self.reply(
+                    &request.caller,
+                    self.bridged(&request.caller, Era::Legacy, &Answer::Result(result), edits),
+                );
+            }
             Err(refusal) => self.decline(request.caller, &refusal),
         }
     }

@@ -3,32 +3,49 @@
 //! transport shares one set of rules.
 
 mod agent;
+mod asks;
+mod bridge;
 mod calls;
 mod catalogue;
 mod conversation;
+mod envelope;
 mod exchange;
+mod follow;
+mod greeting;
 mod inbound;
+mod listens;
+mod logging;
 mod memory;
 mod pins;
+mod questions;
 mod request;
 mod resources;
+mod results;
+mod rounds;
 mod route;
+mod sending;
 mod servers;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod watch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use self::agent::Agent;
+use self::asks::Ask;
 use self::calls::Hold;
 use self::catalogue::Catalogue;
 use self::conversation::Conversation;
+pub use self::envelope::check_stateless;
 pub use self::exchange::{Exchange, Posted};
-use self::inbound::Ask;
+use self::listens::Listen;
 use self::request::Request;
+use self::rounds::Parked;
 use self::servers::Servers;
+use self::tasks::Tasks;
 pub use self::transport::{Failure, error_in};
 use super::wire::{self, Frame, Line};
 use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
@@ -123,8 +140,12 @@ pub struct Relay {
     /// Requests that wait for a server to start or to give a list. None has been judged yet.
     waiting: Vec<Request>,
     holds: Vec<Hold>,
-    /// Servers' requests that the agent has not answered, by the id that it knows them by.
+    /// Servers' questions that the agent has not answered, by the id that it knows them by.
     asks: BTreeMap<u64, Ask>,
+    /// Calls between two rounds. One that its server has open is under that request's id.
+    parked: BTreeMap<u64, Parked>,
+    listens: Vec<Listen>,
+    tasks: Tasks,
     last_id: u64,
     steps: VecDeque<Step>,
     now: Instant,
@@ -153,6 +174,9 @@ impl Relay {
             waiting: Vec::new(),
             holds: Vec::new(),
             asks: BTreeMap::new(),
+            parked: BTreeMap::new(),
+            listens: Vec::new(),
+            tasks: Tasks::new(),
             last_id: 0,
             steps,
             now,
@@ -169,15 +193,16 @@ impl Relay {
         let is_tick = matches!(input, Input::Tick);
         match input {
             Input::Agent(line) => self.read_agent(wire::parse(line), None),
-            Input::Posted(posted) => self.read_agent(posted.message, Some(posted.exchange)),
-            // In the legacy protocol a closed exchange cancels nothing.
-            Input::HungUp(_) => {}
+            Input::Posted(posted) => self.read_agent(posted.message, Some((posted.exchange, posted.headers))),
+            Input::HungUp(exchange) => self.hang_up(exchange),
             Input::Failed(server, request, failure) => self.hear_failure(server, request, failure),
             Input::Expired(server) => self.hear_expiry(server),
             Input::AgentDone => self.agent_done(),
-            Input::Server(server, line) | Input::Streamed(server, _, line) => self.read_server(server, line),
+            Input::Server(server, line) => self.read_server(server, None, line),
+            Input::Streamed(server, request, line) => self.read_server(server, Some(request), line),
             Input::Diagnostics(server, text) => self.pass_on_diagnostics(server, text),
             Input::Congested(server, congested) => self.servers[server].congested = congested,
+            Input::Lost(server, _) if self.restart_after_probe(server) => {}
             Input::Lost(server, why) => self.lose(server, why),
             Input::Tick => self.tick(),
         }
@@ -196,25 +221,39 @@ impl Relay {
         let servers = self.servers.iter().filter_map(|(_, server)| server.next_change(self.now));
         servers
             .chain(self.holds.iter().map(|hold| hold.poll_at))
+            .chain(self.parked.values().map(|parked| parked.until))
             .chain(self.seal_at)
             .chain(self.catalogue.review_at)
             .min()
     }
 
-    /// Whether the agent waits for an answer to `initialize`.
+    /// Whether the agent waits for its first answer.
     pub fn is_starting(&self) -> bool {
         self.agent.hello.is_some() && !self.agent.greeted
     }
 
     /// Whether the agent waits for any answer.
     pub fn is_busy(&self) -> bool {
-        let is_working = self.servers.iter().any(|(_, server)| server.relayed().next().is_some());
-        is_working || !self.waiting.is_empty() || !self.holds.is_empty()
+        let is_working = self
+            .servers
+            .iter()
+            .any(|(_, server)| server.relayed().next().is_some() || !server.watch.subscribers.is_empty());
+        is_working
+            || !self.waiting.is_empty()
+            || !self.holds.is_empty()
+            || self.parked.values().any(Parked::is_awaited)
     }
 
     /// Whether the agent would lose something if this relay were closed now.
     pub fn has_state(&self) -> bool {
-        !self.asks.is_empty() || self.servers.iter().any(|(_, server)| !server.subscriptions.is_empty())
+        !self.listens.is_empty() || self.has_open_action()
+    }
+
+    fn has_open_action(&self) -> bool {
+        self.servers.iter().any(|(_, server)| server.calls().next().is_some())
+            || !self.holds.is_empty()
+            || !self.parked.is_empty()
+            || self.tasks.values().any(|task| task.is_running())
     }
 
     /// Why there is nothing to serve, once no server could be started.
@@ -229,6 +268,9 @@ impl Relay {
         for server in self.servers.ids() {
             self.fail_open_requests(server, "was stopped with the proxy");
         }
+        self.end_all_parked("the proxy stopped before the call had ended");
+        self.end_tasks(|_| true);
+        self.end_listens();
         self.session.close();
         self.steps.into_iter()
     }
@@ -240,6 +282,7 @@ impl Relay {
         }
         self.resume();
         self.poll_holds();
+        self.tend_parked();
         if self.seal_at.take_if(|at| *at <= self.now).is_some() {
             self.session.idle();
         }

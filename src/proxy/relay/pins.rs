@@ -17,7 +17,7 @@ const WITHHELD: &str = "Lodestar withheld this server's instructions, which chan
     A person can review them with `lodestar policy pins`.";
 
 impl Relay {
-    /// A server's answer to `initialize`, as the agent may see it.
+    /// A server's greeting, as the agent may see it.
     pub(super) fn vetted_greeting(&mut self, server: ServerId, greeting: &Json) -> Result<Json, String> {
         let instructions = greeting.node().get("instructions");
         let is_pinned = self.session.offer_instructions(&self.servers[server].name, instructions);

@@ -1,25 +1,30 @@
 //! What the agent may ask for. A method that is not named here reaches no server.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::exchange::Channel;
 use crate::core::json::{Json, Node};
 use crate::core::model::{Call, Refusal, RefusalKind, Time, ToolName, TraceContext};
+use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::List;
-use crate::proxy::wire::{Frame, Id, code};
+use crate::proxy::wire::{Frame, Headers, Id, code};
 
-/// The key of `_meta` under which Lodestar explains a refusal. No server may use it.
+/// The key of `_meta` under which Lodestar speaks for itself. No server may use it.
 pub(super) const OWN_META: &str = "_lodestar";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Method {
     Initialize,
+    Discover,
     Ping,
     SetLevel,
+    Listen,
     List(List),
     Routed(Routed),
+    Task(TaskMethod),
 }
 
 /// A request that goes to the one server that owns what it names.
@@ -33,19 +38,47 @@ pub(super) enum Routed {
     Complete,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum TaskMethod {
+    Get,
+    Result,
+    Update,
+    Cancel,
+    List,
+}
+
 impl Method {
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str, era: Era) -> Option<Self> {
         use Routed::*;
         let routed = [CallTool, GetPrompt, ReadResource, Subscribe, Unsubscribe, Complete].map(Self::Routed);
-        let own = [Self::Initialize, Self::Ping, Self::SetLevel];
-        routed.into_iter().chain(List::ALL.map(Self::List)).chain(own).find(|method| method.name() == name)
+        let own = [Self::Initialize, Self::Discover, Self::Ping, Self::SetLevel, Self::Listen];
+        let tasks =
+            [TaskMethod::Get, TaskMethod::Result, TaskMethod::Update, TaskMethod::Cancel, TaskMethod::List];
+        let mut all =
+            routed.into_iter().chain(List::ALL.map(Self::List)).chain(own).chain(tasks.map(Self::Task));
+        all.find(|method| method.name() == name)
+            .filter(|method| method.only_in().is_none_or(|own| own == era))
+    }
+
+    fn only_in(self) -> Option<Era> {
+        match self {
+            Self::Discover | Self::Listen | Self::Task(TaskMethod::Update) => Some(Era::Stateless),
+            Self::Initialize
+            | Self::Ping
+            | Self::SetLevel
+            | Self::Routed(Routed::Subscribe | Routed::Unsubscribe)
+            | Self::Task(TaskMethod::Result | TaskMethod::List) => Some(Era::Legacy),
+            Self::List(_) | Self::Routed(_) | Self::Task(_) => None,
+        }
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Initialize => "initialize",
+            Self::Discover => handshake::DISCOVER,
             Self::Ping => "ping",
             Self::SetLevel => "logging/setLevel",
+            Self::Listen => "subscriptions/listen",
             Self::List(list) => list.method(),
             Self::Routed(Routed::CallTool) => "tools/call",
             Self::Routed(Routed::GetPrompt) => "prompts/get",
@@ -53,6 +86,11 @@ impl Method {
             Self::Routed(Routed::Subscribe) => "resources/subscribe",
             Self::Routed(Routed::Unsubscribe) => "resources/unsubscribe",
             Self::Routed(Routed::Complete) => "completion/complete",
+            Self::Task(TaskMethod::Get) => "tasks/get",
+            Self::Task(TaskMethod::Result) => "tasks/result",
+            Self::Task(TaskMethod::Update) => "tasks/update",
+            Self::Task(TaskMethod::Cancel) => "tasks/cancel",
+            Self::Task(TaskMethod::List) => "tasks/list",
         }
     }
 }
@@ -65,18 +103,27 @@ pub(super) struct Caller {
     pub method: Method,
     pub channel: Channel,
     pub progress_token: Option<Id>,
+    /// The `_meta` of a stateless request.
+    pub stateless: Option<Json>,
+    /// A legacy call that awaits a task in place of a result.
+    pub as_task: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Request {
     pub caller: Caller,
     pub params: Json,
+    /// Those of a stateless request that came by HTTP.
+    pub headers: Option<Headers>,
 }
 
 impl Request {
-    pub fn new(id: Id, method: Method, params: Json, channel: Channel) -> Self {
+    pub fn new(id: Id, method: Method, params: Json, channel: Channel, era: Era) -> Self {
         let progress_token = progress_token(&params).and_then(Id::of);
-        Self { caller: Caller { id, method, channel, progress_token }, params }
+        let stateless =
+            (era == Era::Stateless).then(|| params.node().get("_meta").map(Node::to_json)).flatten();
+        let caller = Caller { id, method, channel, progress_token, stateless, as_task: false };
+        Self { caller, params, headers: None }
     }
 
     pub fn meta(&self) -> Option<Node<'_>> {
@@ -120,7 +167,38 @@ pub(super) fn progress_token(params: &Json) -> Option<Node<'_>> {
     params.node().get("_meta")?.get("progressToken")
 }
 
+/// The HTTP status that the stateless protocol gives an error.
+pub(super) fn status_of(code: i32) -> u16 {
+    match code {
+        code::METHOD_NOT_FOUND => 404,
+        code::HEADER_MISMATCH | code::MISSING_CAPABILITY | code::UNSUPPORTED_VERSION => 400,
+        _ => 200,
+    }
+}
+
 impl Caller {
+    pub fn era(&self) -> Era {
+        if self.stateless.is_some() { Era::Stateless } else { Era::Legacy }
+    }
+
+    /// An answer of the proxy's own, from the `members` of its result, each after a comma.
+    pub fn result(&self, members: impl Display) -> Frame {
+        match self.era() {
+            Era::Stateless => {
+                Frame::result(&self.id, format_args!(r#"{{"resultType":"complete"{members}}}"#))
+            }
+            Era::Legacy => {
+                let members = members.to_string();
+                Frame::result(&self.id, format_args!("{{{}}}", members.get(1..).unwrap_or_default()))
+            }
+        }
+    }
+
+    pub fn error(&self, code: i32, message: &str, data: Option<Value>) -> Frame {
+        let frame = Frame::error(Some(&self.id), code, message, data);
+        if self.stateless.is_some() { frame.with_status(status_of(code)) } else { frame }
+    }
+
     /// A refused tool call is a result that the model can read and act on. Other methods have no
     /// such result, so they get an error with the same details. The arguments are not repeated:
     /// the agent has them, and they may hold secrets.
@@ -135,15 +213,15 @@ impl Caller {
         });
         details.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
         let (text, meta) = (refusal.to_string(), json!({OWN_META: details}));
-        if self.method == Method::Routed(Routed::CallTool) {
-            let result = json!({"content": [{"type": "text", "text": text}], "isError": true, "_meta": meta});
-            return Frame::result(&self.id, result);
+        if self.method == Method::Routed(Routed::CallTool) && !self.as_task {
+            let content = json!([{"type": "text", "text": text}]);
+            return self.result(format_args!(r#","content":{content},"isError":true,"_meta":{meta}"#));
         }
         let code = match refusal.kind {
             RefusalKind::InvalidRequest | RefusalKind::ToolNotAdvertised => code::INVALID_PARAMS,
             RefusalKind::ExecutionFailed | RefusalKind::GuardError => code::INTERNAL,
             _ => code::REFUSED,
         };
-        Frame::error(Some(&self.id), code, &text, Some(meta))
+        self.error(code, &text, Some(meta))
     }
 }

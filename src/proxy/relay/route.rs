@@ -7,8 +7,9 @@ use crate::core::json::{Json, Node};
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::session::Offer;
 use crate::core::text::{clip, closest};
+use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
-use crate::proxy::wire::{Frame, code};
+use crate::proxy::wire::code;
 
 /// The most requests that one server may leave unanswered.
 const MAX_OPEN: usize = 10_000;
@@ -65,7 +66,7 @@ impl Relay {
         }
     }
 
-    fn route_uri(&mut self, uri: &str) -> Result<Target, Detour> {
+    pub(super) fn route_uri(&mut self, uri: &str) -> Result<Target, Detour> {
         if self.sole_resource_server().is_none()
             && (self.is_gathering(List::Resources) | self.is_gathering(List::Templates))
         {
@@ -76,13 +77,18 @@ impl Relay {
         Ok(Target { server, own, definition: None })
     }
 
-    fn check_server(&self, server: ServerId, tool: impl Fn() -> Option<ToolName>) -> Result<(), Detour> {
+    pub(super) fn check_server(
+        &self,
+        server: ServerId,
+        tool: impl Fn() -> Option<ToolName>,
+    ) -> Result<(), Detour> {
         let own = &self.servers[server];
         let why = match &own.state {
             State::Serving { .. } if own.congested => format!("the server {} has stopped reading", own.name),
             State::Serving { .. } if own.open.len() >= MAX_OPEN => {
                 format!("the server {} is at the limit of {MAX_OPEN} unanswered requests", own.name)
             }
+            State::Serving { .. } if own.settles_at.is_some() => return Err(Detour::Wait),
             State::Serving { .. } => return Ok(()),
             State::Spawned | State::Greeting { .. } | State::Greeted => return Err(Detour::Wait),
             State::Down { restart_at: Some(at), .. } if *at <= self.now + PATIENCE => {
@@ -122,10 +128,12 @@ impl Relay {
             Detour::Refuse(tool, kind, reason) => self.refuse(request.caller, tool.as_ref(), kind, &reason),
             Detour::NoSuchResource => {
                 let reason = "no server lists this resource, or a template that fits it";
-                self.reply(
-                    &request.caller,
-                    Frame::error(Some(&request.caller.id), code::RESOURCE_NOT_FOUND, reason, None),
-                );
+                let caller = &request.caller;
+                let code =
+                    if caller.era() == Era::Legacy { code::RESOURCE_NOT_FOUND } else { code::INVALID_PARAMS };
+                let uri = request.params.node().get_text("uri");
+                let data = uri.map(|uri| serde_json::json!({"uri": self.session.screen_text(&uri)}));
+                self.reply(caller, caller.error(code, reason, data));
             }
         }
     }

@@ -3,16 +3,20 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::calls::Sent;
+use super::asks::{Asker, Roots};
 use super::catalogue::Listing;
+use super::sending::Sent;
+use super::watch::Watch;
 use super::{DEADLINE, PATIENCE, Peer, Relay, ServerId, Step};
-use crate::core::json::{Json, Kind, quote};
+use crate::core::config::Protocol;
+use crate::core::json::Json;
 use crate::core::log::event::ServerEvent;
 use crate::core::model::{ServerName, ToolName};
 use crate::core::scan::Stream;
-use crate::proxy::handshake;
+use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::{List, PerList};
-use crate::proxy::wire::{Answer, Frame, Id};
+use crate::proxy::probe::Probe;
+use crate::proxy::wire::{Frame, Id};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
@@ -25,8 +29,17 @@ pub(super) struct Servers(Vec<Server>);
 
 pub(super) struct Server {
     pub name: ServerName,
+    pub protocol: Protocol,
+    pub is_remote: bool,
     pub state: State,
-    /// Its result for `initialize`, kept across a restart.
+    /// The era that it speaks or, until it has answered, that it was tried in first.
+    pub era: Era,
+    pub exits_on_probe: bool,
+    /// The id of the last request that opened a connection with it.
+    pub greeted_under: u64,
+    /// How many sessions in a row have expired before it answered anything.
+    pub expiries: u32,
+    /// Its answer to `initialize` or `server/discover`, kept across a restart.
     pub greeting: Option<Json>,
     pub diagnostics: Stream,
     pub lists: PerList<Listing>,
@@ -36,23 +49,28 @@ pub(super) struct Server {
     pub abandoned: VecDeque<(u64, ToolName)>,
     /// The agent's URI for each one that it is subscribed to.
     pub subscriptions: BTreeMap<String, String>,
+    pub watch: Watch,
+    pub roots: Roots,
+    /// Calls wait until then.
+    pub settles_at: Option<Instant>,
     pub congested: bool,
     pub crashes: u32,
     lapses: u32,
 }
 
 pub(super) enum State {
-    /// It is running, and the agent has not sent `initialize` yet.
+    /// It is running, and the agent has sent nothing yet.
     Spawned,
     Greeting {
         since: Instant,
+        probe: Probe,
     },
-    /// It has answered `initialize`, and the agent is not ready yet.
+    /// It has answered, and the agent is not ready yet.
     Greeted,
     Serving {
         since: Instant,
     },
-    /// Only a server that has worked before is started again.
+    /// Only a server that has worked before is started again, or a remote one beside others.
     Down {
         why: String,
         restart_at: Option<Instant>,
@@ -60,14 +78,18 @@ pub(super) enum State {
 }
 
 pub(super) enum Open {
-    Greeting,
+    Greeting(Era),
     Page(List),
     Sent(Sent),
+    /// A call whose questions are with a stateless agent.
+    Parked,
+    /// A listen or a subscription of the proxy's own.
+    Watch,
 }
 
 impl Servers {
     pub fn new(peers: Vec<Peer>) -> Self {
-        Self(peers.into_iter().map(|peer| Server::new(peer.name)).collect())
+        Self(peers.into_iter().map(Server::new).collect())
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ServerId> + use<> {
@@ -100,16 +122,25 @@ impl std::ops::IndexMut<ServerId> for Servers {
 }
 
 impl Server {
-    fn new(name: ServerName) -> Self {
+    fn new(Peer { name, protocol, is_remote }: Peer) -> Self {
         Self {
             name,
+            protocol,
+            is_remote,
             state: State::Spawned,
+            era: Era::Legacy,
+            exits_on_probe: false,
+            greeted_under: 0,
+            expiries: 0,
             greeting: None,
             diagnostics: Stream::default(),
             lists: PerList::default(),
             open: BTreeMap::new(),
             abandoned: VecDeque::new(),
             subscriptions: BTreeMap::new(),
+            watch: Watch::default(),
+            roots: Roots::default(),
+            settles_at: None,
             congested: false,
             crashes: 0,
             lapses: 0,
@@ -124,20 +155,44 @@ impl Server {
         matches!(self.state, State::Spawned | State::Greeting { .. })
     }
 
+    /// It has never answered, and still may.
+    pub fn may_join(&self) -> bool {
+        self.greeting.is_none() && !matches!(self.state, State::Down { restart_at: None, .. })
+    }
+
     pub fn offers(&self, capability: &str) -> bool {
         self.greeting.as_ref().is_some_and(|greeting| handshake::capability(greeting, capability).is_some())
     }
 
-    pub fn relayed(&self) -> impl Iterator<Item = &Sent> {
-        self.open.values().filter_map(|open| match open {
-            Open::Sent(sent) => Some(sent),
-            Open::Greeting | Open::Page(_) => None,
+    /// Whether it has tasks of this era's design.
+    pub fn has_tasks(&self, era: Era) -> bool {
+        self.era == era && self.greeting.as_ref().is_some_and(|greeting| handshake::has_tasks(greeting, era))
+    }
+
+    fn sent(&self) -> impl DoubleEndedIterator<Item = (u64, &Sent)> {
+        self.open.iter().filter_map(|(id, open)| match open {
+            Open::Sent(sent) => Some((*id, sent)),
+            Open::Greeting(_) | Open::Page(_) | Open::Parked | Open::Watch => None,
         })
+    }
+
+    pub fn relayed(&self) -> impl DoubleEndedIterator<Item = &Sent> {
+        self.sent().map(|(_, sent)| sent)
+    }
+
+    /// The judged calls that it has open, and that the agent waits for.
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = (u64, &Sent)> {
+        self.sent().filter(|(_, sent)| sent.action.is_some())
+    }
+
+    /// The request that a message belongs to: the one on whose response it came, or else the latest.
+    pub fn related(&self, during: Option<u64>) -> Option<&Sent> {
+        self.sent().rev().find(|(id, _)| during.is_none_or(|during| during == *id)).map(|(_, sent)| sent)
     }
 
     pub fn never_started(&self) -> Option<&str> {
         match &self.state {
-            State::Down { why, restart_at: None } => Some(why),
+            State::Down { why, .. } if self.greeting.is_none() => Some(why),
             _ => None,
         }
     }
@@ -147,9 +202,10 @@ impl Server {
         let after = |since: Instant| if now < since + PATIENCE { since + PATIENCE } else { since + DEADLINE };
         match self.state {
             State::Spawned | State::Greeted => None,
-            State::Greeting { since } => Some(after(since)),
+            State::Greeting { since, ref probe } => probe.wake_at.into_iter().chain([after(since)]).min(),
             State::Serving { .. } => {
-                List::ALL.iter().filter_map(|&list| self.lists[list].asked_at()).map(after).min()
+                let lists = List::ALL.iter().filter_map(|&list| self.lists[list].asked_at()).map(after);
+                lists.chain(self.watch.wake_at()).chain(self.settles_at).min()
             }
             State::Down { restart_at, .. } => restart_at,
         }
@@ -157,89 +213,16 @@ impl Server {
 }
 
 impl Relay {
-    /// Every server is greeted with the agent's own words, so none is offered what the agent lacks.
-    pub(super) fn hear_hello(&mut self, hello: &Json) {
-        if self.agent.hello.is_none() {
-            self.agent.hello = Some(hello.clone());
-            self.servers.ids().for_each(|server| self.greet_server(server));
-        }
-    }
-
-    fn greet_server(&mut self, server: ServerId) {
-        let (State::Spawned, Some(hello)) = (&self.servers[server].state, self.agent.hello.clone()) else {
-            return;
-        };
-        let id = self.expect_answer(server, Open::Greeting);
-        self.servers[server].state = State::Greeting { since: self.now };
-        self.tell_server(server, handshake::request(&id, &hello));
-    }
-
     pub(super) fn expect_answer(&mut self, server: ServerId, open: Open) -> Id {
         let id = self.mint();
         self.servers[server].open.insert(id, open);
         id.into()
     }
 
-    pub(super) fn hear_greeting(&mut self, server: ServerId, answer: Result<Answer, String>) {
-        let greeting = match answer {
-            Ok(Answer::Result(result)) if result.node().kind() == Kind::Object => {
-                self.vetted_greeting(server, &result)
-            }
-            Ok(other) => Err(format!("it answered {}", other.body().raw())),
-            Err(why) => Err(why),
-        };
-        let greeting = match greeting {
-            Ok(greeting) => greeting,
-            Err(why) => return self.give_up_on(server, &format!("could not be initialised: {why}")),
-        };
-        let identity = greeting.node().get("serverInfo").map_or("", |identity| identity.raw());
-        let own = &mut self.servers[server];
-        self.session.note_server(&own.name, ServerEvent::Started, identity);
-        let is_new = own.greeting.replace(greeting).is_none();
-        own.state = State::Greeted;
-        self.admit_servers();
-        if is_new && self.agent.greeted {
-            self.announce_lists_of(server);
-        }
-        self.resume();
-    }
-
-    /// A server may send requests once it is told `initialized`, so that waits for the agent.
-    pub(super) fn admit_servers(&mut self) {
-        for server in self.servers.ids() {
-            if self.agent.greeted && self.agent.ready && matches!(self.servers[server].state, State::Greeted)
-            {
-                self.servers[server].state = State::Serving { since: self.now };
-                self.tell_server(server, Frame::relayed(None, "notifications/initialized", None, &[]));
-                self.pass_on_log_level(server);
-                self.subscribe_again(server);
-                self.recheck_lists_of(server);
-            }
-        }
-    }
-
-    pub(super) fn pass_on_log_level(&mut self, server: ServerId) {
-        let own = &self.servers[server];
-        let takes_it = own.is_serving() && own.offers("logging") && !own.congested;
-        if let Some(level) = self.agent.log_level.clone().filter(|_| takes_it) {
-            let id = self.mint().into();
-            self.tell_server(server, Frame::relayed(Some(&id), "logging/setLevel", Some(&level), &[]));
-        }
-    }
-
-    fn subscribe_again(&mut self, server: ServerId) {
-        for uri in self.servers[server].subscriptions.keys().map(|uri| quote(uri)).collect::<Vec<_>>() {
-            let id = self.mint().into();
-            self.tell_server(
-                server,
-                Frame::own(Some(&id), "resources/subscribe", format_args!(r#"{{"uri":{uri}}}"#)),
-            );
-        }
-    }
-
+    /// Tells every legacy server.
     pub(super) fn broadcast(&mut self, frame: &Frame) {
         for server in self.servers.ids() {
-            if self.servers[server].is_serving() {
+            if self.servers[server].is_serving() && self.servers[server].era == Era::Legacy {
                 self.tell_server_if_reading(server, frame.clone());
             }
         }
@@ -254,8 +237,10 @@ impl Relay {
 
     /// Whether an answer from all servers should wait for this one to start.
     pub(super) fn is_awaited(&self, server: ServerId) -> bool {
-        match self.servers[server].state {
-            State::Greeting { since } => self.is_worth_waiting(server, since),
+        let own = &self.servers[server];
+        match own.state {
+            State::Greeting { .. } if own.greeting.is_none() && own.crashes > 0 => false,
+            State::Greeting { since, .. } => self.is_worth_waiting(server, since),
             State::Spawned | State::Greeted | State::Serving { .. } | State::Down { .. } => false,
         }
     }
@@ -269,10 +254,10 @@ impl Relay {
     pub(super) fn tend_servers(&mut self) {
         for server in self.servers.ids() {
             match self.servers[server].state {
-                State::Greeting { since } if self.now >= since + DEADLINE => {
+                State::Greeting { since, .. } if self.now >= since + DEADLINE => {
                     self.give_up_on(
                         server,
-                        &format!("did not answer `initialize` in {} s", DEADLINE.as_secs()),
+                        &format!("did not answer its first request in {} s", DEADLINE.as_secs()),
                     );
                 }
                 State::Down { restart_at: Some(at), .. } if self.now >= at => {
@@ -280,7 +265,12 @@ impl Relay {
                     self.steps.push_back(Step::Start(server));
                     self.greet_server(server);
                 }
-                _ => self.expire_lists_of(server),
+                _ => {
+                    self.servers[server].settles_at.take_if(|at| *at <= self.now);
+                    self.tend_probe(server);
+                    self.tend_watch(server);
+                    self.expire_lists_of(server);
+                }
             }
         }
     }
@@ -292,20 +282,22 @@ impl Relay {
 
     /// Whatever the server was doing fails, and is never sent again: it may have had its effect.
     pub(super) fn lose(&mut self, server: ServerId, what: &str) {
+        let is_alone = self.servers.is_alone();
         let own = &mut self.servers[server];
         match own.state {
             State::Down { .. } => return,
             State::Serving { since } if self.now >= since + STEADY => own.crashes = 0,
             _ => {}
         }
-        let backoff =
-            own.greeting.as_ref().map(|_| MAX_BACKOFF.min(FIRST_BACKOFF * (1 << own.crashes.min(16))));
+        let backoff = (own.greeting.is_some() || (own.is_remote && !is_alone))
+            .then(|| MAX_BACKOFF.min(FIRST_BACKOFF * (1 << own.crashes.min(16))));
         let what = self.session.screen_text(what);
         let why = format!("the server {} {what}", own.name);
         let event = if own.is_starting() { ServerEvent::Failed } else { ServerEvent::Exited };
         self.session.note_server(&own.name, event, &what);
         own.state = State::Down { why: why.clone(), restart_at: backoff.map(|backoff| self.now + backoff) };
         (own.crashes, own.lapses, own.congested) = (own.crashes.saturating_add(1), 0, false);
+        (own.expiries, own.roots) = (0, Roots::default());
         List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
         match backoff {
             Some(backoff) => self.note(&format!("{why}; starting it again in {backoff:?}")),
@@ -313,7 +305,14 @@ impl Relay {
             None => {}
         }
         self.fail_open_requests(server, &what);
-        self.cancel_asks_of(server);
+        self.withdraw_asks(
+            |ask| ask.server == server && matches!(ask.asker, Asker::Request(_)),
+            "the server stopped",
+        );
+        self.reset_watch(server);
+        if !self.servers[server].is_remote {
+            self.end_tasks(|task| task.server == server);
+        }
         self.resume();
     }
 

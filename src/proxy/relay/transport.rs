@@ -1,12 +1,20 @@
 //! What a transport that carries each request by itself, as HTTP does, tells the relay and asks of it.
 
+use super::sending::{Round, Sent};
+use super::servers::{Open, State};
 use super::{Relay, ServerId};
 use crate::core::json::{Json, Node};
+use crate::core::log::event::ServerEvent;
+use crate::core::model::RefusalKind;
 use crate::core::text::clip;
-use crate::proxy::handshake;
+use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::List;
 use crate::proxy::remote::Credential;
 use crate::proxy::wire::{Answer, Frame, Label};
+
+/// The most sessions in a row that may expire before the server has answered anything in them.
+const MAX_EXPIRIES: u32 = 3;
+const EXPIRED: &str = "ended its session";
 
 /// Why one request will get no answer. A text follows "the server ".
 #[derive(Debug)]
@@ -35,20 +43,66 @@ impl Relay {
         let tool =
             name.and_then(|name| own.lists[List::Tools].entries.iter().find(|tool| name.is(&tool.own)));
         let schema = tool.and_then(|tool| tool.definition.node().get("inputSchema"));
-        Label::of_message(message.node(), own.greeting.as_ref().and_then(handshake::revision), schema)
+        let mut label =
+            Label::of_message(message.node(), own.greeting.as_ref().and_then(handshake::revision), schema);
+        label.stateless |= own.era == Era::Stateless && label.request.is_none();
+        label
     }
 
     pub(super) fn hear_failure(&mut self, server: ServerId, request: u64, failure: Failure) {
-        let answer = match failure {
-            Failure::Unsent(why) | Failure::Broken(why) => Err(why),
-            Failure::Status(status, body) => error_in(status, &body),
-            Failure::Expired => return self.hear_expiry(server),
+        let own = &mut self.servers[server];
+        let answer = match (failure, own.open.get(&request)) {
+            (_, None) => return,
+            (Failure::Unsent(why), Some(Open::Greeting(_))) => return self.give_up_on(server, &why),
+            (Failure::Unsent(why), Some(Open::Sent(sent)))
+                if sent.action.as_ref().is_none_or(|it| it.is_first_round()) =>
+            {
+                let reason = format!("the server {} {why}, so this was not sent", own.name);
+                if let Some(Open::Sent(sent)) = own.open.remove(&request) {
+                    self.fail_unsent(sent, RefusalKind::ExecutionFailed, &reason);
+                }
+                return;
+            }
+            (Failure::Expired, Some(Open::Greeting(_))) => Err("answered HTTP 404".to_owned()),
+            (Failure::Expired, Some(_)) => return self.send_in_new_session(server, request),
+            (Failure::Unsent(why) | Failure::Broken(why), _) => Err(why),
+            (Failure::Status(status, body), _) => error_in(status, &body),
         };
         self.hear_answer(server, &request.into(), answer);
     }
 
+    /// The server turned the request away unread, so it is sent once more, and the log says so.
+    fn send_in_new_session(&mut self, server: ServerId, request: u64) {
+        if request > self.servers[server].greeted_under {
+            self.hear_expiry(server);
+        }
+        match self.servers[server].open.remove(&request) {
+            Some(Open::Sent(sent)) if sent.is_resent || sent.task().is_some() => {
+                self.fail_sent(server, sent, EXPIRED)
+            }
+            Some(Open::Sent(Sent { request, action: None, .. })) => self.wait(request),
+            Some(Open::Sent(sent)) => self.go_on(server, Sent { is_resent: true, ..sent }, Round::default()),
+            Some(Open::Parked) => self.keep_for_retry(request, Err(EXPIRED.to_owned())),
+            Some(Open::Greeting(_) | Open::Page(_) | Open::Watch) | None => {}
+        }
+    }
+
+    /// Opens a new session. Requests that are under way in the old one may still be answered.
     pub(super) fn hear_expiry(&mut self, server: ServerId) {
-        self.give_up_on(server, "ended its session");
+        let own = &mut self.servers[server];
+        if !own.is_serving() {
+            return;
+        }
+        own.expiries += 1;
+        if own.expiries > MAX_EXPIRIES {
+            return self.give_up_on(server, "ends every session at once");
+        }
+        self.session.note_server(&own.name, ServerEvent::Exited, EXPIRED);
+        own.state = State::Spawned;
+        own.open.retain(|_, open| !matches!(open, Open::Page(_)));
+        List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
+        self.reset_watch(server);
+        self.greet_server(server);
     }
 }
 

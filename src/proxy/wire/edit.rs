@@ -1,6 +1,6 @@
 //! The few changes that the proxy makes to a message, as edits of its text.
 
-use crate::core::json::{Edit, Node};
+use crate::core::json::{Edit, Json, Kind, Node, ParseError, quote};
 
 pub fn replace(value: Node, text: impl Into<String>) -> Edit {
     Edit { span: value.span(), text: text.into() }
@@ -31,4 +31,29 @@ pub fn merged(mut edits: Vec<Edit>, more: impl IntoIterator<Item = Edit>) -> Vec
     edits.sort_by_key(|edit| (edit.span.start, std::cmp::Reverse(edit.span.end)));
     edits.dedup_by(|later, earlier| later.span.start < earlier.span.end);
     edits
+}
+
+/// Removes the `unwanted` members of `object`, and gives it those of `set`, whose values are JSON.
+pub fn rewrite(object: Node, unwanted: impl Fn(Node) -> bool, set: &[(&str, impl AsRef<str>)]) -> Vec<Edit> {
+    let goes = |key: Node| unwanted(key) || set.iter().any(|(name, _)| key.is(name));
+    let mut edits = remove_members(object, goes);
+    if object.kind() == Kind::Object && !set.is_empty() {
+        let mut text = String::new();
+        let mut has_any = object.members().any(|(key, _)| !goes(key));
+        for (name, value) in set {
+            let comma = if std::mem::replace(&mut has_any, true) { "," } else { "" };
+            text.extend([comma, &quote(name), ":", value.as_ref()]);
+        }
+        let end = object.span().end - 1;
+        edits.push(Edit { span: end..end, text });
+    }
+    edits
+}
+
+/// `value` with `edits` made, to be read again.
+pub fn applied(value: Node, edits: &[Edit]) -> Result<Json, ParseError> {
+    if edits.is_empty() {
+        return Ok(value.to_json());
+    }
+    Json::parse_tolerant(value.edited(edits)).map(|(json, _)| json)
 }

@@ -12,7 +12,7 @@ mod salvage;
 mod tests;
 
 pub use ambiguity::{check_arguments, fold};
-pub use edit::{merged, remove_members, replace};
+pub use edit::{applied, merged, remove_members, replace, rewrite};
 pub use frame::Frame;
 pub use lines::{Line, Lines};
 pub use message::{Answer, Id, Invalid, Message, Parsed, parse};
@@ -33,4 +33,8 @@ pub mod code {
     pub const URL_ELICITATION_REQUIRED: i32 = -32042;
     /// Lodestar's own, outside the range that the protocol reserves.
     pub const REFUSED: i32 = 403;
+
+    pub fn of(error: &crate::core::json::Json) -> Option<i32> {
+        error.node().get("code")?.as_number()
+    }
 }

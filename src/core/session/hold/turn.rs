@@ -187,7 +187,9 @@ impl Turn<'_> {
         };
         let receipt = self.log.append(self.actor, self.now, Event::Released(released))?;
         self.log.sync()?;
-        Ok(Verdict::Permit(Permit::mint(clearance, receipt, action, call, trust)))
+        Ok(Verdict::Permit(
+            Permit::mint(clearance, receipt, action, call, trust).overruling(judgement.holds()),
+        ))
     }
 
     fn refuse(mut self, held: &Held, refusal: Refusal) -> Result<Verdict, SessionError> {

@@ -1,0 +1,322 @@
+//! Tasks that the agent follows itself. A task's output is the outcome of the call that made it,
+//! and is scanned and recorded as that, by whichever message it arrives.
+
+use std::collections::BTreeMap;
+
+use super::follow::outcome_of;
+use super::inbound::edits_for;
+use super::questions::input_requests;
+use super::request::{Caller, Method, Request, Routed, TaskMethod};
+use super::results::status_of;
+use super::route::Target;
+use super::sending::Sent;
+use super::{Relay, ServerId};
+use crate::core::gate::Running;
+use crate::core::json::{Edit, Json, Node, quote};
+use crate::core::model::{Digest, Refusal, RefusalKind, Status, ToolName};
+use crate::proxy::handshake::{Era, TASKS_EXTENSION, declared};
+use crate::proxy::wire::{Answer, Frame, code, merged, meta, replace};
+
+/// The most tasks that are remembered. Past it the oldest is forgotten, one that has ended first.
+const MAX_TASKS: usize = 4096;
+const MAX_TASK_ID: usize = 1000;
+const RELATED: &str = "io.modelcontextprotocol/related-task";
+/// What a task's report holds that is no news to read.
+const BOOKKEEPING: [&str; 13] = [
+    "taskId",
+    "status",
+    "createdAt",
+    "lastUpdatedAt",
+    "ttl",
+    "ttlMs",
+    "pollInterval",
+    "pollIntervalMs",
+    "resultType",
+    "result",
+    "error",
+    "inputRequests",
+    "_meta",
+];
+
+/// Each task under the id that the agent knows it by.
+pub(super) type Tasks = BTreeMap<String, Task>;
+
+pub(super) struct Task {
+    pub server: ServerId,
+    pub own: String,
+    tool: ToolName,
+    /// Present until the call's outcome is recorded.
+    running: Option<Running>,
+    number: u64,
+    capabilities: Option<Json>,
+    /// What was last recorded of its words and of its output, so that polling adds nothing.
+    said: Option<Digest>,
+    output: Option<Digest>,
+    /// Its last questions, and those as the agent may see them.
+    questions: Option<(Digest, String)>,
+}
+
+impl Task {
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+}
+
+impl Relay {
+    pub(super) fn is_task_call(&self, request: &Request) -> bool {
+        let has_tasks = || self.servers.iter().any(|(_, server)| server.has_tasks(Era::Legacy));
+        (request.caller.era(), request.caller.method) == (Era::Legacy, Method::Routed(Routed::CallTool))
+            && request.params.node().get("task").is_some()
+            && has_tasks()
+    }
+
+    /// The `task` of a call to a legacy server: the agent's, or the proxy's for a tool that needs one.
+    pub(super) fn task_member(&self, request: &Request, target: &Target) -> Option<String> {
+        let support = declared(target.definition.as_ref()?.node(), &["execution", "taskSupport"]);
+        let is_required = support.is_some_and(|support| support.is("required"));
+        if !(request.caller.as_task || is_required) || !self.servers[target.server].has_tasks(Era::Legacy) {
+            return None;
+        }
+        let own = request.params.node().get("task").filter(|_| request.caller.as_task);
+        Some(own.map_or("{}", Node::raw).to_owned())
+    }
+
+    /// A server has answered a call with a task.
+    pub(super) fn hear_task(&mut self, server: ServerId, mut sent: Sent, result: &Json) {
+        let (era, capabilities) = (self.servers[server].era, self.capabilities(Some(sent.caller())));
+        let report = if era == Era::Legacy { result.node().get("task") } else { Some(result.node()) };
+        let own = report.and_then(|report| report.get_text("taskId")).filter(|id| id.len() <= MAX_TASK_ID);
+        let Some(own) = own.map(|own| own.into_owned()) else {
+            return self.fail_sent(server, sent, "made a task with no usable id");
+        };
+        let takes_it = match (era, sent.caller().era()) {
+            (Era::Legacy, Era::Legacy) => sent.caller().as_task,
+            (Era::Stateless, Era::Stateless) => takes_tasks(capabilities.as_ref()),
+            (Era::Legacy, Era::Stateless) | (Era::Stateless, Era::Legacy) => false,
+        };
+        let Some(action) = sent.action.take_if(|_| takes_it) else {
+            sent.action.iter_mut().for_each(|action| action.task = Some(own.clone()));
+            return self.poll_task(server, sent, None);
+        };
+        self.make_room_for_task();
+        let is_fit = !self.tasks.contains_key(&own) && self.session.screen_text(&own) == own;
+        let shown = if is_fit { own.clone() } else { hex::encode(rand::random::<[u8; 16]>()) };
+        let (tool, running, number) = (action.running.tool.clone(), Some(action.running), self.mint());
+        let task = Task {
+            server,
+            own,
+            tool,
+            running,
+            number,
+            capabilities,
+            said: None,
+            output: None,
+            questions: None,
+        };
+        self.tasks.insert(shown.clone(), task);
+        let edits = self.vet_report(&shown, result.node());
+        self.answer_about_task(server, sent.request.caller, &Answer::Result(result.clone()), edits);
+    }
+
+    fn make_room_for_task(&mut self) {
+        let oldest = self.tasks.iter().min_by_key(|(_, task)| (task.is_running(), task.number));
+        if let Some(shown) = oldest.filter(|_| self.tasks.len() >= MAX_TASKS).map(|(shown, _)| shown.clone())
+        {
+            self.end_task(&shown);
+            self.tasks.remove(&shown);
+        }
+    }
+
+    pub(super) fn dispatch_task(&mut self, method: TaskMethod, request: Request) {
+        let caller = &request.caller;
+        if caller.era() == Era::Stateless && !takes_tasks(self.capabilities(Some(caller)).as_ref()) {
+            let data = serde_json::json!({"requiredCapabilities": {"extensions": {TASKS_EXTENSION: {}}}});
+            let reason = format!("{} needs the extension {TASKS_EXTENSION}", caller.method.name());
+            return self.reply(caller, caller.error(code::MISSING_CAPABILITY, &reason, Some(data)));
+        }
+        if !self.servers.iter().any(|(_, server)| server.has_tasks(caller.era())) && self.tasks.is_empty() {
+            return self
+                .reply(caller, caller.error(code::METHOD_NOT_FOUND, "no server here has tasks", None));
+        }
+        let named = request.params.node().get("taskId");
+        let task = named.and_then(|named| Some((named, self.tasks.get(&*named.text()?)?)));
+        let (server, mut edits) = match task {
+            Some((named, task)) if method != TaskMethod::List => {
+                (task.server, vec![replace(named, quote(&task.own))])
+            }
+            _ if method == TaskMethod::List && self.servers.is_alone() => (ServerId(0), Vec::new()),
+            _ if method == TaskMethod::List => {
+                let reason = "the tasks of several servers cannot be listed";
+                return self.reply(caller, caller.error(code::METHOD_NOT_FOUND, reason, None));
+            }
+            _ => {
+                return self.refuse(
+                    request.caller,
+                    None,
+                    RefusalKind::InvalidRequest,
+                    "no call here made this task",
+                );
+            }
+        };
+        if let Err(detour) = self.check_server(server, || None) {
+            return self.take_detour(request, detour);
+        }
+        match (self.answers_in(server, &request), request.params.node().get("inputResponses")) {
+            (Ok(Some(vetted)), Some(given)) => edits.push(replace(given, vetted.raw())),
+            (Ok(_), _) => {}
+            (Err(refusal), _) => return self.decline(request.caller, &refusal),
+        }
+        self.pass_on(server, request, edits);
+    }
+
+    pub(super) fn hear_task_answer(
+        &mut self,
+        server: ServerId,
+        method: TaskMethod,
+        sent: Sent,
+        answer: &Answer,
+    ) {
+        let shown = sent.request.params.node().get_text("taskId").unwrap_or_default().into_owned();
+        let body = answer.body().node();
+        let edits = match (method, answer) {
+            (TaskMethod::Result, _) => {
+                self.vet_output(&shown, answer).map(|it| merged(it, self.renamed(&shown, body)))
+            }
+            (_, Answer::Error(_)) => edits_for(self.session.screen(body), body),
+            (TaskMethod::List, Answer::Result(_)) => self.vet_listing(server, body),
+            (TaskMethod::Get | TaskMethod::Update | TaskMethod::Cancel, Answer::Result(_)) => {
+                self.vet_report(&shown, body)
+            }
+        };
+        self.answer_about_task(server, sent.request.caller, answer, edits);
+    }
+
+    fn answer_about_task(&mut self, server: ServerId, caller: Caller, answer: &Answer, edits: Vetted) {
+        match edits {
+            Ok(edits) => self.reply(&caller, self.bridged(&caller, self.servers[server].era, answer, edits)),
+            Err(refusal) => self.decline(caller, &refusal),
+        }
+    }
+
+    /// A server says, unasked, how a task stands.
+    pub(super) fn hear_task_notice(&mut self, server: ServerId, method: &str, params: &Json) {
+        let Some(shown) = self.shown_task(server, params.node()) else { return };
+        let Ok(edits) = self.vet_report(&shown, params.node()) else { return };
+        match self.servers[server].era {
+            Era::Legacy => self.tell_agent(Frame::relayed(None, method, Some(params), &edits)),
+            Era::Stateless => {
+                self.tell_listeners(method, params, &edits, |listen| listen.tasks.contains(&shown))
+            }
+        }
+    }
+
+    fn shown_task(&self, server: ServerId, report: Node) -> Option<String> {
+        let own = report.get_text("taskId")?;
+        let is_it = |task: &Task| task.server == server && task.own == own;
+        let found = self.tasks.get_key_value(&*own).filter(|(_, task)| is_it(task));
+        found.or_else(|| self.tasks.iter().find(|(_, task)| is_it(task))).map(|(shown, _)| shown.clone())
+    }
+
+    /// Only the tasks that were made here are listed.
+    fn vet_listing(&mut self, server: ServerId, page: Node) -> Vetted {
+        let mut edits = edits_for(self.session.screen(page), page)?;
+        let Some(tasks) = page.get("tasks") else { return Ok(edits) };
+        let mut reports = Vec::new();
+        for report in tasks.items() {
+            if let Some(shown) = self.shown_task(server, report) {
+                reports.push(report.edited(&self.vet_report(&shown, report)?));
+            }
+        }
+        edits = merged(vec![replace(tasks, format!("[{}]", reports.join(",")))], edits);
+        Ok(edits)
+    }
+
+    /// The edits for a report of how a task stands, which may hold its output or its questions.
+    fn vet_report(&mut self, shown: &str, body: Node) -> Vetted {
+        let report = body.get("task").unwrap_or(body);
+        let mut edits = self.renamed(shown, body);
+        if let Some(outcome) = outcome_of(report) {
+            edits.extend(self.vet_output(shown, &outcome)?);
+        } else if report.get("status").is_some_and(|status| status.is("cancelled")) {
+            self.end_task(shown);
+        }
+        if let Some(requests) = report.get("inputRequests") {
+            edits.push(replace(requests, self.vet_task_questions(shown, requests)?));
+        }
+        let has_words = report.members().any(|(key, _)| !BOOKKEEPING.iter().any(|name| key.is(name)))
+            || body.get("_meta").is_some_and(has_own_members);
+        let said = Some(report.digest_without(&BOOKKEEPING));
+        let task = self.tasks.get_mut(shown).filter(|task| has_words && task.said != said);
+        let delivery = match task {
+            Some(task) => {
+                task.said = said;
+                self.session.observe(&task.tool, "task", body)
+            }
+            None => self.session.screen(body),
+        };
+        Ok(merged(edits, edits_for(delivery, body)?))
+    }
+
+    fn vet_output(&mut self, shown: &str, outcome: &Answer) -> Vetted {
+        let Some(task) = self.tasks.get_mut(shown) else {
+            return Err(Box::new(Refusal::new(RefusalKind::InvalidRequest, "this task has been forgotten")));
+        };
+        let (server, output) = (task.server, outcome.body().node());
+        let is_new = task.output.replace(output.digest()) != task.output;
+        let delivery = match task.running.take() {
+            Some(running) => self.session.complete(running, status_of(outcome), Some(output)),
+            None if is_new => self.session.observe(&task.tool, "task", output),
+            None => self.session.screen_result(output),
+        };
+        // What could not be recorded is not let through as a mere repeat.
+        let edits = edits_for(delivery, output).inspect_err(|_| task.output = None)?;
+        Ok(merged(edits, self.mark_links(server, output)))
+    }
+
+    fn vet_task_questions(&mut self, shown: &str, requests: Node) -> Result<String, Box<Refusal>> {
+        let Some(task) = self.tasks.get(shown) else { return Ok("{}".to_owned()) };
+        let (server, capabilities, digest) = (task.server, task.capabilities.clone(), requests.digest());
+        if let Some((_, vetted)) = task.questions.as_ref().filter(|(seen, _)| *seen == digest) {
+            return Ok(vetted.clone());
+        }
+        let questions = self.vet_questions(server, requests.members(), capabilities.as_ref());
+        let questions = questions.map_err(|objection| Box::new(objection.into_refusal()))?;
+        let vetted = input_requests(questions.iter().map(|(key, question)| (key.as_str(), question)));
+        self.tasks
+            .get_mut(shown)
+            .into_iter()
+            .for_each(|task| task.questions = Some((digest, vetted.clone())));
+        Ok(vetted)
+    }
+
+    /// The edits that give a task the id that the agent knows.
+    fn renamed(&self, shown: &str, body: Node) -> Vec<Edit> {
+        let holders = [Some(body), body.get("task"), meta::get(body, RELATED)].into_iter().flatten();
+        let ids = holders.filter_map(|holder| holder.get("taskId")).filter(|id| !id.is(shown));
+        ids.map(|id| replace(id, quote(shown))).collect()
+    }
+
+    /// No output is expected any more. Should one come, it is still recorded as read.
+    fn end_task(&mut self, shown: &str) {
+        if let Some(running) = self.tasks.get_mut(shown).and_then(|task| task.running.take()) {
+            let _nothing_to_deliver = self.session.complete(running, Status::Unknown, None);
+        }
+    }
+
+    pub(super) fn end_tasks(&mut self, is_meant: impl Fn(&Task) -> bool) {
+        let meant = self.tasks.iter().filter(|(_, task)| is_meant(task)).map(|(shown, _)| shown.clone());
+        meant.collect::<Vec<_>>().iter().for_each(|shown| self.end_task(shown));
+    }
+}
+
+type Vetted = Result<Vec<Edit>, Box<Refusal>>;
+
+fn takes_tasks(capabilities: Option<&Json>) -> bool {
+    capabilities
+        .is_some_and(|capabilities| declared(capabilities.node(), &["extensions", TASKS_EXTENSION]).is_some())
+}
+
+fn has_own_members(meta: Node) -> bool {
+    meta.members()
+        .any(|(key, _)| ![RELATED, meta::SERVER, meta::SUBSCRIPTION].iter().any(|name| key.is(name)))
+}
