@@ -114,5 +114,5 @@ pub struct Running {
     pub(in crate::core) trust: OutputTrust,
     pub(in crate::core) since: Instant,
     /// The holds that a person lifted.
-    overruled: Vec<Finding>,
+    pub(in crate::core) overruled: Vec<Finding>,
 }

@@ -81,7 +81,7 @@ impl Session {
         let action = match known {
             Some(HookedCall { action, tool, trust, since, phase, .. }) if phase.is_open() => {
                 let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
-                return Ok(Some(Running { action, tool, trust, since }));
+                return Ok(Some(Running { action, tool, trust, since, overruled: Vec::new() }));
             }
             Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
             Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
@@ -93,6 +93,7 @@ impl Session {
             tool: call.tool.clone(),
             trust: grade.output,
             since: Instant::now(),
+            overruled: Vec::new(),
         };
         let mut log = self.log.lock()?;
         let arguments = log.store_edited(call.arguments.node(), &carried.edits)?;

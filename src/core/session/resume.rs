@@ -11,7 +11,7 @@ use crate::core::scan::Screened;
 impl Session {
     /// Judges a running call again before it goes on, as the same action: its approval stands, and
     /// it is not counted twice. If it may not go on, its outcome is recorded as unknown.
-    pub fn resume(&mut self, running: Running, call: Call) -> Result<Permit, Box<Refusal>> {
+    pub fn renew(&mut self, running: Running, call: Call) -> Result<Permit, Box<Refusal>> {
         let cleared = self.guarded(|session| {
             session.rules.refresh()?;
             let book = session.rules.book();

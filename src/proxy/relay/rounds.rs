@@ -146,7 +146,7 @@ impl Relay {
         }
         let calls =
             self.servers[server].calls().rev().filter(|(id, _)| during.is_none_or(|during| during == *id));
-        let mut offers = calls.map(|(id, sent)| {
+        let offers = calls.map(|(id, sent)| {
             let capabilities = self.capabilities(Some(sent.caller()));
             let fitting = self.asks.iter().filter(|(_, ask)| {
                 let lacking = ask
@@ -157,7 +157,9 @@ impl Relay {
             });
             (id, fitting.map(|(key, ask)| (key.to_string(), ask.question.clone())).collect::<Vec<_>>())
         });
-        let Some((id, questions)) = offers.find(|(_, questions)| !questions.is_empty()) else { return };
+        let Some((id, questions)) = offers.into_iter().find(|(_, questions)| !questions.is_empty()) else {
+            return;
+        };
         let Some(Open::Sent(sent)) = self.servers[server].open.insert(id, Open::Parked) else { return };
         let asked =
             self.asks.iter_mut().filter(|(key, _)| questions.iter().any(|(own, _)| *own == key.to_string()));
@@ -326,7 +328,7 @@ impl Relay {
     /// The rules, the files or the kill switch may have changed between rounds.
     fn judged_again(&mut self, mut sent: Sent) -> Option<Sent> {
         let mut action = sent.action.take()?;
-        match self.session.resume(action.running, action.call) {
+        match self.session.renew(action.running, action.call) {
             Ok(permit) => {
                 (action.call, action.running) = permit.spend();
                 Some(Sent { action: Some(action), ..sent })
