@@ -2,6 +2,8 @@
 //! before it runs, and risky ones wait for a person's signature.
 
 #[doc(hidden)]
+pub mod bridge;
+#[doc(hidden)]
 pub mod commands;
 #[doc(hidden)]
 pub mod core;

@@ -7,12 +7,14 @@ use std::process::ExitCode;
 use owo_colors::OwoColorize as _;
 
 use super::Ui;
+use crate::bridge::RunError;
 use crate::core::config::ConfigError;
 use crate::core::document::DocumentError;
 use crate::core::files::FileError;
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::NoHome;
 use crate::core::log::LogError;
+use crate::core::sandbox::SandboxError;
 use crate::core::session::SessionError;
 use crate::core::signing::KeyError;
 use crate::core::text;
@@ -78,6 +80,25 @@ impl From<io::Error> for CommandError {
 impl From<FileError> for CommandError {
     fn from(error: FileError) -> Self {
         Self::failed(error)
+    }
+}
+
+impl From<SandboxError> for CommandError {
+    fn from(error: SandboxError) -> Self {
+        match error {
+            SandboxError::NotFound(_) => Self::new(Exit::NotFound, error),
+            SandboxError::Closed { .. } => Self::new(Exit::Usage, error),
+            _ => Self::failed(error),
+        }
+    }
+}
+
+impl From<RunError> for CommandError {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Sandbox(error) => error.into(),
+            RunError::Session(error) => error.into(),
+        }
     }
 }
 

@@ -29,6 +29,9 @@ use clap::{Parser, Subcommand};
 use error::{CommandError, Exit};
 use ui::Ui;
 
+use crate::bridge;
+use crate::core::sandbox;
+
 /// Grades, judges and records every action of an AI agent before it runs
 #[derive(Parser)]
 #[command(name = "lodestar", version, max_term_width = 100, after_help = AFTER_HELP)]
@@ -70,11 +73,23 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    let name = std::env::args_os().next().unwrap_or_default();
+    if name == sandbox::KEEPER {
+        return sandbox::keep();
+    }
+    let ui = &mut Ui::new();
+    let result = if name == bridge::PROXY { guard::errand::run(ui) } else { run(ui) };
+    match result.and_then(|()| Ok(ui.flush()?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(ui),
+    }
+}
+
+fn run(ui: &mut Ui) -> Result<(), CommandError> {
     let usual_hook = guard::hook::Args::usual(std::env::args_os().skip(1));
     let cli = usual_hook
         .map_or_else(Cli::parse, |args| Cli { command: Command::Guard(guard::Command::Hook(args)) });
-    let ui = &mut Ui::new();
-    let result = match cli.command {
+    match cli.command {
         Command::Init(args) => init::run(ui, &args),
         Command::Doctor(args) => doctor::run(ui, &args),
         Command::Demo(args) => demo::run(ui, &args),
@@ -88,9 +103,5 @@ pub fn main() -> ExitCode {
         Command::Memory(command) => memory::run(ui, command),
         Command::Harness(command) => harness::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
-    };
-    match result.and_then(|()| Ok(ui.flush()?)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => error.report(ui),
     }
 }

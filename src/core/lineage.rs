@@ -14,8 +14,12 @@ pub struct Process {
 }
 
 impl Process {
-    /// The process that started this one, past any shell whose `-c` text has `words` in it. `None`
-    /// on a system without `/proc`.
+    /// `None` on a system without `/proc`.
+    pub fn of(pid: u32) -> Option<Self> {
+        Some(Self { pid, started: Status::of(pid)?.started })
+    }
+
+    /// The process that started this one, past any shell whose `-c` text has `words` in it.
     pub fn starter(words: &str) -> Option<Self> {
         let mut pid = std::os::unix::process::parent_id();
         for _ in 0..MAX_SHELLS {
@@ -23,7 +27,25 @@ impl Process {
                 pid = Status::of(pid)?.parent;
             }
         }
-        Some(Self { pid, started: Status::of(pid)?.started })
+        Self::of(pid)
+    }
+
+    /// The outermost of the shells that [`Process::starter`] would pass, or else this process.
+    pub fn with_shells(self, words: &str) -> Self {
+        let shell = |process: &Self| process.parent().filter(|parent| is_shell_running(parent.pid, words));
+        std::iter::successors(Some(self), shell).take(MAX_SHELLS + 1).last().unwrap_or(self)
+    }
+
+    /// `None` once this process has ended.
+    pub fn parent(self) -> Option<Self> {
+        Self::of(
+            Status::of(self.pid).filter(|status| status.started == self.started && !status.is_zombie)?.parent,
+        )
+    }
+
+    /// Numbers rise within the hundredth of a second that a start time stands for.
+    pub fn is_younger_than(self, other: Self) -> bool {
+        (self.started, self.pid) > (other.started, other.pid)
     }
 
     pub fn is_alive(self) -> bool {

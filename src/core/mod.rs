@@ -21,6 +21,7 @@ pub mod pins;
 pub mod policy;
 pub mod process;
 pub mod replay;
+pub mod sandbox;
 pub mod scan;
 pub mod session;
 pub mod shell;

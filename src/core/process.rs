@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit};
 
 /// Waits for its input to close, which the kernel does however this process dies, and then ends
 /// its own process group.
@@ -21,6 +21,8 @@ pub struct Group {
     pub child: Child,
     /// The group's leader. Until it is reaped, the group's id cannot pass to a stranger.
     warden: Child,
+    /// Whatever must last as long as the command does.
+    pub keeps: Option<Box<dyn Send>>,
 }
 
 impl Group {
@@ -31,7 +33,7 @@ impl Group {
             (warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn())
                 .map_err(|error| io::Error::other(format!("/bin/sh, which watches over it: {error}")))?;
         match command.process_group(Pid::from_child(&warden).as_raw_pid()).spawn() {
-            Ok(child) => Ok(Self { child, warden }),
+            Ok(child) => Ok(Self { child, warden, keeps: None }),
             Err(error) => {
                 kill_and_reap(&mut warden);
                 Err(error)
@@ -108,6 +110,15 @@ pub fn describe(status: ExitStatus) -> String {
         (Some(code), _) => format!("exited with status {code}"),
         (None, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
     }
+}
+
+/// Ends this process as another ended, so that a shell sees its exit code or its signal.
+pub fn end_as(status: ExitStatus) -> ! {
+    if let Some(signal) = status.signal() {
+        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    std::process::exit(status.code().unwrap_or(128 + status.signal().unwrap_or_default()))
 }
 
 /// Sets whether reads and writes wait, and returns whether they did.

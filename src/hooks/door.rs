@@ -12,7 +12,7 @@ use crate::core::home::Home;
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::lineage::Process;
 use crate::core::model::{Call, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
-use crate::core::session::{Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
+use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
 use crate::core::state::State;
 
 /// What is left of the client's timeout for starting, recording and answering.
@@ -21,6 +21,10 @@ const MARGIN: Duration = Duration::from_secs(5);
 /// The conversation that `doctor`'s calls claim to be from.
 pub const PROBE_SESSION: &str = "lodestar-doctor";
 
+/// What a shell that a client puts before its hook has in its text.
+pub const HOOK_WORDS: &str = "guard hook";
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Hook {
     pub client: Client,
     pub config: Option<PathBuf>,
@@ -28,14 +32,37 @@ pub struct Hook {
     pub client_timeout: Option<Duration>,
 }
 
+/// The process that the client started, when that is not this one.
+pub trait Caller {
+    /// The rules, whatever project or config the caller names.
+    fn setup(&self, named: Option<&Path>) -> Result<Setup, ConfigError>;
+    /// The process that started it, for as long as both are there.
+    fn starter(&self) -> Option<Process>;
+    /// Whether it can be the client's own hook, rather than something that a call started.
+    fn speaks_for_client(&self) -> bool;
+    /// Hears which session it reports to, and whether about a call.
+    fn reports(&self, session: &SessionId, is_of_call: bool);
+}
+
 /// What to print, usually nothing; or why the client must stop.
-type Answer = Result<String, Box<Refusal>>;
+pub type Answer = Result<String, Box<Refusal>>;
 
 impl Hook {
     pub fn answer(&self, input: impl Read) -> Answer {
+        self.answer_for(None, &Self::payload(input)?)
+    }
+
+    /// All of the input, or enough to tell that it is past the limit.
+    pub fn payload(input: impl Read) -> Result<Vec<u8>, Box<Refusal>> {
+        let mut bytes = Vec::with_capacity(16 << 10);
+        input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
+        Ok(bytes)
+    }
+
+    pub fn answer_for(&self, caller: Option<&dyn Caller>, input: &[u8]) -> Answer {
         let (json, adapter) = (read(input)?, self.client.adapter());
         let Some(payload) = adapter.read(json.node()).map_err(invalid)? else { return Ok(String::new()) };
-        let answer = self.handle(adapter, &payload);
+        let answer = self.handle(caller, adapter, &payload);
         match payload.event {
             // Here a refusal would tell the agent to keep working, for ever.
             Event::TurnEnd => Ok(String::new()),
@@ -43,18 +70,23 @@ impl Hook {
         }
     }
 
-    fn handle(&self, adapter: &dyn Adapter, payload: &Payload) -> Answer {
-        let setup = self.setup(payload).map_err(failed)?;
-        let open = |setup: Setup| {
-            let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
-            Session::open(setup, id, HOOK_DOOR).map_err(failed)
-        };
-        let sender = || Process::starter("guard hook");
+    fn handle(&self, caller: Option<&dyn Caller>, adapter: &dyn Adapter, payload: &Payload) -> Answer {
+        let setup = self.setup(caller, payload).map_err(failed)?;
+        let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
+        let is_client = caller.is_none_or(Caller::speaks_for_client);
+        if let Some(caller) = caller.filter(|_| payload.session != PROBE_SESSION) {
+            caller.reports(&id, matches!(payload.event, Event::Before(_) | Event::After(..)));
+        }
+        let open = |setup: Setup| Session::open(setup, id, HOOK_DOOR).map_err(failed);
+        let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), Caller::starter);
         match &payload.event {
             Event::Start => Ok(notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default()),
             Event::Prompt(text, author) => sealed(open(setup)?, |session| {
-                session.record_prompt(text, *author, sender()).map(|()| String::new())
+                session
+                    .record_prompt(text, if is_client { *author } else { Author::Machine }, sender())
+                    .map(|()| String::new())
             }),
+            Event::TurnEnd if !is_client => Ok(String::new()),
             Event::TurnEnd => {
                 sealed(open(setup)?, |session| session.end_turn(sender()).map(|()| String::new()))
             }
@@ -64,7 +96,7 @@ impl Hook {
             }
             Event::Before(used) => {
                 let (setup, call) = self.call(setup, payload, used)?;
-                sealed(open(setup)?, |session| judge(session, call))
+                sealed(open(setup)?, |session| judge(session, call, caller))
             }
             Event::After(used, outcome) => {
                 let (setup, call) = self.call(setup, payload, used)?;
@@ -73,16 +105,21 @@ impl Hook {
         }
     }
 
-    fn setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
+    fn own_setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
         let home = Home::from_env()?;
         let project = match payload.project.as_ref().or(payload.cwd.as_ref()).filter(|path| is_folder(path)) {
             Some(folder) => Project::around(folder, &home),
             None => Project::here(&home)?,
         };
-        let setup = match &self.config {
-            Some(path) => Setup::named(home, project, &std::path::absolute(path).unwrap_or(path.clone()))?,
-            None => Setup::found(home, project)?,
-        };
+        match &self.config {
+            Some(path) => Setup::named(home, project, &std::path::absolute(path).unwrap_or(path.clone())),
+            None => Setup::found(home, project),
+        }
+    }
+
+    fn setup(&self, caller: Option<&dyn Caller>, payload: &Payload) -> Result<Setup, ConfigError> {
+        let setup =
+            caller.map_or_else(|| self.own_setup(payload), |caller| caller.setup(self.config.as_deref()))?;
         // A client that tires of waiting for its hook lets the call run.
         let timeout = self.client_timeout.unwrap_or(self.client.adapter().default_timeout());
         let longest = timeout.saturating_sub(MARGIN).max(timeout / 2).as_millis() as u64;
@@ -103,13 +140,11 @@ fn is_folder(path: &Path) -> bool {
     path.is_absolute() && path.is_dir()
 }
 
-fn read(input: impl Read) -> Result<Json, Box<Refusal>> {
-    let mut bytes = Vec::with_capacity(16 << 10);
-    input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
+fn read(bytes: &[u8]) -> Result<Json, Box<Refusal>> {
     if bytes.len() > MAX_BYTES {
         return Err(invalid(format_args!("it is larger than the limit of {} MiB", MAX_BYTES >> 20)));
     }
-    Json::parse(encoding_rs::UTF_8.decode(&bytes).0).map_err(invalid)
+    Json::parse(encoding_rs::UTF_8.decode(bytes).0).map_err(invalid)
 }
 
 /// What the user should hear when a conversation starts.
@@ -125,15 +160,20 @@ fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> An
     answer
 }
 
-fn judge(session: &mut Session, call: Call) -> Answer {
+fn judge(session: &mut Session, call: Call, caller: Option<&dyn Caller>) -> Answer {
     let client = std::os::unix::process::parent_id();
+    let starter = caller.and_then(Caller::starter);
+    let has_left = || match caller {
+        Some(caller) => starter.is_none() || caller.starter() != starter,
+        None => std::os::unix::process::parent_id() != client,
+    };
     let mut verdict = session.propose(call);
     loop {
         verdict = match verdict {
             // The client runs the call, and a later hook finds it in the log to record its outcome.
             Verdict::Permit(_) => return Ok(String::new()),
             Verdict::Refused(refusal) => return Err(Box::new(refusal)),
-            Verdict::Held(held) if std::os::unix::process::parent_id() != client => {
+            Verdict::Held(held) if has_left() => {
                 session.withdraw(held);
                 return Err(Box::new(Refusal::new(RefusalKind::Cancelled, "the client stopped waiting")));
             }

@@ -10,10 +10,10 @@ mod proxied;
 pub mod settings;
 mod tools;
 
-pub use door::{Hook, PROBE_SESSION};
+pub use door::{Answer, Caller, HOOK_WORDS, Hook, PROBE_SESSION};
 
 /// An agent whose built-in tools can be governed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 pub enum Client {
     ClaudeCode,
     Codex,

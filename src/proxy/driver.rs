@@ -225,7 +225,7 @@ impl<D: Door> Driver<'_, D> {
 
     fn start(&mut self, server: ServerId) {
         let Some(slot) = self.slots.get_mut(server.0) else { return };
-        match link::start(slot.launch) {
+        match link::start(slot.launch, Some(self.relay.session_id())) {
             Ok(link) => slot.link = Some(link),
             Err(what) => self.relay.handle(Input::Lost(server, &what), self.now),
         }

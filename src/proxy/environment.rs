@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 
 use crate::core::config::ServerConfig;
+use crate::core::sandbox::Guest;
 use crate::core::{pattern, process};
 
 /// What any program needs to find its tools, its user's locale, and its way through a company's
@@ -101,10 +102,19 @@ impl Environment {
 
     /// For a wrapped server, whose entry in the client's settings was written for it, not for
     /// Lodestar: everything but credentials that came down to it by chance. `wanted` names more.
-    pub fn wrapped(server: &ServerConfig, own: &Variables, wanted: &[String]) -> Result<Self, Unset> {
+    pub fn wrapped(
+        server: &ServerConfig,
+        own: &Variables,
+        wanted: &[String],
+        guest: Option<&Guest>,
+    ) -> Result<Self, Unset> {
         let text = own.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
         let credentials: Vec<_> = text.filter(|(name, value)| is_credential(name, value)).collect();
-        let inherited = if credentials.is_empty() { None } else { process::inherited(&credentials) };
+        let inherited = match guest {
+            Some(guest) => guest.inherited.as_ref().map(|names| names.iter().map(String::as_str).collect()),
+            None if credentials.is_empty() => None,
+            None => process::inherited(&credentials),
+        };
         Self::wrapped_given(server, own, wanted, inherited.as_ref())
     }
 

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use super::confine;
 use super::environment::{Environment, Unset, Variables};
 use super::remote::Endpoint;
-use crate::core::config::{Config, ServerConfig, grades};
-use crate::core::model::ServerName;
+use crate::core::config::{Config, ServerConfig, Setup, grades};
+use crate::core::model::{ServerName, SessionId};
 use crate::core::process::Group;
 
 /// Programs and subcommands that only fetch or interpret the server named after them.
@@ -49,27 +50,32 @@ pub struct Launch {
     pub environment: Result<Environment, Unset>,
     /// In place of a process, for a server with a `url`.
     pub(super) remote: Option<Result<Arc<Endpoint>, String>>,
+    pub(super) setup: Setup,
 }
 
 impl Launch {
-    pub fn configured(config: &ServerConfig) -> Self {
-        Self::with(config, |own| Environment::configured(config, own))
+    pub fn configured(config: &ServerConfig, setup: &Setup) -> Self {
+        Self::with(config, setup, |own| Environment::configured(config, own))
     }
 
     /// `wanted` names variables that the server gets whatever they look like.
-    pub fn wrapped(config: &ServerConfig, wanted: &[String]) -> Self {
-        Self::with(config, |own| Environment::wrapped(config, own, wanted))
+    pub fn wrapped(config: &ServerConfig, wanted: &[String], setup: &Setup) -> Self {
+        Self::with(config, setup, |own| Environment::wrapped(config, own, wanted, setup.guest.as_deref()))
     }
 
-    fn with(config: &ServerConfig, sift: impl FnOnce(&Variables) -> Result<Environment, Unset>) -> Self {
-        let remote = config.url.as_ref().map(|_| Endpoint::of(config).map(Arc::new));
-        let environment =
-            if remote.is_some() { Ok(Environment::default()) } else { sift(&std::env::vars_os().collect()) };
-        Self { config: config.clone(), environment, remote }
+    fn with(
+        config: &ServerConfig,
+        setup: &Setup,
+        sift: impl FnOnce(&Variables) -> Result<Environment, Unset>,
+    ) -> Self {
+        let own = variables(setup);
+        let remote = config.url.as_ref().map(|_| Endpoint::new(config, &setup.home, &own).map(Arc::new));
+        let environment = if remote.is_some() { Ok(Environment::default()) } else { sift(&own) };
+        Self { config: config.clone(), environment, remote, setup: setup.clone() }
     }
 
     /// Starts the server with pipes for its three streams. An error follows "the server ".
-    pub(super) fn spawn(&self) -> Result<Group, String> {
+    pub(super) fn spawn(&self, session: Option<&SessionId>) -> Result<Group, String> {
         let ServerConfig { command: program, args, cwd, .. } = &self.config;
         let environment =
             self.environment.as_ref().map_err(|unset| format!("could not be started: {unset}"))?;
@@ -82,6 +88,12 @@ impl Launch {
             }
             command.current_dir(cwd);
         }
+        if self.config.confine.is_some() || self.setup.guest.is_some() {
+            let start = self.setup.guest.as_ref().map_or(&self.setup.cwd, |guest| &guest.cwd);
+            command.current_dir(start.join(cwd.as_deref().unwrap_or(start)));
+            return confine::spawn(&self.config, &command, &self.setup, session)
+                .map_err(|error| format!("could not be started: {error}"));
+        }
         Group::spawn(&mut command).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if program.contains(' ') => {
                 format!("could not be started: there is no program `{program}`; give its arguments as separate words")
@@ -90,6 +102,14 @@ impl Launch {
             _ => format!("could not be started: `{program}`: {error}"),
         })
     }
+}
+
+/// The environment of the process that the client started.
+fn variables(setup: &Setup) -> Variables {
+    setup
+        .guest
+        .as_ref()
+        .map_or_else(|| std::env::vars_os().collect(), |guest| guest.variables.iter().cloned().collect())
 }
 
 /// The server that a command line starts. The config's entry with this name, or else this command
@@ -109,6 +129,7 @@ pub fn wrapped_server(config: &Config, name: Option<&ServerName>, line: &[String
         env: entry.map(|entry| entry.env.clone()).unwrap_or_default(),
         cwd: entry.and_then(|entry| entry.cwd.clone()),
         grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
+        confine: entry.and_then(|entry| entry.confine.clone()),
         protocol: entry.map(|entry| entry.protocol).unwrap_or_default(),
         ..ServerConfig::named(name.cloned().unwrap_or_else(|| default_server_name(line)))
     }

@@ -3,6 +3,7 @@
 //! [`relay`] is the protocol and does no I/O of its own; one poll loop drives it, between a
 //! door such as [`stdio`] and a link to each server.
 
+mod confine;
 mod driver;
 pub mod environment;
 mod handshake;

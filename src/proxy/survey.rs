@@ -31,7 +31,7 @@ pub struct SurveyError {
 pub fn list_tools(launch: &Launch) -> Result<Vec<(String, Json)>, SurveyError> {
     let failed = |what| SurveyError { server: launch.config.name.clone(), what };
     let mut survey = Survey {
-        link: link::start(launch).map_err(failed)?,
+        link: link::start(launch, None).map_err(failed)?,
         deadline: Instant::now() + DEADLINE,
         revision: None,
         scanner: Scanner::shipped(),

@@ -55,6 +55,12 @@ impl Incident {
             Event::Prompt(prompt) if !prompt.sent_by_client => {
                 "A process other than the client reported a prompt".to_owned()
             }
+            Event::Connection(connection) => {
+                format!("The sandbox refused a connection: {}", connection.finding.as_ref()?.reason)
+            }
+            Event::SandboxLeft(left) if !left.set_aside.is_empty() => {
+                format!("Files left in the sandbox were set aside: {}", left.set_aside.join(", "))
+            }
             Event::Tool(note) => note.to_string(),
             Event::Completed(done) if !done.scan.is_clean() => {
                 format!("The result of {} (action {}): {}", done.tool, done.action, done.scan)

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::ValueEnum as _;
 
+use crate::bridge;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::hooks::{Client, Hook};
 
@@ -50,7 +51,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         config: args.config.clone(),
         client_timeout: args.client_timeout.map(Duration::from_secs),
     };
-    let reason = match catch_unwind(|| hook.answer(std::io::stdin().lock())) {
+    let reason = match catch_unwind(|| bridge::answer(&hook, std::io::stdin().lock())) {
         Ok(Ok(reply)) => match ui.out().write_all(reply.as_bytes()).and_then(|()| ui.flush()) {
             Ok(()) => return Ok(()),
             Err(error) => format!("Lodestar could not reply: {error}"),

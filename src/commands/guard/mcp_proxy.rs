@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::exporting::Exporting;
+use crate::bridge::Errand;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::Setup;
 use crate::core::text;
@@ -15,9 +16,11 @@ pub struct Args {
     config: Option<PathBuf>,
 }
 
-pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let setup = Setup::load(args.config.as_deref())?;
-    let launches: Vec<_> = setup.config.downstream_servers.iter().map(Launch::configured).collect();
+pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), CommandError> {
+    let named = args.config.as_deref();
+    let setup = errand.map_or_else(|| Setup::load(named), |errand| errand.setup(named))?;
+    let launches: Vec<_> =
+        setup.config.downstream_servers.iter().map(|server| Launch::configured(server, &setup)).collect();
     if launches.is_empty() {
         let cause = match setup.config_path() {
             Some(path) => format!("{} has no `downstream_servers`", path.display()),

@@ -1,8 +1,10 @@
+pub mod errand;
 mod exporting;
 pub mod hook;
 mod login;
 mod mcp_proxy;
 mod resume;
+mod run;
 mod stop;
 mod wrap;
 mod wrap_output;
@@ -16,17 +18,19 @@ pub enum Command {
     Login(login::Args),
     Logout(login::LogoutArgs),
     Hook(hook::Args),
+    Run(run::Args),
     Stop(stop::Args),
     Resume(resume::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
     match command {
-        Command::McpProxy(args) => mcp_proxy::run(ui, &args),
-        Command::Wrap(args) => wrap::run(ui, &args),
+        Command::McpProxy(args) => errand::hand_over().and_then(|()| mcp_proxy::run(ui, &args, None)),
+        Command::Wrap(args) => errand::hand_over().and_then(|()| wrap::run(ui, &args, None)),
         Command::Login(args) => login::run(ui, &args),
         Command::Logout(args) => login::log_out(ui, &args),
         Command::Hook(args) => hook::run(ui, &args),
+        Command::Run(args) => run::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),
     }

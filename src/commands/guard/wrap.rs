@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use super::mcp_proxy::serve;
 use super::wrap_output::{Follower, list_rules};
+use crate::bridge::Errand;
 use crate::commands::approve::prompt::Prompter;
 use crate::commands::{CommandError, Ui};
 use crate::core::agent_wall::AuditFile;
@@ -45,6 +46,9 @@ pub struct Args {
     /// List the rules, and start nothing
     #[arg(long)]
     dry_run: bool,
+    /// Run the server in a sandbox that allows only what its tools' grades say
+    #[arg(long, conflicts_with = "address")]
+    confine: bool,
     /// Also offer the agent `remember` and `recall`, a governed memory
     #[arg(long)]
     memory: bool,
@@ -64,8 +68,8 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let mut setup = args.setup()?;
+pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), CommandError> {
+    let mut setup = args.setup(errand)?;
     if args.dry_run {
         Rulebook::new(&setup)?;
         return Ok(list_rules(ui, &setup)?);
@@ -77,7 +81,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut server =
         remote.unwrap_or_else(|| wrapped_server(&setup.config, args.name.as_ref(), &args.command));
     server.protocol = args.protocol.unwrap_or(server.protocol);
-    let mut launch = Launch::wrapped(&server, &args.variables);
+    if args.confine {
+        server.confine.get_or_insert_default();
+    }
+    let mut launch = Launch::wrapped(&server, &args.variables, &setup);
     if args.export {
         setup.config.export.get_or_insert_default();
     }
@@ -115,8 +122,18 @@ impl Args {
         (setup, None)
     }
 
-    fn setup(&self) -> Result<Setup, CommandError> {
+    fn setup(&self, errand: Option<Errand>) -> Result<Setup, CommandError> {
         let named = self.config.clone().or_else(|| variable("AGENT_WALL_CONFIG"));
+        if let Some(errand) = errand {
+            let home = Home::from_env()?;
+            let project = Project::here(&home)?;
+            let wall = project
+                .clone()
+                .with_agent_wall(&home)
+                .config
+                .filter(|file| project.config.as_ref() != Some(file));
+            return Ok(errand.setup(named.or(wall).as_deref())?);
+        }
         if named.is_some() {
             return Ok(Setup::load(named.as_deref())?);
         }

@@ -76,6 +76,9 @@ pub fn summary(event: &Event) -> String {
         }
         Event::Emitted(emitted) => format!("{} {}", emitted.kind, brief(&emitted.payload)),
         Event::Server(note) => format!("{} {} {}", note.server, note.event, note.detail),
+        Event::SandboxEntered(entered) => format!("{}: {}", clip(&entered.command, 100), entered.enforced),
+        Event::Connection(connection) => connection.to_string(),
+        Event::SandboxLeft(left) => format!("the command {}", left.ended),
         Event::Tool(note) => note.to_string(),
         Event::Calibrated(result) => count(result.calibration.sample_count, "sample"),
         Event::Checkpoint(signed) => format!("seals {}", count(signed.body.records, "record")),

@@ -103,7 +103,7 @@ fn surroundings(setup: &Setup, ask_servers: bool) -> Result<Surroundings, Comman
         ..Surroundings::default()
     };
     for server in servers.iter().filter(|_| ask_servers) {
-        let tools = proxy::list_tools(&Launch::configured(server)).map_err(CommandError::failed)?;
+        let tools = proxy::list_tools(&Launch::configured(server, setup)).map_err(CommandError::failed)?;
         let tools = tools.into_iter().map(|(name, definition)| {
             let properties = definition.node().get("inputSchema").and_then(|schema| schema.get("properties"));
             (

@@ -89,14 +89,18 @@ impl Args {
     }
 
     fn launches(&self, setup: &mut Setup) -> Result<Vec<Launch>, CommandError> {
-        let (wrapped, config) = (self.wrapped(setup), &mut setup.config);
-        if let Some(server) = wrapped {
-            config.downstream_servers = vec![server.clone()];
-            return Ok(vec![Launch::wrapped(&server, &[])]);
+        if let Some(server) = self.wrapped(setup) {
+            setup.config.downstream_servers = vec![server.clone()];
+            return Ok(vec![Launch::wrapped(&server, &[], setup)]);
         }
         let is_wanted = |server: &&ServerConfig| self.server.as_ref().is_none_or(|name| *name == server.name);
-        let launches: Vec<_> =
-            config.downstream_servers.iter().filter(is_wanted).map(Launch::configured).collect();
+        let launches: Vec<_> = setup
+            .config
+            .downstream_servers
+            .iter()
+            .filter(is_wanted)
+            .map(|server| Launch::configured(server, setup))
+            .collect();
         if launches.is_empty() {
             let named = self.server.as_ref().map(|name| format!(" named `{name}`")).unwrap_or_default();
             return Err(CommandError::new(Exit::NotFound, format_args!("the config has no server{named}"))

@@ -43,6 +43,7 @@ impl ServerConfig {
             allow_http: false,
             oauth: OAuthConfig::default(),
             grades: None,
+            confine: None,
             protocol: Protocol::default(),
         }
     }
@@ -68,6 +69,7 @@ impl ServerConfig {
             ("args", !self.args.is_empty()),
             ("env", !self.env.is_empty()),
             ("cwd", self.cwd.is_some()),
+            ("confine", self.confine.is_some()),
         ]);
         let stray = stray.map(|key| format!("it has a `url`, so it cannot have `{key}`"));
         stray.or_else(|| remote_url(url).err().filter(|_| !url.contains("${")))

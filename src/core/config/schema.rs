@@ -18,6 +18,7 @@ use crate::core::model::{
 };
 use crate::core::paths::PathSet;
 use crate::core::policy::Limit;
+use crate::core::sandbox::{Confine, ConfineSchema};
 use crate::core::scan::ScanConfig;
 use crate::core::shell::Catalogue;
 
@@ -188,6 +189,10 @@ pub struct ServerConfig {
     pub oauth: OAuthConfig,
     /// A set of shipped grades, such as `filesystem`.
     pub grades: Option<String>,
+    /// Run it in a sandbox that allows only what its tools' `sandbox` and `permissions` say.
+    #[serde(default, deserialize_with = "Confine::read")]
+    #[schemars(with = "Option<ConfineSchema>")]
+    pub confine: Option<Confine>,
     /// Which era of MCP it speaks.
     #[serde(default)]
     pub protocol: Protocol,

@@ -12,6 +12,7 @@ use crate::core::log::Tap;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
 use crate::core::paths::{self, Places};
 use crate::core::policy::Policy;
+use crate::core::sandbox::Guest;
 use crate::core::signing::PublicKey;
 
 /// A project's config, relative to its root.
@@ -80,6 +81,10 @@ pub struct Setup {
     pub tap: Option<Tap>,
     /// Whether the door keeps quiet about itself.
     pub silent: bool,
+    /// Set in a proxy that serves a process inside a sandbox.
+    pub guest: Option<Arc<Guest>>,
+    /// Whether the operator named the config, rather than its being found.
+    pub is_named: bool,
     /// The text in force. The built-in profile has none.
     texts: Option<Texts>,
     /// The accepted copy as last seen, by which a new acceptance is noticed.
@@ -108,7 +113,7 @@ impl Setup {
         // A project's own config means the same whether it is found or named.
         let log_base =
             if project.config.as_ref() == Some(&path) { &project.root } else { &project.cwd }.clone();
-        Self { accepted, log_base, ..Self::builtin(home, project) }.with(texts)
+        Self { accepted, log_base, is_named: true, ..Self::builtin(home, project) }.with(texts)
     }
 
     /// A file that was found is in force only as the user accepted it.
@@ -116,6 +121,22 @@ impl Setup {
         let Some(path) = project.config.clone() else { return Ok(Self::builtin(home, project)) };
         let texts = Accepted::read(&home, &path)?.ok_or(ConfigError::NotAccepted(path))?.texts;
         Self { accepted: Some(texts.clone()), ..Self::builtin(home, project) }.starting_from(texts)
+    }
+
+    /// The rules for a door in a sandbox that runs under this setup. Code in there can write any file,
+    /// so another config counts only as the user accepted it.
+    pub fn for_confined(&self, named: Option<&Path>) -> Result<Self, ConfigError> {
+        let named = named.map(|path| paths::normal(&self.cwd.join(path)));
+        match named.filter(|path| self.config_path().map(paths::real) != Some(paths::real(path))) {
+            None => self.reloaded(),
+            Some(path) => {
+                let texts = Accepted::read(&self.home, &path)?.ok_or(ConfigError::NotAccepted(path))?.texts;
+                // Only this setup's log is kept from being written to.
+                let root = self.log_root();
+                let setup = Self { accepted: Some(texts.clone()), ..self.clone() }.starting_from(texts)?;
+                Ok(setup.adjusted(move |config| config.log_root = Some(root.clone())))
+            }
+        }
     }
 
     pub fn builtin(home: Home, project: Project) -> Self {
@@ -131,6 +152,8 @@ impl Setup {
             terminal_key: None,
             tap: None,
             silent: false,
+            guest: None,
+            is_named: false,
             texts: None,
             accepted: None,
             log_base,

@@ -22,7 +22,7 @@ impl ServerFolders {
 
 /// Its own working folder and, for the filesystem server, the folders that it was given to serve:
 /// started on `~`, it takes `.ssh/id_rsa` for the user's key.
-fn folders(server: &ServerConfig, setup: &Setup) -> Vec<PathBuf> {
+pub fn folders(server: &ServerConfig, setup: &Setup) -> Vec<PathBuf> {
     let cwd = server.cwd.as_ref().map(|cwd| setup.cwd.join(cwd));
     let served = server.args.iter().filter(|_| server.grades.as_deref() == Some("filesystem"));
     let served =

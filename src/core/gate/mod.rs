@@ -5,7 +5,7 @@ mod firewall;
 mod folders;
 mod likeness;
 mod permit;
-mod protect;
+pub mod protect;
 mod rulebook;
 mod rules;
 mod scan;
@@ -14,6 +14,7 @@ mod shell;
 mod tests;
 
 pub use facts::Facts;
+pub use folders::folders as server_folders;
 pub use permit::{Clearance, Permit, Running};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;

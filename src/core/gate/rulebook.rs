@@ -47,6 +47,10 @@ impl Rulebook {
     pub fn new(setup: &Setup) -> Result<Self, ConfigError> {
         let config = &setup.config;
         let variables = config.downstream_servers.iter().flat_map(|server| &server.env);
+        let of_guest = setup.guest.iter().flat_map(|guest| &guest.variables);
+        let of_guest: Vec<_> =
+            of_guest.map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
+        let variables = variables.chain(of_guest.iter().map(|(name, value)| (name, value)));
         let book = Self {
             places: setup.places.clone(),
             cwd: setup.cwd.clone(),

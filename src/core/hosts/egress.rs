@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Contact, HostClass, HostPattern};
+use super::{Contact, Host, HostClass, HostPattern};
 use crate::core::model::{Effect, Finding, Stage, ToolName};
 use crate::core::pattern::stars;
 
@@ -54,6 +54,11 @@ impl Egress {
             .rev()
             .filter_map(|contact| self.objection(contact))
             .max_by_key(|finding| finding.effect)
+    }
+
+    /// The objection to a connection that no tool's call asked for.
+    pub fn of_host(&self, host: &Host) -> Option<Finding> {
+        self.objection(&Contact { host: host.clone(), mentioned: false })
     }
 
     /// Whether a finding came from [`judge`](Self::judge).

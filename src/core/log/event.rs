@@ -18,6 +18,7 @@ use crate::core::model::{
 };
 use crate::core::pins::Subject;
 use crate::core::policy::Charge;
+use crate::core::sandbox::{Connection, Enforced};
 use crate::core::scan::Scanned;
 use crate::core::signing::{PublicKey, Signed, Statement};
 
@@ -74,6 +75,9 @@ events! {
     "debug.emitted@1" => Emitted(Emitted),
     "server.noted@1" => Server(ServerNote),
     "tool.noted@1" => Tool(ToolNote),
+    "sandbox.entered@1" => SandboxEntered(Box<SandboxEntered>),
+    "sandbox.connection@1" => Connection(Box<Connection>),
+    "sandbox.left@1" => SandboxLeft(SandboxLeft),
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
     "log.recovered@1" => Recovered(Recovered),
     "log.gap@1" => Gap(Gap),
@@ -402,6 +406,22 @@ impl fmt::Display for ToolNote {
         }
         self.resembles.iter().try_for_each(|other| write!(f, "; its name looks like that of {other}"))
     }
+}
+
+/// A command was started in a sandbox.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SandboxEntered {
+    pub command: String,
+    pub enforced: Enforced,
+}
+
+/// A sandbox's command ended, and with it all that it had started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SandboxLeft {
+    pub ended: String,
+    /// The new names of files that it left for something outside to obey.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<String>,
 }
 
 /// Confidence was set against outcomes.

@@ -8,7 +8,7 @@
 //! | `!pattern` | an exception to the others; with no others, to everything |
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -158,6 +158,23 @@ impl PathSet {
         let mut listed = other.patterns().filter(|pattern| !pattern.is_exception).peekable();
         self == other
             || (self.exceptions().next().is_none() && listed.peek().is_some() && listed.all(is_included))
+    }
+
+    /// The paths that are listed in full, and the files that a wildcard now matches. A bare name is
+    /// looked for in the project. Exceptions are not applied.
+    pub fn on_disk(&self, places: &Places) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for Shape { anchor, base, globs } in
+            self.patterns().filter(|one| !one.is_exception).map(|one| &one.exact)
+        {
+            let root = match anchor {
+                Anchor::Root => Path::new("/"),
+                Anchor::Home => &places.user_home,
+                Anchor::Project | Anchor::Anywhere => &places.project,
+            };
+            expand(root.join(base), globs, &mut found);
+        }
+        found
     }
 
     fn first_listed(&self, fits: impl Fn(&PathPattern) -> bool) -> Option<&str> {
@@ -338,6 +355,21 @@ fn segments_fit(mut globs: &[String], mut path: &str, reach: Reach) -> bool {
                 (globs, path, retry) = (rest, from, Some((rest, first_segment(from).1)));
             }
         }
+    }
+}
+
+/// A `**` follows no link, so the walk ends.
+fn expand(path: PathBuf, globs: &[String], found: &mut Vec<PathBuf>) {
+    let Some((glob, rest)) = globs.split_first() else { return found.push(path) };
+    for entry in path.read_dir().into_iter().flatten().flatten() {
+        if glob != "**" && fast_glob::glob_match(glob, entry.file_name().as_encoded_bytes()) {
+            expand(entry.path(), rest, found);
+        } else if glob == "**" && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            expand(entry.path(), globs, found);
+        }
+    }
+    if glob == "**" {
+        expand(path, rest, found);
     }
 }
 

@@ -4,6 +4,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 
 use super::{Event, Link, Port};
 use crate::core::json::MAX_BYTES;
+use crate::core::model::SessionId;
 use crate::core::process::{self, Group, Leaving};
 use crate::proxy::Launch;
 use crate::proxy::pipes::{Reader, Writer};
@@ -20,8 +21,8 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(launch: &Launch) -> Result<Self, String> {
-        let mut group = launch.spawn()?;
+    pub fn start(launch: &Launch, session: Option<&SessionId>) -> Result<Self, String> {
+        let mut group = launch.spawn(session)?;
         let pipe = |end: Option<OwnedFd>| {
             let end = end.ok_or("could not be started: a pipe is missing")?;
             process::set_blocking(&end, false).map_err(|error| format!("could not be started: {error}"))?;

@@ -7,10 +7,11 @@ use std::os::fd::BorrowedFd;
 
 use rustix::event::PollFlags;
 
-use super::Launch;
 use super::relay::Failure;
 use super::remote::{Credential, Remote};
 use super::wire::{Frame, Label, Line};
+use super::{Launch, confine};
+use crate::core::model::SessionId;
 use crate::core::process::Leaving;
 
 /// What a link may wait for.
@@ -79,10 +80,14 @@ pub trait Link {
 }
 
 /// An error follows "the server ".
-pub fn start(launch: &Launch) -> Result<Box<dyn Link>, String> {
+pub fn start(launch: &Launch, session: Option<&SessionId>) -> Result<Box<dyn Link>, String> {
     Ok(match &launch.remote {
-        None => Box::new(child::Child::start(launch)?),
-        Some(Ok(endpoint)) => Box::new(Remote::start(endpoint)?),
+        None => Box::new(child::Child::start(launch, session)?),
+        Some(Ok(endpoint)) => {
+            confine::admit(endpoint, &launch.setup, session)
+                .map_err(|why| format!("cannot be used: {why}"))?;
+            Box::new(Remote::start(endpoint)?)
+        }
         Some(Err(why)) => return Err(format!("cannot be used: {why}")),
     })
 }

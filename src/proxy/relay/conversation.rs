@@ -24,6 +24,10 @@ impl Conversation {
 }
 
 impl Relay {
+    pub fn session_id(&self) -> &SessionId {
+        &self.session.place().session
+    }
+
     /// Codex names its conversation only on a call. The session changes between calls, never under one.
     pub(super) fn follow_conversation(&mut self, request: &Request) -> Result<(), SessionError> {
         let named = request

@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub use propose::propose;
 
 use super::{Config, MemoryConfig};
-use crate::core::model::{Grade, Level, ToolName};
+use crate::core::model::{Grade, Level, ServerName, ToolName};
 use crate::core::pattern::stars;
 use crate::core::text;
 
@@ -173,6 +173,18 @@ impl Grades {
         written.chain(
             sets.flat_map(|(_, set)| &set.set().grades).flat_map(|group| &group.tools).map(String::as_str),
         )
+    }
+
+    /// Every grade that one of a server's tools has, or could have by a glob.
+    pub fn of_server<'a>(&'a self, server: &'a ServerName) -> impl Iterator<Item = &'a Grade> {
+        let own = format!("mcp.{server}.");
+        let could_fit = move |(glob, _): &&(String, Grade)| {
+            let start = glob.split('*').next().unwrap_or_default();
+            start.starts_with(&own) || own.starts_with(start)
+        };
+        let named =
+            self.named_tools(server.as_str()).filter_map(|tool| self.of(&ToolName::mcp(server, tool)));
+        named.chain(self.globs.iter().filter(could_fit).map(|(_, grade)| grade))
     }
 
     /// Grades a tool that the config does not, for a dry run of a door that would.

@@ -99,6 +99,18 @@ impl Protected {
     }
 }
 
+/// The credential stores that are there now, and those that are named in full.
+pub fn credential_stores(places: &Places, configured: &Protect) -> Vec<PathBuf> {
+    let anchored =
+        shipped(include_str!("credential-stores.txt")).filter(|line| !line.as_str().starts_with("**"));
+    anchored.chain(configured.credential_stores.patterns().cloned()).collect::<PathSet>().on_disk(places)
+}
+
+/// The patterns, none with a wildcard but a leading `**/`, of the files that govern an agent.
+pub fn governing_files() -> impl Iterator<Item = &'static str> {
+    include_str!("governance.txt").lines().filter(|line| !line.starts_with('#'))
+}
+
 fn is_in_virtualenv(path: &Path) -> bool {
     path.ancestors().any(|folder| folder.ends_with(".env") && folder.join("pyvenv.cfg").exists())
 }

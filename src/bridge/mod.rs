@@ -1,0 +1,150 @@
+//! Doors inside a sandbox, served from outside it. A hook or a proxy in there only hands its job over,
+//! so the log, its key and the rules stay out of reach. Any code inside can do the same, so nothing that
+//! it says chooses the rules, the project or the user.
+
+mod hook;
+mod proxy;
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use hook::answer;
+pub use proxy::{Errand, PROXY, hand_over};
+use serde::{Deserialize, Serialize};
+
+use crate::core::config::Setup;
+use crate::core::model::SessionId;
+use crate::core::sandbox::{
+    self, Acceptor, Confined, Enclosure, Enforced, Repositories, Sandbox, SandboxError,
+};
+use crate::core::session::{Recorder, SessionError};
+use crate::hooks::Hook;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Session(#[from] SessionError),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    /// The client's payload follows, up to the end of the stream.
+    Hook(Hook),
+    /// With the proxy's three standard streams.
+    Proxy(proxy::Request),
+}
+
+/// What serves one sandbox's doors.
+struct Outside {
+    setup: Setup,
+    recorder: Recorder,
+    enclosure: Enclosure,
+    hooks: hook::Callers,
+    proxies: proxy::Running,
+}
+
+/// A confined command whose hooks, proxies and connections are served and recorded. Dropping it ends the
+/// command and all that it started.
+pub struct Run {
+    pub confined: Confined,
+    outside: Arc<Outside>,
+    acceptors: Vec<Acceptor>,
+    /// Taken when the end is recorded.
+    repositories: Option<Repositories>,
+}
+
+impl Run {
+    /// Every door inside judges by `setup`. `command` is as for [`Sandbox::spawn`].
+    pub fn start(
+        setup: Setup,
+        mut sandbox: Sandbox,
+        command: &Command,
+        streams: [Stdio; 3],
+    ) -> Result<Self, RunError> {
+        // This makes the log's folder, which must be there to be frozen.
+        let recorder =
+            Recorder::open(setup.clone(), setup.fixed_session().unwrap_or_else(SessionId::random))?;
+        let repositories = Some(Repositories::before(&setup.places.project));
+        sandbox.has_door = true;
+        let confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
+        recorder.entered(command, &confined.enforced)?;
+        let enclosure = confined.tether.enclosure.clone();
+        let search = format!("PATH={}", enclosure.safe_search().display());
+        let setup = setup.adjusted(move |config| {
+            let notify = &mut config.approvals.notify;
+            if !notify.is_empty() {
+                notify.splice(..0, ["/usr/bin/env".to_owned(), search.clone()]);
+            }
+        });
+        let outside =
+            Outside { setup, recorder, enclosure, hooks: Default::default(), proxies: Default::default() };
+        let mut run = Self { confined, outside: Arc::new(outside), acceptors: Vec::new(), repositories };
+        run.serve().map_err(SandboxError::from)?;
+        Ok(run)
+    }
+
+    fn serve(&mut self) -> io::Result<()> {
+        if let Some(broker) = self.confined.tether.broker.take() {
+            self.acceptors = broker.serve(self.outside.recorder.clone())?;
+        }
+        if let Some(door) = self.confined.tether.door.take() {
+            let outside = Arc::clone(&self.outside);
+            // A caller that gets no answer refuses.
+            self.acceptors.push(Acceptor::start(door, move |caller| drop(outside.serve(&caller.into())))?);
+        }
+        Ok(())
+    }
+
+    pub fn enforced(&self) -> &Enforced {
+        &self.confined.enforced
+    }
+
+    /// The session that the sandbox's records now go to.
+    pub fn session(&self) -> SessionId {
+        self.outside.recorder.session()
+    }
+
+    /// How the command ended, or `None` if it is still running after `limit`.
+    pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+        let status = self.confined.wait(limit)?;
+        if status.is_some() {
+            self.finish(status);
+        }
+        Ok(status)
+    }
+
+    /// Once the command has ended, the new names of the files that it left for something outside to obey.
+    pub fn set_aside(&self) -> &[PathBuf] {
+        &self.confined.set_aside
+    }
+
+    fn finish(&mut self, status: Option<ExitStatus>) {
+        let Some(repositories) = self.repositories.take() else { return };
+        self.acceptors.clear();
+        self.outside.proxies.stop();
+        self.confined.set_aside.extend(repositories.tame(&self.outside.enclosure.safe_search()));
+        self.outside.recorder.left(status, &self.confined.set_aside);
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let _ = self.confined.kill();
+        self.finish(None);
+    }
+}
+
+impl Outside {
+    fn serve(&self, caller: &UnixStream) -> io::Result<()> {
+        match sandbox::receive(caller)? {
+            (Request::Hook(hook), _) => hook::serve(self, caller, &hook),
+            (Request::Proxy(request), streams) => proxy::serve(self, caller, request, &streams),
+        }
+    }
+}

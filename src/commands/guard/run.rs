@@ -1,0 +1,147 @@
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rustix::termios::{self, OptionalActions, Termios};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+
+use crate::bridge::Run;
+use crate::commands::{CommandError, Exit, Ui};
+use crate::core::config::Setup;
+use crate::core::sandbox::{self, Destination, Network, Sandbox, Signaller};
+use crate::core::{process, text};
+use crate::hooks::Client;
+
+const PASSED_ON: [i32; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH];
+
+/// Run an agent, or any command, in the OS sandbox
+///
+/// It can write to the project, and cannot reach your keys and credentials, or change Lodestar's log and
+/// rules. Hooks and proxies work inside. The exit status is the command's.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Let it write to this file or folder too
+    #[arg(long, value_name = "PATH")]
+    allow_write: Vec<PathBuf>,
+    /// Let it read this, though it is a credential store or lies in a temporary folder
+    #[arg(long, value_name = "PATH")]
+    allow_read: Vec<PathBuf>,
+    /// Let it reach this host, with its subdomains, and no others; add `:PORT` for one port
+    #[arg(long, value_name = "HOST")]
+    allow_host: Vec<Destination>,
+    /// Whether it has the machine's network [default: open, or none with --allow-host]
+    #[arg(long)]
+    network: Option<Reach>,
+    /// The agent whose own files and login it may use [default: by the command's name]
+    #[arg(long)]
+    client: Option<Client>,
+    /// The rules [default: the project's accepted config, or else the built-in profile]
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Leave out the opening line
+    #[arg(short, long)]
+    silent: bool,
+    /// The command line
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Reach {
+    Open,
+    None,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let (program, arguments) = args.command.split_first().ok_or(CommandError::quiet(Exit::Usage))?;
+    let setup = Setup::load(args.config.as_deref())?;
+    let sandbox = args.sandbox(&setup, program.as_ref())?;
+    let mut command = Command::new(program);
+    command.args(arguments).envs(std::env::vars_os()).current_dir(&setup.cwd);
+    if let Some(kept) = &setup.kept {
+        ui.warn(kept);
+    }
+    if !args.silent {
+        let project = setup.places.project.to_string_lossy();
+        let line = format!("sandbox for {project}; network: {}; {}", sandbox.network, setup.describe());
+        ui.note(format_args!("lodestar: {}", text::one_line(&line)));
+    }
+    let terminal = Terminal::held();
+    let mut run = Run::start(setup, sandbox, &command, [(); 3].map(|()| Stdio::inherit()))?;
+    run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
+    pass_signals_on(run.confined.signaller()?)?;
+    let status = run.wait(None)?.ok_or(CommandError::quiet(Exit::Failed))?;
+    terminal.into_iter().for_each(|terminal| terminal.take_back(status.code().is_none()));
+    for path in run.set_aside() {
+        ui.warn(format_args!(
+            "the sandbox left a file that would be obeyed outside it, and it is now {}; read it before you rename it",
+            path.display()
+        ));
+    }
+    drop(run);
+    process::end_as(status)
+}
+
+impl Args {
+    fn sandbox(&self, setup: &Setup, program: &Path) -> Result<Sandbox, CommandError> {
+        let mut sandbox = Sandbox::new(setup)?;
+        sandbox.network = match (self.network, self.allow_host.is_empty()) {
+            (Some(Reach::Open), false) => {
+                let error = CommandError::new(Exit::Usage, "an open network cannot be limited to some hosts");
+                return Err(error.hint("leave out `--network open`"));
+            }
+            (_, false) => Network::Hosts(self.allow_host.clone()),
+            (Some(Reach::None), true) => Network::None,
+            (Some(Reach::Open) | None, true) => Network::Open,
+        };
+        let named = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        sandbox.agent(self.client.map_or(named, |client| client.name()), &setup.cwd);
+        sandbox.project(&setup.places.project, &setup.cwd)?;
+        for path in &self.allow_read {
+            sandbox.allow_read(&setup.cwd.join(path))?;
+        }
+        for path in &self.allow_write {
+            sandbox.allow_write(&setup.cwd.join(path))?;
+        }
+        Ok(sandbox)
+    }
+}
+
+/// This process outlasts every signal that the command could, and ends when the command does.
+fn pass_signals_on(mut command: Signaller) -> io::Result<()> {
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(PASSED_ON)?;
+    std::thread::Builder::new().spawn(move || {
+        // When a terminal closes, only the leader of its session is told.
+        let is_news =
+            |signal: &libc::siginfo_t| signal.si_signo == SIGHUP || !sandbox::is_from_terminal(signal);
+        signals.forever().filter(is_news).for_each(|signal| command.send(signal.si_signo));
+    })?;
+    Ok(())
+}
+
+/// The terminal, as it was before the command had it.
+struct Terminal(File, Termios);
+
+impl Terminal {
+    /// `None` unless this process is in its foreground.
+    fn held() -> Option<Self> {
+        let file = File::open("/dev/tty").ok()?;
+        let modes = termios::tcgetattr(&file).ok()?;
+        (termios::tcgetpgrp(&file).ok()? == rustix::process::getpgrp()).then_some(Self(file, modes))
+    }
+
+    /// A command that was killed had no chance to restore the modes.
+    fn take_back(self, was_killed: bool) {
+        let Ok(group) = termios::tcgetpgrp(&self.0) else { return };
+        if rustix::process::test_kill_process_group(group).is_err() {
+            sandbox::take_terminal(&self.0);
+        }
+        if was_killed && termios::tcgetpgrp(&self.0) == Ok(rustix::process::getpgrp()) {
+            let _ = termios::tcsetattr(&self.0, OptionalActions::Now, &self.1);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The system calls that have no safe wrapper. All of the program's unsafe code is here.
+#![allow(unsafe_code, reason = "each block argues its case")]
+
+use std::ffi::c_long;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd as _, FromRawFd as _, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt as _;
+use std::process::Command;
+
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::Pid;
+use rustix::thread::UnshareFlags;
+
+fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
+    Some(result.into()).filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
+}
+
+/// Leaves `file` open in the command, and in no other that another thread starts meanwhile.
+pub fn hand_down(command: &mut Command, file: OwnedFd) {
+    // SAFETY: between fork and exec this makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&file, FdFlags::empty())?)) };
+}
+
+/// Takes over the file that was handed down, and closes all others but the standard streams. For the
+/// start of the process only.
+pub fn inherit(number: RawFd) -> io::Result<OwnedFd> {
+    if number < 3 {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    // SAFETY: the process has opened nothing yet, so no value owns any of these numbers. The one that
+    // is kept is open, or `fcntl` would have failed.
+    unsafe {
+        checked(libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC))?;
+        if number > 3 {
+            checked(libc::syscall(libc::SYS_close_range, 3, number - 1, 0))?;
+        }
+        checked(libc::syscall(libc::SYS_close_range, number + 1, u32::MAX, 0))?;
+        Ok(OwnedFd::from_raw_fd(number))
+    }
+}
+
+pub fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
+    // SAFETY: only unsharing the table of open files is unsafe, and that is left out.
+    Ok(unsafe { rustix::thread::unshare_unsafe(namespaces - UnshareFlags::FILES) }?)
+}
+
+/// The child's number, or `None` in the child. For the keeper only.
+pub fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: the keeper has one thread, so the child inherits no lock that another holds.
+    checked(unsafe { libc::fork() }).map(|pid| Pid::from_raw(pid as i32))
+}
+
+/// Sets `MOUNT_ATTR_*` flags on a mount, and perhaps on all beneath it. None is ever cleared.
+pub fn restrict_mount(mount: impl AsFd, flags: u64, is_recursive: bool) -> io::Result<()> {
+    let attributes: [u64; 4] = [flags, 0, 0, 0];
+    let how = libc::AT_EMPTY_PATH | if is_recursive { libc::AT_RECURSIVE } else { 0 };
+    let (mount, size) = (mount.as_fd().as_raw_fd(), size_of_val(&attributes));
+    // SAFETY: the kernel only reads the path and the attributes, which are laid out as its `mount_attr`.
+    checked(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, mount, c"".as_ptr(), how, attributes.as_ptr(), size)
+    })
+    .map(drop)
+}
+
+pub fn raise_loopback(socket: impl AsFd) -> io::Result<()> {
+    // SAFETY: all zeros is a valid `ifreq`, and the kernel only reads it.
+    unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        request.ifr_name.iter_mut().zip(b"lo").for_each(|(letter, byte)| *letter = *byte as libc::c_char);
+        request.ifr_ifru.ifru_flags =
+            (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as libc::c_short;
+        checked(libc::ioctl(socket.as_fd().as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)).map(drop)
+    }
+}
+
+fn mask(how: i32) {
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: the set is filled before it is read.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(how, all.as_ptr(), std::ptr::null_mut());
+    }
+}
+
+pub fn block_signals() {
+    mask(libc::SIG_BLOCK);
+}
+
+pub fn unblock_signals() {
+    mask(libc::SIG_UNBLOCK);
+}
+
+pub fn unblock_signals_in(command: &mut Command) {
+    let unblock = || {
+        unblock_signals();
+        Ok(())
+    };
+    // SAFETY: both calls of `mask` are safe between fork and exec.
+    unsafe { command.pre_exec(unblock) };
+}
+
+/// A file that can be read whenever a child has changed state. SIGCHLD must be blocked.
+pub fn child_signals() -> io::Result<OwnedFd> {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: the set is emptied before it is read, and the new file has no other owner.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        libc::sigaddset(set.as_mut_ptr(), libc::SIGCHLD);
+        let file = checked(libc::signalfd(-1, set.as_ptr(), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK))?;
+        Ok(OwnedFd::from_raw_fd(file as RawFd))
+    }
+}

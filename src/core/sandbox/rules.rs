@@ -1,0 +1,144 @@
+//! From what was asked of each path to the layers that are laid over the file system.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::paths;
+
+/// As many links as Linux follows in one lookup.
+const MAX_LINKS: usize = 40;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    Write,
+    Read,
+    /// Writable, and the changes are dropped.
+    Scratch,
+    /// A private folder in its place.
+    Empty,
+    /// A private folder with the harmless devices.
+    Devices,
+    Hidden,
+    /// Hidden behind a file with this text, for programs that fail on a file they cannot read.
+    Blank(String),
+    /// Read-only where it would be writable.
+    Frozen,
+    /// Readable where it would be lost with a folder that is made private.
+    Kept,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rule {
+    pub path: PathBuf,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Layout {
+    /// Outermost first, starting at `/`. Each path exists, and no folder on the way to it is a link.
+    /// None is `Frozen` or `Kept`.
+    pub layers: Vec<Rule>,
+    /// Hidden paths, whether or not they are there yet.
+    pub secrets: Vec<PathBuf>,
+    /// Frozen paths that are not there, and could be made.
+    pub absent: Vec<PathBuf>,
+}
+
+impl Access {
+    pub fn hides(&self) -> bool {
+        matches!(self, Self::Hidden | Self::Blank(_))
+    }
+
+    fn protects(&self) -> bool {
+        self.hides() || *self == Self::Frozen
+    }
+}
+
+impl Layout {
+    pub fn of(rules: &[Rule]) -> Self {
+        let (mut layout, mut present, mut missing) = (Self::default(), Vec::new(), Vec::new());
+        for Rule { path, access } in rules {
+            let exists = path.exists();
+            let real = if exists || *access == Access::Frozen { paths::real(path) } else { path.clone() };
+            if real != *path {
+                let on_link = if access.protects() { Access::Frozen } else { Access::Kept };
+                present.extend(links(path).into_iter().map(|path| Rule { path, access: on_link.clone() }));
+            }
+            layout.secrets.extend(access.hides().then(|| real.clone()));
+            match (exists, access) {
+                (true, _) => present.push(Rule { path: real, access: access.clone() }),
+                (false, Access::Frozen) => missing.push(real),
+                (false, _) => {}
+            }
+        }
+        present.sort_by_cached_key(|rule| rule.path.components().count());
+        present.into_iter().for_each(|rule| layout.lay(rule));
+        missing.retain(|path| matches!(layout.access(path), Access::Write | Access::Scratch));
+        missing.sort();
+        missing.dedup();
+        layout.layers.sort_by_cached_key(|rule| rule.path.components().count());
+        Self { absent: missing, ..layout }
+    }
+
+    /// What applies to a path that is free of links.
+    pub fn access(&self, path: &Path) -> &Access {
+        self.around(path).map_or(&Access::Read, |rule| &rule.access)
+    }
+
+    pub fn paths(&self, wanted: impl Fn(&Access) -> bool) -> impl Iterator<Item = &Path> {
+        self.layers.iter().filter(move |rule| wanted(&rule.access)).map(|rule| rule.path.as_path())
+    }
+
+    fn around(&self, path: &Path) -> Option<&Rule> {
+        let is_above = |rule: &&Rule| {
+            path.as_os_str().as_encoded_bytes().starts_with(rule.path.as_os_str().as_encoded_bytes())
+                && path.starts_with(&rule.path)
+        };
+        self.layers.iter().filter(is_above).max_by_key(|rule| rule.path.as_os_str().len())
+    }
+
+    fn lay(&mut self, Rule { path, access }: Rule) {
+        let Some(around) = self.around(&path).cloned() else {
+            return self.layers.push(Rule { path, access });
+        };
+        let laid = match (&access, &around.access) {
+            (Access::Frozen, Access::Write | Access::Scratch) => Access::Read,
+            (Access::Kept, Access::Empty) if around.path != path => Access::Read,
+            (Access::Frozen | Access::Kept, _)
+            | (Access::Read, Access::Read | Access::Write | Access::Scratch)
+            | (Access::Hidden | Access::Blank(_), Access::Hidden)
+                if around.path != path || !access.hides() =>
+            {
+                return;
+            }
+            (Access::Write, Access::Write) => return,
+            _ => access.clone(),
+        };
+        if access.protects() && around.access == Access::Write {
+            // A folder above it could be moved away, and another made in its place. A layer cannot.
+            let between = path.ancestors().skip(1).take_while(|folder| *folder != around.path);
+            let pins = between.filter(|folder| folder.starts_with(&around.path));
+            self.layers.extend(pins.map(|folder| Rule { path: folder.to_owned(), access: Access::Write }));
+        }
+        self.layers.retain(|rule| rule.path != path);
+        self.layers.push(Rule { path, access: laid });
+    }
+}
+
+/// The links that are followed on the way to a path.
+fn links(path: &Path) -> Vec<PathBuf> {
+    let (mut found, mut path) = (Vec::new(), path.to_owned());
+    while found.len() < MAX_LINKS {
+        let first = path.ancestors().filter(|part| part.is_symlink()).last();
+        let step = first.and_then(|link| {
+            let (folder, rest) = (paths::real(link.parent()?), path.strip_prefix(link).ok()?);
+            let onward = folder.join(link.read_link().ok()?).join(rest).components().collect();
+            Some((folder.join(link.file_name()?), onward))
+        });
+        let Some((link, onward)) = step else { break };
+        found.push(link);
+        path = onward;
+    }
+    found
+}

@@ -1,0 +1,44 @@
+//! Starting a server in a sandbox: its own, that of the agent that it serves, or both.
+
+use std::process::{Command, Stdio};
+
+use super::remote::Endpoint;
+use crate::core::config::{ServerConfig, Setup};
+use crate::core::hosts::Host;
+use crate::core::model::SessionId;
+use crate::core::process::Group;
+use crate::core::sandbox::{Network, Sandbox};
+use crate::core::session::Recorder;
+
+/// What was enforced, and each connection, goes on record in `session`. A survey has none, and gets one
+/// only if there are connections to record.
+pub(super) fn spawn(
+    server: &ServerConfig,
+    command: &Command,
+    setup: &Setup,
+    session: Option<&SessionId>,
+) -> Result<Group, Box<dyn std::error::Error>> {
+    let sandbox = Sandbox::for_server(setup, server, command.get_current_dir().unwrap_or(&setup.cwd))?;
+    let (mut group, mut tether) = sandbox.spawn_group(command, [(); 3].map(|()| Stdio::piped()))?;
+    let (broker, mut acceptors) = (tether.broker.take(), Vec::new());
+    if let Some(id) = session.cloned().or_else(|| broker.as_ref().map(|_| SessionId::random())) {
+        let recorder = Recorder::open(setup.clone(), id)?;
+        recorder.entered(command, &tether.enforced)?;
+        recorder.seal();
+        acceptors.extend(broker.map(|broker| broker.serve(recorder)).transpose()?);
+    }
+    group.keeps = Some(Box::new((tether, acceptors)));
+    Ok(group)
+}
+
+/// A remote server is reached from outside a sandbox, so only if it could be reached from inside.
+pub(super) fn admit(endpoint: &Endpoint, setup: &Setup, session: Option<&SessionId>) -> Result<(), String> {
+    let network = setup.guest.as_ref().map_or(&Network::Open, |guest| &guest.enclosure.network);
+    if *network == Network::Open {
+        return Ok(());
+    }
+    let place = endpoint.url.host_str().and_then(Host::parse).zip(endpoint.url.port_or_known_default());
+    let (host, port) = place.ok_or("its `url` names no host")?;
+    let recorder = Recorder::open(setup.clone(), session.cloned().unwrap_or_else(SessionId::random));
+    network.admit(recorder.map_err(|error| error.to_string())?, &host, port)
+}
