@@ -92,7 +92,9 @@ pub fn hello_of(meta: Node) -> Json {
 /// What every request to a stateless server must say of the agent, as members of `_meta`.
 pub fn stateless_members(hello: &Json, takes_tasks: bool) -> Vec<(&'static str, String)> {
     let own = hello.node().get("capabilities");
-    let mut capabilities = own.map_or("{}".to_owned(), |own| own.edited(&without_tasks(Some(own))));
+    let roots = capability(hello, "roots").map(|roots| replace(roots, "{}"));
+    let mut capabilities =
+        own.map_or("{}".to_owned(), |own| own.edited(&merged(without_tasks(Some(own)), roots)));
     if let Some(plain) = takes_tasks.then(|| Json::parse(&capabilities).ok()).flatten() {
         let tasks = [(TASKS_EXTENSION, "{}")];
         let extensions = meta::edited(plain.node().get("extensions"), |_| false, &tasks);

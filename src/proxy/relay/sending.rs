@@ -89,10 +89,8 @@ impl Relay {
         action.wants_task |= task.is_some();
         let (request, arguments) = (&sent.request, action.call.arguments.node());
         let meta = self.meta_for(server, request, sent.token.as_ref(), action.wants_task);
-        let meta =
-            meta.as_deref().or(request.meta().map(Node::raw)).filter(|&it| it != "{}" || meta.is_none());
         let extras = [
-            ("_meta", meta),
+            ("_meta", meta.as_deref().filter(|&meta| meta != "{}")),
             ("task", task.as_deref()),
             ("requestState", round.state.as_ref().map(Json::raw)),
             ("inputResponses", round.answers.as_ref().map(Json::raw)),
@@ -106,8 +104,12 @@ impl Relay {
             if params.get("arguments").is_some() {
                 frame.text(r#","arguments":"#).edited(arguments, &[]);
             }
-            let is_other = |key: Node| !key.is("name") && !key.is("arguments") && !is_transient(key);
-            for (key, value) in params.members().filter(|(key, _)| is_other(*key)) {
+            let is_kept = |key: Node| match &*key.text().unwrap_or_default() {
+                "name" | "arguments" => false,
+                "_meta" => meta.is_none(),
+                _ => !is_transient(key),
+            };
+            for (key, value) in params.members().filter(|(key, _)| is_kept(*key)) {
                 frame.text(",").text(key.raw()).text(":").edited(value, &[]);
             }
             for (key, value) in extras {
@@ -115,7 +117,8 @@ impl Relay {
             }
             frame.text("}");
         } else {
-            let edits = rewrite(arguments, |_| false, &extras.collect::<Vec<_>>());
+            let own = request.meta().filter(|_| meta.is_none()).map(|own| ("_meta", own.raw()));
+            let edits = rewrite(arguments, |_| false, &extras.chain(own).collect::<Vec<_>>());
             frame.text(r#","params":"#).edited(arguments, &edits);
         }
         self.servers[server].open.insert(id, Open::Sent(sent));

@@ -135,8 +135,8 @@ impl Relay {
             return self.reply(caller, caller.error(code::MISSING_CAPABILITY, &reason, Some(data)));
         }
         if !self.servers.iter().any(|(_, server)| server.has_tasks(caller.era())) && self.tasks.is_empty() {
-            return self
-                .reply(caller, caller.error(code::METHOD_NOT_FOUND, "no server here has tasks", None));
+            let refusal = self.session.refuse(None, RefusalKind::InvalidRequest, "no server here has tasks");
+            return self.reply(caller, caller.error(code::METHOD_NOT_FOUND, &refusal.reason, None));
         }
         let named = request.params.node().get("taskId");
         let task = named.and_then(|named| Some((named, self.tasks.get(&*named.text()?)?)));

@@ -147,3 +147,35 @@ proptest! {
         prop_assert_eq!(serde_json::from_str::<Value>(&frame.parts().collect::<String>()).unwrap(), Value::from(expected));
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn a_rewritten_object_has_exactly_the_members_meant(
+        members in prop::collection::btree_map("[a-e]", 0..9_u8, 0..5),
+        unwanted in prop::collection::btree_set("[a-e]", 0..5),
+        set in prop::collection::btree_map("[a-e]", 10..19_u8, 0..3),
+    ) {
+        let object = Json::parse(serde_json::to_string_pretty(&members).unwrap()).unwrap();
+        let texts: Vec<_> = set.iter().map(|(key, value)| (key.as_str(), value.to_string())).collect();
+        let edits = rewrite(object.node(), |key| unwanted.iter().any(|name| key.is(name)), &texts);
+        let rewritten = Json::parse(object.node().edited(&merged(edits, []))).unwrap();
+        let mut meant = members;
+        meant.retain(|key, _| !unwanted.contains(key));
+        meant.extend(set);
+        prop_assert_eq!(rewritten.node().digest(), Json::of(&meant).unwrap().node().digest());
+    }
+
+    #[test]
+    fn any_name_makes_a_plain_header_that_agrees_with_its_body_alone(
+        name in "(=\\?base64\\?)?[ a\r\n\té=?]{0,6}(\\?=)?",
+    ) {
+        let params = |name: &str| serde_json::json!({"name": name, "_meta": {meta::VERSION: "v"}});
+        let headers = Label::of(&Frame::own(Some(&1.into()), "tools/call", params(&name)), None, None).headers;
+        prop_assert!(headers.iter().all(|(_, value)| value.bytes().all(|byte| (32..127).contains(&byte))));
+        let check = |name: &str| mirror::check_standard(&headers, "tools/call", Json::of(&params(name)).unwrap().node());
+        let other = format!("{name}a");
+        prop_assert!(check(&name).is_ok() && check(&other).is_err());
+    }
+}

@@ -119,13 +119,10 @@ fn the_everything_server_answers_the_same_wrapped_as_direct() {
     ]);
     rig.write("c.json", json!({"tool_defaults": {"mcp.server-everything.*": grade(0)}}));
     let everything = server("server-everything");
-    let mut direct = drive(&rig, rig.program("node").arg(&everything), &steps);
+    let direct = drive(&rig, rig.program("node").arg(&everything), &steps);
     let wrapped =
         drive(&rig, &rig.command(&["guard", "wrap", "-c", "c.json", "--", "node", &everything]), &steps);
 
-    let listed =
-        direct["outcomes"].as_array_mut().unwrap().last_mut().unwrap()["tools"].as_array_mut().unwrap();
-    listed.retain(|tool| tool["execution"]["taskSupport"] != "required");
     for (index, step) in steps.as_array().unwrap().iter().enumerate() {
         let expected = &direct["outcomes"][index];
         assert!(expected.get("thrown").is_none() && expected["isError"] != true, "{step}: {expected}");

@@ -6,9 +6,9 @@ use crate::mock::{Act, Mock};
 use crate::rig::{Rig, grade};
 
 #[test]
-fn the_agent_sees_the_wrapped_server_itself_less_its_tasks() {
+fn the_agent_sees_the_wrapped_server_itself() {
     let rig = Rig::new();
-    let mut greeting = json!({
+    let greeting = json!({
         "protocolVersion": "2025-06-18",
         "capabilities": {"tools": {}, "tasks": {"list": {}}, "experimental": {"x": {}}},
         "serverInfo": {"name": "notes", "version": "3"},
@@ -17,7 +17,6 @@ fn the_agent_sees_the_wrapped_server_itself_less_its_tasks() {
     let notes =
         Mock::new(&rig.dir, "m").on("initialize", [Act::Result(greeting.clone())]).says("read.note", "ok");
     let mut client = Client::start(&mut wrap(&rig, &[], &notes));
-    greeting["capabilities"].as_object_mut().unwrap().remove("tasks");
     assert_eq!(client.initialize()["result"], greeting);
     assert_eq!(client.tool_names(), ["read.note"]);
 }

@@ -76,13 +76,6 @@ fn each_member_of_a_batch_is_judged_in_the_revision_that_has_batches() {
 }
 
 #[test]
-fn the_discovery_probe_gets_the_error_that_makes_clients_fall_back() {
-    let mut bench = Bench::unstarted();
-    bench.request(0, "server/discover", json!({}));
-    assert_eq!(bench.heard()["error"]["code"], -32601);
-}
-
-#[test]
 fn calls_that_share_an_id_each_get_an_answer_and_only_from_their_server() {
     let mut bench = Bench::new();
     bench.call(1, "a__read");

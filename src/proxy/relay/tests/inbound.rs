@@ -93,7 +93,7 @@ fn log_messages_pass_and_an_unknown_notification_is_recorded_as_read() {
 #[test]
 fn a_secret_is_masked_by_whichever_way_a_server_sends_it() {
     let mut bench = Bench::new();
-    let secret = ["ghp", "R7kq2ZxW9mNc4VbT1yLp8HsD3fGj6AeU5oXi"].join("_");
+    let secret = secret();
     bench.call(1, "a__read");
     bench.server_says(A, notification("progress", json!({"progressToken": "p", "message": secret})));
     bench.server_says(A, notification("message", json!({"data": secret})));

@@ -1,8 +1,14 @@
 //! The relay with a real session, and with the agent, the servers and the clock played by the test.
 
 mod calls;
+mod eras;
+mod exchanges;
 mod inbound;
+mod listens;
 mod lists;
+mod probes;
+mod rounds;
+mod tasks;
 
 use serde_json::{Value, json};
 
@@ -26,10 +32,16 @@ struct Bench {
     to_agent: VecDeque<String>,
     to_servers: [VecDeque<String>; 2],
     starts: [usize; 2],
+    /// What was sent on each exchange: an answer has its HTTP status.
+    on_exchanges: Vec<(u64, Value, Option<u16>)>,
 }
 
 impl Bench {
     fn unstarted() -> Self {
+        Self::with_servers(Protocol::Auto, false)
+    }
+
+    fn with_servers(protocol: Protocol, is_remote: bool) -> Self {
         let (world, now) = (World::new(), Instant::now());
         let alice = Signer { id: ActorId::lossy("alice"), key: PrivateKey::generate() };
         let setup = world.setup(json!({
@@ -37,9 +49,7 @@ impl Bench {
             "approvals": {"authorized_keys": [Approver::new(alice.id.clone(), alice.key.public())]},
             "tool_defaults": {"mcp.*": grade(0), "mcp.*.push": grade(4), "mcp.*.wipe": grade(5)},
         }));
-        let names = ["a", "b"]
-            .map(|name| Peer { name: ServerName::lossy(name), protocol: Protocol::Auto, is_remote: false })
-            .into();
+        let names = ["a", "b"].map(|name| Peer { name: ServerName::lossy(name), protocol, is_remote }).into();
         let relay = Relay::open(setup, Face::Joint(ToolNames::Prefixed), names, None, now).unwrap();
         Self {
             world,
@@ -49,6 +59,7 @@ impl Bench {
             to_agent: VecDeque::new(),
             to_servers: Default::default(),
             starts: [0; 2],
+            on_exchanges: Vec::new(),
         }
     }
 
@@ -99,7 +110,15 @@ impl Bench {
                 Step::ToAgent(frame) => self.to_agent.push_back(frame.parts().collect()),
                 Step::ToServer(server, frame) => self.to_servers[server.0].push_back(frame.parts().collect()),
                 Step::Start(server) => self.starts[server.0] += 1,
-                Step::OnExchange(..) | Step::Settled(..) | Step::Stop(_) | Step::Note(_) => {}
+                Step::OnExchange(exchange, frame) => {
+                    self.on_exchanges.push((exchange.0, parsed(frame.to_json().raw()), None))
+                }
+                Step::Settled(exchange, answer) => {
+                    let (body, status) =
+                        answer.map_or((Value::Null, 202), |it| (parsed(it.to_json().raw()), it.status()));
+                    self.on_exchanges.push((exchange.0, body, Some(status)));
+                }
+                Step::Stop(_) | Step::Note(_) => {}
             }
         }
     }
@@ -174,6 +193,10 @@ impl Bench {
         }
         self.pass(Duration::from_millis(10));
     }
+}
+
+fn secret() -> String {
+    ["ghp", "R7kq2ZxW9mNc4VbT1yLp8HsD3fGj6AeU5oXi"].join("_")
 }
 
 fn parsed(line: &str) -> Value {
