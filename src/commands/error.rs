@@ -152,7 +152,7 @@ impl From<LogError> for CommandError {
             LogError::NotFound { what: "belief", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar memory list` shows them")
             }
-            LogError::NotFound { .. } => Self::new(Exit::NotFound, error),
+            LogError::NotFound { .. } | LogError::Pruned { .. } => Self::new(Exit::NotFound, error),
             LogError::NoSessions(_) => Self::new(Exit::NotFound, error)
                 .hint("`--log-root` names another place; `lodestar demo` shows a session"),
             LogError::Ambiguous { .. } => {

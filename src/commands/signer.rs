@@ -94,11 +94,16 @@ impl SignerArgs {
 /// Whose signature a loosening needs: the keys pinned by the accepted copy of `config` (by default,
 /// the project's), or else the user's own, or else those by which the latest session was judged.
 pub fn approvers_in_force(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
+    let pinned = approvers_on_file(home, config)?;
+    Ok(if pinned.is_empty() { of_latest_session(home).unwrap_or_default() } else { pinned })
+}
+
+/// As [`approvers_in_force`], without looking at any session.
+pub fn approvers_on_file(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
     let config = config.map(Path::to_owned).or(Project::here(home)?.config);
     let accepted = config.map(|path| Accepted::read(home, &path)).transpose()?.flatten();
     let in_config = accepted.map(|accepted| Config::parse(&accepted.texts.config)).transpose()?;
-    let pinned = in_config.unwrap_or_default().approvals.authorized_keys.or_of_user(home)?;
-    Ok(if pinned.is_empty() { of_latest_session(home).unwrap_or_default() } else { pinned })
+    Ok(in_config.unwrap_or_default().approvals.authorized_keys.or_of_user(home)?)
 }
 
 fn of_latest_session(home: &Home) -> Option<Approvers> {

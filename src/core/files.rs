@@ -113,6 +113,16 @@ pub fn length(file: &fs::File) -> io::Result<Option<u64>> {
     file.metadata().map(|meta| (meta.nlink() > 0).then_some(meta.len()))
 }
 
+/// A file that its holder has locked. Closing it would not be enough to let go, because a process
+/// that is being started holds a copy for a moment.
+pub struct Lock(pub File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 /// Enough of a file's metadata to notice that it changed, appeared or went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(Option<(u64, u64, i64, i64)>);

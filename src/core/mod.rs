@@ -20,6 +20,7 @@ pub mod pattern;
 pub mod pins;
 pub mod policy;
 pub mod process;
+pub mod prune;
 pub mod replay;
 pub mod sandbox;
 pub mod scan;

@@ -47,6 +47,15 @@ pub fn duration(duration: std::time::Duration) -> String {
     }
 }
 
+/// A number of bytes in its largest unit: `512 B`, `3.4 MiB`.
+pub fn size(bytes: u64) -> String {
+    let mut units = [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter();
+    match units.find(|(_, shift)| bytes >> shift > 0) {
+        Some((unit, shift)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
+        None => format!("{bytes} B"),
+    }
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

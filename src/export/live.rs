@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::variables::Variable;
 use super::{Backoff, Body, Endpoint, ExportError, Failure, Options, Poster, Traces, Variables};
-use crate::core::files::{self, At as _, FileError};
+use crate::core::files::{self, At as _, FileError, Lock};
 use crate::core::log::{Follower, LogError, Place, Sink, Tip};
 use crate::core::model::Digest;
 use crate::core::text::count;
@@ -143,7 +143,7 @@ impl Courier {
 /// How far a log has been exported to one endpoint. It is locked for as long as it is held.
 struct Bookmark {
     path: PathBuf,
-    file: File,
+    file: Lock,
 }
 
 impl Bookmark {
@@ -151,25 +151,21 @@ impl Bookmark {
         let path = place.beside(extension);
         let file = files::private().read(true).write(true).open(&path).at("open", &path)?;
         file.lock().at("lock", &path)?;
-        Ok(Self { path, file })
+        Ok(Self { path, file: Lock(file) })
     }
 
     /// How many records have been dealt with: none, if it is damaged or from another log of this name.
     fn read(&self, place: &Place) -> u64 {
         let tip =
-            serde_json::Deserializer::from_reader(std::io::BufReader::new(&self.file)).into_iter().next();
+            serde_json::Deserializer::from_reader(std::io::BufReader::new(&self.file.0)).into_iter().next();
         let is_in_log = |tip: &Tip| File::open(place.records()).is_ok_and(|log| tip.is_in(&log));
         tip.and_then(Result::ok).filter(is_in_log).map_or(0, |tip| tip.records)
     }
 
     fn write(&self, tip: Tip) -> Result<(), FileError> {
-        self.file.write_all_at(&serde_json::to_vec(&tip).at("write", &self.path)?, 0).at("write", &self.path)
-    }
-}
-
-impl Drop for Bookmark {
-    fn drop(&mut self) {
-        // A server that is being started holds a copy of the file for a moment, so closing is not enough.
-        let _ = self.file.unlock();
+        self.file
+            .0
+            .write_all_at(&serde_json::to_vec(&tip).at("write", &self.path)?, 0)
+            .at("write", &self.path)
     }
 }

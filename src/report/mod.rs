@@ -92,8 +92,7 @@ impl Report {
     /// Shows beliefs as they stand now rather than as they were adopted. That indexes the project's
     /// logs, so where they are large it is done only if `insist`, or if a person has moved any belief.
     pub fn update_beliefs(&mut self, place: &Place, home: &Home, insist: bool) -> Result<(), MemoryError> {
-        let logs =
-            Logs { roots: vec![place.root.clone()], project: Some(place.project.clone()) }.sessions()?;
+        let logs = Logs::of(place).sessions()?;
         let size = |file: PathBuf| file.metadata().map_or(0, |meta| meta.len());
         let bytes: u64 = logs.iter().map(|log| size(log.records()) + size(log.content())).sum();
         let has_moves = logs.iter().any(|log| log.session == SessionId::of_memory());

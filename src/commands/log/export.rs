@@ -111,8 +111,8 @@ impl Args {
         mut take: impl FnMut(Body) -> Result<(), CommandError>,
     ) -> Result<(), CommandError> {
         let size = place.records().metadata().at("read", &place.records())?.len();
-        let mut progress = shows_progress.then(|| Progress::new("Exporting", size));
-        let mut reach = |bytes| progress.iter_mut().for_each(|progress| progress.reach(bytes));
+        let mut progress = shows_progress.then(|| Progress::new("Exporting"));
+        let mut reach = |bytes| progress.iter_mut().for_each(|progress| progress.reach(bytes, size));
         if self.format == Format::Otlp {
             let mut traces = Traces::open(place, &Options::new(ceiling, variables)?)?;
             while let Some(request) = traces.next_batch()? {

@@ -1,6 +1,7 @@
 mod delivery;
 mod export;
 mod list;
+mod prune;
 mod show;
 pub(super) mod summary;
 mod verify;
@@ -13,6 +14,7 @@ pub enum Command {
     Show(show::Args),
     Verify(verify::Args),
     Export(export::Args),
+    Prune(prune::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -21,5 +23,6 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Show(args) => show::run(ui, &args),
         Command::Verify(args) => verify::run(ui, &args),
         Command::Export(args) => export::run(ui, &args),
+        Command::Prune(args) => prune::run(ui, &args),
     }
 }

@@ -1,8 +1,9 @@
 //! A record in a few words.
 
+use crate::core::log::event::Removed;
 use crate::core::log::{Content, Event};
 use crate::core::model::{Effect, Finding};
-use crate::core::text::{clip, count};
+use crate::core::text::{clip, count, size};
 
 pub fn summary(event: &Event) -> String {
     match event {
@@ -83,6 +84,12 @@ pub fn summary(event: &Event) -> String {
         Event::Calibrated(result) => count(result.calibration.sample_count, "sample"),
         Event::Checkpoint(signed) => format!("seals {}", count(signed.body.records, "record")),
         Event::Recovered(recovered) => format!("a torn line {}", brief(&recovered.fragment)),
+        Event::Kept(kept) => format!("what was believed from {}", kept.seal.body.session),
+        Event::Pruned(pruned) => {
+            let Removed { session, records, bytes, last, faults, .. } = &pruned.removed;
+            let damage = faults.first().map(|fault| format!("; it was damaged: {fault}")).unwrap_or_default();
+            format!("{session}: {}, {}, last written {last}{damage}", count(*records, "record"), size(*bytes))
+        }
         Event::Gap(gap) => {
             format!("the log no longer reached its seal at {}", count(gap.sealed_records, "record"))
         }

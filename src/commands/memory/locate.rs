@@ -39,7 +39,7 @@ impl MemoryArgs {
         let mut scope = setup.config.default_scope.clone();
         // The project's doors may have been started with a config that this command was not told of.
         if setup.config_path().is_none() {
-            let logs = Logs { roots: vec![place.root.clone()], project: Some(place.project.clone()) };
+            let logs = Logs::of(&place);
             let is_agents = |other: &Place| *other != place && log::is_own(other, &setup.home);
             if let Some(rules) = logs.sessions()?.into_iter().rfind(is_agents).as_ref().and_then(rules_of) {
                 approvers = if approvers.is_empty() { rules.approvers } else { approvers };

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::extract::Extractor;
+use super::kept::Packet;
 use super::lifecycle::{self, Trust};
 use super::store::{Batch, Cursor, Embedded, Hit, Query, Store, StoreError};
 use super::weigh::{Scales, digest_of};
@@ -16,6 +17,7 @@ use crate::core::log::event::{Move, Revised};
 use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader, Record, Tip};
 use crate::core::model::belief::{Belief, BeliefId, Mover, Position, Reliance};
 use crate::core::model::{SessionId, Time};
+use crate::core::signing::PrivateKey;
 
 /// Roughly how much is held in memory before it is handed to the store.
 const BATCH_BYTES: usize = 32 << 20;
@@ -160,18 +162,14 @@ impl Memory {
     /// Returns whether the store now has all that the logs had. It has not if another process was
     /// doing the same.
     fn catch_up(&mut self, home: &Home) -> Result<bool, MemoryError> {
-        let logs = Logs { roots: vec![self.place.root.clone()], project: Some(self.place.project.clone()) };
+        let logs = Logs::of(&self.place);
         let mut places = logs.sessions()?;
         // Moves first, so that no reader ever sees a belief without its quarantine.
         places.sort_by_key(|place| *place != self.place);
         let mut cursors = self.cursors()?;
-        let (mut intake, mut unread) = (Intake::new(&*self.store), Vec::new());
+        let (mut intake, mut unread) = (Intake::new(&*self.store, home), Vec::new());
         for place in places {
-            let mut cursor = cursors.remove(&place.session).unwrap_or_else(|| Cursor {
-                session: place.session.clone(),
-                tip: Tip::default(),
-                extractor: Extractor::new(&place, false),
-            });
+            let mut cursor = cursors.remove(&place.session).unwrap_or_else(|| start_of(&place, false));
             // A log gets its head just after its first record, so until its second it is too soon to tell.
             if cursor.records() < 2 {
                 // Any repository can bring a log of this fixed name for the user to append to.
@@ -208,14 +206,15 @@ impl Memory {
 /// Records on their way from the logs to the store.
 struct Intake<'a> {
     store: &'a dyn Store,
+    home: &'a Home,
     batches: Vec<Batch>,
     bytes: usize,
     all_taken: bool,
 }
 
 impl<'a> Intake<'a> {
-    fn new(store: &'a dyn Store) -> Self {
-        Self { store, batches: Vec::new(), bytes: 0, all_taken: true }
+    fn new(store: &'a dyn Store, home: &'a Home) -> Self {
+        Self { store, home, batches: Vec::new(), bytes: 0, all_taken: true }
     }
 
     fn take(&mut self, place: &Place, cursor: Cursor, unread: &mut Vec<LogError>) -> Result<(), MemoryError> {
@@ -230,7 +229,7 @@ impl<'a> Intake<'a> {
                 ended => break ended,
             };
             batch.cursor.tip = reader.tip();
-            if let Err(error) = self.add(&mut batch, record, &mut content) {
+            if let Err(error) = self.add(place, &mut batch, record, &mut content) {
                 unread.extend(
                     unread.iter().all(|known| known.to_string() != error.to_string()).then_some(error),
                 );
@@ -247,26 +246,22 @@ impl<'a> Intake<'a> {
 
     fn add(
         &mut self,
+        place: &Place,
         batch: &mut Batch,
         record: Record,
         content: &mut ContentReader,
     ) -> Result<(), LogError> {
-        for draft in batch.cursor.extractor.read(&record) {
-            let sighting = draft.resolve(content)?;
-            self.bytes += SIGHTING_BYTES + 2 * sighting.words.len();
-            batch.sightings.push(sighting);
-        }
-        let cited = batch.cursor.extractor.cite(&record);
-        match record.event {
-            Event::Revised(revised) => batch.moves.push(*revised),
-            Event::Declared(declared) => {
-                let (decision, question, choice) = (declared.decision, declared.question, declared.choice);
-                let reliance = Reliance { decision, question, choice, record: cited };
-                batch.reliances.extend(declared.beliefs.into_iter().map(|belief| (belief, reliance.clone())));
+        let known = batch.sightings.len();
+        let added = match &record.event {
+            Event::Kept(kept) => {
+                let own_key = PrivateKey::read(&self.home.log_key()).ok().map(|key| key.public());
+                let packet = Packet::open(kept, place, own_key.as_ref(), content)?;
+                packet.map(|packet| packet.add_to(batch)).ok_or_else(|| LogError::Unsealed(place.records()))
             }
-            _ => {}
-        }
-        Ok(())
+            _ => draw(batch, record, content),
+        };
+        self.bytes += weight(batch, known);
+        added
     }
 
     fn flush(&mut self) -> Result<(), StoreError> {
@@ -280,4 +275,59 @@ impl<'a> Intake<'a> {
 
 fn batch_after(cursor: Cursor) -> Batch {
     Batch { after: cursor.records(), cursor, sightings: Vec::new(), moves: Vec::new(), reliances: Vec::new() }
+}
+
+fn start_of(place: &Place, first_hand: bool) -> Cursor {
+    Cursor {
+        session: place.session.clone(),
+        tip: Tip::default(),
+        extractor: Extractor::new(place, first_hand),
+    }
+}
+
+/// Roughly how much memory the sightings after the first `known` take.
+fn weight(batch: &Batch, known: usize) -> usize {
+    batch.sightings.iter().skip(known).map(|sighting| SIGHTING_BYTES + 2 * sighting.words.len()).sum()
+}
+
+/// Adds what one record says.
+fn draw(batch: &mut Batch, record: Record, content: &mut ContentReader) -> Result<(), LogError> {
+    for draft in batch.cursor.extractor.read(&record) {
+        batch.sightings.push(draft.resolve(content)?);
+    }
+    let cited = batch.cursor.extractor.cite(&record);
+    match record.event {
+        Event::Revised(revised) => batch.moves.push(*revised),
+        Event::Declared(declared) => {
+            let (decision, question, choice) = (declared.decision, declared.question, declared.choice);
+            let reliance = Reliance { decision, question, choice, record: cited };
+            batch.reliances.extend(declared.beliefs.into_iter().map(|belief| (belief, reliance.clone())));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Hands `take` all that a store would draw from one session. A log that is known to be damaged
+/// gives what can be read of it.
+pub fn draw_from(
+    place: &Place,
+    home: &Home,
+    is_damaged: bool,
+    mut take: impl FnMut(Batch) -> Result<(), LogError>,
+) -> Result<(), LogError> {
+    let (mut reader, mut content) = (Reader::open(place)?, ContentReader::new(place));
+    let (mut batch, mut bytes) = (batch_after(start_of(place, log::is_own(place, home))), 0);
+    while let Some(record) = reader.read().or_else(|error| if is_damaged { Ok(None) } else { Err(error) })? {
+        let known = batch.sightings.len();
+        draw(&mut batch, record, &mut content)
+            .or_else(|error| if is_damaged { Ok(()) } else { Err(error) })?;
+        bytes += weight(&batch, known);
+        if bytes > BATCH_BYTES {
+            let next = batch_after(batch.cursor.clone());
+            take(std::mem::replace(&mut batch, next))?;
+            bytes = 0;
+        }
+    }
+    take(batch)
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
+pub use super::pruning::{Keepsake, Kept, Pruned, Removed};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
@@ -70,6 +71,7 @@ events! {
     "content.answered@1" => Answered(Answered),
     "belief.noted@1" => Noted(Noted),
     "belief.revised@1" => Revised(Box<Revised>),
+    "belief.kept@1" => Kept(Box<Kept>),
     "decision.declared@1" => Declared(Declared),
     "calibration.computed@1" => Calibrated(Box<Calibrated>),
     "debug.emitted@1" => Emitted(Emitted),
@@ -81,6 +83,7 @@ events! {
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
     "log.recovered@1" => Recovered(Recovered),
     "log.gap@1" => Gap(Gap),
+    "log.pruned@1" => Pruned(Box<Pruned>),
 }
 
 impl Event {
@@ -97,6 +100,7 @@ impl Event {
             Self::Observed(observed) => Some(&observed.content),
             Self::Answered(answered) => Some(&answered.content),
             Self::Emitted(emitted) => Some(&emitted.payload),
+            Self::Kept(kept) => Some(&kept.content),
             Self::Recovered(recovered) => Some(&recovered.fragment),
             _ => None,
         }

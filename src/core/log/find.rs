@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::head::Head;
 use super::place::EXTENSION;
-use super::{LogError, Place};
+use super::{LogError, Place, Tombstone};
 use crate::core::files;
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
@@ -18,6 +18,11 @@ pub struct Logs {
 }
 
 impl Logs {
+    /// The logs of the project that `place` belongs to.
+    pub fn of(place: &Place) -> Self {
+        Self { roots: vec![place.root.clone()], project: Some(place.project.clone()) }
+    }
+
     /// Every session, the one last written to at the end.
     pub fn sessions(&self) -> Result<Vec<Place>, LogError> {
         let mut places = Vec::new();
@@ -61,7 +66,23 @@ impl Logs {
 
     /// The session that `typed` is the id or a unique prefix of, or else the latest.
     pub fn session(&self, typed: Option<&str>) -> Result<Place, LogError> {
-        self.choose(self.sessions()?, typed)
+        match self.choose(self.sessions()?, typed) {
+            Err(error @ LogError::NotFound { .. }) => Err(self.pruned(typed).unwrap_or(error)),
+            found => found,
+        }
+    }
+
+    /// The error for a session that `typed` named before it was pruned.
+    fn pruned(&self, typed: Option<&str>) -> Option<LogError> {
+        let mut places = Vec::new();
+        for root in &self.roots {
+            for (project, folder) in self.projects_in(root).ok()? {
+                let place = |session| Place { root: root.clone(), project: project.clone(), session };
+                places.extend(Tombstone::sessions_in(&folder).ok()?.into_iter().map(place));
+            }
+        }
+        let place = self.choose(places, typed).ok()?;
+        Some(LogError::Pruned { at: Tombstone::of(&place).ok()??.at, session: place.session })
     }
 
     /// As [`Logs::session`], among `places`.

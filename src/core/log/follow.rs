@@ -29,7 +29,6 @@ struct Shared {
 #[derive(Default)]
 struct State {
     logs: Vec<Followed>,
-    is_urgent: bool,
     is_closing: bool,
     /// Whether the last pass sent everything, once it is over.
     outcome: Option<bool>,
@@ -51,23 +50,20 @@ impl Follower {
         Ok(Self(shared))
     }
 
-    /// For the door's [`Setup`](crate::core::config::Setup). Only a request for approval, on which a
-    /// person may be waiting, wakes the thread early.
+    /// For the door's [`Setup`](crate::core::config::Setup). It makes no system call.
     pub fn tap(&self) -> Tap {
         let shared = Arc::clone(&self.0);
         Arc::new(move |place, record| {
+            // A door seals its log after it has ended.
+            if matches!(record.event, Event::Checkpoint(_)) {
+                return;
+            }
             let ended = matches!(record.event, Event::Ended(_)).then_some(record.seq);
             let mut state = shared.lock();
             match state.logs.iter_mut().find(|log| log.place.session == place.session && log.place == *place)
             {
-                // A door seals its log after it has ended.
-                Some(_) if matches!(record.event, Event::Checkpoint(_)) => {}
                 Some(log) => log.ended = ended,
                 None => state.logs.push(Followed { place: place.clone(), ended }),
-            }
-            if matches!(record.event, Event::Requested(_)) {
-                state.is_urgent = true;
-                shared.changed.notify_all();
             }
         })
     }
@@ -98,32 +94,27 @@ impl Shared {
     }
 
     fn feed(&self, sink: &mut impl Sink, period: Duration) {
-        let (mut retry_after, mut ended) = (None, Vec::new());
+        let mut retry_after = None;
         loop {
-            let (logs, is_last) = self.wait(retry_after, period);
+            let (logs, is_last) = self.wait(retry_after.unwrap_or(period));
             let delays: Vec<_> = logs.iter().map(|log| sink.catch_up(&log.place).err()).collect();
             retry_after = delays.iter().flatten().max().copied();
             if is_last {
                 self.lock().outcome = Some(retry_after.is_none());
                 return self.changed.notify_all();
             }
-            // A log is let go on the second pass after its end, by when its seal has been written too.
             let sent =
                 logs.into_iter().zip(delays).filter(|(log, delay)| log.ended.is_some() && delay.is_none());
-            let (done, first): (Vec<_>, Vec<_>) =
-                sent.map(|(log, _)| log).partition(|log| ended.contains(log));
-            ended = first;
+            let done: Vec<_> = sent.map(|(log, _)| log).collect();
             self.lock().logs.retain(|log| !done.contains(log));
             done.iter().for_each(|log| sink.forget(&log.place));
         }
     }
 
-    /// The logs to look at next, and whether for the last time. A sink that is backing off is not hurried.
-    fn wait(&self, retry_after: Option<Duration>, period: Duration) -> (Vec<Followed>, bool) {
-        let is_idle = |state: &mut State| !state.is_closing && (retry_after.is_some() || !state.is_urgent);
-        let waited = self.changed.wait_timeout_while(self.lock(), retry_after.unwrap_or(period), is_idle);
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner).0;
-        state.is_urgent = false;
+    /// The logs to look at next, and whether for the last time.
+    fn wait(&self, pause: Duration) -> (Vec<Followed>, bool) {
+        let waited = self.changed.wait_timeout_while(self.lock(), pause, |state| !state.is_closing);
+        let state = waited.unwrap_or_else(PoisonError::into_inner).0;
         (state.logs.clone(), state.is_closing)
     }
 }

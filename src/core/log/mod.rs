@@ -9,6 +9,7 @@ mod head;
 mod line;
 mod memory;
 mod place;
+mod pruning;
 mod read;
 mod secrecy;
 mod snapshot;
@@ -26,6 +27,7 @@ pub use follow::{Follower, Sink};
 pub use head::is_own;
 pub use line::{Damage, Record, Tip};
 pub use place::Place;
+pub use pruning::{Belongings, Tombstone, Vacant};
 pub use read::Reader;
 pub use secrecy::{Secrecy, Withheld, withheld};
 pub use snapshot::{Fold, fold};
@@ -33,6 +35,7 @@ pub use verify::{Integrity, Verifier, verify};
 pub use write::{Locked, Log, Receipt, Tap};
 
 use super::files::FileError;
+use super::model::{SessionId, Time};
 use super::signing::KeyError;
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +50,10 @@ pub enum LogError {
     Lost(PathBuf),
     #[error("content stored in {} is missing or changed; run `lodestar log verify`", .0.display())]
     BadContent(PathBuf),
+    #[error("session {session} was pruned at {at}; `lodestar log show memory` has the record")]
+    Pruned { session: SessionId, at: Time },
+    #[error("{} holds beliefs of pruned sessions that this user's log key did not seal", .0.display())]
+    Unsealed(PathBuf),
     #[error("there is no {what} `{typed}`")]
     NotFound { what: &'static str, typed: String },
     #[error("`{typed}` could be more than one {what}: {}", .matches.join(", "))]

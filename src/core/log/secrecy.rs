@@ -20,6 +20,8 @@ impl Secrecy {
                 *self.0.insert(self.0.unwrap_or(rules.sensitivity).max(rules.sensitivity))
             }
             Event::Noted(noted) => self.0.unwrap_or(noted.sensitivity).max(noted.sensitivity),
+            Event::Kept(kept) => self.0.unwrap_or(kept.sensitivity).max(kept.sensitivity),
+            Event::Pruned(_) => self.0.unwrap_or_default(),
             _ => self.0.unwrap_or(Sensitivity::Secret),
         }
     }

@@ -14,7 +14,7 @@ use crate::core::files::{self, At as _, Format};
 use crate::core::home::Home;
 use crate::core::json::{Edit, Json, Node};
 use crate::core::model::{ActorId, Time, TraceContext};
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::signing::{PrivateKey, Signed, Signer, Statement};
 
 /// The most records that a busy door leaves unsealed.
 const SEAL_EVERY: u64 = 1024;
@@ -47,6 +47,8 @@ pub struct Log<S> {
     sealer: Signer,
     /// Records that this process has appended since it last sealed.
     unsealed: u64,
+    /// Held by a door that lasts, so that the session is not pruned under it.
+    occupancy: Option<files::Lock>,
 }
 
 /// The log while no other process can append, with every record so far folded in.
@@ -73,10 +75,17 @@ impl<S: Fold> Log<S> {
             buffers: Buffers::default(),
             sealer,
             unsealed: 0,
+            occupancy: None,
             tap: None,
         };
         log.lock()?.check_head()?;
         Ok(log)
+    }
+
+    /// Keeps the session from being pruned for as long as this is open.
+    pub fn occupy(&mut self) -> Result<(), LogError> {
+        self.occupancy = Some(super::pruning::occupy(&self.place)?);
+        Ok(())
     }
 
     pub fn place(&self) -> &Place {
@@ -144,6 +153,11 @@ impl<S: Fold> Locked<'_, S> {
         log.unsealed += 1;
         log.tap.iter().for_each(|tap| tap(log.place(), &record));
         Ok(Receipt { seq: record.seq })
+    }
+
+    /// Signs with the key that seals this user's logs.
+    pub fn sign<T: Statement>(&self, body: T) -> Result<Signed<T>, LogError> {
+        Ok(self.0.sealer.sign(body)?)
     }
 
     /// Waits until everything appended would survive a power cut.

@@ -37,6 +37,7 @@ impl Session {
                 self.idle();
                 (self.log, self.searches) = (Log::open(place, self.setup().home.clone())?, 0);
                 self.log.tap = self.setup().tap.clone();
+                self.log.occupy()?;
             }
         }
         Ok(())
@@ -44,8 +45,7 @@ impl Session {
 
     /// Only this project's sessions count: elsewhere the same arguments mean something else.
     fn session_that_saw(&self, call: &Call) -> Option<Place> {
-        let own =
-            Logs { roots: vec![self.place().root.clone()], project: Some(self.place().project.clone()) };
+        let own = Logs::of(self.place());
         let usual = Logs { roots: vec![self.setup().places.project.join(DEFAULT_LOG_ROOT)], project: None };
         let saw = |place: &Place| {
             log::fold::<State>(place).is_ok_and(|state| state.calls.sighting(call, Time::now()).is_some())

@@ -9,6 +9,7 @@ mod offer;
 mod outcome;
 mod pending;
 mod propose;
+mod pruned;
 mod recall;
 mod recorder;
 mod reported;
@@ -84,9 +85,18 @@ impl Session {
         let place = Place { root: setup.log_root(), project: setup.project_id(), session: id };
         let (home, actor) = (setup.home.clone(), setup.actor_id());
         let rules = Rules::new(setup)?;
-        let mut log = Log::open(place, home)?;
+        let mut log = Log::<State>::open(place, home)?;
         log.tap = rules.setup().tap.clone();
-        rules.record(&mut log.lock()?, &actor, door)?;
+        if door != HOOK_DOOR {
+            log.occupy()?;
+        }
+        let mut locked = log.lock()?;
+        let is_new = locked.state().tally.records == 1;
+        rules.record(&mut locked, &actor, door)?;
+        if is_new {
+            pruned::inherit_taint(&mut locked, &actor)?;
+        }
+        drop(locked);
         Ok(Self { rules, log, actor, door, offered: HashMap::new(), notices: VecDeque::new(), searches: 0 })
     }
 

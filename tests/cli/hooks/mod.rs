@@ -43,7 +43,7 @@ fn payload(rig: &Rig, event: &str, mut fields: Value) -> String {
     fields.to_string()
 }
 
-fn send(rig: &Rig, event: &str, fields: Value) -> Ran {
+pub fn send(rig: &Rig, event: &str, fields: Value) -> Ran {
     Ran::of(&mut hook(rig, "claude-code"), &payload(rig, event, fields))
 }
 
@@ -51,15 +51,15 @@ fn call(id: &str, tool: &str, input: Value) -> Value {
     json!({"tool_use_id": id, "tool_name": tool, "tool_input": input})
 }
 
-fn shell(id: &str, command: &str) -> Value {
+pub fn shell(id: &str, command: &str) -> Value {
     call(id, "Bash", json!({"command": command}))
 }
 
-fn before(rig: &Rig, call: &Value) -> Ran {
+pub fn before(rig: &Rig, call: &Value) -> Ran {
     send(rig, "PreToolUse", call.clone())
 }
 
-fn after(rig: &Rig, call: &Value, response: Value) -> Ran {
+pub fn after(rig: &Rig, call: &Value, response: Value) -> Ran {
     let mut fields = call.clone();
     fields["tool_response"] = response;
     send(rig, "PostToolUse", fields)

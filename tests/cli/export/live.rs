@@ -1,0 +1,78 @@
+//! The proxy exporting as it goes.
+
+use serde_json::{Value, json};
+
+use super::collector::{Collector, Reply};
+use super::spans;
+use crate::client::{Client, text};
+use crate::mock::{Act, Mock};
+use crate::proxy::{proxy, wrap};
+use crate::rig::{Rig, eventually};
+
+fn connect(rig: &Rig, collector: &Collector) -> Client {
+    let mock = Mock::new(&rig.home, "s").says("read", "ok");
+    let settings =
+        json!({"session_id": "one", "export": {"endpoint": collector.url, "protocol": "http/json"}});
+    Client::connect(proxy(rig, &[mock.config()], settings).env("OTEL_BSP_SCHEDULE_DELAY", "20"))
+}
+
+fn arrived(collector: &Collector, count: usize) -> Vec<Value> {
+    eventually("spans", || Some(collector.spans()).filter(|spans| spans.len() >= count))
+}
+
+#[test]
+fn two_proxies_of_one_session_send_each_span_once_as_a_later_export_has_it() {
+    let (rig, collector) = (Rig::new(), Collector::start());
+    let mut first = connect(&rig, &collector);
+    first.call("s__read", json!({}));
+    assert_eq!(arrived(&collector, 1)[0]["name"], "execute_tool mcp.s.read");
+    let mut second = connect(&rig, &collector);
+    for _ in 0..20 {
+        first.call("s__read", json!({}));
+        second.call("s__read", json!({}));
+    }
+    first.finish();
+    arrived(&collector, 42);
+    second.finish();
+    assert_eq!(collector.spans(), spans(&rig.run("log export").ok()));
+}
+
+#[test]
+fn an_outage_stops_no_call_and_loses_no_span() {
+    let (rig, collector) = (Rig::new(), Collector::start());
+    collector.replies([Reply::Silence]);
+    let mut client = connect(&rig, &collector);
+    client.call("s__read", json!({}));
+    eventually("an attempt", || collector.received().pop());
+    assert_eq!(text(&client.call("s__read", json!({}))), "ok");
+    client.process.kill().unwrap();
+    client.finish();
+
+    collector.replies([Reply::status(503), Reply::status(200)]);
+    let mut client = connect(&rig, &collector);
+    client.call("s__read", json!({}));
+    arrived(&collector, 3);
+    let (_, stderr) = client.finish();
+    assert!(stderr.contains("will keep trying: it answered 503"), "{stderr}");
+    assert_eq!(arrived(&collector, 4), spans(&rig.run("log export").ok()));
+}
+
+#[test]
+fn variables_alone_send_nothing_and_the_collectors_credential_is_not_the_servers() {
+    let (rig, collector) = (Rig::new(), Collector::start());
+    let mock = Mock::new(&rig.home, "s").tool("env", [Act::Environment]);
+    rig.write("c.json", json!({"tool_defaults": {"mcp.*": crate::rig::grade(0)}}));
+    let run = |flags: &[&str], disabled| {
+        let mut command = wrap(&rig, &[&["-c", "c.json"], flags].concat(), &mock);
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env("OTEL_SDK_DISABLED", disabled);
+        let mut client = Client::connect(command.env("OTEL_EXPORTER_OTLP_HEADERS", "x-team=red"));
+        let environment = client.call("env", json!({})).to_string();
+        client.finish();
+        environment.contains("OTLP_HEADERS")
+    };
+    assert!(run(&[], ""));
+    run(&["--export"], "true");
+    assert!(collector.received().is_empty());
+    assert!(!run(&["--export"], "false"));
+    assert_eq!(eventually("a request", || collector.received().pop()).headers["x-team"], "red");
+}
