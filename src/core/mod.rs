@@ -1,5 +1,6 @@
 //! What every door shares. Nothing here knows of MCP, hooks or terminals.
 
+pub mod access;
 pub mod agent_wall;
 pub mod approval;
 pub mod arguments;

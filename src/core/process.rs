@@ -137,6 +137,16 @@ pub fn widen_pipe(pipe: impl AsFd) {
     let _ = pipe;
 }
 
+/// Raises the limit on open files from the usual 1,024 or 256, as far as the system lets a user.
+pub fn allow_many_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return };
+    // macOS reports no maximum, and refuses more than the second.
+    let wishes = [65_536, 10_240].into_iter().map(|wish| maximum.map_or(wish, |most| most.min(wish)));
+    let raise = |wish| setrlimit(Resource::Nofile, Rlimit { current: Some(wish), maximum }).is_ok();
+    let _ = wishes.filter(|&wish| wish > current).any(raise);
+}
+
 /// Which of `variables` the parent process was itself started with, value and all. The rest it set
 /// for this process in particular. `None` where the system does not tell.
 pub fn inherited<'a>(variables: &[(&'a str, &str)]) -> Option<HashSet<&'a str>> {

@@ -17,6 +17,10 @@ use crate::core::session::SessionError;
 
 /// A peer that has left this much unread is given no more.
 pub const MAX_BACKLOG: usize = 16 << 20;
+/// Notes beyond this are dropped while nobody reads them.
+pub const MAX_UNREAD_NOTES: usize = 1 << 20;
+/// How long the last output may take to be read.
+pub const LAST_WRITES: Duration = Duration::from_millis(30);
 /// How long a server that closed a pipe has to exit, so that its status can be told.
 const DYING: Duration = Duration::from_millis(250);
 /// The most reads of what a dead server left in a pipe. Its children may still be writing there.
@@ -58,7 +62,7 @@ pub trait Door {
     fn wake_at(&self) -> Option<Instant>;
 
     /// The last step has been taken, and the servers are about to be stopped.
-    fn finish(&mut self);
+    fn finish(&mut self, failure: Option<&str>);
 }
 
 pub enum Heard {
@@ -96,7 +100,7 @@ pub fn drive(relay: Relay, door: impl Door, launches: &[Launch]) -> Result<(), S
         .collect();
     let mut driver = Driver { relay, door, slots, now: Instant::now() };
     let outcome = driver.run();
-    driver.close();
+    driver.close(outcome.as_ref().err().map(ToString::to_string).as_deref());
     outcome
 }
 
@@ -253,10 +257,10 @@ impl<D: Door> Driver<'_, D> {
     }
 
     /// The log is sealed first, since the client may not wait for the rest.
-    fn close(self) {
+    fn close(self, failure: Option<&str>) {
         let Self { relay, mut door, slots, .. } = self;
         relay.close().for_each(|step| door.take(step));
-        door.finish();
+        door.finish(failure);
         let links = slots.into_iter().filter_map(|slot| slot.link);
         process::stop(links.map(|link| link.close()).collect(), GRACE);
     }

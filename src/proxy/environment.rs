@@ -87,7 +87,7 @@ pub struct Environment {
     pub withheld: Vec<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("its `{key}` uses ${{{name}}}, which is not set; set it where the client starts Lodestar")]
 pub struct Unset {
     key: &'static str,

@@ -45,6 +45,7 @@ const VALUE_OPTIONS: &[&str] = &[
 const UNTELLING: &[&str] = &["index", "main", "__main__", "dist", "build", "bin", "src", "lib", "out", ""];
 
 /// How to start one server, now and after a crash.
+#[derive(Clone)]
 pub struct Launch {
     pub config: ServerConfig,
     pub environment: Result<Environment, Unset>,

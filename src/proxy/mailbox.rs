@@ -62,6 +62,11 @@ impl<T> Mailbox<T> {
         self.bell.is_ringing.swap(false, Ordering::SeqCst);
     }
 
+    /// Whether something has been sent since [`Mailbox::clear`].
+    pub fn is_ringing(&self) -> bool {
+        self.bell.is_ringing.load(Ordering::SeqCst)
+    }
+
     pub fn next(&self) -> Option<T> {
         self.letters.try_recv().ok()
     }

@@ -1,7 +1,7 @@
 //! The door for MCP: one endpoint for the agent, any number of servers behind it.
 //!
 //! [`relay`] is the protocol and does no I/O of its own; one poll loop drives it, between a
-//! door such as [`stdio`] and a link to each server.
+//! door, [`stdio`] or [`listen`], and a link to each server.
 
 mod confine;
 mod driver;
@@ -9,6 +9,7 @@ pub mod environment;
 mod handshake;
 mod launch;
 mod link;
+pub mod listen;
 pub mod mailbox;
 mod names;
 pub mod oauth;

@@ -9,10 +9,10 @@ mod watch;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 
-use access::Token;
 use board::Board;
 pub use board::FindLogs;
 
+use crate::core::access::Token;
 use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
 

@@ -15,8 +15,9 @@ use axum::routing::{get, post};
 use serde::{Deserialize, Serialize};
 
 use super::ViewError;
-use super::access::{self, Token};
+use super::access;
 use super::board::Board;
+use crate::core::access::Token;
 use crate::core::model::Effect;
 use crate::report::html::{self, Assets};
 

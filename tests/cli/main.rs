@@ -17,6 +17,7 @@ mod generated;
 mod harness;
 mod hooks;
 mod init;
+mod listen;
 mod log;
 mod memory;
 mod mock;

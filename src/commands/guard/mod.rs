@@ -1,6 +1,7 @@
 pub mod errand;
 mod exporting;
 pub mod hook;
+mod listen;
 mod login;
 mod mcp_proxy;
 mod resume;

@@ -3,6 +3,7 @@
 mod accepted;
 mod export;
 pub mod grades;
+mod listen;
 mod remote;
 mod schema;
 mod setup;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 pub use accepted::Accepted;
 pub use export::{Encoding, ExportConfig, endpoint};
+pub use listen::{ListenConfig, Variable};
 pub use remote::{OAuthConfig, remote_url};
 pub use schema::{
     ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, Protocol, ServerConfig, ToolNames,

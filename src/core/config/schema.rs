@@ -60,6 +60,7 @@ pub struct Config {
     pub tool_defaults: BTreeMap<String, Grade>,
     /// How `guard mcp-proxy` shows tool names to the agent.
     pub tool_names: ToolNames,
+    pub listen: super::ListenConfig,
     /// What shell programs do, by name, in addition to the shipped catalogue.
     pub programs: Catalogue,
     pub protect: Protect,
@@ -95,6 +96,7 @@ impl Default for Config {
             downstream_servers: Vec::new(),
             tool_defaults: BTreeMap::new(),
             tool_names: ToolNames::default(),
+            listen: super::ListenConfig::default(),
             programs: Catalogue::default(),
             protect: Protect::default(),
             memory: MemoryConfig::default(),

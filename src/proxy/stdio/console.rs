@@ -11,10 +11,9 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use crate::core::json::MAX_BYTES;
 use crate::core::process;
+use crate::proxy::driver::MAX_UNREAD_NOTES;
 use crate::proxy::pipes::{Reader, Writer};
 
-/// Notes beyond this are dropped while nobody reads them.
-const MAX_UNREAD_NOTES: usize = 1 << 20;
 /// What a pipe that is ready for writing takes without waiting, on every system.
 const SAFE_WRITE: usize = 512;
 

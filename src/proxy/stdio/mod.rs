@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::event::PollFlags;
 
 use self::console::Console;
-use super::driver::{self, Door, Heard, MAX_BACKLOG};
+use super::driver::{self, Door, Heard, LAST_WRITES, MAX_BACKLOG};
 use super::relay::{Face, Input, Peer, Relay, Step};
 use super::{Launch, ServeError, pipes};
 use crate::core::config::Setup;
@@ -17,12 +17,10 @@ use crate::core::model::SessionId;
 /// How long servers may take to start for an agent whose input has ended, but who still reads.
 const LINGER_FOR_START: Duration = Duration::from_secs(10);
 
-// Claude Code kills a server half a second after asking it to stop. These and the servers' grace
-// add up to less.
+// Claude Code kills a server half a second after asking it to stop. This, the last writes and the
+// servers' grace add up to less.
 /// How long answers are still awaited after the agent's input has ended.
 const LINGER: Duration = Duration::from_millis(200);
-/// How long the last output may take to be read.
-const LAST_WRITES: Duration = Duration::from_millis(30);
 
 /// Serves one agent until it leaves or a signal comes. No server is left running.
 pub fn serve(setup: Setup, face: Face, launches: &[Launch]) -> Result<(), ServeError> {
@@ -121,7 +119,7 @@ impl Door for Streams {
         self.leave_at
     }
 
-    fn finish(&mut self) {
+    fn finish(&mut self, _: Option<&str>) {
         let (deadline, mut ready) = (Instant::now() + LAST_WRITES, Vec::new());
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             let console = &self.console;

@@ -1,0 +1,227 @@
+//! Who the clients are, and the thread that each is served on.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::client::{Client, Letter};
+use super::notes::Notes;
+use super::outlet::{Account, Meter};
+use crate::core::access::Token;
+use crate::core::config::Setup;
+use crate::core::model::{ActorId, Digest, SessionId};
+use crate::core::session::SessionError;
+use crate::proxy::mailbox::{self, Sender};
+use crate::proxy::relay::{Exchange, Face, Peer, Relay};
+use crate::proxy::{Launch, ServeError, driver};
+
+/// What the main thread has, on which the other doors judge calls.
+const STACK: usize = 8 << 20;
+/// The most of a session's name that is there for people to read.
+const MAX_LABEL: usize = 100;
+
+/// One actor can never name another's client.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub actor: ActorId,
+    pub era: Era,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Era {
+    /// With its `Mcp-Session-Id`.
+    Legacy(String),
+    /// With the name that it gave its conversation.
+    Stateless(Option<SessionId>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unseated {
+    #[error("past the limit of {0} clients for one token; end one, or raise `listen.max_clients`")]
+    Full(usize),
+    #[error("the proxy is stopping")]
+    Stopping,
+    #[error("the proxy cannot take another client: {0}")]
+    System(#[from] io::Error),
+}
+
+pub struct Clients {
+    /// As last reloaded, so that a new client never starts from rules that have been replaced.
+    setup: Mutex<Setup>,
+    launches: Vec<Launch>,
+    max_clients: usize,
+    idle_timeout: Duration,
+    /// Makes the names of this run's sessions its own.
+    salt: Token,
+    seats: Mutex<Seats>,
+    pub unread: Arc<Meter>,
+    pub notes: Notes,
+}
+
+#[derive(Default)]
+struct Seats {
+    taken: HashMap<Key, Sender<Letter>>,
+    threads: Vec<JoinHandle<()>>,
+    is_closed: bool,
+}
+
+impl Clients {
+    pub fn new(setup: Setup, launches: Vec<Launch>, notes: Notes) -> Self {
+        Self {
+            max_clients: setup.config.listen.max_clients.get(),
+            idle_timeout: Duration::from_millis(setup.config.listen.idle_timeout_ms.get()),
+            setup: Mutex::new(setup),
+            launches,
+            salt: Token::random(),
+            seats: Mutex::default(),
+            unread: Arc::default(),
+            notes,
+        }
+    }
+
+    /// Returns where to send a later letter about the same exchange, if there is such a client.
+    pub fn send(&self, key: &Key, letter: Letter) -> Option<Sender<Letter>> {
+        let seats = locked(&self.seats);
+        let sender = seats.taken.get(key)?;
+        sender.send(letter).ok().map(|()| sender.clone())
+    }
+
+    /// As [`Clients::send`], starting the client if need be. `name` is its own for its conversation.
+    pub fn send_or_start(
+        self: &Arc<Self>,
+        key: Key,
+        name: Option<SessionId>,
+        exchange: Exchange,
+        letter: Letter,
+    ) -> Result<Sender<Letter>, Unseated> {
+        // Sending under the lock means that no letter reaches a client as it expires.
+        let mut seats = locked(&self.seats);
+        if let Some(sender) = seats.taken.get(&key) {
+            return sender.send(letter).map(|()| sender.clone()).map_err(|_| Unseated::Stopping);
+        }
+        if seats.is_closed {
+            return Err(Unseated::Stopping);
+        }
+        if seats.taken.keys().filter(|other| other.actor == key.actor).count() >= self.max_clients {
+            return Err(Unseated::Full(self.max_clients));
+        }
+        let (sender, mailbox) = mailbox::channel()?;
+        let _ = sender.send(letter);
+        let (clients, own) = (Arc::clone(self), key.clone());
+        let thread = thread::Builder::new().name("client".to_owned()).stack_size(STACK).spawn(move || {
+            let seat = Seat { clients: Arc::clone(&clients), key: own.clone(), is_held: true };
+            let greeting = seat.is_legacy().then_some(exchange);
+            if let Err(error) = clients.serve(Client::new(seat, mailbox, greeting), &own, name.as_ref()) {
+                clients.notes.say(&format!("cannot serve {}: {error}", own.actor));
+            }
+        })?;
+        seats.threads.retain(|thread| !thread.is_finished());
+        seats.threads.push(thread);
+        seats.taken.insert(key, sender.clone());
+        Ok(sender)
+    }
+
+    /// Says whether there was such a client.
+    pub fn close(&self, key: &Key) -> bool {
+        locked(&self.seats).taken.remove(key).is_some_and(|sender| sender.send(Letter::Close).is_ok())
+    }
+
+    pub fn hear_signal(&self) {
+        locked(&self.seats).taken.values().for_each(|sender| drop(sender.send(Letter::Signal)));
+    }
+
+    /// Waits until every client has sealed its log and stopped its servers.
+    pub fn close_all(&self) {
+        let seats =
+            std::mem::replace(&mut *locked(&self.seats), Seats { is_closed: true, ..Seats::default() });
+        seats.taken.values().for_each(|sender| drop(sender.send(Letter::Close)));
+        seats.threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+
+    fn serve(&self, mut client: Client, key: &Key, name: Option<&SessionId>) -> Result<(), ServeError> {
+        let relay = self.open(key, name).inspect_err(|error| client.leave(Some(&error.to_string())))?;
+        driver::drive(relay, client, &self.launches)
+    }
+
+    /// The session is fixed, so nothing that a client sends moves it into another's, with its grants.
+    fn open(&self, key: &Key, name: Option<&SessionId>) -> Result<Relay, SessionError> {
+        let setup = {
+            let mut latest = locked(&self.setup);
+            *latest = latest.reloaded()?;
+            latest.clone()
+        };
+        let (actor, session) = (key.actor.clone(), self.session_of(key, name, &setup));
+        let setup = setup.adjusted(move |config| {
+            (config.actor_id, config.session_id) = (Some(actor.clone()), Some(session.clone()));
+        });
+        let face = Face::Joint(setup.config.tool_names);
+        let peers = self.launches.iter().map(|launch| Peer::from(&launch.config)).collect();
+        Relay::open(setup, face, peers, None, Instant::now())
+    }
+
+    /// A stateless client cannot tell that it expired, and still has in mind all that it read. So it
+    /// comes back to the same session, as does any client that names its conversation.
+    fn session_of(&self, Key { actor, era }: &Key, name: Option<&SessionId>, setup: &Setup) -> SessionId {
+        let identity = match (name, era) {
+            (Some(name), _) => format!("{actor} named {name}"),
+            (None, Era::Legacy(id)) => format!("{actor} legacy {id}"),
+            (None, Era::Stateless(_)) => format!("{actor} stateless {}", self.salt.reveal()),
+        };
+        let label = name.cloned().or(setup.fixed_session()).map_or(actor.to_string(), |id| id.to_string());
+        let label = label.split_at(label.floor_char_boundary(MAX_LABEL)).0;
+        SessionId::lossy(&format!("{label}-{}", Digest::of(identity).short()))
+    }
+}
+
+/// A client's place among the others. It is given up however the client's thread ends.
+pub struct Seat {
+    clients: Arc<Clients>,
+    key: Key,
+    /// Once it is given up, the key may be a successor's.
+    is_held: bool,
+}
+
+impl Seat {
+    pub fn is_legacy(&self) -> bool {
+        matches!(self.key.era, Era::Legacy(_))
+    }
+
+    pub fn idle_timeout(&self) -> Duration {
+        self.clients.idle_timeout
+    }
+
+    pub fn notes(&self) -> &Notes {
+        &self.clients.notes
+    }
+
+    pub fn account(&self) -> Account {
+        Account { own: Arc::default(), all: Arc::clone(&self.clients.unread) }
+    }
+
+    pub fn vacate(&mut self) {
+        self.vacate_unless(|| false);
+    }
+
+    /// Says whether it is vacant. No letter can be sent while `is_wanted` is asked.
+    pub fn vacate_unless(&mut self, is_wanted: impl FnOnce() -> bool) -> bool {
+        let mut seats = locked(&self.clients.seats);
+        if self.is_held && !is_wanted() {
+            seats.taken.remove(&self.key);
+            self.is_held = false;
+        }
+        !self.is_held
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.vacate();
+    }
+}
+
+/// Each change under these locks is one step, so a panic leaves nothing half done.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
