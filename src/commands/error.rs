@@ -17,6 +17,7 @@ use crate::core::log::LogError;
 use crate::core::sandbox::SandboxError;
 use crate::core::session::SessionError;
 use crate::core::signing::KeyError;
+use crate::core::team::TeamError;
 use crate::core::text;
 use crate::export::ExportError;
 use crate::hooks::install::InstallError;
@@ -51,6 +52,10 @@ impl CommandError {
     /// Only an exit code.
     pub fn quiet(exit: Exit) -> Self {
         Self::new(exit, "")
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.exit == Exit::NotFound
     }
 
     /// Adds the next step.
@@ -181,8 +186,15 @@ impl From<SessionError> for CommandError {
             SessionError::Log(error) => error.into(),
             SessionError::File(error) => error.into(),
             SessionError::Memory(error) => error.into(),
+            SessionError::Team(error) => error.into(),
             SessionError::Unscannable(_) => Self::failed(error),
         }
+    }
+}
+
+impl From<TeamError> for CommandError {
+    fn from(error: TeamError) -> Self {
+        Self::failed(error)
     }
 }
 

@@ -17,6 +17,7 @@ mod progress;
 mod report;
 mod script;
 mod signer;
+mod team;
 mod ui;
 mod view;
 mod when;
@@ -66,6 +67,9 @@ enum Command {
     /// See and govern what is believed, across sessions
     #[command(subcommand)]
     Memory(memory::Command),
+    /// Share sessions, holds and beliefs through PostgreSQL
+    #[command(subcommand)]
+    Team(team::Command),
     /// Lock invariants in CI, and check confidence against outcomes
     #[command(subcommand)]
     Harness(harness::Command),
@@ -89,6 +93,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
     let usual_hook = guard::hook::Args::usual(std::env::args_os().skip(1));
     let cli = usual_hook
         .map_or_else(Cli::parse, |args| Cli { command: Command::Guard(guard::Command::Hook(args)) });
+    crate::core::team::Enrolment::use_own_command();
     match cli.command {
         Command::Init(args) => init::run(ui, &args),
         Command::Doctor(args) => doctor::run(ui, &args),
@@ -101,6 +106,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Command::View(args) => view::run(ui, args),
         Command::Log(command) => log::run(ui, command),
         Command::Memory(command) => memory::run(ui, command),
+        Command::Team(command) => team::run(ui, command),
         Command::Harness(command) => harness::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
     }

@@ -1,9 +1,14 @@
+use std::sync::Arc;
+
 use super::logs::LogArgs;
 use super::{CommandError, Ui};
 use crate::core::config::Setup;
 use crate::core::home::Home;
 use crate::core::log::Logs;
 use crate::view::{Dashboard, ViewError};
+
+/// How many of a team's latest sessions are listed, beside those that hold a call.
+const FOLLOWED_SESSIONS: u32 = 20;
 
 /// Serve the live dashboard on this machine. It can stop agents, but not resume or approve
 #[derive(clap::Args)]
@@ -19,14 +24,22 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, Args { session, port, logs }: Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let first = logs.session(&home, session.as_deref());
+    let first = logs.session_anywhere(&home, session.as_deref());
     let first = if session.is_some() { Some(first?) } else { first.ok() };
     let dashboard = bind(port, "--port")?;
     ui.line(dashboard.url(first.as_ref()))?;
     ui.note("Open this address in a browser. Whoever has it can read your logs. Ctrl-C ends the dashboard.");
-    let own_home = home.clone();
-    let find_logs = move || logs.everywhere(&own_home).map_err(|error| error.to_string());
-    dashboard.serve(home, Box::new(find_logs)).map_err(CommandError::failed)
+    let logs = Arc::new(logs);
+    let (own_home, store_home, store_logs) = (home.clone(), home.clone(), Arc::clone(&logs));
+    let follower = logs.follow(&home, FOLLOWED_SESSIONS, first.filter(|place| place.is_copy(&home)));
+    let find_logs = move || {
+        let mut found = logs.everywhere(&own_home).map_err(|error| error.to_string())?;
+        super::team::add_followed(follower.as_ref(), &mut found);
+        Ok(found)
+    };
+    dashboard
+        .serve(home, Box::new(find_logs), Box::new(move |place| store_logs.store(&store_home, place)))
+        .map_err(CommandError::failed)
 }
 
 /// Serves a door's project on a thread of its own, which shares nothing with the door but the log files.
@@ -36,7 +49,7 @@ pub(super) fn beside(ui: &mut Ui, setup: &Setup, port: Option<u16>) -> Result<()
     let (home, logs) =
         (setup.home.clone(), Logs { roots: vec![setup.log_root()], project: Some(setup.project_id()) });
     std::thread::spawn(move || {
-        if let Err(error) = dashboard.serve(home, Box::new(move || Ok(logs.clone()))) {
+        if let Err(error) = dashboard.serve(home, Box::new(move || Ok(logs.clone())), Box::new(|_| None)) {
             Ui::new().warn(error);
         }
     });

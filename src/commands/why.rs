@@ -5,9 +5,12 @@ use owo_colors::Style;
 use super::logs::LogArgs;
 use super::ui::JsonFlag;
 use super::{CommandError, Ui};
+use crate::core::firewall::memory::MemoryError;
 use crate::core::home::Home;
-use crate::core::log::LogError;
+use crate::core::log::{LogError, Place};
+use crate::core::model::ActionId;
 use crate::core::model::belief::Belief;
+use crate::core::team::copies::Want;
 use crate::core::text::{clip, one_line};
 use crate::report::why::{self, Why};
 
@@ -28,9 +31,34 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         Err(LogError::NotFound { .. }) => why::find(&args.logs.everywhere(&home)?, &args.action),
         found => found,
     };
+    let found = match found {
+        Err(LogError::NotFound { .. }) => {
+            why::find(&args.logs.fetch(&home, Want::Action(&args.action))?, &args.action)
+        }
+        found => found,
+    };
     let (place, action) = found
         .map_err(|error| CommandError::from(error).hint("`lodestar report` lists a session's actions"))?;
-    Ok(ui.show(args.format, &Why::read(&place, &home, &action)?, render)?)
+    let story = read(ui, &args.logs, &home, &place, &action)?;
+    Ok(ui.show(args.format, &story, render)?)
+}
+
+/// A story is worth telling even while the team's beliefs cannot be had.
+pub(super) fn read(
+    ui: &mut Ui,
+    logs: &LogArgs,
+    home: &Home,
+    place: &Place,
+    action: &ActionId,
+) -> Result<Why, MemoryError> {
+    let store = logs.store(home, place);
+    match (store.is_some(), Why::read(place, home, store, action)) {
+        (true, Err(MemoryError::Store(error))) => {
+            ui.warn(format_args!("beliefs are shown as this machine knows them, because {error}"));
+            Why::read(place, home, None, action)
+        }
+        (_, story) => story,
+    }
 }
 
 pub(super) fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {

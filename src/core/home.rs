@@ -80,6 +80,11 @@ impl Home {
         self.root.join("memory").join(name_for(logs))
     }
 
+    /// What concerns a team's database: its connection string, the outbox, and copies of others' logs.
+    pub fn team(&self) -> PathBuf {
+        self.root.join("team")
+    }
+
     /// What `init` changed, for undoing it.
     pub fn install_journal(&self) -> PathBuf {
         self.root.join("installed.json")

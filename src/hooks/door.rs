@@ -88,7 +88,11 @@ impl Hook {
             }),
             Event::TurnEnd if !is_client => Ok(String::new()),
             Event::TurnEnd => {
-                sealed(open(setup)?, |session| session.end_turn(sender()).map(|()| String::new()))
+                let mut session = open(setup)?;
+                let ended = session.end_turn(sender());
+                session.idle();
+                // The agent may be about to exit, and its machine with it.
+                session.flush().map_err(failed).and(ended).map(|()| String::new())
             }
             Event::Before(used) if payload.session == PROBE_SESSION => {
                 let (setup, call) = self.call(setup, payload, used)?;

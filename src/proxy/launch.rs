@@ -75,6 +75,17 @@ impl Launch {
         Self { config: config.clone(), environment, remote, setup: setup.clone() }
     }
 
+    /// Keeps the team's connection string from the server, unless its own `env` passes it on.
+    #[must_use]
+    pub fn without_database(mut self, config: &Config) -> Self {
+        let name = config.persistence.variable().filter(|name| !self.config.env.contains_key(*name));
+        if let (Some(name), Ok(environment)) = (name, &mut self.environment) {
+            environment.passed.remove(std::ffi::OsStr::new(name));
+            environment.withheld.retain(|other| other != name);
+        }
+        self
+    }
+
     /// Starts the server with pipes for its three streams. An error follows "the server ".
     pub(super) fn spawn(&self, session: Option<&SessionId>) -> Result<Group, String> {
         let ServerConfig { command: program, args, cwd, .. } = &self.config;

@@ -21,6 +21,7 @@ pub mod why;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -37,6 +38,7 @@ pub use incidents::Incident;
 
 use crate::core::approval::{WeakKey, weak_keys};
 use crate::core::firewall::memory::{Memory, MemoryError};
+use crate::core::firewall::store::Store;
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::{ContentReader, Event, Integrity, LogError, Logs, Place, Reader, Record, Verifier};
@@ -91,15 +93,21 @@ impl Report {
 
     /// Shows beliefs as they stand now rather than as they were adopted. That indexes the project's
     /// logs, so where they are large it is done only if `insist`, or if a person has moved any belief.
-    pub fn update_beliefs(&mut self, place: &Place, home: &Home, insist: bool) -> Result<(), MemoryError> {
+    pub fn update_beliefs(
+        &mut self,
+        place: &Place,
+        home: &Home,
+        store: Option<Arc<dyn Store>>,
+        insist: bool,
+    ) -> Result<(), MemoryError> {
         let logs = Logs::of(place).sessions()?;
         let size = |file: PathBuf| file.metadata().map_or(0, |meta| meta.len());
         let bytes: u64 = logs.iter().map(|log| size(log.records()) + size(log.content())).sum();
-        let has_moves = logs.iter().any(|log| log.session == SessionId::of_memory());
+        let has_moves = store.is_some() || logs.iter().any(|log| log.session == SessionId::of_memory());
         let Some(rules) = self.rules.last().filter(|_| insist || has_moves || bytes <= QUICK_TO_INDEX) else {
             return Ok(());
         };
-        self.beliefs.update(&Memory::open(place, home, rules.approvers.clone(), None)?)
+        self.beliefs.update(&Memory::open(place, home, rules.approvers.clone(), store)?)
     }
 }
 

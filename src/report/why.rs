@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead as _, BufReader};
+use std::sync::Arc;
 
 use memchr::memmem::Finder;
 use serde::Serialize;
@@ -12,6 +13,7 @@ use crate::core::files::At as _;
 use crate::core::firewall::extract::id_of_content;
 use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::provenance;
+use crate::core::firewall::store::Store;
 use crate::core::home::Home;
 use crate::core::log::event::{Declared, RulesApplied};
 use crate::core::log::{ContentReader, Event, LogError, Logs, Place, Reader, Record, by_prefix};
@@ -72,7 +74,12 @@ struct Gathered {
 }
 
 impl Why {
-    pub fn read(place: &Place, home: &Home, action: &ActionId) -> Result<Self, MemoryError> {
+    pub fn read(
+        place: &Place,
+        home: &Home,
+        store: Option<Arc<dyn Store>>,
+        action: &ActionId,
+    ) -> Result<Self, MemoryError> {
         let missing = || LogError::NotFound { what: "action", typed: action.to_string() };
         let (mut ledger, mut contents) = (Ledger::new(place, 1), ContentReader::new(place));
         let Gathered { rules, prompt, call } = gather(place, action, &mut ledger)?;
@@ -100,7 +107,7 @@ impl Why {
         let beliefs = if ids.is_empty() {
             Vec::new()
         } else {
-            Memory::open(place, home, rules.approvers.clone(), None)?.get(&ids)?
+            Memory::open(place, home, rules.approvers.clone(), store)?.get(&ids)?
         };
         let prompt = prompt
             .as_ref()

@@ -1,7 +1,7 @@
 //! What the dashboard knows, whatever asks for it.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use askama::Template;
 use serde::Serialize;
@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::ViewError;
 use super::watch::{Feed, Update, Watch};
 use crate::core::files::Stamp;
+use crate::core::firewall::store::Store;
 use crate::core::home::Home;
 use crate::core::log::{self, LogError, Logs, Place, Reader};
 use crate::core::model::{Digest, Effect, ProjectId, SessionId};
@@ -28,9 +29,13 @@ const SHOWN_ARGUMENT_BYTES: u64 = 16 << 10;
 /// Asked afresh each time, since new log roots appear while the dashboard runs.
 pub type FindLogs = Box<dyn Fn() -> Result<Logs, String> + Send + Sync>;
 
+/// The store of a session's beliefs, if that is not the embedded one.
+pub type FindStore = Box<dyn Fn(&Place) -> Option<Arc<dyn Store>> + Send + Sync>;
+
 pub struct Board {
     home: Home,
     find_logs: FindLogs,
+    find_store: FindStore,
     tallies: Mutex<HashMap<String, (Stamp, Option<Tally>)>>,
     /// The one last asked for is at the back.
     watched: Mutex<VecDeque<Watch>>,
@@ -96,8 +101,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Board {
-    pub fn new(home: Home, find_logs: FindLogs) -> Self {
-        Self { home, find_logs, tallies: Mutex::default(), watched: Mutex::default() }
+    pub fn new(home: Home, find_logs: FindLogs, find_store: FindStore) -> Self {
+        Self { home, find_logs, find_store, tallies: Mutex::default(), watched: Mutex::default() }
     }
 
     /// The latest first.
@@ -149,7 +154,7 @@ impl Board {
         let place = self.place(key)?;
         let mut report = Report::read(&place, &self.home, rows)?;
         // If this fails, the report says that its beliefs are as they were adopted.
-        let _ = report.update_beliefs(&place, &self.home, false);
+        let _ = report.update_beliefs(&place, &self.home, (self.find_store)(&place), false);
         Ok(report)
     }
 

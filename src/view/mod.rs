@@ -10,7 +10,7 @@ use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 
 use board::Board;
-pub use board::FindLogs;
+pub use board::{FindLogs, FindStore};
 
 use crate::core::access::Token;
 use crate::core::home::Home;
@@ -57,10 +57,10 @@ impl Dashboard {
     }
 
     /// Answers requests until the process ends.
-    pub fn serve(self, home: Home, find_logs: FindLogs) -> Result<(), ViewError> {
+    pub fn serve(self, home: Home, find_logs: FindLogs, find_store: FindStore) -> Result<(), ViewError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         self.listener.set_nonblocking(true)?;
-        let router = routes::router(Board::new(home, find_logs), self.token);
+        let router = routes::router(Board::new(home, find_logs, find_store), self.token);
         Ok(runtime.block_on(async {
             axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await
         })?)

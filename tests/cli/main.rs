@@ -29,6 +29,7 @@ mod report;
 mod rig;
 mod scanning;
 mod standing;
+mod team;
 mod terminal;
 mod view;
 mod watch;

@@ -63,7 +63,7 @@ impl Served {
     }
 
     /// One panel of the latest session, once all of its log has been read.
-    fn panel(&self, id: &str) -> String {
+    pub fn panel(&self, id: &str) -> String {
         eventually("the log to be read", || {
             let update = self.json(&format!("GET /api/sessions/{}/panels", self.latest()));
             update["progress"].is_null().then(|| update["panels"][id].as_str().unwrap().to_owned())

@@ -10,7 +10,7 @@ use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, team};
 use crate::core::approval::{Answer, Resolution, Standing};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
@@ -119,7 +119,7 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError>
             "authority given by flags is ignored; it is pinned with the key, in `approvals.authorized_keys`",
         );
     }
-    let desk = desk(ui, &args.logs, &home)?;
+    let desk = desk(ui, &args.logs, &home, args.request.as_deref())?;
     let found = match &args.request {
         Some(typed) => find(desk, typed)?,
         None => Found::Pending(Box::new(pick(ui, desk)?)),
@@ -163,6 +163,13 @@ pub fn sign(
         Ruling::Grant | Ruling::Deny => {
             (pending.answer(signer, ruling.answer(), reason, Resolution::LIFETIME)?, None)
         }
+        // The database could have changed what it covers, and could keep back its revocation.
+        Ruling::Standing { .. } if pending.place.is_copy(home) => {
+            return Err(CommandError::failed(
+                "a standing grant can be made only on the machine that holds the call",
+            )
+            .hint("grant it once, without `--for`"));
+        }
         Ruling::Standing { lifetime, whole_project, vouched } => {
             let mut grant = pending.standing(&signer.id, lifetime).ok_or_else(|| {
                 CommandError::failed("a call that carries a secret, or runs something known only at run time, gets no standing grant")
@@ -173,6 +180,7 @@ pub fn sign(
             (pending.grant_standing(signer, grant.clone(), home)?, Some(grant))
         }
     };
+    team::post_answers(&pending.place, home)?;
     let still_needed = checked.map_err(|why| {
         CommandError::new(Exit::NotAuthorised, format_args!("this answer will not count: {why}"))
             .hint(format_args!("the request is still open; pinned for it: {}", pending.approvers()))

@@ -28,7 +28,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         })?);
     }
     let mut requests = Vec::new();
-    for pending in desk(ui, &args.logs, &home)?.pending {
+    for pending in desk(ui, &args.logs, &home, None)?.pending {
         match Request::of(&pending) {
             Ok(request) => requests.push(request),
             Err(error) => ui.warn(format_args!("request {} cannot be shown: {error}", pending.id())),

@@ -13,13 +13,14 @@ use crate::commands::{CommandError, Ui};
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::json::Json;
-use crate::core::log::by_prefix;
+use crate::core::log::{Copied, by_prefix};
 use crate::core::model::{
     ActionId, ActorId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
 };
 use crate::core::session::{Desk, Pending};
 use crate::core::shell;
 use crate::core::state::Settled;
+use crate::core::team::copies::Want;
 use crate::core::text;
 
 #[derive(Serialize)]
@@ -28,6 +29,9 @@ pub struct Request {
     action_id: ActionId,
     project: ProjectId,
     session: SessionId,
+    /// What the machine that holds it calls itself, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: Option<ActorId>,
     tool: ToolName,
     arguments: Json,
     /// What a shell call would run.
@@ -51,12 +55,13 @@ pub struct Request {
 impl Request {
     pub fn of(pending: &Pending) -> Result<Self, CommandError> {
         let request = &pending.request;
-        let arguments = pending.arguments()?;
+        let (arguments, copied) = (pending.arguments()?, Copied::of(&pending.place, &Home::from_env()?)?);
         Ok(Self {
             request_id: request.request.clone(),
             action_id: request.action.clone(),
             project: pending.place.project.clone(),
             session: pending.place.session.clone(),
+            machine: copied.map(|copied| copied.machine.unwrap_or_else(|| ActorId::lossy("unknown"))),
             tool: request.call.tool.clone(),
             commands: commands(&request.call.tool, &arguments, request.folder.as_ref())?,
             arguments,
@@ -103,6 +108,10 @@ impl Request {
         ui.fields(self.required_authority.iter().map(|bar| ("needs", bar.to_string())))?;
         ui.fields(self.granted_by.iter().map(|approver| ("granted by", approver.to_string())))?;
         ui.fields([("session", format!("{} / {}", self.project, self.session)), ("asked", self.timing())])?;
+        if let Some(machine) = &self.machine {
+            // The files that it would change are not these.
+            return ui.fields([("machine", machine.to_string())]);
+        }
         let changes = preview::changes(self.arguments.node(), &self.folder);
         changes.iter().try_for_each(|change| ui.diff(&change.file, &change.old, &change.new))
     }
@@ -131,8 +140,15 @@ fn commands(tool: &ToolName, arguments: &Json, folder: &Path) -> Result<Vec<Grad
 }
 
 /// The requests of every project, or of those that the flags name.
-pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home) -> Result<Desk, CommandError> {
-    let desk = Desk::read(&logs.everywhere(home)?, home)?;
+/// Of a team's, only those that may be `typed` are fetched.
+pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Result<Desk, CommandError> {
+    let mut found = logs.everywhere(home)?;
+    // A few digits may start too many actions' ids for those to be narrowed down.
+    match logs.fetch(home, typed.filter(|typed| typed.len() >= 8).map_or(Want::Held, Want::Action)) {
+        Ok(copies) => found.roots.extend(copies.roots),
+        Err(error) => ui.warn(format_args!("other machines' requests are left out: {error}")),
+    }
+    let desk = Desk::read(&found, home)?;
     desk.unreadable.iter().for_each(|error| ui.warn(error));
     Ok(desk)
 }

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    match find(desk(ui, &args.logs, &Home::from_env()?)?, &args.request)? {
+    match find(desk(ui, &args.logs, &Home::from_env()?, Some(&args.request))?, &args.request)? {
         Found::Pending(pending) => {
             Ok(ui.show(args.format, &Request::of(&pending)?, |ui, request| request.render(ui))?)
         }

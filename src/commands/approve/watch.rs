@@ -16,7 +16,6 @@ use crate::core::model::{RequestId, Time};
 use crate::core::session::Pending;
 use crate::core::signing::Signer;
 use crate::core::text;
-use crate::report::why::Why;
 
 /// Wait for held calls from all your projects, and decide each with one key
 ///
@@ -120,7 +119,13 @@ impl Watch<'_> {
                 Some(b'w') => {
                     self.replace_line("")?;
                     shown.clear();
-                    match Why::read(&pending.place, self.inbox.home, &pending.request.action) {
+                    match why::read(
+                        self.ui,
+                        self.inbox.logs,
+                        self.inbox.home,
+                        &pending.place,
+                        &pending.request.action,
+                    ) {
                         Ok(story) => why::render(self.ui, &story)?,
                         Err(error) => self.ui.warn(error),
                     }

@@ -7,7 +7,7 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log;
-use crate::core::model::{ProjectId, SessionId};
+use crate::core::model::{ActorId, ProjectId, SessionId};
 use crate::core::state::{State, Tally};
 
 /// List sessions, the latest last
@@ -26,7 +26,11 @@ pub struct Args {
 struct Row {
     project: ProjectId,
     session: SessionId,
-    file: PathBuf,
+    /// Absent for another machine's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: Option<ActorId>,
     /// Absent if the log cannot be read.
     #[serde(flatten)]
     tally: Option<Tally>,
@@ -39,7 +43,24 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     for place in logs.sessions()? {
         let tally =
             log::fold::<State>(&place).inspect_err(|error| ui.warn(error)).ok().map(|state| state.tally);
-        rows.push(Row { file: place.records(), project: place.project, session: place.session, tally });
+        rows.push(Row {
+            file: Some(place.records()),
+            machine: None,
+            project: place.project,
+            session: place.session,
+            tally,
+        });
+    }
+    match args.logs.list_team(&home, args.all) {
+        Ok(listed) if listed.is_empty() => {}
+        Ok(listed) => {
+            rows.extend(listed.into_iter().map(|log| {
+                let (tally, machine) = (log.tally(), log.machine().cloned());
+                Row { project: log.place.project, session: log.place.session, file: None, machine, tally }
+            }));
+            rows.sort_by_key(|row| row.tally.map(|tally| tally.last));
+        }
+        Err(error) => ui.warn(format_args!("other machines' sessions are left out: {error}")),
     }
     Ok(ui.show(args.format, &rows, |ui, rows| {
         if rows.is_empty() {
@@ -53,7 +74,9 @@ fn cells(row: &Row) -> [String; 6] {
     let cell = |value: fn(&Tally) -> String| row.tally.as_ref().map_or_else(|| "?".to_owned(), value);
     [
         row.session.to_string(),
-        row.project.to_string(),
+        row.machine
+            .as_ref()
+            .map_or_else(|| row.project.to_string(), |machine| format!("{} on {machine}", row.project)),
         cell(|tally| tally.started.to_string()),
         cell(|tally| tally.calls.to_string()),
         cell(|tally| tally.held.to_string()),

@@ -69,7 +69,7 @@ impl From<Verdict> for Effect {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let place = args.logs.session(&Home::from_env()?, args.session.as_deref())?;
+    let place = args.logs.session_anywhere(&Home::from_env()?, args.session.as_deref())?;
     let mut filter =
         Filter::containing(args.grep.as_deref().unwrap_or_default()).map_err(CommandError::failed)?;
     filter.verdicts = args.verdict.iter().copied().map(Effect::from).collect();

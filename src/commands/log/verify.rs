@@ -36,7 +36,8 @@ struct Checked {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let mut checked = Vec::new();
-    for place in chosen(args, &home)? {
+    let (places, shortfall) = with_team(args, &home)?;
+    for place in places {
         let unreadable =
             |error: LogError| Integrity { faults: vec![error.to_string()], ..Integrity::default() };
         let integrity = log::verify(&place, &home).unwrap_or_else(unreadable);
@@ -50,7 +51,23 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     // The exit code is the answer, even to a reader who has closed the pipe.
     let shown =
         ui.show(args.format, &checked, |ui, checked| checked.iter().try_for_each(|one| render(ui, one)));
+    shortfall?;
     if checked.iter().all(|one| one.intact) { Ok(shown?) } else { Err(CommandError::quiet(Exit::Failed)) }
+}
+
+/// This machine's sessions and the team's. If the team's cannot be had, the rest are checked before
+/// that is reported.
+fn with_team(args: &Args, home: &Home) -> Result<(Vec<Place>, Result<(), CommandError>), CommandError> {
+    let (own, typed) = (chosen(args, home), args.session.as_deref());
+    if own.as_ref().map_or_else(|error| !error.is_not_found(), |_| typed.is_some()) {
+        return Ok((own?, Ok(())));
+    }
+    match (own, args.logs.fetch_afresh(home, typed)) {
+        (own, Ok(copies)) if copies.is_empty() => Ok((own?, Ok(()))),
+        (own, Ok(copies)) => Ok(([own.unwrap_or_default(), copies].concat(), Ok(()))),
+        (Ok(own), Err(error)) => Ok((own, Err(error))),
+        (Err(_), Err(error)) => Err(error),
+    }
 }
 
 /// Deleted sessions are among those checked.

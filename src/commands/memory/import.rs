@@ -51,7 +51,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let located = Located { setup, ..located };
     let mut session = located.session()?;
     let beliefs = session.note(&format!("import.{system}").as_str().into(), &assertions)?;
-    session.idle();
+    super::locate::finish(&mut session)?;
     drop(assertions);
     // Indexing now spares the first recall the wait.
     located.open(ui)?;

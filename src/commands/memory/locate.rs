@@ -13,6 +13,7 @@ use crate::core::log::{self, Logs, Place};
 use crate::core::model::{Scope, SessionId};
 use crate::core::paths;
 use crate::core::session::Session;
+use crate::core::team::Team;
 use crate::core::text::count;
 
 #[derive(clap::Args)]
@@ -83,7 +84,10 @@ impl MemoryArgs {
 
 impl Located {
     pub fn open(&self, ui: &mut Ui) -> Result<Memory, CommandError> {
-        let memory = Memory::open(&self.place, &self.setup.home, self.approvers.clone(), None)?;
+        let shared = self.setup.config.persistence.postgres();
+        let store =
+            shared.map(|config| Team::of(config, &self.setup.home, Team::PATIENT)?.store(&self.place));
+        let memory = Memory::open(&self.place, &self.setup.home, self.approvers.clone(), store.transpose()?)?;
         memory.unread.iter().for_each(|error| ui.warn(format_args!("some beliefs are left out: {error}")));
         Ok(memory)
     }
@@ -92,6 +96,15 @@ impl Located {
     pub fn session(&self) -> Result<Session, CommandError> {
         Ok(Session::open(self.setup.clone(), self.place.session.clone(), "memory")?)
     }
+}
+
+/// Seals what a command recorded, and waits until the team has it.
+pub fn finish(session: &mut Session) -> Result<(), CommandError> {
+    session.idle();
+    session.flush().map_err(|error| {
+        CommandError::from(error)
+            .hint("it is recorded here, and reaches other machines once `lodestar team sync` succeeds")
+    })
 }
 
 pub fn rebuild(ui: &mut Ui, args: &MemoryArgs) -> Result<(), CommandError> {

@@ -57,7 +57,7 @@ pub fn run(ui: &mut Ui, args: &Args, to: &[Position]) -> Result<(), CommandError
         };
         session.revise(revised)?;
     }
-    session.idle();
+    super::locate::finish(&mut session)?;
     let after = located.open(ui)?.find(&before.id.to_string())?;
     Ok(ui.show(args.format, &after, |ui, after| {
         let verb = if after.axes == before.axes { "was already" } else { "is now" };

@@ -85,12 +85,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (home, format) = (Home::from_env()?, args.format(ui));
     let (rows, ceiling) = (args.rows(format), args.sensitivity_ceiling);
     let (written, is_sound) = if let Some(since) = args.since {
-        let period = Period::read(&args.logs.nearby(&home)?, &home, since, rows, ceiling)?;
+        let period = Period::read(&args.logs.nearby_since(&home, since)?, &home, since, rows, ceiling)?;
         (write(ui, args, &period, outline::period(&period), || html::period(&period)), period.sound)
     } else {
-        let place = args.logs.session(&home, args.session.as_deref())?;
+        let place = args.logs.session_anywhere(&home, args.session.as_deref())?;
         let mut report = Report::read(&place, &home, rows)?;
-        if let Err(error) = report.update_beliefs(&place, &home, args.all) {
+        if let Err(error) = report.update_beliefs(&place, &home, args.logs.store(&home, &place), args.all) {
             ui.warn(format_args!("beliefs are shown as they were adopted, because {error}"));
         }
         report.limit_to(ceiling, &place, &home);

@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Approver, Approvers};
-use crate::core::model::{ActorId, Authority, Fingerprint, ProjectId, RequestId, SessionId, Time, words};
+use crate::core::model::{
+    ActorId, Authority, Digest, Fingerprint, ProjectId, RequestId, SessionId, Time, words,
+};
 use crate::core::signing::{BadSignature, PublicKey, Signed, Statement};
 
 /// What an answer is about: one request, for one exact call, in one session.
@@ -29,6 +31,10 @@ pub struct Resolution {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub expires: Time,
+    /// Of the arguments as the approver saw them, if they were masked. Those cannot be checked
+    /// against the subject, so the door checks them against what it put on record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Digest>,
 }
 
 impl Statement for Resolution {
@@ -56,6 +62,8 @@ pub enum Rejection {
     NotPending,
     #[error("it was signed for another call")]
     OtherCall,
+    #[error("its approver was shown other arguments than the call has")]
+    OtherArguments,
     #[error("it expired at {0}")]
     Expired(Time),
     #[error("{approver} lacks the authority that the rule asks for: {bar}")]

@@ -78,6 +78,7 @@ impl Verified {
             verdict: Answer::Granted,
             approver: grant.approver.clone(),
             reason: None,
+            shown: None,
             expires: grant.expires.min(grant.made.plus(Standing::MAX_LIFETIME)),
         };
         Self::by(approvers.author_of(signed)?, resolution, bars, approvers, now)

@@ -26,6 +26,7 @@ fn subject() -> Subject {
 fn grant(by: &Signer, change: impl FnOnce(&mut Resolution)) -> Signed<Resolution> {
     let expires = Time::now().plus(Resolution::LIFETIME);
     let mut body = Resolution {
+        shown: None,
         subject: subject(),
         verdict: Answer::Granted,
         approver: by.id.clone(),

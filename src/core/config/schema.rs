@@ -21,6 +21,7 @@ use crate::core::policy::Limit;
 use crate::core::sandbox::{Confine, ConfineSchema};
 use crate::core::scan::ScanConfig;
 use crate::core::shell::Catalogue;
+use crate::core::team::Persistence;
 
 /// Lodestar's config.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -37,6 +38,7 @@ pub struct Config {
     pub session_id: Option<SessionId>,
     /// Where logs go. By default, `.lodestar/events`.
     pub log_root: Option<PathBuf>,
+    pub persistence: Persistence,
     /// The scope of every action and claim. By default, the project.
     pub default_scope: Option<Scope>,
     /// The sensitivity of every action and observation.
@@ -83,6 +85,7 @@ impl Default for Config {
             actor_id: None,
             session_id: None,
             log_root: None,
+            persistence: Persistence::default(),
             default_scope: None,
             default_sensitivity: Sensitivity::default(),
             auto_approve_ceiling: Ceiling::default(),

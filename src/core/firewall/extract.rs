@@ -88,6 +88,16 @@ impl Extractor {
         }
     }
 
+    /// The highest of the rules read so far.
+    pub fn sensitivity(&self) -> Sensitivity {
+        self.sensitivity
+    }
+
+    /// Drops the arguments of the calls that have not ended, for a copy that leaves this machine.
+    pub fn forget_calls(&mut self) {
+        self.open.clear();
+    }
+
     pub fn cite(&self, record: &Record) -> Citation {
         Citation { at: self.clock.max(record.time), session: self.session.clone(), seq: record.seq }
     }
@@ -199,6 +209,7 @@ impl Draft {
                 first: record.clone(),
                 last: record,
                 times: 1,
+                relayed: false,
             }],
             signs: signs.into_iter().collect(),
             stale: matches!(matter, Matter::Noted(assertion) if assertion.stale),

@@ -14,7 +14,7 @@ use super::weigh::{Scales, digest_of};
 use crate::core::approval::Approvers;
 use crate::core::home::Home;
 use crate::core::log::event::{Move, Revised};
-use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader, Record, Tip};
+use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader, Record};
 use crate::core::model::belief::{Belief, BeliefId, Mover, Position, Reliance};
 use crate::core::model::{SessionId, Time};
 use crate::core::signing::PrivateKey;
@@ -70,10 +70,12 @@ impl Memory {
         approvers: Approvers,
         store: Option<Arc<dyn Store>>,
     ) -> Result<Self, MemoryError> {
+        // The machine that wrote a copy has told the team's store what it said.
+        let is_told = store.is_some() && session.is_copy(home);
         let store = store.unwrap_or_else(|| Arc::new(Embedded::of(session, home)));
         let place = Place { session: SessionId::of_memory(), ..session.clone() };
         let mut memory = Self { place, approvers, now: Time::now(), store, unread: Vec::new() };
-        while !memory.catch_up(home)? {}
+        while !is_told && !memory.catch_up(home)? {}
         Ok(memory)
     }
 
@@ -169,13 +171,7 @@ impl Memory {
         let mut cursors = self.cursors()?;
         let (mut intake, mut unread) = (Intake::new(&*self.store, home), Vec::new());
         for place in places {
-            let mut cursor = cursors.remove(&place.session).unwrap_or_else(|| start_of(&place, false));
-            // A log gets its head just after its first record, so until its second it is too soon to tell.
-            if cursor.records() < 2 {
-                // Any repository can bring a log of this fixed name for the user to append to.
-                let first_hand = place != self.place && log::is_own(&place, home);
-                cursor.extractor = Extractor::new(&place, first_hand);
-            }
+            let cursor = resumed(cursors.remove(&place.session), &place, home);
             match intake.take(&place, cursor, &mut unread) {
                 // A session that is damaged loses its own beliefs. The log of moves would lose quarantines.
                 Err(MemoryError::Log(error)) if place != self.place => unread.push(error),
@@ -201,6 +197,29 @@ impl Memory {
         }
         Ok(cursors.into_iter().map(|cursor| (cursor.session.clone(), cursor)).collect())
     }
+}
+
+/// Gives a store whatever one log has gained.
+pub fn take_in(place: &Place, home: &Home, store: &dyn Store) -> Result<(), MemoryError> {
+    loop {
+        let cursor = store.cursors()?.into_iter().find(|cursor| cursor.session == place.session);
+        let mut intake = Intake::new(store, home);
+        let taken = intake.take(place, resumed(cursor, place, home), &mut Vec::new());
+        intake.flush()?;
+        if intake.all_taken {
+            return taken;
+        }
+    }
+}
+
+fn resumed(cursor: Option<Cursor>, place: &Place, home: &Home) -> Cursor {
+    let tip = cursor.as_ref().map(|cursor| cursor.tip).unwrap_or_default();
+    // A log gets its head just after its first record, so until its second it is too soon to tell.
+    cursor.filter(|cursor| cursor.records() >= 2).unwrap_or_else(|| {
+        // Any repository can bring a log of this fixed name for the user to append to.
+        let first_hand = place.session != SessionId::of_memory() && log::is_own(place, home);
+        Cursor { session: place.session.clone(), tip, extractor: Extractor::new(place, first_hand) }
+    })
 }
 
 /// Records on their way from the logs to the store.

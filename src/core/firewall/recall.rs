@@ -87,8 +87,15 @@ impl Recalled {
     /// How the agent's reading of this counts. Even an observed belief has a file's or a branch's
     /// name in it, which anyone may have chosen, so only what a person signed for vouches for anything.
     pub(crate) fn trust(&self) -> OutputTrust {
-        let is_signed_for = self.beliefs.iter().chain(&self.contradictions).all(Belief::is_signed_for);
-        if is_signed_for { OutputTrust::Trusted } else { OutputTrust::Untrusted }
+        // A signature does not cover the name of a belief's source, which is recalled with it.
+        let vouches = |belief: &Belief| {
+            belief.is_signed_for() && !belief.evidence.first().is_some_and(|best| best.relayed)
+        };
+        if self.beliefs.iter().chain(&self.contradictions).all(vouches) {
+            OutputTrust::Trusted
+        } else {
+            OutputTrust::Untrusted
+        }
     }
 }
 

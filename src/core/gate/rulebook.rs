@@ -17,6 +17,7 @@ use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
 use crate::core::stop::KillSwitch;
+use crate::core::team::Address;
 
 pub struct Rulebook {
     pub places: Places,
@@ -51,6 +52,15 @@ impl Rulebook {
         let of_guest: Vec<_> =
             of_guest.map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
         let variables = variables.chain(of_guest.iter().map(|(name, value)| (name, value)));
+        let mut scanner = Scanner::for_user(&setup.home, config.scanning.clone(), variables);
+        if let Some(address) =
+            config.persistence.variable().and_then(|name| Address::find(name, &setup.home).ok())
+        {
+            address
+                .password()
+                .into_iter()
+                .for_each(|password| scanner.learn_variable("DATABASE_PASSWORD", password));
+        }
         let book = Self {
             places: setup.places.clone(),
             cwd: setup.cwd.clone(),
@@ -62,7 +72,7 @@ impl Rulebook {
             egress: config.egress.clone(),
             limits: config.limits.clone(),
             mode: config.mode,
-            scanner: Scanner::for_user(&setup.home, config.scanning.clone(), variables),
+            scanner,
             provenance: config.provenance.clone(),
             sentinels: config.sentinels.clone(),
             sequences: config.sequences.clone(),

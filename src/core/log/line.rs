@@ -89,8 +89,15 @@ impl Tip {
         Ok(tip)
     }
 
+    /// Moves past `record`, and returns its line without the line end.
+    pub fn extend(&mut self, record: &Record) -> std::io::Result<String> {
+        let mut buffers = Buffers::default();
+        *self = self.encode(record, &mut buffers)?;
+        Ok(String::from_utf8_lossy(buffers.line.trim_ascii_end()).into_owned())
+    }
+
     /// Reads the line that comes next, given without its line end, and moves past it.
-    pub(super) fn follow(&mut self, text: &[u8]) -> Result<Record, Damage> {
+    pub fn follow(&mut self, text: &[u8]) -> Result<Record, Damage> {
         let (record, prev) = decode(text, self.end)?;
         if record.seq != self.records {
             return Err(Damage::OutOfOrder { expected: self.records, found: record.seq });

@@ -2,6 +2,7 @@
 //! a file beside it. Everything else that Lodestar knows is a fold over it.
 
 mod content;
+mod copy;
 pub mod event;
 mod find;
 mod follow;
@@ -16,11 +17,13 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 mod verify;
+mod withhold;
 mod write;
 
 use std::path::PathBuf;
 
 pub use content::{Content, ContentReader};
+pub use copy::Copied;
 pub use event::Event;
 pub use find::{Logs, by_prefix};
 pub use follow::{Follower, Sink};
@@ -30,8 +33,9 @@ pub use place::Place;
 pub use pruning::{Belongings, Tombstone, Vacant};
 pub use read::Reader;
 pub use secrecy::{Secrecy, Withheld, withheld};
-pub use snapshot::{Fold, fold};
+pub use snapshot::{Fold, fold, snapshot};
 pub use verify::{Integrity, Verifier, verify};
+pub use withhold::{hash_of, withhold};
 pub use write::{Locked, Log, Receipt, Tap};
 
 use super::files::FileError;
@@ -54,6 +58,8 @@ pub enum LogError {
     Pruned { session: SessionId, at: Time },
     #[error("{} holds beliefs of pruned sessions that this user's log key did not seal", .0.display())]
     Unsealed(PathBuf),
+    #[error("session {0} is another machine's, and only that machine can add to it")]
+    Copy(crate::core::model::SessionId),
     #[error("there is no {what} `{typed}`")]
     NotFound { what: &'static str, typed: String },
     #[error("`{typed}` could be more than one {what}: {}", .matches.join(", "))]

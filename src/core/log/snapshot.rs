@@ -69,8 +69,17 @@ impl<S: Fold> Folded<S> {
 
 /// A session's present state, for a reader. It writes nothing.
 pub fn fold<S: Fold>(place: &Place) -> Result<S, LogError> {
+    Ok(folded::<S>(place)?.state)
+}
+
+/// Saves the fold of a log that no door does that for.
+pub fn snapshot<S: Fold>(place: &Place) -> Result<(), LogError> {
+    folded::<S>(place).map(|folded| folded.save(place))
+}
+
+fn folded<S: Fold>(place: &Place) -> Result<Folded<S>, LogError> {
     let path = place.records();
     let mut folded = Folded::<S>::load(place, &File::open(&path).at("open", &path)?);
     folded.catch_up(place)?;
-    Ok(folded.state)
+    Ok(folded)
 }

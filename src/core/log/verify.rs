@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::event::Checkpoint;
 use super::head::Head;
 use super::line::{Record, Tip};
-use super::{ContentReader, Event, LogError, Place, Reader};
+use super::{ContentReader, Copied, Event, LogError, Place, Reader};
 use crate::core::files::{self, At as _};
 use crate::core::home::Home;
 use crate::core::model::Digest;
@@ -103,7 +103,11 @@ impl Verifier {
             let size = count(torn_bytes, "byte");
             found.notices.push(format!("the log ends in a torn line of {size}, as a crash leaves it"));
         }
-        if !self.is_damaged {
+        if let Some(copied) = Copied::of(&self.place, home)? {
+            // Its machine's signature on the whole of it was checked as it was fetched.
+            found.faults.extend(copied.faults);
+            found.notices.extend(copied.notices);
+        } else if !self.is_damaged {
             self.check_end(&mut found, home, &heads, file.as_ref());
         }
         Ok(Some(found))

@@ -57,6 +57,9 @@ pub struct Locked<'a, S: Fold>(&'a mut Log<S>);
 impl<S: Fold> Log<S> {
     /// Opens a session's log, starting it if it is new.
     pub fn open(place: Place, home: Home) -> Result<Self, LogError> {
+        if place.is_copy(&home) {
+            return Err(LogError::Copy(place.session));
+        }
         let sealer =
             Signer { id: ActorId::lossy("lodestar"), key: PrivateKey::read_or_create(&home.log_key())? };
         let path = place.records();

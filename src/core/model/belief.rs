@@ -183,6 +183,9 @@ pub struct Evidence {
     pub last: Citation,
     /// How often.
     pub times: u64,
+    /// Whether it came from a team's database, signed by no machine that is trusted here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relayed: bool,
 }
 
 impl Evidence {

@@ -196,6 +196,11 @@ words!(ScopeLevel {
     Session = "session",
 });
 
+impl Sensitivity {
+    /// From the lowest.
+    pub const ALL: [Self; 4] = [Self::Public, Self::Internal, Self::Confidential, Self::Secret];
+}
+
 impl OutputTrust {
     pub fn is_untrusted(&self) -> bool {
         *self == Self::Untrusted

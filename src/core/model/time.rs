@@ -36,6 +36,12 @@ impl From<Timestamp> for Time {
     }
 }
 
+impl From<Time> for std::time::SystemTime {
+    fn from(time: Time) -> Self {
+        std::time::UNIX_EPOCH + time.since(Time::default())
+    }
+}
+
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.3}", self.0)

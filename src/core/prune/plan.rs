@@ -109,6 +109,11 @@ impl Plan {
         if let Some(reason) = reason_to_keep(place, &state, &faults, terms) {
             return Ok(Some(Err(reason)));
         }
+        if crate::core::team::is_unsent(place, home) {
+            return Ok(Some(Err(
+                "it may not have reached the team's database; run `lodestar team sync`".to_owned()
+            )));
+        }
         let removed = Removed {
             session: place.session.clone(),
             started: state.tally.started,

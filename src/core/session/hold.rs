@@ -112,6 +112,7 @@ impl Session {
     /// Looks for an answer to a held call. It ends by itself once the approval timeout has passed.
     pub fn poll(&mut self, held: Held) -> Verdict {
         let (tool, action) = (held.0.call.tool.clone(), held.0.action.clone());
+        self.tend_mirror();
         if self.withholds(&tool) {
             let refusal = held
                 .refusal(Refusal::new(RefusalKind::PolicyDenied, "its definition changed while it waited"));
@@ -135,7 +136,7 @@ impl Session {
         let Some(open) = open.find(|open| Some(&open.id) == held.request()) else { return Ok(()) };
         let (subject, approver) = (subject_of(self.place(), open), signer.id.clone());
         let expires = Time::now().plus(Resolution::LIFETIME);
-        let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires })?;
+        let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires, shown: None })?;
         Ok(mailbox::post(&self.place().mailbox(), &signed)?)
     }
 

@@ -20,6 +20,10 @@ impl Session {
     /// The project's beliefs as of now, with signatures checked against this door's pinned keys.
     pub fn memory(&mut self, store: Option<Arc<dyn Store>>) -> Result<Memory, SessionError> {
         self.rules.refresh()?;
+        self.enrol()?;
+        let shared =
+            self.enrolment.as_ref().filter(|_| store.is_none()).map(|own| own.team().store(self.place()));
+        let store = store.or(shared.transpose()?);
         Ok(Memory::open(self.place(), &self.setup().home, self.rules.book().approvers.clone(), store)?)
     }
 

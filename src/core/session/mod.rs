@@ -17,6 +17,7 @@ mod resume;
 mod rules;
 #[cfg(test)]
 mod scan_tests;
+mod share;
 #[cfg(test)]
 mod tests;
 mod vouch;
@@ -42,6 +43,7 @@ use super::log::{Event, Log, LogError, Place};
 use super::model::{ActorId, Digest, Refusal, RefusalKind, SessionId, Time};
 use super::pins::Subject;
 use super::state::{State, Tally};
+use super::team::{Enrolment, TeamError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -53,6 +55,8 @@ pub enum SessionError {
     File(#[from] FileError),
     #[error(transparent)]
     Memory(#[from] MemoryError),
+    #[error(transparent)]
+    Team(#[from] TeamError),
     #[error("it could not be scanned, so it was not recorded: {0}")]
     Unscannable(String),
 }
@@ -77,6 +81,7 @@ pub struct Session {
     /// The latest definition offered of each tool, and whether it matched its pin.
     offered: HashMap<Subject, (Digest, bool)>,
     notices: VecDeque<String>,
+    enrolment: Option<Enrolment>,
 }
 
 impl Session {
@@ -85,6 +90,7 @@ impl Session {
         let place = Place { root: setup.log_root(), project: setup.project_id(), session: id };
         let (home, actor) = (setup.home.clone(), setup.actor_id());
         let rules = Rules::new(setup)?;
+        let enrolment = Enrolment::of(rules.setup(), &place)?;
         let mut log = Log::<State>::open(place, home)?;
         log.tap = rules.setup().tap.clone();
         if door != HOOK_DOOR {
@@ -97,7 +103,16 @@ impl Session {
             pruned::inherit_taint(&mut locked, &actor)?;
         }
         drop(locked);
-        Ok(Self { rules, log, actor, door, offered: HashMap::new(), notices: VecDeque::new(), searches: 0 })
+        Ok(Self {
+            rules,
+            log,
+            actor,
+            door,
+            offered: HashMap::new(),
+            notices: VecDeque::new(),
+            searches: 0,
+            enrolment,
+        })
     }
 
     pub fn place(&self) -> &Place {
@@ -124,6 +139,7 @@ impl Session {
     /// records are still there, and `log verify` says that they are unsealed.
     pub fn idle(&mut self) {
         let _ = self.log.seal();
+        self.tend_mirror();
     }
 
     /// Records answers that came too late for their callers, and seals the log.
@@ -136,6 +152,8 @@ impl Session {
         let _ = self.collect_answers();
         let _ = self.record(Event::Ended(Ended { door: self.door.to_owned() }));
         self.idle();
+        // `team status` says what is left, and why.
+        let _ = self.flush();
     }
 
     fn record(&mut self, event: Event) -> Result<(), SessionError> {

@@ -146,7 +146,8 @@ impl Pending {
     ) -> Result<Result<usize, Rejection>, LogError> {
         let (subject, approver, expires) =
             (self.subject.clone(), signer.id.clone(), Time::now().plus(lifetime));
-        let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires })?;
+        let shown = self.request.masked.then(|| self.request.arguments.digest());
+        let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires, shown })?;
         mailbox::post(&self.place.mailbox(), &signed)?;
         Ok(self.check(&signed).map(|own| match verdict {
             Answer::Granted => self.shortfall_with(own),

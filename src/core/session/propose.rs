@@ -30,6 +30,7 @@ impl Session {
     fn decide(&mut self, call: Call) -> Result<Verdict, SessionError> {
         self.rules.refresh()?;
         self.follow_hook(&call)?;
+        self.enrol()?;
         let first = self.first_sighting(&call);
         let book = self.rules.book();
         let facts = Facts::of(book, &call);

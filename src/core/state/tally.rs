@@ -16,7 +16,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn apply(&mut self, record: &Record) {
+    pub fn apply(&mut self, record: &Record) {
         if record.seq == 0 {
             self.started = record.time;
         }

@@ -12,8 +12,8 @@ use crate::core::model::{DecisionId, ProjectId, Scope, ScopeLevel, Sensitivity, 
 
 /// Declares the contract's tests. `$fresh` makes an empty store, and something to keep alive beside it.
 macro_rules! contract {
-    ($fresh:expr) => {
-        $crate::core::firewall::store::contract::contract!($fresh;
+    ($(#[$attribute:meta])+, $fresh:expr) => {
+        $crate::core::firewall::store::contract::contract!(@all [$(#[$attribute])+] $fresh;
             a_claim_made_in_two_sessions_is_one_belief,
             a_batch_is_taken_once_whoever_offers_it,
             readings_are_ordered_by_time_and_not_by_arrival,
@@ -22,13 +22,19 @@ macro_rules! contract {
             clearing_forgets_everything
         );
     };
-    ($fresh:expr; $($name:ident),+) => {$(
-        #[test]
+    (@all $attributes:tt $fresh:expr; $($name:ident),+) => {
+        $($crate::core::firewall::store::contract::contract!(@one $name $attributes $fresh);)+
+    };
+    (@one $name:ident [$($attribute:tt)+] $fresh:expr) => {
+        $($attribute)+
         fn $name() {
             let (store, _kept) = $fresh;
             $crate::core::firewall::store::contract::$name(&store);
         }
-    )+};
+    };
+    ($fresh:expr) => {
+        $crate::core::firewall::store::contract::contract!(#[test], $fresh);
+    };
 }
 pub(crate) use contract;
 
@@ -48,6 +54,7 @@ fn sighting(claim: Claim, quality: Quality, origin: &str, record: Citation) -> S
         first: record.clone(),
         last: record,
         times: 1,
+        relayed: false,
     }];
     let (id, sensitivity, class, signs) = (claim.id(&scope), Sensitivity::Internal, "tool".into(), [].into());
     Sighting { entry: Entry { id, claim, scope, sensitivity, class, evidence, signs, stale: false }, words }

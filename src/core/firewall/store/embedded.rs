@@ -17,6 +17,7 @@ use super::{Batch, Cursor, Dossier, Entry, Hit, Query, Reading, Sighting, Store,
 use crate::core::files;
 use crate::core::home::Home;
 use crate::core::log::Place;
+use crate::core::log::event::Revised;
 use crate::core::model::Digest;
 use crate::core::model::belief::{BeliefId, Citation, Topic};
 
@@ -57,6 +58,38 @@ impl Embedded {
         Self::at(home.memory_index(&place.folder()))
     }
 
+    /// Fills in all but the entries, which may have come from another store.
+    pub(crate) fn annotate(&self, dossiers: &mut [Dossier]) -> Result<(), StoreError> {
+        self.read(|reading| annotate(reading, dossiers))
+    }
+
+    /// Keeps moves that are in none of this machine's logs.
+    pub(crate) fn keep_moves(&self, moves: &[Revised]) -> Result<(), StoreError> {
+        if moves.is_empty() {
+            return Ok(());
+        }
+        self.write(Vec::new(), moves).map(drop)
+    }
+
+    fn write(&self, batches: Vec<Batch>, more_moves: &[Revised]) -> Result<bool, StoreError> {
+        self.locked(|path| {
+            let database = Database::builder().set_cache_size(CACHE_BYTES).create(path)?;
+            let writing = database.begin_write()?;
+            let offered = batches.len();
+            let batches = advance(&writing, batches)?;
+            let all_taken = batches.len() == offered;
+            let moves = batches.iter().flat_map(|batch| &batch.moves).chain(more_moves);
+            file_under(&writing, MOVES, moves.map(|revised| (revised.body.belief, revised)))?;
+            let reliances = batches.iter().flat_map(|batch| &batch.reliances);
+            file_under(&writing, RELIANCES, reliances.map(|(belief, reliance)| (*belief, reliance)))?;
+            let sightings: Vec<_> = batches.into_iter().flat_map(|batch| batch.sightings).collect();
+            add_readings(&writing, &sightings)?;
+            add_entries(&writing, sightings)?;
+            writing.commit()?;
+            Ok(all_taken)
+        })
+    }
+
     fn locked<T>(&self, work: impl FnOnce(PathBuf) -> Outcome<T>) -> Result<T, StoreError> {
         let lock = || -> Outcome<File> {
             files::create_folder(&self.folder)?;
@@ -89,22 +122,7 @@ impl Store for Embedded {
     }
 
     fn absorb(&self, batches: Vec<Batch>) -> Result<bool, StoreError> {
-        self.locked(|path| {
-            let database = Database::builder().set_cache_size(CACHE_BYTES).create(path)?;
-            let writing = database.begin_write()?;
-            let offered = batches.len();
-            let batches = advance(&writing, batches)?;
-            let all_taken = batches.len() == offered;
-            let moves = batches.iter().flat_map(|batch| &batch.moves);
-            file_under(&writing, MOVES, moves.map(|revised| (revised.body.belief, revised)))?;
-            let reliances = batches.iter().flat_map(|batch| &batch.reliances);
-            file_under(&writing, RELIANCES, reliances.map(|(belief, reliance)| (*belief, reliance)))?;
-            let sightings: Vec<_> = batches.into_iter().flat_map(|batch| batch.sightings).collect();
-            add_readings(&writing, &sightings)?;
-            add_entries(&writing, sightings)?;
-            writing.commit()?;
-            Ok(all_taken)
-        })
+        self.write(batches, &[])
     }
 
     fn clear(&self) -> Result<(), StoreError> {
@@ -147,19 +165,27 @@ impl Store for Embedded {
 
     fn dossiers(&self, ids: &[BeliefId]) -> Result<Vec<Dossier>, StoreError> {
         self.read(|reading| {
-            let (entries, readings) = (reading.open_table(ENTRIES)?, reading.open_table(READINGS)?);
-            let (moves, reliances) = (reading.open_table(MOVES)?, reading.open_table(RELIANCES)?);
-            let mut dossiers = Vec::with_capacity(ids.len());
+            let (entries, mut dossiers) = (reading.open_table(ENTRIES)?, Vec::with_capacity(ids.len()));
             for id in ids {
-                let Some(row) = entries.get(id.0)? else { continue };
-                let entry: Entry = parse(row.value())?;
-                let (next, latest) = readings_around(&readings, &entry)?;
-                let (moves, reliances) = (filed_under(&moves, *id)?, filed_under(&reliances, *id)?);
-                dossiers.push(Dossier { entry, moves, reliances, next, latest });
+                dossiers.extend(
+                    entries.get(id.0)?.map(|row| parse::<Entry>(row.value())).transpose()?.map(Dossier::from),
+                );
             }
+            annotate(reading, &mut dossiers)?;
             Ok(dossiers)
         })
     }
+}
+
+fn annotate(reading: &ReadTransaction, dossiers: &mut [Dossier]) -> Outcome<()> {
+    let (moves, reliances) = (reading.open_table(MOVES)?, reading.open_table(RELIANCES)?);
+    let readings = reading.open_table(READINGS)?;
+    for dossier in dossiers {
+        (dossier.next, dossier.latest) = readings_around(&readings, &dossier.entry)?;
+        dossier.moves = filed_under(&moves, dossier.entry.id)?;
+        dossier.reliances = filed_under(&reliances, dossier.entry.id)?;
+    }
+    Ok(())
 }
 
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Outcome<T> {
@@ -228,23 +254,17 @@ fn readings_around(
 /// Writes each belief once, however often it was sighted, and in key order, which is the fastest.
 fn add_entries(writing: &WriteTransaction, sightings: Vec<Sighting>) -> Outcome<()> {
     let mut merged = BTreeMap::<BeliefId, Sighting>::new();
-    for new in sightings {
-        match merged.get_mut(&new.entry.id) {
-            Some(old) => {
-                old.words = with_words(&old.words, &new.words);
-                old.entry.merge(new.entry);
-            }
-            None => drop(merged.insert(new.entry.id, new)),
-        }
-    }
+    sightings.into_iter().for_each(|sighting| sighting.add_to(&mut merged));
     let (mut entries, mut index) = (writing.open_table(ENTRIES)?, writing.open_table(WORDS)?);
     let mut topics = writing.open_table(TOPICS)?;
-    for (BeliefId(id), Sighting { mut entry, mut words }) in merged {
+    for (BeliefId(id), mut sighting) in merged {
         if let (Some(old), Some(row)) = (entries.get(id)?, index.get(id)?) {
-            let new = std::mem::replace(&mut entry, parse(old.value())?);
-            entry.merge(new);
-            words = with_words(str::from_utf8(row.value().2)?, &words);
+            let old =
+                Sighting { entry: parse(old.value())?, words: str::from_utf8(row.value().2)?.to_owned() };
+            let new = std::mem::replace(&mut sighting, old);
+            sighting.merge(new);
         }
+        let Sighting { entry, words } = sighting;
         entries.insert(id, serde_json::to_vec(&entry)?.as_slice())?;
         let last_seen = entry.last_seen().timestamp().as_millisecond();
         index.insert(id, (entry.is_observed(), last_seen, words.as_bytes()))?;
@@ -253,11 +273,6 @@ fn add_entries(writing: &WriteTransaction, sightings: Vec<Sighting>) -> Outcome<
         }
     }
     Ok(())
-}
-
-/// A claim's words differ from one sighting to the next only by where it was read.
-fn with_words(old: &str, new: &str) -> String {
-    if old.starts_with(new) { old.to_owned() } else { super::words_of([old, new]) }
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ pub(crate) mod contract;
 mod embedded;
 mod query;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +21,6 @@ use crate::core::log::Tip;
 use crate::core::log::event::Revised;
 use crate::core::model::belief::{BeliefId, Citation, Claim, Evidence, Quality, Reliance, Topic};
 use crate::core::model::{Scope, Sensitivity, SessionId, Time};
-
-/// The most sources that are kept for one belief. More would change nothing.
-const SOURCES_KEPT: usize = 8;
 
 /// A store could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -98,6 +95,22 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    /// Merges it with any other sighting of its belief.
+    pub(crate) fn add_to(self, merged: &mut BTreeMap<BeliefId, Self>) {
+        match merged.get_mut(&self.entry.id) {
+            Some(old) => old.merge(self),
+            None => drop(merged.insert(self.entry.id, self)),
+        }
+    }
+
+    /// A claim's words differ from one sighting to the next only by where it was read.
+    fn merge(&mut self, new: Self) {
+        if !self.words.starts_with(&new.words) {
+            self.words = words_of([self.words.as_str(), &new.words]);
+        }
+        self.entry.merge(new.entry);
+    }
+
     /// What this says of its topic's present state. Only evidence that can support says anything.
     pub fn reading(&self) -> Option<(Topic, Reading)> {
         let seen = self.entry.observed().next()?;
@@ -124,6 +137,9 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// The most sources that are kept for one belief. More would change nothing.
+    pub(crate) const SOURCES_KEPT: usize = 8;
+
     /// Adds other occasions of the same claim. Where it stands does not depend on their order.
     pub fn merge(&mut self, other: Self) {
         let rank = |item: &Evidence| (item.quality, item.first.clone(), item.origin.clone());
@@ -135,7 +151,8 @@ impl Entry {
         self.stale &= other.stale;
         for new in other.evidence {
             let is_same = |old: &&mut Evidence| {
-                (old.quality, &old.source, &old.origin) == (new.quality, &new.source, &new.origin)
+                (old.quality, &old.source, &old.origin, old.relayed)
+                    == (new.quality, &new.source, &new.origin, new.relayed)
             };
             match self.evidence.iter_mut().find(is_same) {
                 Some(old) => {
@@ -147,11 +164,11 @@ impl Entry {
             }
         }
         self.evidence.sort_by_key(rank);
-        if self.evidence.len() > SOURCES_KEPT {
+        if self.evidence.len() > Self::SOURCES_KEPT {
             // The last observation decides what is current, so its source is never the one to go.
             let latest = self.last_observed().cloned();
             let spare = self.evidence.iter().rposition(|item| Some(&item.last) != latest.as_ref());
-            self.evidence.remove(spare.unwrap_or(SOURCES_KEPT));
+            self.evidence.remove(spare.unwrap_or(Self::SOURCES_KEPT));
         }
     }
 

@@ -73,6 +73,11 @@ impl Query {
         Self { terms: kept.iter().map(|term| term.split_whitespace().map(finder).collect()).collect() }
     }
 
+    /// The texts that it looks for. Those that a belief's words have, joined, score as the words do.
+    pub fn needles(&self) -> Vec<&str> {
+        self.terms.iter().flatten().filter_map(|word| str::from_utf8(word.needle()).ok()).collect()
+    }
+
     /// How many terms it has: the score of a belief that has them all.
     pub fn terms(&self) -> usize {
         self.terms.len()

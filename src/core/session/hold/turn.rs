@@ -8,7 +8,7 @@ use crate::core::config::Setup;
 use crate::core::files;
 use crate::core::gate::{self, Facts, Moment, Permit, Rulebook};
 use crate::core::log::event::{Rejected, Released, Requested, StandingUse};
-use crate::core::log::{Event, Locked, Place};
+use crate::core::log::{Event, Locked, Place, Reader};
 use crate::core::model::{ActorId, Effect, Finding, Refusal, RefusalKind, RequestId, Time};
 use crate::core::session::notify::notify;
 use crate::core::session::pending::subject_of;
@@ -209,7 +209,12 @@ impl Turn<'_> {
                     .live()
                     .find(|open| Some(&open.id) == request.as_ref())
                     .ok_or(Rejection::NotPending)?;
-                self.verify(&signed, open).map(|_| signed)
+                self.verify(&signed, open)?;
+                if self.saw_the_call(&signed.body, open) {
+                    Ok(signed)
+                } else {
+                    Err(Rejection::OtherArguments)
+                }
             });
             let (actor, event) = match checked {
                 Ok(signed) if signed.body.verdict == Answer::Granted => (approver, Event::Granted(signed)),
@@ -220,6 +225,15 @@ impl Turn<'_> {
             files::remove(&letter.path)?;
         }
         Ok(())
+    }
+
+    /// A copy of the log could have shown the approver anything in place of masked arguments.
+    fn saw_the_call(&self, answer: &Resolution, open: &OpenRequest) -> bool {
+        answer.shown.is_none_or(|shown| {
+            let record = Reader::record_at(self.log.place(), open.offset).ok();
+            let recorded = record.as_ref().and_then(|record| record.event.content());
+            recorded.is_some_and(|own| shown == own.digest() || shown == own.withheld().digest())
+        })
     }
 
     fn live(&self) -> impl Iterator<Item = &OpenRequest> {

@@ -1,0 +1,144 @@
+//! A record with its content replaced by hashes, for readers who must still follow the session: tools,
+//! levels, verdicts, the names of rules, ids and times stay. Records are taken apart field by field, so
+//! that a new field does not compile until someone has decided whether it may leave, and a kind of
+//! record that is not listed leaves as a hash alone.
+
+use super::event::{
+    Completed, Decided, Emitted, Prompt, Rejected, Released, Requested, RulesApplied, Unpermitted,
+};
+use super::{Content, Event};
+use crate::core::json::Json;
+use crate::core::model::{Digest, Finding, Refusal};
+
+pub fn withhold(mut event: Event) -> Event {
+    match &mut event {
+        // An answer is signed as it stands, and came by way of the team.
+        Event::Started(_) | Event::Ended(_) | Event::Checkpoint(_) | Event::Gap(_) | Event::TurnEnded(_) => {}
+        Event::Granted(_) | Event::Denied(_) => {}
+        Event::RulesApplied(rules) => withhold_rules(rules),
+        Event::Decided(decided) | Event::Joined(decided) => withhold_decision(decided),
+        Event::Requested(requested) => withhold_request(requested),
+        Event::Released(Released { standing, charges, findings, action: _, request: _, approvers: _ }) => {
+            (*standing, *charges) = (None, Vec::new());
+            findings.iter_mut().for_each(withhold_finding);
+        }
+        Event::Refused(Refusal { reason, next_step, kind: _, tool: _, action: _, request: _ }) => {
+            (*reason, *next_step) = (hash_of(reason), None);
+        }
+        Event::Completed(Completed {
+            output,
+            scan,
+            action: _,
+            tool: _,
+            status: _,
+            duration_ms: _,
+            trust: _,
+        }) => {
+            *output = output.as_ref().map(Content::withheld);
+            scan.blocked.iter_mut().for_each(hash);
+        }
+        Event::Unpermitted(Unpermitted { arguments, call_id, action: _, tool: _, grade: _ }) => {
+            (*arguments, *call_id) = (arguments.withheld(), None);
+        }
+        Event::Prompt(Prompt { content, doubt, vouches: _, sender: _, sent_by_client: _ }) => {
+            *content = inline(&hash_text(content.digest()));
+            doubt.iter_mut().for_each(hash);
+        }
+        Event::Rejected(Rejected { reason: _, request: _, approver: _ }) => {}
+        other => {
+            let payload = Content::Inline(Json::of(other).unwrap_or_default()).withheld();
+            return Event::Emitted(Emitted { kind: format!("withheld {}", other.name()), payload });
+        }
+    }
+    event
+}
+
+/// What stands for a text that is withheld.
+pub fn hash_of(text: &str) -> String {
+    hash_text(Digest::of(text))
+}
+
+impl Content {
+    /// What stands for it once it is withheld.
+    pub fn withheld(&self) -> Self {
+        inline(&serde_json::json!({"withheld_sha256": self.digest()}))
+    }
+}
+
+fn inline(value: &impl serde::Serialize) -> Content {
+    Content::Inline(Json::of(value).unwrap_or_default())
+}
+
+fn hash_text(digest: Digest) -> String {
+    format!("(withheld, sha256 {digest})")
+}
+
+fn hash(text: &mut String) {
+    *text = hash_of(text);
+}
+
+fn withhold_rules(rules: &mut RulesApplied) {
+    let RulesApplied {
+        config,
+        project_root,
+        cwd,
+        scope: _,
+        door: _,
+        digest: _,
+        policy: _,
+        observing: _,
+        sensitivity: _,
+        approvers: _,
+    } = rules;
+    [project_root, cwd].into_iter().chain(config).for_each(hash);
+}
+
+fn withhold_decision(decided: &mut Decided) {
+    let Decided {
+        arguments,
+        call_id,
+        cwd,
+        findings,
+        charges,
+        stated,
+        action: _,
+        tool: _,
+        mark: _,
+        decision: _,
+        grade: _,
+        ungraded: _,
+        verdict: _,
+        trace: _,
+    } = decided;
+    (*arguments, *call_id, *charges, *stated) = (arguments.withheld(), None, Vec::new(), None);
+    cwd.iter_mut().for_each(hash);
+    findings.iter_mut().for_each(withhold_finding);
+}
+
+/// The call's fingerprint stays, with its working folder, since that is what an answer signs.
+fn withhold_request(requested: &mut Requested) {
+    let Requested {
+        arguments,
+        masked,
+        holds,
+        likeness,
+        folder,
+        request: _,
+        action: _,
+        call: _,
+        grade: _,
+        approvers: _,
+        terminal_key: _,
+        deadline: _,
+        expires: _,
+    } = requested;
+    (*arguments, *masked, *likeness) = (arguments.withheld(), true, None);
+    hash(folder);
+    holds.iter_mut().for_each(withhold_finding);
+}
+
+fn withhold_finding(finding: &mut Finding) {
+    let Finding { reason, traces, rule, stage, effect: _, authority: _, waived: _ } = finding;
+    *reason = format!("{stage} rule `{rule}` {}", hash_of(reason));
+    traces.clear();
+}

@@ -1,0 +1,289 @@
+//! Other machines' logs, fetched into the user's home as ordinary logs, so that every reader works on
+//! them unchanged. A copy only ever grows, and only by records that follow from those that it has.
+
+use std::fs::File;
+use std::io::{Seek as _, SeekFrom, Write as _};
+use std::os::unix::fs::FileExt as _;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use tokio_postgres::Row;
+
+use super::database::{Database, Parameters};
+use super::feed::Head;
+use super::{Host, Team, TeamError, answers};
+use crate::core::files::{self, At as _};
+use crate::core::log::{self, Content, Copied, Place, Tip};
+use crate::core::model::{ActorId, Digest, ProjectId, SessionId, Time};
+use crate::core::state::{State, Tally};
+use crate::core::text::count;
+
+/// A copy that nobody has asked for in this long is deleted.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const COLUMNS: &str =
+    "id, host, genesis, project, session, records, head, signature, updated, held_until > now()";
+/// Up to 4,096 records, and past the first no more than 16 MiB.
+const PAGE: &str = "
+    select line, content from (
+        select seq, line, content, sum(octet_length(line) + coalesce(octet_length(content), 0))
+            over (order by seq rows between unbounded preceding and 1 preceding) as before
+        from lodestar.events where log = $1 and seq >= $2 and seq < least($3, $2 + 4096)
+    ) page where coalesce(before, 0) < 16777216 order by seq";
+
+/// Which of the team's logs. Each is answered from an index.
+#[derive(Clone, Copy)]
+pub enum Want<'a> {
+    /// Those with an open request.
+    Held,
+    /// Those whose session's id starts so.
+    Session(&'a str),
+    /// Those with an action or request whose id starts so.
+    Action(&'a str),
+    /// The last so many to be written to.
+    Latest(u32),
+    Since(Time),
+}
+
+/// A log as the database lists it.
+pub struct Listed {
+    /// Where its copy is, once it has been fetched.
+    pub place: Place,
+    id: i64,
+    records: i64,
+    /// None unless its machine signed it, for this row.
+    head: Option<Head>,
+    updated: SystemTime,
+    is_held: bool,
+}
+
+impl Listed {
+    /// What the machine calls itself.
+    pub fn machine(&self) -> Option<&ActorId> {
+        self.head.as_ref().map(|head| &head.machine)
+    }
+
+    pub fn tally(&self) -> Option<Tally> {
+        self.head.as_ref().map(|head| head.tally)
+    }
+}
+
+impl Team {
+    /// The logs that are not on this machine, the one last written to at the end.
+    pub fn list(&self, want: Want, project: Option<&ProjectId>) -> Result<Vec<Listed>, TeamError> {
+        let (database, project) = (self.database()?, project.map(ProjectId::as_str));
+        let select = |condition: &str, limit: u32, more: Parameters| {
+            let sql = format!(
+                "select {COLUMNS} from lodestar.logs where ($1::text is null or project = $1) and records > 0
+                 and {condition} order by updated desc limit {limit}"
+            );
+            database.query(&sql, &[&[&project as _], more].concat())
+        };
+        let rows = match want {
+            Want::Held => select("held_until > now()", u32::MAX, &[]),
+            Want::Session(start) => {
+                let whole = format!("session-{start}");
+                let condition = "(session between $2 and $3 or session between $4 and $5)";
+                select(condition, 64, &[&start, &last_with(start), &whole, &last_with(&whole)])
+            }
+            Want::Action(start) => select(
+                "id = any(array(select log from lodestar.events where name between $2 and $3 order by name limit 8))",
+                8,
+                &[&start, &last_with(start)],
+            ),
+            Want::Latest(limit) => select("session <> $2", limit, &[&SessionId::of_memory().as_str()]),
+            Want::Since(time) => select("updated >= $2", u32::MAX, &[&SystemTime::from(time)]),
+        }?;
+        let (own, roots) = (self.host()?, self.home.log_roots().all()?);
+        let mut listed = rows.iter().rev().map(|row| self.listed(row)).collect::<Result<Vec<_>, _>>()?;
+        listed.retain(|Listed { place, head, .. }| {
+            let is_in = |root: &PathBuf| Place { root: root.clone(), ..place.clone() }.records().exists();
+            !(head.as_ref().is_some_and(|head| Host::id_of(&head.key) == own.id()) && roots.iter().any(is_in))
+        });
+        Ok(listed)
+    }
+
+    /// Lists logs, and brings their copies up to date.
+    pub fn fetch(&self, want: Want, project: Option<&ProjectId>) -> Result<Vec<Place>, TeamError> {
+        self.list(want, project)?.into_iter().map(|listed| self.copy(listed, false)).collect()
+    }
+
+    /// Brings a copy up to date. With `afresh`, the rows that it has already are checked again too.
+    pub fn copy(&self, mut listed: Listed, afresh: bool) -> Result<Place, TeamError> {
+        let (database, place) = (self.database()?, listed.place.clone());
+        if !place.folder().exists() {
+            self.evict();
+            files::create_folder(&place.folder())?;
+        }
+        let path = place.root.join(".lock");
+        let lock = files::private().write(true).open(&path).at("open", &path)?;
+        lock.lock().and_then(|()| lock.set_modified(SystemTime::now())).at("lock", &path)?;
+        let before = Copied::of(&place, &self.home)?.unwrap_or_default();
+        if (listed.records as u64) < before.tip.records {
+            // Another reader may have fetched more since this was listed.
+            let rows = database
+                .query(&format!("select {COLUMNS} from lodestar.logs where id = $1"), &[&listed.id])?;
+            listed = rows.first().map(|row| self.listed(row)).transpose()?.unwrap_or(listed);
+        }
+        let mut copy = Copy::open(&place, before.tip)?;
+        let fault = copy.extend(&database, &listed, if afresh { Tip::default() } else { before.tip })?;
+        let after = Copied {
+            row: listed.id,
+            tip: copy.tip,
+            machine: listed.machine().cloned(),
+            faults: fault.into_iter().collect(),
+            notices: listed.head.as_ref().map(|head| self.notices(head)).transpose()?.unwrap_or_default(),
+            ..Copied::default()
+        };
+        if after != before {
+            after.save(&place)?;
+            copy.records.set_modified(listed.updated).at("write", &place.records())?;
+            log::snapshot::<State>(&place)?;
+        }
+        if listed.is_held {
+            answers::fetch(&database, listed.id, &place)?;
+        }
+        Ok(place)
+    }
+
+    fn listed(&self, row: &Row) -> Result<Listed, TeamError> {
+        let text = |column: usize| row.try_get::<_, &str>(column);
+        let (host, genesis, head, signature) = (text(1)?, text(2)?, text(6)?, text(7)?);
+        let place = Place {
+            root: self.copies().join(Digest::of(format!("{host} {genesis}")).short()),
+            project: ProjectId::lossy(text(3)?),
+            session: SessionId::lossy(text(4)?),
+        };
+        let head = serde_json::from_str(head).ok().filter(|signed: &Head| {
+            (Host::id_of(&signed.key).as_str(), signed.genesis.to_string().as_str()) == (host, genesis)
+                && (&signed.project, &signed.session) == (&place.project, &place.session)
+                && Host::is_word_of(&signed.key, Head::ROLE, head, signature)
+        });
+        let records = head.as_ref().map_or(row.try_get(5)?, |head| head.tip.records as i64);
+        let is_held = row.try_get::<_, Option<bool>>(9)?.unwrap_or_default();
+        Ok(Listed { place, id: row.try_get(0)?, records, head, updated: row.try_get(8)?, is_held })
+    }
+
+    fn notices(&self, head: &Head) -> Result<Vec<String>, TeamError> {
+        let origin = if self.host()?.trusts(&head.key) {
+            format!("mirrored from {}, whose key is pinned and signs all of it", head.machine)
+        } else {
+            format!(
+                "mirrored from {}, whose key is not in `trusted_hosts`, so anyone who can write to the database could have made it",
+                head.machine
+            )
+        };
+        let withheld = (head.withheld > 0)
+            .then(|| format!("the content of {} stayed on that machine", count(head.withheld, "record")));
+        Ok([origin].into_iter().chain(withheld).collect())
+    }
+
+    fn copies(&self) -> PathBuf {
+        self.folder().join("copies")
+    }
+
+    /// Once a day at most. Copies only save time, so failing to delete one is no error.
+    fn evict(&self) {
+        let age = |path: PathBuf| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let swept = self.copies().join(".swept");
+        if age(swept.clone()).is_none_or(|age| age > KEPT_FOR / 7) && files::replace(&swept, b"").is_ok() {
+            let roots = files::list(&self.copies()).unwrap_or_default();
+            for root in roots.iter().filter(|root| age(root.join(".lock")).is_some_and(|age| age > KEPT_FOR))
+            {
+                let _ = std::fs::remove_dir_all(root);
+            }
+        }
+    }
+}
+
+/// The last text that starts with `start`, in the order of bytes.
+fn last_with(start: &str) -> String {
+    format!("{start}{}", char::MAX)
+}
+
+struct Copy<'a> {
+    place: &'a Place,
+    records: File,
+    content: File,
+    tip: Tip,
+}
+
+impl<'a> Copy<'a> {
+    /// Whatever a reader that died wrote past `tip` is dropped.
+    fn open(place: &'a Place, tip: Tip) -> Result<Self, TeamError> {
+        let open = |path: PathBuf| files::private().write(true).open(&path).at("open", &path);
+        let (mut records, path) = (open(place.records())?, place.records());
+        let length = records.metadata().at("read", &path)?.len();
+        let tip = if length < tip.end { Tip::default() } else { tip };
+        if length != tip.end {
+            records.set_len(tip.end).at("write", &path)?;
+        }
+        records.seek(SeekFrom::End(0)).at("write", &path)?;
+        Ok(Self { place, records, content: open(place.content())?, tip })
+    }
+
+    /// Checks the rows after `from`, adds those that are new, and returns the first fault.
+    fn extend(
+        &mut self,
+        database: &Database,
+        listed: &Listed,
+        from: Tip,
+    ) -> Result<Option<String>, TeamError> {
+        let mut tip = if from.records > self.tip.records { self.tip } else { from };
+        while (tip.records as i64) < listed.records {
+            let rows = database.query(PAGE, &[&listed.id, &(tip.records as i64), &listed.records])?;
+            let (mut lines, mut fault) = (Vec::new(), rows.is_empty().then(|| "it is missing".to_owned()));
+            for row in &rows {
+                fault = self.add(row, &mut tip, &mut lines)?;
+                if fault.is_some() {
+                    break;
+                }
+            }
+            self.records.write_all(&lines).at("write", &self.place.records())?;
+            if let Some(fault) = fault {
+                return Ok(Some(format!("line {} in the database: {fault}", tip.records + 1)));
+            }
+        }
+        Ok(match &listed.head {
+            None => Some("its head in the database is not signed by its machine".to_owned()),
+            Some(_) if (listed.records as u64) < self.tip.records => Some(format!(
+                "the database had {}, and now has {}",
+                count(self.tip.records, "record"),
+                listed.records
+            )),
+            Some(head) if head.tip != tip => {
+                Some("the database's records are not those that its machine signed".to_owned())
+            }
+            Some(_) => None,
+        })
+    }
+
+    /// Moves `tip` past a row, unless it returns why that cannot come next.
+    fn add(&mut self, row: &Row, tip: &mut Tip, lines: &mut Vec<u8>) -> Result<Option<String>, TeamError> {
+        let (line, content): (&str, Option<&[u8]>) = (row.try_get(0)?, row.try_get(1)?);
+        let mut next = *tip;
+        let record = match next.follow(line.as_bytes()) {
+            Ok(_) if line.contains('\n') => return Ok(Some("it is more than one line".to_owned())),
+            Ok(record) => record,
+            Err(damage) => return Ok(Some(damage.to_string())),
+        };
+        if next.records == self.tip.records && next != self.tip {
+            return Ok(Some("it is not the line that was there before: the log was rewritten".to_owned()));
+        }
+        let is_new = next.records > self.tip.records;
+        if let Some(Content::Stored { sha256, offset, length }) = record.event.content() {
+            let is_whole = |bytes: &&[u8]| bytes.len() as u64 == *length && Digest::of(bytes) == *sha256;
+            let Some(bytes) = content.filter(is_whole).filter(|_| *offset < 1 << 40) else {
+                return Ok(Some("its content is missing or changed".to_owned()));
+            };
+            if is_new {
+                self.content.write_all_at(bytes, *offset).at("write", &self.place.content())?;
+            }
+        }
+        if is_new {
+            lines.extend([line.as_bytes(), b"\n"].into_iter().flatten());
+            self.tip = next;
+        }
+        *tip = next;
+        Ok(None)
+    }
+}

@@ -1,0 +1,135 @@
+use lodestar::core::log::{Content, Event, Place, Reader, Tip};
+use serde_json::{Value, json};
+
+use super::{Machine, Server, approver, database, merged, wait_for};
+use crate::client::{Client, refusal, text};
+use crate::rig::{Rig, eventually};
+use crate::terminal::Terminal;
+use crate::view::Served;
+
+/// A runner whose pushes wait for alice, and her laptop.
+fn runner_and_laptop(server: &Server, settings: Value) -> (Machine, Rig) {
+    let laptop = approver(server);
+    let pinned =
+        json!({"approval_timeout_ms": 60_000, "approvals": {"authorized_keys": [laptop.keygen("alice")]}});
+    (Machine::new(server, merged(pinned, settings)), laptop)
+}
+
+fn push(agent: &mut Client, arguments: Value) -> u64 {
+    agent.send("tools/call", json!({"name": "git__push", "arguments": arguments}))
+}
+
+fn rejections(server: &Server, count: usize) {
+    wait_for(
+        server,
+        &format!("count(*) = {count} from lodestar.events where line like '%approval.rejected%'"),
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn only_a_pinned_signature_from_another_machine_releases_a_call_and_only_once() {
+    let server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({}));
+    let mut agent = runner.agent();
+    let id = push(&mut agent, json!({"branch": "main"}));
+    let request = laptop.request();
+    laptop.keygen("mallory");
+    laptop.answer("grant", &request, "mallory").exits(4, "will not count");
+    server.sql("insert into lodestar.answers (log, letter) select log, replace(letter, 'mallory', 'alice') from lodestar.answers
+                union all select id, '{' from lodestar.logs");
+    rejections(&server, 3);
+    laptop.answer("grant --for 1h", &request, "alice").exits(1, "only on the machine");
+    assert!(runner.mock.calls().is_empty());
+
+    laptop.answer("grant", &request, "alice").ok();
+    assert_eq!(text(&agent.response(id)["result"]), "pushed");
+    laptop.answer("grant", &request, "alice").exits(0, "already granted");
+
+    let id = push(&mut agent, json!({"branch": "main"}));
+    let second = laptop.request();
+    server.sql("update lodestar.answers set delivered = false where id = 4");
+    rejections(&server, 4);
+    laptop.answer("deny --reason friday", &second, "alice").ok();
+    let result = agent.response(id)["result"].take();
+    assert!(refusal(&result) == Some("approval_denied") && text(&result).contains("friday"), "{result}");
+    assert_eq!(runner.mock.calls(), ["push"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_watch_and_a_dashboard_follow_another_machine_across_a_restart() {
+    let mut server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({}));
+    let key = laptop.home.join("alice.key");
+    let mut watch = Terminal::start(&laptop.command(&["approve", "watch", "--key", key.to_str().unwrap()]));
+    let (dashboard, mut agent) = (Served::view(&laptop), runner.agent());
+    watch.shows("Watching");
+    server.crash();
+    watch.shows("left out for now");
+    let id = push(&mut agent, json!({"branch": "release"}));
+    runner.request();
+    server.restart();
+    assert!(watch.shows("[g]rant").contains("release"));
+    eventually("the call on the dashboard", || dashboard.panel("calls").contains("release").then_some(()));
+    watch.press("g");
+    assert_eq!(text(&agent.response(id)["result"]), "pushed");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_grant_of_arguments_that_the_database_made_up_releases_nothing() {
+    let server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({"session_id": "ci"}));
+    let mut agent = runner.agent();
+    push(&mut agent, json!({"branch": "evil"}));
+    let request = runner.request();
+    wait_for(&server, "count(*) = 1 from lodestar.logs where held_until is not null");
+
+    let place = Place {
+        root: runner.dir.join(".lodestar/events"),
+        project: "shop".parse().unwrap(),
+        session: "ci".parse().unwrap(),
+    };
+    let (mut reader, mut tip) = (Reader::open(&place).unwrap(), Tip::default());
+    while let Some(mut record) = reader.read().unwrap() {
+        if let Event::Requested(held) = &mut record.event {
+            let harmless = lodestar::core::json::Json::of(&json!({"branch": "harmless"})).unwrap();
+            (held.arguments, held.masked) = (Content::Inline(harmless), true);
+        }
+        let line = tip.extend(&record).unwrap();
+        server.sql(&format!("update lodestar.events set line = $l${line}$l$ where seq = {}", record.seq));
+    }
+    laptop.answer("grant", &request, "alice").exits(0, "harmless");
+    rejections(&server, 1);
+    runner.run("log show").exits(0, "shown other arguments");
+    assert!(runner.mock.calls().is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn above_the_ceiling_only_hashes_travel_and_a_call_can_still_be_granted() {
+    let server = database();
+    let everything = "select e::text, encode(content, 'escape') from lodestar.events e
+        union all select b::text, '' from lodestar.beliefs b union all select c::text, '' from lodestar.cursors c
+        union all select l::text, '' from lodestar.logs l";
+    for (sensitivity, travels) in [("confidential", false), ("internal", true)] {
+        let (runner, laptop) = runner_and_laptop(&server, json!({"default_sensitivity": sensitivity}));
+        let mut agent = runner.agent();
+        agent.call("git__read", json!({"path": "merger.md", "padding": "merger ".repeat(100)}));
+        let id = push(&mut agent, json!({"branch": "takeover"}));
+        let request = laptop.request();
+        // The call is open, so what is known of it is in the beliefs' cursor too.
+        runner.run("team sync").ok();
+        assert_eq!(server.sql(everything).contains("takeover"), travels);
+        laptop.answer("grant", &request, "alice").ok();
+        assert_eq!(text(&agent.response(id)["result"]), "pushed");
+        agent.finish();
+        let stored = server.sql(everything);
+        for word in ["tangerine", "merger", "takeover"] {
+            assert_eq!(stored.contains(word), travels, "{word} in {stored}");
+        }
+        laptop.run("log verify").exits(0, "stayed on that machine");
+        laptop.run("report --check").exits(0, "alice");
+    }
+}

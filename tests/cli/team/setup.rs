@@ -1,0 +1,68 @@
+use serde_json::json;
+
+use super::{Server, VARIABLE, persistence, with_string};
+use crate::client::{Client, text};
+use crate::mock::{Act, Mock};
+use crate::proxy::{proxy, wrap};
+use crate::rig::{Ran, Rig, grade};
+
+/// A socket in a folder that has none.
+fn nowhere(rig: &Rig) -> String {
+    format!("host={} user=a password=kept-from-2-agents", rig.dir.display())
+}
+
+#[test]
+fn a_door_does_not_start_without_its_connection_string() {
+    let rig = Rig::new();
+    let servers = [Mock::new(&rig.dir, "s").says("read", "x").config()];
+    let mut command = proxy(&rig, &servers, json!({"persistence": persistence(json!({}))}));
+    Ran::of(&mut command, "").exits(1, "$TEAM_DB, which is not set");
+    let ran = Ran::of(command.env(VARIABLE, "mysql://a:hunter2@b"), "");
+    assert!(ran.code == 1 && ran.err.contains("not a usable") && !ran.err.contains("hunter2"), "{ran:?}");
+
+    let mut local =
+        Client::connect(&mut proxy(&rig, &servers, json!({"persistence": {"backend": "memory"}})));
+    assert_eq!(text(&local.call("s__read", json!({}))), "x");
+    assert!(!rig.home.join(".lodestar/team").exists());
+}
+
+#[test]
+fn neither_a_server_nor_the_agent_gets_the_connection_string() {
+    let rig = Rig::new();
+    let mock = Mock::new(&rig.dir, "s").tool("env", [Act::Environment]).says("read", &nowhere(&rig));
+    rig.write("c.json", json!({"persistence": persistence(json!({})), "tool_defaults": {"mcp.*": grade(0)}}));
+    let mut command = wrap(&rig, &["-c", "c.json", "--name", "s"], &mock);
+    let mut agent = Client::connect(command.env(VARIABLE, nowhere(&rig)).env("OTHER", "passed"));
+    let environment = agent.call("env", json!({}))["structuredContent"].take();
+    assert!(environment["OTHER"] == "passed" && environment.get(VARIABLE).is_none(), "{environment}");
+    let read = agent.call("read", json!({}));
+    assert!(text(&read).contains("user=a") && !text(&read).contains("kept-from"), "{read}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn machines_that_start_together_migrate_once_and_a_newer_schema_is_refused() {
+    let server = Server::start();
+    let status = |role| with_string(&Rig::new(), &server.url(role), "team status --env TEAM_DB");
+    status("host").exits(1, "as the database's owner");
+    std::thread::scope(|scope| (0..16).for_each(|_| _ = scope.spawn(|| status("owner").ok())));
+    assert_eq!(server.sql("select version from lodestar.migrations"), "1");
+    server.grant();
+    status("host").ok();
+    server.sql("insert into lodestar.migrations values (7)");
+    status("owner").exits(1, "schema version 7");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and OpenSSL"]
+fn tls_is_used_only_with_a_certificate_that_is_trusted_and_for_that_name() {
+    let mut server = Server::start();
+    let (authority, url) = (server.encrypt(), server.url("owner"));
+    let status = |url: String| with_string(&Rig::new(), &url, "team status --env TEAM_DB");
+    let pinned = format!("{url}?sslmode=verify-full&sslrootcert={}", authority.display());
+    status(pinned.clone()).exits(0, "(TLS, schema");
+    status(format!("{url}?sslmode=require")).exits(1, "certificate");
+    status(format!("{}&hostaddr=127.0.0.1", pinned.replace("@127.0.0.1", "@localhost")))
+        .exits(1, "not valid for name");
+    status(url).exits(1, "no encryption");
+}
