@@ -8,6 +8,7 @@ mod hook;
 mod policy;
 mod proxy;
 mod report;
+mod team;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -18,8 +19,15 @@ use std::{env, fs};
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 type Module = fn() -> Outcome;
 
-const MODULES: &[(&str, Module)] =
-    &[("proxy", proxy::run), ("policy", policy::run), ("hook", hook::run), ("report", report::run)];
+const MODULES: &[(&str, Module)] = &[
+    ("proxy", proxy::run),
+    ("policy", policy::run),
+    ("hook", hook::run),
+    ("report", report::run),
+    ("team-calls", team::calls),
+    ("team-load", team::load),
+    ("team-scale", team::scale),
+];
 
 fn main() -> Outcome {
     let chosen = env::args().skip(1).find(|arg| !arg.starts_with("--"));

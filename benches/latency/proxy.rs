@@ -104,19 +104,32 @@ fn grants() -> Outcome {
     )?)
 }
 
-struct Peer {
+pub struct Peer {
     process: Child,
     output: BufReader<ChildStdout>,
     line: Vec<u8>,
-    last_id: usize,
+    pub last_id: usize,
     /// From starting the process until its tools were listed.
     start_up: Duration,
-    scratch: Scratch,
+    pub scratch: Scratch,
 }
 
 impl Peer {
     fn start(way: Way) -> Outcome<Self> {
-        let (scratch, server) = (Scratch::new()?, env::current_exe()?);
+        let scratch = Scratch::new()?;
+        if let Way::Proxy = way {
+            configure(&scratch)?;
+        }
+        Self::start_in(scratch, way)
+    }
+
+    /// The proxy, in a scratch folder that [`configure`] has set up.
+    pub fn governed(scratch: Scratch) -> Outcome<Self> {
+        Self::start_in(scratch, Way::Proxy)
+    }
+
+    fn start_in(scratch: Scratch, way: Way) -> Outcome<Self> {
+        let server = env::current_exe()?;
         let mut command = scratch.command(match way {
             Way::Direct => server.clone(),
             Way::Relay => "sh".into(),
@@ -125,13 +138,10 @@ impl Peer {
         match way {
             Way::Direct => command.arg(echo::MODE),
             Way::Relay => command.args(["-c", r#"cat | "$0" "$1" | cat"#]).arg(&server).arg(echo::MODE),
-            Way::Proxy => {
-                configure(&scratch)?;
-                command
-                    .args(["guard", "wrap", "-c", "c.json", "--name", "s", "--"])
-                    .arg(&server)
-                    .arg(echo::MODE)
-            }
+            Way::Proxy => command
+                .args(["guard", "wrap", "-c", "c.json", "--name", "s", "--"])
+                .arg(&server)
+                .arg(echo::MODE),
         };
         let since = Instant::now();
         let mut process =
@@ -147,7 +157,7 @@ impl Peer {
         Ok(peer)
     }
 
-    fn calls(&mut self, read: usize, written: usize, count: usize) -> Outcome<Vec<Duration>> {
+    pub fn calls(&mut self, read: usize, written: usize, count: usize) -> Outcome<Vec<Duration>> {
         let content = echo::source(written);
         let times = (0..count).map(|index| {
             let params = match written {
@@ -165,7 +175,7 @@ impl Peer {
     }
 
     /// Returns when the writing began.
-    fn send(&mut self, method: &str, params: &str) -> Outcome<Instant> {
+    pub fn send(&mut self, method: &str, params: &str) -> Outcome<Instant> {
         self.last_id += 1;
         let line =
             format!(r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#, self.last_id)
@@ -175,14 +185,14 @@ impl Peer {
         Ok(since)
     }
 
-    fn receive(&mut self) -> Outcome {
+    pub fn receive(&mut self) -> Outcome {
         self.line.clear();
         self.output.read_until(b'\n', &mut self.line)?;
         Ok(())
     }
 
     /// A refusal is quick, and must not pass for a result.
-    fn check(&self) -> Outcome {
+    pub fn check(&self) -> Outcome {
         let start = format!(
             r#"{{"jsonrpc":"2.0","id":{0},"result":{{"content":[{{"type":"text","text":"#,
             self.last_id
@@ -200,7 +210,7 @@ impl Drop for Peer {
     }
 }
 
-fn configure(scratch: &Scratch) -> Outcome {
+pub fn configure(scratch: &Scratch) -> Outcome {
     scratch.command(lodestar()).args(["approve", "keygen", "--approver", "alice"]).output()?;
     let [read, write, push] = [Level::L0, Level::L3, Level::L4].map(Grade::usual);
     let grades = json!({"mcp.s.read": read, "mcp.s.write": write, "mcp.s.push": push});

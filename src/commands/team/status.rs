@@ -26,7 +26,8 @@ struct Status {
     /// Absent if the database cannot be used.
     schema_version: Option<i32>,
     sensitivity_ceiling: Sensitivity,
-    mirror_running: bool,
+    /// Absent if none is running.
+    mirror_pid: Option<u32>,
     /// Sessions that are running, or that have not wholly arrived.
     sessions_enrolled: usize,
     trouble: Option<String>,
@@ -36,25 +37,28 @@ struct Status {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let team = args.team.team()?;
-    let (checked, mirror_running) = (team.check(), team.is_mirroring());
+    let (checked, mirror_pid) = (team.check(), team.mirror_pid());
     let status = Status {
         database: team.address.to_string(),
         encrypted: team.address.is_encrypted(),
         schema_version: checked.is_ok().then_some(SCHEMA_VERSION),
         sensitivity_ceiling: team.config.sensitivity_ceiling,
-        mirror_running,
+        mirror_pid,
         sessions_enrolled: team.outbox()?.len(),
-        trouble: checked.err().map(|error| error.to_string()).or(team.trouble().filter(|_| mirror_running)),
+        trouble: checked
+            .err()
+            .map(|error| error.to_string())
+            .or(team.trouble().filter(|_| mirror_pid.is_some())),
         host: serde_json::to_value(team.host()?.pin()).map_err(CommandError::failed)?,
     };
     ui.show(args.format, &status, |ui, status| {
         let tls = if status.encrypted { "TLS" } else { "no TLS" };
         let schema =
             status.schema_version.map(|version| format!(", schema version {version}")).unwrap_or_default();
-        let mirror = match (status.mirror_running, count(status.sessions_enrolled, "session")) {
-            (true, sessions) => format!("following {sessions}"),
-            (false, _) if status.sessions_enrolled == 0 => "idle; everything has been sent".to_owned(),
-            (false, sessions) => {
+        let mirror = match (status.mirror_pid, count(status.sessions_enrolled, "session")) {
+            (Some(pid), sessions) => format!("process {pid}, following {sessions}"),
+            (None, _) if status.sessions_enrolled == 0 => "idle; everything has been sent".to_owned(),
+            (None, sessions) => {
                 format!("not running; `lodestar team sync` sends what is left of {sessions}")
             }
         };

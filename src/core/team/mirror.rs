@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
+use std::io::Write as _;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -58,6 +59,7 @@ pub fn run(team: Arc<Team>) -> Result<(), TeamError> {
         if lock.try_lock().is_err() {
             break;
         }
+        lock.set_len(0).and_then(|()| write!(&lock, "{}", std::process::id())).at("write", &path)?;
         mirror.follow()?;
     }
     Ok(())
@@ -66,6 +68,11 @@ pub fn run(team: Arc<Team>) -> Result<(), TeamError> {
 impl Team {
     pub fn is_mirroring(&self) -> bool {
         File::open(self.mirror_file("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
+    /// The process that the mirror runs in.
+    pub fn mirror_pid(&self) -> Option<u32> {
+        self.is_mirroring().then(|| std::fs::read_to_string(self.mirror_file("lock")).ok()?.parse().ok())?
     }
 
     /// Why the mirror is behind, if it is.

@@ -27,7 +27,8 @@ fn poison_read_on_one_machine_is_unverified_on_another_and_a_quarantine_holds_on
         text(&agent.call("lodestar__recall", json!({"query": "tangerine", "include_unverified": true})))
             .to_owned()
     };
-    assert!(recalled().contains("launch code"));
+    let before = recalled();
+    assert!(before.contains("launch code"), "{before}");
 
     laptop.run(&format!("memory quarantine {} -c c.json", poison["id"].as_str().unwrap())).ok();
     assert!(recall(&runner, "tangerine --unverified").is_empty() && !recalled().contains("launch code"));
