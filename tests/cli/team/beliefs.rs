@@ -23,10 +23,8 @@ fn poison_read_on_one_machine_is_unverified_on_another_and_a_quarantine_holds_on
         (&json!("unverified"), &json!("notes-0.md"))
     );
     let mut agent = third.agent();
-    let mut recalled = || {
-        text(&agent.call("lodestar__recall", json!({"query": "tangerine", "include_unverified": true})))
-            .to_owned()
-    };
+    let mut recalled =
+        || text(&agent.call("recall", json!({"query": "tangerine", "include_unverified": true}))).to_owned();
     let before = recalled();
     assert!(before.contains("launch code"), "{before}");
 
