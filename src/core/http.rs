@@ -57,7 +57,7 @@ pub fn tls() -> Result<ClientConfig, HttpError> {
 }
 
 /// PEM files that take the place of the platform's roots, and that identify this client.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Certificates {
     pub roots: Option<PathBuf>,
     /// A certificate chain, and its private key.

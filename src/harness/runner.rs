@@ -110,7 +110,11 @@ fn millis(since: Instant) -> u64 {
 impl Run {
     /// Logs each result as synthetic evidence, which can support no belief.
     pub fn record(&self, setup: Setup, project: ProjectId) -> Result<(), SessionError> {
-        let setup = setup.adjusted(move |config| config.project_id = Some(project.clone()));
+        let setup = setup.adjusted(move |config| {
+            config.project_id = Some(project.clone());
+            // Probes run where there may be no database.
+            config.persistence = Default::default();
+        });
         let mut session = Session::open(setup, SessionId::random(), "harness")?;
         let assertion = |probed: &Probed| {
             let claim = Claim::fact(

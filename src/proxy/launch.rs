@@ -71,19 +71,14 @@ impl Launch {
     ) -> Self {
         let own = variables(setup);
         let remote = config.url.as_ref().map(|_| Endpoint::new(config, &setup.home, &own).map(Arc::new));
-        let environment = if remote.is_some() { Ok(Environment::default()) } else { sift(&own) };
-        Self { config: config.clone(), environment, remote, setup: setup.clone() }
-    }
-
-    /// Keeps the team's connection string from the server, unless its own `env` passes it on.
-    #[must_use]
-    pub fn without_database(mut self, config: &Config) -> Self {
-        let name = config.persistence.variable().filter(|name| !self.config.env.contains_key(*name));
-        if let (Some(name), Ok(environment)) = (name, &mut self.environment) {
+        let mut environment = if remote.is_some() { Ok(Environment::default()) } else { sift(&own) };
+        // Only the server's own `env` passes on the team's connection string.
+        let database = setup.config.persistence.variable().filter(|name| !config.env.contains_key(*name));
+        if let (Some(name), Ok(environment)) = (database, &mut environment) {
             environment.passed.remove(std::ffi::OsStr::new(name));
             environment.withheld.retain(|other| other != name);
         }
-        self
+        Self { config: config.clone(), environment, remote, setup: setup.clone() }
     }
 
     /// Starts the server with pipes for its three streams. An error follows "the server ".

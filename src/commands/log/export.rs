@@ -69,7 +69,7 @@ enum Format {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (home, config, variables) = (Home::from_env()?, args.config()?, Variables::from_env());
     let poster = args.endpoint(&config, &variables)?.map(Poster::new).transpose()?;
-    let place = args.logs.session(&home, args.session.as_deref())?;
+    let place = args.logs.session_anywhere(&home, args.session.as_deref())?;
     if let Some(fault) = log::verify(&place, &home)?.faults.first() {
         return Err(CommandError::failed(format_args!("session {} is damaged: {fault}", place.session))
             .hint("nothing was exported; `lodestar log verify` tells more, and `lodestar log show` prints what is intact"));

@@ -53,13 +53,9 @@ impl Rulebook {
             of_guest.map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
         let variables = variables.chain(of_guest.iter().map(|(name, value)| (name, value)));
         let mut scanner = Scanner::for_user(&setup.home, config.scanning.clone(), variables);
-        if let Some(address) =
-            config.persistence.variable().and_then(|name| Address::find(name, &setup.home).ok())
-        {
-            address
-                .password()
-                .into_iter()
-                .for_each(|password| scanner.learn_variable("DATABASE_PASSWORD", password));
+        let database = config.persistence.variable().and_then(|name| Address::find(name, &setup.home).ok());
+        if let Some(password) = database.as_ref().and_then(Address::password) {
+            scanner.learn_variable("DATABASE_PASSWORD", password);
         }
         let book = Self {
             places: setup.places.clone(),

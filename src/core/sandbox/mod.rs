@@ -102,6 +102,7 @@ impl Sandbox {
         sandbox.records = home.log_roots().all()?;
         sandbox.records.extend(setup.files().map(Path::to_owned).chain([setup.log_root()]));
         sandbox.add_usual_places();
+        sandbox.variables.extend(setup.config.persistence.variable().map(|name| (name.into(), None)));
         sandbox.hide_credentials(&protect::credential_stores(&setup.places, protected));
         for path in protected.except.on_disk(&setup.places) {
             if !sandbox.is_key(&path) {

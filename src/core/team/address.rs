@@ -4,12 +4,9 @@
 use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject as _;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
@@ -17,18 +14,17 @@ use tokio_postgres::config::{Host, SslMode};
 use super::{Postgres, TeamError};
 use crate::core::files::{self, FileError, Format};
 use crate::core::home::Home;
-use crate::core::http;
+use crate::core::http::Certificates;
 use crate::core::model::{Digest, Time};
 
 /// libpq's keys that the driver reads differently, or not at all.
-const TLS_KEYS: [&str; 2] = ["sslmode", "sslrootcert"];
+const TLS_KEYS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
 
 #[derive(Clone)]
 pub struct Address {
     text: String,
     config: Config,
-    /// The authorities to trust in place of the platform's.
-    roots: Option<PathBuf>,
+    certificates: Certificates,
 }
 
 /// A connection string kept in the user's home, where no governed call can read it.
@@ -63,18 +59,20 @@ impl Address {
             return Err("it names no host; write postgres://USER:PASSWORD@HOST/DATABASE".to_owned());
         }
         let roots = setting("sslrootcert");
+        let identity = match (setting("sslcert"), setting("sslkey")) {
+            (Some(chain), Some(key)) => Some((chain.into(), key.into())),
+            (None, None) => None,
+            _ => return Err("`sslcert` and `sslkey` go together".to_owned()),
+        };
         let is_plain = match setting("sslmode") {
             Some("disable") => true,
             Some("require" | "verify-ca" | "verify-full") => false,
-            None | Some("allow" | "prefer") => roots.is_none() && is_local(&config),
+            None | Some("allow" | "prefer") => roots.is_none() && identity.is_none() && is_local(&config),
             Some(_) => return Err("`sslmode` is none of disable, prefer, require and verify-full".to_owned()),
         };
         config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
-        Ok(Self {
-            text: text.to_owned(),
-            config,
-            roots: roots.filter(|roots| *roots != "system").map(Into::into),
-        })
+        let roots = roots.filter(|roots| *roots != "system").map(Into::into);
+        Ok(Self { text: text.to_owned(), config, certificates: Certificates { roots, identity } })
     }
 
     /// The string itself, for the mirror.
@@ -100,18 +98,9 @@ impl Address {
     }
 
     pub(super) fn tls(&self) -> Result<ClientConfig, String> {
-        let mut tls = http::tls().map_err(|error| error.to_string())?;
+        let mut tls = self.certificates.tls().map_err(|error| error.to_string())?;
         // PostgreSQL insists on this when TLS is negotiated directly.
         tls.alpn_protocols = vec![b"postgresql".to_vec()];
-        let Some(path) = &self.roots else { return Ok(tls) };
-        let unusable = |why: &dyn fmt::Display| format!("`sslrootcert` {}: {why}", path.display());
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(
-            CertificateDer::pem_file_iter(path).map_err(|why| unusable(&why))?.flatten(),
-        );
-        let provider = Arc::clone(tls.crypto_provider());
-        let verifier = rustls::client::WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider);
-        tls.dangerous().set_certificate_verifier(verifier.build().map_err(|why| unusable(&why))?);
         Ok(tls)
     }
 }

@@ -59,6 +59,7 @@ impl Stage {
         let setup = setup.adjusted(move |config| {
             config.approvals.authorized_keys = pins.clone();
             config.approvals.notify.clear();
+            config.persistence = Default::default();
             config.approval_timeout_ms = PATIENCE_MS;
             config.log_root = Some(root.join("events"));
             config.kill_files.clear();
