@@ -75,11 +75,11 @@ impl LogArgs {
             let chosen = self.choose(&listed, typed)?;
             listed.retain(|log| log.place == chosen);
         }
-        let (mut progress, mut places) =
-            (Progress::new("Fetching sessions", listed.len() as u64), Vec::new());
+        let (mut progress, total, mut places) =
+            (Progress::new("Fetching sessions"), listed.len() as u64, Vec::new());
         for log in listed {
             places.push(team.copy(log, true)?);
-            progress.reach(places.len() as u64);
+            progress.reach(places.len() as u64, total);
         }
         Ok(places)
     }

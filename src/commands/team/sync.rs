@@ -58,9 +58,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     let (entries, mirror) = (team.outbox()?, Mirror::new(team)?);
     let (mut sent, mut failures, mut since) = (Vec::new(), 0, Instant::now());
-    let mut progress = Progress::new("Sending sessions", entries.len() as u64);
+    let mut progress = Progress::new("Sending sessions");
     for (done, entry) in (0..).zip(&entries) {
-        progress.reach(done);
+        progress.reach(done, entries.len() as u64);
         let mut is_told = false;
         let flushed = loop {
             match mirror.flush(entry) {

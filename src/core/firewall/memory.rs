@@ -14,7 +14,7 @@ use super::weigh::{Scales, digest_of};
 use crate::core::approval::Approvers;
 use crate::core::home::Home;
 use crate::core::log::event::{Move, Revised};
-use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader, Record};
+use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader, Record, Tip};
 use crate::core::model::belief::{Belief, BeliefId, Mover, Position, Reliance};
 use crate::core::model::{SessionId, Time};
 use crate::core::signing::PrivateKey;
@@ -218,7 +218,7 @@ fn resumed(cursor: Option<Cursor>, place: &Place, home: &Home) -> Cursor {
     cursor.filter(|cursor| cursor.records() >= 2).unwrap_or_else(|| {
         // Any repository can bring a log of this fixed name for the user to append to.
         let first_hand = place.session != SessionId::of_memory() && log::is_own(place, home);
-        Cursor { session: place.session.clone(), tip, extractor: Extractor::new(place, first_hand) }
+        Cursor { tip, ..start_of(place, first_hand) }
     })
 }
 
