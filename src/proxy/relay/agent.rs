@@ -188,11 +188,13 @@ impl Relay {
         self.cancel(&|caller| caller.id.is(id) && is_by_id(caller), params);
     }
 
-    /// In the legacy protocol, a closed exchange cancels nothing.
+    /// In the legacy protocol a closed exchange cancels nothing, but nobody is asked to approve a call
+    /// whose result has nowhere to go.
     pub(super) fn hang_up(&mut self, exchange: Exchange) {
-        let is_meant =
-            |caller: &Caller| caller.channel.exchange == Some(exchange) && caller.era() == Era::Stateless;
-        self.cancel(&is_meant, &Json::default());
+        let is_its = |caller: &Caller| caller.channel.exchange == Some(exchange);
+        self.cancel(&|caller| is_its(caller) && caller.era() == Era::Stateless, &Json::default());
+        self.cancel_holds(&is_its);
+        self.waiting.iter_mut().for_each(|request| request.caller.has_left |= is_its(&request.caller));
     }
 
     /// A cancelled request gets no answer, and one that has not been sent never is.

@@ -101,7 +101,7 @@ impl Relay {
     fn hold(&mut self, held: Held, routed: Routed, request: Request, server: ServerId) {
         let mut hold =
             Hold { held, routed, request, server, poll_at: self.now, report_at: self.now, reports: 0 };
-        if self.agent.done {
+        if self.agent.done || hold.request.caller.has_left {
             return self.withdraw(hold, "the agent left before anyone approved it");
         }
         if self.holds.len() == MAX_HOLDS {

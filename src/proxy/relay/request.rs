@@ -107,6 +107,8 @@ pub(super) struct Caller {
     pub stateless: Option<Json>,
     /// A legacy call that awaits a task in place of a result.
     pub as_task: bool,
+    /// Its exchange was closed before it could be judged.
+    pub has_left: bool,
 }
 
 #[derive(Debug)]
@@ -122,7 +124,8 @@ impl Request {
         let progress_token = progress_token(&params).and_then(Id::of);
         let stateless =
             (era == Era::Stateless).then(|| params.node().get("_meta").map(Node::to_json)).flatten();
-        let caller = Caller { id, method, channel, progress_token, stateless, as_task: false };
+        let caller =
+            Caller { id, method, channel, progress_token, stateless, as_task: false, has_left: false };
         Self { caller, params, headers: None }
     }
 
