@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, Write as _};
 use std::os::fd::AsFd as _;
 
-use lodestar::core::json::{Json, quote};
+use lodestar::core::json::{Json, Node, quote};
 use serde_json::json;
 
 use crate::Outcome;
@@ -20,40 +20,47 @@ pub fn source(bytes: usize) -> String {
 
 pub fn serve() -> Outcome {
     let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let (mut texts, mut reply) = (HashMap::new(), Vec::new());
+    let (mut echo, mut reply) = (Echo::default(), Vec::new());
     for line in BufReader::with_capacity(1 << 16, io::stdin()).lines() {
-        let request = Json::parse(line?)?;
-        let (Some(id), Some(method)) = (request.node().get("id"), request.node().get_text("method")) else {
-            continue;
-        };
         reply.clear();
-        write!(reply, r#"{{"jsonrpc":"2.0","id":{},"result":"#, id.raw())?;
-        match &*method {
-            "initialize" => {
-                write!(reply, r#"{{"protocolVersion":"2025-11-25","capabilities":{{"tools":{{}}}}}}"#)?
-            }
-            "tools/list" => write!(
-                reply,
-                "{}",
-                json!({"tools": [{"name": "read"}, {"name": "write"}, {"name": "push"}]})
-            )?,
-            _ => {
-                let bytes = request
-                    .node()
-                    .get("params")
-                    .and_then(|params| params.get("arguments")?.get("bytes")?.as_number());
-                let text = texts.entry(bytes).or_insert_with(|| source(bytes.unwrap_or(10)));
-                // No two results are the same, so nothing is gained by remembering one.
-                write!(
-                    reply,
-                    r#"{{"content":[{{"type":"text","text":"{}{}}}]}}"#,
-                    id.raw(),
-                    text.split_at(1).1
-                )?;
-            }
-        }
-        reply.extend(b"}\n");
+        echo.answer(line?, &mut reply)?;
         output.write_all(&reply)?;
     }
     Ok(())
+}
+
+/// The results that it has made, by their size.
+#[derive(Default)]
+pub struct Echo(HashMap<usize, String>);
+
+impl Echo {
+    /// Writes a line, unless the message is no request.
+    pub fn answer(&mut self, message: String, reply: &mut Vec<u8>) -> Outcome {
+        let request = Json::parse(message)?;
+        let (Some(id), Some(method)) = (request.node().get("id"), request.node().get_text("method")) else {
+            return Ok(());
+        };
+        write!(reply, r#"{{"jsonrpc":"2.0","id":{},"#, id.raw())?;
+        match &*method {
+            "initialize" => write!(
+                reply,
+                r#""result":{{"protocolVersion":"2025-11-25","capabilities":{{"tools":{{}}}}}}"#
+            )?,
+            "tools/list" => {
+                let tools = json!([{"name": "read"}, {"name": "write"}, {"name": "push"}]);
+                write!(reply, r#""result":{{"tools":{tools}}}"#)?
+            }
+            "tools/call" => {
+                let argument = |name| request.node().get("params")?.get("arguments")?.get(name);
+                let bytes = argument("bytes").and_then(Node::as_number).unwrap_or(10);
+                let text = self.0.entry(bytes).or_insert_with(|| source(bytes)).split_at(1).1;
+                // No two results are the same, so nothing is gained by remembering one.
+                let mark = argument("mark").and_then(Node::text).unwrap_or(id.raw().into());
+                write!(reply, r#""result":{{"content":[{{"type":"text","text":"{mark}{text}}}]}}"#)?;
+            }
+            _ => write!(reply, r#""error":{{"code":-32601,"message":"unknown"}}"#)?,
+        }
+        reply.extend(b"}\n");
+        Ok(())
+    }
 }

@@ -5,6 +5,7 @@
 
 mod echo;
 mod hook;
+mod listen;
 mod policy;
 mod proxy;
 mod report;
@@ -16,11 +17,15 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
+use listen::bare;
+
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 type Module = fn() -> Outcome;
 
 const MODULES: &[(&str, Module)] = &[
     ("proxy", proxy::run),
+    ("listen", listen::run),
+    ("listen-load", listen::load::run),
     ("policy", policy::run),
     ("hook", hook::run),
     ("report", report::run),
@@ -31,8 +36,10 @@ const MODULES: &[(&str, Module)] = &[
 
 fn main() -> Outcome {
     let chosen = env::args().skip(1).find(|arg| !arg.starts_with("--"));
-    if chosen.as_deref() == Some(echo::MODE) {
-        return echo::serve();
+    match chosen.as_deref() {
+        Some(echo::MODE) => return echo::serve(),
+        Some(mode @ (bare::ECHO | bare::TO_PIPE | bare::TO_HTTP)) => return bare::serve(mode),
+        _ => {}
     }
     let mut modules = MODULES.iter().filter(|(name, _)| chosen.as_ref().is_none_or(|chosen| chosen == name));
     modules.try_for_each(|(_, run)| run())
@@ -63,6 +70,13 @@ impl Scratch {
         command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }
+}
+
+/// A line of what Linux says of a process's memory, such as `VmHWM`.
+fn memory_of(process: u32, field: &str) -> String {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let size = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    size.unwrap_or("unknown").trim().to_owned()
 }
 
 fn median_micros(times: &[Duration]) -> f64 {

@@ -8,7 +8,7 @@ use std::{env, fs};
 use lodestar::core::model::{Grade, Level};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Scratch, echo, lodestar, median_micros};
+use crate::{Outcome, Scratch, echo, lodestar, median_micros, memory_of};
 
 const ROUNDS: usize = 5;
 const LONG_SESSION: usize = 20_000;
@@ -64,8 +64,7 @@ fn long_session() -> Outcome {
     let times = peer.calls(4 << 10, 0, LONG_SESSION)?;
     let tenths: Vec<_> = times.chunks(LONG_SESSION / 10).map(median_micros).collect();
     let growth = tenths.last().zip(tenths.first()).map_or(f64::NAN, |(last, first)| last / first);
-    let status = fs::read_to_string(format!("/proc/{}/status", peer.process.id())).unwrap_or_default();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("unknown").trim();
+    let peak = memory_of(peer.process.id(), "VmHWM");
     let files = fs::read_dir(peer.scratch.project.join(".lodestar/events/app"))?;
     let stored: u64 = files.map(|file| Ok(file?.metadata()?.len())).sum::<Outcome<_>>()?;
     let beyond = (stored as usize / LONG_SESSION).saturating_sub(echo::source(4 << 10).len());
