@@ -81,7 +81,10 @@ impl<'a> Node<'a> {
 
     /// Whether this is a string with exactly this text.
     pub fn is(self, text: &str) -> bool {
-        self.text().is_some_and(|own| own == text)
+        // A spelling is never shorter than its text, and just as long if nothing in it is escaped.
+        let spare = self.span().len().checked_sub(text.len() + 2);
+        spare.is_some_and(|spare| spare == 0 || self.slot.escapes != Escapes::None)
+            && self.text().is_some_and(|own| own == text)
     }
 
     pub fn as_bool(self) -> Option<bool> {

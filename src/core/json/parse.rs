@@ -84,7 +84,8 @@ impl Parser<'_> {
         let outer = self.keys.len();
         self.sequence(b'}', "`,` or `}`", |parser| parser.member(depth))?;
         let keys = self.keys.get_mut(outer..).unwrap_or_default();
-        keys.sort_unstable();
+        // By length first, which tells most keys apart without reading them.
+        keys.sort_unstable_by(|a, b| a.0.len().cmp(&b.0.len()).then_with(|| a.cmp(b)));
         if self.repeated.is_none()
             && let Some([_, (key, offset)]) = keys.array_windows().find(|[a, b]| a.0 == b.0)
         {
@@ -101,7 +102,8 @@ impl Parser<'_> {
         let start = self.at;
         self.value(depth)?;
         let key = self.text.get(start + 1..self.at - 1).unwrap_or_default();
-        self.keys.push((string::unescape(key), start));
+        let is_plain = self.slots.last().is_some_and(|slot| slot.escapes == Escapes::None);
+        self.keys.push((if is_plain { Cow::Borrowed(key) } else { string::unescape(key) }, start));
         if self.peek() != Some(b':') {
             return Err(self.expected("`:`"));
         }

@@ -82,6 +82,9 @@ fn code_unit(digits: &[u8]) -> Option<u16> {
 /// if it is malformed. Source code has an escape every few words, so a loop that stopped at each
 /// would spend its time on mispredicted branches; this one looks at 64 bytes at once.
 pub(super) fn end(bytes: &[u8], mut at: usize) -> Option<(usize, Escapes)> {
+    if let Some(length) = short_and_plain(bytes.get(at..)?) {
+        return Some((at + length + 1, Escapes::None));
+    }
     let mut escapes = Escapes::None;
     let mut carry = 0;
     loop {
@@ -119,6 +122,18 @@ pub(super) fn end(bytes: &[u8], mut at: usize) -> Option<(usize, Escapes)> {
     }
 }
 
+/// The length of a string that ends within 16 bytes and has no escape, as nearly every key does.
+fn short_and_plain(rest: &[u8]) -> Option<usize> {
+    let chunk = u8x16::from_array(*rest.first_chunk()?);
+    let is = |byte: u8| chunk.simd_eq(u8x16::splat(byte));
+    let first = (is(b'"') | is(b'\\') | is_control(chunk)).to_bitmask().trailing_zeros() as usize;
+    (first < 16 && rest.get(first) == Some(&b'"')).then_some(first)
+}
+
+fn is_control(chunk: u8x16) -> u8x16 {
+    chunk.min(u8x16::splat(0x1f)).simd_eq(chunk)
+}
+
 /// Where each class of byte is in 64 bytes, one bit a byte.
 #[derive(Default)]
 struct Block {
@@ -138,7 +153,7 @@ impl Block {
             let bits = |mask: u8x16| u64::from(mask.to_bitmask()) << (16 * lane);
             block.quote |= bits(is(b'"'));
             block.backslash |= bits(is(b'\\'));
-            block.control |= bits(chunk.min(u8x16::splat(0x1f)).simd_eq(chunk));
+            block.control |= bits(is_control(chunk));
             block.n_or_t |= bits(is(b'n') | is(b't'));
         }
         block

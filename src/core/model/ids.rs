@@ -1,5 +1,6 @@
 //! Names that are checked once, at construction. Most become file names or parts of commands that
-//! a person is told to type, so none can hold a slash, a space or a control character.
+//! a person is told to type, so none can hold a slash or a control character. Only the two that
+//! people choose, and never have to type, can hold a space.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -31,8 +32,9 @@ fn starts_id(c: char) -> bool {
 
 fn make_valid(text: &str, punctuation: &str) -> String {
     let kept = text.trim_start_matches(|c| !starts_id(c)).chars();
-    let mut id: String =
-        kept.map(|c| if c.is_alphanumeric() || punctuation.contains(c) { c } else { '_' }).collect();
+    let mut id: String = kept
+        .map(|c| if c.is_alphanumeric() || (punctuation.contains(c) && c != ' ') { c } else { '_' })
+        .collect();
     id.truncate(id.floor_char_boundary(MAX_LENGTH));
     if id.is_empty() { "_".to_owned() } else { id }
 }
@@ -100,7 +102,7 @@ macro_rules! id {
 
 id!(
     /// The folder that a project's sessions are kept in.
-    ProjectId, "project id", "_-.:@+"
+    ProjectId, "project id", "_-. :@+"
 );
 id!(
     /// One agent conversation, and the name of its log.
@@ -108,7 +110,7 @@ id!(
 );
 id!(
     /// An agent, an approver or a part of Lodestar.
-    ActorId, "actor id", "_-.:@+"
+    ActorId, "actor id", "_-. :@+"
 );
 id!(
     /// One proposed call.
@@ -170,10 +172,12 @@ mod tests {
 
     #[test]
     fn an_id_cannot_leave_its_folder_or_pass_for_a_flag() {
-        for text in ["", "..", "../x", "a/b", ".hidden", "-rf", "a b", "a\n"] {
+        for text in ["", "..", "../x", "a/b", ".hidden", "-rf", " a", "a\n"] {
             assert!(text.parse::<ProjectId>().is_err(), "{text:?}");
         }
         assert!("agent:claude-code".parse::<ActorId>().is_ok());
+        assert!("My Project".parse::<ProjectId>().is_ok());
+        assert!("a b".parse::<SessionId>().is_err());
     }
 
     proptest! {

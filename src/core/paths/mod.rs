@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::PathBuf;
 
-pub use resolve::{Places, normal, real};
+pub use resolve::{Places, below, normal, real};
 pub use set::{Located, PathPattern, PathSet};
 
 use super::model::words;

@@ -1,6 +1,8 @@
 //! From the text of a path to the file that it names.
 
+use std::ffi::OsStr;
 use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Access, Touch};
@@ -40,10 +42,22 @@ impl Places {
     pub(super) fn real(&self, path: &Path) -> PathBuf {
         let known = [&self.project, &self.user_home]
             .into_iter()
-            .find_map(|root| Some((root.as_path(), path.strip_prefix(root).ok()?)));
+            .find_map(|root| Some((root.as_path(), below(path, root)?)));
         let (root, rest) = known.unwrap_or((Path::new(""), path));
         Walk::from(root, MAX_LINKS).finish(rest)
     }
+}
+
+/// The rest of `path`, if it starts with `folder` as that is spelt. For resolved paths this is
+/// [`Path::strip_prefix`], at a tenth of its cost.
+pub fn below<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
+    let folder = folder.as_os_str().as_bytes();
+    let rest = path.as_os_str().as_bytes().strip_prefix(folder)?;
+    let slashes = rest.iter().take_while(|byte| **byte == b'/').count();
+    let is_at_boundary = slashes > 0 || rest.is_empty() || folder.ends_with(b"/");
+    rest.get(slashes..)
+        .filter(|_| is_at_boundary && !folder.is_empty())
+        .map(|rest| Path::new(OsStr::from_bytes(rest)))
 }
 
 /// An absolute path with `.` and `..` worked out as text.

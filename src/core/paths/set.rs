@@ -81,12 +81,9 @@ struct Spelling<'a> {
 impl Places {
     pub fn locate<'a>(&'a self, touch: &'a Touch) -> Located<'a> {
         let view = |path: &'a Path| {
-            let spell = |path, level: fn(Cow<'a, str>) -> Cow<'a, str>| Spelling {
-                path: level(unrooted(path)),
-                home: level(unrooted(&self.user_home)),
-                project: level(unrooted(&self.project)),
-            };
-            View { exact: spell(path, |text| text), folded: spell(path, folded) }
+            let exact = [path, &self.user_home, &self.project].map(unrooted);
+            let spelling = |[path, home, project]: [Cow<'a, str>; 3]| Spelling { path, home, project };
+            View { folded: spelling(exact.clone().map(folded)), exact: spelling(exact) }
         };
         let real = view(&touch.real);
         let named = (touch.named.as_os_str() != touch.real.as_os_str()).then(|| view(&touch.named));
@@ -384,9 +381,9 @@ fn beneath<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 fn unrooted(path: &Path) -> Cow<'_, str> {
-    match path.to_string_lossy() {
-        Cow::Borrowed(text) => Cow::Borrowed(text.trim_matches('/')),
-        Cow::Owned(text) => Cow::Owned(text.trim_matches('/').to_owned()),
+    match path.to_str() {
+        Some(text) => Cow::Borrowed(text.trim_matches('/')),
+        None => Cow::Owned(path.to_string_lossy().trim_matches('/').to_owned()),
     }
 }
 

@@ -159,3 +159,16 @@ proptest! {
         prop_assert!(!expected || set.catches(&located).is_some());
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn what_is_below_a_folder_is_what_the_standard_library_says(
+        path in "/|(/(a|ab|b)){1,4}",
+        folder in "/|(/(a|ab|b)){1,3}",
+    ) {
+        let (path, folder) = (std::path::Path::new(&path), std::path::Path::new(&folder));
+        prop_assert_eq!(below(path, folder), path.strip_prefix(folder).ok());
+    }
+}

@@ -65,7 +65,7 @@ pub fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         let visible = text.chars().filter(|c| !text::is_invisible(*c));
         visible.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
-    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    } else if text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase()) {
         Cow::Owned(text.to_ascii_lowercase())
     } else {
         Cow::Borrowed(text)

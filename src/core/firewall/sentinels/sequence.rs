@@ -13,7 +13,7 @@ use crate::core::firewall::provenance::{Case, Context, History, is_consequential
 use crate::core::json::Node;
 use crate::core::log::LogError;
 use crate::core::model::{Effect, Finding, Stage, Trace};
-use crate::core::paths::{Access, Places, Touch};
+use crate::core::paths::{Access, Places, Touch, below};
 use crate::core::scan::MASK_OPENING;
 use crate::core::shell::Command;
 use crate::core::state::{Mark, Step};
@@ -178,7 +178,7 @@ fn recall_mark(watch: &Watch, case: &Case) -> Option<Finding> {
 }
 
 fn is_private(path: &Path, places: &Places) -> bool {
-    let in_home = path.strip_prefix(&places.user_home).ok().filter(|_| !path.starts_with(&places.project));
+    let in_home = below(path, &places.user_home).filter(|_| below(path, &places.project).is_none());
     in_home.is_some_and(|rest| !rest.iter().any(|folder| TOOL_FOLDERS.iter().any(|tools| folder == *tools)))
 }
 
