@@ -1,0 +1,39 @@
+//! What the targets share: a scratch home and project, and a dry run of the gate.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use lodestar::core::config::Project;
+use lodestar::core::gate::{self, Facts, Judgement, Moment, Rulebook};
+use lodestar::core::home::Home;
+use lodestar::core::json::Json;
+use lodestar::core::model::{Call, Time};
+use lodestar::core::state::State;
+
+pub struct Scratch {
+    pub home: Home,
+    pub project: Project,
+}
+
+/// It outlives the process, so that what a crash left can be looked at.
+pub static SCRATCH: LazyLock<Scratch> = LazyLock::new(|| {
+    let root: PathBuf = tempfile::Builder::new().prefix("lodestar-fuzz").tempdir().unwrap().keep();
+    let (user, project) = (root.join("home"), root.join("app"));
+    for folder in [&user, &project.join(".git"), &project.join("src")] {
+        std::fs::create_dir_all(folder).unwrap();
+    }
+    std::fs::write(project.join(".env"), "A=1\n").unwrap();
+    let home = Home::new(&user.join(".lodestar"), &user);
+    Scratch { project: Project::around(&project, &home), home }
+});
+
+/// Judges a call as text. Nothing is run or recorded.
+pub fn judge(book: &Rulebook, tool: &str, arguments: &serde_json::Value) -> Judgement {
+    let call = Call::new(tool.into(), Json::of(arguments).unwrap());
+    let state = State::default();
+    let (facts, moment) =
+        (Facts::of(book, &call), Moment { state: &state, log: None, now: Time::now(), stopped: None });
+    let judgement = gate::judge(book, &facts, &moment);
+    drop(judgement.likeness(&facts, &state));
+    judgement
+}
