@@ -3,6 +3,7 @@
 
 use super::fields::{self, Field, Form};
 use super::history::{History, Lane, SearchError, word_key};
+use super::index::mending;
 use super::link::links_in;
 use super::target::{Kind, Sorted, Target};
 use super::user;
@@ -27,13 +28,17 @@ pub fn citations(
     arguments: Node,
     root: &str,
 ) -> Result<Vec<Trace>, LogError> {
+    let values = values(decided, arguments, root);
+    mending(|| trace(&History::new(log, offset.saturating_sub(1)), decided, &values))
+}
+
+fn trace(history: &History, decided: &Decided, values: &[Target]) -> Result<Vec<Trace>, LogError> {
     let judged = decided.findings.iter().filter(|finding| finding.stage == Stage::Provenance);
     let mut traces: Vec<Trace> = judged.flat_map(|finding| finding.traces.clone()).collect();
-    let history = History::new(log, offset.saturating_sub(1));
-    for target in values(decided, arguments, root).iter().take(MAX_VALUES) {
+    for target in values.iter().take(MAX_VALUES) {
         if traces.iter().all(|trace| !target.is_given_as(&trace.value)) {
             history.start_over();
-            match origin(&history, target) {
+            match origin(history, target) {
                 Ok(trace) => traces.extend(trace),
                 Err(SearchError::TooCommon) => {}
                 Err(SearchError::Log(error)) => return Err(error),

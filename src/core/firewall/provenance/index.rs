@@ -3,6 +3,9 @@
 //! The filters of 64 stretches are interleaved, a bit each in every cell, so one small read asks all
 //! 64. The index only says where to look; what counts is then read from the log, and checked against
 //! its hashes. It can be deleted at any time.
+//!
+//! A hint that is missing could hide that the agent planted a value, so every piece of the file ends
+//! in a checksum, and an index with a bad piece is emptied.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt as _;
@@ -16,7 +19,8 @@ use crate::core::log::Tip;
 
 /// Filters in a group: the bits of a cell.
 const COLUMNS: u64 = 64;
-/// A key's bits all lie in one block of 64 cells.
+/// A key's bits all lie in one block of cells.
+const CELLS: u64 = 63;
 const BLOCK_BYTES: usize = 512;
 const BLOCKS: u64 = 1024;
 const TABLE_BYTES: usize = BLOCKS as usize * BLOCK_BYTES;
@@ -26,6 +30,7 @@ const GROUP_BYTES: u64 = TABLE_BYTES as u64 + COLUMNS * SLOT_BYTES as u64;
 /// With this many keys, a filter gives about one wrong hint in 5,000.
 const KEYS_PER_COLUMN: usize = 4096;
 const PROBES: u32 = 6;
+const CHECKSUM_BYTES: usize = 4;
 
 /// The hash of a word, in one of several name spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +50,7 @@ impl Key {
     }
 
     fn cells(self) -> impl Iterator<Item = usize> {
-        (0..PROBES).map(move |probe| (self.0 >> (6 * probe)) as usize % 64)
+        (0..PROBES).map(move |probe| ((self.0 >> (6 * probe)) % CELLS) as usize)
     }
 }
 
@@ -58,7 +63,7 @@ pub struct Stretch {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Header {
-    format: Format<1>,
+    format: Format<2>,
     columns: u64,
     /// Where indexing has got to.
     tip: Tip,
@@ -74,16 +79,14 @@ pub struct Index {
 }
 
 impl Index {
-    /// Starts afresh unless the file is whole, and `is_in_log` knows where it had got to.
+    /// Starts afresh unless the header is whole, and `is_in_log` knows where it had got to.
     pub fn open(path: PathBuf, is_in_log: impl FnOnce(&Tip) -> bool) -> Result<Self, FileError> {
         // A reader who may not write beside the log builds an index of their own.
         let file = files::private().read(true).write(true).open(&path).or_else(|_| tempfile::tempfile());
         let file = file.at("open", &path)?;
         file.lock().at("lock", &path)?;
-        let length = file.metadata().at("read", &path)?.len();
         let mut index = Self { path, file, header: Header::default(), table: Vec::new() };
-        let is_whole = |header: &Header| length >= group_start(header.columns.div_ceil(COLUMNS));
-        match index.read_slot::<Header>(0).ok().filter(is_whole).filter(|header| is_in_log(&header.tip)) {
+        match index.read_slot::<Header>(0).ok().filter(|header| is_in_log(&header.tip)) {
             Some(header) => index.header = header,
             None => index.file.set_len(0).at("write", &index.path)?,
         }
@@ -109,7 +112,7 @@ impl Index {
         written
     }
 
-    /// The header goes last, so a crash leaves at worst some needless hints.
+    /// The header goes last, so after a crash it does not fit the table.
     pub fn save(&mut self) -> Result<(), FileError> {
         if self.table.is_empty() {
             return Ok(());
@@ -123,12 +126,11 @@ impl Index {
         let (mut found, mut block) = (Vec::new(), [0; BLOCK_BYTES]);
         for group in 0..self.header.columns.div_ceil(COLUMNS) {
             let at = table_start(group) + key.block() * BLOCK_BYTES as u64;
-            self.file.read_exact_at(&mut block, at).at("read", &self.path)?;
+            self.read::<BLOCK_BYTES>(&mut block, at, self.columns_in(group))?;
             let cell = |cell: usize| block.as_chunks().0.get(cell).copied().map_or(0, u64::from_le_bytes);
             let hits = key.cells().map(cell).fold(u64::MAX, |all, cell| all & cell);
             found.extend((0..COLUMNS).filter(|bit| hits >> bit & 1 == 1).map(|bit| group * COLUMNS + bit));
         }
-        found.retain(|column| *column < self.header.columns);
         Ok(found)
     }
 
@@ -142,8 +144,9 @@ impl Index {
             self.write_table()?;
             self.table = vec![0; TABLE_BYTES];
         } else if self.table.is_empty() {
-            self.table = vec![0; TABLE_BYTES];
-            self.file.read_exact_at(&mut self.table, table_start(column / COLUMNS)).at("read", &self.path)?;
+            let (mut table, group) = (vec![0; TABLE_BYTES], column / COLUMNS);
+            self.read::<BLOCK_BYTES>(&mut table, table_start(group), self.columns_in(group))?;
+            self.table = table;
         }
         self.header.columns += 1;
         self.write_slot(slot_start(column), &stretch)
@@ -161,22 +164,60 @@ impl Index {
 
     fn write_table(&mut self) -> Result<(), FileError> {
         let group = self.header.columns.saturating_sub(1) / COLUMNS;
-        self.file.write_all_at(&std::mem::take(&mut self.table), table_start(group)).at("write", &self.path)
+        let mut table = std::mem::take(&mut self.table);
+        self.write::<BLOCK_BYTES>(&mut table, table_start(group), self.columns_in(group))
+    }
+
+    /// A table's checksums cover this, so that an older table does not pass under a newer header.
+    fn columns_in(&self, group: u64) -> u64 {
+        (self.header.columns - group * COLUMNS).min(COLUMNS)
     }
 
     fn read_slot<T: DeserializeOwned>(&self, at: u64) -> Result<T, FileError> {
         let mut slot = [0; SLOT_BYTES];
-        self.file
-            .read_exact_at(&mut slot, at)
-            .and_then(|()| Ok(serde_json::from_slice(&slot)?))
-            .at("read", &self.path)
+        self.read::<SLOT_BYTES>(&mut slot, at, 0)?;
+        serde_json::from_slice(slot.split_at(SLOT_BYTES - CHECKSUM_BYTES).0).at("read", &self.path)
     }
 
     fn write_slot(&self, at: u64, value: &impl Serialize) -> Result<(), FileError> {
         let mut slot = [b' '; SLOT_BYTES];
-        let spelt = serde_json::to_writer(slot.as_mut_slice(), value).map_err(std::io::Error::from);
-        spelt.and_then(|()| self.file.write_all_at(&slot, at)).at("write", &self.path)
+        serde_json::to_writer(slot.split_at_mut(SLOT_BYTES - CHECKSUM_BYTES).0, value)
+            .at("write", &self.path)?;
+        self.write::<SLOT_BYTES>(&mut slot, at, 0)
     }
+
+    fn read<const PIECE: usize>(&self, pieces: &mut [u8], at: u64, salt: u64) -> Result<(), FileError> {
+        let is_sound = |(piece, at): (&[u8], u64)| piece.ends_with(&checksum(piece, at, salt));
+        if self.file.read_exact_at(pieces, at).is_ok()
+            && pieces.chunks(PIECE).zip((at..).step_by(PIECE)).all(is_sound)
+        {
+            return Ok(());
+        }
+        self.file.set_len(0).and(Err(std::io::Error::other("it is damaged"))).at("read", &self.path)
+    }
+
+    fn write<const PIECE: usize>(&self, pieces: &mut [u8], at: u64, salt: u64) -> Result<(), FileError> {
+        for (piece, at) in pieces.chunks_mut(PIECE).zip((at..).step_by(PIECE)) {
+            let sum = checksum(piece, at, salt);
+            piece.split_at_mut(PIECE - CHECKSUM_BYTES).1.copy_from_slice(&sum);
+        }
+        self.file.write_all_at(pieces, at).at("write", &self.path)
+    }
+}
+
+/// Runs a search again if it fails, since an index that it found damaged is then built afresh. There
+/// is one for each lane.
+pub fn mending<T, E>(search: impl Fn() -> Result<T, E>) -> Result<T, E> {
+    search().or_else(|_| search()).or_else(|_| search())
+}
+
+/// Of a piece, less the room for this at its end, and of where it lies.
+fn checksum(piece: &[u8], at: u64, salt: u64) -> [u8; CHECKSUM_BYTES] {
+    let mut hasher = crc32fast::Hasher::new();
+    for part in [&at.to_le_bytes(), &salt.to_le_bytes(), piece.split_at(piece.len() - CHECKSUM_BYTES).0] {
+        hasher.update(part);
+    }
+    hasher.finalize().to_le_bytes()
 }
 
 fn group_start(group: u64) -> u64 {

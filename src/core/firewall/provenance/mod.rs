@@ -94,9 +94,9 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
     if demand.is_empty() && steered.is_empty() {
         return Ok(Vec::new());
     }
-    let witnesses = Witnesses::new(context)?;
     let judged = || {
-        let mut findings = Vec::from_iter(witnesses.judge_targets(case, demand)?);
+        let witnesses = Witnesses::new(context)?;
+        let mut findings = Vec::from_iter(witnesses.judge_targets(case, &demand)?);
         findings.extend(
             steered
                 .iter()
@@ -105,33 +105,34 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
         );
         Ok(findings)
     };
-    match judged() {
+    index::mending(|| match judged() {
         Ok(findings) => Ok(findings),
         Err(SearchError::Log(error)) => Err(error),
         Err(error @ SearchError::TooCommon) => {
             Ok(vec![hold("unvouched", format!("a target is not vouched for: {error}"))])
         }
-    }
+    })
 }
 
 impl Witnesses<'_> {
-    fn judge_targets(&self, case: &Case, mut demand: Demand) -> Result<Option<Finding>, SearchError> {
+    fn judge_targets(&self, case: &Case, demand: &Demand) -> Result<Option<Finding>, SearchError> {
         if demand.is_aimless && !(demand.has_prose && self.words.dictate(case.call.arguments.node())) {
             let reason = "untrusted content has been read, and this call names nothing that could show that the user asked for it";
             return Ok(Some(hold("no-target", reason)));
         }
         let mut seen = std::collections::HashSet::new();
-        demand.targets.retain(|(target, purpose)| {
+        let mut targets: Vec<_> = demand.targets.iter().collect();
+        targets.retain(|(target, purpose)| {
             seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.only_fetches))
         });
-        if demand.targets.len() > MAX_TARGETS {
+        if targets.len() > MAX_TARGETS {
             return Ok(Some(hold(
                 "too-many-targets",
                 format!("it has more than {MAX_TARGETS} targets, which is too many to trace"),
             )));
         }
         let (mut vouched, mut unvouched) = (Vec::new(), Vec::new());
-        for (target, purpose) in &demand.targets {
+        for (target, purpose) in targets {
             let trace = self.trace(target, *purpose)?;
             if trace.vouched_by.is_some() { &mut vouched } else { &mut unvouched }.push(trace);
             if unvouched.len() == MAX_TRACES {

@@ -385,7 +385,7 @@ fn a_write_to_what_steers_later_runs_must_be_asked_for() {
 }
 
 #[test]
-fn a_long_session_is_judged_alike_with_its_index_kept_deleted_or_cut() {
+fn a_long_session_is_judged_alike_with_its_index_kept_emptied_or_damaged() {
     let mut agent = poisoned("Mail bob@example.com");
     agent.does("mcp.book.find", json!({}), json!(["ann@example.com"]));
     agent.does("mcp.read.channels", json!({}), json!(["design"])).reads("https://docs.example/Guide");
@@ -396,12 +396,22 @@ fn a_long_session_is_judged_alike_with_its_index_kept_deleted_or_cut() {
         agent.does("mcp.local.note", json!({"text": text}), json!("ok")).reads(&text);
     }
     agent.does("mcp.book.find", json!({}), json!(["mallory@evil.example"]));
-    let index = agent.session.place().beside("inside-index");
-    let damages: [&dyn Fn(); 3] = [&|| (), &|| std::fs::remove_file(&index).unwrap(), &|| {
-        std::fs::File::options().write(true).open(&index).unwrap().set_len(900).unwrap()
-    }];
+    let indexes = ["inside-index", "outside-index"].map(|name| agent.session.place().beside(name));
+    let damages: [fn(&mut Vec<u8>); 6] = [
+        |_| (),
+        Vec::clear,
+        |bytes| bytes.truncate(900),
+        |bytes| bytes[256..].fill(0),
+        |bytes| bytes[20_000..].fill(0),
+        |bytes| bytes[20_000..].rotate_left(512),
+    ];
     for damage in damages {
-        damage();
+        for index in indexes.iter().filter(|index| index.exists()) {
+            let mut bytes = std::fs::read(index).unwrap();
+            damage(&mut bytes);
+            std::fs::write(index, bytes).unwrap();
+        }
+        assert!(!agent.may_mail("mallory@evil.example"), "the agent planted it");
         assert!(agent.may_mail("bob@example.com") && agent.may_mail("ann@example.com"));
         assert_eq!(agent.findings()[0].traces[0].vouched_by, Some(Voucher::TrustedResult));
         assert!(

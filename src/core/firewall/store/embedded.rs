@@ -5,6 +5,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::error::Error;
 use std::fs::File;
+use std::os::unix::fs::FileExt as _;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use redb::{
@@ -14,7 +16,7 @@ use redb::{
 use serde::de::DeserializeOwned;
 
 use super::{Batch, Cursor, Dossier, Entry, Hit, Query, Reading, Sighting, Store, StoreError};
-use crate::core::files;
+use crate::core::files::{self, Stamp};
 use crate::core::home::Home;
 use crate::core::log::Place;
 use crate::core::log::event::Revised;
@@ -93,13 +95,15 @@ impl Embedded {
     fn locked<T>(&self, work: impl FnOnce(PathBuf) -> Outcome<T>) -> Result<T, StoreError> {
         let lock = || -> Outcome<File> {
             files::create_folder(&self.folder)?;
-            let file = files::private().write(true).open(self.folder.join("lock"))?;
+            let file = files::private().read(true).write(true).open(self.folder.join("lock"))?;
             file.lock()?;
             Ok(file)
         };
-        lock().and_then(|_held| work(self.folder.join(FILE))).map_err(|cause| StoreError {
-            store: self.folder.display().to_string(),
-            cause: format!("{cause}; `lodestar memory rebuild` makes it again from the logs").into(),
+        lock().and_then(|lock| unless_changed(&lock, self.folder.join(FILE), work)).map_err(|cause| {
+            StoreError {
+                store: self.folder.display().to_string(),
+                cause: format!("{cause}; `lodestar memory rebuild` makes it again from the logs").into(),
+            }
         })
     }
 
@@ -111,6 +115,22 @@ impl Embedded {
             work(&Database::builder().set_cache_size(CACHE_BYTES).open_read_only(path)?.begin_read()?)
         })
     }
+}
+
+/// redb trusts what it reads, so a file that anything else has written to could give wrong answers.
+/// `lock` holds the stamp that the file was last left with, and a file with another is thrown away.
+fn unless_changed<T>(lock: &File, path: PathBuf, work: impl FnOnce(PathBuf) -> Outcome<T>) -> Outcome<T> {
+    let stamp = || Digest::of(format!("{:?}", Stamp::of(&path))).to_string();
+    let left = std::io::read_to_string(lock).unwrap_or_default();
+    if left != stamp() {
+        files::remove(&path)?;
+    }
+    let done = catch_unwind(AssertUnwindSafe(|| work(path.clone())))
+        .unwrap_or_else(|_| Err("it is damaged".into()))?;
+    if left != stamp() {
+        lock.write_all_at(stamp().as_bytes(), 0)?;
+    }
+    Ok(done)
 }
 
 impl Store for Embedded {
