@@ -30,7 +30,8 @@ impl Stop {
         files::remove(&home.kill_switch())
     }
 
-    /// When the switch was last thrown. No request made before then can still be granted.
+    /// When the switch was last thrown. A request or a standing grant notes this as it is made, and
+    /// ends when it changes: comparing times would let a clock set back carry one past a stop.
     pub fn last(home: &Home) -> Result<Option<Time>, FileError> {
         Ok(files::read_json(&home.last_stop())?.map(|stop: Self| stop.at))
     }

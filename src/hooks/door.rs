@@ -104,7 +104,15 @@ impl Hook {
             }
             Event::After(used, outcome) => {
                 let (setup, call) = self.call(setup, payload, used)?;
-                sealed(open(setup)?, |session| Ok(deliver(session, adapter, &call, outcome)))
+                match (open(setup), outcome.output) {
+                    // After a mere refusal the client would pass the result on, unmasked and unrecorded.
+                    (Err(refusal), Some(output)) => {
+                        let refusal = Box::new(refusal.unrecorded());
+                        let reply = adapter.withhold(outcome, output, &refusal.to_string());
+                        if reply.is_empty() { Err(refusal) } else { Ok(reply) }
+                    }
+                    (session, _) => sealed(session?, |session| Ok(deliver(session, adapter, &call, outcome))),
+                }
             }
         }
     }

@@ -42,6 +42,9 @@ pub struct Standing {
     pub approver: ActorId,
     pub made: Time,
     pub expires: Time,
+    /// The last throw of the kill switch before it. Another ends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_stop: Option<Time>,
 }
 
 impl Statement for Standing {
@@ -113,7 +116,7 @@ impl<'a> Shelf<'a> {
             }
         }
         let last_stop = if grants.is_empty() { None } else { Stop::last(self.home)? };
-        grants.retain(|grant| last_stop.is_none_or(|stop| stop < grant.body.made));
+        grants.retain(|grant| grant.body.last_stop == last_stop && !grant.body.made.is_ahead_of(now));
         Ok(grants)
     }
 

@@ -143,6 +143,7 @@ fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
         approver: alice.id.clone(),
         made,
         expires: made.plus(10 * Standing::MAX_LIFETIME),
+        last_stop: None,
     };
     let covers = |body: &Standing, like: &Likeness, now| {
         let signed = alice.sign(body.clone()).unwrap();

@@ -119,6 +119,9 @@ pub struct Started {
     /// The distributed trace that the first door was started in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<Box<TraceContext>>,
+    /// Whether the session had a log here before, which is gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaces: bool,
 }
 
 /// A long-running door closed in good order. Others may still append.
@@ -323,6 +326,9 @@ pub struct Requested {
     pub deadline: Option<Time>,
     /// When the request lapses.
     pub expires: Time,
+    /// The last throw of the kill switch before it. Another ends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_stop: Option<Time>,
 }
 
 impl Requested {

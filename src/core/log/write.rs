@@ -187,6 +187,10 @@ impl<S: Fold> Locked<'_, S> {
         if self.0.folded.tip.records > 0 {
             return Ok(());
         }
+        let is_here = |path: &PathBuf| {
+            Head::read(path).is_ok_and(|head| head.is_some_and(|head| head.root == self.0.place.root))
+        };
+        let replaces = Head::paths(&self.0.home, &self.0.place)?.iter().any(is_here);
         self.append_own(Event::Started(Started {
             format: Format,
             project: self.0.place.project.clone(),
@@ -194,6 +198,7 @@ impl<S: Fold> Locked<'_, S> {
             lodestar: env!("CARGO_PKG_VERSION").to_owned(),
             nonce: hex::encode(rand::random::<[u8; 8]>()),
             trace: TraceContext::from_env(),
+            replaces,
         }))
     }
 

@@ -114,6 +114,15 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// This failure, as the reason for keeping a call's result from the agent.
+    #[must_use]
+    pub fn unrecorded(self) -> Self {
+        Self {
+            reason: format!("the call ran, but its result could not be recorded: {}", self.reason),
+            ..self
+        }
+    }
+
     pub fn new(kind: RefusalKind, reason: impl Into<String>) -> Self {
         Self { kind, reason: reason.into(), tool: None, action: None, request: None, next_step: None }
     }

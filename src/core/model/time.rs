@@ -6,6 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+const DRIFT: Duration = Duration::from_secs(5 * 60);
+
 /// UTC to the millisecond, so that what is hashed is what is read back. Clocks jump: order records
 /// by sequence number, and measure waits with `Instant`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +25,11 @@ impl Time {
     /// The time from `earlier` to this, or zero if it is not earlier.
     pub fn since(self, earlier: Self) -> Duration {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()
+    }
+
+    /// Whether this has yet to come by more than two clocks drift, so that one must have jumped.
+    pub fn is_ahead_of(self, now: Self) -> bool {
+        self.since(now) > DRIFT
     }
 
     pub fn timestamp(self) -> Timestamp {

@@ -85,7 +85,8 @@ impl Usage {
                 self.0.push((charge.clone(), VecDeque::from([Batch(now, now, 1)])));
                 continue;
             };
-            while batches.pop_front_if(|batch| charge.time_left(batch, now) == Some(0)).is_some() {}
+            let has_lapsed = |batch: &mut Batch| charge.time_left(batch, now) == Some(0);
+            while batches.pop_front_if(has_lapsed).or_else(|| batches.pop_back_if(has_lapsed)).is_some() {}
             let span = charge.window_seconds.map(|window| window.millis() / i64::from(BATCHES_A_WINDOW));
             match batches.back_mut() {
                 Some(Batch(first, last, count)) if span.is_none_or(|span| now - *first <= span) => {
@@ -100,7 +101,7 @@ impl Usage {
         let (_, batches) = self.0.iter().find(|(own, _)| own == charge)?;
         let mut room = limit.max_calls.get();
         // From the newest back: the batch that fills the limit is the one that must lapse.
-        let mut live = batches.iter().rev().take_while(|batch| charge.time_left(batch, now) != Some(0));
+        let mut live = batches.iter().rev().filter(|batch| charge.time_left(batch, now) != Some(0));
         let filling = live.find(|Batch(_, _, count)| {
             room = room.saturating_sub(*count);
             room == 0
@@ -143,9 +144,14 @@ impl Charge {
         finding.stage == Stage::Limit && finding.rule == self.bucket
     }
 
-    /// How many more milliseconds a batch counts. A budget's never lapses.
+    /// How many more milliseconds a batch counts. A budget's never lapses. One from before the
+    /// clock was set back lapses at once, or the limit would stay reached until the clock caught up.
     fn time_left(&self, Batch(_, last, _): &Batch, now: i64) -> Option<i64> {
-        self.window_seconds.map(|window| last.saturating_add(window.millis()).saturating_sub(now).max(0))
+        let left = |window: i64| match last.saturating_sub(now) {
+            ahead if ahead > window => 0,
+            ahead => ahead.saturating_add(window).max(0),
+        };
+        self.window_seconds.map(|window| left(window.millis()))
     }
 }
 
@@ -200,6 +206,13 @@ mod tests {
         let limit = json!({"max_calls": 2, "window_seconds": 1.5});
         let ran = run(&mut Usage::default(), limit, [0, 1000, 1100, 1499, 1500, 1600, 2500]);
         assert_eq!(ran, [0, 1000, 1500, 2500]);
+    }
+
+    #[test]
+    fn a_clock_set_back_neither_locks_a_limit_nor_lifts_it() {
+        let (limit, ahead) = (json!({"max_calls": 1, "window_seconds": 1}), 1 << 30);
+        let ran = run(&mut Usage::default(), limit, [ahead, ahead - 500, 0, 1, 999, 1000]);
+        assert_eq!(ran, [ahead, 0, 1000]);
     }
 
     #[test]

@@ -57,10 +57,7 @@ impl Session {
             log.append(&session.actor, Time::now(), Event::Completed(completed))?;
             Ok(delivery)
         });
-        recorded.unwrap_or_else(|refusal| {
-            let reason = format!("the call ran, but its result could not be recorded: {}", refusal.reason);
-            Delivery::Blocked(Refusal { reason, ..*refusal }.of(&tool, &action))
-        })
+        recorded.unwrap_or_else(|refusal| Delivery::Blocked(refusal.unrecorded().of(&tool, &action)))
     }
 
     /// Records that a call which was let through did not run after all, and words its refusal.

@@ -67,6 +67,12 @@ impl Desk {
             mailbox::read(&place.mailbox())?.into_iter().filter_map(|letter| letter.content.ok()).collect();
         let standing = Shelf::new(&place.folder(), home).live(Time::now())?;
         for open in state.requests.open() {
+            // The door may be another user's, whose switch this is not.
+            let last_stop = if last_stop != open.last_stop && log::is_own(place, home) {
+                last_stop
+            } else {
+                open.last_stop
+            };
             if !open.is_live(Time::now(), last_stop) {
                 self.settled.push((open.id.clone(), Settled::Withdrawn));
                 continue;
@@ -170,6 +176,7 @@ impl Pending {
             approver: approver.clone(),
             made,
             expires: made.plus(lifetime),
+            last_stop: self.request.last_stop,
         })
     }
 

@@ -70,7 +70,7 @@ impl Session {
         match self.guarded(|session| session.resume(call)) {
             Ok(Some(running)) => self.complete(running, status, output),
             Ok(None) => output.map_or(Delivery::Unchanged, |output| self.screen(output)),
-            Err(refusal) => Delivery::Blocked(*refusal),
+            Err(refusal) => Delivery::Blocked(refusal.unrecorded()),
         }
     }
 

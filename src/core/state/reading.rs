@@ -40,7 +40,9 @@ impl Reading {
         self.last = record.offset;
         let is_untrusted = match &record.event {
             Event::Completed(done) => done.trust.is_untrusted() && done.output.is_some(),
-            Event::Observed(_) => true,
+            // The agent still has whatever it read in records that are gone.
+            Event::Observed(_) | Event::Gap(_) => true,
+            Event::Started(started) => started.replaces,
             _ => false,
         };
         self.first_untrusted = self.first_untrusted.or(is_untrusted.then_some(record.offset));

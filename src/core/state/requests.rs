@@ -29,6 +29,8 @@ pub struct OpenRequest {
     pub bars: Vec<Authority>,
     pub made: Time,
     pub expires: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_stop: Option<Time>,
     /// Where its record is, for those who want the whole of it.
     pub offset: u64,
     /// The latest answer of each approver. They are verified again when they are used.
@@ -50,7 +52,7 @@ impl From<Answer> for Settled {
 impl OpenRequest {
     /// Whether it can still be answered. Throwing the kill switch ends every earlier request.
     pub fn is_live(&self, now: Time, last_stop: Option<Time>) -> bool {
-        now < self.expires && last_stop.is_none_or(|stop| stop < self.made)
+        now < self.expires && !self.made.is_ahead_of(now) && last_stop == self.last_stop
     }
 }
 
@@ -74,6 +76,7 @@ impl Requests {
                     bars: requested.bars(),
                     made: record.time,
                     expires: requested.expires,
+                    last_stop: requested.last_stop,
                     offset: record.offset,
                     answers: Vec::new(),
                 };

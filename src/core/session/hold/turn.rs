@@ -65,8 +65,7 @@ impl Turn<'_> {
     fn ended_elsewhere(&self, held: &Held) -> Option<Refusal> {
         let (own, requests) = (held.request()?, &self.log.state().requests);
         if let Some(open) = requests.open().find(|open| open.id == *own) {
-            let stopped = self.last_stop.is_some_and(|stop| stop >= open.made);
-            return stopped.then(|| {
+            return (self.last_stop != open.last_stop).then(|| {
                 Refusal::new(RefusalKind::KillSwitch, "the kill switch was thrown while it waited")
             });
         }
@@ -136,6 +135,7 @@ impl Turn<'_> {
             folder: waiting.call.cwd.as_ref().unwrap_or(&self.book.cwd).display().to_string(),
             deadline: (!left.is_zero()).then(|| self.now.plus(left)),
             expires: self.now.plus(REQUEST_LIFETIME),
+            last_stop: self.last_stop,
         };
         self.log.append(self.actor, self.now, Event::Requested(requested.clone()))?;
         // The request stands whether or not anybody can be told of it.
