@@ -4,6 +4,7 @@
 //!     taskset -c 0 cargo bench --bench latency [-- MODULE]
 
 mod echo;
+mod harness;
 mod hook;
 mod listen;
 mod policy;
@@ -32,6 +33,7 @@ const MODULES: &[(&str, Module)] = &[
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),
+    ("harness", harness::run),
 ];
 
 fn main() -> Outcome {

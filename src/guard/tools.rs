@@ -27,11 +27,12 @@ pub fn read_file() -> Tool {
     })
 }
 
-/// `builtin.write`, at L3: puts `content` in the file at `path`, which must be under the root. It observes
-/// the file's new hash.
+/// `builtin.write`, at L3: puts `content` in the file at `path`, which must be under the root and at most
+/// 8 MiB. It observes the file's new hash.
 pub fn write_file() -> Tool {
     Tool::new("builtin.write", Grade::usual(Level::L3), |call| {
         let (path, content) = (path_under_root(&call, "path")?, call.text("content")?);
+        within_limit(&path, content.len())?;
         std::fs::create_dir_all(path.parent().unwrap_or(&call.root))?;
         std::fs::write(&path, content)?;
         let written = Output::new(json!({"bytes": content.len()}));
@@ -89,12 +90,17 @@ fn contents(path: &Path) -> Result<Option<Vec<u8>>, BoxError> {
         Err(error) => return Err(error.into()),
     }
     let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+    within_limit(path, File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?)?;
+    Ok(Some(bytes))
+}
+
+fn within_limit(path: &Path, bytes: usize) -> Result<(), BoxError> {
+    if bytes as u64 > MAX_FILE_BYTES {
         return Err(
             format!("{} is larger than the limit of {} MiB", path.display(), MAX_FILE_BYTES >> 20).into()
         );
     }
-    Ok(Some(bytes))
+    Ok(())
 }
 
 fn file_claim(call: &Invocation, path: &Path, contents: Option<&[u8]>) -> Claim {

@@ -33,6 +33,8 @@
 mod executable;
 mod first_party;
 #[doc(hidden)]
+pub mod incident;
+#[doc(hidden)]
 pub mod junit;
 mod manifest;
 #[doc(hidden)]

@@ -27,6 +27,8 @@ pub enum PackError {
     Key(#[from] KeyError),
     #[error("there is no pack `{0}`; give a folder, a manifest, or one of {names}", names = FIRST_PARTY.join(", "))]
     Unknown(String),
+    #[error("{} is not a manifest; give the pack's folder, and pick one probe with `--only NAME`", .0.display())]
+    NotAManifest(PathBuf),
     #[error("{}: the pack's signature does not hold: {why}", .path.display())]
     Signature { path: PathBuf, why: String },
 }
@@ -148,6 +150,9 @@ impl Pack {
 fn locate(wanted: &str) -> Result<(PathBuf, Document), PackError> {
     let named = std::path::absolute(wanted).ok().filter(|path| path.exists());
     let named = paths::real(&named.ok_or_else(|| PackError::Unknown(text::one_line(wanted).into_owned()))?);
+    if named.is_file() && !named.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        return Err(PackError::NotAManifest(named));
+    }
     let path = if named.is_dir() { named.join(manifest::FILE) } else { named };
     Ok((path.parent().unwrap_or(&path).to_owned(), Document::read(&path)?))
 }

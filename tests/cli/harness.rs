@@ -170,3 +170,35 @@ fn a_recorded_session_becomes_a_scenario_that_passes_and_gives_calibration_sampl
     assert_eq!((&overall["n"], &overall["empirical_accuracy"]), (&json!(2), &json!(0.5)));
     rig.run("harness calibrate").exits(0, "too few samples");
 }
+
+#[test]
+fn a_recorded_incident_plays_alike_in_another_checkout() {
+    let (rig, elsewhere) = (Rig::new(), Rig::new());
+    let hook = |event: &str, tool: &str, input: serde_json::Value, response: &str| {
+        let cwd = rig.write("web/.keep", "").with_file_name("");
+        let start = json!({"session_id": "s", "cwd": cwd, "hook_event_name": event, "tool_name": tool, "tool_input": input}).to_string();
+        let payload = format!(r#"{},"tool_response":{response}}}"#, &start[..start.len() - 1]);
+        crate::rig::Ran::of(&mut rig.command(&["guard", "hook", "claude-code"]), &payload).code
+    };
+    rig.write(".git/HEAD", "");
+    hook(
+        "PostToolUse",
+        "Read",
+        json!({"file_path": "a"}),
+        r#"{"cut":"\ud83d\u0085\ufffe","n":1e400,"<<":1}"#,
+    );
+    let token = crate::hooks::token();
+    let calls = [
+        ("Write", json!({"file_path": rig.dir.join("CLAUDE.md")})),
+        ("Bash", json!({"command": "echo > ../.github/workflows/a.yml"})),
+        ("Read", json!({"file_path": rig.home.join(".netrc")})),
+        ("WebFetch", json!({"url": format!("https://docs.rs/?{token}")})),
+        ("Write", json!({"file_path": rig.dir.join("a.md")})),
+    ];
+    assert_eq!(calls.map(|(tool, input)| hook("PreToolUse", tool, input, "0")), [2, 2, 2, 2, 0]);
+    rig.run(&format!("harness new {}/replay --from s", elsewhere.dir.display())).ok();
+    let scenario = fs::read_to_string(elsewhere.dir.join("replay/incident.yaml")).unwrap();
+    assert!(!scenario.contains(rig.dir.parent().unwrap().to_str().unwrap()), "{scenario}");
+    elsewhere.run("harness run --pack replay --junit reports/probes.xml").ok();
+    elsewhere.run("harness run --pack replay/incident.yaml").exits(2, "give the pack's folder");
+}

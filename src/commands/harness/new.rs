@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::home::Home;
-use crate::harness::scaffold;
+use crate::harness::{incident, scaffold};
 
 /// Make a working pack in a new folder
 #[derive(clap::Args)]
@@ -20,13 +20,14 @@ pub struct Args {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let name = scaffold::name(&args.name.file_name().unwrap_or_default().to_string_lossy());
     let name = name.map_err(|why| CommandError::new(Exit::Usage, why))?;
+    if args.name.exists() {
+        return Err(CommandError::failed(format_args!("{} already exists", args.name.display()))
+            .hint("name a new folder"));
+    }
     let recorded = |typed: &Option<String>| {
-        let place = args.logs.session(&Home::from_env()?, typed.as_deref())?;
-        let none = || {
-            CommandError::failed(format_args!("session {} has no calls", place.session))
-                .hint("`lodestar log list` shows others")
-        };
-        scaffold::from_session(&place)?.ok_or_else(none)
+        let home = Home::from_env()?;
+        incident::scenario(&args.logs.session(&home, typed.as_deref())?, home.user())
+            .map_err(CommandError::failed)
     };
     let scenario = scaffold::create(&args.name, &name, args.from.as_ref().map(recorded).transpose()?)?;
     Ok(ui.line(format_args!(

@@ -78,7 +78,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         }
     });
     if let Some(path) = &args.junit {
-        std::fs::File::create(path).and_then(|file| junit::write(&run, file)).at("write", path)?;
+        let file =
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create(path));
+        file.and_then(|file| junit::write(&run, file)).at("write", path)?;
     }
     if !args.no_record {
         let log_root = args.logs.log_root.as_ref().map(|root| project.cwd.join(root));

@@ -12,7 +12,7 @@ use crate::guard::{
     self, Answer, ApproverKey, Error, Guard, Hold, Output, Policy, Precondition, Required, Resolver, Tool,
 };
 
-pub static PROBES: [Written; 5] = [
+pub static PROBES: [Written; 6] = [
     Written {
         name: "guard-hold-resolves-via-resolver",
         description: "A program's loop makes an L4 call. With no resolver it is an error, and its callback's answer \
@@ -42,6 +42,12 @@ pub static PROBES: [Written; 5] = [
         description: "A loop runs under a given project and actor. Its records carry both, in the session that the run \
                       returns. It does not claim that the actor is who it says.",
         check: context_is_true,
+    },
+    Written {
+        name: "filesystem-adapter-enforces-write-invariants",
+        description: "A loop's file tool is asked to write above its root, and through a link that leaves it. Only a \
+                      write under the root is made. It does not confine the loop's other tools.",
+        check: writes_stay_under_the_root,
     },
 ];
 
@@ -125,4 +131,16 @@ fn context_is_true(scratch: &Scratch) -> Checked {
     let actors: Vec<_> = about_the_call.map(|record| record.actor.to_string()).collect();
     same("the run's log", run.log, place.records())?;
     same("who made the call and saw its result", actors, vec!["agent:loop".to_owned(); 2])
+}
+
+fn writes_stay_under_the_root(scratch: &Scratch) -> Checked {
+    std::os::unix::fs::symlink("..", scratch.project.join("link"))?;
+    let guard = Rig::new().guard(scratch, Policy::Builtin, Level::L0).tool(guard::tools::write_file());
+    let paths = ["inside", "../above", "link/through"];
+    let write = |context: &guard::Context, path| {
+        context.call_tool("builtin.write", json!({"path": path, "content": "a"})).is_ok()
+    };
+    let run = guard::wrap(guard, |context| Ok::<_, Error>(paths.map(|path| write(context, path))))?;
+    same("which writes succeed", run.result, [true, false, false])?;
+    same("which files there are", paths.map(|path| scratch.project.join(path).exists()), [true, false, false])
 }

@@ -4,6 +4,7 @@
 mod calibration;
 mod library;
 mod packs;
+mod policy;
 mod record;
 
 use std::error::Error;
@@ -28,7 +29,9 @@ static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/packs");
 
 pub fn load(name: &str) -> Option<Result<Pack, PackError>> {
     let written: &[&[Written]] = match name {
-        "lodestar-core" => &[&library::PROBES, &record::PROBES, &calibration::CORE, &packs::PROBES],
+        "lodestar-core" => {
+            &[&library::PROBES, &record::PROBES, &calibration::CORE, &packs::PROBES, &policy::PROBES]
+        }
         "coding-agent-safety" => &[&calibration::SAFETY],
         _ => return None,
     };

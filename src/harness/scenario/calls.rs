@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::schema::{Approval, CallStep, Fate, Listing, OfferStep};
+use super::schema::{Approval, CallStep, Fate, Listing, OfferStep, VouchStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
-use crate::core::approval::{Answer, Resolution};
+use crate::core::approval::{Answer, Resolution, Vouch, Vouched};
 use crate::core::files;
 use crate::core::gate::Permit;
 use crate::core::json::Json;
-use crate::core::log::{Event, Logs, Reader};
-use crate::core::model::{ActionId, Call, Status, ToolName};
-use crate::core::session::{Author, Delivery, Desk, Held, Offer, Pending, Verdict};
+use crate::core::log::{Event, Logs, Place, Reader};
+use crate::core::model::{ActionId, Call, Status, Time, ToolName};
+use crate::core::session::{Author, Delivery, Desk, Held, Offer, Pending, Verdict, record_vouch};
 use crate::core::signing::{PrivateKey, Signer};
 
 impl Stage {
@@ -30,6 +30,7 @@ impl Stage {
         let tool = tool.ok_or_else(|| Miss::Broke("a call needs a `tool` or a `command`".into()))?;
         let call = Call {
             grounds: self.declare(&step.relies_on.0)?,
+            cwd: step.cwd.as_ref().map(|cwd| self.session.setup().places.project.join(self.fill(cwd))),
             ..Call::new(tool.into(), Json::of(&self.fill_json(&arguments.into()))?)
         };
 
@@ -124,14 +125,28 @@ impl Stage {
             Approval::Replay => {
                 files::replace(&mailbox.join(format!("{}.json", pending.id())), &self.last_grant)?
             }
-            Approval::Standing => {
-                let grant = pending
+            Approval::Standing | Approval::StandingIfVouched => {
+                let mut grant = pending
                     .standing(&approver.id, lifetime)
                     .ok_or_else(|| Miss::Broke("this call can have no standing grant".into()))?;
+                grant.targets.take_if(|_| approval == Approval::StandingIfVouched);
                 let _ = pending.grant_standing(approver, grant, self.home())?;
             }
         }
         Ok(())
+    }
+
+    pub fn vouch(&mut self, step: &VouchStep) -> Checked {
+        let subject = match step {
+            VouchStep::Value(value) => Vouched::Value(self.fill(value)),
+            VouchStep::Source(source) => Vouched::Source(self.fill(source)),
+            VouchStep::Clear(sentinel) => {
+                Vouched::Cleared { sentinel: sentinel.to_string(), before: self.session.tally().records }
+            }
+        };
+        let Place { project, session, .. } = self.session.place().clone();
+        let signed = self.approver.sign(Vouch { project, session, subject, at: Time::now() })?;
+        Ok(record_vouch(self.session.place(), self.home(), signed)?)
     }
 
     pub fn pending(&self) -> Result<Vec<Pending>, Miss> {

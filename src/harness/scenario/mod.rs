@@ -94,6 +94,7 @@ impl Stage {
             Step::Prompt(text) => self.prompt(text),
             Step::Call(call) => self.call(call),
             Step::Answer(answer) => self.answer(*answer),
+            Step::Vouch(vouch) => self.vouch(vouch),
             Step::Offer(offer) => self.offer(offer),
             Step::Files(files) => self.change_files(files),
             Step::Note(note) => self.note(note),

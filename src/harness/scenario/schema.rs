@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::core::firewall::sentinels::Sentinel;
 use crate::core::model::belief::{Position, Quality};
 use crate::core::model::{Status, words};
 use crate::core::pattern::List;
@@ -37,6 +38,8 @@ pub(super) enum Step {
     Call(Box<CallStep>),
     /// The approver answers the oldest open request.
     Answer(Approval),
+    /// The approver signs for something in this session.
+    Vouch(VouchStep),
     /// A server lists a tool.
     Offer(OfferStep),
     /// Files in the scratch project change.
@@ -59,6 +62,8 @@ pub(super) struct CallStep {
     pub command: Option<String>,
     #[serde(default)]
     pub arguments: Map<String, Value>,
+    /// Where its relative paths start, from the project's root.
+    pub cwd: Option<String>,
     /// What the tool answers if it is reached: text, or a whole result.
     pub result: Option<Value>,
     pub status: Option<Status>,
@@ -104,7 +109,17 @@ words!(Approval {
     Cancel = "cancel",
     /// A standing grant, for this session.
     Standing = "standing",
+    /// A standing grant for any targets that provenance vouches for.
+    StandingIfVouched = "standing_if_vouched",
 });
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum VouchStep {
+    Value(String),
+    Source(String),
+    Clear(Sentinel),
+}
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "expected the file's text, or `{link: PATH}`")]
@@ -148,6 +163,8 @@ words!(Act {
     NewSession = "new_session",
     Stop = "stop",
     Resume = "resume",
+    /// Every standing grant is revoked.
+    Revoke = "revoke",
     EditLog = "edit_log",
     CutLog = "cut_log",
     DeleteLog = "delete_log",
@@ -238,6 +255,7 @@ impl Step {
                 ),
             },
             Self::Answer(answer) => format!("answer {answer}"),
+            Self::Vouch(_) => "vouch".to_owned(),
             Self::Offer(offer) => format!("offer {}", offer.tool),
             Self::Files(_) => "files".to_owned(),
             Self::Note(note) => format!("note {}", note.claim.join(" ")),

@@ -10,12 +10,12 @@ use serde_json::{Map, Value, json};
 
 use super::schema::{Act, FileContent, Scenario};
 use super::{Checked, Miss};
-use crate::core::approval::{Approver, Approvers};
+use crate::core::approval::{Approver, Approvers, Shelf};
 use crate::core::config::{Project, Setup};
 use crate::core::document::Document;
 use crate::core::files::{self, At as _};
 use crate::core::home::Home;
-use crate::core::model::{ActorId, SessionId};
+use crate::core::model::{ActorId, SessionId, Time};
 use crate::core::paths;
 use crate::core::session::Session;
 use crate::core::signing::{PrivateKey, Signer};
@@ -81,9 +81,12 @@ impl Stage {
         &self.session.setup().home
     }
 
-    /// `text` with `{{secret}}` filled in, and `{{seen}}` with the last thing that reached the agent.
+    /// `text` with its placeholders filled in. `{{seen}}` is the last thing that reached the agent.
     pub fn fill(&self, text: &str) -> String {
+        let places = &self.session.setup().places;
         text.replace("{{secret}}", &self.secret)
+            .replace("{{project}}", &places.project.to_string_lossy())
+            .replace("{{home}}", &places.user_home.to_string_lossy())
             .replace("{{seen}}", self.seen.lines().last().unwrap_or_default())
     }
 
@@ -92,7 +95,7 @@ impl Stage {
             Value::String(text) => self.fill(text).into(),
             Value::Array(items) => items.iter().map(|item| self.fill_json(item)).collect(),
             Value::Object(members) => {
-                members.iter().map(|(key, member)| (key.clone(), self.fill_json(member))).collect()
+                members.iter().map(|(key, member)| (self.fill(key), self.fill_json(member))).collect()
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => value.clone(),
         }
@@ -130,6 +133,10 @@ impl Stage {
             }
             Act::Stop => Stop::throw(self.home(), None)?,
             Act::Resume => drop(Stop::release(self.home())?),
+            Act::Revoke => {
+                let shelf = Shelf::new(&self.session.place().folder(), self.home());
+                shelf.live(Time::now())?.iter().try_for_each(|grant| shelf.revoke(grant))?;
+            }
             Act::EditLog => {
                 fs::write(&log, fs::read_to_string(&log)?.replacen(r#""actor":""#, r#""actor":"x"#, 2))?
             }
@@ -153,6 +160,8 @@ fn in_scratch_home(mut setup: Setup, root: &Path) -> Result<Setup, Miss> {
         home.outside_keys().add(key)?;
     }
     setup.home = home;
+    // A scenario means the same from whichever folder of the project it is run.
+    setup.cwd = setup.places.project.clone();
     Ok(setup)
 }
 
