@@ -13,6 +13,7 @@ mod browser;
 mod client;
 mod demo;
 mod export;
+mod faults;
 mod generated;
 mod harness;
 mod hooks;

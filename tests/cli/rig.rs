@@ -158,3 +158,27 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+const UNSHARED: &str = "LODESTAR_TEST_UNSHARED";
+
+pub fn is_unshared(namespace: &str) -> bool {
+    std::env::var(UNSHARED).is_ok_and(|own| own == namespace)
+}
+
+/// Runs the calling test, an ignored one, again in a `namespace` of its own, where the shell line
+/// `prelude` is run and then `test` is called.
+pub fn unshared(namespace: &str, prelude: &str, test: impl FnOnce()) {
+    if is_unshared(namespace) {
+        return test();
+    }
+    let output = Command::new("unshare")
+        .args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"))
+        .args([namespace, "sh", "-c", &format!(r#"{prelude} && exec "$@""#), "sh"])
+        .arg(std::env::current_exe().unwrap())
+        .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
+        .env(UNSHARED, namespace)
+        .output()
+        .expect("this test needs `unshare`");
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
+}

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use lodestar::hooks::Client;
 use serde_json::{Value, json};
@@ -10,24 +10,11 @@ use serde_json::{Value, json};
 use super::model::{Model, Step};
 use crate::rig::Rig;
 
-const ISOLATED: &str = "LODESTAR_TEST_ISOLATED";
 const KEY: &str = "made-up-key";
 
 /// Runs the calling test again in a network namespace of its own, where `test` is called.
 pub fn isolated(test: impl FnOnce()) {
-    if std::env::var_os(ISOLATED).is_some() {
-        return test();
-    }
-    let output = Command::new("unshare")
-        .arg(if rustix::process::geteuid().is_root() { "-n" } else { "-rn" })
-        .args(["sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"])
-        .arg(std::env::current_exe().unwrap())
-        .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
-        .env(ISOLATED, "1")
-        .output()
-        .expect("these tests need `unshare` and `ip`");
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
+    crate::rig::unshared("--net", "ip link set lo up", test);
 }
 
 #[derive(Clone, Copy)]
@@ -97,7 +84,7 @@ impl Agent {
 
     /// Starts it with its own permission prompts out of the way, so that only Lodestar can stop a call.
     pub fn start(self, rig: &Rig, model: &Model, prompt: &str) -> Child {
-        assert!(std::env::var_os(ISOLATED).is_some(), "a real agent runs only inside `isolated`");
+        assert!(crate::rig::is_unshared("--net"), "a real agent runs only inside `isolated`");
         let url = model.url.as_str();
         let (program, args, variables): (_, &[&str], &[(&str, &str)]) = match self.0 {
             Client::ClaudeCode => (
