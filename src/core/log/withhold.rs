@@ -131,6 +131,7 @@ fn withhold_request(requested: &mut Requested) {
         terminal_key: _,
         deadline: _,
         expires: _,
+        last_stop: _,
     } = requested;
     (*arguments, *masked, *likeness) = (arguments.withheld(), true, None);
     hash(folder);
