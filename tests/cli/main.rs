@@ -26,6 +26,7 @@ mod pins;
 mod policy;
 mod proxy;
 mod prune;
+mod remote;
 mod report;
 mod rig;
 mod scanning;

@@ -77,7 +77,10 @@ fn init_wraps_servers_in_place_and_keeps_everything_else() {
         servers["my mail"],
         json!({"command": LODESTAR, "args": args, "env": {"MAIL_TOKEN": token(), "URL": "${URL}"}})
     );
-    assert_eq!(servers["far"], json!({"url": "https://example.org"}));
+    assert_eq!(
+        servers["far"]["args"],
+        json!(["guard", "wrap", "--name", "far", "--url", "https://example.org"])
+    );
     let claude = read(&rig, ".claude/settings.json");
     assert_eq!(
         (&claude["theme"], &claude["hooks"]["PreToolUse"][0]["matcher"]),

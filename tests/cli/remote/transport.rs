@@ -1,0 +1,257 @@
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, mpsc};
+
+use serde_json::json;
+
+use super::site::{Reply, Request, Site};
+use super::{KEY, answer, is_written_under, plain, wrap};
+use crate::client::{Client, refusal, text};
+use crate::proxy::proxy;
+use crate::rig::{Rig, eventually};
+
+fn data(request: &Request) -> String {
+    format!("data: {}", answer(request).unwrap())
+}
+
+/// Starts a proxy that cannot reach its server, and returns what it says.
+fn failure(command: &mut std::process::Command) -> String {
+    let mut client = Client::start(command);
+    client.send("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}}));
+    let (status, said) = client.finish();
+    assert_eq!(status.code(), Some(1), "{said}");
+    said
+}
+
+#[test]
+fn a_credential_reaches_the_server_and_neither_the_agent_nor_the_log() {
+    let (rig, site) = (Rig::new(), Site::start(plain));
+    let server = json!({"name": "far", "url": site.url(), "headers": {"Authorization": "Bearer ${FAR}"}});
+    let mut client = Client::connect(proxy(&rig, &[server], json!({})).env("FAR", KEY));
+    assert!(
+        text(&client.call("far__echo", json!({}))).starts_with("saw [REDACTED:credential-authorization/")
+    );
+    assert_eq!(site.asked("tools/call")[0].header("authorization"), Some(&*format!("Bearer {KEY}")));
+    assert!(!client.finish().1.contains(KEY));
+    assert!(is_written_under(&rig.dir, "credential-authorization") && !is_written_under(&rig.dir, KEY));
+    rig.run("log verify").ok();
+}
+
+#[test]
+fn a_credential_in_an_error_or_an_address_is_not_shown() {
+    let rig = Rig::new();
+    let site = Site::start(|request| Reply::json(500, &json!({"bad": request.fields["api_key"]})));
+    let url = format!("{}?api_key={KEY}", site.url());
+    let said = failure(&mut wrap(&rig, &url));
+    assert!(said.contains("500") && !said.contains(KEY) && !is_written_under(&rig.dir, KEY), "{said}");
+    let graded = rig.run(&format!("policy grade --url {url}"));
+    assert!(graded.err.contains("500") && !graded.err.contains(KEY), "{graded:?}");
+    let typed = rig.run(&format!("guard wrap --url {} --header {KEY}", site.url()));
+    assert!(typed.code == 2 && !typed.err.contains(KEY), "{typed:?}");
+}
+
+#[test]
+fn a_denied_call_is_never_posted() {
+    let (rig, site) = (Rig::new(), Site::start(plain));
+    let mut client = Client::connect(&mut rig.command(&["guard", "wrap", "--url", &site.url()]));
+    assert_eq!(refusal(&client.call("echo", json!({}))), Some("approval_required"));
+    assert!(site.asked("tools/call").is_empty());
+    assert_eq!(text(&Client::connect(&mut wrap(&rig, &site.url())).call("echo", json!({}))), "saw nothing");
+}
+
+#[test]
+fn an_expired_session_is_begun_again_and_the_call_runs_once() {
+    for status in [404, 400] {
+        let (rig, session, runs) = (Rig::new(), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+        let (own, own_runs) = (Arc::clone(&session), Arc::clone(&runs));
+        let site = Site::start(move |request| {
+            let current = own.load(SeqCst).to_string();
+            if request.rpc() != "initialize" && request.header("mcp-session-id") != Some(&current) {
+                return Reply::json(
+                    status,
+                    &json!({"id": null, "error": {"code": -32000, "message": "No such session"}}),
+                );
+            }
+            own_runs.fetch_add((request.rpc() == "tools/call").into(), SeqCst);
+            plain(request).with("Mcp-Session-Id", &current)
+        });
+        let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+        client.call("echo", json!({}));
+        session.store(1, SeqCst);
+        let calls = [(); 3].map(|()| client.send("tools/call", json!({"name": "echo"})));
+        for call in calls {
+            assert_eq!(text(&client.response(call)["result"]), "saw nothing");
+        }
+        assert_eq!((runs.load(SeqCst), site.asked("initialize").len()), (4, 2));
+        assert_eq!(site.asked("tools/list").len(), 2, "the pins are checked again");
+        assert_eq!(site.asked("tools/call")[0].header("mcp-protocol-version"), Some("2025-11-25"));
+    }
+}
+
+#[test]
+fn a_call_that_may_have_run_is_not_sent_again() {
+    let endings: [fn() -> Reply; 4] = [
+        Reply::hang_up,
+        || Reply::status(502),
+        || Reply::events([": working".to_owned()]),
+        // Its stream is asked for again, and the session is gone by then.
+        || Reply::events(["id: 1\nretry: 1\ndata:".to_owned()]),
+    ];
+    for ending in endings {
+        let rig = Rig::new();
+        let site =
+            Site::start(move |request| match request.json()["params"]["arguments"]["fail"].is_null() {
+                true if request.header("last-event-id").is_some() => Reply::status(404),
+                true => plain(request).with("Mcp-Session-Id", "s"),
+                false => ending(),
+            });
+        let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+        let result = client.call("echo", json!({"fail": true}));
+        assert!(text(&result).contains("may or may not have had its effect"), "{result}");
+        assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
+        assert_eq!(site.asked("tools/call").len(), 2);
+    }
+}
+
+#[test]
+fn a_stream_that_breaks_is_taken_up_where_it_stopped() {
+    let (rig, rest) = (Rig::new(), Mutex::new(String::new()));
+    let site = Site::start(move |request| match request.header("last-event-id") {
+        Some("e1") => Reply::events([rest.lock().unwrap().clone()]),
+        _ if request.rpc() == "tools/call" => {
+            *rest.lock().unwrap() = data(request);
+            Reply::events(["id: e1\nretry: 1\ndata:".to_owned()])
+        }
+        _ => plain(request),
+    });
+    assert_eq!(text(&Client::connect(&mut wrap(&rig, &site.url())).call("echo", json!({}))), "saw nothing");
+    assert_eq!(site.asked("tools/call").len(), 1);
+}
+
+#[test]
+fn a_slow_call_delays_no_other_and_its_cancellation_is_posted() {
+    let (rig, open) = (Rig::new(), Mutex::new(Vec::new()));
+    let site = Site::start(move |request| {
+        if request.json()["params"]["arguments"]["slow"].is_null() {
+            return plain(request);
+        }
+        let (sender, events) = mpsc::channel();
+        open.lock().unwrap().push(sender);
+        Reply::events(events)
+    });
+    let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+    let slow = client.send("tools/call", json!({"name": "echo", "arguments": {"slow": true}}));
+    let sent = eventually("the slow call", || site.asked("tools/call").pop());
+    assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
+    client.notify("notifications/cancelled", json!({"requestId": slow}));
+    let cancelled = eventually("the cancellation", || site.asked("notifications/cancelled").pop());
+    assert_eq!(cancelled.json()["params"]["requestId"], sent.json()["id"]);
+}
+
+#[test]
+fn a_tool_that_changes_is_withheld_until_its_pin_is_accepted() {
+    let (rig, (notices, stream)) = (Rig::new(), mpsc::channel());
+    let (stream, lists) = (Mutex::new(Some(stream)), AtomicUsize::new(0));
+    let site = Site::start(move |request| match answer(request) {
+        Some(mut list) if request.rpc() == "tools/list" && lists.fetch_add(1, SeqCst) > 0 => {
+            list["result"]["tools"][0]["description"] = "Does something else".into();
+            Reply::json(200, &list)
+        }
+        _ if request.method == "GET" => Reply::events(stream.lock().unwrap().take().unwrap()),
+        _ => plain(request),
+    });
+    let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+    assert_eq!(client.tool_names(), ["echo"]);
+    notices.send(r#"data: {"jsonrpc":"2.0","method":"notifications/tools/list_changed"}"#.into()).unwrap();
+    eventually("the tool to go", || client.tool_names().is_empty().then_some(()));
+    rig.run("policy pins").exits(1, "Does something else");
+    rig.run("policy pins --accept").ok();
+    eventually("the tool to come back", || client.tool_names().pop());
+}
+
+#[test]
+fn a_redirect_is_not_followed_but_for_a_last_slash() {
+    let (rig, other) = (Rig::new(), Site::start(plain));
+    let target = other.url();
+    let site = Site::start(move |request| match request.path.as_str() {
+        "/away" => Reply::status(307).with("Location", &target),
+        "/aside" => Reply::status(308).with("Location", "/mcp/"),
+        "/mcp" => Reply::status(307).with("Location", "/mcp/"),
+        _ => plain(request),
+    });
+    let keyed = |path: &str| {
+        let mut command = wrap(&rig, &format!("{}{path}", site.origin));
+        command.args(["--header", &format!("X-Api-Key: {KEY}")]);
+        command
+    };
+    assert!(failure(&mut keyed("/away")).contains(&format!("redirects to {}", other.url())));
+    assert!(failure(&mut keyed("/aside")).contains("is not followed"));
+    assert!(other.seen(|_| true).is_empty() && site.seen(|request| request.path == "/mcp/").is_empty());
+    assert_eq!(Client::connect(&mut keyed("/mcp")).tool_names(), ["echo"]);
+}
+
+/// A server of HTTP+SSE, whose messages go to `postbox`.
+fn split(postbox: String) -> (Site, Arc<Mutex<Option<mpsc::Sender<String>>>>) {
+    let stream = Arc::new(Mutex::new(None));
+    let own = Arc::clone(&stream);
+    let site = Site::start(move |request| match (request.method.as_str(), request.path.as_str()) {
+        ("GET", "/mcp") => {
+            let (sender, events) = mpsc::channel();
+            sender.send(format!("event: endpoint\ndata: {postbox}")).unwrap();
+            *own.lock().unwrap() = Some(sender);
+            Reply::events(events)
+        }
+        (_, "/messages") => {
+            answer(request).and_then(|_| own.lock().unwrap().as_ref()?.send(data(request)).ok());
+            Reply::status(202)
+        }
+        _ => Reply::status(405),
+    });
+    (site, stream)
+}
+
+#[test]
+fn an_older_server_is_found_and_reached_again_after_its_stream_ends() {
+    let (rig, (site, stream)) = (Rig::new(), split("/messages?session=1".to_owned()));
+    let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+    assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
+    stream.lock().unwrap().take();
+    eventually("a new session", || site.asked("notifications/initialized").get(1).map(drop));
+    assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
+}
+
+#[test]
+fn an_older_server_cannot_send_its_credentials_elsewhere() {
+    let (rig, other) = (Rig::new(), Site::start(plain));
+    assert!(failure(&mut wrap(&rig, &split(other.url()).0.url())).contains("another host"));
+    assert!(other.seen(|_| true).is_empty());
+}
+
+#[test]
+fn an_answer_past_the_limit_fails_that_call_alone() {
+    let rig = Rig::new();
+    let site = Site::start(|request| match request.json()["params"]["arguments"]["huge"].is_null() {
+        true => plain(request),
+        false => Reply::json(200, &json!({})).with("Content-Length", "100000000"),
+    });
+    let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+    assert!(text(&client.call("echo", json!({"huge": true}))).contains("64 MiB"));
+    assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
+}
+
+#[test]
+fn a_mistake_in_a_servers_settings_is_named() {
+    let (rig, site) = (Rig::new(), Site::start(|_| Reply::status(401)));
+    for (mut server, words) in [
+        (json!({}), "needs a `command` or a `url`"),
+        (json!({"url": site.url(), "command": "x"}), "cannot have `command`"),
+        (json!({"command": "x", "headers": {"A": "b"}}), "`headers` is for a server with a `url`"),
+        (json!({"url": "localhost:1/mcp"}), "starts with https://"),
+        (json!({"url": site.url(), "headers": {"Authorization": "${GONE}"}}), "`headers` uses ${GONE}"),
+    ] {
+        server["name"] = "far".into();
+        crate::rig::Ran::of(&mut proxy(&rig, &[server], json!({})), "").exits(1, words);
+    }
+    assert!(site.seen(|_| true).is_empty());
+    let said = failure(wrap(&rig, &site.url()).args(["-H", "Authorization: Bearer wrong"]));
+    assert!(said.contains("refused its credentials"), "{said}");
+}
