@@ -108,10 +108,7 @@ impl<D: Door> Driver<'_, D> {
     fn run(&mut self) -> Result<(), ServeError> {
         let mut ready = Vec::new();
         self.take_steps();
-        while !self.door.is_over(&self.relay, self.now) {
-            if let Some(failure) = self.relay.failure() {
-                return Err(ServeError::NoServer(failure));
-            }
+        while self.relay.failure().is_none() && !self.door.is_over(&self.relay, self.now) {
             let wake_at = self.wake_at();
             self.wait(wake_at, &mut ready)?;
             self.now = Instant::now();
@@ -121,7 +118,7 @@ impl<D: Door> Driver<'_, D> {
                 self.feed(Input::Tick);
             }
         }
-        Ok(())
+        self.relay.failure().map_or(Ok(()), |failure| Err(ServeError::NoServer(failure)))
     }
 
     fn wake_at(&self) -> Option<Instant> {

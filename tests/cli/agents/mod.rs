@@ -1,7 +1,7 @@
 //! The real agents, wired up by `init` and driven by a scripted model.
 
 mod model;
-mod real;
+pub mod real;
 
 use std::fs;
 use std::process::Child;

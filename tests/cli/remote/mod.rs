@@ -2,6 +2,7 @@
 
 mod issuer;
 mod login;
+mod real;
 mod site;
 mod transport;
 mod wiring;
