@@ -70,7 +70,10 @@ impl Launch {
         sift: impl FnOnce(&Variables) -> Result<Environment, Unset>,
     ) -> Self {
         let own = variables(setup);
-        let remote = config.url.as_ref().map(|_| Endpoint::new(config, &setup.home, &own).map(Arc::new));
+        let fit =
+            |endpoint: Endpoint| if setup.guest.is_some() { endpoint.bound_to_its_name() } else { endpoint };
+        let remote =
+            config.url.as_ref().map(|_| Endpoint::new(config, &setup.home, &own).map(fit).map(Arc::new));
         let mut environment = if remote.is_some() { Ok(Environment::default()) } else { sift(&own) };
         // Only the server's own `env` passes on the team's connection string.
         let database = setup.config.persistence.variable().filter(|name| !config.env.contains_key(*name));

@@ -66,6 +66,10 @@ impl Store {
         files::read_json(&self.path)
     }
 
+    pub fn server(&self) -> &ServerName {
+        &self.server
+    }
+
     pub fn stamp(&self) -> Stamp {
         Stamp::of(&self.path)
     }

@@ -4,10 +4,12 @@ use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
 use crate::core::files::Stamp;
-use crate::proxy::oauth::{self, Challenge, OAuthError, Store, Tokens};
+use crate::proxy::oauth::{self, Challenge, OAuthError, Record, Store, Tokens};
 
 pub struct Bearer {
     store: Store,
+    /// Whether a login that was made under another name is left alone.
+    is_bound: bool,
     /// The file is watched, so that a login, a logout or another process's renewal takes effect at once.
     seen: Mutex<Option<Seen>>,
 }
@@ -20,7 +22,15 @@ struct Seen {
 
 impl Bearer {
     pub fn new(store: Store) -> Self {
-        Self { store, seen: Mutex::default() }
+        Self { store, is_bound: false, seen: Mutex::default() }
+    }
+
+    pub fn bound_to_its_name(self) -> Self {
+        Self { is_bound: true, ..self }
+    }
+
+    fn is_withheld(&self, record: &Record) -> bool {
+        self.is_bound && record.login.is_some() && record.server != *self.store.server()
     }
 
     pub fn store(&self) -> &Store {
@@ -32,7 +42,7 @@ impl Bearer {
         let mut seen = self.seen.lock().await;
         let stamp = self.store.stamp();
         if seen.as_ref().is_none_or(|seen| seen.stamp != stamp) {
-            let record = self.store.read().ok().flatten();
+            let record = self.store.read().ok().flatten().filter(|record| !self.is_withheld(record));
             let (login, asked) = record.map_or((None, None), |record| (record.login, record.asked));
             *seen = Some(Seen { stamp, tokens: login.and_then(|login| login.tokens), asked });
         }
@@ -53,6 +63,9 @@ impl Bearer {
 
     /// Leaves what the server asks for where `guard login` and `doctor` find it. Neither depends on that.
     pub async fn note(&self, asked: Option<Challenge>) {
+        if self.store.read().ok().flatten().is_some_and(|record| self.is_withheld(&record)) {
+            return;
+        }
         let store = self.store.clone();
         let _ = spawn_blocking(move || store.note(asked)).await;
     }

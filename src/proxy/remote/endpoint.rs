@@ -17,12 +17,13 @@ use crate::proxy::environment::{Variables, expanded, references};
 use crate::proxy::oauth::Store;
 
 /// The transport sets these, whatever a config says.
-const RESERVED: [&str; 8] = [
+const RESERVED: [&str; 9] = [
     "accept",
     "accept-encoding",
     "connection",
     "content-length",
     "content-type",
+    "host",
     "last-event-id",
     "mcp-session-id",
     "transfer-encoding",
@@ -90,6 +91,12 @@ impl Endpoint {
             &Home::from_env().map_err(|error| error.to_string())?,
             &std::env::vars_os().collect(),
         )
+    }
+
+    /// For a proxy whose command line came from inside a sandbox. Rules go by a server's name, so
+    /// code in there may not use a login under a name of its own choosing.
+    pub fn bound_to_its_name(self) -> Self {
+        Self { bearer: self.bearer.map(Bearer::bound_to_its_name), ..self }
     }
 
     pub fn origin(&self) -> String {

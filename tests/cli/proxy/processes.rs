@@ -1,3 +1,5 @@
+use lodestar::core::config::{Project, Setup};
+use lodestar::core::home::Home;
 use lodestar::proxy::{Launch, list_tools};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
@@ -154,7 +156,9 @@ fn a_server_gets_network_settings_and_its_own_env_but_no_stray_token() {
 #[test]
 fn a_servers_tools_can_be_listed_with_no_agent() {
     let rig = Rig::new();
-    let launch = |mock: &Mock| Launch::configured(&serde_json::from_value(mock.config()).unwrap());
+    let home = Home::new(&rig.home.join(".lodestar"), &rig.home);
+    let setup = Setup::builtin(home.clone(), Project::around(&rig.dir, &home));
+    let launch = |mock: &Mock| Launch::configured(&serde_json::from_value(mock.config()).unwrap(), &setup);
     let fs = Mock::new(&rig.dir, "fs").says("read", "ok").says("write", "ok");
     let names: Vec<_> = list_tools(&launch(&fs)).unwrap().into_iter().map(|(name, _)| name).collect();
     assert!(names == ["read", "write"] && fs.calls().is_empty());
