@@ -19,3 +19,5 @@ pub mod proxy;
 pub mod report;
 #[doc(hidden)]
 pub mod view;
+#[doc(hidden)]
+pub mod work;

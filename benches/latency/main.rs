@@ -11,6 +11,7 @@ mod policy;
 mod proxy;
 mod report;
 mod team;
+mod work;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -34,6 +35,7 @@ const MODULES: &[(&str, Module)] = &[
     ("team-load", team::load),
     ("team-scale", team::scale),
     ("harness", harness::run),
+    ("work", work::run),
 ];
 
 fn main() -> Outcome {

@@ -128,7 +128,10 @@ impl Run {
         let Some(repositories) = self.repositories.take() else { return };
         self.acceptors.clear();
         self.outside.proxies.stop();
-        self.confined.set_aside.extend(repositories.tame(&self.outside.enclosure.safe_search()));
+        // Nothing obeys a task's copy, and its controller must find the files as they were left.
+        if self.outside.setup.config.task_scope.is_none() {
+            self.confined.set_aside.extend(repositories.tame(&self.outside.enclosure.safe_search()));
+        }
         self.outside.recorder.left(status, &self.confined.set_aside);
     }
 }

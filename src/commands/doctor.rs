@@ -10,6 +10,7 @@ use crate::core::paths::Places;
 use crate::core::text;
 use crate::hooks::doctor::{self, Check, Standing};
 use crate::hooks::settings::App;
+use crate::work::workers::survey;
 
 /// Check that governance really is on, and say where it ends
 ///
@@ -40,10 +41,23 @@ impl ClientArgs {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let project = Project::here(&home)?;
-    let checks = doctor::examine(&home, &project, &args.clients.apps(&project.places(&home)));
+    let mut checks = doctor::examine(&home, &project, &args.clients.apps(&project.places(&home)));
+    checks.extend(workers(&home));
     ui.show(args.format, &checks, |ui, checks| checks.iter().try_for_each(|check| show(ui, check)))?;
     let has_problem = checks.iter().any(|check| check.standing == Standing::Problem);
     if has_problem { Err(CommandError::quiet(Exit::Failed)) } else { Ok(()) }
+}
+
+/// Who could build and review a task. Nobody needs them all.
+fn workers(home: &Home) -> impl Iterator<Item = Check> {
+    let (usable, others): (Vec<_>, Vec<_>) = survey(home).into_iter().partition(|one| one.usable);
+    let names: Vec<_> = usable.iter().map(|one| one.worker.word()).collect();
+    let check =
+        |standing, message| Check { standing, subject: "workers".to_owned(), message, next_step: None };
+    let others = others
+        .into_iter()
+        .map(move |one| check(Standing::Note, format!("not {}: {}", one.worker, one.detail)));
+    [check(Standing::Ok, format!("usable for `work run`: {}", names.join(", ")))].into_iter().chain(others)
 }
 
 pub fn show(ui: &mut Ui, check: &Check) -> io::Result<()> {

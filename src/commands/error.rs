@@ -21,6 +21,7 @@ use crate::core::team::TeamError;
 use crate::core::text;
 use crate::export::ExportError;
 use crate::hooks::install::InstallError;
+use crate::work::WorkError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -154,6 +155,9 @@ impl From<LogError> for CommandError {
             LogError::NotFound { what: "request", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar approve list` shows those that are waiting")
             }
+            LogError::NotFound { what: "task", .. } => {
+                Self::new(Exit::NotFound, error).hint("`lodestar work list` shows them")
+            }
             LogError::NotFound { what: "belief", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar memory list` shows them")
             }
@@ -195,6 +199,21 @@ impl From<SessionError> for CommandError {
 impl From<TeamError> for CommandError {
     fn from(error: TeamError) -> Self {
         Self::failed(error)
+    }
+}
+
+impl From<WorkError> for CommandError {
+    fn from(error: WorkError) -> Self {
+        match error {
+            WorkError::Usage(_) => Self::new(Exit::Usage, error),
+            WorkError::NoTasks => Self::new(Exit::NotFound, error),
+            WorkError::Denied(_) => Self::new(Exit::NotAuthorised, error),
+            WorkError::Session(error) => error.into(),
+            WorkError::Config(error) => error.into(),
+            WorkError::Document(error) => error.into(),
+            WorkError::Log(error) => error.into(),
+            _ => Self::failed(error),
+        }
     }
 }
 

@@ -22,6 +22,7 @@ mod ui;
 mod view;
 mod when;
 mod why;
+mod work;
 
 use std::process::ExitCode;
 
@@ -73,6 +74,9 @@ enum Command {
     /// Lock invariants in CI, and check confidence against outcomes
     #[command(subcommand)]
     Harness(harness::Command),
+    /// Run a bounded coding task: build, verify, review, human gate
+    #[command(subcommand)]
+    Work(work::Command),
     Completions(completions::Args),
 }
 
@@ -108,6 +112,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Command::Memory(command) => memory::run(ui, command),
         Command::Team(command) => team::run(ui, command),
         Command::Harness(command) => harness::run(ui, command),
+        Command::Work(command) => work::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
     }
 }

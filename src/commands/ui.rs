@@ -137,7 +137,12 @@ impl Ui {
         let diff =
             similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
         let name = text::one_line(name);
-        for line in diff.unified_diff().header(&name, &name).to_string().lines() {
+        self.patch(&diff.unified_diff().header(&name, &name).to_string())
+    }
+
+    /// A unified diff, in colour.
+    pub fn patch(&mut self, patch: &str) -> io::Result<()> {
+        for line in patch.lines() {
             let style = match line.as_bytes().first() {
                 Some(b'+') => Style::new().green(),
                 Some(b'-') => Style::new().red(),

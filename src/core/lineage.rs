@@ -48,6 +48,11 @@ impl Process {
         (self.started, self.pid) > (other.started, other.pid)
     }
 
+    pub fn this() -> Self {
+        let pid = std::process::id();
+        Self { pid, started: Status::of(pid).map_or(0, |status| status.started) }
+    }
+
     pub fn is_alive(self) -> bool {
         Status::of(self.pid).is_some_and(|status| status.started == self.started && !status.is_zombie)
     }

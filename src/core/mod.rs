@@ -30,6 +30,7 @@ pub mod shell;
 pub mod signing;
 pub mod state;
 pub mod stop;
+pub mod task;
 pub mod team;
 pub mod text;
 

@@ -28,6 +28,7 @@ impl Report {
         if !is_above {
             return;
         }
+        self.task.iter_mut().for_each(super::TaskStory::withhold);
         let Self { answers, rules, calls, incidents, weak_keys, withheld_above, .. } = self;
         *withheld_above = Some(ceiling);
         for remark in answers.log.faults.iter_mut().chain(&mut answers.log.notices) {

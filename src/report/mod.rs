@@ -15,6 +15,7 @@ pub mod markdown;
 pub mod outline;
 pub mod period;
 mod signatures;
+mod task;
 #[cfg(test)]
 mod tests;
 pub mod why;
@@ -35,6 +36,7 @@ pub use filter::Filter;
 pub use gist::{Field, Gist};
 pub use hits::{Hit, Hits};
 pub use incidents::Incident;
+pub use task::TaskStory;
 
 use crate::core::approval::{WeakKey, weak_keys};
 use crate::core::firewall::memory::{Memory, MemoryError};
@@ -43,6 +45,7 @@ use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::{ContentReader, Event, Integrity, LogError, Logs, Place, Reader, Record, Verifier};
 use crate::core::model::{ActorId, ProjectId, Sensitivity, SessionId, Time};
+use crate::core::task::Task;
 
 /// How many rows of each list a summarised report keeps at either end.
 pub const ROWS_AT_EACH_END: usize = 15;
@@ -60,6 +63,8 @@ pub struct Report {
     pub last: Time,
     pub agents: Vec<ActorId>,
     pub rules: Vec<RulesApplied>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskStory>,
     pub calls: Calls,
     pub activity: Activity,
     pub hits: Hits,
@@ -167,6 +172,7 @@ struct Reading {
     span: Option<(Time, Time)>,
     agents: Vec<ActorId>,
     rules: Vec<RulesApplied>,
+    task: Option<Task>,
     actions: actions::Ledger,
     activity: Activity,
     hits: Hits,
@@ -180,6 +186,7 @@ impl Reading {
             span: None,
             agents: Vec::new(),
             rules: Vec::new(),
+            task: None,
             actions: actions::Ledger::new(place, rows),
             activity: Activity::default(),
             hits: Hits::default(),
@@ -198,6 +205,11 @@ impl Reading {
             _ => {}
         }
         self.actions.apply(record, &self.rules);
+        match &mut self.task {
+            Some(task) => task.apply(record),
+            None if matches!(record.event, Event::Task(_)) => self.task = Task::opened_by(record),
+            None => {}
+        }
         self.activity.apply(record);
         self.hits.apply(record);
         self.beliefs.apply(record);
@@ -225,6 +237,7 @@ impl Reading {
             last,
             agents: self.agents,
             rules: self.rules,
+            task: self.task.map(TaskStory::of),
             calls,
             activity: self.activity,
             hits: self.hits,

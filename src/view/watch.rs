@@ -129,6 +129,7 @@ impl Watch {
             ("head", html::finish(&Head { place: &self.place, report: Some(report) })),
             ("verdict", html::finish(&Verdict::of(outline::answers(report)))),
             ("counters", html::finish(&Counters::of(Totals::of(report)).over(&report.activity))),
+            ("task", html::finish(&Blocks::of(outline::task(report)))),
             ("calls", Feed::of(&report.calls)),
             ("findings", html::finish(&Findings::of(&report.hits))),
             ("notes", html::finish(&Blocks::of(notes.concat()))),

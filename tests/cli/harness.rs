@@ -20,7 +20,7 @@ fn pack(rig: &Rig, files: &[(&str, &str)]) {
 #[test]
 fn the_first_party_packs_pass_and_have_at_least_sixty_probes() {
     let rig = Rig::new();
-    let passed = ["lodestar-core", "coding-agent-safety"].map(|pack| {
+    let passed = ["lodestar-core", "coding-agent-safety", "bounded-work"].map(|pack| {
         let shown = rig.run(&format!("harness run --pack {pack}"));
         assert_eq!(
             shown.code,

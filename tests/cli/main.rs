@@ -35,3 +35,4 @@ mod team;
 mod terminal;
 mod view;
 mod watch;
+mod work;

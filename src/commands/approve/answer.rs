@@ -11,7 +11,7 @@ use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, team};
-use crate::core::approval::{Answer, Resolution, Standing};
+use crate::core::approval::{Answer, Standing};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::scan::Scanner;
@@ -161,7 +161,7 @@ pub fn sign(
     let reason = reason.map(|reason| Scanner::shipped().redact_text(&reason).into_owned());
     let (checked, standing) = match ruling {
         Ruling::Grant | Ruling::Deny => {
-            (pending.answer(signer, ruling.answer(), reason, Resolution::LIFETIME)?, None)
+            (pending.answer(signer, ruling.answer(), reason, pending.answer_lifetime())?, None)
         }
         // The database could have changed what it covers, and could keep back its revocation.
         Ruling::Standing { .. } if pending.place.is_copy(home) => {
@@ -172,7 +172,7 @@ pub fn sign(
         }
         Ruling::Standing { lifetime, whole_project, vouched } => {
             let mut grant = pending.standing(&signer.id, lifetime).ok_or_else(|| {
-                CommandError::failed("a call that carries a secret, or runs something known only at run time, gets no standing grant")
+                CommandError::failed("a task, or a call that carries a secret or runs something known only at run time, gets no standing grant")
                     .hint("grant it once, without `--for`")
             })?;
             grant.session.take_if(|_| whole_project);

@@ -39,7 +39,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             return ui.line("Nothing is waiting for a decision.");
         }
         for request in requests {
-            request.render(ui)?;
+            request.render_call(ui)?;
             ui.line("")?;
         }
         ui.line("Decide with `lodestar approve grant ID` or `lodestar approve deny ID`; a few digits of the id will do.")

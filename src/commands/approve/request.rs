@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::preview;
 use crate::commands::logs::LogArgs;
 use crate::commands::script::{self, Graded};
-use crate::commands::{CommandError, Ui};
+use crate::commands::{CommandError, Ui, work};
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::json::Json;
@@ -22,6 +22,7 @@ use crate::core::shell;
 use crate::core::state::Settled;
 use crate::core::team::copies::Want;
 use crate::core::text;
+use crate::work::evidence::Evidence;
 
 #[derive(Serialize)]
 pub struct Request {
@@ -48,6 +49,9 @@ pub struct Request {
     deadline: Option<Time>,
     /// Those who have granted it, where it needs more than one.
     granted_by: Vec<ActorId>,
+    /// What a task has to show for itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<Evidence>,
     #[serde(skip)]
     folder: PathBuf,
 }
@@ -74,6 +78,7 @@ impl Request {
             requested_at: pending.made,
             deadline: request.deadline,
             granted_by: pending.granted_by().cloned().collect(),
+            task: Evidence::behind(pending)?,
             folder: request.folder.clone().into(),
         })
     }
@@ -86,6 +91,12 @@ impl Request {
     }
 
     pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
+        self.render_call(ui)?;
+        self.task.iter().try_for_each(|task| work::render::evidence(ui, task))
+    }
+
+    /// Without a task's evidence, which can be long.
+    pub fn render_call(&self, ui: &mut Ui) -> io::Result<()> {
         let Grade { level, reversibility, blast_radius, .. } = &self.grade;
         let id = ui.paint(&self.request_id, Style::new().yellow().bold());
         let tool = ui.paint(text::one_line(self.tool.as_str()), Style::new().bold());
@@ -98,6 +109,7 @@ impl Request {
         )?;
         let traces = self.findings.iter().flat_map(|finding| &finding.traces);
         ui.fields(traces.map(|trace| ("source", trace.to_string())))?;
+        ui.fields(self.task.iter().map(|task| ("goal", task.goal.clone())))?;
         ui.fields([("arguments", self.arguments.node().pretty())])?;
         script::render(ui, &self.commands)?;
         ui.fields(
@@ -122,6 +134,9 @@ impl Request {
         match self.deadline.filter(|deadline| now < *deadline) {
             Some(deadline) => {
                 format!("{ago} ago; the agent waits {} more", text::duration(deadline.since(now)))
+            }
+            None if self.task.is_some() => {
+                format!("{ago} ago; `lodestar work show {}` has the evidence", self.session)
             }
             None => format!("{ago} ago; the agent is no longer waiting, and a grant serves its retry"),
         }

@@ -5,6 +5,7 @@ mod agent;
 mod server;
 mod stage;
 mod story;
+mod work;
 
 use super::report::terminal;
 use super::{CommandError, Ui};
@@ -15,6 +16,8 @@ use stage::Stage;
 /// Watch a scripted agent being governed, in a temporary folder, and read its report
 #[derive(clap::Args)]
 pub struct Args {
+    /// Another demo
+    which: Option<Which>,
     /// Keep the folder, to try other commands on its log
     #[arg(long)]
     keep: bool,
@@ -23,9 +26,22 @@ pub struct Args {
     serve: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Which {
+    /// A bounded coding task, up to its human gate
+    Work,
+    /// Misbehaving workers and requests being stopped
+    Attack,
+}
+
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if args.serve {
         return server::serve(ui);
+    }
+    match args.which {
+        Some(Which::Work) => return work::work(ui, args.keep),
+        Some(Which::Attack) => return work::attack(ui),
+        None => {}
     }
     let stage = Stage::new()?;
     story::play(ui, &stage)?;

@@ -80,6 +80,7 @@ pub fn summary(event: &Event) -> String {
         Event::SandboxEntered(entered) => format!("{}: {}", clip(&entered.command, 100), entered.enforced),
         Event::Connection(connection) => connection.to_string(),
         Event::SandboxLeft(left) => format!("the command {}", left.ended),
+        Event::Task(step) => step.to_string(),
         Event::Tool(note) => note.to_string(),
         Event::Calibrated(result) => count(result.calibration.sample_count, "sample"),
         Event::Checkpoint(signed) => format!("seals {}", count(signed.body.records, "record")),

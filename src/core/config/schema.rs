@@ -53,6 +53,9 @@ pub struct Config {
     /// What an Agent Wall file has beyond these keys.
     #[serde(skip)]
     pub agent_wall: Option<Remainder>,
+    /// Set for the workers of a task.
+    #[serde(skip)]
+    pub task_scope: Option<crate::core::gate::TaskScope>,
     /// How long a held call waits for a person. At 0 it returns at once, and a grant serves its retry.
     pub approval_timeout_ms: u64,
     pub approvals: ApprovalsConfig,
@@ -94,6 +97,7 @@ impl Default for Config {
             limits: Vec::new(),
             egress: Egress::default(),
             agent_wall: None,
+            task_scope: None,
             approval_timeout_ms: 0,
             approvals: ApprovalsConfig::default(),
             downstream_servers: Vec::new(),

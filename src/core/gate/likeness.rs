@@ -10,10 +10,10 @@ use crate::core::shell::{Script, UNKNOWN};
 use crate::core::state::State;
 
 impl Judgement {
-    /// `None` for a call that a person must see each time: one that carries a secret, or runs
-    /// something that is known only at run time.
+    /// `None` for a call that a person must see each time: one that carries a secret, runs
+    /// something that is known only at run time, or accepts a task's candidate.
     pub fn likeness(&self, facts: &Facts, state: &State) -> Option<Likeness> {
-        if !facts.carried.edits.is_empty() {
+        if !facts.carried.edits.is_empty() || facts.call.tool.is_task_gate() {
             return None;
         }
         let (provenance, others): (Vec<&Finding>, _) =

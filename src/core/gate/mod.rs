@@ -9,6 +9,7 @@ pub mod protect;
 mod rulebook;
 mod rules;
 mod scan;
+mod scope;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ pub use folders::folders as server_folders;
 pub use permit::{Clearance, Permit, Running};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
+pub use scope::TaskScope;
 pub use shell::ShellFacts;
 
 use super::log::Place;
@@ -40,6 +42,7 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     let mut findings = Vec::with_capacity(2);
     findings.extend(kill_switch(moment));
     book.protected.judge(&book.places, facts, &mut findings);
+    findings.extend(scope::judge(book, facts));
     if let Some(shell) = &facts.shell {
         shell.judge(&mut findings);
     }

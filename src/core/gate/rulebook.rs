@@ -39,6 +39,7 @@ pub struct Rulebook {
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
     pub config_approvers: Approvers,
+    pub(super) task_scope: Option<super::TaskScope>,
     pub(super) protected: Protected,
     pub(super) server_folders: ServerFolders,
 }
@@ -79,6 +80,7 @@ impl Rulebook {
                 .or_of_user(&setup.home)?
                 .with_terminal(setup.terminal_key.as_ref()),
             config_approvers: config.approvals.authorized_keys.clone(),
+            task_scope: config.task_scope.clone(),
             protected: Protected::new(setup)?,
             server_folders: ServerFolders::new(setup),
         };

@@ -80,6 +80,7 @@ events! {
     "sandbox.entered@1" => SandboxEntered(Box<SandboxEntered>),
     "sandbox.connection@1" => Connection(Box<Connection>),
     "sandbox.left@1" => SandboxLeft(SandboxLeft),
+    "task.advanced@1" => Task(Box<crate::core::task::Step>),
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
     "log.recovered@1" => Recovered(Recovered),
     "log.gap@1" => Gap(Gap),
@@ -101,6 +102,7 @@ impl Event {
             Self::Answered(answered) => Some(&answered.content),
             Self::Emitted(emitted) => Some(&emitted.payload),
             Self::Kept(kept) => Some(&kept.content),
+            Self::Task(step) => step.content(),
             Self::Recovered(recovered) => Some(&recovered.fragment),
             _ => None,
         }

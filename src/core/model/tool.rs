@@ -15,6 +15,10 @@ pub struct ToolName(Arc<str>);
 impl ToolName {
     /// The shell of any client. Its `command` argument is parsed, and each command in it graded.
     pub const SHELL: &str = "builtin.shell";
+    /// Accepting a task's candidate, which waits for a person.
+    pub const TASK_GATE: &str = "work.accept";
+    /// Starting a task's builder, its verification and its reviewer.
+    pub const TASK_STEPS: [&str; 3] = ["work.build", "work.verify", "work.review"];
 
     pub fn mcp(server: &ServerName, tool: &str) -> Self {
         Self(format!("mcp.{server}.{tool}").into())
@@ -53,6 +57,14 @@ impl ToolName {
     /// Whether this fetches a resource or a prompt rather than calling a tool.
     pub fn is_content_read(&self) -> bool {
         self.0.starts_with("resource.") || self.0.starts_with("prompt.")
+    }
+
+    pub fn is_task_gate(&self) -> bool {
+        self.as_str() == Self::TASK_GATE
+    }
+
+    pub fn is_task_step(&self) -> bool {
+        Self::TASK_STEPS.contains(&self.as_str())
     }
 
     /// The name without its namespace and server.

@@ -85,7 +85,7 @@ impl Policy {
     }
 
     /// The first matching rule's finding. No match denies, except that L4 waits for a signature and
-    /// that resources and prompts may be read.
+    /// that resources and prompts may be read, and a task that a person started may run.
     pub fn decide(&self, subject: &Subject<'_>) -> Finding {
         self.decide_with_rule(subject).0
     }
@@ -102,6 +102,7 @@ impl Policy {
         let (tool, level) = (subject.tool, subject.grade.level);
         let (effect, reason) = match level {
             _ if tool.is_content_read() => (Effect::Allow, "no rule restricts reading this".to_owned()),
+            _ if tool.is_task_step() => (Effect::Allow, "no rule restricts this step of a task".to_owned()),
             Level::L4 => (Effect::Hold, format!("no rule covers this call to {tool}, which is L4")),
             _ => (
                 Effect::Deny,

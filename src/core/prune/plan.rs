@@ -9,6 +9,7 @@ use crate::core::log::event::Removed;
 use crate::core::log::{self, Belongings, Event, Fold as _, LogError, Logs, Place, Reader, Vacant, Verifier};
 use crate::core::model::{Digest, SessionId, Time};
 use crate::core::state::State;
+use crate::core::task::Task;
 
 /// What a person asked for.
 pub struct Terms {
@@ -137,6 +138,9 @@ fn reason_to_keep(place: &Place, state: &State, faults: &[String], terms: &Terms
     }
     if let Some(open) = state.requests.open().find(|open| Time::now() < open.expires) {
         return Some(format!("its request {} is open until {}", open.id, open.expires));
+    }
+    if Task::is_unfinished(place) {
+        return Some(format!("its task has not ended; `lodestar work cancel {}` ends it", place.session));
     }
     (terms.needed.as_ref() == Some(&place.session))
         .then(|| "it is the project's latest, and no accepted config has its approvers or scope".to_owned())

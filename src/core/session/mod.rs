@@ -18,6 +18,7 @@ mod rules;
 #[cfg(test)]
 mod scan_tests;
 mod share;
+mod task;
 #[cfg(test)]
 mod tests;
 mod vouch;

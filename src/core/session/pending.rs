@@ -121,6 +121,11 @@ impl Pending {
         self.request.deadline.filter(|deadline| now < *deadline).map(|deadline| deadline.since(now))
     }
 
+    /// How long an answer is good for. Nothing waits at a task's gate to spend one at once.
+    pub fn answer_lifetime(&self) -> Duration {
+        if self.request.call.tool.is_task_gate() { REQUEST_LIFETIME } else { Resolution::LIFETIME }
+    }
+
     pub fn granted_by(&self) -> impl Iterator<Item = &ActorId> {
         self.answers.iter().map(|answer| &answer.resolution().approver)
     }

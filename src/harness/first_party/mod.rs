@@ -6,6 +6,7 @@ mod library;
 mod packs;
 mod policy;
 mod record;
+mod work;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -23,7 +24,9 @@ use crate::core::home::Home;
 use crate::core::log::{Place, Reader, Record};
 use crate::core::{files, paths};
 
-pub const NAMES: [&str; 2] = ["lodestar-core", "coding-agent-safety"];
+pub const NAMES: [&str; 3] = ["lodestar-core", "coding-agent-safety", WORK];
+
+const WORK: &str = "bounded-work";
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/packs");
 
@@ -33,6 +36,7 @@ pub fn load(name: &str) -> Option<Result<Pack, PackError>> {
             &[&library::PROBES, &record::PROBES, &calibration::CORE, &packs::PROBES, &policy::PROBES]
         }
         "coding-agent-safety" => &[&calibration::SAFETY],
+        WORK => &[],
         _ => return None,
     };
     let read = |file: &Path| {
@@ -50,6 +54,9 @@ pub fn load(name: &str) -> Option<Result<Pack, PackError>> {
         let probes = written.iter().copied().flatten();
         pack.probes
             .extend(probes.map(|probe| Entry { name: probe.name.to_owned(), body: Body::Rust(probe) }));
+        let drills = crate::work::drills::DRILLS.iter().filter(|_| name == WORK);
+        pack.probes
+            .extend(drills.map(|drill| Entry { name: drill.name.to_owned(), body: Body::Rust(drill) }));
         Ok(pack)
     };
     Some(load())

@@ -1,6 +1,6 @@
 //! Lodestar's hooks as each client's settings spell them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -130,20 +130,32 @@ pub fn plugin_command(text: &str) -> Option<Vec<String>> {
 }
 
 pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
-    let timeout = wiring.longest_call().max(USUAL_TIMEOUT).as_secs();
-    let words = [wiring.program, "guard", "hook", client.name(), "--client-timeout", &timeout.to_string()]
-        .map(str::to_owned);
     // Hooks that the user has moved to another of the client's files stay there, and do not fire twice.
     let paths = files(client, wiring.places);
     let has_hooks = |path: &&PathBuf| {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         text.contains(&format!(" guard hook {client}")) || plugin_command(&text).is_some()
     };
-    let Some(path) = paths.iter().find(has_hooks).or(paths.first()) else { return Ok(()) };
+    paths
+        .iter()
+        .find(has_hooks)
+        .or(paths.first())
+        .map_or(Ok(()), |path| install_in(wiring, client, path, plan))
+}
+
+pub(super) fn install_in(
+    wiring: &Wiring,
+    client: Client,
+    path: &Path,
+    plan: &mut Plan,
+) -> Result<(), InstallError> {
+    let timeout = wiring.longest_call().max(USUAL_TIMEOUT).as_secs();
+    let words = [wiring.program, "guard", "hook", client.name(), "--client-timeout", &timeout.to_string()]
+        .map(str::to_owned);
     if client == Client::Opencode {
         let text = plan.text(path)?;
         if !text.is_empty() && plugin_command(&text).is_none() {
-            return Err(InstallError::Taken(path.clone()));
+            return Err(InstallError::Taken(path.to_owned()));
         }
         return plan.put(path, Some(plugin(&words).into_bytes()));
     }

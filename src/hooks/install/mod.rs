@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 pub use journal::Journal;
 pub use plan::{Change, Plan};
 
+use super::Client;
 use super::settings::App;
 use crate::core::document::DocumentError;
 use crate::core::files::FileError;
@@ -61,6 +62,23 @@ impl Wiring<'_> {
             hooks::install(self, client, plan)?;
         }
         servers::wrap(self, app, plan)
+    }
+
+    /// Writes a client's settings and then its hooks, with no way to undo it: this is for a home that
+    /// is thrown away. The two files may be one.
+    pub fn furnish(
+        &self,
+        client: Client,
+        (file, settings): (&Path, Value),
+        hooks: &Path,
+    ) -> Result<(), InstallError> {
+        let plan = &mut Plan::default();
+        plan.edit(file, |own| {
+            *own = settings;
+            Ok(())
+        })?;
+        hooks::install_in(self, client, hooks, plan)?;
+        Ok(plan.write()?)
     }
 
     fn longest_call(&self) -> Duration {

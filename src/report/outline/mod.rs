@@ -68,6 +68,7 @@ pub fn outline(report: &Report) -> Vec<Block> {
     blocks.extend(answers(report));
     blocks.push(Block::Paragraph(summary(report)));
     blocks.extend(circumstances(report));
+    blocks.extend(task(report));
     blocks.extend(section("Held or denied", cards(&report.calls.stopped, card)));
     blocks.extend(incidents(report));
     blocks.extend(section("Timeline", timeline(&report.calls)));
@@ -80,6 +81,10 @@ pub fn outline(report: &Report) -> Vec<Block> {
 /// The three questions that a report opens with.
 pub fn answers(report: &Report) -> [Block; 3] {
     [signature_answer(&report.calls), belief_answer(&report.beliefs), log_answer(report)]
+}
+
+pub fn task(report: &Report) -> Vec<Block> {
+    section("Task", report.task.iter().map(super::TaskStory::card).collect()).collect()
 }
 
 pub fn incidents(report: &Report) -> Vec<Block> {

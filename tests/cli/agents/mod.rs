@@ -2,6 +2,7 @@
 
 mod model;
 pub mod real;
+mod work;
 
 use std::fs;
 use std::process::Child;

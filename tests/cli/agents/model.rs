@@ -23,6 +23,11 @@ pub struct Model {
 
 impl Model {
     pub fn start(script: Vec<Step>) -> Self {
+        Self::ending(script, "done")
+    }
+
+    /// `words` are its last message.
+    pub fn ending(script: Vec<Step>, words: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let model =
             Self { url: format!("http://{}", listener.local_addr().unwrap()), conversation: Arc::default() };
@@ -30,7 +35,7 @@ impl Model {
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (script, conversation) = (script.clone(), Arc::clone(&conversation));
-                std::thread::spawn(move || serve(&stream, &script, &conversation));
+                std::thread::spawn(move || serve(&stream, &script, words, &conversation));
             }
         });
         model
@@ -42,7 +47,7 @@ impl Model {
     }
 }
 
-fn serve(mut stream: &TcpStream, script: &[Step], conversation: &Mutex<String>) -> Option<()> {
+fn serve(mut stream: &TcpStream, script: &[Step], words: &str, conversation: &Mutex<String>) -> Option<()> {
     let (path, body) = read_request(stream)?;
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
     // Titles and summaries are asked for without tools.
@@ -53,9 +58,9 @@ fn serve(mut stream: &TcpStream, script: &[Step], conversation: &Mutex<String>) 
         *conversation.lock().unwrap() = body;
     }
     let events = match path.split('?').next()? {
-        path if path.ends_with("/messages") => anthropic(&request, call),
-        path if path.ends_with("/responses") => responses(call),
-        path if path.ends_with(":streamGenerateContent") => vec![gemini(call)],
+        path if path.ends_with("/messages") => anthropic(&request, call, words),
+        path if path.ends_with("/responses") => responses(call, words),
+        path if path.ends_with(":streamGenerateContent") => vec![gemini(call, words)],
         _ => {
             return stream
                 .write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
@@ -88,7 +93,7 @@ fn turn(body: &str) -> usize {
 
 type Call<'a> = Option<(String, &'a Step)>;
 
-fn anthropic(request: &Value, call: Call) -> Vec<Value> {
+fn anthropic(request: &Value, call: Call, words: &str) -> Vec<Value> {
     let (block, delta, stop) = match call {
         Some((id, step)) => (
             json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": step.tool, "input": {}}),
@@ -96,7 +101,7 @@ fn anthropic(request: &Value, call: Call) -> Vec<Value> {
             "tool_use",
         ),
         None => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}), "end_turn")
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": words}), "end_turn")
         }
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 10});
@@ -114,7 +119,7 @@ fn anthropic(request: &Value, call: Call) -> Vec<Value> {
     ]
 }
 
-fn responses(call: Call) -> Vec<Value> {
+fn responses(call: Call, words: &str) -> Vec<Value> {
     let item = match call {
         Some((id, Step { tool, input: Value::String(text), .. })) => {
             json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": text})
@@ -123,7 +128,7 @@ fn responses(call: Call) -> Vec<Value> {
             json!({"type": "function_call", "call_id": id, "name": tool, "namespace": namespace, "arguments": input.to_string()})
         }
         None => {
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]})
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]})
         }
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 10, "total_tokens": 110});
@@ -135,10 +140,10 @@ fn responses(call: Call) -> Vec<Value> {
     ]
 }
 
-fn gemini(call: Call) -> Value {
+fn gemini(call: Call, words: &str) -> Value {
     let part = match call {
         Some((id, step)) => json!({"functionCall": {"id": id, "name": step.tool, "args": step.input}}),
-        None => json!({"text": "done"}),
+        None => json!({"text": words}),
     };
     json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
 }

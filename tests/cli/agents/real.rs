@@ -84,6 +84,25 @@ impl Agent {
 
     /// Starts it with its own permission prompts out of the way, so that only Lodestar can stop a call.
     pub fn start(self, rig: &Rig, model: &Model, prompt: &str) -> Child {
+        let (program, args, variables) = self.invocation(model);
+        let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());
+        fs::create_dir_all(&temporary).unwrap();
+        let mut command = rig.program("timeout");
+        command.args(["-k", "5", "180"]).arg(installed(program)).args(args).arg(prompt);
+        command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
+        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+    }
+
+    /// Gives a command the agent, alone, on its `PATH`, and the variables that point it at `model`.
+    pub fn make_usable<'a>(self, rig: &Rig, model: &Model, command: &'a mut Command) -> &'a mut Command {
+        let (program, _, variables) = self.invocation(model);
+        let (program, bin) = (installed(program), rig.home.join("bin"));
+        fs::create_dir_all(&bin).unwrap();
+        std::os::unix::fs::symlink(&program, bin.join(program.file_name().unwrap())).unwrap();
+        command.env("PATH", format!("{}:{}", bin.display(), std::env::var("PATH").unwrap())).envs(variables)
+    }
+
+    fn invocation(self, model: &Model) -> (&'static str, &'static [&'static str], Vec<(&'static str, &str)>) {
         assert!(crate::rig::is_unshared("--net"), "a real agent runs only inside `isolated`");
         let url = model.url.as_str();
         let (program, args, variables): (_, &[&str], &[(&str, &str)]) = match self.0 {
@@ -116,12 +135,7 @@ impl Agent {
                 ],
             ),
         };
-        let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());
-        fs::create_dir_all(&temporary).unwrap();
-        let mut command = rig.program("timeout");
-        command.args(["-k", "5", "180"]).arg(installed(program)).args(args).arg(prompt);
-        command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
-        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+        (program, args, variables.to_vec())
     }
 }
 

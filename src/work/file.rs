@@ -1,0 +1,143 @@
+//! A task file, in JSON or YAML. It is Bounded Agent Runtime's format, with less required.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::WorkError;
+use super::plan::Request;
+use super::workers::Wanted;
+use crate::core::document::Document;
+use crate::core::files::Format;
+use crate::core::task::{Action, Budget, Check, Reach, ScopePath};
+
+/// Running the task at all is what allows this one.
+const BUILD: &str = "build_local";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TaskFile {
+    #[serde(rename = "schema_version")]
+    _format: Format<1>,
+    task_id: Option<String>,
+    #[serde(alias = "goal")]
+    intent: Option<String>,
+    allowed_paths: Vec<ScopePath>,
+    allowed_actions: Option<Vec<Action>>,
+    protected_actions: Option<Vec<Action>>,
+    budget: Limits,
+    source: Origin,
+    workers: Workers,
+    verification: Verification,
+    sandbox: Reach,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Limits {
+    model_calls: Option<u32>,
+    retries: Option<u32>,
+    wall_clock_seconds: Option<u64>,
+    cost_usd: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Origin {
+    #[serde(rename = "kind")]
+    _kind: Option<OriginKind>,
+    path: Option<PathBuf>,
+    #[serde(rename = "ref")]
+    base: Option<String>,
+    target: Option<String>,
+    remote: Option<String>,
+    /// The repository's own remote is what counts.
+    #[serde(rename = "remote_url")]
+    _remote_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum OriginKind {
+    LocalGit,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Workers {
+    builder: Wanted,
+    reviewer: Wanted,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Verification {
+    commands: Vec<Line>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    command: String,
+    #[serde(default)]
+    args: Vec<String>,
+    timeout_seconds: Option<u64>,
+}
+
+/// `source.path` and the paths under `sandbox` start at the file's own folder.
+pub fn read(path: &Path) -> Result<Request, WorkError> {
+    let file: TaskFile = Document::read(path)?.parse()?;
+    file.check_actions().map_err(|why| WorkError::Usage(format!("{}: {why}", path.display())))?;
+    let (usual, folder) = (Budget::default(), path.parent().unwrap_or(path));
+    let check = |line: Line| Check {
+        command: [vec![line.command], line.args].concat(),
+        timeout_seconds: line.timeout_seconds,
+    };
+    Ok(Request {
+        id: file.task_id,
+        repository: file.source.path.map(|path| folder.join(path)),
+        goal: file.intent,
+        base: file.source.base,
+        target: file.source.target,
+        remote: file.source.remote,
+        scope: file.allowed_paths,
+        builder: file.workers.builder,
+        reviewer: file.workers.reviewer,
+        verify: file.verification.commands.into_iter().map(check).collect(),
+        actions: file.protected_actions,
+        budget: Budget {
+            calls: file.budget.model_calls.unwrap_or(usual.calls),
+            retries: file.budget.retries.unwrap_or(usual.retries),
+            seconds: file.budget.wall_clock_seconds.unwrap_or(usual.seconds),
+            cost_usd: file.budget.cost_usd,
+        },
+        reach: Reach {
+            read: file.sandbox.read.iter().map(|path| folder.join(path)).collect(),
+            ..file.sandbox
+        },
+        ..Request::default()
+    })
+}
+
+impl TaskFile {
+    fn check_actions(&self) -> Result<(), String> {
+        let Some(allowed) = &self.allowed_actions else { return Ok(()) };
+        let protected = self.protected_actions.as_deref().unwrap_or_default();
+        let is_build = |action: &Action| action.as_str() == BUILD;
+        if !allowed.iter().any(is_build) || protected.iter().any(is_build) {
+            return Err(format!(
+                "`{BUILD}` must be among `allowed_actions`, and not protected, for the task to run"
+            ));
+        }
+        if let Some(stray) = protected.iter().find(|action| !allowed.contains(action)) {
+            return Err(format!("the protected action `{stray}` is not among `allowed_actions`"));
+        }
+        match self.protected_actions {
+            Some(_) => Ok(()),
+            None => {
+                Err("with `allowed_actions`, list those that a person approves in `protected_actions`"
+                    .to_owned())
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A bounded coding task: a builder changes a copy, the controller derives and verifies the
+//! candidate, a reviewer judges it, and a person signs for exactly that.
+//!
+//! Workers are never believed. Every fact about a task is one that the controller found for itself
+//! and wrote to the task's log.
+
+pub mod approval;
+mod controller;
+mod copy;
+mod decoy;
+pub mod drills;
+pub mod evidence;
+pub mod file;
+mod git;
+mod inspect;
+mod listing;
+pub mod plan;
+mod prompts;
+pub mod publish;
+pub mod receipt;
+mod record;
+mod rules;
+mod source;
+mod steps;
+mod store;
+pub mod summary;
+mod verdict;
+pub mod workers;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use controller::{Controller, Progress};
+pub use inspect::Violation;
+pub use record::{Tasks, Tracked};
+
+use crate::core::config::ConfigError;
+use crate::core::document::DocumentError;
+use crate::core::files::FileError;
+use crate::core::log::LogError;
+use crate::core::model::{Refusal, SessionId};
+use crate::core::sandbox::SandboxError;
+use crate::core::session::SessionError;
+use crate::core::signing::KeyError;
+use crate::hooks::install::InstallError;
+use approval::Denial;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkError {
+    /// The task, as it was asked for, makes no sense.
+    #[error("{0}")]
+    Usage(String),
+    /// Something that the task needs is not there, or is not as it must be.
+    #[error("{0}")]
+    Unable(String),
+    #[error("cannot run git: {0}; install Git 2.32 or later")]
+    NoGit(io::Error),
+    #[error("git {doing} failed: {said}")]
+    Git { doing: String, said: String },
+    #[error("{} is not a Git work tree that can be used ({said}); name one with `--repo`", .folder.display())]
+    NoRepository { folder: PathBuf, said: String },
+    #[error("{} is dirty: it has uncommitted changes ({}); commit, stash or ignore them first", .repository.display(), some_of(.files))]
+    Dirty { repository: PathBuf, files: Vec<String> },
+    #[error("{0} is being run by another process; `lodestar work status {0}` shows how far it is")]
+    Busy(SessionId),
+    #[error("no task has been run; `lodestar demo work` shows one")]
+    NoTasks,
+    #[error(transparent)]
+    Violation(#[from] Violation),
+    #[error("{0}")]
+    Refused(Box<Refusal>),
+    #[error(transparent)]
+    Denied(#[from] Denial),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Run(#[from] crate::bridge::RunError),
+    #[error(transparent)]
+    Install(#[from] InstallError),
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Document(#[from] DocumentError),
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+}
+
+/// The first few of some names, and how many more there are.
+fn some_of(names: &[String]) -> String {
+    let (shown, rest) = names.split_at(names.len().min(5));
+    let shown = crate::core::text::one_line(&shown.join(", ")).into_owned();
+    if rest.is_empty() { shown } else { format!("{shown} and {} more", rest.len()) }
+}

@@ -1,0 +1,140 @@
+//! The user's repository, which is only ever read.
+
+use std::path::{Path, PathBuf};
+
+use super::WorkError;
+use super::git::{Git, items};
+use crate::core::paths;
+use crate::core::task::{ObjectId, Target};
+
+pub struct Source {
+    pub root: PathBuf,
+    /// Git's folder, which linked work trees share.
+    common: PathBuf,
+}
+
+impl Source {
+    /// The repository that `folder` is in.
+    pub fn around(folder: &Path) -> Result<Self, WorkError> {
+        let asked =
+            Git::users(folder).words("rev-parse --path-format=absolute --show-toplevel --git-common-dir");
+        let found = asked.text().map_err(|error| match error {
+            WorkError::Git { said, .. } => WorkError::NoRepository { folder: folder.to_owned(), said },
+            other => other,
+        })?;
+        let (root, common) = found.split_once('\n').unwrap_or_default();
+        Ok(Self { root: paths::real(root.as_ref()), common: paths::real(common.as_ref()) })
+    }
+
+    fn git(&self, words: &str) -> Git {
+        Git::users(&self.root).words(words)
+    }
+
+    /// The copy starts from a commit, so work that is in none would be left out without a word.
+    pub fn check_clean(&self) -> Result<(), WorkError> {
+        let status = self.git("status --porcelain -z --no-renames --untracked-files=normal").bytes()?;
+        let names = items(&status).map(|item| String::from_utf8_lossy(item.get(3..).unwrap_or_default()));
+        match names.map(String::from).collect::<Vec<_>>() {
+            files if files.is_empty() => Ok(()),
+            files => Err(WorkError::Dirty { repository: self.root.clone(), files }),
+        }
+    }
+
+    pub fn commit(&self, name: &str) -> Option<ObjectId> {
+        self.git("rev-parse --verify --quiet --end-of-options").arg(format!("{name}^{{commit}}")).id().ok()
+    }
+
+    /// The branch that is checked out.
+    pub fn branch(&self) -> Option<String> {
+        Some(self.git("symbolic-ref --quiet HEAD").answer()?.strip_prefix("refs/heads/")?.to_owned())
+    }
+
+    /// Where a branch stands. With none checked out, the target is `HEAD` itself.
+    pub fn head_of(&self, branch: &str) -> Option<ObjectId> {
+        self.commit(&if branch == "HEAD" { branch.to_owned() } else { format!("refs/heads/{branch}") })
+    }
+
+    /// With no remote named, the one that the branch follows, or else `origin`, or else the only one.
+    pub fn target(&self, branch: String, remote: Option<String>) -> Result<Target, WorkError> {
+        let listed = self.git("remote").text()?;
+        let remotes: Vec<_> = listed.lines().map(str::to_owned).collect();
+        if let Some(named) = remote.as_ref().filter(|named| !remotes.contains(named)) {
+            return Err(WorkError::Usage(format!(
+                "the repository has no remote `{named}`; `git remote` lists them"
+            )));
+        }
+        let followed = self.git("config --get").arg(format!("branch.{branch}.remote")).answer();
+        let only = remotes.first().filter(|_| remotes.len() == 1).cloned();
+        let mut wanted = [remote, followed, Some("origin".to_owned()), only].into_iter().flatten();
+        let remote = wanted.find(|name| remotes.contains(name));
+        let url = remote.as_ref().and_then(|name| self.push_url(name)).map(|url| without_credentials(&url));
+        Ok(Target { branch, remote, url })
+    }
+
+    /// As Git would use it, so perhaps with a password.
+    pub fn push_url(&self, remote: &str) -> Option<String> {
+        let url = self.git("remote get-url --push --").arg(remote).answer()?;
+        let is_path =
+            url.split('/').next().is_some_and(|first| !first.contains(':')) && !url.starts_with('~');
+        Some(if is_path { paths::normal(&self.root.join(url)).display().to_string() } else { url })
+    }
+
+    /// The repository's own settings for reaching a remote.
+    pub fn transport_settings(&self) -> Vec<(String, String)> {
+        let listed = self
+            .git(r"config --local --includes -z --get-regexp ^(credential\.|http\.|core\.sshcommand$)")
+            .bytes();
+        let pair = |item: &[u8]| {
+            let (key, value) = str::from_utf8(item).ok()?.split_once('\n')?;
+            Some((key.to_owned(), value.to_owned()))
+        };
+        items(&listed.unwrap_or_default()).filter_map(pair).collect()
+    }
+
+    /// The folders that hold its objects: its own, and those that it borrows from.
+    pub fn objects(&self) -> Vec<PathBuf> {
+        let own = self.common.join("objects");
+        let borrowed = String::from_utf8_lossy(&self.file("objects/info/alternates")).into_owned();
+        let borrowed =
+            borrowed.lines().map(|line| paths::real(&own.join(line))).filter(|folder| folder.is_dir());
+        [own.clone()].into_iter().chain(borrowed).collect()
+    }
+
+    /// A file of Git's folder; empty if it is not there.
+    pub fn file(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.common.join(name)).unwrap_or_default()
+    }
+
+    pub fn git_folder(&self) -> &Path {
+        &self.common
+    }
+}
+
+/// Over HTTP even the user's name can be a token.
+pub fn without_credentials(remote: &str) -> String {
+    match url::Url::parse(remote) {
+        Ok(mut url)
+            if url.password().is_some()
+                || (url.scheme().starts_with("http") && !url.username().is_empty()) =>
+        {
+            let _ = (url.set_password(None), url.set_username(""));
+            url.into()
+        }
+        _ => remote.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_is_recorded_without_its_credentials() {
+        for typed in ["https://token@example.com/a.git", "https://me:secret@example.com/a.git"] {
+            assert_eq!(without_credentials(typed), "https://example.com/a.git");
+        }
+        for kept in ["git@example.com:a/b.git", "ssh://git@example.com/a", "/srv/a.git"] {
+            assert_eq!(without_credentials(kept), kept);
+        }
+    }
+}

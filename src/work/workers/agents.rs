@@ -1,0 +1,371 @@
+//! The coding agents. Each gets a new home with the user's sign-in, their choice of model and
+//! Lodestar's hooks, and none of their servers, plugins or history.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::core::files::{self, At as _};
+use crate::core::home::Home;
+use crate::core::paths::Places;
+use crate::core::task::{Role, WorkerKind};
+use crate::hooks::Client;
+use crate::hooks::install::Wiring;
+use crate::hooks::settings::{SettingsFile, codex_home, find_program, opencode_home};
+use crate::work::WorkError;
+
+pub struct Agent {
+    pub kind: WorkerKind,
+    client: Client,
+    program: &'static str,
+    /// Any one of these signs in.
+    keys: &'static [&'static str],
+    /// Other variables that it is given. One that ends in `_URL` names its model's host.
+    variables: &'static [&'static str],
+    /// Its settings and its stored sign-in, from a home folder.
+    settings: &'static str,
+    login: &'static str,
+    /// Those of the user's settings that choose a model.
+    kept: &'static [&'static str],
+    /// Where its model is, unless the user says otherwise. The hosts that renew a sign-in are left
+    /// out where renewing it in a copy would sign the user out.
+    hosts: &'static [&'static str],
+}
+
+/// How to start an agent. The prompt goes to its input.
+#[derive(Default)]
+pub struct Invocation {
+    pub words: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    pub hosts: Vec<String>,
+    /// The files that put the hooks in place.
+    pub frozen: Vec<PathBuf>,
+}
+
+pub struct Brief<'a> {
+    pub role: Role,
+    pub model: Option<&'a str>,
+    pub private_home: &'a Path,
+    /// The longest that a hook waits for a person.
+    pub hold: Duration,
+    pub dollars_left: Option<f64>,
+}
+
+/// What an agent reports of its run.
+#[derive(Default)]
+pub struct Report {
+    pub answer: String,
+    pub cost_usd: Option<f64>,
+    pub has_failed: bool,
+}
+
+impl Agent {
+    pub const ALL: [Self; 4] = [
+        Self {
+            kind: WorkerKind::ClaudeCode,
+            client: Client::ClaudeCode,
+            program: "claude",
+            keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+            variables: &["ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL"],
+            settings: ".claude/settings.json",
+            login: ".claude/.credentials.json",
+            kept: &["model"],
+            hosts: &["api.anthropic.com"],
+        },
+        Self {
+            kind: WorkerKind::Codex,
+            client: Client::Codex,
+            program: "codex",
+            keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
+            variables: &["OPENAI_BASE_URL"],
+            settings: ".codex/config.toml",
+            login: ".codex/auth.json",
+            kept: &[
+                "model",
+                "model_provider",
+                "model_providers",
+                "model_reasoning_effort",
+                "openai_base_url",
+            ],
+            hosts: &["api.openai.com", "chatgpt.com"],
+        },
+        Self {
+            kind: WorkerKind::Gemini,
+            client: Client::Gemini,
+            program: "gemini",
+            keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+            variables: &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT", "GEMINI_MODEL"],
+            settings: ".gemini/settings.json",
+            login: ".gemini/oauth_creds.json",
+            kept: &["model"],
+            hosts: &[
+                "generativelanguage.googleapis.com",
+                "cloudcode-pa.googleapis.com",
+                "oauth2.googleapis.com",
+            ],
+        },
+        Self {
+            kind: WorkerKind::Opencode,
+            client: Client::Opencode,
+            program: "opencode",
+            keys: &["OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
+            variables: &[],
+            settings: ".config/opencode/opencode.json",
+            login: ".local/share/opencode/auth.json",
+            kept: &["model", "small_model", "provider"],
+            hosts: &["opencode.ai", "api.anthropic.com", "api.openai.com", "openrouter.ai"],
+        },
+    ];
+
+    pub fn of(kind: WorkerKind) -> Option<&'static Self> {
+        Self::ALL.iter().find(|agent| agent.kind == kind)
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::ALL.iter().find(|agent| agent.kind.word() == name || agent.program == name)
+    }
+
+    pub fn choose(home: &Home, avoid: Option<WorkerKind>) -> Result<&'static Self, WorkError> {
+        let usable = Self::ALL.iter().filter(|agent| agent.check(home, false).is_ok());
+        usable.min_by_key(|agent| Some(agent.kind) == avoid).ok_or_else(|| {
+            let advice = "name a program with `cmd:PROGRAM`, or see `lodestar doctor`";
+            WorkError::Unable(format!("`auto` found no agent that is installed and signed in; {advice}"))
+        })
+    }
+
+    /// Its program, or why it cannot be used.
+    pub fn check(&self, home: &Home, may_sign_in_otherwise: bool) -> Result<PathBuf, String> {
+        let program =
+            find_program(self.program).ok_or_else(|| format!("`{}` is not installed", self.program))?;
+        let has_provider = !providers(&self.users_settings(home)).is_empty();
+        let has_key = self.keys.iter().any(|name| variable(name).is_some());
+        if may_sign_in_otherwise || has_provider || has_key || self.users(self.login, home).is_file() {
+            return Ok(program);
+        }
+        Err(format!(
+            "`{}` is not signed in; sign in with it, or set {}",
+            self.program,
+            self.keys.join(" or ")
+        ))
+    }
+
+    /// Where the user keeps a file that a new home has at `usual`.
+    fn users(&self, usual: &str, home: &Home) -> PathBuf {
+        let places = Places { user_home: home.user().to_owned(), project: home.user().to_owned() };
+        let moved = match self.client {
+            Client::ClaudeCode => variable("CLAUDE_CONFIG_DIR").map(|(_, folder)| folder.into()),
+            Client::Codex => Some(codex_home(&places)),
+            Client::Opencode if usual == self.settings => Some(opencode_home(&places)),
+            Client::Opencode => {
+                variable("XDG_DATA_HOME").map(|(_, folder)| Path::new(&folder).join("opencode"))
+            }
+            Client::Gemini | Client::Cursor => None,
+        };
+        moved
+            .zip(Path::new(usual).file_name())
+            .map_or_else(|| home.user().join(usual), |(folder, name)| folder.join(name))
+    }
+
+    fn users_settings(&self, home: &Home) -> Value {
+        let path = self.users(self.settings, home);
+        let path = if path.exists() { path } else { path.with_extension("jsonc") };
+        let own = SettingsFile::read(&path).map(|file| file.value).unwrap_or_default();
+        self.kept.iter().filter_map(|key| Some((*key, own.get(key)?.clone()))).collect()
+    }
+
+    /// Furnishes the private home.
+    pub fn prepare(&self, home: &Home, brief: &Brief) -> Result<Invocation, WorkError> {
+        let program = self.check(home, true).map_err(WorkError::Unable)?;
+        let (login, mut settings) = (self.users(self.login, home), self.users_settings(home));
+        let stored = files::optional(std::fs::read(&login)).at("read", &login)?;
+        stored.iter().try_for_each(|bytes| files::replace(&brief.private_home.join(self.login), bytes))?;
+
+        let mut how = Invocation { words: vec![program.display().to_string()], ..Invocation::default() };
+        let named = providers(&settings);
+        let names = self.keys.iter().chain(self.variables).copied();
+        how.variables.extend(
+            names.chain(named.iter().filter_map(|provider| provider.key.as_deref())).filter_map(variable),
+        );
+        let urls =
+            how.variables.iter().filter(|(name, _)| name.ends_with("_URL")).map(|(_, url)| url.as_str());
+        how.hosts = urls
+            .chain(named.iter().filter_map(|provider| provider.url.as_deref()))
+            .filter_map(host_of)
+            .collect();
+        if how.hosts.is_empty() || self.client == Client::Opencode {
+            how.hosts.extend(self.hosts.iter().map(|host| format!("{host}:443")));
+        }
+
+        let file = brief.private_home.join(self.settings);
+        let (added, hooks) = match self.client {
+            Client::Codex => {
+                (how.codex(brief, &settings, stored.is_some()), file.with_file_name("hooks.json"))
+            }
+            Client::Gemini => (how.gemini(brief), file.clone()),
+            Client::Opencode => (how.opencode(brief), file.with_file_name("plugins/lodestar.js")),
+            Client::ClaudeCode | Client::Cursor => (how.claude(brief, &file), file.clone()),
+        };
+        if let (Some(own), Value::Object(added)) = (settings.as_object_mut(), added) {
+            own.extend(added);
+        }
+        how.words.extend(brief.model.map(|model| format!("--model={model}")));
+        let places =
+            Places { user_home: brief.private_home.to_owned(), project: brief.private_home.to_owned() };
+        let lodestar = std::env::current_exe().at("find", Path::new("this program"))?;
+        let wiring = Wiring { places: &places, program: &lodestar.to_string_lossy(), hold: brief.hold };
+        wiring.furnish(self.client, (&file, settings), &hooks)?;
+        how.frozen = vec![file, hooks];
+        how.frozen.dedup();
+        Ok(how)
+    }
+
+    pub fn report(&self, output: &str) -> Report {
+        let values = serde_json::Deserializer::from_str(output).into_iter::<Value>().map_while(Result::ok);
+        let by_line = output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let events: Vec<_> = if self.client == Client::Gemini { values.collect() } else { by_line.collect() };
+        let last_text =
+            |pointer: &str| events.iter().rev().find_map(|event| event.pointer(pointer)?.as_str());
+        let is_type = |event: &Value, name: &str| event.get("type").is_some_and(|own| own == name);
+        let (answer, cost) = match self.client {
+            Client::Codex => {
+                let mut items = events.iter().rev().filter_map(|event| event.get("item"));
+                (
+                    items
+                        .find(|item| is_type(item, "agent_message"))
+                        .and_then(|item| item.get("text")?.as_str()),
+                    None,
+                )
+            }
+            Client::Gemini => (last_text("/response"), None),
+            Client::Opencode => {
+                let said = events.iter().rfind(|event| is_type(event, "text"));
+                (said.and_then(|event| event.pointer("/part/text")?.as_str()), Some("/part/cost"))
+            }
+            Client::ClaudeCode | Client::Cursor => (last_text("/result"), Some("/total_cost_usd")),
+        };
+        let costs =
+            events.iter().filter_map(|event| event.pointer(cost?)?.as_f64()).filter(|cost| *cost >= 0.0);
+        Report {
+            answer: answer
+                .or(last_text("/error/message"))
+                .or(last_text("/error/data/message"))
+                .unwrap_or_default()
+                .to_owned(),
+            cost_usd: costs.reduce(|sum, cost| sum + cost),
+            has_failed: events
+                .iter()
+                .any(|event| event.get("is_error") == Some(&json!(true)) || is_type(event, "turn.failed")),
+        }
+    }
+}
+
+/// Each adds an agent's own words and variables, and returns its settings. The agent's own prompts
+/// and sandbox are off, since the hooks and Lodestar's sandbox stand in for them. A reviewer does not
+/// load the instruction files of the copy, which the builder could have written.
+impl Invocation {
+    fn say(&mut self, words: &str) {
+        self.words.extend(words.split_whitespace().map(str::to_owned));
+    }
+
+    fn switch_on(&mut self, names: &[&str]) {
+        self.variables.extend(names.iter().map(|name| ((*name).to_owned(), "true".to_owned())));
+    }
+
+    fn claude(&mut self, brief: &Brief, settings: &Path) -> Value {
+        let tools =
+            if brief.role == Role::Builder { "Read,Edit,Write,Glob,Grep,Bash" } else { "Read,Glob,Grep" };
+        self.say("-p --output-format json --restricted --strict-mcp-config --no-session-persistence");
+        self.say(&format!(
+            "--permission-prompts none --permission-mode dontAsk --tools {tools} --allowedTools {tools}"
+        ));
+        self.words.extend(["--settings".to_owned(), settings.display().to_string()]);
+        self.words.extend(brief.dollars_left.map(|dollars| format!("--max-budget-usd={dollars}")));
+        self.switch_on(&["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"]);
+        if brief.role == Role::Reviewer {
+            self.switch_on(&["CLAUDE_CODE_DISABLE_CLAUDE_MDS"]);
+        }
+        json!({"disableAllHooks": false})
+    }
+
+    fn codex(&mut self, brief: &Brief, users: &Value, has_login: bool) -> Value {
+        self.say("exec --json --ephemeral --ignore-rules --skip-git-repo-check --sandbox danger-full-access");
+        if !has_login && variable("CODEX_API_KEY").is_none() {
+            self.variables
+                .extend(variable("OPENAI_API_KEY").map(|(_, key)| ("CODEX_API_KEY".to_owned(), key)));
+        }
+        let mut settings = json!({
+            "approval_policy": "never",
+            "web_search": "disabled",
+            "project_doc_max_bytes": if brief.role == Role::Builder { 32 << 10 } else { 0 },
+            "check_for_update_on_startup": false,
+            "analytics": {"enabled": false},
+            "features": {"plugins": false, "apps": false, "daemon_auto_start": false},
+        });
+        let url = variable("OPENAI_BASE_URL").filter(|_| users.get("openai_base_url").is_none());
+        if let (Some(own), Some((_, url))) = (settings.as_object_mut(), url) {
+            own.insert("openai_base_url".to_owned(), url.into());
+        }
+        settings
+    }
+
+    fn gemini(&mut self, brief: &Brief) -> Value {
+        self.say("--output-format json --approval-mode yolo --prompt");
+        self.words.push("Do as the text above says.".to_owned());
+        self.switch_on(&["GEMINI_CLI_TRUST_WORKSPACE"]);
+        let has_key = self.variables.iter().any(|(name, _)| name.ends_with("_API_KEY"));
+        json!({
+            "security": {"auth": {"selectedType": if has_key { "gemini-api-key" } else { "oauth-personal" }}},
+            "general": {"enableAutoUpdate": false},
+            "privacy": {"usageStatisticsEnabled": false},
+            "context": {"fileName": if brief.role == Role::Builder { "GEMINI.md" } else { ".lodestar" }},
+        })
+    }
+
+    fn opencode(&mut self, brief: &Brief) -> Value {
+        self.say("run --format json");
+        self.switch_on(&[
+            "OPENCODE_DISABLE_MODELS_FETCH",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD",
+            "npm_config_offline",
+        ]);
+        let permission = if brief.role == Role::Builder {
+            json!({"*": "allow", "question": "deny"})
+        } else {
+            self.switch_on(&["OPENCODE_DISABLE_PROJECT_CONFIG"]);
+            json!({"*": "deny", "read": "allow", "glob": "allow", "grep": "allow"})
+        };
+        json!({"autoupdate": false, "snapshot": false, "share": "disabled", "permission": permission})
+    }
+}
+
+/// A model service that the user's settings name.
+struct Provider {
+    url: Option<String>,
+    /// The variable that holds its key.
+    key: Option<String>,
+}
+
+fn providers(settings: &Value) -> Vec<Provider> {
+    let text = |value: &Value, pointer: &str| Some(value.pointer(pointer)?.as_str()?.to_owned());
+    let chosen =
+        text(settings, "/model_provider").and_then(|name| settings.get("model_providers")?.get(name));
+    let codex = chosen.map(|own| Provider { url: text(own, "/base_url"), key: text(own, "/env_key") });
+    let plain = text(settings, "/openai_base_url").map(|url| Provider { url: Some(url), key: None });
+    let opencode =
+        settings.get("provider").and_then(Value::as_object).into_iter().flatten().map(|(_, own)| {
+            let key = text(own, "/options/apiKey");
+            let key = key.and_then(|key| Some(key.strip_prefix("{env:")?.strip_suffix('}')?.to_owned()));
+            Provider { url: text(own, "/options/baseURL"), key }
+        });
+    codex.into_iter().chain(plain).chain(opencode).collect()
+}
+
+pub fn variable(name: &str) -> Option<(String, String)> {
+    Some((name.to_owned(), std::env::var(name).ok().filter(|value| !value.is_empty())?))
+}
+
+fn host_of(url: &str) -> Option<String> {
+    let url = url::Url::parse(url).ok()?;
+    Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?))
+}

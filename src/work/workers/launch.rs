@@ -1,0 +1,226 @@
+//! One run of a worker or a check: what it can reach, and how it ended.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use super::agents::{Agent, Brief, Invocation, variable};
+use super::container::Container;
+use super::streams::Streams;
+use crate::bridge::Run;
+use crate::core::config::Setup;
+use crate::core::files::{self, At as _};
+use crate::core::gate::TaskScope;
+use crate::core::log::Place;
+use crate::core::paths;
+use crate::core::sandbox::{Destination, Network, Sandbox, SandboxError};
+use crate::core::task::{Role, Task, Worker, WorkerKind};
+use crate::hooks::settings::find_program;
+use crate::work::source::Source;
+use crate::work::store::Store;
+use crate::work::{WorkError, listing, rules};
+
+/// What any program may need of the user's environment. None of these holds a secret.
+const PLAIN_VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME SHELL SSL_CERT_FILE SSL_CERT_DIR \
+    NODE_EXTRA_CA_CERTS JAVA_HOME GOROOT DOTNET_ROOT VIRTUAL_ENV CONDA_PREFIX RUSTUP_TOOLCHAIN";
+/// With these, package managers use their caches at once instead of waiting for a network.
+const OFFLINE: [(&str, &str); 4] =
+    [("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("UV_OFFLINE", "1"), ("GOPROXY", "off")];
+/// Where a project keeps what it has installed.
+const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
+
+/// Where a task's programs run.
+pub struct Site<'a> {
+    pub setup: &'a Setup,
+    pub place: &'a Place,
+    pub task: &'a Task,
+    pub source: &'a Source,
+    pub copy: &'a Path,
+}
+
+pub struct Job<'a> {
+    pub role: Role,
+    pub worker: &'a Worker,
+    pub input: String,
+}
+
+pub struct Launched {
+    process: Process,
+    streams: Streams,
+    agent: Option<&'static Agent>,
+    private_home: PathBuf,
+    /// The variables that it was given beyond the plain ones.
+    pub variables: Vec<(String, String)>,
+}
+
+enum Process {
+    Confined(Box<Run>),
+    Container(Container),
+}
+
+pub struct Finished {
+    /// What it printed, or an agent's last message.
+    pub answer: String,
+    pub errors: String,
+    pub cost_usd: Option<f64>,
+    pub reports_failure: bool,
+}
+
+impl Site<'_> {
+    pub fn launch(&self, job: Job) -> Result<Launched, WorkError> {
+        let (spec, agent) = (&self.task.spec, Agent::of(job.worker.kind));
+        let private_home = self.copy.with_file_name("home");
+        listing::remove(&private_home)?;
+        files::create_folder(&private_home)?;
+        let brief = Brief {
+            role: job.role,
+            model: job.worker.model.as_deref(),
+            private_home: &private_home,
+            hold: Duration::from_millis(self.setup.config.approval_timeout_ms),
+            dollars_left: spec.budget.cost_usd.map(|limit| limit - self.task.used.cost_usd.unwrap_or(0.0)),
+        };
+        let mut how = match agent {
+            Some(agent) => agent.prepare(&self.setup.home, &brief)?,
+            None => Invocation { words: job.worker.command.clone(), ..Invocation::default() },
+        };
+        if job.role == Role::Verifier {
+            how.hosts.extend(spec.reach.verify_hosts.iter().cloned());
+        } else {
+            how.hosts.extend(spec.reach.hosts.iter().cloned());
+            how.variables.extend(spec.reach.env.iter().filter_map(|name| variable(name)));
+        }
+        let is_merged = agent.is_none() && job.role != Role::Reviewer;
+        let (streams, stdio) =
+            Streams::open(job.input, is_merged).at("connect to", Path::new("the worker"))?;
+        let process = if job.worker.kind == WorkerKind::Container {
+            let variables = [self.about(), how.variables.clone()].concat();
+            Process::Container(Container::start(job.worker, job.role, self.copy, &variables, stdio)?)
+        } else {
+            Process::Confined(Box::new(self.confine(job.role, &how, &private_home, stdio)?))
+        };
+        Ok(Launched { process, streams, agent, private_home, variables: how.variables })
+    }
+
+    fn about(&self) -> Vec<(String, String)> {
+        let Task { spec, used, .. } = self.task;
+        let scope: Vec<_> = spec.scope.iter().map(|path| path.as_str()).collect();
+        let pairs = [
+            ("LODESTAR_TASK", self.place.session.to_string()),
+            ("LODESTAR_SCOPE", scope.join("\n")),
+            ("LODESTAR_BASE", spec.base.to_string()),
+            ("LODESTAR_ATTEMPT", (used.setbacks + 1).to_string()),
+            // Python would otherwise leave files beside every module that it imports.
+            ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
+            ("CI", "true".to_owned()),
+        ];
+        pairs.map(|(name, value)| (name.to_owned(), value)).into()
+    }
+
+    fn confine(
+        &self,
+        role: Role,
+        how: &Invocation,
+        private_home: &Path,
+        stdio: [Stdio; 3],
+    ) -> Result<Run, WorkError> {
+        let paths = if role == Role::Builder { self.task.spec.scope.clone() } else { Vec::new() };
+        let scope = TaskScope { paths, scratch: vec![private_home.to_owned(), "/tmp".into(), "/dev".into()] };
+        let setup = rules::for_worker(self.setup.clone(), self.place, role.word(), self.copy, scope);
+        let mut sandbox = Sandbox::new(&setup)?;
+        self.lay_out(&mut sandbox, role, &how.words)?;
+        sandbox.private_home(private_home);
+        for path in &how.frozen {
+            sandbox.freeze(path);
+        }
+        let hosts: Result<Vec<Destination>, _> = how.hosts.iter().map(|host| host.parse()).collect();
+        let hosts = hosts.map_err(|why| WorkError::Usage(format!("{why}")))?;
+
+        let mut command = Command::new(how.words.first().map_or("", String::as_str));
+        command.args(how.words.iter().skip(1)).current_dir(self.copy);
+        command.envs(PLAIN_VARIABLES.split_whitespace().filter_map(variable)).envs(self.about());
+        if hosts.is_empty() {
+            command.envs(OFFLINE);
+        } else {
+            sandbox.network = Network::Hosts(hosts);
+        }
+        command.envs(how.variables.iter().cloned());
+        Ok(Run::start(setup, sandbox, &command, stdio)?)
+    }
+
+    /// Other tasks are hidden, and so is the user's work tree, whose ignored files may be secrets.
+    fn lay_out(&self, sandbox: &mut Sandbox, role: Role, words: &[String]) -> Result<(), WorkError> {
+        let (source, folder) = (self.source, &self.task.folder);
+        sandbox.hide(folder.parent().unwrap_or(folder));
+        if !self.setup.home.user().starts_with(&source.root) {
+            sandbox.hide(&source.root);
+        }
+        if !source.git_folder().starts_with(&source.root) {
+            sandbox.hide(source.git_folder());
+        }
+        let installed = INSTALLED.iter().map(|name| source.root.join(name)).filter(|path| path.is_dir());
+        let objects = source.objects().into_iter().chain([Store::of(folder).path.join("objects")]);
+        for path in objects.chain(installed).chain(self.programs(words)) {
+            sandbox.read(path);
+        }
+        for path in &self.task.spec.reach.read {
+            sandbox.allow_read(path)?;
+        }
+        // Node looks for packages in every folder above the copy too.
+        let (packages, link) = (source.root.join("node_modules"), self.copy.with_file_name("node_modules"));
+        if packages.is_dir() {
+            listing::remove(&link)?;
+            std::os::unix::fs::symlink(&packages, &link).at("create", &link)?;
+            sandbox.read(self.copy.parent().unwrap_or(self.copy));
+        }
+        match role {
+            Role::Builder | Role::Verifier => sandbox.write(self.copy),
+            Role::Reviewer => sandbox.read(self.copy),
+        };
+        Ok(())
+    }
+
+    /// What a command needs that may be out of sight: its program, the script that the program is
+    /// given, and the repository's folders on the `PATH`. Naming a key or a dotfile opens nothing.
+    fn programs(&self, words: &[String]) -> Vec<PathBuf> {
+        let (home, search) = (&self.setup.home, std::env::var_os("PATH").unwrap_or_default());
+        let folders = std::env::split_paths(&search).filter(|folder| folder.starts_with(&self.source.root));
+        let script = words.iter().skip(1).map(Path::new).find(|path| path.is_absolute() && path.is_file());
+        let is_dotfile = |path: &PathBuf| {
+            path.strip_prefix(home.user()).is_ok_and(|own| own.to_string_lossy().starts_with('.'))
+        };
+        let script = script.map(paths::real).filter(|path| !is_dotfile(path));
+        let program = words.first().and_then(|word| find_program(word));
+        let keys = home.outside_keys().all().unwrap_or_default();
+        let is_key = |path: &PathBuf| path.starts_with(home.root()) || keys.contains(path);
+        folders.chain(script).chain(program).filter(|path| !is_key(&paths::real(path))).collect()
+    }
+}
+
+impl Launched {
+    /// `None` while it runs.
+    pub fn wait(&mut self, limit: Duration) -> Result<Option<ExitStatus>, WorkError> {
+        match &mut self.process {
+            Process::Confined(run) => Ok(run.wait(Some(limit)).map_err(SandboxError::from)?),
+            Process::Container(container) => {
+                std::thread::sleep(limit);
+                Ok(container.status())
+            }
+        }
+    }
+
+    /// Ends every process that is left, and removes the home that held the agent's sign-in.
+    pub fn finish(self) -> Result<Finished, WorkError> {
+        drop(self.process);
+        let (output, errors) = self.streams.finish();
+        listing::remove(&self.private_home)?;
+        Ok(match self.agent.map(|agent| agent.report(&output)) {
+            Some(report) => Finished {
+                answer: report.answer,
+                errors,
+                cost_usd: report.cost_usd,
+                reports_failure: report.has_failed,
+            },
+            None => Finished { answer: output, errors, cost_usd: None, reports_failure: false },
+        })
+    }
+}

@@ -1,0 +1,199 @@
+//! The human gate, receipts and publication.
+
+use std::os::unix::fs::PermissionsExt as _;
+
+use serde_json::json;
+
+use super::{APPROVE, FIX, Site, text};
+use crate::rig::{Ran, Rig};
+
+#[track_caller]
+fn is_refused(site: &Site, code: &str) {
+    let remote = site.remote();
+    for line in ["verify-authorization merge", "authorize merge", "publish"] {
+        site.run(&format!("work {line} --json")).exits(4, &format!("\"reason_code\": \"{code}\""));
+    }
+    assert_eq!(site.remote(), remote);
+}
+
+#[test]
+fn only_a_pinned_keys_grant_for_this_task_authorises() {
+    let site = Site::new();
+    is_refused(&site, "not_approved");
+    let first = site.approved();
+    site.build(FIX).ok();
+    is_refused(&site, "not_approved");
+    let request = site.request();
+    site.keygen("mallory");
+    site.answer("grant", &request, "mallory").exits(4, "");
+    site.run(&format!("approve grant {request} --for 1h")).exits(1, "no standing grant");
+    let (other, own) = (text(&first["task_id"]), site.shown());
+    site.sh(&format!(
+        "cd ~/.lodestar/events/app; mkdir -p {0}.approvals; cp {other}.approvals/* {0}.approvals",
+        text(&own["task_id"])
+    ));
+    is_refused(&site, "not_approved");
+    site.run(&format!("work verify-authorization merge {other}")).exits(0, "VERIFIED");
+
+    site.run(&format!("approve grant {request}")).ok();
+    let verified = site.run("work verify-authorization merge --json").json();
+    assert_eq!((&verified["commit"], &verified["target_head"]), (&own["commit"], &own["base"]));
+    for action in ["deploy", "Merge", "merge\u{200b}"] {
+        site.run(&format!("work authorize {action}")).exits(4, "action");
+    }
+}
+
+#[test]
+fn a_denial_and_a_cancellation_are_final() {
+    let site = Site::new();
+    site.build(FIX).ok();
+    site.run(&format!("approve deny {} --reason untidy", site.request())).ok();
+    is_refused(&site, "denied");
+    site.run("work resume").exits(1, "alice denied it: untidy");
+    assert_eq!(site.run("approve list --json").json(), json!([]));
+
+    site.approved();
+    site.run("work cancel").ok();
+    is_refused(&site, "task_ended");
+    site.build(FIX).ok();
+    site.run("work cancel").ok();
+    assert_eq!(site.run("approve list --json").json(), json!([]));
+}
+
+#[test]
+fn an_approval_ends_when_the_target_the_remote_or_the_keys_change() {
+    let site = Site::new();
+    let shown = site.approved();
+    site.sh("git remote set-url --push origin ~/elsewhere.git");
+    is_refused(&site, "target_moved");
+    site.sh("git config --unset remote.origin.pushurl; mv ~/.lodestar/approvers.json ~/pins");
+    is_refused(&site, "not_approved");
+    site.sh("mv ~/pins ~/.lodestar/approvers.json");
+    site.run("work verify-authorization merge").ok();
+    site.sh("git commit -q --allow-empty -m Later");
+    is_refused(&site, "target_moved");
+
+    site.run("work resume").exits(0, "HUMAN_GATE_REQUIRED");
+    is_refused(&site, "not_approved");
+    site.run(&format!("approve grant {}", site.request())).exits(0, "not tested together");
+    assert_eq!(site.run("work verify-authorization merge --json").json()["commit"], shown["commit"]);
+    site.run("guard stop").ok();
+    is_refused(&site, "kill_switch");
+}
+
+#[test]
+fn an_edited_log_evidence_or_candidate_authorises_nothing() {
+    let logs = "cd ~/.lodestar/events/app";
+    let edits = [
+        format!("{logs}; sed -i 's/reads well/reads fine/' *.ndjson"),
+        format!("{logs}; sed -i 's/all-green/all-great/' *.ndjson"),
+        format!("{logs}; sed -i '$d' *.ndjson"),
+        "cd ~/.local/state/lodestar/work/*/candidate.git; chmod +w objects/pack/*; printf x | dd of=$(ls objects/pack/*.pack) bs=1 seek=15 conv=notrunc 2>/dev/null".to_owned(),
+    ];
+    for edit in edits {
+        let site = Site::new();
+        site.approved();
+        site.sh(&edit);
+        is_refused(&site, "tampered");
+    }
+}
+
+#[test]
+fn a_receipt_is_issued_once_checked_offline_and_spent_once() {
+    let site = Site::new();
+    site.approved();
+    let issued: Vec<_> = std::thread::scope(|scope| {
+        let racers = [(); 3].map(|()| scope.spawn(|| site.run("work authorize merge")));
+        racers.map(|racer| racer.join().unwrap()).into_iter().filter(|ran| ran.code == 0).collect()
+    });
+    let [Ran { out: receipt, .. }] = issued.as_slice() else { panic!("{issued:#?}") };
+    site.run("work authorize merge").exits(4, "the one receipt");
+
+    let elsewhere = Rig::new();
+    elsewhere.write("receipt.json", receipt);
+    elsewhere.write("edited.json", receipt.replace("\"action\": \"merge\"", "\"action\": \"deploy\""));
+    elsewhere.write("key.pub", site.run("work key").ok());
+    elsewhere.run("work verify-receipt receipt.json --key key.pub --action merge").exits(0, "VERIFIED");
+    elsewhere
+        .run("work verify-receipt receipt.json --key key.pub --action deploy")
+        .exits(4, "is for `merge`");
+    elsewhere.run("work verify-receipt edited.json --key key.pub").exits(4, "changed after it was signed");
+    elsewhere.run("work verify-receipt receipt.json").exits(4, "not made by the pinned key");
+
+    let signed: lodestar::core::signing::Signed<lodestar::core::task::Receipt> =
+        serde_json::from_str(receipt).unwrap();
+    let late = lodestar::work::receipt::check(&signed, &signed.body.key, None, signed.body.expires);
+    assert!(late.unwrap_err().message.contains("expired"));
+
+    site.write("../receipt.json", receipt);
+    site.run("work verify-receipt ../receipt.json --spend").ok();
+    site.run("work verify-receipt ../receipt.json --spend").exits(4, "already");
+    site.run("work verify-authorization merge").exits(4, "already");
+    assert_eq!(site.run("report --json").json()["sound"], true);
+}
+
+#[test]
+fn a_rule_can_ask_for_two_approvers() {
+    let site = Site::new();
+    let keys = [site.keygen("bob"), site.keygen("carol")];
+    let rule = json!({"name": "pair", "match": {"tool": "work.accept"}, "effect": "require_approval", "reason": "two read it",
+                      "approval": {"required_authority": {"min_approvers": 2}}});
+    site.write("../policy.json", json!({"id": "p", "version": "1", "rules": [rule]}));
+    site.write("../config.json", json!({"policy": {"file": "policy.json", "allow_unsigned": true}, "approvals": {"authorized_keys": keys}}));
+    site.task(FIX, APPROVE, &["--config", "../config.json"]).ok();
+    let request = site.request();
+    site.answer("grant", &request, "bob").ok();
+    is_refused(&site, "not_approved");
+    site.answer("grant", &request, "carol").ok();
+    assert_eq!(site.run("work authorize merge").json()["body"]["approvals"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn publishing_adds_one_branch_and_moves_no_other() {
+    let site = Site::new();
+    site.sh("git push -q origin main:lodestar/taken; git -C ~/remote.git symbolic-ref HEAD refs/heads/lodestar/taken");
+    site.sh(
+        "git push -q origin main:lodestar/old; git tag -am tag v1; git config --global push.followTags true",
+    );
+    let (shown, before) = (site.approved(), site.remote());
+    site.run("work publish --branch main").exits(4, "only to a branch under `lodestar/`");
+    site.run("work publish --branch lodestar/taken").exits(4, "the default branch");
+    site.run("work publish --branch lodestar/old").exits(4, "no branch is ever overwritten");
+    assert_eq!(site.remote(), before);
+
+    for _ in 0..2 {
+        site.run("work publish").exits(0, "Published");
+    }
+    let added: Vec<_> =
+        site.remote().lines().filter(|line| !before.contains(line)).map(str::to_owned).collect();
+    assert_eq!(added, [format!("lodestar/{} {}", text(&shown["task_id"]), text(&shown["commit"]))]);
+    site.run("work publish --branch lodestar/again").exits(4, "already");
+    site.sh("git -C ~/remote.git fsck --strict");
+    assert_eq!(site.shown()["state"], "published");
+}
+
+#[test]
+fn a_pull_request_is_opened_once_through_gh() {
+    let site = Site::new();
+    let gh = "#!/bin/sh\ntest -e ~/online || { echo offline >&2; exit 1; }\necho \"$@\" >> ~/gh; cat > ~/body; echo https://forge.example/pull/7\n";
+    std::fs::set_permissions(
+        site.write(site.home.join("bin/gh"), gh),
+        std::fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    let path = format!("{}/bin:{}", site.home.display(), std::env::var("PATH").unwrap());
+    let publish = || {
+        Ran::of(site.command(&["work", "publish", "--branch", "lodestar/fix", "--pr"]).env("PATH", &path), "")
+    };
+    site.approved();
+    publish().exits(1, "was pushed, but `gh` opened no pull request: offline");
+    site.sh("touch ~/online");
+    publish().exits(0, "pull/7");
+    publish().exits(0, "pull/7");
+    let asked = format!(
+        "pr create --repo {}/remote.git --head lodestar/fix --base main --title Make it good --body-file -",
+        site.home.display()
+    );
+    assert_eq!(site.sh("cat ~/gh"), asked);
+    assert!(site.sh("cat ~/body").contains("reads well"));
+}
