@@ -163,7 +163,8 @@ fn read(bytes: &[u8]) -> Result<Json, Box<Refusal>> {
 fn notice(setup: &Setup) -> Option<String> {
     let builtin =
         || setup.config_path().is_none().then(|| setup.describe() + "; `lodestar init` writes a config");
-    Some(format!("Lodestar: {}", setup.kept.clone().or_else(builtin)?))
+    let exposed = || Some(setup.config.persistence.exposure()? + "; run `lodestar team join`, and unset it");
+    Some(format!("Lodestar: {}", setup.kept.clone().or_else(builtin).or_else(exposed)?))
 }
 
 fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> Answer {

@@ -62,6 +62,14 @@ impl Desk {
 
     fn add(&mut self, place: &Place, home: &Home, last_stop: Option<Time>) -> Result<(), LogError> {
         let state: State = log::fold(place)?;
+        // Another machine goes by its own pins and kill switch, not by this user's.
+        let last_stop = last_stop.filter(|_| !place.is_copy(home));
+        let its_rules =
+            state.rules_offset.filter(|_| place.is_copy(home)).map(|offset| Reader::record_at(place, offset));
+        let its_pins = match its_rules.transpose()?.map(|record| record.event) {
+            Some(Event::RulesApplied(rules)) => Some(rules.approvers),
+            _ => None,
+        };
         self.settled.extend(state.requests.settled().cloned());
         let posted: Vec<_> =
             mailbox::read(&place.mailbox())?.into_iter().filter_map(|letter| letter.content.ok()).collect();
@@ -84,7 +92,10 @@ impl Desk {
                 call: request.call.clone(),
                 ..subject_of(place, open)
             };
-            let approvers = request.approvers.or_of_user(home)?.with_terminal(request.terminal_key.as_ref());
+            let pins = its_pins.clone().filter(|_| request.approvers.is_empty());
+            let approvers = pins
+                .map_or_else(|| request.approvers.or_of_user(home), Ok)?
+                .with_terminal(request.terminal_key.as_ref());
             let mut pending = Pending {
                 place: place.clone(),
                 made: open.made,

@@ -69,6 +69,13 @@ impl Persistence {
         }
     }
 
+    /// Why an agent that is started from this environment would have the connection string, if it would.
+    pub fn exposure(&self) -> Option<String> {
+        let variable =
+            self.variable().filter(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))?;
+        Some(format!("${variable} is set, so an agent's commands can read the team's connection string"))
+    }
+
     /// The variable that nothing governed may be given.
     pub fn variable(&self) -> Option<&str> {
         self.postgres().map(Postgres::variable)

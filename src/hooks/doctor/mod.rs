@@ -20,7 +20,7 @@ words!(
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub standing: Standing,
-    /// A client, `rules` or `keys`.
+    /// A client, `rules`, `keys` or `team`.
     pub subject: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +58,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App]) -> Vec<Check> {
     rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
     if let Ok(setup) = &setup {
         rules::check_keys(setup, &mut Notes { subject: "keys", checks: &mut checks });
+        rules::check_team(setup, &mut Notes { subject: "team", checks: &mut checks });
         let notes = &mut Notes { subject: "rules", checks: &mut checks };
         let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
         remotes.for_each(|server| servers::check_remote(server, notes));

@@ -4,6 +4,7 @@ use super::Notes;
 use crate::core::approval::weak_keys;
 use crate::core::config::{ConfigError, Mode, Setup};
 use crate::core::gate::Rulebook;
+use crate::core::team::Team;
 use crate::hooks::settings::find_program;
 
 pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
@@ -24,6 +25,21 @@ pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
     {
         let next_step = "install it, change `approvals.notify`, or keep `lodestar approve watch` open";
         notes.warning(format_args!("`{program}` is not installed, so a hold is not announced"), next_step);
+    }
+}
+
+pub fn check_team(setup: &Setup, notes: &mut Notes) {
+    let Some(config) = setup.config.persistence.postgres() else { return };
+    let team = match Team::of(config, &setup.home, Team::BRIEF) {
+        Ok(team) => team,
+        Err(error) => return notes.problem(error, "until this is put right, every call is refused"),
+    };
+    match team.check() {
+        Ok(()) => notes.ok(format_args!("sessions are mirrored to {}", team.address)),
+        Err(error) => notes.warning(error, "calls go on, and are mirrored once this is put right"),
+    }
+    if let Some(exposure) = setup.config.persistence.exposure() {
+        notes.warning(exposure, "run `lodestar team join`, and unset it");
     }
 }
 

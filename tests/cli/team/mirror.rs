@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::{Machine, approver, database, wait_for};
@@ -82,6 +82,17 @@ fn every_record_arrives_once_through_a_crash_a_freeze_and_killed_senders() {
             read(100);
             runner.run("team sync --wait 0").exits(1, "cannot be reached");
             server.restart();
+            let mirror = runner.run("team status --json").out;
+            let pid =
+                serde_json::from_str::<serde_json::Value>(&mirror).unwrap()["mirror_pid"].as_i64().unwrap();
+            kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL).unwrap();
+            crate::rig::eventually("a new mirror", || {
+                read(1);
+                let now = runner.run("team status --json").out;
+                serde_json::from_str::<serde_json::Value>(&now).unwrap()["mirror_pid"]
+                    .as_i64()
+                    .filter(|new| *new != pid)
+            });
             read(100);
         }));
         is_done.store(true, Ordering::Relaxed);
@@ -92,7 +103,8 @@ fn every_record_arrives_once_through_a_crash_a_freeze_and_killed_senders() {
     wait_for(&server, &format!("count(*) = {records} from lodestar.events"));
     assert_eq!(server.sql(LINES), runner.log().trim());
     approver(&server).run("log verify").ok();
-    wait_for(&server, "count(*) = 2 from lodestar.beliefs where body like '%\"times\":400%'");
+    let calls = runner.mock.calls().len();
+    wait_for(&server, &format!("count(*) = 2 from lodestar.beliefs where body like '%\"times\":{calls}%'"));
 }
 
 #[test]
@@ -127,4 +139,24 @@ fn whatever_is_done_to_the_rows_shows_and_the_machine_can_put_back_what_is_lost(
     server.sql("truncate lodestar.events, lodestar.logs");
     runner.run("team sync --all -c c.json").ok();
     laptop.run("log verify").exits(0, "intact");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn pruning_waits_for_the_mirror_and_leaves_the_teams_copy() {
+    let mut server = database();
+    let runner = Machine::new(&server, json!({}));
+    server.crash();
+    runner.read(1);
+    runner.read(1);
+    let prune = || runner.run("log prune --older-than 0s --yes");
+    prune().exits(0, "team sync");
+    server.restart();
+    runner.run("team sync").ok();
+    prune().ok();
+    assert!(runner.run("log show memory").ok().contains("log.pruned"));
+    runner.run("team sync --all -c c.json").ok();
+    let verified = approver(&server).run("log verify --json").json();
+    assert_eq!(verified.as_array().unwrap().len(), 3, "{verified}");
+    runner.run("log verify").ok();
 }

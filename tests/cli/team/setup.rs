@@ -66,3 +66,20 @@ fn tls_is_used_only_with_a_certificate_that_is_trusted_and_for_that_name() {
         .exits(1, "not valid for name");
     status(url).exits(1, "no encryption");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_library_shares_beliefs_from_inside_an_async_runtime() {
+    let server = super::database();
+    let (runner, laptop) = (super::Machine::new(&server, json!({})), super::Machine::new(&server, json!({})));
+    runner.read(1);
+    let config = serde_json::from_slice(&std::fs::read(laptop.dir.join("c.json")).unwrap()).unwrap();
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+        let mut session = laptop.session("embedded", config);
+        let hits =
+            session.memory(None).unwrap().search(&lodestar::core::firewall::store::Query::new("tangerine"));
+        assert_eq!(hits.unwrap().len(), 1);
+        session.close();
+    });
+    assert_eq!(server.sql("select count(*) from lodestar.logs where records > 0"), "2");
+}
