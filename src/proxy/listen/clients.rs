@@ -15,6 +15,7 @@ use crate::core::model::{ActorId, Digest, SessionId};
 use crate::core::session::SessionError;
 use crate::proxy::mailbox::{self, Sender};
 use crate::proxy::relay::{Exchange, Face, Peer, Relay};
+use crate::proxy::remote::Credential;
 use crate::proxy::{Launch, ServeError, driver};
 
 /// What the main thread has, on which the other doors judge calls.
@@ -51,6 +52,7 @@ pub struct Clients {
     /// As last reloaded, so that a new client never starts from rules that have been replaced.
     setup: Mutex<Setup>,
     launches: Vec<Launch>,
+    tokens: Vec<Credential>,
     max_clients: usize,
     idle_timeout: Duration,
     /// Makes the names of this run's sessions its own.
@@ -68,12 +70,13 @@ struct Seats {
 }
 
 impl Clients {
-    pub fn new(setup: Setup, launches: Vec<Launch>, notes: Notes) -> Self {
+    pub fn new(setup: Setup, launches: Vec<Launch>, tokens: Vec<Credential>, notes: Notes) -> Self {
         Self {
             max_clients: setup.config.listen.max_clients.get(),
             idle_timeout: Duration::from_millis(setup.config.listen.idle_timeout_ms.get()),
             setup: Mutex::new(setup),
             launches,
+            tokens,
             salt: Token::random(),
             seats: Mutex::default(),
             unread: Arc::default(),
@@ -158,7 +161,9 @@ impl Clients {
         });
         let face = Face::Joint(setup.config.tool_names);
         let peers = self.launches.iter().map(|launch| Peer::from(&launch.config)).collect();
-        Relay::open(setup, face, peers, None, Instant::now())
+        let mut relay = Relay::open(setup, face, peers, None, Instant::now())?;
+        self.tokens.iter().for_each(|token| relay.learn_credential(token));
+        Ok(relay)
     }
 
     /// A stateless client cannot tell that it expired, and still has in mind all that it read. So it

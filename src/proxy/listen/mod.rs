@@ -89,7 +89,8 @@ impl Listener {
     pub fn serve(mut self, setup: Setup, launches: &[Launch]) -> Result<(), ListenError> {
         process::allow_many_files();
         let notes = Notes::start()?;
-        let clients = Arc::new(Clients::new(setup, launches.to_vec(), notes.clone()));
+        let clients =
+            Arc::new(Clients::new(setup, launches.to_vec(), self.tokens.as_credentials(), notes.clone()));
         let endpoint = Arc::new(Endpoint::new(self.site, self.tokens, Arc::clone(&clients)));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let socket = runtime.block_on(async { tokio::net::TcpListener::from_std(self.socket) })?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::core::access::Token;
 use crate::core::config::Variable;
 use crate::core::model::ActorId;
+use crate::proxy::remote::Credential;
 
 pub const TOKEN_VARIABLE: &str = "LODESTAR_LISTEN_TOKEN";
 /// The shortest token that is offered to a network.
@@ -60,6 +61,15 @@ impl Tokens {
 
     pub fn owner_of(&self, offered: &Token) -> Option<&ActorId> {
         self.known.iter().find(|(_, token)| token.is(offered)).map(|(actor, _)| actor)
+    }
+
+    /// A server may read one from a client's settings, and no agent or log should be shown it.
+    pub fn as_credentials(&self) -> Vec<Credential> {
+        let credential = |(actor, token): &(ActorId, Token)| Credential {
+            name: actor.to_string(),
+            value: token.reveal().to_owned(),
+        };
+        self.known.iter().map(credential).collect()
     }
 
     pub fn made(&self) -> Option<&Token> {

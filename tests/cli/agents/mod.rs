@@ -1,5 +1,6 @@
 //! The real agents, wired up by `init` and driven by a scripted model.
 
+mod listening;
 mod model;
 pub mod real;
 mod work;

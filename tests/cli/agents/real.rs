@@ -90,6 +90,7 @@ impl Agent {
         let mut command = rig.program("timeout");
         command.args(["-k", "5", "180"]).arg(installed(program)).args(args).arg(prompt);
         command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
+        command.env("LODESTAR_LISTEN_TOKEN", crate::listen::http::TOKEN);
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
     }
 

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::http::{Proxy, TOKEN, hello};
-use super::server;
+use super::{logs, server};
 use crate::client::text;
 use crate::mock::Act;
 use crate::proxy::proxy;
@@ -77,6 +77,16 @@ fn an_actor_s_token_names_it_in_the_log_and_reaches_no_server_or_other_session()
         assert_eq!(bob.http(method).send().unwrap().status(), 404);
     }
     assert_eq!(alice.ping_status(), 200);
+}
+
+#[test]
+fn a_token_that_a_server_has_read_is_shown_to_no_agent_and_no_log() {
+    let rig = Rig::new();
+    let mock = server(&rig).says("settings", "it says open-sesame-now");
+    let mut command = proxy(&rig, &[mock.config()], json!({"listen": {"tokens": {"bob": "${BOB}"}}}));
+    let proxy = Proxy::of(command.envs([("LODESTAR_LISTEN_TOKEN", TOKEN), ("BOB", "open-sesame-now")]));
+    assert!(text(&proxy.session().call("s__settings", json!({}))).starts_with("it says [REDACTED"));
+    assert!(logs(&rig).contains("it says [REDACTED") && !logs(&rig).contains("sesame"));
 }
 
 #[test]

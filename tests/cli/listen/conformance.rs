@@ -60,9 +60,7 @@ fn passes(revision: &str, count: usize, extras: &[&str]) {
     let (rig, node) = (Rig::new(), tools().join(".bin/node"));
     let fixture = rig.write("fixture.mjs", include_str!("fixture.mjs"));
     let server = json!({"name": "fixture", "command": node, "args": [fixture]});
-    // The suite leaves most of its sessions open.
-    let settings = json!({"tool_names": "original", "listen": {"idle_timeout_ms": 20_000}});
-    let proxy = Proxy::start(&rig, &[server], settings);
+    let proxy = Proxy::start(&rig, &[server], json!({"tool_names": "original"}));
     let mut suite = rig.program(&node);
     suite.arg(tools().join(".bin/conformance")).args(["server", "--url", &shim(&proxy)]);
     let ran = Ran::of(suite.args(["--requirements", revision, "--output-dir", "results"]), "");
@@ -90,8 +88,7 @@ fn passes(revision: &str, count: usize, extras: &[&str]) {
 
     // A refusal is a text result too, and some scenarios would pass on one.
     proxy.stop();
-    let logs = fs::read_dir(rig.dir.join(".lodestar/events/app")).unwrap().map(|file| file.unwrap().path());
-    let logs: String = logs.filter_map(|path| fs::read_to_string(path).ok()).collect();
+    let logs = super::logs(&rig);
     assert!(logs.contains("This is a simple text response") && logs.contains(r#""verdict":"allow""#));
     assert!(!logs.contains(r#""verdict":"deny""#) && !logs.contains(r#""verdict":"hold""#));
     rig.run("log verify").ok();

@@ -2,10 +2,12 @@
 
 mod access;
 mod conformance;
-mod http;
+pub mod http;
 mod isolation;
 mod limits;
 mod streams;
+
+use std::fs;
 
 use crate::mock::{Act, Mock};
 use crate::rig::Rig;
@@ -25,9 +27,13 @@ fn greetings(mock: &Mock) -> usize {
     mock.received().iter().filter(|line| line.contains(r#""method":"initialize""#)).count()
 }
 
+/// Every session's records and content, as one text.
+fn logs(rig: &Rig) -> String {
+    let files = fs::read_dir(rig.dir.join(".lodestar/events/app")).unwrap();
+    files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect()
+}
+
 /// How many sessions have been closed.
 fn ended(rig: &Rig) -> usize {
-    let logs =
-        std::fs::read_dir(rig.dir.join(".lodestar/events/app")).unwrap().map(|file| file.unwrap().path());
-    logs.map(|path| std::fs::read_to_string(path).unwrap_or_default().matches("session.ended").count()).sum()
+    logs(rig).matches("session.ended").count()
 }
