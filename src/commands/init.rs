@@ -27,8 +27,11 @@ pub struct Args {
     /// How long a held call waits for a person [default: 120000]
     #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(..=86_400_000))]
     approval_timeout: Option<u64>,
+    /// Leave this MCP server unwrapped, such as a remote one that only lets certain clients log in
+    #[arg(long, value_name = "SERVER")]
+    except: Vec<String>,
     /// Put back the files that `init` changed. Keys and logs stay
-    #[arg(long, conflicts_with_all = ["named", "approval_timeout"])]
+    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except"])]
     undo: bool,
     #[command(flatten)]
     signer: SignerArgs,
@@ -105,7 +108,8 @@ impl Init<'_> {
         let config = Config::parse(&Document { path: self.config.clone(), text: plan.text(&self.config)? })?;
         let (places, program) = (self.project.places(&self.home), std::env::current_exe()?);
         let hold = Duration::from_millis(config.approval_timeout_ms);
-        let wiring = Wiring { places: &places, program: &program.to_string_lossy(), hold };
+        let wiring =
+            Wiring { places: &places, program: &program.to_string_lossy(), except: &self.args.except, hold };
         apps.iter().try_for_each(|app| wiring.plan(*app, &mut plan))?;
         Ok((plan, config))
     }

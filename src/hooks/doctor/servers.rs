@@ -13,6 +13,8 @@ use crate::proxy::remote::Endpoint;
 
 words!(Risk { Low = "low", Medium = "medium", High = "high" });
 
+const HOOKS_ONLY: &str = "the hooks still judge its calls, but its tools' definitions are not pinned";
+
 pub fn check(app: App, places: &Places, notes: &mut Notes) {
     let mut entries = Vec::new();
     for source in sources(app, places) {
@@ -39,15 +41,17 @@ pub fn check(app: App, places: &Places, notes: &mut Notes) {
                     .iter()
                     .for_each(|server| check_remote(server, notes));
             }
+            (None, None) if entry.obstacle.is_none() && matches!(app, App::Agent(_)) => notes.warning(
+                format_args!("the remote server `{name}` is not wrapped ({risk} risk: {why})"),
+                &format!("{HOOKS_ONLY}; {init}"),
+            ),
             (_, None) if entry.obstacle.is_none() => {
                 notes.problem(format_args!("the server `{name}` is not wrapped ({risk} risk: {why})"), &init)
             }
             (_, None) => {
                 let obstacle = entry.obstacle.unwrap_or_default();
                 let next_step = match app {
-                    App::Agent(_) => {
-                        "the hooks still judge its calls, but its tools' definitions are not pinned"
-                    }
+                    App::Agent(_) => HOOKS_ONLY,
                     App::ClaudeDesktop | App::VsCode => "list it in a config for `lodestar guard mcp-proxy`",
                 };
                 notes.warning(

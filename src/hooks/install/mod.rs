@@ -52,6 +52,8 @@ pub struct Wiring<'a> {
     pub places: &'a Places,
     /// This program, by absolute path: a client whose `PATH` lacks it would run ungoverned.
     pub program: &'a str,
+    /// The servers to leave as they are.
+    pub except: &'a [String],
     /// The longest that a call waits for a person.
     pub hold: Duration,
 }

@@ -33,7 +33,8 @@ pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallErr
         }
         plan.edit(&source.path, |settings| {
             let table = settings.pointer_mut(&source.pointer).and_then(Value::as_object_mut);
-            table.into_iter().flatten().try_for_each(|(name, server)| wrap_one(wiring, app, name, server))
+            let mut servers = table.into_iter().flatten().filter(|(name, _)| !wiring.except.contains(name));
+            servers.try_for_each(|(name, server)| wrap_one(wiring, app, name, server))
         })?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! One client's dealings with a remote server: how a request is authorised and sent, and how what
 //! comes back reaches the loop.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hyper::body::Bytes;
@@ -39,6 +40,8 @@ pub struct State {
     pub session: Option<HeaderValue>,
     /// Where messages go when the server speaks HTTP+SSE.
     pub postbox: Option<Url>,
+    /// The requests that it has taken there, and whose answers its stream still owes.
+    pub owed: BTreeSet<u64>,
     /// The last token that the loop was told to mask.
     announced: Option<String>,
 }
@@ -60,7 +63,13 @@ pub struct Stream {
 
 impl Connection {
     pub fn new(endpoint: Arc<Endpoint>, mail: Sender<Letter>) -> Self {
-        let state = State { url: endpoint.url.clone(), session: None, postbox: None, announced: None };
+        let state = State {
+            url: endpoint.url.clone(),
+            session: None,
+            postbox: None,
+            owed: BTreeSet::new(),
+            announced: None,
+        };
         for credential in &endpoint.credentials {
             let _ = mail.send((Event::Credential(credential.clone()), None));
         }
@@ -150,7 +159,8 @@ impl Connection {
         });
         let why =
             format!("redirects to {target}, which is not followed; if that is the server, make it the `url`");
-        Err(if response.status() == StatusCode::SEE_OTHER {
+        // These two are also how a server says that it has done what was asked.
+        Err(if matches!(response.status().as_u16(), 302 | 303) {
             Failure::Broken(why)
         } else {
             Failure::Unsent(why)

@@ -156,14 +156,16 @@ impl Dispatcher {
     }
 
     async fn dispatch(&mut self, Order { label, body, weight }: Order) {
-        if let Some(cancelled) = label.cancels.and_then(|request| self.open.remove(&request)) {
-            cancelled.abort();
+        if let Some(request) = label.cancels {
+            self.open.remove(&request).iter().for_each(AbortHandle::abort);
+            self.connection.state().owed.remove(&request);
         }
         if label.cancels.is_some() && label.stateless {
             return;
         }
         if label.method.as_deref() == Some("initialize") {
             self.of_session.drain(..).for_each(|stream| stream.abort());
+            split::abandon(&self.connection).await;
             let mut state = self.connection.state();
             (state.session, state.postbox) = (None, None);
         }
@@ -214,6 +216,7 @@ async fn deliver(connection: &Connection, post: Post) {
     };
     let outcome = match post.is("initialize") {
         true => split::greet(connection, post).await,
+        false if post.request.to.is_some() => split::ask(connection, &post, request).await,
         false => streamable::exchange(connection, &post).await,
     };
     if let Err(failure) = outcome {

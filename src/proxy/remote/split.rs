@@ -9,7 +9,7 @@ use url::Url;
 
 use super::connection::{Connection, Stream};
 use super::events::Bookmark;
-use super::streamable::{Post, exchange, open_stream};
+use super::streamable::{Post, answered, exchange, open_stream, unanswered};
 use crate::proxy::link::Event;
 use crate::proxy::relay::Failure;
 use crate::proxy::wire::Line;
@@ -31,11 +31,30 @@ pub async fn greet(connection: &Connection, mut post: Post) -> Result<(), Failur
     exchange(connection, &post).await?;
     while let Some(event) = stream.next().await {
         if event.is_message() {
+            if let Some(request) = answered(&event.data) {
+                connection.state().owed.remove(&request);
+            }
             connection.tell(Event::Line(event.data)).await;
         }
     }
     connection.tell(Event::Lost("closed its stream".to_owned())).await;
     Ok(())
+}
+
+/// Sends a request whose answer comes on the stream.
+pub async fn ask(connection: &Connection, post: &Post, request: u64) -> Result<(), Failure> {
+    connection.state().owed.insert(request);
+    exchange(connection, post).await.inspect_err(|_| {
+        connection.state().owed.remove(&request);
+    })
+}
+
+/// Fails what the stream still owed when its session was given up.
+pub async fn abandon(connection: &Connection) {
+    let owed = std::mem::take(&mut connection.state().owed);
+    for request in owed {
+        connection.tell(Event::Failed(request, unanswered())).await;
+    }
 }
 
 async fn open(connection: &Connection) -> Result<Option<(Stream, Url)>, Failure> {

@@ -94,7 +94,7 @@ pub async fn exchange(connection: &Connection, post: &Post) -> Result<(), Failur
     }
 }
 
-fn unanswered() -> Failure {
+pub fn unanswered() -> Failure {
     Failure::Broken("ended its response without an answer".to_owned())
 }
 
@@ -136,7 +136,7 @@ async fn follow(
                     // A server of HTTP+SSE that does not tell a POST from a GET.
                     return Err(Failure::Status(StatusCode::METHOD_NOT_ALLOWED.as_u16(), Vec::new()));
                 }
-                let is_last = event.is_message() && answers(&event.data, request);
+                let is_last = event.is_message() && answered(&event.data) == Some(request);
                 if event.is_message() {
                     connection.tell(Event::Streamed(request, event.data)).await;
                 }
@@ -160,12 +160,12 @@ async fn follow(
     }
 }
 
-fn answers(line: &Line, request: u64) -> bool {
-    let is_answer =
-        |found: &Salvage| found.role() == Role::Response && found.id().and_then(Id::minted) == Some(request);
+/// The request that a line answers.
+pub fn answered(line: &Line) -> Option<u64> {
+    let of = |found: &Salvage| found.id().filter(|_| found.role() == Role::Response)?.minted();
     match line {
-        Line::Whole(bytes) => is_answer(&Salvage::of(bytes)),
-        Line::Oversize(found) => is_answer(found),
+        Line::Whole(bytes) => of(&Salvage::of(bytes)),
+        Line::Oversize(found) => of(found),
     }
 }
 

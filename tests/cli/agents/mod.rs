@@ -1,7 +1,7 @@
 //! The real agents, wired up by `init` and driven by a scripted model.
 
 mod listening;
-mod model;
+pub mod model;
 pub mod real;
 mod work;
 

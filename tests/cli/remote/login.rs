@@ -7,6 +7,7 @@ use super::issuer::{Issuer, access, log_in, log_in_by, visit};
 use super::site::Site;
 use super::{is_written_under, plain, wrap};
 use crate::client::{Client, text};
+use crate::listen::http::{Proxy, TOKEN};
 use crate::proxy::proxy;
 use crate::rig::{Ran, Rig, eventually};
 
@@ -60,6 +61,21 @@ fn a_server_joins_a_running_proxy_once_it_has_a_login() {
     log_in(login(&rig, "far").args(["--config", "proxy.config.json"])).ok();
     eventually("the server to join", || client.tool_names().get(1).map(drop));
     assert_eq!(text(&client.call("open__echo", json!({}))), "saw nothing", "a token is for its own server");
+}
+
+#[test]
+fn a_callers_token_is_never_passed_on() {
+    let ((rig, issuer), open) = (logged_in(), Site::start(plain));
+    let servers =
+        [json!({"name": "far", "url": issuer.site.url()}), json!({"name": "open", "url": open.url()})];
+    let proxy = Proxy::start(&rig, &servers, json!({}));
+    for caller in [proxy.session(), proxy.caller(TOKEN)] {
+        assert_eq!(text(&caller.call("open__echo", json!({}))), "saw nothing");
+        assert!(text(&caller.call("far__echo", json!({}))).starts_with("saw [REDACTED:credential-login/"));
+    }
+    for site in [&issuer.site, &open] {
+        assert!(site.seen(|request| format!("{request:?}").contains(TOKEN)).is_empty());
+    }
 }
 
 #[test]

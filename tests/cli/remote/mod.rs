@@ -1,5 +1,6 @@
 //! Remote servers and their logins, against servers on loopback that each test starts.
 
+mod agents;
 mod issuer;
 mod login;
 mod real;

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 
+use super::issuer::{Issuer, log_in};
 use super::wrap;
 use crate::agents::real::isolated;
 use crate::client::{Client, text};
@@ -103,6 +104,13 @@ fn the_typescript_sdks_stateless_server_is_reached_over_tls_only_if_it_is_truste
     graded(&url, "ca.pem").exits(0, "mcp.far.echo");
     graded(&url, "own.pem").exits(1, "not from a trusted authority");
     graded(&url.replace("127.0.0.1", "localhost"), "ca.pem").exits(1, "not valid for name");
+
+    // A token is revoked only over TLS.
+    let issuer = Issuer::start();
+    issuer.state().metadata = json!({"revocation_endpoint": url.replace("/mcp", "/revoke")});
+    log_in(&mut rig.command(&["guard", "login", &issuer.site.url()])).ok();
+    let mut logout = rig.command(&["guard", "logout", &issuer.site.url()]);
+    Ran::of(logout.env("SSL_CERT_FILE", "ca.pem"), "").exits(0, "tokens are revoked");
 }
 
 #[test]
@@ -139,7 +147,14 @@ fn conforms(revision: &str, required: usize) {
         suite.args(["client", "--requirements", revision, "--timeout", "300000", "--command"]);
         suite.arg(format!("{} {}", node.display(), agent.display()));
         let said = Ran::of(suite.env("LODESTAR", LODESTAR).env("GRADE", grade(0).to_string()), "").ok();
-        assert!(said.lines().filter(|line| line.starts_with('✓')).count() >= required, "{said}");
+        assert!(
+            said.lines()
+                .take_while(|line| !line.starts_with("Total:"))
+                .filter(|line| line.starts_with('✓') && !line.contains(": 0 passed"))
+                .count()
+                >= required,
+            "{said}"
+        );
     });
 }
 

@@ -200,6 +200,8 @@ fn split(postbox: String) -> (Site, Arc<Mutex<Option<mpsc::Sender<String>>>>) {
             *own.lock().unwrap() = Some(sender);
             Reply::events(events)
         }
+        _ if request.json()["params"]["arguments"]["forgotten"] == true => Reply::status(404),
+        _ if request.json()["params"]["arguments"]["slow"] == true => Reply::status(202),
         (_, "/messages") => {
             answer(request).and_then(|_| own.lock().unwrap().as_ref()?.send(data(request)).ok());
             Reply::status(202)
@@ -217,6 +219,16 @@ fn an_older_server_is_found_and_reached_again_after_its_stream_ends() {
     stream.lock().unwrap().take();
     eventually("a new session", || site.asked("notifications/initialized").get(1).map(drop));
     assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
+}
+
+#[test]
+fn a_call_that_an_older_servers_dead_session_owed_fails_and_does_not_hang() {
+    let (rig, (site, _stream)) = (Rig::new(), split("/messages".to_owned()));
+    let mut client = Client::connect(&mut wrap(&rig, &site.url()));
+    let slow = client.send("tools/call", json!({"name": "echo", "arguments": {"slow": true}}));
+    eventually("the slow call", || site.asked("tools/call").pop());
+    client.call("echo", json!({"forgotten": true}));
+    assert!(text(&client.response(slow)["result"]).contains("may or may not"));
 }
 
 #[test]

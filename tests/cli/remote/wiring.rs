@@ -99,13 +99,15 @@ fn an_entry_that_wrapping_would_break_is_left_and_named() {
     let servers = json!({
         "a": {"type": "http", "url": "https://a.example", "headersHelper": "./headers"},
         "b": {"type": "http", "url": "https://b.example", "oauth": {"clientId": "mine"}},
+        "c": {"type": "http", "url": "https://c.example"},
     });
     rig.write(".mcp.json", json!({"mcpServers": servers}));
-    let said = rig.run("init --client claude-code").ok();
+    let said = rig.run("init --client claude-code --except c").ok();
     assert!(
         said.contains("a program makes its headers") && said.contains("OAuth settings of its own"),
         "{said}"
     );
+    assert!(said.contains("`c` is not wrapped"), "{said}");
     assert_eq!(read(&rig, ".mcp.json", "/mcpServers"), servers);
 }
 
