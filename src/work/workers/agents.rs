@@ -213,7 +213,8 @@ impl Agent {
         let places =
             Places { user_home: brief.private_home.to_owned(), project: brief.private_home.to_owned() };
         let lodestar = std::env::current_exe().at("find", Path::new("this program"))?;
-        let wiring = Wiring { places: &places, program: &lodestar.to_string_lossy(), hold: brief.hold };
+        let wiring =
+            Wiring { except: &[], places: &places, program: &lodestar.to_string_lossy(), hold: brief.hold };
         wiring.furnish(self.client, (&file, settings), &hooks)?;
         how.frozen = vec![file, hooks];
         how.frozen.dedup();
