@@ -48,6 +48,10 @@ impl Rules {
         self.book.scanner.learn_credential(name, value);
     }
 
+    pub(super) fn inherit_credentials(&mut self, earlier: &mut Self) {
+        self.book.scanner.inherit(&mut earlier.book.scanner);
+    }
+
     pub(super) fn take_notice(&mut self) -> Option<String> {
         self.notice.take()
     }
@@ -67,7 +71,7 @@ impl Rules {
             if watched.iter().map(|(path, _)| path).eq(fresh.watched.iter().map(|(path, _)| path)) {
                 fresh.watched = watched;
             }
-            fresh.book.scanner.inherit(&mut self.book.scanner);
+            fresh.inherit_credentials(self);
             *self = fresh;
         }
         self.checked = Instant::now();

@@ -41,7 +41,8 @@ impl Relay {
         if id == self.session.place().session || self.has_open_action() {
             return Ok(());
         }
-        let joined = Session::open(self.session.setup().clone(), id, DOOR)?;
+        let mut joined = Session::open(self.session.setup().clone(), id, DOOR)?;
+        joined.inherit_credentials(&mut self.session);
         std::mem::replace(&mut self.session, joined).close();
         self.announce_session();
         // The new session has been offered no tool yet.

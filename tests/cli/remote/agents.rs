@@ -65,14 +65,5 @@ fn reaches(client: Client) {
     assert_eq!(calls.len(), 1, "{client}: {}", std::fs::read_to_string(rig.home.join("agent.log")).unwrap());
     assert!(calls[0].header("user-agent").unwrap().starts_with("lodestar/"), "{client}");
     assert_eq!(calls[0].header("x-shell"), Some("/bin/bash"), "{client}");
-    let around = |word| {
-        shown.split(word).skip(1).map(|rest| rest.chars().take(200).collect()).collect::<Vec<String>>()
-    };
-    assert!(
-        shown.contains("saw [REDACTED") && !shown.contains(KEY),
-        "{client}: {:?} {:?} {:?}",
-        around("saw "),
-        around("call_output"),
-        around(KEY)
-    );
+    assert!(shown.contains("saw [REDACTED") && !shown.contains(KEY), "{client}");
 }

@@ -9,7 +9,7 @@ use super::{is_written_under, plain, wrap};
 use crate::client::{Client, text};
 use crate::listen::http::{Proxy, TOKEN};
 use crate::proxy::proxy;
-use crate::rig::{Ran, Rig, eventually};
+use crate::rig::{LODESTAR, Ran, Rig, eventually};
 
 fn login(rig: &Rig, server: &str) -> std::process::Command {
     rig.command(&["guard", "login", server])
@@ -192,6 +192,26 @@ fn a_governed_agent_can_neither_read_a_login_nor_change_one() {
         assert_eq!(hook(command), 2, "{command}");
     }
     assert_eq!(hook("cat README.md"), 0);
+}
+
+#[test]
+#[ignore = "needs a kernel with user namespaces and Landlock"]
+fn in_a_sandbox_a_login_serves_only_its_own_name_and_cannot_be_read() {
+    let (rig, issuer) = logged_in();
+    let confined = |words: &[&str]| {
+        let mut command = rig.command(&["guard", "run", "--network", "open", "--"]);
+        command.args(words);
+        command
+    };
+    let url = issuer.site.url();
+    let named = |name| confined(&[LODESTAR, "guard", "wrap", "--name", name, "--url", &url]);
+    let mut other = Client::start(&mut named("other"));
+    other.send("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}}));
+    assert!(other.finish().1.contains("needs a login"));
+    assert!(issuer.site.seen(|request| request.header("authorization").is_some()).is_empty());
+    assert_eq!(Client::connect(&mut named("remote")).tool_names(), ["echo"]);
+    let read = Ran::of(&mut confined(&["cat", record(&rig).unwrap().to_str().unwrap()]), "");
+    assert!(read.code != 0 && !read.out.contains(&access(1)), "{read:?}");
 }
 
 #[test]

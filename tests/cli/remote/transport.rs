@@ -7,7 +7,7 @@ use super::site::{Reply, Request, Site};
 use super::{KEY, answer, is_written_under, plain, wrap};
 use crate::client::{Client, refusal, text};
 use crate::proxy::proxy;
-use crate::rig::{Rig, eventually};
+use crate::rig::{Rig, eventually, grade};
 
 fn data(request: &Request) -> String {
     format!("data: {}", answer(request).unwrap())
@@ -34,6 +34,19 @@ fn a_credential_reaches_the_server_and_neither_the_agent_nor_the_log() {
     assert!(!client.finish().1.contains(KEY));
     assert!(is_written_under(&rig.dir, "credential-authorization") && !is_written_under(&rig.dir, KEY));
     rig.run("log verify").ok();
+}
+
+#[test]
+fn a_credential_stays_masked_in_a_new_session_and_under_new_rules() {
+    let (rig, site) = (Rig::new(), Site::start(plain));
+    let mut client = Client::connect(wrap(&rig, &site.url()).args(["-H", &format!("Authorization: {KEY}")]));
+    let call = json!({"name": "echo", "_meta": {"callId": "c", "sessionId": "named-by-codex"}});
+    assert!(text(&client.request("tools/call", call)["result"]).starts_with("saw [REDACTED"));
+    rig.write("c.json", json!({"tool_defaults": {"mcp.*": grade(1)}}));
+    rig.run("policy trust --config c.json --yes").ok();
+    assert!(text(&client.call("echo", json!({}))).starts_with("saw [REDACTED"));
+    let said = client.finish().1;
+    assert!(said.contains("named-by-codex") && said.contains("reloaded"), "{said}");
 }
 
 #[test]
