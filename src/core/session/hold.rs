@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::pending::subject_of;
 use super::{Session, SessionError, Verdict};
-use crate::core::approval::{Answer, Likeness, Resolution, mailbox};
+use crate::core::approval::{Answer, Likeness, Resolution, Verified, mailbox};
 use crate::core::log::event::Decided;
 use crate::core::log::{Content, Event, LogError};
 use crate::core::model::{
@@ -167,7 +167,8 @@ impl Session {
         let request = OpenRequest { bars: Finding::bars(&held.0.holds), ..granted.clone() };
         let grants: Vec<_> =
             granted.answers.iter().filter_map(|signed| turn.verify(signed, &request).ok()).collect();
-        if grants.is_empty() || granted.call.arguments_digest != held.0.fingerprint.arguments_digest {
+        let is_enough = Verified::shortfall(&grants, &request.bars) == 0;
+        if !is_enough || granted.call.arguments_digest != held.0.fingerprint.arguments_digest {
             return turn.settle(held);
         }
         (held.0.request, held.0.fingerprint) = (Some(request.id), request.call);

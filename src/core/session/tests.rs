@@ -256,3 +256,45 @@ fn no_call_runs_and_no_result_is_delivered_unrecorded() {
     let delivery = rig.session.complete(permit.spend().1, Status::Success, Some(Json::default().node()));
     assert!(matches!(delivery, Delivery::Blocked(_)));
 }
+
+#[test]
+fn a_waiting_call_ends_with_its_twins_denial_and_with_a_stop_that_it_never_saw() {
+    let mut rig = Rig::new(60_000);
+    let mut other = open(rig.session.setup().clone());
+    let (first, second) = (held(rig.session.propose(push("main"))), held(other.propose(push("main"))));
+    rig.answer(Answer::Denied);
+    assert_eq!([outcome(&other.poll(second)), outcome(&rig.session.poll(first))], ["approval_denied"; 2]);
+
+    let waiting = held(rig.session.propose(push("next")));
+    Stop::throw(&rig.world.home, None).unwrap();
+    Stop::release(&rig.world.home).unwrap();
+    assert_eq!(outcome(&rig.session.poll(waiting)), "kill_switch");
+}
+
+#[test]
+fn an_answer_that_comes_after_its_caller_left_is_recorded_on_closing() {
+    let mut rig = Rig::new(0);
+    assert_eq!(rig.propose(push("main")), "approval_required");
+    rig.answer(Answer::Denied);
+    rig.session.end();
+    assert!(rig.log().contains("approval.denied@1"));
+}
+
+#[test]
+fn a_grant_at_a_hook_serves_the_second_door_unless_that_sets_a_higher_bar() {
+    for (approvers, wanted) in [(1, "permit"), (2, "approval_required")] {
+        let mut rig = Rig::new(0);
+        let mut hook = Session::open(rig.session.setup().clone(), SessionId::lossy("s"), HOOK_DOOR).unwrap();
+        assert_eq!(outcome(&hook.propose(push("main"))), "approval_required");
+        rig.answer(Answer::Granted);
+        assert_eq!(outcome(&hook.propose(push("main"))), "permit");
+
+        let approval = json!({"required_authority": {"min_approvers": approvers}});
+        let rules = json!([{"match": {}, "effect": "require_approval", "reason": "r", "approval": approval}]);
+        rig.world.write("p.json", json!({"id": "p", "version": "1", "rules": rules}));
+        let mut config = config(&rig.alice, 0, 4);
+        config["policy"] = json!({"file": "p.json", "allow_unsigned": true});
+        rig.session = open(rig.world.setup(config));
+        assert_eq!(rig.propose(push("main")), wanted);
+    }
+}
