@@ -183,7 +183,7 @@ fn is_private(path: &Path, places: &Places) -> bool {
 }
 
 fn paths<'a>(touches: impl Iterator<Item = &'a Touch>) -> Vec<String> {
-    let files = touches.filter(|touch| !touch.real.starts_with("/dev"));
+    let files = touches.filter(|touch| !touch.real.starts_with("/dev") || touch.real.starts_with("/dev/shm"));
     files.take(FILES_MARKED).map(|touch| touch.real.display().to_string()).collect()
 }
 
