@@ -133,8 +133,10 @@ impl Document {
     }
 
     pub fn parse_yaml<T: DeserializeOwned>(&self) -> Result<T, DocumentError> {
+        // Its own budget would refuse a plain file that is well within ours. Aliases stay bounded.
+        let budget = serde_saphyr::budget! { max_events: usize::MAX, max_nodes: MAX_BYTES as usize };
         // Otherwise `country: no` would be a boolean.
-        let options = serde_saphyr::options! { strict_booleans: true };
+        let options = serde_saphyr::options! { strict_booleans: true, budget: budget };
         serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
             let (line, column) =
                 error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
@@ -170,6 +172,7 @@ fn plain_yaml(message: String) -> String {
         _ if is_unquoted => {
             "a value is missing here, or starts with `*`, `!` or `~` and needs quotes".to_owned()
         }
+        _ if message.contains("max_depth") => "this is nested past the limit of 64 levels".to_owned(),
         "expected mapping start" => "expected keys with values here, or `{}` for none".to_owned(),
         "expected sequence start" => "expected a list here, or `[]` for none".to_owned(),
         _ => message,
@@ -240,6 +243,13 @@ mod tests {
     fn a_bad_value_that_comes_last_is_placed_on_its_own_line() {
         let message = error("a.json", "{\"t\": {\r\n  \"required_trust_level\": 9\r\n  }\r\n}");
         assert!(message.starts_with("a.json:2:27: "), "{message}");
+    }
+
+    #[test]
+    fn yaml_that_nests_too_deep_is_refused_by_the_limit() {
+        let document = Document { path: "a.yaml".into(), text: "[".repeat(65) + &"]".repeat(65) };
+        let message = document.parse::<serde_json::Value>().unwrap_err().to_string();
+        assert!(message.contains("limit of 64 levels"), "{message}");
     }
 
     #[test]
