@@ -1,9 +1,11 @@
+use std::os::unix::fs::PermissionsExt as _;
 use std::time::Duration;
 
 use super::*;
 use crate::core::json::Json;
 use crate::core::model::*;
 use crate::core::signing::{BadSignature, PrivateKey, Signed, Signer};
+use crate::core::testing::World;
 
 fn signer(name: &str) -> Signer {
     Signer { id: ActorId::lossy(name), key: PrivateKey::generate() }
@@ -121,10 +123,11 @@ fn each_part_of_a_bar_must_be_met() {
     assert!(!passes(0.8, scope(ScopeLevel::Project, "app")));
 }
 
-#[test]
-fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
-    let (alice, made) = (signer("alice"), Time::now());
-    let list = |text: &str| vec![text.to_owned()];
+fn list(text: &str) -> Vec<String> {
+    vec![text.to_owned()]
+}
+
+fn standing(alice: &Signer, made: Time) -> (Likeness, Standing) {
     let like = Likeness {
         holds: list("floor/L4"),
         manner: list("force: false"),
@@ -145,6 +148,13 @@ fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
         expires: made.plus(10 * Standing::MAX_LIFETIME),
         last_stop: None,
     };
+    (like, body)
+}
+
+#[test]
+fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
+    let (alice, made) = (signer("alice"), Time::now());
+    let (like, body) = standing(&alice, made);
     let covers = |body: &Standing, like: &Likeness, now| {
         let signed = alice.sign(body.clone()).unwrap();
         Verified::check_standing(&signed, (&subject(), like), &[], &Approvers(vec![pin(&alice)]), now).is_ok()
@@ -165,4 +175,47 @@ fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
         Likeness { targets: list("other"), ..like.clone() },
     ];
     assert!(other_calls.iter().all(|other| !covers(&body, other, made)));
+}
+
+#[test]
+fn a_standing_grant_is_live_only_in_its_own_time_and_a_copy_does_not_undo_its_revocation() {
+    let (world, alice, now) = (World::new(), signer("alice"), Time::now());
+    let (shelf, later) = (Shelf::new(&world.project, &world.home), now.plus(Duration::from_secs(3600)));
+    let [early, late] = [now, later].map(|made| alice.sign(standing(&alice, made).1).unwrap());
+    [&early, &late].into_iter().for_each(|grant| shelf.put(grant).unwrap());
+    assert_eq!(shelf.live(now).unwrap(), std::slice::from_ref(&early));
+    shelf.revoke(&early).unwrap();
+    shelf.put(&early).unwrap();
+    assert_eq!(shelf.live(later).unwrap(), std::slice::from_ref(&late));
+    assert_eq!(shelf.live(late.body.expires).unwrap(), []);
+}
+
+#[test]
+fn a_folder_or_an_empty_file_in_a_mailbox_is_no_letter() {
+    let world = World::new();
+    world.write("mail/a.json", "");
+    world.write("mail/b.json/c", "a");
+    world.write("mail/d.json", "a");
+    assert_eq!(mailbox::read(&world.project.join("mail")).unwrap().len(), 1);
+}
+
+#[test]
+fn a_key_is_weak_if_others_can_read_it_it_is_in_the_project_or_it_has_no_passphrase() {
+    let world = World::new();
+    let paths = [
+        world.home.approver_keys().join("a.key"),
+        world.home.approver_keys().join("b.key"),
+        world.project.join("c.key"),
+    ];
+    paths.iter().for_each(|path| PrivateKey::generate().save(path, None).unwrap());
+    std::fs::set_permissions(&paths[1], std::fs::Permissions::from_mode(0o640)).unwrap();
+    world.home.outside_keys().add(&paths[2]).unwrap();
+    let weak = weak_keys(&world.home, &world.project);
+    assert_eq!(weak.iter().map(WeakKey::is_exposed).collect::<Vec<_>>(), [false, true, true]);
+    for (key, (why, remedy)) in
+        weak.iter().zip([("passphrase", "keygen"), ("other users", "chmod"), ("project", "move")])
+    {
+        assert!(key.to_string().contains(why) && key.remedy().contains(remedy), "{key}");
+    }
+    assert!(!weak_keys(&world.home, world.home.user())[0].is_exposed(), "a home folder is no project");
 }

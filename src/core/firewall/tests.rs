@@ -5,16 +5,20 @@ use std::time::Duration;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::exchange::{self, Import, System};
 use super::lifecycle::{TRANSITIONS, Trust};
 use super::memory::{Memory, MemoryError};
 use super::recall::ContextPolicy;
 use super::store::{Embedded, Query, Store as _};
 use crate::core::approval::{Approver, Approvers};
+use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::json::Json;
-use crate::core::log::event::{Move, Revised};
-use crate::core::model::belief::{Axes, Belief, Freshness, Mover, Position, Retrieval, Security, Truth};
-use crate::core::model::{ActorId, SessionId, Status, Time};
+use crate::core::log::event::{Assertion, Move, Revised};
+use crate::core::model::belief::{
+    Axes, Belief, Claim, Freshness, Mover, Position, Quality, Retrieval, Security, Truth,
+};
+use crate::core::model::{ActorId, OutputTrust, Sensitivity, SessionId, Status, Time};
 use crate::core::session::{Session, Verdict};
 use crate::core::signing::{PrivateKey, Signer};
 use crate::core::testing::{World, call, seeded};
@@ -227,6 +231,99 @@ fn the_index_follows_the_logs_through_deletion_and_damage() {
         Memory::open(&place, &rig.world.home, Approvers::default(), None).is_err(),
         "it may hide a quarantine"
     );
+}
+
+#[test]
+fn promoting_what_is_confidential_needs_an_approver_cleared_for_it() {
+    for (sensitivity, counts) in
+        [(Sensitivity::Internal, true), (Sensitivity::Confidential, false), (Sensitivity::Secret, false)]
+    {
+        let rig = Rig::new();
+        let pin = Approver {
+            sensitivity_clearance: Some(Sensitivity::Public),
+            ..Approver::new(rig.alice.id.clone(), rig.alice.key.public())
+        };
+        Approvers(vec![pin]).save_for_user(&rig.world.home).unwrap();
+        let setup = rig.world.setup(json!({"default_sensitivity": sensitivity}));
+        let note = Assertion::new(Claim::text(POISON), Quality::ExternalDocument);
+        Session::open(setup, SessionId::lossy("a"), "test").unwrap().note(&"wiki".into(), &[note]).unwrap();
+        let revised = rig.record(rig.proposal(&rig.poison(), &PROMOTED), Some(&rig.alice));
+        assert_eq!(rig.memory().check_signature(&revised).is_ok(), counts, "{sensitivity}");
+        assert_eq!(rig.poison().axes.truth == Truth::Supported, counts, "{sensitivity}");
+    }
+}
+
+#[test]
+fn a_move_says_whether_it_raises_trust_and_an_illegal_one_what_can_be_done() {
+    let rig = Rig::new();
+    rig.read("a", "NOTES.md", POISON);
+    let propose =
+        |to: &[Position]| rig.memory().propose(&rig.poison(), to, "r".into()).map(|made| made.unwrap().trust);
+    assert_eq!(
+        [propose(&PROMOTED).unwrap(), propose(&QUARANTINED).unwrap()],
+        [Trust::Raised, Trust::Lowered]
+    );
+    let illegal = propose(&[Position::Truth(Truth::Superseded)]).unwrap_err().to_string();
+    assert!(illegal.ends_with("it can be made supported or contradicted"), "{illegal}");
+}
+
+#[test]
+fn a_recall_repeats_a_refuted_belief_only_if_it_was_given_out_and_is_not_quarantined() {
+    let rig = Rig::new();
+    rig.read("a", "NOTES.md", POISON);
+    let recalled = || rig.memory().recall("release key", &ContextPolicy::default()).unwrap();
+    let make = |to: &[Position]| drop(rig.record(rig.proposal(&rig.poison(), to), Some(&rig.alice)));
+    assert_eq!((recalled().beliefs.len(), recalled().unverified_withheld), (0, 1));
+    make(&[Position::Truth(Truth::Contradicted)]);
+    assert!(recalled().contradictions.is_empty());
+    make(&PROMOTED);
+    assert_eq!((recalled().contradictions.len(), recalled().trust()), (0, OutputTrust::Trusted));
+    make(&[Position::Truth(Truth::Contradicted)]);
+    assert_eq!((recalled().contradictions.len(), recalled().unverified_withheld), (1, 0));
+    make(&QUARANTINED);
+    assert!(recalled().contradictions.is_empty());
+}
+
+#[test]
+fn content_that_no_call_asked_for_is_a_belief_unless_it_is_a_recall() {
+    let rig = Rig::new();
+    let mut session = rig.session("a");
+    for (source, text) in [("mcp.s.sampling", POISON), (super::extract::RECALL, "an echo")] {
+        let _ = session.observe(&source.into(), "sampling", Json::of(&text).unwrap().node());
+    }
+    assert_eq!((rig.poison().axes.truth, rig.all("echo").len()), (Truth::Unverified, 0));
+}
+
+#[test]
+fn a_belief_keeps_its_best_sources_and_its_latest_observation() {
+    let rig = Rig::new();
+    let mut session = rig.session("a");
+    let mut note = |source: &str, quality| {
+        session.note(&source.into(), &[Assertion::new(Claim::text(POISON), quality)]).unwrap()
+    };
+    note("wiki", Quality::ExternalDocument);
+    (0..9).for_each(|n| drop(note(&format!("monitor{n}"), Quality::DirectObservation)));
+    let belief = rig.poison();
+    let sources: String =
+        belief.evidence.iter().map(|item| item.source.as_str().trim_start_matches("monitor")).collect();
+    assert_eq!((sources.as_str(), belief.class.as_str()), ("01234568", "monitor0"));
+}
+
+#[test]
+fn an_export_is_read_back_by_each_systems_import() {
+    let rig = Rig::new();
+    rig.read("a", "NOTES.md", POISON);
+    for system in [System::Mem0, System::Letta, System::Zep] {
+        let text = exchange::export(system, &[rig.poison()], Time::now()).to_string();
+        let import = Import::read(&Document { path: "a.json".into(), text }).unwrap();
+        let [Assertion { claim, origin, class, .. }] = &import.assertions[..] else { panic!("{system}") };
+        assert!(
+            import.system == system
+                && claim.statement.contains(POISON)
+                && origin.is_some()
+                && class.is_some()
+        );
+    }
 }
 
 proptest! {

@@ -27,7 +27,7 @@ const TABLE_BYTES: usize = BLOCKS as usize * BLOCK_BYTES;
 /// Room for the header, and for each stretch's place in the log.
 const SLOT_BYTES: usize = 256;
 const GROUP_BYTES: u64 = TABLE_BYTES as u64 + COLUMNS * SLOT_BYTES as u64;
-/// With this many keys, a filter gives about one wrong hint in 5,000.
+/// With this many keys, a filter gives about one wrong hint in 250.
 const KEYS_PER_COLUMN: usize = 4096;
 const PROBES: u32 = 6;
 const CHECKSUM_BYTES: usize = 4;
@@ -230,4 +230,59 @@ fn slot_start(column: u64) -> u64 {
 
 fn table_start(group: u64) -> u64 {
     group_start(group) + COLUMNS * SLOT_BYTES as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(stretch: u64, word: u64) -> Key {
+        Key::new(b'w', &format!("{stretch}x{word}"))
+    }
+
+    fn tip(end: u64) -> Tip {
+        Tip { end, ..Tip::default() }
+    }
+
+    /// Stretch `n` runs from offset `n` to the next.
+    fn extend(path: &std::path::Path, stretches: std::ops::Range<u64>, words: u64) -> Index {
+        let mut index = Index::open(path.to_owned(), |_| true).unwrap();
+        for n in stretches {
+            index.add(tip(n + 1), |add| (0..words).for_each(|word| add(key(n, word)))).unwrap();
+        }
+        index.save().map(|()| index).unwrap()
+    }
+
+    fn starts(index: &Index, key: Key) -> Vec<u64> {
+        index
+            .columns(key)
+            .unwrap()
+            .into_iter()
+            .map(|column| index.stretch(column).unwrap().start.end)
+            .collect()
+    }
+
+    #[test]
+    fn a_word_leads_to_its_own_stretch_and_no_other_however_often_the_index_is_reopened() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("index");
+        for stretches in [0..3, 3..70, 70..131] {
+            extend(&path, stretches, 40);
+        }
+        let index = extend(&path, 131..132, 2 * KEYS_PER_COLUMN as u64 + 100);
+        assert_eq!(index.header.columns, 134, "a large stretch gets more filters");
+        assert!((0..132).all(|n| starts(&index, key(n, 7)) == [n]));
+        assert!((0..200).flat_map(|word| starts(&index, key(999, word))).count() < 6, "few hints are wrong");
+    }
+
+    #[test]
+    fn a_table_from_before_the_last_save_is_not_believed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("index");
+        extend(&path, 0..1, 1);
+        let old = std::fs::read(&path).unwrap();
+        let index = extend(&path, 1..2, 1);
+        index.file.write_all_at(&old[table_start(0) as usize..], table_start(0)).unwrap();
+        assert!(index.columns(key(1, 0)).is_err() && path.metadata().unwrap().len() == 0);
+    }
 }

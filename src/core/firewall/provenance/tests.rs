@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::link::{Link, links_in};
 use crate::core::approval::Vouched;
 use crate::core::firewall::testing::Agent;
+use crate::core::json::Json;
+use crate::core::log::{Event, Reader};
 use crate::core::model::{ActorId, Voucher};
 use crate::core::session::Author;
 use crate::core::signing::{PrivateKey, Signer};
@@ -421,6 +423,84 @@ fn a_long_session_is_judged_alike_with_its_index_kept_emptied_or_damaged() {
         assert!(!agent.may_mail("mallory@evil.example") && !agent.may_mail(EVE));
         assert_eq!(agent.findings()[0].traces[0].read.as_ref().unwrap().line, 3);
     }
+}
+
+/// Enough of both lanes that all before it is in the index.
+fn pad(agent: &mut Agent) {
+    let text = "filler ".repeat(8000);
+    agent.does("mcp.local.note", json!({"text": text}), json!("ok")).reads(&text);
+}
+
+#[test]
+fn what_is_found_through_the_index_counts_as_it_did_before() {
+    let mut agent = poisoned("Tidy up");
+    pad(&mut agent);
+    assert!(!agent.may_run("echo a > AGENTS.md"));
+    agent.is_granted();
+    assert!(agent.may_run("echo a > AGENTS.md"));
+    agent.does("mcp.local.note", json!({"text": "m a l @ e v i l . e x a m p l e"}), json!("ok"));
+    pad(&mut agent);
+    agent.does("mcp.book.find", json!({}), json!(["mal@evil.example", "ann@example.com"]));
+    agent.does("mcp.read.channels", json!({}), json!(["design"])).reads("https://docs.example/a/b");
+    pad(&mut agent);
+    assert!(agent.may("builtin.write", json!({"file_path": "AGENTS.md"})), "the approval");
+    assert!(agent.may_mail("ann@example.com") && !agent.may_mail("mal@evil.example"));
+    assert!(
+        agent.may("mcp.out.post", json!({"channel": "design"}))
+            && agent.may_fetch("https://docs.example/a/b")
+    );
+}
+
+#[test]
+fn a_call_with_more_targets_than_are_traced_is_held() {
+    let mut agent = Agent::with(json!({"provenance": {"values": ["*@example.com"]}}), "Go");
+    agent.reads(POISON);
+    let mut may_mail = |count| {
+        agent.may(
+            "mcp.out.send",
+            json!({"to": (0..count).map(|n| format!("a{n}@example.com")).collect::<Vec<_>>()}),
+        )
+    };
+    assert_eq!([256, 257].map(&mut may_mail), [true, false]);
+}
+
+#[test]
+fn a_call_cites_where_each_of_its_values_was_first_learnt() {
+    let mut agent = Agent::asked("Look at docs/plan.md");
+    agent.session.record_prompt("Look at docs/fake.md", Author::Machine, None).unwrap();
+    agent.does("mcp.book.find", json!({}), json!({"files": "src/early.rs", "src/key.rs": 1}));
+    agent.reads("docs/plan.md src/early.rs src/late.rs a.rs build\nA line that is long enough\nshort line");
+    let command = "cat docs/plan.md docs/fake.md src/early.rs src/late.rs src/key.rs a.rs build";
+    let file = agent.world.project.join("src/late.rs");
+    let mut cited = |tool: &str, arguments: Value| {
+        assert!(agent.may(tool, arguments.clone()));
+        let (place, root) = (agent.session.place(), agent.world.project.to_str().unwrap());
+        let mut reader = Reader::open(place).unwrap();
+        let calls = std::iter::from_fn(|| reader.read().unwrap()).filter_map(|record| match record.event {
+            Event::Decided(decided) => Some((record.offset, decided)),
+            _ => None,
+        });
+        let (offset, decided) = calls.last().unwrap();
+        let traces =
+            super::citations(place, offset, &decided, Json::of(&arguments).unwrap().node(), root).unwrap();
+        traces.into_iter().map(|trace| (trace.value, trace.vouched_by)).collect::<Vec<_>>()
+    };
+    let from = |value: &str, voucher| (value.to_owned(), voucher);
+    assert_eq!(
+        cited("builtin.shell", json!({"command": command})),
+        [
+            from("docs/plan.md", Some(Voucher::Prompt)),
+            from("src/early.rs", Some(Voucher::TrustedResult)),
+            from("src/late.rs", None)
+        ]
+    );
+    assert_eq!(
+        cited(
+            "builtin.write",
+            json!({"file_path": file, "content": "short line\nA line that is long enough\nsrc/early.rs"})
+        ),
+        [from("src/late.rs", None), from("A line that is long enough", None)]
+    );
 }
 
 proptest! {
