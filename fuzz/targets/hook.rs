@@ -21,7 +21,6 @@ static CONFIG: LazyLock<PathBuf> = LazyLock::new(|| {
     let path = SCRATCH.project.root.join("config.json");
     let config = json!({"project_id": "app", "log_root": *LOG_ROOT, "policy": {"builtin": true}});
     std::fs::write(&path, config.to_string()).unwrap();
-    std::env::set_current_dir(&SCRATCH.project.root).unwrap();
     // SAFETY: no other thread reads the environment; libFuzzer's own only watch time and memory.
     unsafe {
         std::env::set_var("HOME", SCRATCH.home.user());
