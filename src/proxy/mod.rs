@@ -6,7 +6,7 @@
 mod confine;
 mod driver;
 pub mod environment;
-mod handshake;
+pub mod handshake;
 mod launch;
 mod link;
 pub mod listen;

@@ -2,6 +2,8 @@
 //! from the log, does that, and records it, so it can be killed at any moment and started again.
 
 use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::approval::Approval;
@@ -9,12 +11,14 @@ use super::plan::Plan;
 use super::record::lock;
 use super::source::Source;
 use super::steps::Bench;
+use super::store::Store;
 use super::{Tracked, WorkError, listing, rules};
 use crate::core::config::{Project, Setup};
 use crate::core::files;
+use crate::core::gate::Running;
 use crate::core::home::Home;
 use crate::core::log::{Place, Record};
-use crate::core::model::Status;
+use crate::core::model::{Call, Status, Time};
 use crate::core::session::{Session, Verdict};
 use crate::core::task::{Binding, Ending, EndingKind, Phase, Role, Step, Task};
 
@@ -39,6 +43,8 @@ pub struct Controller<'a> {
     pub(super) session: Session,
     pub(super) tracked: Tracked,
     pub(super) progress: &'a mut dyn FnMut(Progress),
+    /// Set this, as from a signal, to stop the worker and leave the task to be resumed.
+    pub interrupt: Arc<AtomicBool>,
     _lock: File,
 }
 
@@ -51,7 +57,7 @@ impl<'a> Controller<'a> {
         }
         session.advance_task(Step::Opened { spec: Box::new(spec), folder })?;
         let tracked = Tracked::read(&place)?.ok_or(WorkError::NoTasks)?;
-        Ok(Self { setup, session, tracked, progress, _lock: held })
+        Ok(Self { setup, session, tracked, progress, interrupt: Arc::default(), _lock: held })
     }
 
     /// Takes over a task that no other process is running.
@@ -63,7 +69,8 @@ impl<'a> Controller<'a> {
         let (held, setup) = (lock(&tracked.place, BRIEF_WAIT)?, rules::of_task(home, &tracked.task.spec)?);
         super::approval::check_log(&tracked, home)?;
         let session = join(&setup, &tracked.place)?;
-        let mut controller = Self { setup, session, tracked, progress, _lock: held };
+        let mut controller =
+            Self { setup, session, tracked, progress, interrupt: Arc::default(), _lock: held };
         controller.catch_up()?;
         Ok(controller)
     }
@@ -152,10 +159,7 @@ impl<'a> Controller<'a> {
         self.catch_up().map(|()| verdict)
     }
 
-    pub(super) fn permit(
-        &mut self,
-        call: crate::core::model::Call,
-    ) -> Result<crate::core::gate::Running, WorkError> {
+    pub(super) fn permit(&mut self, call: Call) -> Result<Running, WorkError> {
         let mut verdict = self.session.propose(call);
         loop {
             verdict = match verdict {
@@ -169,8 +173,7 @@ impl<'a> Controller<'a> {
     /// A receipt that expired unspent is replaced only on a new approval.
     fn has_lost_receipt(&self) -> bool {
         let mut receipts = self.task().gate.iter().flat_map(|gate| &gate.receipts);
-        receipts
-            .any(|(receipt, is_spent)| !is_spent && receipt.body.expires <= crate::core::model::Time::now())
+        receipts.any(|(receipt, is_spent)| !is_spent && receipt.body.expires <= Time::now())
     }
 
     pub(super) fn advance(&mut self, step: Step) -> Result<(), WorkError> {
@@ -213,6 +216,13 @@ impl<'a> Controller<'a> {
 impl Drop for Controller<'_> {
     fn drop(&mut self) {
         self.session.idle();
+        // What has not reached a team's database is sent in the background.
+        let _ = self.session.flush();
+        let Task { ending, candidate, folder, .. } = self.task();
+        if ending.is_some() && candidate.is_none() {
+            // There is nothing in it to look at. A large copy may still be on its way out.
+            let _ = listing::remove(&Store::of(folder).path).map(|()| std::fs::remove_dir(folder));
+        }
     }
 }
 

@@ -54,6 +54,11 @@ impl Copy {
         self.exact.as_ref().map(|exact| &exact.commit)
     }
 
+    /// How many files and folders its commit has.
+    pub fn size(&self) -> usize {
+        self.exact.as_ref().map_or(0, |exact| exact.listing.count())
+    }
+
     pub fn decoy(&self) -> Option<&Decoy> {
         self.exact.as_ref().map(|exact| &exact.decoy)
     }

@@ -13,7 +13,7 @@ use super::{WorkError, some_of};
 use crate::core::gate::protect::governing_files;
 use crate::core::paths::{self, Access, PathSet, Places, Touch};
 use crate::core::pattern::fold;
-use crate::core::task::{Change, ChangeKind, ObjectId, ScopePath, Spec, WorkerKind};
+use crate::core::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};
 
 /// Of the files that a builder wrote, together.
 const MAX_WRITTEN_MIB: u64 = 256;
@@ -41,8 +41,6 @@ pub enum Violation {
     Case(String, String),
     #[error("{} governs agents, so only a person may change it", .0.display())]
     Governance(PathBuf),
-    #[error("{} is the reviewer's own program", .0.display())]
-    Reviewer(PathBuf),
     #[error("the builder tampered with Git's metadata: it {0}")]
     Metadata(String),
     #[error("the change contains the value of {0}")]
@@ -119,11 +117,10 @@ fn check_additions(spec: &Spec, root: &Path, changes: &Changes) -> Result<(), Vi
         path.iter().any(|name| ScopePath::is_git(&name.to_string_lossy()))
             || (path.ends_with("HEAD") && ((has("objects") && has("refs")) || has("commondir")))
     };
-    match changes.added.iter().map(|(path, _)| path).find(is_nested) {
-        Some(path) => Err(Violation::Nested(path.clone())),
-        None => Ok(()),
+    if let Some(path) = changes.added.iter().map(|(path, _)| path).find(is_nested) {
+        return Err(Violation::Nested(path.clone()));
     }
-    .and_then(|()| check_scope(spec, changes.added.iter().map(|(path, _)| path.as_path())))
+    check_scope(spec, changes.added.iter().map(|(path, _)| path.as_path()))
 }
 
 fn check_scope<'a>(spec: &Spec, paths: impl Iterator<Item = &'a Path>) -> Result<(), Violation> {
@@ -138,24 +135,17 @@ fn check_meaning(spec: &Spec, root: &Path, files: &[&Difference]) -> Result<(), 
         PathSet::new(governing_files()).unwrap_or_default(),
         Places { user_home: "/nonexistent".into(), project: root.to_owned() },
     );
-    // `cmd:python review.py` runs the copy's script.
-    let script = spec.reviewer.command.get(1).filter(|_| spec.reviewer.kind == WorkerKind::Cmd);
-    let script =
-        script.filter(|_| spec.reviewer.command.len() == 2).map(|word| paths::normal(&root.join(word)));
     for file in files {
         let (path, full) = (&file.path, root.join(&file.path));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_named = || spec.scope.iter().any(|allowed| path == Path::new(allowed.as_str()));
-        let touch =
-            Touch { named: full.clone(), real: full.clone(), access: Access::Write, recursive: false };
+        let touch = Touch { named: full.clone(), real: full, access: Access::Write, recursive: false };
         if file.is_submodule() {
             return Err(Violation::Nested(path.clone()));
         } else if STEERING_GIT.contains(&&*fold(&name)) && !is_named() {
             return Err(Violation::Attributes(path.display().to_string()));
         } else if governing.catches(&places.locate(&touch)).is_some() {
             return Err(Violation::Governance(path.clone()));
-        } else if script.as_ref() == Some(&full) {
-            return Err(Violation::Reviewer(path.clone()));
         } else if file.is_link() {
             check_link(spec, root, path)?;
         }

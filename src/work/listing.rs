@@ -4,8 +4,11 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata, Permissions};
+use std::io;
 use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
+use std::os::unix::process::CommandExt as _;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::core::files::{self, At as _, FileError};
@@ -85,6 +88,10 @@ impl Listing {
         self.0.get(path.as_os_str())
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = (&Path, &Entry)> {
         self.0.iter().map(|(path, entry)| (Path::new(path), entry))
     }
@@ -127,8 +134,26 @@ pub fn remove(path: &Path) -> Result<(), FileError> {
         Some(_) if fs::remove_dir_all(path).is_ok() => Ok(()),
         Some(meta) => {
             open_up(path, &meta);
-            fs::read_dir(path).at("list", path)?.flatten().try_for_each(|item| remove(&item.path()))?;
-            fs::remove_dir(path).at("remove", path)
+            let items = files::optional(fs::read_dir(path)).at("list", path)?;
+            items.into_iter().flatten().flatten().try_for_each(|item| remove(&item.path()))?;
+            files::optional(fs::remove_dir(path)).map(drop).at("remove", path)
         }
     }
+}
+
+/// As [`remove`], by a process that is not waited for: on some disks, freeing a large copy takes
+/// longer than making it did.
+pub fn remove_later(path: &Path) -> io::Result<()> {
+    let mut remover = Command::new("/bin/sh");
+    remover
+        .args(["-c", r#"rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }"#, "lodestar-remover"])
+        .arg(path);
+    remover
+        .current_dir("/")
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut child = remover.spawn()?;
+    std::thread::Builder::new().spawn(move || child.wait()).map(drop)
 }

@@ -63,6 +63,8 @@ pub enum WorkError {
     Dirty { repository: PathBuf, files: Vec<String> },
     #[error("{0} is being run by another process; `lodestar work status {0}` shows how far it is")]
     Busy(SessionId),
+    #[error("it was told to stop")]
+    Interrupted,
     #[error("no task has been run; `lodestar demo work` shows one")]
     NoTasks,
     #[error(transparent)]

@@ -75,7 +75,7 @@ impl Request {
         let config = self.config.map(|path| paths::normal(&cwd.join(path)));
         let setup = rules::of_repository(home, &source.root, config.as_deref())?;
         let scanner = Scanner::for_user(home, setup.config.scanning.clone(), std::iter::empty());
-        let around = workers::Surroundings { home, cwd, repository: &source.root, reach: &self.reach };
+        let around = workers::Surroundings { home, cwd, source: &source, reach: &self.reach };
         let builder = self.builder.resolve(Role::Builder, &around, None)?;
         let reviewer = self.reviewer.resolve(Role::Reviewer, &around, Some(builder.kind))?;
         let verify: Result<_, _> =

@@ -105,10 +105,9 @@ impl Controller<'_> {
             );
             return Err(Reason::BranchNotAllowed.because(message).into());
         }
-        let receipt = match self.receipt_for(&action) {
-            Some(issued) => issued.body.id.clone(),
-            None => self.authorize(&action)?.body.id,
-        };
+        if self.receipt_for(&action).is_none() {
+            self.authorize(&action)?;
+        }
         // A push option can ask a forge to merge, so any that the user has set are cleared.
         let push = remote_git(&store, &source)
             .set("push.pushOption=")
@@ -118,8 +117,7 @@ impl Controller<'_> {
             .bytes()
             .map_err(|error| hiding(error, &url, &shown))?;
         let publication = Publication { url: shown, branch: branch.0.clone(), commit, pull_request: None };
-        self.advance(Step::Published(publication.clone()))?;
-        self.advance(Step::Spent { receipt }).map(|()| publication)
+        self.advance(Step::Published(publication.clone())).map(|()| publication)
     }
 
     fn open_pull_request(&self, gh: &Path, publication: &Publication) -> Result<String, WorkError> {

@@ -103,10 +103,12 @@ impl Tasks<'_> {
     /// the latest of all.
     pub fn find(&self, typed: Option<&str>, cwd: &Path) -> Result<Tracked, WorkError> {
         let Some(typed) = typed else {
-            let (tasks, mut unreadable) = self.all()?;
-            let latest = tasks.into_iter().max_by_key(|one| cwd.starts_with(&one.task.spec.repository));
-            // The one that cannot be read may be the one that is meant.
-            return unreadable.pop().map_or(latest.ok_or(WorkError::NoTasks), |error| Err(error.into()));
+            // If the last one written cannot be read, it may be the one that is meant.
+            self.places()?.last().map(Tracked::read).transpose()?;
+            let tasks = self.all()?.0.into_iter();
+            return tasks
+                .max_by_key(|one| cwd.starts_with(&one.task.spec.repository))
+                .ok_or(WorkError::NoTasks);
         };
         let missing = || LogError::NotFound { what: "task", typed: typed.to_owned() };
         let place = match by_prefix("task", &whole_id(typed), self.places()?, |place| place.session.as_str())

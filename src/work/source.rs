@@ -44,6 +44,11 @@ impl Source {
         self.git("rev-parse --verify --quiet --end-of-options").arg(format!("{name}^{{commit}}")).id().ok()
     }
 
+    /// `path` is from the root.
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.git("ls-files --").env("GIT_LITERAL_PATHSPECS", "1").arg(path).answer().is_some()
+    }
+
     /// The branch that is checked out.
     pub fn branch(&self) -> Option<String> {
         Some(self.git("symbolic-ref --quiet HEAD").answer()?.strip_prefix("refs/heads/")?.to_owned())

@@ -2,6 +2,7 @@
 //! starts from an exact copy.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -27,6 +28,8 @@ const TICK: Duration = Duration::from_millis(50);
 /// How much of the end of an output is scanned, and how much of that is kept.
 const SCANNED_BYTES: usize = 1 << 20;
 const KEPT_BYTES: usize = 32 << 10;
+/// A copy of this many files is removed in the background.
+const LARGE_COPY: usize = 2000;
 /// A shorter value may be in a diff by chance.
 const SHORTEST_CREDENTIAL: usize = 12;
 
@@ -245,7 +248,9 @@ impl Bench {
 impl Drop for Bench {
     fn drop(&mut self) {
         // What is left is removed by the next run, or by `work cancel`.
-        let _ = listing::remove(&self.scratch);
+        if self.copy.size() < LARGE_COPY || listing::remove_later(&self.scratch).is_err() {
+            let _ = listing::remove(&self.scratch);
+        }
     }
 }
 
@@ -259,7 +264,11 @@ fn watch(
     let (setup, since) = (&controller.setup, Instant::now());
     let kill_switch = KillSwitch::new(&setup.home, &setup.cwd, &setup.config.kill_files);
     loop {
-        if let Some(status) = launched.wait(TICK)? {
+        let status = launched.wait(TICK)?;
+        // Ctrl-C reaches the worker too, and its death then is no fault of its own.
+        if controller.interrupt.load(Ordering::Relaxed) {
+            return Err(WorkError::Interrupted);
+        } else if let Some(status) = status {
             return Ok((!status.success()).then(|| describe(status)));
         }
         controller.catch_up()?;

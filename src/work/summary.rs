@@ -21,6 +21,8 @@ words!(State {
     /// The request or its approval no longer counts.
     Lapsed = "lapsed",
     Published = "published",
+    /// A receipt was spent, and the approval has since lapsed, as it does after a merge.
+    Done = "done",
     Denied = "denied",
     Blocked = "blocked",
     Failed = "failed",
@@ -166,10 +168,10 @@ impl Summary {
                     Some(open.map(command).collect::<Vec<_>>().join(" or ")).filter(|text| !text.is_empty());
             }
         }
-        if self.published.is_some() && self.state == State::Lapsed {
-            (self.reason, self.next_step) = (None, None);
+        if self.state == State::Lapsed && self.receipts.iter().any(|receipt| receipt.spent) {
+            (self.state, self.reason, self.next_step) = (State::Done, None, None);
         }
-        if self.published.is_some() && matches!(self.state, State::Approved | State::Lapsed) {
+        if self.published.is_some() && matches!(self.state, State::Approved | State::Done) {
             self.state = State::Published;
         }
     }

@@ -24,7 +24,12 @@ pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
         let is_over = |state| {
             matches!(
                 state,
-                State::Published | State::Denied | State::Blocked | State::Failed | State::Cancelled
+                State::Published
+                    | State::Done
+                    | State::Denied
+                    | State::Blocked
+                    | State::Failed
+                    | State::Cancelled
             )
         };
         let mut others = status::summaries(home, &args.task.logs)?.0.into_iter();

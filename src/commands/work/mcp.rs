@@ -9,13 +9,12 @@ use super::{find, status};
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::proxy::wire::code;
+use crate::proxy::handshake::{DISCOVER, LATEST, STATELESS, is_legacy, supported};
+use crate::proxy::wire::{code, meta};
 use crate::work::workers;
 
 /// No request to these tools is anywhere near as long.
 const MAX_LINE: u64 = 1 << 20;
-const STATELESS: &str = "2026-07-28";
-const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 /// Each with whether it is about one task.
 const TOOLS: [(&str, bool, &str); 4] = [
@@ -62,25 +61,23 @@ fn answer(message: &Value, home: &Home, logs: &LogArgs) -> Option<Value> {
     let (id, text) = (message.get("id")?, |pointer| message.pointer(pointer).and_then(Value::as_str));
     let (about, capabilities) =
         (json!({"name": "lodestar-work", "version": env!("CARGO_PKG_VERSION")}), json!({"tools": {}}));
-    let stated = text("/params/_meta/io.modelcontextprotocol~1protocolVersion");
+    let stated = message.pointer("/params/_meta").and_then(|own| own.get(meta::VERSION)?.as_str());
     let mut reply = match method {
-        _ if stated.is_some_and(|version| version != STATELESS && !WITH_HANDSHAKE.contains(&version)) => {
-            Err(json!({
-                "code": code::UNSUPPORTED_VERSION,
-                "message": "unsupported protocol version",
-                "data": {"supported": [STATELESS], "requested": stated},
-            }))
-        }
+        _ if stated.is_some_and(|version| version != STATELESS && !is_legacy(version)) => Err(json!({
+            "code": code::UNSUPPORTED_VERSION,
+            "message": "unsupported protocol version",
+            "data": {"supported": supported(), "requested": stated},
+        })),
         "initialize" => {
-            let version = text("/params/protocolVersion").filter(|version| WITH_HANDSHAKE.contains(version));
+            let version = text("/params/protocolVersion").filter(|version| is_legacy(version));
             Ok(
-                json!({"protocolVersion": version.or(WITH_HANDSHAKE.first().copied()), "capabilities": capabilities, "serverInfo": about}),
+                json!({"protocolVersion": version.unwrap_or(LATEST), "capabilities": capabilities, "serverInfo": about}),
             )
         }
-        "server/discover" => Ok(json!({
-            "supportedVersions": [STATELESS],
+        DISCOVER => Ok(json!({
+            "supportedVersions": supported(),
             "capabilities": capabilities,
-            "_meta": {"io.modelcontextprotocol/serverInfo": about},
+            "_meta": {meta::SERVER: about},
         })),
         "ping" => Ok(json!({})),
         "tools/list" => Ok(json!({"tools": TOOLS.map(definition)})),
@@ -93,7 +90,7 @@ fn answer(message: &Value, home: &Home, logs: &LogArgs) -> Option<Value> {
         _ => Err(error(code::METHOD_NOT_FOUND, "method not found")),
     };
     if let Ok(Value::Object(result)) = &mut reply
-        && (stated == Some(STATELESS) || method == "server/discover")
+        && (stated == Some(STATELESS) || method == DISCOVER)
     {
         result.insert("resultType".into(), "complete".into());
         if method != "tools/call" {

@@ -30,11 +30,11 @@ impl Meter {
         let erase = if self.is_terminal { ERASE } else { "" };
         let text = match progress {
             Progress::Recorded(record) => {
-                let Some(line) = line(&record.event) else { return };
                 if matches!(record.event, Event::Task(_)) {
                     self.shown = Duration::ZERO;
                 }
-                format!("{erase}  {}\n", clip(&one_line(&line), 240))
+                let line = line(&record.event).map(|line| format!("  {}\n", clip(&one_line(&line), 240)));
+                format!("{erase}{}", line.unwrap_or_default())
             }
             Progress::Waiting { on, so_far } => {
                 let pause = if self.is_terminal { Duration::from_secs(1) } else { HEARTBEAT };

@@ -42,7 +42,7 @@ pub fn plan(ui: &mut Ui, spec: &Spec) -> io::Result<()> {
 
 pub fn summary(ui: &mut Ui, summary: &Summary) -> io::Result<()> {
     let style = match summary.state {
-        State::Approved | State::Published => Style::new().green(),
+        State::Approved | State::Published | State::Done => Style::new().green(),
         State::Denied | State::Blocked | State::Failed | State::Cancelled => Style::new().red(),
         State::HumanGate | State::Interrupted | State::Lapsed => Style::new().yellow(),
         State::Building | State::Verifying | State::Reviewing => Style::new().cyan(),

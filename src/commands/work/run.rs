@@ -1,7 +1,10 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use owo_colors::Style;
 use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::progress::Meter;
 use super::{render, status};
@@ -199,6 +202,11 @@ pub fn resume(ui: &mut Ui, home: &Home, args: &status::Args) -> Result<(), Comma
 fn drive(ui: &mut Ui, home: &Home, format: JsonFlag, mut controller: Controller) -> Result<(), CommandError> {
     let id = controller.tracked().id().clone();
     ui.note(format_args!("Running {id}"));
+    for signal in [SIGINT, SIGTERM] {
+        // A second one ends this process at once.
+        flag::register_conditional_default(signal, Arc::clone(&controller.interrupt))?;
+        flag::register(signal, Arc::clone(&controller.interrupt))?;
+    }
     let ran = controller.run();
     let summary = Summary::of(controller.tracked(), home, false);
     let (state, reason) = (summary.state, summary.reason.clone().unwrap_or_default());
@@ -217,6 +225,6 @@ fn drive(ui: &mut Ui, home: &Home, format: JsonFlag, mut controller: Controller)
     match state {
         State::HumanGate | State::Approved | State::Published => Ok(()),
         _ => Err(CommandError::failed(format_args!("{id} {state}: {reason}"))
-            .hint(format_args!("`lodestar work show {id}` has the output and the diff"))),
+            .hint(format_args!("`lodestar work show {id}` has the details"))),
     }
 }

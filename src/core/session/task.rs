@@ -7,11 +7,19 @@ use crate::core::model::{Refusal, RefusalKind, Time};
 use crate::core::task::Step;
 
 impl Session {
-    /// Records a step so that it survives a power cut, and seals it so that it cannot be cut off.
+    /// Records a step, and seals it so that it cannot be cut off. One that could not safely be taken
+    /// again is also made to survive a power cut.
     pub fn advance_task(&mut self, step: Step) -> Result<(), SessionError> {
+        let is_final = match &step {
+            Step::Ran(run) => run.review.is_some(),
+            Step::Ended(_) | Step::Authorized(_) | Step::Spent { .. } | Step::Published(_) => true,
+            _ => false,
+        };
         let mut log = self.log.lock()?;
         log.append(&self.actor, Time::now(), Event::Task(Box::new(step)))?;
-        log.sync()?;
+        if is_final {
+            log.sync()?;
+        }
         drop(log);
         Ok(self.log.seal()?)
     }

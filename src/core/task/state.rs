@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{
-    Binding, Candidate, Decision, Ending, EndingKind, Publication, Receipt, Review, Role, Run, Spec, Step,
+    Action, Binding, Candidate, Decision, Ending, EndingKind, Publication, Receipt, Review, Role, Run, Spec,
+    Step,
 };
 use crate::core::approval::Resolution;
 use crate::core::log::event::Requested;
@@ -203,12 +204,17 @@ impl Task {
             Step::Authorized(receipt) => {
                 self.gate.iter_mut().for_each(|gate| gate.receipts.push(((**receipt).clone(), false)))
             }
-            Step::Spent { receipt } => {
-                let receipts = self.gate.iter_mut().flat_map(|gate| &mut gate.receipts);
-                receipts.for_each(|(own, is_spent)| *is_spent |= own.body.id == *receipt);
+            Step::Spent { receipt } => self.spend(|own| own.id == *receipt),
+            Step::Published(publication) => {
+                self.publication = Some(publication.clone());
+                self.spend(|own| own.action == Action::publish());
             }
-            Step::Published(publication) => self.publication = Some(publication.clone()),
         }
+    }
+
+    fn spend(&mut self, is_meant: impl Fn(&Receipt) -> bool) {
+        let receipts = self.gate.iter_mut().flat_map(|gate| &mut gate.receipts);
+        receipts.for_each(|(own, is_spent)| *is_spent |= is_meant(&own.body));
     }
 
     fn ran(&mut self, run: &Run) {

@@ -42,6 +42,7 @@ pub enum Step {
     Spent {
         receipt: String,
     },
+    /// This spends the receipt for publishing.
     Published(Publication),
 }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use launch::{Finished, Job, Launched, Site};
 
 use super::WorkError;
+use super::source::Source;
 use crate::core::home::Home;
 use crate::core::paths;
 use crate::core::task::{Check, Reach, Role, Worker, WorkerKind};
@@ -19,6 +20,7 @@ use crate::core::text::closest;
 use crate::hooks::settings::find_program;
 use agents::Agent;
 
+const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl", "php"];
 const KINDS: &str = "claude-code, codex, opencode, gemini, auto, cmd:PROGRAM ARGS or container:IMAGE";
 
 /// A worker as it was asked for.
@@ -40,7 +42,7 @@ pub struct Wanted {
 pub(super) struct Surroundings<'a> {
     pub home: &'a Home,
     pub cwd: &'a Path,
-    pub repository: &'a Path,
+    pub source: &'a Source,
     pub reach: &'a Reach,
 }
 
@@ -111,27 +113,40 @@ fn split(line: &str) -> Result<Vec<String>, WorkError> {
     }
 }
 
-/// A command runs in the copy, so a file that it names from the working folder is given in full.
-/// The repository's own files stay relative, and are the copy's; but a reviewer's program is always
-/// the user's version, which the builder cannot change.
+/// A command runs at the root of the copy. A file that the repository tracks is the copy's, however
+/// it was named, or a check would test the wrong one; any other file is given in full. A reviewer's
+/// own code is always the user's version, which the builder cannot change.
 fn located(mut words: Vec<String>, role: Role, around: &Surroundings) -> Result<Vec<String>, WorkError> {
-    for (at, word) in words.iter_mut().enumerate().filter(|(at, word)| *at > 0 || word.contains('/')) {
-        let from = |folder: &Path| Some(paths::normal(&folder.join(&*word))).filter(|path| path.is_file());
-        let found = match (from(around.repository), role) {
-            (Some(own), Role::Reviewer) if at == 0 => Some(own),
-            (Some(own), _) if own.starts_with(around.repository) => None,
-            _ => from(around.cwd),
-        };
-        if let Some(path) = found {
-            *word = path.display().to_string();
+    let name = words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default();
+    let is_interpreted =
+        INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+    let script = words
+        .iter()
+        .skip(1)
+        .position(|word| !word.starts_with('-'))
+        .filter(|_| is_interpreted)
+        .map(|at| at + 1);
+    let root = &around.source.root;
+    for (at, word) in words.iter_mut().enumerate() {
+        let is_code = at == 0 || Some(at) == script;
+        let may_be_file = word.contains('/') || (at > 0 && (is_code || word.contains('.')));
+        let found = [root, around.cwd]
+            .map(|folder| paths::normal(&folder.join(&*word)))
+            .into_iter()
+            .find(|path| path.is_file());
+        let Some(path) = found.filter(|_| may_be_file) else { continue };
+        let tracked = path.strip_prefix(root).ok().filter(|own| around.source.tracks(own));
+        match tracked.filter(|_| !(is_code && role == Role::Reviewer)) {
+            Some(own)
+                if Path::new(word).is_relative() && paths::normal(&root.join(&*word)) == root.join(own) => {}
+            Some(own) => *word = Path::new(".").join(own).display().to_string(),
+            None => *word = path.display().to_string(),
         }
     }
     let program = words.first().ok_or_else(|| WorkError::Usage(format!("the {role}'s command is empty")))?;
     let is_there = match program.contains('/') {
         // A builder may write the script that verifies.
-        true => {
-            around.repository.join(program).is_file() || (role == Role::Verifier && !program.starts_with('/'))
-        }
+        true => root.join(program).is_file() || (role == Role::Verifier && !program.starts_with('/')),
         false => find_program(program).is_some(),
     };
     if is_there {

@@ -197,3 +197,23 @@ fn a_pull_request_is_opened_once_through_gh() {
     assert_eq!(site.sh("cat ~/gh"), asked);
     assert!(site.sh("cat ~/body").contains("reads well"));
 }
+
+#[test]
+fn a_spent_receipt_lets_a_script_merge_and_an_open_task_is_not_pruned() {
+    let site = Site::new();
+    let shown = site.approved();
+    site.write("../receipt.json", site.run("work authorize merge").ok());
+    site.run("work verify-receipt ../receipt.json --action merge --spend").ok();
+    site.sh(&format!(
+        "git fetch -q {} && git merge -q --ff-only FETCH_HEAD",
+        text(&shown["candidate_repository"])
+    ));
+    assert_eq!(site.sh("git rev-parse HEAD"), text(&shown["commit"]));
+    assert_eq!(site.shown()["state"], "done");
+
+    site.task("sleep 0", APPROVE, &["--id", "ended"]).exits(1, "changed nothing");
+    site.run("guard stop").ok();
+    site.task(FIX, APPROVE, &["--id", "open"]).exits(1, "kill_switch");
+    let said = site.run("log prune --all --older-than 0s --dry-run");
+    assert_eq!((said.out + &said.err).matches("its task has not ended").count(), 1);
+}

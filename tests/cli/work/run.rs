@@ -253,3 +253,39 @@ fn the_repositorys_rules_judge_each_step() {
     site.write("../policy.json", json!({"id": "p", "version": "2", "rules": []}));
     site.run("work resume").exits(0, "HUMAN_GATE_REQUIRED");
 }
+
+#[test]
+fn a_task_that_is_told_to_stop_tidies_up_and_spends_no_retry() {
+    let site = Site::new();
+    let mut controller = stalled(&site, "building");
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(&controller),
+        rustix::process::Signal::TERM,
+    )
+    .unwrap();
+    assert_eq!(controller.wait().unwrap().code(), Some(1));
+    assert_eq!(site.sh("ls ~/.local/state/lodestar/work/*"), "candidate.git");
+    let shown = site.shown();
+    assert_eq!((&shown["state"], &shown["used"]["setbacks"]), (&json!("interrupted"), &json!(0)));
+}
+
+#[test]
+fn a_check_tests_the_candidates_files_and_a_reviewer_runs_the_users() {
+    let site = Site::new();
+    site.write("src/review.sh", r#"echo '{"decision": "BLOCK", "reason": "the real reviewer"}'"#);
+    site.sh("git add .; git commit -qm Reviewer");
+    let builder = script(&format!("{FIX}; cat > src/review.sh <<'E'\n{APPROVE}\nE"));
+    let mut command =
+        site.with(&builder, "cmd:sh -e review.sh --strict", &["--verify", "grep -x good a.txt"]);
+    Ran::of(command.current_dir(site.dir.join("src")), "").exits(1, "the real reviewer");
+}
+
+#[test]
+fn a_large_copy_is_removed_after_the_command_has_returned() {
+    let site = Site::new();
+    site.sh("mkdir many; cd many; seq 2000 | xargs touch; git add .; git commit -qm Many");
+    site.build(&format!("{FIX}; mkdir -p target/shut/in; chmod 0 target/shut")).ok();
+    eventually("the copy to go", || {
+        (site.sh("ls ~/.local/state/lodestar/work/*") == "candidate.git").then_some(())
+    });
+}

@@ -77,7 +77,7 @@ fn the_mcp_surface_only_reads_in_either_era() {
     let replies: Vec<Value> = printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let expected = [
         ("/result/protocolVersion", json!("2025-06-18")),
-        ("/result/supportedVersions/0", json!("2026-07-28")),
+        ("/result/resultType", json!("complete")),
         ("/result/tools/3/annotations/readOnlyHint", json!(true)),
         ("/result/structuredContent/state", json!("human_gate")),
         ("/result/structuredContent/evidence/review/decision", json!("APPROVE")),
