@@ -13,7 +13,7 @@ use crate::core::state::State;
 /// Where probe runs are logged, unless `--project` says otherwise.
 pub const HARNESS_PROJECT: &str = "harness";
 
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct LogArgs {
     /// Only this project
     #[arg(short, long, value_name = "ID")]

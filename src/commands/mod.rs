@@ -10,6 +10,7 @@ mod harness;
 mod init;
 mod log;
 mod logs;
+mod man;
 mod memory;
 mod passphrase;
 mod policy;
@@ -78,6 +79,7 @@ enum Command {
     #[command(subcommand)]
     Work(work::Command),
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -94,6 +96,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(ui: &mut Ui) -> Result<(), CommandError> {
+    if let Some(answered) = completions::answer(ui) {
+        return answered;
+    }
     let usual_hook = guard::hook::Args::usual(std::env::args_os().skip(1));
     let cli = usual_hook
         .map_or_else(Cli::parse, |args| Cli { command: Command::Guard(guard::Command::Hook(args)) });
@@ -114,5 +119,6 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Command::Harness(command) => harness::run(ui, command),
         Command::Work(command) => work::run(ui, command),
         Command::Completions(args) => completions::run(ui, &args),
+        Command::Man(args) => man::run(ui, &args),
     }
 }

@@ -7,7 +7,7 @@ mod preview;
 pub(super) mod prompt;
 mod request;
 mod show;
-mod standing;
+pub(super) mod standing;
 mod vouch;
 mod watch;
 
