@@ -4,6 +4,7 @@
 //!     taskset -c 0 cargo bench --bench latency [-- MODULE]
 
 mod echo;
+mod export;
 mod harness;
 mod hook;
 mod listen;
@@ -31,6 +32,7 @@ const MODULES: &[(&str, Module)] = &[
     ("policy", policy::run),
     ("hook", hook::run),
     ("report", report::run),
+    ("export", export::run),
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),

@@ -48,7 +48,7 @@ pub fn run() -> Outcome {
 }
 
 /// One call in fifty is denied.
-fn record(scratch: &Scratch, calls: usize, result_bytes: usize) -> Outcome<Place> {
+pub fn record(scratch: &Scratch, calls: usize, result_bytes: usize) -> Outcome<Place> {
     let user = scratch.folder.path();
     let home = Home::new(&user.join(".lodestar"), user);
     let setup = Setup::builtin(home.clone(), Project::around(&scratch.project.canonicalize()?, &home));

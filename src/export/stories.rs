@@ -45,7 +45,8 @@ pub(super) enum End {
     Unreported,
 }
 
-/// A stretch of a session that ends when a long-running door closes. A resumed conversation has several.
+/// A stretch of a session that ends when a long-running door or a sandbox closes. A resumed
+/// conversation has several.
 pub(super) struct Run {
     pub seq: u64,
     pub times: (Time, Time),
@@ -63,7 +64,8 @@ impl Run {
     fn is_eventful(&self) -> bool {
         let is_routine = |event: &Event| match event {
             Event::Server(note) => note.event == ServerEvent::Started,
-            other => matches!(other, Event::RulesApplied(_)),
+            Event::SandboxLeft(left) => left.set_aside.is_empty(),
+            other => matches!(other, Event::RulesApplied(_) | Event::SandboxEntered(_)),
         };
         self.calls != [0; 3] || !self.events.iter().all(|(record, _)| is_routine(&record.event))
     }
@@ -102,7 +104,10 @@ impl Stories {
             run.agent.get_or_insert_with(|| record.actor.clone());
             run.sensitivity = run.sensitivity.max(sensitivity);
         }
-        if matches!(record.event, Event::Ended(_)) {
+        if matches!(record.event, Event::Ended(_) | Event::SandboxLeft(_)) {
+            if matches!(record.event, Event::SandboxLeft(_)) {
+                self.note(record, sensitivity);
+            }
             return self.end_run().into_iter().collect();
         }
         let time = record.time;

@@ -9,6 +9,7 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SI
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
+use super::exporting::Exporting;
 use crate::bridge::Run;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Setup;
@@ -58,7 +59,7 @@ enum Reach {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (program, arguments) = args.command.split_first().ok_or(CommandError::quiet(Exit::Usage))?;
-    let setup = Setup::load(args.config.as_deref())?;
+    let mut setup = Setup::load(args.config.as_deref())?;
     let sandbox = args.sandbox(&setup, program.as_ref())?;
     let mut command = Command::new(program);
     command.args(arguments).envs(std::env::vars_os()).current_dir(&setup.cwd);
@@ -70,6 +71,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let line = format!("sandbox for {project}; network: {}; {}", sandbox.network, setup.describe());
         ui.note(format_args!("lodestar: {}", text::one_line(&line)));
     }
+    setup.silent = args.silent;
+    let exporting = Exporting::start(ui, &mut setup)?;
     let terminal = Terminal::held();
     let mut run = Run::start(setup, sandbox, &command, [(); 3].map(|()| Stdio::inherit()))?;
     run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
@@ -83,6 +86,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         ));
     }
     drop(run);
+    drop(exporting);
     process::end_as(status)
 }
 

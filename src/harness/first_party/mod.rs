@@ -2,6 +2,7 @@
 //! scenario cannot say is written here in Rust.
 
 mod calibration;
+mod export;
 mod library;
 mod packs;
 mod policy;
@@ -32,9 +33,14 @@ static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/packs");
 
 pub fn load(name: &str) -> Option<Result<Pack, PackError>> {
     let written: &[&[Written]] = match name {
-        "lodestar-core" => {
-            &[&library::PROBES, &record::PROBES, &calibration::CORE, &packs::PROBES, &policy::PROBES]
-        }
+        "lodestar-core" => &[
+            &library::PROBES,
+            &record::PROBES,
+            &export::PROBES,
+            &calibration::CORE,
+            &packs::PROBES,
+            &policy::PROBES,
+        ],
         "coding-agent-safety" => &[&calibration::SAFETY],
         WORK => &[],
         _ => return None,

@@ -15,6 +15,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as gen_ai
 
 CONVENTIONAL = {value for name, value in vars(gen_ai).items() if name.startswith("GEN_AI_")}
+SUBJECTS = {"execute_tool": gen_ai.GEN_AI_TOOL_NAME, "invoke_agent": gen_ai.GEN_AI_AGENT_NAME}
 OWN_SUFFIXES = (".truncated", ".redacted", ".payload_hash")
 
 
@@ -33,10 +34,8 @@ def check(span: Span) -> None:
     assert span.kind == Span.SPAN_KIND_INTERNAL
     for key in attributes:
         assert not key.startswith("gen_ai.") or key in CONVENTIONAL or key.endswith(OWN_SUFFIXES), key
-    operation = gen_ai.GenAiOperationNameValues(attributes[gen_ai.GEN_AI_OPERATION_NAME].string_value)
-    is_call = operation == gen_ai.GenAiOperationNameValues.EXECUTE_TOOL
-    subject = attributes[gen_ai.GEN_AI_TOOL_NAME if is_call else gen_ai.GEN_AI_AGENT_NAME]
-    assert span.name == f"{operation.value} {subject.string_value}"
+    operation = attributes[gen_ai.GEN_AI_OPERATION_NAME].string_value
+    assert span.name == f"{operation} {attributes[SUBJECTS[operation]].string_value}"
     assert (span.status.code == span.status.STATUS_CODE_ERROR) == ("error.type" in attributes)
 
 
