@@ -77,7 +77,10 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FileError> 
 /// A file written by [`write_json`], if it is there.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, FileError> {
     let bytes = optional(fs::read(path)).at("read", path)?;
-    bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose().at("read", path)
+    bytes
+        .map(|bytes| serde_json::from_slice(&bytes).map_err(|error| explained(error, &bytes)))
+        .transpose()
+        .at("read", path)
 }
 
 /// Removes a file, and says whether it was there.
@@ -147,12 +150,10 @@ impl Stamp {
 pub struct Format<const VERSION: u32>;
 
 impl<const VERSION: u32> TryFrom<u32> for Format<VERSION> {
-    type Error = String;
+    type Error = OtherFormat;
 
-    fn try_from(found: u32) -> Result<Self, String> {
-        let message =
-            || format!("it is in format {found}, and this Lodestar reads format {VERSION}; upgrade Lodestar");
-        (found == VERSION).then_some(Self).ok_or_else(message)
+    fn try_from(found: u32) -> Result<Self, OtherFormat> {
+        (found == VERSION).then_some(Self).ok_or(OtherFormat(found))
     }
 }
 
@@ -160,4 +161,26 @@ impl<const VERSION: u32> From<Format<VERSION>> for u32 {
     fn from(_: Format<VERSION>) -> Self {
         VERSION
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("it is in format {0}, which this Lodestar does not read; upgrade Lodestar")]
+pub struct OtherFormat(u32);
+
+impl OtherFormat {
+    /// What a JSON object that could not be read says of itself, if that is not the first format.
+    /// Its shape may differ so much that its reader never got as far as its `format`.
+    pub fn of(json: &[u8]) -> Option<Self> {
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let found = serde_json::Deserializer::from_slice(json).into_iter::<Versioned>().next()?.ok()?.format;
+        (found > 1).then_some(Self(found))
+    }
+}
+
+/// Why stored JSON could not be read, by name if that is its format.
+pub fn explained(error: serde_json::Error, json: &[u8]) -> io::Error {
+    OtherFormat::of(json).map_or_else(|| error.into(), io::Error::other)
 }

@@ -7,12 +7,14 @@ use rustix::fs::{Access, AtFlags, access, accessat};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, FileError};
+use super::files::{self, FileError, Format};
 use super::home::Home;
 use super::model::Time;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stop {
+    #[serde(default)]
+    format: Format<1>,
     pub at: Time,
     pub reason: Option<String>,
 }
@@ -20,7 +22,7 @@ pub struct Stop {
 impl Stop {
     /// Throws the switch for every door of this user.
     pub fn throw(home: &Home, reason: Option<String>) -> Result<(), FileError> {
-        let stop = Self { at: Time::now(), reason };
+        let stop = Self { format: Format, at: Time::now(), reason };
         files::write_json(&home.kill_switch(), &stop)?;
         files::write_json(&home.last_stop(), &stop)
     }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Rejection, Resolution};
 use crate::core::document::Document;
-use crate::core::files::{self, FileError};
+use crate::core::files::{self, FileError, OtherFormat};
 use crate::core::model::RequestId;
 use crate::core::signing::Signed;
 
@@ -44,8 +44,10 @@ type Opened<T> = (PathBuf, Result<Signed<T>, Rejection>);
 
 pub(super) fn read_as<T: DeserializeOwned>(folder: &Path) -> Result<Vec<Opened<T>>, FileError> {
     let open = |path: PathBuf| {
-        let content =
-            Document::read(&path).and_then(|file| file.parse_json()).map_err(|_| Rejection::Malformed);
+        let content = Document::read(&path).map_err(|_| Rejection::Malformed).and_then(|file| {
+            let why = || OtherFormat::of(file.text.as_bytes()).map_or(Rejection::Malformed, Rejection::Newer);
+            file.parse_json().map_err(|_| why())
+        });
         (path, content)
     };
     // Opening a named pipe would block the door. An empty file is one that is still being copied in.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Approver, Approvers};
+use crate::core::files::OtherFormat;
 use crate::core::model::{
     ActorId, Authority, Digest, Fingerprint, ProjectId, RequestId, SessionId, Time, words,
 };
@@ -52,6 +53,8 @@ impl Resolution {
 pub enum Rejection {
     #[error("it is not a signed resolution")]
     Malformed,
+    #[error(transparent)]
+    Newer(OtherFormat),
     #[error("no key is pinned for {0}")]
     NotPinned(ActorId),
     #[error(transparent)]

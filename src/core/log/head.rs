@@ -37,7 +37,8 @@ impl Head {
     /// An empty file is a first write that a crash cut short.
     pub fn read(path: &Path) -> Result<Option<Self>, FileError> {
         let bytes = files::optional(std::fs::read(path)).at("read", path)?.unwrap_or_default();
-        serde_json::Deserializer::from_slice(&bytes).into_iter().next().transpose().at("read", path)
+        let head = serde_json::Deserializer::from_slice(&bytes).into_iter().next().transpose();
+        head.map_err(|error| files::explained(error, &bytes)).at("read", path)
     }
 
     /// One small write in place, under the log's lock: a hook does this on every call, and

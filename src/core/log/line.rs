@@ -1,11 +1,13 @@
 //! One line of a log, and how it follows from the line before.
 
+use std::collections::HashMap;
 use std::io::Write as _;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Event;
+use crate::core::files::OtherFormat;
 use crate::core::model::{ActorId, Digest, Time};
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,8 @@ pub enum Damage {
     PayloadChanged,
     #[error("the record type {0:?} is unknown; if a newer Lodestar wrote it, upgrade")]
     UnknownType(String),
+    #[error(transparent)]
+    Newer(OtherFormat),
 }
 
 #[derive(Deserialize)]
@@ -98,7 +102,8 @@ impl Tip {
 
     /// Reads the line that comes next, given without its line end, and moves past it.
     pub fn follow(&mut self, text: &[u8]) -> Result<Record, Damage> {
-        let (record, prev) = decode(text, self.end)?;
+        let newer = || (self.records == 0).then(|| format_of(text))?.map(Damage::Newer);
+        let (record, prev) = decode(text, self.end).map_err(|damage| newer().unwrap_or(damage))?;
         if record.seq != self.records {
             return Err(Damage::OutOfOrder { expected: self.records, found: record.seq });
         }
@@ -113,6 +118,12 @@ impl Tip {
         let end = self.end + line.len() as u64 + 1;
         Self { records: self.records + 1, hash: Digest::of(line), start: self.end, end }
     }
+}
+
+/// Whatever else a later format changes, a log's first payload names it.
+fn format_of(first_line: &[u8]) -> Option<OtherFormat> {
+    let fields: HashMap<&str, &RawValue> = serde_json::from_slice(first_line).ok()?;
+    OtherFormat::of(fields.get("payload")?.get().as_bytes())
 }
 
 /// A line on its own, and the hash that it gives for the line before.

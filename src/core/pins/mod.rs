@@ -77,6 +77,8 @@ pub struct Change {
 
 #[derive(Serialize, Deserialize)]
 struct Acceptance {
+    #[serde(default)]
+    format: Format<1>,
     change: Digest,
     consent: Option<Signed<Consent>>,
 }
@@ -212,7 +214,10 @@ impl Entry {
 
     /// Accepts exactly this change. If the server changes the definition again, that waits anew.
     pub fn accept(&self, change: &Change, consent: Option<Signed<Consent>>) -> Result<(), FileError> {
-        files::write_json(&self.file(ACCEPTANCE), &Acceptance { change: change.digest(), consent })
+        files::write_json(
+            &self.file(ACCEPTANCE),
+            &Acceptance { format: Format, change: change.digest(), consent },
+        )
     }
 
     fn acceptance_of(&self, change: &Change, approvers: &Approvers) -> Result<Option<Acceptance>, FileError> {

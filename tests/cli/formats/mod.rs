@@ -1,0 +1,173 @@
+//! What users have stored must stay readable. Each folder of `tests/samples` was written by an earlier
+//! build and is never changed. `LODESTAR_SAMPLE=NAME cargo test formats` adds one by this build.
+
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lodestar::core::approval::{Approvers, mailbox};
+use lodestar::core::config::{Accepted, Config};
+use lodestar::core::home::Home;
+use lodestar::core::log::{ContentReader, Logs, Reader};
+use lodestar::core::model::Digest;
+use lodestar::core::signing::PrivateKey;
+use lodestar::core::stop::Stop;
+use lodestar::hooks::install::Journal;
+use serde_json::{Value, json};
+
+use crate::hooks::{before, shell};
+use crate::rig::Rig;
+
+const HOME: &str = ".lodestar";
+const LOGS: &str = ".lodestar/events";
+
+fn samples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples")
+}
+
+/// No sample holds a private key. This one, which seals their logs, is made from a fixed seed.
+fn give_log_key(rig: &Rig) {
+    let key = PrivateKey::from(ed25519_dalek::SigningKey::from_bytes(&[1; 32]));
+    key.save(&home(rig).log_key(), None).unwrap();
+}
+
+fn home(rig: &Rig) -> Home {
+    Home::new(&rig.home.join(HOME), &rig.home)
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn copy(from: &Path, to: &Path, is_kept: &dyn Fn(&Path) -> bool) {
+    if !from.is_dir() {
+        fs::copy(from, to).unwrap();
+        return;
+    }
+    fs::create_dir_all(to).unwrap();
+    let kept = entries(from).into_iter().filter(|path| is_kept(path));
+    kept.for_each(|path| copy(&path, &to.join(path.file_name().unwrap()), is_kept));
+}
+
+/// A user who has a sample's files, and the path of the config that the sample accepted.
+fn restore(sample: &Path) -> (Rig, PathBuf) {
+    let rig = Rig::new();
+    copy(&sample.join("home"), &rig.home.join(HOME), &|_| true);
+    copy(&sample.join("events"), &rig.dir.join(LOGS), &|_| true);
+    give_log_key(&rig);
+    let config = home(&rig).log_roots().all().unwrap()[0].with_file_name("config.json");
+    (rig, config)
+}
+
+fn opens_whole(sample: &Path) {
+    let (rig, config) = restore(sample);
+    let (home, logs) = (home(&rig), Logs { roots: vec![rig.dir.join(LOGS)], project: None });
+    let (verified, approvers) = (rig.run("log verify").ok(), Approvers::of_user(&home).unwrap());
+    assert!(verified.lines().count() == 2 && !verified.contains("notice"), "{verified}");
+
+    // Read first, since a door clears away grants that have expired.
+    let folder = rig.dir.join(LOGS).join("app");
+    let letter = mailbox::read(&folder.join("chat.approvals")).unwrap().remove(0).content.unwrap();
+    assert_eq!(approvers.author_of(&letter).unwrap().actor_id.as_str(), "alice");
+    let standing = fs::read(entries(&folder.join("standing")).remove(0)).unwrap();
+    assert!(
+        approvers
+            .author_of::<lodestar::core::approval::Standing>(&serde_json::from_slice(&standing).unwrap())
+            .is_ok()
+    );
+
+    for place in logs.sessions().unwrap() {
+        let (mut reader, mut content) = (Reader::open(&place).unwrap(), ContentReader::new(&place));
+        while let Some(record) = reader.read().unwrap() {
+            let line: Value = serde_json::from_slice(reader.line()).unwrap();
+            assert_eq!(json!(record.event), line["payload"], "a field was dropped or misread");
+            record.event.content().into_iter().for_each(|stored| drop(content.json(stored).unwrap()));
+        }
+    }
+    let calls = rig.run("report chat --check --json").json()["calls"].take();
+    assert_eq!([&calls["allowed"], &calls["denied"], &calls["signed"]], [1, 1, 2]);
+    rig.run("report old").exits(3, "was pruned");
+
+    let belief =
+        |words| rig.run(&format!("memory recall {words} --audit --json")).json()["beliefs"][0].to_string();
+    assert!(
+        ["\"supported\"", "alice", "Where to deploy?"].iter().all(|word| belief("staging").contains(word))
+    );
+    assert!(belief("mallory").contains("quarantined"));
+
+    let accepted = Accepted::read(&home, &config).unwrap().unwrap();
+    assert!(
+        Config::parse(&accepted.texts.config).is_ok()
+            && approvers.author_of(&accepted.consent.unwrap()).is_ok()
+    );
+    let changes = rig.run("policy pins --json");
+    assert!(changes.out.contains("list") && !changes.out.contains("\"add\""), "{changes:?}");
+    assert!(Stop::last(&home).unwrap().is_some() && Journal::read(&home).is_ok());
+
+    // The session goes on where it left off.
+    before(&rig, &shell("4", "ls")).exits(2, "the kill switch is on (sample)");
+    rig.run("log verify").ok();
+}
+
+#[test]
+fn every_earlier_sample_opens_whole() {
+    let earlier = entries(&samples());
+    assert!(!earlier.is_empty());
+    earlier.iter().for_each(|sample| opens_whole(sample));
+}
+
+#[test]
+fn so_does_one_by_this_build() {
+    let scratch = tempfile::tempdir().unwrap();
+    record::sample(scratch.path());
+    opens_whole(scratch.path());
+    if let Some(name) = std::env::var_os("LODESTAR_SAMPLE") {
+        assert!(!samples().join(&name).exists(), "a sample is never written twice");
+        copy(scratch.path(), &samples().join(name), &|_| true);
+    }
+}
+
+/// Gives every file below `path` a later format, and a shape to match.
+fn make_newer(path: &Path) {
+    if path.is_dir() {
+        return entries(path).iter().for_each(|entry| make_newer(entry));
+    }
+    fs::write(path, r#"{"aardvark": [], "format": 99}"#).unwrap();
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name_and_left_as_it_is() {
+    const REFUSAL: &str = "is in format 99";
+    for (path, command) in [
+        ("approvers.json", "memory list"),
+        ("heads", "log verify"),
+        ("pins", "policy pins"),
+        ("last-stop.json", "approve list"),
+        ("installed.json", "init --client claude-code --yes"),
+    ] {
+        let (rig, _) = restore(&samples().join("0.6"));
+        make_newer(&rig.home.join(HOME).join(path));
+        rig.run(command).exits(1, REFUSAL);
+    }
+
+    let (rig, config) = restore(&samples().join("0.6"));
+    let (home, folder) = (home(&rig), rig.dir.join(LOGS).join("app"));
+    [home.accepted(&config), folder.join("chat.approvals")].iter().for_each(|path| make_newer(path));
+    assert!(Accepted::read(&home, &config).unwrap_err().to_string().contains(REFUSAL));
+    let letter = mailbox::read(&folder.join("chat.approvals")).unwrap().remove(0);
+    assert!(letter.content.unwrap_err().to_string().contains(REFUSAL));
+
+    let payload = r#"{"format":99}"#;
+    let newer = format!(
+        r#"{{"seq":0,"type":"session.started@1","epoch":1,"payload_hash":"{}","payload":{payload}}}"#,
+        Digest::of(payload)
+    ) + "\n";
+    let log = rig.write(folder.join("chat.ndjson"), &newer);
+    before(&rig, &shell("1", "ls")).exits(2, REFUSAL);
+    for command in ["log verify chat", "log show chat", "log export chat"] {
+        rig.run(command).exits(1, REFUSAL);
+    }
+    rig.run("log prune --older-than 0s --include-damaged --yes").exits(0, REFUSAL);
+    assert_eq!(fs::read_to_string(log).unwrap(), newer);
+}
