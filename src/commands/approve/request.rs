@@ -158,12 +158,31 @@ fn commands(tool: &ToolName, arguments: &Json, folder: &Path) -> Result<Vec<Grad
 /// Of a team's, only those that may be `typed` are fetched.
 pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Result<Desk, CommandError> {
     let mut found = logs.everywhere(home)?;
-    // A few digits may start too many actions' ids for those to be narrowed down.
-    match logs.fetch(home, typed.filter(|typed| typed.len() >= 8).map_or(Want::Held, Want::Action)) {
-        Ok(copies) => found.roots.extend(copies.roots),
-        Err(error) => ui.warn(format_args!("other machines' requests are left out: {error}")),
+    let mut desk = Desk::read(&found, home)?;
+    let has = |desk: &Desk, typed: &str| {
+        let mut ids = desk.pending.iter().map(Pending::id).chain(desk.settled.iter().map(|(id, _)| id));
+        ids.any(|id| id.as_str().starts_with(typed))
+    };
+    // A few digits may start another machine's request as well, and too many actions to look among.
+    let is_brief = typed.is_none_or(|typed| typed.len() < 8);
+    for want in is_brief.then_some(Want::Held).into_iter().chain(typed.map(Want::Action)) {
+        if matches!(want, Want::Action(typed) if has(&desk, typed)) {
+            break;
+        }
+        match logs.fetch(home, want) {
+            Ok(copies) if copies.roots.is_empty() => {}
+            Ok(copies) => {
+                found.roots.extend(copies.roots);
+                found.roots.sort();
+                found.roots.dedup();
+                desk = Desk::read(&found, home)?;
+            }
+            Err(error) => {
+                ui.warn(format_args!("other machines' requests are left out: {error}"));
+                break;
+            }
+        }
     }
-    let desk = Desk::read(&found, home)?;
     desk.unreadable.iter().for_each(|error| ui.warn(error));
     Ok(desk)
 }

@@ -91,7 +91,7 @@ impl Session {
         let place = Place { root: setup.log_root(), project: setup.project_id(), session: id };
         let (home, actor) = (setup.home.clone(), setup.actor_id());
         let rules = Rules::new(setup)?;
-        let enrolment = Enrolment::of(rules.setup(), &place)?;
+        let enrolment = Enrolment::of(&rules.setup().config.persistence, &home, &place)?;
         let mut log = Log::<State>::open(place, home)?;
         log.tap = rules.setup().tap.clone();
         if door != HOOK_DOOR {

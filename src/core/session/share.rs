@@ -13,8 +13,9 @@ impl Session {
     /// Enrols afresh if the door has moved to another log, or its config has changed.
     pub(super) fn enrol(&mut self) -> Result<(), SessionError> {
         let (setup, place) = (self.rules.setup(), self.log.place());
-        if !self.enrolment.as_ref().is_some_and(|enrolment| enrolment.fits(setup, place)) {
-            self.enrolment = Enrolment::of(setup, place)?;
+        if !self.enrolment.as_ref().is_some_and(|enrolment| enrolment.fits(&setup.config.persistence, place))
+        {
+            self.enrolment = Enrolment::of(&setup.config.persistence, &setup.home, place)?;
         }
         Ok(())
     }

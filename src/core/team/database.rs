@@ -59,6 +59,9 @@ impl Database {
             Ok(Ok(client)) => {
                 Ok(Self { client, patience, notified: notified.into(), leash: Some(leash).into() })
             }
+            Ok(Err(error)) if error.code().is_some_and(is_about_who_asks) => {
+                Err(TeamError::Refused(cause(&error)))
+            }
             Ok(Err(error)) => Err(unreachable(&cause(&error))),
             Err(_) => Err(unreachable(&"there was no answer in time")),
         }
@@ -132,6 +135,11 @@ impl Wake for Unpark {
     fn wake(self: Arc<Self>) {
         self.0.unpark();
     }
+}
+
+/// A wrong password, role or database, which waiting does not put right.
+fn is_about_who_asks(code: &SqlState) -> bool {
+    ["28", "3D", "42"].iter().any(|class| code.code().starts_with(class))
 }
 
 fn cause(error: &Error) -> String {

@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::mirror::{self, Mirror};
 use super::outbox::Entry;
-use super::{Address, Postgres, Team, TeamError};
-use crate::core::config::Setup;
+use super::{Address, Persistence, Postgres, Team, TeamError};
 use crate::core::home::Home;
 use crate::core::log::Place;
 
@@ -51,16 +50,16 @@ impl Enrolment {
     }
 
     /// None unless the config shares its sessions. This does not connect.
-    pub fn of(setup: &Setup, place: &Place) -> Result<Option<Self>, TeamError> {
-        let Some(config) = setup.config.persistence.postgres() else { return Ok(None) };
-        let team = Team::of(config, &setup.home, Team::BRIEF)?;
+    pub fn of(persistence: &Persistence, home: &Home, place: &Place) -> Result<Option<Self>, TeamError> {
+        let Some(config) = persistence.postgres() else { return Ok(None) };
+        let team = Team::of(config, home, Team::BRIEF)?;
         let (entry, _held) = team.enrol(place)?;
         start_mirror(&team);
         Ok(Some(Self { team, entry, _held, checked: Instant::now() }))
     }
 
-    pub fn fits(&self, setup: &Setup, place: &Place) -> bool {
-        setup.config.persistence.postgres() == Some(&self.team.config) && self.entry.place == *place
+    pub fn fits(&self, persistence: &Persistence, place: &Place) -> bool {
+        persistence.postgres() == Some(&self.team.config) && self.entry.place == *place
     }
 
     pub fn team(&self) -> &Arc<Team> {

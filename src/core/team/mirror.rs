@@ -102,9 +102,10 @@ impl Mirror {
         Ok(followed.feed.map_or(0, |feed| feed.head.tip.records))
     }
 
-    fn follow(&mut self) -> Result<(), FileError> {
+    /// An error means that trying again has not helped. The next door will try once more.
+    fn follow(&mut self) -> Result<(), TeamError> {
         let (mut retry, mut asked, mut is_notified) = (PERIOD, Instant::now(), true);
-        let mut noted = self.team.trouble();
+        let (mut noted, mut hoped) = (self.team.trouble(), Instant::now());
         while self.read_outbox()? {
             let wants_answers = is_notified || asked.elapsed() >= ANSWER_PERIOD;
             let passed = self.pass(wants_answers);
@@ -116,6 +117,15 @@ impl Mirror {
                     .as_ref()
                     .map_or_else(|| std::fs::remove_file(&path), |why| std::fs::write(&path, why));
                 noted = trouble;
+            }
+            let is_refused = match &passed {
+                Ok(_) => !self.followed.is_empty() && self.followed.values().all(|log| log.trouble.is_some()),
+                Err(error) => !matches!(error, TeamError::Unreachable(_)),
+            };
+            if !is_refused {
+                hoped = Instant::now();
+            } else if hoped.elapsed() >= LINGER {
+                return Err(TeamError::Refused(noted.unwrap_or_default()));
             }
             if wants_answers {
                 asked = Instant::now();
