@@ -3,6 +3,7 @@
 mod listening;
 pub mod model;
 pub mod real;
+mod stateless;
 mod work;
 
 use std::fs;

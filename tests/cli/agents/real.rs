@@ -166,6 +166,7 @@ model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", env_key 
 command = {}
 args = {}
 default_tools_approval_mode = "approve"
+required = true
 "#,
         mail["command"], mail["args"]
     )

@@ -2,8 +2,10 @@
 //! library, with no processes and no sleeps.
 
 mod calls;
+mod eras;
+pub mod peers;
 mod processes;
-mod real;
+pub mod real;
 mod wrap;
 
 use std::process::Command;
