@@ -1,5 +1,7 @@
 // The official TypeScript SDK as a server or a client of one era. See tests/cli/proxy/peers.rs.
 
+import { setTimeout as pause } from "node:timers/promises";
+
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -61,11 +63,11 @@ async function callTools({ command = [], url = "", token, tools }) {
       ? new StreamableHTTPClientTransport(new URL(url), { requestInit })
       : new StdioClientTransport({ command: command[0], args: command.slice(1) }),
   );
-  await client.listTools();
   if (isStateless) await client.listen({ toolsListChanged: true });
 
   const results = [];
   for (const name of tools) {
+    while (!(await client.listTools()).tools.some((tool) => tool.name === name)) await pause(100);
     const outcome = isStateless && name.endsWith("work") ? await tasks.callTool({ name }) : undefined;
     if (outcome?.kind === "task") results.push(Reflect.get(await tasks.waitFor(outcome.task.taskId), "result"));
     else results.push(await client.callTool({ name }));

@@ -40,7 +40,8 @@ async def call_tools(era: str, job: dict[str, Any]) -> None:
         server = StdioServerParameters(command=job["command"][0], args=job["command"][1:])
     mode = "2026-07-28" if era == "stateless" else "legacy"
     async with Client(server, mode=mode, elicitation_callback=answer) as client:
-        await client.list_tools()
+        while not set(job["tools"]) <= {tool.name for tool in (await client.list_tools()).tools}:
+            await anyio.sleep(0.1)
         results = [(await client.call_tool(name)).model_dump(mode="json") for name in job["tools"]]
     print(json.dumps({"asked": asked, "results": results}))
 

@@ -5,7 +5,7 @@ mod calls;
 mod eras;
 pub mod peers;
 mod processes;
-pub mod real;
+mod real;
 mod wrap;
 
 use std::process::Command;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{approvals, proxy};
 use crate::client::text;
 use crate::hooks::of_type;
+use crate::listen::http::{Listener, TOKEN};
 use crate::rig::{Ran, Rig, grade};
 
 #[derive(Clone, Copy)]
@@ -41,7 +42,8 @@ impl Sdk {
 
     fn drive(self, rig: &Rig, era: &str, job: &Value) -> Value {
         let line = self.line("client", era);
-        Ran::of(rig.program(&line[0]).args(&line[1..]).arg(job.to_string()), "").json()
+        // A client waits for its tools, since a server may be slow to start.
+        Ran::of(rig.program("timeout").arg("120").args(line).arg(job.to_string()), "").json()
     }
 }
 
@@ -109,4 +111,16 @@ fn tasks_and_list_changes_reach_the_typescript_client_of_either_era() {
         assert_eq!([0, 1, 2].map(|at| text(&seen["results"][at])), ["worked", "grew", "new"], "{era}");
         assert!(of_type(&rig.records(), "action.completed")[0].to_string().contains("worked"));
     }
+}
+
+#[test]
+#[ignore = "needs the SDKs: run .ci/sdks and .ci/peers"]
+fn the_typescript_and_python_clients_of_either_era_are_served_over_http() {
+    let rig = Rig::new();
+    let listener = Listener::start(&rig, &[Sdk::Rust.server("legacy"), Sdk::Rust.server("stateless")], json!({}));
+    let job = json!({"url": listener.url, "token": TOKEN, "tools": ["legacy__greet", "stateless__greet"]});
+    for era in ["legacy", "stateless"] {
+        [Sdk::TypeScript, Sdk::Python].map(|client| client.drive(&rig, era, &job)).iter().for_each(has_greeted);
+    }
+    listener.stop();
 }

@@ -13,7 +13,7 @@ fn tools() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools/mcp")
 }
 
-pub fn server(package: &str) -> String {
+fn server(package: &str) -> String {
     let script = tools().join(format!("node_modules/@modelcontextprotocol/{package}/dist/index.js"));
     assert!(script.exists(), "{package} is not installed; run .ci/mcp-tools");
     script.display().to_string()

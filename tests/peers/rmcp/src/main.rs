@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::process::Stdio;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use rmcp::model::*;
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt as _, RequestContext};
@@ -86,9 +87,11 @@ async fn call_tools(era: &str, job: Value) -> Result<(), Box<dyn Error>> {
         _ => ClientLifecycleMode::Initialize,
     };
     let client = Client::default().serve_with_lifecycle(pipes, lifecycle).await?;
-    client.list_all_tools().await?;
     let mut results = Vec::new();
     for name in from_value::<Vec<String>>(job["tools"].clone())? {
+        while !client.list_all_tools().await?.iter().any(|tool| tool.name == name) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
         results.push(client.call_tool(CallToolRequestParams::new(name)).await?);
     }
     println!("{}", json!({"asked": client.service().asked, "results": results}));
