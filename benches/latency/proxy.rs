@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{Outcome, Scratch, echo, lodestar, median_micros, memory_of};
 
+const STATELESS: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
 const ROUNDS: usize = 5;
 const LONG_SESSION: usize = 20_000;
 const GRANTS: usize = 15;
@@ -27,17 +28,20 @@ enum Way {
     Direct,
     Relay,
     Proxy,
+    /// The proxy, between a stateless agent and the same legacy server.
+    Bridge,
 }
 
 pub fn run() -> Outcome {
     writeln!(
         stdout(),
-        "{:14}{:>9}{:>9}{:>11}{:>18}",
+        "{:14}{:>9}{:>9}{:>11}{:>18}{:>10}",
         "median µs",
         "direct",
         "+relay",
         "+lodestar",
-        "lodestar / relay"
+        "lodestar / relay",
+        "+bridged"
     )?;
     for (label, read, written, calls) in CASES {
         compare(label, |peer| peer.calls(read, written, calls))?;
@@ -48,15 +52,20 @@ pub fn run() -> Outcome {
 }
 
 fn compare(label: &str, measure: impl Fn(&mut Peer) -> Outcome<Vec<Duration>>) -> Outcome {
-    let mut times = [Way::Direct, Way::Relay, Way::Proxy].map(|way| (way, Vec::new()));
+    let mut times = [Way::Direct, Way::Relay, Way::Proxy, Way::Bridge].map(|way| (way, Vec::new()));
     for _ in 0..ROUNDS {
         for (way, times) in &mut times {
             times.extend(measure(&mut Peer::start(*way)?)?);
         }
     }
-    let [direct, relay, proxy] = times.map(|(_, times)| median_micros(&times));
+    let [direct, relay, proxy, bridge] = times.map(|(_, times)| median_micros(&times));
     let (relay, proxy) = (relay - direct, proxy - direct);
-    Ok(writeln!(stdout(), "{label:14}{direct:9.0}{relay:9.0}{proxy:11.0}{:18.1}", proxy / relay)?)
+    Ok(writeln!(
+        stdout(),
+        "{label:14}{direct:9.0}{relay:9.0}{proxy:11.0}{:18.1}{:10.0}",
+        proxy / relay,
+        bridge - direct
+    )?)
 }
 
 fn long_session() -> Outcome {
@@ -106,6 +115,7 @@ fn grants() -> Outcome {
 pub struct Peer {
     process: Child,
     output: BufReader<ChildStdout>,
+    way: Way,
     line: Vec<u8>,
     pub last_id: usize,
     /// From starting the process until its tools were listed.
@@ -116,7 +126,7 @@ pub struct Peer {
 impl Peer {
     fn start(way: Way) -> Outcome<Self> {
         let scratch = Scratch::new()?;
-        if let Way::Proxy = way {
+        if let Way::Proxy | Way::Bridge = way {
             configure(&scratch)?;
         }
         Self::start_in(scratch, way)
@@ -132,12 +142,12 @@ impl Peer {
         let mut command = scratch.command(match way {
             Way::Direct => server.clone(),
             Way::Relay => "sh".into(),
-            Way::Proxy => lodestar(),
+            Way::Proxy | Way::Bridge => lodestar(),
         });
         match way {
             Way::Direct => command.arg(echo::MODE),
             Way::Relay => command.args(["-c", r#"cat | "$0" "$1" | cat"#]).arg(&server).arg(echo::MODE),
-            Way::Proxy => command
+            Way::Proxy | Way::Bridge => command
                 .args(["guard", "wrap", "-c", "c.json", "--name", "s", "--"])
                 .arg(&server)
                 .arg(echo::MODE),
@@ -147,8 +157,8 @@ impl Peer {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let output = BufReader::with_capacity(1 << 16, process.stdout.take().ok_or("no pipe")?);
         let mut peer =
-            Self { process, output, line: Vec::new(), last_id: 0, start_up: Duration::ZERO, scratch };
-        for method in ["initialize", "tools/list"] {
+            Self { process, output, way, line: Vec::new(), last_id: 0, start_up: Duration::ZERO, scratch };
+        for method in [if let Way::Bridge = way { "server/discover" } else { "initialize" }, "tools/list"] {
             peer.send(method, "{}")?;
             peer.receive()?;
         }
@@ -176,6 +186,11 @@ impl Peer {
     /// Returns when the writing began.
     pub fn send(&mut self, method: &str, params: &str) -> Outcome<Instant> {
         self.last_id += 1;
+        let params = match (self.way, params.strip_suffix('}')) {
+            (Way::Bridge, Some("{")) => format!("{{{STATELESS}}}"),
+            (Way::Bridge, Some(members)) => format!("{members},{STATELESS}}}"),
+            _ => params.to_owned(),
+        };
         let line =
             format!(r#"{{"jsonrpc":"2.0","id":{},"method":"{method}","params":{params}}}"#, self.last_id)
                 + "\n";

@@ -7,7 +7,7 @@ use super::request::{Caller, Method, Request, Routed, status_of};
 use super::{Face, Relay, ServerId};
 use crate::core::json::{Edit, Json, Kind, Node, quote};
 use crate::proxy::handshake::{self, Era};
-use crate::proxy::wire::{Answer, Frame, Id, code, merged, meta, remove_members, replace, rewrite};
+use crate::proxy::wire::{Answer, Frame, Id, applied, code, merged, meta, remove_members, replace, rewrite};
 
 /// The lists that the agent sees depend on its rules, and a read was judged for it alone.
 pub(super) const PRIVATE: &str = r#""private""#;
@@ -102,9 +102,22 @@ pub(super) fn with_text_for_legacy(result: &Json) -> Option<Json> {
 /// A tool's definition for an agent of the other era: `execution` is legacy, and a legacy schema
 /// of results can describe only an object.
 pub(super) fn foreign_members(tool: Node, to: Era) -> Vec<Edit> {
-    let kind = tool.get("outputSchema").map(|schema| schema.get("type"));
-    let is_odd = kind.is_some_and(|kind| !kind.is_some_and(|kind| kind.is("object")));
+    let is_odd = odd_schema(tool).is_some();
     remove_members(tool, |key| key.is("execution") || (to == Era::Legacy && is_odd && key.is("outputSchema")))
+}
+
+/// A tool has one pin in both eras. A schema of results that are no object is pinned as the official
+/// SDK states it to a legacy client: as that of the member `result`.
+pub(super) fn as_pinned(tool: &Json, era: Era) -> Json {
+    let Some(schema) = odd_schema(tool.node()).filter(|_| era == Era::Stateless) else { return tool.clone() };
+    let dialect = schema.get("$schema").map(|it| format!(r#""$schema":{},"#, it.raw())).unwrap_or_default();
+    let (members, inner) = (r#""type":"object","required":["result"]"#, schema.raw());
+    let wrapped = format!(r#"{{{dialect}{members},"properties":{{"result":{inner}}}}}"#);
+    applied(tool.node(), &[replace(schema, wrapped)]).unwrap_or_else(|_| tool.clone())
+}
+
+fn odd_schema(tool: Node) -> Option<Node> {
+    tool.get("outputSchema").filter(|schema| !schema.get("type").is_some_and(|kind| kind.is("object")))
 }
 
 fn code_for(caller: &Caller, from: Era, error: &Json) -> Option<i32> {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use super::bridge::{PRIVATE, foreign_members, is_stateless_member};
+use super::bridge::{PRIVATE, as_pinned, foreign_members, is_stateless_member};
 use super::request::{Method, Request};
 use super::resources::{self, Links};
 use super::servers::{Open, Server};
@@ -177,7 +177,7 @@ impl Relay {
                 self.note_lapse(server, &format!("lists {own:?}, which is left out: {why}"));
                 return None;
             }
-            (offer, pin) = self.offer(&tool, definition.node());
+            (offer, pin) = self.offer(&tool, as_pinned(definition, self.servers[server].era).node());
             self.learn_links(server, definition.node().get("_meta"));
         }
         let definition = self.screened(definition).ok()?;

@@ -2,6 +2,7 @@
 //! and is scanned and recorded as that, by whichever message it arrives.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::follow::outcome_of;
 use super::inbound::edits_for;
@@ -12,7 +13,7 @@ use super::route::Target;
 use super::sending::Sent;
 use super::{Relay, ServerId};
 use crate::core::gate::Running;
-use crate::core::json::{Edit, Json, Node, quote};
+use crate::core::json::{Edit, Json, Kind, Node, quote};
 use crate::core::model::{Digest, Refusal, RefusalKind, Status, ToolName};
 use crate::proxy::handshake::{Era, TASKS_EXTENSION, declared};
 use crate::proxy::wire::{Answer, Frame, code, merged, meta, replace};
@@ -21,22 +22,9 @@ use crate::proxy::wire::{Answer, Frame, code, merged, meta, replace};
 const MAX_TASKS: usize = 4096;
 const MAX_TASK_ID: usize = 1000;
 const RELATED: &str = "io.modelcontextprotocol/related-task";
-/// What a task's report holds that is no news to read.
-const BOOKKEEPING: [&str; 13] = [
-    "taskId",
-    "status",
-    "createdAt",
-    "lastUpdatedAt",
-    "ttl",
-    "ttlMs",
-    "pollInterval",
-    "pollIntervalMs",
-    "resultType",
-    "result",
-    "error",
-    "inputRequests",
-    "_meta",
-];
+/// The members of a task's report that are no news to read, so long as they are short.
+const BOOKKEEPING: [&str; 5] = ["taskId", "status", "createdAt", "lastUpdatedAt", "resultType"];
+const MAX_BOOKKEEPING: usize = 64;
 
 /// Each task under the id that the agent knows it by.
 pub(super) type Tasks = BTreeMap<String, Task>;
@@ -234,27 +222,25 @@ impl Relay {
     /// The edits for a report of how a task stands, which may hold its output or its questions.
     fn vet_report(&mut self, shown: &str, body: Node) -> Vetted {
         let report = body.get("task").unwrap_or(body);
-        let mut edits = self.renamed(shown, body);
-        if let Some(outcome) = outcome_of(report) {
-            edits.extend(self.vet_output(shown, &outcome)?);
+        let (mut edits, outcome) = (self.renamed(shown, body), outcome_of(report));
+        if let Some(outcome) = &outcome {
+            edits.extend(self.vet_output(shown, outcome)?);
         } else if report.get("status").is_some_and(|status| status.is("cancelled")) {
             self.end_task(shown);
         }
-        if let Some(requests) = report.get("inputRequests") {
+        let requests = report.get("inputRequests");
+        if let Some(requests) = requests {
             edits.push(replace(requests, self.vet_task_questions(shown, requests)?));
         }
-        let has_words = report.members().any(|(key, _)| !BOOKKEEPING.iter().any(|name| key.is(name)))
-            || body.get("_meta").is_some_and(has_own_members);
-        let said = Some(report.digest_without(&BOOKKEEPING));
-        let task = self.tasks.get_mut(shown).filter(|task| has_words && task.said != said);
-        let delivery = match task {
-            Some(task) => {
-                task.said = said;
-                self.session.observe(&task.tool, "task", body)
-            }
-            None => self.session.screen(body),
+        let vetted = [outcome.as_ref().map(|outcome| outcome.body().node()), requests];
+        let said = words_in(body, &vetted.into_iter().flatten().map(Node::span).collect::<Vec<_>>());
+        let said = (!said.is_empty()).then(|| Digest::of(&said));
+        let Some(task) = self.tasks.get_mut(shown).filter(|task| said.is_some() && task.said != said) else {
+            return Ok(merged(edits, edits_for(self.session.screen(body), body)?));
         };
-        Ok(merged(edits, edits_for(delivery, body)?))
+        let own_edits = edits_for(self.session.observe(&task.tool, "task", body), body)?;
+        task.said = said;
+        Ok(merged(edits, own_edits))
     }
 
     fn vet_output(&mut self, shown: &str, outcome: &Answer) -> Vetted {
@@ -316,7 +302,14 @@ fn takes_tasks(capabilities: Option<&Json>) -> bool {
         .is_some_and(|capabilities| declared(capabilities.node(), &["extensions", TASKS_EXTENSION]).is_some())
 }
 
-fn has_own_members(meta: Node) -> bool {
-    meta.members()
-        .any(|(key, _)| ![RELATED, meta::SERVER, meta::SUBSCRIPTION].iter().any(|name| key.is(name)))
+/// The text in a report besides its bookkeeping and the stretches that are `vetted` by themselves.
+fn words_in(report: Node, vetted: &[Range<usize>]) -> String {
+    let members = report.members().filter(|(_, value)| !vetted.contains(&value.span()));
+    let words = members.map(|(key, value)| match (&*key.text().unwrap_or_default(), value.kind()) {
+        ("task" | "_meta" | RELATED, Kind::Object) => words_in(value, vetted),
+        (meta::SERVER | meta::SUBSCRIPTION, _) | (_, Kind::Null | Kind::Bool | Kind::Number) => String::new(),
+        (key, _) if BOOKKEEPING.contains(&key) && value.raw().len() <= MAX_BOOKKEEPING => String::new(),
+        _ => value.raw().to_owned(),
+    });
+    words.collect()
 }

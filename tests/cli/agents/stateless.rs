@@ -20,7 +20,8 @@ fn claude_code_stays_stateless_and_gives_a_legacy_server_its_roots() {
     isolated(|| {
         let (rig, files) = stays_stateless(Agent(Client::ClaudeCode));
         let root = format!("file://{}", rig.dir.display());
-        let first = files.received().into_iter().find(|line| line.contains(&root) || line.contains("tools/call"));
+        let first =
+            files.received().into_iter().find(|line| line.contains(&root) || line.contains("tools/call"));
         assert!(first.is_some_and(|line| line.contains(&root)), "{:?}", files.received());
     });
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{approvals, proxy};
 use crate::client::text;
 use crate::hooks::of_type;
-use crate::listen::http::{Listener, TOKEN};
+use crate::listen::http::{Proxy, TOKEN};
 use crate::rig::{Ran, Rig, grade};
 
 #[derive(Clone, Copy)]
@@ -117,10 +117,14 @@ fn tasks_and_list_changes_reach_the_typescript_client_of_either_era() {
 #[ignore = "needs the SDKs: run .ci/sdks and .ci/peers"]
 fn the_typescript_and_python_clients_of_either_era_are_served_over_http() {
     let rig = Rig::new();
-    let listener = Listener::start(&rig, &[Sdk::Rust.server("legacy"), Sdk::Rust.server("stateless")], json!({}));
-    let job = json!({"url": listener.url, "token": TOKEN, "tools": ["legacy__greet", "stateless__greet"]});
+    let listener =
+        Proxy::start(&rig, &[Sdk::Rust.server("legacy"), Sdk::Rust.server("stateless")], json!({}));
+    let job = json!({"url": listener.announced["url"], "token": TOKEN, "tools": ["legacy__greet", "stateless__greet"]});
     for era in ["legacy", "stateless"] {
-        [Sdk::TypeScript, Sdk::Python].map(|client| client.drive(&rig, era, &job)).iter().for_each(has_greeted);
+        [Sdk::TypeScript, Sdk::Python]
+            .map(|client| client.drive(&rig, era, &job))
+            .iter()
+            .for_each(has_greeted);
     }
     listener.stop();
 }

@@ -80,3 +80,25 @@ fn an_agent_that_tires_of_its_probe_can_still_initialize() {
     [A, B].into_iter().for_each(|server| bench.list_tools(server, &[]));
     assert_eq!(bench.heard()["result"], json!({"tools": []}));
 }
+
+#[test]
+fn a_tool_keeps_its_pin_when_its_server_is_met_in_the_other_era() {
+    for (items, listed) in [("string", 1), ("number", 0)] {
+        let mut bench = Bench::unstarted();
+        bench.hello("2025-11-25");
+        bench.request(1, "tools/list", json!({}));
+        [A, B].into_iter().for_each(|server| bench.greet(server));
+        let result = json!({"type": "array", "items": {"type": "string"}});
+        let wrapped = json!({"type": "object", "properties": {"result": result}, "required": ["result"]});
+        bench.answer(A, "tools/list", json!({"tools": [{"name": "read", "outputSchema": wrapped}]}));
+        bench.list_tools(B, &[]);
+
+        bench.feed(Input::Lost(ServerId(A), "exited"));
+        bench.pass(Duration::from_secs(1));
+        bench.fail(A, "initialize", json!({"code": -32022}));
+        bench.answer(A, "server/discover", discovery());
+        let schema = json!({"type": "array", "items": {"type": items}});
+        bench.answer(A, "tools/list", json!({"tools": [{"name": "read", "outputSchema": schema}]}));
+        assert_eq!(bench.relay.shown_names(crate::proxy::pages::List::Tools).count(), listed);
+    }
+}

@@ -52,6 +52,19 @@ fn a_tasks_output_is_masked_and_recorded_once_as_the_outcome_of_its_call() {
 }
 
 #[test]
+fn no_corner_of_a_tasks_report_is_left_off_the_record() {
+    let mut bench = Bench::with_stateless_task();
+    for (words, report) in [
+        ("beside", json!({"task": {}, "result": text("beside")})),
+        ("second", json!({"result": {}, "error": {"message": "second"}})),
+        ("aside", json!({"_meta": {"note": "aside"}})),
+    ] {
+        bench.poll(report);
+        assert!(bench.log().contains(words), "{words}");
+    }
+}
+
+#[test]
 fn output_that_comes_in_a_notification_is_treated_the_same() {
     let mut bench = Bench::with_stateless_task();
     bench.ask(2, "subscriptions/listen", json!({"notifications": {"taskIds": ["t", "unknown"]}}));
