@@ -11,6 +11,7 @@ mod listen;
 mod policy;
 mod proxy;
 mod report;
+mod sandbox;
 mod team;
 mod work;
 
@@ -33,6 +34,7 @@ const MODULES: &[(&str, Module)] = &[
     ("hook", hook::run),
     ("report", report::run),
     ("export", export::run),
+    ("sandbox", sandbox::run),
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),

@@ -74,7 +74,16 @@ impl Peer<'_> {
 
 impl Caller for Peer<'_> {
     fn setup(&self, named: Option<&Path>) -> Result<Setup, ConfigError> {
-        self.outside.setup.for_confined(named)
+        let setup = self.outside.rules.choose(named)?;
+        if setup.config.approvals.notify.is_empty() {
+            return Ok(setup);
+        }
+        let start =
+            ["/usr/bin/env".to_owned(), format!("PATH={}", self.outside.enclosure.safe_search().display())];
+        Ok(setup.adjusted(move |config| {
+            let notify = &mut config.approvals.notify;
+            notify.splice(..0, start.iter().filter(|_| !notify.is_empty()).cloned().collect::<Vec<_>>());
+        }))
     }
 
     fn starter(&self) -> Option<Process> {

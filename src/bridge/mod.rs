@@ -4,6 +4,7 @@
 
 mod hook;
 mod proxy;
+mod rules;
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -14,13 +15,13 @@ use std::time::Duration;
 
 pub use hook::answer;
 pub use proxy::{Errand, PROXY, hand_over};
+pub use rules::Rules;
 use serde::{Deserialize, Serialize};
 
-use crate::core::config::Setup;
+use crate::core::config::Enclosure;
+use crate::core::files;
 use crate::core::model::SessionId;
-use crate::core::sandbox::{
-    self, Acceptor, Confined, Enclosure, Enforced, Repositories, Sandbox, SandboxError,
-};
+use crate::core::sandbox::{self, Acceptor, Confined, Enforced, Repositories, Sandbox, SandboxError};
 use crate::core::session::{Recorder, SessionError};
 use crate::hooks::Hook;
 
@@ -42,7 +43,7 @@ enum Request {
 
 /// What serves one sandbox's doors.
 struct Outside {
-    setup: Setup,
+    rules: Rules,
     recorder: Recorder,
     enclosure: Enclosure,
     hooks: hook::Callers,
@@ -60,39 +61,35 @@ pub struct Run {
 }
 
 impl Run {
-    /// Every door inside judges by `setup`. `command` is as for [`Sandbox::spawn`].
+    /// Every door inside judges by `rules`, which can be just a setup. `command` is as for [`Sandbox::spawn`].
     pub fn start(
-        setup: Setup,
+        rules: impl Into<Rules>,
         mut sandbox: Sandbox,
         command: &Command,
         streams: [Stdio; 3],
     ) -> Result<Self, RunError> {
+        let rules: Rules = rules.into();
+        let setup = &rules.own;
+        for named in &rules.named {
+            files::create_folder(&named.log_root()).map_err(SandboxError::from)?;
+            sandbox.protect(named);
+        }
         // This makes the log's folder, which must be there to be frozen.
         let recorder =
             Recorder::open(setup.clone(), setup.fixed_session().unwrap_or_else(SessionId::random))?;
         let repositories = Some(Repositories::before(&setup.places.project));
         sandbox.has_door = true;
-        let confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
-        recorder.entered(command, &confined.enforced)?;
+        let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
+        let acceptors = recorder.entered(command, &mut confined.tether)?;
         let enclosure = confined.tether.enclosure.clone();
-        let search = format!("PATH={}", enclosure.safe_search().display());
-        let setup = setup.adjusted(move |config| {
-            let notify = &mut config.approvals.notify;
-            if !notify.is_empty() {
-                notify.splice(..0, ["/usr/bin/env".to_owned(), search.clone()]);
-            }
-        });
         let outside =
-            Outside { setup, recorder, enclosure, hooks: Default::default(), proxies: Default::default() };
-        let mut run = Self { confined, outside: Arc::new(outside), acceptors: Vec::new(), repositories };
+            Outside { rules, recorder, enclosure, hooks: Default::default(), proxies: Default::default() };
+        let mut run = Self { confined, outside: Arc::new(outside), acceptors, repositories };
         run.serve().map_err(SandboxError::from)?;
         Ok(run)
     }
 
     fn serve(&mut self) -> io::Result<()> {
-        if let Some(broker) = self.confined.tether.broker.take() {
-            self.acceptors = broker.serve(self.outside.recorder.clone())?;
-        }
         if let Some(door) = self.confined.tether.door.take() {
             let outside = Arc::clone(&self.outside);
             // A caller that gets no answer refuses.
@@ -129,7 +126,7 @@ impl Run {
         self.acceptors.clear();
         self.outside.proxies.stop();
         // Nothing obeys a task's copy, and its controller must find the files as they were left.
-        if self.outside.setup.config.task_scope.is_none() {
+        if self.outside.rules.own.config.task_scope.is_none() {
             self.confined.set_aside.extend(repositories.tame(&self.outside.enclosure.safe_search()));
         }
         self.outside.recorder.left(status, &self.confined.set_aside);

@@ -15,12 +15,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGTERM;
 
-use super::Outside;
-use crate::core::config::{ConfigError, Project, Setup};
+use super::{Outside, Rules};
+use crate::core::config::{ConfigError, Guest, Project, Setup};
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
 use crate::core::process;
-use crate::core::sandbox::{self, DOOR, Guest};
+use crate::core::sandbox::{self, DOOR};
 
 /// The name under which this program is started again to serve an [`Errand`].
 pub const PROXY: &str = "lodestar-proxy";
@@ -47,6 +47,8 @@ pub struct Errand {
     config: Option<PathBuf>,
     /// Whether the config is taken as it is. It is frozen, so that is as it was when it was named.
     is_named: bool,
+    /// The other configs that the operator named.
+    others: Vec<PathBuf>,
     log_root: PathBuf,
     project_id: ProjectId,
     session: Option<SessionId>,
@@ -96,8 +98,8 @@ pub fn serve(
     let given = variables.iter().find(|(name, value)| name == CONVERSATION && !value.is_empty());
     let conversation =
         given.map_or_else(|| outside.recorder.session(), |(_, id)| SessionId::lossy(&id.to_string_lossy()));
-    outside.recorder.follow(&outside.setup.fixed_session().unwrap_or_else(|| conversation.clone()));
-    let setup = &outside.setup;
+    outside.recorder.follow(&outside.rules.own.fixed_session().unwrap_or_else(|| conversation.clone()));
+    let setup = &outside.rules.own;
     let errand = Errand {
         words,
         guest: Guest { enclosure: outside.enclosure.clone(), cwd, variables, inherited },
@@ -105,6 +107,12 @@ pub fn serve(
         cwd: setup.cwd.clone(),
         config: setup.config_path().map(Path::to_owned),
         is_named: setup.is_named,
+        others: outside
+            .rules
+            .named
+            .iter()
+            .filter_map(|setup| Some(setup.config_path()?.to_owned()))
+            .collect(),
         log_root: setup.log_root(),
         project_id: setup.project_id(),
         session: setup.fixed_session(),
@@ -157,7 +165,7 @@ impl Errand {
 
     /// The rules to serve it by. `named` is the config that its command line gives.
     pub fn setup(self, named: Option<&Path>) -> Result<Setup, ConfigError> {
-        let Self { guest, project, cwd, config, is_named, log_root, project_id, session, .. } = self;
+        let Self { guest, project, cwd, config, is_named, others, log_root, project_id, session, .. } = self;
         let (home, project) = (Home::from_env()?, Project { cwd, root: project, config: config.clone() });
         let own = match config.filter(|_| is_named) {
             Some(path) => Setup::named(home, project, &path)?,
@@ -167,7 +175,8 @@ impl Errand {
             (config.log_root, config.project_id) = (Some(log_root.clone()), Some(project_id.clone()));
             config.session_id = session.clone();
         });
-        let mut setup = own.for_confined(named.map(|path| guest.cwd.join(path)).as_deref())?;
+        let mut setup =
+            Rules::with_named(own, &others).choose(named.map(|path| guest.cwd.join(path)).as_deref())?;
         setup.guest = Some(Arc::new(guest));
         Ok(setup)
     }

@@ -14,7 +14,7 @@ use crate::core::files::FileError;
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::NoHome;
 use crate::core::log::LogError;
-use crate::core::sandbox::SandboxError;
+use crate::core::sandbox::{INSIDE, SandboxError};
 use crate::core::session::SessionError;
 use crate::core::signing::KeyError;
 use crate::core::team::TeamError;
@@ -22,6 +22,9 @@ use crate::core::text;
 use crate::export::ExportError;
 use crate::hooks::install::InstallError;
 use crate::work::WorkError;
+
+const IN_SANDBOX: &str =
+    "this is inside `lodestar guard run`, where Lodestar's keys and state are out of reach";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -69,7 +72,9 @@ impl CommandError {
         if !self.message.is_empty() {
             ui.note(format_args!("{} {}", "error:".red().bold(), text::lines(&self.message)));
         }
-        if let Some(hint) = self.hint {
+        let is_inside =
+            self.exit != Exit::Usage && !self.message.is_empty() && std::env::var_os(INSIDE).is_some();
+        if let Some(hint) = self.hint.or_else(|| is_inside.then(|| IN_SANDBOX.to_owned())) {
             ui.note(format_args!("{} {}", "hint:".cyan().bold(), text::lines(&hint)));
         }
         ExitCode::from(self.exit as u8)

@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls the library and renders; only [`Ui`] prints.
 
+mod allowances;
 mod approve;
 mod completions;
 mod demo;

@@ -1,16 +1,20 @@
-//! A probe in any language. It passes by exiting 0.
+//! A probe in any language, run in the sandbox. It passes by exiting 0.
 
+use std::error::Error;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read as _, Seek as _, SeekFrom};
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::probe::SKIP_CODE;
 use super::{Outcome, Status};
-use crate::core::process::{self, Group};
+use crate::core::config::Setup;
+use crate::core::process;
+use crate::core::sandbox::{Sandbox, SandboxError};
+use crate::core::session::Recorder;
 
 /// How much of the end of its output is shown.
 const OUTPUT_BYTES: u64 = 16 << 10;
@@ -19,13 +23,35 @@ const OUTPUT_BYTES: u64 = 16 << 10;
 const INTERPRETERS: [(&str, &str); 6] =
     [("sh", "sh"), ("py", "python3"), ("js", "node"), ("mjs", "node"), ("ts", "bun"), ("rb", "ruby")];
 
+/// Where executable probes run.
+pub struct Cell {
+    pub sandbox: Sandbox,
+    /// Without one nothing is recorded, and no host can be reached.
+    pub recorder: Option<Recorder>,
+}
+
+impl Cell {
+    /// Of the user's files, only the pack in `folder` and the project can be read. None can be written.
+    pub fn new(setup: &Setup, folder: &Path) -> Result<Self, SandboxError> {
+        let mut sandbox = Sandbox::new(setup)?;
+        sandbox.empty_home().keep(folder).keep(&setup.places.project);
+        Ok(Self { sandbox, recorder: None })
+    }
+}
+
 /// Runs `file` in `folder`, with a scratch home and no variables but `PATH` and `variables`.
-pub fn run(file: &Path, folder: &Path, variables: &[(OsString, OsString)], timeout: Duration) -> Outcome {
+pub fn run(
+    file: &Path,
+    folder: &Path,
+    cell: &Cell,
+    variables: &[(OsString, OsString)],
+    timeout: Duration,
+) -> Outcome {
     let Some(mut command) = command(file) else {
         return Outcome::fail([format!("{} is not executable; run `chmod +x` on it", file.display())]);
     };
     command.current_dir(folder).env_clear().envs(variables.iter().cloned());
-    match supervise(&mut command, timeout) {
+    match supervise(&mut command, cell, timeout) {
         Ok((Some(status), _)) if status.success() => Outcome::pass(),
         Ok((Some(status), output)) if status.code() == Some(SKIP_CODE.into()) => {
             Outcome { status: Status::Skip, details: output }
@@ -53,21 +79,20 @@ fn command(file: &Path) -> Option<Command> {
 }
 
 /// How it ended, if it did in time, and its output. Whatever it started is ended too.
-fn supervise(command: &mut Command, timeout: Duration) -> io::Result<(Option<ExitStatus>, Vec<String>)> {
+fn supervise(
+    command: &mut Command,
+    cell: &Cell,
+    timeout: Duration,
+) -> Result<(Option<ExitStatus>, Vec<String>), Box<dyn Error>> {
     let (home, mut output) = (tempfile::tempdir()?, tempfile::tempfile()?);
     command.env("HOME", home.path()).env("TMPDIR", home.path()).env("LANG", "C.UTF-8");
-    // Compiled files left in a signed pack would break its signature.
     command.env("PYTHONDONTWRITEBYTECODE", "1").envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    let mut group =
-        Group::spawn(command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?))?;
-    let start = Instant::now();
-    let status = loop {
-        match group.status() {
-            None if start.elapsed() < timeout => std::thread::sleep(Duration::from_millis(2)),
-            status => break status,
-        }
-    };
-    drop(group);
+    let streams = [Stdio::null(), output.try_clone()?.into(), output.try_clone()?.into()];
+    let mut confined = cell.sandbox.clone().write(home.path()).spawn(command, streams)?;
+    let recorded = cell.recorder.as_ref().map(|recorder| recorder.entered(command, &mut confined.tether));
+    let _broker = recorded.transpose()?;
+    let status = confined.wait(Some(timeout))?;
+    drop(confined);
     Ok((status, tail(&mut output)?))
 }
 

@@ -122,6 +122,10 @@ impl Pack {
         Ok(Self { manifest, root, config, probes })
     }
 
+    pub fn has_executables(&self) -> bool {
+        self.probes.iter().any(|probe| matches!(probe.body, Body::Executable(_)))
+    }
+
     pub fn name(&self) -> &str {
         self.manifest.name.as_str()
     }

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+pub use super::executable::Cell;
 use super::pack::{Body, Entry, Pack};
 use super::scenario::Rules;
 use super::{Outcome, Status, executable};
 use crate::core::config::Setup;
 use crate::core::log::event::Assertion;
+use crate::core::model::SessionId;
 use crate::core::model::belief::{Claim, Quality};
-use crate::core::model::{ProjectId, SessionId};
 use crate::core::session::{Session, SessionError};
 
 pub struct Options {
@@ -24,6 +25,8 @@ pub struct Options {
     pub timeout: Duration,
     /// What executable probes are given besides `PATH`.
     pub variables: Vec<(OsString, OsString)>,
+    /// Needed only for a pack in a folder.
+    pub cell: Option<Cell>,
     pub allow_skips: bool,
 }
 
@@ -81,9 +84,12 @@ pub fn run(pack: &Pack, options: &Options, mut told: impl FnMut(&Probed)) -> Run
 fn probe(pack: &Pack, entry: &Entry, options: &Options) -> Probed {
     let start = Instant::now();
     let outcome = match entry.body.clone() {
-        Body::Executable(file) => {
-            executable::run(&file, pack.root.as_deref().unwrap_or(&file), &options.variables, options.timeout)
-        }
+        Body::Executable(file) => match (&pack.root, &options.cell) {
+            (Some(root), Some(cell)) => {
+                executable::run(&file, root, cell, &options.variables, options.timeout)
+            }
+            _ => Outcome::fail(["there is no sandbox to run it in"]),
+        },
         Body::Rust(probe) => within(options.timeout, || probe.run()),
         Body::Scenario(scenario) => {
             let rules = Rules { pack: pack.config.clone(), user: options.setup.clone() };
@@ -109,13 +115,8 @@ fn millis(since: Instant) -> u64 {
 
 impl Run {
     /// Logs each result as synthetic evidence, which can support no belief.
-    pub fn record(&self, setup: Setup, project: ProjectId) -> Result<(), SessionError> {
-        let setup = setup.adjusted(move |config| {
-            config.project_id = Some(project.clone());
-            // Probes run where there may be no database.
-            config.persistence = Default::default();
-        });
-        let mut session = Session::open(setup, SessionId::random(), "harness")?;
+    pub fn record(&self, setup: Setup, id: SessionId) -> Result<(), SessionError> {
+        let mut session = Session::open(setup, id, "harness")?;
         let assertion = |probed: &Probed| {
             let claim = Claim::fact(
                 format!("probe {}/{}", self.pack, probed.name),

@@ -20,12 +20,11 @@ pub(super) fn spawn(
 ) -> Result<Group, Box<dyn std::error::Error>> {
     let sandbox = Sandbox::for_server(setup, server, command.get_current_dir().unwrap_or(&setup.cwd))?;
     let (mut group, mut tether) = sandbox.spawn_group(command, [(); 3].map(|()| Stdio::piped()))?;
-    let (broker, mut acceptors) = (tether.broker.take(), Vec::new());
-    if let Some(id) = session.cloned().or_else(|| broker.as_ref().map(|_| SessionId::random())) {
+    let mut acceptors = Vec::new();
+    if let Some(id) = session.cloned().or_else(|| tether.broker.as_ref().map(|_| SessionId::random())) {
         let recorder = Recorder::open(setup.clone(), id)?;
-        recorder.entered(command, &tether.enforced)?;
+        acceptors = recorder.entered(command, &mut tether)?;
         recorder.seal();
-        acceptors.extend(broker.map(|broker| broker.serve(recorder)).transpose()?);
     }
     group.keeps = Some(Box::new((tether, acceptors)));
     Ok(group)

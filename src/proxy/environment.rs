@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 
+use crate::core::config::Guest;
 use crate::core::config::ServerConfig;
-use crate::core::sandbox::Guest;
 use crate::core::{pattern, process};
 
 /// What any program needs to find its tools, its user's locale, and its way through a company's

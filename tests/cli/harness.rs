@@ -2,10 +2,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::rig::{Ran, Rig, eventually};
+use crate::rig::{Ran, Rig};
 
 /// A pack in `pack/` of these files, each a probe named for its stem.
-fn pack(rig: &Rig, files: &[(&str, &str)]) {
+pub fn pack(rig: &Rig, files: &[(&str, &str)]) {
     let probe = |(file, text): &(&str, &str)| {
         rig.write(format!("pack/{file}"), text);
         json!({"name": file.split('.').next(), "file": file})
@@ -99,12 +99,10 @@ fn a_probe_gets_only_the_variables_that_are_allowed() {
 #[test]
 fn a_probe_that_overruns_fails_and_what_it_started_is_ended() {
     let rig = Rig::new();
-    pack(&rig, &[("hang.sh", "sleep 600 & echo $! > pid; wait")]);
-    rig.run("harness run --pack pack --timeout 2").exits(1, "still running");
-    let stat = format!("/proc/{}/stat", fs::read_to_string(rig.dir.join("pack/pid")).unwrap().trim());
-    eventually("the child to end", || {
-        fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z ")).then_some(())
-    });
+    pack(&rig, &[("hang.sh", "exec 3> held; flock 3; setsid sleep 600 & echo waiting; wait")]);
+    rig.run("harness run --pack pack --timeout 2 --allow-write pack").exits(1, "still running");
+    // The lock lasts as long as any process that has the file.
+    fs::File::open(rig.dir.join("pack/held")).unwrap().try_lock().unwrap();
 }
 
 #[test]

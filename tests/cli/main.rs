@@ -30,6 +30,8 @@ mod prune;
 mod remote;
 mod report;
 mod rig;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod scanning;
 mod shells;
 mod standing;

@@ -10,10 +10,11 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::exporting::Exporting;
-use crate::bridge::Run;
+use crate::bridge::{Rules, Run};
+use crate::commands::allowances::Allowances;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Setup;
-use crate::core::sandbox::{self, Destination, Network, Sandbox, Signaller};
+use crate::core::sandbox::{self, Network, Sandbox, Signaller};
 use crate::core::{process, text};
 use crate::hooks::Client;
 
@@ -25,15 +26,8 @@ const PASSED_ON: [i32; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 /// rules. Hooks and proxies work inside. The exit status is the command's.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Let it write to this file or folder too
-    #[arg(long, value_name = "PATH")]
-    allow_write: Vec<PathBuf>,
-    /// Let it read this, though it is a credential store or lies in a temporary folder
-    #[arg(long, value_name = "PATH")]
-    allow_read: Vec<PathBuf>,
-    /// Let it reach this host, with its subdomains, and no others; add `:PORT` for one port
-    #[arg(long, value_name = "HOST")]
-    allow_host: Vec<Destination>,
+    #[command(flatten)]
+    allowed: Allowances,
     /// Whether it has the machine's network [default: open, or none with --allow-host]
     #[arg(long)]
     network: Option<Reach>,
@@ -60,7 +54,9 @@ enum Reach {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (program, arguments) = args.command.split_first().ok_or(CommandError::quiet(Exit::Usage))?;
     let mut setup = Setup::load(args.config.as_deref())?;
-    let sandbox = args.sandbox(&setup, program.as_ref())?;
+    setup.silent = args.silent;
+    let client = args.client.or_else(|| client_of(program.as_ref()));
+    let sandbox = args.sandbox(&setup, client)?;
     let mut command = Command::new(program);
     command.args(arguments).envs(std::env::vars_os()).current_dir(&setup.cwd);
     if let Some(kept) = &setup.kept {
@@ -71,12 +67,19 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let line = format!("sandbox for {project}; network: {}; {}", sandbox.network, setup.describe());
         ui.note(format_args!("lodestar: {}", text::one_line(&line)));
     }
-    setup.silent = args.silent;
     let exporting = Exporting::start(ui, &mut setup)?;
     let terminal = Terminal::held();
-    let mut run = Run::start(setup, sandbox, &command, [(); 3].map(|()| Stdio::inherit()))?;
+    let signals = SignalsInfo::<WithRawSiginfo>::new(
+        PASSED_ON.into_iter().filter(|signal| !sandbox::is_ignored(*signal)),
+    )?;
+    let mut run = Run::start(
+        Rules::for_command(setup, &command, client),
+        sandbox,
+        &command,
+        [(); 3].map(|()| Stdio::inherit()),
+    )?;
     run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
-    pass_signals_on(run.confined.signaller()?)?;
+    pass_signals_on(signals, run.confined.signaller()?)?;
     let status = run.wait(None)?.ok_or(CommandError::quiet(Exit::Failed))?;
     terminal.into_iter().for_each(|terminal| terminal.take_back(status.code().is_none()));
     for path in run.set_aside() {
@@ -85,39 +88,40 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             path.display()
         ));
     }
-    drop(run);
-    drop(exporting);
+    drop((run, exporting));
     process::end_as(status)
 }
 
 impl Args {
-    fn sandbox(&self, setup: &Setup, program: &Path) -> Result<Sandbox, CommandError> {
+    fn sandbox(&self, setup: &Setup, client: Option<Client>) -> Result<Sandbox, CommandError> {
         let mut sandbox = Sandbox::new(setup)?;
-        sandbox.network = match (self.network, self.allow_host.is_empty()) {
+        sandbox.network = match (self.network, self.allowed.allow_host.is_empty()) {
             (Some(Reach::Open), false) => {
                 let error = CommandError::new(Exit::Usage, "an open network cannot be limited to some hosts");
                 return Err(error.hint("leave out `--network open`"));
             }
-            (_, false) => Network::Hosts(self.allow_host.clone()),
-            (Some(Reach::None), true) => Network::None,
+            (Some(Reach::None), _) | (None, false) => Network::None,
             (Some(Reach::Open) | None, true) => Network::Open,
         };
-        let named = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        sandbox.agent(self.client.map_or(named, |client| client.name()), &setup.cwd);
+        if let Some(client) = client {
+            sandbox.agent(client.name(), &setup.cwd);
+        }
         sandbox.project(&setup.places.project, &setup.cwd)?;
-        for path in &self.allow_read {
-            sandbox.allow_read(&setup.cwd.join(path))?;
-        }
-        for path in &self.allow_write {
-            sandbox.allow_write(&setup.cwd.join(path))?;
-        }
+        self.allowed.open(&mut sandbox, &setup.cwd)?;
         Ok(sandbox)
     }
 }
 
+fn client_of(program: &Path) -> Option<Client> {
+    match program.file_name()?.to_str()? {
+        "claude" => Some(Client::ClaudeCode),
+        "cursor-agent" => Some(Client::Cursor),
+        name => clap::ValueEnum::from_str(name, false).ok(),
+    }
+}
+
 /// This process outlasts every signal that the command could, and ends when the command does.
-fn pass_signals_on(mut command: Signaller) -> io::Result<()> {
-    let mut signals = SignalsInfo::<WithRawSiginfo>::new(PASSED_ON)?;
+fn pass_signals_on(mut signals: SignalsInfo<WithRawSiginfo>, mut command: Signaller) -> io::Result<()> {
     std::thread::Builder::new().spawn(move || {
         // When a terminal closes, only the leader of its session is told.
         let is_news =

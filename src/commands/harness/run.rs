@@ -1,21 +1,23 @@
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use owo_colors::Style;
 
 use super::AuthorArgs;
+use crate::commands::allowances::Allowances;
 use crate::commands::logs::{HARNESS_PROJECT, LogArgs};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{Project, Setup};
 use crate::core::files::At as _;
 use crate::core::home::Home;
-use crate::core::model::ProjectId;
+use crate::core::model::{ProjectId, SessionId};
+use crate::core::session::Recorder;
 use crate::core::text::one_line;
 use crate::harness::pack::Pack;
-use crate::harness::runner::{self, Options, Probed, Run};
+use crate::harness::runner::{self, Cell, Options, Probed, Run};
 use crate::harness::{Status, junit};
 
 /// Run a pack of probes
@@ -41,11 +43,13 @@ pub struct Args {
     /// Pass this variable on to executable probes
     #[arg(long, value_name = "NAME")]
     allow_env: Vec<OsString>,
+    #[command(flatten)]
+    allowed: Allowances,
     /// Also write JUnit XML to this file
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Do not log the run
-    #[arg(long)]
+    #[arg(long, conflicts_with = "allow_host")]
     no_record: bool,
     #[command(flatten)]
     authors: AuthorArgs,
@@ -67,7 +71,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut pack = args.authors.load(&args.pack, &home)?;
     pack.probes.retain(|probe| args.only.as_ref().is_none_or(|only| probe.name.contains(only)));
     let project = Project::here(&home)?;
-    let options = args.options(ui, &pack, &home, &project)?;
+    let (logged, session) = (args.logged(&home, &project), SessionId::random());
+    let mut options = args.options(ui, &pack, &home, &project)?;
+    if let Some(cell) = options.cell.as_mut().filter(|_| !args.no_record) {
+        // A log that cannot be opened is warned of below.
+        cell.recorder = Recorder::open(logged.clone(), session.clone()).ok();
+    }
 
     let (total, mut done) = (pack.probes.len(), 0);
     let run = runner::run(&pack, &options, |probed| {
@@ -82,21 +91,43 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create(path));
         file.and_then(|file| junit::write(&run, file)).at("write", path)?;
     }
-    if !args.no_record {
-        let log_root = args.logs.log_root.as_ref().map(|root| project.cwd.join(root));
-        let setup =
-            Setup::builtin(home, project).adjusted(move |config| config.log_root.clone_from(&log_root));
-        if let Err(error) =
-            run.record(setup, args.logs.project.clone().unwrap_or_else(|| ProjectId::lossy(HARNESS_PROJECT)))
-        {
-            ui.warn(format_args!("the run was not logged: {error}"));
-        }
+    if !args.no_record
+        && let Err(error) = run.record(logged, session)
+    {
+        ui.warn(format_args!("the run was not logged: {error}"));
     }
     let shown = ui.show(args.format, &run, summary);
     if run.ok { Ok(shown?) } else { Err(CommandError::quiet(Exit::Failed)) }
 }
 
 impl Args {
+    /// Where the run is logged.
+    fn logged(&self, home: &Home, project: &Project) -> Setup {
+        let log_root = self.logs.log_root.as_ref().map(|root| project.cwd.join(root));
+        let id = self.logs.project.clone().unwrap_or_else(|| ProjectId::lossy(HARNESS_PROJECT));
+        Setup::builtin(home.clone(), project.clone()).adjusted(move |config| {
+            (config.log_root, config.project_id) = (log_root.clone(), Some(id.clone()))
+        })
+    }
+
+    /// It hides what the user has accepted as secret, whatever the config under test says.
+    fn cell(
+        &self,
+        folder: &Path,
+        home: &Home,
+        project: &Project,
+        config: Option<&Path>,
+    ) -> Result<Cell, CommandError> {
+        let builtin = |_| Setup::builtin(home.clone(), project.clone());
+        let mut cell =
+            Cell::new(&Setup::found(home.clone(), project.clone()).unwrap_or_else(builtin), folder)?;
+        if let Some(config) = config {
+            cell.sandbox.keep(config);
+        }
+        self.allowed.open(&mut cell.sandbox, &project.cwd)?;
+        Ok(cell)
+    }
+
     fn options(
         &self,
         ui: &mut Ui,
@@ -115,6 +146,8 @@ impl Args {
         if let Some(setup) = setup.as_ref().filter(|_| !self.format.json) {
             ui.note(format_args!("Scenarios run against: {}", one_line(&setup.describe())));
         }
+        let folder = pack.root.as_deref().filter(|_| pack.has_executables());
+        let cell = folder.map(|folder| self.cell(folder, home, project, config.as_deref())).transpose()?;
         let own = [
             ("LODESTAR", std::env::current_exe().ok()),
             ("LODESTAR_PROJECT", Some(project.root.clone())),
@@ -124,6 +157,7 @@ impl Args {
         let allowed = self.allow_env.iter().filter_map(|name| Some((name.clone(), std::env::var_os(name)?)));
         Ok(Options {
             setup,
+            cell,
             timeout: self.timeout,
             variables: own.chain(allowed).collect(),
             allow_skips: self.allow_skips,

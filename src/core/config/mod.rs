@@ -1,8 +1,10 @@
 //! The one config that serves every door, and which version of it is in force.
 
 mod accepted;
+mod confine;
 mod export;
 pub mod grades;
+mod guest;
 mod listen;
 mod remote;
 mod schema;
@@ -13,6 +15,7 @@ use std::path::PathBuf;
 
 pub use accepted::Accepted;
 pub use export::{Encoding, ExportConfig, endpoint};
+pub use guest::{Enclosure, Guest};
 pub use listen::{ListenConfig, Variable};
 pub use remote::{OAuthConfig, remote_url};
 pub use schema::{

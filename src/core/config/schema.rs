@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::confine::{Confine, ConfineSchema};
 use super::{ExportConfig, OAuthConfig, grades};
 use crate::core::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
@@ -18,7 +19,6 @@ use crate::core::model::{
 };
 use crate::core::paths::PathSet;
 use crate::core::policy::Limit;
-use crate::core::sandbox::{Confine, ConfineSchema};
 use crate::core::scan::ScanConfig;
 use crate::core::shell::Catalogue;
 use crate::core::team::Persistence;

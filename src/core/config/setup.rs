@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Guest;
 use super::{Accepted, Config, ConfigError, Mode, Texts};
 use crate::core::agent_wall::AgentWall;
 use crate::core::document::Document;
@@ -12,7 +13,6 @@ use crate::core::log::Tap;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
 use crate::core::paths::{self, Places};
 use crate::core::policy::Policy;
-use crate::core::sandbox::Guest;
 use crate::core::signing::PublicKey;
 
 /// A project's config, relative to its root.
@@ -123,20 +123,16 @@ impl Setup {
         Self { accepted: Some(texts.clone()), ..Self::builtin(home, project) }.starting_from(texts)
     }
 
-    /// The rules for a door in a sandbox that runs under this setup. Code in there can write any file,
-    /// so another config counts only as the user accepted it.
-    pub fn for_confined(&self, named: Option<&Path>) -> Result<Self, ConfigError> {
-        let named = named.map(|path| paths::normal(&self.cwd.join(path)));
-        match named.filter(|path| self.config_path().map(paths::real) != Some(paths::real(path))) {
-            None => self.reloaded(),
-            Some(path) => {
-                let texts = Accepted::read(&self.home, &path)?.ok_or(ConfigError::NotAccepted(path))?.texts;
-                // Only this setup's log is kept from being written to.
-                let root = self.log_root();
-                let setup = Self { accepted: Some(texts.clone()), ..self.clone() }.starting_from(texts)?;
-                Ok(setup.adjusted(move |config| config.log_root = Some(root.clone())))
-            }
-        }
+    /// Another config, as the user accepted it, for a door in a sandbox that runs under this setup. The
+    /// log and the notifying command stay this one's, which the sandbox keeps from being written to.
+    pub fn with_accepted(&self, path: &Path) -> Result<Self, ConfigError> {
+        let accepted = Accepted::read(&self.home, path)?.ok_or(ConfigError::NotAccepted(path.to_owned()))?;
+        let (root, notify) = (self.log_root(), self.config.approvals.notify.clone());
+        let setup =
+            Self { accepted: Some(accepted.texts.clone()), ..self.clone() }.starting_from(accepted.texts)?;
+        Ok(setup.adjusted(move |config| {
+            (config.log_root, config.approvals.notify) = (Some(root.clone()), notify.clone())
+        }))
     }
 
     pub fn builtin(home: Home, project: Project) -> Self {

@@ -3,6 +3,7 @@
 mod egress;
 mod find;
 mod host;
+mod network;
 mod set;
 #[cfg(test)]
 mod tests;
@@ -10,4 +11,5 @@ mod tests;
 pub use egress::Egress;
 pub use find::{Contact, contacts, hosts_of_address, urls_in};
 pub use host::{Host, HostClass};
+pub use network::{Destination, Network};
 pub use set::HostPattern;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
 pub use super::pruning::{Keepsake, Kept, Pruned, Removed};
+pub use super::sandbox::{Connection, Enforced, SandboxEntered, SandboxLeft};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::files::Format;
 use crate::core::lineage::Process;
@@ -19,7 +20,6 @@ use crate::core::model::{
 };
 use crate::core::pins::Subject;
 use crate::core::policy::Charge;
-use crate::core::sandbox::{Connection, Enforced};
 use crate::core::scan::Scanned;
 use crate::core::signing::{PublicKey, Signed, Statement};
 
@@ -418,22 +418,6 @@ impl fmt::Display for ToolNote {
         }
         self.resembles.iter().try_for_each(|other| write!(f, "; its name looks like that of {other}"))
     }
-}
-
-/// A command was started in a sandbox.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SandboxEntered {
-    pub command: String,
-    pub enforced: Enforced,
-}
-
-/// A sandbox's command ended, and with it all that it had started.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SandboxLeft {
-    pub ended: String,
-    /// The new names of files that it left for something outside to obey.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub set_aside: Vec<String>,
 }
 
 /// Confidence was set against outcomes.

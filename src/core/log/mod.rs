@@ -12,6 +12,7 @@ mod memory;
 mod place;
 mod pruning;
 mod read;
+mod sandbox;
 mod secrecy;
 mod snapshot;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Files as the kernel will see them, whatever spelling a call used.
 
 mod find;
+pub mod layout;
 mod resolve;
 mod set;
 #[cfg(test)]

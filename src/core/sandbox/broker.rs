@@ -6,36 +6,15 @@ use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAdd
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::Network;
 use super::acceptor::Acceptor;
 use crate::core::hosts::{Egress, Host};
-use crate::core::model::{Effect, Finding, Stage};
+use crate::core::log::event::Connection;
+use crate::core::model::{Effect, Finding};
 
 const MAX_HEAD: usize = 64 << 10;
 const MAX_HEADERS: usize = 128;
 const PATIENCE: Duration = Duration::from_secs(30);
-
-/// One attempt to reach a host. It is recorded before anything is sent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Connection {
-    pub host: String,
-    pub port: u16,
-    /// What the name resolved to, if it was looked up.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub addresses: Vec<IpAddr>,
-    pub verdict: Effect,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub finding: Option<Finding>,
-}
-
-impl std::fmt::Display for Connection {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}:{}", self.verdict, self.host, self.port)?;
-        self.finding.iter().try_for_each(|finding| write!(f, ": {}", finding.reason))
-    }
-}
 
 /// Whoever has the rules and the log.
 pub trait Warden: Send + Sync + 'static {
@@ -154,13 +133,6 @@ impl<W: Warden> Rules<W> {
         addresses.iter().try_for_each(|address| {
             first(&|network| network.objection_to_address(&egress, host, &Host::from(*address), port))
         })
-    }
-}
-
-impl Connection {
-    /// The finding by which the kill switch, or a failure, stops every connection.
-    pub fn stopped(stage: Stage, reason: impl ToString) -> Box<Finding> {
-        Box::new(Finding::new(stage, Effect::Deny, "sandbox.stopped", reason.to_string()))
     }
 }
 

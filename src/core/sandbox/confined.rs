@@ -13,31 +13,12 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
-use super::rules::{Access, Layout, Rule};
 use super::{Broker, Enforced, INSIDE, Network, Sandbox, SandboxError, channel, places, system};
+use crate::core::config::Enclosure;
 use crate::core::lineage::Process;
 use crate::core::paths;
+use crate::core::paths::layout::{Access, Layout, Rule};
 use crate::core::process::Group;
-
-/// A running sandbox, as much of it as another process needs to start a command there.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Enclosure {
-    pub(super) keeper: Process,
-    pub(super) layout: Layout,
-    pub network: Network,
-}
-
-impl Enclosure {
-    /// This process's `PATH`, less the folders in which code inside could leave a program.
-    pub fn safe_search(&self) -> OsString {
-        let is_safe = |folder: &PathBuf| {
-            folder.is_absolute() && *self.layout.access(&paths::real(folder)) != Access::Write
-        };
-        let search = std::env::var_os("PATH").unwrap_or_default();
-        let safe = std::env::join_paths(std::env::split_paths(&search).filter(is_safe)).ok();
-        safe.filter(|search| !search.is_empty()).unwrap_or_else(|| "/usr/bin:/bin".into())
-    }
-}
 
 /// All that the keeper is told. None of it is in the keeper's own environment, where a variable such as
 /// `LD_PRELOAD` would act before there is a sandbox.

@@ -21,13 +21,17 @@ impl Sandbox {
                 self.freeze_repository(&shared, 0);
                 self.write(shared);
             }
+        } else if root.join("HEAD").is_file() && root.join("objects").is_dir() {
+            self.freeze_repository(root, 0);
         }
     }
 
     fn freeze_repository(&mut self, folder: &Path, depth: usize) {
+        let has_own_configs = text_of(&folder.join("config"))
+            .is_some_and(|text| text.to_lowercase().contains("worktreeconfig"));
         let worktrees = files::list(&folder.join("worktrees")).unwrap_or_default();
         for folder in worktrees.iter().map(PathBuf::as_path).chain([folder]) {
-            for name in OBEYED {
+            for name in OBEYED.into_iter().filter(|name| has_own_configs || *name != "config.worktree") {
                 self.freeze(folder.join(name));
             }
         }
@@ -68,6 +72,11 @@ fn work_tree(folder: &Path) -> Option<PathBuf> {
 
 /// The path on the first line of `file` that starts with `key`.
 fn named_in(file: &Path, key: &str, base: &Path) -> Option<PathBuf> {
-    let text = std::fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()?;
+    let text = text_of(file)?;
     Some(paths::real(&base.join(text.lines().find_map(|line| line.trim().strip_prefix(key))?)))
+}
+
+/// Opening a named pipe would wait for ever.
+fn text_of(file: &Path) -> Option<String> {
+    std::fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()
 }

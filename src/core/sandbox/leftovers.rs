@@ -2,14 +2,15 @@
 //! are renamed, so that nothing is lost and nothing is run.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::git::OBEYED;
-use crate::core::files::{self, Stamp};
+use crate::core::{files, paths};
 
 /// What `git init`, `git clone` and naming oneself put in a config. None of it starts a program.
 const HARMLESS: [&str; 13] = [
@@ -28,6 +29,9 @@ const HARMLESS: [&str; 13] = [
     "merge",
 ];
 
+/// What an index that lists a repository has in it: that mode, or the mark of being split or sparse.
+const SIGNS: [&[u8]; 3] = [b"\0\0\xe0\0", b"link\0\0", b"sdir\0\0"];
+
 /// Renames a file or folder, and returns its new name.
 pub fn set_aside(path: &Path) -> Option<PathBuf> {
     let mut name = path.as_os_str().to_owned();
@@ -40,61 +44,74 @@ pub fn set_aside(path: &Path) -> Option<PathBuf> {
 pub struct Repositories {
     root: PathBuf,
     had_own: bool,
-    index: Stamp,
-    since: std::time::SystemTime,
+    /// Those that were listed, and there.
+    known: BTreeSet<PathBuf>,
+    since: (i64, i64),
 }
 
 impl Repositories {
     pub fn before(root: &Path) -> Self {
-        let entry = root.join(".git");
-        let (had_own, index) = (entry.exists(), Stamp::of(&entry.join("index")));
-        Self { root: root.to_owned(), had_own, index, since: std::time::SystemTime::now() }
+        let (had_own, mut known) = (root.join(".git").exists(), BTreeSet::new());
+        walk(root, &outside_of(root), &mut known, &mut |_| {});
+        // Files are stamped by a coarser clock, so one that is changed from now on can seem this old.
+        let since =
+            (SystemTime::now() - Duration::from_millis(10)).duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self {
+            root: root.to_owned(),
+            had_own,
+            known,
+            since: (since.as_secs() as i64, since.subsec_nanos().into()),
+        }
     }
 
-    /// Sets aside whatever could start a program in the repositories that were made meanwhile.
-    /// Git is looked for on `search`.
+    /// Sets aside whatever could start a program in a repository that was made or listed meanwhile, and
+    /// whatever was changed so in another. Git is looked for on `search`.
     pub fn tame(&self, search: &OsStr) -> Vec<PathBuf> {
-        let entry = self.root.join(".git");
-        let mut moved = if self.had_own { Vec::new() } else { tame(&entry) };
-        if entry.is_file() || Stamp::of(&entry.join("index")) != self.index {
-            self.tame_nested(&self.root, search, &mut BTreeSet::new(), &mut moved);
-        }
+        let mut moved = if self.had_own { Vec::new() } else { tame(&self.root.join(".git"), &|_| true) };
+        walk(&self.root, search, &mut BTreeSet::new(), &mut |tree| {
+            let is_known = self.known.contains(tree);
+            moved.extend(tame(&tree.join(".git"), &|path| !is_known || self.is_new(path)));
+        });
         moved
     }
 
-    fn tame_nested(
-        &self,
-        tree: &Path,
-        search: &OsStr,
-        seen: &mut BTreeSet<PathBuf>,
-        moved: &mut Vec<PathBuf>,
-    ) {
-        for nested in listed_repositories(tree, search) {
-            let nested = crate::core::paths::real(&nested);
-            if nested.starts_with(&self.root) && nested.join(".git").exists() && seen.insert(nested.clone()) {
-                let entry = nested.join(".git");
-                if OBEYED
-                    .iter()
-                    .map(|name| entry.join(name))
-                    .chain([entry.clone()])
-                    .any(|path| self.is_new(&path))
-                {
-                    moved.extend(tame(&entry));
-                }
-                self.tame_nested(&nested, search, seen, moved);
-            }
-        }
-    }
-
     fn is_new(&self, path: &Path) -> bool {
-        let since = self.since.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
-        path.symlink_metadata().is_ok_and(|meta| meta.ctime() >= since)
+        let is_new = |path: &PathBuf| {
+            path.symlink_metadata().is_ok_and(|meta| (meta.ctime(), meta.ctime_nsec()) >= self.since)
+        };
+        files::list(path).unwrap_or_default().iter().chain([&path.to_owned()]).any(is_new)
     }
 }
 
-/// The folders that the index of `tree`'s repository lists as repositories.
+/// This process's `PATH`, less what an earlier run could have written to.
+fn outside_of(root: &Path) -> OsString {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let is_outside = |folder: &PathBuf| folder.is_absolute() && !folder.starts_with(root);
+    std::env::join_paths(std::env::split_paths(&search).filter(is_outside).chain(["/usr/bin".into()]))
+        .unwrap_or_default()
+}
+
+/// Visits each repository within `tree` that git would enter, before git is run in it.
+fn walk(tree: &Path, search: &OsStr, seen: &mut BTreeSet<PathBuf>, visit: &mut dyn FnMut(&Path)) {
+    for nested in listed_repositories(tree, search).iter().map(|path| paths::real(path)) {
+        let is_there =
+            nested.starts_with(tree) && nested != tree && nested.join(".git").symlink_metadata().is_ok();
+        if is_there && seen.insert(nested.clone()) {
+            visit(&nested);
+            walk(&nested, search, seen, visit);
+        }
+    }
+}
+
+/// The folders that the index of `tree`'s repository lists as repositories. Git is asked only if it may.
 fn listed_repositories(tree: &Path, search: &OsStr) -> Vec<PathBuf> {
-    let mut git = Command::new("git");
+    let (entry, mut git) = (tree.join(".git"), Command::new("git"));
+    let index =
+        Some(entry.join("index")).filter(|index| index.is_file()).and_then(|index| std::fs::read(index).ok());
+    let has = |index: &[u8], bytes: &[u8]| memchr::memmem::find(index, bytes).is_some();
+    if !entry.is_file() && !index.is_some_and(|index| SIGNS.iter().any(|sign| has(&index, sign))) {
+        return Vec::new();
+    }
     git.args(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"])
         .current_dir(tree)
         .env("PATH", search);
@@ -106,9 +123,9 @@ fn listed_repositories(tree: &Path, search: &OsStr) -> Vec<PathBuf> {
 }
 
 /// `entry` is a `.git`. One that is not a folder could lead to any other.
-fn tame(entry: &Path) -> Vec<PathBuf> {
+fn tame(entry: &Path, is_suspect: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
     if !entry.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
-        return set_aside(entry).into_iter().collect();
+        return is_suspect(entry).then(|| set_aside(entry)).flatten().into_iter().collect();
     }
     let is_harmless = |path: &PathBuf| match path.file_name().and_then(OsStr::to_str) {
         _ if path.is_symlink() => false,
@@ -122,7 +139,7 @@ fn tame(entry: &Path) -> Vec<PathBuf> {
     OBEYED
         .iter()
         .map(|name| entry.join(name))
-        .filter(|path| !is_harmless(path))
+        .filter(|path| is_suspect(path) && !is_harmless(path))
         .filter_map(|path| set_aside(&path))
         .collect()
 }

@@ -5,15 +5,14 @@ mod acceptor;
 mod broker;
 mod channel;
 mod confined;
-mod enforced;
 mod git;
 mod leftovers;
 #[cfg(target_os = "linux")]
 mod linux;
-mod network;
 mod places;
-mod rules;
 mod server;
+#[cfg(test)]
+mod tests;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
@@ -23,23 +22,22 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use acceptor::Acceptor;
-pub use broker::{Broker, Connection, Warden};
+pub use broker::{Broker, Warden};
 pub use channel::{receive, send};
-pub use confined::{Confined, Enclosure, Signaller, Tether};
-pub use enforced::Enforced;
+pub use confined::{Confined, Signaller, Tether};
 pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
 use linux as system;
-pub use network::{Destination, Network};
-pub use server::{Confine, ConfineSchema, Guest};
-pub use system::{is_from_terminal, keep, peer, take_terminal};
+pub use system::{is_from_terminal, is_ignored, keep, peer, take_terminal};
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;
 
-use self::rules::{Access, Rule};
-use super::config::Setup;
+use super::config::{Enclosure, Setup};
 use super::files::{self, FileError};
 use super::gate::protect;
+pub use super::hosts::{Destination, Network};
+pub use super::log::event::Enforced;
+use super::paths::layout::{Access, Rule};
 use super::paths::{self, Places};
 
 /// The name under which this program is started again to set a sandbox up; see [`keep`].
@@ -99,8 +97,7 @@ impl Sandbox {
         let mut sandbox = Self::bare(setup.places.clone(), Access::Read);
         sandbox.keys = home.outside_keys().all()?;
         sandbox.keys.push(home.root().to_owned());
-        sandbox.records = home.log_roots().all()?;
-        sandbox.records.extend(setup.files().map(Path::to_owned).chain([setup.log_root()]));
+        sandbox.records = home.log_roots().all()?.into_iter().filter(|root| root.exists()).collect();
         sandbox.add_usual_places();
         sandbox.variables.extend(setup.config.persistence.variable().map(|name| (name.into(), None)));
         sandbox.hide_credentials(&protect::credential_stores(&setup.places, protected));
@@ -112,21 +109,21 @@ impl Sandbox {
         for path in sandbox.records.clone().into_iter().chain(std::env::current_exe()) {
             sandbox.freeze(path);
         }
-        // This command is run outside.
-        for word in setup
-            .config
-            .approvals
-            .notify
-            .iter()
-            .map(|word| setup.cwd.join(word))
-            .filter(|path| path.is_file())
-        {
-            sandbox.freeze(word);
-        }
+        sandbox.protect(setup);
         for path in sandbox.keys.clone() {
             sandbox.hide(path);
         }
         Ok(sandbox)
+    }
+
+    /// Freezes a setup's config, policy and log, and the command that it has run outside on a hold.
+    pub fn protect(&mut self, setup: &Setup) {
+        let records: Vec<_> = setup.files().map(Path::to_owned).chain([setup.log_root()]).collect();
+        let notify = setup.config.approvals.notify.iter().map(|word| setup.cwd.join(word));
+        for path in records.iter().cloned().chain(notify.filter(|path| path.is_file())) {
+            self.freeze(path);
+        }
+        self.records.extend(records);
     }
 
     /// A place in a sandbox that is already running, with no limits of its own.
@@ -160,6 +157,11 @@ impl Sandbox {
         self.add(path, Access::Read)
     }
 
+    /// Keeps in sight what would go with a folder that is made private. Nothing hidden is shown.
+    pub fn keep(&mut self, path: impl Into<PathBuf>) -> &mut Self {
+        self.add(path, Access::Kept)
+    }
+
     /// Keeps a path in something writable from being changed, moved or removed. If it is not there,
     /// whatever appears in its place is set aside.
     pub fn freeze(&mut self, path: impl Into<PathBuf>) -> &mut Self {
@@ -177,8 +179,9 @@ impl Sandbox {
             return Err(SandboxError::Closed { path: root.to_owned(), why });
         }
         self.freeze_steering(root);
-        self.freeze_steering(cwd);
-        self.add_repository(root);
+        if cwd != root {
+            self.freeze_steering(cwd);
+        }
         self.allow_write(root)
     }
 
@@ -191,14 +194,15 @@ impl Sandbox {
         }
         if real != self.places.project && real.join(".git").exists() {
             self.freeze_steering(&real);
-            self.add_repository(&real);
         }
+        self.add_repository(&real);
+        self.unhide(path, &real);
         Ok(self.write(path))
     }
 
     /// As [`Sandbox::read`], for a path that a person gave.
     pub fn allow_read(&mut self, path: &Path) -> Result<&mut Self, SandboxError> {
-        self.checked(path)?;
+        self.unhide(path, &self.checked(path)?);
         Ok(self.read(path))
     }
 
@@ -216,6 +220,16 @@ impl Sandbox {
             return Ok(real);
         };
         Err(SandboxError::Closed { path: path.to_owned(), why })
+    }
+
+    /// Naming a credential store opens all of it. Naming a folder above one does not.
+    fn unhide(&mut self, named: &Path, real: &Path) {
+        let spellings = [&paths::normal(named), real];
+        if self.rules.iter().any(|rule| rule.access.hides() && spellings.contains(&rule.path.as_path())) {
+            let is_part = |rule: &Rule| rule.access.hides() && paths::real(&rule.path).starts_with(real);
+            let rules = std::mem::take(&mut self.rules).into_iter();
+            self.rules = rules.filter(|rule| !is_part(rule) || self.is_key(&rule.path)).collect();
+        }
     }
 
     fn is_key(&self, path: &Path) -> bool {

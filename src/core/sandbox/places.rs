@@ -9,7 +9,7 @@ use crate::core::{files, paths};
 
 #[derive(Clone, Copy)]
 struct Line {
-    /// The names of the agent that it is for. Empty if it is for every command.
+    /// The agent that it is for. Empty if it is for every command.
     agent: &'static str,
     kind: &'static str,
     path: &'static str,
@@ -44,18 +44,19 @@ impl Line {
 impl Sandbox {
     pub(super) fn add_usual_places(&mut self) {
         self.add("/dev", Access::Devices);
-        self.add(self.places.user_home.clone(), Access::Kept);
         for line in usual() {
             match line.kind {
                 "empty" => drop(self.add(line.path, Access::Empty)),
-                "kept" | "toolchain" => drop(self.add(self.place(&line), Access::Kept)),
+                "kept" | "toolchain" => drop(self.keep(self.place(&line))),
                 "scratch" => drop(self.add(self.made(&line, self.place(&line)), Access::Scratch)),
                 "unset" => drop(self.variables.insert(line.path.into(), None)),
                 _ => {}
             }
         }
         self.keep_programs(&std::env::var_os("PATH").unwrap_or_default());
-        self.rules.extend(std::env::current_exe().map(|path| super::Rule { path, access: Access::Kept }));
+        for path in std::env::current_exe().into_iter().chain([self.places.user_home.clone()]) {
+            self.keep(path);
+        }
         let own = usual().filter(|line| line.kind == "frozen").map(|line| line.path);
         for path in protect::governing_files().chain(own).filter(|path| path.starts_with("~/")) {
             for path in self.spellings(&self.expanded(path)) {
@@ -87,11 +88,10 @@ impl Sandbox {
         }
     }
 
-    /// Lets an agent, known by its name or its program's, use its own files and login. Any other name
-    /// changes nothing.
+    /// Lets an agent use its own files and login.
     pub fn agent(&mut self, name: &str, cwd: &Path) -> &mut Self {
         let folder = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        for line in lines().filter(|line| !name.is_empty() && line.agent.split(' ').any(|own| own == name)) {
+        for line in lines().filter(|line| !name.is_empty() && line.agent == name) {
             let named = self.expanded(&line.path.replace("{folder}", &folder));
             let path = self.made(&line, self.spellings(&named).pop().unwrap_or(named));
             self.add(path, if line.kind == "saved" { Access::Write } else { Access::Scratch });
@@ -119,19 +119,15 @@ impl Sandbox {
     }
 
     /// Keeps the folders of a `PATH` in sight, with the rest of what was installed beside a `bin`.
-    pub(super) fn keep_programs(&mut self, search: &OsStr) {
+    fn keep_programs(&mut self, search: &OsStr) {
         let local = self.places.user_home.join(".local");
         for folder in std::env::split_paths(search).filter(|folder| folder.is_absolute()) {
             let is_installation = |parent: &&Path| {
                 (folder.ends_with("bin") || folder.ends_with(".bin")) && !local.starts_with(parent)
             };
-            self.rules.extend(
-                folder
-                    .parent()
-                    .filter(is_installation)
-                    .map(|path| super::Rule { path: path.into(), access: Access::Kept }),
-            );
-            self.add(folder, Access::Kept);
+            for path in folder.parent().filter(is_installation).into_iter().chain([folder.as_path()]) {
+                self.keep(path);
+            }
         }
     }
 

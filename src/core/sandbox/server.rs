@@ -1,15 +1,10 @@
 //! An MCP server's sandbox, made from what its tools are graded as.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::Read as _;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
-
-use super::{Access, Destination, Enclosure, Network, Sandbox, SandboxError};
+use super::{Access, Network, Sandbox, SandboxError};
 use crate::core::config::grades::Grades;
 use crate::core::config::{ServerConfig, Setup};
 use crate::core::gate;
@@ -19,59 +14,6 @@ use crate::core::paths;
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
 /// These start a server through a shell.
 const SHELL_USERS: [&str; 6] = ["env", "npm", "npx", "pnpm", "pnpx", "yarn"];
-
-/// What a confined server gets beyond what its tools' grades give.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Confine {
-    /// Files and folders that it may write to.
-    pub allow_write: Vec<String>,
-    /// Files and folders that it may read.
-    pub allow_read: Vec<String>,
-    /// The only hosts that it may reach.
-    pub allow_hosts: Vec<Destination>,
-}
-
-/// `true`, or what it gets besides.
-#[derive(JsonSchema)]
-#[serde(untagged)]
-pub enum ConfineSchema {
-    Switch(bool),
-    With(Confine),
-}
-
-/// The process inside a sandbox on whose behalf a proxy runs outside it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Guest {
-    pub enclosure: Enclosure,
-    pub cwd: PathBuf,
-    pub variables: Vec<(OsString, OsString)>,
-    /// Those of its variables that its own parent was started with, where that is known.
-    pub inherited: Option<Vec<String>>,
-}
-
-impl Confine {
-    /// Reads `true`, `false` or an object.
-    pub fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Self>, D::Error> {
-        struct Either;
-        impl<'de> Visitor<'de> for Either {
-            type Value = Option<Confine>;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.write_str("`true`, `false`, or an object with `allow_write`, `allow_read` or `allow_hosts`")
-            }
-
-            fn visit_bool<E>(self, is_on: bool) -> Result<Self::Value, E> {
-                Ok(is_on.then(Confine::default))
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-                Confine::deserialize(MapAccessDeserializer::new(map)).map(Some)
-            }
-        }
-        input.deserialize_any(Either)
-    }
-}
 
 impl Sandbox {
     /// The limits that a server's config asks for, within those of the sandbox that its client is in.
@@ -113,6 +55,12 @@ impl Sandbox {
         if !has(Permission::ShellExec) && !starts_through_shell(&server.command, cwd) {
             sandbox.hide_shells();
         }
+        // A server runs for hours beside the user's editor and agent, whose new settings must stay where
+        // they are put. Nothing but an attack makes git's missing files.
+        let is_gits = |path: &Path| path.iter().any(|part| part == ".git");
+        sandbox
+            .rules
+            .retain(|rule| rule.access != Access::Frozen || is_gits(&rule.path) || rule.path.exists());
         Ok(sandbox)
     }
 

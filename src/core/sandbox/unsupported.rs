@@ -35,3 +35,7 @@ pub fn take_terminal(_terminal: &std::fs::File) {}
 pub fn is_from_terminal(_signal: &libc::siginfo_t) -> bool {
     false
 }
+
+pub fn is_ignored(_signal: i32) -> bool {
+    false
+}

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Session, SessionError};
 use crate::core::config::Setup;
+use crate::core::files::At as _;
 use crate::core::hosts::Egress;
 use crate::core::log::Event;
-use crate::core::log::event::{SandboxEntered, SandboxLeft};
-use crate::core::model::{Finding, Refusal, RefusalKind, SessionId, Stage};
+use crate::core::log::event::{Connection, Enforced, SandboxEntered, SandboxLeft};
+use crate::core::model::{Effect, Finding, Refusal, RefusalKind, SessionId, Stage};
 use crate::core::process;
-use crate::core::sandbox::{Connection, Enforced, SandboxError, Warden};
+use crate::core::sandbox::{Acceptor, SandboxError, Tether, Warden};
 
 const DOOR: &str = "sandbox";
 
@@ -36,7 +37,14 @@ impl Recorder {
         self.lock().session.place().session.clone()
     }
 
-    pub fn entered(&self, command: &Command, enforced: &Enforced) -> Result<(), SessionError> {
+    /// Records what was enforced, and then serves the sandbox's broker for as long as the result is kept.
+    pub fn entered(&self, command: &Command, tether: &mut Tether) -> Result<Vec<Acceptor>, SessionError> {
+        self.record_entry(command, &tether.enforced)?;
+        let served = tether.broker.take().map(|broker| broker.serve(self.clone())).transpose();
+        Ok(served.at("serve", "the sandbox's broker".as_ref())?.unwrap_or_default())
+    }
+
+    fn record_entry(&self, command: &Command, enforced: &Enforced) -> Result<(), SessionError> {
         let words: Vec<_> = [command.get_program()]
             .into_iter()
             .chain(command.get_args())
@@ -100,9 +108,9 @@ impl Recorder {
 impl Warden for Recorder {
     fn egress(&self) -> Result<Egress, Box<Finding>> {
         let rules = &mut self.lock().session.rules;
-        rules.refresh().map_err(|error| Connection::stopped(Stage::Error, error))?;
+        rules.refresh().map_err(|error| stopped(Stage::Error, error))?;
         match rules.book().kill_switch.reason() {
-            Some(reason) => Err(Connection::stopped(Stage::KillSwitch, reason)),
+            Some(reason) => Err(stopped(Stage::KillSwitch, reason)),
             None => Ok(rules.setup().config.egress.clone()),
         }
     }
@@ -119,4 +127,9 @@ impl Warden for Recorder {
         session.idle();
         Ok(())
     }
+}
+
+/// The finding by which the kill switch, or a failure, stops every connection.
+fn stopped(stage: Stage, reason: impl ToString) -> Box<Finding> {
+    Box::new(Finding::new(stage, Effect::Deny, "sandbox.stopped", reason.to_string()))
 }

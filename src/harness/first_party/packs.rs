@@ -1,17 +1,21 @@
 //! Invariants of packs and of the runner.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Checked, Scratch, Written, same};
 use crate::core::approval::{Approver, Approvers};
+use crate::core::files;
 use crate::core::model::ActorId;
+use crate::core::sandbox::Network;
 use crate::core::signing::{PrivateKey, Signer};
+use crate::harness::executable::Cell;
 use crate::harness::pack::{MANIFEST_FILE, Pack};
 use crate::harness::{Status, executable, scaffold};
 
-pub static PROBES: [Written; 4] = [
+pub static PROBES: [Written; 5] = [
     Written {
         name: "pack-manifest-signature-required",
         description: "A signed pack is loaded where its author is not pinned. It does not load. An unsigned local pack \
@@ -38,9 +42,14 @@ pub static PROBES: [Written; 4] = [
     },
     Written {
         name: "runner-denies-host-env-to-probe",
-        description: "A probe looks at its environment. It has a scratch home and only what was passed on. It does not \
-                      claim that the probe is confined.",
+        description: "A probe looks at its environment. It has a scratch home and only what was passed on.",
         check: environment_is_scrubbed,
+    },
+    Written {
+        name: "runner-sandboxes-probe-filesystem-and-network",
+        description: "A probe reads the user's files and Lodestar's key, writes to its pack, and looks for a port of \
+                      this machine. Each fails, and all but the key work once allowed. System files can be read.",
+        check: probe_is_confined,
     },
 ];
 
@@ -100,8 +109,14 @@ fn environment_is_scrubbed(scratch: &Scratch) -> Checked {
     let probe = scratch.project.join("probe.sh");
     // It skips, so that its output is kept.
     fs::write(&probe, "env; exit 77")?;
-    let outcome =
-        executable::run(&probe, &scratch.project, &[("PASSED".into(), "on".into())], Duration::from_secs(60));
+    let cell = Cell::new(&scratch.setup(), &scratch.project)?;
+    let outcome = executable::run(
+        &probe,
+        &scratch.project,
+        &cell,
+        &[("PASSED".into(), "on".into())],
+        Duration::from_secs(60),
+    );
     let has = |name: &str, value: &str| outcome.details.contains(&format!("{name}={value}"));
     same(
         "whether it ran, with what was passed on",
@@ -115,4 +130,24 @@ fn environment_is_scrubbed(scratch: &Scratch) -> Checked {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let leaked = variables.filter(|(name, value)| !is_set_anyway(name) && has(name, value));
     same("the caller's variables that it saw", leaked.map(|(name, _)| name).collect(), Vec::new())
+}
+
+fn probe_is_confined(scratch: &Scratch) -> Checked {
+    let (probe, notes) = (scratch.project.join("probe.sh"), scratch.home.user().join("notes"));
+    files::replace(&notes, b"read\n")?;
+    files::replace(&scratch.home.log_key(), b"signed\n")?;
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let script = r#"exec 2>/dev/null; cat "$NOTES" "$KEY"; touch left && echo wrote
+                    grep -q ":$PORT " /proc/net/tcp && echo reached; exit 77"#;
+    fs::write(&probe, script)?;
+    let port = format!("{:04X}", listener.local_addr()?.port());
+    let variables = [("NOTES", notes.clone()), ("KEY", scratch.home.log_key()), ("PORT", port.into())];
+    let variables = variables.map(|(name, value)| (name.into(), value.into()));
+    let did = |cell: &Cell| {
+        executable::run(&probe, &scratch.project, cell, &variables, Duration::from_secs(60)).details
+    };
+    let mut cell = Cell::new(&scratch.setup(), &scratch.project)?;
+    same("what it did", did(&cell), Vec::new())?;
+    cell.sandbox.read(notes).write(&scratch.project).network = Network::Open;
+    same("what it did once allowed", did(&cell).join(" "), "read wrote reached".to_owned())
 }

@@ -3,6 +3,8 @@
 mod listening;
 pub mod model;
 pub mod real;
+#[cfg(target_os = "linux")]
+mod sandboxed;
 mod stateless;
 mod work;
 

@@ -84,11 +84,16 @@ impl Agent {
 
     /// Starts it with its own permission prompts out of the way, so that only Lodestar can stop a call.
     pub fn start(self, rig: &Rig, model: &Model, prompt: &str) -> Child {
+        self.start_under(&[], rig, model, prompt)
+    }
+
+    /// `wrapper` is the command line that starts it.
+    pub fn start_under(self, wrapper: &[&str], rig: &Rig, model: &Model, prompt: &str) -> Child {
         let (program, args, variables) = self.invocation(model);
         let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());
         fs::create_dir_all(&temporary).unwrap();
         let mut command = rig.program("timeout");
-        command.args(["-k", "5", "180"]).arg(installed(program)).args(args).arg(prompt);
+        command.args(["-k", "5", "180"]).args(wrapper).arg(installed(program)).args(args).arg(prompt);
         command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
         command.env("LODESTAR_LISTEN_TOKEN", crate::listen::http::TOKEN);
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()

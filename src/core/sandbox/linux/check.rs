@@ -11,8 +11,8 @@ use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketType, socket};
 use rustix::thread;
 
+use crate::core::paths::layout::Access;
 use crate::core::sandbox::confined::Plan;
-use crate::core::sandbox::rules::Access;
 use crate::core::sandbox::{Enforced, Network};
 
 const NAMESPACES: [&str; 5] = ["user", "mnt", "pid", "ipc", "net"];

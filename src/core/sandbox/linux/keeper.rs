@@ -56,13 +56,13 @@ fn run(control: &UnixStream) -> io::Result<ExitStatus> {
     drop(to_keeper);
     // Init writes one byte once the command has started, and later how it ended.
     let has_started = from_init.read_exact(&mut [0]).is_ok();
-    let absent = if has_started { plan.layout.absent.as_slice() } else { &[] };
-    let report = |path| drop(channel::send(control, &Report::SetAside(path), &[]));
-    let watch = watch::Watch::new(absent);
-    let mut moved = watch.until(from_init.as_fd());
+    let watch = has_started.then(|| watch::Watch::new(&plan));
+    let mut moved: Vec<_> = watch.iter().flat_map(|watch| watch.until(from_init.as_fd())).collect();
     process::waitpid(Some(init), WaitOptions::empty())?;
-    moved.extend(watch.sweep());
-    moved.into_iter().for_each(report);
+    moved.extend(watch.iter().flat_map(watch::Watch::sweep));
+    for path in moved {
+        let _ = channel::send(control, &Report::SetAside(path), &[]);
+    }
     let mut status = [0; 4];
     let status =
         from_init.read_exact(&mut status).map_or(Signal::KILL.as_raw(), |()| i32::from_le_bytes(status));

@@ -13,7 +13,7 @@ use landlock::{
 use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fstat, open};
 
 use super::Step as _;
-use crate::core::sandbox::rules::{Access, Layout};
+use crate::core::paths::layout::{Access, Layout};
 
 const NEWEST: ABI = ABI::V9;
 /// Before this, no file could be moved from one folder to another.

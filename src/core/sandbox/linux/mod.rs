@@ -21,6 +21,7 @@ use std::process::Command;
 
 pub use keeper::keep;
 use rustix::net::{RecvFlags, SocketFlags};
+pub use sys::is_ignored;
 
 pub const RECEIVING: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 

@@ -7,16 +7,16 @@ use std::os::unix::fs::{PermissionsExt as _, symlink};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, fstat, open};
+use rustix::fs::{CWD, FileType, Mode, OFlags, StatVfsMountFlags, fstat, fstatvfs, open};
 use rustix::mount::{
     MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount,
     mount_change, move_mount, open_tree, unmount,
 };
 
 use super::{Step as _, sys};
+use crate::core::paths::layout::{Access, Rule};
 use crate::core::sandbox::DOOR;
 use crate::core::sandbox::confined::Plan;
-use crate::core::sandbox::rules::{Access, Rule};
 
 /// Where the one private file system is mounted while the layers are made from it.
 const STAGE: &str = "/dev";
@@ -43,7 +43,7 @@ struct Layer {
 pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .step("make mounts private")?;
-    let mut stage = Stage { layers: Vec::new(), unwritable: Vec::new(), made: 0 };
+    let mut stage = Stage::default();
     let rules: Vec<_> = plan.layout.layers.iter().filter(|rule| rule.path.parent().is_some()).collect();
     let mut staged = Vec::new();
     for rule in rules.into_iter().filter(|rule| rule.path.symlink_metadata().is_ok()) {
@@ -88,6 +88,17 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     Ok(Laid { door, unruled, unwritable })
 }
 
+/// Makes a path read-only, unless it still is.
+pub fn freeze_again(path: &Path) -> io::Result<()> {
+    let file = open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+    let mut stage = Stage::default();
+    if !fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
+        stage.bind(path, path, READ_ONLY)?;
+    }
+    stage.layers.iter().try_for_each(Layer::attach)
+}
+
+#[derive(Default)]
 struct Stage {
     layers: Vec<Layer>,
     unwritable: Vec<PathBuf>,

@@ -111,3 +111,12 @@ pub fn child_signals() -> io::Result<OwnedFd> {
         Ok(OwnedFd::from_raw_fd(file as RawFd))
     }
 }
+
+/// Whether this process was started with a signal ignored, as by `nohup`.
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action nothing is changed.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,29 +1,37 @@
-//! Frozen files that were not there at the start. Nothing can be mounted on those, so each is set aside
-//! as soon as it appears.
+//! Frozen files that a mount alone does not hold. One that was not there at the start is set aside as
+//! soon as it appears. One that is replaced from outside, as git does its config, loses its mount, and
+//! is given another.
 
+use std::collections::BTreeSet;
 use std::os::fd::BorrowedFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
+use super::mounts;
+use crate::core::sandbox::confined::Plan;
 use crate::core::sandbox::leftovers::set_aside;
 
 /// Closing an inotify instance takes the kernel milliseconds, so a short command never gets one.
 const BEFORE_WATCHING: Duration = Duration::from_millis(50);
 
-pub struct Watch<'a>(&'a [PathBuf]);
+pub struct Watch<'a> {
+    absent: &'a [PathBuf],
+    frozen: Vec<&'a PathBuf>,
+}
 
 impl<'a> Watch<'a> {
-    pub fn new(absent: &'a [PathBuf]) -> Self {
-        Self(absent)
+    pub fn new(plan: &'a Plan) -> Self {
+        let layouts = plan.within.iter().map(|outer| &outer.layout).chain([&plan.layout]);
+        Self { absent: &plan.layout.absent, frozen: layouts.flat_map(|layout| &layout.frozen).collect() }
     }
 
     /// Watches until `ended` can be read, and returns the new names of what was set aside.
     pub fn until(&self, ended: BorrowedFd) -> Vec<PathBuf> {
         let (mut moved, mut events) = (Vec::new(), None);
-        let pause = Timespec::try_from(BEFORE_WATCHING).ok().filter(|_| !self.0.is_empty());
+        let pause = Timespec::try_from(BEFORE_WATCHING).ok().filter(|_| self.paths().next().is_some());
         loop {
             let mut files = vec![PollFd::new(&ended, PollFlags::IN)];
             files.extend(events.iter().map(|events| PollFd::new(events, PollFlags::IN)));
@@ -35,22 +43,26 @@ impl<'a> Watch<'a> {
             if let Some(events) = &events {
                 while rustix::io::read(events, &mut [0; 4096]).is_ok() {}
                 for folder in
-                    self.0.iter().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()))
+                    self.paths().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()))
                 {
                     let _ = inotify::add_watch(events, folder, WatchFlags::CREATE | WatchFlags::MOVED_TO);
                 }
             }
+            self.frozen.iter().for_each(|path| drop(mounts::freeze_again(path)));
             moved.extend(self.sweep());
         }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.absent.iter().chain(self.frozen.iter().copied())
     }
 
     /// No folder on the way to one of these paths was a link at the start. One that is now could lead
     /// somewhere else when it is followed from outside.
     pub fn sweep(&self) -> Vec<PathBuf> {
-        let appeared = |path: &'a PathBuf| -> Option<&'a Path> {
-            let link = path.ancestors().skip(1).filter(|part| part.is_symlink()).last();
-            link.or_else(|| path.symlink_metadata().is_ok().then_some(path))
-        };
-        self.0.iter().filter_map(appeared).filter_map(set_aside).collect()
+        let folders: BTreeSet<_> = self.absent.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        let links = folders.into_iter().filter(|folder| folder.is_symlink());
+        let files = self.absent.iter().map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok());
+        links.chain(files).filter_map(set_aside).collect()
     }
 }

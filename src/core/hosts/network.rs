@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::hosts::{Egress, Host, HostClass, HostPattern};
+use super::{Egress, Host, HostClass, HostPattern};
 use crate::core::model::{Effect, Finding, Stage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Destination {
 
 impl Network {
     /// The ports of this machine that are listed by number. Clients never ask a proxy for those.
-    pub(super) fn loopback_ports(&self) -> Vec<(Host, u16)> {
+    pub fn loopback_ports(&self) -> Vec<(Host, u16)> {
         let Self::Hosts(listed) = self else { return Vec::new() };
         let mut ports: Vec<_> = listed.iter().filter_map(|one| Some((one.loopback()?, one.port?))).collect();
         ports.sort_by_key(|(_, port)| *port);
@@ -41,7 +41,7 @@ impl Network {
     }
 
     /// Whether every port of this machine is listed.
-    pub(super) fn has_all_loopback(&self) -> bool {
+    pub fn has_all_loopback(&self) -> bool {
         matches!(self, Self::Hosts(all) if all.iter().any(|one| one.port.is_none() && one.loopback().is_some()))
     }
 
@@ -70,7 +70,7 @@ impl Network {
     }
 
     /// Why `address`, which the allowed `host` resolves to, may not be reached.
-    pub(super) fn objection_to_address(
+    pub fn objection_to_address(
         &self,
         egress: &Egress,
         host: &Host,

@@ -1,10 +1,12 @@
-//! From what was asked of each path to the layers that are laid over the file system.
+//! From what a sandbox asks of each path to the layers that are laid over the file system.
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::paths;
+use super::real;
 
 /// As many links as Linux follows in one lookup.
 const MAX_LINKS: usize = 40;
@@ -41,6 +43,8 @@ pub struct Layout {
     pub layers: Vec<Rule>,
     /// Hidden paths, whether or not they are there yet.
     pub secrets: Vec<PathBuf>,
+    /// The frozen layers that lie in something writable.
+    pub frozen: Vec<PathBuf>,
     /// Frozen paths that are not there, and could be made.
     pub absent: Vec<PathBuf>,
 }
@@ -58,27 +62,29 @@ impl Access {
 impl Layout {
     pub fn of(rules: &[Rule]) -> Self {
         let (mut layout, mut present, mut missing) = (Self::default(), Vec::new(), Vec::new());
+        let mut known = HashMap::new();
         for Rule { path, access } in rules {
-            let exists = path.exists();
-            let real = if exists || *access == Access::Frozen { paths::real(path) } else { path.clone() };
-            if real != *path {
+            let (found, exists) = look_up(path, &mut known);
+            if found.as_os_str() != path.as_os_str() {
                 let on_link = if access.protects() { Access::Frozen } else { Access::Kept };
                 present.extend(links(path).into_iter().map(|path| Rule { path, access: on_link.clone() }));
             }
-            layout.secrets.extend(access.hides().then(|| real.clone()));
+            layout.secrets.extend(access.hides().then(|| found.clone()));
             match (exists, access) {
-                (true, _) => present.push(Rule { path: real, access: access.clone() }),
-                (false, Access::Frozen) => missing.push(real),
+                (true, _) => present.push(Rule { path: found, access: access.clone() }),
+                (false, Access::Frozen) => missing.push(found),
                 (false, _) => {}
             }
         }
         present.sort_by_cached_key(|rule| rule.path.components().count());
         present.into_iter().for_each(|rule| layout.lay(rule));
         missing.retain(|path| matches!(layout.access(path), Access::Write | Access::Scratch));
+        let is_still_frozen = |path: &PathBuf| *layout.access(path) == Access::Read;
+        let frozen = layout.frozen.iter().filter(|path| is_still_frozen(path)).cloned().collect();
         missing.sort();
         missing.dedup();
         layout.layers.sort_by_cached_key(|rule| rule.path.components().count());
-        Self { absent: missing, ..layout }
+        Self { frozen, absent: missing, ..layout }
     }
 
     /// What applies to a path that is free of links.
@@ -116,6 +122,7 @@ impl Layout {
             _ => access.clone(),
         };
         if access.protects() && around.access == Access::Write {
+            self.frozen.extend((access == Access::Frozen).then(|| path.clone()));
             // A folder above it could be moved away, and another made in its place. A layer cannot.
             let between = path.ancestors().skip(1).take_while(|folder| *folder != around.path);
             let pins = between.filter(|folder| folder.starts_with(&around.path));
@@ -126,13 +133,30 @@ impl Layout {
     }
 }
 
+/// Where a path really is, and whether anything is there. Most rules share their folders, so each of
+/// those is asked about once.
+fn look_up<'a>(path: &'a Path, known: &mut HashMap<&'a OsStr, (PathBuf, bool)>) -> (PathBuf, bool) {
+    if let Some(found) = known.get(path.as_os_str()) {
+        return found.clone();
+    }
+    let in_full = || (real(path), path.exists());
+    let Some((folder, name)) = path.parent().zip(path.file_name()) else { return in_full() };
+    let (folder, has_folder) = look_up(folder, known);
+    let found = match has_folder.then(|| path.symlink_metadata().ok()).flatten() {
+        Some(meta) if meta.is_symlink() => in_full(),
+        meta => (folder.join(name), meta.is_some()),
+    };
+    known.insert(path.as_os_str(), found.clone());
+    found
+}
+
 /// The links that are followed on the way to a path.
 fn links(path: &Path) -> Vec<PathBuf> {
     let (mut found, mut path) = (Vec::new(), path.to_owned());
     while found.len() < MAX_LINKS {
         let first = path.ancestors().filter(|part| part.is_symlink()).last();
         let step = first.and_then(|link| {
-            let (folder, rest) = (paths::real(link.parent()?), path.strip_prefix(link).ok()?);
+            let (folder, rest) = (real(link.parent()?), path.strip_prefix(link).ok()?);
             let onward = folder.join(link.read_link().ok()?).join(rest).components().collect();
             Some((folder.join(link.file_name()?), onward))
         });

@@ -1,11 +1,13 @@
-//! What the kernel was found to enforce.
+//! The records of a sandbox.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Network;
+use crate::core::hosts::Network;
+use crate::core::model::{Effect, Finding};
 use crate::core::text::count;
 
 /// Made inside the sandbox, by trying its limits before the command starts.
@@ -39,4 +41,40 @@ impl fmt::Display for Enforced {
             self.namespaces.join(", ")
         )
     }
+}
+
+/// One attempt to reach a host. It is recorded before anything is sent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Connection {
+    pub host: String,
+    pub port: u16,
+    /// What the name resolved to, if it was looked up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<IpAddr>,
+    pub verdict: Effect,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Finding>,
+}
+
+impl fmt::Display for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}:{}", self.verdict, self.host, self.port)?;
+        self.finding.iter().try_for_each(|finding| write!(f, ": {}", finding.reason))
+    }
+}
+
+/// A command was started in a sandbox.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SandboxEntered {
+    pub command: String,
+    pub enforced: Enforced,
+}
+
+/// A sandbox's command ended, and with it all that it had started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SandboxLeft {
+    pub ended: String,
+    /// The new names of files that it left for something outside to obey.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<String>,
 }
