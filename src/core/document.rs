@@ -172,7 +172,7 @@ fn plain_yaml(message: String) -> String {
         _ if is_unquoted => {
             "a value is missing here, or starts with `*`, `!` or `~` and needs quotes".to_owned()
         }
-        _ if message.contains("max_depth") => "this is nested past the limit of 64 levels".to_owned(),
+        _ if message.contains("breached: Depth") => "this is nested past the limit of 64 levels".to_owned(),
         "expected mapping start" => "expected keys with values here, or `{}` for none".to_owned(),
         "expected sequence start" => "expected a list here, or `[]` for none".to_owned(),
         _ => message,
