@@ -280,6 +280,13 @@ mod tests {
     }
 
     #[test]
+    fn a_memory_past_the_limit_is_skipped_alone() {
+        let records = [0, 1].map(|more| json!({"memory": "a".repeat(MAX_TEXT_BYTES + more)}));
+        let import = read(json!(records)).unwrap();
+        assert!(import.assertions.len() == 1 && import.skipped[0].record == 2);
+    }
+
+    #[test]
     fn another_kind_of_file_is_refused_with_what_was_expected() {
         for file in [r#"{"name": "app"}"#, r#"[{"name": "app"}]"#, r#"{"source": "mem0"}"#] {
             assert!(read(file).err().unwrap().to_string().contains("not an export"), "{file}");

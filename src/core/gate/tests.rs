@@ -180,3 +180,15 @@ fn a_rule_that_gets_its_own_example_wrong_does_not_load() {
     };
     assert_eq!(["a", "b"].map(loads), [true, false]);
 }
+
+#[test]
+fn a_command_with_a_word_known_only_at_run_time_gets_no_standing_grant() {
+    let book = Rulebook::new(&World::new().builtin()).unwrap();
+    let has_likeness = |command: &str| {
+        let (call, state) = (call("builtin.shell", json!({"command": command})), State::default());
+        let (facts, moment) =
+            (Facts::of(&book, &call), Moment { state: &state, log: None, now: Time::now(), stopped: None });
+        judge(&book, &facts, &moment).likeness(&facts, &state).is_some()
+    };
+    assert_eq!(["git push origin a", "git push origin $BRANCH"].map(has_likeness), [true, false]);
+}

@@ -298,3 +298,20 @@ fn a_grant_at_a_hook_serves_the_second_door_unless_that_sets_a_higher_bar() {
         assert_eq!(rig.propose(push("main")), wanted);
     }
 }
+
+#[test]
+fn a_granted_call_goes_on_until_a_new_rule_would_hold_it() {
+    let mut rig = Rig::new(0);
+    assert_eq!(rig.propose(push("main")), "approval_required");
+    rig.answer(Answer::Granted);
+    let Verdict::Permit(permit) = rig.session.propose(push("main")) else { panic!("not granted") };
+    let (call, running) = permit.spend();
+    let (call, running) = rig.session.renew(running, call).unwrap().spend();
+
+    let rules = json!([{"match": {}, "effect": "require_approval", "reason": "r"}]);
+    rig.world.write("p.json", json!({"id": "p", "version": "1", "rules": rules}));
+    let mut config = config(&rig.alice, 0, 4);
+    config["policy"] = json!({"file": "p.json", "allow_unsigned": true});
+    rig.accept(&rig.world.write("proxy.config.json", config));
+    assert_eq!(rig.session.renew(running, call).unwrap_err().kind, RefusalKind::ApprovalRequired);
+}

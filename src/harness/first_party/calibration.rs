@@ -87,7 +87,15 @@ fn flag_holds(scratch: &Scratch) -> Checked {
     let beliefs = rig.rely("drifting", Quality::DirectObservation, Status::Failure)?;
     same("whether an edit ran before", rig.call("builtin.edit", &beliefs, Status::Failure)?, true)?;
     rig.calibrate(scratch)?;
-    same("whether an edit ran after", rig.call("builtin.edit", &beliefs, Status::Failure)?, false)
+    same("whether an edit ran after", rig.call("builtin.edit", &beliefs, Status::Failure)?, false)?;
+    let few = calibrate(&[(rig.0.place().clone(), 10)])?;
+    same("samples in the session's first records", few.calibration.sample_count, 2)?;
+    record(&few, rig.0.place(), &scratch.home)?;
+    same(
+        "whether too few samples cleared the class",
+        rig.call("builtin.edit", &beliefs, Status::Failure)?,
+        false,
+    )
 }
 
 fn recomputes(scratch: &Scratch) -> Checked {
