@@ -50,7 +50,7 @@ use self::tasks::Tasks;
 pub use self::transport::{Failure, error_in};
 use super::wire::{self, Frame, Line};
 use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
-use crate::core::model::{ServerName, SessionId};
+use crate::core::model::{RefusalKind, ServerName, SessionId};
 use crate::core::session::{Session, SessionError};
 use crate::core::text;
 
@@ -266,6 +266,14 @@ impl Relay {
     /// Ends every open call on the record and seals the log. Returns the last steps.
     pub fn close(mut self) -> impl Iterator<Item = Step> {
         self.withdraw_holds();
+        for Request { caller, .. } in std::mem::take(&mut self.waiting) {
+            self.refuse(
+                caller,
+                None,
+                RefusalKind::ExecutionFailed,
+                "the proxy stopped, so this was not sent",
+            );
+        }
         for server in self.servers.ids() {
             self.fail_open_requests(server, "was stopped with the proxy");
         }

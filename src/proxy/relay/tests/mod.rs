@@ -8,6 +8,7 @@ mod listens;
 mod lists;
 mod probes;
 mod rounds;
+mod shuffled;
 mod tasks;
 
 use serde_json::{Value, json};
