@@ -44,11 +44,16 @@ pub fn calls() -> Outcome {
     pin("0-1")?;
     let (mut runner, laptop, mut times) =
         (machine(&server)?, joined(Scratch::new()?, &server, "approver")?, Vec::new());
-    let key = runner.scratch.folder.path().join(".lodestar/keys/alice.key");
+    // The runner pinned alice when it was set up, and the laptop is hers.
+    for file in ["keys/alice.key", "approvers.json"] {
+        let [from, to] =
+            [&runner.scratch, &laptop].map(|scratch| scratch.folder.path().join(".lodestar").join(file));
+        to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::copy(from, to))?;
+    }
     for round in 0..15 {
         let request = hold(&mut runner, &laptop, round)?;
         let since = Instant::now();
-        laptop.command(lodestar()).args(["approve", "grant", &request, "--key"]).arg(&key).output()?;
+        run(&laptop, &format!("approve grant {request}"))?;
         runner.receive()?;
         times.push(since.elapsed());
         runner.check()?;

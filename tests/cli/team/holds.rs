@@ -44,7 +44,7 @@ fn only_a_pinned_signature_from_another_machine_releases_a_call_and_only_once() 
 
     laptop.answer("grant", &request, "alice").ok();
     assert_eq!(text(&agent.response(id)["result"]), "pushed");
-    laptop.answer("grant", &request, "alice").exits(0, "already granted");
+    laptop.answer("grant", &request[..5], "alice").exits(0, "already granted");
 
     let id = push(&mut agent, json!({"branch": "main"}));
     let second = laptop.request();

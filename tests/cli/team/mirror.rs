@@ -158,5 +158,9 @@ fn pruning_waits_for_the_mirror_and_leaves_the_teams_copy() {
     runner.run("team sync --all -c c.json").ok();
     let verified = approver(&server).run("log verify --json").json();
     assert_eq!(verified.as_array().unwrap().len(), 3, "{verified}");
+    server.sql("update lodestar.logs set updated = '2000-01-01'");
+    server.expire();
+    let left = "select (select count(distinct log) from lodestar.events), count(*) from lodestar.beliefs";
+    assert_eq!(server.sql(left), "1|0");
     runner.run("log verify").ok();
 }

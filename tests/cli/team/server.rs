@@ -46,6 +46,11 @@ impl Server {
         self.sql(&format!("set role lodestar_owner; {}", manual_sql(1)));
     }
 
+    /// Deletes old sessions as the manual says.
+    pub fn expire(&self) {
+        self.sql(&format!("set role lodestar_owner; {}", manual_sql(2)));
+    }
+
     /// `role` is `owner`, `host` or `approver`.
     pub fn url(&self, role: &str) -> String {
         format!("postgres://lodestar_{role}:{role}-password@127.0.0.1:{}/lodestar", self.port)
