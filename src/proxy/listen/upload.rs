@@ -17,6 +17,8 @@ const SMALL: usize = 128 << 10;
 /// The memory for all larger bodies that no relay has taken yet.
 const ROOM: usize = 256 << 20;
 const PATIENCE: Duration = Duration::from_secs(120);
+/// How long a refused body may go on arriving.
+const DISCARDING: Duration = Duration::from_secs(10);
 
 pub struct Upload {
     pub message: Parsed,
@@ -30,12 +32,13 @@ impl Uploads {
         Self(Arc::new(Semaphore::new(ROOM)))
     }
 
-    pub async fn read(&self, body: Incoming) -> Result<Upload, Rejection> {
+    pub async fn read(&self, mut body: Incoming) -> Result<Upload, Rejection> {
         let late = |_| {
             let reason = format!("the body did not arrive in {} s", PATIENCE.as_secs());
             Rejection::new(StatusCode::REQUEST_TIMEOUT, reason)
         };
-        let (bytes, room) = tokio::time::timeout(PATIENCE, self.collect(body)).await.map_err(late)??;
+        let collected = tokio::time::timeout(PATIENCE, self.collect(&mut body)).await.map_err(late)?;
+        let (bytes, room) = collected.inspect_err(|_| discard(body))?;
         let parse = || wire::parse(Line::of_body(bytes));
         if room.is_none() {
             return Ok(Upload { message: parse(), room });
@@ -47,7 +50,7 @@ impl Uploads {
 
     async fn collect(
         &self,
-        mut body: Incoming,
+        body: &mut Incoming,
     ) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), Rejection> {
         let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         let mut room = None;
@@ -85,4 +88,12 @@ impl Uploads {
         }
         Ok(())
     }
+}
+
+/// Many clients read no response until they have sent all, and would see only a broken pipe.
+fn discard(mut body: Incoming) {
+    tokio::spawn(tokio::time::timeout(
+        DISCARDING,
+        async move { while let Some(Ok(_)) = body.frame().await {} },
+    ));
 }

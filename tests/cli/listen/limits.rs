@@ -46,8 +46,12 @@ fn a_body_past_the_limit_is_refused_before_it_is_sent_and_a_large_one_is_served(
     let mut connection = TcpStream::connect(&proxy.address).unwrap();
     let head = format!("host: localhost\r\nauthorization: Bearer {TOKEN}\r\ncontent-type: application/json");
     write!(connection, "POST /mcp HTTP/1.1\r\n{head}\r\ncontent-length: {}\r\n\r\n", (64 << 20) + 1).unwrap();
-    let mut response = String::new();
-    connection.read_to_string(&mut response).unwrap();
+    connection.peek(&mut [0]).unwrap();
+    // A client that sends it all the same can still read why.
+    (0..64).for_each(|_| connection.write_all(&[b' '; 1 << 20]).unwrap());
+    let mut response = Vec::new();
+    BufReader::new(connection).read_until(b'}', &mut response).unwrap();
+    let response = String::from_utf8(response).unwrap();
     assert!(response.starts_with("HTTP/1.1 413") && response.contains("64 MiB"), "{response}");
     let large = json!({"content": "word ".repeat(60_000)});
     assert_eq!(text(&proxy.session().call("s__read", large)), "content");
