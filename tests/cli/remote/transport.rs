@@ -203,9 +203,9 @@ fn a_redirect_is_not_followed_but_for_a_last_slash() {
 }
 
 /// A server of HTTP+SSE, whose messages go to `postbox`.
-fn split(postbox: String) -> (Site, Arc<Mutex<Option<mpsc::Sender<String>>>>) {
+fn older(postbox: &str) -> (Site, Arc<Mutex<Option<mpsc::Sender<String>>>>) {
     let stream = Arc::new(Mutex::new(None));
-    let own = Arc::clone(&stream);
+    let (own, postbox) = (Arc::clone(&stream), postbox.to_owned());
     let site = Site::start(move |request| match (request.method.as_str(), request.path.as_str()) {
         ("GET", "/mcp") => {
             let (sender, events) = mpsc::channel();
@@ -226,7 +226,7 @@ fn split(postbox: String) -> (Site, Arc<Mutex<Option<mpsc::Sender<String>>>>) {
 
 #[test]
 fn an_older_server_is_found_and_reached_again_after_its_stream_ends() {
-    let (rig, (site, stream)) = (Rig::new(), split("/messages?session=1".to_owned()));
+    let (rig, (site, stream)) = (Rig::new(), older("/messages?session=1"));
     let mut client = Client::connect(&mut wrap(&rig, &site.url()));
     assert_eq!(text(&client.call("echo", json!({}))), "saw nothing");
     stream.lock().unwrap().take();
@@ -236,7 +236,7 @@ fn an_older_server_is_found_and_reached_again_after_its_stream_ends() {
 
 #[test]
 fn a_call_that_an_older_servers_dead_session_owed_fails_and_does_not_hang() {
-    let (rig, (site, _stream)) = (Rig::new(), split("/messages".to_owned()));
+    let (rig, (site, _stream)) = (Rig::new(), older("/messages"));
     let mut client = Client::connect(&mut wrap(&rig, &site.url()));
     let slow = client.send("tools/call", json!({"name": "echo", "arguments": {"slow": true}}));
     eventually("the slow call", || site.asked("tools/call").pop());
@@ -247,7 +247,7 @@ fn a_call_that_an_older_servers_dead_session_owed_fails_and_does_not_hang() {
 #[test]
 fn an_older_server_cannot_send_its_credentials_elsewhere() {
     let (rig, other) = (Rig::new(), Site::start(plain));
-    assert!(failure(&mut wrap(&rig, &split(other.url()).0.url())).contains("another host"));
+    assert!(failure(&mut wrap(&rig, &older(&other.url()).0.url())).contains("another host"));
     assert!(other.seen(|_| true).is_empty());
 }
 
