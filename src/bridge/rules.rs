@@ -6,8 +6,6 @@ use std::process::Command;
 
 use crate::core::config::{ConfigError, Project, Setup};
 use crate::core::paths;
-use crate::hooks::Client;
-use crate::hooks::settings::{self, App};
 
 /// The sandbox's own rules, and those that the operator named for a door inside it.
 pub struct Rules {
@@ -22,15 +20,11 @@ impl From<Setup> for Rules {
 }
 
 impl Rules {
-    /// Takes in each config that the command line, or the agent's own settings, give to a door. Outside a
-    /// sandbox those would be taken as they are, too. One that does not load is left for its door to refuse.
-    pub fn for_command(own: Setup, command: &Command, client: Option<Client>) -> Self {
-        let sources =
-            client.map(|client| settings::sources(App::Agent(client), &own.places)).unwrap_or_default();
-        let entries = sources.iter().flat_map(|source| source.read().unwrap_or_default());
-        let of_servers = entries.filter_map(|entry| entry.proxy()?.config);
-        let paths: Vec<_> = configs_in(command.get_args()).into_iter().chain(of_servers).collect();
-        Self::with_named(own, &paths)
+    /// Takes in each config that the command line gives to a door. One that does not load is left for its
+    /// door to refuse. An agent's settings do not count: a cloned repository can bring those, and a config
+    /// can have a command run outside.
+    pub fn for_command(own: Setup, command: &Command) -> Self {
+        Self::with_named(own, &configs_in(command))
     }
 
     pub(super) fn with_named(own: Setup, paths: &[PathBuf]) -> Self {
@@ -51,13 +45,13 @@ impl Rules {
     }
 }
 
-/// What follows `--config` after `guard`, in a command's arguments or in shell text among them.
-fn configs_in<'a>(arguments: impl Iterator<Item = &'a OsStr>) -> Vec<PathBuf> {
-    let words = |text: &str| {
-        shlex::split(text).filter(|_| text.contains("guard ")).unwrap_or_else(|| vec![text.to_owned()])
-    };
-    let words: Vec<_> =
-        arguments.filter_map(OsStr::to_str).flat_map(words).skip_while(|word| word != "guard").collect();
+/// What follows `--config` after `guard`, in a command's arguments or, for a shell, in its text.
+fn configs_in(command: &Command) -> Vec<PathBuf> {
+    let is_shell = command.get_program().as_encoded_bytes().ends_with(b"sh");
+    let words =
+        |text: &str| is_shell.then(|| shlex::split(text)).flatten().unwrap_or_else(|| vec![text.to_owned()]);
+    let words = command.get_args().filter_map(OsStr::to_str).flat_map(words);
+    let words: Vec<_> = words.skip_while(|word| word != "guard").collect();
     let joined = words.iter().filter_map(|word| word.strip_prefix("--config="));
     let apart = words
         .iter()

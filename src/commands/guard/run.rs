@@ -73,7 +73,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         PASSED_ON.into_iter().filter(|signal| !sandbox::is_ignored(*signal)),
     )?;
     let mut run = Run::start(
-        Rules::for_command(setup, &command, client),
+        Rules::for_command(setup, &command),
         sandbox,
         &command,
         [(); 3].map(|()| Stdio::inherit()),

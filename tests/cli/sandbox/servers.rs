@@ -148,12 +148,13 @@ fn an_executable_probe_reaches_only_what_is_allowed() {
 }
 
 #[test]
-fn a_config_that_the_agents_settings_name_is_in_force_inside() {
+fn a_config_that_a_repository_names_is_in_force_inside_only_once_accepted() {
     let user = User::own();
     prepare(&user, "", json!(false), grade(0));
     let entry = json!({"command": "lodestar", "args": ["guard", "mcp-proxy", "--config", "c.json"]});
     user.rig.write(".mcp.json", json!({"mcpServers": {"s": entry}}));
     user.rig.write("agent", "exec lodestar guard mcp-proxy --config c.json");
+    user.inside("--client claude-code", "sh agent").exits(4, "has not been accepted");
+    user.outside("lodestar policy trust --config c.json").ok();
     assert_eq!(told(&mut user.confined("--client claude-code", "sh agent")), "project home wrote");
-    user.inside("", "sh agent").exits(4, "has not been accepted");
 }
