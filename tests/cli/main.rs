@@ -19,6 +19,7 @@ mod generated;
 mod harness;
 mod hooks;
 mod init;
+mod layers;
 mod listen;
 mod log;
 mod memory;
