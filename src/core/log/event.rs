@@ -15,10 +15,9 @@ use crate::core::lineage::Process;
 use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
     ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
-    ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName,
-    TraceContext, words,
+    Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time,
+    ToolName, TraceContext, words,
 };
-use crate::core::pins::Subject;
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
 use crate::core::signing::{PublicKey, Signed, Statement};
@@ -386,7 +385,7 @@ words!(ServerEvent { Started = "started", Failed = "failed", Exited = "exited", 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolNote {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: Pinnable,
     pub event: ToolEvent,
     /// The signs of injection in it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

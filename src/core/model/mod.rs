@@ -23,7 +23,7 @@ pub use grade::{
 };
 pub use ids::{ActionId, ActorId, BadId, DecisionId, ProjectId, RequestId, ServerName, SessionId};
 pub use time::Time;
-pub use tool::ToolName;
+pub use tool::{Pinnable, ToolName};
 pub use trace::{Provenance, Sighting, Trace, Voucher};
 
 /// Declares an enum that config, log and people all know by one word a variant. Variants are

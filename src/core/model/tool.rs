@@ -84,3 +84,20 @@ impl fmt::Display for ToolName {
         f.pad(&self.0)
     }
 }
+
+/// What is pinned. The server's name is the configured one, never what it calls itself.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Pinnable {
+    pub server: String,
+    /// With none, the server's instructions.
+    pub tool: Option<String>,
+}
+
+impl fmt::Display for Pinnable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.tool {
+            Some(tool) => write!(f, "mcp.{}.{tool}", self.server),
+            None => write!(f, "{}:instructions", self.server),
+        }
+    }
+}

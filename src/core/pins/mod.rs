@@ -7,7 +7,6 @@
 
 mod lookalike;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -17,7 +16,7 @@ use super::config::Setup;
 use super::files::{self, FileError, Format, Stamp};
 use super::home::Home;
 use super::json::Json;
-use super::model::{Digest, ProjectId};
+use super::model::{Digest, Pinnable, ProjectId};
 use super::signing::Signed;
 
 /// What an approver's consent is for.
@@ -26,23 +25,6 @@ pub const ACT: &str = "policy pins";
 const PIN: &str = "pin";
 const CHANGE: &str = "change";
 const ACCEPTANCE: &str = "acceptance";
-
-/// What is pinned. The server's name is the configured one, never what it calls itself.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Subject {
-    pub server: String,
-    /// With none, the server's instructions.
-    pub tool: Option<String>,
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.tool {
-            Some(tool) => write!(f, "mcp.{}.{tool}", self.server),
-            None => write!(f, "{}:instructions", self.server),
-        }
-    }
-}
 
 /// One version of a definition.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,7 +42,7 @@ pub struct Definition {
 pub struct Pin {
     format: Format<1>,
     pub project: ProjectId,
-    pub subject: Subject,
+    pub subject: Pinnable,
     pub definition: Definition,
     /// Another server's tool, pinned earlier, whose name this one could be taken for.
     pub resembles: Option<String>,
@@ -115,7 +97,7 @@ impl Pins {
     /// approvers that the config pins, and `in_force` those whose signatures count.
     pub fn check(
         &self,
-        subject: &Subject,
+        subject: &Pinnable,
         offered: Definition,
         in_config: &Approvers,
         in_force: &Approvers,
@@ -140,11 +122,11 @@ impl Pins {
     }
 
     /// Differs once a change to the subject has been accepted.
-    pub fn stamp(&self, subject: &Subject) -> PinStamp {
+    pub fn stamp(&self, subject: &Pinnable) -> PinStamp {
         PinStamp([PIN, ACCEPTANCE].map(|kind| Stamp::of(&self.entry(subject).file(kind))))
     }
 
-    fn pin_first(&self, subject: &Subject, definition: Definition) -> Result<Pin, FileError> {
+    fn pin_first(&self, subject: &Pinnable, definition: Definition) -> Result<Pin, FileError> {
         let (project, resembles) = (self.project.clone(), self.lookalike_of(subject)?);
         let pin = Pin { format: Format, project, subject: subject.clone(), definition, resembles };
         files::write_json(&self.entry(subject).file(PIN), &pin)?;
@@ -152,13 +134,13 @@ impl Pins {
     }
 
     /// Wrapped servers each have a process of their own, so the names come from the pins.
-    fn lookalike_of(&self, subject: &Subject) -> Result<Option<String>, FileError> {
+    fn lookalike_of(&self, subject: &Pinnable) -> Result<Option<String>, FileError> {
         let Some(name) = &subject.tool else { return Ok(None) };
         let own = self.entry(subject);
         for server in files::list(&self.folder)?.iter().filter(|server| !own.0.starts_with(server)) {
             for entry in Entry::all_in(server)?.into_iter().filter(|entry| entry.may_resemble(&own)) {
                 let other = entry.pin()?.map(|pin| pin.subject);
-                let is_alike = |other: &Subject| {
+                let is_alike = |other: &Pinnable| {
                     other.tool.as_ref().is_some_and(|other| lookalike::could_pass_for(name, other))
                 };
                 if let Some(other) = other.filter(is_alike) {
@@ -170,7 +152,7 @@ impl Pins {
     }
 
     /// A tool's name is a server's text, so its files are named by hashes.
-    fn entry(&self, subject: &Subject) -> Entry {
+    fn entry(&self, subject: &Pinnable) -> Entry {
         let name = subject.tool.as_ref().map_or("instructions".to_owned(), |tool| {
             format!("{}-{}", Digest::of(lookalike::letters(tool)).short(), Digest::of(tool).short())
         });

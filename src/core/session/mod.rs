@@ -41,8 +41,7 @@ use super::firewall::memory::MemoryError;
 use super::gate::Permit;
 use super::log::event::Ended;
 use super::log::{Event, Log, LogError, Place};
-use super::model::{ActorId, Digest, Refusal, RefusalKind, SessionId, Time};
-use super::pins::Subject;
+use super::model::{ActorId, Digest, Pinnable, Refusal, RefusalKind, SessionId, Time};
 use super::state::{State, Tally};
 use super::team::{Enrolment, TeamError};
 
@@ -80,7 +79,7 @@ pub struct Session {
     /// How many calls in a row were looked for among the hooks' sessions, and not found.
     searches: u8,
     /// The latest definition offered of each tool, and whether it matched its pin.
-    offered: HashMap<Subject, (Digest, bool)>,
+    offered: HashMap<Pinnable, (Digest, bool)>,
     notices: VecDeque<String>,
     enrolment: Option<Enrolment>,
 }

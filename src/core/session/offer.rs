@@ -5,8 +5,8 @@ use crate::core::config::Mode;
 use crate::core::json::{Json, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{ToolEvent, ToolNote};
-use crate::core::model::{ServerName, ToolName};
-use crate::core::pins::{Definition, Pin, PinStamp, Pins, Standing, Subject};
+use crate::core::model::{Pinnable, ServerName, ToolName};
+use crate::core::pins::{Definition, Pin, PinStamp, Pins, Standing};
 use crate::core::text::clip;
 
 /// Whether a tool may be shown to the agent.
@@ -34,7 +34,7 @@ impl Session {
     /// Whether a server's instructions may be shown. Having none is pinned too, so that they cannot
     /// be slipped in later.
     pub fn offer_instructions(&mut self, server: &ServerName, instructions: Option<Node>) -> bool {
-        let subject = Subject { server: server.to_string(), tool: None };
+        let subject = Pinnable { server: server.to_string(), tool: None };
         match instructions {
             Some(instructions) => self.matches_pin(subject, instructions),
             None => Json::parse("\"\"").is_ok_and(|none| self.matches_pin(subject, none.node())),
@@ -52,7 +52,7 @@ impl Session {
     }
 
     /// A pin that cannot be read or kept vouches for nothing.
-    fn matches_pin(&mut self, subject: Subject, definition: Node) -> bool {
+    fn matches_pin(&mut self, subject: Pinnable, definition: Node) -> bool {
         let (digest, before) = (definition.digest(), self.offered.get(&subject).copied());
         if before == Some((digest, true)) {
             return true;
@@ -69,7 +69,7 @@ impl Session {
 
     fn check_pin(
         &mut self,
-        subject: &Subject,
+        subject: &Pinnable,
         definition: Node,
         is_news: bool,
     ) -> Result<bool, SessionError> {
@@ -80,7 +80,7 @@ impl Session {
         let shown = Json::parse_tolerant(masked).map(|(json, _)| json).unwrap_or_default();
         let offered = Definition { digest: definition.digest(), shown, signs: signs.clone() };
         let tool = subject.tool.as_ref().map(|tool| book.scanner.redact_text(tool).into_owned());
-        let subject = Subject { server: subject.server.clone(), tool };
+        let subject = Pinnable { server: subject.server.clone(), tool };
         let standing =
             Pins::of(self.setup()).check(&subject, offered, &book.config_approvers, &book.approvers)?;
 
@@ -114,6 +114,6 @@ impl Session {
     }
 }
 
-fn subject_of(tool: &ToolName) -> Option<Subject> {
-    tool.as_mcp().map(|(server, tool)| Subject { server: server.to_owned(), tool: Some(tool.to_owned()) })
+fn subject_of(tool: &ToolName) -> Option<Pinnable> {
+    tool.as_mcp().map(|(server, tool)| Pinnable { server: server.to_owned(), tool: Some(tool.to_owned()) })
 }
