@@ -76,7 +76,7 @@ pub(super) struct Stories {
     secrecy: Secrecy,
     reading: Reading,
     run: Option<Run>,
-    open: HashMap<ActionId, Box<Call>>,
+    open: HashMap<ActionId, Call>,
     /// The last run, while none has been worth telling.
     quiet: Option<Run>,
     has_told: bool,
@@ -111,9 +111,9 @@ impl Stories {
             return self.end_run().into_iter().collect();
         }
         let time = record.time;
-        let finish = |mut call: Box<Call>| {
+        let finish = |mut call: Call| {
             (call.times.1, call.sensitivity) = (call.times.1.max(time), call.sensitivity.max(sensitivity));
-            Story::Call(call)
+            Story::Call(Box::new(call))
         };
         self.take(record, sensitivity).into_iter().map(finish).collect()
     }
@@ -123,7 +123,7 @@ impl Stories {
         let mut calls: Vec<_> = self.open.drain().map(|(_, call)| call).collect();
         calls.sort_by_key(|call| call.seq);
         let run = self.end_run().or_else(|| self.quiet.take().filter(|_| !self.has_told).map(Story::Run));
-        calls.into_iter().map(Story::Call).chain(run).collect()
+        calls.into_iter().map(Box::new).map(Story::Call).chain(run).collect()
     }
 
     fn end_run(&mut self) -> Option<Story> {
@@ -136,7 +136,7 @@ impl Stories {
         Some(Story::Run(run))
     }
 
-    fn take(&mut self, record: Record, sensitivity: Sensitivity) -> Vec<Box<Call>> {
+    fn take(&mut self, record: Record, sensitivity: Sensitivity) -> Vec<Call> {
         let is_open = |action: &ActionId| self.open.contains_key(action);
         let ended = match &record.event {
             Event::Started(_) => None,
@@ -165,14 +165,14 @@ impl Stories {
     }
 
     /// Returns a call that ends here: this one if it is denied, or else one that makes room for it.
-    fn start(&mut self, record: &Record, decided: Decided, sensitivity: Sensitivity) -> Option<Box<Call>> {
+    fn start(&mut self, record: &Record, decided: Decided, sensitivity: Sensitivity) -> Option<Call> {
         let run = self.run.as_mut()?;
         let is_unpermitted = matches!(record.event, Event::Unpermitted(_));
         run.calls
             .get_mut(decided.verdict as usize)
             .into_iter()
             .for_each(|calls| *calls += u64::from(!is_unpermitted));
-        let call = Box::new(Call {
+        let call = Call {
             run: run.seq,
             seq: record.seq,
             times: (record.time, record.time),
@@ -184,9 +184,9 @@ impl Stories {
             request: None,
             steps: Vec::new(),
             end: End::Open,
-        });
+        };
         if call.decided.verdict == Effect::Deny && !is_unpermitted {
-            return Some(Box::new(Call { end: End::Denied, ..*call }));
+            return Some(Call { end: End::Denied, ..call });
         }
         self.open.insert(call.decided.action.clone(), call).or_else(|| {
             let oldest =
@@ -196,7 +196,7 @@ impl Stories {
     }
 
     /// Only the proxy is told of a trace context.
-    fn join(&mut self, joined: &Decided) -> Option<Box<Call>> {
+    fn join(&mut self, joined: &Decided) -> Option<Call> {
         let call = self.open.get_mut(&joined.action)?;
         call.decided.trace = joined.trace.clone();
         if joined.verdict > call.decided.verdict {
@@ -205,8 +205,8 @@ impl Stories {
         (joined.verdict == Effect::Deny).then(|| self.end(&joined.action, End::Denied))?
     }
 
-    fn end(&mut self, action: &ActionId, end: End) -> Option<Box<Call>> {
-        self.open.remove(action).map(|call| Box::new(Call { end, ..*call }))
+    fn end(&mut self, action: &ActionId, end: End) -> Option<Call> {
+        self.open.remove(action).map(|call| Call { end, ..call })
     }
 
     /// Files a record under the call whose hold it is part of, or else under the run.

@@ -137,9 +137,11 @@ impl Site {
     /// Grants what is waiting, and says how many grants that took.
     pub fn grant(&self) -> usize {
         let pending = self.rig.run("approve list --json").json();
-        let grant =
-            |held: &Value| self.rig.answer("grant", held["request_id"].as_str().unwrap(), "alice").ok();
-        pending.as_array().unwrap().iter().map(grant).count()
+        let pending = pending.as_array().unwrap();
+        for held in pending {
+            self.rig.answer("grant", held["request_id"].as_str().unwrap(), "alice").ok();
+        }
+        pending.len()
     }
 
     /// The log verifies, and has let through each call at least as often as it reached a tool.

@@ -45,7 +45,7 @@ fn npm_test_verifies_with_the_projects_installed_packages() {
 }
 
 #[test]
-#[ignore = "needs Podman, runc and a static BusyBox: run .ci/containers"]
+#[ignore = "needs Podman, runc and a static BusyBox: run .ci/debian"]
 fn a_container_builds_and_reviews_with_no_network_and_is_removed() {
     let site = Site::new();
     let root = site.home.display();
