@@ -13,6 +13,7 @@ use crate::core::home::Home;
 use crate::core::log::{Event, Reader};
 use crate::core::session::Desk;
 use crate::core::text::{clip, one_line};
+use crate::work::Tasks;
 
 /// How much of the end of the latest session is looked through for actions.
 const RECENT_BYTES: u64 = 256 << 10;
@@ -50,6 +51,7 @@ pub fn offered_by(command: Command, scope: &Scope) -> Command {
             "session" => sessions,
             "request" => requests,
             "action" => actions,
+            "task" if arg.is_positional() => tasks,
             "grant" => grants,
             "project" => projects,
             _ => return arg,
@@ -91,6 +93,11 @@ fn actions(logs: &LogArgs, home: &Home) -> Found {
         });
     let latest_first = decided.collect::<Vec<_>>().into_iter().rev().take(RECENT_ACTIONS);
     Ok(requests(logs, home)?.into_iter().chain(latest_first).collect())
+}
+
+fn tasks(logs: &LogArgs, home: &Home) -> Found {
+    let (tasks, _unreadable) = Tasks { logs: &logs.everywhere(home)?, home }.all()?;
+    Ok(tasks.iter().rev().map(|one| (one.place.session.to_string(), one.task.spec.goal.clone())).collect())
 }
 
 fn grants(logs: &LogArgs, home: &Home) -> Found {

@@ -120,7 +120,7 @@ pub struct Started {
     /// The distributed trace that the first door was started in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<Box<TraceContext>>,
-    /// Whether the session had a log here before, which is gone.
+    /// Whether the session had a log here before, which is gone and may have held untrusted content.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replaces: bool,
 }

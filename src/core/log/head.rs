@@ -1,6 +1,7 @@
 //! The last seal of each log, kept in the user's home. A chain cannot show that its own tail was
 //! cut off, or that the whole of it was deleted or rewritten; a head kept elsewhere can.
 
+use std::ffi::OsStr;
 use std::os::unix::fs::FileExt as _;
 use std::path::{Path, PathBuf};
 
@@ -29,9 +30,9 @@ impl Head {
 
     /// The heads of every log that has had this session's name.
     pub fn paths(home: &Home, place: &Place) -> Result<Vec<PathBuf>, FileError> {
-        let mut paths = files::list(&home.heads(&place.project))?;
-        paths.retain(|path| path.file_stem().is_some_and(|stem| stem == place.session.as_str()));
-        Ok(paths)
+        let is_own =
+            |name: &OsStr| Path::new(name).file_stem().is_some_and(|stem| stem == place.session.as_str());
+        files::list_named(&home.heads(&place.project), is_own)
     }
 
     /// An empty file is a first write that a crash cut short.

@@ -9,7 +9,7 @@ use super::event::{Checkpoint, Gap, Recovered, Started};
 use super::head::Head;
 use super::line::{Buffers, Record};
 use super::snapshot::{Fold, Folded};
-use super::{Content, Event, LogError, Place};
+use super::{Content, Event, LogError, Place, Tombstone};
 use crate::core::files::{self, At as _, Format};
 use crate::core::home::Home;
 use crate::core::json::{Edit, Json, Node};
@@ -190,7 +190,8 @@ impl<S: Fold> Locked<'_, S> {
         let is_here = |path: &PathBuf| {
             Head::read(path).is_ok_and(|head| head.is_some_and(|head| head.root == self.0.place.root))
         };
-        let replaces = Head::paths(&self.0.home, &self.0.place)?.iter().any(is_here);
+        let replaces = Head::paths(&self.0.home, &self.0.place)?.iter().any(is_here)
+            || Tombstone::of(&self.0.place)?.is_some_and(|pruned| pruned.had_read_untrusted);
         self.append_own(Event::Started(Started {
             format: Format,
             project: self.0.place.project.clone(),

@@ -9,7 +9,6 @@ mod offer;
 mod outcome;
 mod pending;
 mod propose;
-mod pruned;
 mod recall;
 mod recorder;
 mod reported;
@@ -96,13 +95,7 @@ impl Session {
         if door != HOOK_DOOR {
             log.occupy()?;
         }
-        let mut locked = log.lock()?;
-        let is_new = locked.state().tally.records == 1;
-        rules.record(&mut locked, &actor, door)?;
-        if is_new {
-            pruned::inherit_taint(&mut locked, &actor)?;
-        }
-        drop(locked);
+        rules.record(&mut log.lock()?, &actor, door)?;
         Ok(Self {
             rules,
             log,
