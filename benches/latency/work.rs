@@ -1,5 +1,5 @@
 //! The controller's own time on a large repository, beside a local clone of it. Its workers do next
-//! to nothing, and the whole of `work run` is counted, removing the copy included.
+//! to nothing, and the whole of `work run` is counted.
 
 use std::time::{Duration, Instant};
 use std::{fs, io::Write as _};

@@ -141,7 +141,7 @@ impl Watch {
         let end = Reader::near_end(&self.place, PREVIEW_BYTES)?;
         let calls = calls_in(&self.place, end, &Filter::default(), FEED_ROWS);
         let entries = calls.timeline.latest().filter(|entry| entry.fate != Fate::Granted).collect();
-        let blank = ["verdict", "findings", "notes"].map(|id| (id, String::new()));
+        let blank = ["verdict", "task", "findings", "notes"].map(|id| (id, String::new()));
         let known = [
             ("head", html::finish(&Head { place: &self.place, report: None })),
             ("counters", html::finish(&Counters::so_far(tally))),

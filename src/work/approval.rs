@@ -128,6 +128,9 @@ impl Tracked {
         let (grants, proofs) = valid_at(now, Answer::Granted);
         let lapse = if Stop::last(&setup.home)?.is_some_and(|stop| stop >= *made) {
             Some(Reason::KillSwitch.because("the kill switch was thrown after a person was asked"))
+        } else if request.approvers != setup.config.approvals.authorized_keys {
+            // A config that was named is read as it is now, and may have been given a key since.
+            Some(Reason::NotApproved.because("the config pins other approvers than when a person was asked"))
         } else if request.expires <= now {
             Some(
                 Reason::Expired.because(format_args!(

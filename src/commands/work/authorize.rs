@@ -14,7 +14,8 @@ use crate::work::{Controller, WorkError};
 #[derive(clap::Args)]
 pub struct Args {
     /// Such as merge or publish
-    action: String,
+    #[arg(value_name = "ACTION")]
+    wanted: String,
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
@@ -55,7 +56,7 @@ pub fn checked<T>(ui: &mut Ui, format: JsonFlag, result: Result<T, WorkError>) -
 impl Args {
     /// A name that is misspelt was never approved.
     fn action(&self) -> Result<Action, WorkError> {
-        Ok(self.action.parse().map_err(|why| Reason::ActionNotApproved.because(why))?)
+        Ok(self.wanted.parse().map_err(|why| Reason::ActionNotApproved.because(why))?)
     }
 }
 

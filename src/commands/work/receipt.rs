@@ -23,8 +23,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
     /// Insist that it is for this action
-    #[arg(long)]
-    action: Option<Action>,
+    #[arg(long = "action", value_name = "ACTION")]
+    wanted: Option<Action>,
     /// Also check the task's present state, and use the receipt up. This needs the task's log
     #[arg(long)]
     spend: bool,
@@ -43,7 +43,7 @@ pub fn verify(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError>
         .parse_json::<Signed<Receipt>>()
         .map_err(|error| Reason::BadReceipt.because(error));
     let good = parsed
-        .and_then(|signed| receipt::check(&signed, &key, args.action.as_ref(), Time::now()).map(|()| signed));
+        .and_then(|signed| receipt::check(&signed, &key, args.wanted.as_ref(), Time::now()).map(|()| signed));
     let signed = checked(ui, args.format, good.map_err(WorkError::from))?;
     if args.spend {
         let tracked = super::find(home, &args.logs, Some(signed.body.binding.task.as_str()))?;

@@ -48,8 +48,8 @@ pub struct Args {
     #[arg(long, value_name = "ARG", allow_hyphen_values = true, requires = "verify")]
     verify_arg: Vec<String>,
     /// Read the task from a JSON or YAML file; flags override it
-    #[arg(long, value_name = "FILE")]
-    task: Option<PathBuf>,
+    #[arg(long = "task", value_name = "FILE")]
+    file: Option<PathBuf>,
     /// Check the task and print it, without running or recording anything
     #[arg(long)]
     dry_run: bool,
@@ -57,8 +57,8 @@ pub struct Args {
     #[arg(long)]
     id: Option<String>,
     /// What an approval allows [default: merge and publish]
-    #[arg(long, value_name = "ACTION", value_delimiter = ',')]
-    action: Vec<Action>,
+    #[arg(long = "action", value_name = "ACTION", value_delimiter = ',')]
+    actions: Vec<Action>,
     /// The branch to start from, and that the change is meant for [default: the one checked out]
     #[arg(long, value_name = "BRANCH")]
     target: Option<String>,
@@ -147,7 +147,7 @@ impl Args {
         let enough = self
             .budget
             .retries
-            .filter(|_| self.task.is_none())
+            .filter(|_| self.file.is_none())
             .map_or(0, |retries| retries.saturating_add(2));
         budget.calls = self.budget.max_calls.unwrap_or(budget.calls.max(enough));
         budget.seconds = self.budget.seconds.unwrap_or(budget.seconds);
@@ -166,7 +166,7 @@ impl Args {
             builder: worker(request.builder, self.builder, self.builder_model),
             reviewer: worker(request.reviewer, self.reviewer, self.reviewer_model),
             verify,
-            actions: Some(self.action).filter(|named| !named.is_empty()).or(request.actions),
+            actions: Some(self.actions).filter(|named| !named.is_empty()).or(request.actions),
             config: self.config,
             log_root: self.log_root,
             ..request
@@ -184,7 +184,7 @@ struct Outcome {
 
 pub fn run(ui: &mut Ui, home: &Home, args: Args) -> Result<(), CommandError> {
     let (cwd, format, is_dry) = (Project::here(home)?.cwd, args.format, args.dry_run);
-    let filed = args.task.as_ref().map(|path| file::read(&cwd.join(path))).transpose()?;
+    let filed = args.file.as_ref().map(|path| file::read(&cwd.join(path))).transpose()?;
     let plan = args.over(filed.unwrap_or_default())?.plan(home, &cwd)?;
     plan.warnings.iter().for_each(|warning| ui.warn(warning));
     if is_dry {

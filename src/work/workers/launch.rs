@@ -133,7 +133,7 @@ impl Site<'_> {
             sandbox.freeze(path);
         }
         let hosts: Result<Vec<Destination>, _> = how.hosts.iter().map(|host| host.parse()).collect();
-        let hosts = hosts.map_err(|why| WorkError::Usage(format!("{why}")))?;
+        let hosts = hosts.map_err(|why| WorkError::Usage(why.to_string()))?;
 
         let mut command = Command::new(how.words.first().map_or("", String::as_str));
         command.args(how.words.iter().skip(1)).current_dir(self.copy);

@@ -146,6 +146,12 @@ fn a_rule_can_ask_for_two_approvers() {
     is_refused(&site, "not_approved");
     site.answer("grant", &request, "carol").ok();
     assert_eq!(site.run("work authorize merge").json()["body"]["approvals"].as_array().unwrap().len(), 2);
+
+    site.write(
+        "../config.json",
+        json!({"approvals": {"authorized_keys": [keys[0], keys[1], site.keygen("dave")]}}),
+    );
+    site.run("work verify-authorization merge").exits(4, "pins other approvers");
 }
 
 #[test]
