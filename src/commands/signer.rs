@@ -19,10 +19,10 @@ const KEY_VARIABLE: &str = "LODESTAR_APPROVER_KEY";
 
 #[derive(Default, clap::Args)]
 pub struct SignerArgs {
-    /// Who signs. By default, whoever the key is pinned for
+    /// Who signs [default: whoever the key is pinned for]
     #[arg(short, long, value_name = "NAME")]
     pub approver: Option<ActorId>,
-    /// The private key, or the .pub file of one in the SSH agent. By default, the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar's home
+    /// The private key, or the .pub file of one in the SSH agent [default: the PEM text in $LODESTAR_APPROVER_KEY, or else the key in Lodestar's home]
     #[arg(short, long, value_name = "FILE")]
     pub key: Option<PathBuf>,
 }

@@ -13,7 +13,7 @@ const FOLLOWED_SESSIONS: u32 = 20;
 /// Serve the live dashboard on this machine. It can stop agents, but not resume or approve
 #[derive(clap::Args)]
 pub struct Args {
-    /// The session to open on, by its id or a unique prefix. By default, the latest
+    /// The session to open on, by its id or a unique prefix [default: the latest]
     session: Option<String>,
     /// The port on 127.0.0.1; 0 picks one [default: 61100, or any if that is taken]
     #[arg(long, value_name = "N")]

@@ -31,7 +31,7 @@ pub struct VouchArgs {
 /// Declare harmless what a sentinel has seen so far in one session
 #[derive(clap::Args)]
 pub struct ClearArgs {
-    /// By default, all three
+    /// The sentinels to clear [default: all three]
     #[arg(value_name = "SENTINEL", value_parser = PossibleValuesParser::new(Sentinel::ALL.map(Sentinel::word)))]
     sentinels: Vec<String>,
     #[command(flatten)]
@@ -40,7 +40,7 @@ pub struct ClearArgs {
 
 #[derive(clap::Args)]
 struct Common {
-    /// By default, the latest
+    /// The session's id, or a unique prefix of it [default: the latest]
     #[arg(short, long)]
     session: Option<String>,
     #[command(flatten)]

@@ -17,7 +17,7 @@ const BAR_WIDTH: usize = 30;
 /// found overconfident is held.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Their ids, or unique prefixes. By default, the latest
+    /// The sessions' ids, or unique prefixes [default: the latest]
     #[arg(value_name = "SESSION")]
     sessions: Vec<String>,
     /// Do not log the result

@@ -23,8 +23,9 @@ use crate::export::{self, Body, Endpoint, Header, Lines, Options, Poster, Traces
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("posting").args(["endpoint", "send"]).conflicts_with("out"))]
 pub struct Args {
-    /// The session's id, or a unique prefix of it. By default, the latest
+    /// The session's id, or a unique prefix of it [default: the latest]
     session: Option<String>,
+    /// How to write it
     #[arg(short, long, default_value = "otlp")]
     format: Format,
     /// Post to this address instead of printing
@@ -44,7 +45,7 @@ pub struct Args {
     header: Vec<String>,
     /// Send a header whose value is a credential, taken from this environment variable
     #[arg(long, value_name = "NAME=VARIABLE", requires = "posting")]
-    secret_header: Vec<String>,
+    header_env: Vec<String>,
     /// How long to keep trying a receiver that is down or busy
     #[arg(long, value_name = "SECONDS", default_value_t = 30)]
     retry_for: u32,
@@ -143,7 +144,7 @@ impl Args {
         variables: &Variables,
     ) -> Result<Option<Endpoint>, CommandError> {
         let plain = self.header.iter().map(|typed| header(typed, false));
-        let headers = plain.chain(self.secret_header.iter().map(|typed| header(typed, true)));
+        let headers = plain.chain(self.header_env.iter().map(|typed| header(typed, true)));
         let headers = headers.collect::<Result<_, _>>()?;
         Ok(Some(match (self.format, self.endpoint.clone()) {
             (_, None) if !self.send => return Ok(None),
@@ -169,7 +170,7 @@ fn header(typed: &str, is_secret: bool) -> Result<Header, CommandError> {
         return Err(usage(format!(
             "`{name}` holds a credential, which other users can read in a command line"
         ))
-        .hint(format_args!("put it in a variable, and give `--secret-header {name}=VARIABLE`")));
+        .hint(format_args!("put it in a variable, and give `--header-env {name}=VARIABLE`")));
     }
     let value = if is_secret {
         std::env::var(rest).ok().filter(|value| !value.is_empty())

@@ -18,7 +18,7 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 /// Print a session's records, one a line
 #[derive(clap::Args)]
 pub struct Args {
-    /// The session's id, or a unique prefix of it. By default, the latest
+    /// The session's id, or a unique prefix of it [default: the latest]
     session: Option<String>,
     /// Only calls that the gate judged so, with their approvals and outcomes
     #[arg(long, value_delimiter = ',', ignore_case = true)]

@@ -16,7 +16,7 @@ use crate::core::text::{count, one_line};
 /// Exits 1 if one was. The torn or unsealed end that a crash leaves is only a notice.
 #[derive(clap::Args)]
 pub struct Args {
-    /// One session's id, or a unique prefix of it. By default, every session
+    /// One session's id, or a unique prefix of it [default: every session]
     session: Option<String>,
     #[command(flatten)]
     logs: LogArgs,

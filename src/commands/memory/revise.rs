@@ -21,7 +21,7 @@ pub struct Args {
     /// The belief's id, or the start of it
     belief: String,
     /// Why, for the belief's history
-    #[arg(short, long, value_name = "TEXT", default_value = "no reason was given")]
+    #[arg(short, long, default_value = "no reason was given")]
     reason: String,
     #[command(flatten)]
     signer: SignerArgs,

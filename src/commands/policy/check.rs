@@ -15,7 +15,7 @@ use crate::proxy::{self, Launch};
 /// Find mistakes in a config and its policy, and rules that can never decide a call
 #[derive(clap::Args)]
 pub struct Args {
-    /// A policy, a config or an Agent Wall file. By default, the project's config and its policy
+    /// A policy, a config or an Agent Wall file [default: the project's config and its policy]
     file: Option<PathBuf>,
     #[command(flatten)]
     config: ConfigArg,

@@ -44,7 +44,7 @@ pub struct Args {
     /// One text argument; may be repeated
     #[arg(short, long, value_name = "KEY=VALUE", conflicts_with = "args")]
     arg: Vec<String>,
-    /// Judge it as the next call of this session, after all that was read there. By default, the latest
+    /// Judge it as the next call of this session, after all that was read there [default: the latest]
     #[arg(long, value_name = "SESSION")]
     session: Option<Option<String>>,
     #[command(flatten)]

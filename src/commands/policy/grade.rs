@@ -23,7 +23,7 @@ use crate::proxy::{self, Launch};
 #[derive(clap::Args)]
 pub struct Args {
     /// One of the config's servers, a remote one that `init` wrapped, or the name to give COMMAND or
-    /// `--url`. By default, all the config's
+    /// `--url` [default: all the config's]
     server: Option<ServerName>,
     /// Add the proposals to the config's `tool_defaults`, after asking which to keep
     #[arg(short, long)]

@@ -20,7 +20,7 @@ const SHOWN: usize = 200;
 /// stands. Nothing is run or recorded.
 #[derive(clap::Args)]
 pub struct Args {
-    /// By default, the latest
+    /// The sessions' ids, or unique prefixes [default: the latest]
     #[arg(value_name = "SESSION")]
     sessions: Vec<String>,
     /// Every session of the project

@@ -15,7 +15,7 @@ use crate::core::policy::PolicyDocument;
 /// A policy signed by a pinned key needs no `policy trust`: running doors take it up at once.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The policy. By default, the config's
+    /// The policy [default: the config's]
     file: Option<PathBuf>,
     #[command(flatten)]
     config: ConfigArg,

@@ -19,7 +19,7 @@ use crate::core::state::State;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct ConfigArg {
-    /// The config, or an Agent Wall file. By default, the project's
+    /// The config, or an Agent Wall file [default: the project's]
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }

@@ -14,7 +14,7 @@ use crate::core::home::Home;
 /// Once an approver is pinned, this needs their key.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The config. By default, the project's
+    /// The config [default: the project's]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Do not ask

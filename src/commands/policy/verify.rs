@@ -11,7 +11,7 @@ use crate::core::text;
 /// Check that a pinned key signed exactly this policy
 #[derive(clap::Args)]
 pub struct Args {
-    /// The policy. By default, the config's
+    /// The policy [default: the config's]
     file: Option<PathBuf>,
     #[command(flatten)]
     config: ConfigArg,

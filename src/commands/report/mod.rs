@@ -18,7 +18,7 @@ use crate::report::{ROWS_AT_EACH_END, Report, WITHHELD, html, markdown};
 /// Tell what an agent did and why, and whether its log is intact
 #[derive(clap::Args)]
 pub struct Args {
-    /// The session's id, or a unique prefix of it. By default, the latest
+    /// The session's id, or a unique prefix of it [default: the latest]
     session: Option<String>,
     /// Sum up every session active since then: `7d`, `12h`, or a date and time in UTC
     #[arg(long, value_name = "WHEN", value_parser = when::moment, conflicts_with_all = ["session", "raw_events"])]
@@ -26,7 +26,7 @@ pub struct Args {
     /// Withhold the content of a session more sensitive than this: public, internal, confidential or secret
     #[arg(short, long, value_name = "LEVEL", value_parser = sensitivity, default_value = "secret")]
     sensitivity_ceiling: Sensitivity,
-    /// By default, text on a terminal, and otherwise Markdown or what the name given to --out says
+    /// How to write it [default: text on a terminal, and otherwise Markdown or what the name given to --out says]
     #[arg(short, long, conflicts_with = "json")]
     format: Option<Format>,
     /// Short for --format json

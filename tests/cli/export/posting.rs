@@ -80,10 +80,10 @@ fn ndjson_is_posted_with_a_credential_that_is_never_on_the_command_line() {
         Ran::of(command.env("SHIP", "Bearer abc"), "")
     };
     let typed = post("-H", "Authorization=Bearer abc");
-    typed.exits(2, "--secret-header Authorization=VARIABLE");
+    typed.exits(2, "--header-env Authorization=VARIABLE");
     assert!(!typed.err.contains("abc") && collector.received().is_empty());
 
-    post("--secret-header", "Authorization=SHIP").exits(0, "Sent 4 records");
+    post("--header-env", "Authorization=SHIP").exits(0, "Sent 4 records");
     let request = collector.received().remove(0);
     assert_eq!((&*request.path, &*request.headers["authorization"]), ("/v1/events", "Bearer abc"));
     assert_eq!(request.body, rig.run("log export -f ndjson").ok().as_bytes());
