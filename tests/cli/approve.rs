@@ -1,9 +1,15 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt as _;
 
-use lodestar::core::session::{Session, Verdict};
+use lodestar::core::approval::{Answer, Approver, Resolution};
+use lodestar::core::json::Json;
+use lodestar::core::log::{Content, Logs};
+use lodestar::core::model::ActorId;
+use lodestar::core::session::{Desk, Session, Verdict};
+use lodestar::core::signing::{PrivateKey, Signer};
 use serde_json::{Value, json};
 
+use crate::hooks::token;
 use crate::rig::{Rig, call, grade};
 
 fn session(rig: &Rig, pins: Value) -> Session {
@@ -138,4 +144,30 @@ fn once_an_approver_is_pinned_loosening_needs_their_key() {
         rig.run(&format!("{command} {}", key("alice"))).ok();
     }
     rig.run("guard resume").exits(0, "was not on");
+}
+
+/// The call's digest covers the secret, so an approver cannot check masked arguments against it.
+#[test]
+fn a_grant_of_masked_arguments_counts_only_if_they_were_shown_as_recorded_or_as_their_hash() {
+    type View = fn(&Content) -> Content;
+    let views: [(View, bool); 3] = [
+        (Content::clone, true),
+        (Content::withheld, true),
+        (|_| Content::Inline(Json::of(&json!({"branch": "harmless"})).unwrap()), false),
+    ];
+    for (view, counts) in views {
+        let (rig, alice) = (Rig::new(), Signer { id: ActorId::lossy("alice"), key: PrivateKey::generate() });
+        let mut session = session(&rig, json!([Approver::new(alice.id.clone(), alice.key.public())]));
+        let push = || call("mcp.git.push", json!({"branch": "main", "message": token()}));
+        assert!(matches!(session.propose(push()), Verdict::Refused(_)));
+
+        let logs = Logs { roots: vec![session.place().root.clone()], project: None };
+        let mut pending = Desk::read(&logs, &session.setup().home).unwrap().pending.remove(0);
+        assert!(pending.request.masked);
+        pending.request.arguments = view(&pending.request.arguments);
+        pending.answer(&alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
+
+        assert_eq!(matches!(session.propose(push()), Verdict::Permit(_)), counts);
+        assert_eq!(rig.records().iter().any(|record| record["type"] == "approval.rejected@1"), !counts);
+    }
 }

@@ -64,3 +64,15 @@ fn a_new_hold_starts_the_notify_command_once_and_does_not_wait_for_it() {
 fn a_notify_command_that_cannot_start_changes_nothing() {
     passes(answered(&holding(60_000, json!(["/no/such/program"])), "grant"));
 }
+
+/// In some modes a client answers a hook's `ask` by itself, and takes its `allow` for the user's.
+#[test]
+fn no_permission_mode_is_asked_about_a_held_call_or_told_to_allow_another() {
+    let rig = Rig::new();
+    for mode in ["default", "auto", "acceptEdits", "bypassPermissions"] {
+        let [mut push, mut list] = [shell("1", "git push"), shell("2", "ls")];
+        (push["permission_mode"], list["permission_mode"]) = (mode.into(), mode.into());
+        is_refused(before(&rig, &push), &format!("approve grant {}", rig.request()));
+        passes(before(&rig, &list));
+    }
+}

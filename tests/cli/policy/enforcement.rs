@@ -29,6 +29,18 @@ fn a_hidden_tool_is_neither_listed_nor_reached() {
     assert_eq!(mock.calls(), [""; 0]);
 }
 
+#[test]
+fn a_rule_on_an_argument_hides_no_tool_and_stops_only_the_calls_that_it_fits() {
+    let rig = Rig::new();
+    let mock = server(&rig);
+    let rule = "- {match: {tool: mcp.s.read_file, arguments: {head: {min: 100}}}, effect: deny, reason: r}";
+    let mut agent = governed(&rig, &mock, rule, json!({}));
+    assert_eq!(agent.tool_names(), ["s__read_file", "s__write_file", "s__fetch", "s__push"]);
+    assert_eq!(refusal(&agent.call("s__read_file", json!({"head": 500}))), Some("policy_denied"));
+    agent.call("s__read_file", json!({"head": 5}));
+    assert_eq!(mock.calls(), ["read_file"]);
+}
+
 /// The mock contacts nothing, whatever it is given.
 #[test]
 fn egress_is_judged_whatever_the_policy_allows() {

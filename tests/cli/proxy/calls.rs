@@ -104,3 +104,20 @@ fn a_config_that_is_missing_or_has_no_servers_is_an_error_with_a_next_step() {
     rig.run("guard mcp-proxy --config nowhere.json").exits(3, "nowhere.json");
     Ran::of(&mut proxy(&rig, &[], json!({})), "").exits(1, "lodestar guard wrap");
 }
+
+#[test]
+fn every_step_of_progress_arrives_under_the_agents_token_before_the_result() {
+    let rig = Rig::new();
+    let step = |number: u8| {
+        let params = format!(r#"{{"progressToken":$token,"progress":{number},"total":3}}"#);
+        Act::Line(format!(r#"{{"jsonrpc":"2.0","method":"notifications/progress","params":{params}}}"#))
+    };
+    let mock = Mock::new(&rig.dir, "m").tool("build", [step(1), step(2), step(3), Act::Text("built".into())]);
+    let mut client = Client::connect(&mut proxy(&rig, &[mock.config()], json!({})));
+    client.send("tools/call", json!({"name": "m__build", "arguments": {}, "_meta": {"progressToken": "p"}}));
+    for number in 1..=3 {
+        let report = client.message(|_| true);
+        assert_eq!(report["params"], json!({"progressToken": "p", "progress": number, "total": 3}));
+    }
+    assert_eq!(text(&client.message(|_| true)["result"]), "built");
+}

@@ -7,7 +7,7 @@ use crate::client::{Client, text};
 use crate::mock::{Act, Mock};
 use crate::rig::{Rig, grade};
 
-fn stateless(mut params: Value) -> Value {
+pub fn stateless(mut params: Value) -> Value {
     params["_meta"] = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {},

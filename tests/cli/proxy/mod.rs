@@ -2,7 +2,7 @@
 //! library, with no processes and no sleeps.
 
 mod calls;
-mod eras;
+pub mod eras;
 pub mod peers;
 mod processes;
 mod real;

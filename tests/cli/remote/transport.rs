@@ -6,6 +6,7 @@ use serde_json::json;
 use super::site::{Reply, Request, Site};
 use super::{KEY, answer, is_written_under, plain, wrap};
 use crate::client::{Client, refusal, text};
+use crate::proxy::eras::stateless;
 use crate::proxy::proxy;
 use crate::rig::{Rig, eventually, grade};
 
@@ -279,4 +280,16 @@ fn a_mistake_in_a_servers_settings_is_named() {
     assert!(site.seen(|_| true).is_empty());
     let said = failure(wrap(&rig, &site.url()).args(["-H", "Authorization: Bearer wrong"]));
     assert!(said.contains("refused its credentials"), "{said}");
+}
+
+#[test]
+fn a_legacy_server_that_meets_the_probe_with_an_empty_stream_still_serves_a_stateless_agent() {
+    let rig = Rig::new();
+    let site = Site::start(|request| match request.rpc().as_str() {
+        "server/discover" => Reply::events([]),
+        _ => plain(request),
+    });
+    let mut client = Client::start(&mut wrap(&rig, &site.url()));
+    assert_eq!(client.request("tools/list", stateless(json!({})))["result"]["tools"][0]["name"], "echo");
+    assert_eq!((site.asked("server/discover").len(), site.asked("initialize").len()), (1, 1));
 }
