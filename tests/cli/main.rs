@@ -22,6 +22,7 @@ mod init;
 mod layers;
 mod listen;
 mod log;
+mod manual;
 mod memory;
 mod mock;
 mod pins;

@@ -1,0 +1,176 @@
+//! The manual is true: its transcripts run, its links lead somewhere, and the tests that it names exist.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+use crate::rig::{LODESTAR, Ran, Rig};
+
+/// In a transcript's commands, this stands for the oldest request that is waiting.
+const REQUEST: &str = "3fa9";
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(|path| if path.is_dir() { files(&path, extension) } else { vec![path] })
+        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .collect()
+}
+
+fn pages() -> Vec<PathBuf> {
+    let mut pages = files(&root().join("docs"), "md");
+    pages.extend(["README.md", "CHANGELOG.md"].map(|name| root().join(name)));
+    pages
+}
+
+fn events(page: &Path) -> Vec<Event<'static>> {
+    let text = fs::read_to_string(page).unwrap();
+    Parser::new_ext(&text, Options::ENABLE_TABLES).map(Event::into_static).collect()
+}
+
+/// The text of each heading or code block that `is_wanted`.
+fn texts(page: &Path, is_wanted: impl Fn(&Tag) -> bool) -> Vec<String> {
+    let (mut texts, mut open) = (Vec::new(), None);
+    for event in events(page) {
+        match event {
+            Event::Start(tag) if is_wanted(&tag) => open = Some(String::new()),
+            Event::Text(text) | Event::Code(text) => open.iter_mut().for_each(|open| *open += &text),
+            Event::End(TagEnd::Heading(_) | TagEnd::CodeBlock) => texts.extend(open.take()),
+            _ => {}
+        }
+    }
+    texts
+}
+
+/// Each command of a page's `console` blocks, with what it prints. A command follows `$ `, and
+/// goes on over lines that start with `> `.
+fn transcript(page: &Path) -> Vec<(String, String)> {
+    let is_console =
+        |tag: &Tag| matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(kind)) if &**kind == "console");
+    let mut steps: Vec<(String, String)> = Vec::new();
+    for line in texts(page, is_console).concat().split_inclusive('\n') {
+        match (line.split_at_checked(2), steps.last_mut()) {
+            (Some(("$ ", command)), _) => steps.push((command.into(), String::new())),
+            (Some(("> ", more)), Some((command, _))) => *command += more,
+            (_, Some((_, output))) => *output += line,
+            (_, None) => panic!("{}: a transcript starts with a command", page.display()),
+        }
+    }
+    steps
+}
+
+/// Runs a page's commands in an empty home and project. In their output `[..]` is any text, a line
+/// of `...` is any lines, and a failure ends in `[exit N]`.
+fn follow(page: &Path) {
+    let rig = Rig::new();
+    fs::write(rig.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n").unwrap();
+    let folder = Path::new(LODESTAR).parent().unwrap();
+    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    for (mut command, expected) in transcript(page) {
+        if command.contains(REQUEST) {
+            command = command.replace(REQUEST, &rig.request());
+        }
+        let mut shell = rig.program("sh");
+        shell.env("PATH", &path).args(["-c", &format!("exec 2>&1\n{command}")]);
+        let Ran { code, mut out, .. } = Ran::of(&mut shell, "");
+        if code != 0 {
+            out += &format!("[exit {code}]\n");
+        }
+        let step = format!("{}: $ {command}", page.display());
+        if let Err(error) = snapbox::Assert::new().try_eq(Some(&step), out.into(), expected.into()) {
+            panic!("{step}{error}");
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "a task needs the sandbox")]
+fn every_transcript_runs_as_it_is_printed() {
+    assert!(transcript(&root().join("docs/getting-started.md")).len() > 10);
+    std::thread::scope(|scope| {
+        for page in pages() {
+            scope.spawn(move || follow(&page));
+        }
+    });
+}
+
+/// As GitHub makes them.
+fn anchors(page: &Path) -> Vec<String> {
+    let is_kept = |letter: char| letter.is_alphanumeric() || "-_ ".contains(letter);
+    let headings = texts(page, |tag| matches!(tag, Tag::Heading { .. }));
+    headings
+        .iter()
+        .map(|text| text.to_lowercase().replace(|letter| !is_kept(letter), "").replace(' ', "-"))
+        .collect()
+}
+
+/// The file and the anchor of each link within the repository.
+fn links(page: &Path) -> Vec<(PathBuf, String)> {
+    let targets = events(page).into_iter().filter_map(|event| match event {
+        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some(dest_url),
+        _ => None,
+    });
+    targets
+        .filter(|target| !target.contains("://"))
+        .map(|target| {
+            let (file, anchor) = target.split_once('#').unwrap_or((&target, ""));
+            (if file.is_empty() { page.to_owned() } else { page.with_file_name(file) }, anchor.to_owned())
+        })
+        .collect()
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        for (file, anchor) in links(&page) {
+            if !file.exists() || !(anchor.is_empty() || anchors(&file).contains(&anchor)) {
+                broken.push(format!("{}: {}#{anchor}", page.display(), file.display()));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
+}
+
+#[test]
+fn the_readme_links_to_every_page() {
+    let readme = root().join("README.md");
+    let linked = links(&readme);
+    let mut missing = pages();
+    missing.retain(|page| *page != readme && !linked.iter().any(|(file, _)| file == page));
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+/// The code in the last cell of each row of each table.
+fn last_cells(page: &Path) -> Vec<Vec<String>> {
+    let (mut rows, mut cell) = (Vec::new(), Vec::new());
+    for event in events(page) {
+        match event {
+            Event::Start(Tag::TableCell) => cell.clear(),
+            Event::Code(code) => cell.push(code.into_string()),
+            Event::End(TagEnd::TableRow) => rows.push(std::mem::take(&mut cell)),
+            _ => {}
+        }
+    }
+    rows
+}
+
+#[test]
+fn each_defence_in_the_threat_model_names_tests_or_probes_that_exist() {
+    let sources = ["src", "tests/cli"].iter().flat_map(|folder| files(&root().join(folder), "rs"));
+    let code: String = sources.map(|file| fs::read_to_string(file).unwrap()).collect();
+    let names = code.split("#[test]").skip(1).filter_map(|test| test.split_once("fn ")?.1.split_once('('));
+    let tests: Vec<_> = names.map(|(name, _)| name).collect();
+    let probes = Rig::new().run("harness list --json").ok();
+
+    let defences = last_cells(&root().join("docs/threat-model.md"));
+    assert!(!defences.is_empty() && defences.iter().all(|names| !names.is_empty()), "{defences:?}");
+    let mut unknown = defences.concat();
+    unknown.retain(|name| !tests.contains(&name.as_str()) && !probes.contains(&format!("\"{name}\"")));
+    assert_eq!(unknown, [""; 0]);
+}
