@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
+use super::{Answer, Approver, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
 use crate::core::files::{self, FileError};
 use crate::core::home::Home;
-use crate::core::model::{ActorId, Authority, ProjectId, RequestId, SessionId, Time, ToolName};
-use crate::core::signing::{Signed, Statement};
+use crate::core::model::{ActorId, Authority, Digest, ProjectId, RequestId, SessionId, Time, ToolName};
+use crate::core::signing::{KeyError, Signed, Signer, Statement};
 use crate::core::stop::Stop;
 
 /// What makes held calls alike.
@@ -24,6 +24,28 @@ pub struct Likeness {
     pub targets: Vec<String>,
     /// Whether provenance vouches for all of those.
     pub is_vouched: bool,
+}
+
+impl Likeness {
+    /// As it may leave above a ceiling. A [`Standing::hashed`] covers it if the grant covered this.
+    pub fn hashed(&self) -> Self {
+        let Self { holds, manner, targets, is_vouched } = self;
+        Self {
+            holds: holds.clone(),
+            manner: hashed(manner),
+            targets: hashed(targets),
+            is_vouched: *is_vouched,
+        }
+    }
+}
+
+/// A list as one hash, unless it is that already. No call's manner has this form.
+fn hashed(list: &[String]) -> Vec<String> {
+    let is_hash = |hex: &str| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match list {
+        [only] if only.strip_prefix("sha256:").is_some_and(is_hash) => list.to_vec(),
+        _ => vec![format!("sha256:{}", Digest::of(serde_json::json!(list).to_string()))],
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +75,22 @@ impl Statement for Standing {
 
 impl Standing {
     pub const MAX_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+
+    /// With hashes for its manner and targets, which quote a call.
+    pub fn hashed(&self) -> Self {
+        Self { manner: hashed(&self.manner), targets: self.targets.as_deref().map(hashed), ..self.clone() }
+    }
+
+    /// The signature is of the hashed form, so a reader who may not see the targets can check it.
+    pub fn signed_by(self, signer: &Signer) -> Result<Signed<Self>, KeyError> {
+        Ok(Signed { signature: signer.sign(self.hashed())?.signature, body: self })
+    }
+
+    /// The pinned approver who signed it, hashed or as it stands.
+    pub fn author<'a>(signed: &Signed<Self>, approvers: &'a Approvers) -> Result<&'a Approver, Rejection> {
+        let hashed = Signed { body: signed.body.hashed(), signature: signed.signature.clone() };
+        approvers.author_of(&hashed).or_else(|why| approvers.author_of(signed).map_err(|_| why))
+    }
 
     pub fn covers(&self, subject: &Subject, call: &Likeness) -> bool {
         self.project == subject.project
@@ -84,7 +122,7 @@ impl Verified {
             shown: None,
             expires: grant.expires.min(grant.made.plus(Standing::MAX_LIFETIME)),
         };
-        Self::by(approvers.author_of(signed)?, resolution, bars, approvers, now)
+        Self::by(Standing::author(signed, approvers)?, resolution, bars, approvers, now)
     }
 }
 

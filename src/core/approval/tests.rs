@@ -178,6 +178,23 @@ fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
 }
 
 #[test]
+fn a_hashed_standing_grant_keeps_its_signature_and_covers_only_the_hashed_call() {
+    let (alice, made) = (signer("alice"), Time::now());
+    let (like, body) = standing(&alice, made);
+    let signature = body.clone().signed_by(&alice).unwrap().signature;
+    let covers = |body: Standing, like: &Likeness| {
+        let signed = Signed { body, signature: signature.clone() };
+        Verified::check_standing(&signed, (&subject(), like), &[], &Approvers(vec![pin(&alice)]), made)
+            .is_ok()
+    };
+    assert!(covers(body.clone(), &like) && covers(body.hashed(), &like.hashed()));
+    let other = Likeness { targets: list("other"), ..like.clone() };
+    let edited = Standing { targets: Some(list("other")), ..body.clone() };
+    assert!(!covers(body.hashed(), &like) && !covers(body.hashed(), &other.hashed()));
+    assert!(!covers(edited.hashed(), &other.hashed()) && !covers(edited, &other));
+}
+
+#[test]
 fn a_standing_grant_is_live_only_in_its_own_time_and_a_copy_does_not_undo_its_revocation() {
     let (world, alice, now) = (World::new(), signer("alice"), Time::now());
     let (shelf, later) = (Shelf::new(&world.project, &world.home), now.plus(Duration::from_secs(3600)));

@@ -4,7 +4,8 @@
 //! record that is not listed leaves as a hash alone.
 
 use super::event::{
-    Completed, Decided, Emitted, Prompt, Rejected, Released, Requested, RulesApplied, Unpermitted,
+    Completed, Decided, Emitted, Prompt, Rejected, Released, Requested, RulesApplied, StandingUse,
+    Unpermitted,
 };
 use super::{Content, Event};
 use crate::core::json::Json;
@@ -19,7 +20,8 @@ pub fn withhold(mut event: Event) -> Event {
         Event::Decided(decided) | Event::Joined(decided) => withhold_decision(decided),
         Event::Requested(requested) => withhold_request(requested),
         Event::Released(Released { standing, charges, findings, action: _, request: _, approvers: _ }) => {
-            (*standing, *charges) = (None, Vec::new());
+            charges.clear();
+            standing.iter_mut().for_each(|used| withhold_standing(used));
             findings.iter_mut().for_each(withhold_finding);
         }
         Event::Refused(Refusal { reason, next_step, kind: _, tool: _, action: _, request: _ }) => {
@@ -136,6 +138,13 @@ fn withhold_request(requested: &mut Requested) {
     (*arguments, *masked, *likeness) = (arguments.withheld(), true, None);
     hash(folder);
     holds.iter_mut().for_each(withhold_finding);
+}
+
+/// The signatures still verify, and still cover the call.
+fn withhold_standing(used: &mut StandingUse) {
+    let StandingUse { likeness, grants, call: _ } = used;
+    *likeness = likeness.hashed();
+    grants.iter_mut().for_each(|grant| grant.body = grant.body.hashed());
 }
 
 fn withhold_finding(finding: &mut Finding) {

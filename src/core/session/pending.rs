@@ -203,7 +203,7 @@ impl Pending {
         grant: Standing,
         home: &Home,
     ) -> Result<Result<usize, Rejection>, LogError> {
-        let signed = signer.sign(grant)?;
+        let signed = grant.signed_by(signer)?;
         let shortfall = match self.check_standing(&signed) {
             Ok(own) => Ok(self.shortfall_with(own)),
             // It is for vouched targets, and this call's are not, so this call needs a grant of its own.

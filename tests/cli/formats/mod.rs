@@ -6,7 +6,7 @@ mod record;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lodestar::core::approval::{Approvers, mailbox};
+use lodestar::core::approval::{Approvers, Standing, mailbox};
 use lodestar::core::config::{Accepted, Config};
 use lodestar::core::home::Home;
 use lodestar::core::log::{ContentReader, Logs, Reader};
@@ -71,11 +71,7 @@ fn opens_whole(sample: &Path) {
     let letter = mailbox::read(&folder.join("chat.approvals")).unwrap().remove(0).content.unwrap();
     assert_eq!(approvers.author_of(&letter).unwrap().actor_id.as_str(), "alice");
     let standing = fs::read(entries(&folder.join("standing")).remove(0)).unwrap();
-    assert!(
-        approvers
-            .author_of::<lodestar::core::approval::Standing>(&serde_json::from_slice(&standing).unwrap())
-            .is_ok()
-    );
+    assert!(Standing::author(&serde_json::from_slice(&standing).unwrap(), &approvers).is_ok());
 
     for place in logs.sessions().unwrap() {
         let (mut reader, mut content) = (Reader::open(&place).unwrap(), ContentReader::new(&place));

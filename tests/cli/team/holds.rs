@@ -133,3 +133,20 @@ fn above_the_ceiling_only_hashes_travel_and_a_call_can_still_be_granted() {
         laptop.run("report --check").exits(0, "alice");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_standing_grant_above_the_ceiling_verifies_elsewhere_without_its_targets() {
+    let server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({"default_sensitivity": "confidential"}));
+    std::fs::copy(laptop.home.join("alice.key"), runner.home.join("alice.key")).unwrap();
+    let (mut agent, arguments) = (runner.agent(), json!({"branch": "takeover", "strategy": "hostile"}));
+    let id = push(&mut agent, arguments.clone());
+    runner.answer("grant --for 1h", &runner.request(), "alice").ok();
+    agent.response(id);
+    assert_eq!(text(&agent.call("git__push", arguments)), "pushed");
+    agent.finish();
+    laptop.run("report --check").exits(0, "2 calls at L4 ran, on a signature that verifies");
+    let stored = server.sql("select line from lodestar.events");
+    assert!(!stored.contains("takeover") && !stored.contains("hostile"), "{stored}");
+}
