@@ -85,8 +85,13 @@ impl Certificates {
         }
         if let Some((chain, path)) = &self.identity {
             let key = PrivateKeyDer::from_pem_file(path).map_err(|why| unusable(path, &why))?;
-            let identity =
-                CertifiedKey::from_der(read(chain)?, key, &provider).map_err(|why| unusable(chain, &why))?;
+            let key = provider.key_provider.load_private_key(key).map_err(|why| unusable(path, &why))?;
+            let identity = CertifiedKey::new(read(chain)?, key);
+            match identity.keys_match() {
+                // `openssl x509 -req` makes version 1, which servers take and rustls cannot look into.
+                Ok(()) | Err(rustls::Error::InvalidCertificate(_)) => {}
+                Err(why) => return Err(unusable(chain, &why)),
+            }
             config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity));
         }
         Ok(config)

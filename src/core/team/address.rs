@@ -186,14 +186,24 @@ fn keywords(mut text: &str) -> Option<Vec<(&str, String)>> {
 }
 
 impl Joined {
-    pub fn keep(config: &Postgres, address: &Address, home: &Home) -> Result<(), FileError> {
+    /// Every project that names the variable would follow it to another database, so that is refused.
+    pub fn keep(config: &Postgres, address: &Address, home: &Home) -> Result<(), TeamError> {
+        let path = Self::path(config.variable(), home);
+        let kept = files::read_json::<Self>(&path).ok().flatten();
+        let kept = kept.and_then(|kept| Address::parse(&kept.connection_string).ok());
+        if let Some(kept) = kept.filter(|kept| kept.id() != address.id()) {
+            return Err(TeamError::Taken {
+                variable: config.variable().to_owned(),
+                database: kept.to_string(),
+            });
+        }
         let joined = Self {
             format: Format,
             config: config.clone(),
             connection_string: address.text.clone(),
             at: Time::now(),
         };
-        files::write_json(&Self::path(config.variable(), home), &joined)
+        Ok(files::write_json(&path, &joined)?)
     }
 
     /// Returns whether anything was kept.

@@ -22,6 +22,26 @@ const CONNECT: Duration = Duration::from_secs(5);
 /// How long a dead link takes to be noticed.
 const SILENCE: Duration = Duration::from_secs(20);
 
+/// What the driver says of set-ups that libpq may accept, and what to do about them.
+const EXPLAINED: [(&str, &str); 4] = [
+    (
+        "UnknownIssuer",
+        "its certificate is not from a trusted authority; name the authority's file with `sslrootcert`",
+    ),
+    (
+        "CaUsedAsEndEntity",
+        "its certificate is an authority's; make it with `-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:HOST`",
+    ),
+    (
+        "UnsupportedCertVersion",
+        "its certificate has no `subjectAltName`; issue one that names the host there",
+    ),
+    (
+        "password missing",
+        "it wants a password; put that in the connection string, since PGPASSWORD and .pgpass are not read",
+    ),
+];
+
 pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 pub struct Database {
@@ -146,12 +166,8 @@ fn cause(error: &Error) -> String {
     let cause = error.as_db_error().map(|error| error.message().to_owned());
     let cause =
         cause.or_else(|| error.source().map(ToString::to_string)).unwrap_or_else(|| error.to_string());
-    if cause.contains("UnknownIssuer") {
-        "its certificate is not from a trusted authority; name the authority's file with `sslrootcert`"
-            .to_owned()
-    } else {
-        crate::core::text::one_line(&cause).into_owned()
-    }
+    let plain = EXPLAINED.iter().find(|(words, _)| cause.contains(words)).map(|(_, plain)| *plain);
+    crate::core::text::one_line(plain.unwrap_or(&cause)).into_owned()
 }
 
 impl From<Error> for TeamError {

@@ -45,6 +45,10 @@ pub enum TeamError {
     Unset(String),
     #[error("${variable} is not a usable PostgreSQL connection string: {why}")]
     Address { variable: String, why: String },
+    #[error(
+        "${variable} already stands for {database}, and the projects that use it would start sending to this database; give this team another variable, or if that database has moved, run `lodestar team leave --env {variable}` first"
+    )]
+    Taken { variable: String, database: String },
     #[error("the team's database cannot be reached: {0}")]
     Unreachable(String),
     #[error("the team's database refused: {0}")]

@@ -105,6 +105,22 @@ impl Server {
         self.file("authority.pem")
     }
 
+    /// After [`Server::encrypt`], lets in only clients with a certificate. Returns the owner's and its
+    /// key, made as PostgreSQL's manual makes them.
+    pub fn ask_for_certificates(&mut self) -> (PathBuf, PathBuf) {
+        for line in [
+            "req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lodestar_owner -keyout client.key -out client.csr",
+            "x509 -req -in client.csr -days 2 -CA authority.pem -CAkey authority.key -out client.crt",
+        ] {
+            output(self.command("openssl").args(line.split(' ')));
+        }
+        fs::write(self.file("data/pg_hba.conf"), "local all all trust\nhostssl all all all cert\n").unwrap();
+        self.sql("alter system set ssl_ca_file = '../authority.pem'");
+        self.crash();
+        self.restart();
+        (self.file("client.crt"), self.file("client.key"))
+    }
+
     /// Returns whether it came up.
     fn launch(&mut self) -> bool {
         let log = fs::File::options().create(true).append(true).open(self.file("log")).unwrap();

@@ -40,6 +40,16 @@ fn neither_a_server_nor_the_agent_gets_the_connection_string() {
 }
 
 #[test]
+fn a_person_is_told_when_an_agent_would_inherit_the_connection_string() {
+    let rig = Rig::new();
+    rig.write("c.json", json!({"persistence": persistence(json!({}))}));
+    let start =
+        json!({"session_id": "chat", "cwd": rig.dir, "hook_event_name": "SessionStart", "source": "startup"});
+    let mut hook = rig.command(&["guard", "hook", "claude-code", "--config", "c.json"]);
+    Ran::of(hook.env(VARIABLE, nowhere(&rig)), &start.to_string()).exits(0, "$TEAM_DB is set");
+}
+
+#[test]
 #[ignore = "needs PostgreSQL"]
 fn machines_that_start_together_migrate_once_and_a_newer_schema_is_refused() {
     let server = Server::start();
@@ -65,6 +75,25 @@ fn tls_is_used_only_with_a_certificate_that_is_trusted_and_for_that_name() {
     status(format!("{}&hostaddr=127.0.0.1", pinned.replace("@127.0.0.1", "@localhost")))
         .exits(1, "not valid for name");
     status(url).exits(1, "no encryption");
+
+    let (certificate, key) = server.ask_for_certificates();
+    status(pinned.clone()).exits(1, "client certificate");
+    status(format!("{pinned}&sslcert={}&sslkey={}", certificate.display(), key.display())).ok();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn joining_a_second_team_does_not_send_the_firsts_projects_there() {
+    let (server, rig) = (Server::start(), Rig::new());
+    server.sql("create database other owner lodestar_owner");
+    let (own, other) = (server.url("owner"), server.url("owner") + "?dbname=other");
+    let join = |url: &str| with_string(&rig, url, "team join --env TEAM_DB");
+    join(&own).ok();
+    join(&other).exits(1, "already stands for");
+    rig.run("team status").exits(0, "/lodestar");
+    join(&format!("{own}?application_name=again")).ok();
+    rig.run("team leave --env TEAM_DB").ok();
+    join(&other).exits(0, "/other");
 }
 
 #[test]
