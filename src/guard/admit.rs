@@ -45,7 +45,10 @@ impl Context {
 
         let arguments = json(&request.arguments)
             .map_err(|error| self.refuse(&request.tool, RefusalKind::InvalidRequest, &error.to_string()))?;
-        let grounds = self.grounds(&request)?;
+        let grounds = self.grounds(&request).map_err(|error| match error {
+            Error::Guard(why) => self.refuse(&request.tool, RefusalKind::GuardError, &why.to_string()),
+            other => other,
+        })?;
         let call = Call { grounds: grounds.clone(), ..Call::new(request.tool.as_str().into(), arguments) };
         let verdict = self.session().propose(call);
         let (permit, was_held) = match verdict {
@@ -61,10 +64,10 @@ impl Context {
             has_started: false,
         };
         // The approver signed for the world as it was when they were asked.
-        if was_held
-            && let Err(why) = self.check(&preconditions).and(newly_flagged(grounds, self.grounds(&request)?))
-        {
-            return Err(admitted.abandon(RefusalKind::PreconditionFailed, &why));
+        if was_held {
+            let now = self.grounds(&request).map_err(|error| error.to_string());
+            let checked = self.check(&preconditions).and(now.and_then(|now| newly_flagged(grounds, now)));
+            checked.map_err(|why| admitted.abandon(RefusalKind::PreconditionFailed, &why))?;
         }
         Ok(admitted)
     }
