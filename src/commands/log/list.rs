@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -26,6 +27,9 @@ pub struct Args {
 struct Row {
     project: ProjectId,
     session: SessionId,
+    /// What opens another machine's, if other sessions have its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    full_name: Option<String>,
     /// Absent for another machine's.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<PathBuf>,
@@ -46,6 +50,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         rows.push(Row {
             file: Some(place.records()),
             machine: None,
+            full_name: None,
             project: place.project,
             session: place.session,
             tally,
@@ -54,9 +59,20 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     match args.logs.list_team(&home, args.all) {
         Ok(listed) if listed.is_empty() => {}
         Ok(listed) => {
+            let ids = rows.iter().map(|row| &row.session).chain(listed.iter().map(|log| &log.place.session));
+            let mut seen = HashSet::new();
+            let repeated: HashSet<_> = ids.filter(|id| !seen.insert(*id)).cloned().collect();
             rows.extend(listed.into_iter().map(|log| {
+                let full_name = repeated.contains(&log.place.session).then(|| log.full_name());
                 let (tally, machine) = (log.tally(), log.machine().cloned());
-                Row { project: log.place.project, session: log.place.session, file: None, machine, tally }
+                Row {
+                    project: log.place.project,
+                    session: log.place.session,
+                    full_name,
+                    file: None,
+                    machine,
+                    tally,
+                }
             }));
             rows.sort_by_key(|row| row.tally.map(|tally| tally.last));
         }
@@ -73,7 +89,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 fn cells(row: &Row) -> [String; 6] {
     let cell = |value: fn(&Tally) -> String| row.tally.as_ref().map_or_else(|| "?".to_owned(), value);
     [
-        row.session.to_string(),
+        row.full_name.clone().unwrap_or_else(|| row.session.to_string()),
         row.machine
             .as_ref()
             .map_or_else(|| row.project.to_string(), |machine| format!("{} on {machine}", row.project)),

@@ -1,6 +1,7 @@
 //! How the commands that read logs find a team's. What they get are local copies, so nothing else
 //! about them differs. `--log-root` keeps a command to that folder.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use crate::commands::logs::LogArgs;
@@ -9,7 +10,7 @@ use crate::commands::{CommandError, Ui};
 use crate::core::config::{Project, Setup};
 use crate::core::firewall::store::Store;
 use crate::core::home::Home;
-use crate::core::log::{Logs, Place};
+use crate::core::log::{Logs, Place, by_prefix};
 use crate::core::model::{ProjectId, Time};
 use crate::core::team::copies::{Listed, Want};
 use crate::core::team::{Follower, Joined, Team};
@@ -85,14 +86,22 @@ impl LogArgs {
     }
 
     fn choose(&self, listed: &[Listed], typed: Option<&str>) -> Result<Place, CommandError> {
-        let mut places: Vec<_> = listed.iter().map(|log| log.place.clone()).collect();
-        // Machines may use one fixed session id, and nothing could be typed to tell theirs apart.
-        if let Some(latest) = places.last().cloned() {
-            places.retain(|place| {
-                *place == latest || (&place.project, &place.session) != (&latest.project, &latest.session)
-            });
+        if let Some(typed) = typed.filter(|typed| typed.contains('/')) {
+            let named = listed.iter().map(|log| (log.full_name(), &log.place));
+            return Ok(by_prefix("session", typed, named, |(name, _)| name)?.1.clone());
         }
-        Ok(Logs { roots: Vec::new(), project: self.project.clone() }.choose(places, typed)?)
+        // Machines may use one fixed session id, which alone means the latest.
+        let latest = listed.iter().map(|log| ((&log.place.project, &log.place.session), log.place.clone()));
+        let places = latest.collect::<BTreeMap<_, _>>().into_values().collect();
+        let chosen = Logs { roots: Vec::new(), project: self.project.clone() }.choose(places, typed)?;
+        let is_namesake = |log: &&Listed| log.place != chosen && log.place.session == chosen.session;
+        if let Some(earlier) = listed.iter().rfind(is_namesake) {
+            Ui::new().note(format_args!(
+                "This is the latest session with that id. `{}` is the one before; `lodestar log list` names others.",
+                earlier.full_name()
+            ));
+        }
+        Ok(chosen)
     }
 
     /// As [`LogArgs::session`], and then among the team's.

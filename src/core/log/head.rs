@@ -60,7 +60,12 @@ impl Head {
 /// Whether one of this user's doors has written to a log. One that came with a cloned repository, or
 /// from another machine, has no head here.
 pub fn is_own(place: &Place, home: &Home) -> bool {
-    Reader::open(place).is_ok_and(|mut reader| {
-        matches!(reader.read(), Ok(Some(_))) && Head::path(home, place, reader.tip().hash).exists()
-    })
+    genesis(place).is_some_and(|genesis| Head::path(home, place, genesis).exists())
+}
+
+/// The hash of a log's first line, which tells it from any other of its name.
+pub fn genesis(place: &Place) -> Option<Digest> {
+    let mut reader = Reader::open(place).ok()?;
+    reader.read().ok()??;
+    Some(reader.tip().hash)
 }

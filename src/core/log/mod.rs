@@ -28,7 +28,7 @@ pub use copy::Copied;
 pub use event::Event;
 pub use find::{Logs, by_prefix};
 pub use follow::{Follower, Sink};
-pub use head::is_own;
+pub use head::{genesis, is_own};
 pub use line::{Damage, Record, Tip};
 pub use place::Place;
 pub use pruning::{Belongings, Tombstone, Vacant};

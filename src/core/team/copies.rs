@@ -35,7 +35,7 @@ const PAGE: &str = "
 pub enum Want<'a> {
     /// Those with an open request.
     Held,
-    /// Those whose session's id starts so.
+    /// Those whose session's id starts so, or the one with this [`Listed::full_name`].
     Session(&'a str),
     /// Those with an action or request whose id starts so.
     Action(&'a str),
@@ -49,6 +49,7 @@ pub struct Listed {
     /// Where its copy is, once it has been fetched.
     pub place: Place,
     id: i64,
+    genesis: String,
     records: i64,
     /// None unless its machine signed it, for this row.
     head: Option<Head>,
@@ -57,6 +58,11 @@ pub struct Listed {
 }
 
 impl Listed {
+    /// Tells it from others with its session's id, which a config may fix for every machine.
+    pub fn full_name(&self) -> String {
+        full_name(&self.place, &self.genesis)
+    }
+
     /// What the machine calls itself.
     pub fn machine(&self) -> Option<&ActorId> {
         self.head.as_ref().map(|head| &head.machine)
@@ -80,11 +86,16 @@ impl Team {
         };
         let rows = match want {
             Want::Held => select("held_until > now()", u32::MAX, &[]),
-            Want::Session(start) => {
-                let whole = format!("session-{start}");
-                let condition = "(session between $2 and $3 or session between $4 and $5)";
-                select(condition, 64, &[&start, &last_with(start), &whole, &last_with(&whole)])
-            }
+            Want::Session(start) => match start.split_once('/') {
+                Some((session, log)) => {
+                    select("session = $2 and starts_with(genesis, $3)", 64, &[&session, &log])
+                }
+                None => {
+                    let whole = format!("session-{start}");
+                    let condition = "(session between $2 and $3 or session between $4 and $5)";
+                    select(condition, 64, &[&start, &last_with(start), &whole, &last_with(&whole)])
+                }
+            },
             Want::Action(start) => select(
                 "id = any(array(select log from lodestar.events where name between $2 and $3 order by name limit 8))",
                 8,
@@ -96,8 +107,13 @@ impl Team {
         let (own, roots) = (self.host()?, self.home.log_roots().all()?);
         let mut listed = rows.iter().rev().map(|row| self.listed(row)).collect::<Result<Vec<_>, _>>()?;
         listed.retain(|Listed { place, head, .. }| {
-            let is_in = |root: &PathBuf| Place { root: root.clone(), ..place.clone() }.records().exists();
-            !(head.as_ref().is_some_and(|head| Host::id_of(&head.key) == own.id()) && roots.iter().any(is_in))
+            let Some(head) = head.as_ref().filter(|head| Host::id_of(&head.key) == own.id()) else {
+                return true;
+            };
+            // Runners may share one key, and one session id.
+            !roots.iter().any(|root| {
+                log::genesis(&Place { root: root.clone(), ..place.clone() }) == Some(head.genesis)
+            })
         });
         Ok(listed)
     }
@@ -126,12 +142,15 @@ impl Team {
         }
         let mut copy = Copy::open(&place, before.tip)?;
         let fault = copy.extend(&database, &listed, if afresh { Tip::default() } else { before.tip })?;
+        let mut notices =
+            listed.head.as_ref().map(|head| self.notices(head)).transpose()?.unwrap_or_default();
+        notices.extend(fault.is_some().then(|| format!("its full name is `{}`", listed.full_name())));
         let after = Copied {
             row: listed.id,
             tip: copy.tip,
             machine: listed.machine().cloned(),
             faults: fault.into_iter().collect(),
-            notices: listed.head.as_ref().map(|head| self.notices(head)).transpose()?.unwrap_or_default(),
+            notices,
             ..Copied::default()
         };
         if after != before {
@@ -160,7 +179,15 @@ impl Team {
         });
         let records = head.as_ref().map_or(row.try_get(5)?, |head| head.tip.records as i64);
         let is_held = row.try_get::<_, Option<bool>>(9)?.unwrap_or_default();
-        Ok(Listed { place, id: row.try_get(0)?, records, head, updated: row.try_get(8)?, is_held })
+        Ok(Listed {
+            place,
+            id: row.try_get(0)?,
+            genesis: genesis.to_owned(),
+            records,
+            head,
+            updated: row.try_get(8)?,
+            is_held,
+        })
     }
 
     fn notices(&self, head: &Head) -> Result<Vec<String>, TeamError> {
@@ -193,6 +220,11 @@ impl Team {
             }
         }
     }
+}
+
+pub(super) fn full_name(place: &Place, genesis: &str) -> String {
+    let start: String = genesis.chars().filter(char::is_ascii_hexdigit).take(8).collect();
+    format!("{}/{start}", place.session)
 }
 
 /// The last text that starts with `start`, in the order of bytes.

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use super::copies::Want;
+use super::copies::{Want, full_name};
 use super::feed::HOLDS;
 use super::{Team, TeamError, lock};
-use crate::core::log::Place;
+use crate::core::log::{self, Place};
 use crate::core::model::ProjectId;
 
 /// How often it looks without being notified. Only a change to a hold notifies.
@@ -31,7 +31,8 @@ impl Follower {
         let seen = Arc::new(Mutex::new(Seen { roots, ..Seen::default() }));
         let shared = Arc::downgrade(&seen);
         std::thread::spawn(move || {
-            let chosen = chosen.as_ref().map(|place| Want::Session(place.session.as_str()));
+            let name = chosen.and_then(|place| Some(full_name(&place, &log::genesis(&place)?.to_string())));
+            let chosen = name.as_deref().map(Want::Session);
             let wants: Vec<_> = [Want::Held]
                 .into_iter()
                 .chain(chosen)

@@ -1,3 +1,7 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use lodestar::guard;
 use serde_json::{Value, json};
 
 use super::{Machine, approver, database, persistence};
@@ -66,4 +70,64 @@ fn a_forged_row_promotes_nothing_but_a_trusted_machine_and_a_pinned_person_do() 
                 update lodestar.remarks set body = replace(body, 'no reason', 'a reason')",
     );
     assert!(recall(&Machine::new(&server, json!({"approvals": approvals})), "tangerine").is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn runners_with_one_key_one_path_and_one_session_id_see_each_other() {
+    let server = database();
+    let runner = Machine::new(&server, json!({"session_id": "ci"}));
+    runner.read(1);
+    let poison = recall(&runner, "tangerine --unverified").remove(0);
+    assert_eq!(poison["evidence"][0]["times"], 1, "its own rows are not counted again");
+    runner.run(&format!("memory quarantine {} -c c.json", poison["id"].as_str().unwrap())).ok();
+    // The next runner has only the key and the connection string.
+    std::fs::rename(runner.dir.join(".lodestar"), runner.dir.join("earlier")).unwrap();
+    for kept in ["heads", "memory"] {
+        std::fs::remove_dir_all(runner.home.join(".lodestar").join(kept)).unwrap();
+    }
+    runner.read(2);
+    assert!(recall(&runner, "tangerine --unverified").is_empty());
+
+    let laptop = approver(&server);
+    for rig in [&*runner, &laptop] {
+        let first = rig.run("log list --json").json()[0]["full_name"].as_str().unwrap().to_owned();
+        let calls = |name: &str| rig.run(&format!("report {name} --json")).json()["calls"]["total"].take();
+        assert_eq!([calls(&first), calls("ci")], [1, 2]);
+        rig.run(&format!("log verify {first}")).exits(0, "intact");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_call_that_rests_on_beliefs_is_refused_on_record_while_they_cannot_be_had() {
+    let mut server = database();
+    let machine = Machine::new(&server, json!({}));
+    let required = guard::Required {
+        project: "shop".parse().unwrap(),
+        actor: "agent".parse().unwrap(),
+        scope: guard::Scope { level: guard::ScopeLevel::Project, identifier: "shop".into() },
+        sensitivity: guard::Sensitivity::Internal,
+        policy: guard::Policy::Config(machine.dir.join("c.json")),
+        preconditions: Box::new(guard::NoPreconditions),
+    };
+    let runs = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&runs);
+    let ship = guard::Tool::new("ship", guard::Grade::usual(guard::Level::L1), move |_| {
+        Ok(guard::Output::new(counted.fetch_add(1, Ordering::SeqCst)))
+    });
+    let guard =
+        guard::Guard::new(required).root(&machine.dir).home(machine.home.join(".lodestar")).tool(ship);
+    let run = guard::wrap(guard, |context| {
+        let green = guard::Observation::observed("ci", guard::Claim::fact("tests", "are", "green"));
+        let decision = context.record_decision("Ship?", "yes", &context.ingest_observation(green)?.claims)?;
+        let request = guard::Request::new("ship", json!({})).because(&decision);
+        context.call(request.clone())?;
+        server.crash();
+        let refused = context.call(request).unwrap_err().to_string();
+        assert!(refused.contains("cannot be reached"), "{refused}");
+        Ok::<_, guard::Error>(())
+    });
+    assert!(run.is_ok() && runs.load(Ordering::SeqCst) == 1);
+    machine.run("log show").exits(0, "cannot be reached");
 }

@@ -5,7 +5,10 @@ mod layered;
 mod read;
 mod write;
 
+use std::os::unix::fs::MetadataExt as _;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use layered::Layered;
 
@@ -41,7 +44,7 @@ impl Team {
 
 impl Shared {
     pub fn new(team: &Arc<Team>, host: &Arc<Host>, session: &Place) -> Self {
-        let folder = Digest::of(format!("{} {}", host.id(), session.folder().display())).short();
+        let folder = folder_id(host, &session.folder());
         Self {
             team: Arc::clone(team),
             host: Arc::clone(host),
@@ -101,6 +104,21 @@ impl Store for Shared {
         self.named(self.annotate(&mut dossiers))?;
         Ok(dossiers)
     }
+}
+
+/// Runners share a key and a path, and a checkout may be made again, so this also says which folder of
+/// that path it is. A folder that gets a new id only counts its earlier sightings twice, whereas two
+/// with one id would each miss the other's poison and quarantines.
+fn folder_id(host: &Host, folder: &Path) -> String {
+    let made = folder.metadata().ok().map(|meta| {
+        (
+            meta.ino(),
+            meta.created().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default(),
+        )
+    });
+    let (inode, born) = made.unwrap_or_default();
+    let (key, machine, born) = (host.id(), host.pin().name, born.as_nanos());
+    Digest::of(format!("{key} {machine} {inode} {born} {}", folder.display())).short()
 }
 
 fn key(id: u128) -> Vec<u8> {
