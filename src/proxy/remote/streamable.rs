@@ -14,7 +14,7 @@ use super::{EITHER, EVENTS, JSON};
 use crate::core::json::{Fault, MAX_BYTES};
 use crate::proxy::link::Event;
 use crate::proxy::relay::Failure;
-use crate::proxy::wire::{Id, Label, Line, Role, Salvage};
+use crate::proxy::wire::{Label, Line, Role, Salvage};
 
 pub const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
@@ -29,6 +29,8 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 const MAX_FRUITLESS: u32 = 3;
 /// How long a stream has to end after its answer, so that its connection can be used again.
 const DRAIN: Duration = Duration::from_millis(500);
+/// How long a server has to show whether it still knows a session.
+const CHECK: Duration = Duration::from_secs(30);
 
 /// A message, addressed to the session that it was written for.
 pub struct Post {
@@ -64,7 +66,12 @@ impl Post {
 
 /// Sends a message, and passes on all that comes back until a request has its answer.
 pub async fn exchange(connection: &Connection, post: &Post) -> Result<(), Failure> {
-    let response = accepted(connection.send(&post.request).await?, &post.request, post.label.request).await?;
+    let response = match accepted(connection.send(&post.request).await?).await {
+        Err(refusal) if denies_session(&post.request, &refusal) && is_confirmed(connection, post).await => {
+            return Err(Failure::Expired);
+        }
+        outcome => outcome?,
+    };
     let Some(request) = post.label.request.filter(|_| post.request.to.is_none()) else {
         let _ = timeout(DRAIN, connection::body(response, MAX_ERROR)).await;
         return Ok(());
@@ -99,23 +106,37 @@ pub fn unanswered() -> Failure {
 }
 
 /// A response that is not an HTTP error.
-async fn accepted(response: Response, sent: &Request, request: Option<u64>) -> Result<Response, Failure> {
+async fn accepted(response: Response) -> Result<Response, Failure> {
     let status = response.status();
     if status.is_success() {
         return Ok(response);
     }
     let body = timeout(RETRY, connection::body(response, MAX_ERROR)).await;
     let body = body.ok().and_then(Result::ok).flatten().unwrap_or_default();
-    // The specification says 404, and many servers say 400 with a word about the session.
-    let blames_session = || {
-        let text = String::from_utf8_lossy(&body).to_ascii_lowercase();
-        (text.contains("session") || text.contains("not initialized"))
-            && Salvage::of(&body).id().and_then(Id::minted).is_none_or(|id| Some(id) != request)
-    };
-    let is_unknown =
-        status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && blames_session());
+    Err(Failure::Status(status.as_u16(), body))
+}
+
+/// The specification says 404, and many servers say 400 with a word about the session.
+fn denies_session(sent: &Request, refusal: &Failure) -> bool {
     let has_session = sent.headers.contains_key(SESSION) || sent.to.is_some();
-    Err(if has_session && is_unknown { Failure::Expired } else { Failure::Status(status.as_u16(), body) })
+    match refusal {
+        Failure::Status(404, _) => has_session,
+        Failure::Status(400, body) => {
+            let text = String::from_utf8_lossy(body).to_ascii_lowercase();
+            has_session && (text.contains("session") || text.contains("not initialized"))
+        }
+        _ => false,
+    }
+}
+
+/// A call that ran and failed can be answered in the same words. So before a request is sent again,
+/// a harmless one must be turned away too. It is no `ping`, which some servers take from anybody.
+async fn is_confirmed(connection: &Connection, post: &Post) -> bool {
+    let Some(request) = post.label.request.filter(|_| post.request.to.is_none()) else { return true };
+    let body = format!(r#"{{"jsonrpc":"2.0","id":"check-{request}","method":"tools/list"}}"#).into();
+    let check = Request { method: Method::POST, to: None, headers: post.request.headers.clone(), body };
+    let answer = timeout(CHECK, async { accepted(connection.send(&check).await?).await }).await;
+    matches!(answer, Ok(Err(refusal)) if denies_session(&check, &refusal))
 }
 
 /// Reads a request's stream. In a `session`, one that ends early is taken up again with a GET, which
@@ -185,7 +206,9 @@ pub async fn open_stream(
         headers.insert(LAST_EVENT, id);
     }
     let request = Request { method: Method::GET, to: None, headers, body: Bytes::new() };
-    let response = accepted(connection.send(&request).await?, &request, None).await?;
+    let response = accepted(connection.send(&request).await?).await;
+    let response = response
+        .map_err(|refusal| if denies_session(&request, &refusal) { Failure::Expired } else { refusal })?;
     let status = response.status().as_u16();
     if media_type(&response) == EVENTS { Ok(response) } else { Err(Failure::Status(status, Vec::new())) }
 }

@@ -3,6 +3,8 @@
 use super::rewrite;
 use crate::core::json::{Edit, Json, Kind, Node};
 
+/// The revision in which each request states its [`VERSION`].
+pub const STATELESS: &str = "2026-07-28";
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const CLIENT: &str = "io.modelcontextprotocol/clientInfo";

@@ -43,6 +43,7 @@ impl Label {
         let method = message.get_text("method");
         let params = message.get("params").map(Node::to_json).unwrap_or_default();
         let stated = meta::get(params.node(), meta::VERSION).and_then(Node::text);
+        let stated = stated.filter(|version| version == meta::STATELESS);
         let revision = stated.as_deref().or(revision).filter(|_| method.as_deref() != Some("initialize"));
         let mut headers: Headers =
             revision.map(|revision| (VERSION.to_owned(), encode(revision))).into_iter().collect();

@@ -64,6 +64,14 @@ fn a_credential_in_an_error_or_an_address_is_not_shown() {
 }
 
 #[test]
+fn a_legacy_call_that_states_its_version_keeps_its_session() {
+    let (rig, site) = (Rig::new(), Site::start(|request| plain(request).with("Mcp-Session-Id", "s")));
+    let call = json!({"name": "echo", "_meta": {"io.modelcontextprotocol/protocolVersion": "2025-11-25"}});
+    Client::connect(&mut wrap(&rig, &site.url())).request("tools/call", call);
+    assert_eq!(site.asked("tools/call")[0].header("mcp-session-id"), Some("s"));
+}
+
+#[test]
 fn a_denied_call_is_never_posted() {
     let (rig, site) = (Rig::new(), Site::start(plain));
     let mut client = Client::connect(&mut rig.command(&["guard", "wrap", "--url", &site.url()]));
@@ -74,15 +82,16 @@ fn a_denied_call_is_never_posted() {
 
 #[test]
 fn an_expired_session_is_begun_again_and_the_call_runs_once() {
-    for status in [404, 400] {
+    for (status, repeats_id) in [(404, false), (404, true), (400, false), (400, true)] {
         let (rig, session, runs) = (Rig::new(), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
         let (own, own_runs) = (Arc::clone(&session), Arc::clone(&runs));
         let site = Site::start(move |request| {
             let current = own.load(SeqCst).to_string();
             if request.rpc() != "initialize" && request.header("mcp-session-id") != Some(&current) {
+                let id = repeats_id.then(|| request.json()["id"].take());
                 return Reply::json(
                     status,
-                    &json!({"id": null, "error": {"code": -32000, "message": "No such session"}}),
+                    &json!({"id": id, "error": {"code": -32000, "message": "No such session"}}),
                 );
             }
             own_runs.fetch_add((request.rpc() == "tools/call").into(), SeqCst);
@@ -96,14 +105,18 @@ fn an_expired_session_is_begun_again_and_the_call_runs_once() {
             assert_eq!(text(&client.response(call)["result"]), "saw nothing");
         }
         assert_eq!((runs.load(SeqCst), site.asked("initialize").len()), (4, 2));
-        assert_eq!(site.asked("tools/list").len(), 2, "the pins are checked again");
+        let lists = site.seen(|request| request.rpc() == "tools/list" && request.json()["id"].is_number());
+        assert_eq!(lists.len(), 2, "the pins are checked again");
         assert_eq!(site.asked("tools/call")[0].header("mcp-protocol-version"), Some("2025-11-25"));
     }
 }
 
 #[test]
 fn a_call_that_may_have_run_is_not_sent_again() {
-    let endings: [fn() -> Reply; 4] = [
+    let endings: [fn() -> Reply; 6] = [
+        // These read like the end of the session, which goes on.
+        || Reply::status(404),
+        || Reply::json(400, &json!({"detail": "the session was booked, but not its room"})),
         Reply::hang_up,
         || Reply::status(502),
         || Reply::events([": working".to_owned()]),
