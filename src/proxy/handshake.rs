@@ -3,13 +3,13 @@
 
 use serde_json::{Value, json};
 
+pub use super::wire::meta::STATELESS;
 use super::wire::{Frame, Id, fold, merged, meta, remove_members, replace, rewrite};
 use crate::core::json::{Edit, Json, Node, quote};
 use crate::core::model::ServerName;
 
 /// The last revision with `initialize`.
 pub const LATEST: &str = "2025-11-25";
-pub const STATELESS: &str = "2026-07-28";
 const REVISIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", LATEST];
 /// The only revision in which a receiver must take a batch.
 pub const BATCHING: &str = "2025-03-26";
@@ -186,8 +186,14 @@ pub fn joint_greeting(hello: &Json, era: Era, servers: &[Greeted], may_join: boo
     if may_join || servers.iter().any(|it| takes_subscriptions(it.greeting)) {
         capabilities.insert("resources".to_owned(), json!({"listChanged": true, "subscribe": true}));
     }
-    if servers.iter().any(|it| it.era == era && has_tasks(it.greeting, era)) {
+    let with_tasks = || servers.iter().filter(|it| it.era == era && has_tasks(it.greeting, era));
+    if with_tasks().next().is_some() {
+        let all_list =
+            with_tasks().all(|it| declared(it.greeting.node(), &["capabilities", "tasks", "list"]).is_some());
         let (name, value) = match era {
+            Era::Legacy if all_list => {
+                ("tasks", json!({"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}}))
+            }
             Era::Legacy => ("tasks", json!({"cancel": {}, "requests": {"tools": {"call": {}}}})),
             Era::Stateless => ("extensions", json!({TASKS_EXTENSION: {}})),
         };

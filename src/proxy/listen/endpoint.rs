@@ -18,8 +18,8 @@ use super::upload::{Upload, Uploads};
 use crate::core::access::{Foreign, Site, Token};
 use crate::core::model::{ActorId, SessionId};
 use crate::proxy::handshake;
-use crate::proxy::relay::{Exchange, Posted};
-use crate::proxy::wire::{Frame, Headers, Message, Parsed, meta, mirror};
+use crate::proxy::relay::{Exchange, Posted, check_stateless, stated_era};
+use crate::proxy::wire::{Frame, Headers, Message, Parsed, mirror};
 
 pub const PATH: &str = "/mcp";
 const SESSION: &str = "mcp-session-id";
@@ -118,7 +118,12 @@ impl Endpoint {
             return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason));
         }
         let Upload { message, room } = self.uploads.read(body).await?;
-        let Some(route) = route(headers, &message) else { return Ok(unroutable(&message)) };
+        let mirrored = mirrored(headers);
+        let route = match route(headers, &mirrored, &message) {
+            Ok(Some(route)) => route,
+            Ok(None) => return Ok(unroutable(&message)),
+            Err(error) => return Ok(reply::error(StatusCode::BAD_REQUEST, &error)),
+        };
         let (id, is_request) = match &message {
             Parsed::One(Ok(Message::Request { id, .. })) => (Some(id.clone()), true),
             Parsed::Batch(all) => (None, all.iter().any(|one| matches!(one, Ok(Message::Request { .. })))),
@@ -126,7 +131,7 @@ impl Endpoint {
         };
         let (exchange, (outlet, pieces)) = (self.next_exchange(), Outlet::new(&connection.meter));
         let waiter = Waiter { outlet, request: id.clone(), streams: is_request && accepts.events };
-        let letter = Letter::Post(Posted { exchange, headers: mirrored(headers), message }, waiter, room);
+        let letter = Letter::Post(Posted { exchange, headers: mirrored, message }, waiter, room);
         let (era, starts, new_id) = match route {
             Route::Session(id) => (Era::Legacy(id), false, None),
             Route::Stateless => (Era::Stateless(name.clone()), true, None),
@@ -164,16 +169,19 @@ impl Endpoint {
 }
 
 /// Nothing is started for a message that no relay could serve.
-fn route(headers: &HeaderMap, message: &Parsed) -> Option<Route> {
-    let (method, params) = match message {
-        Parsed::One(Ok(Message::Request { method, params, .. })) => (method.as_str(), params.as_ref()),
-        _ => ("", None),
+fn route(headers: &HeaderMap, mirrored: &Headers, message: &Parsed) -> Result<Option<Route>, Frame> {
+    let session = session_id(headers).map(Route::Session);
+    let (id, method, params) = match message {
+        Parsed::One(Ok(Message::Request { id, method, params })) => {
+            (id, method, params.clone().unwrap_or_default())
+        }
+        Parsed::One(Ok(_)) if is_stateless(headers) => return Ok(Some(Route::Stateless)),
+        _ => return Ok(session),
     };
-    let states_revision = params.is_some_and(|params| meta::get(params.node(), meta::VERSION).is_some());
-    if matches!(message, Parsed::One(Ok(_))) && (states_revision || is_stateless(headers)) {
-        return Some(Route::Stateless);
+    if stated_era(method, &params, Some(mirrored), session.is_some()) == Some(handshake::Era::Stateless) {
+        return check_stateless(id, method, &params, Some(mirrored)).map(|()| Some(Route::Stateless));
     }
-    if method == "initialize" { Some(Route::NewSession) } else { session_id(headers).map(Route::Session) }
+    Ok(if method == "initialize" { Some(Route::NewSession) } else { session })
 }
 
 fn unroutable(message: &Parsed) -> Response {

@@ -21,6 +21,7 @@ use crate::proxy::wire::{Answer, code, merged, meta, mirror, replace};
 
 /// How often a list that changes while it is read is read again.
 const MAX_REREADS: u8 = 2;
+pub(super) const FOREIGN_CURSOR: &str = "this cursor was not given out here; ask for the list without one";
 
 #[derive(Default)]
 pub(super) struct Catalogue {
@@ -260,8 +261,7 @@ impl Relay {
     /// The whole list is one page, so no cursor is ever given out.
     pub(super) fn answer_list(&mut self, list: List, request: Request) {
         if request.params.node().get("cursor").is_some_and(|cursor| cursor.kind() != Kind::Null) {
-            let reason = "this cursor was not given out here; ask for the list without one";
-            return self.refuse(request.caller, None, RefusalKind::InvalidRequest, reason);
+            return self.refuse(request.caller, None, RefusalKind::InvalidRequest, FOREIGN_CURSOR);
         }
         if self.is_gathering(list) {
             return self.wait(request);

@@ -41,21 +41,30 @@ impl Relay {
     }
 
     fn era_of(&self, method: &str, params: &Json, headers: Option<&Headers>) -> Era {
-        let in_body =
-            meta::get(params.node(), meta::VERSION).map(|version| version.text().unwrap_or_default());
-        let in_header = headers.into_iter().flatten().find(|(name, _)| name == mirror::VERSION);
         let is_initialised = self.agent.hello.is_some() && self.agent.era == Era::Legacy;
-        let is_stateless = match (in_body, in_header) {
-            (Some(version), _) => {
-                !(handshake::is_legacy(&version) && (is_initialised || method == "initialize"))
-            }
-            (None, _) if method == "initialize" => false,
-            (None, Some((_, version))) if !handshake::is_legacy(version) => true,
-            (None, _) => {
-                method == handshake::DISCOVER || (self.agent.era == Era::Stateless && method != "ping")
-            }
-        };
-        if is_stateless { Era::Stateless } else { Era::Legacy }
+        let usual = if method == "ping" { Era::Legacy } else { self.agent.era };
+        stated_era(method, params, headers, is_initialised).unwrap_or(usual)
+    }
+}
+
+/// The era that a request shows by itself. `is_initialised` says that it came in a legacy connection.
+pub fn stated_era(
+    method: &str,
+    params: &Json,
+    headers: Option<&Headers>,
+    is_initialised: bool,
+) -> Option<Era> {
+    let in_body = meta::get(params.node(), meta::VERSION).map(|version| version.text().unwrap_or_default());
+    let in_header = headers.into_iter().flatten().find(|(name, _)| name == mirror::VERSION);
+    let is_opening = method == "initialize";
+    match (in_body, in_header) {
+        (Some(version), _) if handshake::is_legacy(&version) && (is_initialised || is_opening) => {
+            Some(Era::Legacy)
+        }
+        (Some(_), _) => Some(Era::Stateless),
+        (None, _) if is_opening => Some(Era::Legacy),
+        (None, Some((_, version))) if !handshake::is_legacy(version) => Some(Era::Stateless),
+        (None, _) => (method == handshake::DISCOVER).then_some(Era::Stateless),
     }
 }
 

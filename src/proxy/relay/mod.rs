@@ -26,6 +26,7 @@ mod rounds;
 mod route;
 mod sending;
 mod servers;
+mod task_list;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -40,7 +41,7 @@ use self::asks::Ask;
 use self::calls::Hold;
 use self::catalogue::Catalogue;
 use self::conversation::Conversation;
-pub use self::envelope::check_stateless;
+pub use self::envelope::{check_stateless, stated_era};
 pub use self::exchange::{Exchange, Posted};
 use self::listens::Listen;
 use self::parked::Parked;
@@ -243,11 +244,6 @@ impl Relay {
             || !self.waiting.is_empty()
             || !self.holds.is_empty()
             || self.parked.values().any(Parked::is_awaited)
-    }
-
-    /// Whether the agent would lose something if this relay were closed now.
-    pub fn has_state(&self) -> bool {
-        !self.listens.is_empty() || self.has_open_action()
     }
 
     fn has_open_action(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::core::gate::Running;
 use crate::core::json::{Edit, Json, Node, quote};
 use crate::core::model::{Call, Status};
 use crate::proxy::handshake::Era;
-use crate::proxy::wire::{Frame, Id, fold, merged, rewrite};
+use crate::proxy::wire::{Frame, Id, applied, fold, rewrite};
 
 /// The most cancelled calls of one server whose late results are still recognised.
 const MAX_ABANDONED: usize = 256;
@@ -130,11 +130,15 @@ impl Relay {
     pub(super) fn pass_on(&mut self, server: ServerId, request: Request, edits: Vec<Edit>) {
         let id = self.mint();
         let sent = Sent { token: token_for(&request.caller, id), ..Sent::new(request, None) };
-        let (method, params) = (sent.caller().method.name(), &sent.request.params);
+        let params = applied(sent.request.params.node(), &edits).unwrap_or_default();
         let meta = self.meta_for(server, &sent.request, sent.token.as_ref(), false);
         let meta = meta.map(|meta| rewrite(params.node(), |_| false, &[("_meta", meta)]));
-        let frame =
-            Frame::relayed(Some(&id.into()), method, Some(params), &merged(edits, meta.unwrap_or_default()));
+        let frame = Frame::relayed(
+            Some(&id.into()),
+            sent.caller().method.name(),
+            Some(&params),
+            &meta.unwrap_or_default(),
+        );
         self.servers[server].open.insert(id, Open::Sent(sent));
         self.tell_server(server, frame);
     }

@@ -297,23 +297,27 @@ impl Relay {
         self.session.note_server(&own.name, event, &what);
         own.state = State::Down { why: why.clone(), restart_at: backoff.map(|backoff| self.now + backoff) };
         (own.crashes, own.lapses, own.congested) = (own.crashes.saturating_add(1), 0, false);
-        (own.expiries, own.roots) = (0, Roots::default());
-        List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
+        own.expiries = 0;
         match backoff {
             Some(backoff) => self.note(&format!("{why}; starting it again in {backoff:?}")),
             None if self.failure().is_none() => self.note(&format!("{why}; going on without it")),
             None => {}
         }
         self.fail_open_requests(server, &what);
-        self.withdraw_asks(
-            |ask| ask.server == server && matches!(ask.asker, Asker::Request(_)),
-            "the server stopped",
-        );
-        self.reset_watch(server);
+        self.forget_connection(server, "the server stopped");
         if !self.servers[server].is_remote {
             self.end_tasks(|task| task.server == server);
         }
         self.resume();
+    }
+
+    /// The next connection numbers its questions afresh, so a late answer must not reach it.
+    pub(super) fn forget_connection(&mut self, server: ServerId, reason: &str) {
+        let own = &mut self.servers[server];
+        own.roots = Roots::default();
+        List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
+        self.withdraw_asks(|ask| ask.server == server && matches!(ask.asker, Asker::Request(_)), reason);
+        self.reset_watch(server);
     }
 
     /// Puts something that a server should not have done on record, within bounds.

@@ -126,31 +126,25 @@ impl Relay {
             let refusal = self.session.refuse(None, RefusalKind::InvalidRequest, "no server here has tasks");
             return self.reply(caller, caller.error(code::METHOD_NOT_FOUND, &refusal.reason, None));
         }
+        if method == TaskMethod::List {
+            return self.list_tasks(request);
+        }
         let named = request.params.node().get("taskId");
-        let task = named.and_then(|named| Some((named, self.tasks.get(&*named.text()?)?)));
-        let (server, mut edits) = match task {
-            Some((named, task)) if method != TaskMethod::List => {
-                (task.server, vec![replace(named, quote(&task.own))])
-            }
-            _ if method == TaskMethod::List && self.servers.is_alone() => (ServerId(0), Vec::new()),
-            _ if method == TaskMethod::List => {
-                let reason = "the tasks of several servers cannot be listed";
-                return self.reply(caller, caller.error(code::METHOD_NOT_FOUND, reason, None));
-            }
-            _ => {
-                return self.refuse(
-                    request.caller,
-                    None,
-                    RefusalKind::InvalidRequest,
-                    "no call here made this task",
-                );
-            }
+        let Some((named, task)) = named.and_then(|named| Some((named, self.tasks.get(&*named.text()?)?)))
+        else {
+            return self.refuse(
+                request.caller,
+                None,
+                RefusalKind::InvalidRequest,
+                "no call here made this task",
+            );
         };
+        let (server, mut edits) = (task.server, vec![replace(named, quote(&task.own))]);
         if let Err(detour) = self.check_server(server, || None) {
             return self.take_detour(request, detour);
         }
         match (self.answers_in(server, &request), request.params.node().get("inputResponses")) {
-            (Ok(Some(vetted)), Some(given)) => edits.push(replace(given, vetted.raw())),
+            (Ok(Some(vetted)), Some(given)) => edits = merged(edits, [replace(given, vetted.raw())]),
             (Ok(_), _) => {}
             (Err(refusal), _) => return self.decline(request.caller, &refusal),
         }
@@ -198,29 +192,15 @@ impl Relay {
         }
     }
 
-    fn shown_task(&self, server: ServerId, report: Node) -> Option<String> {
+    /// A server that has restarted may use an id again, and then means its latest task.
+    pub(super) fn shown_task(&self, server: ServerId, report: Node) -> Option<String> {
         let own = report.get_text("taskId")?;
-        let is_it = |task: &Task| task.server == server && task.own == own;
-        let found = self.tasks.get_key_value(&*own).filter(|(_, task)| is_it(task));
-        found.or_else(|| self.tasks.iter().find(|(_, task)| is_it(task))).map(|(shown, _)| shown.clone())
-    }
-
-    /// Only the tasks that were made here are listed.
-    fn vet_listing(&mut self, server: ServerId, page: Node) -> Vetted {
-        let mut edits = edits_for(self.session.screen(page), page)?;
-        let Some(tasks) = page.get("tasks") else { return Ok(edits) };
-        let mut reports = Vec::new();
-        for report in tasks.items() {
-            if let Some(shown) = self.shown_task(server, report) {
-                reports.push(report.edited(&self.vet_report(&shown, report)?));
-            }
-        }
-        edits = merged(vec![replace(tasks, format!("[{}]", reports.join(",")))], edits);
-        Ok(edits)
+        let named = self.tasks.iter().filter(|(_, task)| task.server == server && task.own == own);
+        named.max_by_key(|(_, task)| task.number).map(|(shown, _)| shown.clone())
     }
 
     /// The edits for a report of how a task stands, which may hold its output or its questions.
-    fn vet_report(&mut self, shown: &str, body: Node) -> Vetted {
+    pub(super) fn vet_report(&mut self, shown: &str, body: Node) -> Vetted {
         let report = body.get("task").unwrap_or(body);
         let (mut edits, outcome) = (self.renamed(shown, body), outcome_of(report));
         if let Some(outcome) = &outcome {
@@ -295,7 +275,7 @@ impl Relay {
     }
 }
 
-type Vetted = Result<Vec<Edit>, Box<Refusal>>;
+pub(super) type Vetted = Result<Vec<Edit>, Box<Refusal>>;
 
 fn takes_tasks(capabilities: Option<&Json>) -> bool {
     capabilities

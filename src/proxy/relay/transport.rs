@@ -100,8 +100,7 @@ impl Relay {
         self.session.note_server(&own.name, ServerEvent::Exited, EXPIRED);
         own.state = State::Spawned;
         own.open.retain(|_, open| !matches!(open, Open::Page(_)));
-        List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
-        self.reset_watch(server);
+        self.forget_connection(server, "the server ended its session");
         self.greet_server(server);
     }
 }

@@ -108,7 +108,7 @@ impl Caller<'_> {
         headers.fold(self.proxy.bare(method), |request, (name, value)| request.header(name, value))
     }
 
-    fn posting(&self, message: &Value) -> RequestBuilder {
+    pub fn posting(&self, message: &Value) -> RequestBuilder {
         self.http(Method::POST).header("content-type", "application/json").body(message.to_string())
     }
 

@@ -108,3 +108,16 @@ fn a_new_client_starts_from_the_rules_now_in_force() {
     assert!(refusal(&proxy.session().call("s__read", json!({}))).is_some());
     assert_eq!(mock.calls(), ["read"]);
 }
+
+#[test]
+fn a_legacy_client_that_also_states_a_version_never_joins_the_stateless_one() {
+    let rig = Rig::new();
+    let mock = server(&rig);
+    let proxy = Proxy::start(&rig, &[mock.config()], json!({}));
+    let mut caller = proxy.caller(TOKEN);
+    let opening = caller.posting(&super::http::hello()).header("mcp-protocol-version", "2026-07-28");
+    caller.session = Some(opening.send().unwrap().headers()["mcp-session-id"].to_str().unwrap().to_owned());
+    let call = json!({"name": "s__read", "_meta": {"io.modelcontextprotocol/protocolVersion": "2025-11-25"}});
+    assert_eq!(text(&caller.send("tools/call", call).answer()["result"]), "content");
+    assert_eq!(greetings(&mock), 1);
+}

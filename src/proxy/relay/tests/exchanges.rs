@@ -159,3 +159,20 @@ fn a_remote_server_that_was_out_of_reach_at_the_start_joins_later() {
     bench.greet(A);
     assert_eq!(bench.heard()["method"], "notifications/tools/list_changed");
 }
+
+#[test]
+fn the_answer_to_a_question_of_an_expired_session_does_not_reach_the_next() {
+    let mut bench = Bench::with_remote_servers();
+    let ask = |bench: &mut Bench| {
+        bench.server_says(A, request(0, "sampling/createMessage", json!({})));
+        parsed(&bench.to_agent.pop_back().unwrap())["id"].take()
+    };
+    let old = ask(&mut bench);
+    bench.feed(Input::Expired(ServerId(A)));
+    assert_eq!(bench.heard()["params"]["requestId"], old);
+    bench.greet(A);
+    for (id, model) in [(old, "stale"), (ask(&mut bench), "fresh")] {
+        bench.agent_says(response(&id, json!({"model": model})));
+        assert_eq!(bench.to_servers[A].iter().any(|line| line.contains(model)), model == "fresh");
+    }
+}

@@ -22,6 +22,13 @@ impl Bench {
         bench
     }
 
+    /// A legacy server calls it `t`. Returns what the agent knows it as.
+    fn make_task(&mut self, server: usize, tool: &str) -> Value {
+        self.request(1, "tools/call", json!({"name": tool, "task": {}}));
+        self.answer(server, "tools/call", json!({"task": {"taskId": "t", "status": "working"}}));
+        self.heard()["result"]["task"]["taskId"].take()
+    }
+
     fn poll(&mut self, report: Value) -> Value {
         self.ask(2, "tasks/get", with_tasks(json!({"taskId": "t"})));
         self.answer(MODERN, "tasks/get", report);
@@ -146,6 +153,46 @@ fn a_stateless_task_is_followed_to_its_end_for_a_legacy_agent_or_cancelled_with_
             bench.answer(MODERN, "tasks/get", report("completed", "result", text("done")));
             assert!(bench.heard() == response(&json!(1), text("done")) && bench.has_outcome("done"));
         }
-        assert!(bench.to_agent.is_empty() && !bench.relay.has_state());
+        assert!(bench.to_agent.is_empty() && !bench.relay.has_open_action());
     }
+}
+
+#[test]
+fn the_tasks_of_several_servers_are_listed_page_by_page() {
+    let (mut bench, mut greeting) = (Bench::unstarted(), super::eras::greeting());
+    greeting["capabilities"]["tasks"]["list"] = json!({});
+    bench.hello("2025-11-25");
+    [A, B].into_iter().for_each(|server| drop(bench.answer(server, "initialize", greeting.clone())));
+    assert_eq!(bench.heard()["result"]["capabilities"]["tasks"]["list"], json!({}));
+    bench.request(1, "tasks/list", json!({}));
+    assert_eq!(bench.heard()["result"], json!({"tasks": []}));
+    bench.request(1, "tools/list", json!({}));
+    [A, B].into_iter().for_each(|server| bench.list_tools(server, &["read"]));
+    bench.heard();
+    let [first, second] =
+        [(A, "a__read"), (B, "b__read")].map(|(server, tool)| bench.make_task(server, tool));
+
+    let mut params = json!({});
+    for (server, cursor, page, listed) in [
+        (A, None, json!({"tasks": [{"taskId": "another"}], "nextCursor": ""}), json!([])),
+        (A, Some(""), json!({"tasks": [{"taskId": "t"}]}), json!([{"taskId": first}])),
+        (B, None, json!({"tasks": [{"taskId": "t"}]}), json!([{"taskId": second}])),
+    ] {
+        bench.request(2, "tasks/list", params.clone());
+        assert_eq!(bench.answer(server, "tasks/list", page)["params"]["cursor"].as_str(), cursor);
+        let mut result = bench.heard()["result"].take();
+        assert_eq!(result["tasks"], listed);
+        params["cursor"] = result["nextCursor"].take();
+    }
+    assert!(params["cursor"].is_null());
+    bench.request(3, "tasks/list", json!({"cursor": "2"}));
+    assert_eq!(bench.heard()["error"]["code"], -32602);
+}
+
+#[test]
+fn news_of_a_task_id_that_was_used_again_is_about_the_later_task() {
+    let mut bench = Bench::with_legacy_agent();
+    let [_, later] = [(); 2].map(|()| bench.make_task(LEGACY, "a__slow"));
+    bench.server_says(LEGACY, notification("tasks/status", json!({"taskId": "t", "status": "completed"})));
+    assert_eq!(bench.heard()["params"]["taskId"], later);
 }
