@@ -171,7 +171,7 @@ proptest! {
     fn any_name_makes_a_plain_header_that_agrees_with_its_body_alone(
         name in "(=\\?base64\\?)?[ a\r\n\té=?]{0,6}(\\?=)?",
     ) {
-        let params = |name: &str| serde_json::json!({"name": name, "_meta": {meta::VERSION: "v"}});
+        let params = |name: &str| serde_json::json!({"name": name, "_meta": {meta::VERSION: meta::STATELESS}});
         let headers = Label::of(&Frame::own(Some(&1.into()), "tools/call", params(&name)), None, None).headers;
         prop_assert!(headers.iter().all(|(_, value)| value.bytes().all(|byte| (32..127).contains(&byte))));
         let check = |name: &str| mirror::check_standard(&headers, "tools/call", Json::of(&params(name)).unwrap().node());
