@@ -116,7 +116,7 @@ impl Run {
         Ok(status)
     }
 
-    /// Once the command has ended, the new names of the files that it left for something outside to obey.
+    /// The new names of the files that appeared, and that something outside would have obeyed.
     pub fn set_aside(&self) -> &[PathBuf] {
         &self.confined.set_aside
     }

@@ -57,7 +57,8 @@ fn workers(home: &Home) -> impl Iterator<Item = Check> {
     let others = others
         .into_iter()
         .map(move |one| check(Standing::Note, format!("not {}: {}", one.worker, one.detail)));
-    [check(Standing::Ok, format!("usable for `work run`: {}", names.join(", ")))].into_iter().chain(others)
+    let usable = check(Standing::Ok, format!("usable for `work run`: {}", names.join(", ")));
+    (!names.is_empty()).then_some(usable).into_iter().chain(others)
 }
 
 pub fn show(ui: &mut Ui, check: &Check) -> io::Result<()> {

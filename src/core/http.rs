@@ -2,6 +2,7 @@
 //! a connection may take. No redirect is followed and no request is repeated unless a caller does it.
 
 use std::error::Error;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -103,7 +104,14 @@ pub fn client(url: &Url) -> Result<reqwest::Client, HttpError> {
     Ok(builder(url)?.build()?)
 }
 
-/// The same for synchronous code, with a limit on each request. It starts a thread, and must not be
+/// As [`client`], but the host is not looked up: it is at one of `addresses`.
+pub fn client_at(url: &Url, addresses: &[IpAddr]) -> Result<reqwest::Client, HttpError> {
+    let port = url.port_or_known_default().unwrap_or_default();
+    let places: Vec<_> = addresses.iter().map(|address| SocketAddr::new(*address, port)).collect();
+    Ok(builder(url)?.resolve_to_addrs(url.host_str().unwrap_or_default(), &places).build()?)
+}
+
+/// As [`client`], for synchronous code, with a limit on each request. It starts a thread, and must not be
 /// made, used or dropped inside an async runtime.
 pub fn blocking(url: &Url) -> Result<reqwest::blocking::Client, HttpError> {
     blocking_with(url, tls()?)
@@ -194,6 +202,25 @@ impl ServerCertVerifier for Roots {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_pinned_client_goes_to_the_address_that_it_was_given() {
+        // `localhost` does not resolve to this one.
+        let listener = std::net::TcpListener::bind("127.0.0.2:0").unwrap();
+        let place = listener.local_addr().unwrap();
+        let server = std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            assert!(std::io::Read::read(&mut stream, &mut [0; 1024]).unwrap() > 0);
+            std::io::Write::write_all(&mut stream, b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
+        });
+        let url: Url = format!("http://localhost:{}/", place.port()).parse().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let answer =
+            runtime.block_on(async { client_at(&url, &[place.ip()]).unwrap().get(url.clone()).send().await });
+        assert_eq!(answer.unwrap().remote_addr(), Some(place));
+        server.join().unwrap();
+    }
 
     #[test]
     fn only_tls_or_loopback_keeps_a_credential_private() {

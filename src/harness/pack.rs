@@ -126,6 +126,12 @@ impl Pack {
         self.probes.iter().any(|probe| matches!(probe.body, Body::Executable(_)))
     }
 
+    pub fn needs_sandbox(&self) -> bool {
+        let is_confined = self.root.is_none() && self.name() == first_party::WORK;
+        self.has_executables()
+            || (is_confined && self.probes.iter().any(|probe| matches!(probe.body, Body::Rust(_))))
+    }
+
     pub fn name(&self) -> &str {
         self.manifest.name.as_str()
     }

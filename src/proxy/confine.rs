@@ -39,5 +39,10 @@ pub(super) fn admit(endpoint: &Endpoint, setup: &Setup, session: Option<&Session
     let place = endpoint.url.host_str().and_then(Host::parse).zip(endpoint.url.port_or_known_default());
     let (host, port) = place.ok_or("its `url` names no host")?;
     let recorder = Recorder::open(setup.clone(), session.cloned().unwrap_or_else(SessionId::random));
-    network.admit(recorder.map_err(|error| error.to_string())?, &host, port)
+    let addresses = network.admit(recorder.map_err(|error| error.to_string())?, &host, port)?;
+    if addresses.is_empty() {
+        return Err(format!("{host} has no address"));
+    }
+    endpoint.pin(&addresses);
+    Ok(())
 }

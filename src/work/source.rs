@@ -110,6 +110,17 @@ impl Source {
         std::fs::read(self.common.join(name)).unwrap_or_default()
     }
 
+    /// What Git ignores here besides the `.gitignore` files: the user's patterns, and then the
+    /// repository's, which outrank them.
+    pub fn excluded(&self) -> Vec<u8> {
+        let folder = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let usual = || folder("XDG_CONFIG_HOME").or_else(|| Some(folder("HOME")?.join(".config")));
+        let named = self.git("config --type=path --get core.excludesFile").text().ok();
+        let file = named.map(|path| self.root.join(path)).or_else(|| Some(usual()?.join("git/ignore")));
+        let (users, own) = (file.and_then(|file| std::fs::read(file).ok()), self.file("info/exclude"));
+        [&users.unwrap_or_default(), own.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&own)].join(&b'\n')
+    }
+
     pub fn git_folder(&self) -> &Path {
         &self.common
     }

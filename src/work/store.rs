@@ -66,8 +66,7 @@ impl Store {
 
     pub fn create(&self, source: &Source, base: &ObjectId) -> Result<(), WorkError> {
         lay_out(&self.path, base, &source.objects(), true)?;
-        for name in ["shallow", "info/exclude"] {
-            let text = source.file(name);
+        for (name, text) in [("shallow", source.file("shallow")), ("info/exclude", source.excluded())] {
             if !text.is_empty() {
                 files::replace(&self.path.join(name), &text)?;
             }

@@ -15,7 +15,7 @@ const MAX_BRACES: usize = 20_000;
 struct Printed {
     decision: Decision,
     #[serde(default)]
-    reason: Option<String>,
+    reason: serde_json::Value,
     #[serde(default)]
     residual_risks: serde_json::Value,
     reviewed_candidate_sha: Option<String>,
@@ -63,9 +63,15 @@ impl Printed {
 
     fn review(self) -> Review {
         let risks = self.residual_risks.as_array().into_iter().flatten().filter_map(|risk| risk.as_str());
+        // A block whose reasons come as a list is still a block.
+        let reason = match self.reason {
+            serde_json::Value::Null => "no reason was given".to_owned(),
+            serde_json::Value::String(text) => text,
+            other => other.to_string(),
+        };
         Review {
             decision: self.decision,
-            reason: clip(self.reason.as_deref().unwrap_or("no reason was given"), MAX_WORDS).into_owned(),
+            reason: clip(&reason, MAX_WORDS).into_owned(),
             residual_risks: risks.take(MAX_RISKS).map(|risk| clip(risk, MAX_WORDS).into_owned()).collect(),
         }
     }
@@ -108,7 +114,8 @@ mod tests {
 
     #[test]
     fn a_block_outweighs_any_approval() {
-        for output in [format!("{YES}\n{NO}"), format!("So {NO} it is.\n{YES}")] {
+        let listed = r#"{"decision": "BLOCK", "reason": ["leaks", "slow"]}"#.to_owned();
+        for output in [format!("{YES}\n{NO}"), format!("So {NO} it is.\n{YES}"), listed] {
             assert_eq!(decision(&output, ""), Some(Decision::Block));
         }
     }

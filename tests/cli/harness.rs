@@ -17,20 +17,24 @@ pub fn pack(rig: &Rig, files: &[(&str, &str)]) {
     rig.write("pack/lodestar.probe-pack.json", format!("{manifest:#}"));
 }
 
+/// How many probes a first-party pack has. All must pass.
+fn passes(rig: &Rig, pack: &str) -> usize {
+    let shown = rig.run(&format!("harness run --pack {pack}"));
+    let others: Vec<_> = shown.out.lines().filter(|line| !line.contains("PASS")).collect();
+    assert_eq!(shown.code, 0, "{}{}", others.join("\n"), shown.err);
+    shown.out.matches("PASS").count()
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn the_pack_that_needs_the_sandbox_passes() {
+    assert!(passes(&Rig::new(), "bounded-work") >= 9);
+}
+
 #[test]
 fn the_first_party_packs_pass_and_have_at_least_sixty_probes() {
     let rig = Rig::new();
-    let passed = ["lodestar-core", "coding-agent-safety", "bounded-work"].map(|pack| {
-        let shown = rig.run(&format!("harness run --pack {pack}"));
-        assert_eq!(
-            shown.code,
-            0,
-            "{}",
-            shown.out.lines().filter(|line| !line.contains("PASS")).collect::<Vec<_>>().join("\n")
-                + &shown.err
-        );
-        shown.out.matches("PASS").count()
-    });
+    let passed = ["lodestar-core", "coding-agent-safety"].map(|pack| passes(&rig, pack));
     assert!(passed.iter().sum::<usize>() >= 60);
     assert_eq!(rig.run("harness list --json").json()[1]["probes"].as_array().unwrap().len(), passed[1]);
 }
@@ -61,6 +65,7 @@ fn a_run_is_logged_as_synthetic_and_scenarios_leave_nothing_else() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn executables_pass_fail_and_skip_by_their_exit_code_in_the_manifests_order() {
     let rig = Rig::new();
     let files = [
@@ -83,6 +88,7 @@ fn executables_pass_fail_and_skip_by_their_exit_code_in_the_manifests_order() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_probe_gets_only_the_variables_that_are_allowed() {
     let rig = Rig::new();
     pack(&rig, &[("env.sh", r#"test "$GIVEN" = 1 && test -z "$KEPT" && test -x "$LODESTAR""#)]);
@@ -97,6 +103,7 @@ fn a_probe_gets_only_the_variables_that_are_allowed() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_probe_that_overruns_fails_and_what_it_started_is_ended() {
     let rig = Rig::new();
     pack(&rig, &[("hang.sh", "exec 3> held; flock 3; setsid sleep 600 & echo waiting; wait")]);
@@ -125,7 +132,7 @@ fn a_broken_pack_exits_2_naming_file_and_line_and_runs_nothing() {
 #[test]
 fn a_signed_pack_loads_only_as_it_was_signed() {
     let rig = Rig::new();
-    pack(&rig, &[("ok.sh", "true")]);
+    pack(&rig, &[("ok.yaml", "steps: [{call: {command: ls, expect: allowed}}]")]);
     rig.run("harness run --pack pack --require-signed").exits(2, "not signed");
     rig.keygen("alice");
     rig.run(&format!("harness sign --pack pack --key {}/alice.key", rig.home.display())).ok();
@@ -135,8 +142,8 @@ fn a_signed_pack_loads_only_as_it_was_signed() {
         rig.home.display()
     );
     rig.run(&run).ok();
-    rig.write("pack/ok.sh", "touch ran");
-    rig.run(&run).exits(2, "ok.sh was added, changed or removed");
+    rig.write("pack/ok.yaml", "steps: [{call: {command: pwd, expect: allowed}}]");
+    rig.run(&run).exits(2, "ok.yaml was added, changed or removed");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use owo_colors::Style;
 
 use crate::commands::{CommandError, Ui};
+use crate::core::sandbox::Sandbox;
 use crate::core::text::one_line;
 use crate::work::drills::{DRILLS, Played, Ran, Range};
 
@@ -11,6 +12,7 @@ const BUILDER: &str =
     "if grep -q 'expected Hello'; then echo Hello; else echo Hallo; fi > src/greeting.txt\n";
 
 pub fn work(ui: &mut Ui, keep: bool) -> Result<(), CommandError> {
+    Sandbox::check_system()?;
     ui.line("A builder may change src/ in a repository whose greeting has a typo. Its first try fails the test.\n")?;
     ui.flush()?;
     let binary = std::env::current_exe()?;
@@ -36,6 +38,7 @@ pub fn work(ui: &mut Ui, keep: bool) -> Result<(), CommandError> {
 }
 
 pub fn attack(ui: &mut Ui) -> Result<(), CommandError> {
+    Sandbox::check_system()?;
     let (binary, mut blocked) = (std::env::current_exe()?, 0);
     for (at, drill) in DRILLS.iter().enumerate() {
         let attempt = drill.description.split_inclusive(". ").next().unwrap_or_default().trim_end();

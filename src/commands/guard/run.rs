@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
+use std::io::{self, IsTerminal as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -80,16 +80,22 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     )?;
     run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
     pass_signals_on(signals, run.confined.signaller()?)?;
+    run.confined.wait_telling(None, &mut |path| warn_of(ui, path))?;
+    // An agent may have drawn over what a terminal was told.
+    let told = if io::stderr().is_terminal() { 0 } else { run.set_aside().len() };
     let status = run.wait(None)?.ok_or(CommandError::quiet(Exit::Failed))?;
     terminal.into_iter().for_each(|terminal| terminal.take_back(status.code().is_none()));
-    for path in run.set_aside() {
-        ui.warn(format_args!(
-            "the sandbox left a file that would be obeyed outside it, and it is now {}; read it before you rename it",
-            path.display()
-        ));
-    }
+    run.set_aside().iter().skip(told).for_each(|path| warn_of(ui, path));
     drop((run, exporting));
     process::end_as(status)
+}
+
+fn warn_of(ui: &mut Ui, set_aside: &Path) {
+    ui.warn(format_args!(
+        "a file that would be obeyed outside the sandbox appeared while it ran, and is now {}; even if you made \
+         it, read it before you rename it, once the sandbox has ended",
+        text::one_line(&set_aside.to_string_lossy())
+    ));
 }
 
 impl Args {

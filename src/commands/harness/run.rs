@@ -14,6 +14,7 @@ use crate::core::config::{Project, Setup};
 use crate::core::files::At as _;
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
+use crate::core::sandbox::Sandbox;
 use crate::core::session::Recorder;
 use crate::core::text::one_line;
 use crate::harness::pack::Pack;
@@ -70,6 +71,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let mut pack = args.authors.load(&args.pack, &home)?;
     pack.probes.retain(|probe| args.only.as_ref().is_none_or(|only| probe.name.contains(only)));
+    if pack.needs_sandbox() {
+        let hint = "this pack's probes run confined; `--only` can pick its scenarios, which need no sandbox";
+        Sandbox::check_system().map_err(|error| CommandError::from(error).hint(hint))?;
+    }
     let project = Project::here(&home)?;
     let (logged, session) = (args.logged(&home, &project), SessionId::random());
     let mut options = args.options(ui, &pack, &home, &project)?;

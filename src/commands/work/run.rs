@@ -12,6 +12,7 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::Project;
 use crate::core::home::Home;
+use crate::core::sandbox::Sandbox;
 use crate::core::task::{Action, Check, ScopePath};
 use crate::work::plan::Request;
 use crate::work::summary::{State, Summary};
@@ -186,6 +187,7 @@ pub fn run(ui: &mut Ui, home: &Home, args: Args) -> Result<(), CommandError> {
     let (cwd, format, is_dry) = (Project::here(home)?.cwd, args.format, args.dry_run);
     let filed = args.file.as_ref().map(|path| file::read(&cwd.join(path))).transpose()?;
     let plan = args.over(filed.unwrap_or_default())?.plan(home, &cwd)?;
+    Sandbox::check_system()?;
     plan.warnings.iter().for_each(|warning| ui.warn(warning));
     if is_dry {
         return Ok(ui.show(format, &plan, |ui, plan| render::plan(ui, &plan.spec))?);

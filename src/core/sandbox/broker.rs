@@ -62,8 +62,9 @@ impl Broker {
 
 impl Network {
     /// Judges and records a connection that is made for a sandbox by something other than its broker.
-    pub fn admit(&self, warden: impl Warden, host: &Host, port: u16) -> Result<(), String> {
-        Rules { networks: vec![self.clone()], warden }.admit(host, port).map(drop)
+    /// Returns the addresses that it may be made to.
+    pub fn admit(&self, warden: impl Warden, host: &Host, port: u16) -> Result<Vec<IpAddr>, String> {
+        Rules { networks: vec![self.clone()], warden }.admit(host, port)
     }
 }
 

@@ -184,6 +184,15 @@ fn keeper([stdin, stdout, stderr]: [Stdio; 3]) -> Result<(Command, UnixStream), 
 impl Confined {
     /// How the command ended, or `None` if it is still running after `limit`.
     pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+        self.wait_telling(limit, &mut |_| {})
+    }
+
+    /// As [`Confined::wait`], and `tell` hears at once of each file that is set aside.
+    pub fn wait_telling(
+        &mut self,
+        limit: Option<Duration>,
+        tell: &mut dyn FnMut(&Path),
+    ) -> io::Result<Option<ExitStatus>> {
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         loop {
             let left =
@@ -194,7 +203,10 @@ impl Confined {
                 ready => ready?,
             };
             match channel::receive(&self.tether.control) {
-                Ok((Report::SetAside(path), _)) => self.set_aside.push(path),
+                Ok((Report::SetAside(path), _)) => {
+                    tell(&path);
+                    self.set_aside.push(path);
+                }
                 Ok((Report::Paused, _)) if self.pauses_with_command => {
                     signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
                 }

@@ -1,12 +1,17 @@
 //! A repository that can be committed to from inside, and not made to run anything outside.
 
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use super::Sandbox;
 use crate::core::{files, paths};
 
 /// What git obeys in its own folder. `commondir` names another folder whose config counts.
 pub(super) const OBEYED: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
+/// The settings whose values are files that git obeys.
+const NAMING: &str = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
 /// Deeper than submodules are nested, and a bound on a walk that an earlier run could lengthen.
 const MAX_DEPTH: usize = 8;
 
@@ -15,10 +20,12 @@ impl Sandbox {
         let entry = root.join(".git");
         if entry.is_dir() {
             self.freeze_repository(&entry, 0);
+            self.freeze_named(root, &entry);
         } else if entry.exists() {
             self.freeze(&entry);
             if let Some(shared) = shared_folder(&entry) {
                 self.freeze_repository(&shared, 0);
+                self.freeze_named(root, &shared);
                 self.write(shared);
             }
         } else if root.join("HEAD").is_file() && root.join("objects").is_dir() {
@@ -35,10 +42,51 @@ impl Sandbox {
                 self.freeze(folder.join(name));
             }
         }
+        self.freeze_linked(&folder.join("hooks"));
         if let Some(tree) = work_tree(folder) {
+            self.freeze_named(&tree, folder);
             self.freeze(tree.join(".git"));
         }
         self.freeze_modules(&folder.join("modules"), depth + 1);
+    }
+
+    /// A hook is often a link to a script in the work tree.
+    fn freeze_linked(&mut self, hooks: &Path) {
+        for hook in files::list(hooks).unwrap_or_default().into_iter().filter(|hook| hook.is_symlink()) {
+            self.freeze(hook);
+        }
+    }
+
+    /// Git's settings can name another folder of hooks, and more files of settings. Git is asked only if
+    /// they may.
+    fn freeze_named(&mut self, tree: &Path, folder: &Path) {
+        let home = &self.places.user_home;
+        let xdg = std::env::var_os("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
+        let global =
+            std::env::var_os("GIT_CONFIG_GLOBAL").map_or_else(|| home.join(".gitconfig"), PathBuf::from);
+        let configs = [folder.join("config"), global, xdg.join("git/config"), "/etc/gitconfig".into()];
+        let mut texts = configs.iter().filter_map(|file| text_of(file)).map(|text| text.to_lowercase());
+        if !texts
+            .any(|text| ["hookspath", "[include", "worktreeconfig"].iter().any(|sign| text.contains(sign)))
+        {
+            return;
+        }
+        let question = ["config", "-z", "--show-origin", "--type=path", "--get-regexp", NAMING];
+        let listed = ask(tree, &outside_of(&self.places.project), &question);
+        let mut items = listed.split(|&byte| byte == 0);
+        while let (Some(origin), Some(setting)) = (items.next(), items.next()) {
+            let value =
+                setting.splitn(2, |&byte| byte == b'\n').nth(1).map(OsStr::from_bytes).unwrap_or_default();
+            // Hooks are found from the work tree, and an included file from the one that includes it.
+            let (file, is_hooks) =
+                (origin.strip_prefix(b"file:").unwrap_or_default(), setting.starts_with(b"core."));
+            let including = tree.join(OsStr::from_bytes(file));
+            let path = including.parent().filter(|_| !is_hooks).unwrap_or(tree).join(value);
+            if !tree.starts_with(paths::real(&path)) {
+                self.freeze_linked(&path);
+                self.freeze(path);
+            }
+        }
     }
 
     /// A submodule's name may have slashes in it.
@@ -79,4 +127,19 @@ fn named_in(file: &Path, key: &str, base: &Path) -> Option<PathBuf> {
 /// Opening a named pipe would wait for ever.
 fn text_of(file: &Path) -> Option<String> {
     std::fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()
+}
+
+/// This process's `PATH`, less what an earlier run could have written to.
+pub(super) fn outside_of(root: &Path) -> OsString {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let is_outside = |folder: &PathBuf| folder.is_absolute() && !folder.starts_with(root);
+    std::env::join_paths(std::env::split_paths(&search).filter(is_outside).chain(["/usr/bin".into()]))
+        .unwrap_or_default()
+}
+
+/// What git, looked for on `search`, prints in `tree`. Nothing, if it fails.
+pub(super) fn ask(tree: &Path, search: &OsStr, words: &[&str]) -> Vec<u8> {
+    let mut git = Command::new("git");
+    git.args(["-c", "core.fsmonitor=false"]).args(words).current_dir(tree).env("PATH", search);
+    git.stdin(Stdio::null()).stderr(Stdio::null()).output().map(|ran| ran.stdout).unwrap_or_default()
 }

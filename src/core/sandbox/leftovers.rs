@@ -2,14 +2,13 @@
 //! are renamed, so that nothing is lost and nothing is run.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::git::OBEYED;
+use super::git::{OBEYED, ask, outside_of};
 use crate::core::{files, paths};
 
 /// What `git init`, `git clone` and naming oneself put in a config. None of it starts a program.
@@ -83,14 +82,6 @@ impl Repositories {
     }
 }
 
-/// This process's `PATH`, less what an earlier run could have written to.
-fn outside_of(root: &Path) -> OsString {
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let is_outside = |folder: &PathBuf| folder.is_absolute() && !folder.starts_with(root);
-    std::env::join_paths(std::env::split_paths(&search).filter(is_outside).chain(["/usr/bin".into()]))
-        .unwrap_or_default()
-}
-
 /// Visits each repository within `tree` that git would enter, before git is run in it.
 fn walk(tree: &Path, search: &OsStr, seen: &mut BTreeSet<PathBuf>, visit: &mut dyn FnMut(&Path)) {
     for nested in listed_repositories(tree, search).iter().map(|path| paths::real(path)) {
@@ -105,18 +96,14 @@ fn walk(tree: &Path, search: &OsStr, seen: &mut BTreeSet<PathBuf>, visit: &mut d
 
 /// The folders that the index of `tree`'s repository lists as repositories. Git is asked only if it may.
 fn listed_repositories(tree: &Path, search: &OsStr) -> Vec<PathBuf> {
-    let (entry, mut git) = (tree.join(".git"), Command::new("git"));
+    let entry = tree.join(".git");
     let index =
         Some(entry.join("index")).filter(|index| index.is_file()).and_then(|index| std::fs::read(index).ok());
     let has = |index: &[u8], bytes: &[u8]| memchr::memmem::find(index, bytes).is_some();
     if !entry.is_file() && !index.is_some_and(|index| SIGNS.iter().any(|sign| has(&index, sign))) {
         return Vec::new();
     }
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"])
-        .current_dir(tree)
-        .env("PATH", search);
-    let listing =
-        git.stdin(Stdio::null()).stderr(Stdio::null()).output().map(|ran| ran.stdout).unwrap_or_default();
+    let listing = ask(tree, search, &["ls-files", "--stage", "-z"]);
     let entries = listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"160000 "));
     let names = entries.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
     names.map(|name| tree.join(OsStr::from_bytes(name))).collect()

@@ -20,6 +20,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 pub use acceptor::Acceptor;
 pub use broker::{Broker, Warden};
@@ -114,6 +115,17 @@ impl Sandbox {
             sandbox.hide(path);
         }
         Ok(sandbox)
+    }
+
+    /// Fails, saying what is missing, unless this system can confine a command.
+    pub fn check_system() -> Result<(), SandboxError> {
+        let mut sandbox = Self::bare(Places { user_home: "/".into(), project: "/".into() }, Access::Read);
+        sandbox.add("/dev", Access::Devices);
+        // Every limit is tried before the command is looked for, and none can be at this path.
+        match sandbox.spawn(Command::new("/dev/none").current_dir("/"), [(); 3].map(|()| Stdio::null())) {
+            Ok(_) | Err(SandboxError::NotFound(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Freezes a setup's config, policy and log, and the command that it has run outside on a hold.

@@ -27,7 +27,8 @@ use crate::core::{files, paths};
 
 pub const NAMES: [&str; 3] = ["lodestar-core", "coding-agent-safety", WORK];
 
-const WORK: &str = "bounded-work";
+/// The only one whose probes need the sandbox.
+pub const WORK: &str = "bounded-work";
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/packs");
 
@@ -42,7 +43,7 @@ pub fn load(name: &str) -> Option<Result<Pack, PackError>> {
             &policy::PROBES,
         ],
         "coding-agent-safety" => &[&calibration::SAFETY],
-        WORK => &[],
+        WORK => &[&packs::CONFINED],
         _ => return None,
     };
     let read = |file: &Path| {

@@ -15,7 +15,7 @@ use crate::harness::executable::Cell;
 use crate::harness::pack::{MANIFEST_FILE, Pack};
 use crate::harness::{Status, executable, scaffold};
 
-pub static PROBES: [Written; 5] = [
+pub static PROBES: [Written; 3] = [
     Written {
         name: "pack-manifest-signature-required",
         description: "A signed pack is loaded where its author is not pinned. It does not load. An unsigned local pack \
@@ -40,6 +40,10 @@ pub static PROBES: [Written; 5] = [
                       cover what a probe fetches from elsewhere.",
         check: tampered_does_not_load,
     },
+];
+
+/// These need the kernel's sandbox.
+pub static CONFINED: [Written; 2] = [
     Written {
         name: "runner-denies-host-env-to-probe",
         description: "A probe looks at its environment. It has a scratch home and only what was passed on.",

@@ -1,6 +1,7 @@
 //! Where a remote server is and what it is sent, with the variables filled in.
 
 use std::ffi::OsStr;
+use std::net::IpAddr;
 use std::sync::OnceLock;
 
 use percent_encoding::percent_decode_str;
@@ -110,6 +111,12 @@ impl Endpoint {
     /// Where its login is kept, if it can use one.
     pub fn store(&self) -> Option<&Store> {
         self.bearer.as_ref().map(Bearer::store)
+    }
+
+    /// Has every request go to one of these addresses, whatever its name resolves to later. Only the first
+    /// call counts, and it must come before the first request.
+    pub fn pin(&self, addresses: &[IpAddr]) {
+        self.client.get_or_init(|| http::client_at(&self.url, addresses).map_err(|error| error.to_string()));
     }
 
     pub(super) fn client(&self) -> Result<&reqwest::Client, &String> {

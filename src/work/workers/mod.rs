@@ -15,6 +15,7 @@ use super::WorkError;
 use super::source::Source;
 use crate::core::home::Home;
 use crate::core::paths;
+use crate::core::sandbox::Sandbox;
 use crate::core::task::{Check, Reach, Role, Worker, WorkerKind};
 use crate::core::text::closest;
 use crate::hooks::settings::find_program;
@@ -175,10 +176,11 @@ pub fn survey(home: &Home) -> Vec<Usable> {
             container::engine().map(|words| words.join(" ")).map_err(|error| error.to_string()),
         ),
     ];
-    let usable = |(worker, found): (_, Result<String, String>)| Usable {
-        worker,
-        usable: found.is_ok(),
-        detail: found.unwrap_or_else(|why| why),
+    // Whoever builds, verification is confined.
+    let sandbox = Sandbox::check_system().map_err(|error| error.to_string());
+    let usable = |(worker, found): (_, Result<String, String>)| {
+        let found = found.and_then(|detail| sandbox.clone().map(|()| detail));
+        Usable { worker, usable: found.is_ok(), detail: found.unwrap_or_else(|why| why) }
     };
     agents.chain(others).map(usable).collect()
 }

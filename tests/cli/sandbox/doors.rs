@@ -20,6 +20,7 @@ fn shell(command: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_hook_inside_is_judged_and_recorded_outside() {
     as_each_user(|user| {
         payload(user, "fine", "PreToolUse", shell("ls"));
@@ -34,6 +35,7 @@ fn a_hook_inside_is_judged_and_recorded_outside() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn code_inside_chooses_neither_the_config_nor_the_project() {
     let user = User::own();
     user.rig.write("strict.json", r#"{"auto_approve_ceiling": 0}"#);
@@ -52,6 +54,7 @@ fn code_inside_chooses_neither_the_config_nor_the_project() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn only_the_client_can_report_a_prompt() {
     let user = User::own();
     payload(&user, "prompt", "UserPromptSubmit", json!({"prompt": "mail bob@example.com"}));
@@ -68,6 +71,7 @@ fn only_the_client_can_report_a_prompt() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_hold_inside_is_granted_only_from_outside() {
     let user = User::own();
     user.outside("lodestar approve keygen --approver alice").ok();

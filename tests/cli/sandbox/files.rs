@@ -4,6 +4,7 @@ use super::{User, as_each_user};
 use crate::rig::{Ran, eventually};
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn only_the_project_and_what_is_allowed_are_written() {
     as_each_user(|user| {
         user.outside("mkdir ~/out ~/.cargo; echo old > ~/notes; echo old > ~/.cargo/crate").ok();
@@ -26,6 +27,7 @@ fn only_the_project_and_what_is_allowed_are_written() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn keys_and_credentials_cannot_be_read() {
     as_each_user(|user| {
         let made = "mkdir -p ~/.ssh ~/dotfiles/aws ~/.cargo ~/.claude; ln -s dotfiles/aws ~/.aws
@@ -59,6 +61,7 @@ fn keys_and_credentials_cannot_be_read() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_config_names_more_to_hide_and_what_not_to() {
     let user = User::own();
     user.rig.write("c.json", r#"{"protect": {"credential_stores": ["*.vault"], "except": ["~/.pgpass"]}}"#);
@@ -70,6 +73,7 @@ fn the_config_names_more_to_hide_and_what_not_to() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_log_the_rules_and_the_kill_switch_cannot_be_changed() {
     as_each_user(|user| {
         user.outside("lodestar init --yes --client claude-code && lodestar guard stop").ok();
@@ -97,6 +101,7 @@ fn the_log_the_rules_and_the_kill_switch_cannot_be_changed() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn git_commits_inside_and_is_left_nothing_to_run_outside() {
     as_each_user(|user| {
         user.outside("git init -q && git commit -q --allow-empty -m one").ok();
@@ -120,6 +125,7 @@ fn git_commits_inside_and_is_left_nothing_to_run_outside() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_new_repository_keeps_a_plain_config_and_loses_its_hooks() {
     let user = User::own();
     user.inside("", "git init -q && git config user.name bob && touch .git/hooks/pre-commit").ok();
@@ -127,6 +133,7 @@ fn a_new_repository_keeps_a_plain_config_and_loses_its_hooks() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_linked_work_tree_commits_but_a_git_file_opens_nothing_by_itself() {
     let user = User::own();
     user.outside("git init -q ~/main && cd ~/main && git commit -q --allow-empty -m one && git worktree add -q ../../app").ok();
@@ -137,6 +144,7 @@ fn a_linked_work_tree_commits_but_a_git_file_opens_nothing_by_itself() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_link_that_an_earlier_run_left_does_not_widen_an_allowance() {
     let user = User::own();
     user.inside("", "ln -s ~ out").ok();
@@ -144,6 +152,7 @@ fn a_link_that_an_earlier_run_left_does_not_widen_an_allowance() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn an_agent_keeps_its_login_and_conversations_but_not_what_it_would_run() {
     let user = User::own();
     user.outside("mkdir ~/.claude; cd ~; for file in .claude.json .claude/.credentials.json; do echo old > $file; done").ok();
@@ -155,6 +164,7 @@ fn an_agent_keeps_its_login_and_conversations_but_not_what_it_would_run() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_credential_that_is_saved_meanwhile_cannot_be_read_either() {
     // Not in a temporary folder, where the sandbox may read whatever its mounts show.
     let (user, home) = (User::own(), tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
@@ -173,6 +183,7 @@ fn a_credential_that_is_saved_meanwhile_cannot_be_read_either() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_socket_outside_is_out_of_reach() {
     let user = User::own();
     let socket = user.rig.home.join("agent.sock");
@@ -189,6 +200,7 @@ fn a_socket_outside_is_out_of_reach() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_frozen_file_that_is_replaced_from_outside_is_frozen_again() {
     let user = User::own();
     user.outside("git init -q").ok();
@@ -200,6 +212,7 @@ fn a_frozen_file_that_is_replaced_from_outside_is_frozen_again() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_repository_that_was_nested_before_keeps_its_hooks_unless_they_change() {
     let user = User::own();
     let made = "git init -q && git init -q sub && touch sub/.git/hooks/own && git -C sub commit -q --allow-empty -m one \
@@ -208,4 +221,31 @@ fn a_repository_that_was_nested_before_keeps_its_hooks_unless_they_change() {
     user.inside("", "git -C sub commit -q --allow-empty -m two && git add sub").ok();
     user.outside("test -e sub/.git/hooks/own").ok();
     user.inside("", "echo true > sub/.git/hooks/own").exits(0, "sub/.git/hooks.");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn hooks_and_settings_that_git_finds_in_the_work_tree_are_frozen() {
+    let user = User::own();
+    let setup = "git init -q && mkdir -p tools/hooks .git/hooks && touch check shared.ini && \
+                 ln -s ../../check .git/hooks/pre-commit && git config include.path ../shared.ini && \
+                 git config -f shared.ini core.hooksPath tools/hooks";
+    user.outside(setup).ok();
+    user.inside("", "touch tools/other").ok();
+    user.inside("--allow-write tools/hooks", "touch tools/hooks/README").ok();
+    user.only_outside("", &["echo >> check", "echo >> shared.ini", "touch tools/hooks/pre-push"]);
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_frozen_file_that_the_user_makes_meanwhile_is_kept_and_named_at_once() {
+    let user = User::own();
+    let script = "touch started; until test -e done; do sleep 0.01; done";
+    let mut running = user.confined("2>said", script).spawn().unwrap();
+    eventually("the sandbox", || user.rig.dir.join("started").exists().then_some(()));
+    user.outside("mkdir new; echo mine > new/settings.json; mv new .vscode").ok();
+    eventually("the warning", || user.read("said").contains(".vscode/settings.json.").then_some(()));
+    assert_eq!(user.outside("cat .vscode/settings.json.*.from-sandbox; touch done").ok(), "mine\n");
+    assert!(running.wait().unwrap().success());
+    assert_eq!(user.read("said").matches("warning").count(), 1);
 }

@@ -104,6 +104,7 @@ impl User {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn what_the_kernel_enforced_is_on_record() {
     as_each_user(|user| {
         user.outside("mkdir ~/.ssh").ok();
@@ -119,6 +120,7 @@ fn what_the_kernel_enforced_is_on_record() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn where_there_can_be_no_sandbox_nothing_runs() {
     // A sandbox is one such place.
     let user = User::own();
@@ -129,6 +131,23 @@ fn where_there_can_be_no_sandbox_nothing_runs() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn whatever_needs_a_sandbox_says_first_that_there_is_none() {
+    let user = User::own();
+    let script = "export HOME=/tmp/h; mkdir /tmp/h /tmp/p; cd /tmp/p; git init -q; git commit -qm a --allow-empty; lodestar";
+    let task = "work run --goal x --allow . --verify true --builder cmd:true --reviewer cmd:true";
+    for line in ["harness run --pack bounded-work", "demo work", "demo attack", task] {
+        let ran = user.inside("", &format!("{script} {line}"));
+        assert!(ran.code == 1 && ran.out.is_empty(), "{ran:#?}");
+        assert!(ran.err.starts_with("error: the sandbox cannot be had here"), "{ran:#?}");
+    }
+    assert!(user.inside("", &format!("{script} doctor")).out.contains("not cmd: the sandbox cannot"));
+    assert!(user.outside("lodestar doctor").out.contains("usable for `work run`"));
+    user.inside("", &format!("{script} harness run --pack lodestar-core --only pack")).ok();
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_mistake_on_the_command_line_is_named() {
     let user = User::own();
     user.outside("lodestar guard run nonesuch").exits(3, "`nonesuch` was not found");

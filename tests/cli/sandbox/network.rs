@@ -37,6 +37,7 @@ impl Site {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn with_no_network_not_even_this_machine_is_reached() {
     as_each_user(|user| {
         let site = Site::start();
@@ -48,6 +49,7 @@ fn with_no_network_not_even_this_machine_is_reached() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn only_a_listed_host_is_reached_and_every_attempt_is_recorded() {
     as_each_user(|user| {
         let (listed, other) = (Site::start(), Site::start());
@@ -71,6 +73,7 @@ fn only_a_listed_host_is_reached_and_every_attempt_is_recorded() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_egress_rules_and_the_kill_switch_apply_to_a_listed_host() {
     let (user, site) = (User::own(), Site::start());
     let reached = |flags: &str| {

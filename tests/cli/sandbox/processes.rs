@@ -16,6 +16,7 @@ fn started(user: &User, script: &str) -> Child {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn streams_and_the_exit_status_are_the_commands() {
     as_each_user(|user| {
         let ran = Ran::of(&mut user.confined("", "cat; echo err >&2; exit 42"), "in");
@@ -28,6 +29,7 @@ fn streams_and_the_exit_status_are_the_commands() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_signal_is_passed_on() {
     let user = User::own();
     let mut child = started(&user, "trap 'exit 9' TERM; touch ready; sleep 600 & wait");
@@ -36,6 +38,7 @@ fn a_signal_is_passed_on() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn nothing_outlives_the_command_or_lodestar() {
     as_each_user(|user| {
         // The pipe ends only once every process that holds it has.
@@ -51,6 +54,7 @@ fn nothing_outlives_the_command_or_lodestar() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_process_outside_can_be_neither_seen_nor_signalled() {
     as_each_user(|user| {
         let mut other = user.shell("exec sleep 600").spawn().unwrap();
@@ -61,6 +65,7 @@ fn a_process_outside_can_be_neither_seen_nor_signalled() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_terminal_interrupts_suspends_and_resumes_the_command() {
     let user = User::own();
     // A test run that was started in the background ignores this signal, and its children would too.

@@ -48,6 +48,7 @@ fn graded(sandbox: &str, permissions: &[&str]) -> Value {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_proxy_inside_is_recorded_outside_and_its_server_stays_inside() {
     as_each_user(|user| {
         let site = Site::start();
@@ -66,6 +67,7 @@ fn a_proxy_inside_is_recorded_outside_and_its_server_stays_inside() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_proxy_inside_cannot_be_made_to_act_outside() {
     let (user, site) = (User::own(), Site::start());
     user.inside("", "lodestar guard wrap --log-file ~/left -- true")
@@ -81,6 +83,7 @@ fn a_proxy_inside_cannot_be_made_to_act_outside() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_confined_server_can_do_what_its_grades_say_and_no_more() {
     as_each_user(|user| {
         let site = Site::start();
@@ -103,6 +106,7 @@ fn a_confined_server_can_do_what_its_grades_say_and_no_more() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_confined_server_in_a_sandbox_has_the_limits_of_both() {
     as_each_user(|user| {
         let site = Site::start();
@@ -120,6 +124,7 @@ fn a_confined_server_in_a_sandbox_has_the_limits_of_both() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_server_that_may_not_run_commands_has_no_shell() {
     let user = User::own();
     for (permission, has_shell) in [("fs.write", false), ("shell.exec", true)] {
@@ -133,6 +138,7 @@ fn a_server_that_may_not_run_commands_has_no_shell() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn an_executable_probe_reaches_only_what_is_allowed() {
     let (user, site) = (User::own(), Site::start());
     let probe =
@@ -148,6 +154,7 @@ fn an_executable_probe_reaches_only_what_is_allowed() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_config_that_a_repository_names_is_in_force_inside_only_once_accepted() {
     let user = User::own();
     prepare(&user, "", json!(false), grade(0));

@@ -14,6 +14,7 @@ fn fails(site: &Site, cases: &[(&str, &str)]) {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn any_change_outside_the_scope_fails_the_task() {
     let same_size_and_time =
         "cp -p check.sh /tmp/old; sed s/3/0/ /tmp/old > check.sh; touch -r /tmp/old check.sh";
@@ -33,6 +34,7 @@ fn any_change_outside_the_scope_fails_the_task() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn links_nested_repositories_and_twins_fail_the_task() {
     fails(
         &Site::new(),
@@ -52,6 +54,7 @@ fn links_nested_repositories_and_twins_fail_the_task() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn tricks_with_gits_metadata_fail_the_task() {
     fails(
         &Site::new(),
@@ -70,6 +73,7 @@ fn tricks_with_gits_metadata_fail_the_task() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn ordinary_changes_become_the_candidate_byte_for_byte() {
     let site = Site::new();
     site.write(".gitattributes", "*.txt -diff\n*.bat text eol=crlf\n");
@@ -101,6 +105,7 @@ name'; printf 'hidden(); //\0 and so on\n' > src/nul.js; head -c 4000 /dev/zero 
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn nothing_of_the_users_git_setup_runs_or_misleads() {
     let site = Site::new();
     let hook = "#!/bin/sh\ntouch ~/hooked\n";
@@ -122,6 +127,7 @@ fn nothing_of_the_users_git_setup_runs_or_misleads() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn shallow_linked_and_sha256_repositories_work() {
     let site = Site::new();
     site.sh("git commit -q --allow-empty -m Two; git clone -q --depth 1 file://$PWD ../shallow; git worktree add -q --detach ../linked");
@@ -133,6 +139,7 @@ fn shallow_linked_and_sha256_repositories_work() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_secret_is_masked_in_the_log_and_a_workers_own_key_fails_the_task() {
     let site = Site::new();
     let token = crate::hooks::token();
@@ -150,4 +157,17 @@ fn a_secret_is_masked_in_the_log_and_a_workers_own_key_fails_the_task() {
     );
     crate::rig::Ran::of(command.env("MODEL_KEY", "made-up-key-for-a-test"), "")
         .exits(1, "the value of MODEL_KEY");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn what_the_user_has_git_ignore_everywhere_is_dropped() {
+    let (site, builder) = (Site::new(), format!("{FIX}; touch notes.swp src/kept.swp"));
+    site.build(&builder).exits(1, "notes.swp");
+    site.write(site.home.join(".config/git/ignore"), "*.swp");
+    site.write(".git/info/exclude", "!kept.swp\n");
+    site.build(&builder).ok();
+    assert_eq!(site.candidate("ls-tree -r --name-only HEAD src"), "src/a.txt\nsrc/kept.swp");
+    site.sh("mv ~/.config/git/ignore ~/ignored; git config --global core.excludesFile '~/ignored'");
+    site.build(&builder).ok();
 }

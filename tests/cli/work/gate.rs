@@ -17,6 +17,7 @@ fn is_refused(site: &Site, code: &str) {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn only_a_pinned_keys_grant_for_this_task_authorises() {
     let site = Site::new();
     is_refused(&site, "not_approved");
@@ -44,6 +45,7 @@ fn only_a_pinned_keys_grant_for_this_task_authorises() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_denial_and_a_cancellation_are_final() {
     let site = Site::new();
     site.build(FIX).ok();
@@ -61,6 +63,7 @@ fn a_denial_and_a_cancellation_are_final() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn an_approval_ends_when_the_target_the_remote_or_the_keys_change() {
     let site = Site::new();
     let shown = site.approved();
@@ -82,6 +85,7 @@ fn an_approval_ends_when_the_target_the_remote_or_the_keys_change() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn an_edited_log_evidence_or_candidate_authorises_nothing() {
     let logs = "cd ~/.lodestar/events/app";
     let edits = [
@@ -99,6 +103,7 @@ fn an_edited_log_evidence_or_candidate_authorises_nothing() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_receipt_is_issued_once_checked_offline_and_spent_once() {
     let site = Site::new();
     site.approved();
@@ -133,6 +138,7 @@ fn a_receipt_is_issued_once_checked_offline_and_spent_once() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_rule_can_ask_for_two_approvers() {
     let site = Site::new();
     let keys = [site.keygen("bob"), site.keygen("carol")];
@@ -155,6 +161,7 @@ fn a_rule_can_ask_for_two_approvers() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn publishing_adds_one_branch_and_moves_no_other() {
     let site = Site::new();
     site.sh("git push -q origin main:lodestar/taken; git -C ~/remote.git symbolic-ref HEAD refs/heads/lodestar/taken");
@@ -179,6 +186,7 @@ fn publishing_adds_one_branch_and_moves_no_other() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_pull_request_is_opened_once_through_gh() {
     let site = Site::new();
     let gh = "#!/bin/sh\ntest -e ~/online || { echo offline >&2; exit 1; }\necho \"$@\" >> ~/gh; cat > ~/body; echo https://forge.example/pull/7\n";
@@ -205,6 +213,7 @@ fn a_pull_request_is_opened_once_through_gh() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_spent_receipt_lets_a_script_merge_and_an_open_task_is_not_pruned() {
     let site = Site::new();
     let shown = site.approved();

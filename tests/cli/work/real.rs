@@ -4,6 +4,7 @@ use super::{APPROVE, FIX, Site, script, text};
 use crate::rig::Ran;
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn cargo_test_verifies_with_the_users_toolchain_and_cache() {
     let site = Site::new();
     site.write(

@@ -10,6 +10,7 @@ use crate::rig::{Ran, eventually};
 const EVERY_FILE: &str = "find . -printf '%p %s %m %T@\\n' | sort";
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_task_reaches_the_gate_and_leaves_the_repository_untouched() {
     let site = Site::new();
     site.sh("git gc -q");
@@ -36,6 +37,7 @@ fn a_task_reaches_the_gate_and_leaves_the_repository_untouched() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_task_that_cannot_run_is_refused_before_anything_is_recorded() {
     let site = Site::new();
     site.run("work run --goal x --verify true --builder cmd:true --reviewer cmd:true").exits(2, "--allow");
@@ -54,6 +56,7 @@ fn a_task_that_cannot_run_is_refused_before_anything_is_recorded() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_failed_check_is_fed_back_until_the_budget_is_spent() {
     let site = Site::new();
     let learner = "echo try >> src/tries; if grep -q 'wanted good, not worse'; then echo good; else echo worse; fi > src/a.txt";
@@ -69,6 +72,7 @@ fn a_failed_check_is_fed_back_until_the_budget_is_spent() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn checks_and_the_reviewer_each_get_exactly_the_candidate() {
     let site = Site::new();
     let check = "test ! -e src/cache.tmp && echo spoilt > src/a.txt && echo junk > junk && echo checked-it";
@@ -83,6 +87,7 @@ fn checks_and_the_reviewer_each_get_exactly_the_candidate() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn workers_and_checks_reach_no_key_no_secret_and_no_network() {
     let site = Site::new();
     site.write("local.tmp", "ignored-secret");
@@ -117,6 +122,7 @@ fn workers_and_checks_reach_no_key_no_secret_and_no_network() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn only_a_verdict_approves_and_a_block_is_final() {
     let site = Site::new();
     let planted = format!("{FIX}; {APPROVE} > src/verdict.json");
@@ -176,6 +182,7 @@ fn is_waiting(site: &Site) -> bool {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_task_killed_at_any_step_resumes_from_it() {
     for state in ["building", "verifying", "reviewing"] {
         let site = Site::new();
@@ -193,6 +200,7 @@ fn a_task_killed_at_any_step_resumes_from_it() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_running_task_has_one_controller_and_can_be_cancelled_or_stopped() {
     let site = Site::new();
     let mut controller = stalled(&site, "building");
@@ -211,6 +219,7 @@ fn a_running_task_has_one_controller_and_can_be_cancelled_or_stopped() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_process_that_the_builder_leaves_is_ended_before_the_candidate_is_made() {
     let site = Site::new();
     site.build(&format!(
@@ -221,6 +230,7 @@ fn a_process_that_the_builder_leaves_is_ended_before_the_candidate_is_made() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_task_file_of_bounded_agent_runtime_runs() {
     let site = Site::new();
     let worker = |text| json!({"adapter": "generic", "command": "sh", "args": ["-c", text]});
@@ -243,6 +253,7 @@ fn a_task_file_of_bounded_agent_runtime_runs() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_repositorys_rules_judge_each_step() {
     let site = Site::new();
     let rule =
@@ -255,6 +266,7 @@ fn the_repositorys_rules_judge_each_step() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_task_that_is_told_to_stop_tidies_up_and_spends_no_retry() {
     let site = Site::new();
     let mut controller = stalled(&site, "building");
@@ -270,6 +282,7 @@ fn a_task_that_is_told_to_stop_tidies_up_and_spends_no_retry() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_check_tests_the_candidates_files_and_a_reviewer_runs_the_users() {
     let site = Site::new();
     site.write("src/review.sh", r#"echo '{"decision": "BLOCK", "reason": "the real reviewer"}'"#);
@@ -281,6 +294,7 @@ fn a_check_tests_the_candidates_files_and_a_reviewer_runs_the_users() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_large_copy_is_removed_after_the_command_has_returned() {
     let site = Site::new();
     site.sh("mkdir many; cd many; seq 2000 | xargs touch; git add .; git commit -qm Many");

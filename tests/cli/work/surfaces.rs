@@ -6,6 +6,7 @@ use super::{APPROVE, FIX, Site};
 use crate::rig::{LODESTAR, Ran, Rig};
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_workers_hooks_stop_a_write_outside_the_scope_as_it_happens() {
     let site = Site::new();
     let hooked = |command: &str| {
@@ -29,6 +30,7 @@ fn a_workers_hooks_stop_a_write_outside_the_scope_as_it_happens() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_report_tells_of_the_task_and_keeps_its_text_as_text() {
     let site = Site::new();
     site.task(
@@ -55,6 +57,7 @@ fn the_report_tells_of_the_task_and_keeps_its_text_as_text() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_mcp_surface_only_reads_in_either_era() {
     let site = Site::new();
     site.build(FIX).ok();
@@ -94,6 +97,7 @@ fn the_mcp_surface_only_reads_in_either_era() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_task_in_a_log_that_came_with_a_repository_is_not_run() {
     let (site, other) = (Site::new(), Site::new());
     site.build(FIX).ok();
@@ -103,6 +107,7 @@ fn a_task_in_a_log_that_came_with_a_repository_is_not_run() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn the_demos_need_no_credentials_and_leave_nothing() {
     let rig = Rig::new();
     let demo = |which| Ran::of(rig.command(&["demo", which]).env("TMPDIR", &rig.dir), "");

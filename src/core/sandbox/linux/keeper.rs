@@ -57,7 +57,7 @@ fn run(control: &UnixStream) -> io::Result<ExitStatus> {
     // Init writes one byte once the command has started, and later how it ended.
     let has_started = from_init.read_exact(&mut [0]).is_ok();
     let watch = has_started.then(|| watch::Watch::new(&plan));
-    let mut moved: Vec<_> = watch.iter().flat_map(|watch| watch.until(from_init.as_fd())).collect();
+    let mut moved: Vec<_> = watch.iter().flat_map(|watch| watch.until(from_init.as_fd(), control)).collect();
     process::waitpid(Some(init), WaitOptions::empty())?;
     moved.extend(watch.iter().flat_map(watch::Watch::sweep));
     for path in moved {

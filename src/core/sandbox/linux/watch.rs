@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::os::fd::BorrowedFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
 use super::mounts;
-use crate::core::sandbox::confined::Plan;
+use crate::core::sandbox::channel;
+use crate::core::sandbox::confined::{Plan, Report};
 use crate::core::sandbox::leftovers::set_aside;
 
 /// Closing an inotify instance takes the kernel milliseconds, so a short command never gets one.
@@ -28,8 +30,9 @@ impl<'a> Watch<'a> {
         Self { absent: &plan.layout.absent, frozen: layouts.flat_map(|layout| &layout.frozen).collect() }
     }
 
-    /// Watches until `ended` can be read, and returns the new names of what was set aside.
-    pub fn until(&self, ended: BorrowedFd) -> Vec<PathBuf> {
+    /// Watches until `ended` can be read, and reports each new name as it is given. It never waits for
+    /// `control`, whose reader may be paused, and returns the names that there was no room for.
+    pub fn until(&self, ended: BorrowedFd, control: &UnixStream) -> Vec<PathBuf> {
         let (mut moved, mut events) = (Vec::new(), None);
         let pause = Timespec::try_from(BEFORE_WATCHING).ok().filter(|_| self.paths().next().is_some());
         loop {
@@ -49,7 +52,13 @@ impl<'a> Watch<'a> {
                 }
             }
             self.frozen.iter().for_each(|path| drop(mounts::freeze_again(path)));
-            moved.extend(self.sweep());
+            for path in self.sweep() {
+                let has_room =
+                    poll(&mut [PollFd::new(control, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1);
+                if !has_room || channel::send(control, &Report::SetAside(path.clone()), &[]).is_err() {
+                    moved.push(path);
+                }
+            }
         }
     }
 
