@@ -66,12 +66,12 @@ fn transcript(page: &Path) -> Vec<(String, String)> {
 
 /// Runs a page's commands in an empty home and project. In their output `[..]` is any text, a line
 /// of `...` is any lines, and a failure ends in `[exit N]`.
-fn follow(page: &Path) {
+fn follow(page: &Path, steps: Vec<(String, String)>) {
     let rig = Rig::new();
     fs::write(rig.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n").unwrap();
     let folder = Path::new(LODESTAR).parent().unwrap();
     let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
-    for (mut command, expected) in transcript(page) {
+    for (mut command, expected) in steps {
         if command.contains(REQUEST) {
             command = command.replace(REQUEST, &rig.request());
         }
@@ -88,15 +88,29 @@ fn follow(page: &Path) {
     }
 }
 
+fn needs_sandbox((command, _): &(String, String)) -> bool {
+    ["work run", "guard run"].iter().any(|words| command.contains(words))
+}
+
+/// Each stops before its first command that needs the sandbox.
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "a task needs the sandbox")]
 fn every_transcript_runs_as_it_is_printed() {
     assert!(transcript(&root().join("docs/getting-started.md")).len() > 10);
     std::thread::scope(|scope| {
         for page in pages() {
-            scope.spawn(move || follow(&page));
+            let steps = transcript(&page).into_iter().take_while(|step| !needs_sandbox(step)).collect();
+            scope.spawn(move || follow(&page, steps));
         }
     });
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn every_transcript_that_uses_the_sandbox_runs_to_its_end() {
+    let confined: Vec<_> =
+        pages().into_iter().filter(|page| transcript(page).iter().any(needs_sandbox)).collect();
+    assert!(!confined.is_empty());
+    confined.iter().for_each(|page| follow(page, transcript(page)));
 }
 
 /// As GitHub makes them.
