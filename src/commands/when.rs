@@ -27,7 +27,10 @@ mod tests {
 
     #[test]
     fn a_moment_is_a_while_ago_or_a_date() {
-        let ago = |typed| Time::now().since(moment(typed).unwrap()).as_secs() / 60;
+        let ago = |typed| {
+            let then = moment(typed).unwrap();
+            Time::now().since(then).as_secs() / 60
+        };
         assert_eq!(["7d", "1W", "2 hours ago", "1h30m"].map(ago), [10_080, 10_080, 120, 90]);
         for typed in
             ["2027-01-31", "2027-01-31 00:00", "2027-01-31T02:00:00+02:00", "2027-01-31T00:00:00.000Z"]
