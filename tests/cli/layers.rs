@@ -73,7 +73,7 @@ fn upward(module: &[&str], text: &str) -> Vec<String> {
         let kept = if &parts[1] == "crate::" { 0 } else { module.len() - parts[1].matches("super").count() };
         let start: String = module[..kept].iter().map(|part| format!("{part}::")).collect();
         let names = braces.replace_all(parts.get(3).or(parts.get(4)).unwrap().as_str(), "");
-        let names = names.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let names = names.split(',').map(str::trim).filter(|name| !["", "self"].contains(name));
         let units = names.map(|name| unit(&format!("{start}{}{name}", &parts[2])));
         found.extend(units.filter(|named| named != "core" && !may_name(&own, named)));
     }
