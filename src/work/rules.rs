@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::core::config::TaskScope;
 use crate::core::config::{ConfigError, Project, Setup};
-use crate::core::gate::TaskScope;
 use crate::core::home::Home;
 use crate::core::log::Place;
 use crate::core::model::{ActorId, BlastRadius, Grade, Level, Permission, ToolName};

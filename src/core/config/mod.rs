@@ -8,6 +8,7 @@ mod guest;
 mod listen;
 mod remote;
 mod schema;
+mod scope;
 mod setup;
 mod texts;
 
@@ -21,6 +22,7 @@ pub use remote::{OAuthConfig, remote_url};
 pub use schema::{
     ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, Protocol, ServerConfig, ToolNames,
 };
+pub use scope::TaskScope;
 pub use setup::{CONFIG_FILE, DEFAULT_LOG_ROOT, Project, Setup};
 pub use texts::Texts;
 

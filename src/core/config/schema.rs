@@ -55,7 +55,7 @@ pub struct Config {
     pub agent_wall: Option<Remainder>,
     /// Set for the workers of a task.
     #[serde(skip)]
-    pub task_scope: Option<crate::core::gate::TaskScope>,
+    pub task_scope: Option<super::TaskScope>,
     /// How long a held call waits for a person. At 0 it returns at once, and a grant serves its retry.
     pub approval_timeout_ms: u64,
     pub approvals: ApprovalsConfig,

@@ -19,7 +19,6 @@ pub use folders::folders as server_folders;
 pub use permit::{Clearance, Permit, Running};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
-pub use scope::TaskScope;
 pub use shell::ShellFacts;
 
 use super::log::Place;

@@ -39,7 +39,7 @@ pub struct Rulebook {
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
     pub config_approvers: Approvers,
-    pub(super) task_scope: Option<super::TaskScope>,
+    pub(super) task_scope: Option<crate::core::config::TaskScope>,
     pub(super) protected: Protected,
     pub(super) server_folders: ServerFolders,
 }

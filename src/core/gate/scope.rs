@@ -1,26 +1,18 @@
 //! The stage that keeps a task's worker to the task's scope. The controller checks the files
 //! afterwards whatever happens here; this stops a mistake while the worker can still mend it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Facts, Rulebook};
+use crate::core::config::TaskScope;
 use crate::core::model::{Effect, Finding, Stage};
 use crate::core::paths::{Access, Touch};
 use crate::core::task::ScopePath;
 
-/// What a task's worker may write.
-#[derive(Clone, Debug, Default)]
-pub struct TaskScope {
-    /// In the project. A reviewer has none.
-    pub paths: Vec<ScopePath>,
-    /// Folders outside it that are thrown away.
-    pub scratch: Vec<PathBuf>,
-}
-
 pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
     let (scope, project) = (book.task_scope.as_ref()?, &book.places.project);
     let touch =
-        facts.touches.iter().find(|touch| touch.access == Access::Write && !scope.allows(touch, project))?;
+        facts.touches.iter().find(|touch| touch.access == Access::Write && !allows(scope, touch, project))?;
     let path = touch.real.strip_prefix(project).unwrap_or(&touch.real).display();
     let paths: Vec<_> = scope.paths.iter().map(ScopePath::as_str).collect();
     let reason = match paths.as_slice() {
@@ -30,15 +22,12 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
     Some(Finding::new(Stage::SelfProtection, Effect::Deny, "task-scope", reason))
 }
 
-impl TaskScope {
-    fn allows(&self, touch: &Touch, project: &Path) -> bool {
-        let Ok(path) = touch.real.strip_prefix(project) else {
-            return self.scratch.iter().any(|folder| touch.real.starts_with(folder));
-        };
-        // Making the folders above a path in scope changes nothing that Git keeps.
-        let leads_to =
-            |allowed: &ScopePath| !touch.recursive && Path::new(allowed.as_str()).starts_with(path);
-        !path.iter().any(|name| ScopePath::is_git(&name.to_string_lossy()))
-            && self.paths.iter().any(|allowed| allowed.covers(path) || leads_to(allowed))
-    }
+fn allows(scope: &TaskScope, touch: &Touch, project: &Path) -> bool {
+    let Ok(path) = touch.real.strip_prefix(project) else {
+        return scope.scratch.iter().any(|folder| touch.real.starts_with(folder));
+    };
+    // Making the folders above a path in scope changes nothing that Git keeps.
+    let leads_to = |allowed: &ScopePath| !touch.recursive && Path::new(allowed.as_str()).starts_with(path);
+    !path.iter().any(|name| ScopePath::is_git(&name.to_string_lossy()))
+        && scope.paths.iter().any(|allowed| allowed.covers(path) || leads_to(allowed))
 }
