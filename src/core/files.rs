@@ -1,6 +1,5 @@
 //! Files that Lodestar itself writes: private to the user, and never seen half written.
 
-use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write as _};
 use std::os::unix::fs::{DirBuilderExt as _, MetadataExt as _, OpenOptionsExt as _};
@@ -91,16 +90,10 @@ pub fn remove(path: &Path) -> Result<bool, FileError> {
 
 /// What is in a folder, sorted, less hidden and half-written files. A missing folder is empty.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
-    list_named(folder, |_| true)
-}
-
-/// As [`list`], for the names that are wanted. In a large folder that spares most of the work.
-pub fn list_named(folder: &Path, is_wanted: impl Fn(&OsStr) -> bool) -> Result<Vec<PathBuf>, FileError> {
     let mut paths = Vec::new();
     for entry in optional(fs::read_dir(folder)).at("list", folder)?.into_iter().flatten() {
         let entry = entry.at("list", folder)?;
-        let name = entry.file_name();
-        if !name.as_encoded_bytes().starts_with(b".") && is_wanted(&name) {
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
             paths.push(entry.path());
         }
     }

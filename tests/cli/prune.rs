@@ -122,12 +122,14 @@ fn an_interrupted_pruning_is_taken_up_and_counts_nothing_twice() {
     let rig = Rig::new();
     record(&rig, "a", Status::Success, &"word ".repeat(200));
     let known = beliefs(&rig);
-    let heads = rig.home.join(".lodestar/heads/app");
-    let files = [folder(&rig), heads].map(|folder| fs::read_dir(folder).unwrap()).into_iter().flatten();
+    let heads = rig.home.join(".lodestar/heads/app/a");
+    let files =
+        [folder(&rig), heads.clone()].map(|folder| fs::read_dir(folder).unwrap()).into_iter().flatten();
     let files: Vec<_> =
         files.map(|file| file.unwrap().path()).map(|path| (fs::read(&path).unwrap(), path)).collect();
     rig.run(EVERYTHING).ok();
 
+    fs::create_dir(heads).unwrap();
     files.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
     rig.run("log verify").ok();
     rig.run(EVERYTHING).exits(0, "Removed 1 session");

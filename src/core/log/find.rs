@@ -53,12 +53,17 @@ impl Logs {
     pub fn missing(&self, home: &Home) -> Result<Vec<Place>, LogError> {
         let mut places = Vec::new();
         for (project, folder) in self.projects_in(&home.all_heads())? {
-            for path in files::list(&folder)? {
-                let Some(Head { root, session, .. }) = Head::read(&path)? else { continue };
-                let place = Place { root, project: project.clone(), session };
-                if self.roots.contains(&place.root) && !place.records().exists() && !places.contains(&place) {
-                    places.push(place);
+            for heads in files::list(&folder)? {
+                let mut gone = Vec::new();
+                for path in files::list(&heads)? {
+                    let Some(Head { root, session, .. }) = Head::read(&path)? else { continue };
+                    let place = Place { root, project: project.clone(), session };
+                    if self.roots.contains(&place.root) && !place.records().exists() && !gone.contains(&place)
+                    {
+                        gone.push(place);
+                    }
                 }
+                places.extend(gone);
             }
         }
         Ok(places)

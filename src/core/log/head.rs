@@ -1,7 +1,6 @@
 //! The last seal of each log, kept in the user's home. A chain cannot show that its own tail was
 //! cut off, or that the whole of it was deleted or rewritten; a head kept elsewhere can.
 
-use std::ffi::OsStr;
 use std::os::unix::fs::FileExt as _;
 use std::path::{Path, PathBuf};
 
@@ -25,14 +24,17 @@ pub(super) struct Head {
 impl Head {
     /// Named for the log's first line, so that it is found again when the log is moved or copied.
     pub fn path(home: &Home, place: &Place, genesis: Digest) -> PathBuf {
-        home.heads(&place.project).join(format!("{}.{}", place.session, genesis.short()))
+        Self::folder(home, place).join(genesis.short())
     }
 
     /// The heads of every log that has had this session's name.
     pub fn paths(home: &Home, place: &Place) -> Result<Vec<PathBuf>, FileError> {
-        let is_own =
-            |name: &OsStr| Path::new(name).file_stem().is_some_and(|stem| stem == place.session.as_str());
-        files::list_named(&home.heads(&place.project), is_own)
+        files::list(&Self::folder(home, place))
+    }
+
+    /// One for each session, so that finding its heads costs the same however many others there are.
+    pub fn folder(home: &Home, place: &Place) -> PathBuf {
+        home.heads(&place.project).join(place.session.as_str())
     }
 
     /// An empty file is a first write that a crash cut short.

@@ -181,6 +181,8 @@ impl Vacant {
         });
         if !is_guarding_another {
             files::remove(&head)?;
+            // This fails if another log of the same name still has a head there.
+            let _ = std::fs::remove_dir(Head::folder(home, &self.place));
         }
         files::remove(&self.place.records())?;
         belongings.remove_all(&self.place)
