@@ -39,7 +39,9 @@ impl Logs {
                 }));
             }
         }
-        places.sort_by_cached_key(|place| place.records().metadata().and_then(|meta| meta.modified()).ok());
+        // A proxy seals its own empty session in the same tick of the clock as it joins a conversation.
+        let rank = |meta: std::fs::Metadata| Some((meta.modified().ok()?, meta.len()));
+        places.sort_by_cached_key(|place| place.records().metadata().ok().and_then(rank));
         Ok(places)
     }
 
