@@ -10,13 +10,15 @@ impl Session {
         Ok(self.enrolment.iter().try_for_each(Enrolment::flush)?)
     }
 
-    /// Enrols afresh if the door has moved to another log, or its config has changed.
+    /// Enrols afresh if the door has moved to another log, or its config has changed. A door that is
+    /// never quiet must notice a dead mirror too.
     pub(super) fn enrol(&mut self) -> Result<(), SessionError> {
         let (setup, place) = (self.rules.setup(), self.log.place());
         if !self.enrolment.as_ref().is_some_and(|enrolment| enrolment.fits(&setup.config.persistence, place))
         {
             self.enrolment = Enrolment::of(&setup.config.persistence, &setup.home, place)?;
         }
+        self.tend_mirror();
         Ok(())
     }
 

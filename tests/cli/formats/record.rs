@@ -36,9 +36,11 @@ pub fn sample(folder: &Path) {
 
     let is_kept = |path: &Path| {
         let name = path.file_name().unwrap().to_str().unwrap();
-        !LEFT_OUT.iter().any(|word| {
-            name == *word || name.ends_with(&format!(".{word}")) || name.ends_with(&format!("-{word}"))
-        })
+        let is_head = path.iter().any(|folder| folder == "heads");
+        is_head
+            || !LEFT_OUT.iter().any(|word| {
+                name == *word || name.ends_with(&format!(".{word}")) || name.ends_with(&format!("-{word}"))
+            })
     };
     copy(&rig.home.join(HOME), &folder.join("home"), &is_kept);
     copy(&rig.dir.join(LOGS), &folder.join("events"), &is_kept);
