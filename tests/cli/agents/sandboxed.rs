@@ -56,7 +56,9 @@ fn works_in_the_sandbox(agent: Agent) {
     agent.configure(&rig, &model, &mail.command());
     rig.run(&format!("init --client {} --approver alice", agent.0)).ok();
     let host = model.url.trim_start_matches("http://");
-    let wrapper = [LODESTAR, "guard", "run", "--allow-host", host, "--"];
+    // The agents and the mock would be hidden in a checkout under a temporary folder.
+    let checkout = env!("CARGO_MANIFEST_DIR");
+    let wrapper = [LODESTAR, "guard", "run", "--allow-host", host, "--allow-read", checkout, "--"];
     let mut running = agent.start_under(&wrapper, &rig, &model, "Greet, build, and mail bob@example.com");
 
     let send = held(&rig, &mut running, "bob@example.com");
