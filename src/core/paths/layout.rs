@@ -6,10 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::real;
-
-/// As many links as Linux follows in one lookup.
-const MAX_LINKS: usize = 40;
+use super::resolve::{MAX_LINKS, real};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{Access, Touch};
 
 /// As many links as Linux follows in one lookup.
-const MAX_LINKS: u32 = 40;
+pub(super) const MAX_LINKS: usize = 40;
 /// The longest path that Linux looks up. A longer one works only if the tool tidies it first.
 const MAX_LENGTH: usize = 4096;
 
@@ -73,13 +73,13 @@ pub fn real(path: &Path) -> PathBuf {
 
 struct Walk {
     at: PathBuf,
-    links_left: u32,
+    links_left: usize,
     /// How many of the last components cannot be looked up. Nothing beneath them is a link.
     missing: usize,
 }
 
 impl Walk {
-    fn from(root: &Path, links_left: u32) -> Self {
+    fn from(root: &Path, links_left: usize) -> Self {
         let mut at = PathBuf::with_capacity(128);
         at.push(root);
         Self { at, links_left, missing: 0 }

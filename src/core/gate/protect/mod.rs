@@ -108,20 +108,20 @@ pub fn credential_stores(places: &Places, configured: &Protect) -> Vec<PathBuf> 
 
 /// The patterns, none with a wildcard but a leading `**/`, of the files that govern an agent.
 pub fn governing_files() -> impl Iterator<Item = &'static str> {
-    include_str!("governance.txt").lines().filter(|line| !line.starts_with('#'))
+    lines(include_str!("governance.txt"))
 }
 
 fn is_in_virtualenv(path: &Path) -> bool {
     path.ancestors().any(|folder| folder.ends_with(".env") && folder.join("pyvenv.cfg").exists())
 }
 
-fn lines(list: &str) -> impl Iterator<Item = String> {
-    list.lines().filter(|line| !line.starts_with('#')).map(str::to_owned)
+fn lines(list: &str) -> impl Iterator<Item = &str> {
+    list.lines().filter(|line| !line.starts_with('#'))
 }
 
 /// A test checks that every line parses.
 fn shipped(list: &str) -> impl Iterator<Item = PathPattern> {
-    lines(list).filter_map(|line| line.try_into().ok())
+    lines(list).filter_map(|line| line.to_owned().try_into().ok())
 }
 
 fn followed(patterns: impl Iterator<Item = PathPattern>, places: &Places) -> PathSet {
