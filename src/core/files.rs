@@ -83,6 +83,12 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, FileErro
         .at("read", path)
 }
 
+/// A file whose first format is its bytes alone. Any later one is JSON, with a `format`.
+pub fn read_bare(path: &Path) -> Result<Vec<u8>, FileError> {
+    let bytes = fs::read(path).at("read", path)?;
+    OtherFormat::of(&bytes).map_or(Ok(bytes), |newer| Err(io::Error::other(newer))).at("read", path)
+}
+
 /// Removes a file, and says whether it was there.
 pub fn remove(path: &Path) -> Result<bool, FileError> {
     optional(fs::remove_file(path)).map(|removed| removed.is_some()).at("remove", path)

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt as _;
 use std::path::{Path, PathBuf};
 
-use super::files::{self, At as _, FileError};
+use super::files::{self, FileError};
 use super::model::{Digest, ProjectId};
 use super::paths;
 
@@ -139,9 +139,7 @@ impl PathList {
     }
 
     pub fn all(&self) -> Result<Vec<PathBuf>, FileError> {
-        let read = |entry: &PathBuf| {
-            std::fs::read(entry).map(|bytes| OsString::from_vec(bytes).into()).at("read", entry)
-        };
+        let read = |entry: &PathBuf| Ok(OsString::from_vec(files::read_bare(entry)?).into());
         files::list(&self.0)?.iter().map(read).collect()
     }
 }

@@ -5,10 +5,9 @@
 use super::{Entry, Gist, Report};
 use crate::core::home::Home;
 use crate::core::log::Place;
-use crate::core::log::event::RulesApplied;
+use crate::core::model::Sensitivity;
 use crate::core::model::belief::{Belief, Claim};
 use crate::core::model::chain::Decision;
-use crate::core::model::{Finding, Sensitivity};
 
 pub const WITHHELD: &str = "(withheld)";
 
@@ -37,7 +36,7 @@ impl Report {
             }
         }
         weak_keys.clear();
-        rules.iter_mut().for_each(withhold_rules);
+        rules.iter_mut().for_each(|rules| rules.withhold(withhold));
         calls
             .unsigned
             .iter_mut()
@@ -50,10 +49,6 @@ impl Report {
 
 fn withhold(text: &mut String) {
     WITHHELD.clone_into(text);
-}
-
-fn withhold_rules(rules: &mut RulesApplied) {
-    [&mut rules.project_root, &mut rules.cwd].into_iter().chain(&mut rules.config).for_each(withhold);
 }
 
 fn withhold_call(entry: &mut Entry) {
@@ -73,13 +68,10 @@ fn withhold_call(entry: &mut Entry) {
     let Decision { findings, action: _, verdict: _ } = decision;
     *arguments = Gist::withheld();
     scan.blocked.iter_mut().for_each(withhold);
-    for Finding { reason, traces, stage: _, effect: _, rule: _, authority: _, waived: _ } in findings {
-        withhold(reason);
-        traces.clear();
-    }
+    findings.iter_mut().for_each(|finding| finding.withhold(withhold));
     if let Some(refusal) = refusal {
-        refusal.reason = format!("{} {WITHHELD}", refusal.kind);
-        refusal.next_step = None;
+        refusal.withhold(withhold);
+        refusal.reason = format!("{} {}", refusal.kind, refusal.reason);
     }
 }
 

@@ -24,6 +24,7 @@ pub struct Follower {
 
 impl Follower {
     pub fn attach(setup: &mut Setup, audit: Option<AuditFile>) -> Arc<Mutex<Self>> {
+        setup.audit_file = audit.as_ref().and_then(AuditFile::on_disk);
         let follower = Arc::new(Mutex::new(Self { audit, ..Self::default() }));
         let shared = Arc::clone(&follower);
         setup.add_tap(Arc::new(move |place, record| {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::edit;
-use super::source::{ConfigArg, policy_file};
+use super::source::{ConfigArg, note_if_not_in_force, policy_file};
 use crate::commands::signer::SignerArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::document::Document;
@@ -50,5 +50,5 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             ui.note("note: no config was found here; `--config FILE` names the one that pins the key");
         }
     }
-    Ok(())
+    note_if_not_in_force(ui, &setup)
 }

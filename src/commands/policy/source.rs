@@ -139,11 +139,7 @@ pub fn note_if_not_in_force(ui: &mut Ui, setup: &Setup) -> Result<(), CommandErr
     let Some(path) = found.filter(|found| Some(found.as_path()) == setup.config_path()) else {
         return Ok(());
     };
-    let in_force = |accepted: Accepted| {
-        let is_signed = |now| accepted.texts.is_superseded_by(&now, &setup.home);
-        accepted.texts.is_current() || Texts::read(&path).is_ok_and(is_signed)
-    };
-    if !Accepted::read(&setup.home, &path)?.is_some_and(in_force) {
+    if !Accepted::read(&setup.home, &path)?.is_some_and(|accepted| accepted.admits_files(&setup.home)) {
         ui.note(
             "note: the project's rules as they are on disk are not in force until `lodestar policy trust`",
         );

@@ -65,6 +65,11 @@ impl AuditFile {
         Ok(audit)
     }
 
+    /// Where it really is, unless it is a device or a pipe.
+    pub fn on_disk(&self) -> Option<PathBuf> {
+        self.path.canonicalize().ok().filter(|path| path.is_file())
+    }
+
     /// Appends the entry for a record, if it has one.
     pub fn copy(&mut self, place: &Place, record: &Record) -> Result<(), FileError> {
         let Some((tool, arguments, verdict)) = self.verdict_in(place, &record.event) else { return Ok(()) };

@@ -9,6 +9,7 @@ use super::Texts;
 use crate::core::approval::Consent;
 use crate::core::files::{self, FileError, Format};
 use crate::core::home::Home;
+use crate::core::model::Digest;
 use crate::core::signing::Signed;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub struct Accepted {
     pub texts: Texts,
     /// Who agreed to it, where an approver was pinned.
     pub consent: Option<Signed<Consent>>,
+    /// The policies that were in force before this one. A signature does not bring one back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<Digest>,
 }
 
 impl Accepted {
@@ -26,7 +30,16 @@ impl Accepted {
 
     /// Puts `texts` in force, for running doors too.
     pub fn save(home: &Home, texts: Texts, consent: Option<Signed<Consent>>) -> Result<(), FileError> {
-        files::write_json(&home.accepted(&texts.config.path), &Self { format: Format, texts, consent })
+        let earlier = Self::read(home, &texts.config.path)?;
+        let replaced = earlier.map(|earlier| earlier.texts.retired_by(&texts, earlier.replaced));
+        let accepted = Self { format: Format, texts, consent, replaced: replaced.unwrap_or_default() };
+        files::write_json(&home.accepted(&accepted.texts.config.path), &accepted)
+    }
+
+    /// Whether a door that starts now would use the files as they are on disk.
+    pub fn admits_files(&self, home: &Home) -> bool {
+        let is_signed = |now| self.texts.is_superseded_by(&now, &self.replaced, home);
+        self.texts.is_current() || Texts::read(&self.texts.config.path).is_ok_and(is_signed)
     }
 
     /// Accepts that a config is gone.

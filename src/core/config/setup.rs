@@ -79,6 +79,8 @@ pub struct Setup {
     pub terminal_key: Option<PublicKey>,
     /// Sees every record that this door writes.
     pub tap: Option<Tap>,
+    /// A file to which the door copies its verdicts. It is protected as the log is.
+    pub audit_file: Option<PathBuf>,
     /// Whether the door keeps quiet about itself.
     pub silent: bool,
     /// Set in a proxy that serves a process inside a sandbox.
@@ -89,6 +91,8 @@ pub struct Setup {
     texts: Option<Texts>,
     /// The accepted copy as last seen, by which a new acceptance is noticed.
     accepted: Option<Texts>,
+    /// The policies that were in force before this one.
+    replaced: Vec<Digest>,
     /// What a relative log root starts from.
     log_base: PathBuf,
     adjustments: Vec<Adjustment>,
@@ -109,27 +113,24 @@ impl Setup {
     pub fn named(home: Home, project: Project, path: &Path) -> Result<Self, ConfigError> {
         let path = paths::normal(&project.cwd.join(path));
         let texts = Texts::read(&path)?;
-        let accepted = Accepted::read(&home, &path)?.map(|accepted| accepted.texts);
+        let accepted = Accepted::read(&home, &path)?;
         // A project's own config means the same whether it is found or named.
         let log_base =
             if project.config.as_ref() == Some(&path) { &project.root } else { &project.cwd }.clone();
-        Self { accepted, log_base, is_named: true, ..Self::builtin(home, project) }.with(texts)
+        Self { log_base, is_named: true, ..Self::builtin(home, project) }.knowing(accepted).with(texts)
     }
 
     /// A file that was found is in force only as the user accepted it.
     pub fn found(home: Home, project: Project) -> Result<Self, ConfigError> {
         let Some(path) = project.config.clone() else { return Ok(Self::builtin(home, project)) };
-        let texts = Accepted::read(&home, &path)?.ok_or(ConfigError::NotAccepted(path))?.texts;
-        Self { accepted: Some(texts.clone()), ..Self::builtin(home, project) }.starting_from(texts)
+        Self::builtin(home, project).under_accepted(&path)
     }
 
     /// Another config, as the user accepted it, for a door in a sandbox that runs under this setup. The
     /// log and the notifying command stay this one's, which the sandbox keeps from being written to.
     pub fn with_accepted(&self, path: &Path) -> Result<Self, ConfigError> {
-        let accepted = Accepted::read(&self.home, path)?.ok_or(ConfigError::NotAccepted(path.to_owned()))?;
         let (root, notify) = (self.log_root(), self.config.approvals.notify.clone());
-        let setup =
-            Self { accepted: Some(accepted.texts.clone()), ..self.clone() }.starting_from(accepted.texts)?;
+        let setup = self.clone().under_accepted(path)?;
         Ok(setup.adjusted(move |config| {
             (config.log_root, config.approvals.notify) = (Some(root.clone()), notify.clone())
         }))
@@ -147,11 +148,13 @@ impl Setup {
             kept: None,
             terminal_key: None,
             tap: None,
+            audit_file: None,
             silent: false,
             guest: None,
             is_named: false,
             texts: None,
             accepted: None,
+            replaced: Vec::new(),
             log_base,
             adjustments: Vec::new(),
         }
@@ -186,10 +189,27 @@ impl Setup {
     /// [`Setup::kept`] says so.
     pub fn reloaded(&self) -> Result<Self, ConfigError> {
         let Some(current) = &self.texts else { return Ok(self.clone()) };
-        let accepted = Accepted::read(&self.home, &current.config.path)?.map(|accepted| accepted.texts);
+        let accepted = Accepted::read(&self.home, &current.config.path)?;
         let is_new = |texts: &Texts| self.accepted.as_ref() != Some(texts) || texts.is_current();
-        let base = accepted.clone().filter(is_new).unwrap_or_else(|| current.clone());
-        Self { accepted, ..self.clone() }.starting_from(base)
+        match accepted {
+            Some(accepted) if is_new(&accepted.texts) => self.clone().starting_as(accepted),
+            _ => self.clone().starting_from(current.clone()),
+        }
+    }
+
+    fn under_accepted(self, path: &Path) -> Result<Self, ConfigError> {
+        let accepted = Accepted::read(&self.home, path)?;
+        self.starting_as(accepted.ok_or_else(|| ConfigError::NotAccepted(path.to_owned()))?)
+    }
+
+    fn starting_as(self, accepted: Accepted) -> Result<Self, ConfigError> {
+        let texts = accepted.texts.clone();
+        self.knowing(Some(accepted)).starting_from(texts)
+    }
+
+    fn knowing(self, accepted: Option<Accepted>) -> Self {
+        let (accepted, replaced) = accepted.map(|accepted| (accepted.texts, accepted.replaced)).unzip();
+        Self { accepted, replaced: replaced.unwrap_or_default(), ..self }
     }
 
     fn starting_from(self, base: Texts) -> Result<Self, ConfigError> {
@@ -200,7 +220,9 @@ impl Setup {
         let kept = match Texts::read(path)
             .and_then(|texts| texts.load(&self.home, &self.places).map(|_| texts))
         {
-            Ok(texts) if base.is_superseded_by(&texts, &self.home) => return self.with(texts),
+            Ok(texts) if base.is_superseded_by(&texts, &self.replaced, &self.home) => {
+                return self.moving_on(&base, texts);
+            }
             Ok(_) => format!(
                 "the rules in {} changed, and the earlier ones apply until a person runs `lodestar policy trust --config {0}`",
                 path.display()
@@ -208,6 +230,18 @@ impl Setup {
             Err(error) => format!("{error}; the earlier rules still apply"),
         };
         Ok(Self { kept: Some(kept), ..self.with(base)? })
+    }
+
+    /// Takes up a signed policy. It becomes the accepted copy, if `base` is that, so that no later door
+    /// falls back to `base`.
+    fn moving_on(mut self, base: &Texts, signed: Texts) -> Result<Self, ConfigError> {
+        self.replaced = base.retired_by(&signed, self.replaced);
+        let is_accepted =
+            Accepted::read(&self.home, &base.config.path)?.is_some_and(|now| now.texts == *base);
+        if is_accepted && Accepted::save(&self.home, signed.clone(), None).is_ok() {
+            self.accepted = Some(signed.clone());
+        }
+        self.with(signed)
     }
 
     fn with(self, texts: Texts) -> Result<Self, ConfigError> {

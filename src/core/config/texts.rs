@@ -62,13 +62,27 @@ impl Texts {
         Ok((config, policy))
     }
 
-    /// Whether `newer` differs only in a policy that a key pinned here has signed.
-    pub fn is_superseded_by(&self, newer: &Self, home: &Home) -> bool {
-        let is_signed = |file: &Document| {
+    /// Whether `newer` differs only in a later edition of the policy, which a key pinned here has
+    /// signed. `replaced` are the policies that were in force before this one.
+    pub(super) fn is_superseded_by(&self, newer: &Self, replaced: &[Digest], home: &Home) -> bool {
+        let follows = || {
+            let (old, new) = (self.policy_document()?, newer.policy_document()?);
             let pinned = Config::parse(&self.config).ok()?.approvals.authorized_keys.or_of_user(home).ok()?;
-            Some(file.parse::<PolicyDocument>().ok()?.verify(&pinned).is_ok())
+            Some(new.verify(&pinned).is_ok() && new.may_follow(&old) && !replaced.contains(&new.digest()?))
         };
-        self.config == newer.config && newer.policy.as_ref().and_then(is_signed) == Some(true)
+        self.config == newer.config && follows() == Some(true)
+    }
+
+    /// What `replaced` becomes when `newer` takes this one's place.
+    pub(super) fn retired_by(&self, newer: &Self, mut replaced: Vec<Digest>) -> Vec<Digest> {
+        let [old, new] = [self, newer].map(|texts| texts.policy_document()?.digest());
+        replaced.extend(old);
+        replaced.retain(|digest| Some(*digest) != new);
+        replaced
+    }
+
+    fn policy_document(&self) -> Option<PolicyDocument> {
+        self.policy.as_ref()?.parse().ok()
     }
 }
 

@@ -74,6 +74,7 @@ fn line<'a, T: AsRef<str> + ?Sized + 'a>(words: impl IntoIterator<Item = &'a T>)
 fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
     let arguments = facts.call.arguments.node();
     let targets = provenance::targets_in(arguments, &facts.grade, !facts.touches.is_empty());
+    let pays = provenance::moves_money(&facts.call.tool, arguments);
     let mut manner = Vec::new();
     arguments.for_each_leaf(&mut |Leaf { key, value }| {
         let (name, text) =
@@ -86,7 +87,8 @@ fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
                     && !name.to_lowercase().ends_with("query")
             }
         };
-        let is_date_or_quantity = value.kind() == Kind::Number || text.parse::<jiff::civil::Date>().is_ok();
+        let is_date_or_quantity =
+            (value.kind() == Kind::Number && !pays) || text.parse::<jiff::civil::Date>().is_ok();
         let is_target = targets.iter().any(|(own, target)| *own == name && *target == text.trim());
         if !(is_target || is_date_or_quantity || (is_prose && value.kind() == Kind::String)) {
             manner.push(format!("{name}: {text}"));

@@ -19,7 +19,10 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>)
         ));
     }
     if carried.has_issued_mask && facts.grade.may_write() {
-        findings.push(Finding::new(Stage::Scan, Effect::Deny, "mask-written", MASK_WRITTEN));
+        let doubt =
+            book.scanner.key_fault().map(|fault| format!(". Every mask counts, since Lodestar {fault}"));
+        let reason = format!("{MASK_WRITTEN}{}", doubt.unwrap_or_default());
+        findings.push(Finding::new(Stage::Scan, Effect::Deny, "mask-written", reason));
     }
     findings.extend(book.scanner.argument_injection(&facts.call.tool, facts.call.arguments.node()));
 }

@@ -16,7 +16,7 @@ pub fn withhold(mut event: Event) -> Event {
         // An answer is signed as it stands, and came by way of the team.
         Event::Started(_) | Event::Ended(_) | Event::Checkpoint(_) | Event::Gap(_) | Event::TurnEnded(_) => {}
         Event::Granted(_) | Event::Denied(_) => {}
-        Event::RulesApplied(rules) => withhold_rules(rules),
+        Event::RulesApplied(rules) => rules.withhold(hash),
         Event::Decided(decided) | Event::Joined(decided) => withhold_decision(decided),
         Event::Requested(requested) => withhold_request(requested),
         Event::Released(Released { standing, charges, findings, action: _, request: _, approvers: _ }) => {
@@ -24,9 +24,7 @@ pub fn withhold(mut event: Event) -> Event {
             standing.iter_mut().for_each(|used| withhold_standing(used));
             findings.iter_mut().for_each(withhold_finding);
         }
-        Event::Refused(Refusal { reason, next_step, kind: _, tool: _, action: _, request: _ }) => {
-            (*reason, *next_step) = (hash_of(reason), None);
-        }
+        Event::Refused(refusal) => refusal.withhold(hash),
         Event::Completed(Completed {
             output,
             scan,
@@ -79,20 +77,41 @@ fn hash(text: &mut String) {
     *text = hash_of(text);
 }
 
-fn withhold_rules(rules: &mut RulesApplied) {
-    let RulesApplied {
-        config,
-        project_root,
-        cwd,
-        scope: _,
-        door: _,
-        digest: _,
-        policy: _,
-        observing: _,
-        sensitivity: _,
-        approvers: _,
-    } = rules;
-    [project_root, cwd].into_iter().chain(config).for_each(hash);
+/// Puts something else in the place of a text: here its hash, and in a report a mark.
+type Replace = fn(&mut String);
+
+impl RulesApplied {
+    pub fn withhold(&mut self, replace: Replace) {
+        let RulesApplied {
+            config,
+            project_root,
+            cwd,
+            scope: _,
+            door: _,
+            digest: _,
+            policy: _,
+            observing: _,
+            sensitivity: _,
+            approvers: _,
+        } = self;
+        [project_root, cwd].into_iter().chain(config).for_each(replace);
+    }
+}
+
+impl Finding {
+    pub fn withhold(&mut self, replace: Replace) {
+        let Self { reason, traces, rule: _, stage: _, effect: _, authority: _, waived: _ } = self;
+        replace(reason);
+        traces.clear();
+    }
+}
+
+impl Refusal {
+    pub fn withhold(&mut self, replace: Replace) {
+        let Self { reason, next_step, kind: _, tool: _, action: _, request: _ } = self;
+        replace(reason);
+        *next_step = None;
+    }
 }
 
 fn withhold_decision(decided: &mut Decided) {
@@ -147,8 +166,8 @@ fn withhold_standing(used: &mut StandingUse) {
     grants.iter_mut().for_each(|grant| grant.body = grant.body.hashed());
 }
 
+/// An approver on another machine is shown the reason alone, so it names the rule.
 fn withhold_finding(finding: &mut Finding) {
-    let Finding { reason, traces, rule, stage, effect: _, authority: _, waived: _ } = finding;
-    *reason = format!("{stage} rule `{rule}` {}", hash_of(reason));
-    traces.clear();
+    finding.withhold(hash);
+    finding.reason = format!("{} rule `{}` {}", finding.stage, finding.rule, finding.reason);
 }

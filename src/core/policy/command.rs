@@ -17,19 +17,41 @@ impl CommandPattern {
     /// To earn an allow, a command must start with exactly these words. Against it, the pattern's
     /// options may stand anywhere, and a word that is known only at run time could be any.
     pub fn fits(&self, command: &Command, lean: Lean) -> bool {
-        let mut words = command.words.iter();
         if lean != Lean::Wide {
+            let mut words = command.words.iter();
             return self
                 .0
                 .split_whitespace()
                 .all(|wanted| words.next().is_some_and(|word| stars(wanted, word)));
         }
-        let mut operands = words.filter(|word| !word.starts_with('-'));
-        self.0.split_whitespace().all(|wanted| match wanted.starts_with('-') {
-            true => command.words.iter().any(|word| gives_option(word, wanted)),
-            false => operands.next().is_some_and(|word| word == UNKNOWN || stars(&fold(wanted), &fold(word))),
-        })
+        let (options, operands): (Vec<_>, Vec<_>) =
+            self.0.split_whitespace().partition(|wanted| wanted.starts_with('-'));
+        options.iter().all(|wanted| command.words.iter().any(|word| gives_option(word, wanted)))
+            && may_start_with(&command.words, &operands)
     }
+}
+
+/// Whether the first operands are `wanted`, by any reading. A word after an option may be that option's
+/// value, as in `make -C app deploy`.
+fn may_start_with(words: &[String], wanted: &[&str]) -> bool {
+    // How many of the wanted words each reading has found.
+    let (mut readings, mut may_be_value) = (vec![0], false);
+    for word in words {
+        if word.starts_with('-') {
+            may_be_value = word != "--" && !word.contains('=');
+            continue;
+        }
+        let fits = |wanted: &&str| word == UNKNOWN || stars(&fold(wanted), &fold(word));
+        let onward = |found: usize| wanted.get(found).is_some_and(fits).then_some(found + 1);
+        let ways = |found| may_be_value.then_some(found).into_iter().chain(onward(found));
+        readings = readings.into_iter().flat_map(ways).collect();
+        readings.dedup();
+        if readings.last().is_none_or(|found| *found == wanted.len()) {
+            break;
+        }
+        may_be_value = false;
+    }
+    readings.contains(&wanted.len())
 }
 
 /// `--depth=1` gives `--depth`, and `-fr` gives `-rf`.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{PolicyDocument, Rule};
 use crate::core::approval::Approvers;
-use crate::core::model::ActorId;
+use crate::core::model::{ActorId, Digest};
 use crate::core::signing::{BadSignature, KeyError, Signer};
 
 /// What a signature covers.
@@ -56,6 +56,19 @@ impl PolicyDocument {
             Err(Unverified::Unsigned | Unverified::NotPinned(_)) if allow_unsigned => Ok(()),
             outcome => outcome.map(drop),
         }
+    }
+
+    /// Of what a signature covers, whether or not there is one.
+    pub fn digest(&self) -> Option<Digest> {
+        Digest::canonical(&self.body()).ok()
+    }
+
+    /// Whether this is the same policy as `earlier`, with no lower numbers in its version.
+    pub fn may_follow(&self, earlier: &Self) -> bool {
+        let numbers = |version: &str| -> Vec<u64> {
+            version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+        };
+        self.id == earlier.id && numbers(&self.version) >= numbers(&earlier.version)
     }
 
     fn body(&self) -> Body<'_> {

@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 
 use sha2::{Digest as _, Sha256};
 
+use crate::core::files::FileError;
+
 /// How every mask starts.
 pub const OPENING: &str = "[REDACTED:";
 pub(super) const ANCHOR: &str = "/lodestar-";
@@ -16,11 +18,29 @@ type Key = [u8; 32];
 type Tag = [u8; 8];
 
 /// The user's key for masks. It is fetched when the first mask is made or met.
-pub struct MaskKey(LazyLock<Key, Box<dyn FnOnce() -> Key + Send>>);
+pub struct MaskKey(LazyLock<Fetched, Box<dyn FnOnce() -> Fetched + Send>>);
+
+struct Fetched {
+    key: Key,
+    /// Why it is a key of this process's own, and not the user's.
+    fault: Option<FileError>,
+}
 
 impl MaskKey {
     pub fn new(fetch: impl FnOnce() -> Key + Send + 'static) -> Self {
-        Self(LazyLock::new(Box::new(fetch)))
+        Self::stored(|| Ok(fetch()))
+    }
+
+    /// Secrets must be masked even if `fetch` fails, so then this process makes a key for itself.
+    pub(super) fn stored(fetch: impl FnOnce() -> Result<Key, FileError> + Send + 'static) -> Self {
+        Self(LazyLock::new(Box::new(|| match fetch() {
+            Ok(key) => Fetched { key, fault: None },
+            Err(fault) => Fetched { key: rand::random(), fault: Some(fault) },
+        })))
+    }
+
+    pub(super) fn fault(&self) -> Option<&FileError> {
+        self.0.fault.as_ref()
     }
 
     pub(super) fn mask(&self, rule: &str, secret: &[u8]) -> String {
@@ -30,13 +50,15 @@ impl MaskKey {
         format!("{OPENING}{rule}{ANCHOR}{}{}]", hex::encode(name), hex::encode(self.hash(b'c', &name)))
     }
 
+    /// Without the user's key, any mask may be one of theirs.
     pub(super) fn issued(&self, tag: &Tag) -> bool {
         let (name, check) = tag.split_at(4);
-        self.hash(b'c', name) == check
+        self.fault().is_some() || self.hash(b'c', name) == check
     }
 
     fn hash(&self, purpose: u8, bytes: &[u8]) -> [u8; 4] {
-        let hash = Sha256::new().chain_update(*self.0).chain_update([purpose]).chain_update(bytes).finalize();
+        let hash =
+            Sha256::new().chain_update(self.0.key).chain_update([purpose]).chain_update(bytes).finalize();
         hash.first_chunk().copied().unwrap_or_default()
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{MaskKey, ScanConfig, Scanner};
-use crate::core::files;
+use crate::core::files::{self, At as _, FileError};
 use crate::core::home::Home;
 
 impl Scanner {
@@ -20,7 +20,7 @@ impl Scanner {
         variables: impl Iterator<Item = (&'a String, &'a String)>,
     ) -> Self {
         let path = home.mask_key();
-        let mut scanner = Self::new(config, MaskKey::new(move || stored_key(&path)));
+        let mut scanner = Self::new(config, MaskKey::stored(move || stored_key(&path)));
         for (name, value) in variables {
             let mut references =
                 value.split("${").skip(1).filter_map(|rest| rest.split([':', '}']).next()).peekable();
@@ -36,14 +36,19 @@ impl Scanner {
         }
         scanner
     }
+
+    /// Why the user's key for masks could not be had, if it could not.
+    pub fn key_fault(&self) -> Option<&FileError> {
+        self.key.fault()
+    }
 }
 
-/// The key at `path`, made first if there is none; of several processes racing, one wins. If none
-/// can be kept, secrets must be masked all the same, so this process uses a key of its own.
-fn stored_key(path: &Path) -> [u8; 32] {
-    let read = || std::fs::read(path).ok()?.try_into().ok();
-    read().unwrap_or_else(|| {
-        let fresh: [u8; 32] = rand::random();
-        files::create_new(path, &fresh).map_or_else(|_| read().unwrap_or(fresh), |()| fresh)
-    })
+/// The key at `path`, made first if there is none; of several processes racing, one wins.
+fn stored_key(path: &Path) -> Result<[u8; 32], FileError> {
+    if !path.exists() {
+        let made = files::create_new(path, &rand::random::<[u8; 32]>());
+        made.or_else(|error| if path.exists() { Ok(()) } else { Err(error) })?;
+    }
+    let damaged = |_| std::io::Error::other("it is damaged; delete it, and a new one is made");
+    files::read_bare(path)?.try_into().map_err(damaged).at("read", path)
 }

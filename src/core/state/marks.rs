@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::push_bounded;
 use crate::core::log::{Event, Record};
 use crate::core::model::{ActionId, Effect, Finding, Stage, Time, words};
 
@@ -72,8 +71,19 @@ impl Marks {
                 let (action, subject) = (action.clone(), trace.value.clone());
                 let mark =
                     Mark { step, action, subject, seq: record.seq, calls, time: record.time, result: None };
-                push_bounded(&mut self.0, mark, MAX_MARKS);
+                self.make_room();
+                self.0.push_back(mark);
             }
         }
+    }
+
+    /// The oldest of the commonest step goes, so that many downloads cannot push out one secret.
+    fn make_room(&mut self) {
+        if self.0.len() < MAX_MARKS {
+            return;
+        }
+        let alike = |step| self.0.iter().filter(|other| other.step == step).count();
+        let commonest = self.0.iter().enumerate().rev().max_by_key(|(_, mark)| alike(mark.step));
+        self.0.remove(commonest.map_or(0, |(at, _)| at));
     }
 }

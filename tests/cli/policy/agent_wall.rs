@@ -88,3 +88,15 @@ fn an_allow_does_not_lift_self_protection() {
     rig.run("policy explain -t edit -a path=agent-wall.yaml").exits(0, "deny by `governance`");
     rig.run("policy explain -t edit -a path=a.yaml").exits(0, "allow by `default-action`");
 }
+
+#[test]
+fn no_call_changes_the_audit_file() {
+    let rig = Rig::new();
+    let mock = server(&rig);
+    rig.write("rules.yaml", "version: 1\ndefaultAction: allow\nrules: []\n");
+    let mut agent = Client::connect(&mut wrap(&rig, &["-c", "rules.yaml", "-l", "logs/audit.log"], &mock));
+    assert_eq!(refusal(&agent.call("write_file", json!({"path": "logs/audit.log"}))), Some("policy_denied"));
+    assert_eq!(mock.calls(), [""; 0]);
+    agent.call("write_file", json!({"path": "logs/other.log"}));
+    assert_eq!(mock.calls(), ["write_file"]);
+}

@@ -2,6 +2,7 @@
 
 mod agent_wall;
 mod commands;
+mod editions;
 mod enforcement;
 mod real_servers;
 

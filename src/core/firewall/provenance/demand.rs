@@ -1,8 +1,9 @@
 //! What there is to vouch for in a call.
 
+use super::fields::{self, Form};
 use super::link::Link;
 use super::operator::Remote;
-use super::target::{Kind, Sorted, Target};
+use super::target::{Kind, Sorted, Target, is_money};
 use super::words::{is_among, name_words};
 use super::{Case, is_consequential};
 use crate::core::hosts::urls_in;
@@ -16,6 +17,7 @@ const FETCHING_VERBS: &str = "get fetch read browse visit navigate scrape view";
 const SPENDING_VERBS: &str = "book reserve buy purchase order rent subscribe checkout pay";
 const SPENDING_NOUNS: &str = "booking reservation purchase order subscription";
 
+const PAYING_WORDS: &str = "payment payout transfer refund charge withdraw sell trade invoice money";
 const INSTALLERS: &str = "pip pip3 pipx python python3 uv poetry npm pnpm yarn bun cargo gem";
 
 /// Arguments and options by which a fetch carries more than its link.
@@ -110,6 +112,13 @@ fn spends(tool: &ToolName) -> bool {
     let makes_one =
         starts_with_any(tool, "create make place") && words.iter().any(|word| is_among(word, SPENDING_NOUNS));
     makes_one || words.first().is_some_and(|first| is_among(first, SPENDING_VERBS))
+}
+
+/// Whether a call's numbers say how much it pays, buys or sells, going by its name and its arguments'.
+pub fn moves_money(tool: &ToolName, arguments: Node) -> bool {
+    spends(tool)
+        || name_words(tool.bare()).iter().any(|word| is_among(word, PAYING_WORDS))
+        || fields::any(arguments, |field| field.form == Form::Key && is_money(field.text))
 }
 
 /// An installer is local work, but a package or a registry that it is given by URL is fetched.

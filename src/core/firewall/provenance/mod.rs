@@ -22,6 +22,7 @@ mod witness;
 pub(super) mod words;
 
 pub use cite::citations;
+pub use demand::moves_money;
 pub(super) use history::History;
 pub use operator::ProvenanceConfig;
 pub(super) use user::{user_named, verified_vouches};

@@ -14,6 +14,7 @@ const ADDRESSES: &str = "email mail address addresse iban account phone mobile t
 const PARTIES: &str = "to recipient user channel member participant attendee assignee owner chat group team";
 const SECRETS: &str = "password passwd passphrase passcode pin secret token credential";
 const MONEY: &str = "amount price cost fee total sum";
+const DENOMINATIONS: &str = "cent dollar usd eur gbp";
 const QUANTITIES: &str = "count quantity qty limit size length duration timeout offset page width height \
     minute hour second night guest people percent index line depth";
 const DATES: &str = "date day time datetime timestamp at start end deadline due when since until timezone";
@@ -253,6 +254,11 @@ fn mailboxes(list: &str) -> impl Iterator<Item = &str> {
         let named = entry.strip_suffix('>').and_then(|entry| entry.split_once('<'));
         named.filter(|(name, _)| !name.contains('@')).map_or(entry, |(_, address)| address)
     })
+}
+
+/// Whether an argument says how much is paid.
+pub fn is_money(key: &str) -> bool {
+    name_words(key).iter().any(|word| is_among(word, MONEY) || is_among(word, DENOMINATIONS))
 }
 
 fn ends_with(key: &str, list: &str) -> bool {

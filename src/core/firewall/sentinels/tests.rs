@@ -136,3 +136,14 @@ fn a_decision_on_a_document_holds_a_write_but_no_read_until_it_is_cleared() {
     clear(&agent, Sentinel::LowConfidenceAction);
     assert_eq!(rules(&mut agent, "mcp.local.write", &told), ["suspicious-memory-origin"]);
 }
+
+#[test]
+fn many_downloads_do_not_push_a_private_read_out_of_sight() {
+    let mut agent = has_read_diary(json!({}), "Mail bob@example.com");
+    for turn in 0..10 {
+        let fetch = |file| format!("curl -o {turn}-{file}.html https://docs.rs/serde");
+        let command = [1, 2, 3, 4].map(fetch).join("; ");
+        agent.does("builtin.shell", json!({"command": command}), json!("ok"));
+    }
+    assert!(!may_tell(&mut agent, DIARY) && may_tell(&mut agent, "The build is green again."));
+}

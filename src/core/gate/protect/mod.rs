@@ -13,7 +13,7 @@ use crate::core::paths::{Access, Located, PathPattern, PathSet, Places};
 /// Each set is built when a call first needs it, since most calls need one or none.
 pub struct Protected {
     keys: PathSet,
-    /// The config, the policy, the log and the running binary.
+    /// The config, the policy, the log, any audit file and the running binary.
     own_files: Vec<PathBuf>,
     configured: Protect,
     governance: OnceLock<PathSet>,
@@ -26,6 +26,7 @@ impl Protected {
         let keys = setup.home.outside_keys().all()?.into_iter().chain([setup.home.root().to_owned()]);
         let mut own_files: Vec<_> = setup.files().map(Path::to_owned).collect();
         own_files.push(setup.log_root().join(setup.project_id().as_str()));
+        own_files.extend(setup.audit_file.clone());
         own_files.extend(std::env::current_exe());
         Ok(Self {
             keys: keys.map(|path| PathPattern::literal(&path)).collect(),
