@@ -1,6 +1,8 @@
 //! What users have stored must stay readable. Each folder of `tests/samples` was written by an earlier
-//! build and is never changed. `LODESTAR_SAMPLE=NAME cargo test formats` adds one by this build.
+//! build and is never changed. `LODESTAR_SAMPLE=NAME` makes these tests add one by this build.
+//! The parts that need a server or the sandbox are beside their topics' tests.
 
+mod keys;
 mod record;
 
 use std::fs;
@@ -19,20 +21,21 @@ use serde_json::{Value, json};
 use crate::hooks::{before, shell};
 use crate::rig::Rig;
 
-const HOME: &str = ".lodestar";
+pub const HOME: &str = ".lodestar";
+pub const REFUSAL: &str = "is in format 99";
 const LOGS: &str = ".lodestar/events";
 
 fn samples() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples")
 }
 
-/// No sample holds a private key. This one, which seals their logs, is made from a fixed seed.
-fn give_log_key(rig: &Rig) {
+/// No sample holds a key that signs. This one, which seals their logs, is made from a fixed seed.
+pub fn give_log_key(rig: &Rig) {
     let key = PrivateKey::from(ed25519_dalek::SigningKey::from_bytes(&[1; 32]));
     key.save(&home(rig).log_key(), None).unwrap();
 }
 
-fn home(rig: &Rig) -> Home {
+pub fn home(rig: &Rig) -> Home {
     Home::new(&rig.home.join(HOME), &rig.home)
 }
 
@@ -40,7 +43,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-fn copy(from: &Path, to: &Path, is_kept: &dyn Fn(&Path) -> bool) {
+pub fn copy(from: &Path, to: &Path, is_kept: &dyn Fn(&Path) -> bool) {
     if !from.is_dir() {
         fs::copy(from, to).unwrap();
         return;
@@ -60,6 +63,17 @@ fn restore(sample: &Path) -> (Rig, PathBuf) {
     (rig, config)
 }
 
+pub fn reads_every_field(logs: &Logs) {
+    for place in logs.sessions().unwrap() {
+        let (mut reader, mut content) = (Reader::open(&place).unwrap(), ContentReader::new(&place));
+        while let Some(record) = reader.read().unwrap() {
+            let line: Value = serde_json::from_slice(reader.line()).unwrap();
+            assert_eq!(json!(record.event), line["payload"], "a field was dropped or misread");
+            record.event.content().into_iter().for_each(|stored| drop(content.json(stored).unwrap()));
+        }
+    }
+}
+
 fn opens_whole(sample: &Path) {
     let (rig, config) = restore(sample);
     let (home, logs) = (home(&rig), Logs { roots: vec![rig.dir.join(LOGS)], project: None });
@@ -73,14 +87,7 @@ fn opens_whole(sample: &Path) {
     let standing = fs::read(entries(&folder.join("standing")).remove(0)).unwrap();
     assert!(Standing::author(&serde_json::from_slice(&standing).unwrap(), &approvers).is_ok());
 
-    for place in logs.sessions().unwrap() {
-        let (mut reader, mut content) = (Reader::open(&place).unwrap(), ContentReader::new(&place));
-        while let Some(record) = reader.read().unwrap() {
-            let line: Value = serde_json::from_slice(reader.line()).unwrap();
-            assert_eq!(json!(record.event), line["payload"], "a field was dropped or misread");
-            record.event.content().into_iter().for_each(|stored| drop(content.json(stored).unwrap()));
-        }
-    }
+    reads_every_field(&logs);
     let calls = rig.run("report chat --check --json").json()["calls"].take();
     assert_eq!([&calls["allowed"], &calls["denied"], &calls["signed"]], [1, 1, 2]);
     rig.run("report old").exits(3, "was pruned");
@@ -106,26 +113,30 @@ fn opens_whole(sample: &Path) {
     rig.run("log verify").ok();
 }
 
-#[test]
-fn every_earlier_sample_opens_whole() {
-    let earlier = entries(&samples());
+/// Has `open` check one part of every sample, and one that `record` makes now.
+pub fn check_part(part: &str, record: impl FnOnce(&Path), open: impl Fn(&Path)) {
+    let scratch = tempfile::tempdir().unwrap();
+    record(scratch.path());
+    open(scratch.path());
+    if let Some(name) = std::env::var_os("LODESTAR_SAMPLE") {
+        let (from, to) = (entries(scratch.path()), samples().join(name).join(part));
+        let is_new = |path: &PathBuf| !to.join(path.file_name().unwrap()).exists();
+        assert!(from.iter().all(is_new), "a sample is never written twice");
+        copy(scratch.path(), &to, &|_| true);
+    }
+    let mut earlier: Vec<_> = entries(&samples()).iter().map(|sample| sample.join(part)).collect();
+    earlier.retain(|folder| folder.exists());
     assert!(!earlier.is_empty());
-    earlier.iter().for_each(|sample| opens_whole(sample));
+    earlier.iter().for_each(|folder| open(folder));
 }
 
 #[test]
-fn so_does_one_by_this_build() {
-    let scratch = tempfile::tempdir().unwrap();
-    record::sample(scratch.path());
-    opens_whole(scratch.path());
-    if let Some(name) = std::env::var_os("LODESTAR_SAMPLE") {
-        assert!(!samples().join(&name).exists(), "a sample is never written twice");
-        copy(scratch.path(), &samples().join(name), &|_| true);
-    }
+fn every_sample_of_a_home_and_its_logs_opens_whole() {
+    check_part("", record::sample, opens_whole);
 }
 
 /// Gives every file below `path` a later format, and a shape to match.
-fn make_newer(path: &Path) {
+pub fn make_newer(path: &Path) {
     if path.is_dir() {
         return entries(path).iter().for_each(|entry| make_newer(entry));
     }
@@ -134,10 +145,10 @@ fn make_newer(path: &Path) {
 
 #[test]
 fn a_newer_format_is_refused_by_name_and_left_as_it_is() {
-    const REFUSAL: &str = "is in format 99";
     for (path, command) in [
         ("approvers.json", "memory list"),
         ("heads", "log verify"),
+        ("log-roots", "approve list"),
         ("pins", "policy pins"),
         ("last-stop.json", "approve list"),
         ("installed.json", "init --client claude-code --yes"),

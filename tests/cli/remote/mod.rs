@@ -4,6 +4,7 @@ mod agents;
 mod issuer;
 mod login;
 mod real;
+mod sample;
 mod site;
 mod transport;
 mod wiring;

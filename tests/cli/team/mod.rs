@@ -3,6 +3,7 @@
 mod beliefs;
 mod holds;
 mod mirror;
+mod sample;
 mod server;
 mod setup;
 

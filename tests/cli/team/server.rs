@@ -61,6 +61,18 @@ impl Server {
         output(self.psql("lodestar").args(["-c", statements]))
     }
 
+    /// The tables and their rows, as statements.
+    pub fn dump(&self) -> String {
+        let mut command = self.command(binary("pg_dump"));
+        command.args(["-U", "admin", "--inserts", "--no-privileges", "-p", &self.port.to_string(), "-h"]);
+        let dump = output(command.arg(self.folder.path()).arg("lodestar"));
+        // Comments, settings and psql's own commands differ from one PostgreSQL to the next.
+        let is_kept = |line: &&str| {
+            !line.is_empty() && !["--", "\\", "SET "].iter().any(|start| line.starts_with(start))
+        };
+        dump.lines().filter(is_kept).map(|line| format!("{line}\n")).collect()
+    }
+
     pub fn pid(&self) -> u32 {
         self.process.as_ref().unwrap().id()
     }

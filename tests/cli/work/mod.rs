@@ -4,6 +4,7 @@ mod candidate;
 mod gate;
 mod real;
 mod run;
+mod sample;
 mod surfaces;
 
 use std::ops::Deref;

@@ -1,0 +1,48 @@
+//! A task's log and its receipt, as they are stored.
+
+use std::fs;
+use std::path::Path;
+
+use lodestar::core::log::Logs;
+use lodestar::core::signing::Signed;
+use lodestar::core::task::Receipt;
+use lodestar::work::receipt::check;
+
+use super::Site;
+use crate::formats::{HOME, check_part, copy, give_log_key, home, reads_every_field};
+use crate::rig::Rig;
+
+fn record(sample: &Path) {
+    let site = Site::new();
+    give_log_key(&site);
+    site.approved();
+    fs::write(sample.join("receipt.json"), site.run("work authorize merge").ok()).unwrap();
+    site.run("work publish").ok();
+    let home = home(&site);
+    copy(&home.approvers(), &sample.join("approvers.json"), &|_| true);
+    copy(&home.all_heads(), &sample.join("heads"), &|_| true);
+    let is_log = |path: &Path| path.extension().is_some_and(|end| end == "ndjson" || end == "content");
+    copy(&home.root().join("events/app"), &sample.join("events/app"), &is_log);
+}
+
+fn open(sample: &Path) {
+    let rig = Rig::new();
+    copy(sample, &rig.home.join(HOME), &|_| true);
+    give_log_key(&rig);
+    let root = home(&rig).root().join("events");
+    home(&rig).log_roots().add(&root).unwrap();
+    reads_every_field(&Logs { roots: vec![root], project: None });
+    let (task, report) = (rig.run("work show --json").json(), rig.run("report --check --json").json());
+    assert_eq!([&task["state"], &report["task"]["stage"]], ["published"; 2]);
+
+    let receipt: Signed<Receipt> =
+        serde_json::from_slice(&fs::read(sample.join("receipt.json")).unwrap()).unwrap();
+    assert!(check(&receipt, &receipt.body.key, None, receipt.body.issued).is_ok());
+    assert_eq!(task["commit"], receipt.body.binding.commit.to_string());
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn every_sample_of_a_task_opens_whole() {
+    check_part("task", record, open);
+}
