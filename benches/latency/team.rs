@@ -195,7 +195,7 @@ fn share(scratch: &Scratch) -> Outcome {
 }
 
 fn joined(scratch: Scratch, server: &Server, role: &str) -> Outcome<Scratch> {
-    run_with(&scratch, &server.url(role), "team join --env TEAM_DB").map(|_| scratch)
+    run_with(&scratch, &server.url(role), "team join --url-env TEAM_DB").map(|_| scratch)
 }
 
 fn machine(server: &Server) -> Outcome<Peer> {

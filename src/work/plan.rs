@@ -135,7 +135,7 @@ impl Request {
         {
             let name = name.split('=').next().unwrap_or_default();
             format!(
-                "`--pass-env` takes a variable's name alone, such as `{name}`; its value is read from the environment"
+                "`--allow-env` takes a variable's name alone, such as `{name}`; its value is read from the environment"
             )
         } else {
             return Ok(goal.to_owned());
@@ -153,7 +153,7 @@ fn check_for_secrets(spec: &Spec, scanner: &Scanner) -> Result<(), WorkError> {
         .map(|words| words.join(" "));
     match lines.find(|line| scanner.redact_text(line) != *line) {
         Some(line) => Err(WorkError::Usage(format!(
-            "`{}` holds a secret, which would be recorded; put it in a variable and name that with `--pass-env`",
+            "`{}` holds a secret, which would be recorded; put it in a variable and name that with `--allow-env`",
             scanner.redact_text(&line)
         ))),
         None => Ok(()),

@@ -1,4 +1,7 @@
+use serde_json::json;
+
 use super::TeamArgs;
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::team::Joined;
@@ -11,18 +14,34 @@ use crate::core::team::Joined;
 pub struct Args {
     #[command(flatten)]
     team: TeamArgs,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+/// Forget the connection string that `team join` kept
+#[derive(clap::Args)]
+pub struct LeaveArgs {
+    #[command(flatten)]
+    team: TeamArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let team = args.team.team()?;
     team.check()?;
     Joined::keep(&team.config, &team.address, &team.home)?;
-    let (address, variable) = (&team.address, team.config.variable());
-    Ok(ui.line(format_args!("Joined {address}. Start agents without ${variable}; Lodestar has kept it."))?)
+    let (address, variable) = (team.address.to_string(), team.config.variable());
+    Ok(ui.show(args.format, &json!({"database": address, "variable": variable}), |ui, _| {
+        ui.line(format_args!("Joined {address}. Start agents without ${variable}; Lodestar has kept it."))
+    })?)
 }
 
-pub fn leave(ui: &mut Ui, args: &TeamArgs) -> Result<(), CommandError> {
-    let (config, home) = (args.find()?, Home::from_env()?);
-    let verb = if Joined::forget(&config, &home)? { "Forgot" } else { "Had not kept" };
-    Ok(ui.line(format_args!("{verb} the connection string from ${}.", config.variable()))?)
+pub fn leave(ui: &mut Ui, args: &LeaveArgs) -> Result<(), CommandError> {
+    let config = args.team.find()?;
+    let (variable, forgotten) = (config.variable(), Joined::forget(&config, &Home::from_env()?)?);
+    Ok(ui.show(args.format, &json!({"variable": variable, "forgotten": forgotten}), |ui, _| {
+        let verb = if forgotten { "Forgot" } else { "Had not kept" };
+        ui.line(format_args!("{verb} the connection string from ${variable}."))
+    })?)
 }

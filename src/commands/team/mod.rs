@@ -16,8 +16,7 @@ use crate::core::team::{Enrolment, Joined, Postgres, Team};
 #[derive(clap::Subcommand)]
 pub enum Command {
     Join(join::Args),
-    /// Forget the connection string that `team join` kept
-    Leave(TeamArgs),
+    Leave(join::LeaveArgs),
     Status(status::Args),
     Sync(sync::Args),
     /// The background sender, which doors start
@@ -41,13 +40,13 @@ pub struct TeamArgs {
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// With no config: the variable that holds the connection string
-    #[arg(long, value_name = "NAME", conflicts_with = "config", value_parser = Postgres::in_variable)]
-    env: Option<Postgres>,
+    #[arg(long, value_name = "VARIABLE", conflicts_with = "config", value_parser = Postgres::in_variable)]
+    url_env: Option<Postgres>,
 }
 
 impl TeamArgs {
     fn find(&self) -> Result<Postgres, CommandError> {
-        if let Some(config) = &self.env {
+        if let Some(config) = &self.url_env {
             return Ok(config.clone());
         }
         let setup = Setup::load(self.config.as_deref())?;
@@ -55,7 +54,7 @@ impl TeamArgs {
             Joined::latest(&setup.home)?.filter(|_| self.config.is_none()).map(|joined| joined.config);
         setup.config.persistence.postgres().cloned().or(joined).ok_or_else(|| {
             CommandError::new(Exit::NotFound, "no team's database is set up here").hint(
-                r#"add "persistence": {"backend": "postgres", "connection_string_env": "LODESTAR_DATABASE"} to the config, or use `--config` or `--env`"#,
+                r#"add "persistence": {"backend": "postgres", "connection_string_env": "LODESTAR_DATABASE"} to the config, or use `--config` or `--url-env`"#,
             )
         })
     }

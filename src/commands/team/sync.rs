@@ -23,11 +23,11 @@ pub struct Args {
     #[command(flatten)]
     team: TeamArgs,
     /// Also the project's earlier sessions: those from before it was shared, or that the database has lost
-    #[arg(long, conflicts_with = "env")]
+    #[arg(long, conflicts_with = "url_env")]
     all: bool,
     /// How long to keep trying a database that cannot be reached
     #[arg(long, value_name = "SECONDS", default_value_t = 30)]
-    wait: u64,
+    retry_for: u64,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -64,14 +64,14 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let mut is_told = false;
         let flushed = loop {
             match mirror.flush(entry) {
-                Err(error @ TeamError::Unreachable(_)) if since.elapsed().as_secs() >= args.wait => {
+                Err(error @ TeamError::Unreachable(_)) if since.elapsed().as_secs() >= args.retry_for => {
                     return Err(
                         CommandError::from(error).hint("nothing is lost; run this again when it is back")
                     );
                 }
                 Err(error @ TeamError::Unreachable(_)) => {
                     if !std::mem::replace(&mut is_told, true) {
-                        ui.warn(format_args!("{error}; trying for {} s", args.wait));
+                        ui.warn(format_args!("{error}; trying for {} s", args.retry_for));
                     }
                     std::thread::sleep(RETRY_AFTER);
                 }

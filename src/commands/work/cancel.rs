@@ -11,8 +11,8 @@ pub struct Args {
     #[command(flatten)]
     task: TaskArgs,
     /// Why. It is recorded
-    #[arg(short, long, default_value = "a person cancelled it")]
-    reason: String,
+    #[arg(short, long)]
+    reason: Option<String>,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -43,7 +43,7 @@ pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
             return Err(error.hint("`lodestar work list` shows them"));
         }
     }
-    Controller::cancel(home, &mut tracked, &args.reason)?;
+    Controller::cancel(home, &mut tracked, args.reason.as_deref().unwrap_or("a person cancelled it"))?;
     Ok(ui.show(args.format, &status::summary(&tracked, home), |ui, summary| {
         ui.line(format_args!(
             "{} is {}, and its files are removed. Its log stays.",

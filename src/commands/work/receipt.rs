@@ -21,7 +21,7 @@ pub struct Args {
     file: PathBuf,
     /// What `work key` printed on the machine that issued it [default: this machine's key]
     #[arg(long, value_name = "FILE")]
-    key: Option<PathBuf>,
+    public_key: Option<PathBuf>,
     /// Insist that it is for this action
     #[arg(long = "action", value_name = "ACTION")]
     wanted: Option<Action>,
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 pub fn verify(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
-    let key = match &args.key {
+    let key = match &args.public_key {
         Some(path) => PublicKey::try_from(Document::read(path)?.text)?,
         None => receipt::key(home)?,
     };

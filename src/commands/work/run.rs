@@ -118,7 +118,7 @@ struct ReachArgs {
     allow_read: Vec<PathBuf>,
     /// A variable to give to the builder and the reviewer
     #[arg(long, value_name = "NAME")]
-    pass_env: Vec<String>,
+    allow_env: Vec<String>,
 }
 
 impl Args {
@@ -156,7 +156,7 @@ impl Args {
         reach.hosts.extend(self.reach.allow_host);
         reach.verify_hosts.extend(self.reach.verify_host);
         reach.read.extend(self.reach.allow_read);
-        reach.env.extend(self.reach.pass_env);
+        reach.env.extend(self.reach.allow_env);
         Ok(Request {
             id: self.id.or(request.id),
             repository: self.repo.or(request.repository),

@@ -46,7 +46,7 @@ pub enum TeamError {
     #[error("${variable} is not a usable PostgreSQL connection string: {why}")]
     Address { variable: String, why: String },
     #[error(
-        "${variable} already stands for {database}, and the projects that use it would start sending to this database; give this team another variable, or if that database has moved, run `lodestar team leave --env {variable}` first"
+        "${variable} already stands for {database}, and the projects that use it would start sending to this database; give this team another variable, or if that database has moved, run `lodestar team leave --url-env {variable}` first"
     )]
     Taken { variable: String, database: String },
     #[error("the team's database cannot be reached: {0}")]

@@ -80,7 +80,7 @@ fn every_record_arrives_once_through_a_crash_a_freeze_and_killed_senders() {
             read(100);
             server.crash();
             read(100);
-            runner.run("team sync --wait 0").exits(1, "cannot be reached");
+            runner.run("team sync --retry-for 0").exits(1, "cannot be reached");
             server.restart();
             let mirror = runner.run("team status --json").out;
             let pid =

@@ -21,7 +21,7 @@ const VARIABLE: &str = "TEAM_DB";
 /// A server whose tables are there, and whose roles have the least privileges.
 fn database() -> Server {
     let server = Server::start();
-    with_string(&Rig::new(), &server.url("owner"), "team status --env TEAM_DB").ok();
+    with_string(&Rig::new(), &server.url("owner"), "team status --url-env TEAM_DB").ok();
     server.grant();
     server
 }
@@ -33,7 +33,7 @@ fn with_string(rig: &Rig, connection: &str, line: &str) -> Ran {
 /// A person with no checkout.
 fn approver(server: &Server) -> Rig {
     let rig = Rig::new();
-    with_string(&rig, &server.url("approver"), "team join --env TEAM_DB").ok();
+    with_string(&rig, &server.url("approver"), "team join --url-env TEAM_DB").ok();
     rig
 }
 

@@ -53,7 +53,7 @@ fn a_person_is_told_when_an_agent_would_inherit_the_connection_string() {
 #[ignore = "needs PostgreSQL"]
 fn machines_that_start_together_migrate_once_and_a_newer_schema_is_refused() {
     let server = Server::start();
-    let status = |role| with_string(&Rig::new(), &server.url(role), "team status --env TEAM_DB");
+    let status = |role| with_string(&Rig::new(), &server.url(role), "team status --url-env TEAM_DB");
     status("host").exits(1, "as the database's owner");
     std::thread::scope(|scope| (0..16).for_each(|_| _ = scope.spawn(|| status("owner").ok())));
     assert_eq!(server.sql("select version from lodestar.migrations"), "1");
@@ -68,7 +68,7 @@ fn machines_that_start_together_migrate_once_and_a_newer_schema_is_refused() {
 fn tls_is_used_only_with_a_certificate_that_is_trusted_and_for_that_name() {
     let mut server = Server::start();
     let (authority, url) = (server.encrypt(), server.url("owner"));
-    let status = |url: String| with_string(&Rig::new(), &url, "team status --env TEAM_DB");
+    let status = |url: String| with_string(&Rig::new(), &url, "team status --url-env TEAM_DB");
     let pinned = format!("{url}?sslmode=verify-full&sslrootcert={}", authority.display());
     status(pinned.clone()).exits(0, "(TLS, schema");
     status(format!("{url}?sslmode=require")).exits(1, "certificate");
@@ -87,13 +87,14 @@ fn joining_a_second_team_does_not_send_the_firsts_projects_there() {
     let (server, rig) = (Server::start(), Rig::new());
     server.sql("create database other owner lodestar_owner");
     let (own, other) = (server.url("owner"), server.url("owner") + "?dbname=other");
-    let join = |url: &str| with_string(&rig, url, "team join --env TEAM_DB");
+    let join = |url: &str| with_string(&rig, url, "team join --url-env TEAM_DB");
     join(&own).ok();
     join(&other).exits(1, "already stands for");
     rig.run("team status").exits(0, "/lodestar");
     join(&format!("{own}?application_name=again")).ok();
-    rig.run("team leave --env TEAM_DB").ok();
-    join(&other).exits(0, "/other");
+    assert_eq!(rig.run("team leave --url-env TEAM_DB --json").json()["forgotten"], true);
+    let joined = with_string(&rig, &other, "team join --url-env TEAM_DB --json").json();
+    assert!(joined["database"].as_str().unwrap().ends_with("/other"));
 }
 
 #[test]

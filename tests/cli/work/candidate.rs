@@ -153,7 +153,7 @@ fn a_secret_is_masked_in_the_log_and_a_workers_own_key_fails_the_task() {
     let mut command = site.with(
         &super::script("echo $MODEL_KEY > src/k"),
         &super::script(APPROVE),
-        &["--pass-env", "MODEL_KEY"],
+        &["--allow-env", "MODEL_KEY"],
     );
     crate::rig::Ran::of(command.env("MODEL_KEY", "made-up-key-for-a-test"), "")
         .exits(1, "the value of MODEL_KEY");

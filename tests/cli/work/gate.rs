@@ -118,11 +118,15 @@ fn a_receipt_is_issued_once_checked_offline_and_spent_once() {
     elsewhere.write("receipt.json", receipt);
     elsewhere.write("edited.json", receipt.replace("\"action\": \"merge\"", "\"action\": \"deploy\""));
     elsewhere.write("key.pub", site.run("work key").ok());
-    elsewhere.run("work verify-receipt receipt.json --key key.pub --action merge").exits(0, "VERIFIED");
     elsewhere
-        .run("work verify-receipt receipt.json --key key.pub --action deploy")
+        .run("work verify-receipt receipt.json --public-key key.pub --action merge")
+        .exits(0, "VERIFIED");
+    elsewhere
+        .run("work verify-receipt receipt.json --public-key key.pub --action deploy")
         .exits(4, "is for `merge`");
-    elsewhere.run("work verify-receipt edited.json --key key.pub").exits(4, "changed after it was signed");
+    elsewhere
+        .run("work verify-receipt edited.json --public-key key.pub")
+        .exits(4, "changed after it was signed");
     elsewhere.run("work verify-receipt receipt.json").exits(4, "not made by the pinned key");
 
     let signed: lodestar::core::signing::Signed<lodestar::core::task::Receipt> =

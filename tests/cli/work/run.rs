@@ -46,7 +46,7 @@ fn a_task_that_cannot_run_is_refused_before_anything_is_recorded() {
     site.task(FIX, APPROVE, &["--verify", "true && false"]).exits(2, "sh -c");
     site.task(FIX, APPROVE, &["--verify", "no-such-program"]).exits(1, "was not found");
     site.task(FIX, APPROVE, &["--repo", "../home"]).exits(1, "not a Git work tree");
-    site.task(&format!("echo {}", crate::hooks::token()), APPROVE, &[]).exits(2, "--pass-env");
+    site.task(&format!("echo {}", crate::hooks::token()), APPROVE, &[]).exits(2, "--allow-env");
     Ran::of(&mut site.with("claude-cod", "auto", &[]), "").exits(2, "did you mean `claude-code`");
     site.task(FIX, APPROVE, &["--dry-run"]).exits(0, &site.sh("git rev-parse HEAD"));
     site.write("new.txt", "");
@@ -116,7 +116,7 @@ fn workers_and_checks_reach_no_key_no_secret_and_no_network() {
 
     let notes = format!("{home}/notes.txt");
     let (built, _) =
-        run(&["--allow-read", &notes, "--pass-env", "GIVEN", "--allow-host", &address.to_string()]);
+        run(&["--allow-read", &notes, "--allow-env", "GIVEN", "--allow-host", &address.to_string()]);
     assert_eq!(built, "home-secret[given][]");
     assert!(listener.accept().is_ok());
 }
