@@ -25,6 +25,7 @@ use crate::core::process::Group;
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Plan {
     pub layout: Layout,
+    pub home: PathBuf,
     pub network: Network,
     pub has_door: bool,
     pub within: Option<Enclosure>,
@@ -162,6 +163,7 @@ impl Sandbox {
         }
         Ok(Plan {
             layout,
+            home: paths::real(&self.places.user_home),
             network: self.network.clone(),
             has_door: self.has_door,
             within: self.within.clone(),

@@ -166,7 +166,6 @@ fn an_agent_keeps_its_login_and_conversations_but_not_what_it_would_run() {
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
 fn a_credential_that_is_saved_meanwhile_cannot_be_read_either() {
-    // Not in a temporary folder, where the sandbox may read whatever its mounts show.
     let (user, home) = (User::own(), tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
     std::fs::write(home.path().join("notes"), "notes\n").unwrap();
     let mut command =
@@ -178,8 +177,32 @@ fn a_credential_that_is_saved_meanwhile_cannot_be_read_either() {
         user.rig.write("go", "");
         ran.join().unwrap()
     });
-    let is_temporary = ["/tmp", "/var/tmp"].iter().any(|folder| home.path().starts_with(folder));
-    assert_eq!(ran.out, if is_temporary { "notes\nsecret" } else { "notes\n" }, "{ran:#?}");
+    assert_eq!(ran.out, "notes\n", "{ran:#?}");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_setting_in_the_home_that_is_replaced_from_outside_reads_as_it_did() {
+    let (user, home) = (User::own(), tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+    let outside = |script| Ran::of(user.shell(script).env("HOME", home.path()), "").ok();
+    outside(
+        "mkdir -p ~/.config/git ~/notes; git config --global user.name alice; ln -s notes ~/link
+             git config -f ~/.config/git/config user.email old",
+    );
+    let script = "touch started; until test -e go; do sleep 0.01; done
+                  git config user.name && git config user.email && cat ~/link/new && ! touch ~/notes/mine ~/.gitconfig";
+    let mut command = user.confined("", script);
+    let ran = std::thread::scope(|scope| {
+        let ran = scope.spawn(|| Ran::of(command.env("HOME", home.path()), ""));
+        eventually("the sandbox", || user.rig.dir.join("started").exists().then_some(()));
+        outside(
+            "git config --global user.name bob; git config -f ~/.config/git/config user.email new
+                 echo live > ~/notes/new; touch go",
+        );
+        ran.join().unwrap()
+    });
+    assert_eq!(ran.ok(), "alice\nold\nlive\n");
+    assert!(!home.path().join("notes/mine").exists());
 }
 
 #[test]

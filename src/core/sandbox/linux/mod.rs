@@ -8,6 +8,7 @@ mod keeper;
 mod landlock;
 mod mounts;
 mod seccomp;
+mod snapshot;
 mod sys;
 mod watch;
 

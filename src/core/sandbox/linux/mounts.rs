@@ -13,8 +13,9 @@ use rustix::mount::{
     mount_change, move_mount, open_tree, unmount,
 };
 
+use super::snapshot::{self, Snapshot};
 use super::{Step as _, sys};
-use crate::core::paths::layout::{Access, Rule};
+use crate::core::paths::layout::{Access, Layout, Rule};
 use crate::core::sandbox::DOOR;
 use crate::core::sandbox::confined::Plan;
 
@@ -38,6 +39,8 @@ struct Layer {
     tree: OwnedFd,
     /// Whether it is made read-only once the layers within it have their places.
     is_sealed: bool,
+    /// What is mounted in it, if it is only a frame.
+    snapshot: Option<Snapshot>,
 }
 
 pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
@@ -63,6 +66,10 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
         .step("mount a private folder")?;
     for rule in staged {
         stage.make(rule).step(format_args!("cover {}", rule.path.display()))?;
+    }
+    // A sandbox around this one has taken them already.
+    for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
+        stage.snapshot(folder, &plan.layout).step(format_args!("list {}", folder.display()))?;
     }
     let door = plan.has_door.then(|| stage.door()).transpose().step("open the door's socket")?;
     let unruled = File::open(STAGE)?.into();
@@ -115,7 +122,7 @@ impl Stage {
         if flags != 0 {
             sys::restrict_mount(&tree, flags, true)?;
         }
-        self.layers.push(Layer { at: at.to_owned(), tree, is_sealed: false });
+        self.layers.push(Layer { at: at.to_owned(), tree, is_sealed: false, snapshot: None });
         Ok(())
     }
 
@@ -184,6 +191,19 @@ impl Stage {
         }
     }
 
+    fn snapshot(&mut self, folder: &Path, layout: &Layout) -> io::Result<()> {
+        let frame = self.folder(folder.metadata()?.permissions().mode() | 0o700)?;
+        if let Some(snapshot) = Snapshot::take(folder, &frame, layout)? {
+            self.bind(&frame, folder, READ_ONLY)?;
+            self.layers
+                .last_mut()
+                .into_iter()
+                .zip([snapshot])
+                .for_each(|(layer, own)| layer.snapshot = Some(own));
+        }
+        Ok(())
+    }
+
     fn overlay(&mut self, path: &Path) -> io::Result<PathBuf> {
         let lower = File::open(path)?;
         let (upper, work) = (self.folder(lower.metadata()?.permissions().mode())?, self.folder(0o700)?);
@@ -235,6 +255,7 @@ impl Layer {
                 }
             }
         }
-        Ok(move_mount(&self.tree, "", CWD, &self.at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+        move_mount(&self.tree, "", CWD, &self.at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+        self.snapshot.iter().try_for_each(|snapshot| snapshot.fill(&self.at))
     }
 }
