@@ -12,6 +12,8 @@ use crate::core::{files, paths};
 pub(super) const OBEYED: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
 /// The settings whose values are files that git obeys.
 const NAMING: &str = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
+/// A distribution's git reads the first, and one built from source the second.
+const SYSTEM_CONFIGS: [&str; 2] = ["/etc/gitconfig", "/usr/local/etc/gitconfig"];
 /// Deeper than submodules are nested, and a bound on a walk that an earlier run could lengthen.
 const MAX_DEPTH: usize = 8;
 
@@ -62,12 +64,16 @@ impl Sandbox {
     fn freeze_named(&mut self, tree: &Path, folder: &Path) {
         let home = &self.places.user_home;
         let xdg = std::env::var_os("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
-        let global =
-            std::env::var_os("GIT_CONFIG_GLOBAL").map_or_else(|| home.join(".gitconfig"), PathBuf::from);
-        let configs = [folder.join("config"), global, xdg.join("git/config"), "/etc/gitconfig".into()];
+        let named = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(std::env::var_os);
+        let usual = [folder.join("config"), home.join(".gitconfig"), xdg.join("git/config")];
+        let configs: Vec<_> =
+            named.map(PathBuf::from).chain(usual).chain(SYSTEM_CONFIGS.map(PathBuf::from)).collect();
         let mut texts = configs.iter().filter_map(|file| text_of(file)).map(|text| text.to_lowercase());
-        if !texts
-            .any(|text| ["hookspath", "[include", "worktreeconfig"].iter().any(|sign| text.contains(sign)))
+        let is_set_by_variables = std::env::var_os("GIT_CONFIG_COUNT").is_some();
+        if !is_set_by_variables
+            && !texts.any(|text| {
+                ["hookspath", "[include", "worktreeconfig"].iter().any(|sign| text.contains(sign))
+            })
         {
             return;
         }

@@ -12,7 +12,7 @@ use super::git::{OBEYED, ask, outside_of};
 use crate::core::{files, paths};
 
 /// What `git init`, `git clone` and naming oneself put in a config. None of it starts a program.
-const HARMLESS: [&str; 13] = [
+const HARMLESS: [&str; 14] = [
     "repositoryformatversion",
     "filemode",
     "bare",
@@ -20,6 +20,7 @@ const HARMLESS: [&str; 13] = [
     "ignorecase",
     "symlinks",
     "objectformat",
+    "refstorage",
     "name",
     "email",
     "url",

@@ -272,3 +272,16 @@ fn a_frozen_file_that_the_user_makes_meanwhile_is_kept_and_named_at_once() {
     assert!(running.wait().unwrap().success());
     assert_eq!(user.read("said").matches("warning").count(), 1);
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn hooks_that_gits_variables_name_are_frozen_too() {
+    let user = User::own();
+    user.outside("git init -q && mkdir hooks && git config -f ~/system core.hooksPath hooks").ok();
+    let write = "lodestar guard run -s -- touch hooks/pre-push";
+    let direct = "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=hooks";
+    for variables in ["GIT_CONFIG_SYSTEM=~/system", direct] {
+        user.outside(&format!("{variables} {write}")).exits(1, "Read-only");
+    }
+    user.outside(write).ok();
+}
