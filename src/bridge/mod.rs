@@ -5,6 +5,7 @@
 mod hook;
 mod proxy;
 mod rules;
+mod variables;
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -17,6 +18,7 @@ pub use hook::answer;
 pub use proxy::{Errand, PROXY, hand_over};
 pub use rules::Rules;
 use serde::{Deserialize, Serialize};
+pub use variables::variables;
 
 use crate::core::config::Enclosure;
 use crate::core::files;

@@ -196,7 +196,7 @@ fn first_reference(value: &str) -> Option<(&str, &str, Option<&str>, &str)> {
     Some((before, name.unwrap_or(inside), default, after))
 }
 
-fn is_credential(name: &str, value: &str) -> bool {
+pub fn is_credential(name: &str, value: &str) -> bool {
     let has_password = || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
     words(name).any(|word| is_credential_word(&word)) || (value.contains('@') && has_password())
 }
@@ -222,7 +222,7 @@ fn words(name: &str) -> impl Iterator<Item = String> {
     name.split(['_', '-']).map(str::to_ascii_uppercase)
 }
 
-fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
+pub fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
     patterns.iter().any(|pattern| matches(pattern.as_ref(), name))
 }
 

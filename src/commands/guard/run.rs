@@ -10,13 +10,14 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::exporting::Exporting;
-use crate::bridge::{Rules, Run};
+use crate::bridge::{self, Rules, Run};
 use crate::commands::allowances::Allowances;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Setup;
 use crate::core::sandbox::{self, Network, Sandbox, Signaller};
 use crate::core::{process, text};
 use crate::hooks::Client;
+use crate::work::workers;
 
 const PASSED_ON: [i32; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH];
 
@@ -28,6 +29,9 @@ const PASSED_ON: [i32; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 pub struct Args {
     #[command(flatten)]
     allowed: Allowances,
+    /// Pass it this variable, though it looks like a credential; `*` stands for any text
+    #[arg(long, value_name = "NAME")]
+    allow_env: Vec<String>,
     /// Whether it has the machine's network [default: open, or none with --allow-host]
     #[arg(long)]
     network: Option<Reach>,
@@ -57,8 +61,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     setup.silent = args.silent;
     let client = args.client.or_else(|| client_of(program.as_ref()));
     let sandbox = args.sandbox(&setup, client)?;
+    let models = client.map(|client| workers::provider_keys(client, &setup.home)).unwrap_or_default();
+    let variables = bridge::variables(client, &[models, args.allow_env.clone()].concat());
     let mut command = Command::new(program);
-    command.args(arguments).envs(std::env::vars_os()).current_dir(&setup.cwd);
+    command.args(arguments).envs(variables.passed).current_dir(&setup.cwd);
     if let Some(kept) = &setup.kept {
         ui.warn(kept);
     }
@@ -66,6 +72,13 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let project = setup.places.project.to_string_lossy();
         let line = format!("sandbox for {project}; network: {}; {}", sandbox.network, setup.describe());
         ui.note(format_args!("lodestar: {}", text::one_line(&line)));
+        if !variables.withheld.is_empty() {
+            let names = variables.withheld.join(", ");
+            ui.note(format_args!(
+                "lodestar: kept back {}; `--allow-env NAME` passes one",
+                text::one_line(&names)
+            ));
+        }
     }
     let exporting = Exporting::start(ui, &mut setup)?;
     let terminal = Terminal::held();

@@ -340,6 +340,13 @@ impl Invocation {
     }
 }
 
+/// The variables that hold the keys of the model services which the user's settings for an agent name.
+pub fn provider_keys(client: Client, home: &Home) -> Vec<String> {
+    let agent = Agent::ALL.iter().find(|agent| agent.client == client);
+    let named = agent.into_iter().flat_map(|agent| providers(&agent.users_settings(home)));
+    named.filter_map(|provider| provider.key).collect()
+}
+
 /// A model service that the user's settings name.
 struct Provider {
     url: Option<String>,

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use agents::provider_keys;
 pub(super) use launch::{Finished, Job, Launched, Site};
 
 use super::WorkError;
