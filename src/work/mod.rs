@@ -19,6 +19,7 @@ mod prompts;
 pub mod publish;
 pub mod receipt;
 mod record;
+mod remote;
 mod rules;
 mod source;
 mod steps;

@@ -71,6 +71,7 @@ impl Request {
                 .ok_or_else(|| WorkError::Usage(format!("the repository has no commit `{name}`")))
         })?;
         source.check_clean()?;
+        source.check_whole(&base)?;
 
         let config = self.config.map(|path| paths::normal(&cwd.join(path)));
         let setup = rules::of_repository(home, &source.root, config.as_deref())?;

@@ -1,19 +1,19 @@
-//! Pushing an approved candidate to a new branch. This is the only place where Lodestar writes to
-//! a remote, and it has no way to say force, delete, tag or merge.
+//! Pushing an approved candidate to a new branch.
 
 use std::io::Write as _;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::approval::{Denial, Reason};
-use super::git::Git;
 use super::prompts::{fenced, subject};
+use super::remote::Remote;
 use super::source::Source;
 use super::store::Store;
 use super::{Controller, WorkError};
 use crate::core::files::At as _;
 use crate::core::model::SessionId;
 use crate::core::task::{Action, Binding, Publication, Step};
+use crate::core::text::count;
 use crate::hooks::settings::find_program;
 
 pub const PREFIX: &str = "lodestar/";
@@ -44,11 +44,18 @@ impl Branch {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Wishes {
+    pub pull_request: bool,
+    /// Commits beneath the candidate that the remote lacks may go with it.
+    pub with_unpushed: bool,
+}
+
 impl Controller<'_> {
     /// Doing it again changes nothing, except to open a pull request that is still wanted.
-    pub fn publish(&mut self, branch: &Branch, wants_pull_request: bool) -> Result<Publication, WorkError> {
-        let gh = find_program("gh").filter(|_| wants_pull_request);
-        if wants_pull_request && gh.is_none() {
+    pub fn publish(&mut self, branch: &Branch, wishes: Wishes) -> Result<Publication, WorkError> {
+        let gh = find_program("gh").filter(|_| wishes.pull_request);
+        if wishes.pull_request && gh.is_none() {
             return Err(WorkError::Unable(
                 "a pull request is opened with `gh`, which is not installed; nothing was pushed".to_owned(),
             ));
@@ -60,7 +67,7 @@ impl Controller<'_> {
             .filter(|done| done.branch == branch.0 && self.task().ending.is_none());
         let mut publication = match earlier {
             Some(done) => done,
-            None => self.push(branch)?,
+            None => self.push(branch, wishes.with_unpushed)?,
         };
         if let Some(gh) = gh.filter(|_| publication.pull_request.is_none()) {
             publication.pull_request = Some(self.open_pull_request(&gh, &publication)?);
@@ -69,27 +76,19 @@ impl Controller<'_> {
         Ok(publication)
     }
 
-    fn push(&mut self, branch: &Branch) -> Result<Publication, WorkError> {
+    fn push(&mut self, branch: &Branch, with_unpushed: bool) -> Result<Publication, WorkError> {
         let action = Action::publish();
-        let Binding { commit, target, .. } = self.authorization(&action)?.binding;
+        let Binding { base, commit, target, .. } = self.authorization(&action)?.binding;
         let source = Source::around(&self.task().spec.repository)?;
-        let (Some(url), Some(shown)) =
-            (target.remote.as_ref().and_then(|name| source.push_url(name)), target.url)
-        else {
+        let store = Store::of(&self.task().folder);
+        let Some(remote) = Remote::of(&source, &store, &target) else {
             let id = self.tracked.id();
             return Err(WorkError::Unable(format!(
                 "the repository has no remote; add one, and `lodestar work resume {id}` asks again"
             )));
         };
-        let (store, reference) = (Store::of(&self.task().folder), branch.reference());
-        let listed = remote_git(&store, &source)
-            .words("ls-remote --symref --")
-            .arg(&url)
-            .arg("HEAD")
-            .arg(&reference)
-            .text();
-        let listed = listed.map_err(|error| hiding(error, &url, &shown))?;
-        let mut lines = listed.lines().filter_map(|line| line.split_once('\t'));
+        let (reference, listed) = (branch.reference(), remote.branches()?);
+        let lines = listed.lines().filter_map(|line| line.split_once('\t'));
         if branch.0 == target.branch
             || lines.clone().any(|line| line == (&format!("ref: {reference}"), "HEAD"))
         {
@@ -98,25 +97,30 @@ impl Controller<'_> {
                 .into());
         }
         // Finding the candidate there already is what a crash after the push leaves.
-        if lines.any(|(at, name)| name == reference && at != commit.as_str()) {
+        if lines.clone().any(|(at, name)| name == reference && at != commit.as_str()) {
             let message = format!(
                 "`{}` exists on the remote, and no branch is ever overwritten; name another with `--branch`",
                 branch.0
             );
             return Err(Reason::BranchNotAllowed.because(message).into());
         }
+        let heads = lines.filter_map(|(at, _)| at.parse().ok());
+        let unpushed = if with_unpushed { 0 } else { remote.lacks(&base, heads)? };
+        if unpushed > 0 {
+            return Err(WorkError::Unable(format!(
+                "the candidate rests on {} that {} lacks, and that this task's review did not cover; push `{}` \
+                 first, or add `--with-unpushed`",
+                count(unpushed, "commit"),
+                remote.shown,
+                target.branch
+            )));
+        }
         if self.receipt_for(&action).is_none() {
             self.authorize(&action)?;
         }
-        // A push option can ask a forge to merge, so any that the user has set are cleared.
-        let push = remote_git(&store, &source)
-            .set("push.pushOption=")
-            .words("push --quiet --no-verify --no-follow-tags --no-recurse-submodules --");
-        push.arg(&url)
-            .arg(format!("{commit}:{reference}"))
-            .bytes()
-            .map_err(|error| hiding(error, &url, &shown))?;
-        let publication = Publication { url: shown, branch: branch.0.clone(), commit, pull_request: None };
+        remote.push(&commit, &reference)?;
+        let publication =
+            Publication { url: remote.shown, branch: branch.0.clone(), commit, pull_request: None };
         self.advance(Step::Published(publication.clone())).map(|()| publication)
     }
 
@@ -161,24 +165,6 @@ impl Controller<'_> {
             publication.branch,
             said(&output.stderr)
         )))
-    }
-}
-
-/// Git in the controller's repository, signing in as it would in the user's.
-fn remote_git(store: &Store, source: &Source) -> Git {
-    let already: usize =
-        std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-    let git = Git::users(&store.path).env("GIT_DIR", &store.path);
-    source.transport_settings().into_iter().zip(already..).fold(git, |git, ((key, value), at)| {
-        let git = git.env(&format!("GIT_CONFIG_KEY_{at}"), key).env(&format!("GIT_CONFIG_VALUE_{at}"), value);
-        git.env("GIT_CONFIG_COUNT", (at + 1).to_string())
-    })
-}
-
-fn hiding(error: WorkError, url: &str, shown: &str) -> WorkError {
-    match error {
-        WorkError::Git { doing, said } => WorkError::Git { doing, said: said.replace(url, shown) },
-        other => other,
     }
 }
 

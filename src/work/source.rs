@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::WorkError;
 use super::git::{Git, items};
-use crate::core::paths;
 use crate::core::task::{ObjectId, Target};
+use crate::core::text::count;
+use crate::core::{files, paths};
 
 pub struct Source {
     pub root: PathBuf,
@@ -84,25 +85,41 @@ impl Source {
         Some(if is_path { paths::normal(&self.root.join(url)).display().to_string() } else { url })
     }
 
-    /// The repository's own settings for reaching a remote.
-    pub fn transport_settings(&self) -> Vec<(String, String)> {
-        let listed = self
-            .git(r"config --local --includes -z --get-regexp ^(credential\.|http\.|core\.sshcommand$)")
-            .bytes();
-        let pair = |item: &[u8]| {
-            let (key, value) = str::from_utf8(item).ok()?.split_once('\n')?;
-            Some((key.to_owned(), value.to_owned()))
-        };
-        items(&listed.unwrap_or_default()).filter_map(pair).collect()
+    /// Where the remote's branches stood when it was last heard from.
+    pub fn tracked_heads(&self, remote: &str) -> Vec<String> {
+        let listed = self.git("rev-parse").arg(format!("--remotes={remote}")).answer();
+        listed.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// The folders that hold its objects: its own, and those that it borrows from.
+    /// The folders that hold its objects: its own, those that it borrows from, and those that they do.
     pub fn objects(&self) -> Vec<PathBuf> {
-        let own = self.common.join("objects");
-        let borrowed = String::from_utf8_lossy(&self.file("objects/info/alternates")).into_owned();
-        let borrowed =
-            borrowed.lines().map(|line| paths::real(&own.join(line))).filter(|folder| folder.is_dir());
-        [own.clone()].into_iter().chain(borrowed).collect()
+        let (mut found, mut unread) = (Vec::new(), vec![self.common.join("objects")]);
+        while let Some(folder) = unread.pop() {
+            if folder.is_dir() && !found.contains(&folder) {
+                let listed = std::fs::read_to_string(folder.join("info/alternates")).unwrap_or_default();
+                unread.extend(listed.lines().map(|line| paths::real(&folder.join(line))));
+                found.push(folder);
+            }
+        }
+        found
+    }
+
+    /// A partial clone fetches a file when it is needed, which would write to the repository.
+    pub fn check_whole(&self, base: &ObjectId) -> Result<(), WorkError> {
+        let packs = files::list(&self.common.join("objects/pack"))?;
+        if !packs.iter().any(|path| path.extension() == Some("promisor".as_ref())) {
+            return Ok(());
+        }
+        let listed = self.git("rev-list --objects --no-walk --missing=print").arg(base.as_str()).text()?;
+        match listed.lines().filter(|line| line.starts_with('?')).count() {
+            0 => Ok(()),
+            missing => Err(WorkError::Unable(format!(
+                "{} is a partial clone that lacks {} of the base; `git archive {} > /dev/null` fetches them",
+                self.root.display(),
+                count(missing, "object"),
+                base.short()
+            ))),
+        }
     }
 
     /// A file of Git's folder; empty if it is not there.

@@ -6,7 +6,7 @@ use crate::core::home::Home;
 use crate::core::task::Action;
 use crate::core::text::one_line;
 use crate::work::Controller;
-use crate::work::publish::Branch;
+use crate::work::publish::{Branch, Wishes};
 
 /// Push an approved candidate to a new branch under lodestar/; exit 4 if it is not approved
 ///
@@ -21,6 +21,9 @@ pub struct Args {
     /// Also open a pull request against the target, with `gh`
     #[arg(long, alias = "pull-request")]
     pr: bool,
+    /// Also push your own commits beneath the candidate, if the remote lacks them
+    #[arg(long)]
+    with_unpushed: bool,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -32,7 +35,8 @@ pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
         if earlier.is_none() {
             tracked.authorization(home, &Action::publish())?;
         }
-        Controller::take(home, tracked, &mut |_| {})?.publish(&branch, args.pr)
+        let wishes = Wishes { pull_request: args.pr, with_unpushed: args.with_unpushed };
+        Controller::take(home, tracked, &mut |_| {})?.publish(&branch, wishes)
     });
     let publication = checked(ui, args.format, published)?;
     Ok(ui.show(args.format, &publication, |ui, publication| {

@@ -2,6 +2,7 @@
 
 mod candidate;
 mod gate;
+mod git;
 mod real;
 mod run;
 mod sample;
