@@ -12,7 +12,7 @@ use super::record::lock;
 use super::source::Source;
 use super::steps::Bench;
 use super::store::Store;
-use super::{Tracked, WorkError, listing, rules};
+use super::{Tracked, WorkError, rules};
 use crate::core::config::{Project, Setup};
 use crate::core::files;
 use crate::core::gate::Running;
@@ -20,7 +20,7 @@ use crate::core::home::Home;
 use crate::core::log::{Place, Record};
 use crate::core::model::{Call, Status, Time};
 use crate::core::session::{Session, Verdict};
-use crate::core::task::{Binding, Ending, EndingKind, Phase, Role, Step, Task};
+use crate::core::task::{Binding, Ending, EndingKind, Phase, Role, Step, Task, folder};
 
 const DOOR: &str = "work";
 /// Long enough for another command's turn at the lock, which is not a run.
@@ -205,10 +205,7 @@ impl<'a> Controller<'a> {
         let _held = lock(&tracked.place, CANCEL_WAIT)?;
         session.withdraw_requests("its task was cancelled")?;
         session.idle();
-        let folder = &tracked.task.folder;
-        if folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(tracked.id().as_str())) {
-            listing::remove(folder)?;
-        }
+        folder::of(&tracked.place, home).iter().try_for_each(|own| folder::remove(own))?;
         Ok(tracked.catch_up(|_| {})?)
     }
 }
@@ -221,7 +218,7 @@ impl Drop for Controller<'_> {
         let Task { ending, candidate, folder, .. } = self.task();
         if ending.is_some() && candidate.is_none() {
             // There is nothing in it to look at. A large copy may still be on its way out.
-            let _ = listing::remove(&Store::of(folder).path).map(|()| std::fs::remove_dir(folder));
+            let _ = folder::remove(&Store::of(folder).path).map(|()| std::fs::remove_dir(folder));
         }
     }
 }

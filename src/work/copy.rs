@@ -12,10 +12,10 @@ use std::time::{Duration, SystemTime};
 use super::WorkError;
 use super::decoy::Decoy;
 use super::git::{Git, items};
-use super::listing::{self, Entry, Kind, Listing};
+use super::listing::{Entry, Kind, Listing};
 use super::store::Store;
 use crate::core::files::{self, At as _};
-use crate::core::task::ObjectId;
+use crate::core::task::{ObjectId, folder};
 
 pub struct Copy {
     pub root: PathBuf,
@@ -77,10 +77,10 @@ impl Copy {
                 Some(was) => {
                     fs::set_permissions(&full, Permissions::from_mode(was.mode)).at("restore", &full)?
                 }
-                None => listing::remove(&full)?,
+                None => folder::remove(&full)?,
             }
         }
-        listing::remove(&self.root.join(".git"))?;
+        folder::remove(&self.root.join(".git"))?;
         let listing = if is_exact { old } else { self.check_out(store, commit)? };
         let decoy = Decoy::create(&self.root, store, commit, &self.index)?;
         self.exact = Some(Exact { commit: commit.clone(), listing, decoy });

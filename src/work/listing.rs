@@ -3,15 +3,13 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, Metadata, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
-use std::os::unix::process::CommandExt as _;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::core::files::{self, At as _, FileError};
+use crate::core::files::{At as _, FileError};
+use crate::core::task::folder::open_up;
 
 /// By path from the root. The root's `.git` is left out.
 #[derive(Default)]
@@ -116,44 +114,4 @@ impl Listing {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-}
-
-/// A worker, or Go, may leave a folder that its owner cannot enter or empty.
-fn open_up(folder: &Path, meta: &Metadata) {
-    if meta.mode() & 0o700 != 0o700 {
-        // If this fails, so does whatever needed it.
-        let _ = fs::set_permissions(folder, Permissions::from_mode(meta.mode() | 0o700));
-    }
-}
-
-/// Removes whatever is at a path, following no link.
-pub fn remove(path: &Path) -> Result<(), FileError> {
-    match files::optional(path.symlink_metadata()).at("read", path)? {
-        None => Ok(()),
-        Some(meta) if !meta.is_dir() => files::remove(path).map(drop),
-        Some(_) if fs::remove_dir_all(path).is_ok() => Ok(()),
-        Some(meta) => {
-            open_up(path, &meta);
-            let items = files::optional(fs::read_dir(path)).at("list", path)?;
-            items.into_iter().flatten().flatten().try_for_each(|item| remove(&item.path()))?;
-            files::optional(fs::remove_dir(path)).map(drop).at("remove", path)
-        }
-    }
-}
-
-/// As [`remove`], by a process that is not waited for: on some disks, freeing a large copy takes
-/// longer than making it did.
-pub fn remove_later(path: &Path) -> io::Result<()> {
-    let mut remover = Command::new("/bin/sh");
-    remover
-        .args(["-c", r#"rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }"#, "lodestar-remover"])
-        .arg(path);
-    remover
-        .current_dir("/")
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    let mut child = remover.spawn()?;
-    std::thread::Builder::new().spawn(move || child.wait()).map(drop)
 }

@@ -13,6 +13,7 @@ pub mod evidence;
 pub mod file;
 mod git;
 mod inspect;
+mod janitor;
 mod listing;
 pub mod plan;
 mod prompts;

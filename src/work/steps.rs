@@ -1,7 +1,6 @@
 //! Building, verifying and reviewing. Each step passes the gate, is paid for from the budget, and
 //! starts from an exact copy.
 
-use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -9,11 +8,12 @@ use serde_json::json;
 
 use super::copy::Copy;
 use super::inspect::{self, Derived};
+use super::janitor::Janitor;
 use super::source::Source;
 use super::store::Store;
 use super::workers::{self, Finished, Job, Launched, Site};
-use super::{Controller, Progress, Tasks, Violation, WorkError, listing, prompts, verdict};
-use crate::core::files;
+use super::{Controller, Progress, Tasks, Violation, WorkError, prompts, verdict};
+use crate::core::files::{self, At as _};
 use crate::core::json::Json;
 use crate::core::lineage::Process;
 use crate::core::log::Logs;
@@ -21,6 +21,7 @@ use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
 use crate::core::process::describe;
 use crate::core::session::Author;
 use crate::core::stop::KillSwitch;
+use crate::core::task::folder::remove;
 use crate::core::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Task, Worker, WorkerKind};
 use crate::core::text::{count, duration};
 
@@ -28,7 +29,7 @@ const TICK: Duration = Duration::from_millis(50);
 /// How much of the end of an output is scanned, and how much of that is kept.
 const SCANNED_BYTES: usize = 1 << 20;
 const KEPT_BYTES: usize = 32 << 10;
-/// A copy of this many files is removed in the background.
+/// A copy of this many files is removed in the background: on some disks that takes longer than making it.
 const LARGE_COPY: usize = 2000;
 /// A shorter value may be in a diff by chance.
 const SHORTEST_CREDENTIAL: usize = 12;
@@ -37,8 +38,8 @@ const SHORTEST_CREDENTIAL: usize = 12;
 pub struct Bench {
     source: Source,
     store: Store,
-    scratch: PathBuf,
     copy: Copy,
+    janitor: Janitor,
 }
 
 /// A run that has not been recorded yet.
@@ -55,12 +56,13 @@ impl Bench {
         let (source, store) = (Source::around(&spec.repository)?, Store::of(folder));
         // Each run has a folder of its own, since Git may still be writing in that of a killed one.
         for stale in files::list(folder)?.iter().filter(|path| **path != store.path) {
-            let _ = listing::remove(stale);
+            let _ = remove(stale);
         }
         if candidate.is_none() {
             store.create(&source, &spec.base)?;
         }
         let scratch = folder.join(format!("run-{:08x}", rand::random::<u32>()));
+        let janitor = Janitor::removing(&scratch).at("run", "/bin/sh".as_ref())?;
         let copy = Copy::at(scratch.join("copy"), scratch.join("index"));
         // These are the user's only words. What hooks report later also quotes test output.
         let words = format!("{}\n{}", spec.goal, spec.scope_text());
@@ -68,7 +70,7 @@ impl Bench {
             .session
             .record_prompt(&words, Author::User, Some(Process::this()))
             .map_err(WorkError::Refused)?;
-        Ok(Self { source, store, scratch, copy })
+        Ok(Self { source, store, copy, janitor })
     }
 
     pub fn build(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
@@ -247,9 +249,8 @@ impl Bench {
 
 impl Drop for Bench {
     fn drop(&mut self) {
-        // What is left is removed by the next run, or by `work cancel`.
-        if self.copy.size() < LARGE_COPY || listing::remove_later(&self.scratch).is_err() {
-            let _ = listing::remove(&self.scratch);
+        if self.copy.size() >= LARGE_COPY {
+            self.janitor.dismiss();
         }
     }
 }

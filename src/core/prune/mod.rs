@@ -19,6 +19,7 @@ use super::log::event::{Keepsake, Kept, Pruned, Removed};
 use super::log::{Event, Fold, Log, LogError, Record, Tombstone, Vacant};
 use super::model::{ActorId, Digest, Sensitivity, Time};
 use super::signing::Signed;
+use super::task::folder;
 
 /// What the `memory` log already holds, so that taking up an interrupted pruning counts nothing twice.
 #[derive(Default, Serialize, Deserialize)]
@@ -96,6 +97,8 @@ impl Pruner<'_> {
         log.sync()?;
         drop(log);
         self.log.seal()?;
+        // Only the log says where it is.
+        folder::of(place, self.home).iter().try_for_each(|own| folder::remove(own))?;
         let tombstone =
             Tombstone { format: Format, at: Time::now(), had_read_untrusted: *had_read_untrusted };
         vacant.remove(self.home, removed.genesis, &tombstone, &plan.belongings)?;

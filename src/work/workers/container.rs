@@ -1,14 +1,14 @@
 //! A worker in a Docker or Podman container, which sees the copy and nothing else.
 
-use std::os::unix::process::CommandExt as _;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use crate::core::files::At as _;
 use crate::core::process::Group;
 use crate::core::task::{Role, Worker, WorkerKind};
 use crate::hooks::settings::find_program;
 use crate::work::WorkError;
+use crate::work::janitor::Janitor;
 
 /// A program and its first arguments, such as `podman --remote`.
 const ENGINE: &str = "LODESTAR_CONTAINER_ENGINE";
@@ -64,9 +64,8 @@ pub fn resolve(words: Vec<String>) -> Result<Worker, WorkError> {
 
 /// Dropping it removes the container, and so does this process's death.
 pub struct Container {
-    client: Option<Group>,
-    /// Waits for its input to close, and then removes the container.
-    remover: Child,
+    client: Group,
+    _janitor: Janitor,
 }
 
 impl Container {
@@ -94,26 +93,12 @@ impl Container {
         run.args(variables.iter().flat_map(|(name, _)| ["--env", name])).envs(variables.iter().cloned());
         run.args(&worker.image).args(&worker.command).stdin(stdin).stdout(stdout).stderr(stderr);
 
-        let mut remover = Command::new("/bin/sh");
-        remover
-            .args(["-c", r#"read -r _; exec "$@""#, "lodestar-warden"])
-            .args(&engine)
-            .args(["rm", "--force", &name]);
-        remover.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut container = Self { client: None, remover: remover.spawn().at("run", Path::new("/bin/sh"))? };
-        container.client = Some(Group::spawn(&mut run).at("run", Path::new(&engine.join(" ")))?);
-        Ok(container)
+        let removal = engine.iter().map(String::as_str).chain(["rm", "--force", &name]);
+        let _janitor = Janitor::running(removal).at("run", Path::new("/bin/sh"))?;
+        Ok(Self { client: Group::spawn(&mut run).at("run", Path::new(&engine.join(" ")))?, _janitor })
     }
 
     pub fn status(&mut self) -> Option<ExitStatus> {
-        self.client.as_mut()?.status()
-    }
-}
-
-impl Drop for Container {
-    fn drop(&mut self) {
-        self.client = None;
-        // Waiting closes its input first.
-        let _ = self.remover.wait();
+        self.client.status()
     }
 }

@@ -8,17 +8,17 @@ use super::agents::{Agent, Brief, Invocation, variable};
 use super::container::Container;
 use super::streams::Streams;
 use crate::bridge::Run;
-use crate::core::config::Setup;
-use crate::core::config::TaskScope;
+use crate::core::config::{Setup, TaskScope};
 use crate::core::files::{self, At as _};
 use crate::core::log::Place;
 use crate::core::paths;
 use crate::core::sandbox::{Destination, Network, Sandbox, SandboxError};
+use crate::core::task::folder::remove;
 use crate::core::task::{Role, Task, Worker, WorkerKind};
 use crate::hooks::settings::find_program;
 use crate::work::source::Source;
 use crate::work::store::Store;
-use crate::work::{WorkError, listing, rules};
+use crate::work::{WorkError, rules};
 
 /// What any program may need of the user's environment. None of these holds a secret.
 const PLAIN_VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME SHELL SSL_CERT_FILE SSL_CERT_DIR \
@@ -70,7 +70,7 @@ impl Site<'_> {
     pub fn launch(&self, job: Job) -> Result<Launched, WorkError> {
         let (spec, agent) = (&self.task.spec, Agent::of(job.worker.kind));
         let private_home = self.copy.with_file_name("home");
-        listing::remove(&private_home)?;
+        remove(&private_home)?;
         files::create_folder(&private_home)?;
         let brief = Brief {
             role: job.role,
@@ -168,7 +168,7 @@ impl Site<'_> {
         // Node looks for packages in every folder above the copy too.
         let (packages, link) = (source.root.join("node_modules"), self.copy.with_file_name("node_modules"));
         if packages.is_dir() {
-            listing::remove(&link)?;
+            remove(&link)?;
             std::os::unix::fs::symlink(&packages, &link).at("create", &link)?;
             sandbox.read(self.copy.parent().unwrap_or(self.copy));
         }
@@ -212,7 +212,7 @@ impl Launched {
     pub fn finish(self) -> Result<Finished, WorkError> {
         drop(self.process);
         let (output, errors) = self.streams.finish();
-        listing::remove(&self.private_home)?;
+        remove(&self.private_home)?;
         Ok(match self.agent.map(|agent| agent.report(&output)) {
             Some(report) => Finished {
                 answer: report.answer,

@@ -235,4 +235,8 @@ fn a_spent_receipt_lets_a_script_merge_and_an_open_task_is_not_pruned() {
     site.task(FIX, APPROVE, &["--id", "open"]).exits(1, "kill_switch");
     let said = site.run("log prune --all --older-than 0s --dry-run");
     assert_eq!((said.out + &said.err).matches("its task has not ended").count(), 1);
+
+    site.run("log prune --all --older-than 0s --yes").exits(0, "Removed 2 sessions");
+    let left = site.sh("ls ~/.local/state/lodestar/work");
+    assert!(left.starts_with("task-open.") && left.lines().count() == 1, "{left}");
 }

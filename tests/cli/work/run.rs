@@ -190,6 +190,9 @@ fn a_task_killed_at_any_step_resumes_from_it() {
         controller.kill().unwrap();
         controller.wait().unwrap();
         eventually("the worker to die with it", || (!is_waiting(&site)).then_some(()));
+        // A worker's home, where an agent has a copy of the user's sign-in, goes with the copy.
+        let left = || site.sh("ls ~/.local/state/lodestar/work/*");
+        eventually("its files to go", || (left() == "candidate.git").then_some(()));
         assert_eq!(site.shown()["state"], "interrupted");
         site.write(site.home.join("signals/go"), "");
         site.run("work resume").exits(0, "HUMAN_GATE_REQUIRED");
