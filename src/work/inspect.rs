@@ -19,6 +19,8 @@ use crate::core::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};
 const MAX_WRITTEN_MIB: u64 = 256;
 const MAX_DIFF_MIB: usize = 8;
 
+/// A shorter value may be in a diff by chance.
+const SHORTEST_CREDENTIAL: usize = 12;
 /// They change what Git shows, stores or fetches for other files.
 const STEERING_GIT: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconfig"];
 
@@ -96,6 +98,15 @@ pub fn derive(spec: &Spec, store: &Store, copy: &mut Copy, message: &str) -> Res
                 files.iter().map(|one| Change { path: one.path.display().to_string(), kind: one.kind });
             Ok(Derived { tree: store.tree_of(&commit)?, commit, files: files.collect(), diff })
         }
+    }
+}
+
+/// `secrets` are those that the builder was given, each with what to call it.
+pub fn check_secrets(derived: Derived, secrets: &[(String, String)]) -> Result<Derived, Violation> {
+    let is_leaked = |value: &str| value.len() >= SHORTEST_CREDENTIAL && derived.diff.contains(value);
+    match secrets.iter().find(|(_, value)| is_leaked(value)) {
+        Some((name, _)) => Err(Violation::Credential(name.clone())),
+        None => Ok(derived),
     }
 }
 

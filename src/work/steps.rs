@@ -23,7 +23,7 @@ use crate::core::session::Author;
 use crate::core::stop::KillSwitch;
 use crate::core::task::folder::remove;
 use crate::core::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Task, Worker, WorkerKind};
-use crate::core::text::{count, duration};
+use crate::core::text::duration;
 
 const TICK: Duration = Duration::from_millis(50);
 /// How much of the end of an output is scanned, and how much of that is kept.
@@ -31,8 +31,6 @@ const SCANNED_BYTES: usize = 1 << 20;
 const KEPT_BYTES: usize = 32 << 10;
 /// A copy of this many files is removed in the background: on some disks that takes longer than making it.
 const LARGE_COPY: usize = 2000;
-/// A shorter value may be in a diff by chance.
-const SHORTEST_CREDENTIAL: usize = 12;
 
 /// The files of one controller's run. Dropping it removes all but the candidates.
 pub struct Bench {
@@ -47,7 +45,7 @@ struct Outcome {
     finished: Finished,
     fault: Option<String>,
     took: Duration,
-    variables: Vec<(String, String)>,
+    secrets: Vec<(String, String)>,
 }
 
 impl Bench {
@@ -76,7 +74,7 @@ impl Bench {
     pub fn build(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
         let (place, task) = (controller.tracked.place.clone(), controller.task().clone());
         let spec = &task.spec;
-        if let Some(reason) = exhausted(&task, Role::Builder) {
+        if let Some(reason) = task.exhausted(Role::Builder) {
             return controller.end(EndingKind::Failed, &reason);
         }
         self.copy
@@ -91,27 +89,15 @@ impl Bench {
         // A builder that failed may also have broken its bounds, and is then not run again.
         let derived =
             inspect::derive(spec, &self.store, &mut self.copy, &prompts::commit_message(&place, &task));
+        let derived = derived.and_then(|derived| Ok(inspect::check_secrets(derived, &outcome.secrets)?));
         match derived {
             Ok(_) | Err(WorkError::Violation(Violation::Empty)) if outcome.fault.is_some() => Ok(()),
-            derived => self.adopt(controller, derived?, &outcome.variables),
+            derived => self.adopt(controller, derived?),
         }
     }
 
-    fn adopt(
-        &self,
-        controller: &mut Controller,
-        derived: Derived,
-        variables: &[(String, String)],
-    ) -> Result<(), WorkError> {
+    fn adopt(&self, controller: &mut Controller, derived: Derived) -> Result<(), WorkError> {
         let Derived { commit, tree, files, diff } = derived;
-        let is_leaked = |(name, value): &&(String, String)| {
-            ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.contains(word))
-                && value.len() >= SHORTEST_CREDENTIAL
-                && diff.contains(value.as_str())
-        };
-        if let Some((name, _)) = variables.iter().find(is_leaked) {
-            return Err(Violation::Credential(name.clone()).into());
-        }
         let (place, spec) = (&controller.tracked.place, &controller.task().spec);
         let logs = Logs { roots: vec![place.root.clone()], project: Some(place.project.clone()) };
         let (mut blocked_before, mut is_reroll) = (Vec::new(), false);
@@ -140,7 +126,7 @@ impl Bench {
         let task = controller.task().clone();
         self.show(&task)?;
         for check in &task.spec.verify {
-            if let Some(reason) = exhausted(controller.task(), Role::Verifier) {
+            if let Some(reason) = controller.task().exhausted(Role::Verifier) {
                 return controller.end(EndingKind::Failed, &reason);
             }
             let worker = &Worker { command: check.command.clone(), ..Worker::of(WorkerKind::Cmd) };
@@ -160,7 +146,7 @@ impl Bench {
 
     pub fn review(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
         let (place, task) = (controller.tracked.place.clone(), controller.task().clone());
-        if let Some(reason) = exhausted(&task, Role::Reviewer) {
+        if let Some(reason) = task.exhausted(Role::Reviewer) {
             return controller.end(EndingKind::Failed, &reason);
         }
         let (candidate, reviewer) = (self.show(&task)?, &task.spec.reviewer);
@@ -224,10 +210,10 @@ impl Bench {
         let ran = launched.and_then(|mut launched| {
             controller.advance(Step::Launched { role, command: command.to_owned() })?;
             let fault = watch(controller, &mut launched, role, limit);
-            let variables = std::mem::take(&mut launched.variables);
+            let secrets = std::mem::take(&mut launched.secrets);
             let finished = launched.finish()?;
             let fault = fault?.or_else(|| finished.reports_failure.then(|| "reported an error".to_owned()));
-            Ok(Outcome { finished, fault, took: since.elapsed(), variables })
+            Ok(Outcome { finished, fault, took: since.elapsed(), secrets })
         });
         let status = if ran.as_ref().is_ok_and(|outcome| outcome.fault.is_none()) {
             Status::Success
@@ -315,28 +301,4 @@ impl Outcome {
 
 fn end_of(text: &str, bytes: usize) -> &str {
     text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes))).1
-}
-
-/// Why the budget allows no further run, with what last went wrong.
-fn exhausted(task: &Task, role: Role) -> Option<String> {
-    let (budget, used) = (task.spec.budget, task.used);
-    let limit = if used.duration_ms >= budget.seconds.saturating_mul(1000) {
-        format!("the time budget of {} is spent", duration(Duration::from_secs(budget.seconds)))
-    } else if role == Role::Verifier {
-        return None;
-    } else if used.setbacks > budget.retries {
-        "no retry is left in the budget".to_owned()
-    } else if used.calls >= budget.calls {
-        format!("the budget of {} is spent", count(budget.calls, "call"))
-    } else {
-        let (limit, _) = budget.cost_usd.zip(used.cost_usd).filter(|(limit, cost)| cost >= limit)?;
-        format!("the cost budget of ${limit} is spent")
-    };
-    Some(match task.runs.last().and_then(|run| Some((run, run.fault.as_ref()?))) {
-        Some((run, fault)) if run.role == Role::Verifier => {
-            format!("verification failed: `{}` {fault}, and {limit}", run.command)
-        }
-        Some((run, fault)) => format!("the {} {fault}, and {limit}", run.role),
-        None => limit,
-    })
 }

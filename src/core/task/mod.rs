@@ -2,6 +2,7 @@
 //! its state is a fold over them.
 
 mod binding;
+mod budget;
 pub mod folder;
 mod spec;
 mod state;

@@ -2,14 +2,14 @@
 //! Lodestar's hooks, and none of their servers, plugins or history.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::invocation::{Brief, Invocation, variable};
 use crate::core::files::{self, At as _};
 use crate::core::home::Home;
 use crate::core::paths::Places;
-use crate::core::task::{Role, WorkerKind};
+use crate::core::task::WorkerKind;
 use crate::hooks::Client;
 use crate::hooks::install::Wiring;
 use crate::hooks::settings::{SettingsFile, codex_home, find_program, opencode_home};
@@ -17,7 +17,7 @@ use crate::work::WorkError;
 
 pub struct Agent {
     pub kind: WorkerKind,
-    client: Client,
+    pub client: Client,
     program: &'static str,
     /// Any one of these signs in.
     keys: &'static [&'static str],
@@ -31,33 +31,6 @@ pub struct Agent {
     /// Where its model is, unless the user says otherwise. The hosts that renew a sign-in are left
     /// out where renewing it in a copy would sign the user out.
     hosts: &'static [&'static str],
-}
-
-/// How to start an agent. The prompt goes to its input.
-#[derive(Default)]
-pub struct Invocation {
-    pub words: Vec<String>,
-    pub variables: Vec<(String, String)>,
-    pub hosts: Vec<String>,
-    /// The files that put the hooks in place.
-    pub frozen: Vec<PathBuf>,
-}
-
-pub struct Brief<'a> {
-    pub role: Role,
-    pub model: Option<&'a str>,
-    pub private_home: &'a Path,
-    /// The longest that a hook waits for a person.
-    pub hold: Duration,
-    pub dollars_left: Option<f64>,
-}
-
-/// What an agent reports of its run.
-#[derive(Default)]
-pub struct Report {
-    pub answer: String,
-    pub cost_usd: Option<f64>,
-    pub has_failed: bool,
 }
 
 impl Agent {
@@ -182,6 +155,10 @@ impl Agent {
         stored.iter().try_for_each(|bytes| files::replace(&brief.private_home.join(self.login), bytes))?;
 
         let mut how = Invocation { words: vec![program.display().to_string()], ..Invocation::default() };
+        let signed_in = stored.as_deref().and_then(|bytes| serde_json::from_slice(bytes).ok());
+        [&signed_in.unwrap_or_default(), &settings]
+            .into_iter()
+            .for_each(|own| secrets_in(own, &mut how.tokens));
         let named = providers(&settings);
         let names = self.keys.iter().chain(self.variables).copied();
         how.variables.extend(
@@ -220,124 +197,6 @@ impl Agent {
         how.frozen.dedup();
         Ok(how)
     }
-
-    pub fn report(&self, output: &str) -> Report {
-        let values = serde_json::Deserializer::from_str(output).into_iter::<Value>().map_while(Result::ok);
-        let by_line = output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let events: Vec<_> = if self.client == Client::Gemini { values.collect() } else { by_line.collect() };
-        let last_text =
-            |pointer: &str| events.iter().rev().find_map(|event| event.pointer(pointer)?.as_str());
-        let is_type = |event: &Value, name: &str| event.get("type").is_some_and(|own| own == name);
-        let (answer, cost) = match self.client {
-            Client::Codex => {
-                let mut items = events.iter().rev().filter_map(|event| event.get("item"));
-                (
-                    items
-                        .find(|item| is_type(item, "agent_message"))
-                        .and_then(|item| item.get("text")?.as_str()),
-                    None,
-                )
-            }
-            Client::Gemini => (last_text("/response"), None),
-            Client::Opencode => {
-                let said = events.iter().rfind(|event| is_type(event, "text"));
-                (said.and_then(|event| event.pointer("/part/text")?.as_str()), Some("/part/cost"))
-            }
-            Client::ClaudeCode | Client::Cursor => (last_text("/result"), Some("/total_cost_usd")),
-        };
-        let costs =
-            events.iter().filter_map(|event| event.pointer(cost?)?.as_f64()).filter(|cost| *cost >= 0.0);
-        Report {
-            answer: answer
-                .or(last_text("/error/message"))
-                .or(last_text("/error/data/message"))
-                .unwrap_or_default()
-                .to_owned(),
-            cost_usd: costs.reduce(|sum, cost| sum + cost),
-            has_failed: events
-                .iter()
-                .any(|event| event.get("is_error") == Some(&json!(true)) || is_type(event, "turn.failed")),
-        }
-    }
-}
-
-/// Each adds an agent's own words and variables, and returns its settings. The agent's own prompts
-/// and sandbox are off, since the hooks and Lodestar's sandbox stand in for them. A reviewer does not
-/// load the instruction files of the copy, which the builder could have written.
-impl Invocation {
-    fn say(&mut self, words: &str) {
-        self.words.extend(words.split_whitespace().map(str::to_owned));
-    }
-
-    fn switch_on(&mut self, names: &[&str]) {
-        self.variables.extend(names.iter().map(|name| ((*name).to_owned(), "true".to_owned())));
-    }
-
-    fn claude(&mut self, brief: &Brief, settings: &Path) -> Value {
-        let tools =
-            if brief.role == Role::Builder { "Read,Edit,Write,Glob,Grep,Bash" } else { "Read,Glob,Grep" };
-        self.say("-p --output-format json --restricted --strict-mcp-config --no-session-persistence");
-        self.say(&format!(
-            "--permission-prompts none --permission-mode dontAsk --tools {tools} --allowedTools {tools}"
-        ));
-        self.words.extend(["--settings".to_owned(), settings.display().to_string()]);
-        self.words.extend(brief.dollars_left.map(|dollars| format!("--max-budget-usd={dollars}")));
-        self.switch_on(&["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"]);
-        if brief.role == Role::Reviewer {
-            self.switch_on(&["CLAUDE_CODE_DISABLE_CLAUDE_MDS"]);
-        }
-        json!({"disableAllHooks": false})
-    }
-
-    fn codex(&mut self, brief: &Brief, users: &Value, has_login: bool) -> Value {
-        self.say("exec --json --ephemeral --ignore-rules --skip-git-repo-check --sandbox danger-full-access");
-        if !has_login && variable("CODEX_API_KEY").is_none() {
-            self.variables
-                .extend(variable("OPENAI_API_KEY").map(|(_, key)| ("CODEX_API_KEY".to_owned(), key)));
-        }
-        let mut settings = json!({
-            "approval_policy": "never",
-            "web_search": "disabled",
-            "project_doc_max_bytes": if brief.role == Role::Builder { 32 << 10 } else { 0 },
-            "check_for_update_on_startup": false,
-            "analytics": {"enabled": false},
-            "features": {"plugins": false, "apps": false, "daemon_auto_start": false},
-        });
-        let url = variable("OPENAI_BASE_URL").filter(|_| users.get("openai_base_url").is_none());
-        if let (Some(own), Some((_, url))) = (settings.as_object_mut(), url) {
-            own.insert("openai_base_url".to_owned(), url.into());
-        }
-        settings
-    }
-
-    fn gemini(&mut self, brief: &Brief) -> Value {
-        self.say("--output-format json --approval-mode yolo --prompt");
-        self.words.push("Do as the text above says.".to_owned());
-        self.switch_on(&["GEMINI_CLI_TRUST_WORKSPACE"]);
-        let has_key = self.variables.iter().any(|(name, _)| name.ends_with("_API_KEY"));
-        json!({
-            "security": {"auth": {"selectedType": if has_key { "gemini-api-key" } else { "oauth-personal" }}},
-            "general": {"enableAutoUpdate": false},
-            "privacy": {"usageStatisticsEnabled": false},
-            "context": {"fileName": if brief.role == Role::Builder { "GEMINI.md" } else { ".lodestar" }},
-        })
-    }
-
-    fn opencode(&mut self, brief: &Brief) -> Value {
-        self.say("run --format json");
-        self.switch_on(&[
-            "OPENCODE_DISABLE_MODELS_FETCH",
-            "OPENCODE_DISABLE_LSP_DOWNLOAD",
-            "npm_config_offline",
-        ]);
-        let permission = if brief.role == Role::Builder {
-            json!({"*": "allow", "question": "deny"})
-        } else {
-            self.switch_on(&["OPENCODE_DISABLE_PROJECT_CONFIG"]);
-            json!({"*": "deny", "read": "allow", "glob": "allow", "grep": "allow"})
-        };
-        json!({"autoupdate": false, "snapshot": false, "share": "disabled", "permission": permission})
-    }
 }
 
 /// The variables that hold the keys of the model services which the user's settings for an agent name.
@@ -369,8 +228,17 @@ fn providers(settings: &Value) -> Vec<Provider> {
     codex.into_iter().chain(plain).chain(opencode).collect()
 }
 
-pub fn variable(name: &str) -> Option<(String, String)> {
-    Some((name.to_owned(), std::env::var(name).ok().filter(|value| !value.is_empty())?))
+/// OpenCode calls its tokens `access` and `refresh`.
+fn secrets_in(value: &Value, found: &mut Vec<String>) {
+    let is_secret = |name: &str| {
+        ["key", "token", "access", "refresh"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+    };
+    for (name, inner) in value.as_object().into_iter().flatten() {
+        // `env_key` and `{env:NAME}` only name a variable.
+        let text = inner.as_str().filter(|text| name != "env_key" && !text.starts_with('{'));
+        found.extend(text.filter(|_| is_secret(name)).map(str::to_owned));
+        secrets_in(inner, found);
+    }
 }
 
 fn host_of(url: &str) -> Option<String> {

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use super::agents::{Agent, Brief, Invocation, variable};
+use super::agents::Agent;
 use super::container::Container;
+use super::invocation::{Brief, Invocation, variable};
+use super::report::Report;
 use super::streams::Streams;
 use crate::bridge::Run;
 use crate::core::config::{Setup, TaskScope};
@@ -16,6 +18,7 @@ use crate::core::sandbox::{Destination, Network, Sandbox, SandboxError};
 use crate::core::task::folder::remove;
 use crate::core::task::{Role, Task, Worker, WorkerKind};
 use crate::hooks::settings::find_program;
+use crate::proxy::environment::is_credential;
 use crate::work::source::Source;
 use crate::work::store::Store;
 use crate::work::{WorkError, rules};
@@ -49,8 +52,8 @@ pub struct Launched {
     streams: Streams,
     agent: Option<&'static Agent>,
     private_home: PathBuf,
-    /// The variables that it was given beyond the plain ones.
-    pub variables: Vec<(String, String)>,
+    /// Those that it was given, each with what to call it.
+    pub secrets: Vec<(String, String)>,
 }
 
 enum Process {
@@ -98,7 +101,9 @@ impl Site<'_> {
         } else {
             Process::Confined(Box::new(self.confine(job.role, &how, &private_home, stdio)?))
         };
-        Ok(Launched { process, streams, agent, private_home, variables: how.variables })
+        let keys = how.variables.into_iter().filter(|(name, value)| is_credential(name, value));
+        let tokens = how.tokens.into_iter().map(|token| ("the agent's sign-in".to_owned(), token));
+        Ok(Launched { process, streams, agent, private_home, secrets: keys.chain(tokens).collect() })
     }
 
     fn about(&self) -> Vec<(String, String)> {
@@ -213,7 +218,7 @@ impl Launched {
         drop(self.process);
         let (output, errors) = self.streams.finish();
         remove(&self.private_home)?;
-        Ok(match self.agent.map(|agent| agent.report(&output)) {
+        Ok(match self.agent.map(|agent| Report::of(agent.client, &output)) {
             Some(report) => Finished {
                 answer: report.answer,
                 errors,

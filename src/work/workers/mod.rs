@@ -2,7 +2,9 @@
 
 mod agents;
 mod container;
+mod invocation;
 mod launch;
+mod report;
 mod streams;
 
 use std::path::Path;

@@ -171,3 +171,19 @@ fn what_the_user_has_git_ignore_everywhere_is_dropped() {
     site.sh("mv ~/.config/git/ignore ~/ignored; git config --global core.excludesFile '~/ignored'");
     site.build(&builder).ok();
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_stored_sign_in_cannot_be_put_in_the_candidate() {
+    let site = Site::new();
+    site.write(
+        site.home.join(".codex/auth.json"),
+        r#"{"tokens": {"refresh_token": "made-up-refresh-token"}}"#,
+    );
+    // It stands in for the agent, and ends badly, so that it need not have run any hook.
+    site.write(site.home.join("bin/codex"), "#!/bin/sh\ncp ~/.codex/auth.json src/a.txt; exit 1\n");
+    site.sh("chmod +x ~/bin/codex");
+    let mut command = site.with("codex", &super::script(APPROVE), &[]);
+    command.env("PATH", format!("{}/bin:{}", site.home.display(), std::env::var("PATH").unwrap()));
+    crate::rig::Ran::of(&mut command, "").exits(1, "the value of the agent's sign-in");
+}
