@@ -9,6 +9,7 @@ use super::plan::Request;
 use super::workers::Wanted;
 use crate::core::document::Document;
 use crate::core::files::Format;
+use crate::core::home::Home;
 use crate::core::task::{Action, Budget, Check, Reach, ScopePath};
 
 /// Running the task at all is what allows this one.
@@ -84,18 +85,30 @@ struct Line {
     timeout_seconds: Option<u64>,
 }
 
-/// `source.path` and the paths under `sandbox` start at the file's own folder.
-pub fn read(path: &Path) -> Result<Request, WorkError> {
-    let file: TaskFile = Document::read(path)?.parse()?;
+/// Read first, since a later version's keys would be the first mistake.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    #[serde(rename = "schema_version")]
+    _format: Format<1>,
+}
+
+/// `source.path` and the paths under `sandbox` start at `~/`, or else at the file's own folder.
+pub fn read(path: &Path, home: &Home) -> Result<Request, WorkError> {
+    let document = Document::read(path)?;
+    let file: TaskFile = document.parse::<Version>().and_then(|_| document.parse())?;
     file.check_actions().map_err(|why| WorkError::Usage(format!("{}: {why}", path.display())))?;
     let (usual, folder) = (Budget::default(), path.parent().unwrap_or(path));
+    let place = |path: &PathBuf| {
+        path.strip_prefix("~").map_or_else(|_| folder.join(path), |rest| home.user().join(rest))
+    };
     let check = |line: Line| Check {
         command: [vec![line.command], line.args].concat(),
         timeout_seconds: line.timeout_seconds,
     };
     Ok(Request {
         id: file.task_id,
-        repository: file.source.path.map(|path| folder.join(path)),
+        repository: file.source.path.as_ref().map(place),
         goal: file.intent,
         base: file.source.base,
         target: file.source.target,
@@ -111,10 +124,7 @@ pub fn read(path: &Path) -> Result<Request, WorkError> {
             seconds: file.budget.wall_clock_seconds.unwrap_or(usual.seconds),
             cost_usd: file.budget.cost_usd,
         },
-        reach: Reach {
-            read: file.sandbox.read.iter().map(|path| folder.join(path)).collect(),
-            ..file.sandbox
-        },
+        reach: Reach { read: file.sandbox.read.iter().map(place).collect(), ..file.sandbox },
         ..Request::default()
     })
 }

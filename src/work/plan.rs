@@ -15,7 +15,7 @@ use crate::core::model::SessionId;
 use crate::core::paths;
 use crate::core::sandbox::Destination;
 use crate::core::scan::Scanner;
-use crate::core::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec};
+use crate::core::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec, Worker, WorkerKind};
 use crate::core::text::closest;
 
 const MAX_GOAL_KIB: usize = 256;
@@ -199,6 +199,14 @@ fn warnings(spec: &Spec, goal: &str) -> Vec<String> {
     let mut found = Vec::new();
     if spec.goal != goal {
         found.push("the goal holds a secret, which is masked for the workers and in the log".to_owned());
+    }
+    let is_silent = |worker: &&Worker| matches!(worker.kind, WorkerKind::Codex | WorkerKind::Gemini);
+    let silent = [&spec.builder, &spec.reviewer].into_iter().find(is_silent);
+    if let Some(worker) = silent.filter(|_| spec.budget.cost_usd.is_some()) {
+        found.push(format!(
+            "{} reports no cost, so only the calls and the time limit what it spends",
+            worker.kind
+        ));
     }
     if spec.repository.join(".gitmodules").exists() {
         found.push("the repository has submodules, which are empty in the copy".to_owned());

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::approval::{Denial, Reason};
 use super::{Controller, WorkError};
 use crate::core::approval::Answer;
+use crate::core::document::Document;
+use crate::core::files::OtherFormat;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Time};
 use crate::core::signing::{PrivateKey, PublicKey, Signed, Signer};
@@ -16,6 +20,18 @@ const LIFETIME: Duration = Duration::from_secs(15 * 60);
 /// The key that this user's receipts are signed with.
 pub fn key(home: &Home) -> Result<PublicKey, WorkError> {
     Ok(PrivateKey::read_or_create(&home.log_key())?.public())
+}
+
+/// Nothing in it has been checked.
+pub fn read(document: &Document) -> Result<Signed<Receipt>, Denial> {
+    document.parse_json().map_err(|mistake| {
+        let whole = document.parse_json::<Value>().unwrap_or_default();
+        let format = |part: &Value| OtherFormat::of(part.to_string().as_bytes());
+        match format(&whole).or_else(|| format(whole.get("body")?)) {
+            Some(later) => Reason::BadReceipt.because(format_args!("{}: {later}", document.path.display())),
+            None => Reason::BadReceipt.because(mistake),
+        }
+    })
 }
 
 /// Needs nothing but the receipt and the key.

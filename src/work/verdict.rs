@@ -13,6 +13,7 @@ const MAX_BRACES: usize = 20_000;
 
 #[derive(Deserialize)]
 struct Printed {
+    #[serde(deserialize_with = "decision")]
     decision: Decision,
     #[serde(default)]
     reason: serde_json::Value,
@@ -20,6 +21,15 @@ struct Printed {
     residual_risks: serde_json::Value,
     reviewed_candidate_sha: Option<String>,
     reviewed_tree_hash: Option<String>,
+}
+
+/// A block counts in any letter case: were it no verdict, the reviewer would be asked again.
+fn decision<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Decision, D::Error> {
+    match String::deserialize(deserializer)?.as_str() {
+        "APPROVE" => Ok(Decision::Approve),
+        word if ["BLOCK", "BLOCKED"].contains(&word.trim().to_uppercase().as_str()) => Ok(Decision::Block),
+        _ => Err(serde::de::Error::custom("no decision")),
+    }
 }
 
 /// A block anywhere decides. An approval must stand on lines of its own and must not be a quotation
@@ -115,7 +125,7 @@ mod tests {
     #[test]
     fn a_block_outweighs_any_approval() {
         let listed = r#"{"decision": "BLOCK", "reason": ["leaks", "slow"]}"#.to_owned();
-        for output in [format!("{YES}\n{NO}"), format!("So {NO} it is.\n{YES}"), listed] {
+        for output in [format!("{YES}\n{NO}"), format!("So {NO} it is.\n{YES}"), listed, NO.to_lowercase()] {
             assert_eq!(decision(&output, ""), Some(Decision::Block));
         }
     }

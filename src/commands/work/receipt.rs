@@ -9,9 +9,8 @@ use crate::commands::{CommandError, Ui};
 use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::model::Time;
-use crate::core::signing::{PublicKey, Signed};
+use crate::core::signing::PublicKey;
 use crate::core::task::{Action, Receipt};
-use crate::work::approval::Reason;
 use crate::work::{Controller, WorkError, receipt};
 
 /// Check a receipt with nothing but a key; exit 4 if it is not good
@@ -39,10 +38,7 @@ pub fn verify(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError>
         Some(path) => PublicKey::try_from(Document::read(path)?.text)?,
         None => receipt::key(home)?,
     };
-    let parsed = Document::read(&args.file)?
-        .parse_json::<Signed<Receipt>>()
-        .map_err(|error| Reason::BadReceipt.because(error));
-    let good = parsed
+    let good = receipt::read(&Document::read(&args.file)?)
         .and_then(|signed| receipt::check(&signed, &key, args.wanted.as_ref(), Time::now()).map(|()| signed));
     let signed = checked(ui, args.format, good.map_err(WorkError::from))?;
     if args.spend {

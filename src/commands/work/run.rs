@@ -185,7 +185,7 @@ struct Outcome {
 
 pub fn run(ui: &mut Ui, home: &Home, args: Args) -> Result<(), CommandError> {
     let (cwd, format, is_dry) = (Project::here(home)?.cwd, args.format, args.dry_run);
-    let filed = args.file.as_ref().map(|path| file::read(&cwd.join(path))).transpose()?;
+    let filed = args.file.as_ref().map(|path| file::read(&cwd.join(path), home)).transpose()?;
     let plan = args.over(filed.unwrap_or_default())?.plan(home, &cwd)?;
     Sandbox::check_system()?;
     plan.warnings.iter().for_each(|warning| ui.warn(warning));

@@ -306,3 +306,14 @@ fn a_large_copy_is_removed_after_the_command_has_returned() {
         (site.sh("ls ~/.local/state/lodestar/work/*") == "candidate.git").then_some(())
     });
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_task_files_paths_may_start_at_the_home() {
+    let site = Site::new();
+    site.sh("git clone -q . ~/clone");
+    site.write("../task.yaml", "source: {path: ~/clone}\nsandbox: {read: [~/remote.git]}\n");
+    let plan = site.task(FIX, APPROVE, &["--task", "../task.yaml", "--dry-run", "--json"]).json();
+    assert_eq!(plan["repository"].as_str(), site.home.join("clone").to_str());
+    assert_eq!(plan["reach"]["read"][0].as_str(), site.home.join("remote.git").to_str());
+}
