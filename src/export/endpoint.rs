@@ -16,8 +16,8 @@ const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
 const TRACES_PATH: &str = "v1/traces";
 const EVENTS_PATH: &str = "v1/events";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-const CREDENTIAL_WORDS: [&str; 8] =
-    ["auth", "cookie", "token", "secret", "key", "password", "credential", "x-honeycomb-team"];
+const CREDENTIAL_WORDS: [&str; 9] =
+    ["auth", "cookie", "token", "secret", "key", "password", "credential", "dsn", "x-honeycomb-team"];
 
 /// What flags or a config ask for.
 #[derive(Clone, Default)]
@@ -88,7 +88,10 @@ impl Endpoint {
             let origin = url.origin().ascii_serialization();
             if http::is_confidential(&url) { Ok(()) } else { Err(ExportError::InClear { what, origin }) }
         };
-        if url.password().is_some() {
+        if url.password().is_some()
+            || !url.username().is_empty()
+            || url.query_pairs().any(|(name, _)| is_credential(&name))
+        {
             keep_private("the endpoint".to_owned())?;
         }
         let mut map = HeaderMap::new();
@@ -210,6 +213,8 @@ mod tests {
             (vec![("TIMEOUT", "10s")], "whole number"),
             (vec![("CLIENT_KEY", "k.pem")], "both"),
             (vec![("ENDPOINT", "http://a.example"), ("HEADERS", "x-api-key=hunter2")], "in clear"),
+            (vec![("ENDPOINT", "http://hunter2@a.example")], "in clear"),
+            (vec![("ENDPOINT", "http://a.example?api_key=hunter2")], "in clear"),
             (vec![("ENDPOINT", "http://u:hunter2@a.example")], "in clear"),
         ] {
             let message = endpoint(None, &variables).err().unwrap().to_string();

@@ -16,6 +16,7 @@ use crate::core::http::{self, HttpError};
 use crate::core::text::{clip, one_line};
 
 const PROTOBUF: &str = "application/x-protobuf";
+const GRPC_PORT: u16 = 4317;
 const RETRYABLE: [u16; 4] = [429, 502, 503, 504];
 /// No more of an answer is read.
 const ANSWER_BYTES: u64 = 64 << 10;
@@ -73,14 +74,19 @@ impl Poster {
             request = request.header(CONTENT_ENCODING, "gzip");
         }
         let sent = request.headers(headers.clone()).timeout(*timeout).body(bytes).send();
+        let hint = if url.port() == Some(GRPC_PORT) {
+            "; that port is usually for gRPC, and 4318 for HTTP"
+        } else {
+            ""
+        };
         let mut response = sent.map_err(|error| Failure::Transient {
-            cause: quoted(&HttpError::from(error).to_string()),
+            cause: quoted(&HttpError::from(error).to_string()) + hint,
             retry_after: None,
         })?;
         let mut answer = Vec::new();
         // The status has already said whether the request was taken.
         let _ = response.by_ref().take(ANSWER_BYTES).read_to_end(&mut answer);
-        judge(response.status(), response.headers(), &answer)
+        judge(response.status(), response.headers(), &answer, matches!(body, Body::Traces(_)))
     }
 
     fn encode(&self, body: Body) -> std::io::Result<(&'static str, Vec<u8>)> {
@@ -98,10 +104,25 @@ impl Poster {
     }
 }
 
-fn judge(status: reqwest::StatusCode, headers: &HeaderMap, answer: &[u8]) -> Result<Accepted, Failure> {
+fn judge(
+    status: reqwest::StatusCode,
+    headers: &HeaderMap,
+    answer: &[u8],
+    is_otlp: bool,
+) -> Result<Accepted, Failure> {
     let header =
         |name: HeaderName| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let content_type = header(CONTENT_TYPE);
+    // A backend's own pages, or a sign-in in front of it, answer any address.
+    if status.is_success()
+        && content_type.starts_with("text/html")
+        && is_otlp
+        && answer.trim_ascii_start().starts_with(b"<")
+    {
+        let cause =
+            format!("it answered {status} with a web page, so it is no collector; one usually has port 4318");
+        return Err(Failure::Permanent(cause));
+    }
     if status.is_success() {
         let partial = decode::<Response>(content_type, answer).and_then(|response| response.partial_success);
         let partial = partial.unwrap_or_default();
@@ -167,7 +188,7 @@ mod tests {
     #[test]
     fn only_the_four_retryable_statuses_are_retried() {
         let is_retried = |code: &u16| {
-            let judged = judge(reqwest::StatusCode::from_u16(*code).unwrap(), &HeaderMap::new(), b"");
+            let judged = judge(reqwest::StatusCode::from_u16(*code).unwrap(), &HeaderMap::new(), b"", true);
             matches!(judged, Err(Failure::Transient { .. }))
         };
         assert_eq!((200..600).filter(is_retried).collect::<Vec<_>>(), [429, 502, 503, 504]);

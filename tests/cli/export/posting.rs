@@ -39,6 +39,7 @@ fn nothing_else_is_retried_and_the_receivers_words_stay_text() {
         (Reply::Is(503, "retry-after: 600\r\n", Vec::new()), 1, "it has taken 0 spans"),
         (Reply::json(200, partial), 1, "it rejected 1 more"),
         (Reply::json(200, r#"{"partialSuccess": {"errorMessage": "deprecated"}}"#), 0, "says: deprecated"),
+        (Reply::Is(200, "content-type: text/html\r\n", b"<!doctype html>".into()), 1, "no collector"),
         (Reply::Is(202, "", Vec::new()), 0, "Sent 2 spans"),
     ] {
         collector.replies([reply]);
