@@ -16,6 +16,13 @@ pub struct FileError {
     pub cause: io::Error,
 }
 
+impl FileError {
+    /// Whether the file is whole, and a later Lodestar's.
+    pub fn is_other_format(&self) -> bool {
+        self.cause.get_ref().is_some_and(|cause| cause.is::<OtherFormat>())
+    }
+}
+
 /// Adds what was being done, and to which file, to an error.
 pub trait At<T> {
     fn at(self, doing: &'static str, path: &Path) -> Result<T, FileError>;

@@ -137,12 +137,13 @@ fn builder(url: &Url) -> Result<reqwest::ClientBuilder, HttpError> {
 
 /// Whether a request certainly stays on this machine.
 pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
+    url.host_str().is_some_and(|host| is_loopback_host(host.trim_matches(['[', ']'])))
+}
+
+/// Whether a name or an address certainly means this machine.
+pub fn is_loopback_host(host: &str) -> bool {
+    host == "localhost"
+        || host.parse().is_ok_and(|address: std::net::IpAddr| address.to_canonical().is_loopback())
 }
 
 /// Whether a credential sent there is kept from others on the network.

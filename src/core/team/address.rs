@@ -2,20 +2,16 @@
 //! repeats it.
 
 use std::fmt;
-use std::net::IpAddr;
-use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
 use rustls::ClientConfig;
-use serde::{Deserialize, Serialize};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
-use super::{Postgres, TeamError};
-use crate::core::files::{self, FileError, Format};
+use super::{Joined, TeamError};
 use crate::core::home::Home;
-use crate::core::http::Certificates;
-use crate::core::model::{Digest, Time};
+use crate::core::http::{Certificates, is_loopback_host};
+use crate::core::model::Digest;
 
 /// libpq's keys that the driver reads differently, or not at all.
 const TLS_KEYS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
@@ -27,22 +23,12 @@ pub struct Address {
     certificates: Certificates,
 }
 
-/// A connection string kept in the user's home, where no governed call can read it.
-#[derive(Serialize, Deserialize)]
-pub struct Joined {
-    format: Format<1>,
-    pub config: Postgres,
-    connection_string: String,
-    at: Time,
-}
-
 impl Address {
     /// The variable's value, or else what `team join` kept of it.
     pub fn find(variable: &str, home: &Home) -> Result<Self, TeamError> {
         let text = match std::env::var(variable).ok().filter(|text| !text.trim().is_empty()) {
             Some(text) => text,
-            None => files::read_json::<Joined>(&Joined::path(variable, home))?
-                .map(|joined| joined.connection_string)
+            None => Joined::connection_string(variable, home)?
                 .ok_or_else(|| TeamError::Unset(variable.to_owned()))?,
         };
         Self::parse(&text).map_err(|why| TeamError::Address { variable: variable.to_owned(), why })
@@ -70,7 +56,10 @@ impl Address {
             None | Some("allow" | "prefer") => roots.is_none() && identity.is_none() && is_local(&config),
             Some(_) => return Err("`sslmode` is none of disable, prefer, require and verify-full".to_owned()),
         };
-        config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
+        // As in libpq, since a server offers no TLS on a socket.
+        let is_socket = config.get_hostaddrs().is_empty()
+            && config.get_hosts().iter().all(|host| matches!(host, Host::Unix(_)));
+        config.ssl_mode(if is_plain || is_socket { SslMode::Disable } else { SslMode::Require });
         let roots = roots.filter(|roots| *roots != "system").map(Into::into);
         Ok(Self { text: text.to_owned(), config, certificates: Certificates { roots, identity } })
     }
@@ -131,10 +120,11 @@ fn mistake(error: tokio_postgres::Error) -> String {
 
 fn is_local(config: &Config) -> bool {
     let is_here = |host: &Host| match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
+        Host::Tcp(name) => is_loopback_host(name),
         Host::Unix(_) => true,
     };
-    config.get_hosts().iter().all(is_here) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+    config.get_hosts().iter().all(is_here)
+        && config.get_hostaddrs().iter().all(|address| is_loopback_host(&address.to_string()))
 }
 
 /// The string without [`TLS_KEYS`], and their values.
@@ -185,50 +175,6 @@ fn keywords(mut text: &str) -> Option<Vec<(&str, String)>> {
     Some(pairs)
 }
 
-impl Joined {
-    /// Every project that names the variable would follow it to another database, so that is refused.
-    pub fn keep(config: &Postgres, address: &Address, home: &Home) -> Result<(), TeamError> {
-        let path = Self::path(config.variable(), home);
-        let kept = files::read_json::<Self>(&path).ok().flatten();
-        let kept = kept.and_then(|kept| Address::parse(&kept.connection_string).ok());
-        if let Some(kept) = kept.filter(|kept| kept.id() != address.id()) {
-            return Err(TeamError::Taken {
-                variable: config.variable().to_owned(),
-                database: kept.to_string(),
-            });
-        }
-        let joined = Self {
-            format: Format,
-            config: config.clone(),
-            connection_string: address.text.clone(),
-            at: Time::now(),
-        };
-        Ok(files::write_json(&path, &joined)?)
-    }
-
-    /// Returns whether anything was kept.
-    pub fn forget(config: &Postgres, home: &Home) -> Result<bool, FileError> {
-        files::remove(&Self::path(config.variable(), home))
-    }
-
-    /// The team that this user joined last.
-    pub fn latest(home: &Home) -> Result<Option<Self>, FileError> {
-        let mut all = Vec::new();
-        for path in files::list(&Self::folder(home))? {
-            all.extend(files::read_json::<Self>(&path)?);
-        }
-        Ok(all.into_iter().max_by_key(|joined| joined.at))
-    }
-
-    fn folder(home: &Home) -> PathBuf {
-        home.team().join("joined")
-    }
-
-    fn path(variable: &str, home: &Home) -> PathBuf {
-        Self::folder(home).join(format!("{variable}.json"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -248,6 +194,8 @@ mod tests {
             ("host=localhost,db.example.com", true),
             ("host=/run/postgresql user=a\r\n", false),
             ("host=db.example.com password='a sslmode=disable'", true),
+            ("host=/run/postgresql sslmode=require", false),
+            ("host=::ffff:127.0.0.1", false),
             ("host = 127.0.0.1 sslmode = require", true),
         ] {
             assert_eq!(

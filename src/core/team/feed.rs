@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::database::Database;
 use super::outbox::Entry;
 use super::{Host, TeamError};
-use crate::core::files::{At as _, Format};
+use crate::core::files::{At as _, Format, OtherFormat};
 use crate::core::log::event::Checkpoint;
 use crate::core::log::{self, Content, ContentReader, Event, LogError, Place, Reader, Record, Secrecy, Tip};
 use crate::core::model::{ActorId, Digest, ProjectId, Sensitivity, SessionId, Time};
@@ -91,6 +91,9 @@ impl Feed {
         )?;
         let row = rows.first().ok_or_else(|| TeamError::Refused("it kept no row for the log".to_owned()))?;
         let (text, signature): (&str, String) = (row.try_get(2)?, row.try_get(3)?);
+        let later =
+            OtherFormat::of(text.as_bytes()).filter(|_| host.is_own_word(Head::ROLE, text, &signature));
+        later.map_or(Ok(()), |later| Err(TeamError::OtherFormat(later)))?;
         let signed = serde_json::from_str::<Head>(text).ok();
         let signed =
             signed.filter(|head| head.genesis == genesis && host.is_own_word(Head::ROLE, text, &signature));

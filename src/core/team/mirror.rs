@@ -54,7 +54,7 @@ pub fn run(team: Arc<Team>) -> Result<(), TeamError> {
     let path = team.mirror_file("lock");
     let mut mirror = Mirror::new(Arc::clone(&team))?;
     // A door that enrols while this is leaving sees the lock, so the outbox is read again without it.
-    while !team.outbox_paths()?.is_empty() {
+    while mirror.read_outbox()? {
         let lock = files::private().write(true).open(&path).at("open", &path)?;
         if lock.try_lock().is_err() {
             break;
@@ -146,10 +146,11 @@ impl Mirror {
         Ok(())
     }
 
-    /// Returns whether there is anything in it.
+    /// Returns whether there is anything in it, but for what is a later Lodestar's to send.
     fn read_outbox(&mut self) -> Result<bool, FileError> {
         let paths: HashSet<_> = self.team.outbox_paths()?.into_iter().collect();
         self.followed.retain(|path, _| paths.contains(path));
+        let mut foreign = 0;
         for path in &paths {
             match self.followed.get(path) {
                 Some(log) if log.grew_at.elapsed() >= LINGER && !log.is_held() => {
@@ -157,12 +158,13 @@ impl Mirror {
                 }
                 Some(_) => {}
                 None => match Entry::read(path.clone()) {
-                    Some(entry) => drop(self.followed.insert(path.clone(), Followed::new(entry))),
-                    None => Entry::retire(path, || path.metadata().is_ok_and(|meta| meta.len() == 0)),
+                    Ok(Some(entry)) => drop(self.followed.insert(path.clone(), Followed::new(entry))),
+                    Ok(None) => Entry::retire(path, || path.metadata().is_ok_and(|meta| meta.len() == 0)),
+                    Err(_) => foreign += 1,
                 },
             }
         }
-        Ok(!paths.is_empty())
+        Ok(paths.len() > foreign)
     }
 
     /// Gives each log one turn. Also returns whether none has more to send.

@@ -9,11 +9,13 @@ mod answers;
 mod beliefs;
 mod config;
 pub mod copies;
+mod copy;
 mod database;
 mod enrolment;
 mod feed;
 mod follower;
 mod host;
+mod joined;
 pub mod mirror;
 pub mod outbox;
 mod schema;
@@ -22,15 +24,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use address::{Address, Joined};
+pub use address::Address;
 pub use config::{Persistence, Postgres};
 pub use enrolment::Enrolment;
 pub use follower::Follower;
 pub use host::Host;
+pub use joined::Joined;
 pub use outbox::is_unsent;
 pub use schema::VERSION as SCHEMA_VERSION;
 
-use super::files::FileError;
+use super::files::{FileError, OtherFormat};
 use super::firewall::memory::MemoryError;
 use super::home::Home;
 use super::log::LogError;
@@ -63,6 +66,8 @@ pub enum TeamError {
     NotMigrated,
     #[error("the team's database has records that {} no longer has; run `lodestar log verify`", .0.display())]
     Diverged(PathBuf),
+    #[error("the team's database has a session that cannot be read, since {0}")]
+    OtherFormat(OtherFormat),
     #[error("a row cannot be encoded: {0}")]
     Encoding(#[from] serde_json::Error),
     #[error(transparent)]

@@ -70,15 +70,20 @@ impl Team {
     }
 
     pub fn outbox(&self) -> Result<Vec<Entry>, FileError> {
-        Ok(self.outbox_paths()?.into_iter().filter_map(Entry::read).collect())
+        self.outbox_paths()?.into_iter().filter_map(|path| Entry::read(path).transpose()).collect()
     }
 }
 
 impl Entry {
-    /// None for one that is still being written.
-    pub(super) fn read(path: PathBuf) -> Option<Self> {
-        let Stored { root, project, session, ceiling, .. } = files::read_json(&path).ok()??;
-        Some(Self { path, place: Place { root, project, session }, ceiling })
+    /// None for one that is still being written. It fails only for a later Lodestar's.
+    pub(super) fn read(path: PathBuf) -> Result<Option<Self>, FileError> {
+        match files::read_json(&path) {
+            Ok(Some(Stored { root, project, session, ceiling, .. })) => {
+                Ok(Some(Self { path, place: Place { root, project, session }, ceiling }))
+            }
+            Err(error) if error.is_other_format() => Err(error),
+            Ok(None) | Err(_) => Ok(None),
+        }
     }
 
     /// Where doors of one session disagree, the lowest ceiling holds.
