@@ -177,6 +177,10 @@ pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Re
                 found.roots.dedup();
                 desk = Desk::read(&found, home)?;
             }
+            // It may well be there.
+            Err(error) if typed.is_some_and(|typed| !has(&desk, typed)) => {
+                return Err(error.hint("this machine has no such request, and nothing was signed; try again when the database answers"));
+            }
             Err(error) => {
                 ui.warn(format_args!("other machines' requests are left out: {error}"));
                 break;

@@ -113,3 +113,18 @@ fn the_library_shares_beliefs_from_inside_an_async_runtime() {
     });
     assert_eq!(server.sql("select count(*) from lodestar.logs where records > 0"), "2");
 }
+
+#[test]
+fn a_request_is_not_said_to_be_missing_while_the_database_is_down() {
+    let rig = Rig::new();
+    rig.write(".lodestar/config.json", json!({"persistence": persistence(json!({}))}));
+    with_string(&rig, &nowhere(&rig), "policy trust --yes").ok();
+    for line in ["approve grant 3fa9", "approve deny 3fa9c1d2", "approve show 3fa9"] {
+        let ran = with_string(&rig, &nowhere(&rig), line);
+        assert!(
+            ran.code == 1 && ran.err.starts_with("error: the team's database cannot be reached"),
+            "{ran:?}"
+        );
+    }
+    with_string(&rig, &nowhere(&rig), "approve list").exits(0, "left out");
+}
