@@ -178,6 +178,7 @@ impl Context {
         let policy = ContextPolicy { scope: Some(self.guard().required.scope.clone()), ..policy.clone() };
         let mut session = self.session();
         let recalled = session.memory(self.guard().store.clone())?.recall(query, &policy)?;
+        session.will_recall(&recalled)?;
         if recalled.trust() == OutputTrust::Untrusted {
             let all = recalled.beliefs.iter().chain(&recalled.contradictions);
             let read = json(&all.map(|belief| belief.claim.statement.as_str()).collect())?;

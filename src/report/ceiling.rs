@@ -12,9 +12,14 @@ use crate::core::model::chain::Decision;
 pub const WITHHELD: &str = "(withheld)";
 
 impl Report {
-    /// That of the most sensitive rules on record. A log too damaged to have any is taken as secret.
+    /// That of the most sensitive rules or recall on record. A log too damaged to have any is taken as secret.
     pub fn sensitivity(&self) -> Sensitivity {
-        self.rules.iter().map(|rules| rules.sensitivity).max().unwrap_or(Sensitivity::Secret)
+        self.rules
+            .iter()
+            .map(|rules| rules.sensitivity)
+            .chain(self.recalled)
+            .max()
+            .unwrap_or(Sensitivity::Secret)
     }
 
     /// Takes out the session's content if it is above `ceiling`.

@@ -63,6 +63,9 @@ pub struct Report {
     pub last: Time,
     pub agents: Vec<ActorId>,
     pub rules: Vec<RulesApplied>,
+    /// Of the most sensitive belief that was recalled above the rules' own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recalled: Option<Sensitivity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskStory>,
     pub calls: Calls,
@@ -172,6 +175,7 @@ struct Reading {
     span: Option<(Time, Time)>,
     agents: Vec<ActorId>,
     rules: Vec<RulesApplied>,
+    recalled: Option<Sensitivity>,
     task: Option<Task>,
     actions: actions::Ledger,
     activity: Activity,
@@ -186,6 +190,7 @@ impl Reading {
             span: None,
             agents: Vec::new(),
             rules: Vec::new(),
+            recalled: None,
             task: None,
             actions: actions::Ledger::new(place, rows),
             activity: Activity::default(),
@@ -199,6 +204,7 @@ impl Reading {
         self.span = Some((self.span.map_or(record.time, |(started, _)| started), record.time));
         match &record.event {
             Event::RulesApplied(rules) => self.rules.push(rules.clone()),
+            Event::Recalled(recalled) => self.recalled = self.recalled.max(Some(recalled.sensitivity)),
             Event::Decided(_) if !self.agents.contains(&record.actor) => {
                 self.agents.push(record.actor.clone())
             }
@@ -237,6 +243,7 @@ impl Reading {
             last,
             agents: self.agents,
             rules: self.rules,
+            recalled: self.recalled,
             task: self.task.map(TaskStory::of),
             calls,
             activity: self.activity,

@@ -72,6 +72,7 @@ pub fn summary(event: &Event) -> String {
             let to: Vec<_> = revised.body.to.iter().map(ToString::to_string).collect();
             format!("{} to {}: {}", revised.body.belief.short(), to.join(", "), revised.body.reason)
         }
+        Event::Recalled(recalled) => format!("the session is {} from here on", recalled.sensitivity),
         Event::Declared(declared) => {
             format!("{} {}: {}", declared.decision, declared.question, declared.choice)
         }

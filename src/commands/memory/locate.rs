@@ -85,8 +85,10 @@ impl MemoryArgs {
 impl Located {
     pub fn open(&self, ui: &mut Ui) -> Result<Memory, CommandError> {
         let shared = self.setup.config.persistence.postgres();
-        let store =
-            shared.map(|config| Team::of(config, &self.setup.home, Team::PATIENT)?.store(&self.place));
+        let store = shared.map(|config| {
+            Team::of(config, &self.setup.home, Team::PATIENT)?
+                .store(&self.place, self.setup.config.default_sensitivity)
+        });
         let memory = Memory::open(&self.place, &self.setup.home, self.approvers.clone(), store.transpose()?)?;
         memory.unread.iter().for_each(|error| ui.warn(format_args!("some beliefs are left out: {error}")));
         Ok(memory)

@@ -11,7 +11,7 @@ use crate::core::config::{Project, Setup};
 use crate::core::firewall::store::Store;
 use crate::core::home::Home;
 use crate::core::log::{Logs, Place, by_prefix};
-use crate::core::model::{ProjectId, Time};
+use crate::core::model::{ProjectId, Sensitivity, Time};
 use crate::core::team::copies::{Listed, Want};
 use crate::core::team::{Follower, Joined, Team};
 
@@ -134,7 +134,7 @@ impl LogArgs {
     pub fn store(&self, home: &Home, session: &Place) -> Option<Arc<dyn Store>> {
         let Membership { team, project } = self.membership(home).ok()??;
         (session.is_copy(home) || project.as_ref() == Some(&session.project))
-            .then(|| team.store(session).ok())?
+            .then(|| team.store(session, Sensitivity::Secret).ok())?
     }
 
     /// Keeps copies of the team's logs up to date: see [`Follower::start`].

@@ -110,6 +110,7 @@ impl Extractor {
                 self.scope = Arc::new(rules.scope.clone());
                 self.sensitivity = self.sensitivity.max(rules.sensitivity);
             }
+            Event::Recalled(recalled) => self.sensitivity = self.sensitivity.max(recalled.sensitivity),
             Event::Decided(decided) if decided.verdict != Effect::Deny => {
                 if self.open.len() == OPEN_CALLS {
                     self.open.pop_front();

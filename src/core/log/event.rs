@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Content;
-pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Revised};
+pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
 pub use super::pruning::{Keepsake, Kept, Pruned, Removed};
 pub use super::sandbox::{Connection, Enforced, SandboxEntered, SandboxLeft};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
@@ -69,6 +69,7 @@ events! {
     "content.observed@1" => Observed(Observed),
     "content.answered@1" => Answered(Answered),
     "belief.noted@1" => Noted(Noted),
+    "belief.recalled@1" => Recalled(Recalled),
     "belief.revised@1" => Revised(Box<Revised>),
     "belief.kept@1" => Kept(Box<Kept>),
     "decision.declared@1" => Declared(Declared),

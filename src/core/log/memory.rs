@@ -16,6 +16,12 @@ pub struct Noted {
     pub assertions: Vec<Assertion>,
 }
 
+/// The agent was given a belief that is more sensitive than its session, which is as sensitive from here on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recalled {
+    pub sensitivity: Sensitivity,
+}
+
 /// One claim, already redacted, and what kind of evidence there is for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assertion {

@@ -19,6 +19,9 @@ impl Secrecy {
             Event::RulesApplied(rules) => {
                 *self.0.insert(self.0.unwrap_or(rules.sensitivity).max(rules.sensitivity))
             }
+            Event::Recalled(recalled) => {
+                *self.0.insert(self.0.unwrap_or(Sensitivity::Secret).max(recalled.sensitivity))
+            }
             Event::Noted(noted) => self.0.unwrap_or(noted.sensitivity).max(noted.sensitivity),
             Event::Kept(kept) => self.0.unwrap_or(kept.sensitivity).max(kept.sensitivity),
             Event::Pruned(_) => self.0.unwrap_or_default(),

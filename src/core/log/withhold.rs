@@ -15,8 +15,8 @@ pub fn withhold(mut event: Event) -> Event {
     match &mut event {
         // An answer is signed as it stands, and came by way of the team.
         Event::Started(_) | Event::Ended(_) | Event::Checkpoint(_) | Event::Gap(_) | Event::TurnEnded(_) => {}
-        Event::Granted(_) | Event::Denied(_) => {}
         Event::RulesApplied(rules) => rules.withhold(hash),
+        Event::Granted(_) | Event::Denied(_) | Event::Recalled(_) => {}
         Event::Decided(decided) | Event::Joined(decided) => withhold_decision(decided),
         Event::Requested(requested) => withhold_request(requested),
         Event::Released(Released { standing, charges, findings, action: _, request: _, approvers: _ }) => {

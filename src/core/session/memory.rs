@@ -6,10 +6,12 @@ use super::{Session, SessionError};
 use crate::core::firewall::calibrate;
 use crate::core::firewall::extract::id_of_content;
 use crate::core::firewall::memory::Memory;
+use crate::core::firewall::recall;
 use crate::core::firewall::store::Store;
 use crate::core::json::{Json, Node};
 use crate::core::log::Event;
-use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Revised};
+use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Recalled, Revised};
+use crate::core::model::Sensitivity;
 use crate::core::model::belief::{Belief, BeliefId, Grounds};
 use crate::core::model::{ActorId, DecisionId, Time, ToolName};
 
@@ -21,10 +23,30 @@ impl Session {
     pub fn memory(&mut self, store: Option<Arc<dyn Store>>) -> Result<Memory, SessionError> {
         self.rules.refresh()?;
         self.enrol()?;
-        let shared =
-            self.enrolment.as_ref().filter(|_| store.is_none()).map(|own| own.team().store(self.place()));
+        let sensitivity = self.sensitivity()?;
+        let shared = self
+            .enrolment
+            .as_ref()
+            .filter(|_| store.is_none())
+            .map(|own| own.team().store(self.place(), sensitivity));
         let store = store.or(shared.transpose()?);
         Ok(Memory::open(self.place(), &self.setup().home, self.rules.book().approvers.clone(), store)?)
+    }
+
+    /// Puts on record that the agent is about to be given these, if that makes the session more sensitive.
+    /// Whatever it does afterwards may repeat them.
+    pub fn will_recall(&mut self, recalled: &recall::Recalled) -> Result<(), SessionError> {
+        let own = self.sensitivity()?;
+        let all = recalled.beliefs.iter().chain(&recalled.contradictions);
+        if let Some(sensitivity) = all.map(|belief| belief.sensitivity).max().filter(|most| *most > own) {
+            self.record(Event::Recalled(Recalled { sensitivity }))?;
+        }
+        Ok(())
+    }
+
+    fn sensitivity(&mut self) -> Result<Sensitivity, SessionError> {
+        let own = self.rules.book().sensitivity;
+        Ok(self.log.lock()?.state().recalled.map_or(own, |recalled| recalled.max(own)))
     }
 
     /// The belief that stands for the result or content which this door has just recorded.
@@ -44,7 +66,7 @@ impl Session {
         source: &ToolName,
         assertions: &[Assertion],
     ) -> Result<Vec<BeliefId>, SessionError> {
-        let (scope, sensitivity) = (self.rules.book().scope.clone(), self.rules.book().sensitivity);
+        let (scope, sensitivity) = (self.rules.book().scope.clone(), self.sensitivity()?);
         let mut ids = Vec::with_capacity(assertions.len());
         for some in assertions.chunks(ASSERTIONS_A_RECORD) {
             let assertions = some.iter().map(|one| self.scanned(one)).collect::<Result<Vec<_>, _>>()?;

@@ -80,6 +80,7 @@ impl Session {
             limit: limit.clamp(1, MAX_RECALLED),
         };
         let recalled = self.memory(None)?.recall(&query, &policy).map_err(SessionError::from)?;
+        self.will_recall(&recalled)?;
         Ok(Said { text: labelled(&recalled), trust: recalled.trust() })
     }
 }

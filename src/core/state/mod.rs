@@ -18,7 +18,7 @@ pub use requests::{OpenRequest, Requests, Settled};
 pub use tally::Tally;
 
 use super::log::{Event, Fold, Record};
-use super::model::{Digest, Effect};
+use super::model::{Digest, Effect, Sensitivity};
 use super::policy::Usage;
 
 /// More sets of rules than the doors of one session use at a time.
@@ -38,6 +38,8 @@ pub struct State {
     pub rules_offset: Option<u64>,
     /// The last reason on record for which a change to the rules is not in force.
     pub rules_kept: Option<String>,
+    /// Of the most sensitive belief that was recalled above the session's own.
+    pub recalled: Option<Sensitivity>,
 }
 
 impl State {
@@ -60,6 +62,7 @@ impl Fold for State {
                 push_bounded(&mut self.rules, applied.digest, RULES_KEPT);
                 self.rules_offset = Some(record.offset);
             }
+            Event::Recalled(recalled) => self.recalled = self.recalled.max(Some(recalled.sensitivity)),
             Event::RulesKept(kept) => self.rules_kept = Some(kept.reason.clone()),
             Event::Decided(call) | Event::Joined(call) if call.verdict == Effect::Allow => {
                 self.usage.add(&call.charges, record.time)

@@ -131,3 +131,37 @@ fn a_call_that_rests_on_beliefs_is_refused_on_record_while_they_cannot_be_had() 
     assert!(run.is_ok() && runs.load(Ordering::SeqCst) == 1);
     machine.run("log show").exits(0, "cannot be reached");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn nothing_above_the_ceiling_reaches_the_database_by_being_recalled_or_searched_for() {
+    let server = database();
+    Machine::reading(&server, "The canteen serves soup", json!({})).read(1);
+    let vault = Machine::new(&server, json!({"default_sensitivity": "secret"}));
+    vault.read(1);
+    let config: Value = serde_json::from_slice(&std::fs::read(vault.dir.join("c.json")).unwrap()).unwrap();
+    let memory = json!({"tools": true, "sensitivity_ceiling": "secret"});
+    vault
+        .write("c.json", super::merged(config, json!({"default_sensitivity": "internal", "memory": memory})));
+    server.sql("alter database lodestar set log_statement = 'all'");
+
+    let mut agent = vault.agent();
+    let mut ask =
+        |words| text(&agent.call("recall", json!({"query": words, "include_unverified": true}))).to_owned();
+    assert!(ask("launch").contains("tangerine"));
+    assert!(ask("canteen tangerine").contains("soup"));
+    agent.call("remember", json!({"text": "It was tangerine"}));
+    agent.call("git__read", json!({"path": "tangerine.md"}));
+    agent.finish();
+    vault.run("team sync").ok();
+
+    let told = server.log();
+    assert!(told.contains(" launch") && !told.contains("tangerine"), "{told}");
+    let found = "select (select count(*) from lodestar.events where line || coalesce(encode(content, 'escape'), '') ~ 'tangerine')
+                      + (select count(*) from lodestar.beliefs where words || body ~ 'tangerine')";
+    assert_eq!(server.sql(found), "0");
+    for line in ["log export", "report --json --sensitivity-ceiling internal"] {
+        assert!(!vault.run(line).ok().contains("tangerine"), "{line}");
+    }
+    vault.run("log export --sensitivity-ceiling secret").exits(0, "tangerine");
+}

@@ -156,7 +156,7 @@ impl Server {
         true
     }
 
-    fn log(&self) -> String {
+    pub fn log(&self) -> String {
         fs::read_to_string(self.file("log")).unwrap()
     }
 

@@ -31,13 +31,16 @@ pub struct Shared {
     source: String,
     /// Nothing more sensitive is written.
     ceiling: Sensitivity,
+    /// What is searched for is above the ceiling, and is not sent.
+    is_discreet: bool,
 }
 
 impl Team {
     /// The beliefs of the project that `session` belongs to: this machine's, and the rest of the team's.
-    pub fn store(self: &Arc<Self>, session: &Place) -> Result<Arc<dyn Store>, TeamError> {
+    /// `asker` is how sensitive the words are that it will be searched for.
+    pub fn store(self: &Arc<Self>, session: &Place, asker: Sensitivity) -> Result<Arc<dyn Store>, TeamError> {
         let shared = Shared::new(self, &Arc::new(self.host()?), session);
-        let others = Shared { skipped: shared.folder.clone(), ..shared };
+        let others = Shared { skipped: shared.folder.clone(), is_discreet: asker > shared.ceiling, ..shared };
         Ok(Arc::new(Layered { own: Embedded::of(session, &self.home), others }))
     }
 }
@@ -53,6 +56,7 @@ impl Shared {
             folder,
             skipped: String::new(),
             ceiling: team.config.sensitivity_ceiling,
+            is_discreet: false,
         }
     }
 

@@ -18,6 +18,13 @@ const SEARCH: &str = "
         from lodestar.beliefs where project = $1 and folder <> $2 offset 0
     ) every where found <> '' or cardinality($3) = 0 group by belief";
 
+/// For a search that is made here: the words of the beliefs that a person has moved, and of the latest.
+const CANDIDATES: &str = "
+    with theirs as not materialized (
+        select belief, words, observed and host = any($3), last_seen from lodestar.beliefs
+        where project = $1 and folder <> $2)
+    select * from theirs where belief in (select belief from lodestar.remarks where project = $1 and is_move)
+    union all (select * from theirs order by last_seen desc limit 2000)";
 /// A belief keeps only a few sources, so of thousands the trusted and the latest are enough.
 const ENTRIES: &str = "
     select best.* from unnest($3::bytea[]) wanted (id), lateral (
@@ -43,9 +50,12 @@ impl Shared {
     pub(super) fn search_with(&self, own: Vec<Hit>, query: &Query) -> Result<Vec<Hit>, TeamError> {
         let (database, project) = (self.team.database()?, self.project.as_str());
         let mut hits: HashMap<_, _> = own.into_iter().map(|hit| (hit.id, hit)).collect();
-        for row in
-            database.query(SEARCH, &[&project, &self.skipped, &query.needles(), &self.host.trusted_ids()])?
-        {
+        let trusted = self.host.trusted_ids();
+        let rows = match self.is_discreet && query.terms() > 0 {
+            true => database.query(CANDIDATES, &[&project, &self.skipped, &trusted]),
+            false => database.query(SEARCH, &[&project, &self.skipped, &query.needles(), &trusted]),
+        };
+        for row in rows? {
             let Some(score) = query.score(row.try_get::<_, &str>(1)?.as_bytes()) else { continue };
             let (id, is_observed, last_seen): (_, bool, _) =
                 (belief_in(&row)?, row.try_get(2)?, row.try_get(3)?);
