@@ -15,7 +15,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::Verifier;
-use url::{Host, Url};
+use url::Url;
 
 const CONNECT: Duration = Duration::from_secs(10);
 /// The whole of one request by a [`blocking`] client.

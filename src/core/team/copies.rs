@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use tokio_postgres::Row;
 
 use super::copy::Copy;
-use super::database::{Database, Parameters};
+use super::database::Parameters;
 use super::feed::Head;
 use super::{Host, Team, TeamError, answers};
 use crate::core::files::{self, At as _, OtherFormat};
