@@ -101,7 +101,7 @@ impl Task {
             while let Some(record) = reader.read().ok()? {
                 task.apply(&record);
             }
-            let is_used = task.gate.iter().any(|gate| !gate.receipts.is_empty());
+            let is_used = task.gate.iter().flat_map(|gate| &gate.receipts).any(|(_, is_spent)| *is_spent);
             Some(task.ending.is_none() && !is_used)
         };
         place.session.as_str().starts_with(Self::PREFIX) && read() == Some(true)

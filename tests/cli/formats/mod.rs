@@ -39,7 +39,7 @@ pub fn home(rig: &Rig) -> Home {
     Home::new(&rig.home.join(HOME), &rig.home)
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 

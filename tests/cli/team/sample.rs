@@ -1,14 +1,15 @@
-//! A team's tables, and the connection string that a machine keeps.
+//! A team's tables, and what a machine keeps of it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use lodestar::core::team::Address;
+use lodestar::core::model::Sensitivity;
+use lodestar::core::team::{Address, Joined, Team};
 use serde_json::json;
 
 use super::server::Server;
-use super::{Machine, VARIABLE, database};
-use crate::formats::{HOME, check_part, copy, home};
+use super::{Machine, VARIABLE, approver, database, wait_for, with_string};
+use crate::formats::{HOME, REFUSAL, check_part, copy, entries, home, make_newer};
 use crate::rig::Rig;
 
 fn record(sample: &Path) {
@@ -39,4 +40,67 @@ fn open(sample: &Path) {
 #[ignore = "needs PostgreSQL"]
 fn every_sample_of_a_teams_tables_opens_whole() {
     check_part("team", record, open);
+}
+
+/// What a laptop keeps once it has read a runner's session, and has one of its own to send.
+fn record_files(sample: &Path) {
+    let server = database();
+    let laptop = approver(&server);
+    Machine::new(&server, json!({"session_id": "ci"})).read(1);
+    laptop.run("log verify ci").ok();
+    let unsent = laptop.session("unsent", json!({"project_id": "shop"}));
+    team_of(&laptop).enrol(unsent.place()).unwrap();
+    let is_kept = |path: &Path| !path.file_name().unwrap().to_string_lossy().starts_with('.');
+    copy(&home(&laptop).team(), &sample.join("team"), &is_kept);
+}
+
+/// This does not connect.
+fn team_of(rig: &Rig) -> std::sync::Arc<Team> {
+    Team::of(&Joined::latest(&home(rig)).unwrap().unwrap().config, &home(rig), Team::BRIEF).unwrap()
+}
+
+/// A user with a sample's files, and the folder that they have for its database.
+fn restore(sample: &Path) -> (Rig, PathBuf) {
+    let rig = Rig::new();
+    copy(&sample.join("team"), &home(&rig).team(), &|_| true);
+    let folder = entries(&home(&rig).team()).into_iter().find(|folder| !folder.ends_with("joined")).unwrap();
+    (rig, folder)
+}
+
+fn files_open_whole(sample: &Path) {
+    let (rig, folder) = restore(sample);
+    let team = team_of(&rig);
+    assert_eq!((team.config.variable(), team.address.password()), ("TEAM_DB", Some("approver-password")));
+    let unsent = team.outbox().unwrap().remove(0);
+    assert_eq!((unsent.place.session.as_str(), unsent.ceiling), ("unsent", Sensitivity::Internal));
+    let fetched = entries(&folder.join("copies")).remove(0);
+    rig.run(&format!("log verify ci --log-root {}", fetched.display())).exits(0, "mirrored from");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn every_sample_of_a_machines_outbox_and_fetched_sessions_opens_whole() {
+    check_part("member", record_files, files_open_whole);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn files_in_a_later_format_are_refused_by_name_and_left_as_they_are() {
+    let server = database();
+    let machine = Machine::new(&server, json!({}));
+    machine.read(1);
+    server.sql(r#"update lodestar.logs set head = '{"format": 99}'"#);
+    approver(&server).run("log verify").exits(1, REFUSAL);
+
+    let unsent = machine.session("unsent", json!({"project_id": "shop"}));
+    let entry = team_of(&machine).enrol(unsent.place()).unwrap().0.path;
+    let joined = home(&machine).team().join("joined/TEAM_DB.json");
+    make_newer(&entry);
+    machine.run("team sync").exits(1, REFUSAL);
+    // It keeps no other session back.
+    machine.read(1);
+    wait_for(&server, "count(*) = 2 from lodestar.logs where records > 0");
+    make_newer(&joined);
+    with_string(&machine, &server.url("host"), "team join -c c.json").exits(1, REFUSAL);
+    assert!([entry, joined].iter().all(|file| fs::read_to_string(file).unwrap().contains("aardvark")));
 }

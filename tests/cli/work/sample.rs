@@ -7,9 +7,10 @@ use lodestar::core::log::Logs;
 use lodestar::core::signing::Signed;
 use lodestar::core::task::Receipt;
 use lodestar::work::receipt::check;
+use serde_json::json;
 
 use super::Site;
-use crate::formats::{HOME, check_part, copy, give_log_key, home, reads_every_field};
+use crate::formats::{HOME, REFUSAL, check_part, copy, give_log_key, home, reads_every_field};
 use crate::rig::Rig;
 
 fn record(sample: &Path) {
@@ -45,4 +46,15 @@ fn open(sample: &Path) {
 #[ignore = "needs user namespaces and Landlock"]
 fn every_sample_of_a_task_opens_whole() {
     check_part("task", record, open);
+}
+
+#[test]
+fn a_later_receipt_or_task_file_is_refused_by_name() {
+    let rig = Rig::new();
+    for later in [json!({"aardvark": 1, "format": 99}), json!({"body": {"aardvark": 1, "format": 99}})] {
+        rig.write("receipt.json", later);
+        rig.run("work verify-receipt receipt.json").exits(4, REFUSAL);
+    }
+    rig.write("task.yaml", "aardvark: 1\nschema_version: 99\n");
+    rig.run("work run --task task.yaml").exits(1, REFUSAL);
 }
