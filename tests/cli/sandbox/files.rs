@@ -203,6 +203,8 @@ fn a_setting_in_the_home_that_is_replaced_from_outside_reads_as_it_did() {
     });
     assert_eq!(ran.ok(), "alice\nold\nlive\n");
     assert!(!home.path().join("notes/mine").exists());
+    let mut frozen = user.confined("--allow-write /", "echo >> ~/.config/git/config");
+    Ran::of(frozen.env("HOME", home.path()), "").exits(2, "Read-only");
 }
 
 #[test]

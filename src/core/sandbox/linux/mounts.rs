@@ -22,7 +22,7 @@ use crate::core::sandbox::confined::Plan;
 /// Where the one private file system is mounted while the layers are made from it.
 const STAGE: &str = "/dev";
 pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
-const READ_ONLY: u64 = MountAttrFlags::MOUNT_ATTR_RDONLY.bits() as u64;
+pub const READ_ONLY: u64 = MountAttrFlags::MOUNT_ATTR_RDONLY.bits() as u64;
 const NO_DEVICES: u64 = MountAttrFlags::MOUNT_ATTR_NODEV.bits() as u64;
 
 pub struct Laid {

@@ -15,6 +15,8 @@ use std::path::Path;
 use rustix::fs::CWD;
 use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
 
+use super::mounts::READ_ONLY;
+use super::sys;
 use crate::core::paths::layout::{Access, Layout};
 
 /// Each entry costs a mount, so a folder with more is left to Landlock alone.
@@ -63,7 +65,7 @@ impl Snapshot {
         Ok(Some(Self { real: File::open(folder)?.into(), names }))
     }
 
-    /// Once the frame is at `folder`. A mount is as read-only as the one that it is taken from.
+    /// Once the frame is at `folder`.
     pub fn fill(&self, folder: &Path) -> io::Result<()> {
         let how = OpenTreeFlags::OPEN_TREE_CLONE
             | OpenTreeFlags::OPEN_TREE_CLOEXEC
@@ -73,6 +75,7 @@ impl Snapshot {
         for name in &self.names {
             // One that has gone meanwhile, or is a dead network mount, stays empty.
             let Ok(tree) = open_tree(&self.real, name, how) else { continue };
+            sys::restrict_mount(&tree, READ_ONLY, true)?;
             match move_mount(&tree, "", CWD, folder.join(name), MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH) {
                 Ok(()) | Err(rustix::io::Errno::NOENT) => {}
                 Err(error) => return Err(error.into()),
