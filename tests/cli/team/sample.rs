@@ -88,10 +88,6 @@ fn every_sample_of_a_machines_outbox_and_fetched_sessions_opens_whole() {
 fn files_in_a_later_format_are_refused_by_name_and_left_as_they_are() {
     let server = database();
     let machine = Machine::new(&server, json!({}));
-    machine.read(1);
-    server.sql(r#"update lodestar.logs set head = '{"format": 99}'"#);
-    approver(&server).run("log verify").exits(1, REFUSAL);
-
     let unsent = machine.session("unsent", json!({"project_id": "shop"}));
     let entry = team_of(&machine).enrol(unsent.place()).unwrap().0.path;
     let joined = home(&machine).team().join("joined/TEAM_DB.json");
@@ -99,8 +95,13 @@ fn files_in_a_later_format_are_refused_by_name_and_left_as_they_are() {
     machine.run("team sync").exits(1, REFUSAL);
     // It keeps no other session back.
     machine.read(1);
-    wait_for(&server, "count(*) = 2 from lodestar.logs where records > 0");
+    wait_for(&server, "count(*) = 1 from lodestar.logs where records > 0");
     make_newer(&joined);
     with_string(&machine, &server.url("host"), "team join -c c.json").exits(1, REFUSAL);
     assert!([entry, joined].iter().all(|file| fs::read_to_string(file).unwrap().contains("aardvark")));
+
+    // Otherwise the mirror would sign a new head.
+    server.sql("revoke update on lodestar.logs from lodestar_host");
+    server.sql(r#"update lodestar.logs set head = '{"format": 99}'"#);
+    approver(&server).run("log verify").exits(1, REFUSAL);
 }
