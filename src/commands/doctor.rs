@@ -3,7 +3,7 @@ use std::io;
 use owo_colors::Style;
 
 use super::ui::JsonFlag;
-use super::{CommandError, Exit, Ui};
+use super::{CommandError, Exit, Ui, progress};
 use crate::core::config::Project;
 use crate::core::home::Home;
 use crate::core::paths::Places;
@@ -41,8 +41,10 @@ impl ClientArgs {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let project = Project::here(&home)?;
-    let mut checks = doctor::examine(&home, &project, &args.clients.apps(&project.places(&home)));
-    checks.extend(workers(&home));
+    let apps = args.clients.apps(&project.places(&home));
+    let checks: Vec<_> = progress::during("Checking", || {
+        doctor::examine(&home, &project, &apps).into_iter().chain(workers(&home)).collect()
+    });
     ui.show(args.format, &checks, |ui, checks| checks.iter().try_for_each(|check| show(ui, check)))?;
     let has_problem = checks.iter().any(|check| check.standing == Standing::Problem);
     if has_problem { Err(CommandError::quiet(Exit::Failed)) } else { Ok(()) }

@@ -15,12 +15,16 @@ use crate::core::firewall::memory::MemoryError;
 use crate::core::home::NoHome;
 use crate::core::log::LogError;
 use crate::core::sandbox::{INSIDE, SandboxError};
+use crate::core::scan::Scanner;
 use crate::core::session::SessionError;
 use crate::core::signing::KeyError;
 use crate::core::team::TeamError;
 use crate::core::text;
 use crate::export::ExportError;
+use crate::harness::pack::PackError;
 use crate::hooks::install::InstallError;
+use crate::proxy::listen::ListenError;
+use crate::proxy::oauth::OAuthError;
 use crate::work::WorkError;
 
 const IN_SANDBOX: &str =
@@ -70,7 +74,9 @@ impl CommandError {
     pub(super) fn report(self, ui: &mut Ui) -> ExitCode {
         let _ = ui.flush();
         if !self.message.is_empty() {
-            ui.note(format_args!("{} {}", "error:".red().bold(), text::lines(&self.message)));
+            // It may quote a line of a config, and a client keeps its servers' stderr.
+            let message = Scanner::shipped().redact_text(&self.message);
+            ui.note(format_args!("{} {}", "error:".red().bold(), text::lines(&message)));
         }
         let is_inside =
             self.exit != Exit::Usage && !self.message.is_empty() && std::env::var_os(INSIDE).is_some();
@@ -163,12 +169,15 @@ impl From<LogError> for CommandError {
             LogError::NotFound { what: "task", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar work list` shows them")
             }
+            LogError::NotFound { what: "standing grant", .. } => {
+                Self::new(Exit::NotFound, error).hint("`lodestar approve list --standing` shows them")
+            }
             LogError::NotFound { what: "belief", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar memory list` shows them")
             }
             LogError::NotFound { .. } | LogError::Pruned { .. } => Self::new(Exit::NotFound, error),
             LogError::NoSessions(_) => Self::new(Exit::NotFound, error)
-                .hint("`--log-root` names another place; `lodestar demo` shows a session"),
+                .hint("sessions are recorded once `lodestar init` has wired up an agent; `--log-root` names another place"),
             LogError::Ambiguous { .. } => {
                 Self::new(Exit::Usage, error).hint("type more of the id, or add `--project` or `--log-root`")
             }
@@ -229,6 +238,50 @@ impl From<MemoryError> for CommandError {
             MemoryError::Unsigned(_) => Self::new(Exit::NotAuthorised, error),
             MemoryError::Store(_) | MemoryError::Illegal { .. } => Self::failed(error),
         }
+    }
+}
+
+impl From<OAuthError> for CommandError {
+    fn from(error: OAuthError) -> Self {
+        let message = text::one_line(&error.to_string()).into_owned();
+        match error {
+            OAuthError::Refused { .. } => Self::new(Exit::NotAuthorised, message),
+            OAuthError::NoClient(_) => Self::failed(message)
+                .hint("register one there, and give its `--client-id` and `--redirect-uri`"),
+            OAuthError::Unsafe(_) => {
+                Self::failed(message).hint("nothing was kept; tell whoever runs the server")
+            }
+            _ => Self::failed(message),
+        }
+    }
+}
+
+/// A pack that does not load exits 2, so that CI can tell it from a probe that fails.
+impl From<PackError> for CommandError {
+    fn from(error: PackError) -> Self {
+        match &error {
+            PackError::Document(DocumentError::Invalid(mistake)) => {
+                Self::new(Exit::Usage, format_args!("{mistake}{}", mistake.excerpt()))
+            }
+            _ => Self::new(Exit::Usage, error),
+        }
+    }
+}
+
+impl From<ListenError> for CommandError {
+    fn from(error: ListenError) -> Self {
+        let (exit, hint) = match &error {
+            ListenError::Address(_) => (Exit::Usage, "give HOST:PORT, as in `--listen 127.0.0.1:8080`"),
+            ListenError::Exposed(_) => {
+                (Exit::Usage, "listen on 127.0.0.1, or end TLS in a reverse proxy and add `--behind-tls`")
+            }
+            ListenError::Bind { .. } => (Exit::Failed, "`--listen 0` picks a free port"),
+            ListenError::Token(_) => {
+                (Exit::Failed, "give each actor its own token; `openssl rand -hex 24` makes one")
+            }
+            ListenError::Serve(_) => return Self::failed(error),
+        };
+        Self::new(exit, error).hint(hint)
     }
 }
 

@@ -1,16 +1,21 @@
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use serde::Serialize;
 
 use super::approve::NewKey;
 use super::doctor::{self, ClientArgs};
-use super::signer::{SignerArgs, approvers_in_force};
-use super::{CommandError, Ui, passphrase};
+use super::pinned::approvers_in_force;
+use super::signer::SignerArgs;
+use super::ui::JsonFlag;
+use super::{CommandError, Ui, passphrase, progress, when};
 use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Texts};
 use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
 use crate::core::scan::Scanner;
-use crate::hooks::doctor::{Standing, examine};
+use crate::hooks::doctor::{Check, Standing, examine};
 use crate::hooks::install::{self, Change, Journal, Plan, Wiring};
 use crate::hooks::settings::App;
 
@@ -24,8 +29,8 @@ pub struct Args {
     /// Do not ask. A new key then has no passphrase
     #[arg(short, long)]
     yes: bool,
-    /// How long a held call waits for a person [default: 120000]
-    #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(..=86_400_000))]
+    /// How long a held call waits for a person: milliseconds, or with a unit [default: 2m]
+    #[arg(long, value_name = "MS", value_parser = when::hold_ms)]
     approval_timeout: Option<u64>,
     /// Leave this MCP server unwrapped, such as a remote one that only lets certain clients log in
     #[arg(long, value_name = "SERVER")]
@@ -35,6 +40,16 @@ pub struct Args {
     undo: bool,
     #[command(flatten)]
     signer: SignerArgs,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+#[derive(Serialize)]
+struct Outcome<'a> {
+    changed: Vec<&'a Path>,
+    /// The approver's key, if one was made.
+    key: Option<PathBuf>,
+    checks: Vec<Check>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -62,11 +77,14 @@ impl Init<'_> {
         let pinned = approvers_in_force(&self.home, Some(&self.config))?;
         let needs_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
 
-        if let Some(texts) = &unaccepted {
-            ui.line("These rules came with the project, or were edited, and will be put in force:")?;
-            super::policy::show_changes(ui, self.accepted.as_ref(), Some(texts))?;
-        }
-        show(ui, &plan)?;
+        ui.preview(self.args.format, |ui| {
+            if let Some(texts) = &unaccepted {
+                ui.line("These rules came with the project, or were edited, and will be put in force:")?;
+                super::policy::show_changes(ui, self.accepted.as_ref(), Some(texts))?;
+            }
+            show(ui, &plan)?;
+            if needs_key { ui.line("No approver is pinned, so a key will be made for you.") } else { Ok(()) }
+        })?;
         let is_needed = needs_key || unaccepted.is_some() || plan.changes().next().is_some();
         if is_needed {
             self.confirm(ui)?;
@@ -76,15 +94,16 @@ impl Init<'_> {
             Some(texts) => self.args.signer.consent(&self.home, &pinned, "init", texts.digest())?,
             None => None,
         };
-        if needs_key {
-            self.make_key(ui)?;
-        }
+        let key = needs_key.then(|| self.make_key(ui)).transpose()?;
         Journal::read(&self.home)?.install(&self.home, &self.project.root, &plan)?;
         let texts = Texts::read(&self.config)?;
         if self.accepted.as_ref() != Some(&texts) {
             Accepted::save(&self.home, texts, consent)?;
         }
-        self.sum_up(ui, &apps, is_needed)
+        let project = Project::here(&self.home)?;
+        let checks = progress::during("Checking", || examine(&self.home, &project, &apps));
+        let outcome = Outcome { changed: changed(&plan), key, checks };
+        Ok(ui.show(self.args.format, &outcome, |ui, outcome| sum_up(ui, &outcome.checks, is_needed))?)
     }
 
     /// The rules on disk, if they are not the ones that the user accepted.
@@ -119,7 +138,7 @@ impl Init<'_> {
         if is_agreed { Ok(()) } else { Err(CommandError::failed("nothing was changed")) }
     }
 
-    fn make_key(&self, ui: &mut Ui) -> Result<(), CommandError> {
+    fn make_key(&self, ui: &mut Ui) -> Result<PathBuf, CommandError> {
         let user = || ActorId::lossy(&std::env::var("USER").unwrap_or_else(|_| "approver".to_owned()));
         let name = self.args.signer.approver.clone().unwrap_or_else(user);
         let passphrase = if !self.args.yes && ui.can_prompt() {
@@ -129,21 +148,9 @@ impl Init<'_> {
             None
         };
         let file = NewKey::generate(name.clone(), passphrase).save_and_pin(&self.home, None)?;
-        Ok(ui.line(format_args!("Made {} and pinned it for the approver `{name}`.", file.display()))?)
-    }
-
-    fn sum_up(&self, ui: &mut Ui, apps: &[App], has_changed: bool) -> Result<(), CommandError> {
-        let checks = examine(&self.home, &Project::here(&self.home)?, apps);
-        checks
-            .iter()
-            .filter(|check| check.standing != Standing::Note || check.next_step.is_some())
-            .try_for_each(|check| doctor::show(ui, check))?;
-        Ok(ui.line(if has_changed {
-            "Done; restart any agent that is running. `lodestar approve list` shows held calls, \
-             `lodestar report` what an agent did, and `lodestar init --undo` takes this back."
-        } else {
-            "Nothing to change."
-        })?)
+        let made = format!("Made {} and pinned it for the approver `{name}`.", file.display());
+        ui.preview(self.args.format, |ui| ui.line(made))?;
+        Ok(file)
     }
 
     fn undo(&self, ui: &mut Ui) -> Result<(), CommandError> {
@@ -151,7 +158,7 @@ impl Init<'_> {
         let plan = journal.plan_undo(&self.project.root)?;
         let is_needed = plan.changes().next().is_some();
         if is_needed {
-            show(ui, &plan)?;
+            ui.preview(self.args.format, |ui| show(ui, &plan))?;
             self.confirm(ui)?;
         }
         let subject = Digest::of(self.project.root.as_os_str().as_encoded_bytes());
@@ -164,15 +171,33 @@ impl Init<'_> {
         } else if was_in_force {
             Accepted::save(&self.home, Texts::read(&self.config)?, consent)?;
         }
-        Ok(ui.line(if is_needed { "Undone. Keys and logs were kept." } else { "Nothing to undo." })?)
+        let outcome = Outcome { changed: changed(&plan), key: None, checks: Vec::new() };
+        let sentence = if is_needed { "Undone. Keys and logs were kept." } else { "Nothing to undo." };
+        Ok(ui.done(self.args.format, outcome, sentence)?)
     }
 }
 
-fn show(ui: &mut Ui, plan: &Plan) -> std::io::Result<()> {
+fn show(ui: &mut Ui, plan: &Plan) -> io::Result<()> {
     plan.changes().try_for_each(|(path, change)| {
         let [old, new] = [&change.old, &change.new].map(|bytes| Change::text(bytes.as_deref()));
         // A server's credentials often stand beside its command line.
         let scanner = Scanner::shipped();
         ui.diff(&path.display().to_string(), &scanner.redact_text(&old), &scanner.redact_text(&new))
+    })
+}
+
+fn changed(plan: &Plan) -> Vec<&Path> {
+    plan.changes().map(|(path, _)| path).collect()
+}
+
+fn sum_up(ui: &mut Ui, checks: &[Check], has_changed: bool) -> io::Result<()> {
+    let mut news =
+        checks.iter().filter(|check| check.standing != Standing::Note || check.next_step.is_some());
+    news.try_for_each(|check| doctor::show(ui, check))?;
+    ui.line(if has_changed {
+        "Done; restart any agent that is running. `lodestar approve watch` shows held calls,\n\
+         `lodestar report` what an agent did, and `lodestar init --undo` takes this back."
+    } else {
+        "Nothing to change."
     })
 }

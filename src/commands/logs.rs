@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::CommandError;
+use super::{CommandError, Ui};
 use crate::core::config::{DEFAULT_LOG_ROOT, Project};
 use crate::core::home::Home;
 use crate::core::log::{self, LogError, Logs, Place};
@@ -42,6 +42,33 @@ impl LogArgs {
         roots.sort();
         roots.dedup();
         Ok(Logs { roots, project: self.project.clone() })
+    }
+
+    /// A mistyped flag would otherwise look like a project in which all is quiet.
+    pub fn warn_if_none_fit(&self, ui: &mut Ui, home: &Home) -> Result<(), CommandError> {
+        if self.project.is_some() || self.log_root.is_some() {
+            let logs = self.everywhere(home)?;
+            if logs.sessions()?.is_empty() {
+                ui.warn(LogError::NoSessions(logs.to_string()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The sessions named or, with none, the latest or `all` of its project's.
+    pub fn sessions(&self, home: &Home, typed: &[String], all: bool) -> Result<Vec<Place>, CommandError> {
+        let mut places = Vec::new();
+        for id in typed {
+            let place = self.session(home, Some(id))?;
+            places.extend((!places.contains(&place)).then_some(place));
+        }
+        if typed.is_empty() {
+            // With no session at all, this is the error that says where it looked.
+            let latest = self.session(home, None)?;
+            places = if all { self.nearby(home)?.sessions()? } else { vec![latest.clone()] };
+            places.retain(|place| place.project == latest.project);
+        }
+        Ok(places)
     }
 
     /// The logs of the project in the working folder if it has any, and otherwise all.

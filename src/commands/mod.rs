@@ -13,7 +13,9 @@ mod log;
 mod logs;
 mod man;
 mod memory;
+mod misplaced;
 mod passphrase;
+mod pinned;
 mod policy;
 mod progress;
 mod report;
@@ -24,6 +26,7 @@ mod ui;
 mod view;
 mod when;
 mod why;
+mod words;
 mod work;
 
 use std::process::ExitCode;
@@ -44,8 +47,8 @@ pub struct Cli {
     command: Command,
 }
 
-const AFTER_HELP: &str =
-    "Exit codes: 0 done; 1 failed, or a check found something; 2 usage; 3 not found; 4 not authorised.";
+const AFTER_HELP: &str = "Start with `lodestar demo`, then `lodestar init` in a project.\n\n\
+     Exit codes: 0 done; 1 failed, or a check found something; 2 usage; 3 not found; 4 not authorised.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -101,8 +104,10 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         return answered;
     }
     let usual_hook = guard::hook::Args::usual(std::env::args_os().skip(1));
-    let cli = usual_hook
-        .map_or_else(Cli::parse, |args| Cli { command: Command::Guard(guard::Command::Hook(args)) });
+    let cli = match usual_hook {
+        Some(args) => Cli { command: Command::Guard(guard::Command::Hook(args)) },
+        None => Cli::try_parse().unwrap_or_else(|error| misplaced::suggest(error).exit()),
+    };
     crate::core::team::Enrolment::use_own_command();
     match cli.command {
         Command::Init(args) => init::run(ui, &args),

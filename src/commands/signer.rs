@@ -1,19 +1,14 @@
 //! The flags of every command that signs, and the signature that loosening the rules needs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::logs::LogArgs;
 use super::passphrase::unlock;
 use super::{CommandError, Exit};
-use crate::core::approval::{Approver, Approvers, Consent};
-use crate::core::config::{Accepted, Config, Project};
+use crate::core::approval::{Approvers, Consent};
 use crate::core::files;
 use crate::core::home::Home;
-use crate::core::log::event::RulesApplied;
-use crate::core::log::{self, Event, Place, Reader};
 use crate::core::model::{ActorId, Digest, Time};
 use crate::core::signing::{KeyFile, Signed, Signer};
-use crate::core::state::State;
 
 const KEY_VARIABLE: &str = "LODESTAR_APPROVER_KEY";
 
@@ -33,7 +28,7 @@ impl SignerArgs {
         let (key, file) = match (&self.key, std::env::var(KEY_VARIABLE)) {
             (None, Ok(pem)) => (unlock(KeyFile::parse(&pem, KEY_VARIABLE)?, KEY_VARIABLE)?, None),
             (named, _) => {
-                let file = named.clone().map_or_else(|| self.key_in_home(home), Ok)?;
+                let file = named.clone().map_or_else(|| self.key_in_home(home, pinned), Ok)?;
                 (unlock(KeyFile::read(&file)?, &file.display().to_string())?, Some(file))
             }
         };
@@ -71,52 +66,30 @@ impl SignerArgs {
         }
     }
 
-    fn key_in_home(&self, home: &Home) -> Result<PathBuf, CommandError> {
+    /// Of several, the one that is pinned.
+    fn key_in_home(&self, home: &Home, pinned: &Approvers) -> Result<PathBuf, CommandError> {
         let mut keys = [files::list(&home.approver_keys())?, files::list(home.root())?].concat();
         let is_wanted = |key: &PathBuf| {
             self.approver.as_ref().is_none_or(|name| key.file_stem() == Some(name.as_str().as_ref()))
         };
         keys.retain(|key| key.extension() == Some("key".as_ref()) && is_wanted(key));
+        let is_pinned = |key: &PathBuf| {
+            pinned.0.iter().any(|pin| key.file_stem() == Some(pin.actor_id.as_str().as_ref()))
+        };
+        if keys.iter().any(is_pinned) {
+            keys.retain(is_pinned);
+        }
+        let whose = self.approver.as_ref().map_or("an approver", ActorId::as_str);
         let refused = |message: String| CommandError::new(Exit::NotAuthorised, message);
         match keys.as_slice() {
             [only] => Ok(only.clone()),
             [] => Err(refused(format!(
-                "this needs an approver's key, and none was found in {}",
+                "this needs {whose}'s key, and none was found in {}",
                 home.root().display()
             ))
             .hint("name one with `--key FILE`, or make one with `lodestar approve keygen --approver NAME`")),
             _ => Err(refused(format!("there is more than one key in {}", home.root().display()))
                 .hint("choose with `--approver NAME` or `--key FILE`")),
         }
-    }
-}
-
-/// Whose signature a loosening needs: the keys pinned by the accepted copy of `config` (by default,
-/// the project's), or else the user's own, or else those by which the latest session was judged.
-pub fn approvers_in_force(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
-    let pinned = approvers_on_file(home, config)?;
-    Ok(if pinned.is_empty() { of_latest_session(home).unwrap_or_default() } else { pinned })
-}
-
-/// As [`approvers_in_force`], without looking at any session.
-pub fn approvers_on_file(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
-    let config = config.map(Path::to_owned).or(Project::here(home)?.config);
-    let accepted = config.map(|path| Accepted::read(home, &path)).transpose()?.flatten();
-    let in_config = accepted.map(|accepted| Config::parse(&accepted.texts.config)).transpose()?;
-    Ok(in_config.unwrap_or_default().approvals.authorized_keys.or_of_user(home)?)
-}
-
-fn of_latest_session(home: &Home) -> Option<Approvers> {
-    Some(rules_of(&LogArgs::default().session(home, None).ok()?)?.approvers)
-}
-
-/// The rules by which a session was last judged. A door's own terminal is not among their approvers.
-pub fn rules_of(place: &Place) -> Option<RulesApplied> {
-    match Reader::record_at(place, log::fold::<State>(place).ok()?.rules_offset?).ok()?.event {
-        Event::RulesApplied(mut rules) => {
-            rules.approvers.0.retain(|pin| pin.actor_id.as_str() != Approver::TERMINAL);
-            Some(rules)
-        }
-        _ => None,
     }
 }

@@ -4,11 +4,14 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
+use std::path::Path;
 
 use comfy_table::{ContentArrangement, Table, presets};
 use owo_colors::{OwoColorize as _, Style};
 use serde::Serialize;
 
+use super::{CommandError, progress};
+use crate::core::files::{self, At as _};
 use crate::core::text;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -26,7 +29,10 @@ pub struct Ui {
 
 impl Ui {
     pub fn new() -> Self {
-        let out = io::stdout();
+        Self::on(io::stdout())
+    }
+
+    fn on(out: impl anstream::stream::RawStream + 'static) -> Self {
         let has_colour = anstream::AutoStream::choice(&out) != anstream::ColorChoice::Never;
         Self { is_terminal: out.is_terminal(), has_colour, out: BufWriter::new(Box::new(out)) }
     }
@@ -34,6 +40,35 @@ impl Ui {
     /// Sends what would go to stdout to a file.
     pub fn to_file(file: std::fs::File) -> Self {
         Self { out: BufWriter::new(Box::new(file)), is_terminal: false, has_colour: false }
+    }
+
+    /// Has `render` write to the file that `--out` names, which only the user can read, or else to stdout.
+    pub fn deliver(
+        &mut self,
+        out: Option<&Path>,
+        render: impl FnOnce(&mut Self) -> Result<(), CommandError>,
+    ) -> Result<(), CommandError> {
+        let Some(path) = out.filter(|path| *path != Path::new("-")) else {
+            return render(self).and_then(|()| Ok(self.flush()?));
+        };
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).at("write", path)?;
+        let mut file =
+            Self::to_file(files::private().write(true).truncate(true).open(path).at("write", path)?);
+        render(&mut file)?;
+        file.flush().at("write", path)?;
+        self.note(format_args!("Wrote {}.", path.display()));
+        Ok(())
+    }
+
+    /// What a person must see before they agree. Under `--json` it goes to stderr.
+    pub fn preview(
+        &mut self,
+        flag: JsonFlag,
+        render: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut aside = flag.json.then(|| Self::on(io::stderr()));
+        let ui = aside.as_mut().unwrap_or(self);
+        render(ui).and_then(|()| ui.flush())
     }
 
     /// Stdout, for a renderer that writes as it goes.
@@ -51,6 +86,7 @@ impl Ui {
 
     /// A remark on stderr. There is nowhere to report a failure to write one.
     pub fn note(&mut self, note: impl Display) {
+        progress::clear();
         let _ = self.out.flush();
         let _ = writeln!(anstream::stderr(), "{note}");
     }
@@ -94,6 +130,11 @@ impl Ui {
         render: impl FnOnce(&mut Self, &T) -> io::Result<()>,
     ) -> io::Result<()> {
         if flag.json { self.json(value) } else { render(self, value) }
+    }
+
+    /// What a command has done, as JSON or as a sentence.
+    pub fn done(&mut self, flag: JsonFlag, value: impl Serialize, sentence: impl Display) -> io::Result<()> {
+        if flag.json { self.json(&value) } else { self.line(sentence) }
     }
 
     pub fn json<T: Serialize + ?Sized>(&mut self, value: &T) -> io::Result<()> {

@@ -1,6 +1,9 @@
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::logs::LogArgs;
+use super::ui::JsonFlag;
 use super::{CommandError, Ui};
 use crate::core::config::Setup;
 use crate::core::home::Home;
@@ -20,14 +23,17 @@ pub struct Args {
     port: Option<u16>,
     #[command(flatten)]
     logs: LogArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
-pub fn run(ui: &mut Ui, Args { session, port, logs }: Args) -> Result<(), CommandError> {
+pub fn run(ui: &mut Ui, Args { session, port, logs, format }: Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let first = logs.session_anywhere(&home, session.as_deref());
     let first = if session.is_some() { Some(first?) } else { first.ok() };
     let dashboard = bind(port, "--port")?;
-    ui.line(dashboard.url(first.as_ref()))?;
+    let url = dashboard.url(first.as_ref());
+    ui.done(format, json!({"url": url}), &url)?;
     ui.note("Open this address in a browser. Whoever has it can read your logs. Ctrl-C ends the dashboard.");
     let logs = Arc::new(logs);
     let (own_home, store_home, store_logs) = (home.clone(), home.clone(), Arc::clone(&logs));

@@ -4,7 +4,7 @@ use owo_colors::Style;
 
 use super::logs::LogArgs;
 use super::ui::JsonFlag;
-use super::{CommandError, Ui};
+use super::{CommandError, Ui, progress};
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
@@ -27,19 +27,18 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let found = match why::find(&args.logs.nearby(&home)?, &args.action) {
-        Err(LogError::NotFound { .. }) => why::find(&args.logs.everywhere(&home)?, &args.action),
+    let find = |logs| progress::during("Searching the logs", || why::find(&logs, &args.action));
+    let found = match find(args.logs.nearby(&home)?) {
+        Err(LogError::NotFound { .. }) => find(args.logs.everywhere(&home)?),
         found => found,
     };
     let found = match found {
-        Err(LogError::NotFound { .. }) => {
-            why::find(&args.logs.fetch(&home, Want::Action(&args.action))?, &args.action)
-        }
+        Err(LogError::NotFound { .. }) => find(args.logs.fetch(&home, Want::Action(&args.action))?),
         found => found,
     };
     let (place, action) = found
         .map_err(|error| CommandError::from(error).hint("`lodestar report` lists a session's actions"))?;
-    let story = read(ui, &args.logs, &home, &place, &action)?;
+    let story = progress::during("Reading the log", || read(ui, &args.logs, &home, &place, &action))?;
     Ok(ui.show(args.format, &story, render)?)
 }
 

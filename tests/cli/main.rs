@@ -13,6 +13,7 @@ mod browser;
 mod client;
 mod demo;
 mod export;
+mod family;
 mod faults;
 mod formats;
 mod generated;

@@ -1,10 +1,12 @@
 //! The manual is true: its transcripts run, its links lead somewhere, and the tests that it names exist.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use crate::family::{commands, takes};
 use crate::rig::{LODESTAR, Ran, Rig};
 
 /// In a transcript's commands, this stands for the oldest request that is waiting.
@@ -186,5 +188,32 @@ fn each_defence_in_the_threat_model_names_tests_or_probes_that_exist() {
     assert!(!defences.is_empty() && defences.iter().all(|names| !names.is_empty()), "{defences:?}");
     let mut unknown = defences.concat();
     unknown.retain(|name| !tests.contains(&name.as_str()) && !probes.contains(&format!("\"{name}\"")));
+    assert_eq!(unknown, [""; 0]);
+}
+
+/// The flags in `code` that the command which it starts with does not take.
+fn unknown_flags(code: &str, commands: &BTreeMap<String, clap::Command>) -> Vec<String> {
+    let line = code.trim_start_matches("$ ").trim_start_matches("lodestar ");
+    let named = commands.iter().find(|(name, _)| line.starts_with(&format!("{name} ")));
+    let Some((name, command)) = named else { return Vec::new() };
+    let words = line.split([' ', '[', ']']).take_while(|word| !["--", "|", "&&", "#"].contains(word));
+    let flags = words.filter_map(|word| word.strip_prefix("--"));
+    flags.filter(|flag| !takes(command, flag)).map(|flag| format!("{name} --{flag}")).collect()
+}
+
+/// The changelog is left out, since it names what is gone.
+#[test]
+fn every_flag_that_is_shown_with_a_command_is_one_of_its_own() {
+    let (commands, mut unknown) = (commands(), Vec::new());
+    assert_eq!(unknown_flags("lodestar report --all --nope", &commands), ["report --nope"]);
+    for page in pages().iter().filter(|page| !page.ends_with("CHANGELOG.md") && !page.ends_with("cli.md")) {
+        let inline = events(page).into_iter().filter_map(|event| match event {
+            Event::Code(code) => Some(code.into_string()),
+            _ => None,
+        });
+        for code in inline.chain(texts(page, |tag| matches!(tag, Tag::CodeBlock(_)))) {
+            unknown.extend(code.lines().flat_map(|line| unknown_flags(line, &commands)));
+        }
+    }
     assert_eq!(unknown, [""; 0]);
 }

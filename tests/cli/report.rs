@@ -53,7 +53,9 @@ fn a_ceiling_withholds_content_and_paths_in_every_format() {
     let _ = session.refuse(None, lodestar::core::model::RefusalKind::InvalidRequest, "canary");
     for scope in ["--raw-events 50", "--since 1d"] {
         for format in FORMATS {
-            let shown = |ceiling| rig.run(&format!("report {scope} -f {format} -s {ceiling}")).ok();
+            let shown = |ceiling| {
+                rig.run(&format!("report {scope} -f {format} --sensitivity-ceiling {ceiling}")).ok()
+            };
             assert!(shown("internal").contains("canary"), "{format}");
             let shared = shown("public");
             assert!(shared.contains("mcp.s.wipe") && shared.contains("withheld"), "{shared}");

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::request::{Found, Request, desk, find};
+use super::lookup::{Found, desk, find};
+use super::request::Request;
 use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui, team};
+use crate::commands::{CommandError, Exit, Ui, team, when};
 use crate::core::approval::{Answer, Standing};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
@@ -64,11 +65,7 @@ pub struct GrantArgs {
 }
 
 fn lifetime(text: &str) -> Result<Duration, String> {
-    let span = text
-        .parse::<jiff::Span>()
-        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-    let lifetime =
-        span.ok().and_then(|span| Duration::try_from(span).ok()).ok_or("write a time such as 30m or 2h")?;
+    let lifetime = when::length(text)?;
     if lifetime > Standing::MAX_LIFETIME {
         Err("a standing grant lasts 24 hours at most".to_owned())
     } else {
@@ -131,8 +128,7 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError>
         Found::Pending(pending) => {
             let request = Request::of(&pending)?;
             if !args.format.json || args.request.is_none() {
-                request.render(ui)?;
-                ui.flush()?;
+                ui.preview(args.format, |ui| request.render(ui))?;
             }
             // The picker showed only the start of the arguments.
             if args.request.is_none() && !ui.confirm(&format!("Sign this as {}?", ruling.answer()))? {

@@ -73,7 +73,7 @@ impl NewKey {
     }
 
     /// Saves it in Lodestar's home and pins it for the user. An approver who is already pinned must
-    /// agree: `sponsor` is their key, by default the first one's.
+    /// agree: `sponsor` is their key, by default the first that is in the home.
     pub fn save_and_pin(&self, home: &Home, sponsor: Option<PathBuf>) -> Result<PathBuf, CommandError> {
         let (mut pinned, name) = (Approvers::of_user(home)?, &self.pin.actor_id);
         if pinned.get(name).is_some() {
@@ -83,7 +83,9 @@ impl NewKey {
             );
             return Err(CommandError::failed(format_args!("a key is already pinned for {name}")).hint(hint));
         }
-        let first = pinned.0.first().map(|first| first.actor_id.clone()).filter(|_| sponsor.is_none());
+        let has_key = |id: &ActorId| home.approver_keys().join(format!("{id}.key")).exists();
+        let first =
+            pinned.0.iter().map(|pin| pin.actor_id.clone()).find(has_key).filter(|_| sponsor.is_none());
         let subject = Digest::of(self.pin.public_key.to_string());
         SignerArgs { approver: first, key: sponsor }.consent(home, &pinned, "approve keygen", subject)?;
         let file = self.save(&home.approver_keys().join(name.as_str()))?;

@@ -1,4 +1,5 @@
-use super::request::{Request, desk};
+use super::lookup::desk;
+use super::request::Request;
 use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
@@ -33,6 +34,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             Ok(request) => requests.push(request),
             Err(error) => ui.warn(format_args!("request {} cannot be shown: {error}", pending.id())),
         }
+    }
+    if requests.is_empty() {
+        args.logs.warn_if_none_fit(ui, &home)?;
     }
     Ok(ui.show(args.format, &requests, |ui, requests| {
         if requests.is_empty() {

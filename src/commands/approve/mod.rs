@@ -1,11 +1,13 @@
 mod answer;
 mod inbox;
 mod keyboard;
-pub(super) mod keygen;
+mod keygen;
 mod list;
+mod lookup;
 mod preview;
 pub(super) mod prompt;
 mod request;
+mod revoke;
 mod show;
 pub(super) mod standing;
 mod vouch;
@@ -28,7 +30,7 @@ pub enum Command {
     Watch(watch::Args),
     Vouch(vouch::VouchArgs),
     Clear(vouch::ClearArgs),
-    Revoke(standing::RevokeArgs),
+    Revoke(revoke::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -40,7 +42,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Deny(args) => answer::run(ui, &args, Ruling::Deny),
         Command::Vouch(args) => vouch::vouch(ui, &args),
         Command::Clear(args) => vouch::clear(ui, &args),
-        Command::Revoke(args) => standing::revoke(ui, &args),
+        Command::Revoke(args) => revoke::run(ui, &args),
         Command::Watch(args) => watch::run(ui, &args),
     }
 }

@@ -7,20 +7,17 @@ use owo_colors::Style;
 use serde::Serialize;
 
 use super::preview;
-use crate::commands::logs::LogArgs;
 use crate::commands::script::{self, Graded};
 use crate::commands::{CommandError, Ui, work};
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::json::Json;
-use crate::core::log::{Copied, by_prefix};
+use crate::core::log::Copied;
 use crate::core::model::{
     ActionId, ActorId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
 };
-use crate::core::session::{Desk, Pending};
+use crate::core::session::Pending;
 use crate::core::shell;
-use crate::core::state::Settled;
-use crate::core::team::copies::Want;
 use crate::core::text;
 use crate::work::evidence::Evidence;
 
@@ -152,55 +149,4 @@ fn commands(tool: &ToolName, arguments: &Json, folder: &Path) -> Result<Vec<Grad
     let places = project.places(&home);
     let programs = Setup::found(home, project).map(|setup| setup.config.programs).unwrap_or_default();
     Ok(Graded::all(&shell::analyse(&text, folder, &places, &programs)))
-}
-
-/// The requests of every project, or of those that the flags name.
-/// Of a team's, only those that may be `typed` are fetched.
-pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Result<Desk, CommandError> {
-    let mut found = logs.everywhere(home)?;
-    let mut desk = Desk::read(&found, home)?;
-    let has = |desk: &Desk, typed: &str| {
-        let mut ids = desk.pending.iter().map(Pending::id).chain(desk.settled.iter().map(|(id, _)| id));
-        ids.any(|id| id.as_str().starts_with(typed))
-    };
-    // A few digits may start another machine's request as well, and too many actions to look among.
-    let is_brief = typed.is_none_or(|typed| typed.len() < 8);
-    for want in is_brief.then_some(Want::Held).into_iter().chain(typed.map(Want::Action)) {
-        if matches!(want, Want::Action(typed) if has(&desk, typed)) {
-            break;
-        }
-        match logs.fetch(home, want) {
-            Ok(copies) if copies.roots.is_empty() => {}
-            Ok(copies) => {
-                found.roots.extend(copies.roots);
-                found.roots.sort();
-                found.roots.dedup();
-                desk = Desk::read(&found, home)?;
-            }
-            // It may well be there.
-            Err(error) if typed.is_some_and(|typed| !has(&desk, typed)) => {
-                return Err(error.hint("this machine has no such request, and nothing was signed; try again when the database answers"));
-            }
-            Err(error) => {
-                ui.warn(format_args!("other machines' requests are left out: {error}"));
-                break;
-            }
-        }
-    }
-    desk.unreadable.iter().for_each(|error| ui.warn(error));
-    Ok(desk)
-}
-
-pub enum Found {
-    Pending(Box<Pending>),
-    Settled(RequestId, Settled),
-}
-
-pub fn find(desk: Desk, typed: &str) -> Result<Found, CommandError> {
-    let pending = desk.pending.into_iter().map(|pending| Found::Pending(Box::new(pending)));
-    let all = pending.chain(desk.settled.into_iter().map(|(id, how)| Found::Settled(id, how)));
-    Ok(by_prefix("request", typed, all, |found| match found {
-        Found::Pending(pending) => pending.id().as_str(),
-        Found::Settled(id, _) => id.as_str(),
-    })?)
 }

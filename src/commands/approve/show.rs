@@ -1,4 +1,5 @@
-use super::request::{Found, Request, desk, find};
+use super::lookup::{Found, desk, find};
+use super::request::Request;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};

@@ -1,4 +1,4 @@
-//! Standing grants, as the approver sees them: `approve list --standing` and `approve revoke`.
+//! Standing grants, as the approver sees them.
 
 use std::io;
 
@@ -8,39 +8,9 @@ use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::approval::{Shelf, Standing};
 use crate::core::home::Home;
-use crate::core::log::by_prefix;
 use crate::core::model::Time;
 use crate::core::signing::Signed;
 use crate::core::text;
-
-/// End a standing grant now. This only tightens, so it needs no key
-#[derive(clap::Args)]
-pub struct RevokeArgs {
-    /// The grant's id, or a unique prefix of it
-    #[arg(required_unless_present = "all")]
-    grant: Option<String>,
-    /// End every standing grant
-    #[arg(long, conflicts_with = "grant")]
-    all: bool,
-    #[command(flatten)]
-    logs: LogArgs,
-}
-
-pub fn revoke(ui: &mut Ui, args: &RevokeArgs) -> Result<(), CommandError> {
-    let home = Home::from_env()?;
-    let shelves = shelves(&args.logs, &home)?;
-    let mut ids: Vec<_> = live(&shelves)?.into_iter().map(|grant| grant.body.id).collect();
-    ids.sort();
-    ids.dedup();
-    if let Some(typed) = &args.grant {
-        ids = vec![by_prefix("standing grant", typed, ids, |id| id.as_str())?];
-    }
-    for shelf in &shelves {
-        let chosen = shelf.live(Time::now())?.into_iter().filter(|grant| ids.contains(&grant.body.id));
-        chosen.into_iter().try_for_each(|grant| shelf.revoke(&grant))?;
-    }
-    Ok(ui.line(format_args!("Revoked {}.", text::count(ids.len(), "standing grant")))?)
-}
 
 pub fn list(logs: &LogArgs, home: &Home) -> Result<Vec<Standing>, CommandError> {
     let mut grants: Vec<_> = live(&shelves(logs, home)?)?.into_iter().map(|grant| grant.body).collect();
@@ -66,10 +36,10 @@ pub fn render(ui: &mut Ui, grant: &Standing) -> io::Result<()> {
     ui.fields([("session", format!("{} / {sessions}", grant.project))])
 }
 
-fn shelves<'a>(logs: &LogArgs, home: &'a Home) -> Result<Vec<Shelf<'a>>, CommandError> {
+pub fn shelves<'a>(logs: &LogArgs, home: &'a Home) -> Result<Vec<Shelf<'a>>, CommandError> {
     Ok(logs.everywhere(home)?.project_folders()?.iter().map(|folder| Shelf::new(folder, home)).collect())
 }
 
-fn live(shelves: &[Shelf]) -> Result<Vec<Signed<Standing>>, CommandError> {
+pub fn live(shelves: &[Shelf]) -> Result<Vec<Signed<Standing>>, CommandError> {
     Ok(shelves.iter().map(|shelf| shelf.live(Time::now())).collect::<Result<Vec<_>, _>>()?.concat())
 }

@@ -1,10 +1,12 @@
 //! `approve vouch` and `approve clear`.
 
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use clap::builder::NonEmptyStringValueParser;
 
 use crate::commands::logs::LogArgs;
-use crate::commands::signer::{SignerArgs, rules_of};
+use crate::commands::pinned::rules_of;
+use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
+use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::approval::{Vouch, Vouched};
 use crate::core::firewall::sentinels::Sentinel;
@@ -32,8 +34,8 @@ pub struct VouchArgs {
 #[derive(clap::Args)]
 pub struct ClearArgs {
     /// The sentinels to clear [default: all three]
-    #[arg(value_name = "SENTINEL", value_parser = PossibleValuesParser::new(Sentinel::ALL.map(Sentinel::word)))]
-    sentinels: Vec<String>,
+    #[arg(value_name = "SENTINEL", value_parser = OneOf::new(Sentinel::ALL, Sentinel::word))]
+    sentinels: Vec<Sentinel>,
     #[command(flatten)]
     common: Common,
 }
@@ -41,7 +43,7 @@ pub struct ClearArgs {
 #[derive(clap::Args)]
 struct Common {
     /// The session's id, or a unique prefix of it [default: the latest]
-    #[arg(short, long)]
+    #[arg(long)]
     session: Option<String>,
     #[command(flatten)]
     signer: SignerArgs,
@@ -62,11 +64,13 @@ pub fn vouch(ui: &mut Ui, args: &VouchArgs) -> Result<(), CommandError> {
 }
 
 pub fn clear(ui: &mut Ui, args: &ClearArgs) -> Result<(), CommandError> {
-    let all = Sentinel::ALL.map(|sentinel| sentinel.to_string());
-    let chosen = if args.sentinels.is_empty() { all.as_slice() } else { &args.sentinels };
+    let chosen = if args.sentinels.is_empty() { Sentinel::ALL.as_slice() } else { &args.sentinels };
     args.common.sign(ui, |place| {
         let before = log::fold::<State>(place)?.tally.records;
-        Ok(chosen.iter().map(|sentinel| Vouched::Cleared { sentinel: sentinel.clone(), before }).collect())
+        Ok(chosen
+            .iter()
+            .map(|sentinel| Vouched::Cleared { sentinel: sentinel.to_string(), before })
+            .collect())
     })
 }
 

@@ -9,7 +9,8 @@ use super::inbox::{Inbox, TICK};
 use super::keyboard::{CTRL_C, CTRL_D, Keyboard};
 use super::request::Request;
 use crate::commands::logs::LogArgs;
-use crate::commands::signer::{SignerArgs, approvers_in_force};
+use crate::commands::pinned::approvers_in_force;
+use crate::commands::signer::SignerArgs;
 use crate::commands::{CommandError, Exit, Ui, why};
 use crate::core::home::Home;
 use crate::core::model::{RequestId, Time};
@@ -38,6 +39,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     let home = Home::from_env()?;
     let signer = args.signer.signer(&home, &approvers_in_force(&home, None)?)?;
+    args.logs.warn_if_none_fit(ui, &home)?;
     ui.line(format_args!("Watching for held calls as {}. Press q to quit.", signer.id))?;
     let mut watch = Watch {
         keyboard: Keyboard::open()?,

@@ -1,5 +1,6 @@
 //! The ids that a shell offers. An argument gets them by its name, whichever command it is in.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
@@ -9,6 +10,8 @@ use clap_complete::{ArgValueCandidates, CompletionCandidate};
 use crate::commands::CommandError;
 use crate::commands::approve::standing;
 use crate::commands::logs::LogArgs;
+use crate::commands::memory::locate::MemoryArgs;
+use crate::core::firewall::store::Query;
 use crate::core::home::Home;
 use crate::core::log::{Event, Reader};
 use crate::core::session::Desk;
@@ -18,6 +21,7 @@ use crate::work::Tasks;
 /// How much of the end of the latest session is looked through for actions.
 const RECENT_BYTES: u64 = 256 << 10;
 const RECENT_ACTIONS: usize = 50;
+const RECENT_BELIEFS: usize = 200;
 const NOTE_CHARS: usize = 60;
 
 /// Each id with a note on it, the likeliest first.
@@ -45,12 +49,15 @@ impl Scope {
 
 /// `command`, with a source of ids on every argument that takes one.
 pub fn offered_by(command: Command, scope: &Scope) -> Command {
+    // The action that `work` takes is a word, and no id.
+    let is_why = command.get_name() == "why";
     let offer = |arg: Arg| {
         let find: Finder = match arg.get_id().as_str() {
             _ if !arg.get_action().takes_values() => return arg,
-            "session" => sessions,
+            "session" | "sessions" | "from" | "from_log" => sessions,
+            "belief" => beliefs,
             "request" => requests,
-            "action" => actions,
+            "action" if is_why => actions,
             "task" if arg.is_positional() => tasks,
             "grant" => grants,
             "project" => projects,
@@ -105,6 +112,14 @@ fn grants(logs: &LogArgs, home: &Home) -> Found {
         .iter()
         .map(|grant| (grant.id.to_string(), grant.tool.to_string()))
         .collect())
+}
+
+fn beliefs(logs: &LogArgs, _: &Home) -> Found {
+    let memory = MemoryArgs::of(logs.clone()).locate()?.open_quietly()?;
+    let mut hits = memory.search(&Query::default())?;
+    hits.sort_by_key(|hit| Reverse(hit.last_seen));
+    let latest = memory.first(&hits, RECENT_BELIEFS, |_| true)?;
+    Ok(latest.into_iter().map(|belief| (belief.id.short(), belief.claim.statement)).collect())
 }
 
 fn projects(logs: &LogArgs, home: &Home) -> Found {

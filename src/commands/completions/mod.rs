@@ -21,10 +21,11 @@ const ZSH_AUTOLOAD: &str =
 
 /// Print a shell's completion script
 ///
-/// It completes commands, flags, and the ids of sessions, requests and actions. For example, put
+/// It completes commands, flags, and the ids of sessions, requests, actions, tasks and beliefs. For example, put
 /// `source <(lodestar completions bash)` in ~/.bashrc.
 #[derive(clap::Args)]
 pub struct Args {
+    /// The shell to print it for
     shell: Shell,
 }
 

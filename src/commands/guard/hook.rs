@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::ValueEnum as _;
 
 use crate::bridge;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, when};
 use crate::hooks::{Client, Hook};
 
 /// Govern an agent's built-in tools. The client runs this, with its payload on stdin
@@ -15,13 +15,14 @@ use crate::hooks::{Client, Hook};
 /// With no objection it exits 0. To refuse, and after any failure, it exits 2 with the reason on stderr.
 #[derive(clap::Args)]
 pub struct Args {
+    /// The agent that is calling
     client: Client,
     /// The rules [default: the project's accepted config, or else the built-in profile]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How long the client waits for this hook; a hold ends before then [default: the client's own default]
-    #[arg(long, value_name = "SECONDS")]
-    client_timeout: Option<u64>,
+    #[arg(long, value_name = "SECONDS", value_parser = when::seconds)]
+    client_timeout: Option<Duration>,
 }
 
 impl Args {
@@ -37,7 +38,9 @@ impl Args {
         while let Some(flag) = words.next() {
             match (flag.to_str()?, words.next()?) {
                 ("--config", file) => args.config = Some(file.into()),
-                ("--client-timeout", seconds) => args.client_timeout = Some(seconds.to_str()?.parse().ok()?),
+                ("--client-timeout", seconds) => {
+                    args.client_timeout = Some(when::seconds(seconds.to_str()?).ok()?)
+                }
                 _ => return None,
             }
         }
@@ -46,11 +49,7 @@ impl Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let hook = Hook {
-        client: args.client,
-        config: args.config.clone(),
-        client_timeout: args.client_timeout.map(Duration::from_secs),
-    };
+    let hook = Hook { client: args.client, config: args.config.clone(), client_timeout: args.client_timeout };
     let reason = match catch_unwind(|| bridge::answer(&hook, std::io::stdin().lock())) {
         Ok(Ok(reply)) => match ui.out().write_all(reply.as_bytes()).and_then(|()| ui.flush()) {
             Ok(()) => return Ok(()),

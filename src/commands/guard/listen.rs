@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Ui};
 use crate::core::access::Token;
 use crate::core::config::Setup;
 use crate::core::gate::Rulebook;
 use crate::proxy::Launch;
-use crate::proxy::listen::{ListenError, Listener, TOKEN_VARIABLE};
+use crate::proxy::listen::{Listener, TOKEN_VARIABLE};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -43,7 +43,7 @@ impl Args {
     pub fn bind(&self, setup: &Setup, launches: &mut [Launch]) -> Result<Option<Bound>, CommandError> {
         let Some(address) = &self.listen else { return Ok(None) };
         Rulebook::new(setup)?;
-        let listener = Listener::bind(address, self.behind_tls, setup).map_err(explain)?;
+        let listener = Listener::bind(address, self.behind_tls, setup)?;
         // Nobody should be advised to give a server one of these.
         let tokens = &setup.config.listen.tokens;
         let is_token = |name: &str| name == TOKEN_VARIABLE || tokens.values().any(|own| own.0 == name);
@@ -71,21 +71,6 @@ impl Bound {
                 "lodestar: the token is new on every run; to keep one, set {TOKEN_VARIABLE}"
             ));
         }
-        self.listener.serve(setup, launches).map_err(explain)
+        Ok(self.listener.serve(setup, launches)?)
     }
-}
-
-fn explain(error: ListenError) -> CommandError {
-    let (exit, hint) = match &error {
-        ListenError::Address(_) => (Exit::Usage, "give HOST:PORT, as in `--listen 127.0.0.1:8080`"),
-        ListenError::Exposed(_) => {
-            (Exit::Usage, "listen on 127.0.0.1, or end TLS in a reverse proxy and add `--behind-tls`")
-        }
-        ListenError::Bind { .. } => (Exit::Failed, "`--listen 0` picks a free port"),
-        ListenError::Token(_) => {
-            (Exit::Failed, "give each actor its own token; `openssl rand -hex 24` makes one")
-        }
-        ListenError::Serve(_) => return CommandError::failed(error),
-    };
-    CommandError::new(exit, error).hint(hint)
 }

@@ -5,15 +5,15 @@ use std::process::{Command, Stdio};
 use serde::Serialize;
 use url::Url;
 
+use super::remote::{find, open, unusable};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
-use crate::core::config::{OAuthConfig, ServerConfig, Setup};
+use crate::commands::{CommandError, Ui};
+use crate::core::config::{OAuthConfig, Setup};
 use crate::core::home::Home;
 use crate::core::model::{ServerName, Time};
 use crate::core::text;
-use crate::hooks::settings::wrapped_remotes;
-use crate::proxy::oauth::{self, Flow, OAuthError, Record, Standing, Store};
-use crate::proxy::remote::{Endpoint, default_name, is_public_url};
+use crate::proxy::oauth::{Flow, Record, Standing, Store};
+use crate::proxy::remote::{Endpoint, is_public_url};
 
 /// Log in to a remote MCP server with OAuth, or with no SERVER list the logins
 ///
@@ -44,17 +44,7 @@ pub struct Args {
     #[arg(long, requires = "server")]
     no_browser: bool,
     #[command(flatten)]
-    json: JsonFlag,
-}
-
-/// Forget the login to a remote MCP server, and ask its issuer to revoke the tokens
-#[derive(clap::Args)]
-pub struct LogoutArgs {
-    /// Its name, in the config or a client's settings, or its URL
-    server: String,
-    /// The config that lists it [default: the project's accepted config]
-    #[arg(short, long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    format: JsonFlag,
 }
 
 /// A login, less its secrets.
@@ -72,7 +62,7 @@ struct Shown {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let Some(typed) = &args.server else {
         let logins: Vec<_> = Store::all(&Home::from_env()?)?.iter().map(Shown::of).collect();
-        return Ok(ui.show(args.json, logins.as_slice(), list)?);
+        return Ok(ui.show(args.format, logins.as_slice(), list)?);
     };
     let server = find(typed, &Setup::load(args.config.as_deref())?)?;
     let (endpoint, store) = open(&server)?;
@@ -87,24 +77,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         flow.as_person(|page, issuer, scopes| args.invite(ui, page, issuer, scopes), pasted)?
     };
     let done = |ui: &mut Ui, login: &Shown| ui.line(format_args!("Logged in to {}.", login.server));
-    Ok(ui.show(args.json, &Shown::of(&record), done)?)
+    Ok(ui.show(args.format, &Shown::of(&record), done)?)
 }
-
-pub fn log_out(ui: &mut Ui, args: &LogoutArgs) -> Result<(), CommandError> {
-    let server = find(&args.server, &Setup::load(args.config.as_deref())?)?;
-    let (name, store) = (&server.name, open(&server)?.1);
-    if store.read().is_ok_and(|record| record.is_none()) {
-        return Err(CommandError::new(Exit::NotFound, format_args!("there is no login to {name}")).hint(LIST));
-    }
-    let rest = if oauth::log_out(&store)? {
-        "Its tokens are revoked."
-    } else {
-        "Its tokens are deleted here, and were not revoked."
-    };
-    Ok(ui.line(format_args!("Logged out of {name}. {rest}"))?)
-}
-
-const LIST: &str = "`lodestar guard login` lists the logins";
 
 impl Args {
     fn over(&self, written: OAuthConfig) -> OAuthConfig {
@@ -142,75 +116,6 @@ fn browse(page: &Url) -> Option<()> {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(drop)
 }
 
-/// The config's server, or else one in a client's settings, or else one that a proxy has met.
-fn find(typed: &str, setup: &Setup) -> Result<ServerConfig, CommandError> {
-    let is_named =
-        |server: &ServerConfig| server.name.as_str() == typed || server.url.as_deref() == Some(typed);
-    if let Some(server) = setup.config.downstream_servers.iter().find(|server| is_named(server)) {
-        return Ok(server.clone());
-    }
-    let at = |name, url: &str| ServerConfig { url: Some(url.to_owned()), ..ServerConfig::named(name) };
-    let records = Store::all(&setup.home).unwrap_or_default();
-    let met: Vec<_> = records.into_iter().map(|record| at(record.server, record.url.as_str())).collect();
-    let wrapped = wrapped_remotes(&setup.places, &setup.config);
-    // An address with a placeholder that only its client can fill in is known once a proxy has met it.
-    let (usable, unusable): (Vec<_>, Vec<_>) =
-        wrapped.iter().filter(|server| is_named(server)).partition(|server| Endpoint::of(server).is_ok());
-    for found in [usable, met.iter().filter(|server| is_named(server)).collect(), unusable] {
-        match found.as_slice() {
-            [] => {}
-            [first, others @ ..] if others.iter().all(|other| other.url == first.url) => {
-                return Ok((*first).clone());
-            }
-            _ => {
-                let cause = format_args!("several servers are named `{typed}`");
-                return Err(
-                    CommandError::new(Exit::Usage, cause).hint("give the URL of the one that you mean")
-                );
-            }
-        }
-    }
-    if typed.contains("://") {
-        return Ok(at(default_name(typed), typed));
-    }
-    let known = setup.config.downstream_servers.iter().chain(&wrapped).chain(&met);
-    let hint = match text::closest(typed, known.map(|server| server.name.as_str())) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None => "give its URL, or the config that lists it with `--config`".to_owned(),
-    };
-    Err(CommandError::new(Exit::NotFound, format_args!("there is no remote server named `{typed}`"))
-        .hint(hint))
-}
-
-fn open(server: &ServerConfig) -> Result<(Endpoint, Store), CommandError> {
-    let endpoint = Endpoint::of(server).map_err(|why| unusable(&server.name, &why))?;
-    let why = match endpoint.url.scheme() == "http" && !crate::core::http::is_loopback(&endpoint.url) {
-        true => "its token would cross the network in clear; use https",
-        false => "its settings already authorise it; take that credential out first",
-    };
-    let store = endpoint.store().ok_or_else(|| unusable(&server.name, why))?.clone();
-    Ok((endpoint, store))
-}
-
-fn unusable(server: &ServerName, why: &str) -> CommandError {
-    CommandError::failed(format_args!("the server {server} can have no login: {why}"))
-}
-
-impl From<OAuthError> for CommandError {
-    fn from(error: OAuthError) -> Self {
-        let message = text::one_line(&error.to_string()).into_owned();
-        match error {
-            OAuthError::Refused { .. } => Self::new(Exit::NotAuthorised, message),
-            OAuthError::NoClient(_) => Self::failed(message)
-                .hint("register one there, and give its `--client-id` and `--redirect-uri`"),
-            OAuthError::Unsafe(_) => {
-                Self::failed(message).hint("nothing was kept; tell whoever runs the server")
-            }
-            _ => Self::failed(message),
-        }
-    }
-}
-
 impl Shown {
     fn of(record: &Record) -> Self {
         let (url, login) = (&record.url, record.login.as_ref());
@@ -233,8 +138,7 @@ impl Shown {
 
 fn list(ui: &mut Ui, logins: &[Shown]) -> io::Result<()> {
     if logins.is_empty() {
-        ui.note("No logins. `lodestar guard login SERVER` makes one.");
-        return Ok(());
+        return ui.line("No logins. `lodestar guard login SERVER` makes one.");
     }
     let row = |login: &Shown| {
         [login.server.to_string(), login.url.clone(), login.standing.to_string(), login.scopes.join(" ")]

@@ -1,11 +1,16 @@
+mod dry_run;
 pub mod errand;
 mod exporting;
+mod foreground;
 pub mod hook;
 mod listen;
 mod login;
+mod logout;
 mod mcp_proxy;
+mod remote;
 mod resume;
 mod run;
+mod serving;
 mod stop;
 mod wrap;
 mod wrap_output;
@@ -17,7 +22,7 @@ pub enum Command {
     McpProxy(mcp_proxy::Args),
     Wrap(wrap::Args),
     Login(login::Args),
-    Logout(login::LogoutArgs),
+    Logout(logout::Args),
     Hook(hook::Args),
     Run(run::Args),
     Stop(stop::Args),
@@ -29,7 +34,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::McpProxy(args) => errand::hand_over().and_then(|()| mcp_proxy::run(ui, &args, None)),
         Command::Wrap(args) => errand::hand_over().and_then(|()| wrap::run(ui, &args, None)),
         Command::Login(args) => login::run(ui, &args),
-        Command::Logout(args) => login::log_out(ui, &args),
+        Command::Logout(args) => logout::run(ui, &args),
         Command::Hook(args) => hook::run(ui, &args),
         Command::Run(args) => run::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),

@@ -1,4 +1,8 @@
-use crate::commands::signer::{SignerArgs, approvers_in_force};
+use serde_json::json;
+
+use crate::commands::pinned::approvers_in_force;
+use crate::commands::signer::SignerArgs;
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::{Config, Project};
 use crate::core::home::Home;
@@ -10,6 +14,8 @@ use crate::core::stop::{KillSwitch, Stop};
 pub struct Args {
     #[command(flatten)]
     signer: SignerArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -17,12 +23,13 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if home.kill_switch().exists() {
         args.signer.consent(&home, &approvers_in_force(&home, None)?, "guard resume", Digest::default())?;
     }
-    ui.line(if Stop::release(&home)? { "Resumed." } else { "The kill switch was not on." })?;
-    match KillSwitch::new(&home, &Project::here(&home)?.cwd, &Config::default().kill_files).kill_file() {
-        Some(file) => {
-            Err(CommandError::failed(format_args!("the kill file {} still stops calls", file.display()))
-                .hint("remove it"))
-        }
-        None => Ok(()),
-    }
+    let was_on = Stop::release(&home)?;
+    let switch = KillSwitch::new(&home, &Project::here(&home)?.cwd, &Config::default().kill_files);
+    let kill_file = switch.kill_file();
+    let sentence = if was_on { "Resumed." } else { "The kill switch was not on." };
+    ui.done(args.format, json!({"stopped": kill_file.is_some(), "released": was_on}), sentence)?;
+    kill_file.map_or(Ok(()), |file| {
+        Err(CommandError::failed(format_args!("the kill file {} still stops calls", file.display()))
+            .hint("remove it"))
+    })
 }

@@ -4,22 +4,16 @@ use std::io::{self, IsTerminal as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rustix::termios::{self, OptionalActions, Termios};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithRawSiginfo;
-
 use super::exporting::Exporting;
+use super::foreground::{Terminal, catch_signals, pass_signals_on};
 use crate::bridge::{self, Rules, Run};
 use crate::commands::allowances::Allowances;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Setup;
-use crate::core::sandbox::{self, Network, Sandbox, Signaller};
+use crate::core::sandbox::{Network, Sandbox};
 use crate::core::{process, text};
 use crate::hooks::Client;
 use crate::work::workers;
-
-const PASSED_ON: [i32; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH];
 
 /// Run an agent, or any command, in the OS sandbox
 ///
@@ -82,9 +76,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     let exporting = Exporting::start(ui, &mut setup)?;
     let terminal = Terminal::held();
-    let signals = SignalsInfo::<WithRawSiginfo>::new(
-        PASSED_ON.into_iter().filter(|signal| !sandbox::is_ignored(*signal)),
-    )?;
+    let signals = catch_signals()?;
     let mut run = Run::start(
         Rules::for_command(setup, &command),
         sandbox,
@@ -136,39 +128,5 @@ fn client_of(program: &Path) -> Option<Client> {
         "claude" => Some(Client::ClaudeCode),
         "cursor-agent" => Some(Client::Cursor),
         name => clap::ValueEnum::from_str(name, false).ok(),
-    }
-}
-
-/// This process outlasts every signal that the command could, and ends when the command does.
-fn pass_signals_on(mut signals: SignalsInfo<WithRawSiginfo>, mut command: Signaller) -> io::Result<()> {
-    std::thread::Builder::new().spawn(move || {
-        // When a terminal closes, only the leader of its session is told.
-        let is_news =
-            |signal: &libc::siginfo_t| signal.si_signo == SIGHUP || !sandbox::is_from_terminal(signal);
-        signals.forever().filter(is_news).for_each(|signal| command.send(signal.si_signo));
-    })?;
-    Ok(())
-}
-
-/// The terminal, as it was before the command had it.
-struct Terminal(File, Termios);
-
-impl Terminal {
-    /// `None` unless this process is in its foreground.
-    fn held() -> Option<Self> {
-        let file = File::open("/dev/tty").ok()?;
-        let modes = termios::tcgetattr(&file).ok()?;
-        (termios::tcgetpgrp(&file).ok()? == rustix::process::getpgrp()).then_some(Self(file, modes))
-    }
-
-    /// A command that was killed had no chance to restore the modes.
-    fn take_back(self, was_killed: bool) {
-        let Ok(group) = termios::tcgetpgrp(&self.0) else { return };
-        if rustix::process::test_kill_process_group(group).is_err() {
-            sandbox::take_terminal(&self.0);
-        }
-        if was_killed && termios::tcgetpgrp(&self.0) == Ok(rustix::process::getpgrp()) {
-            let _ = termios::tcsetattr(&self.0, OptionalActions::Now, &self.1);
-        }
     }
 }

@@ -1,3 +1,6 @@
+use serde_json::json;
+
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::stop::Stop;
@@ -8,10 +11,13 @@ pub struct Args {
     /// Why. It reaches the agents and the logs
     #[arg(short, long)]
     reason: Option<String>,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: Args) -> Result<(), CommandError> {
     Stop::throw(&Home::from_env()?, args.reason)?;
-    Ok(ui
-        .line("Stopped. Every call is refused until `lodestar guard resume`; calls already running go on.")?)
+    let sentence =
+        "Stopped. Every call is refused until `lodestar guard resume`; calls already running go on.";
+    Ok(ui.done(args.format, json!({"stopped": true}), sentence)?)
 }

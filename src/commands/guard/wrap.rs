@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 
-use super::mcp_proxy::serve;
-use super::wrap_output::{Follower, list_rules};
+use super::dry_run::list_rules;
+use super::serving::serve;
+use super::wrap_output::Follower;
 use crate::bridge::Errand;
 use crate::commands::approve::prompt::Prompter;
-use crate::commands::{CommandError, Ui};
+use crate::commands::words::OneOf;
+use crate::commands::{CommandError, Ui, when};
 use crate::core::agent_wall::AuditFile;
 use crate::core::config::{Project, Protocol, Setup};
 use crate::core::files::FileError;
@@ -26,13 +28,13 @@ pub struct Args {
     #[arg(long)]
     name: Option<ServerName>,
     /// Pass this variable on even if it looks like another program's credential; `*` is a wildcard
-    #[arg(long = "env", value_name = "NAME", value_parser = variable_name)]
+    #[arg(long = "allow-env", value_name = "NAME", value_parser = variable_name)]
     variables: Vec<String>,
-    /// The era of MCP that the server speaks: auto, legacy or stateless [default: auto]
-    #[arg(long, value_name = "ERA", value_parser = protocol)]
+    /// The era of MCP that the server speaks [default: auto]
+    #[arg(long, value_name = "ERA", value_parser = OneOf::new([Protocol::Auto, Protocol::Legacy, Protocol::Stateless], Protocol::word))]
     protocol: Option<Protocol>,
-    /// How long a held call waits for a person [default: the config's `approval_timeout_ms`]
-    #[arg(long, value_name = "MS")]
+    /// How long a held call waits for a person: milliseconds, or with a unit [default: the config's]
+    #[arg(long, value_name = "MS", value_parser = when::hold_ms)]
     approval_timeout: Option<u64>,
     /// Ask on this terminal about holds below L4
     #[arg(long)]
@@ -102,7 +104,7 @@ pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), Comma
         crate::commands::view::beside(ui, &setup, args.dashboard_port)?;
     }
     let (setup, _prompter) = args.holding(ui, setup);
-    serve(ui, setup, Face::Transparent, &[launch], "add `--env NAME` before the `--`")?;
+    serve(None, ui, setup, Face::Transparent, &[launch], "add `--allow-env NAME` before the `--`")?;
     follower.lock().map_or(Ok(()), |follower| follower.finish(ui, args.silent))
 }
 
@@ -147,14 +149,6 @@ impl Args {
         let key = setup.config.agent_wall.as_ref().and_then(|wall| wall.signing_key.clone());
         path.map(|path| AuditFile::create(setup.cwd.join(path), key)).transpose()
     }
-}
-
-fn protocol(word: &str) -> Result<Protocol, &'static str> {
-    let known = [Protocol::Auto, Protocol::Legacy, Protocol::Stateless];
-    known
-        .into_iter()
-        .find(|era| era.word().eq_ignore_ascii_case(word))
-        .ok_or("it is auto, legacy or stateless")
 }
 
 fn variable_name(text: &str) -> Result<String, &'static str> {

@@ -2,10 +2,9 @@ use std::io;
 
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Ui};
+use crate::commands::{CommandError, Ui, progress};
 use crate::core::firewall::calibrate::{calibrate, record};
 use crate::core::home::Home;
-use crate::core::log::Place;
 use crate::core::model::calibration::{Bin, Calibration, MIN_SAMPLES, Metrics};
 use crate::core::text::count;
 
@@ -31,14 +30,9 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let mut sessions: Vec<(Place, u64)> = Vec::new();
-    for typed in
-        args.sessions.iter().map(|typed| Some(typed.as_str())).chain(args.sessions.is_empty().then_some(None))
-    {
-        let whole = (args.logs.session(&home, typed)?, u64::MAX);
-        sessions.extend((!sessions.contains(&whole)).then_some(whole));
-    }
-    let result = calibrate(&sessions)?;
+    let places = args.logs.sessions(&home, &args.sessions, false)?;
+    let sessions: Vec<_> = places.into_iter().map(|place| (place, u64::MAX)).collect();
+    let result = progress::during("Reading the logs", || calibrate(&sessions))?;
     if let Some((first, _)) = sessions.first().filter(|_| !args.no_record) {
         if sessions.iter().any(|(other, _)| other.folder() != first.folder()) {
             return Err(CommandError::failed("these sessions are of different projects")

@@ -6,10 +6,10 @@ mod sign;
 
 use std::path::PathBuf;
 
-use super::signer::approvers_in_force;
+use super::pinned::approvers_in_force;
 use super::{CommandError, Exit, Ui};
 use crate::core::approval::Approver;
-use crate::core::document::{Document, DocumentError};
+use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::model::ActorId;
 use crate::harness::pack::{Pack, PackError};
@@ -67,17 +67,5 @@ impl AuthorArgs {
             .hint("its author signs it with `lodestar harness sign`"));
         }
         Ok(pack)
-    }
-}
-
-/// A pack that does not load exits 2, so that CI can tell it from a probe that fails.
-impl From<PackError> for CommandError {
-    fn from(error: PackError) -> Self {
-        match &error {
-            PackError::Document(DocumentError::Invalid(mistake)) => {
-                Self::new(Exit::Usage, format_args!("{mistake}{}", mistake.excerpt()))
-            }
-            _ => Self::new(Exit::Usage, error),
-        }
     }
 }

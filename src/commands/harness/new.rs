@@ -1,6 +1,9 @@
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use crate::commands::logs::LogArgs;
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::home::Home;
 use crate::harness::{incident, scaffold};
@@ -15,6 +18,8 @@ pub struct Args {
     from: Option<Option<String>>,
     #[command(flatten)]
     logs: LogArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -30,9 +35,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             .map_err(CommandError::failed)
     };
     let scenario = scaffold::create(&args.name, &name, args.from.as_ref().map(recorded).transpose()?)?;
-    Ok(ui.line(format_args!(
-        "Wrote {}. Run it with `lodestar harness run --pack {}`.",
-        scenario.display(),
-        args.name.display()
-    ))?)
+    let (file, pack) = (scenario.display().to_string(), args.name.display().to_string());
+    let sentence = format!("Wrote {file}. Run it with `lodestar harness run --pack {pack}`.");
+    Ok(ui.done(args.format, json!({"pack": pack, "scenario": file}), sentence)?)
 }

@@ -9,7 +9,7 @@ use super::AuthorArgs;
 use crate::commands::allowances::Allowances;
 use crate::commands::logs::{HARNESS_PROJECT, LogArgs};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::config::{Project, Setup};
 use crate::core::files::At as _;
 use crate::core::home::Home;
@@ -25,6 +25,10 @@ use crate::harness::{Status, junit};
 ///
 /// Exits 0 if all pass, 1 if one fails or is skipped, and 2 if the pack does not load.
 #[derive(clap::Args)]
+#[command(
+    mut_arg("project", |arg| arg.help("Log the run under this project [default: harness]")),
+    mut_arg("log_root", |arg| arg.help("Log the run here [default: the project's .lodestar/events]")),
+)]
 pub struct Args {
     /// A first-party pack's name, a folder, or a manifest
     #[arg(long, value_name = "PACK", default_value = "lodestar-core")]
@@ -36,7 +40,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How long each probe may take
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = time_limit)]
     timeout: Duration,
     /// Let the run pass although a probe was skipped
     #[arg(long)]
@@ -60,11 +64,10 @@ pub struct Args {
     format: JsonFlag,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or_else(|| "write a number above 0".to_owned())
+fn time_limit(typed: &str) -> Result<Duration, String> {
+    Some(when::seconds(typed)?)
+        .filter(|limit| !limit.is_zero())
+        .ok_or_else(|| "it must be above 0".to_owned())
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {

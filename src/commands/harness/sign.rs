@@ -1,4 +1,8 @@
-use crate::commands::signer::{SignerArgs, approvers_in_force};
+use serde_json::json;
+
+use crate::commands::pinned::approvers_in_force;
+use crate::commands::signer::SignerArgs;
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::text::count;
@@ -12,16 +16,15 @@ pub struct Args {
     pack: String,
     #[command(flatten)]
     signer: SignerArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let signer = args.signer.signer(&home, &approvers_in_force(&home, None)?)?;
     let (manifest, files) = Pack::sign(&args.pack, &signer)?;
-    Ok(ui.line(format_args!(
-        "Signed {} and {} as {}.",
-        manifest.display(),
-        count(files, "file"),
-        signer.id
-    ))?)
+    let manifest = manifest.display().to_string();
+    let sentence = format!("Signed {manifest} and {} as {}.", count(files, "file"), signer.id);
+    Ok(ui.done(args.format, json!({"file": manifest, "files": files, "signed_by": signer.id}), sentence)?)
 }

@@ -5,11 +5,10 @@ use url::Url;
 
 use super::delivery::Delivery;
 use crate::commands::logs::LogArgs;
-use crate::commands::progress::Progress;
-use crate::commands::report::sensitivity;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::progress::{self, Progress};
+use crate::commands::{CommandError, Exit, Ui, when, words};
 use crate::core::config::{self, ConfigError, ExportConfig, Setup};
-use crate::core::files::{self, At as _};
+use crate::core::files::At as _;
 use crate::core::home::Home;
 use crate::core::log::{self, Place};
 use crate::core::model::Sensitivity;
@@ -37,18 +36,18 @@ pub struct Args {
     /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Give only hashes of content more sensitive than this: public, internal, confidential or secret [default: the config's, or else internal]
-    #[arg(short, long, value_name = "LEVEL", value_parser = sensitivity)]
+    /// Give only hashes of content more sensitive than this [default: the config's, or else internal]
+    #[arg(long, value_name = "LEVEL", value_parser = words::sensitivity())]
     sensitivity_ceiling: Option<Sensitivity>,
     /// Send this header
-    #[arg(short = 'H', long, value_name = "NAME=VALUE", requires = "posting")]
+    #[arg(short = 'H', long, value_name = "NAME: VALUE", requires = "posting")]
     header: Vec<String>,
     /// Send a header whose value is a credential, taken from this environment variable
     #[arg(long, value_name = "NAME=VARIABLE", requires = "posting")]
     header_env: Vec<String>,
     /// How long to keep trying a receiver that is down or busy
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
-    retry_for: u32,
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = when::seconds)]
+    retry_for: Duration,
     /// The config whose `export` key applies [default: the project's own]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -71,24 +70,22 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (home, config, variables) = (Home::from_env()?, args.config()?, Variables::from_env());
     let poster = args.endpoint(&config, &variables)?.map(Poster::new).transpose()?;
     let place = args.logs.session_anywhere(&home, args.session.as_deref())?;
-    if let Some(fault) = log::verify(&place, &home)?.faults.first() {
+    if let Some(fault) = progress::during("Verifying", || log::verify(&place, &home))?.faults.first() {
         return Err(CommandError::failed(format_args!("session {} is damaged: {fault}", place.session))
             .hint("nothing was exported; `lodestar log verify` tells more, and `lodestar log show` prints what is intact"));
     }
     let ceiling = args.sensitivity_ceiling.unwrap_or(config.sensitivity_ceiling);
     if let Some(poster) = poster {
         let noun = if args.format == Format::Otlp { "span" } else { "record" };
-        let mut delivery = Delivery::new(poster, Duration::from_secs(args.retry_for.into()), noun);
+        let mut delivery = Delivery::new(poster, args.retry_for, noun);
         args.batches(&place, ceiling, &variables, true, |body| delivery.send(ui, body))?;
         return delivery.finish(ui, args.json);
     }
-    let open = |path| files::private().write(true).truncate(true).open(path).at("write", path);
-    let mut file = args.out.as_deref().map(open).transpose()?.map(Ui::to_file);
-    let out = file.as_mut().unwrap_or(&mut *ui);
-    args.batches(&place, ceiling, &variables, args.out.is_some(), |body| print(out, body))?;
-    out.flush()?;
-    args.out.iter().for_each(|path| ui.note(format_args!("Wrote {}", path.display())));
-    Ok(())
+    ui.deliver(args.out.as_deref(), |out| {
+        args.batches(&place, ceiling, &variables, args.out.is_some() && !out.is_terminal(), |body| {
+            print(out, body)
+        })
+    })
 }
 
 /// Records keep their bytes, by which they are verified, unless a terminal is to show them.
@@ -164,7 +161,8 @@ impl Args {
 /// Parsed here because clap's errors quote what was typed, which may be a credential.
 fn header(typed: &str, is_secret: bool) -> Result<Header, CommandError> {
     let usage = |message: String| CommandError::new(Exit::Usage, message);
-    let (name, rest) = typed.split_once(['=', ':']).ok_or_else(|| usage("a header is NAME=VALUE".into()))?;
+    let (name, rest) =
+        typed.split_once(['=', ':']).ok_or_else(|| usage("write a header as 'NAME: VALUE'".into()))?;
     let (name, rest) = (name.trim().to_owned(), rest.trim());
     if !is_secret && export::is_credential(&name) {
         return Err(usage(format!(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::commands::logs::LogArgs;
+use crate::commands::progress::Progress;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
@@ -43,8 +44,10 @@ struct Row {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let logs = if args.all { args.logs.everywhere(&home)? } else { args.logs.nearby(&home)? };
-    let mut rows = Vec::new();
-    for place in logs.sessions()? {
+    let (mut rows, places, mut progress) = (Vec::new(), logs.sessions()?, Progress::new("Reading the logs"));
+    let total = places.len() as u64;
+    for place in places {
+        progress.reach(rows.len() as u64, total);
         let tally =
             log::fold::<State>(&place).inspect_err(|error| ui.warn(error)).ok().map(|state| state.tally);
         rows.push(Row {
@@ -56,6 +59,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             tally,
         });
     }
+    drop(progress);
     match args.logs.list_team(&home, args.all) {
         Ok(listed) if listed.is_empty() => {}
         Ok(listed) => {

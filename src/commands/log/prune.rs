@@ -4,8 +4,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::commands::logs::LogArgs;
+use crate::commands::pinned::{approvers_on_file, rules_of};
 use crate::commands::progress::Progress;
-use crate::commands::signer::{SignerArgs, approvers_on_file, rules_of};
+use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::approval::Approvers;

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::home::Home;
 use crate::core::log::{self, Integrity, LogError, Logs, Place};
 use crate::core::model::{ProjectId, SessionId};
@@ -35,24 +35,20 @@ struct Checked {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let mut checked = Vec::new();
     let (places, shortfall) = with_team(args, &home)?;
-    for place in places {
-        let unreadable =
-            |error: LogError| Integrity { faults: vec![error.to_string()], ..Integrity::default() };
-        let integrity = log::verify(&place, &home).unwrap_or_else(unreadable);
-        checked.push(Checked {
-            project: place.project,
-            session: place.session,
-            intact: integrity.is_intact(),
-            integrity,
-        });
-    }
+    let checked: Vec<_> =
+        progress::during("Verifying", || places.into_iter().map(|place| check(place, &home)).collect());
     // The exit code is the answer, even to a reader who has closed the pipe.
     let shown =
         ui.show(args.format, &checked, |ui, checked| checked.iter().try_for_each(|one| render(ui, one)));
     shortfall?;
     if checked.iter().all(|one| one.intact) { Ok(shown?) } else { Err(CommandError::quiet(Exit::Failed)) }
+}
+
+fn check(place: Place, home: &Home) -> Checked {
+    let unreadable = |error: LogError| Integrity { faults: vec![error.to_string()], ..Integrity::default() };
+    let integrity = log::verify(&place, home).unwrap_or_else(unreadable);
+    Checked { project: place.project, session: place.session, intact: integrity.is_intact(), integrity }
 }
 
 /// This machine's sessions and the team's. If the team's cannot be had, the rest are checked before

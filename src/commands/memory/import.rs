@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::locate::{self, Located, MemoryArgs};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, progress, words};
 use crate::core::document::Document;
 use crate::core::firewall::exchange::{Import, Skipped, System};
 use crate::core::json;
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "LEVEL:NAME", value_parser = locate::scope)]
     scope: Option<Scope>,
     /// How sensitive they are [default: the config's `default_sensitivity`]
-    #[arg(long, value_name = "LEVEL", value_parser = super::word::<Sensitivity>)]
+    #[arg(long, value_name = "LEVEL", value_parser = words::sensitivity())]
     sensitivity: Option<Sensitivity>,
     #[command(flatten)]
     memory: MemoryArgs,
@@ -50,7 +50,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     });
     let located = Located { setup, ..located };
     let mut session = located.session()?;
-    let beliefs = session.note(&format!("import.{system}").as_str().into(), &assertions)?;
+    let source = format!("import.{system}").as_str().into();
+    let beliefs = progress::during("Importing", || session.note(&source, &assertions))?;
     super::locate::finish(&mut session)?;
     drop(assertions);
     // Indexing now spares the first recall the wait.

@@ -13,8 +13,8 @@ const SCREENFUL: usize = 50;
 /// List beliefs in every state, the latest first
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those in this state, such as `unverified` or `quarantined`
-    #[arg(long, value_name = "STATE", value_parser = super::position)]
+    /// Only those in this state
+    #[arg(long, value_name = "STATE", value_parser = super::position())]
     only: Vec<Position>,
     /// The most to list [default: 50 on a terminal, and otherwise all]
     #[arg(short = 'n', long, value_name = "N")]

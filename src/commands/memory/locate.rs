@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use crate::commands::logs::LogArgs;
-use crate::commands::signer::rules_of;
-use crate::commands::{CommandError, Ui};
+use crate::commands::pinned::rules_of;
+use crate::commands::{CommandError, Ui, progress};
 use crate::core::approval::Approvers;
 use crate::core::config::Setup;
-use crate::core::firewall::memory::{Memory, MemoryError};
-use crate::core::firewall::store::{Embedded, Query, Store as _};
+use crate::core::firewall::memory::Memory;
 use crate::core::log::{self, Logs, Place};
 use crate::core::model::{Scope, SessionId};
 use crate::core::paths;
 use crate::core::session::Session;
 use crate::core::team::Team;
-use crate::core::text::count;
 
 #[derive(clap::Args)]
 pub struct MemoryArgs {
@@ -33,6 +31,10 @@ pub struct Located {
 }
 
 impl MemoryArgs {
+    pub fn of(logs: LogArgs) -> Self {
+        Self { config: None, logs }
+    }
+
     pub fn locate(&self) -> Result<Located, CommandError> {
         let setup = Setup::load(self.config.as_deref())?;
         let place = self.place(&setup)?;
@@ -56,7 +58,9 @@ impl MemoryArgs {
     }
 
     pub fn open(&self, ui: &mut Ui) -> Result<Memory, CommandError> {
-        self.locate()?.open(ui)
+        let located = self.locate()?;
+        self.logs.warn_if_none_fit(ui, &located.setup.home)?;
+        located.open(ui)
     }
 
     /// The project that the flags and the config name if it has logs, or else the latest that fits
@@ -83,13 +87,20 @@ impl MemoryArgs {
 }
 
 impl Located {
+    /// This machine's beliefs alone, with nothing said: for a press of Tab.
+    pub fn open_quietly(&self) -> Result<Memory, CommandError> {
+        Ok(Memory::open(&self.place, &self.setup.home, self.approvers.clone(), None)?)
+    }
+
     pub fn open(&self, ui: &mut Ui) -> Result<Memory, CommandError> {
         let shared = self.setup.config.persistence.postgres();
         let store = shared.map(|config| {
             Team::of(config, &self.setup.home, Team::PATIENT)?
                 .store(&self.place, self.setup.config.default_sensitivity)
         });
-        let memory = Memory::open(&self.place, &self.setup.home, self.approvers.clone(), store.transpose()?)?;
+        let (home, approvers, store) = (&self.setup.home, self.approvers.clone(), store.transpose()?);
+        let memory =
+            progress::during("Indexing beliefs", || Memory::open(&self.place, home, approvers, store))?;
         memory.unread.iter().for_each(|error| ui.warn(format_args!("some beliefs are left out: {error}")));
         Ok(memory)
     }
@@ -109,19 +120,10 @@ pub fn finish(session: &mut Session) -> Result<(), CommandError> {
     })
 }
 
-pub fn rebuild(ui: &mut Ui, args: &MemoryArgs) -> Result<(), CommandError> {
-    let located = args.locate()?;
-    Embedded::of(&located.place, &located.setup.home).clear().map_err(MemoryError::from)?;
-    let beliefs = located.open(ui)?.search(&Query::default())?.len();
-    Ok(ui.line(format_args!(
-        "Rebuilt {} from {}.",
-        count(beliefs, "belief"),
-        located.place.folder().display()
-    ))?)
-}
-
 /// `LEVEL:NAME`, as a scope is shown.
 pub fn scope(typed: &str) -> Result<Scope, String> {
     let (level, identifier) = typed.split_once(':').ok_or("write it as LEVEL:NAME, such as user:alice")?;
-    Ok(Scope { level: super::word(level)?, identifier: identifier.to_owned() })
+    let level = serde_json::from_value(level.trim().to_lowercase().into());
+    let level = level.map_err(|error| error.to_string().replace("variant", "level"))?;
+    Ok(Scope { level, identifier: identifier.to_owned() })
 }

@@ -4,14 +4,19 @@ mod decisions;
 mod export;
 mod import;
 mod list;
-mod locate;
+pub(super) mod locate;
+mod rebuild;
 mod recall;
 mod revise;
 mod show;
 
+use std::collections::BTreeSet;
+
 use clap::Subcommand;
 
+use super::words::OneOf;
 use super::{CommandError, Ui};
+use crate::core::firewall::lifecycle::TRANSITIONS;
 use crate::core::model::belief::{Position, Retrieval, Security, Truth};
 
 #[derive(Subcommand)]
@@ -33,8 +38,7 @@ pub enum Command {
     /// Keep a belief from every agent, without doubting it
     Hide(revise::Args),
     Move(revise::MoveArgs),
-    /// Throw the index of beliefs away, and make it again from the logs
-    Rebuild(locate::MemoryArgs),
+    Rebuild(rebuild::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -51,23 +55,18 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Clear(args) => revise::run(ui, &args, &[Position::Security(Security::Clean)]),
         Command::Hide(args) => revise::run(ui, &args, &[Position::Retrieval(Retrieval::Hidden)]),
         Command::Move(args) => revise::run(ui, &args.belief, &[args.to]),
-        Command::Rebuild(args) => locate::rebuild(ui, &args),
+        Command::Rebuild(args) => rebuild::run(ui, &args),
     }
 }
 
-/// A flag's value, by the word that the config and the log use for it.
-fn word<T: serde::de::DeserializeOwned>(typed: &str) -> Result<T, String> {
-    let word = typed.trim().to_lowercase().replace('-', "_");
-    serde_json::from_value(word.into()).map_err(|error| error.to_string().replace("variant", "value"))
-}
-
-fn position(typed: &str) -> Result<Position, String> {
-    word(typed).map_err(|_| {
-        let all = crate::core::firewall::lifecycle::TRANSITIONS
-            .iter()
-            .flat_map(|row| row.from.iter().chain([&row.to]));
-        let words: Vec<_> =
-            all.collect::<std::collections::BTreeSet<_>>().iter().map(ToString::to_string).collect();
-        format!("use one of {}", words.join(", "))
+/// Every state that some move leads from or to.
+fn position() -> OneOf<Position> {
+    let all: BTreeSet<_> =
+        TRANSITIONS.iter().flat_map(|row| row.from.iter().chain([&row.to])).copied().collect();
+    OneOf::new(all, |position| match position {
+        Position::Truth(truth) => truth.word(),
+        Position::Retrieval(retrieval) => retrieval.word(),
+        Position::Security(security) => security.word(),
+        Position::Freshness(freshness) => freshness.word(),
     })
 }

@@ -1,7 +1,7 @@
 use super::list::table;
 use super::locate::{self, MemoryArgs};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Ui};
+use crate::commands::{CommandError, Ui, words};
 use crate::core::firewall::recall::{ContextPolicy, Reach};
 use crate::core::model::{Scope, Sensitivity};
 use crate::core::text::count;
@@ -12,10 +12,10 @@ pub struct Args {
     /// Words to look for. With none, all that is supported now
     query: Vec<String>,
     /// Also what is unverified or stale, with its source
-    #[arg(long, visible_alias = "include-unverified")]
+    #[arg(long)]
     unverified: bool,
     /// Every match, even one that is quarantined, hidden or secret
-    #[arg(long, visible_alias = "all", conflicts_with = "unverified")]
+    #[arg(long, conflicts_with = "unverified")]
     audit: bool,
     /// The most to return
     #[arg(short = 'n', long, value_name = "N", default_value_t = ContextPolicy::default().limit)]
@@ -31,7 +31,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct Bounds {
     /// Nothing more sensitive than this [default: internal]
-    #[arg(long, value_name = "LEVEL", value_parser = super::word::<Sensitivity>)]
+    #[arg(long, value_name = "LEVEL", value_parser = words::sensitivity())]
     sensitivity_ceiling: Option<Sensitivity>,
     /// Only this scope, such as `user:alice`
     #[arg(long, value_name = "LEVEL:NAME", value_parser = locate::scope)]

@@ -18,10 +18,10 @@ pub const PROMOTED: [Position; 3] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The belief's id, or the start of it
+    /// The belief's id, or a unique prefix of it
     belief: String,
     /// Why, for the belief's history
-    #[arg(short, long, default_value = "no reason was given")]
+    #[arg(short, long, default_value = "no reason was given", hide_default_value = true)]
     reason: String,
     #[command(flatten)]
     signer: SignerArgs,
@@ -36,8 +36,8 @@ pub struct Args {
 pub struct MoveArgs {
     #[command(flatten)]
     pub belief: Args,
-    /// Where to, such as `superseded`, `suspicious`, `malicious`, `blocked` or `fresh`
-    #[arg(value_name = "STATE", value_parser = super::position)]
+    /// Where to
+    #[arg(value_name = "STATE", value_parser = super::position())]
     pub to: Position,
 }
 

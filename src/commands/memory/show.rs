@@ -9,7 +9,7 @@ use crate::core::text::{count, one_line};
 /// Show one belief: its evidence, its history and the decisions that rest on it
 #[derive(clap::Args)]
 pub struct Args {
-    /// The belief's id, or the start of it
+    /// The belief's id, or a unique prefix of it
     belief: String,
     #[command(flatten)]
     memory: MemoryArgs,
@@ -29,15 +29,15 @@ pub fn render(ui: &mut Ui, belief: &Belief) -> io::Result<()> {
         format!("{} {}: {}{flag}", reliance.decision, reliance.question, reliance.choice)
     };
     let fields = [
-        ("Claim", belief.claim.statement.clone()),
-        ("State", belief.axes.to_string()),
-        ("Confidence", format!("{:.2}", belief.confidence)),
-        ("Scope", format!("{} ({})", belief.scope, belief.sensitivity)),
-        ("Evidence", lines(&belief.evidence, evidence)),
-        ("Opposed by", belief.opposed_by.map(|other| other.short()).unwrap_or_default()),
-        ("History", lines(&belief.history, revision)),
-        ("Ignored", lines(&belief.ignored, String::clone)),
-        ("Decisions", lines(&belief.decisions, decision)),
+        ("claim", belief.claim.statement.clone()),
+        ("state", belief.axes.to_string()),
+        ("confidence", format!("{:.2}", belief.confidence)),
+        ("scope", format!("{} ({})", belief.scope, belief.sensitivity)),
+        ("evidence", lines(&belief.evidence, evidence)),
+        ("opposed by", belief.opposed_by.map(|other| other.short()).unwrap_or_default()),
+        ("history", lines(&belief.history, revision)),
+        ("ignored", lines(&belief.ignored, String::clone)),
+        ("decisions", lines(&belief.decisions, decision)),
     ];
     ui.fields(fields.into_iter().filter(|(_, value)| !value.is_empty()))
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::source::{ConfigArg, note_if_not_in_force};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::config::Setup;
 use crate::core::document::Document;
 use crate::core::gate::Rulebook;
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long)]
     servers: bool,
     #[command(flatten)]
-    json: JsonFlag,
+    format: JsonFlag,
 }
 
 #[derive(Serialize)]
@@ -44,7 +44,9 @@ struct Problem {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let setup = args.config.draft(args.file.as_deref())?;
     let book = Rulebook::new(&setup)?;
-    let mut problems = lints(&setup, &surroundings(&setup, args.servers)?)?;
+    let around =
+        progress::during("Asking the servers for their tools", || surroundings(&setup, args.servers))?;
+    let mut problems = lints(&setup, &around)?;
     if let Some(file) = setup.policy_file() {
         let allow_unsigned = setup.config.policy.as_ref().is_none_or(|policy| policy.allow_unsigned);
         let refused = setup.policy.document().admit(&book.approvers, allow_unsigned).err();
@@ -57,7 +59,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     let checked =
         Checked { policy: setup.policy.label(), rules: setup.policy.document().rules.len(), problems };
-    ui.show(args.json, &checked, |ui, Checked { policy, rules, problems }| {
+    ui.show(args.format, &checked, |ui, Checked { policy, rules, problems }| {
         for Problem { file, line, column, message } in problems {
             ui.line(text::one_line(&format!("{}:{line}:{column}: {message}", file.display())))?;
         }

@@ -5,7 +5,8 @@ use owo_colors::Style;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::source::{RulesArgs, note_if_not_in_force};
+use super::source::note_if_not_in_force;
+use super::trial::RulesArgs;
 use crate::commands::logs::LogArgs;
 use crate::commands::script::{self, Graded};
 use crate::commands::ui::JsonFlag;
@@ -50,7 +51,9 @@ pub struct Args {
     #[command(flatten)]
     rules: RulesArgs,
     #[command(flatten)]
-    json: JsonFlag,
+    logs: LogArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 #[derive(Serialize)]
@@ -70,7 +73,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut call = Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), args.arguments()?);
     let mut trial = args.rules.trial()?;
     if let Some(typed) = &args.session {
-        let place = LogArgs::default().session(&trial.setup.home, typed.as_deref())?;
+        let place = args.logs.session(&trial.setup.home, typed.as_deref())?;
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
     }
     let (facts, judgement) = trial.judge(&mut call);
@@ -85,7 +88,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         verdict: judgement.effect(),
         rule: judgement.deciding().map(|finding| finding.rule.as_str()),
     };
-    ui.show(args.json, &explained, |ui, explained| render(ui, explained, &trial.setup.policy.label()))?;
+    ui.show(args.format, &explained, |ui, explained| render(ui, explained, &trial.setup.policy.label()))?;
     if !explained.tool.as_str().contains('.') {
         ui.warn("no door names a tool like that; write `mcp.<server>.<tool>` or `builtin.<tool>`");
     }

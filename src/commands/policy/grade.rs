@@ -6,7 +6,7 @@ use serde_json::json;
 use super::edit;
 use super::source::ConfigArg;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::config::grades::{self, Grades};
 use crate::core::config::{CONFIG_FILE, ServerConfig, Setup};
 use crate::core::document::Document;
@@ -34,7 +34,7 @@ pub struct Args {
     #[command(flatten)]
     config: ConfigArg,
     #[command(flatten)]
-    json: JsonFlag,
+    format: JsonFlag,
     #[command(flatten)]
     remote: RemoteFlags,
     /// A server's command line, as `guard wrap` takes it
@@ -57,9 +57,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let known = Grades::new(&setup.config);
     let mut tools = Vec::new();
     for launch in &launches {
-        tools.extend(survey(launch, &known)?);
+        let doing = format!("Asking {} for its tools", launch.config.name);
+        tools.extend(progress::during(&doing, || survey(launch, &known))?);
     }
-    ui.show(args.json, tools.as_slice(), render)?;
+    ui.show(args.format, tools.as_slice(), render)?;
     tools.retain(|tool| tool.proposed);
     if tools.is_empty() {
         ui.note("Every tool has a grade.");

@@ -2,10 +2,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::edit;
 use super::source::ConfigArg;
-use super::{edit, replay};
 use crate::commands::logs::LogArgs;
-use crate::commands::{CommandError, Ui};
+use crate::commands::ui::JsonFlag;
+use crate::commands::{CommandError, Ui, progress};
 use crate::core::config::{CONFIG_FILE, Config, Project};
 use crate::core::document::{Document, DocumentError};
 use crate::core::files;
@@ -24,15 +25,17 @@ pub struct Args {
     #[arg(long, value_name = "SESSION", num_args = 0..)]
     from_log: Option<Vec<String>>,
     /// Write only the policy, to this YAML file; `-` prints it
-    #[arg(long, value_name = "FILE")]
-    path: Option<PathBuf>,
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
     /// Replace the file if it exists
-    #[arg(short, long)]
+    #[arg(long)]
     force: bool,
     #[command(flatten)]
     config: ConfigArg,
     #[command(flatten)]
     logs: LogArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -40,37 +43,50 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let project = Project::here(&home)?;
     let text =
         args.from_log.as_ref().map_or_else(|| Ok(STARTER.to_owned()), |sessions| args.draft(sessions))?;
-    match &args.path {
-        Some(path) if path == Path::new("-") => Ok(ui.line(text.trim_end())?),
-        Some(path) => args.write(ui, Document { path: paths::normal(&project.cwd.join(path)), text }),
+    let absolute = |path: &PathBuf| paths::normal(&project.cwd.join(path));
+    match &args.out {
+        Some(out) if out == Path::new("-") => {
+            Ok(ui.done(args.format, json!({"text": text}), text.trim_end())?)
+        }
+        Some(out) => {
+            let file = args.write(Document { path: absolute(out), text })?;
+            Ok(ui.done(args.format, json!({"file": file}), format_args!("Wrote {file}."))?)
+        }
         None => {
-            let named = args.config.config.as_ref().map(|path| paths::normal(&project.cwd.join(path)));
-            let config = named.unwrap_or_else(|| project.root.join(CONFIG_FILE));
-            let pointed = pointing_at_policy(&config)?;
-            let text = format!("# yaml-language-server: $schema={SCHEMA_FILE}\n{text}");
-            args.write(ui, Document { path: config.with_file_name(POLICY_FILE), text })?;
-            files::write_json(&config.with_file_name(SCHEMA_FILE), &schemars::schema_for!(PolicyDocument))?;
-            if let Some(pointed) = pointed {
-                edit::save(&pointed)?;
-                ui.line(format_args!("{} now names it.", config.display()))?;
-            }
-            let flag = args
-                .config
-                .config
-                .as_ref()
-                .map(|path| format!(" --config {}", path.display()))
-                .unwrap_or_default();
-            Ok(ui.line(format_args!("Read it, then put it in force with `lodestar policy trust{flag}`."))?)
+            let config = args.config.config.as_ref().map_or_else(|| project.root.join(CONFIG_FILE), absolute);
+            args.install(ui, &config, &text)
         }
     }
 }
 
 impl Args {
+    /// Writes the policy and its schema beside the config, and has the config name it.
+    fn install(&self, ui: &mut Ui, config: &Path, text: &str) -> Result<(), CommandError> {
+        let pointed = pointing_at_policy(config)?;
+        let text = format!("# yaml-language-server: $schema={SCHEMA_FILE}\n{text}");
+        let file = self.write(Document { path: config.with_file_name(POLICY_FILE), text })?;
+        files::write_json(&config.with_file_name(SCHEMA_FILE), &schemars::schema_for!(PolicyDocument))?;
+        pointed.iter().try_for_each(edit::save)?;
+        let config = config.display().to_string();
+        let flag = self
+            .config
+            .config
+            .as_ref()
+            .map(|path| format!(" --config {}", path.display()))
+            .unwrap_or_default();
+        Ok(ui.show(self.format, &json!({"file": file, "config": config}), |ui, _| {
+            ui.line(format_args!("Wrote {file}."))?;
+            pointed.iter().try_for_each(|_| ui.line(format_args!("{config} now names it.")))?;
+            ui.line(format_args!("Read it, then put it in force with `lodestar policy trust{flag}`."))
+        })?)
+    }
+
     fn draft(&self, sessions: &[String]) -> Result<String, CommandError> {
         let setup = self.config.draft(None)?;
         let (mut book, mut draft) = (Rulebook::new(&setup)?, Draft::new(setup.places.clone()));
-        let places = replay::chosen(&self.logs, &setup.home, sessions, true)?;
-        places.iter().try_for_each(|place| core::replay::learn(&mut book, place, &mut draft))?;
+        let places = self.logs.sessions(&setup.home, sessions, true)?;
+        let learn = |place| core::replay::learn(&mut book, place, &mut draft);
+        progress::during("Reading the logs", || places.iter().try_for_each(learn))?;
         let (calls, sessions) = (text::count(draft.calls(), "call"), text::count(places.len(), "session"));
         if draft.calls() == 0 {
             return Err(CommandError::failed(format_args!("no call ran in {sessions}"))
@@ -82,7 +98,8 @@ impl Args {
         Ok(format!("{heading}\n{}", draft.to_yaml(setup.project_id().as_str())))
     }
 
-    fn write(&self, ui: &mut Ui, policy: Document) -> Result<(), CommandError> {
+    /// Returns the file's name.
+    fn write(&self, policy: Document) -> Result<String, CommandError> {
         let path = policy.path.display();
         if !policy.is_yaml() {
             return Err(CommandError::failed(format_args!(
@@ -91,10 +108,10 @@ impl Args {
         }
         if policy.path.exists() && !self.force {
             return Err(CommandError::failed(format_args!("{path} exists"))
-                .hint("`--force` replaces it, and `--path FILE` writes elsewhere"));
+                .hint("`--force` replaces it, and `--out FILE` writes elsewhere"));
         }
         edit::save(&policy)?;
-        Ok(ui.line(format_args!("Wrote {path}."))?)
+        Ok(path.to_string())
     }
 }
 
@@ -107,7 +124,7 @@ fn pointing_at_policy(path: &Path) -> Result<Option<Document>, CommandError> {
     let config = Config::parse(&old)?;
     let kept = |what: String| {
         Err(CommandError::failed(format_args!("{} {what}", path.display()))
-            .hint("`--path FILE` writes a policy and leaves the config alone"))
+            .hint("`--out FILE` writes a policy and leaves the config alone"))
     };
     match config.policy.and_then(|policy| policy.file) {
         _ if config.agent_wall.is_some() => {

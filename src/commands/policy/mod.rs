@@ -1,3 +1,4 @@
+mod changes;
 mod check;
 mod edit;
 mod explain;
@@ -8,10 +9,11 @@ mod replay;
 mod sign;
 mod source;
 mod test;
+mod trial;
 mod trust;
 mod verify;
 
-pub use trust::show_changes;
+pub use changes::show_changes;
 
 use super::{CommandError, Ui};
 

@@ -25,13 +25,13 @@ pub struct Args {
     #[arg(short, long, value_name = "ID")]
     project: Option<ProjectId>,
     /// Accept the changes shown, without asking
-    #[arg(long, visible_alias = "yes", short = 'y')]
+    #[arg(long)]
     accept: bool,
     /// List every pin
     #[arg(long, conflicts_with = "accept")]
     list: bool,
     #[command(flatten)]
-    json: JsonFlag,
+    format: JsonFlag,
     #[command(flatten)]
     signer: SignerArgs,
 }
@@ -60,14 +60,14 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let rows: Vec<_> =
         found.iter().map(Found::row).filter(|row| args.list || row.offered.is_some()).collect();
     if args.list {
-        return Ok(ui.show(args.json, &rows, |ui, rows| list(ui, rows))?);
+        return Ok(ui.show(args.format, &rows, |ui, rows| list(ui, rows))?);
     }
-    ui.show(args.json, &rows, |ui, rows| show_changes(ui, rows, found.len()))?;
+    ui.show(args.format, &rows, |ui, rows| show_changes(ui, rows, found.len()))?;
     if rows.is_empty() {
         return Ok(());
     }
     let changes = count(rows.len(), "change");
-    if !(args.accept || !args.json.json && ui.can_prompt() && ui.confirm(&format!("Accept {changes}?"))?) {
+    if !(args.accept || !args.format.json && ui.can_prompt() && ui.confirm(&format!("Accept {changes}?"))?) {
         return Err(CommandError::failed(format_args!("{changes} not accepted")).hint(
             "accept with `lodestar policy pins --accept`, naming a server or a tool to accept only that",
         ));
@@ -124,7 +124,7 @@ fn list(ui: &mut Ui, rows: &[Row]) -> io::Result<()> {
         let flags: Vec<_> = row.signs.iter().cloned().chain(resembles).collect();
         [row.project.to_string(), row.name.clone(), row.digest.short(), state.to_owned(), flags.join(", ")]
     };
-    ui.table(["PROJECT", "NAME", "DIGEST", "STATE", "FLAGS"], rows.iter().map(cells))
+    ui.table(["Project", "Name", "Digest", "State", "Flags"], rows.iter().map(cells))
 }
 
 fn show_changes(ui: &mut Ui, rows: &[Row], pins: usize) -> io::Result<()> {

@@ -2,12 +2,10 @@ use std::io;
 
 use serde::Serialize;
 
-use super::source::RulesArgs;
+use super::trial::RulesArgs;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
-use crate::core::home::Home;
-use crate::core::log::Place;
+use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::replay::{self, Change};
 use crate::core::text;
 
@@ -34,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
-    json: JsonFlag,
+    format: JsonFlag,
 }
 
 #[derive(Default, Serialize)]
@@ -47,31 +45,13 @@ struct Replayed {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut trial = args.rules.trial()?;
-    let places = chosen(&args.logs, &trial.setup.home, &args.sessions, args.all)?;
+    let places = args.logs.sessions(&trial.setup.home, &args.sessions, args.all)?;
     let mut replayed =
         Replayed { policy: trial.setup.policy.label(), sessions: places.len(), ..Replayed::default() };
-    for place in &places {
-        replayed.calls += replay::compare(&mut trial.book, place, &mut replayed.changes)?;
-    }
-    ui.show(args.json, &replayed, render)?;
+    let compare = |place| replay::compare(&mut trial.book, place, &mut replayed.changes);
+    replayed.calls = progress::during("Replaying", || places.iter().map(compare).sum::<Result<u64, _>>())?;
+    ui.show(args.format, &replayed, render)?;
     if args.check && !replayed.changes.is_empty() { Err(CommandError::quiet(Exit::Failed)) } else { Ok(()) }
-}
-
-/// The sessions named or, with none, the latest or `all` of the project's.
-pub(super) fn chosen(
-    logs: &LogArgs,
-    home: &Home,
-    typed: &[String],
-    all: bool,
-) -> Result<Vec<Place>, CommandError> {
-    if !typed.is_empty() {
-        return typed.iter().map(|id| logs.session(home, Some(id))).collect();
-    }
-    // With no session at all, this is the error that says where it looked.
-    let latest = logs.session(home, None)?;
-    let mut places = if all { logs.nearby(home)?.sessions()? } else { vec![latest.clone()] };
-    places.retain(|place| place.project == latest.project);
-    Ok(places)
 }
 
 fn render(ui: &mut Ui, Replayed { policy, sessions, calls, changes }: &Replayed) -> io::Result<()> {

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::edit;
 use super::source::{ConfigArg, note_if_not_in_force, policy_file};
 use crate::commands::signer::SignerArgs;
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::document::Document;
 use crate::core::gate::Rulebook;
@@ -21,6 +22,8 @@ pub struct Args {
     config: ConfigArg,
     #[command(flatten)]
     signer: SignerArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -43,7 +46,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         .hint("put each top-level key at the start of a line, or write the policy as JSON"));
     }
     edit::save(&signed)?;
-    ui.line(format_args!("Signed {} as {}.", file.path.display(), signer.id))?;
+    let path = file.path.display().to_string();
+    ui.done(
+        args.format,
+        json!({"file": path, "signed_by": signer.id}),
+        format_args!("Signed {path} as {}.", signer.id),
+    )?;
     if let Err(why) = policy.verify(&pinned) {
         ui.warn(why);
         if setup.config_path().is_none_or(|config| !config.exists()) {

@@ -8,32 +8,16 @@ use serde::de::IgnoredAny;
 
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::agent_wall::AgentWall;
-use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Setup, Texts, grades};
+use crate::core::config::{Accepted, CONFIG_FILE, Project, Setup, Texts};
 use crate::core::document::Document;
-use crate::core::gate::{self, Facts, Judgement, Moment, Rulebook};
 use crate::core::home::Home;
-use crate::core::log::Place;
-use crate::core::model::{Call, Time, ToolName};
 use crate::core::paths;
-use crate::core::state::State;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct ConfigArg {
     /// The config, or an Agent Wall file [default: the project's]
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
-pub struct RulesArgs {
-    #[command(flatten)]
-    pub config: ConfigArg,
-    /// A policy to use instead of the config's
-    #[arg(long, value_name = "FILE")]
-    pub policy: Option<PathBuf>,
-    /// Shipped grades for tools that the config does not grade, as `guard wrap` would choose them
-    #[arg(long, value_name = "SET", value_parser = grades::set_named)]
-    pub grades: Option<&'static str>,
 }
 
 impl ConfigArg {
@@ -60,66 +44,6 @@ impl ConfigArg {
             (None, None) => return Ok(Setup::builtin(home, project)),
         };
         Ok(Setup::draft(home, project, texts)?)
-    }
-}
-
-/// Rules that calls are tried against.
-pub struct Trial {
-    pub setup: Setup,
-    pub book: Rulebook,
-    /// The session that calls are taken to come next in. With none, each is the first of its own.
-    pub session: Option<Place>,
-    pub state: State,
-    grades: Option<&'static str>,
-}
-
-impl RulesArgs {
-    pub fn trial(&self) -> Result<Trial, CommandError> {
-        let setup = self.config.draft(self.policy.as_deref())?;
-        Ok(Trial {
-            book: Rulebook::new(&setup)?,
-            setup,
-            session: None,
-            state: State::default(),
-            grades: self.grades,
-        })
-    }
-}
-
-impl Trial {
-    /// Judges a call, after giving its tool the name that the gate knows.
-    pub fn judge<'a>(&mut self, call: &'a mut Call) -> (Facts<'a>, Judgement) {
-        call.tool = self.full_name(call.tool.as_str());
-        if let Some(grade) = self.grades.and_then(|set| grades::shipped(set, call.tool.bare())) {
-            self.book.grades.assume(&call.tool, grade);
-        }
-        let facts = Facts::of(&self.book, call);
-        let moment = Moment {
-            state: &self.state,
-            log: self.session.as_ref(),
-            now: Time::now(),
-            stopped: self.book.kill_switch.reason(),
-        };
-        let judgement = gate::judge(&self.book, &facts, &moment);
-        (facts, judgement)
-    }
-
-    /// Takes a name as an agent sees it, too: `fs__read`, `mcp__fs__read`, or bare if only one server can be meant.
-    fn full_name(&self, typed: &str) -> ToolName {
-        let Config { downstream_servers, agent_wall, .. } = &self.setup.config;
-        let full = match (typed.trim_start_matches("mcp__").split_once("__"), downstream_servers.as_slice()) {
-            _ if typed.contains('.') => typed.to_owned(),
-            (Some((server, tool)), _) => format!("mcp.{server}.{tool}"),
-            _ if agent_wall.is_some() || self.grades.is_some() => format!("mcp.server.{typed}"),
-            _ if self.book.grades.of(&ToolName::builtin(typed)).is_some() => format!("builtin.{typed}"),
-            (None, [only]) => format!("mcp.{}.{typed}", only.name),
-            (None, several) => {
-                let names = several.iter().map(|server| format!("mcp.{}.{typed}", server.name));
-                let mut graded = names.filter(|name| self.book.grades.of(&name.as_str().into()).is_some());
-                graded.next().filter(|_| graded.next().is_none()).unwrap_or_else(|| typed.to_owned())
-            }
-        };
-        full.as_str().into()
     }
 }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::source::{RulesArgs, Trial};
+use super::trial::{RulesArgs, Trial};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Mode;
@@ -19,12 +19,13 @@ use crate::core::text;
 /// taken to be off.
 #[derive(clap::Args)]
 pub struct Args {
+    /// The files of cases
     #[arg(required = true, value_name = "CASES")]
     files: Vec<PathBuf>,
     #[command(flatten)]
     rules: RulesArgs,
     #[command(flatten)]
-    json: JsonFlag,
+    format: JsonFlag,
 }
 
 #[derive(Serialize)]
@@ -50,7 +51,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         }
         outcomes.extend(cases.into_iter().map(|case| try_case(&mut trial, file.clone(), case)));
     }
-    ui.show(args.json, outcomes.as_slice(), render)?;
+    ui.show(args.format, outcomes.as_slice(), render)?;
     if outcomes.iter().all(|outcome| outcome.passed) {
         Ok(())
     } else {

@@ -1,11 +1,12 @@
-use std::io;
-use std::path::{Path, PathBuf};
+use serde_json::json;
 
+use super::changes::show_changes;
 use super::source::ConfigArg;
-use crate::commands::signer::{SignerArgs, approvers_in_force};
+use crate::commands::pinned::approvers_in_force;
+use crate::commands::signer::SignerArgs;
+use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Setup, Texts};
-use crate::core::document::Document;
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 
@@ -14,19 +15,23 @@ use crate::core::home::Home;
 /// Once an approver is pinned, this needs their key.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The config [default: the project's]
-    #[arg(short, long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArg,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
     signer: SignerArgs,
+    #[command(flatten)]
+    format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let path = config_path(args.config.as_deref(), &home)?;
+    let path = args.config.path(&home)?.ok_or_else(|| {
+        CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
+            .hint("name a config with `--config FILE`, or write one with `lodestar init`")
+    })?;
     let old = Accepted::read(&home, &path)?.map(|accepted| accepted.texts);
     let new = if old.is_some() && !path.exists() { None } else { Some(Texts::read(&path)?) };
     if let Some(new) = &new {
@@ -34,10 +39,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         new.load(&home, &project.places(&home))?;
         Rulebook::new(&Setup::draft(home.clone(), project, new.clone())?)?;
     }
+    let file = path.display().to_string();
+    let done = json!({"file": file, "changed": old != new});
     if old == new {
-        return Ok(ui.line(format_args!("{} is in force as it stands.", path.display()))?);
+        return Ok(ui.done(args.format, done, format_args!("{file} is in force as it stands."))?);
     }
-    show_changes(ui, old.as_ref(), new.as_ref())?;
+    ui.preview(args.format, |ui| show_changes(ui, old.as_ref(), new.as_ref()))?;
     if !args.yes && !ui.confirm("Put this in force?")? {
         return Err(CommandError::failed("nothing was accepted"));
     }
@@ -48,22 +55,5 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         Some(texts) => Accepted::save(&home, texts, consent)?,
         None => Accepted::forget(&home, &path)?,
     }
-    Ok(ui.line("Accepted.")?)
-}
-
-fn config_path(named: Option<&Path>, home: &Home) -> Result<PathBuf, CommandError> {
-    ConfigArg { config: named.map(Path::to_owned) }.path(home)?.ok_or_else(|| {
-        CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
-            .hint("name a config with `--config FILE`")
-    })
-}
-
-pub fn show_changes(ui: &mut Ui, old: Option<&Texts>, new: Option<&Texts>) -> io::Result<()> {
-    show_change(ui, old.map(|texts| &texts.config), new.map(|texts| &texts.config))?;
-    show_change(ui, old.and_then(|texts| texts.policy.as_ref()), new.and_then(|texts| texts.policy.as_ref()))
-}
-
-fn show_change(ui: &mut Ui, old: Option<&Document>, new: Option<&Document>) -> io::Result<()> {
-    let Some(name) = new.or(old).map(|document| document.path.display().to_string()) else { return Ok(()) };
-    ui.diff(&name, old.map_or("", |document| &document.text), new.map_or("", |document| &document.text))
+    Ok(ui.done(args.format, done, "Accepted.")?)
 }

@@ -16,7 +16,7 @@ pub struct Args {
     #[command(flatten)]
     config: ConfigArg,
     #[command(flatten)]
-    json: JsonFlag,
+    format: JsonFlag,
 }
 
 #[derive(Serialize)]
@@ -31,7 +31,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let file = policy_file(&setup)?.path.display();
     let pinned = setup.config.approvals.authorized_keys.or_of_user(&setup.home)?;
     let (policy, outcome) = (setup.policy.label(), setup.policy.document().verify(&pinned));
-    if args.json.json {
+    if args.format.json {
         let problem = outcome.as_ref().err().map(ToString::to_string);
         ui.json(&Verified { policy, signed_by: outcome.as_ref().ok().copied(), problem })?;
         return outcome.map(drop).map_err(|_| CommandError::quiet(Exit::Failed));

@@ -6,8 +6,7 @@ use serde::Serialize;
 
 use super::log::summary::summary;
 use super::logs::LogArgs;
-use super::{CommandError, Exit, Ui, when};
-use crate::core::files::At as _;
+use super::{CommandError, Exit, Ui, progress, when, words};
 use crate::core::home::Home;
 use crate::core::log::{Place, Reader};
 use crate::core::model::{Sensitivity, Time};
@@ -23,8 +22,8 @@ pub struct Args {
     /// Sum up every session active since then: `7d`, `12h`, or a date and time in UTC
     #[arg(long, value_name = "WHEN", value_parser = when::moment, conflicts_with_all = ["session", "raw_events"])]
     since: Option<Time>,
-    /// Withhold the content of a session more sensitive than this: public, internal, confidential or secret
-    #[arg(short, long, value_name = "LEVEL", value_parser = sensitivity, default_value = "secret")]
+    /// Withhold the content of a session more sensitive than this
+    #[arg(long, value_name = "LEVEL", value_parser = words::sensitivity(), default_value = "secret")]
     sensitivity_ceiling: Sensitivity,
     /// How to write it [default: text on a terminal, and otherwise Markdown or what the name given to --out says]
     #[arg(short, long, conflicts_with = "json")]
@@ -32,7 +31,7 @@ pub struct Args {
     /// Short for --format json
     #[arg(long)]
     json: bool,
-    /// Write to this file
+    /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// List every call and belief, however many
@@ -58,10 +57,6 @@ enum Format {
     Json,
 }
 
-pub(super) fn sensitivity(word: &str) -> serde_json::Result<Sensitivity> {
-    serde_json::from_value(word.to_lowercase().into())
-}
-
 impl Args {
     fn rows(&self, format: Format) -> usize {
         match format {
@@ -85,12 +80,15 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (home, format) = (Home::from_env()?, args.format(ui));
     let (rows, ceiling) = (args.rows(format), args.sensitivity_ceiling);
     let (written, is_sound) = if let Some(since) = args.since {
-        let period = Period::read(&args.logs.nearby_since(&home, since)?, &home, since, rows, ceiling)?;
+        let logs = args.logs.nearby_since(&home, since)?;
+        let period =
+            progress::during("Reading the logs", || Period::read(&logs, &home, since, rows, ceiling))?;
         (write(ui, args, &period, outline::period(&period), || html::period(&period)), period.sound)
     } else {
         let place = args.logs.session_anywhere(&home, args.session.as_deref())?;
-        let mut report = Report::read(&place, &home, rows)?;
-        if let Err(error) = report.update_beliefs(&place, &home, args.logs.store(&home, &place), args.all) {
+        let mut report = progress::during("Reading the log", || Report::read(&place, &home, rows))?;
+        let update = || report.update_beliefs(&place, &home, args.logs.store(&home, &place), args.all);
+        if let Err(error) = progress::during("Indexing beliefs", update) {
             ui.warn(format_args!("beliefs are shown as they were adopted, because {error}"));
         }
         report.limit_to(ceiling, &place, &home);
@@ -110,20 +108,14 @@ fn write(
     page: impl FnOnce() -> String,
 ) -> Result<(), CommandError> {
     let format = args.format(ui);
-    let open = |path| crate::core::files::private().write(true).truncate(true).open(path).at("write", path);
-    let mut file = args.out.as_deref().map(open).transpose()?.map(Ui::to_file);
-    let out = file.as_mut().unwrap_or(&mut *ui);
-    match format {
-        Format::Text => terminal::render(out, &blocks)?,
-        Format::Markdown => out.line(markdown::render(&blocks).trim_end())?,
-        Format::Html => out.line(page())?,
-        Format::Json => out.json(data)?,
-    }
-    out.flush()?;
-    if let Some(path) = &args.out {
-        ui.note(format_args!("Wrote {}", path.display()));
-    }
-    Ok(())
+    ui.deliver(args.out.as_deref(), |out| {
+        Ok(match format {
+            Format::Text => terminal::render(out, &blocks),
+            Format::Markdown => out.line(markdown::render(&blocks).trim_end()),
+            Format::Html => out.line(page()),
+            Format::Json => out.json(data),
+        }?)
+    })
 }
 
 fn raw_events(place: &Place, wanted: usize, is_withheld: bool) -> Result<Vec<Block>, CommandError> {

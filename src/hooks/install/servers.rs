@@ -73,7 +73,7 @@ fn first_word(command: &mut Value) -> Option<&mut Value> {
 /// The variables that the entry gives its server are named, or they might be withheld as secrets.
 fn prefix(wiring: &Wiring, entry: &Entry, has_env_file: bool) -> Vec<String> {
     let variables = entry.variables.iter().map(String::as_str).chain(has_env_file.then_some("*"));
-    let rest = variables.flat_map(|name| ["--env", name]).chain(["--"]).map(str::to_owned);
+    let rest = variables.flat_map(|name| ["--allow-env", name]).chain(["--"]).map(str::to_owned);
     start(wiring, &entry.name).into_iter().chain(rest).collect()
 }
 

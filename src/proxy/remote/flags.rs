@@ -71,7 +71,7 @@ fn reference(variable: &str) -> String {
 }
 
 fn header(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once(':').ok_or("write a header as 'NAME: VALUE'")?;
+    let (name, value) = text.split_once([':', '=']).ok_or("write a header as 'NAME: VALUE'")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 

@@ -115,8 +115,10 @@ fn content_above_the_ceiling_leaves_only_as_a_hash() {
     let rig = Rig::new();
     record(&rig, "confidential");
     for format in ["otlp", "ndjson"] {
-        let (withheld, whole) =
-            (format!("log export -f {format}"), format!("log export -f {format} -s confidential"));
+        let (withheld, whole) = (
+            format!("log export -f {format}"),
+            format!("log export -f {format} --sensitivity-ceiling confidential"),
+        );
         let (withheld, whole) = (rig.run(&withheld).ok(), rig.run(&whole).ok());
         for content in [CANARY, "éé", rig.dir.to_str().unwrap()] {
             assert!(!withheld.contains(content) && whole.contains(content), "{format} {content}: {withheld}");
@@ -143,7 +145,8 @@ fn ndjson_holds_every_record_and_its_chain_can_be_checked_even_when_withheld() {
     let rig = Rig::new();
     record(&rig, "internal");
     for ceiling in ["internal", "public"] {
-        rig.run(&format!("log export -f ndjson -s {ceiling} --out all.ndjson")).exits(0, "Wrote all.ndjson");
+        rig.run(&format!("log export -f ndjson --sensitivity-ceiling {ceiling} --out all.ndjson"))
+            .exits(0, "Wrote all.ndjson");
         let (text, mut prev) =
             (std::fs::read_to_string(rig.dir.join("all.ndjson")).unwrap(), Digest::default());
         for line in text.lines() {

@@ -71,8 +71,9 @@ fn init_wraps_servers_in_place_and_keeps_everything_else() {
     assert!(shown.contains("+++ ") && shown.contains("MAIL_TOKEN") && !shown.contains(&token()), "{shown}");
 
     let servers = &read(&rig, ".mcp.json")["mcpServers"];
-    let args =
-        "guard wrap --name my_mail --env MAIL_TOKEN --env URL -- npx -y mail".split(' ').collect::<Vec<_>>();
+    let args = "guard wrap --name my_mail --allow-env MAIL_TOKEN --allow-env URL -- npx -y mail"
+        .split(' ')
+        .collect::<Vec<_>>();
     assert_eq!(
         servers["my mail"],
         json!({"command": LODESTAR, "args": args, "env": {"MAIL_TOKEN": token(), "URL": "${URL}"}})

@@ -145,7 +145,7 @@ fn replay_lists_only_the_calls_that_would_change() {
 fn a_draft_allows_what_was_done_and_little_more() {
     let rig = Rig::new();
     record_work(&rig);
-    rig.run("policy init --path draft.yaml --from-log").ok();
+    rig.run("policy init --out draft.yaml --from-log").ok();
     rig.run("policy check draft.yaml").ok();
     rig.run("policy replay --check --policy draft.yaml").ok();
     let verdict = |call| {
@@ -169,7 +169,7 @@ fn a_draft_lists_shell_commands_one_by_one() {
     let mut session = rig.session("s", json!({"auto_approve_ceiling": 3}));
     drop(session.propose(call("builtin.shell", json!({"command": "git status && cargo test > out.txt"}))));
     session.close();
-    rig.run("policy init --path draft.yaml --from-log").ok();
+    rig.run("policy init --out draft.yaml --from-log").ok();
     rig.run("policy replay --check --policy draft.yaml").ok();
     let verdict = |command: &str| {
         let args = [

@@ -53,7 +53,7 @@ fn a_token_that_the_clients_entry_set_arrives_and_one_that_the_client_merely_had
     let rig = Rig::new();
     rig.write("c.json", json!({"tool_defaults": {"mcp.*": grade(0)}}));
     let notes = Mock::new(&rig.dir, "m").tool("env", [Act::Environment]);
-    let wrapped = wrap(&rig, &["-c", "c.json", "--env", "ASKED_TOKEN"], &notes);
+    let wrapped = wrap(&rig, &["-c", "c.json", "--allow-env", "ASKED_TOKEN"], &notes);
     // The shell stands for a client that hands on all it has, and adds the entry's variables.
     let mut client = rig.program("sh");
     client
@@ -65,5 +65,5 @@ fn a_token_that_the_clients_entry_set_arrives_and_one_that_the_client_merely_had
     let seen = client.call("env", json!({}))["structuredContent"].take();
     assert_eq!([&seen["ENTRY_TOKEN"], &seen["ASKED_TOKEN"], &seen["EDITOR"]], ["e", "a", "vi"]);
     assert!(seen.get("STRAY_TOKEN").is_none());
-    assert!(client.finish().1.contains("STRAY_TOKEN; to pass one on, add `--env NAME`"));
+    assert!(client.finish().1.contains("STRAY_TOKEN; to pass one on, add `--allow-env NAME`"));
 }

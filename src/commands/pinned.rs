@@ -1,0 +1,42 @@
+//! Whose signature counts: the approvers pinned on file, or on a session's record.
+
+use std::path::Path;
+
+use super::CommandError;
+use super::logs::LogArgs;
+use crate::core::approval::{Approver, Approvers};
+use crate::core::config::{Accepted, Config, Project};
+use crate::core::home::Home;
+use crate::core::log::event::RulesApplied;
+use crate::core::log::{self, Event, Place, Reader};
+use crate::core::state::State;
+
+/// Whose signature a loosening needs: the keys pinned by the accepted copy of `config` (by default,
+/// the project's), or else the user's own, or else those by which the latest session was judged.
+pub fn approvers_in_force(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
+    let pinned = approvers_on_file(home, config)?;
+    Ok(if pinned.is_empty() { of_latest_session(home).unwrap_or_default() } else { pinned })
+}
+
+/// As [`approvers_in_force`], without looking at any session.
+pub fn approvers_on_file(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
+    let config = config.map(Path::to_owned).or(Project::here(home)?.config);
+    let accepted = config.map(|path| Accepted::read(home, &path)).transpose()?.flatten();
+    let in_config = accepted.map(|accepted| Config::parse(&accepted.texts.config)).transpose()?;
+    Ok(in_config.unwrap_or_default().approvals.authorized_keys.or_of_user(home)?)
+}
+
+fn of_latest_session(home: &Home) -> Option<Approvers> {
+    Some(rules_of(&LogArgs::default().session(home, None).ok()?)?.approvers)
+}
+
+/// The rules by which a session was last judged. A door's own terminal is not among their approvers.
+pub fn rules_of(place: &Place) -> Option<RulesApplied> {
+    match Reader::record_at(place, log::fold::<State>(place).ok()?.rules_offset?).ok()?.event {
+        Event::RulesApplied(mut rules) => {
+            rules.approvers.0.retain(|pin| pin.actor_id.as_str() != Approver::TERMINAL);
+            Some(rules)
+        }
+        _ => None,
+    }
+}
