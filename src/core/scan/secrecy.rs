@@ -111,6 +111,14 @@ pub(super) fn is_generated(value: &[u8]) -> bool {
         && value.iter().all(|&byte| is_token_byte(byte) || byte == b'\\')
         && is_noise(value)
         && !is_placeholder(value)
+        && !names_a_secret(value)
+}
+
+/// Whether a value ends as the name of a secret, or of its type, does: `Ed25519PrivateKey`.
+fn names_a_secret(value: &[u8]) -> bool {
+    let mut words = parts(value).rev();
+    let is_noun = |word: &[u8]| ["Key", "Token", "Passphrase"].iter().any(|noun| noun.as_bytes() == word);
+    words.next().is_some_and(is_noun) && words.next().is_some_and(|word| share_in_words(word) == 100)
 }
 
 /// Random, with at least one long stretch that no separator breaks, unlike `x86_64-v3.tar.gz`.

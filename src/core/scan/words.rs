@@ -88,9 +88,14 @@ fn is_pronounceable(part: &[u8]) -> bool {
     let changes_case = matches!(part, [_, b'A'..=b'Z', .., b'a'..=b'z']);
     part.len() >= 3
         && part.iter().any(is_vowel)
-        && part.split(is_vowel).all(|consonants| consonants.len() <= 3)
+        && part.split(is_vowel).all(is_cluster)
         && 4 * rare <= part.len()
         && !(changes_case && part.len() < 6)
+}
+
+/// Up to three consonants, or four where the last two open a syllable, as in `subscription`.
+fn is_cluster(consonants: &[u8]) -> bool {
+    consonants.len() <= 3 || matches!(consonants, [_, _, b'c' | b'p' | b't', b'r'])
 }
 
 /// The runs of letters and of digits in `text`; a capital after a small letter starts a new one.

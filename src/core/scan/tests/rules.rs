@@ -126,6 +126,8 @@ const ORDINARY: &str = r#"
     secret: Sha256Digest, key = "content-security-policy"; token = base64_decode_v2(raw_token_64)
     pub const OLD_PASSWORD: WIN32_ERROR = 3; fn f(private_key: SSHPrivateKeyTypes, password: concat!(
     exports.MD5Password = MD5Password; const TASK_KEY = "io.modelcontextprotocol/related-task"
+    key = load(private_key: Ed25519PrivateKey); VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+    ["SUBSCRIPTION_KEY", "InMemorySubscriptionBus"]; #define SN_revPassphrase "id-it-revPassphrase"
     DB_PASSWORD=${DB_PASSWORD} API_KEY=your-api-key-goes-here-123 password: "<your password>"
     "password": "Password must have 8 characters", PWD=/home/alice/src/app2
     postgres://user:password@localhost/db https://example.com:8080/a@b postgres://app:${PW}@db/app
