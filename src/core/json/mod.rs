@@ -68,13 +68,14 @@ impl Json {
     /// can still be answered by id.
     pub fn parse_tolerant(text: impl Into<String>) -> Result<(Self, Option<ParseError>), ParseError> {
         let text = text.into();
-        let (slots, repeated) = parse::index(&text)?;
+        let (slots, repeated) = parse::index(&text, usize::MAX)?;
         Ok((Self { doc: Arc::new(Doc { text, slots }), at: 0 }, repeated))
     }
 
-    /// Like [`Json::parse`], but text that is refused is handed back, so that its sender can be found.
-    pub fn parse_or_return(text: String) -> Result<Self, (ParseError, String)> {
-        match parse::index(&text) {
+    /// Like [`Json::parse`], for one message or a batch of up to `most`. Text that is refused is handed
+    /// back, so that its sender can be found.
+    pub fn parse_messages(text: String, most: usize) -> Result<Self, (ParseError, String)> {
+        match parse::index(&text, most) {
             Ok((slots, None)) => Ok(Self { doc: Arc::new(Doc { text, slots }), at: 0 }),
             Ok((_, Some(error))) | Err(error) => Err((error, text)),
         }

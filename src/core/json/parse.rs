@@ -23,6 +23,8 @@ pub enum Fault {
     TooDeep,
     #[error("JSON is larger than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLarge,
+    #[error("the batch is past the limit of {0} messages")]
+    TooMany(usize),
     #[error("the value has no JSON form")]
     Unrepresentable,
 }
@@ -33,12 +35,14 @@ impl ParseError {
     }
 }
 
-/// The slots of `text` in document order, and the first repeated key if there is one.
-pub(super) fn index(text: &str) -> Result<(Vec<Slot>, Option<ParseError>), ParseError> {
+/// The slots of `text` in document order, and the first repeated key if there is one. If the text is
+/// a list, reading stops at the item after its `most_items`th.
+pub(super) fn index(text: &str, most_items: usize) -> Result<(Vec<Slot>, Option<ParseError>), ParseError> {
     if text.len() > MAX_BYTES {
         return Err(ParseError::at(MAX_BYTES, Fault::TooLarge));
     }
-    let mut parser = Parser { text, at: 0, slots: Vec::with_capacity(32), keys: Vec::new(), repeated: None };
+    let mut parser =
+        Parser { text, most_items, at: 0, slots: Vec::with_capacity(32), keys: Vec::new(), repeated: None };
     parser.value(0)?;
     match parser.peek() {
         None => Ok((parser.slots, parser.repeated)),
@@ -48,6 +52,7 @@ pub(super) fn index(text: &str) -> Result<(Vec<Slot>, Option<ParseError>), Parse
 
 struct Parser<'a> {
     text: &'a str,
+    most_items: usize,
     at: usize,
     slots: Vec<Slot>,
     /// The keys of every object still open, each with its offset.
@@ -64,7 +69,7 @@ impl Parser<'_> {
         match first {
             Some(b'{' | b'[') if depth == MAX_DEPTH => return Err(ParseError::at(self.at, Fault::TooDeep)),
             Some(b'{') => self.object(depth + 1)?,
-            Some(b'[') => self.sequence(b']', "`,` or `]`", |parser| parser.value(depth + 1))?,
+            Some(b'[') => self.array(depth + 1)?,
             Some(b'"') => {
                 let (end, found) = string::end(self.text.as_bytes(), self.at + 1)
                     .ok_or(ParseError::at(self.at, Fault::BadString))?;
@@ -78,6 +83,14 @@ impl Parser<'_> {
             *slot = Slot { start, end: self.at as u32, next, escapes };
         }
         Ok(())
+    }
+
+    fn array(&mut self, depth: usize) -> Result<(), ParseError> {
+        let mut items = 0..if depth == 1 { self.most_items } else { usize::MAX };
+        self.sequence(b']', "`,` or `]`", |parser| match items.next() {
+            Some(_) => parser.value(depth),
+            None => Err(ParseError::at(parser.at, Fault::TooMany(parser.most_items))),
+        })
     }
 
     fn object(&mut self, depth: usize) -> Result<(), ParseError> {

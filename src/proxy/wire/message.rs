@@ -119,10 +119,6 @@ pub fn parse(line: Line) -> Parsed {
         return Parsed::Blank;
     }
     match read_json(bytes) {
-        Ok(json) if json.node().items().nth(MAX_BATCH).is_some() => {
-            let reason = format!("the batch is past the limit of {MAX_BATCH} messages");
-            Parsed::One(Err(invalid(code::INVALID_REQUEST, &reason, b"")))
-        }
         Ok(json) if json.node().items().next().is_some() => {
             Parsed::Batch(json.node().items().map(message).collect())
         }
@@ -138,7 +134,7 @@ fn read_json(bytes: Vec<u8>) -> Result<Json, Box<Invalid>> {
     }
     let text = String::from_utf8(bytes)
         .map_err(|error| invalid(code::PARSE, "the message is not UTF-8", error.as_bytes()))?;
-    Json::parse_or_return(text).map_err(|(error, text)| {
+    Json::parse_messages(text, MAX_BATCH).map_err(|(error, text)| {
         let malformed = matches!(error.fault, json::Fault::Expected(_) | json::Fault::BadString);
         invalid(
             if malformed { code::PARSE } else { code::INVALID_REQUEST },
