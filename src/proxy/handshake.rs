@@ -1,6 +1,8 @@
 //! What the two ends are told about each other, in either era. A *hello* is the params of
 //! `initialize`, and a *greeting* a server's answer to that or to `server/discover`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 pub use super::wire::meta::STATELESS;
@@ -87,6 +89,28 @@ pub fn hello_of(meta: Node) -> Json {
     let hello =
         format!(r#"{{"protocolVersion":"{LATEST}","capabilities":{capabilities},"clientInfo":{client}}}"#);
     Json::parse(hello).unwrap_or_default()
+}
+
+/// `hello` with every kind of question that `later` can take as well, if there is any that it lacks.
+pub fn widened(hello: &Json, later: &Json) -> Option<Json> {
+    let parts = |side, name| {
+        let own = capability(side, name)?;
+        let all = ["context", "form", "listChanged", "tools", "url"].into_iter();
+        let mut parts: BTreeSet<_> = all.filter(|part| declared(own, &[part]).is_some()).collect();
+        // With no mode, it stands for forms.
+        parts.extend((name == "elicitation" && parts.is_empty()).then_some("form"));
+        Some(parts)
+    };
+    let grown = ["roots", "sampling", "elicitation"].into_iter().filter_map(|name| {
+        let (old, new) = (parts(hello, name), parts(later, name)?);
+        let is_known = old.as_ref().is_some_and(|old| old.is_superset(&new));
+        let value = |part| (part, if part == "listChanged" { json!(true) } else { json!({}) });
+        let both: Value = old.into_iter().flatten().chain(new).map(value).collect();
+        (!is_known).then(|| (name, both.to_string()))
+    });
+    let grown = Some(grown.collect::<Vec<_>>()).filter(|grown| !grown.is_empty())?;
+    let capabilities = meta::edited(hello.node().get("capabilities"), |_| false, &grown);
+    Json::parse(meta::edited(Some(hello.node()), |_| false, &[("capabilities", capabilities)])).ok()
 }
 
 /// What every request to a stateless server must say of the agent, as members of `_meta`.

@@ -17,8 +17,10 @@ const MAX_WAITING_BYTES: usize = 2 * MAX_BYTES;
 
 #[derive(Default)]
 pub(super) struct Agent {
-    /// The params of its `initialize`, or what its first stateless request amounts to.
+    /// The params of its `initialize`, or what its stateless requests amount to.
     pub hello: Option<Json>,
+    /// The capabilities of its last stateless request, as they were spelt.
+    pub last_declared: String,
     pub era: Era,
     /// It sent `initialize` after a stateless request, so the servers were greeted in other words.
     pub has_fallen_back: bool,
@@ -114,8 +116,8 @@ impl Relay {
     }
 
     fn accept(&mut self, request: Request) {
-        if let Some(meta) = request.caller.stateless.as_ref().filter(|_| self.agent.hello.is_none()) {
-            self.hear_hello(handshake::hello_of(meta.node()), Era::Stateless);
+        if let Some(meta) = &request.caller.stateless {
+            self.hear_capabilities(meta.node());
         }
         self.lower_log_level(&request.caller);
         match request.caller.method {

@@ -70,7 +70,8 @@ impl Relay {
             Move::Wait => return,
             Move::Open(era) => {
                 let id = self.expect_answer(server, Open::Greeting(era));
-                self.servers[server].greeted_under = self.last_id;
+                let own = &mut self.servers[server];
+                (own.greeted_under, own.knows_agent, own.has_worked) = (self.last_id, true, false);
                 let opening = handshake::opening(era, &id, &self.agent.hello.clone().unwrap_or_default());
                 return self.tell_server(server, opening);
             }
@@ -101,6 +102,7 @@ impl Relay {
         if is_new && self.agent.greeted {
             self.announce_lists_of(server);
         }
+        self.introduce_again(server);
         self.resume();
     }
 

@@ -79,6 +79,7 @@ impl Relay {
         match (own.open.remove(&id), answer) {
             (Some(Open::Greeting(era)), answer) => self.hear_greeting(server, era, answer),
             (Some(Open::Watch), answer) => self.hear_watch_end(server, id, answer),
+            (Some(Open::Check(request, answer)), _) => self.hear_answer(server, &request.into(), answer),
             (Some(Open::Parked), answer) => self.keep_for_retry(id, answer),
             (Some(Open::Page(list)), answer) => self.hear_page(server, list, answer),
             (Some(Open::Sent(sent)), Ok(answer)) => self.hear_result(server, sent, answer),

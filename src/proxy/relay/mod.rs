@@ -6,6 +6,7 @@ mod agent;
 mod asks;
 mod bridge;
 mod calls;
+mod capabilities;
 mod catalogue;
 mod conversation;
 mod envelope;

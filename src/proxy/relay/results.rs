@@ -121,7 +121,7 @@ impl Relay {
             match open {
                 Open::Sent(sent) => self.fail_sent(server, sent, what),
                 Open::Parked => self.keep_for_retry(id, Err(what.to_owned())),
-                Open::Greeting(_) | Open::Page(_) | Open::Watch => {}
+                Open::Greeting(_) | Open::Page(_) | Open::Watch | Open::Check(..) => {}
             }
         }
     }

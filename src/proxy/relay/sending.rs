@@ -121,6 +121,7 @@ impl Relay {
             let edits = rewrite(arguments, |_| false, &extras.chain(own).collect::<Vec<_>>());
             frame.text(r#","params":"#).edited(arguments, &edits);
         }
+        self.servers[server].has_worked = true;
         self.servers[server].open.insert(id, Open::Sent(sent));
         self.tell_server(server, frame.closed());
         self.offer_asks(server);

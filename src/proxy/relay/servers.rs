@@ -16,7 +16,7 @@ use crate::core::scan::Stream;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::{List, PerList};
 use crate::proxy::probe::Probe;
-use crate::proxy::wire::{Frame, Id};
+use crate::proxy::wire::{Answer, Frame, Id};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
@@ -37,6 +37,12 @@ pub(super) struct Server {
     pub exits_on_probe: bool,
     /// The id of the last request that opened a connection with it.
     pub greeted_under: u64,
+    /// That request told it all that the agent has declared.
+    pub knows_agent: bool,
+    /// It has been sent a call since then.
+    pub has_worked: bool,
+    /// Requests up to this id were written in this era, which it has stopped speaking.
+    pub misspoken: (u64, Era),
     /// How many sessions in a row have expired before it answered anything.
     pub expiries: u32,
     /// Its answer to `initialize` or `server/discover`, kept across a restart.
@@ -85,6 +91,8 @@ pub(super) enum Open {
     Parked,
     /// A listen or a subscription of the proxy's own.
     Watch,
+    /// A harmless request, to see whether it is turned away as this one was, with this answer.
+    Check(u64, Result<Answer, String>),
 }
 
 impl Servers {
@@ -131,6 +139,9 @@ impl Server {
             era: Era::Legacy,
             exits_on_probe: false,
             greeted_under: 0,
+            knows_agent: false,
+            has_worked: false,
+            misspoken: (0, Era::Legacy),
             expiries: 0,
             greeting: None,
             diagnostics: Stream::default(),
@@ -172,7 +183,7 @@ impl Server {
     fn sent(&self) -> impl DoubleEndedIterator<Item = (u64, &Sent)> {
         self.open.iter().filter_map(|(id, open)| match open {
             Open::Sent(sent) => Some((*id, sent)),
-            Open::Greeting(_) | Open::Page(_) | Open::Parked | Open::Watch => None,
+            Open::Greeting(_) | Open::Page(_) | Open::Parked | Open::Watch | Open::Check(..) => None,
         })
     }
 

@@ -3,6 +3,7 @@
 use super::sending::{Round, Sent};
 use super::servers::{Open, State};
 use super::{Relay, ServerId};
+use crate::core::config::Protocol;
 use crate::core::json::{Json, Node};
 use crate::core::log::event::ServerEvent;
 use crate::core::model::RefusalKind;
@@ -10,7 +11,7 @@ use crate::core::text::clip;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::List;
 use crate::proxy::remote::Credential;
-use crate::proxy::wire::{Answer, Frame, Label};
+use crate::proxy::wire::{Answer, Frame, Label, code};
 
 /// The most sessions in a row that may expire before the server has answered anything in them.
 const MAX_EXPIRIES: u32 = 3;
@@ -64,11 +65,39 @@ impl Relay {
                 return;
             }
             (Failure::Expired, Some(Open::Greeting(_))) => Err("answered HTTP 404".to_owned()),
+            (Failure::Expired, Some(Open::Check(..))) => Err(EXPIRED.to_owned()),
             (Failure::Expired, Some(_)) => return self.send_in_new_session(server, request),
             (Failure::Unsent(why) | Failure::Broken(why), _) => Err(why),
-            (Failure::Status(status, body), _) => error_in(status, &body),
+            (Failure::Status(status, body), Some(Open::Greeting(_))) => error_in(status, &body),
+            (Failure::Status(status, body), Some(_)) => {
+                return self.hear_refusal(server, request, status, error_in(status, &body));
+            }
         };
         self.hear_answer(server, &request.into(), answer);
+    }
+
+    /// What is deployed at an address can be rolled back to the legacy protocol, or leave it. A call that
+    /// ran and failed can be answered in the same words, so a harmless request must be turned away too.
+    fn hear_refusal(&mut self, server: ServerId, request: u64, status: u16, answer: Result<Answer, String>) {
+        let own = &mut self.servers[server];
+        let is_misspoken = request <= own.misspoken.0;
+        let era = if is_misspoken { own.misspoken.1 } else { own.era };
+        if own.protocol != Protocol::Auto || !disowns(era, status, &answer) {
+            return self.hear_answer(server, &request.into(), answer);
+        }
+        if let Some(&Open::Check(doubted, _)) = own.open.get(&request) {
+            own.open.remove(&request);
+            if !is_misspoken {
+                own.misspoken = (self.last_id, era);
+            }
+            return self.send_in_new_session(server, doubted);
+        }
+        if is_misspoken {
+            return self.send_in_new_session(server, request);
+        }
+        let id = self.expect_answer(server, Open::Check(request, answer));
+        let method = if era == Era::Stateless { handshake::DISCOVER } else { List::Tools.method() };
+        self.tell_server(server, Frame::own(Some(&id), method, self.own_params(server, "{}")));
     }
 
     /// The server turned the request away unread, so it is sent once more, and the log says so.
@@ -83,7 +112,7 @@ impl Relay {
             Some(Open::Sent(Sent { request, action: None, .. })) => self.wait(request),
             Some(Open::Sent(sent)) => self.go_on(server, Sent { is_resent: true, ..sent }, Round::default()),
             Some(Open::Parked) => self.keep_for_retry(request, Err(EXPIRED.to_owned())),
-            Some(Open::Greeting(_) | Open::Page(_) | Open::Watch) | None => {}
+            Some(Open::Greeting(_) | Open::Page(_) | Open::Watch | Open::Check(..)) | None => {}
         }
     }
 
@@ -102,6 +131,17 @@ impl Relay {
         own.open.retain(|_, open| !matches!(open, Open::Page(_)));
         self.forget_connection(server, "the server ended its session");
         self.greet_server(server);
+    }
+}
+
+/// Whether an HTTP error is how a server of the other era answers a request of `era`.
+fn disowns(era: Era, status: u16, answer: &Result<Answer, String>) -> bool {
+    match (era, status, answer.as_ref().ok().and_then(|error| code::of(error.body()))) {
+        (_, 400, Some(code::UNSUPPORTED_VERSION)) | (Era::Legacy, 400, Some(code::HEADER_MISMATCH)) => true,
+        (Era::Legacy, ..) => false,
+        (Era::Stateless, 400, Some(code::HEADER_MISMATCH | code::MISSING_CAPABILITY)) => false,
+        (Era::Stateless, 404, Some(code::METHOD_NOT_FOUND)) => false,
+        (Era::Stateless, ..) => matches!(status, 400 | 404 | 405 | 422),
     }
 }
 

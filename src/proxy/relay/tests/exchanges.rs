@@ -1,6 +1,6 @@
 //! What HTTP asks of the relay, on either face.
 
-use super::eras::{MODERN, discovery, stateless, text};
+use super::eras::{MODERN, discovery, greeting, stateless, text};
 use super::*;
 use crate::proxy::handshake::STATELESS;
 
@@ -175,4 +175,58 @@ fn the_answer_to_a_question_of_an_expired_session_does_not_reach_the_next() {
         bench.agent_says(response(&id, json!({"model": model})));
         assert_eq!(bench.to_servers[A].iter().any(|line| line.contains(model)), model == "fresh");
     }
+}
+
+#[test]
+fn a_server_that_is_rolled_back_is_probed_again_and_only_then_sent_the_call_once_more() {
+    let refusal = || Failure::Status(400, br#"{"error":{"code":-32600,"message":"No session"}}"#.into());
+    let mut bench = Bench::with_servers(Protocol::Auto, true);
+    bench.ask(0, "tools/list", json!({}));
+    for server in [A, B] {
+        bench.answer(
+            server,
+            "server/discover",
+            json!({"supportedVersions": [STATELESS], "capabilities": {"tools": {}}}),
+        );
+    }
+    [A, B].into_iter().for_each(|server| bench.list_tools(server, &["read"]));
+    bench.to_agent.clear();
+
+    bench.ask(1, "tools/call", json!({"name": "a__read"}));
+    bench.fail_in_transport("tools/call", refusal());
+    bench.answer(A, "server/discover", discovery());
+    bench.pass(Duration::from_secs(1));
+    assert_eq!((bench.heard()["error"]["code"].take(), bench.calls_sent()), (json!(-32600), 0));
+
+    (2..=3).for_each(|id| bench.ask(id, "tools/call", json!({"name": "a__read"})));
+    for method in ["tools/call", "server/discover", "server/discover"] {
+        bench.fail_in_transport(method, refusal());
+    }
+    bench.answer(A, "initialize", greeting());
+    bench.fail_in_transport("tools/call", refusal());
+    bench.list_tools(A, &["read"]);
+    bench.pass(Duration::from_secs(1));
+    for id in [2, 3] {
+        assert_eq!(bench.answer(A, "tools/call", text("done"))["params"], json!({"name": "read"}));
+        assert_eq!(bench.heard()["id"], id);
+    }
+    assert_eq!(bench.records("action.resumed").len(), 2);
+}
+
+#[test]
+fn a_server_that_leaves_the_legacy_protocol_is_probed_again() {
+    let mut bench = Bench::with_remote_servers();
+    bench.call(1, "a__read");
+    for method in ["tools/call", "tools/list", "initialize"] {
+        bench.fail_in_transport(method, Failure::Status(400, br#"{"error":{"code":-32022}}"#.into()));
+    }
+    bench.answer(
+        A,
+        "server/discover",
+        json!({"supportedVersions": [STATELESS], "capabilities": {"tools": {}}}),
+    );
+    bench.list_tools(A, &["read"]);
+    bench.pass(Duration::from_secs(1));
+    bench.answer(A, "tools/call", text("done"));
+    assert_eq!(bench.heard()["result"], text("done"));
 }

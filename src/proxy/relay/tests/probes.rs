@@ -1,6 +1,7 @@
 use super::eras::{discovery, greeting};
 use super::*;
 use crate::proxy::probe::SILENCE;
+use crate::proxy::wire::meta;
 
 impl Bench {
     fn methods_sent(&self, server: usize) -> Vec<Value> {
@@ -101,4 +102,24 @@ fn a_tool_keeps_its_pin_when_its_server_is_met_in_the_other_era() {
         bench.answer(A, "tools/list", json!({"tools": [{"name": "read", "outputSchema": schema}]}));
         assert_eq!(bench.relay.shown_names(crate::proxy::pages::List::Tools).count(), listed);
     }
+}
+
+#[test]
+fn a_legacy_server_learns_of_later_capabilities_unless_that_would_lose_its_work() {
+    let declaring = |capabilities| json!({"name": "a__read", "_meta": {meta::CAPABILITIES: capabilities}});
+    let mut bench = Bench::with_servers(Protocol::Legacy, false);
+    bench.ask(1, "server/discover", declaring(json!({"elicitation": {}})));
+    [A, B].into_iter().for_each(|server| drop(bench.answer(server, "initialize", greeting())));
+    bench.ask(2, "tools/call", declaring(json!({"elicitation": {"url": {}}})));
+    for server in [A, B] {
+        let told = bench.answer(server, "initialize", greeting())["params"]["capabilities"].take();
+        assert_eq!(told, json!({"elicitation": {"form": {}, "url": {}}}));
+    }
+    [A, B].into_iter().for_each(|server| bench.list_tools(server, &["read"]));
+    bench.answer(A, "tools/call", json!({}));
+
+    bench.ask(3, "tools/call", declaring(json!({})));
+    assert_eq!(bench.starts, [2, 2]);
+    bench.ask(4, "tools/call", declaring(json!({"sampling": {}})));
+    assert_eq!((bench.starts, bench.calls_sent()), ([2, 3], 2));
 }
