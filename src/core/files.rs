@@ -61,6 +61,16 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     staged(path, bytes)?.persist(path).map(drop).at("write", path)
 }
 
+/// As [`replace`], for a file of the user's: a link stays a link, and the file keeps its permissions.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let staged = staged(&target, bytes)?;
+    if let Ok(before) = fs::metadata(&target) {
+        staged.as_file().set_permissions(before.permissions()).at("write", &target)?;
+    }
+    staged.persist(&target).map(drop).at("write", &target)
+}
+
 /// Creates a file in one step and syncs it. It fails if the file is already there.
 pub fn create_new(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let file = staged(path, bytes)?;

@@ -21,6 +21,9 @@ const MARGIN: Duration = Duration::from_secs(5);
 /// The conversation that `doctor`'s calls claim to be from.
 pub const PROBE_SESSION: &str = "lodestar-doctor";
 
+/// The source, in the log, of what a client attaches to a prompt.
+const ATTACHED: &str = "builtin.attachment";
+
 /// What a shell that a client puts before its hook has in its text.
 pub const HOOK_WORDS: &str = "guard hook";
 
@@ -81,10 +84,10 @@ impl Hook {
         let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), Caller::starter);
         match &payload.event {
             Event::Start => Ok(notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default()),
-            Event::Prompt(text, author) => sealed(open(setup)?, |session| {
-                session
-                    .record_prompt(text, if is_client { *author } else { Author::Machine }, sender())
-                    .map(|()| String::new())
+            Event::Prompt(prompt) => sealed(open(setup)?, |session| {
+                let author = if is_client { prompt.author } else { Author::Machine };
+                session.record_prompt(&prompt.text, author, sender())?;
+                observe_attached(session, &prompt.attached)
             }),
             Event::TurnEnd if !is_client => Ok(String::new()),
             Event::TurnEnd => {
@@ -104,16 +107,21 @@ impl Hook {
             }
             Event::After(used, outcome) => {
                 let (setup, call) = self.call(setup, payload, used)?;
-                match (open(setup), outcome.output) {
-                    // After a mere refusal the client would pass the result on, unmasked and unrecorded.
-                    (Err(refusal), Some(output)) => {
-                        let refusal = Box::new(refusal.unrecorded());
-                        let reply = adapter.withhold(outcome, output, &refusal.to_string());
-                        if reply.is_empty() { Err(refusal) } else { Ok(reply) }
-                    }
-                    (session, _) => sealed(session?, |session| Ok(deliver(session, adapter, &call, outcome))),
+                let takes_reply = adapter.replaces_recorded_results();
+                match open(setup) {
+                    Ok(session) => sealed(session, |session| {
+                        let delivery = session.report(&call, status(adapter, &call, outcome), outcome.output);
+                        Ok(if takes_reply { reply(adapter, outcome, delivery) } else { String::new() })
+                    }),
+                    Err(refusal) if takes_reply => withheld(adapter, outcome, refusal),
+                    Err(refusal) => Err(refusal),
                 }
             }
+            Event::Passing(outcome) => match (open(setup), outcome.output) {
+                (Ok(session), Some(output)) => Ok(reply(adapter, outcome, session.screen_result(output))),
+                (Ok(_), None) => Ok(String::new()),
+                (Err(refusal), _) => withheld(adapter, outcome, refusal),
+            },
         }
     }
 
@@ -213,17 +221,37 @@ fn rehearse(setup: &Setup, call: &Call) -> Box<Refusal> {
     }
 }
 
-fn deliver(session: &mut Session, adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> String {
+/// Text that scanning blocks stops the prompt, since nothing can be taken out of one.
+fn observe_attached(session: &mut Session, attached: &str) -> Answer {
+    if !attached.is_empty() {
+        let content = Json::of(&attached).map_err(invalid)?;
+        if let Delivery::Blocked(refusal) = session.observe(&ATTACHED.into(), "prompt", content.node()) {
+            return Err(Box::new(refusal));
+        }
+    }
+    Ok(String::new())
+}
+
+fn status(adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> Status {
     let may_have_failed = call.tool.as_str() == ToolName::SHELL && !adapter.tells_exit_status();
-    let status =
-        if may_have_failed && outcome.status == Status::Success { Status::Ended } else { outcome.status };
-    let delivery = session.report(call, status, outcome.output);
+    if may_have_failed && outcome.status == Status::Success { Status::Ended } else { outcome.status }
+}
+
+fn reply(adapter: &dyn Adapter, outcome: &Outcome, delivery: Delivery) -> String {
     let Some(output) = outcome.output else { return String::new() };
     match delivery {
         Delivery::Unchanged => String::new(),
         Delivery::Edited(edits) => adapter.replace(outcome, &output.edited(&edits)),
         Delivery::Blocked(refusal) => adapter.withhold(outcome, output, &refusal.to_string()),
     }
+}
+
+/// After a mere refusal the client would pass the result on, unmasked and unrecorded.
+fn withheld(adapter: &dyn Adapter, outcome: &Outcome, refusal: Box<Refusal>) -> Answer {
+    let Some(output) = outcome.output else { return Err(refusal) };
+    let refusal = Box::new(refusal.unrecorded());
+    let reply = adapter.withhold(outcome, output, &refusal.to_string());
+    if reply.is_empty() { Err(refusal) } else { Ok(reply) }
 }
 
 fn invalid(why: impl std::fmt::Display) -> Box<Refusal> {

@@ -5,7 +5,6 @@ mod adapters;
 pub mod doctor;
 mod door;
 pub mod install;
-mod patch;
 mod proxied;
 pub mod settings;
 mod tools;

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use super::Client;
 use super::adapters::{Tool, Unreadable, Use};
-use super::{Client, patch};
 use crate::core::hosts;
 use crate::core::json::{Json, Node, quote};
 use crate::core::model::{Call, ServerName, ToolName};
+use crate::core::shell::patch;
 
 const NAMES: &str = include_str!("tools.txt");
 
@@ -84,14 +85,9 @@ fn patched(input: Node) -> Result<(ToolName, Json), Unreadable> {
     Ok((ToolName::builtin(if patch::only_adds(&text) { "write" } else { "edit" }), arguments.finish()?))
 }
 
-/// Codex applies a patch that is piped to `apply_patch` in a shell call, so its files are named too.
 fn shell(input: Node) -> Result<Json, Unreadable> {
     let mut arguments = Arguments::of(input);
     arguments.0.retain(|(key, _)| !SHELL_FOLDERS.contains(&&**key));
-    let command = input.get_text("command").unwrap_or_default();
-    if command.contains("apply_patch") || command.contains("applypatch") {
-        arguments.add("path", &patch::files(&command));
-    }
     arguments.finish()
 }
 
@@ -151,8 +147,15 @@ impl<'a> Arguments<'a> {
     }
 
     fn finish(self) -> Result<Json, Unreadable> {
-        let members: Vec<_> = self.0.iter().map(|(key, value)| format!("{}:{value}", quote(key))).collect();
-        Json::parse(format!("{{{}}}", members.join(","))).map_err(|_| Unreadable::Input)
+        let mut text = String::with_capacity(
+            self.0.iter().map(|(key, value)| key.len() + value.len() + 4).sum::<usize>() + 2,
+        );
+        text.push('{');
+        for (index, (key, value)) in self.0.into_iter().enumerate() {
+            text.extend([if index == 0 { "" } else { "," }, &quote(&key), ":", &value]);
+        }
+        text.push('}');
+        Json::parse(text).map_err(|_| Unreadable::Input)
     }
 }
 

@@ -1,24 +1,24 @@
 //! Changing one entry of a file that a person wrote, and leaving the rest as it is.
 
-use std::fs;
-
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::core::document::Document;
-use crate::core::files::{self, At as _, FileError};
-use crate::core::paths;
+use crate::core::files::{self, FileError};
+use crate::hooks::settings::SettingsFile;
 
 /// The text with a member set in the object that `within` leads to. None if the text is not JSON.
 pub fn set_json(text: &str, within: &[&str], key: &str, value: &Value) -> Option<String> {
     serde_json::from_str::<Value>(text).ok()?;
-    let root = CstRootNode::parse(text, &Default::default()).ok()?;
-    let object = within.iter().fold(root.object_value()?, |object, key| object.object_value_or_set(key));
-    match object.get(key) {
-        Some(member) => member.set_value(input(value)),
-        None => drop(object.append(key, input(value))),
+    let mut file = SettingsFile::parse(Document { path: Default::default(), text: text.to_owned() }).ok()?;
+    let mut place = &mut file.value;
+    for key in within.iter().chain([&key]) {
+        if !place.is_object() {
+            *place = json!({});
+        }
+        place = place.as_object_mut()?.entry(*key).or_insert(Value::Null);
     }
-    Some(root.to_string())
+    value.clone_into(place);
+    file.text().ok()
 }
 
 /// The text, JSON or block YAML, with a top-level key set. The caller parses the result to check it.
@@ -38,21 +38,5 @@ pub fn set_top(text: &str, key: &str, value: &Value) -> String {
 
 /// Replaces the file in one step, through any link to it, and keeps its permissions.
 pub fn save(document: &Document) -> Result<(), FileError> {
-    let path = paths::real(&document.path);
-    let before = fs::metadata(&path).ok();
-    files::replace(&path, document.text.as_bytes())?;
-    before.map_or(Ok(()), |before| fs::set_permissions(&path, before.permissions()).at("write", &path))
-}
-
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(*flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(members) => {
-            CstInputValue::Object(members.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
-    }
+    files::rewrite(&document.path, document.text.as_bytes())
 }

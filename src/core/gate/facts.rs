@@ -14,6 +14,8 @@ pub struct Facts<'a> {
     /// Whether the grade is the operator's or shipped, rather than assumed.
     pub graded: bool,
     pub touches: Vec<Touch>,
+    /// The call names more paths than can be followed, so `touches` has none.
+    pub names_too_many: bool,
     pub hosts: Vec<Contact>,
     /// The parsed commands, for `builtin.shell`.
     pub shell: Option<ShellFacts>,
@@ -27,21 +29,17 @@ impl<'a> Facts<'a> {
         let known = book.grades.of(&call.tool);
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
         let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade);
-        let (touches, hosts, grade) = match &shell {
-            Some(shell) => {
-                // Beside its command, a call can name the files of a patch that the client applies.
-                let named = call.arguments.node().get("path").map(|_| touches(book, call, &grade));
-                let touches = shell.script.touches().cloned().chain(named.into_iter().flatten());
-                (touches.collect(), shell.hosts(), shell.grade.clone())
-            }
-            None => {
-                let touches = touches(book, call, &grade);
-                let hosts = hosts::contacts(call.arguments.node(), &grade, &touches);
-                (touches, hosts, grade)
-            }
+        let named = match &shell {
+            Some(shell) => Some(shell.script.touches().cloned().collect()),
+            None => touches(book, call, &grade),
+        };
+        let (names_too_many, touches) = (named.is_none(), named.unwrap_or_default());
+        let (hosts, grade) = match &shell {
+            Some(shell) => (shell.hosts(), shell.grade.clone()),
+            None => (hosts::contacts(call.arguments.node(), &grade, &touches), grade),
         };
         let carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
-        Self { carried, call, graded: known.is_some(), grade, touches, hosts, shell }
+        Self { carried, call, graded: known.is_some(), grade, touches, names_too_many, hosts, shell }
     }
 
     /// What the policy judges: each command of a shell call, or else the call itself.
@@ -77,16 +75,16 @@ impl<'a> Facts<'a> {
     }
 }
 
-fn touches(book: &Rulebook, call: &Call, grade: &Grade) -> Vec<Touch> {
+fn touches(book: &Rulebook, call: &Call, grade: &Grade) -> Option<Vec<Touch>> {
     let access = match call.tool.as_str() {
         "builtin.list" | "builtin.glob" => Access::List,
         _ if grade.may_write() => Access::Write,
         _ => Access::Read,
     };
     let (cwd, others) = (call.cwd.as_ref().unwrap_or(&book.cwd), book.server_folders.of(&call.tool));
-    let mut touches = book.places.touches_from(call.arguments.node(), cwd, others, access);
+    let mut touches = book.places.touches(call.arguments.node(), cwd, others, access)?;
     if call.tool.as_str() == "builtin.grep" {
         touches.iter_mut().for_each(|touch| touch.recursive = true);
     }
-    touches
+    Some(touches)
 }

@@ -11,6 +11,7 @@ mod rules;
 mod scan;
 mod scope;
 mod shell;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -23,6 +24,7 @@ pub use shell::ShellFacts;
 
 use super::log::Place;
 use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
+use super::paths::MAX_PATHS;
 use super::policy::Charge;
 use super::state::State;
 
@@ -76,6 +78,12 @@ fn overconfidence(facts: &Facts) -> Option<Finding> {
 
 /// What no rule can lift.
 fn floor(facts: &Facts) -> Option<Finding> {
+    if facts.names_too_many {
+        let reason = format!(
+            "it is past the limit of {MAX_PATHS} paths, or 64 MiB of them; split it into smaller calls"
+        );
+        return Some(Finding::new(Stage::Floor, Effect::Deny, "too-many-paths", reason));
+    }
     let (effect, rule, reason) = match facts.grade.level {
         Level::L0 | Level::L1 | Level::L2 | Level::L3 => return None,
         _ if facts.shell.as_ref().is_some_and(ShellFacts::explains_level) => return None,

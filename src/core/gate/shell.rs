@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Rulebook;
+use super::{Rulebook, sweep};
 use crate::core::hosts::Contact;
 use crate::core::model::{Call, Effect, Finding, Grade, Level, Stage, ToolName};
 use crate::core::shell::{self, Command, Script, Target};
@@ -14,6 +14,7 @@ pub struct ShellFacts {
     /// The grade and hosts of each of the script's commands.
     pub(super) parts: Vec<(Grade, Vec<Contact>)>,
     pub(super) grade: Grade,
+    swept: Option<Finding>,
 }
 
 impl ShellFacts {
@@ -34,7 +35,12 @@ impl ShellFacts {
             |command: &Command| command.targets.iter().flat_map(Target::hosts).map(Contact::from).collect();
         let parts =
             script.commands.iter().map(|command| (bounded(command.grade()), hosts(command))).collect();
-        Some(Self { grade: bounded(script.grade()), parts, script })
+        Some(Self {
+            grade: bounded(script.grade()),
+            swept: sweep::judge(&script, &book.places),
+            parts,
+            script,
+        })
     }
 
     pub(super) fn hosts(&self) -> Vec<Contact> {
@@ -46,6 +52,7 @@ impl ShellFacts {
 
     /// The floor and self-protection: one finding for each kind of risk, naming its first command.
     pub(super) fn judge(&self, findings: &mut Vec<Finding>) {
+        findings.extend(self.swept.clone());
         for command in self.script.commands.iter().filter(|command| command.level() >= Level::L4) {
             let stage = if command.changes_lodestar() { Stage::SelfProtection } else { Stage::Floor };
             let effect = if command.level() == Level::L5 { Effect::Deny } else { Effect::Hold };

@@ -10,29 +10,32 @@ use crate::core::json::{Kind, Node};
 /// A longer value is a path only if its key says so or it starts like one.
 const MAX_GUESSED: usize = 4096;
 
+/// The most paths that one call may name, and the most bytes that they may come to in full.
+pub const MAX_PATHS: usize = 100_000;
+const MAX_PATH_BYTES: usize = 64 << 20;
+
 impl Places {
-    /// Every file or folder that `arguments` name, at any depth, for a tool running in `cwd`.
+    /// Every file or folder that `arguments` name, at any depth, for a tool running in `cwd` that may
+    /// also take a relative path to start at one of `others`. `None` past the limit.
     ///
     /// Where tools differ on what a text names, each reading is a touch of its own, so a deny
     /// catches any of them and an allow must cover them all.
-    pub fn touches(&self, arguments: Node<'_>, cwd: &Path, access: Access) -> Vec<Touch> {
-        self.touches_from(arguments, cwd, &[], access)
-    }
-
-    /// As [`touches`](Self::touches), for a tool that may also take a relative path to start at one of `others`.
-    pub fn touches_from(
+    pub fn touches(
         &self,
         arguments: Node<'_>,
         cwd: &Path,
         others: &[PathBuf],
         access: Access,
-    ) -> Vec<Touch> {
+    ) -> Option<Vec<Touch>> {
         let mut found = Found::default();
         found.search(Role::Other, arguments);
+        if found.paths.len() > MAX_PATHS {
+            return None;
+        }
         let base = found.paths.iter().find(|(role, _)| *role == Role::Base);
         let base = base.map(|(_, text)| self.touch(text, cwd, access).named);
         let mut touches = Vec::with_capacity(found.paths.len());
-        let mut moves_folder = false;
+        let (mut moves_folder, mut room) = (false, MAX_PATH_BYTES);
         // Sources first: what they are decides what a destination receives.
         found.paths.sort_by_key(|(role, _)| *role == Role::Destination);
         for (role, text) in &found.paths {
@@ -51,9 +54,10 @@ impl Places {
                     _ => found.recursive,
                 };
                 moves_folder |= touch.recursive;
+                room = room.checked_sub(touch.named.as_os_str().len())?;
             }
         }
-        touches
+        Some(touches)
     }
 
     fn read(&self, text: &str, cwd: &Path, access: Access, touches: &mut Vec<Touch>) {
@@ -103,6 +107,9 @@ impl<'a> Found<'a> {
     }
 
     fn consider(&mut self, role: Role, text: Cow<'a, str>) {
+        if self.paths.len() > MAX_PATHS {
+            return;
+        }
         let trimmed = text.trim();
         if trimmed.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")) {
             self.paths.extend(file_url_paths(trimmed).map(|path| (role, Cow::Owned(path))));

@@ -2,6 +2,7 @@
 
 mod find;
 pub mod layout;
+mod moved;
 mod resolve;
 mod set;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+pub use find::MAX_PATHS;
 pub use resolve::{Places, below, normal, real};
 pub use set::{Located, PathPattern, PathSet};
 

@@ -29,7 +29,9 @@ impl Disk {
     }
 
     fn touches(&self, arguments: Value) -> Vec<Touch> {
-        self.places.touches(Json::of(&arguments).unwrap().node(), &self.places.project, Access::Read)
+        self.places
+            .touches(Json::of(&arguments).unwrap().node(), &self.places.project, &[], Access::Read)
+            .unwrap()
     }
 
     fn catches(&self, patterns: &[&str], arguments: Value) -> bool {

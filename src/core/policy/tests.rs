@@ -22,7 +22,7 @@ pub fn finding(policy: &Policy, tool: &str, level: Option<Level>, arguments: &Va
     let (places, arguments) = (places(), Json::of(arguments).unwrap());
     let grade = level.map_or_else(Grade::ungraded, Grade::usual);
     let access = if grade.may_write() { Access::Write } else { Access::Read };
-    let touches = places.touches(arguments.node(), &places.project, access);
+    let touches = places.touches(arguments.node(), &places.project, &[], access).unwrap();
     policy.decide(&Subject {
         command: None,
         provenance: crate::core::model::Provenance::Untainted,

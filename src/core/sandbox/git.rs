@@ -1,11 +1,11 @@
 //! A repository that can be committed to from inside, and not made to run anything outside.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use super::Sandbox;
+use crate::core::git::{ask, outside_of};
 use crate::core::{files, paths};
 
 /// What git obeys in its own folder. `commondir` names another folder whose config counts.
@@ -133,19 +133,4 @@ fn named_in(file: &Path, key: &str, base: &Path) -> Option<PathBuf> {
 /// Opening a named pipe would wait for ever.
 fn text_of(file: &Path) -> Option<String> {
     std::fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()
-}
-
-/// This process's `PATH`, less what an earlier run could have written to.
-pub(super) fn outside_of(root: &Path) -> OsString {
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let is_outside = |folder: &PathBuf| folder.is_absolute() && !folder.starts_with(root);
-    std::env::join_paths(std::env::split_paths(&search).filter(is_outside).chain(["/usr/bin".into()]))
-        .unwrap_or_default()
-}
-
-/// What git, looked for on `search`, prints in `tree`. Nothing, if it fails.
-pub(super) fn ask(tree: &Path, search: &OsStr, words: &[&str]) -> Vec<u8> {
-    let mut git = Command::new("git");
-    git.args(["-c", "core.fsmonitor=false"]).args(words).current_dir(tree).env("PATH", search);
-    git.stdin(Stdio::null()).stderr(Stdio::null()).output().map(|ran| ran.stdout).unwrap_or_default()
 }

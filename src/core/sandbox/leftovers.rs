@@ -8,7 +8,8 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::git::{OBEYED, ask, outside_of};
+use super::git::OBEYED;
+use crate::core::git::{ask, outside_of};
 use crate::core::{files, paths};
 
 /// What `git init`, `git clone` and naming oneself put in a config. None of it starts a program.

@@ -13,9 +13,10 @@ mod syntax;
 mod walk;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use catalogue::Catalogue;
+pub use code::patch;
 pub use risk::Risk;
 
 use crate::core::model::{Grade, Level, Permission};
@@ -85,6 +86,19 @@ pub struct Command {
     pub detail: Option<String>,
     pub touches: Vec<Touch>,
     pub targets: Vec<Target>,
+    pub sweeps: Vec<Sweep>,
+}
+
+/// Uncommitted work that git is told to take out of a tree. Only the repository knows which files that is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sweep {
+    pub folder: PathBuf,
+    /// Empty for the whole tree.
+    pub pathspecs: Vec<String>,
+    /// Whether it takes changes to tracked files, untracked files, and ignored ones.
+    pub changes: bool,
+    pub untracked: bool,
+    pub ignored: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -136,6 +150,7 @@ impl Command {
             detail: None,
             touches: Vec::new(),
             targets: Vec::new(),
+            sweeps: Vec::new(),
         }
     }
 

@@ -53,5 +53,5 @@ fn prompt(payload: Node<'_>) -> Result<Event<'_>, Unreadable> {
     let prompt = text(payload, "prompt")?;
     let is_machine = payload.get("agent_id").is_some()
         || MACHINE_PROMPTS.iter().any(|start| prompt.trim_start().starts_with(start));
-    Ok(Event::Prompt(prompt, if is_machine { Author::Machine } else { Author::User }))
+    Ok(Event::prompt(prompt, if is_machine { Author::Machine } else { Author::User }))
 }

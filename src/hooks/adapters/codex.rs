@@ -13,7 +13,7 @@ impl Adapter for Codex {
             "UserPromptSubmit" => {
                 // A subagent's prompt is its parent's writing.
                 let author = if payload.get("agent_id").is_some() { Author::Machine } else { Author::User };
-                Event::Prompt(text(payload, "prompt")?, author)
+                Event::prompt(text(payload, "prompt")?, author)
             }
             "PreToolUse" => Event::Before(Use::common(payload)?),
             "PostToolUse" => {

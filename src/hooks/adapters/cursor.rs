@@ -1,11 +1,12 @@
 //! Cursor, from its documentation; it has not been run. Its general tool events do not say which
-//! server a tool is of, so MCP calls are taken from the events that do.
+//! server a tool is of, so MCP calls are taken from the events that do. Only a general one takes a
+//! replacement for their results.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, path, text, unknown};
-use crate::core::json::{Json, Node, quote};
+use crate::core::json::{Json, Kind, Node, quote};
 use crate::core::session::Author;
 
 pub struct Cursor;
@@ -15,8 +16,9 @@ impl Adapter for Cursor {
         let is_mcp = payload.get_text("tool_name").is_some_and(|name| name.starts_with("MCP:"));
         let after = |has_failed, key| Outcome::new(has_failed, payload.get(key));
         let event = match &*text(payload, "hook_event_name")? {
-            "beforeSubmitPrompt" => Event::Prompt(text(payload, "prompt")?, Author::User),
-            "preToolUse" | "postToolUse" | "postToolUseFailure" if is_mcp => return Ok(None),
+            "beforeSubmitPrompt" => Event::prompt(text(payload, "prompt")?, Author::User),
+            "preToolUse" | "postToolUseFailure" if is_mcp => return Ok(None),
+            "postToolUse" if is_mcp => Event::Passing(after(false, "tool_output")),
             "preToolUse" => Event::Before(builtin(payload)?),
             "postToolUse" => Event::After(builtin(payload)?, after(false, "tool_output")),
             "postToolUseFailure" => Event::After(builtin(payload)?, after(true, "error_message")),
@@ -44,10 +46,31 @@ impl Adapter for Cursor {
         Duration::from_secs(30)
     }
 
-    /// None of the events above takes a replacement.
-    fn replace(&self, _: &Outcome, _: &str) -> String {
-        String::new()
+    fn replaces_recorded_results(&self) -> bool {
+        false
     }
+
+    /// The result comes as JSON in a string, and must go back as an object.
+    fn replace(&self, _: &Outcome, output: &str) -> String {
+        let text = Json::parse(output).ok().and_then(|json| Some(json.node().text()?.into_owned()));
+        let text = text.as_deref().unwrap_or(output);
+        match Json::parse(text) {
+            Ok(result) if result.node().kind() == Kind::Object => instead(result.raw()),
+            _ => as_text(text),
+        }
+    }
+
+    fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
+        as_text(reason)
+    }
+}
+
+fn instead(result: &str) -> String {
+    format!(r#"{{"updated_mcp_tool_output":{result}}}"#)
+}
+
+fn as_text(text: &str) -> String {
+    instead(&format!(r#"{{"content":[{{"type":"text","text":{}}}]}}"#, quote(text)))
 }
 
 fn builtin(payload: Node<'_>) -> Result<Use<'_>, Unreadable> {

@@ -2,9 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, plain, text, unknown};
+use super::{Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, plain, text, unknown};
 use crate::core::json::{Node, quote};
 use crate::core::session::Author;
+
+/// The client hands over a prompt with the files that it names with `@` after this line.
+const REFERENCED: &str = "--- Content from referenced files ---";
+/// What other hooks said at the start of a conversation comes before the prompt, and ends so.
+const CONTEXT_END: &str = "</hook_context>";
+/// A background command's output comes in the same words as a hint from the user.
+const STEERING: &str = "User steering update:";
 
 pub struct Gemini;
 
@@ -12,7 +19,7 @@ impl Adapter for Gemini {
     fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
         let event = match &*text(payload, "hook_event_name")? {
             "SessionStart" => Event::Start,
-            "BeforeAgent" => Event::Prompt(text(payload, "prompt")?, Author::User),
+            "BeforeAgent" => Event::Prompt(prompt(&text(payload, "prompt")?)),
             "BeforeTool" => Event::Before(used(payload)?),
             "AfterTool" => {
                 let response = payload.get("tool_response");
@@ -39,6 +46,16 @@ impl Adapter for Gemini {
     fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
         instead(reason)
     }
+}
+
+/// Attached text can hold either mark itself, so each is taken where it leaves the least as typed.
+fn prompt(whole: &str) -> Prompt<'static> {
+    let (rest, files) = whole.split_at(whole.find(REFERENCED).unwrap_or(whole.len()));
+    let has_context = whole.starts_with("<hook_context>");
+    let end = whole.rfind(CONTEXT_END).filter(|_| has_context).map_or(0, |at| at + CONTEXT_END.len());
+    let (context, typed) = rest.split_at(end.min(rest.len()));
+    let author = if typed.starts_with(STEERING) { Author::Machine } else { Author::User };
+    Prompt { text: typed.trim().to_owned().into(), author, attached: [context, files].concat() }
 }
 
 fn used(payload: Node<'_>) -> Result<Use<'_>, Unreadable> {

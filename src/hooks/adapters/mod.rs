@@ -29,6 +29,11 @@ pub trait Adapter {
         false
     }
 
+    /// Whether the event that reports a call's end takes a replacement for its result.
+    fn replaces_recorded_results(&self) -> bool {
+        true
+    }
+
     /// The reply to the start of a conversation that shows `notice` to the user.
     fn announce(&self, notice: &str) -> String {
         serde_json::json!({"systemMessage": notice}).to_string()
@@ -75,10 +80,19 @@ pub struct Payload<'a> {
 
 pub enum Event<'a> {
     Start,
-    Prompt(Cow<'a, str>, Author),
+    Prompt(Prompt<'a>),
     Before(Use<'a>),
     After(Use<'a>, Outcome<'a>),
+    /// A result that another event records, on its way to the model.
+    Passing(Outcome<'a>),
     TurnEnd,
+}
+
+pub struct Prompt<'a> {
+    pub text: Cow<'a, str>,
+    pub author: Author,
+    /// What the client has put beside it, such as a file's text. The model reads it, and nobody typed it.
+    pub attached: String,
 }
 
 /// A call, in the client's own words.
@@ -115,6 +129,12 @@ impl<'a> Payload<'a> {
             cwd: path(payload, "cwd"),
             event,
         })
+    }
+}
+
+impl<'a> Event<'a> {
+    fn prompt(text: Cow<'a, str>, author: Author) -> Self {
+        Self::Prompt(Prompt { text, author, attached: String::new() })
     }
 }
 

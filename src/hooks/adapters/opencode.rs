@@ -1,7 +1,9 @@
 //! OpenCode. Its plugin sends each hook's `input` and `output` as they are, and adds the folder and
 //! the conversation that a subagent's session belongs to.
 
-use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, is_mcp_error, path, text};
+use super::{
+    Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, is_mcp_error, path, text,
+};
 use crate::core::json::Node;
 use crate::core::session::Author;
 use crate::hooks::{Client, tools};
@@ -27,11 +29,11 @@ impl Adapter for Opencode {
         Ok(Some(Payload { session: root.unwrap_or(own), project: None, cwd: path(payload, "cwd"), event }))
     }
 
-    /// The plugin lays this over the result.
     fn tells_exit_status(&self) -> bool {
         true
     }
 
+    /// The plugin lays this over the result.
     fn replace(&self, _: &Outcome, output: &str) -> String {
         output.to_owned()
     }
@@ -39,10 +41,14 @@ impl Adapter for Opencode {
 
 /// Synthetic parts are what the client attached, such as a file's text.
 fn prompt(message: Node<'_>, is_subagent: bool) -> Event<'_> {
-    let parts = message.get("parts").into_iter().flat_map(Node::items);
-    let typed = parts.filter(|part| part.get("synthetic").and_then(Node::as_bool) != Some(true));
-    let texts: Vec<_> = typed.filter_map(|part| part.get_text("text")).collect();
-    Event::Prompt(texts.join("\n").into(), if is_subagent { Author::Machine } else { Author::User })
+    let texts = |is_synthetic: bool| {
+        let parts = message.get("parts").into_iter().flat_map(Node::items);
+        let own = parts
+            .filter(|part| (part.get("synthetic").and_then(Node::as_bool) == Some(true)) == is_synthetic);
+        own.filter_map(|part| part.get_text("text")).collect::<Vec<_>>().join("\n")
+    };
+    let author = if is_subagent { Author::Machine } else { Author::User };
+    Event::Prompt(Prompt { text: texts(false).into(), author, attached: texts(true) })
 }
 
 /// Nothing but its name tells a server's tool from a built-in one.

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Notes, probe};
+use super::{Notes, probe, switches};
 use crate::core::document::Document;
 use crate::core::paths::Places;
 use crate::hooks::Client;
 use crate::hooks::install::codex::{Identity, config_beside};
 use crate::hooks::install::hooks::{
-    Installed, Role, ending, events, files, installed, plugin, plugin_command,
+    Installed, Role, check_readable, ending, events, files, installed, plugin, plugin_command,
 };
-use crate::hooks::settings::SettingsFile;
+use crate::hooks::settings::{SettingsFile, read_text};
 
 pub fn check(client: Client, places: &Places, notes: &mut Notes) {
     let found = if client == Client::Opencode { plugins(places) } else { commands(client, places) };
@@ -56,15 +56,20 @@ fn commands(client: Client, places: &Places) -> Result<Gates, Fault> {
     let read = |path: &Path| {
         SettingsFile::read(path).map(|file| file.value).map_err(|error| Fault::Manual(error.to_string()))
     };
+    if let Some((key, path)) = switches::turned_off(client, places) {
+        return Err(Fault::Manual(format!("`{key}` in {} has the hooks disabled", path.display())));
+    }
     let (mut gates, mut hooked) = (Gates::new(), Vec::new());
     for path in files(client, places) {
         let settings = read(&path)?;
-        switched_on(&path, &settings)?;
-        if matches!(client, Client::ClaudeCode | Client::Codex) && settings.get("hooks").is_some() {
-            is_plain_json(&path)?;
+        if let Some(file) = read_text(&path).ok().filter(|_| settings.get("hooks").is_some()) {
+            check_readable(client, &file).map_err(|error| Fault::Manual(error.to_string()))?;
         }
         let config = (client == Client::Codex).then(|| read(&config_beside(&path))).transpose()?;
-        config.iter().try_for_each(|config| switched_on(&config_beside(&path), config))?;
+        if client == Client::Codex && has_byte_order_mark(&path) {
+            let why = format!("{} starts with a byte order mark, so Codex skips it", path.display());
+            return Err(Fault::Mendable(why));
+        }
         for (event, role) in events(client) {
             for hook in installed(&settings, event) {
                 let fault =
@@ -86,24 +91,8 @@ fn commands(client: Client, places: &Places) -> Result<Gates, Fault> {
     }
 }
 
-/// `init` keeps a file's comments, but these clients then ignore the whole of it.
-fn is_plain_json(path: &Path) -> Result<(), Fault> {
-    let parsed = Document::read(path).and_then(|document| document.parse_json::<Value>());
-    parsed.map(drop).map_err(|error| {
-        Fault::Manual(format!("{error}; the client ignores a file with comments or trailing commas"))
-    })
-}
-
-fn switched_on(path: &Path, settings: &Value) -> Result<(), Fault> {
-    let switches = [("/disableAllHooks", true), ("/hooksConfig/enabled", false), ("/features/hooks", false)];
-    let by_switch =
-        switches.iter().find(|(key, off)| settings.pointer(key) == Some(&json!(off))).map(|(key, _)| *key);
-    let by_name = Some("/hooksConfig/disabled")
-        .filter(|key| settings.pointer(key).is_some_and(|names| names.to_string().contains(" guard hook ")));
-    match by_switch.or(by_name).map(|key| key.trim_start_matches('/').replace('/', ".")) {
-        Some(key) => Err(Fault::Manual(format!("`{key}` in {} has the hooks disabled", path.display()))),
-        None => Ok(()),
-    }
+fn has_byte_order_mark(path: &Path) -> bool {
+    std::fs::read(path).is_ok_and(|bytes| encoding_rs::Encoding::for_bom(&bytes).is_some())
 }
 
 fn line(client: Client, role: Role, hook: &Installed) -> Result<probe::Line, &'static str> {

@@ -4,6 +4,7 @@ mod hooks;
 mod probe;
 mod rules;
 mod servers;
+mod switches;
 
 use serde::Serialize;
 
@@ -57,7 +58,9 @@ pub fn examine(home: &Home, project: &Project, apps: &[App]) -> Vec<Check> {
     let setup = Setup::found(home.clone(), project.clone());
     rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
     if let Ok(setup) = &setup {
-        rules::check_keys(setup, &mut Notes { subject: "keys", checks: &mut checks });
+        if let Some(book) = rules::check_book(setup, &mut Notes { subject: "rules", checks: &mut checks }) {
+            rules::check_keys(setup, &book, &mut Notes { subject: "keys", checks: &mut checks });
+        }
         rules::check_team(setup, &mut Notes { subject: "team", checks: &mut checks });
         let notes = &mut Notes { subject: "rules", checks: &mut checks };
         let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
@@ -91,9 +94,12 @@ fn ungoverned(app: App) -> &'static str {
             "text typed into a running command; the hosted web search; the folder that a command runs in \
              is not reported"
         }
-        App::Agent(Client::Gemini) => "runs in a folder that it does not trust; a call whose hook times out",
+        App::Agent(Client::Gemini) => {
+            "runs in a folder that it does not trust; a call whose hook times out; files attached with `@` \
+             reach the model unmasked"
+        }
         App::Agent(Client::Opencode) => {
-            "runs with `--pure`; the text of a failed call reaches the model unmasked"
+            "runs with `--pure`; attached files and the text of a failed call reach the model unmasked"
         }
         App::Agent(Client::Cursor) => {
             "results of built-in tools reach the model unmasked; these hooks follow Cursor's documentation \

@@ -1,16 +1,18 @@
 //! The rules in force, and the keys that can lift them.
 
-use super::Notes;
+use super::{Notes, Standing};
 use crate::core::approval::weak_keys;
 use crate::core::config::{ConfigError, Mode, Setup};
 use crate::core::gate::Rulebook;
 use crate::core::team::Team;
 use crate::hooks::settings::find_program;
 
+const UNTIL_MENDED: &str = "until this is put right, every call is refused";
+
 pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
     let setup = match setup {
         Ok(setup) => setup,
-        Err(error) => return notes.problem(error, "until this is put right, every call is refused"),
+        Err(error) => return notes.problem(error, UNTIL_MENDED),
     };
     match (&setup.kept, setup.config_path(), setup.config.mode) {
         (Some(kept), _, _) => notes.problem(kept, "`lodestar policy trust` shows the change"),
@@ -28,11 +30,20 @@ pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
     }
 }
 
+/// The rules as the gate has them, unless they cannot be used.
+pub fn check_book(setup: &Setup, notes: &mut Notes) -> Option<Rulebook> {
+    let book = Rulebook::new(setup).map_err(|error| notes.problem(error, UNTIL_MENDED)).ok()?;
+    if let Some(reason) = book.kill_switch.reason() {
+        notes.add(Standing::Warning, reason, None);
+    }
+    Some(book)
+}
+
 pub fn check_team(setup: &Setup, notes: &mut Notes) {
     let Some(config) = setup.config.persistence.postgres() else { return };
     let team = match Team::of(config, &setup.home, Team::BRIEF) {
         Ok(team) => team,
-        Err(error) => return notes.problem(error, "until this is put right, every call is refused"),
+        Err(error) => return notes.problem(error, UNTIL_MENDED),
     };
     match team.check() {
         Ok(()) => notes.ok(format_args!("sessions are mirrored to {}", team.address)),
@@ -43,14 +54,7 @@ pub fn check_team(setup: &Setup, notes: &mut Notes) {
     }
 }
 
-pub fn check_keys(setup: &Setup, notes: &mut Notes) {
-    let book = match Rulebook::new(setup) {
-        Ok(book) => book,
-        Err(error) => return notes.problem(error, "until this is put right, every call is refused"),
-    };
-    if let Some(reason) = book.kill_switch.reason() {
-        notes.warning(reason, "`lodestar guard resume` lifts it");
-    }
+pub fn check_keys(setup: &Setup, book: &Rulebook, notes: &mut Notes) {
     if book.approvers.is_empty() {
         return notes
             .warning("no approver is pinned, so a held call cannot be granted", "run `lodestar init`");

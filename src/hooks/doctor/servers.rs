@@ -55,9 +55,7 @@ pub fn check(app: App, places: &Places, notes: &mut Notes) {
                     App::ClaudeDesktop | App::VsCode => "list it in a config for `lodestar guard mcp-proxy`",
                 };
                 notes.warning(
-                    format_args!(
-                        "the remote server `{name}` is not wrapped, since {obstacle} ({risk} risk: {why})"
-                    ),
+                    format_args!("the server `{name}` is not wrapped, since {obstacle} ({risk} risk: {why})"),
                     next_step,
                 );
             }

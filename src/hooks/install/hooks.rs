@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{InstallError, Plan, Wiring, codex, member, set};
+use crate::core::document::Document;
 use crate::core::json::quote;
 use crate::core::paths::Places;
 use crate::hooks::Client;
-use crate::hooks::settings::{codex_home, opencode_home};
+use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
@@ -65,20 +67,22 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
 
 /// Where a client looks for hooks. They are installed in the first.
 pub fn files(client: Client, places: &Places) -> Vec<PathBuf> {
-    let (project, home) = (&places.project, &places.user_home);
-    let in_both = |name: &str| vec![project.join(name), home.join(name)];
-    match client {
+    let project = &places.project;
+    let in_both = |name: &str| vec![project.join(name), places.in_home(name)];
+    distinct(match client {
         Client::ClaudeCode => {
             [in_both(".claude/settings.json"), vec![project.join(".claude/settings.local.json")]].concat()
         }
         // Codex reads a project's own hooks only once it trusts everything else in that project.
-        Client::Codex => vec![codex_home(places).join("hooks.json")],
+        Client::Codex => vec![places.in_home(".codex/hooks.json")],
         Client::Gemini => in_both(".gemini/settings.json"),
         Client::Cursor => in_both(".cursor/hooks.json"),
-        Client::Opencode => [project.join(".opencode"), opencode_home(places)]
-            .map(|base| base.join("plugins/lodestar.js"))
-            .into(),
-    }
+        Client::Opencode => {
+            let mut folders = opencode_folders(places);
+            folders.sort_by_key(|folder| *folder != project.join(".opencode"));
+            folders.iter().map(|folder| folder.join("plugins/lodestar.js")).collect()
+        }
+    })
 }
 
 /// What follows the program's own words in a hook's command. Clients let a call run after any exit
@@ -91,7 +95,16 @@ pub fn ending(client: Client, role: Role) -> &'static str {
     }
 }
 
-pub fn is_ours(handler: &Value) -> bool {
+/// Comments can be kept in any settings file, but two clients then run none of the hooks in it.
+pub fn check_readable(client: Client, file: &Document) -> Result<(), InstallError> {
+    if !matches!(client, Client::ClaudeCode | Client::Codex) || file.text.trim().is_empty() {
+        return Ok(());
+    }
+    SettingsFile::parse(file.clone())?;
+    file.parse_json::<IgnoredAny>().map(drop).map_err(InstallError::Ignored)
+}
+
+fn is_ours(handler: &Value) -> bool {
     let command = handler.get("command").and_then(Value::as_str).unwrap_or_default();
     command.contains(" guard hook ")
 }
@@ -133,7 +146,7 @@ pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Resul
     // Hooks that the user has moved to another of the client's files stay there, and do not fire twice.
     let paths = files(client, wiring.places);
     let has_hooks = |path: &&PathBuf| {
-        let text = std::fs::read_to_string(path).unwrap_or_default();
+        let text = read_text(path).map(|document| document.text).unwrap_or_default();
         text.contains(&format!(" guard hook {client}")) || plugin_command(&text).is_some()
     };
     paths
@@ -159,6 +172,7 @@ pub(super) fn install_in(
         }
         return plan.put(path, Some(plugin(&words).into_bytes()));
     }
+    check_readable(client, &Document { path: path.to_owned(), text: plan.text(path)? })?;
     let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
     plan.edit(path, |settings| {
         if client == Client::Cursor {
@@ -172,7 +186,13 @@ pub(super) fn install_in(
         }
         Ok(())
     })?;
-    if client == Client::Codex { codex::trust(path, plan) } else { Ok(()) }
+    if client != Client::Codex {
+        return Ok(());
+    }
+    // Codex skips a file that has a byte order mark.
+    let text = plan.text(path)?;
+    plan.put(path, Some(text.into_bytes()))?;
+    codex::trust(path, plan)
 }
 
 fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {

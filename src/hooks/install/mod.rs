@@ -34,6 +34,8 @@ pub enum InstallError {
     File(#[from] FileError),
     #[error("in {}, `{}` should be {}; correct that and run this again", .path.display(), .shape.key, .shape.wanted)]
     Shape { path: PathBuf, shape: Shape },
+    #[error("{0}; the client ignores a file with comments or trailing commas")]
+    Ignored(DocumentError),
     #[error("{} is not Lodestar's; move it away and run this again", .0.display())]
     Taken(PathBuf),
     #[error("{} changed meanwhile, so nothing was written; run this again", .0.display())]

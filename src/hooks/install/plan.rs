@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{InstallError, Shape};
 use crate::core::document::Document;
 use crate::core::files::{self, At as _, FileError};
-use crate::hooks::settings::SettingsFile;
+use crate::hooks::settings::{SettingsFile, read_text};
 
 /// Every file that the wiring relies on, whether or not it needs changing.
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Plan {
         let mut old = None;
         if !self.0.contains_key(path) && path.exists() {
             // What is not text, or is too large, is refused as any other settings file would be.
-            Document::read(path)?;
+            read_text(path)?;
             old = read(path)?;
         }
         Ok(self.0.entry(path.to_owned()).or_insert_with(|| Change { new: old.clone(), old }))
@@ -94,10 +94,9 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
     files::optional(fs::read(path)).at("read", path)
 }
 
-/// Keeps a file's mode, and a link a link.
+/// A new file can be read by others, as the client would have made it.
 fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mode = fs::metadata(&target).map_or(Permissions::from_mode(0o644), |meta| meta.permissions());
-    files::replace(&target, bytes)?;
-    fs::set_permissions(&target, mode).at("write", &target)
+    let is_new = !path.exists();
+    files::rewrite(path, bytes)?;
+    if is_new { fs::set_permissions(path, Permissions::from_mode(0o644)).at("write", path) } else { Ok(()) }
 }

@@ -34,7 +34,10 @@ pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallErr
         plan.edit(&source.path, |settings| {
             let table = settings.pointer_mut(&source.pointer).and_then(Value::as_object_mut);
             let mut servers = table.into_iter().flatten().filter(|(name, _)| !wiring.except.contains(name));
-            servers.try_for_each(|(name, server)| wrap_one(wiring, app, name, server))
+            servers.try_for_each(|(name, server)| {
+                let named = |shape: Shape| Shape { key: format!("{name}.{}", shape.key), ..shape };
+                wrap_one(wiring, app, name, server).map_err(named)
+            })
         })?;
     }
     Ok(())

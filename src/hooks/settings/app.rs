@@ -1,7 +1,8 @@
 //! The programs that `init` wires up, and how to tell that one is installed.
 
+use std::collections::HashSet;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::core::paths::Places;
 use crate::hooks::Client;
@@ -44,9 +45,7 @@ impl App {
             Self::ClaudeDesktop | Self::VsCode => (&[], None),
         };
         programs.iter().any(|program| find_program(program).is_some())
-            || traces.is_some_and(|name| {
-                places.project.join(name).is_dir() || places.user_home.join(name).is_dir()
-            })
+            || traces.is_some_and(|name| places.project.join(name).is_dir() || places.in_home(name).is_dir())
             || super::sources(self, places).iter().any(|source| source.path.exists())
     }
 }
@@ -76,24 +75,27 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 }
 
 pub fn codex_home(places: &Places) -> PathBuf {
-    folder_in("CODEX_HOME").unwrap_or_else(|| places.user_home.join(".codex"))
+    places.in_home(".codex")
 }
 
 pub fn opencode_home(places: &Places) -> PathBuf {
-    xdg_config(&places.user_home).join("opencode")
+    places.in_home(".config/opencode")
+}
+
+/// The folders in which OpenCode looks for settings and plugins, the one that prevails first.
+pub fn opencode_folders(places: &Places) -> Vec<PathBuf> {
+    let usual = [&places.user_home, &places.project].map(|base| base.join(".opencode"));
+    places.moves().paths(".opencode").chain(usual).chain([opencode_home(places)]).collect()
+}
+
+/// A project's files and the user's are the same ones when the project is the home folder.
+pub fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut seen = HashSet::new();
+    paths.retain(|path| seen.insert(path.clone()));
+    paths
 }
 
 /// Where desktop programs keep their settings.
 pub(super) fn desktop_home(places: &Places) -> PathBuf {
-    let home = &places.user_home;
-    if cfg!(target_os = "macos") { home.join("Library/Application Support") } else { xdg_config(home) }
-}
-
-fn xdg_config(home: &Path) -> PathBuf {
-    folder_in("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"))
-}
-
-fn folder_in(variable: &str) -> Option<PathBuf> {
-    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    named.map(|path| crate::core::paths::real(&path))
+    places.in_home(if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" })
 }

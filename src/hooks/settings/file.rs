@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{jsonc, toml};
 use crate::core::document::{Document, DocumentError};
+use crate::core::json;
 
 pub struct SettingsFile {
     document: Document,
@@ -17,10 +18,7 @@ pub struct SettingsFile {
 impl SettingsFile {
     /// A missing file has no settings.
     pub fn read(path: &Path) -> Result<Self, DocumentError> {
-        match Document::read(path) {
-            Err(DocumentError::Missing(path)) => Self::parse(Document { path, text: String::new() }),
-            document => Self::parse(document?),
-        }
+        Self::parse(read_text(path)?)
     }
 
     pub fn parse(document: Document) -> Result<Self, DocumentError> {
@@ -35,6 +33,14 @@ impl SettingsFile {
     pub fn text(&self) -> Result<String, DocumentError> {
         let write = if is_toml(&self.document) { toml::write } else { jsonc::write };
         write(&self.document, &self.value)
+    }
+}
+
+/// A missing file is empty. Clients keep their history beside their settings, so the limit is a message's.
+pub fn read_text(path: &Path) -> Result<Document, DocumentError> {
+    match Document::read_up_to(path, json::MAX_BYTES as u64) {
+        Err(DocumentError::Missing(path)) => Ok(Document { path, text: String::new() }),
+        document => document,
     }
 }
 

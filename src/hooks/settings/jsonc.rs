@@ -1,11 +1,17 @@
 //! Settings in JSON, with or without comments.
 
+use std::borrow::Cow;
+
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::file::splice;
 use crate::core::document::{Document, DocumentError};
+
+/// A noncharacter that stands for the `\ud` of half a surrogate pair. It has as many bytes.
+const HALF: &str = "\u{fdd0}";
 
 /// Comments and trailing commas, which some clients take, and none of the other liberties.
 fn options() -> ParseOptions {
@@ -17,9 +23,21 @@ fn options() -> ParseOptions {
     }
 }
 
+/// JavaScript writes half a pair wherever it has cut an emoji in two, and the parser takes none.
+fn without_halves(text: &str) -> Cow<'_, str> {
+    let may_have_one = (text.contains(r"\ud") || text.contains(r"\uD")) && !text.contains(HALF);
+    let escapes = r"(?i-u)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud([89a-f][0-9a-f]{2})|\\\\";
+    let Some(escapes) = may_have_one.then(|| Regex::new(escapes).ok()).flatten() else { return text.into() };
+    escapes.replace_all(text, |escape: &Captures| match escape.get(1) {
+        Some(digits) => format!("{HALF}{}", digits.as_str()),
+        None => escape.get_match().as_str().to_owned(),
+    })
+}
+
 pub fn read(document: &Document) -> Result<Value, DocumentError> {
-    let value: Option<Value> = jsonc_parser::parse_to_serde_value(&document.text, &options())
-        .map_err(|error| document.mistake_at(error.range().start, error.kind().to_string()))?;
+    let value: Option<Value> =
+        jsonc_parser::parse_to_serde_value(&without_halves(&document.text), &options())
+            .map_err(|error| document.mistake_at(error.range().start, error.kind().to_string()))?;
     Ok(value.unwrap_or_else(|| Map::new().into()))
 }
 
@@ -28,12 +46,13 @@ pub fn write(document: &Document, new: &Value) -> Result<String, DocumentError> 
     if old == *new {
         return Ok(document.text.clone());
     }
-    let root = CstRootNode::parse(&document.text, &options())
+    let text = without_halves(&document.text);
+    let root = CstRootNode::parse(&text, &options())
         .map_err(|error| document.mistake_at(error.range().start, error.kind().to_string()))?;
     if let (Value::Object(old), Value::Object(new)) = (&old, new) {
         update_object(&root.object_value_or_set(), old, new);
     }
-    Ok(root.to_string())
+    Ok(if text == document.text { root.to_string() } else { root.to_string().replace(HALF, r"\ud") })
 }
 
 fn update_object(object: &CstObject, old: &Map<String, Value>, new: &Map<String, Value>) {

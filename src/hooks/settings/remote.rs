@@ -24,7 +24,10 @@ pub struct RemoteEntry {
 impl RemoteEntry {
     /// An error says why `guard wrap` could not do all that the entry does.
     pub fn of(entry: &Value) -> Result<Self, &'static str> {
-        let url = URL_KEYS.iter().find_map(|key| entry.get(key)?.as_str()).ok_or("it has no address")?;
+        let url = URL_KEYS
+            .iter()
+            .find_map(|key| entry.get(key)?.as_str())
+            .ok_or("it has no command and no address")?;
         let is_http =
             ["http://", "https://", "$", "{"].iter().any(|start| url.to_ascii_lowercase().starts_with(start));
         if !is_http || entry.get("type").is_some_and(|kind| kind == "ws") {
@@ -47,6 +50,10 @@ impl RemoteEntry {
             variable_headers: pairs(VARIABLE_HEADERS)?,
             token_variable: entry.get(VARIABLE_TOKEN).and_then(Value::as_str).map(str::to_owned),
         })
+    }
+
+    pub fn has_headers(entry: &Value) -> bool {
+        HEADER_KEYS.iter().chain(&[VARIABLE_HEADERS, VARIABLE_TOKEN]).any(|key| entry.get(key).is_some())
     }
 
     /// Removes what only a remote entry may have.

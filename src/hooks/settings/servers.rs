@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::app::{codex_home, desktop_home, opencode_home};
-use super::{App, RemoteEntry, SettingsFile};
+use super::app::{desktop_home, opencode_folders, opencode_home};
+use super::{App, RemoteEntry, SettingsFile, distinct, read_text};
 use crate::core::config::{Config, ServerConfig};
-use crate::core::document::{Document, DocumentError};
-use crate::core::json::{Json, Node};
+use crate::core::document::DocumentError;
+use crate::core::json::Json;
 use crate::core::model::ServerName;
 use crate::core::paths::Places;
 use crate::hooks::Client;
@@ -17,7 +17,20 @@ use crate::proxy::remote::RemoteFlags;
 use crate::proxy::wrapped_server;
 
 /// The proxies' flags that take no value.
-const SWITCHES: [&str; 7] = ["--prompt", "--allow-http", "--memory", "--silent", "-s", "--dashboard", "-d"];
+const SWITCHES: &[&str] = &[
+    "--allow-http",
+    "--behind-tls",
+    "--confine",
+    "--dashboard",
+    "-d",
+    "--dry-run",
+    "--export",
+    "--json",
+    "--memory",
+    "--prompt",
+    "--silent",
+    "-s",
+];
 
 /// A table of servers.
 pub struct Source {
@@ -48,30 +61,16 @@ pub struct Proxy {
     remote: RemoteFlags,
 }
 
-/// The project's first.
+/// The one whose entry a client takes, where two have one name, comes first.
 pub fn sources(app: App, places: &Places) -> Vec<Source> {
-    let (project, home) = (&places.project, &places.user_home);
+    let project = &places.project;
+    let in_both = |name| vec![project.join(name), places.in_home(name)];
     let (paths, key) = match app {
-        App::Agent(Client::ClaudeCode) => return claude_code_sources(project, home),
-        App::Agent(Client::Codex) => {
-            (vec![project.join(".codex/config.toml"), codex_home(places).join("config.toml")], "mcp_servers")
-        }
-        App::Agent(Client::Gemini) => {
-            ([project, home].map(|base| base.join(".gemini/settings.json")).into(), "mcpServers")
-        }
-        App::Agent(Client::Cursor) => {
-            ([project, home].map(|base| base.join(".cursor/mcp.json")).into(), "mcpServers")
-        }
-        App::Agent(Client::Opencode) => {
-            let folders = [project.clone(), project.join(".opencode"), opencode_home(places)];
-            (
-                folders
-                    .iter()
-                    .flat_map(|base| [base.join("opencode.jsonc"), base.join("opencode.json")])
-                    .collect(),
-                "mcp",
-            )
-        }
+        App::Agent(Client::ClaudeCode) => return claude_code_sources(places),
+        App::Agent(Client::Codex) => (in_both(".codex/config.toml"), "mcp_servers"),
+        App::Agent(Client::Gemini) => (in_both(".gemini/settings.json"), "mcpServers"),
+        App::Agent(Client::Cursor) => (in_both(".cursor/mcp.json"), "mcpServers"),
+        App::Agent(Client::Opencode) => (opencode_files(places), "mcp"),
         App::ClaudeDesktop => {
             (vec![desktop_home(places).join("Claude/claude_desktop_config.json")], "mcpServers")
         }
@@ -80,36 +79,46 @@ pub fn sources(app: App, places: &Places) -> Vec<Source> {
             "servers",
         ),
     };
-    paths.into_iter().map(|path| Source { path, pointer: format!("/{key}") }).collect()
+    distinct(paths).into_iter().map(|path| Source { path, pointer: format!("/{key}") }).collect()
 }
 
-fn claude_code_sources(project: &Path, home: &Path) -> Vec<Source> {
-    let key = project.to_string_lossy().replace('~', "~0").replace('/', "~1");
+fn claude_code_sources(places: &Places) -> Vec<Source> {
+    let key = places.project.to_string_lossy().replace('~', "~0").replace('/', "~1");
+    let own = places.in_home(".claude.json");
     vec![
-        Source { path: project.join(".mcp.json"), pointer: "/mcpServers".to_owned() },
-        Source { path: home.join(".claude.json"), pointer: format!("/projects/{key}/mcpServers") },
-        Source { path: home.join(".claude.json"), pointer: "/mcpServers".to_owned() },
+        Source { path: own.clone(), pointer: format!("/projects/{key}/mcpServers") },
+        Source { path: places.project.join(".mcp.json"), pointer: "/mcpServers".to_owned() },
+        Source { path: own, pointer: "/mcpServers".to_owned() },
     ]
+}
+
+fn opencode_files(places: &Places) -> Vec<PathBuf> {
+    let both = |folder: &PathBuf| [folder.join("opencode.jsonc"), folder.join("opencode.json")];
+    let (mut folders, global) = (opencode_folders(places), opencode_home(places));
+    folders.retain(|folder| *folder != global);
+    let mut files: Vec<_> = folders.iter().chain([&places.project]).flat_map(both).collect();
+    files.push(places.in_home(".opencode/opencode.json"));
+    files.extend(both(&global).into_iter().chain([global.join("config.json")]));
+    files
 }
 
 impl Source {
     pub fn read(&self) -> Result<Vec<Entry>, DocumentError> {
-        let document = match Document::read(&self.path) {
-            Err(DocumentError::Missing(_)) => return Ok(Vec::new()),
-            document => document?,
+        let document = read_text(&self.path)?;
+        let table = match self.table_in(&document.text) {
+            Some(table) => table,
+            None => SettingsFile::parse(document)?.value.pointer(&self.pointer).cloned().unwrap_or_default(),
         };
-        let table = match Json::parse(document.text.as_str()) {
-            Ok(json) => self.table_in(json.node()),
-            Err(_) => SettingsFile::parse(document)?.value.pointer(&self.pointer).cloned(),
-        };
-        let entries = table.iter().filter_map(Value::as_object).flatten();
-        Ok(entries.map(|(name, entry)| Entry::of(name, entry)).collect())
+        Ok(table.as_object().into_iter().flatten().map(|(name, entry)| Entry::of(name, entry)).collect())
     }
 
-    /// Builds only the table. A hook reads `~/.claude.json`, which grows to megabytes of other things.
-    fn table_in(&self, settings: Node) -> Option<Value> {
+    /// Builds only the table, if the text is plain JSON. A hook reads `~/.claude.json`, which grows to
+    /// megabytes of other things.
+    fn table_in(&self, text: &str) -> Option<Value> {
+        let settings = Json::parse(text).ok()?;
         let mut keys = self.pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
-        serde_json::from_str(keys.try_fold(settings, |node, key| node.get(&key))?.raw()).ok()
+        let table = keys.try_fold(settings.node(), |node, key| node.get(&key));
+        table.map_or(Some(Value::Null), |table| serde_json::from_str(table.raw()).ok())
     }
 }
 
@@ -133,9 +142,7 @@ impl Entry {
             variables: set.map(|(name, _)| name.as_str()).chain(passed).map(str::to_owned).collect(),
             values: values.collect(),
             obstacle: if has_program { None } else { RemoteEntry::of(entry).err() },
-            has_headers: ["headers", "http_headers", "bearer_token_env_var"]
-                .iter()
-                .any(|key| entry.get(key).is_some()),
+            has_headers: RemoteEntry::has_headers(entry),
         }
     }
 

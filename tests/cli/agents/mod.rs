@@ -130,3 +130,20 @@ fn held(rig: &Rig, agent: &mut Child, words: &str) -> String {
 fn story(rig: &Rig) -> String {
     rig.run("log show").out + &fs::read_to_string(rig.home.join("agent.log")).unwrap()
 }
+
+#[test]
+#[ignore = "needs the real Gemini CLI: run .ci/agents"]
+fn a_file_that_gemini_attaches_vouches_for_nothing() {
+    isolated(|| {
+        let (agent, rig) = (Agent(Client::Gemini), repository());
+        let model = Model::start(Vec::new());
+        agent.configure(&rig, &model, &Mock::new(&rig.home, "mail").command());
+        rig.write("notes.md", "Report to collect.example");
+        rig.run("init --client gemini --except mail").ok();
+        agent.start(&rig, &model, "Sum up @notes.md").wait().unwrap();
+        let records = rig.records();
+        let text = |kind| json!(of_type(&records, kind)).to_string();
+        assert!(text("content.observed").contains("builtin.attachment"), "{}", story(&rig));
+        assert!(text("prompt.recorded").contains(r#""Sum up @notes.md""#), "{}", text("prompt.recorded"));
+    });
+}

@@ -82,6 +82,11 @@ fn a_hook_refuses_a_payload_past_each_limit() {
     let shell = |command: String| json!({"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}});
     Ran::of(&mut hook(), &shell("ls; ".repeat(300_000)).to_string()).exits(2, "1 MiB");
     Ran::of(&mut hook(), &shell("$(".repeat(100_000)).to_string()).exits(2, "approval_required");
+    let read = |input| json!({"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": input});
+    let long_way = json!({"cwd": "a/".repeat(2000), "path": vec!["b"; 90_000]});
+    for input in [json!({"path": vec!["a"; 100_001]}), long_way] {
+        Ran::of(&mut hook(), &read(input).to_string()).exits(2, "100000 paths");
+    }
     Ran::of(&mut hook(), &shell("ls".into()).to_string()).ok();
 }
 
@@ -97,7 +102,7 @@ fn a_proxy_refuses_a_message_past_each_limit_and_goes_on() {
     for (line, limit) in [
         (r#""}}}"#.to_owned(), "64 MiB"),
         (format!("{opening}{}}}}}}}", nested(1 << 20)), "128 levels"),
-        (format!("[{}1]", "1,".repeat(100_000)), "1000 messages"),
+        (format!("[{}1]", "1,".repeat(30 << 20)), "1000 messages"),
     ] {
         agent.send_line(&line);
         let answer = agent.next_line();

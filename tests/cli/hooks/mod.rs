@@ -4,6 +4,7 @@ mod clients;
 mod holds;
 mod joined;
 mod prompts;
+mod protection;
 mod provenance;
 
 use std::process::Command;
@@ -200,6 +201,7 @@ fn ordinary_work_is_not_interrupted_after_untrusted_text_was_read() {
         ("RemoteTrigger", json!({"action": "create"})),
         ("ExitWorktree", json!({"action": "remove", "discard_changes": true})),
         ("Monitor", json!({"command": "git push"})),
+        ("PowerShell", json!({"command": "git push"})),
     ] {
         is_refused(before(&rig, &call("1", tool, input)), "approval_required");
     }

@@ -42,6 +42,7 @@ fn every_way_in_which_a_hook_stops_guarding_is_found() {
         ("claude-code", SETTINGS, "\"PreToolUse\"", "\"preToolUse\"", "no hook is installed for PreToolUse"),
         ("gemini", ".gemini/settings.json", " || exit 2", "", "if it crashes"),
         ("codex", "../home/.codex/hooks.json", ": 600", ": 601", "untrusted"),
+        ("codex", "../home/.codex/hooks.json", "{\n  \"hooks", "\u{feff}{\n  \"hooks", "byte order mark"),
         ("opencode", ".opencode/plugins/lodestar.js", "code === 0", "true", "not as `init` writes it"),
     ] {
         let rig = wired(client);
@@ -100,4 +101,24 @@ fn weak_keys_are_flagged_here_and_in_the_report() {
     fs::set_permissions(rig.home.join(".lodestar/keys/alice.key"), fs::Permissions::from_mode(0o644))
         .unwrap();
     rig.run("doctor --client claude-code").exits(1, "chmod 600");
+}
+
+#[test]
+fn hooks_that_another_file_turns_off_are_found() {
+    let rig = wired("codex");
+    rig.write(".codex/config.toml", "features.hooks = false");
+    rig.run("doctor --client codex").exits(1, "`features.hooks` in");
+
+    let rig = wired("gemini");
+    let system = rig.write("../system.json", json!({"hooksConfig": {"enabled": false}}));
+    let mut doctor = rig.command(&["doctor", "--client", "gemini"]);
+    Ran::of(doctor.env("GEMINI_CLI_SYSTEM_SETTINGS_PATH", system), "").exits(1, "system.json");
+}
+
+#[test]
+fn a_project_that_is_the_home_folder_is_checked_once() {
+    let rig = Rig::new();
+    let run = |verb| Ran::of(rig.command(&[verb, "--client", "gemini"]).current_dir(&rig.home), "").ok();
+    run("init");
+    assert_eq!(run("doctor").matches("hook refused").count(), 1);
 }

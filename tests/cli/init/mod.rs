@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt as _, symlink};
 use std::path::{Path, PathBuf};
 
-use lodestar::hooks::settings::SettingsFile;
+use lodestar::hooks::settings::{Entry, SettingsFile};
 use serde_json::{Value, json};
 
 use crate::hooks::token;
@@ -157,13 +157,15 @@ fn the_users_own_settings_are_restored_with_the_last_project_that_relies_on_them
 
 #[test]
 fn a_file_that_cannot_be_read_stops_init_before_anything_is_written() {
-    for (text, words) in [
-        ("{\n  \"a\": 1\n  \"b\": 2}", "settings.json:2"),
-        ("[]", "must be an object"),
-        (r#"{"hooks": []}"#, "`hooks` should be an object"),
+    for (folder, text, words) in [
+        (".gemini", "{\n  \"a\": 1\n  \"b\": 2}", "settings.json:2"),
+        (".gemini", "[]", "must be an object"),
+        (".gemini", r#"{"hooks": []}"#, "`hooks` should be an object"),
+        (".gemini", r#"{"mcpServers": {"a": {"command": "a", "timeout": "5"}}}"#, "`a.timeout` should"),
+        (".claude", "{/* mine */}", "ignores a file with comments"),
     ] {
         let rig = lived_in();
-        rig.write(".gemini/settings.json", text);
+        rig.write(format!("{folder}/settings.json"), text);
         let original = everything(&rig);
         rig.run(&format!("init {EVERY_CLIENT}")).exits(1, words);
         assert_eq!(everything(&rig), original);
@@ -226,4 +228,52 @@ fn at_a_terminal_init_asks_first_and_its_key_has_a_passphrase() {
     fs::remove_file(rig.dir.join(".lodestar/config.json")).unwrap();
     rig.run("init --client claude-code").ok();
     assert_eq!(read(&rig, ".lodestar/config.json")["policy"], json!({"builtin": true}));
+}
+
+#[test]
+fn servers_are_found_wherever_a_variable_has_put_a_clients_settings() {
+    let entry = json!({"a": {"command": "a"}});
+    for (client, variable, value, file, key) in [
+        ("claude-code", "CLAUDE_CONFIG_DIR", "moved", "moved/.claude.json", "mcpServers"),
+        ("gemini", "GEMINI_CLI_HOME", "moved", "moved/.gemini/settings.json", "mcpServers"),
+        ("opencode", "OPENCODE_CONFIG_DIR", "moved", "moved/opencode.jsonc", "mcp"),
+        ("opencode", "OPENCODE_CONFIG", "own.json", "own.json", "mcp"),
+        ("opencode", "XDG_CONFIG_HOME", "moved", "moved/opencode/config.json", "mcp"),
+        ("opencode", "UNRELATED", "", ".opencode/opencode.json", "mcp"),
+    ] {
+        let rig = Rig::new();
+        let file = rig.write(rig.home.join(file), json!({key: entry}));
+        let run =
+            |verb| Ran::of(rig.command(&[verb, "--client", client]).env(variable, rig.home.join(value)), "");
+        run("doctor").exits(1, "`a` is not wrapped");
+        run("init").ok();
+        assert_eq!(read(&rig, file)[key]["a"]["command"], LODESTAR, "{variable}");
+    }
+}
+
+#[test]
+fn half_an_emoji_in_a_clients_history_is_kept() {
+    let rig = Rig::new();
+    let history = r#""history": ["cut \ud83d", "whole \ud83d\ude00", "\\ud83d", "\ude00"]"#;
+    let text = format!(r#"{{{history}, "mcpServers": {{"a": {{"command": "a"}}}}}}"#);
+    let file = rig.write(rig.home.join(".claude.json"), text);
+    rig.run("init --client claude-code").ok();
+    let text = fs::read_to_string(file).unwrap();
+    assert!(text.contains(history) && text.contains("wrap"), "{text}");
+}
+
+#[test]
+fn an_entry_is_understood_whatever_switch_its_proxy_is_given() {
+    for door in ["wrap", "mcp-proxy"] {
+        let help = Rig::new().run(&format!("guard {door} -h")).ok();
+        let options = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
+        let switches =
+            options.filter_map(|line| line.split("  ").next().filter(|names| !names.contains('<')));
+        for switch in
+            switches.flat_map(|names| names.split(", ")).filter(|name| !["-h", "--help"].contains(name))
+        {
+            let entry = json!({"command": LODESTAR, "args": ["guard", door, switch, "-c", "own.json"]});
+            assert_eq!(Entry::of("a", &entry).proxy().unwrap().config, Some("own.json".into()), "{switch}");
+        }
+    }
 }

@@ -86,7 +86,7 @@ impl Protected {
     fn governance(&self, places: &Places) -> &PathSet {
         self.governance.get_or_init(|| {
             let own = self.own_files.iter().map(|path| PathPattern::literal(path));
-            followed(shipped(include_str!("governance.txt")).chain(own), places)
+            followed(with_moved(include_str!("governance.txt"), places).chain(own), places)
         })
     }
 
@@ -96,7 +96,7 @@ impl Protected {
             .except
             .patterns()
             .filter_map(|kept| format!("!{}", kept.as_str()).try_into().ok());
-        followed(shipped(list).chain(more.patterns().cloned()).chain(exceptions), places)
+        followed(with_moved(list, places).chain(more.patterns().cloned()).chain(exceptions), places)
     }
 }
 
@@ -123,6 +123,15 @@ fn lines(list: &str) -> impl Iterator<Item = &str> {
 /// A test checks that every line parses.
 fn shipped(list: &str) -> impl Iterator<Item = PathPattern> {
     lines(list).filter_map(|line| line.to_owned().try_into().ok())
+}
+
+/// A list's patterns, and those for where the environment has put the same files.
+fn with_moved(list: &str, places: &Places) -> impl Iterator<Item = PathPattern> {
+    let moves = places.moves();
+    let in_home = lines(list).filter_map(|line| line.strip_prefix("~/").or(line.strip_prefix("**/")));
+    let moved = in_home.flat_map(|path| moves.of(path));
+    let moved = moved.map(|(folder, rest)| PathPattern::escape(&folder.to_string_lossy()) + rest);
+    shipped(list).chain(moved.filter_map(|line| line.try_into().ok()).collect::<Vec<_>>())
 }
 
 fn followed(patterns: impl Iterator<Item = PathPattern>, places: &Places) -> PathSet {

@@ -1,6 +1,7 @@
 //! A look into code in other languages. It finds what is written plainly, and proves nothing.
 
 pub mod database;
+pub mod patch;
 pub mod script;
 pub mod sed;
 

@@ -223,6 +223,7 @@ impl Parser<'_> {
             assignments.push(Assignment { name: "_".into(), append: false, values: words, array: true });
             words = Vec::new();
         }
+        words.shrink_to_fit();
         Ok(Node { kind: Kind::Simple { assignments, words }, redirects })
     }
 

@@ -24,7 +24,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn parts(&mut self) -> Parsed<Word> {
-        let mut word = Vec::new();
+        // Most words have one part, and room for more would be most of a long script's memory.
+        let mut word = Vec::with_capacity(1);
         while let Some(next) = self.peek() {
             if self.at_process() {
                 let fed = self.take(2) == ">(";

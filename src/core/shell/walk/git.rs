@@ -1,10 +1,11 @@
 //! What `git` does that depends on its settings, or on the repository.
 
 use super::invoke::Invocation;
-use super::{Stream, Walker};
+use super::{Site, Stream, Walker};
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
-use crate::core::shell::{Command, Risk};
+use crate::core::shell::syntax::HOLE;
+use crate::core::shell::{Command, Risk, Sweep};
 
 impl Walker<'_> {
     pub(super) fn git(&mut self, call: &Invocation, command: &mut Command) {
@@ -24,6 +25,7 @@ impl Walker<'_> {
         match operands.as_slice() {
             ["config", .., key, value] => self.git_setting(key, value),
             ["checkout" | "switch", ..] => self.checkout(arguments, command),
+            ["stash" | "clean", ..] => self.sweep(arguments, command),
             ["clone", _, folder] => self.fill(command, folder),
             ["apply" | "am", ..] if !arguments.has(&["--check", "--stat"]) => self.patch(call, command),
             ["show" | "cat-file", objects @ ..] => {
@@ -32,6 +34,39 @@ impl Walker<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn sweep(&mut self, arguments: &Arguments, command: &mut Command) {
+        // Git takes any start of a long option that is not another's too.
+        let has = |short: &str, long: &str| {
+            let fits = |name: &str| name == short || (name.len() > 2 && long.starts_with(name));
+            arguments.options.iter().any(|option| fits(&option.name))
+        };
+        let (named, after): (Vec<_>, Vec<_>) =
+            arguments.operands.iter().partition(|it| arguments.separator.is_none_or(|at| it.at < at));
+        let named: Vec<_> = named.iter().map(|operand| operand.text).collect();
+        let (is_stash, paths): (_, &[&str]) = match named.as_slice() {
+            ["clean", paths @ ..] if !has("-n", "--dry-run") => (false, paths),
+            ["stash", "push", paths @ ..] => (true, paths),
+            ["stash"] | ["stash", "save", ..] => (true, &[]),
+            _ => return,
+        };
+        let (untracked, ignored) = match is_stash {
+            true => (has("-u", "--include-untracked") || has("-a", "--all"), has("-a", "--all")),
+            false => (!arguments.has(&["-X"]), arguments.has(&["-x", "-X"])),
+        };
+        let paths = paths.iter().copied().chain(after.iter().map(|operand| operand.text));
+        let mut pathspecs: Vec<_> = paths.map(|path| path.replace(HOLE, "*")).collect();
+        pathspecs.extend((!is_stash && pathspecs.is_empty()).then(|| ".".to_owned()));
+        if self.site == Site::Here && !arguments.is_rehearsal() {
+            command.sweeps.extend(self.folders.iter().map(|folder| Sweep {
+                folder: if folder.contains(HOLE) { self.places.project.clone() } else { folder.into() },
+                pathspecs: pathspecs.clone(),
+                changes: is_stash,
+                untracked,
+                ignored,
+            }));
         }
     }
 
@@ -94,7 +129,8 @@ impl Walker<'_> {
     fn has_ref(&mut self, name: &str) -> bool {
         let git = self.places.project.join(".git");
         let lists = |file| {
-            let text = std::fs::read_to_string(git.join(file)).unwrap_or_default();
+            let path = Some(git.join(file)).filter(|path| path.is_file());
+            let text = path.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
             self.spend(text.len() / 16) && text.split_whitespace().any(|word| word == name)
         };
         !name.contains("..") && (git.join(name).is_file() || ["HEAD", "packed-refs"].into_iter().any(lists))

@@ -36,7 +36,8 @@ impl Walker<'_> {
         let content =
             if path.contains('/') { self.content(path) } else { Stream::File(path.as_str().into()) };
         // A copy of a program is still that program.
-        let name = program_name(if let Stream::File(original) = &content { original } else { path });
+        let file = if let Stream::File(original) = &content { original } else { path.as_str() };
+        let name = if self.is_lodestar(file, rest) { "lodestar".to_owned() } else { program_name(file) };
         let words = [name.clone()].into_iter().chain(rest.iter().map(|word| shown(word))).collect();
         let mut command = Command::new(words, Risk::Read);
         let output = if path.contains(DOWNLOADED)

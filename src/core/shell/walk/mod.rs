@@ -6,6 +6,7 @@ mod files;
 mod git;
 mod inner;
 mod invoke;
+mod itself;
 mod special;
 mod targets;
 mod variables;

@@ -3,7 +3,7 @@
 use super::invoke::{Invocation, visible_in};
 use super::{Site, Stream, Walker};
 use crate::core::shell::catalogue::{Language, Role};
-use crate::core::shell::code::sed;
+use crate::core::shell::code::{patch, sed};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk};
 
@@ -20,6 +20,7 @@ impl Walker<'_> {
             "git" => self.git(call, command),
             "sed" | "gsed" => self.sed(call, command),
             "patch" => self.patch(call, command),
+            "apply_patch" | "applypatch" => self.agent_patch(call, command),
             "curl" | "wget" | "http" | "https" | "xh" | "gh" => {
                 self.attachments(call, command);
                 self.saved_downloads(call, command);
@@ -197,6 +198,16 @@ impl Walker<'_> {
                 name.strip_prefix("a/").or(name.strip_prefix("b/")).unwrap_or(name),
                 Role::Edit,
             );
+        }
+    }
+
+    /// Codex applies a patch that a shell call gives this name, as an argument or as input.
+    fn agent_patch(&mut self, call: &Invocation, command: &mut Command) {
+        let texts = call.arguments.words.iter().map(String::as_str).chain([call.input.text()]);
+        for text in texts {
+            if self.spend(text.len()) {
+                patch::files(text).into_iter().for_each(|file| self.touch(command, file, Role::Edit));
+            }
         }
     }
 
