@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::TeamArgs;
+use crate::commands::progress::during;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
@@ -29,7 +30,7 @@ pub struct LeaveArgs {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let team = args.team.team()?;
-    team.check()?;
+    during("Connecting", || team.check())?;
     Joined::keep(&team.config, &team.address, &team.home)?;
     let (address, variable) = (team.address.to_string(), team.config.variable());
     Ok(ui.show(args.format, &json!({"database": address, "variable": variable}), |ui, _| {

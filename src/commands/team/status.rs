@@ -2,6 +2,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::TeamArgs;
+use crate::commands::progress::during;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::model::Sensitivity;
@@ -37,7 +38,7 @@ struct Status {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let team = args.team.team()?;
-    let (checked, mirror_pid) = (team.check(), team.mirror_pid());
+    let (checked, mirror_pid) = (during("Connecting", || team.check()), team.mirror_pid());
     let status = Status {
         database: team.address.to_string(),
         encrypted: team.address.is_encrypted(),

@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::TeamArgs;
 use crate::commands::progress::Progress;
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
+use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::config::Setup;
 use crate::core::log::{self, Logs};
 use crate::core::model::{ProjectId, SessionId};
 use crate::core::team::TeamError;
 use crate::core::team::mirror::Mirror;
-use crate::core::text::count;
+use crate::core::text::{count, duration};
 
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 
@@ -26,8 +26,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "url_env")]
     all: bool,
     /// How long to keep trying a database that cannot be reached
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
-    retry_for: u64,
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = when::seconds)]
+    retry_for: Duration,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -64,14 +64,14 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let mut is_told = false;
         let flushed = loop {
             match mirror.flush(entry) {
-                Err(error @ TeamError::Unreachable(_)) if since.elapsed().as_secs() >= args.retry_for => {
+                Err(error @ TeamError::Unreachable(_)) if since.elapsed() >= args.retry_for => {
                     return Err(
                         CommandError::from(error).hint("nothing is lost; run this again when it is back")
                     );
                 }
                 Err(error @ TeamError::Unreachable(_)) => {
                     if !std::mem::replace(&mut is_told, true) {
-                        ui.warn(format_args!("{error}; trying for {} s", args.retry_for));
+                        ui.warn(format_args!("{error}; trying for {}", duration(args.retry_for)));
                     }
                     std::thread::sleep(RETRY_AFTER);
                 }

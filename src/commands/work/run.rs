@@ -9,7 +9,7 @@ use signal_hook::flag;
 use super::progress::Meter;
 use super::{render, status};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Ui};
+use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::config::Project;
 use crate::core::home::Home;
 use crate::core::sandbox::Sandbox;
@@ -95,10 +95,10 @@ struct BudgetArgs {
     #[arg(long, value_name = "N")]
     retries: Option<u32>,
     /// Time for the workers and the checks together [default: 1800]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "SECONDS", value_parser = whole_seconds)]
     seconds: Option<u64>,
     /// Time for each check
-    #[arg(long, value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS", value_parser = whole_seconds)]
     verify_timeout: Option<u64>,
     /// Start no worker once agents have reported this much cost
     #[arg(long, value_name = "USD")]
@@ -121,12 +121,16 @@ struct ReachArgs {
     allow_env: Vec<String>,
 }
 
+/// A task's record has no fractions, so they are rounded up.
+fn whole_seconds(typed: &str) -> Result<u64, String> {
+    when::seconds(typed).map(|length| length.as_secs_f64().ceil() as u64)
+}
+
 impl Args {
     /// The flags, laid over a task file's request.
     fn over(self, mut request: Request) -> Result<Request, CommandError> {
         if self.verify.len() > 1 && !self.verify_arg.is_empty() {
-            let error =
-                CommandError::new(crate::commands::Exit::Usage, "--verify-arg goes with a single --verify");
+            let error = CommandError::new(Exit::Usage, "--verify-arg goes with a single --verify");
             return Err(
                 error.hint("give each command whole, as in --verify 'cargo test' --verify 'cargo clippy'")
             );

@@ -313,7 +313,9 @@ fn a_task_files_paths_may_start_at_the_home() {
     let site = Site::new();
     site.sh("git clone -q . ~/clone");
     site.write("../task.yaml", "source: {path: ~/clone}\nsandbox: {read: [~/remote.git]}\n");
-    let plan = site.task(FIX, APPROVE, &["--task", "../task.yaml", "--dry-run", "--json"]).json();
+    let plan =
+        site.task(FIX, APPROVE, &["--task", "../task.yaml", "--seconds", "5m", "--dry-run", "--json"]).json();
+    assert_eq!(plan["budget"]["seconds"], 300);
     assert_eq!(plan["repository"].as_str(), site.home.join("clone").to_str());
     assert_eq!(plan["reach"]["read"][0].as_str(), site.home.join("remote.git").to_str());
 }
