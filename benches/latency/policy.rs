@@ -38,7 +38,7 @@ fn matching(root: &Path) -> Outcome {
         write!(stdout(), "{kind:12}{:8.2}", micros(2000, || Facts::of(small, &call)))?;
         for book in &books {
             let facts = Facts::of(book, &call);
-            let each = micros(2000, || book.policy.decide(&facts.subject(book)));
+            let each = micros(2000, || book.policy.decide(&facts.subject(book)).0);
             write!(stdout(), "{each:9.2} ({:.2})", each / relay)?;
         }
         writeln!(stdout())?;

@@ -100,15 +100,6 @@ impl Run {
         Ok(())
     }
 
-    pub fn enforced(&self) -> &Enforced {
-        &self.confined.enforced
-    }
-
-    /// The session that the sandbox's records now go to.
-    pub fn session(&self) -> SessionId {
-        self.outside.recorder.session()
-    }
-
     /// How the command ended, or `None` if it is still running after `limit`.
     pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
         let status = self.confined.wait(limit)?;

@@ -86,6 +86,7 @@ enum Command {
     Man(man::Args),
 }
 
+/// The `lodestar` program.
 pub fn main() -> ExitCode {
     let name = std::env::args_os().next().unwrap_or_default();
     if name == sandbox::KEEPER {

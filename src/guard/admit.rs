@@ -82,7 +82,7 @@ impl Context {
     fn grounds(&self, request: &Request) -> Result<Option<Box<Grounds>>, Error> {
         let Some(decision) = &request.decision else { return Ok(None) };
         let beliefs = self.beliefs(&decision.beliefs)?;
-        Ok(Some(self.session().grounds(decision.id.clone(), beliefs)?))
+        self.session().grounds(decision.id.clone(), beliefs).map(Some).map_err(Error::guard)
     }
 
     fn resolve(
@@ -143,7 +143,7 @@ impl Admitted {
             if failed { Status::Failure } else { Status::Success },
             Some(content.node()),
         );
-        let (content, said) = (delivered(&content, delivery)?, session.last_said()?);
+        let (content, said) = (delivered(&content, delivery)?, session.last_said().map_err(Error::guard)?);
         drop(session);
         if is_error {
             return Err(Error::Tool {
@@ -156,7 +156,7 @@ impl Admitted {
         let mut assertions: Vec<_> =
             observed.into_iter().map(|claim| Assertion::new(claim, Quality::DirectObservation)).collect();
         assertions.extend(evidence::assertions(&*self.context.guard().linker, &observation));
-        let claims = self.context.session().note(&tool, &assertions)?;
+        let claims = self.context.session().note(&tool, &assertions).map_err(Error::guard)?;
         Ok(Reply { content: observation.content, failed, said, claims })
     }
 

@@ -89,7 +89,7 @@ impl Context {
     pub(super) fn open(guard: Guard) -> Result<Self, Error> {
         let setup = guard.setup()?;
         let id = setup.fixed_session().unwrap_or_else(SessionId::random);
-        let mut session = Session::open(setup, id, "library")?;
+        let mut session = Session::open(setup, id, "library").map_err(Error::guard)?;
         if let Some(prompt) = &guard.prompt {
             session.record_prompt(prompt, Author::User, None).map_err(Error::Refused)?;
         }
@@ -142,10 +142,10 @@ impl Context {
             let (content, mut session) = (json(&observation.content)?, self.session());
             let delivery = session.observe(&source, "ingested", content.node());
             observation.content = delivered(&content, delivery)?;
-            said = session.last_said()?;
+            said = session.last_said().map_err(Error::guard)?;
         }
         let assertions = evidence::assertions(&*self.guard().linker, &observation);
-        let claims = self.session().note(&source, &assertions)?;
+        let claims = self.session().note(&source, &assertions).map_err(Error::guard)?;
         Ok(Reply { content: observation.content, failed: false, said, claims })
     }
 
@@ -158,13 +158,13 @@ impl Context {
         beliefs: &[BeliefId],
     ) -> Result<Decision, Error> {
         self.beliefs(beliefs)?;
-        let id = self.session().declare(question, choice, beliefs)?;
+        let id = self.session().declare(question, choice, beliefs).map_err(Error::guard)?;
         Ok(Decision { id, beliefs: beliefs.to_vec() })
     }
 
     /// Records a note for debugging. Nothing is ever concluded from it, whatever it says.
     pub fn emit(&self, kind: &str, payload: &Value) -> Result<(), Error> {
-        Ok(self.session().emit(kind, json(payload)?.node())?)
+        self.session().emit(kind, json(payload)?.node()).map_err(Error::guard)
     }
 
     /// Searches this scope's beliefs from all of the project's sessions. An empty query gives the world
@@ -177,8 +177,10 @@ impl Context {
         }
         let policy = ContextPolicy { scope: Some(self.guard().required.scope.clone()), ..policy.clone() };
         let mut session = self.session();
-        let recalled = session.memory(self.guard().store.clone())?.recall(query, &policy)?;
-        session.will_recall(&recalled)?;
+        let recalled =
+            session.memory(self.guard().store.clone()).map_err(Error::guard)?.recall(query, &policy);
+        let recalled = recalled.map_err(Error::guard)?;
+        session.will_recall(&recalled).map_err(Error::guard)?;
         if recalled.trust() == OutputTrust::Untrusted {
             let all = recalled.beliefs.iter().chain(&recalled.contradictions);
             let read = json(&all.map(|belief| belief.claim.statement.as_str()).collect())?;
@@ -194,7 +196,12 @@ impl Context {
     }
 
     pub(super) fn beliefs(&self, ids: &[BeliefId]) -> Result<Vec<Belief>, Error> {
-        let mut found = self.session().memory(self.guard().store.clone())?.get(ids)?;
+        let mut found = self
+            .session()
+            .memory(self.guard().store.clone())
+            .map_err(Error::guard)?
+            .get(ids)
+            .map_err(Error::guard)?;
         found.retain(|belief| belief.scope == self.guard().required.scope);
         match ids.iter().find(|id| found.iter().all(|belief| belief.id != **id)) {
             Some(unknown) => Err(Error::UnknownBelief(*unknown)),

@@ -1,7 +1,5 @@
-use crate::core::firewall::memory::MemoryError;
 use crate::core::model::belief::BeliefId;
 use crate::core::model::{Refusal, RefusalKind};
-use crate::core::session::SessionError;
 
 /// Any error of a tool's own.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -42,17 +40,5 @@ impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         let is_held = refusal.kind == RefusalKind::ApprovalRequired;
         if is_held { Self::Held(refusal.into()) } else { Self::Refused(refusal.into()) }
-    }
-}
-
-impl From<SessionError> for Error {
-    fn from(error: SessionError) -> Self {
-        Self::guard(error)
-    }
-}
-
-impl From<MemoryError> for Error {
-    fn from(error: MemoryError) -> Self {
-        Self::guard(error)
     }
 }

@@ -74,8 +74,9 @@ pub use crate::core::model::belief::{
     Reliance, Retrieval, Revision, Security, Truth,
 };
 pub use crate::core::model::{
-    ActorId, BlastRadius, Ceiling, DecisionId, Grade, Level, OutputTrust, Permission, ProjectId, Refusal,
-    RefusalKind, Reversibility, SandboxProfile, Scope, ScopeLevel, Sensitivity, SessionId,
+    ActionId, ActorId, BadId, BlastRadius, Ceiling, DecisionId, Grade, Level, OutputTrust, Permission,
+    ProjectId, Refusal, RefusalKind, RequestId, Reversibility, SandboxProfile, Scope, ScopeLevel,
+    Sensitivity, SessionId, Time, ToolName,
 };
 
 /// A loop that has ended.

@@ -80,7 +80,7 @@ impl Memory {
     }
 
     /// The same beliefs as they will stand at a later time, if nothing happens meanwhile.
-    #[must_use]
+    #[cfg(test)]
     pub fn at(self, now: Time) -> Self {
         Self { now, ..self }
     }
@@ -154,7 +154,7 @@ impl Memory {
     /// Whether a move's signature will count when it is read back.
     pub fn check_signature(&self, revised: &Revised) -> Result<(), MemoryError> {
         let check = |dossier: &super::store::Dossier| self.scales().signer(revised, &dossier.entry).map(drop);
-        self.store.dossiers(&[revised.body.belief])?.iter().try_for_each(check).map_err(MemoryError::Unsigned)
+        self.store.dossiers(&[revised.belief()])?.iter().try_for_each(check).map_err(MemoryError::Unsigned)
     }
 
     fn scales(&self) -> Scales<'_> {

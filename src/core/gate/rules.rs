@@ -19,7 +19,7 @@ pub(super) fn judge(
     let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
     let provenance = moment.state.reading.provenance(findings);
     for subject in facts.subjects(book).map(|subject| Subject { provenance, ..subject }) {
-        let (mut finding, rule) = book.policy.decide_with_rule(&subject);
+        let (mut finding, rule) = book.policy.decide(&subject);
         if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {
             if let Some(command) = subject.command.filter(|_| finding.effect != Effect::Allow) {
                 finding.reason = format!("{}: {}", command.label(), finding.reason);

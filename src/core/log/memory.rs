@@ -50,9 +50,16 @@ impl Assertion {
 /// which is checked each time that the belief is read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revised {
-    pub body: Move,
+    pub(crate) body: Move,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signature: Option<Signature>,
+    pub(crate) signature: Option<Signature>,
+}
+
+impl Revised {
+    /// The belief that was moved.
+    pub fn belief(&self) -> BeliefId {
+        self.body.belief
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

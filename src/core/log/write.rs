@@ -21,15 +21,7 @@ const SEAL_EVERY: u64 = 1024;
 
 /// Proof that a record is in the log. Only [`Locked::append`] makes one.
 #[derive(Debug)]
-pub struct Receipt {
-    seq: u64,
-}
-
-impl Receipt {
-    pub fn seq(&self) -> u64 {
-        self.seq
-    }
-}
+pub struct Receipt(());
 
 /// Called with each record as it is appended, while the log is locked.
 pub type Tap = std::sync::Arc<dyn Fn(&Place, &Record) + Send + Sync>;
@@ -155,7 +147,7 @@ impl<S: Fold> Locked<'_, S> {
         log.folded.advance(&record, after);
         log.unsealed += 1;
         log.tap.iter().for_each(|tap| tap(log.place(), &record));
-        Ok(Receipt { seq: record.seq })
+        Ok(Receipt(()))
     }
 
     /// Signs with the key that seals this user's logs.

@@ -70,18 +70,28 @@ words!(
     }
 );
 
-words!(RefusalKind {
+words!(
+/// What stopped a call.
+RefusalKind {
+    /// A rule or another stage of the gate denies it.
     PolicyDenied = "policy_denied",
+    /// A person has stopped every call.
     KillSwitch = "kill_switch",
+    /// It is held, and a grant will serve one retry.
     ApprovalRequired = "approval_required",
+    /// A person said no.
     ApprovalDenied = "approval_denied",
+    /// It was held, and nobody answered in time.
     ApprovalTimeout = "approval_timeout",
+    /// Its caller withdrew it.
     Cancelled = "cancelled",
     /// The message was malformed, ambiguous or past a limit, so it could not be judged.
     InvalidRequest = "invalid_request",
+    /// There is no such tool.
     ToolNotAdvertised = "tool_not_advertised",
     /// Something that the call requires is not so, or stopped being so while it was held.
     PreconditionFailed = "precondition_failed",
+    /// It was let through, and could not be carried out.
     ExecutionFailed = "execution_failed",
     /// The call ran, and its result was kept from the agent.
     ResultBlocked = "result_blocked",
@@ -91,7 +101,7 @@ words!(RefusalKind {
 
 impl RefusalKind {
     /// For a call that these findings deny.
-    pub fn of_denial(findings: &[Finding]) -> Self {
+    pub(crate) fn of_denial(findings: &[Finding]) -> Self {
         let is_stopped = findings.iter().any(|finding| finding.stage == Stage::KillSwitch);
         if is_stopped { Self::KillSwitch } else { Self::PolicyDenied }
     }
@@ -100,12 +110,17 @@ impl RefusalKind {
 /// Why the agent does not get what it asked for. Its `Display` is the text for the agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
+    /// What stopped it.
     pub kind: RefusalKind,
+    /// Why, in words.
     pub reason: String,
+    /// The tool, if the message was a call to one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<ToolName>,
+    /// For `lodestar why`, if the call was judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action: Option<ActionId>,
+    /// For `lodestar approve`, if the call was held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<RequestId>,
     /// What a person can do about it.
@@ -116,19 +131,19 @@ pub struct Refusal {
 impl Refusal {
     /// This failure, as the reason for keeping a call's result from the agent.
     #[must_use]
-    pub fn unrecorded(self) -> Self {
+    pub(crate) fn unrecorded(self) -> Self {
         Self {
             reason: format!("the call ran, but its result could not be recorded: {}", self.reason),
             ..self
         }
     }
 
-    pub fn new(kind: RefusalKind, reason: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: RefusalKind, reason: impl Into<String>) -> Self {
         Self { kind, reason: reason.into(), tool: None, action: None, request: None, next_step: None }
     }
 
     /// The same refusal, naming the action that it ends.
-    pub fn of(self, tool: &ToolName, action: &ActionId) -> Self {
+    pub(crate) fn of(self, tool: &ToolName, action: &ActionId) -> Self {
         Self { tool: Some(tool.clone()), action: Some(action.clone()), ..self }
     }
 }

@@ -2,23 +2,12 @@
 //! Observation → Claim → Evidence → Belief → Decision → Action → Outcome → Revision.
 //!
 //! These are not stored. They are worked out from the log, so a call costs two lines however many
-//! of them it yields. Claims, evidence, beliefs and revisions are in [`belief`](super::belief).
+//! of them it yields. An observation is the record of a result, or of other content, itself.
+//! Claims, evidence, beliefs and revisions are in [`belief`](super::belief).
 
 use serde::Serialize;
 
-use super::{ActionId, ActorId, Effect, Finding, Grade, OutputTrust, Status, Time, ToolName};
-
-/// Something that reached the agent.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Observation {
-    /// The sequence number of the record that holds it.
-    pub seq: u64,
-    pub source: ToolName,
-    /// The call that it answers, if any.
-    pub action: Option<ActionId>,
-    pub trust: OutputTrust,
-    pub at: Time,
-}
+use super::{ActionId, ActorId, Effect, Finding, Grade, Status, Time, ToolName};
 
 /// What the gate made of a call.
 #[derive(Clone, Debug, PartialEq, Serialize)]

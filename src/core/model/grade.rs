@@ -14,11 +14,15 @@ pub struct Grade {
     /// The rung on the ladder, 0 to 5.
     #[serde(rename = "required_trust_level")]
     pub level: Level,
+    /// Whether a call can be undone.
     pub reversibility: Reversibility,
+    /// How far its effects reach.
     #[serde(default)]
     pub blast_radius: BlastRadius,
+    /// What it needs to be able to do.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub permissions: Vec<Permission>,
+    /// What it may reach when it is confined.
     pub sandbox: SandboxProfile,
     /// Whether results can carry a third party's text.
     #[serde(default, skip_serializing_if = "OutputTrust::is_untrusted")]
@@ -130,6 +134,7 @@ impl fmt::Display for Level {
 pub struct Ceiling(Level);
 
 impl Ceiling {
+    /// L0 to L3.
     pub fn level(self) -> Level {
         self.0
     }
@@ -151,35 +156,85 @@ impl TryFrom<i64> for Ceiling {
     }
 }
 
-words!(Reversibility { Reversible = "reversible", Compensable = "compensable", Irreversible = "irreversible" });
 words!(
-    #[derive(Default)]
-    BlastRadius { #[default] Itself = "self", Session = "session", Project = "project", External = "external" }
-);
-words!(Permission {
-    FsRead = "fs.read",
-    FsWrite = "fs.write",
-    ShellExec = "shell.exec",
-    NetworkEgress = "network.egress",
-    SecretSign = "secret.sign",
-});
-words!(SandboxProfile {
-    Read = "read",
-    WriteIsolated = "write-isolated",
-    WriteLocal = "write-local",
-    ControlledShell = "controlled-shell",
-    ControlledNetwork = "controlled-network",
-});
-words!(
-    #[derive(Default)]
-    OutputTrust { #[default] Untrusted = "untrusted", Trusted = "trusted" }
+    /// Whether a call can be undone.
+    Reversibility {
+        /// It can, and leaves no trace.
+        Reversible = "reversible",
+        /// Another call can make up for it.
+        Compensable = "compensable",
+        /// It cannot.
+        Irreversible = "irreversible",
+    }
 );
 words!(
+    /// How far a call's effects reach.
+    #[derive(Default)]
+    BlastRadius {
+        /// No further than its own result.
+        #[default]
+        Itself = "self",
+        /// To what the session has made.
+        Session = "session",
+        /// To the project's files.
+        Project = "project",
+        /// Outside the project.
+        External = "external",
+    }
+);
+words!(
+    /// Something that a tool needs to be able to do.
+    Permission {
+        /// Read files.
+        FsRead = "fs.read",
+        /// Change files.
+        FsWrite = "fs.write",
+        /// Run programs.
+        ShellExec = "shell.exec",
+        /// Reach the network.
+        NetworkEgress = "network.egress",
+        /// Sign with a key.
+        SecretSign = "secret.sign",
+    }
+);
+words!(
+    /// What a tool may reach when it is confined.
+    SandboxProfile {
+        /// It only reads.
+        Read = "read",
+        /// It writes scratch files.
+        WriteIsolated = "write-isolated",
+        /// It writes in the project.
+        WriteLocal = "write-local",
+        /// It runs programs.
+        ControlledShell = "controlled-shell",
+        /// It reaches the network.
+        ControlledNetwork = "controlled-network",
+    }
+);
+words!(
+    /// Whether a tool's results can carry a third party's text.
+    #[derive(Default)]
+    OutputTrust {
+        /// They can.
+        #[default]
+        Untrusted = "untrusted",
+        /// They cannot, so they vouch for what they name.
+        Trusted = "trusted",
+    }
+);
+words!(
+    /// Who may see something, from the widest circle to the narrowest.
     #[derive(Default)]
     Sensitivity {
+        /// Anyone.
         Public = "public",
-        #[default] Internal = "internal",
+        /// The organisation.
+        #[default]
+        Internal = "internal",
+        /// Those who need it.
         Confidential = "confidential",
+        /// As few as can be.
         Secret = "secret",
     }
 );
@@ -187,14 +242,23 @@ words!(
     /// The coarser scale that policy rules match on.
     DataSensitivity { Public = "public", Private = "private", Secret = "secret" }
 );
-words!(ScopeLevel {
-    Global = "global",
-    Organization = "organization",
-    User = "user",
-    Project = "project",
-    Repo = "repo",
-    Session = "session",
-});
+words!(
+    /// How wide a scope is.
+    ScopeLevel {
+        /// Everything.
+        Global = "global",
+        /// One organisation.
+        Organization = "organization",
+        /// One person.
+        User = "user",
+        /// One project.
+        Project = "project",
+        /// One repository.
+        Repo = "repo",
+        /// One session.
+        Session = "session",
+    }
+);
 
 impl Sensitivity {
     /// From the lowest.
@@ -202,7 +266,7 @@ impl Sensitivity {
 }
 
 impl OutputTrust {
-    pub fn is_untrusted(&self) -> bool {
+    pub(crate) fn is_untrusted(&self) -> bool {
         *self == Self::Untrusted
     }
 }
@@ -221,7 +285,9 @@ impl From<Sensitivity> for DataSensitivity {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scope {
+    /// How wide it is.
     pub level: ScopeLevel,
+    /// Which one of that level.
     pub identifier: String,
 }
 

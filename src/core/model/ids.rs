@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+/// A text that cannot be an id.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{text:?} is not a valid {what}: use 1 to {MAX_LENGTH} letters, digits or `{punctuation}`, starting with a letter, digit or `_`"
@@ -52,6 +53,7 @@ macro_rules! id {
                 Self(make_valid(text, $punctuation).into())
             }
 
+            /// As it is written.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -136,29 +138,30 @@ fn random_hex() -> Arc<str> {
 
 impl SessionId {
     /// The log in which a project's imports and revisions are recorded.
-    pub fn of_memory() -> Self {
+    pub(crate) fn of_memory() -> Self {
         Self("memory".into())
     }
 
+    /// A new one.
     pub fn random() -> Self {
         Self(format!("session-{}", uuid::Builder::from_random_bytes(rand::random()).into_uuid()).into())
     }
 }
 
 impl ActionId {
-    pub fn random() -> Self {
+    pub(crate) fn random() -> Self {
         Self(random_hex())
     }
 }
 
 impl DecisionId {
-    pub fn random() -> Self {
+    pub(crate) fn random() -> Self {
         Self(random_hex())
     }
 }
 
 impl RequestId {
-    pub fn random() -> Self {
+    pub(crate) fn random() -> Self {
         Self(random_hex())
     }
 }

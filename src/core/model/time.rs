@@ -14,25 +14,26 @@ const DRIFT: Duration = Duration::from_secs(5 * 60);
 pub struct Time(Timestamp);
 
 impl Time {
+    /// By the system's clock.
     pub fn now() -> Self {
         Timestamp::now().into()
     }
 
-    pub fn plus(self, duration: Duration) -> Self {
+    pub(crate) fn plus(self, duration: Duration) -> Self {
         self.0.checked_add(duration).unwrap_or(Timestamp::MAX).into()
     }
 
     /// The time from `earlier` to this, or zero if it is not earlier.
-    pub fn since(self, earlier: Self) -> Duration {
+    pub(crate) fn since(self, earlier: Self) -> Duration {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()
     }
 
     /// Whether this has yet to come by more than two clocks drift, so that one must have jumped.
-    pub fn is_ahead_of(self, now: Self) -> bool {
+    pub(crate) fn is_ahead_of(self, now: Self) -> bool {
         self.since(now) > DRIFT
     }
 
-    pub fn timestamp(self) -> Timestamp {
+    pub(crate) fn timestamp(self) -> Timestamp {
         self.0
     }
 }

@@ -14,56 +14,57 @@ pub struct ToolName(Arc<str>);
 
 impl ToolName {
     /// The shell of any client. Its `command` argument is parsed, and each command in it graded.
-    pub const SHELL: &str = "builtin.shell";
+    pub(crate) const SHELL: &str = "builtin.shell";
     /// Accepting a task's candidate, which waits for a person.
-    pub const TASK_GATE: &str = "work.accept";
+    pub(crate) const TASK_GATE: &str = "work.accept";
     /// Starting a task's builder, its verification and its reviewer.
-    pub const TASK_STEPS: [&str; 3] = ["work.build", "work.verify", "work.review"];
+    pub(crate) const TASK_STEPS: [&str; 3] = ["work.build", "work.verify", "work.review"];
 
-    pub fn mcp(server: &ServerName, tool: &str) -> Self {
+    pub(crate) fn mcp(server: &ServerName, tool: &str) -> Self {
         Self(format!("mcp.{server}.{tool}").into())
     }
 
-    pub fn builtin(tool: &str) -> Self {
+    pub(crate) fn builtin(tool: &str) -> Self {
         Self(format!("builtin.{tool}").into())
     }
 
     /// Reading one of a server's resources. It has a namespace of its own so that no server can
     /// give a tool this name, and with it this grade.
-    pub fn resource(server: &ServerName) -> Self {
+    pub(crate) fn resource(server: &ServerName) -> Self {
         Self(format!("resource.{server}").into())
     }
 
     /// Getting one of a server's prompts.
-    pub fn prompt(server: &ServerName) -> Self {
+    pub(crate) fn prompt(server: &ServerName) -> Self {
         Self(format!("prompt.{server}").into())
     }
 
+    /// The whole name.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
     /// Whether two names differ only as clients make them differ, by putting `_` for punctuation.
-    pub fn is_respelling(one: &str, other: &str) -> bool {
+    pub(crate) fn is_respelling(one: &str, other: &str) -> bool {
         let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
         one.chars().map(plain).eq(other.chars().map(plain))
     }
 
     /// The server and its own name for the tool.
-    pub fn as_mcp(&self) -> Option<(&str, &str)> {
+    pub(crate) fn as_mcp(&self) -> Option<(&str, &str)> {
         self.0.strip_prefix("mcp.")?.split_once('.')
     }
 
     /// Whether this fetches a resource or a prompt rather than calling a tool.
-    pub fn is_content_read(&self) -> bool {
+    pub(crate) fn is_content_read(&self) -> bool {
         self.0.starts_with("resource.") || self.0.starts_with("prompt.")
     }
 
-    pub fn is_task_gate(&self) -> bool {
+    pub(crate) fn is_task_gate(&self) -> bool {
         self.as_str() == Self::TASK_GATE
     }
 
-    pub fn is_task_step(&self) -> bool {
+    pub(crate) fn is_task_step(&self) -> bool {
         Self::TASK_STEPS.contains(&self.as_str())
     }
 

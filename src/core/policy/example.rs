@@ -25,7 +25,7 @@ pub struct Example {
 pub struct Cases {
     /// Where an editor finds this file's schema.
     #[serde(rename = "$schema", default)]
-    pub schema: Option<String>,
+    _schema: Option<String>,
     pub cases: Vec<Case>,
 }
 

@@ -86,12 +86,8 @@ impl Policy {
 
     /// The first matching rule's finding. No match denies, except that L4 waits for a signature and
     /// that resources and prompts may be read, and a task that a person started may run.
-    pub fn decide(&self, subject: &Subject<'_>) -> Finding {
-        self.decide_with_rule(subject).0
-    }
-
-    /// As [`decide`](Self::decide), with the rule behind the finding.
-    pub fn decide_with_rule(&self, subject: &Subject<'_>) -> (Finding, Option<&Rule>) {
+    /// The rule behind the finding comes with it.
+    pub fn decide(&self, subject: &Subject<'_>) -> (Finding, Option<&Rule>) {
         match self.deciding_rule(subject) {
             Some((at, rule)) => (rule.finding(at), Some(rule)),
             None => (self.no_match(subject), None),

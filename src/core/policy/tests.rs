@@ -23,19 +23,21 @@ pub fn finding(policy: &Policy, tool: &str, level: Option<Level>, arguments: &Va
     let grade = level.map_or_else(Grade::ungraded, Grade::usual);
     let access = if grade.may_write() { Access::Write } else { Access::Read };
     let touches = places.touches(arguments.node(), &places.project, &[], access).unwrap();
-    policy.decide(&Subject {
-        command: None,
-        provenance: crate::core::model::Provenance::Untainted,
-        tool: &tool.into(),
-        grade: &grade,
-        graded: level.is_some(),
-        scope: &Scope { level: ScopeLevel::Project, identifier: "app".into() },
-        sensitivity: Sensitivity::Internal,
-        arguments: arguments.node(),
-        hosts: &hosts::contacts(arguments.node(), &grade, &touches),
-        touches: &touches,
-        places: &places,
-    })
+    policy
+        .decide(&Subject {
+            command: None,
+            provenance: crate::core::model::Provenance::Untainted,
+            tool: &tool.into(),
+            grade: &grade,
+            graded: level.is_some(),
+            scope: &Scope { level: ScopeLevel::Project, identifier: "app".into() },
+            sensitivity: Sensitivity::Internal,
+            arguments: arguments.node(),
+            hosts: &hosts::contacts(arguments.node(), &grade, &touches),
+            touches: &touches,
+            places: &places,
+        })
+        .0
 }
 
 /// Whether a rule with this effect and match decides a call to an L3 tool.

@@ -64,7 +64,6 @@ pub struct Tether {
 pub struct Confined {
     /// The sandbox's keeper, which has the command's streams and ends as the command does.
     pub child: Child,
-    pub enforced: Enforced,
     pub tether: Tether,
     /// The new names of the frozen files that appeared.
     pub set_aside: Vec<PathBuf>,
@@ -83,10 +82,7 @@ impl Sandbox {
         let mut child = keeper.spawn()?;
         drop(keeper);
         match self.start(command, control, child.id()) {
-            Ok(tether) => {
-                let enforced = tether.enforced.clone();
-                Ok(Confined { child, enforced, tether, set_aside: Vec::new(), pauses_with_command: false })
-            }
+            Ok(tether) => Ok(Confined { child, tether, set_aside: Vec::new(), pauses_with_command: false }),
             Err(error) => child.wait().map_err(Into::into).and(Err(error)),
         }
     }

@@ -81,7 +81,7 @@ impl Embedded {
             let batches = advance(&writing, batches)?;
             let all_taken = batches.len() == offered;
             let moves = batches.iter().flat_map(|batch| &batch.moves).chain(more_moves);
-            file_under(&writing, MOVES, moves.map(|revised| (revised.body.belief, revised)))?;
+            file_under(&writing, MOVES, moves.map(|revised| (revised.belief(), revised)))?;
             let reliances = batches.iter().flat_map(|batch| &batch.reliances);
             file_under(&writing, RELIANCES, reliances.map(|(belief, reliance)| (*belief, reliance)))?;
             let sightings: Vec<_> = batches.into_iter().flat_map(|batch| batch.sightings).collect();
