@@ -14,5 +14,5 @@ static BOOK: LazyLock<Rulebook> =
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let command = format!("git push\n{}", String::from_utf8_lossy(bytes));
-    assert_ne!(judge(&BOOK, ToolName::SHELL, &json!({"command": command})).effect(), Effect::Allow);
+    assert_ne!(judge(&BOOK, "builtin.shell", &json!({"command": command})).effect(), Effect::Allow);
 });

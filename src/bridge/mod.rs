@@ -23,7 +23,7 @@ pub use variables::variables;
 use crate::core::config::Enclosure;
 use crate::core::files;
 use crate::core::model::SessionId;
-use crate::core::sandbox::{self, Acceptor, Confined, Enforced, Repositories, Sandbox, SandboxError};
+use crate::core::sandbox::{self, Acceptor, Confined, Repositories, Sandbox, SandboxError};
 use crate::core::session::{Recorder, SessionError};
 use crate::hooks::Hook;
 

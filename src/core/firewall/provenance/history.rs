@@ -279,10 +279,13 @@ impl Entry {
         }
         fields::for_each(self.content.node(), |field| {
             let folded = fold(field.text);
-            for token in tokens(&folded) {
+            let has_mail = folded.contains('@');
+            tokens(&folded).for_each(|token| {
                 add(word_key(token));
-                token.rsplit_once('@').into_iter().for_each(|(_, host)| add(word_key(host)));
-            }
+                if has_mail && let Some((_, host)) = token.rsplit_once('@') {
+                    add(word_key(host));
+                }
+            });
             if folded.len() <= FIELD_BYTES {
                 add(field_key(&folded));
             }

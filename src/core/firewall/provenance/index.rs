@@ -156,10 +156,14 @@ impl Index {
     fn insert(&mut self, key: Key) -> bool {
         let column = (self.header.columns.saturating_sub(1) % COLUMNS) as usize;
         let (first, bit) = (key.block() as usize * BLOCK_BYTES + column / 8, 1 << (column % 8));
-        key.cells().fold(false, |is_new, cell| {
-            let byte = self.table.get_mut(first + cell * 8);
-            byte.is_some_and(|byte| std::mem::replace(byte, *byte | bit) & bit == 0) || is_new
-        })
+        // No branch depends on a bit, since none could be predicted.
+        let mut was_set = bit;
+        for cell in key.cells() {
+            if let Some(byte) = self.table.get_mut(first + cell * 8) {
+                was_set &= std::mem::replace(byte, *byte | bit);
+            }
+        }
+        was_set == 0
     }
 
     fn write_table(&mut self) -> Result<(), FileError> {

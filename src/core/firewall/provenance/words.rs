@@ -6,7 +6,10 @@ use crate::core::scan;
 
 /// Punctuation that joins the parts of one name, so that `bob@example.com` is not found in
 /// `jim.bob@example.com.evil.org`.
-const JOINERS: [char; 5] = ['.', '_', '-', '@', '+'];
+const fn is_joiner(c: char) -> bool {
+    matches!(c, '.' | '_' | '-' | '@' | '+')
+}
+
 /// A shorter run of letters turns up inside other words by chance.
 const DISTINCT_LETTERS: usize = 8;
 
@@ -30,9 +33,23 @@ fn is_letter(c: char) -> bool {
     c.is_alphanumeric() && !is_unspaced(c)
 }
 
+/// Indexing asks this of every character that was read, so ASCII is looked up.
+fn is_in_name(c: char) -> bool {
+    const ASCII: [bool; 128] = {
+        let mut table = [false; 128];
+        let (mut rest, mut byte) = (table.as_mut_slice(), 0u8);
+        while let [entry, after @ ..] = rest {
+            *entry = byte.is_ascii_alphanumeric() || is_joiner(byte as char);
+            (rest, byte) = (after, byte + 1);
+        }
+        table
+    };
+    ASCII.get(c as usize).copied().unwrap_or_else(|| is_letter(c))
+}
+
 /// The names in a text, each with its inner punctuation.
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let spaced = text.split(|c| !is_letter(c) && !JOINERS.contains(&c)).map(|run| run.trim_matches(JOINERS));
+    let spaced = text.split(|c| !is_in_name(c)).map(|run| run.trim_matches(is_joiner));
     let unspaced = if text.is_ascii() { "" } else { text }.matches(is_unspaced);
     spaced.filter(|token| !token.is_empty()).chain(unspaced)
 }
@@ -65,9 +82,10 @@ pub fn occurrences<'a>(text: &'a str, phrase: &'a str) -> impl Iterator<Item = u
     found.filter(move |&at| {
         let (before, after) =
             (text.get(..at).unwrap_or_default(), text.get(at + phrase.len()..).unwrap_or_default());
-        let opens = phrase.starts_with(is_unspaced) || !before.trim_end_matches(JOINERS).ends_with(is_letter);
+        let opens =
+            phrase.starts_with(is_unspaced) || !before.trim_end_matches(is_joiner).ends_with(is_letter);
         let closes =
-            phrase.ends_with(is_unspaced) || !after.trim_start_matches(JOINERS).starts_with(is_letter);
+            phrase.ends_with(is_unspaced) || !after.trim_start_matches(is_joiner).starts_with(is_letter);
         opens && closes
     })
 }

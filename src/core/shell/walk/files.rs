@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::Glob;
-
 use super::{Site, Stream, Walker};
 use crate::core::paths::{self, Access, Touch};
 use crate::core::shell::catalogue::Role;
@@ -323,11 +321,13 @@ impl Walker<'_> {
     }
 }
 
-/// Compiling a glob costs more than the rest of a call, so the usual `a*b` does without.
+/// A glob that cannot be read could stand for any name.
 fn matcher(pattern: &str) -> Box<dyn Fn(&str) -> bool + '_> {
     if !pattern.contains(['?', '[']) {
         return Box::new(move |name| crate::core::shell::pattern::wildcard(pattern, name));
     }
-    let glob = Glob::new(pattern).ok().map(|glob| glob.compile_matcher());
-    Box::new(move |name| glob.as_ref().is_none_or(|glob| glob.is_match(name)))
+    // At the start of a glob, `!` would negate it.
+    let glob = if pattern.starts_with('!') { format!("\\{pattern}") } else { pattern.to_owned() };
+    let is_unreadable = fast_glob::validate(&glob).is_err();
+    Box::new(move |name| is_unreadable || fast_glob::glob_match(&glob, name))
 }
