@@ -20,8 +20,11 @@ pub struct Stop {
 }
 
 impl Stop {
-    /// Throws the switch for every door of this user.
+    /// Throws the switch for every door of this user. If it is on already, its reason stays unless
+    /// another is given.
     pub fn throw(home: &Home, reason: Option<String>) -> Result<(), FileError> {
+        let earlier = || files::read_json::<Self>(&home.kill_switch()).ok()??.reason;
+        let reason = reason.or_else(earlier);
         let stop = Self { format: Format, at: Time::now(), reason };
         files::write_json(&home.kill_switch(), &stop)?;
         files::write_json(&home.last_stop(), &stop)

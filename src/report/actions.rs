@@ -94,10 +94,7 @@ impl Entry {
 
     /// The findings that stopped it, or would have outside observe mode.
     pub fn objections(&self) -> impl Iterator<Item = &Finding> {
-        self.decision
-            .findings
-            .iter()
-            .filter(|finding| finding.waived.unwrap_or(finding.effect) != Effect::Allow && finding.is_news())
+        Finding::news(&self.decision.findings).filter(|finding| finding.unwaived_effect() != Effect::Allow)
     }
 
     /// What the scanner made of its result, if anything.

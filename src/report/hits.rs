@@ -30,10 +30,13 @@ pub struct Hit<'a> {
 impl Hits {
     pub(super) fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::Decided(decided) => decided.findings.iter().for_each(|finding| self.add_verdict(finding)),
+            Event::Decided(decided) => {
+                Finding::news(&decided.findings).for_each(|finding| self.add_verdict(finding))
+            }
             // Only what the second door adds: its allowing rules are the first door's again.
             Event::Joined(joined) => {
-                let objections = joined.findings.iter().filter(|finding| finding.effect != Effect::Allow);
+                let objections =
+                    Finding::news(&joined.findings).filter(|finding| finding.effect != Effect::Allow);
                 objections.for_each(|finding| self.add_verdict(finding));
             }
             Event::Completed(completed) => self.add_scan(&completed.scan),
@@ -45,7 +48,7 @@ impl Hits {
     }
 
     fn add_verdict(&mut self, finding: &Finding) {
-        let (effect, mut said) = (finding.waived.unwrap_or(finding.effect), Bin::default());
+        let (effect, mut said) = (finding.unwaived_effect(), Bin::default());
         said.count(effect);
         self.add_rule(finding.stage, &finding.rule, &said);
         self.add_finding(kind_of(finding.stage), u64::from(effect != Effect::Allow));

@@ -98,12 +98,7 @@ impl Request {
         let id = ui.paint(&self.request_id, Style::new().yellow().bold());
         let tool = ui.paint(text::one_line(self.tool.as_str()), Style::new().bold());
         ui.line(format_args!("{id}  {tool}  ({level}, {reversibility}, {blast_radius})"))?;
-        ui.fields(
-            self.findings
-                .iter()
-                .filter(|finding| finding.is_news())
-                .map(|finding| ("held", finding.reason.clone())),
-        )?;
+        ui.fields(Finding::news(&self.findings).map(|finding| ("held", finding.reason.clone())))?;
         let traces = self.findings.iter().flat_map(|finding| &finding.traces);
         ui.fields(traces.map(|trace| ("source", trace.to_string())))?;
         ui.fields(self.task.iter().map(|task| ("goal", task.goal.clone())))?;

@@ -6,6 +6,7 @@ mod export;
 pub mod grades;
 mod guest;
 mod listen;
+mod project;
 mod remote;
 mod schema;
 mod scope;
@@ -18,12 +19,13 @@ pub use accepted::Accepted;
 pub use export::{Encoding, ExportConfig, endpoint};
 pub use guest::{Enclosure, Guest};
 pub use listen::{ListenConfig, Variable};
+pub use project::{CONFIG_FILE, Project};
 pub use remote::{OAuthConfig, remote_url};
 pub use schema::{
     ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, Protocol, ServerConfig, ToolNames,
 };
 pub use scope::TaskScope;
-pub use setup::{CONFIG_FILE, DEFAULT_LOG_ROOT, Project, Setup};
+pub use setup::{DEFAULT_LOG_ROOT, Setup};
 pub use texts::Texts;
 
 use super::document::DocumentError;

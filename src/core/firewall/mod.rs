@@ -4,6 +4,7 @@ pub mod calibrate;
 pub mod chain;
 pub mod exchange;
 pub mod extract;
+pub mod intake;
 pub mod kept;
 pub mod lifecycle;
 pub mod memory;

@@ -84,14 +84,20 @@ impl Finding {
         findings.iter().map(|finding| finding.authority.clone()).filter(|bar| !bar.is_unset()).collect()
     }
 
-    /// Whether it tells a person anything. Only L4 is held for want of a rule, and the floor says so already.
-    pub fn is_news(&self) -> bool {
-        !(self.effect == Effect::Hold && self.rule == Self::NO_MATCH)
+    /// Those that tell a person anything. That no rule matches does not, where no rule could have
+    /// changed the verdict: at L4, which the floor holds, and in what the floor or self-protection denies.
+    pub fn news(findings: &[Self]) -> impl Iterator<Item = &Self> {
+        let is_forbidden = findings.iter().any(|finding| {
+            matches!(finding.stage, Stage::Floor | Stage::SelfProtection) && finding.effect == Effect::Deny
+        });
+        findings.iter().filter(move |finding| {
+            finding.rule != Self::NO_MATCH || !(is_forbidden || finding.effect == Effect::Hold)
+        })
     }
 
     /// The reasons of those `findings` that have `effect`, as one text.
     pub fn reasons(findings: &[Self], effect: Effect) -> String {
-        let chosen = findings.iter().filter(|finding| finding.effect == effect && finding.is_news());
+        let chosen = Self::news(findings).filter(|finding| finding.effect == effect);
         chosen.map(|finding| finding.reason.trim_end_matches('.')).collect::<Vec<_>>().join("; ")
     }
 }

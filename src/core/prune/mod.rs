@@ -11,8 +11,9 @@ pub use plan::{Doomed, Plan, Spared, Terms};
 
 use super::approval::Consent;
 use super::files::{At as _, Format};
+use super::firewall::intake;
 use super::firewall::kept::Packet;
-use super::firewall::memory::{self, MemoryError};
+use super::firewall::memory::MemoryError;
 use super::firewall::store::{Batch, Embedded, Store as _};
 use super::home::Home;
 use super::log::event::{Keepsake, Kept, Pruned, Removed};
@@ -88,7 +89,7 @@ impl Pruner<'_> {
             return Ok(false);
         }
         let is_damaged = !removed.faults.is_empty();
-        memory::draw_from(place, self.home, is_damaged, |batch| self.keep(batch))?;
+        intake::draw_from(place, self.home, is_damaged, |batch| self.keep(batch))?;
         let mut log = self.log.lock()?;
         if log.state().last_pruned != Some(removed.head) {
             let pruned = Pruned { removed: removed.clone(), consent: self.consent.clone() };

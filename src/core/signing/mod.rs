@@ -18,6 +18,8 @@ use super::files::FileError;
 pub enum KeyError {
     #[error("{0} is not an Ed25519 key in PKCS#8 PEM or OpenSSH form; `lodestar approve keygen` makes one")]
     NotPrivate(String),
+    #[error("{0} is the public half of a key; give the private half, whose file ends in .key")]
+    PublicHalf(String),
     #[error(
         "this is not an Ed25519 public key; paste the whole text of the .pub file, in PEM or OpenSSH form"
     )]
@@ -42,4 +44,9 @@ pub enum KeyError {
     Read(#[from] DocumentError),
     #[error(transparent)]
     Write(#[from] FileError),
+}
+
+/// A key's text without the blank lines and the spaces that pasting adds.
+fn tidied(text: &str) -> String {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -46,9 +46,12 @@ impl KeyFile {
     }
 
     fn of(text: &str, origin: &str, file: Option<&Path>) -> Result<Self, KeyError> {
-        let (text, not_a_key) = (text.trim(), || KeyError::NotPrivate(origin.to_owned()));
+        let (text, not_a_key) = (&super::tidied(text), || KeyError::NotPrivate(origin.to_owned()));
         if let Ok(key) = SigningKey::from_pkcs8_pem(text) {
             return Ok(Self::Ready(key.into()));
+        }
+        if text.starts_with("-----BEGIN PUBLIC KEY") {
+            return Err(KeyError::PublicHalf(origin.to_owned()));
         }
         let public = match ssh_key::PrivateKey::from_openssh(text) {
             Ok(key) if key.algorithm() != ssh_key::Algorithm::Ed25519 => key.public_key().clone(),

@@ -57,7 +57,7 @@ impl TryFrom<String> for PublicKey {
     type Error = KeyError;
 
     fn try_from(text: String) -> Result<Self, KeyError> {
-        let public = match VerifyingKey::from_public_key_pem(text.trim()) {
+        let public = match VerifyingKey::from_public_key_pem(&super::tidied(&text)) {
             Ok(key) => key.into(),
             Err(_) => Self::of_openssh(&text.trim().parse().map_err(|_| KeyError::NotPublic)?)?,
         };

@@ -30,9 +30,9 @@ fn a_key_with_a_passphrase_signs_only_once_it_is_unlocked() {
 }
 
 #[test]
-fn a_pasted_public_key_may_have_windows_line_ends_and_blank_lines() {
+fn a_pasted_public_key_may_have_windows_line_ends_spaces_and_blank_lines() {
     let key = PrivateKey::generate().public();
-    let pasted = format!("\r\n{}\r\n", key.to_string().replace('\n', "\r\n"));
+    let pasted = format!("\r\n{}\r\n", key.to_string().replace('\n', " \r\n  "));
     assert_eq!(PublicKey::try_from(pasted).unwrap(), key);
 }
 
@@ -67,4 +67,10 @@ fn a_hardware_tokens_signature_verifies_in_lodestars_namespace_only() {
     assert!(pinned.verifies(Algorithm::SshSig, b"hash", &sign(ssh::NAMESPACE)));
     assert!(!pinned.verifies(Algorithm::SshSig, b"other", &sign(ssh::NAMESPACE)));
     assert!(!pinned.verifies(Algorithm::SshSig, b"hash", &sign("git")));
+}
+
+#[test]
+fn a_public_key_given_for_a_private_one_is_called_that() {
+    let public = PrivateKey::generate().public().to_string();
+    assert!(matches!(KeyFile::parse(&public, "alice.pub"), Err(KeyError::PublicHalf(_))));
 }

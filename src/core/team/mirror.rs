@@ -15,7 +15,7 @@ use super::feed::Feed;
 use super::outbox::Entry;
 use super::{Host, Team, TeamError};
 use crate::core::files::{self, At as _, FileError};
-use crate::core::firewall::memory;
+use crate::core::firewall::intake;
 use crate::core::model::{Digest, Time};
 
 /// How long records gather into a batch.
@@ -250,7 +250,7 @@ impl Followed {
             if let Some(feed) = &self.feed {
                 let (source, ceiling) = (feed.head.genesis.short(), self.entry.lowest_ceiling());
                 let store = Shared::new(&mirror.team, &mirror.host, place).writing(source, ceiling);
-                memory::take_in(place, &mirror.team.home, &store)?;
+                intake::take_in(place, &mirror.team.home, &store)?;
             }
             (self.published, self.published_at) = (Some(length), Some(Instant::now()));
         }

@@ -33,6 +33,7 @@ pub fn sample(folder: &Path) {
     pins(&rig);
     conversation(&rig);
     rig.run("guard stop --reason sample").ok();
+    rig.run("guard stop").ok();
 
     let is_kept = |path: &Path| {
         let name = path.file_name().unwrap().to_str().unwrap();
