@@ -1,18 +1,16 @@
 //! Drives a [`Relay`] between one agent and its servers, which it starts, feeds and stops.
 //!
 //! One thread waits on every file at once. A call costs two waits, two reads and two writes, with no
-//! hand-over between threads, and an idle driver never wakes.
+//! hand-over between threads, and an idle driver does not wake.
 
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::task::Context;
 use std::time::{Duration, Instant};
 
-use rustix::event::PollFlags;
-
-use super::link::{self, Event, Link, Port};
+use super::Launch;
+use super::link::{self, Event, Link};
+use super::reactor::Reactor;
 use super::relay::{Input, Relay, ServerId, Step};
-use super::{Launch, pipes};
-use crate::core::process;
 use crate::core::session::SessionError;
 
 /// A peer that has left this much unread is given no more.
@@ -40,13 +38,8 @@ pub enum ServeError {
 
 /// The agent's side of a driver.
 pub trait Door {
-    /// Names one of the door's own files.
-    type Source: Copy;
-
-    fn watched(&self) -> impl Iterator<Item = (Self::Source, Option<BorrowedFd<'_>>, PollFlags)>;
-
-    /// For when that file is ready.
-    fn serve(&mut self, source: Self::Source);
+    /// Moves what bytes it can, and says whether any moved or anything was heard.
+    fn poll(&mut self, context: &mut Context) -> bool;
 
     fn next_event(&mut self) -> Option<Heard>;
 
@@ -62,7 +55,7 @@ pub trait Door {
     fn wake_at(&self) -> Option<Instant>;
 
     /// The last step has been taken, and the servers are about to be stopped.
-    fn finish(&mut self, failure: Option<&str>);
+    fn finish(&mut self, failure: Option<&str>, reactor: &mut Reactor);
 }
 
 pub enum Heard {
@@ -71,15 +64,11 @@ pub enum Heard {
     Signal,
 }
 
-#[derive(Clone, Copy)]
-enum Source<Own> {
-    Door(Own),
-    Server(ServerId, Port),
-}
-
 struct Slot<'a> {
     launch: &'a Launch,
     link: Option<Box<dyn Link>>,
+    /// Whether anything moved on the link during the last wait.
+    has_stirred: bool,
     congested: bool,
     /// When to stop waiting for a server that closed a pipe.
     given_up_at: Option<Instant>,
@@ -89,16 +78,17 @@ struct Driver<'a, D> {
     relay: Relay,
     door: D,
     slots: Vec<Slot<'a>>,
+    reactor: Reactor,
     now: Instant,
 }
 
 /// Serves until the door says that it is over. No server is left running.
-pub fn drive(relay: Relay, door: impl Door, launches: &[Launch]) -> Result<(), ServeError> {
+pub fn drive(relay: Relay, door: impl Door, launches: &[Launch], reactor: Reactor) -> Result<(), ServeError> {
     let slots = launches
         .iter()
-        .map(|launch| Slot { launch, link: None, congested: false, given_up_at: None })
+        .map(|launch| Slot { launch, link: None, has_stirred: false, congested: false, given_up_at: None })
         .collect();
-    let mut driver = Driver { relay, door, slots, now: Instant::now() };
+    let mut driver = Driver { relay, door, slots, reactor, now: Instant::now() };
     let outcome = driver.run();
     driver.close(outcome.as_ref().err().map(ToString::to_string).as_deref());
     outcome
@@ -106,13 +96,12 @@ pub fn drive(relay: Relay, door: impl Door, launches: &[Launch]) -> Result<(), S
 
 impl<D: Door> Driver<'_, D> {
     fn run(&mut self) -> Result<(), ServeError> {
-        let mut ready = Vec::new();
         self.take_steps();
         while self.relay.failure().is_none() && !self.door.is_over(&self.relay, self.now) {
             let wake_at = self.wake_at();
-            self.wait(wake_at, &mut ready)?;
+            self.wait(wake_at);
             self.now = Instant::now();
-            ready.iter().for_each(|&source| self.serve(source));
+            self.hear_all();
             if wake_at.is_some_and(|at| at <= self.now) {
                 self.reap();
                 self.feed(Input::Tick);
@@ -126,37 +115,27 @@ impl<D: Door> Driver<'_, D> {
         dying.chain(self.door.wake_at()).chain(self.relay.wake_at()).min()
     }
 
-    fn wait(&self, until: Option<Instant>, ready: &mut Vec<Source<D::Source>>) -> io::Result<()> {
-        let has_room = self.door.has_room();
-        let own = self.door.watched().map(|(source, file, flags)| (Source::Door(source), file, flags));
-        let links = self
-            .slots
-            .iter()
-            .enumerate()
-            .filter_map(|(index, slot)| Some((ServerId(index), slot.link.as_ref()?)));
-        let servers = links.flat_map(|(server, link)| {
-            Port::ALL.map(|port| {
-                let file = link.watched(port).filter(|_| has_room || port != Port::Output);
-                (Source::Server(server, port), file, port.flags())
+    fn wait(&mut self, until: Option<Instant>) {
+        let Self { door, slots, reactor, .. } = self;
+        let has_room = door.has_room();
+        reactor.wait(until, |context| {
+            slots.iter_mut().fold(door.poll(context), |any, slot| {
+                slot.has_stirred = slot.link.as_mut().is_some_and(|link| link.poll(has_room, context));
+                any | slot.has_stirred
             })
         });
-        let timeout = until.map(|at| at.saturating_duration_since(self.now));
-        pipes::wait(own.chain(servers), timeout, ready)
     }
 
-    fn serve(&mut self, source: Source<D::Source>) {
-        match source {
-            Source::Door(source) => {
-                self.door.serve(source);
-                while let Some(heard) = self.door.next_event() {
-                    match heard {
-                        Heard::Input(input) => self.feed(input),
-                        Heard::Signal => self.reap(),
-                    }
-                }
+    fn hear_all(&mut self) {
+        while let Some(heard) = self.door.next_event() {
+            match heard {
+                Heard::Input(input) => self.feed(input),
+                Heard::Signal => self.reap(),
             }
-            Source::Server(server, port) => {
-                self.serve_link(server, port);
+        }
+        for server in (0..self.slots.len()).map(ServerId) {
+            if self.slots.get(server.0).is_some_and(|slot| slot.has_stirred) {
+                self.hear_link(server);
                 self.check_link(server);
             }
         }
@@ -166,9 +145,7 @@ impl<D: Door> Driver<'_, D> {
         self.slots.get_mut(server.0)?.link.as_mut()
     }
 
-    /// Says whether anything came.
-    fn serve_link(&mut self, server: ServerId, port: Port) -> bool {
-        let came = self.link(server).is_some_and(|link| link.serve(port));
+    fn hear_link(&mut self, server: ServerId) {
         while let Some(event) = self.link(server).and_then(|link| link.next_event()) {
             match event {
                 Event::Line(line) => self.feed(Input::Server(server, line)),
@@ -183,7 +160,6 @@ impl<D: Door> Driver<'_, D> {
                 }
             }
         }
-        came
     }
 
     /// Notices a server that has stopped or started reading, or closed a pipe.
@@ -208,10 +184,12 @@ impl<D: Door> Driver<'_, D> {
             let Some(what) = status.or(is_overdue.then(|| "closed its input or output".to_owned())) else {
                 continue;
             };
+            self.hear_link(server);
             for _ in 0..LAST_READS {
-                if !(self.serve_link(server, Port::Output) | self.serve_link(server, Port::Diagnostics)) {
+                if !self.link(server).is_some_and(|link| link.read_remains()) {
                     break;
                 }
+                self.hear_link(server);
             }
             self.stop(server);
             self.feed(Input::Lost(server, &what));
@@ -226,7 +204,7 @@ impl<D: Door> Driver<'_, D> {
 
     fn start(&mut self, server: ServerId) {
         let Some(slot) = self.slots.get_mut(server.0) else { return };
-        match link::start(slot.launch, Some(self.relay.session_id())) {
+        match link::start(slot.launch, Some(self.relay.session_id()), self.reactor.handle()) {
             Ok(link) => slot.link = Some(link),
             Err(what) => self.relay.handle(Input::Lost(server, &what), self.now),
         }
@@ -255,10 +233,10 @@ impl<D: Door> Driver<'_, D> {
 
     /// The log is sealed first, since the client may not wait for the rest.
     fn close(self, failure: Option<&str>) {
-        let Self { relay, mut door, slots, .. } = self;
+        let Self { relay, mut door, slots, mut reactor, .. } = self;
         relay.close().for_each(|step| door.take(step));
-        door.finish(failure);
+        door.finish(failure, &mut reactor);
         let links = slots.into_iter().filter_map(|slot| slot.link);
-        process::stop(links.map(|link| link.close()).collect(), GRACE);
+        reactor.stop(links.map(|link| link.close()).collect(), GRACE);
     }
 }

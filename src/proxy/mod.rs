@@ -1,6 +1,6 @@
 //! The door for MCP: one endpoint for the agent, any number of servers behind it.
 //!
-//! [`relay`] is the protocol and does no I/O of its own; one poll loop drives it, between a
+//! [`relay`] is the protocol and does no I/O of its own; one loop drives it, between a
 //! door, [`stdio`] or [`listen`], and a link to each server.
 
 mod confine;
@@ -10,16 +10,17 @@ pub mod handshake;
 mod launch;
 mod link;
 pub mod listen;
-pub mod mailbox;
 mod names;
 pub mod oauth;
 mod pages;
 mod pipes;
 mod probe;
+mod reactor;
 pub mod relay;
 pub mod remote;
 pub mod stdio;
 mod survey;
+mod watched;
 pub mod wire;
 
 pub use driver::ServeError;

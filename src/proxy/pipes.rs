@@ -1,16 +1,16 @@
 //! Pipes that never make the loop wait.
 
 use std::collections::VecDeque;
-use std::io::{self, IoSlice};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::Duration;
+use std::io::{IoSlice, IsTerminal as _};
+use std::os::fd::{AsFd as _, OwnedFd};
+use std::task::{Context, Poll};
 
 use rustix::buffer::spare_capacity;
-use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
+use super::watched::{Until, Watched};
+use super::wire::{Frame, Line, Lines};
 use crate::core::process;
-use crate::proxy::wire::{Frame, Line, Lines};
 
 /// What a pipe holds until it is widened.
 const NARROW: usize = 64 << 10;
@@ -18,31 +18,44 @@ const NARROW: usize = 64 << 10;
 const MAX_SLICES: usize = 16;
 
 pub struct Reader {
-    file: OwnedFd,
+    file: Watched,
     lines: Lines,
+    /// A terminal gives one line at a time. Anything else gives all that it has.
+    is_terminal: bool,
     is_wide: bool,
     pub ended: bool,
 }
 
 impl Reader {
     pub fn new(file: impl Into<OwnedFd>, limit: usize) -> Self {
-        Self { file: file.into(), lines: Lines::new(limit), is_wide: false, ended: false }
+        let file = Watched::new(file);
+        let is_terminal = file.as_fd().is_terminal();
+        Self { file, lines: Lines::new(limit), is_terminal, is_wide: false, ended: false }
     }
 
-    /// The file to watch, unless it has ended.
-    pub fn watched(&self) -> Option<BorrowedFd<'_>> {
-        (!self.ended).then(|| self.file.as_fd())
+    /// Reads once if it is ready, and says whether it was.
+    pub fn poll(&mut self, context: &mut Context) -> bool {
+        if self.ended {
+            return false;
+        }
+        match self.file.poll(Until::Readable, context) {
+            Poll::Ready(Ok(())) => drop(self.fill()),
+            Poll::Ready(Err(_)) => drop(self.end()),
+            Poll::Pending => return false,
+        }
+        true
     }
 
     /// Reads once, and says whether anything came. A failure is an end like any other.
     pub fn fill(&mut self) -> bool {
-        match rustix::io::read(&self.file, spare_capacity(self.lines.room())) {
+        let room = self.lines.room();
+        match rustix::io::read(&self.file, spare_capacity(room)) {
             Err(Errno::AGAIN | Errno::INTR) => false,
-            Ok(0) | Err(_) => {
-                self.lines.finish();
-                !std::mem::replace(&mut self.ended, true)
-            }
+            Ok(0) | Err(_) => self.end(),
             Ok(count) => {
+                if room.len() < room.capacity() && !self.is_terminal {
+                    self.file.mark_spent();
+                }
                 if count >= NARROW && !std::mem::replace(&mut self.is_wide, true) {
                     process::widen_pipe(&self.file);
                 }
@@ -51,13 +64,18 @@ impl Reader {
         }
     }
 
+    fn end(&mut self) -> bool {
+        self.lines.finish();
+        !std::mem::replace(&mut self.ended, true)
+    }
+
     pub fn next_line(&mut self) -> Option<Line> {
         self.lines.next_line()
     }
 }
 
 pub struct Writer {
-    file: OwnedFd,
+    file: Watched,
     queue: VecDeque<Frame>,
     /// How much of the first frame has gone.
     written: usize,
@@ -70,7 +88,7 @@ impl Writer {
     /// `file` must not block.
     pub fn new(file: impl Into<OwnedFd>) -> Self {
         Self {
-            file: file.into(),
+            file: Watched::new(file),
             queue: VecDeque::new(),
             written: 0,
             backlog: 0,
@@ -79,18 +97,28 @@ impl Writer {
         }
     }
 
-    /// The file to watch, while something waits to be written.
-    pub fn watched(&self) -> Option<BorrowedFd<'_>> {
-        (self.backlog > 0).then(|| self.file.as_fd())
+    /// Writes if something waits and there is room, and says whether it did.
+    pub fn poll(&mut self, context: &mut Context) -> bool {
+        if self.backlog == 0 {
+            return false;
+        }
+        match self.file.poll(Until::Writable, context) {
+            Poll::Ready(Ok(())) => self.flush(),
+            Poll::Ready(Err(_)) => self.give_up(),
+            Poll::Pending => return false,
+        }
+        true
+    }
+
+    /// Finds out, with nothing to write, whether it is broken.
+    pub fn poll_broken(&mut self, context: &mut Context) -> bool {
+        self.broken |= self.backlog == 0 && self.file.poll(Until::Unread, context).is_ready();
+        self.broken
     }
 
     /// The bytes that the other end has not taken.
     pub fn backlog(&self) -> usize {
         self.backlog
-    }
-
-    pub fn file(&self) -> BorrowedFd<'_> {
-        self.file.as_fd()
     }
 
     pub fn send(&mut self, mut frame: Frame) {
@@ -117,7 +145,7 @@ impl Writer {
     }
 
     /// Writes as much as the pipe takes.
-    pub fn flush(&mut self) {
+    fn flush(&mut self) {
         while self.backlog > 0 {
             match self.write_once() {
                 Ok((count, offered)) => {
@@ -127,9 +155,14 @@ impl Writer {
                     }
                 }
                 Err(Errno::AGAIN | Errno::INTR) => return,
-                Err(_) => (self.queue, self.backlog, self.broken) = (VecDeque::new(), 0, true),
+                Err(_) => self.give_up(),
             }
         }
+        self.file.unwatch();
+    }
+
+    fn give_up(&mut self) {
+        (self.queue, self.backlog, self.broken) = (VecDeque::new(), 0, true);
     }
 
     fn write_once(&self) -> Result<(usize, usize), Errno> {
@@ -150,29 +183,4 @@ impl Writer {
             self.written -= frame.size();
         }
     }
-}
-
-/// Waits until one of the files is ready, `timeout` has passed or a signal has come, and adds the
-/// tags of those that are ready to `ready`.
-pub fn wait<'a, T>(
-    files: impl IntoIterator<Item = (T, Option<BorrowedFd<'a>>, PollFlags)>,
-    timeout: Option<Duration>,
-    ready: &mut Vec<T>,
-) -> io::Result<()> {
-    let mut polled = Vec::with_capacity(8);
-    ready.clear();
-    for (tag, file, flags) in files {
-        if let Some(file) = file {
-            polled.push(PollFd::from_borrowed_fd(file, flags));
-            ready.push(tag);
-        }
-    }
-    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-    match rustix::event::poll(&mut polled, timeout.as_ref()) {
-        Ok(_) | Err(Errno::INTR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let mut polled = polled.iter();
-    ready.retain(|_| polled.next().is_some_and(|file| !file.revents().is_empty()));
-    Ok(())
 }

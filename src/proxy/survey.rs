@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::handshake::Era;
-use super::link::{self, Event, Link, Port};
+use super::link::{self, Event, Link};
 use super::pages::{List, Pages, Turn};
+use super::reactor::Reactor;
 use super::relay::{DEADLINE, Failure, error_in};
 use super::remote::Credential;
 use super::wire::{self, Answer, Frame, Id, Label, Line, Message, Parsed, code};
-use super::{Launch, handshake, pipes};
+use super::{Launch, handshake};
 use crate::core::config::Protocol;
 use crate::core::json::Json;
 use crate::core::model::ServerName;
-use crate::core::process;
 use crate::core::scan::Scanner;
 
 const GRACE: Duration = Duration::from_millis(200);
@@ -30,19 +30,22 @@ pub struct SurveyError {
 /// Starts a server, and returns each tool's name and definition as it gave them. No tool is called.
 pub fn list_tools(launch: &Launch) -> Result<Vec<(String, Json)>, SurveyError> {
     let failed = |what| SurveyError { server: launch.config.name.clone(), what };
+    let reactor = Reactor::new().map_err(|error| failed(format!("could not be started: {error}")))?;
     let mut survey = Survey {
-        link: link::start(launch, None).map_err(failed)?,
+        link: link::start(launch, None, reactor.handle()).map_err(failed)?,
+        reactor,
         deadline: Instant::now() + DEADLINE,
         revision: None,
         scanner: Scanner::shipped(),
     };
     let tools = survey.run(launch.config.protocol);
-    process::stop(vec![survey.link.close()], GRACE);
+    survey.reactor.stop(vec![survey.link.close()], GRACE);
     tools.map_err(|what| failed(survey.scanner.redact_text(&what).into_owned()))
 }
 
 struct Survey {
     link: Box<dyn Link>,
+    reactor: Reactor,
     deadline: Instant,
     /// The one that `initialize` agreed on.
     revision: Option<&'static str>,
@@ -133,7 +136,6 @@ impl Survey {
     }
 
     fn next_event(&mut self) -> Result<Event, String> {
-        let mut ready = Vec::new();
         loop {
             if let Some(event) = self.link.next_event() {
                 return Ok(event);
@@ -143,14 +145,10 @@ impl Survey {
                     "ended before it had listed its tools; run its command by itself to see why".to_owned()
                 );
             }
-            let left = self.deadline.checked_duration_since(Instant::now());
-            let left = left.ok_or_else(|| format!("did not list its tools in {} s", DEADLINE.as_secs()))?;
-            let files = Port::ALL.map(|port| (port, self.link.watched(port), port.flags()));
-            pipes::wait(files, Some(left), &mut ready)
-                .map_err(|error| format!("could not be read: {error}"))?;
-            for &port in &ready {
-                self.link.serve(port);
+            if Instant::now() >= self.deadline {
+                return Err(format!("did not list its tools in {} s", DEADLINE.as_secs()));
             }
+            self.reactor.wait(Some(self.deadline), |context| self.link.poll(true, context));
         }
     }
 }

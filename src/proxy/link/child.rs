@@ -1,8 +1,9 @@
 //! A server that is a child process: three pipes and a process group.
 
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
+use std::task::Context;
 
-use super::{Event, Link, Port};
+use super::{Event, Link};
 use crate::core::json::MAX_BYTES;
 use crate::core::model::SessionId;
 use crate::core::process::{self, Group, Leaving};
@@ -55,23 +56,12 @@ impl Link for Child {
         self.input.backlog()
     }
 
-    fn watched(&self, port: Port) -> Option<BorrowedFd<'_>> {
-        match port {
-            Port::Input => self.input.watched(),
-            Port::Output => self.output.watched(),
-            Port::Diagnostics => self.diagnostics.watched(),
-        }
+    fn poll(&mut self, has_room: bool, context: &mut Context) -> bool {
+        self.input.poll(context) | (has_room && self.output.poll(context)) | self.diagnostics.poll(context)
     }
 
-    fn serve(&mut self, port: Port) -> bool {
-        match port {
-            Port::Input => {
-                self.input.flush();
-                false
-            }
-            Port::Output => self.output.fill(),
-            Port::Diagnostics => self.diagnostics.fill(),
-        }
+    fn read_remains(&mut self) -> bool {
+        self.output.fill() | self.diagnostics.fill()
     }
 
     fn next_event(&mut self) -> Option<Event> {

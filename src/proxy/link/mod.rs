@@ -1,11 +1,10 @@
-//! The way to one server, whatever carries it. A link never makes the loop wait: it names the files
-//! to watch, and is told when one is ready.
+//! The way to one server, whatever carries it. A link never makes the loop wait.
 
 mod child;
 
-use std::os::fd::BorrowedFd;
+use std::task::Context;
 
-use rustix::event::PollFlags;
+use tokio::runtime::Handle;
 
 use super::relay::Failure;
 use super::remote::{Credential, Remote};
@@ -13,27 +12,6 @@ use super::wire::{Frame, Label, Line};
 use super::{Launch, confine};
 use crate::core::model::SessionId;
 use crate::core::process::Leaving;
-
-/// What a link may wait for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Port {
-    /// The server can take more.
-    Input,
-    /// The server has said something. It is not watched while the agent does not read.
-    Output,
-    Diagnostics,
-}
-
-impl Port {
-    pub const ALL: [Self; 3] = [Self::Input, Self::Output, Self::Diagnostics];
-
-    pub fn flags(self) -> PollFlags {
-        match self {
-            Self::Input => PollFlags::OUT,
-            Self::Output | Self::Diagnostics => PollFlags::IN,
-        }
-    }
-}
 
 pub enum Event {
     Line(Line),
@@ -58,10 +36,13 @@ pub trait Link {
     /// The bytes that the server has not taken.
     fn backlog(&self) -> usize;
 
-    fn watched(&self, port: Port) -> Option<BorrowedFd<'_>>;
+    /// Moves what bytes it can, and says whether any moved. Without `has_room`, it takes no messages.
+    fn poll(&mut self, has_room: bool, context: &mut Context) -> bool;
 
-    /// For when the port's file is ready, or may be. Says whether anything came.
-    fn serve(&mut self, port: Port) -> bool;
+    /// Reads some of what a server that has ended left behind, and says whether there was any.
+    fn read_remains(&mut self) -> bool {
+        false
+    }
 
     fn next_event(&mut self) -> Option<Event>;
 
@@ -80,13 +61,17 @@ pub trait Link {
 }
 
 /// An error follows "the server ".
-pub fn start(launch: &Launch, session: Option<&SessionId>) -> Result<Box<dyn Link>, String> {
+pub fn start(
+    launch: &Launch,
+    session: Option<&SessionId>,
+    runtime: &Handle,
+) -> Result<Box<dyn Link>, String> {
     Ok(match &launch.remote {
         None => Box::new(child::Child::start(launch, session)?),
         Some(Ok(endpoint)) => {
             confine::admit(endpoint, &launch.setup, session)
                 .map_err(|why| format!("cannot be used: {why}"))?;
-            Box::new(Remote::start(endpoint)?)
+            Box::new(Remote::start(endpoint, runtime))
         }
         Some(Err(why)) => return Err(format!("cannot be used: {why}")),
     })

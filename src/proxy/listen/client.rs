@@ -1,17 +1,17 @@
-//! One client's door: letters from the HTTP thread come in, and each frame leaves on the response
+//! One client's door: letters from its connections come in, and each frame leaves on the response
 //! that it belongs to.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::os::fd::BorrowedFd;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use rustix::event::PollFlags;
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::clients::Seat;
 use super::outlet::{Account, Outlet};
 use crate::proxy::driver::{Door, Heard};
-use crate::proxy::mailbox::Mailbox;
+use crate::proxy::reactor::Reactor;
 use crate::proxy::relay::{Exchange, Input, Posted, Relay, Step};
 use crate::proxy::wire::{Frame, Id, code};
 
@@ -42,7 +42,9 @@ pub struct Waiter {
 
 pub struct Client {
     seat: Seat,
-    mailbox: Mailbox<Letter>,
+    mailbox: UnboundedReceiver<Letter>,
+    /// What has been taken from the mailbox, and not yet read.
+    fetched: VecDeque<Letter>,
     account: Account,
     waiters: BTreeMap<Exchange, Waiter>,
     watcher: Option<(Exchange, Outlet)>,
@@ -57,11 +59,12 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(seat: Seat, mailbox: Mailbox<Letter>, greeting: Option<Exchange>) -> Self {
+    pub fn new(seat: Seat, mailbox: UnboundedReceiver<Letter>, greeting: Option<Exchange>) -> Self {
         Self {
             account: seat.account(),
             seat,
             mailbox,
+            fetched: VecDeque::new(),
             waiters: BTreeMap::new(),
             watcher: None,
             unsent: VecDeque::new(),
@@ -75,7 +78,7 @@ impl Client {
     /// Gives up its seat, and answers whoever still waits. `failure` is why it could not serve.
     pub fn leave(&mut self, failure: Option<&str>) {
         self.seat.vacate();
-        while let Some(letter) = self.mailbox.next() {
+        while let Some(letter) = self.fetched.pop_front().or_else(|| self.mailbox.try_recv().ok()) {
             if let Letter::Post(posted, waiter, _) = letter {
                 self.waiters.insert(posted.exchange, waiter);
             }
@@ -154,19 +157,16 @@ impl Client {
 }
 
 impl Door for Client {
-    type Source = ();
-
-    fn watched(&self) -> impl Iterator<Item = ((), Option<BorrowedFd<'_>>, PollFlags)> {
-        std::iter::once(((), Some(self.mailbox.watched()), PollFlags::IN))
-    }
-
-    fn serve(&mut self, (): ()) {
-        self.mailbox.clear();
+    fn poll(&mut self, context: &mut Context) -> bool {
+        while let Poll::Ready(Some(letter)) = self.mailbox.poll_recv(context) {
+            self.fetched.push_back(letter);
+        }
+        !self.fetched.is_empty()
     }
 
     fn next_event(&mut self) -> Option<Heard> {
         while !self.is_closed {
-            let letter = self.mailbox.next()?;
+            let letter = self.fetched.pop_front()?;
             if let Some(heard) = self.read(letter) {
                 return Some(heard);
             }
@@ -196,7 +196,7 @@ impl Door for Client {
             self.idle_since.get_or_insert(now);
         }
         if !self.is_closed && self.expires_at().is_some_and(|at| at <= now) {
-            self.is_closed = self.seat.vacate_unless(|| self.mailbox.is_ringing());
+            self.is_closed = self.seat.vacate_unless(|| !self.mailbox.is_empty());
         }
         self.is_closed
     }
@@ -205,7 +205,7 @@ impl Door for Client {
         self.account.is_behind().then(|| Instant::now() + PAUSE).into_iter().chain(self.expires_at()).min()
     }
 
-    fn finish(&mut self, failure: Option<&str>) {
+    fn finish(&mut self, failure: Option<&str>, _: &mut Reactor) {
         self.leave(failure);
     }
 }

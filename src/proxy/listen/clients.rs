@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+
 use super::client::{Client, Letter};
+use super::locked;
 use super::notes::Notes;
 use super::outlet::{Account, Meter};
 use crate::core::access::Token;
 use crate::core::config::Setup;
 use crate::core::model::{ActorId, Digest, SessionId};
 use crate::core::session::SessionError;
-use crate::proxy::mailbox::{self, Sender};
+use crate::proxy::reactor::Reactor;
 use crate::proxy::relay::{Exchange, Face, Peer, Relay};
 use crate::proxy::remote::Credential;
 use crate::proxy::{Launch, ServeError, driver};
@@ -62,9 +66,22 @@ pub struct Clients {
     pub notes: Notes,
 }
 
+/// The way to one client's thread.
+pub struct Address {
+    letters: mpsc::UnboundedSender<Letter>,
+    pub runtime: Handle,
+}
+
+impl Address {
+    /// Says whether the client is still there.
+    pub fn send(&self, letter: Letter) -> bool {
+        self.letters.send(letter).is_ok()
+    }
+}
+
 #[derive(Default)]
 struct Seats {
-    taken: HashMap<Key, Sender<Letter>>,
+    taken: HashMap<Key, Arc<Address>>,
     threads: Vec<JoinHandle<()>>,
     is_closed: bool,
 }
@@ -85,10 +102,8 @@ impl Clients {
     }
 
     /// Returns where to send a later letter about the same exchange, if there is such a client.
-    pub fn send(&self, key: &Key, letter: Letter) -> Option<Sender<Letter>> {
-        let seats = locked(&self.seats);
-        let sender = seats.taken.get(key)?;
-        sender.send(letter).ok().map(|()| sender.clone())
+    pub fn send(&self, key: &Key, letter: Letter) -> Option<Arc<Address>> {
+        locked(&self.seats).taken.get(key).filter(|address| address.send(letter)).cloned()
     }
 
     /// As [`Clients::send`], starting the client if need be. `name` is its own for its conversation.
@@ -98,11 +113,11 @@ impl Clients {
         name: Option<SessionId>,
         exchange: Exchange,
         letter: Letter,
-    ) -> Result<Sender<Letter>, Unseated> {
+    ) -> Result<Arc<Address>, Unseated> {
         // Sending under the lock means that no letter reaches a client as it expires.
         let mut seats = locked(&self.seats);
-        if let Some(sender) = seats.taken.get(&key) {
-            return sender.send(letter).map(|()| sender.clone()).map_err(|_| Unseated::Stopping);
+        if let Some(address) = seats.taken.get(&key) {
+            return address.send(letter).then(|| Arc::clone(address)).ok_or(Unseated::Stopping);
         }
         if seats.is_closed {
             return Err(Unseated::Stopping);
@@ -110,42 +125,50 @@ impl Clients {
         if seats.taken.keys().filter(|other| other.actor == key.actor).count() >= self.max_clients {
             return Err(Unseated::Full(self.max_clients));
         }
-        let (sender, mailbox) = mailbox::channel()?;
-        let _ = sender.send(letter);
+        let (reactor, (letters, mailbox)) = (Reactor::new()?, mpsc::unbounded_channel());
+        let address = Arc::new(Address { letters, runtime: reactor.handle().clone() });
+        address.send(letter);
         let (clients, own) = (Arc::clone(self), key.clone());
         let thread = thread::Builder::new().name("client".to_owned()).stack_size(STACK).spawn(move || {
             let seat = Seat { clients: Arc::clone(&clients), key: own.clone(), is_held: true };
             let greeting = seat.is_legacy().then_some(exchange);
-            if let Err(error) = clients.serve(Client::new(seat, mailbox, greeting), &own, name.as_ref()) {
+            let client = Client::new(seat, mailbox, greeting);
+            if let Err(error) = clients.serve(client, &own, name.as_ref(), reactor) {
                 clients.notes.say(&format!("cannot serve {}: {error}", own.actor));
             }
         })?;
         seats.threads.retain(|thread| !thread.is_finished());
         seats.threads.push(thread);
-        seats.taken.insert(key, sender.clone());
-        Ok(sender)
+        seats.taken.insert(key, Arc::clone(&address));
+        Ok(address)
     }
 
     /// Says whether there was such a client.
     pub fn close(&self, key: &Key) -> bool {
-        locked(&self.seats).taken.remove(key).is_some_and(|sender| sender.send(Letter::Close).is_ok())
+        locked(&self.seats).taken.remove(key).is_some_and(|address| address.send(Letter::Close))
     }
 
     pub fn hear_signal(&self) {
-        locked(&self.seats).taken.values().for_each(|sender| drop(sender.send(Letter::Signal)));
+        locked(&self.seats).taken.values().for_each(|address| _ = address.send(Letter::Signal));
     }
 
     /// Waits until every client has sealed its log and stopped its servers.
     pub fn close_all(&self) {
         let seats =
             std::mem::replace(&mut *locked(&self.seats), Seats { is_closed: true, ..Seats::default() });
-        seats.taken.values().for_each(|sender| drop(sender.send(Letter::Close)));
+        seats.taken.values().for_each(|address| _ = address.send(Letter::Close));
         seats.threads.into_iter().for_each(|thread| drop(thread.join()));
     }
 
-    fn serve(&self, mut client: Client, key: &Key, name: Option<&SessionId>) -> Result<(), ServeError> {
+    fn serve(
+        &self,
+        mut client: Client,
+        key: &Key,
+        name: Option<&SessionId>,
+        reactor: Reactor,
+    ) -> Result<(), ServeError> {
         let relay = self.open(key, name).inspect_err(|error| client.leave(Some(&error.to_string())))?;
-        driver::drive(relay, client, &self.launches)
+        driver::drive(relay, client, &self.launches, reactor)
     }
 
     /// The session is fixed, so nothing that a client sends moves it into another's, with its grants.
@@ -224,9 +247,4 @@ impl Drop for Seat {
     fn drop(&mut self) {
         self.vacate();
     }
-}
-
-/// Each change under these locks is one step, so a panic leaves nothing half done.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -16,6 +16,7 @@ use tokio::task::{self, AbortHandle, JoinSet};
 use tokio::time::{self, Instant, MissedTickBehavior};
 
 use super::endpoint::Endpoint;
+use super::lodging::{self, Lodging, Socket};
 use super::outlet::Meter;
 use crate::proxy::driver::LAST_WRITES;
 
@@ -36,6 +37,7 @@ const RESPITE: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub struct Connection {
     pub meter: Arc<Meter>,
+    pub lodging: Arc<Lodging>,
     is_trusted: AtomicBool,
 }
 
@@ -86,7 +88,9 @@ impl Connections {
         }
         let _ = stream.set_nodelay(true);
         let connection = Arc::<Connection>::default();
-        let task = self.tasks.spawn(converse(stream, Arc::clone(&self.endpoint), Arc::clone(&connection)));
+        let (endpoint, own) = (Arc::clone(&self.endpoint), Arc::clone(&connection));
+        let work = |socket| converse(socket, endpoint, own);
+        let task = self.tasks.spawn(lodging::run(stream, Arc::clone(&connection.lodging), work));
         let now = Instant::now();
         self.open.insert(task.id(), Watched { connection, task, opened: now, mark: (0, now) });
     }
@@ -114,7 +118,7 @@ impl Connections {
     }
 }
 
-async fn converse(stream: TcpStream, endpoint: Arc<Endpoint>, connection: Arc<Connection>) {
+async fn converse(stream: Socket, endpoint: Arc<Endpoint>, connection: Arc<Connection>) {
     let (endpoint, connection) = (&*endpoint, &*connection);
     let service =
         service_fn(

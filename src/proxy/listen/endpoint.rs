@@ -147,6 +147,7 @@ impl Endpoint {
             self.clients.send(&Key { actor, era }, letter).ok_or_else(unknown_session)
         };
         let client = client.map_err(|rejection| Rejection { id, ..rejection })?;
+        connection.lodging.note(&client);
         let mut response = Pending::new(exchange, client, pieces).respond(accepts, is_request).await;
         if let Some(id) = new_id.filter(|_| response.status().is_success()) {
             response.headers_mut().insert(SESSION, id);
@@ -160,6 +161,7 @@ impl Endpoint {
         }
         let (exchange, (outlet, pieces)) = (self.next_exchange(), Outlet::new(&connection.meter));
         let client = self.clients.send(key, Letter::Watch(exchange, outlet)).ok_or_else(unknown_session)?;
+        connection.lodging.note(&client);
         Ok(Pending::new(exchange, client, pieces).watch())
     }
 

@@ -1,12 +1,13 @@
 //! The door for many agents, on Streamable HTTP.
 //!
-//! One thread speaks HTTP. Each client has a thread of its own, which runs the same loop as the
+//! One thread accepts connections. Each client has a thread of its own, which runs the same loop as the
 //! stdio door over its own relay, log and servers, so no client waits for another's scan or disk.
 
 mod client;
 mod clients;
 mod connections;
 mod endpoint;
+mod lodging;
 mod notes;
 mod outlet;
 mod reply;
@@ -15,7 +16,7 @@ mod upload;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs as _};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
@@ -119,4 +120,9 @@ fn open(address: SocketAddr) -> io::Result<TcpListener> {
     rustix::net::listen(&socket, connections::MAX_CONNECTIONS as i32)?;
     socket.set_nonblocking(true)?;
     Ok(socket)
+}
+
+/// Each change under this door's locks is one step, so a panic leaves nothing half done.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

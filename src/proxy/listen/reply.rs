@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use super::client::Letter;
+use super::clients::Address;
 use super::outlet::Piece;
-use crate::proxy::mailbox::Sender;
 use crate::proxy::relay::Exchange;
 use crate::proxy::wire::{Frame, Id, code};
 
@@ -79,12 +80,12 @@ fn whole(status: StatusCode, body: Bytes) -> Response {
 /// that the caller hung up.
 pub struct Pending {
     exchange: Exchange,
-    client: Option<Sender<Letter>>,
+    client: Option<Arc<Address>>,
     pieces: UnboundedReceiver<Piece>,
 }
 
 impl Pending {
-    pub fn new(exchange: Exchange, client: Sender<Letter>, pieces: UnboundedReceiver<Piece>) -> Self {
+    pub fn new(exchange: Exchange, client: Arc<Address>, pieces: UnboundedReceiver<Piece>) -> Self {
         Self { exchange, client: Some(client), pieces }
     }
 
@@ -136,7 +137,7 @@ impl Pending {
 impl Drop for Pending {
     fn drop(&mut self) {
         if let Some(client) = &self.client {
-            let _ = client.send(Letter::HungUp(self.exchange));
+            client.send(Letter::HungUp(self.exchange));
         }
     }
 }

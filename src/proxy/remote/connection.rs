@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hyper::body::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
@@ -16,7 +17,6 @@ use crate::core::http::HttpError;
 use crate::core::json::MAX_BYTES;
 use crate::proxy::driver::MAX_BACKLOG;
 use crate::proxy::link::Event;
-use crate::proxy::mailbox::Sender;
 use crate::proxy::oauth::{Challenge, Tokens};
 use crate::proxy::relay::Failure;
 use crate::proxy::wire::Line;
@@ -30,7 +30,9 @@ pub type Letter = (Event, Option<OwnedSemaphorePermit>);
 pub struct Connection {
     pub endpoint: Arc<Endpoint>,
     state: Mutex<State>,
-    mail: Sender<Letter>,
+    /// Its sockets are tasks of this client's thread, so it is shared with no other.
+    http: Result<reqwest::Client, HttpError>,
+    mail: UnboundedSender<Letter>,
     room: Arc<Semaphore>,
 }
 
@@ -62,7 +64,7 @@ pub struct Stream {
 }
 
 impl Connection {
-    pub fn new(endpoint: Arc<Endpoint>, mail: Sender<Letter>) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, mail: UnboundedSender<Letter>) -> Self {
         let state = State {
             url: endpoint.url.clone(),
             session: None,
@@ -73,7 +75,13 @@ impl Connection {
         for credential in &endpoint.credentials {
             let _ = mail.send((Event::Credential(credential.clone()), None));
         }
-        Self { endpoint, state: state.into(), mail, room: Arc::new(Semaphore::new(MAX_BACKLOG)) }
+        Self {
+            http: endpoint.client(),
+            endpoint,
+            state: state.into(),
+            mail,
+            room: Arc::new(Semaphore::new(MAX_BACKLOG)),
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -177,7 +185,7 @@ impl Connection {
         let unsent = |why: &dyn std::fmt::Display| {
             Failure::Unsent(format!("could not be reached at {}: {why}", origin()))
         };
-        let client = self.endpoint.client().map_err(|why| unsent(why))?;
+        let client = self.http.as_ref().map_err(|why| unsent(why))?;
         let mut builder = client.request(request.method.clone(), url.clone());
         builder = builder.headers(self.endpoint.headers.clone()).headers(request.headers.clone());
         if let Some(token) = tokens.map(|tokens| tokens.access.secret()) {

@@ -11,7 +11,7 @@ use url::Url;
 use super::bearer::Bearer;
 use crate::core::config::{OAuthConfig, ServerConfig, remote_url};
 use crate::core::home::Home;
-use crate::core::http;
+use crate::core::http::{self, HttpError};
 use crate::core::model::ServerName;
 use crate::core::scan::{is_secret_name, looks_generated};
 use crate::proxy::environment::{Variables, expanded, references};
@@ -43,7 +43,7 @@ impl std::fmt::Debug for Credential {
     }
 }
 
-/// Every client of one proxy shares it, and with it the connections and the login.
+/// Every client of one proxy shares it, and with it the login.
 pub struct Endpoint {
     pub name: ServerName,
     /// It may hold a credential: show only [`Endpoint::origin`].
@@ -52,7 +52,7 @@ pub struct Endpoint {
     pub(super) credentials: Vec<Credential>,
     /// Absent if the headers authorise, or a token would travel in clear.
     pub(super) bearer: Option<Bearer>,
-    client: OnceLock<Result<reqwest::Client, String>>,
+    pinned: OnceLock<Vec<IpAddr>>,
 }
 
 impl Endpoint {
@@ -82,7 +82,7 @@ impl Endpoint {
         }
         let has_own = headers.contains_key(AUTHORIZATION) || url.password().is_some();
         let bearer = (is_confidential && !has_own).then(|| Bearer::new(Store::new(home, &server.name, &url)));
-        Ok(Self { name: server.name.clone(), url, headers, credentials, bearer, client: OnceLock::new() })
+        Ok(Self { name: server.name.clone(), url, headers, credentials, bearer, pinned: OnceLock::new() })
     }
 
     /// The same, from this process's environment.
@@ -116,11 +116,13 @@ impl Endpoint {
     /// Has every request go to one of these addresses, whatever its name resolves to later. Only the first
     /// call counts, and it must come before the first request.
     pub fn pin(&self, addresses: &[IpAddr]) {
-        self.client.get_or_init(|| http::client_at(&self.url, addresses).map_err(|error| error.to_string()));
+        self.pinned.get_or_init(|| addresses.to_vec());
     }
 
-    pub(super) fn client(&self) -> Result<&reqwest::Client, &String> {
-        self.client.get_or_init(|| http::client(&self.url).map_err(|error| error.to_string())).as_ref()
+    pub(super) fn client(&self) -> Result<reqwest::Client, HttpError> {
+        self.pinned
+            .get()
+            .map_or_else(|| http::client(&self.url), |addresses| http::client_at(&self.url, addresses))
     }
 
     /// A server's OAuth settings with their variables filled in. Only a login needs them to be set.

@@ -1,11 +1,9 @@
-//! A remote server as the loop sees it. The requests run on one thread that all links share, and that
-//! a proxy with no remote server never starts.
+//! A remote server as the loop sees it. Its requests are tasks on the loop's own thread.
 
-use std::collections::HashMap;
-use std::io;
-use std::os::fd::BorrowedFd;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use hyper::body::Bytes;
@@ -19,8 +17,7 @@ use super::connection::{Connection, Letter};
 use super::streamable::{self, Post};
 use super::{Endpoint, split};
 use crate::core::process::Leaving;
-use crate::proxy::link::{Event, Link, Port};
-use crate::proxy::mailbox::{self, Mailbox};
+use crate::proxy::link::{Event, Link};
 use crate::proxy::relay::Failure;
 use crate::proxy::wire::{Frame, Label};
 
@@ -33,20 +30,11 @@ const NOTICE: Duration = Duration::from_secs(30);
 /// How long the first requests wait for the stream on which the server might ask something back.
 const OPENING: Duration = Duration::from_millis(500);
 
-static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let handle = runtime.handle().clone();
-    std::thread::Builder::new()
-        .name("remote".into())
-        .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
-    Ok(handle)
-});
-
 pub struct Remote {
     orders: mpsc::UnboundedSender<Order>,
     backlog: Arc<AtomicUsize>,
-    mailbox: Mailbox<Letter>,
-    heard: std::vec::IntoIter<Letter>,
+    mailbox: mpsc::UnboundedReceiver<Letter>,
+    heard: VecDeque<Letter>,
     task: Task,
 }
 
@@ -62,9 +50,8 @@ struct Weight(Arc<AtomicUsize>, usize);
 struct Task(JoinHandle<()>);
 
 impl Remote {
-    pub fn start(endpoint: &Arc<Endpoint>) -> Result<Self, String> {
-        let failed = |error: &io::Error| format!("could not be reached: {error}");
-        let (mail, mailbox) = mailbox::channel().map_err(|error| failed(&error))?;
+    pub fn start(endpoint: &Arc<Endpoint>, runtime: &Handle) -> Self {
+        let (mail, mailbox) = mpsc::unbounded_channel();
         let (orders, queue) = mpsc::unbounded_channel();
         let dispatcher = Dispatcher {
             connection: Arc::new(Connection::new(Arc::clone(endpoint), mail)),
@@ -75,8 +62,8 @@ impl Remote {
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
             notices: Arc::new(Semaphore::new(MAX_NOTICES)),
         };
-        let task = Task(RUNTIME.as_ref().map_err(failed)?.spawn(dispatcher.run(queue)));
-        Ok(Self { orders, backlog: Arc::default(), mailbox, heard: Vec::new().into_iter(), task })
+        let task = Task(runtime.spawn(dispatcher.run(queue)));
+        Self { orders, backlog: Arc::default(), mailbox, heard: VecDeque::new(), task }
     }
 }
 
@@ -92,19 +79,15 @@ impl Link for Remote {
         self.backlog.load(Ordering::Relaxed)
     }
 
-    fn watched(&self, port: Port) -> Option<BorrowedFd<'_>> {
-        (port == Port::Output).then(|| self.mailbox.watched())
-    }
-
-    fn serve(&mut self, _: Port) -> bool {
-        self.mailbox.clear();
-        let fresh = std::iter::from_fn(|| self.mailbox.next());
-        self.heard = self.heard.by_ref().chain(fresh).collect::<Vec<_>>().into_iter();
-        self.heard.len() > 0
+    fn poll(&mut self, has_room: bool, context: &mut Context) -> bool {
+        while has_room && let Poll::Ready(Some(letter)) = self.mailbox.poll_recv(context) {
+            self.heard.push_back(letter);
+        }
+        !self.heard.is_empty()
     }
 
     fn next_event(&mut self) -> Option<Event> {
-        self.heard.next().map(|(event, _share)| event)
+        self.heard.pop_front().map(|(event, _share)| event)
     }
 
     fn close(self: Box<Self>) -> Box<dyn Leaving> {

@@ -1,11 +1,12 @@
 //! The proxy's own standard streams and signals.
 
 use std::collections::VecDeque;
-use std::io::{self, IsTerminal as _, Read as _};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::io::{self, IsTerminal as _};
+use std::os::fd::AsFd as _;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
 
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
@@ -13,6 +14,7 @@ use crate::core::json::MAX_BYTES;
 use crate::core::process;
 use crate::proxy::driver::MAX_UNREAD_NOTES;
 use crate::proxy::pipes::{Reader, Writer};
+use crate::proxy::watched::{Until, Watched};
 
 /// What a pipe that is ready for writing takes without waiting, on every system.
 const SAFE_WRITE: usize = 512;
@@ -23,9 +25,9 @@ pub struct Console {
     /// Whether stdout was made not to block, which others who share it would not expect.
     restores_blocking: bool,
     /// Stderr is often the user's terminal, so it is left blocking and written a little at a time.
-    stderr: io::Stderr,
+    stderr: Watched,
     notes: VecDeque<u8>,
-    signals: UnixStream,
+    signals: Watched,
     told_to_stop: Arc<AtomicBool>,
 }
 
@@ -44,20 +46,20 @@ impl Console {
             input: Reader::new(io::stdin().as_fd().try_clone_to_owned()?, MAX_BYTES),
             output: Writer::new(io::stdout().as_fd().try_clone_to_owned()?),
             restores_blocking: !io::stdout().is_terminal() && process::set_blocking(io::stdout(), false)?,
-            stderr: io::stderr(),
+            stderr: Watched::new(io::stderr().as_fd().try_clone_to_owned()?),
             notes: VecDeque::new(),
-            signals,
+            signals: Watched::new(signals),
             told_to_stop,
         })
     }
 
-    pub fn signals(&self) -> BorrowedFd<'_> {
-        self.signals.as_fd()
-    }
-
-    /// Takes the signals that have come. Any that are left only wake the loop again.
-    pub fn clear_signals(&mut self) {
-        let _ = self.signals.read(&mut [0; 64]);
+    /// Takes the signals that have come, and says whether any had.
+    pub fn poll_signals(&mut self, context: &mut Context) -> bool {
+        let has_come = self.signals.poll(Until::Readable, context).is_ready();
+        if has_come {
+            let _ = rustix::io::read(&self.signals, &mut [0; 64]);
+        }
+        has_come
     }
 
     pub fn is_told_to_stop(&self) -> bool {
@@ -70,19 +72,30 @@ impl Console {
         }
     }
 
-    /// Stderr, while a note waits to be written.
-    pub fn watched_notes(&self) -> Option<BorrowedFd<'_>> {
-        (!self.notes.is_empty()).then(|| self.stderr.as_fd())
+    pub fn has_output(&self) -> bool {
+        self.output.backlog() > 0 || !self.notes.is_empty()
     }
 
-    /// For when stderr is ready.
-    pub fn write_notes(&mut self) {
+    /// Writes some of what waits, and says whether it could.
+    pub fn poll_output(&mut self, context: &mut Context) -> bool {
+        self.output.poll(context) | self.poll_notes(context)
+    }
+
+    fn poll_notes(&mut self, context: &mut Context) -> bool {
+        if self.notes.is_empty() {
+            return false;
+        }
+        let Poll::Ready(Ok(())) = self.stderr.poll(Until::Writable, context) else { return false };
         let (front, _) = self.notes.as_slices();
         match rustix::io::write(&self.stderr, front.split_at(front.len().min(SAFE_WRITE)).0) {
             Ok(count) => drop(self.notes.drain(..count)),
             Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => {}
             Err(_) => self.notes.clear(),
         }
+        if self.notes.is_empty() {
+            self.stderr.unwatch();
+        }
+        true
     }
 }
 

@@ -2,15 +2,14 @@
 
 mod console;
 
-use std::os::fd::BorrowedFd;
+use std::task::Context;
 use std::time::{Duration, Instant};
-
-use rustix::event::PollFlags;
 
 use self::console::Console;
 use super::driver::{self, Door, Heard, LAST_WRITES, MAX_BACKLOG};
+use super::reactor::Reactor;
 use super::relay::{Face, Input, Peer, Relay, Step};
-use super::{Launch, ServeError, pipes};
+use super::{Launch, ServeError};
 use crate::core::config::Setup;
 use crate::core::model::SessionId;
 
@@ -29,63 +28,32 @@ pub fn serve(setup: Setup, face: Face, launches: &[Launch]) -> Result<(), ServeE
     let peers = launches.iter().map(|launch| Peer::from(&launch.config)).collect();
     let relay =
         Relay::open(setup, face, peers, conversation.as_deref().map(SessionId::lossy), Instant::now())?;
-    driver::drive(relay, Streams { console, news: None, leave_at: None }, launches)
-}
-
-#[derive(Clone, Copy)]
-enum Source {
-    Signals,
-    AgentInput,
-    AgentOutput,
-    /// Nobody is left to read the output.
-    AgentGone,
-    Notes,
+    let door = Streams { console, has_signal: false, has_just_ended: false, leave_at: None };
+    driver::drive(relay, door, launches, Reactor::new()?)
 }
 
 struct Streams {
     console: Console,
-    /// What to tell the driver once the agent's lines have been read.
-    news: Option<Heard>,
+    has_signal: bool,
+    /// Whether the driver has yet to hear that the agent's input has ended.
+    has_just_ended: bool,
     leave_at: Option<Instant>,
 }
 
 impl Door for Streams {
-    type Source = Source;
-
-    fn watched(&self) -> impl Iterator<Item = (Source, Option<BorrowedFd<'_>>, PollFlags)> {
-        let console = &self.console;
-        [
-            (Source::AgentOutput, console.output.watched(), PollFlags::OUT),
-            (Source::AgentInput, console.input.watched().filter(|_| self.has_room()), PollFlags::IN),
-            (Source::AgentGone, console.input.ended.then(|| console.output.file()), PollFlags::empty()),
-            (Source::Notes, console.watched_notes(), PollFlags::OUT),
-            (Source::Signals, Some(console.signals()), PollFlags::IN),
-        ]
-        .into_iter()
-    }
-
-    fn serve(&mut self, source: Source) {
-        match source {
-            Source::Signals => {
-                self.console.clear_signals();
-                self.news = Some(Heard::Signal);
-            }
-            Source::AgentInput => {
-                self.console.input.fill();
-                self.news = self.console.input.ended.then_some(Heard::Input(Input::AgentDone));
-            }
-            Source::AgentOutput => self.console.output.flush(),
-            Source::AgentGone => self.console.output.broken = true,
-            Source::Notes => self.console.write_notes(),
-        }
+    fn poll(&mut self, context: &mut Context) -> bool {
+        let has_written = self.console.poll_output(context);
+        let has_read = self.has_room() && self.console.input.poll(context);
+        let is_gone = self.console.input.ended && self.console.output.poll_broken(context);
+        self.has_just_ended |= has_read && self.console.input.ended;
+        self.has_signal |= self.console.poll_signals(context);
+        has_written || has_read || is_gone || self.has_signal
     }
 
     fn next_event(&mut self) -> Option<Heard> {
-        self.console
-            .input
-            .next_line()
-            .map(|line| Heard::Input(Input::Agent(line)))
-            .or_else(|| self.news.take())
+        let line = self.console.input.next_line().map(Input::Agent);
+        let input = line.or_else(|| std::mem::take(&mut self.has_just_ended).then_some(Input::AgentDone));
+        input.map(Heard::Input).or_else(|| std::mem::take(&mut self.has_signal).then_some(Heard::Signal))
     }
 
     fn take(&mut self, step: Step) {
@@ -119,20 +87,10 @@ impl Door for Streams {
         self.leave_at
     }
 
-    fn finish(&mut self, _: Option<&str>) {
-        let (deadline, mut ready) = (Instant::now() + LAST_WRITES, Vec::new());
-        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            let console = &self.console;
-            let files =
-                [(Source::AgentOutput, console.output.watched()), (Source::Notes, console.watched_notes())];
-            let is_done = files.iter().all(|(_, file)| file.is_none());
-            if is_done
-                || pipes::wait(files.map(|(tag, file)| (tag, file, PollFlags::OUT)), Some(left), &mut ready)
-                    .is_err()
-            {
-                return;
-            }
-            ready.iter().for_each(|&source| self.serve(source));
+    fn finish(&mut self, _: Option<&str>, reactor: &mut Reactor) {
+        let deadline = Instant::now() + LAST_WRITES;
+        while self.console.has_output() && Instant::now() < deadline {
+            reactor.wait(Some(deadline), |context| self.console.poll_output(context));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A listening proxy that a test has started, and its clients.
 
-use std::io::{BufRead as _, BufReader, Lines, Write as _};
+use std::io::{BufRead as _, BufReader, Lines, Read as _, Write as _};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -56,6 +56,12 @@ impl Proxy {
     /// A legacy client that has completed the handshake.
     pub fn session(&self) -> Caller<'_> {
         self.caller(TOKEN).initialised()
+    }
+
+    pub fn connect(&self) -> Connection {
+        let stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        Connection(stream)
     }
 
     /// Sends SIGTERM, and checks that it ends well.
@@ -143,19 +149,45 @@ impl Caller<'_> {
     /// Makes a call on a connection of its own, and reads nothing. Dropping that hangs up.
     pub fn call_unread(&self, tool: &str) -> TcpStream {
         let params = json!({"name": tool, "arguments": {}, "_meta": {"progressToken": "p"}});
-        let request = self.request("tools/call", params).build().unwrap();
-        let body = request.body().unwrap().as_bytes().unwrap();
-        let mut head = format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n", body.len());
-        head.extend(
-            request.headers().iter().map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap())),
-        );
-        let mut stream = TcpStream::connect(&self.proxy.address).unwrap();
-        stream.write_all(&[head.as_bytes(), b"\r\n", body].concat()).unwrap();
-        stream
+        let connection = self.proxy.connect();
+        connection.write(self.request("tools/call", params));
+        connection.0
     }
 
     pub fn ping_status(&self) -> u16 {
         self.request("ping", json!({})).send().unwrap().status().as_u16()
+    }
+}
+
+/// One connection, for a test of what its requests share.
+pub struct Connection(TcpStream);
+
+impl Connection {
+    pub fn write(&self, request: RequestBuilder) {
+        let request = request.build().unwrap();
+        let body = request.body().and_then(|body| body.as_bytes()).unwrap_or_default();
+        let mut head = format!(
+            "{} /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n",
+            request.method(),
+            body.len()
+        );
+        head.extend(
+            request.headers().iter().map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap())),
+        );
+        (&self.0).write_all(&[head.as_bytes(), b"\r\n", body].concat()).unwrap();
+    }
+
+    /// The body of a response that is no stream.
+    pub fn read(&self) -> String {
+        let mut response = BufReader::new(&self.0);
+        let head = response.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+        let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
+        std::io::read_to_string(response.take(length.expect("a response"))).unwrap()
+    }
+
+    pub fn ask(&self, request: RequestBuilder) -> String {
+        self.write(request);
+        self.read()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod conformance;
+mod connections;
 pub mod http;
 mod isolation;
 mod limits;
