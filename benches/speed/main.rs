@@ -1,24 +1,30 @@
-//! What a door adds to a call. Each module times one door beside its floor, in turns within one run,
-//! so the ratios hold on a busy machine.
+//! Every feature, through each interface that users call. A module times one beside its floor, in turns
+//! within one run, so the ratios hold on a busy machine.
 //!
-//!     taskset -c 0 cargo bench --bench latency [-- MODULE]
+//!     taskset -c 0 cargo bench [-- MODULE]
 
+mod corpus;
 mod echo;
 mod export;
 mod harness;
 mod hook;
+mod library;
 mod listen;
+mod memory;
 mod policy;
+mod provenance;
 mod proxy;
-mod report;
+mod reading;
 mod sandbox;
+mod scan;
 mod team;
+mod view;
 mod work;
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use listen::bare;
@@ -32,7 +38,13 @@ const MODULES: &[(&str, Module)] = &[
     ("listen-load", listen::load::run),
     ("policy", policy::run),
     ("hook", hook::run),
-    ("report", report::run),
+    ("library", library::run),
+    ("scan", scan::run),
+    ("provenance", provenance::run),
+    ("long-session", reading::long),
+    ("many-sessions", reading::many),
+    ("view", view::run),
+    ("memory", memory::run),
     ("export", export::run),
     ("sandbox", sandbox::run),
     ("team-calls", team::calls),
@@ -47,10 +59,13 @@ fn main() -> Outcome {
     match chosen.as_deref() {
         Some(echo::MODE) => return echo::serve(),
         Some(mode @ (bare::ECHO | bare::TO_PIPE | bare::TO_HTTP)) => return bare::serve(mode),
+        Some("false-alarms") => return scan::false_alarms(),
         _ => {}
     }
-    let mut modules = MODULES.iter().filter(|(name, _)| chosen.as_ref().is_none_or(|chosen| chosen == name));
-    modules.try_for_each(|(_, run)| run())
+    let Some(chosen) = chosen else { return MODULES.iter().try_for_each(|(_, run)| run()) };
+    let names = || MODULES.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let module = MODULES.iter().find(|(name, _)| *name == chosen);
+    module.ok_or_else(|| format!("name one of {}", names()))?.1()
 }
 
 /// The binary to time: this build's, or the one that `LODESTAR_BENCH_BINARY` names.
@@ -78,6 +93,15 @@ impl Scratch {
         command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }
+}
+
+/// A whole run of a command, which must succeed.
+fn timed(command: &mut Command) -> Outcome<Duration> {
+    let (since, output) = (Instant::now(), command.output()?);
+    if output.status.success() {
+        return Ok(since.elapsed());
+    }
+    Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into())
 }
 
 /// A line of what Linux says of a process's memory, such as `VmHWM`.

@@ -1,26 +1,21 @@
-//! The controller's own time on a large repository, beside a local clone of it. Its workers do next
+//! The controller's own time on repositories of three sizes, beside a local clone of each. Its workers do next
 //! to nothing, and the whole of `work run` is counted.
 
-use std::time::{Duration, Instant};
-use std::{fs, io::Write as _};
+use std::fs;
+use std::io::Write as _;
 
-use super::{Outcome, Scratch, median_micros};
+use super::{Outcome, Scratch, median_micros, timed};
 
-const FILES: usize = 50_000;
 const ROUNDS: usize = 3;
 const REVIEWER: &str = r#"cmd:echo '{"decision": "APPROVE", "reason": "measured"}'"#;
 
 pub fn run() -> Outcome {
+    [100, 5000, 50_000].into_iter().try_for_each(on_repository)
+}
+
+fn on_repository(files: usize) -> Outcome {
     let scratch = Scratch::new()?;
-    let timed = |command: &mut std::process::Command| -> Outcome<Duration> {
-        let (since, output) = (Instant::now(), command.output()?);
-        if output.status.success() {
-            Ok(since.elapsed())
-        } else {
-            Err(String::from_utf8_lossy(&output.stderr).into())
-        }
-    };
-    for at in 0..FILES {
+    for at in 0..files {
         let folder = scratch.project.join(format!("src/m{}", at / 100));
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(format!("f{at}.txt")), format!("line {at}\n").repeat(40))?;
@@ -33,13 +28,13 @@ pub fn run() -> Outcome {
     for round in 0..ROUNDS {
         clones.push(timed(scratch.command("git").args(["clone", "-q", ".", &format!("../clone-{round}")]))?);
         let mut task = scratch.command(super::lodestar());
-        task.args(["work", "run", "--goal", "Add a file", "--allow", "src/m7", "--verify", "true"]);
-        tasks.push(timed(task.args(["--builder", "cmd:tee src/m7/new.txt", "--reviewer", REVIEWER]))?);
+        task.args(["work", "run", "--goal", "Add a file", "--allow", "src/m0", "--verify", "true"]);
+        tasks.push(timed(task.args(["--builder", "cmd:tee src/m0/new.txt", "--reviewer", REVIEWER]))?);
     }
     let (clone, task) = (median_micros(&clones) / 1e6, median_micros(&tasks) / 1e6);
     let ratio = task / clone;
     Ok(writeln!(
         std::io::stdout(),
-        "work, {FILES} files: local clone {clone:.2} s, task {task:.2} s, {ratio:.1} clones"
+        "work, {files} files: local clone {clone:.3} s, task {task:.3} s, {ratio:.1} clones"
     )?)
 }

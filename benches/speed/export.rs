@@ -6,12 +6,13 @@ use std::io::{self, BufRead as _, BufReader, Read as _, Write as _, stdout};
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Map, json};
 
+use crate::corpus::Corpus;
 use crate::proxy::{Peer, configure};
-use crate::{Outcome, Scratch, lodestar, median_micros, report};
+use crate::{Outcome, Scratch, lodestar, median_micros, timed};
 
 const ROUNDS: usize = 40;
 const CALLS: usize = 250;
@@ -23,10 +24,7 @@ pub fn run() -> Outcome {
     let ports = [up.local_addr()?.port(), stalled.local_addr()?.port()];
     std::thread::spawn(move || up.incoming().flatten().for_each(|stream| drop(accept_all(&stream))));
     calls(ports)?;
-    for (calls, result_bytes) in [(2_000, 4096), (20_000, 4096)] {
-        commands(calls, result_bytes, ports[0])?;
-    }
-    Ok(())
+    [2000, 20_000].into_iter().try_for_each(|calls| commands(calls, ports[0]))
 }
 
 /// The proxies take turns, and live long enough to export many times.
@@ -61,24 +59,16 @@ fn proxy(collector_port: Option<u16>) -> Outcome<Peer> {
     Peer::governed(scratch)
 }
 
-fn commands(calls: usize, result_bytes: usize, port: u16) -> Outcome {
+fn commands(calls: usize, port: u16) -> Outcome {
     let scratch = Scratch::new()?;
-    let folder = report::record(&scratch, calls, result_bytes)?.folder();
+    let folder = Corpus::load()?.record(&scratch, "long", calls)?.folder();
     let stored = || folder.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum::<io::Result<u64>>();
     let time = |line: &str| -> Outcome<f64> {
-        let since = Instant::now();
-        let status = scratch.command(lodestar()).args(line.split(' ')).stdout(Stdio::null()).status()?;
-        if status.success() {
-            Ok(since.elapsed().as_secs_f64() * 1e3)
-        } else {
-            Err(format!("{line} failed").into())
-        }
+        Ok(timed(scratch.command(lodestar()).args(line.split(' ')).stdout(Stdio::null()))?.as_secs_f64()
+            * 1e3)
     };
     let (floor, before) = (time("log verify")?.min(time("log verify")?), stored()?);
-    writeln!(
-        stdout(),
-        "\n{calls} calls, {result_bytes} B results: ms, and over `log verify` ({floor:.0} ms)"
-    )?;
+    writeln!(stdout(), "\n{calls} calls: ms, and over `log verify` ({floor:.0} ms)")?;
     let post = format!("log export -e http://127.0.0.1:{port}");
     for line in ["log export", "log export -f ndjson", &post, "log prune --older-than 0s -y"] {
         let own = time(line)?;

@@ -1,14 +1,10 @@
 //! How fast the scanner is on five kinds of text, and how often it is wrong on real files.
-//!
-//!     cargo bench --bench scan               speed, at two sizes, beside parsing the same message
-//!     cargo bench --bench scan -- DIR…       every text file under DIR… that would be changed or flagged
 
-use std::error::Error;
+use std::env;
 use std::hint::black_box;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{env, fs};
 
 use base64::Engine as _;
 use lodestar::core::json::Json;
@@ -16,16 +12,16 @@ use lodestar::core::scan::{MaskKey, ScanConfig, Scanner};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng as _, SeedableRng as _};
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+use crate::Outcome;
+use crate::corpus::for_each_text;
 
-fn main() -> Outcome {
-    let scanner = Scanner::new(ScanConfig::default(), MaskKey::new(|| [0; 32]));
-    let folders: Vec<PathBuf> =
-        env::args().skip(1).filter(|arg| !arg.starts_with("--")).map(PathBuf::from).collect();
-    if folders.is_empty() { speed(&scanner) } else { false_alarms(&scanner, &folders) }
+fn scanner() -> Scanner {
+    Scanner::new(ScanConfig::default(), MaskKey::new(|| [0; 32]))
 }
 
-fn speed(scanner: &Scanner) -> Outcome {
+/// At two sizes, beside parsing the same message.
+pub fn run() -> Outcome {
+    let scanner = scanner();
     let small = result(&"let token = next(); ".repeat(5))?;
     let first = Instant::now();
     black_box(scanner.screen(small.node()));
@@ -52,7 +48,7 @@ fn samples() -> Outcome<[(&'static str, String); 5]> {
     for folder in ["json", "log", "model", "paths"] {
         for_each_text(&core.join(folder), &mut |_, text| {
             source.push_str(text);
-            Ok(())
+            Ok(true)
         })?;
     }
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
@@ -99,10 +95,13 @@ fn fastest<T>(mut work: impl FnMut() -> T) -> f64 {
     (0..7).map(run).fold(f64::INFINITY, f64::min)
 }
 
-fn false_alarms(scanner: &Scanner, folders: &[PathBuf]) -> Outcome {
+/// Every text file that would be changed or flagged, under the folders that follow on the command line.
+pub fn false_alarms() -> Outcome {
+    let scanner = scanner();
+    let folders = env::args().skip(2).filter(|arg| !arg.starts_with("--")).map(PathBuf::from);
     let (mut files, mut changed, mut flagged, mut bytes, mut seconds) = (0, 0, 0, 0.0, 0.0);
     for folder in folders {
-        for_each_text(folder, &mut |path, text| {
+        for_each_text(&folder, &mut |path, text| {
             let message = result(text)?;
             let start = Instant::now();
             let screened = scanner.screen(message.node());
@@ -118,19 +117,9 @@ fn false_alarms(scanner: &Scanner, folders: &[PathBuf]) -> Outcome {
                 flagged += 1;
                 writeln!(stdout(), "flagged {} {}", path.display(), screened.scanned.signs.join(" "))?;
             }
-            Ok(())
+            Ok(true)
         })?;
     }
     let pace = seconds * 1e3 / (bytes / f64::from(1 << 20));
     Ok(writeln!(stdout(), "{files} files: {changed} changed, {flagged} flagged, {pace:.2} ms a MiB")?)
-}
-
-/// Visits each UTF-8 file of up to 4 MiB under `path`, following no link.
-fn for_each_text(path: &Path, visit: &mut impl FnMut(&Path, &str) -> Outcome) -> Outcome {
-    let about = fs::symlink_metadata(path)?;
-    if about.is_dir() {
-        return fs::read_dir(path)?.try_for_each(|entry| for_each_text(&entry?.path(), visit));
-    }
-    let text = (about.is_file() && about.len() <= 4 << 20).then(|| fs::read_to_string(path).ok()).flatten();
-    text.filter(|text| !text.is_empty() && !text.contains('\0')).map_or(Ok(()), |text| visit(path, &text))
 }
