@@ -43,7 +43,7 @@ impl Caller {
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(Duration::from_secs(120)))?;
         let headers = format!(
-            "host: {address}\r\nauthorization: Bearer {TOKEN}\r\ncontent-type: application/json\r\naccept: application/json\r\n"
+            "host: {address}\r\nauthorization: Bearer {TOKEN}\r\ncontent-type: application/json\r\naccept: application/json, text/event-stream\r\n"
         );
         let (name, stream) = (stream.local_addr()?.port(), BufReader::new(stream));
         let mut caller = Self { stream, headers, meta: "", body: Vec::new(), name, calls: 0 };

@@ -12,33 +12,28 @@ const MAX_SEARCHES: u8 = 3;
 /// More conversations than one project has going at a time.
 const SESSIONS_SEARCHED: usize = 8;
 
-impl Session {
-    /// The hook's record of this call, if one has just let it through.
-    pub(super) fn first_sighting(&self, call: &Call) -> Option<HookedCall> {
-        let sighting = self.log.state().calls.sighting(call, Time::now());
-        sighting.filter(|_| self.door != HOOK_DOOR).cloned()
-    }
+/// The hook's record of this call, if one has just let it through.
+pub(super) fn first_sighting(state: &State, door: &str, call: &Call, now: Time) -> Option<HookedCall> {
+    state.calls.sighting(call, now).filter(|_| door != HOOK_DOOR).cloned()
+}
 
+impl Session {
     /// Moves to the session in which a hook let this call through. Most clients never tell a server
     /// which conversation it serves, and all keep the server when a new one starts.
     pub(super) fn follow_hook(&mut self, call: &Call) -> Result<(), SessionError> {
-        if self.door == HOOK_DOOR || call.tool.as_mcp().is_none() {
+        let may_move = self.door != HOOK_DOOR && call.tool.as_mcp().is_some() && self.searches < MAX_SEARCHES;
+        if !may_move || self.setup().fixed_session().is_some() {
             return Ok(());
         }
-        if self.searches >= MAX_SEARCHES && self.log.state().calls.recent().next().is_none() {
+        if first_sighting(self.log.lock()?.state(), self.door, call, Time::now()).is_some() {
             return Ok(());
         }
-        drop(self.log.lock()?);
-        if self.first_sighting(call).is_some() {
-            self.searches = 0;
-        } else if self.searches < MAX_SEARCHES && self.setup().fixed_session().is_none() {
-            self.searches += 1;
-            if let Some(place) = self.session_that_saw(call) {
-                self.idle();
-                (self.log, self.searches) = (Log::open(place, self.setup().home.clone())?, 0);
-                self.log.tap = self.setup().tap.clone();
-                self.log.occupy()?;
-            }
+        self.searches += 1;
+        if let Some(place) = self.session_that_saw(call) {
+            self.idle();
+            self.log = Log::open(place, self.setup().home.clone())?;
+            self.log.tap = self.setup().tap.clone();
+            self.log.occupy()?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! From a proposed call to its verdict.
 
+use super::join::first_sighting;
 use super::{HOOK_DOOR, Held, Session, SessionError, Verdict};
 use crate::core::gate::{self, Facts, Moment, Permit};
 use crate::core::log::Event;
@@ -31,13 +32,16 @@ impl Session {
         self.rules.refresh()?;
         self.follow_hook(&call)?;
         self.enrol()?;
-        let first = self.first_sighting(&call);
         let book = self.rules.book();
         let facts = Facts::of(book, &call);
 
         let mut log = self.log.lock()?;
         self.rules.record(&mut log, &self.actor, self.door)?;
         let now = Time::now();
+        let first = first_sighting(log.state(), self.door, &call, now);
+        if first.is_some() {
+            self.searches = 0;
+        }
         let judgement = gate::judge(
             book,
             &facts,

@@ -115,12 +115,12 @@ impl Connection {
         let mut tokens = bearer.current().await;
         let mut response = self.send_as(request, tokens.as_ref()).await?;
         if let Some(stale) = tokens.as_ref().filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
-            tokens = bearer.renewed(stale).await.map_err(|error| {
+            tokens = Box::pin(bearer.renewed(stale)).await.map_err(|error| {
                 Failure::Unsent(format!("refused its token, which could not be renewed for now: {error}"))
             })?;
             if tokens.is_some() {
                 self.remark("refused its token; sending again with a renewed one").await;
-                response = self.send_as(request, tokens.as_ref()).await?;
+                response = Box::pin(self.send_as(request, tokens.as_ref())).await?;
             }
         }
         if response.status().is_success() && tokens.is_some() && bearer.was_refused().await {
@@ -154,7 +154,7 @@ impl Connection {
         let url = request.to.clone().unwrap_or_else(|| self.state().url.clone());
         let mut response = self.send_to(&url, request, tokens).await?;
         if let Some(other) = with_other_slash(&url, &response) {
-            response = self.send_to(&other, request, tokens).await?;
+            response = Box::pin(self.send_to(&other, request, tokens)).await?;
             if request.to.is_none() {
                 self.state().url = other;
             }
@@ -236,7 +236,7 @@ pub fn broken(error: reqwest::Error) -> Failure {
 /// A whole body, or `None` as soon as it is known to be longer than `limit`.
 pub async fn body(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>, Failure> {
     let announced = usize::try_from(response.content_length().unwrap_or(0)).unwrap_or(usize::MAX);
-    let mut body = Vec::new();
+    let mut body = Vec::with_capacity(if announced <= limit { announced } else { 0 });
     while announced.max(body.len()) <= limit {
         match response.chunk().await.map_err(broken)? {
             Some(chunk) => body.extend_from_slice(&chunk),

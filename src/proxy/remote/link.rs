@@ -188,18 +188,19 @@ impl Dispatcher {
     }
 }
 
+/// Each request's future is copied several times as it starts, so its rare turns are boxed, here and below.
 async fn deliver(connection: &Connection, post: Post) {
     let Some(request) = post.label.request else {
         let what = post.label.method.as_deref().unwrap_or("an answer");
-        return match timeout(NOTICE, streamable::exchange(connection, &post)).await {
+        return match Box::pin(timeout(NOTICE, streamable::exchange(connection, &post))).await {
             // The next request finds that out, and recovers.
             Ok(Ok(()) | Err(Failure::Expired)) => {}
             Ok(Err(_)) | Err(_) => connection.remark(&format!("did not take {what}")).await,
         };
     };
     let outcome = match post.is("initialize") {
-        true => split::greet(connection, post).await,
-        false if post.request.to.is_some() => split::ask(connection, &post, request).await,
+        true => Box::pin(split::greet(connection, post)).await,
+        false if post.request.to.is_some() => Box::pin(split::ask(connection, &post, request)).await,
         false => streamable::exchange(connection, &post).await,
     };
     if let Err(failure) = outcome {

@@ -67,7 +67,9 @@ impl Post {
 /// Sends a message, and passes on all that comes back until a request has its answer.
 pub async fn exchange(connection: &Connection, post: &Post) -> Result<(), Failure> {
     let response = match accepted(connection.send(&post.request).await?).await {
-        Err(refusal) if denies_session(&post.request, &refusal) && is_confirmed(connection, post).await => {
+        Err(refusal)
+            if denies_session(&post.request, &refusal) && Box::pin(is_confirmed(connection, post)).await =>
+        {
             return Err(Failure::Expired);
         }
         outcome => outcome?,
@@ -172,7 +174,7 @@ async fn follow(
         let can_resume = bookmark.last_id.is_some() && fruitless < MAX_FRUITLESS;
         let session = session.as_ref().filter(|_| can_resume).ok_or_else(unanswered)?;
         sleep(pause(&bookmark, 0)).await;
-        response = match open_stream(connection, session, &bookmark).await {
+        response = match Box::pin(open_stream(connection, session, &bookmark)).await {
             Ok(response) => Some(response),
             Err(Failure::Unsent(_) | Failure::Broken(_) | Failure::Status(409 | 500.., _)) => None,
             // It is not the request that was refused, so this must not lead to sending it again.
