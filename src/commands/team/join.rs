@@ -33,16 +33,14 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     during("Connecting", || team.check())?;
     Joined::keep(&team.config, &team.address, &team.home)?;
     let (address, variable) = (team.address.to_string(), team.config.variable());
-    Ok(ui.show(args.format, &json!({"database": address, "variable": variable}), |ui, _| {
-        ui.line(format_args!("Joined {address}. Start agents without ${variable}; Lodestar has kept it."))
-    })?)
+    let said = format!("Joined {address}. Start agents without ${variable}; Lodestar has kept it.");
+    Ok(ui.done(args.format, json!({"database": address, "variable": variable}), said)?)
 }
 
 pub fn leave(ui: &mut Ui, args: &LeaveArgs) -> Result<(), CommandError> {
     let config = args.team.find()?;
     let (variable, forgotten) = (config.variable(), Joined::forget(&config, &Home::from_env()?)?);
-    Ok(ui.show(args.format, &json!({"variable": variable, "forgotten": forgotten}), |ui, _| {
-        let verb = if forgotten { "Forgot" } else { "Had not kept" };
-        ui.line(format_args!("{verb} the connection string from ${variable}."))
-    })?)
+    let verb = if forgotten { "Forgot" } else { "Had not kept" };
+    let said = format!("{verb} the connection string from ${variable}.");
+    Ok(ui.done(args.format, json!({"variable": variable, "forgotten": forgotten}), said)?)
 }

@@ -56,6 +56,9 @@ pub fn summaries(home: &Home, logs: &LogArgs) -> Result<(Vec<Summary>, Vec<LogEr
 pub fn list(ui: &mut Ui, home: &Home, args: &ListArgs) -> Result<(), CommandError> {
     let (tasks, unreadable) = summaries(home, &args.logs)?;
     unreadable.iter().for_each(|error| ui.warn(error));
+    if tasks.is_empty() {
+        args.logs.warn_if_none_fit(ui, home)?;
+    }
     let row = |task: &Summary| {
         let age = format!("{} ago", duration(Time::now().since(task.opened)));
         [
