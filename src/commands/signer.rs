@@ -87,9 +87,21 @@ impl SignerArgs {
                 "this needs {whose}'s key, and none was found in {}",
                 home.root().display()
             ))
-            .hint("name one with `--key FILE`, or make one with `lodestar approve keygen --approver NAME`")),
+            .hint(if pinned.is_empty() {
+                "name one with `--key FILE`, or make one with `lodestar approve keygen --approver NAME`"
+                    .to_owned()
+            } else {
+                format!("pinned here: {pinned}; name the key with `--key FILE`. {}", if_lost(home))
+            })),
             _ => Err(refused(format!("there is more than one key in {}", home.root().display()))
                 .hint("choose with `--approver NAME` or `--key FILE`")),
         }
     }
+}
+
+fn if_lost(home: &Home) -> String {
+    format!(
+        "If it is lost, take its entry out of the config or {}, and make another",
+        home.approvers().display()
+    )
 }

@@ -131,6 +131,31 @@ fn a_request_is_found_by_its_actions_id_and_signed_with_the_key_that_is_left() {
 }
 
 #[test]
+fn a_pasted_key_loads_and_the_wrong_half_is_named() {
+    let rig = Rig::new();
+    rig.keygen("alice");
+    let pasted = |half: &str| {
+        let text = fs::read_to_string(rig.home.join(format!("alice.{half}"))).unwrap();
+        rig.write(
+            format!("pasted.{half}"),
+            text.lines().map(|line| format!("  {line} \r\n")).collect::<String>(),
+        );
+    };
+    ["key", "pub"].into_iter().for_each(pasted);
+    rig.run("harness new pack").ok();
+    rig.run("harness sign --pack pack --approver alice --key pasted.pub").exits(1, "public half");
+    rig.run("harness sign --pack pack --approver alice --key pasted.key").ok();
+    rig.run("harness list --pack pack --author-key alice=pasted.pub").exits(0, "signed by alice");
+}
+
+#[test]
+fn a_policy_that_lacks_its_id_is_not_taken_for_agent_walls_file() {
+    let rig = Rig::new();
+    rig.write("new.yaml", "version: '1'\nrules: [{match: {}, effect: deny, reason: none}]\n");
+    rig.run("policy check new.yaml").exits(1, "`id`");
+}
+
+#[test]
 fn rules_are_shown_with_secrets_masked_and_no_setting_hidden() {
     let rig = Rig::new();
     let server = |token: &str| json!([{"name": "s", "command": "s", "env": {"TOKEN": token}}]);

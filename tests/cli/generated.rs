@@ -29,16 +29,22 @@ fn completions_match_the_commands() {
 fn the_reference_matches_the_commands() {
     fn describe(command: &mut clap::Command, page: &mut String) {
         if !command.has_subcommands() || command.get_name() == "lodestar" {
-            let help = command.render_long_help().to_string();
-            let lines: Vec<_> = help.lines().map(str::trim_end).collect();
+            // The whole description, with the options a line each.
+            let about = command.get_long_about().or(command.get_about()).cloned();
+            let help = command.clone().about(about.unwrap_or_default()).render_help().to_string();
+            let is_news = |line: &&str| !line.contains("-h, --help");
+            let lines: Vec<_> = help.lines().map(str::trim_end).filter(is_news).collect();
             let name = command.get_bin_name().unwrap_or("lodestar");
-            *page += &format!("\n## {name}\n\n```text\n{}\n```\n", lines.join("\n"));
+            *page += &format!(
+                "\n## {name}\n\n```text\n{}\n```\n",
+                lines.join("\n").trim_end_matches("Options:").trim_end()
+            );
         }
         let shown =
             command.get_subcommands_mut().filter(|sub| sub.get_name() != "help" && !sub.is_hide_set());
         shown.for_each(|sub| describe(sub, page));
     }
-    let mut page = "# Command reference\n\nGenerated from `lodestar --help`.\n".to_owned();
+    let mut page = "# Command reference\n\nGenerated from `lodestar --help`. [Concepts](concepts.md#commands) has what all commands share.\n".to_owned();
     let mut cli = Cli::command().term_width(100).mut_args(|arg| arg.hide_env_values(true));
     cli.build();
     describe(&mut cli, &mut page);

@@ -48,18 +48,23 @@ pub struct Remainder {
 
 impl AgentWall {
     /// Whether a file is in this format rather than Lodestar's: it has one of the usual names, or a
-    /// `version`, `rules` and no `id`.
+    /// `version`, `rules` with no `effect`, and no `id`.
     pub fn recognises(document: &Document) -> bool {
         #[derive(Deserialize)]
         struct Top {
             id: Option<IgnoredAny>,
             version: Option<IgnoredAny>,
-            rules: Option<IgnoredAny>,
+            rules: Option<Vec<Rule>>,
         }
+        #[derive(Deserialize)]
+        struct Rule {
+            effect: Option<IgnoredAny>,
+        }
+        let lack_effects = |rules: Vec<Rule>| rules.iter().all(|rule| rule.effect.is_none());
         let has_line = |key: &str| document.text.lines().any(|line| line.starts_with(key));
         // A file with a slip in it should still get this format's error.
         let has_keys = || match document.parse_yaml() {
-            Ok(Top { id, version, rules }) => version.and(rules).is_some() && id.is_none(),
+            Ok(Top { id, version, rules }) => version.and(rules).is_some_and(lack_effects) && id.is_none(),
             Err(_) => has_line("version:") && !has_line("id:"),
         };
         FILE_NAMES.iter().any(|name| document.path.ends_with(name))
