@@ -91,17 +91,10 @@ impl SignerArgs {
                 "name one with `--key FILE`, or make one with `lodestar approve keygen --approver NAME`"
                     .to_owned()
             } else {
-                format!("pinned here: {pinned}; name the key with `--key FILE`. {}", if_lost(home))
+                format!("pinned here: {pinned}; name the key with `--key FILE`. If it is lost, see \"Replacing a key\" in the manual")
             })),
             _ => Err(refused(format!("there is more than one key in {}", home.root().display()))
                 .hint("choose with `--approver NAME` or `--key FILE`")),
         }
     }
-}
-
-fn if_lost(home: &Home) -> String {
-    format!(
-        "If it is lost, take its entry out of the config or {}, and make another",
-        home.approvers().display()
-    )
 }

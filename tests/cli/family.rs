@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::hooks::token;
 use crate::rig::{Ran, Rig};
+use crate::terminal::Terminal;
 
 /// Every command that can be run, by the words after `lodestar`.
 pub fn commands() -> BTreeMap<String, clap::Command> {
@@ -195,4 +196,14 @@ fn ids_are_completed_wherever_they_are_taken() {
     assert!(offered("memory promote").contains("Tabs work"));
     assert!(offered("report --sensitivity-ceiling").contains("confidential"));
     assert!(offered("why").contains(&request) && !offered("work authorize").contains(&request));
+}
+
+#[test]
+fn a_wait_shows_on_a_terminal() {
+    let rig = Rig::new();
+    let mute = ["policy", "grade", "mute", "--", "sh", "-c", "cat > /dev/null; true"];
+    let mut terminal = Terminal::start(&rig.command(&mute));
+    terminal.shows("Asking mute for its tools: ");
+    terminal.press("\x03");
+    assert_ne!(terminal.exit_code(), Some(0));
 }
