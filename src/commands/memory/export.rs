@@ -28,6 +28,9 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let beliefs = args.memory.open(ui)?.recall("", &args.bounds.policy(Reach::Trusted, usize::MAX))?.beliefs;
+    if beliefs.is_empty() {
+        ui.warn("no belief is supported, clean and fresh; `lodestar memory list` shows the others");
+    }
     let file = exchange::export(args.format, &beliefs, Time::now());
     ui.deliver(args.out.as_deref(), |out| Ok(out.json(&file)?))
 }
