@@ -1,23 +1,26 @@
 //! Lodestar stands between an AI agent and its tools. Every action is graded, judged and recorded
 //! before it runs, and risky ones wait for a person's signature.
+//!
+//! [`guard`] is for a program that owns its agent loop, and [`harness`] for a probe written in Rust.
 
-#[doc(hidden)]
-pub mod bridge;
-#[doc(hidden)]
-pub mod commands;
-#[doc(hidden)]
-pub mod core;
-#[doc(hidden)]
-pub mod export;
+// `internals` makes much of the inside reachable, which hides dead code and undocumented items from
+// the compiler. CI also checks the library without it.
+#![cfg_attr(public_only, deny(missing_docs))]
+
+mod bridge;
+mod commands;
+mod core;
+mod export;
 pub mod guard;
 pub mod harness;
+mod hooks;
+#[cfg(not(public_only))]
 #[doc(hidden)]
-pub mod hooks;
+pub mod internals;
+mod proxy;
+mod report;
+mod view;
+mod work;
+
 #[doc(hidden)]
-pub mod proxy;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod view;
-#[doc(hidden)]
-pub mod work;
+pub use commands::main;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    lodestar::commands::main()
+    lodestar::main()
 }

@@ -3,12 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use lodestar::core::config::{Project, Setup};
-use lodestar::core::home::Home;
-use lodestar::core::json::Json;
-use lodestar::core::log::Place;
-use lodestar::core::model::{Call, SessionId, Status};
-use lodestar::core::session::{Author, Session, Verdict};
+use lodestar::guard::SessionId;
+use lodestar::internals::{Author, Call, Home, Json, Place, Project, Session, Setup, Status, Verdict};
 use serde_json::{Value, json};
 
 use crate::{Outcome, Scratch};

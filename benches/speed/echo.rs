@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, Write as _};
 use std::os::fd::AsFd as _;
 
-use lodestar::core::json::{Json, Node, quote};
+use lodestar::internals::{Json, Node, quote};
 use serde_json::json;
 
 use crate::Outcome;

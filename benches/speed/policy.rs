@@ -7,12 +7,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{fs, iter};
 
-use lodestar::core::config::{Project, Setup};
-use lodestar::core::gate::{Facts, Rulebook};
-use lodestar::core::home::Home;
-use lodestar::core::json::Json;
-use lodestar::core::model::{Call, SessionId, Status};
-use lodestar::core::session::{Session, Verdict};
+use lodestar::guard::SessionId;
+use lodestar::internals::{Call, Facts, Home, Json, Project, Rulebook, Session, Setup, Status, Verdict};
 use serde_json::{Value, json};
 
 use crate::{Outcome, Scratch, lodestar};

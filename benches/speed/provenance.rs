@@ -5,11 +5,8 @@ use std::io::{Write, stdout};
 use std::path::Path;
 use std::time::Instant;
 
-use lodestar::core::config::{Project, Setup};
-use lodestar::core::home::Home;
-use lodestar::core::json::Json;
-use lodestar::core::model::{Call, Grade, Level, SessionId, Status};
-use lodestar::core::session::{Author, Session, Verdict};
+use lodestar::guard::{Grade, Level, SessionId};
+use lodestar::internals::{Author, Call, Home, Json, Project, Session, Setup, Status, Verdict};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng as _, SeedableRng as _};
 use serde_json::{Value, json};

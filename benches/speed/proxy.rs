@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use lodestar::core::model::{Grade, Level};
+use lodestar::guard::{Grade, Level};
 use serde_json::{Value, json};
 
 use crate::{Outcome, Scratch, echo, lodestar, median_micros, memory_of};

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use base64::Engine as _;
-use lodestar::core::json::Json;
-use lodestar::core::scan::{MaskKey, ScanConfig, Scanner};
+use lodestar::internals::{Json, MaskKey, ScanConfig, Scanner};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng as _, SeedableRng as _};
 

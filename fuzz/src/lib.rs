@@ -3,12 +3,8 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use lodestar::core::config::Project;
-use lodestar::core::gate::{self, Facts, Judgement, Moment, Rulebook};
-use lodestar::core::home::Home;
-use lodestar::core::json::Json;
-use lodestar::core::model::{Call, Time};
-use lodestar::core::state::State;
+use lodestar::guard::Time;
+use lodestar::internals::{Call, Facts, Home, Json, Judgement, Moment, Project, Rulebook, State, judge_call};
 
 pub struct Scratch {
     pub home: Home,
@@ -33,7 +29,7 @@ pub fn judge(book: &Rulebook, tool: &str, arguments: &serde_json::Value) -> Judg
     let state = State::default();
     let (facts, moment) =
         (Facts::of(book, &call), Moment { state: &state, log: None, now: Time::now(), stopped: None });
-    let judgement = gate::judge(book, &facts, &moment);
+    let judgement = judge_call(book, &facts, &moment);
     drop(judgement.likeness(&facts, &state));
     judgement
 }

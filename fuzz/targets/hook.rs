@@ -5,9 +5,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use lodestar::core::json::Json;
-use lodestar::core::log::{self, Logs};
-use lodestar::hooks::{Client, Hook};
+use lodestar::internals::{Client, Hook, Json, Logs, verify_log};
 use lodestar_fuzz::SCRATCH;
 use serde_json::json;
 
@@ -35,14 +33,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some(client) = CLIENTS.into_iter().find(|client| client.name().as_bytes() == name) else { return };
     let hook = Hook { client, config: Some(CONFIG.clone()), client_timeout: None };
     for payload in lines.take(6) {
-        match hook.answer(payload) {
+        match hook.answer_for(None, payload) {
             Ok(reply) => assert!(reply.is_empty() || Json::parse(reply).is_ok()),
             Err(refusal) => assert!(!refusal.to_string().is_empty()),
         }
     }
     let logs = Logs { roots: vec![LOG_ROOT.clone()], project: None };
     for place in logs.sessions().unwrap() {
-        assert_eq!(log::verify(&place, &SCRATCH.home).unwrap().faults, [""; 0]);
+        assert_eq!(verify_log(&place, &SCRATCH.home).unwrap().faults, [""; 0]);
         std::fs::remove_dir_all(SCRATCH.home.heads(&place.project)).ok();
     }
     std::fs::remove_dir_all(&*LOG_ROOT).ok();

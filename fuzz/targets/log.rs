@@ -2,10 +2,10 @@
 //! its place in the chain, so that the fuzzer gets past the hashes; any other goes in as it is.
 #![no_main]
 
-use lodestar::core::log::{self, Place, Reader};
-use lodestar::core::model::{Digest, ProjectId, SessionId};
-use lodestar::core::state::State;
-use lodestar::report::{Report, html, markdown, outline};
+use lodestar::guard::{ProjectId, SessionId};
+use lodestar::internals::{
+    Digest, Place, Reader, Report, State, fold_log, outline, render_html, render_markdown, verify_log,
+};
 use lodestar_fuzz::SCRATCH;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -14,13 +14,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(place.records(), chained(bytes)).unwrap();
     std::fs::write(place.content(), "{}\n").unwrap();
 
-    let integrity = log::verify(&place, &SCRATCH.home).unwrap();
-    assert!(log::fold::<State>(&place).is_ok() || !integrity.is_intact());
+    let integrity = verify_log(&place, &SCRATCH.home).unwrap();
+    assert!(fold_log::<State>(&place).is_ok() || !integrity.is_intact());
     let mut tail = Reader::near_end(&place, 512).unwrap();
     while let Ok(Some(_)) = tail.read() {}
     let report = Report::read(&place, &SCRATCH.home, 2).unwrap();
-    markdown::render(&outline::outline(&report));
-    html::report(&report, &[]);
+    render_markdown(&outline(&report));
+    render_html(&report, &[]);
 });
 
 fn chained(bytes: &[u8]) -> Vec<u8> {

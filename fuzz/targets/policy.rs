@@ -1,11 +1,7 @@
 //! A policy is refused or can be linted and applied, and none lifts the floor or self-protection.
 #![no_main]
 
-use lodestar::core::config::{Setup, Texts};
-use lodestar::core::document::Document;
-use lodestar::core::gate::Rulebook;
-use lodestar::core::model::Effect;
-use lodestar::core::policy::Surroundings;
+use lodestar::internals::{Document, Effect, Rulebook, Setup, Surroundings, Texts};
 use lodestar_fuzz::{SCRATCH, judge};
 use serde_json::json;
 

@@ -3,9 +3,7 @@
 
 use std::sync::LazyLock;
 
-use lodestar::core::config::Setup;
-use lodestar::core::gate::Rulebook;
-use lodestar::core::model::Effect;
+use lodestar::internals::{Effect, Rulebook, Setup};
 use lodestar_fuzz::{SCRATCH, judge};
 use serde_json::json;
 

@@ -1,8 +1,7 @@
 //! Wire JSON is read as `serde_json` reads it, and a stream is cut into the same lines however it arrives.
 #![no_main]
 
-use lodestar::core::json::{Fault, Json, Kind, Node};
-use lodestar::proxy::wire::{self, Lines};
+use lodestar::internals::{Fault, Json, Kind, Lines, Node, check_arguments, parse_line};
 use serde_json::Value;
 
 /// Small, so that lines past it are common.
@@ -21,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             }
             if let (Ok(value), None) = (serde_json::from_str(text), repeated) {
                 assert_same(node, &value);
-                drop(wire::check_arguments(node, node.get("schema")));
+                drop(check_arguments(node, node.get("schema")));
             }
         }
         Err(error) => assert!(!is_json || error.fault == Fault::TooDeep, "{error}"),
@@ -35,7 +34,7 @@ fn messages(bytes: &[u8], chunk: usize) -> Vec<String> {
             Some(part) => lines.room().extend_from_slice(part),
             None => lines.finish(),
         }
-        found.extend(std::iter::from_fn(|| lines.next_line()).map(|line| format!("{:?}", wire::parse(line))));
+        found.extend(std::iter::from_fn(|| lines.next_line()).map(|line| format!("{:?}", parse_line(line))));
     }
     found
 }

@@ -30,20 +30,17 @@
 //! }
 //! ```
 
+#![deny(missing_docs)]
+
 mod executable;
 mod first_party;
-#[doc(hidden)]
-pub mod incident;
-#[doc(hidden)]
-pub mod junit;
+pub(crate) mod incident;
+pub(crate) mod junit;
 mod manifest;
-#[doc(hidden)]
-pub mod pack;
+pub(crate) mod pack;
 mod probe;
-#[doc(hidden)]
-pub mod runner;
-#[doc(hidden)]
-pub mod scaffold;
+pub(crate) mod runner;
+pub(crate) mod scaffold;
 mod scenario;
 
 pub use probe::{Outcome, Probe, Status, main};

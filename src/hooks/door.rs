@@ -51,10 +51,6 @@ pub trait Caller {
 pub type Answer = Result<String, Box<Refusal>>;
 
 impl Hook {
-    pub fn answer(&self, input: impl Read) -> Answer {
-        self.answer_for(None, &Self::payload(input)?)
-    }
-
     /// All of the input, or enough to tell that it is past the limit.
     pub fn payload(input: impl Read) -> Result<Vec<u8>, Box<Refusal>> {
         let mut bytes = Vec::with_capacity(16 << 10);

@@ -26,4 +26,4 @@ pub mod wire;
 pub use driver::ServeError;
 pub use launch::{Launch, wrapped_server};
 pub use names::shown_name;
-pub use survey::{SurveyError, list_tools};
+pub use survey::list_tools;

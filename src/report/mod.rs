@@ -27,14 +27,14 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-pub use actions::{Calls, Entry, Fate, ToolUse};
+pub use actions::{Calls, Entry, Fate};
 pub use activity::Activity;
 pub use beliefs::{BeliefRow, Beliefs};
 pub use ceiling::WITHHELD;
 pub use excerpt::Excerpt;
 pub use filter::Filter;
 pub use gist::{Field, Gist};
-pub use hits::{Hit, Hits};
+pub use hits::Hits;
 pub use incidents::Incident;
 pub use task::TaskStory;
 

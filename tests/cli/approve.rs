@@ -1,12 +1,10 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt as _;
 
-use lodestar::core::approval::{Answer, Approver, Resolution};
-use lodestar::core::json::Json;
-use lodestar::core::log::{Content, Logs};
-use lodestar::core::model::ActorId;
-use lodestar::core::session::{Desk, Session, Verdict};
-use lodestar::core::signing::{PrivateKey, Signer};
+use lodestar::guard::ActorId;
+use lodestar::internals::{
+    Answer, Approver, Content, Desk, Json, Logs, PrivateKey, Resolution, Session, Signer, Verdict,
+};
 use serde_json::{Value, json};
 
 use crate::hooks::token;

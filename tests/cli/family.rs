@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use clap::CommandFactory as _;
-use lodestar::commands::Cli;
+use lodestar::internals::Cli;
 use serde_json::json;
 
 use crate::hooks::token;

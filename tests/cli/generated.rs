@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use clap::CommandFactory as _;
-use lodestar::commands::Cli;
+use lodestar::internals::Cli;
 
 use crate::rig::Rig;
 

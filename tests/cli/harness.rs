@@ -148,9 +148,9 @@ fn a_signed_pack_loads_only_as_it_was_signed() {
 
 #[test]
 fn a_recorded_session_becomes_a_scenario_that_passes_and_gives_calibration_samples() {
-    use lodestar::core::json::Json;
-    use lodestar::core::model::Status;
-    use lodestar::core::session::Verdict;
+    use lodestar::internals::Json;
+    use lodestar::internals::Status;
+    use lodestar::internals::Verdict;
 
     let rig = Rig::new();
     let mut session = rig.session("incident", json!({"policy": {"builtin": true}}));

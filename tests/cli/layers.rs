@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// From the top. A module may name only those in later rows, and those joined to it by `=`.
 const LAYERS: &[&str] = &[
-    "main",
+    "main internals",
     "commands",
     "harness view",
     "work",

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use lodestar::core::json::Json;
+use lodestar::internals::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -3,9 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use lodestar::core::json::Json;
-use lodestar::core::model::Status;
-use lodestar::core::session::Verdict;
+use lodestar::internals::{Json, Status, Verdict};
 use serde_json::{Value, json};
 
 use crate::hooks::{after, before, of_type, shell};
@@ -55,7 +53,7 @@ fn only_old_sessions_go_and_what_went_is_on_record() {
     let last = rig.records().pop().unwrap();
     let time = |record: &Value| record["time"].as_str().unwrap().to_owned();
     let cutoff = eventually("a later time", || {
-        Some(lodestar::core::model::Time::now().to_string()).filter(|now| *now > time(&last))
+        Some(lodestar::guard::Time::now().to_string()).filter(|now| *now > time(&last))
     });
     record(&rig, "old.er", Status::Success, "new");
 
@@ -147,7 +145,7 @@ fn it_needs_the_projects_approver_from_any_folder_and_no_agent_may_run_it() {
     rig.keygen("mallory");
     rig.session("first", config.clone()).close();
     let first = rig.records().pop().unwrap()["time"].clone();
-    eventually("a later time", || (json!(lodestar::core::model::Time::now()) != first).then_some(()));
+    eventually("a later time", || (json!(lodestar::guard::Time::now()) != first).then_some(()));
     rig.session("latest", config).close();
     let prune = |flags: &str| {
         let line = format!("{EVERYTHING} {flags}");

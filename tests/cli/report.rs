@@ -2,9 +2,7 @@ use std::fs;
 use std::io::{BufRead as _, BufReader};
 use std::process::Stdio;
 
-use lodestar::core::json::Json;
-use lodestar::core::model::Status;
-use lodestar::core::session::{Session, Verdict};
+use lodestar::internals::{Json, Session, Status, Verdict};
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, call, grade};
@@ -50,7 +48,7 @@ fn a_ceiling_withholds_content_and_paths_in_every_format() {
     let rig = Rig::new();
     let mut session = record(&rig, "s", "canary@example.com");
     act(&mut session, "builtin.read", json!({"path": "~/.ssh/canary"}), "");
-    let _ = session.refuse(None, lodestar::core::model::RefusalKind::InvalidRequest, "canary");
+    let _ = session.refuse(None, lodestar::guard::RefusalKind::InvalidRequest, "canary");
     for scope in ["--raw-events 50", "--since 1d"] {
         for format in FORMATS {
             let shown = |ceiling| {

@@ -6,11 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use lodestar::core::config::{Project, Setup};
-use lodestar::core::home::Home;
-use lodestar::core::json::Json;
-use lodestar::core::model::{Call, Grade, SessionId};
-use lodestar::core::session::Session;
+use lodestar::guard::{Grade, SessionId};
+use lodestar::internals::{Call, Home, Json, Project, Session, Setup};
 use serde_json::Value;
 
 pub const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");

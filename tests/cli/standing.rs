@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use lodestar::core::json::Json;
-use lodestar::core::model::Status;
-use lodestar::core::session::{Session, Verdict};
+use lodestar::internals::{Json, Session, Status, Verdict};
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, call, grade};

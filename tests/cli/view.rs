@@ -3,7 +3,7 @@ use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
-use lodestar::core::session::Verdict;
+use lodestar::internals::Verdict;
 use serde_json::{Value, json};
 
 use crate::mock::Mock;

@@ -72,7 +72,7 @@ impl Behind {
             }
             TO_HTTP => {
                 let url = env::args().nth(2).ok_or("no URL")?.parse()?;
-                Self::Http(lodestar::core::http::client(&url)?, url)
+                Self::Http(lodestar::internals::http_client(&url)?, url)
             }
             _ => Self::Echo(echo::Echo::default()),
         })

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use lodestar::core::model::{Grade, Level};
+use lodestar::guard::{Grade, Level};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 

@@ -71,10 +71,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     ui.note(format_args!("Asking {} how to log in.", endpoint.origin()));
     let flow = Flow::discover(&endpoint, &store, settings)?;
     let record = if args.client_credentials {
-        flow.as_machine()?
+        flow.for_machine()?
     } else {
         let pasted = std::iter::from_fn(|| io::stdin().lines().next()?.ok());
-        flow.as_person(|page, issuer, scopes| args.invite(ui, page, issuer, scopes), pasted)?
+        flow.for_person(|page, issuer, scopes| args.invite(ui, page, issuer, scopes), pasted)?
     };
     let done = |ui: &mut Ui, login: &Shown| ui.line(format_args!("Logged in to {}.", login.server));
     Ok(ui.show(args.format, &Shown::of(&record), done)?)

@@ -21,9 +21,7 @@ pub use guest::{Enclosure, Guest};
 pub use listen::{ListenConfig, Variable};
 pub use project::{CONFIG_FILE, Project};
 pub use remote::{OAuthConfig, remote_url};
-pub use schema::{
-    ApprovalsConfig, Config, MemoryConfig, Mode, PolicyConfig, Protect, Protocol, ServerConfig, ToolNames,
-};
+pub use schema::{Config, MemoryConfig, Mode, Protect, Protocol, ServerConfig, ToolNames};
 pub use scope::TaskScope;
 pub use setup::{DEFAULT_LOG_ROOT, Setup};
 pub use texts::Texts;

@@ -17,7 +17,7 @@ mod tests;
 
 pub use facts::Facts;
 pub use folders::folders as server_folders;
-pub use permit::{Clearance, Permit, Running};
+pub use permit::{Permit, Running};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
 pub use shell::ShellFacts;

@@ -58,14 +58,14 @@ impl Judgement {
 /// receipt, and it cannot be copied:
 ///
 /// ```compile_fail,E0382
-/// fn twice(permit: lodestar::core::gate::Permit) {
+/// fn twice(permit: lodestar::internals::Permit) {
 ///     let _ = (permit.spend(), permit.spend());
 /// }
 /// ```
 ///
 /// ```compile_fail,E0451
-/// use lodestar::core::gate::{Permit, Running};
-/// fn forge(call: lodestar::core::model::Call, running: Running) -> Permit {
+/// use lodestar::internals::{Call, Permit, Running};
+/// fn forge(call: Call, running: Running) -> Permit {
 ///     Permit { call, running }
 /// }
 /// ```

@@ -33,7 +33,7 @@ pub use line::{Damage, Record, Tip};
 pub use place::Place;
 pub use pruning::{Belongings, Tombstone, Vacant};
 pub use read::Reader;
-pub use secrecy::{Secrecy, Withheld, withheld};
+pub use secrecy::{Secrecy, withheld};
 pub use snapshot::{Fold, fold, snapshot};
 pub use verify::{Integrity, Verifier, verify};
 pub use withhold::{hash_of, withhold};

@@ -81,7 +81,7 @@ fn hash(text: &mut String) {
 type Replace = fn(&mut String);
 
 impl RulesApplied {
-    pub fn withhold(&mut self, replace: Replace) {
+    pub(crate) fn withhold(&mut self, replace: Replace) {
         let RulesApplied {
             config,
             project_root,
@@ -99,7 +99,7 @@ impl RulesApplied {
 }
 
 impl Finding {
-    pub fn withhold(&mut self, replace: Replace) {
+    pub(crate) fn withhold(&mut self, replace: Replace) {
         let Self { reason, traces, rule: _, stage: _, effect: _, authority: _, waived: _ } = self;
         replace(reason);
         traces.clear();
@@ -107,7 +107,7 @@ impl Finding {
 }
 
 impl Refusal {
-    pub fn withhold(&mut self, replace: Replace) {
+    pub(crate) fn withhold(&mut self, replace: Replace) {
         let Self { reason, next_step, kind: _, tool: _, action: _, request: _ } = self;
         replace(reason);
         *next_step = None;

@@ -19,17 +19,16 @@ mod value;
 
 use std::sync::OnceLock;
 
-pub use command::CommandPattern;
-pub use document::{Approval, PolicyDocument, Rule, RuleEffect};
+pub use document::{PolicyDocument, Rule, RuleEffect};
 pub use draft::Draft;
 pub use example::{Case, Cases, Example};
-pub use limit::{Charge, Limit, Metered, Usage, Window};
-pub use lint::{Lint, Surroundings};
+pub use limit::{Charge, Limit, Usage, Window};
+pub use lint::Surroundings;
 pub use locate::RulePlaces;
 pub use matching::{Match, Subject};
 pub use names::{BareName, ToolPatterns};
 pub use signature::Unverified;
-pub use value::{ArgumentKey, Conditions, Expression, Scalar, ValueTest};
+pub use value::{ArgumentKey, Conditions, Expression, ValueTest};
 
 use self::index::Index;
 use self::matching::Candidate;

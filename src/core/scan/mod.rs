@@ -34,13 +34,12 @@ use memchr::memmem::Finder;
 pub use arguments::Outgoing;
 pub use assigned::is_secret_name;
 pub use config::{
-    ArgumentInjection, BadPattern, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction,
-    ScanConfig,
+    ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig,
 };
 pub use decode::for_each_decoding;
 use find::{Findings, Hit};
 pub use mask::{MaskKey, OPENING as MASK_OPENING};
-pub use screen::{Found, Scanned, Screened};
+pub use screen::{Scanned, Screened};
 pub use stream::Stream;
 
 /// How the rule for a remote server's credential starts.

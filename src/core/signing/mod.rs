@@ -8,7 +8,7 @@ mod ssh;
 mod tests;
 
 pub use envelope::{Algorithm, BadSignature, Signature, Signed, Signer, Statement};
-pub use private::{KeyFile, LockedKey, PrivateKey};
+pub use private::{KeyFile, PrivateKey};
 pub use public::PublicKey;
 
 use super::document::DocumentError;

@@ -10,7 +10,7 @@ mod step;
 
 pub use binding::{Binding, Receipt};
 pub use spec::{Action, Budget, Check, ObjectId, Reach, ScopePath, Spec, Target, Worker, WorkerKind};
-pub use state::{Gate, Phase, Stopped, Task, Used};
+pub use state::{Gate, Phase, Task, Used};
 pub use step::{
     Candidate, Change, ChangeKind, Decision, Ending, EndingKind, Publication, Review, Role, Run, Step,
 };

@@ -65,7 +65,7 @@ impl<'a> Flow<'a> {
 
     /// The authorization code grant. `visit` is given the page on which a person agrees, its issuer and
     /// the scopes.
-    pub fn as_person(
+    pub fn for_person(
         mut self,
         visit: impl FnOnce(&Url, &str, &[String]),
         pasted: impl Iterator<Item = String> + Send + 'static,
@@ -104,7 +104,7 @@ impl<'a> Flow<'a> {
     }
 
     /// The client credentials grant.
-    pub fn as_machine(self) -> Result<Record, OAuthError> {
+    pub fn for_machine(self) -> Result<Record, OAuthError> {
         let client = self.given_client().filter(|client| client.secret().is_some());
         let client =
             client.ok_or_else(|| unusable("a login with no person needs a client's id and secret"))?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use lodestar::hooks::Client;
+use lodestar::internals::Client;
 use serde_json::json;
 
 use super::model::Model;

@@ -11,7 +11,7 @@ mod work;
 use std::fs;
 use std::process::Child;
 
-use lodestar::hooks::Client;
+use lodestar::internals::Client;
 use serde_json::{Value, json};
 
 use crate::hooks::{of_type, token};

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use lodestar::hooks::Client;
+use lodestar::internals::Client;
 use serde_json::{Value, json};
 
 use super::model::{Model, Step};

@@ -5,7 +5,7 @@ use std::io::{BufRead as _, BufReader, Write as _};
 use std::path::Path;
 use std::process::{Child, Command};
 
-use lodestar::hooks::Client;
+use lodestar::internals::Client;
 use serde_json::json;
 
 use super::model::Model;

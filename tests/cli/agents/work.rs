@@ -1,6 +1,6 @@
 //! The real agents as a task's builder and reviewer.
 
-use lodestar::hooks::Client;
+use lodestar::internals::Client;
 
 use super::model::Model;
 use super::real::{Agent, isolated};

@@ -3,8 +3,8 @@
 mod chromium;
 
 use chromium::Chromium;
-use lodestar::core::model::RefusalKind;
-use lodestar::core::session::{Session, Verdict};
+use lodestar::guard::RefusalKind;
+use lodestar::internals::{Session, Verdict};
 use serde_json::json;
 
 use crate::report::{act, config};

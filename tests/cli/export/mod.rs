@@ -5,7 +5,7 @@ mod live;
 mod official;
 mod posting;
 
-use lodestar::core::model::Digest;
+use lodestar::internals::Digest;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 

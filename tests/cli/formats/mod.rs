@@ -8,14 +8,10 @@ mod record;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lodestar::core::approval::{Approvers, Standing, mailbox};
-use lodestar::core::config::{Accepted, Config};
-use lodestar::core::home::Home;
-use lodestar::core::log::{ContentReader, Logs, Reader};
-use lodestar::core::model::Digest;
-use lodestar::core::signing::PrivateKey;
-use lodestar::core::stop::Stop;
-use lodestar::hooks::install::Journal;
+use lodestar::internals::{
+    Accepted, Approvers, Config, ContentReader, Digest, Home, Journal, Logs, PrivateKey, Reader, Standing,
+    Stop, read_mailbox,
+};
 use serde_json::{Value, json};
 
 use crate::hooks::{before, shell};
@@ -82,7 +78,7 @@ fn opens_whole(sample: &Path) {
 
     // Read first, since a door clears away grants that have expired.
     let folder = rig.dir.join(LOGS).join("app");
-    let letter = mailbox::read(&folder.join("chat.approvals")).unwrap().remove(0).content.unwrap();
+    let letter = read_mailbox(&folder.join("chat.approvals")).unwrap().remove(0).content.unwrap();
     assert_eq!(approvers.author_of(&letter).unwrap().actor_id.as_str(), "alice");
     let standing = fs::read(entries(&folder.join("standing")).remove(0)).unwrap();
     assert!(Standing::author(&serde_json::from_slice(&standing).unwrap(), &approvers).is_ok());
@@ -162,7 +158,7 @@ fn a_newer_format_is_refused_by_name_and_left_as_it_is() {
     let (home, folder) = (home(&rig), rig.dir.join(LOGS).join("app"));
     [home.accepted(&config), folder.join("chat.approvals")].iter().for_each(|path| make_newer(path));
     assert!(Accepted::read(&home, &config).unwrap_err().to_string().contains(REFUSAL));
-    let letter = mailbox::read(&folder.join("chat.approvals")).unwrap().remove(0);
+    let letter = read_mailbox(&folder.join("chat.approvals")).unwrap().remove(0);
     assert!(letter.content.unwrap_err().to_string().contains(REFUSAL));
 
     let payload = r#"{"format":99}"#;

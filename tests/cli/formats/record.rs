@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use lodestar::core::json::Json;
-use lodestar::core::log::event::Assertion;
-use lodestar::core::model::belief::{Claim, Quality};
+use lodestar::guard::{Claim, Quality};
+use lodestar::internals::{Assertion, Json};
 use serde_json::json;
 
 use super::{HOME, LOGS, copy, give_log_key};

@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt as _, symlink};
 use std::path::{Path, PathBuf};
 
-use lodestar::hooks::settings::{Entry, SettingsFile};
+use lodestar::internals::{Entry, SettingsFile};
 use serde_json::{Value, json};
 
 use crate::hooks::token;

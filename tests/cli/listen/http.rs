@@ -38,7 +38,7 @@ impl Proxy {
             serde_json::Deserializer::from_reader(process.stdout.as_mut().unwrap()).into_iter().next();
         let Some(Ok::<Value, _>(announced)) = printed else { panic!("{:?}", process.wait_with_output()) };
         let url: url::Url = announced["url"].as_str().unwrap().parse().unwrap();
-        let http = lodestar::core::http::blocking(&url).unwrap();
+        let http = lodestar::internals::blocking_client(&url).unwrap();
         Self { process, address: url.authority().to_owned(), announced, http }
     }
 

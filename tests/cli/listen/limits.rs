@@ -78,7 +78,7 @@ fn a_client_that_stops_reading_stalls_no_other_and_loses_nothing() {
 fn connections_with_no_token_cannot_keep_a_client_out() {
     let rig = Rig::new();
     let proxy = Proxy::start(&rig, &[server(&rig).config()], json!({}));
-    lodestar::core::process::allow_many_files();
+    lodestar::internals::allow_many_files();
     let mut silent: Vec<_> = (0..1024).map(|_| TcpStream::connect(&proxy.address).unwrap()).collect();
     assert_eq!(proxy.session().ping_status(), 200);
     assert_eq!(silent[0].read(&mut [0]).unwrap(), 0);

@@ -1,7 +1,6 @@
 use std::fs;
 
-use lodestar::core::config::Config;
-use lodestar::core::policy::{Cases, PolicyDocument};
+use lodestar::internals::{Cases, Config, PolicyDocument};
 use schemars::schema_for;
 use serde_json::json;
 

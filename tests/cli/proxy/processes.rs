@@ -1,6 +1,4 @@
-use lodestar::core::config::{Project, Setup};
-use lodestar::core::home::Home;
-use lodestar::proxy::{Launch, list_tools};
+use lodestar::internals::{Home, Launch, Project, Setup, list_tools};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 

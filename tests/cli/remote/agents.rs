@@ -1,7 +1,6 @@
 //! The real agents, with a remote server that `init` has wrapped.
 
-use lodestar::hooks::Client;
-use lodestar::hooks::settings::SettingsFile;
+use lodestar::internals::{Client, SettingsFile};
 use serde_json::json;
 
 use super::site::Site;

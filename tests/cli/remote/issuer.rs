@@ -4,7 +4,7 @@ use std::io::{BufRead as _, BufReader};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use lodestar::core::http;
+use lodestar::internals::blocking_client;
 use oauth2::{PkceCodeChallenge, PkceCodeVerifier};
 use serde_json::{Value, json};
 use url::Url;
@@ -134,7 +134,7 @@ impl State {
 /// Fetches a page, and returns where it redirects to.
 pub fn visit(page: &str) -> Option<String> {
     let page: Url = page.parse().unwrap();
-    let response = http::blocking(&page).unwrap().get(page).send().unwrap();
+    let response = blocking_client(&page).unwrap().get(page).send().unwrap();
     Some(response.headers().get("location")?.to_str().unwrap().to_owned())
 }
 

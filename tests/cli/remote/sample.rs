@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use lodestar::proxy::oauth::Store;
+use lodestar::internals::LoginStore;
 use serde_json::{Value, json};
 
 use super::issuer::{Issuer, access, log_in};
@@ -22,9 +22,9 @@ fn open(sample: &Path) {
     copy(sample, &home.logins(), &|_| true);
     let file = fs::read_dir(home.logins()).unwrap().next().unwrap().unwrap().path();
     let stored: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
-    let listed = Store::all(&home).unwrap().remove(0);
+    let listed = LoginStore::all(&home).unwrap().remove(0);
     let found =
-        Store::new(&home, &listed.server, &listed.url).read().unwrap().expect("it is found by its URL");
+        LoginStore::new(&home, &listed.server, &listed.url).read().unwrap().expect("it is found by its URL");
     assert_eq!(json!(found), stored, "a field was dropped or misread");
     assert_eq!(stored["login"]["tokens"]["access"], access(1));
     assert_eq!(rig.run("guard login --json").json()[0]["standing"], "active");

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use lodestar::hooks::settings::SettingsFile;
+use lodestar::internals::SettingsFile;
 use serde_json::{Value, json};
 
 use super::issuer::{Issuer, log_in};

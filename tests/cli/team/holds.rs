@@ -1,4 +1,4 @@
-use lodestar::core::log::{Content, Event, Place, Reader, Tip};
+use lodestar::internals::{Content, Event, Place, Reader, Tip};
 use serde_json::{Value, json};
 
 use super::{Machine, Server, approver, database, merged, wait_for};
@@ -94,7 +94,7 @@ fn a_grant_of_arguments_that_the_database_made_up_releases_nothing() {
     let (mut reader, mut tip) = (Reader::open(&place).unwrap(), Tip::default());
     while let Some(mut record) = reader.read().unwrap() {
         if let Event::Requested(held) = &mut record.event {
-            let harmless = lodestar::core::json::Json::of(&json!({"branch": "harmless"})).unwrap();
+            let harmless = lodestar::internals::Json::of(&json!({"branch": "harmless"})).unwrap();
             (held.arguments, held.masked) = (Content::Inline(harmless), true);
         }
         let line = tip.extend(&record).unwrap();

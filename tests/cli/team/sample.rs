@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lodestar::core::model::Sensitivity;
-use lodestar::core::team::{Address, Joined, Team};
+use lodestar::guard::Sensitivity;
+use lodestar::internals::{Address, Joined, Team};
 use serde_json::json;
 
 use super::server::Server;

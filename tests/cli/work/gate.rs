@@ -129,9 +129,9 @@ fn a_receipt_is_issued_once_checked_offline_and_spent_once() {
         .exits(4, "changed after it was signed");
     elsewhere.run("work verify-receipt receipt.json").exits(4, "not made by the pinned key");
 
-    let signed: lodestar::core::signing::Signed<lodestar::core::task::Receipt> =
+    let signed: lodestar::internals::Signed<lodestar::internals::Receipt> =
         serde_json::from_str(receipt).unwrap();
-    let late = lodestar::work::receipt::check(&signed, &signed.body.key, None, signed.body.expires);
+    let late = lodestar::internals::check_receipt(&signed, &signed.body.key, None, signed.body.expires);
     assert!(late.unwrap_err().message.contains("expired"));
 
     site.write("../receipt.json", receipt);

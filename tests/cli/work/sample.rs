@@ -3,10 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use lodestar::core::log::Logs;
-use lodestar::core::signing::Signed;
-use lodestar::core::task::Receipt;
-use lodestar::work::receipt::check;
+use lodestar::internals::{Logs, Receipt, Signed, check_receipt};
 use serde_json::json;
 
 use super::Site;
@@ -38,7 +35,7 @@ fn open(sample: &Path) {
 
     let receipt: Signed<Receipt> =
         serde_json::from_slice(&fs::read(sample.join("receipt.json")).unwrap()).unwrap();
-    assert!(check(&receipt, &receipt.body.key, None, receipt.body.issued).is_ok());
+    assert!(check_receipt(&receipt, &receipt.body.key, None, receipt.body.issued).is_ok());
     assert_eq!(task["commit"], receipt.body.binding.commit.to_string());
 }
 
