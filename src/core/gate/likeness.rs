@@ -1,5 +1,7 @@
 //! What a standing grant would cover, were one made for this call.
 
+use std::collections::HashSet;
+
 use super::{Facts, Judgement};
 use crate::core::approval::Likeness;
 use crate::core::arguments::Role;
@@ -57,8 +59,9 @@ fn of_script(script: &Script, text: &str, only_risky: bool) -> Option<(Vec<Strin
         {
             return None;
         }
-        let is_target = |word: &String| command.targets.iter().any(|target| target.value == *word);
-        let masked = command.words.iter().map(|word| if is_target(word) { "TARGET" } else { word.as_str() });
+        let named: HashSet<_> = command.targets.iter().map(|target| &target.value).collect();
+        let masked =
+            command.words.iter().map(|word| if named.contains(word) { "TARGET" } else { word.as_str() });
         let files = command.touches.iter().map(|touch| format!("{} {}", touch.access, touch.real.display()));
         let setting = line(&command.setting)?;
         manner.extend(files.chain(command.detail.clone()).chain([format!("{} ({setting})", line(masked)?)]));
@@ -75,6 +78,7 @@ fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
     let arguments = facts.call.arguments.node();
     let targets = provenance::targets_in(arguments, &facts.grade, !facts.touches.is_empty());
     let pays = provenance::moves_money(&facts.call.tool, arguments);
+    let named: HashSet<_> = targets.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
     let mut manner = Vec::new();
     arguments.for_each_leaf(&mut |Leaf { key, value }| {
         let (name, text) =
@@ -89,7 +93,7 @@ fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
         };
         let is_date_or_quantity =
             (value.kind() == Kind::Number && !pays) || text.parse::<jiff::civil::Date>().is_ok();
-        let is_target = targets.iter().any(|(own, target)| *own == name && *target == text.trim());
+        let is_target = named.contains(&(&*name, text.trim()));
         if !(is_target || is_date_or_quantity || (is_prose && value.kind() == Kind::String)) {
             manner.push(format!("{name}: {text}"));
         }

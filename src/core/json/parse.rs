@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use super::{Escapes, MAX_BYTES, MAX_DEPTH, Slot, string};
 
+/// Every reader looks at a value's key, and the items of a list all have one. So a key longer than this
+/// is counted once for each value under it, and together they may come to no more than a message.
+const LONG_KEY: usize = 256;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{fault} at byte {offset}")]
 pub struct ParseError {
@@ -25,6 +29,8 @@ pub enum Fault {
     TooLarge,
     #[error("the batch is past the limit of {0} messages")]
     TooMany(usize),
+    #[error("keys of over {LONG_KEY} bytes, counted once for each value under them, are past the limit of {} MiB", MAX_BYTES >> 20)]
+    LongKeys,
     #[error("the value has no JSON form")]
     Unrepresentable,
 }
@@ -41,8 +47,15 @@ pub(super) fn index(text: &str, most_items: usize) -> Result<(Vec<Slot>, Option<
     if text.len() > MAX_BYTES {
         return Err(ParseError::at(MAX_BYTES, Fault::TooLarge));
     }
-    let mut parser =
-        Parser { text, most_items, at: 0, slots: Vec::with_capacity(32), keys: Vec::new(), repeated: None };
+    let mut parser = Parser {
+        text,
+        most_items,
+        long_keys: 0,
+        at: 0,
+        slots: Vec::with_capacity(32),
+        keys: Vec::new(),
+        repeated: None,
+    };
     parser.value(0)?;
     match parser.peek() {
         None => Ok((parser.slots, parser.repeated)),
@@ -53,6 +66,7 @@ pub(super) fn index(text: &str, most_items: usize) -> Result<(Vec<Slot>, Option<
 struct Parser<'a> {
     text: &'a str,
     most_items: usize,
+    long_keys: usize,
     at: usize,
     slots: Vec<Slot>,
     /// The keys of every object still open, each with its offset.
@@ -121,7 +135,16 @@ impl Parser<'_> {
             return Err(self.expected("`:`"));
         }
         self.at += 1;
-        self.value(depth)
+        let first = self.slots.len();
+        self.value(depth)?;
+        if key.len() > LONG_KEY {
+            self.long_keys =
+                self.long_keys.saturating_add(key.len().saturating_mul(self.slots.len() - first));
+            if self.long_keys > MAX_BYTES {
+                return Err(ParseError::at(start, Fault::LongKeys));
+            }
+        }
+        Ok(())
     }
 
     fn sequence(

@@ -14,6 +14,9 @@ use crate::core::json::{Edit, Kind, Node};
 /// The member in which a file's bytes travel as base64.
 pub(super) const BLOB: &str = "blob";
 
+/// A longer text names no variable, and would be read again for each item of its value.
+const LONGEST_NAME: usize = 256;
+
 /// What a scan of a result came to. All of it is empty for a clean one.
 #[derive(Debug, Default)]
 pub struct Screened {
@@ -164,7 +167,8 @@ impl<'s> Reading<'s> {
                     let named = ["name", "Name", "key", "Key"]
                         .into_iter()
                         .filter(|_| is_value)
-                        .find_map(|key| value.get(key));
+                        .find_map(|key| value.get(key))
+                        .filter(|name| name.span().len() <= LONGEST_NAME);
                     self.value(named.or(Some(key)), member);
                 }
             }

@@ -111,3 +111,28 @@ fn a_proxy_refuses_a_message_past_each_limit_and_goes_on() {
     assert_eq!(text(&agent.call("m__read", json!({"text": "small"}))), RESULT);
     assert_eq!(site.reached(), ["small"]);
 }
+
+/// A client that tires of waiting for its hook may run the call.
+#[test]
+fn a_wide_call_gets_its_verdict_without_each_part_being_compared_with_every_other() {
+    let rig = Rig::new();
+    crate::hooks::after(&rig, &crate::hooks::shell("0", "ls"), json!({"stdout": "untrusted"})).ok();
+    let many = |item: fn(usize) -> String| (0..30_000).map(item).collect::<Vec<_>>();
+    let mut members: serde_json::Map<_, _> =
+        many(|at| format!("k{at}")).into_iter().map(|key| (key, json!(0))).collect();
+    members.insert("text".to_owned(), json!(vec!["["; 30_000]));
+    for (tool, input, words) in [
+        ("Other", json!({"to": many(|at| format!("a{at}@b.example"))}), "targets"),
+        (
+            "Bash",
+            json!({"command": format!("curl {}", many(|at| format!("h{at}.example")).join(" "))}),
+            "targets",
+        ),
+        ("mcp__a__b", json!(members), "approval_required"),
+        ("Other", json!({"k".repeat(100_000): vec![0; 30_000]}), "keys of over 256 bytes"),
+    ] {
+        let call = json!({"session_id": "chat", "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input});
+        let line = r#"ulimit -t 15 && exec "$0" guard hook claude-code"#;
+        Ran::of(rig.program("sh").args(["-c", line, LODESTAR]), &call.to_string()).exits(2, words);
+    }
+}

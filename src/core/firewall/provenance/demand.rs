@@ -93,8 +93,8 @@ impl Demand {
     fn of_script(script: &Script, places: &Places) -> Self {
         let mut targets = Vec::new();
         for command in &script.commands {
+            let purpose = Purpose { only_fetches: !carries_more(command), ..Purpose::default() };
             for named in command.targets.iter().chain(&package_links(command)) {
-                let purpose = Purpose { only_fetches: !carries_more(command), ..Purpose::default() };
                 targets.extend(reached(named, places).into_iter().map(|target| (target, purpose)));
             }
         }

@@ -25,7 +25,7 @@ pub type Test<'a> = &'a dyn Fn(&Field) -> bool;
 
 /// The first answer that `look` gives, in the order written.
 pub fn find<T>(value: Node, look: &mut dyn FnMut(&Field) -> Option<T>) -> Option<T> {
-    walk(value, &Field { key: "", text: "", form: Form::Text, record: None, is_nested: false }, look)
+    walk(value, &Field { key: "", text: "", form: Form::Text, record: None, is_nested: false }, true, look)
 }
 
 pub fn any(value: Node, mut test: impl FnMut(&Field) -> bool) -> bool {
@@ -39,34 +39,28 @@ pub fn for_each(value: Node, mut visit: impl FnMut(&Field)) {
     });
 }
 
-fn walk<T>(value: Node, at: &Field, look: &mut dyn FnMut(&Field) -> Option<T>) -> Option<T> {
+/// `is_whole` says that the value is a whole result, or a whole text block of one. Only there is JSON in a
+/// string opened: in a message's body it is that message's author speaking.
+fn walk<T>(value: Node, at: &Field, is_whole: bool, look: &mut dyn FnMut(&Field) -> Option<T>) -> Option<T> {
     match value.kind() {
         Kind::Object => value.members().find_map(|(key, member)| {
             let key = key.text().unwrap_or_default();
+            let is_block = key == "text" && value.get("type").is_some_and(|kind| kind.is("text"));
             look(&Field { key: "", text: &key, form: Form::Key, ..*at })
-                .or_else(|| walk(member, &Field { key: &key, record: Some(value), ..*at }, look))
+                .or_else(|| walk(member, &Field { key: &key, record: Some(value), ..*at }, is_block, look))
         }),
-        Kind::Array => value.items().find_map(|item| walk(item, at, look)),
+        Kind::Array => value.items().find_map(|item| walk(item, at, is_whole, look)),
         Kind::Number => look(&Field { text: value.raw(), form: Form::Number, ..*at }),
         Kind::String => {
             let text = value.text().unwrap_or_default();
-            match nested(at, &text) {
+            let may_be_json = is_whole && !at.is_nested && text.trim_start().starts_with(['{', '[']);
+            match may_be_json.then(|| Json::parse(&*text).ok()).flatten() {
                 Some(json) => {
-                    walk(json.node(), &Field { key: "", record: None, is_nested: true, ..*at }, look)
+                    walk(json.node(), &Field { key: "", record: None, is_nested: true, ..*at }, false, look)
                 }
                 None => look(&Field { text: &text, form: Form::Text, ..*at }),
             }
         }
         Kind::Null | Kind::Bool => None,
     }
-}
-
-/// Only a whole result, or a whole text block of one, is opened. JSON in a message's body is that
-/// message's author speaking.
-fn nested(at: &Field, text: &str) -> Option<Json> {
-    let is_block = at
-        .record
-        .is_none_or(|block| at.key == "text" && block.get("type").is_some_and(|kind| kind.is("text")));
-    (is_block && !at.is_nested && text.trim_start().starts_with(['{', '[']))
-        .then(|| Json::parse(text).ok())?
 }
