@@ -13,7 +13,7 @@ use crate::{Outcome, Scratch, lodestar, median_micros, timed};
 
 const RUNS: usize = 5;
 /// `LAST` is the last action.
-const COMMANDS: [&str; 14] = [
+const COMMANDS: [&str; 15] = [
     "log list",
     "log show",
     "log verify",
@@ -24,6 +24,7 @@ const COMMANDS: [&str; 14] = [
     "policy replay",
     "approve list",
     "memory recall --unverified parser",
+    "memory rebuild",
     "harness calibrate",
     "doctor",
     FLOOR,

@@ -82,24 +82,9 @@ impl Leaving for Group {
     }
 }
 
-impl Leaving for Box<dyn Leaving> {
-    fn has_left(&mut self) -> bool {
-        (**self).has_left()
-    }
-
-    fn hurry(&self) {
-        (**self).hurry();
-    }
-}
-
 /// Ends commands whose input has been closed: each gets `grace` to leave, then SIGTERM and `grace`
-/// again, then SIGKILL.
-pub fn stop(leavers: Vec<impl Leaving>, grace: Duration) {
-    stop_while(leavers, grace, std::thread::sleep);
-}
-
-/// As [`stop`], with another way to pass the time.
-pub fn stop_while(mut leavers: Vec<impl Leaving>, grace: Duration, mut pause: impl FnMut(Duration)) {
+/// again, then SIGKILL. `pause` passes the time.
+pub fn stop(mut leavers: Vec<Box<dyn Leaving>>, grace: Duration, mut pause: impl FnMut(Duration)) {
     for _ in 0..2 {
         let deadline = Instant::now() + grace;
         while leavers.iter_mut().any(|leaver| !leaver.has_left()) && Instant::now() < deadline {

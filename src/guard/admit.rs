@@ -135,15 +135,15 @@ impl Admitted {
         let is_error = outcome.is_err();
         let Output { content, failed, observed } =
             outcome.unwrap_or_else(|error| Output::new(error.to_string()).failed(true));
-        let content = json(&content)?;
+        let as_json = json(&content)?;
         let running = self.running.take().ok_or_else(|| Error::guard("the call has already ended"))?;
         let (tool, mut session) = (running.tool.clone(), self.context.session());
         let delivery = session.complete(
             running,
             if failed { Status::Failure } else { Status::Success },
-            Some(content.node()),
+            Some(as_json.node()),
         );
-        let (content, said) = (delivered(&content, delivery)?, session.last_said().map_err(Error::guard)?);
+        let (content, said) = (delivered(content, &as_json, delivery)?, session.last_said());
         drop(session);
         if is_error {
             return Err(Error::Tool {

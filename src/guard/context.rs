@@ -141,8 +141,8 @@ impl Context {
         if observation.quality == Quality::ExternalDocument {
             let (content, mut session) = (json(&observation.content)?, self.session());
             let delivery = session.observe(&source, "ingested", content.node());
-            observation.content = delivered(&content, delivery)?;
-            said = session.last_said().map_err(Error::guard)?;
+            observation.content = delivered(observation.content, &content, delivery)?;
+            said = session.last_said();
         }
         let assertions = evidence::assertions(&*self.guard().linker, &observation);
         let claims = self.session().note(&source, &assertions).map_err(Error::guard)?;
@@ -183,8 +183,9 @@ impl Context {
         session.will_recall(&recalled).map_err(Error::guard)?;
         if recalled.trust() == OutputTrust::Untrusted {
             let all = recalled.beliefs.iter().chain(&recalled.contradictions);
-            let read = json(&all.map(|belief| belief.claim.statement.as_str()).collect())?;
-            delivered(&read, session.observe(&RECALL.into(), "recalled", read.node()))?;
+            let statements = all.map(|belief| belief.claim.statement.as_str()).collect();
+            let read = json(&statements)?;
+            delivered(statements, &read, session.observe(&RECALL.into(), "recalled", read.node()))?;
         }
         Ok(recalled)
     }
@@ -215,11 +216,10 @@ pub(super) fn json(value: &Value) -> Result<Json, Error> {
 }
 
 /// Content as the agent may see it.
-pub(super) fn delivered(content: &Json, delivery: Delivery) -> Result<Value, Error> {
-    let edits = match delivery {
-        Delivery::Unchanged => Vec::new(),
-        Delivery::Edited(edits) => edits,
-        Delivery::Blocked(refusal) => return Err(refusal.into()),
-    };
-    serde_json::from_str(&content.node().edited(&edits)).map_err(Error::guard)
+pub(super) fn delivered(value: Value, as_json: &Json, delivery: Delivery) -> Result<Value, Error> {
+    match delivery {
+        Delivery::Unchanged => Ok(value),
+        Delivery::Edited(edits) => serde_json::from_str(&as_json.node().edited(&edits)).map_err(Error::guard),
+        Delivery::Blocked(refusal) => Err(refusal.into()),
+    }
 }

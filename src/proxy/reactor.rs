@@ -59,13 +59,15 @@ impl Reactor {
 
     /// As [`process::stop`], while the tasks go on.
     pub fn stop(mut self, leavers: Vec<Box<dyn Leaving>>, grace: Duration) {
-        process::stop_while(leavers, grace, |pause| self.wait(Some(Instant::now() + pause), |_| false));
+        process::stop(leavers, grace, |pause| self.wait(Some(Instant::now() + pause), |_| false));
     }
 }
 
 impl Drop for Reactor {
     /// A look-up of a name can take long, and is not waited for.
     fn drop(&mut self) {
-        self.runtime.take().map(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! One action's story, from the observations that its arguments came from to its outcome.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{BufRead as _, BufReader};
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use crate::core::home::Home;
 use crate::core::log::event::{Declared, RulesApplied};
 use crate::core::log::{ContentReader, Event, LogError, Logs, Place, Reader, Record, by_prefix};
 use crate::core::model::belief::{Belief, BeliefId};
-use crate::core::model::{ActionId, Effect, Finding, ProjectId, SessionId, Trace, Voucher};
+use crate::core::model::{ActionId, DecisionId, Effect, Finding, ProjectId, SessionId, Trace, Voucher};
 
 #[derive(Debug, Serialize)]
 pub struct Why {
@@ -71,6 +72,9 @@ struct Gathered {
     rules: Vec<RulesApplied>,
     prompt: Option<Record>,
     call: Option<Record>,
+    /// Where each record before the call is, by its `seq`.
+    offsets: Vec<u64>,
+    declarations: HashMap<DecisionId, u64>,
 }
 
 impl Why {
@@ -82,7 +86,7 @@ impl Why {
     ) -> Result<Self, MemoryError> {
         let missing = || LogError::NotFound { what: "action", typed: action.to_string() };
         let (mut ledger, mut contents) = (Ledger::new(place, 1), ContentReader::new(place));
-        let Gathered { rules, prompt, call } = gather(place, action, &mut ledger)?;
+        let Gathered { rules, prompt, call, offsets, declarations } = gather(place, action, &mut ledger)?;
         let entry = ledger.finish(&mut contents).timeline.first().next().cloned().ok_or_else(missing)?;
         let (Some(Record { event: Event::Decided(decided), offset, .. }), Some(rules)) = (call, rules.last())
         else {
@@ -90,19 +94,17 @@ impl Why {
         };
         let arguments = contents.json(&decided.arguments)?;
         let cites = provenance::citations(place, offset, &decided, arguments.node(), &rules.project_root)?;
-        let (mut ids, mut declared) = (Vec::new(), None);
-        let mut reader = Reader::open(place)?;
-        while let Some(record) = reader.read()?.filter(|record| record.offset < offset) {
-            let is_cited =
-                cites.iter().any(|trace| trace.read.as_ref().is_some_and(|read| read.seq == record.seq));
-            match record.event {
-                Event::Declared(own) if Some(&own.decision) == decided.decision.as_ref() => {
-                    declared = Some(own)
-                }
-                event if is_cited => ids.extend(belief_in(&event, rules)),
-                _ => {}
-            }
+        let event_at = |offset: &u64| Reader::record_at(place, *offset).map(|record| record.event);
+        let cited: BTreeSet<_> = cites.iter().filter_map(|trace| Some(trace.read.as_ref()?.seq)).collect();
+        let mut ids = Vec::new();
+        for offset in cited.into_iter().filter_map(|seq| offsets.get(usize::try_from(seq).ok()?)) {
+            ids.extend(belief_in(&event_at(offset)?, rules));
         }
+        let declared = decided.decision.as_ref().and_then(|decision| declarations.get(decision));
+        let declared = match declared.map(event_at).transpose()? {
+            Some(Event::Declared(declared)) => Some(declared),
+            _ => None,
+        };
         ids.extend(declared.iter().flat_map(|declared| declared.beliefs.iter().copied()));
         let beliefs = if ids.is_empty() {
             Vec::new()
@@ -134,7 +136,11 @@ fn gather(place: &Place, action: &ActionId, ledger: &mut Ledger) -> Result<Gathe
         if !matches!(&record.event, Event::Decided(other) if other.action != *action) {
             ledger.apply(&record, &gathered.rules);
         }
+        gathered.offsets.extend(gathered.call.is_none().then_some(record.offset));
         match &record.event {
+            Event::Declared(own) if gathered.call.is_none() => {
+                gathered.declarations.insert(own.decision.clone(), record.offset);
+            }
             Event::RulesApplied(rules) => gathered.rules.push(rules.clone()),
             Event::Prompt(prompt) if prompt.vouches && gathered.call.is_none() => {
                 gathered.prompt = Some(record)

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::content::ContentWriter;
 use super::event::{Checkpoint, Gap, Recovered, Started};
 use super::head::Head;
-use super::line::{Buffers, Record};
+use super::line::{Buffers, Record, decode};
 use super::snapshot::{Fold, Folded};
 use super::{Content, Event, LogError, Place, Tombstone};
 use crate::core::files::{self, At as _, Format};
@@ -92,9 +92,9 @@ impl<S: Fold> Log<S> {
         &self.folded.state
     }
 
-    /// The last record as of the last time that the log was locked.
-    pub fn last_record(&self) -> Result<Record, LogError> {
-        super::Reader::record_at(&self.place, self.folded.tip.start)
+    /// The last record that this process appended.
+    pub fn last_appended(&self) -> Option<Event> {
+        decode(self.buffers.line.trim_ascii_end(), 0).ok().map(|(record, _)| record.event)
     }
 
     /// Waits for the other writers, then reads what they wrote.

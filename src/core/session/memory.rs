@@ -50,14 +50,14 @@ impl Session {
     }
 
     /// The belief that stands for the result or content which this door has just recorded.
-    pub fn last_said(&self) -> Result<Option<BeliefId>, SessionError> {
-        let event = self.log.last_record()?.event;
+    pub fn last_said(&self) -> Option<BeliefId> {
+        let event = self.log.last_appended()?;
         let source = match &event {
             Event::Completed(completed) => &completed.tool,
             Event::Observed(observed) => &observed.source,
-            _ => return Ok(None),
+            _ => return None,
         };
-        Ok(event.content().map(|content| id_of_content(&self.rules.book().scope, source, content)))
+        event.content().map(|content| id_of_content(&self.rules.book().scope, source, content))
     }
 
     /// Records claims, scanned like any other content, and returns the beliefs that they are.
@@ -66,6 +66,9 @@ impl Session {
         source: &ToolName,
         assertions: &[Assertion],
     ) -> Result<Vec<BeliefId>, SessionError> {
+        if assertions.is_empty() {
+            return Ok(Vec::new());
+        }
         let (scope, sensitivity) = (self.rules.book().scope.clone(), self.sensitivity()?);
         let mut ids = Vec::with_capacity(assertions.len());
         for some in assertions.chunks(ASSERTIONS_A_RECORD) {
