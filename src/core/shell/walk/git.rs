@@ -47,7 +47,9 @@ impl Walker<'_> {
             arguments.operands.iter().partition(|it| arguments.separator.is_none_or(|at| it.at < at));
         let named: Vec<_> = named.iter().map(|operand| operand.text).collect();
         let (is_stash, paths): (_, &[&str]) = match named.as_slice() {
-            ["clean", paths @ ..] if !has("-n", "--dry-run") => (false, paths),
+            ["clean", paths @ ..] if command.risk() == Risk::DiscardWork || !has("-n", "--dry-run") => {
+                (false, paths)
+            }
             ["stash", "push", paths @ ..] => (true, paths),
             ["stash"] | ["stash", "save", ..] => (true, &[]),
             _ => return,
