@@ -8,6 +8,9 @@ use crate::core::policy::names::ToolPatterns;
 use crate::core::policy::value::ValueTest;
 use crate::core::policy::{Match, Rule, RuleEffect};
 
+/// Each rule is compared with no more than this many, so that the time grows as the policy does.
+const MAX_COMPARED: usize = 5000;
+
 pub(super) fn shadowed(rules: &[Rule]) -> Vec<Lint> {
     let needs: Vec<_> = rules.iter().map(|rule| index::needs(&rule.matches)).collect();
     let shadow_of = |(at, rule): (usize, &Rule)| {
@@ -21,11 +24,12 @@ pub(super) fn shadowed(rules: &[Rule]) -> Vec<Lint> {
             (_, RuleEffect::Hide) => false,
             _ => place < at,
         };
-        let (place, (other, _)) = rules.iter().zip(&needs).enumerate().find(|(place, (other, needed))| {
-            comes_first(*place, other)
-                && needed.iter().any(|one| words.has(one))
-                && includes(&other.matches, &rule.matches)
-        })?;
+        let (place, (other, _)) =
+            rules.iter().zip(&needs).take(MAX_COMPARED).enumerate().find(|(place, (other, needed))| {
+                comes_first(*place, other)
+                    && needed.iter().any(|one| words.has(one))
+                    && includes(&other.matches, &rule.matches)
+            })?;
         let message = format!(
             "is shadowed by `{}`, which takes the same calls first; move it up, or remove it",
             other.label(place)
