@@ -6,6 +6,7 @@ pub mod eras;
 pub mod peers;
 mod processes;
 mod real;
+mod streams;
 mod wrap;
 
 use std::process::Command;
