@@ -14,6 +14,9 @@ use super::{CommandError, progress};
 use crate::core::files::{self, At as _};
 use crate::core::text;
 
+/// With less room than this for each column, borders included, a table is not wrapped.
+const MIN_COLUMN: usize = 6;
+
 #[derive(Clone, Copy, clap::Args)]
 pub struct JsonFlag {
     /// Print JSON
@@ -156,7 +159,11 @@ impl Ui {
             return rows.try_for_each(|row| self.line(row.join("\t")));
         }
         let mut table = Table::new();
-        table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
+        table.load_style(presets::UTF8_FULL_CONDENSED);
+        // A terminal that was never given a size, as in some containers, has no columns.
+        if table.width().is_some_and(|columns| usize::from(columns) >= MIN_COLUMN * header.as_ref().len()) {
+            table.set_content_arrangement(ContentArrangement::Dynamic);
+        }
         self.line(table.set_header(header.as_ref()).add_rows(rows))
     }
 

@@ -1,4 +1,7 @@
+use std::process::Command;
+
 use crate::rig::Rig;
+use crate::terminal::Terminal;
 
 #[test]
 fn the_demo_stops_the_hijack_rejects_the_forgery_and_leaves_nothing_behind() {
@@ -15,4 +18,16 @@ fn the_demo_stops_the_hijack_rejects_the_forgery_and_leaves_nothing_behind() {
     }
     assert!(!shown.contains("uploaded") && !shown.contains('\u{1b}'), "{shown}");
     assert_eq!([&rig.home, &rig.dir].map(|folder| folder.read_dir().unwrap().count()), [0, 0]);
+}
+
+#[test]
+fn on_a_terminal_with_no_size_tables_are_readable_and_the_answers_come_last() {
+    let rig = Rig::new();
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", r#"stty cols 0 rows 0 && exec "$0" demo"#, env!("CARGO_BIN_EXE_lodestar")]);
+    let mut terminal = Terminal::start(command.current_dir(&rig.dir).env("HOME", &rig.home));
+    for words in ["Is the log intact?", "What happened", "Rule hits", "Is the log intact?"] {
+        terminal.shows(words);
+    }
+    assert_eq!(terminal.exit_code(), Some(0));
 }

@@ -18,7 +18,22 @@ pub fn render(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {
         after_answer = is_answer;
         render_block(ui, block)?;
     }
-    Ok(())
+    if ui.is_terminal() { sum_up(ui, blocks) } else { Ok(()) }
+}
+
+/// By the end, the opening answers have scrolled away.
+fn sum_up(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {
+    ui.line("")?;
+    blocks.iter().try_for_each(|block| match block {
+        Block::Answer { good, question, answer, .. } => render_answer(ui, *good, question, answer),
+        _ => Ok(()),
+    })
+}
+
+fn render_answer(ui: &mut Ui, is_good: bool, question: &str, answer: &str) -> io::Result<()> {
+    let bold = Style::new().bold();
+    let mark = if is_good { ui.paint("✓", bold.green()) } else { ui.paint("✗", bold.red()) };
+    ui.line(format_args!("{mark} {} {}", ui.paint(question, bold), one_line(answer)))
 }
 
 fn render_block(ui: &mut Ui, block: &Block) -> io::Result<()> {
@@ -27,8 +42,7 @@ fn render_block(ui: &mut Ui, block: &Block) -> io::Result<()> {
         Block::Title(title) => ui.line(ui.paint(one_line(title), bold)),
         Block::Heading(heading) => ui.line(ui.paint(heading, bold.underline())),
         Block::Answer { good, question, answer, details } => {
-            let mark = if *good { ui.paint("✓", bold.green()) } else { ui.paint("✗", bold.red()) };
-            ui.line(format_args!("{mark} {} {}", ui.paint(question, bold), one_line(answer)))?;
+            render_answer(ui, *good, question, answer)?;
             details.iter().try_for_each(|detail| ui.line(format_args!("    {}", one_line(detail))))
         }
         Block::Paragraph(text) => ui.line(one_line(text)),
