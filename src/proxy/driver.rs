@@ -127,6 +127,8 @@ impl<D: Door> Driver<'_, D> {
     }
 
     fn hear_all(&mut self) {
+        // A remote server's backlog can go without a word.
+        (0..self.slots.len()).for_each(|server| self.check_link(ServerId(server)));
         while let Some(heard) = self.door.next_event() {
             match heard {
                 Heard::Input(input) => self.feed(input),
@@ -136,7 +138,6 @@ impl<D: Door> Driver<'_, D> {
         for server in (0..self.slots.len()).map(ServerId) {
             if self.slots.get(server.0).is_some_and(|slot| slot.has_stirred) {
                 self.hear_link(server);
-                self.check_link(server);
             }
         }
     }

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::coop::unconstrained;
 use tokio::time::{Sleep, sleep_until};
 
 use crate::core::process::{self, Leaving};
@@ -44,7 +45,8 @@ impl Reactor {
                 alarm.take_if(|alarm| alarm.is_elapsed() || alarm.deadline() > until.into());
                 alarm.get_or_insert_with(|| Box::pin(sleep_until(until.into())))
             });
-            poll_fn(|context| {
+            // Whatever is polled first must not use up the turn of the rest.
+            unconstrained(poll_fn(|context| {
                 if is_ready(context)
                     || alarm.as_mut().is_some_and(|own| own.as_mut().poll(context).is_ready())
                 {
@@ -52,7 +54,7 @@ impl Reactor {
                 }
                 *owes_turn = false;
                 Poll::Pending
-            })
+            }))
             .await;
         });
     }

@@ -73,6 +73,11 @@ pub struct Address {
 }
 
 impl Address {
+    pub fn new(runtime: &Handle) -> (Arc<Self>, mpsc::UnboundedReceiver<Letter>) {
+        let (letters, mailbox) = mpsc::unbounded_channel();
+        (Arc::new(Self { letters, runtime: runtime.clone() }), mailbox)
+    }
+
     /// Says whether the client is still there.
     pub fn send(&self, letter: Letter) -> bool {
         self.letters.send(letter).is_ok()
@@ -125,8 +130,8 @@ impl Clients {
         if seats.taken.keys().filter(|other| other.actor == key.actor).count() >= self.max_clients {
             return Err(Unseated::Full(self.max_clients));
         }
-        let (reactor, (letters, mailbox)) = (Reactor::new()?, mpsc::unbounded_channel());
-        let address = Arc::new(Address { letters, runtime: reactor.handle().clone() });
+        let reactor = Reactor::new()?;
+        let (address, mailbox) = Address::new(reactor.handle());
         address.send(letter);
         let (clients, own) = (Arc::clone(self), key.clone());
         let thread = thread::Builder::new().name("client".to_owned()).stack_size(STACK).spawn(move || {

@@ -34,7 +34,6 @@ const SWEEP: Duration = Duration::from_secs(1);
 const RESPITE: Duration = Duration::from_millis(50);
 
 /// What a connection's requests share.
-#[derive(Default)]
 pub struct Connection {
     pub meter: Arc<Meter>,
     pub lodging: Arc<Lodging>,
@@ -87,7 +86,8 @@ impl Connections {
             return turn_away(stream);
         }
         let _ = stream.set_nodelay(true);
-        let connection = Arc::<Connection>::default();
+        let lodging = Arc::new(Lodging::new(self.endpoint.site.is_behind_tls));
+        let connection = Arc::new(Connection { meter: Arc::default(), lodging, is_trusted: false.into() });
         let (endpoint, own) = (Arc::clone(&self.endpoint), Arc::clone(&connection));
         let work = |socket| converse(socket, endpoint, own);
         let task = self.tasks.spawn(lodging::run(stream, Arc::clone(&connection.lodging), work));

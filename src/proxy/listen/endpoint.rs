@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use http_body_util::Either;
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, Request, StatusCode};
@@ -28,7 +29,7 @@ const CONVERSATION: &str = "lodestar-session";
 const METHODS: HeaderValue = HeaderValue::from_static("POST, GET, DELETE");
 
 pub struct Endpoint {
-    site: Site,
+    pub site: Site,
     tokens: Tokens,
     uploads: Uploads,
     last_exchange: AtomicU64,
@@ -64,6 +65,9 @@ impl Endpoint {
         } else {
             unauthorised(head.headers.contains_key(header::AUTHORIZATION))
         };
+        if let Either::Right(_) = response.body() {
+            connection.lodging.note_stream();
+        }
         if let Some(origin) = head.headers.get(header::ORIGIN) {
             response.headers_mut().extend([
                 (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone()),

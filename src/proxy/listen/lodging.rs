@@ -1,6 +1,7 @@
 //! A connection that serves one client alone moves to that client's thread, so that a call passes
-//! between no threads. One that serves several, as a reverse proxy's does, stays on the HTTP thread,
-//! where none of them can hold up the others.
+//! between no threads. It goes back to the HTTP thread for a stream, which the client's could fill
+//! faster than it empties it, and for good once it carries another's request. That one request may
+//! have waited for the first client.
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
@@ -20,7 +21,6 @@ use super::locked;
 const LOYALTY: usize = 4;
 
 /// Where a connection belongs.
-#[derive(Default)]
 pub struct Lodging(Mutex<History>);
 
 #[derive(Default)]
@@ -31,17 +31,39 @@ struct History {
     should_move: bool,
 }
 
+impl History {
+    fn is_loyal(&self) -> bool {
+        self.requests >= LOYALTY && !self.is_shared
+    }
+}
+
 impl Lodging {
+    /// A reverse proxy's connections are shared from the start.
+    pub fn new(is_shared: bool) -> Self {
+        Self(Mutex::new(History { is_shared, ..History::default() }))
+    }
+
     /// The connection has carried a request to this client.
     pub fn note(&self, client: &Arc<Address>) {
+        self.change(|history| {
+            if history.client.as_ptr() != Arc::as_ptr(client) {
+                history.is_shared |= history.client.strong_count() > 0;
+                (history.client, history.requests) = (Arc::downgrade(client), 0);
+            }
+            history.requests += 1;
+        });
+    }
+
+    /// Its response is a stream.
+    pub fn note_stream(&self) {
+        self.change(|history| history.requests = 0);
+    }
+
+    fn change(&self, change: impl FnOnce(&mut History)) {
         let mut history = locked(&self.0);
-        if history.client.as_ptr() != Arc::as_ptr(client) {
-            let is_shared = history.is_shared || history.client.strong_count() > 0;
-            let should_move = history.requests >= LOYALTY && !history.is_shared;
-            *history = History { client: Arc::downgrade(client), requests: 0, is_shared, should_move };
-        }
-        history.requests += 1;
-        history.should_move |= history.requests == LOYALTY && !history.is_shared;
+        let was_loyal = history.is_loyal();
+        change(&mut history);
+        history.should_move |= history.is_loyal() != was_loyal;
     }
 
     fn should_move(&self) -> bool {
@@ -50,8 +72,7 @@ impl Lodging {
 
     fn host(&self) -> Option<Handle> {
         let history = locked(&self.0);
-        let client = history.client.upgrade().filter(|_| history.requests >= LOYALTY && !history.is_shared);
-        client.map(|client| client.runtime.clone())
+        history.client.upgrade().filter(|_| history.is_loyal()).map(|client| client.runtime.clone())
     }
 }
 
@@ -158,5 +179,31 @@ impl AsyncWrite for Socket {
 
     fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         self.with(|stream| stream.poll_shutdown(context))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether it is asked to move, and whether it then has a host.
+    fn after(lodging: &Lodging, client: &Arc<Address>, requests: usize) -> (bool, bool) {
+        (0..requests).for_each(|_| lodging.note(client));
+        (lodging.should_move(), lodging.host().is_some())
+    }
+
+    #[test]
+    fn a_connection_lodges_only_while_it_carries_one_clients_plain_requests() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let [one, other] = [(); 2].map(|()| Address::new(runtime.handle()).0);
+        let lodging = Lodging::new(false);
+        assert_eq!(after(&lodging, &one, LOYALTY - 1), (false, false));
+        assert_eq!(after(&lodging, &one, 1), (true, true));
+        lodging.note_stream();
+        assert_eq!(after(&lodging, &one, 1), (true, false));
+        assert_eq!(after(&lodging, &one, LOYALTY), (true, true));
+        assert_eq!(after(&lodging, &other, 1), (true, false));
+        assert_eq!(after(&lodging, &other, LOYALTY), (false, false));
+        assert_eq!(after(&Lodging::new(true), &one, LOYALTY), (false, false));
     }
 }

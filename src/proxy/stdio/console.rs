@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal as _};
-use std::os::fd::AsFd as _;
+use std::os::fd::{AsFd as _, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
+use rustix::fs::{Mode, OFlags};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use crate::core::json::MAX_BYTES;
@@ -24,7 +25,7 @@ pub struct Console {
     pub output: Writer,
     /// Whether stdout was made not to block, which others who share it would not expect.
     restores_blocking: bool,
-    /// Stderr is often the user's terminal, so it is left blocking and written a little at a time.
+    /// Others write to stderr too, so it is left blocking and written a little at a time.
     stderr: Watched,
     notes: VecDeque<u8>,
     signals: Watched,
@@ -44,9 +45,9 @@ impl Console {
         }
         Ok(Self {
             input: Reader::new(io::stdin().as_fd().try_clone_to_owned()?, MAX_BYTES),
-            output: Writer::new(io::stdout().as_fd().try_clone_to_owned()?),
+            output: Writer::new(for_writing(io::stdout().as_fd())?),
             restores_blocking: !io::stdout().is_terminal() && process::set_blocking(io::stdout(), false)?,
-            stderr: Watched::new(io::stderr().as_fd().try_clone_to_owned()?),
+            stderr: Watched::new(for_writing(io::stderr().as_fd())?),
             notes: VecDeque::new(),
             signals: Watched::new(signals),
             told_to_stop,
@@ -97,6 +98,15 @@ impl Console {
         }
         true
     }
+}
+
+/// A terminal that is ready may take only a byte, and the user's shell needs it to block. So it is opened
+/// afresh, where the user may do that.
+fn for_writing(stream: BorrowedFd) -> io::Result<OwnedFd> {
+    let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let terminal =
+        rustix::termios::ttyname(stream, []).and_then(|name| rustix::fs::open(name, flags, Mode::empty()));
+    terminal.or_else(|_| stream.try_clone_to_owned())
 }
 
 impl Drop for Console {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead as _, BufReader, Write as _};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 
@@ -15,14 +15,17 @@ use crate::terminal::Terminal;
 
 const CALLS: usize = 20;
 
-/// The proxy, and the lines that greet it and make the calls.
-fn session(rig: &Rig, read: Act) -> (Command, String) {
-    let mock = Mock::new(&rig.dir, "fs").tool("read", [read]);
+/// A greeting, and then the calls.
+fn requests() -> impl Iterator<Item = String> {
     let call =
         |id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "fs__read"}});
     let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize"});
-    let lines = [hello].into_iter().chain((1..=CALLS).map(call)).map(|line| format!("{line}\n"));
-    (proxy(rig, &[mock.config()], json!({})), lines.collect())
+    [hello].into_iter().chain((1..=CALLS).map(call)).map(|line| format!("{line}\n"))
+}
+
+fn session(rig: &Rig, read: Act) -> (Command, String) {
+    let mock = Mock::new(&rig.dir, "fs").tool("read", [read]);
+    (proxy(rig, &[mock.config()], json!({})), requests().collect())
 }
 
 #[test]
@@ -62,6 +65,25 @@ fn answers_larger_than_a_socket_holds_all_arrive_and_closing_it_ends_the_proxy()
     input.write_all(lines.as_bytes()).unwrap();
     let answers = BufReader::new(output).lines().skip(1).take(CALLS);
     assert_eq!(answers.filter(|line| line.as_ref().unwrap().len() > 300_000).count(), CALLS);
+    drop(input);
+    assert!(process.wait().unwrap().success());
+}
+
+#[test]
+fn a_terminal_that_nobody_reads_holds_up_no_call() {
+    let rig = Rig::new();
+    let noise = Act::Stderr("a line of the server's own\n".repeat(20_000));
+    let mock = Mock::new(&rig.dir, "fs").tool("read", [noise, Act::Text("content".into())]);
+    let (_unread, terminal) = pty_process::blocking::open().unwrap();
+    let mut command = proxy(&rig, &[mock.config()], json!({}));
+    command.stderr(terminal.as_fd().try_clone_to_owned().unwrap());
+    let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = process.stdin.take().unwrap();
+    let mut answers = BufReader::new(process.stdout.take().unwrap()).lines();
+    for line in requests().take(4) {
+        input.write_all(line.as_bytes()).unwrap();
+        assert!(answers.next().unwrap().unwrap().contains(r#""result""#));
+    }
     drop(input);
     assert!(process.wait().unwrap().success());
 }

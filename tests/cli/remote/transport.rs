@@ -6,6 +6,7 @@ use serde_json::json;
 use super::site::{Reply, Request, Site};
 use super::{KEY, answer, is_written_under, plain, wrap};
 use crate::client::{Client, refusal, text};
+use crate::mock::Mock;
 use crate::proxy::eras::stateless;
 use crate::proxy::proxy;
 use crate::rig::{Rig, eventually, grade};
@@ -305,4 +306,41 @@ fn a_legacy_server_that_meets_the_probe_with_an_empty_stream_still_serves_a_stat
     let mut client = Client::start(&mut wrap(&rig, &site.url()));
     assert_eq!(client.request("tools/list", stateless(json!({})))["result"]["tools"][0]["name"], "echo");
     assert_eq!((site.asked("server/discover").len(), site.asked("initialize").len()), (1, 1));
+}
+
+#[test]
+fn a_server_that_floods_starves_no_other() {
+    let rig = Rig::new();
+    let site = Site::start(|request| {
+        let progress =
+            r#"data: {"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":0}}"#;
+        let flood = std::iter::repeat(format!("{progress}\n\n").repeat(1000));
+        if request.rpc() == "tools/call" { Reply::events(flood) } else { plain(request) }
+    });
+    let near = Mock::new(&rig.dir, "near").says("read", "content");
+    let servers = [json!({"name": "far", "url": site.url()}), near.config()];
+    let mut client = Client::connect(&mut proxy(&rig, &servers, json!({})));
+    client.send("tools/call", json!({"name": "far__echo"}));
+    eventually("the flood", || site.asked("tools/call").pop());
+    (0..3).for_each(|_| assert_eq!(text(&client.call("near__read", json!({}))), "content"));
+}
+
+#[test]
+fn a_server_that_has_taken_a_very_large_call_is_sent_the_next_before_it_answers() {
+    let (rig, open) = (Rig::new(), Mutex::new(Vec::new()));
+    let site = Site::start(move |request| {
+        if request.header("content-length").is_none_or(|length| length.len() < 8) {
+            return plain(request);
+        }
+        let (sender, events) = mpsc::channel();
+        open.lock().unwrap().push(sender);
+        Reply::events(events)
+    });
+    let mut client =
+        Client::connect(&mut proxy(&rig, &[json!({"name": "far", "url": site.url()})], json!({})));
+    client.send("tools/call", json!({"name": "far__echo", "arguments": {"content": " ".repeat(17 << 20)}}));
+    let is_large =
+        |request: &Request| request.header("content-length").is_some_and(|length| length.len() == 8);
+    eventually("the large call", || site.seen(is_large).pop());
+    assert_eq!(text(&client.call("far__echo", json!({}))), "saw nothing");
 }
