@@ -72,6 +72,11 @@ impl Document {
         Self::read_up_to(path, MAX_BYTES)
     }
 
+    /// The text of a file that an agent could have replaced. Opening a named pipe would wait for ever.
+    pub fn text_if_ordinary(path: &Path) -> Option<String> {
+        path.is_file().then(|| Self::read(path).ok()).flatten().map(|file| file.text)
+    }
+
     /// As [`Document::read`], for a kind of file with a limit of its own.
     pub fn read_up_to(path: &Path, limit: u64) -> Result<Self, DocumentError> {
         let mut bytes = Vec::with_capacity(4096);

@@ -45,7 +45,10 @@ fn wired(project: &Path) -> BTreeSet<PathBuf> {
         _ => vec![path],
     });
     files
-        .filter(|path| (path.ends_with(".lodestar") && path.is_dir()) || !wiring(&text_of(path)).is_empty())
+        .filter(|path| {
+            (path.ends_with(".lodestar") && path.is_dir())
+                || !wiring(&Document::text_if_ordinary(path).unwrap_or_default()).is_empty()
+        })
         .collect()
 }
 
@@ -54,10 +57,6 @@ fn wiring(text: &str) -> Vec<&str> {
     let starts =
         |line: &&str| [" guard hook ", "\"guard\"", "'guard'"].iter().any(|words| line.contains(words));
     text.lines().filter(starts).map(|line| line.trim().trim_end_matches(',')).collect()
-}
-
-fn text_of(path: &Path) -> String {
-    path.is_file().then(|| Document::read(path).ok()).flatten().map(|file| file.text).unwrap_or_default()
 }
 
 struct Repository<'a> {
@@ -104,7 +103,9 @@ impl Repository<'_> {
         let name = format!("HEAD:./{}", path.strip_prefix(self.project).unwrap_or(path).display());
         let committed = self.ask(self.project, &["cat-file", "blob", &name])?;
         let committed = encoding_rs::UTF_8.decode(&committed).0;
-        Ok(!committed.is_empty() && (path.is_symlink() || wiring(&committed) == wiring(&text_of(path))))
+        Ok(!committed.is_empty()
+            && (path.is_symlink()
+                || wiring(&committed) == wiring(&Document::text_if_ordinary(path).unwrap_or_default())))
     }
 
     fn ask(&self, folder: &Path, words: &[&str]) -> Result<Vec<u8>, Unanswered> {

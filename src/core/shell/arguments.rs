@@ -44,7 +44,7 @@ impl<'a> Arguments<'a> {
                 if last.value.is_none() && program.takes_value(&last.name) {
                     last.value = rest.next().map(|(_, value)| value);
                 }
-                doubtful = last.value.is_none();
+                doubtful = last.value.is_none() && !program.switches.contains(&last.name);
             }
         }
         parsed

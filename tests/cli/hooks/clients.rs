@@ -75,6 +75,9 @@ fn every_file_of_a_patch_is_judged() {
         |file| format!("apply_patch <<'END'\n*** Begin Patch\n*** Delete File: {file}\n*** End Patch\nEND");
     passes(as_client(&rig, "codex", runs("codex", &piped("a.txt")), None));
     is_refused(as_client(&rig, "codex", runs("codex", &piped(".mcp.json")), None), "policy_denied");
+    let filtered = |file| format!("printf %s '\n*** Delete File: {file}\n' | tr -d '\\r' | apply_patch");
+    passes(as_client(&rig, "codex", runs("codex", &filtered("a.txt")), None));
+    is_refused(as_client(&rig, "codex", runs("codex", &filtered(".mcp.json")), None), "policy_denied");
     let elsewhere = format!("cd .claude && {}", piped("settings.json"));
     is_refused(as_client(&rig, "codex", runs("codex", &elsewhere), None), "policy_denied");
 }

@@ -28,6 +28,10 @@ fn a_stash_waits_only_if_it_would_take_the_hooks_away() {
     let narrow = ["git stash", "git stash -u -- src", "git stash push -um work src", "git stash show -u"];
     let wide = ["git stash -u", "cd src && git stash save --include-unt work", "git stash -u -- . :!src"];
     judges(&rig, &narrow, &wide);
+    let moved = format!("git -C /tmp --work-tree={0} --git-dir={0}/.git stash -u", rig.dir.display());
+    let unclear =
+        ["git stash push -u --mess wip", "git stash -u --pathspec-from-file list", "git stash $how", &moved];
+    judges(&rig, &["git stash push -u --message wip src", "git stash apply $which"], &unclear);
     judges(&rig, &["git clean -nd"], &["git clean -fd"]);
     assert!(!before(&rig, &shell("1", "git -C src clean -fd")).err.contains("uncommitted settings"));
 

@@ -62,7 +62,7 @@ impl Remote {
     /// The network remotes of the repository at `project`. Git is not asked: starting it costs more than a
     /// whole hook may.
     pub fn all(project: &Path) -> Vec<Self> {
-        let config = text_of(&git_folder(project).join("config")).unwrap_or_default();
+        let config = Document::text_if_ordinary(&git_folder(project).join("config")).unwrap_or_default();
         let mut name = None;
         let read = |line: &str| {
             if let Some(section) = line.strip_prefix('[') {
@@ -96,13 +96,9 @@ impl Remote {
 
 /// A linked work tree has a file that leads to its own folder, which leads to the shared one.
 fn git_folder(project: &Path) -> PathBuf {
-    let follow =
-        |file: PathBuf| Some(file.parent()?.join(text_of(&file)?.trim_start_matches("gitdir:").trim()));
+    let follow = |file: PathBuf| {
+        Some(file.parent()?.join(Document::text_if_ordinary(&file)?.trim_start_matches("gitdir:").trim()))
+    };
     let own = follow(project.join(".git")).unwrap_or_else(|| project.join(".git"));
     follow(own.join("commondir")).unwrap_or(own)
-}
-
-/// The agent can leave a named pipe here, and opening one would block the door.
-fn text_of(file: &Path) -> Option<String> {
-    file.is_file().then(|| Document::read(file).ok()).flatten().map(|file| file.text)
 }

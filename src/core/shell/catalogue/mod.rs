@@ -38,6 +38,8 @@ pub struct Program {
     pub rules: Vec<Rule>,
     /// Options that take a value which none of the lists below describes.
     pub values: Vec<String>,
+    /// Options that take no value. What follows any other option may be one.
+    pub switches: Vec<String>,
     /// Options whose value is a file that is read.
     pub reads: Vec<String>,
     /// Options whose value is a file that is written.
@@ -170,6 +172,7 @@ impl Program {
         let words = rest.split(' ').map(str::to_owned);
         match key {
             "values" => self.values.extend(words),
+            "switches" => self.switches.extend(words),
             "reads" => self.reads.extend(words),
             "writes" => self.writes.extend(words),
             "chdir" => self.chdir.extend(words),

@@ -7,6 +7,9 @@ use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk, Sweep};
 
+const OTHER_STASH_VERBS: [&str; 11] =
+    ["list", "show", "pop", "apply", "branch", "drop", "clear", "create", "store", "export", "import"];
+
 impl Walker<'_> {
     pub(super) fn git(&mut self, call: &Invocation, command: &mut Command) {
         let Invocation { arguments, .. } = call;
@@ -45,25 +48,39 @@ impl Walker<'_> {
         };
         let (named, after): (Vec<_>, Vec<_>) =
             arguments.operands.iter().partition(|it| arguments.separator.is_none_or(|at| it.at < at));
+        // After an option, a word is no subcommand of `stash`.
+        let has_verb = matches!(named.as_slice(), [first, second, ..] if second.at == first.at + 1);
         let named: Vec<_> = named.iter().map(|operand| operand.text).collect();
         let (is_stash, paths): (_, &[&str]) = match named.as_slice() {
             ["clean", paths @ ..] if command.risk() == Risk::DiscardWork || !has("-n", "--dry-run") => {
                 (false, paths)
             }
             ["stash", "push", paths @ ..] => (true, paths),
-            ["stash"] | ["stash", "save", ..] => (true, &[]),
+            ["stash", verb, ..] if has_verb && OTHER_STASH_VERBS.contains(verb) => return,
+            ["stash", ..] => (true, &[]),
             _ => return,
         };
         let (untracked, ignored) = match is_stash {
+            true if named.get(1).is_some_and(|verb| verb.contains(HOLE)) => (true, true),
             true => (has("-u", "--include-untracked") || has("-a", "--all"), has("-a", "--all")),
             false => (!arguments.has(&["-X"]), arguments.has(&["-x", "-X"])),
         };
         let paths = paths.iter().copied().chain(after.iter().map(|operand| operand.text));
         let mut pathspecs: Vec<_> = paths.map(|path| path.replace(HOLE, "*")).collect();
         pathspecs.extend((!is_stash && pathspecs.is_empty()).then(|| ".".to_owned()));
+        let is_moved = arguments.has(&["--work-tree", "--git-dir"]);
+        // The value of an option that is cut short has been taken for a path.
+        let has_stray_value = has("", "--message") && !arguments.has(&["--message"]);
+        if is_moved || has_stray_value || has("", "--pathspec-from-file") {
+            pathspecs.clear();
+        }
         if self.site == Site::Here && !arguments.is_rehearsal() {
             command.sweeps.extend(self.folders.iter().map(|folder| Sweep {
-                folder: if folder.contains(HOLE) { self.places.project.clone() } else { folder.into() },
+                folder: if is_moved || folder.contains(HOLE) {
+                    self.places.project.clone()
+                } else {
+                    folder.into()
+                },
                 pathspecs: pathspecs.clone(),
                 changes: is_stash,
                 untracked,

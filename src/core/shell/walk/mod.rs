@@ -32,6 +32,7 @@ const MAX_FOLDERS: usize = 4;
 
 pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) -> Vec<Command> {
     let mut walker = Walker {
+        text,
         places,
         catalogue,
         programs: HashMap::new(),
@@ -59,6 +60,8 @@ pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) 
 }
 
 struct Walker<'a> {
+    /// The whole script.
+    text: &'a str,
     places: &'a Places,
     catalogue: &'a Catalogue,
     programs: HashMap<String, Option<Rc<Program>>>,

@@ -201,10 +201,12 @@ impl Walker<'_> {
         }
     }
 
-    /// Codex applies a patch that a shell call gives this name, as an argument or as input.
+    /// Codex applies a patch that a shell call gives this name, as an argument or as input. Where
+    /// that is unknown, any patch in the script may be the one.
     fn agent_patch(&mut self, call: &Invocation, command: &mut Command) {
         let texts = call.arguments.words.iter().map(String::as_str).chain([call.input.text()]);
-        for text in texts {
+        let script = texts.clone().any(|text| text.contains(HOLE)).then_some(self.text);
+        for text in texts.chain(script) {
             if self.spend(text.len()) {
                 patch::files(text).into_iter().for_each(|file| self.touch(command, file, Role::Edit));
             }
