@@ -8,6 +8,8 @@ use crate::proxy::environment::{Environment, is_credential, matches_any};
 
 /// With only some of git's settings, or without the way to the network, programs stop.
 const NEEDED: &[&str] = &["GIT_CONFIG_KEY_*", "*_PROXY"];
+/// A count of tokens or milliseconds. A longer number may be a secret.
+const MAX_NUMBER: u32 = 10_000_000;
 
 /// This process's variables, less the credentials that are neither `client`'s own nor `wanted`.
 pub fn variables(client: Option<Client>, wanted: &[String]) -> Environment {
@@ -16,7 +18,7 @@ pub fn variables(client: Option<Client>, wanted: &[String]) -> Environment {
         let (word, text) = (name.to_string_lossy(), value.to_string_lossy());
         let is_allowed =
             || matches_any(NEEDED, &word) || matches_any(own, &word) || matches_any(wanted, &word);
-        if is_credential(&word, &text) && !is_setting(&text) && !is_allowed() {
+        if is_credential(&word, &text) && !is_setting(&word, &text) && !is_allowed() {
             environment.withheld.push(word.into_owned());
         } else {
             environment.passed.insert(name, value);
@@ -29,17 +31,40 @@ pub fn variables(client: Option<Client>, wanted: &[String]) -> Environment {
 /// What an agent signs in to its model with.
 fn keys_of(client: Client) -> &'static [&'static str] {
     match client {
+        Client::ClaudeCode
+            if std::env::var_os("CLAUDE_CODE_USE_BEDROCK").is_some_and(|on| on != "0" && !on.is_empty()) =>
+        {
+            &["ANTHROPIC_*", "CLAUDE_*", "AWS_*"]
+        }
         Client::ClaudeCode => &["ANTHROPIC_*", "CLAUDE_*", "AWS_BEARER_TOKEN_BEDROCK"],
         Client::Codex => &["CODEX_*", "OPENAI_*"],
         Client::Gemini => &["GEMINI_*", "GOOGLE_API_KEY"],
-        Client::Opencode => &["OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_*", "GEMINI_*"],
+        Client::Opencode => &[
+            "OPENCODE_*",
+            "ANTHROPIC_*",
+            "OPENAI_*",
+            "OPENROUTER_*",
+            "GEMINI_*",
+            "GOOGLE_GENERATIVE_AI_API_KEY",
+            "GROQ_API_KEY",
+            "DEEPSEEK_API_KEY",
+            "MISTRAL_API_KEY",
+            "XAI_API_KEY",
+            "CEREBRAS_API_KEY",
+            "TOGETHER_API_KEY",
+            "FIREWORKS_API_KEY",
+            "MOONSHOT_API_KEY",
+            "AZURE_API_KEY",
+            "AWS_BEARER_TOKEN_BEDROCK",
+        ],
         Client::Cursor => &["CURSOR_*"],
     }
 }
 
 /// As in `MAX_TOKENS=4096`, `NO_AUTH=true` and `TLS_KEY=/etc/ssl/own.pem`.
-fn is_setting(value: &str) -> bool {
-    matches!(value, "" | "true" | "false")
-        || value.parse::<u16>().is_ok()
+fn is_setting(name: &str, value: &str) -> bool {
+    let is_pin = matches_any(&["*PASSWORD", "*PASSWD", "*PASS", "*SECRET"], name);
+    matches!(value, "" | "true" | "false" | "0" | "1")
+        || (!is_pin && value.parse::<u32>().is_ok_and(|number| number <= MAX_NUMBER))
         || (value.starts_with('/') && Path::new(value).exists())
 }

@@ -92,13 +92,13 @@ fn a_terminal_interrupts_suspends_and_resumes_the_command() {
 fn an_exported_credential_is_kept_back_unless_it_is_the_agents_own_or_named() {
     let user = User::own();
     let seen = |flags: &str| {
-        let exported = "GITHUB_TOKEN=github ANTHROPIC_API_KEY=model DB=postgres://a:b@db MAX_TOKENS=9";
-        let echo = "sh -c 'echo $GITHUB_TOKEN $ANTHROPIC_API_KEY $DB $MAX_TOKENS'";
+        let exported = "GITHUB_TOKEN=github ANTHROPIC_API_KEY=model DB=postgres://a:b@db DB_PASSWORD=1234 MAX_TOKENS=128000";
+        let echo = "sh -c 'echo $GITHUB_TOKEN $ANTHROPIC_API_KEY $DB $DB_PASSWORD $MAX_TOKENS'";
         user.outside(&format!("{exported} lodestar guard run {flags} -- {echo}"))
     };
     let plain = seen("");
-    plain.exits(0, "kept back ANTHROPIC_API_KEY, DB, GITHUB_TOKEN");
-    assert_eq!(plain.out, "9\n");
-    assert_eq!(seen("--client claude-code").ok(), "model 9\n");
-    assert_eq!(seen("--client codex --allow-env 'GITHUB_*'").ok(), "github 9\n");
+    plain.exits(0, "kept back ANTHROPIC_API_KEY, DB, DB_PASSWORD, GITHUB_TOKEN");
+    assert_eq!(plain.out, "128000\n");
+    assert_eq!(seen("--client claude-code").ok(), "model 128000\n");
+    assert_eq!(seen("--client codex --allow-env 'GITHUB_*'").ok(), "github 128000\n");
 }
