@@ -1,9 +1,11 @@
 use std::io;
 
+use clap::Parser as _;
+use clap::error::{ContextKind, ErrorKind};
 use owo_colors::Style;
 
 use super::ui::JsonFlag;
-use super::{CommandError, Exit, Ui, progress};
+use super::{Cli, CommandError, Exit, Ui, progress};
 use crate::core::config::Project;
 use crate::core::home::Home;
 use crate::core::paths::Places;
@@ -43,11 +45,18 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let project = Project::here(&home)?;
     let apps = args.clients.apps(&project.places(&home));
     let checks: Vec<_> = progress::during("Checking", || {
-        doctor::examine(&home, &project, &apps).into_iter().chain(workers(&home)).collect()
+        doctor::examine(&home, &project, &apps, unknown_flag).into_iter().chain(workers(&home)).collect()
     });
     ui.show(args.format, &checks, |ui, checks| checks.iter().try_for_each(|check| show(ui, check)))?;
     let has_problem = checks.iter().any(|check| check.standing == Standing::Problem);
     if has_problem { Err(CommandError::quiet(Exit::Failed)) } else { Ok(()) }
+}
+
+/// Only flags are checked, since a value may be a variable that the client fills in.
+pub fn unknown_flag(words: &[String]) -> Option<String> {
+    let error =
+        Cli::try_parse_from(words).err().filter(|error| error.kind() == ErrorKind::UnknownArgument)?;
+    error.get(ContextKind::InvalidArg).map(ToString::to_string)
 }
 
 /// Who could build and review a task. Nobody needs them all.

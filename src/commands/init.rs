@@ -101,7 +101,9 @@ impl Init<'_> {
             Accepted::save(&self.home, texts, consent)?;
         }
         let project = Project::here(&self.home)?;
-        let checks = progress::during("Checking", || examine(&self.home, &project, &apps));
+        let checks = progress::during("Checking", || {
+            examine(&self.home, &project, &apps, super::doctor::unknown_flag)
+        });
         let outcome = Outcome { changed: changed(&plan), key, checks };
         Ok(ui.show(self.args.format, &outcome, |ui, outcome| sum_up(ui, &outcome.checks, is_needed))?)
     }

@@ -47,7 +47,7 @@ impl WeakKey {
             Weakness::OthersCanRead => format!("run `chmod 600 {}`", self.path.display()),
             Weakness::InProject => "move it out of the project".to_owned(),
             Weakness::NoPassphrase => {
-                "make another with `lodestar approve keygen --approver NAME --passphrase`, and delete this one".to_owned()
+                "delete its files and its entry in approvers.json, then run `lodestar approve keygen --approver NAME --passphrase`".to_owned()
             }
         }
     }

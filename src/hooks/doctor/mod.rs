@@ -53,7 +53,10 @@ impl Notes<'_> {
     }
 }
 
-pub fn examine(home: &Home, project: &Project, apps: &[App]) -> Vec<Check> {
+/// Finds a flag that Lodestar does not have, in one of its own command lines.
+pub type FlagCheck = fn(&[String]) -> Option<String>;
+
+pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagCheck) -> Vec<Check> {
     let (mut checks, places) = (Vec::new(), project.places(home));
     let setup = Setup::found(home.clone(), project.clone());
     rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
@@ -71,7 +74,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App]) -> Vec<Check> {
         if let App::Agent(client) = app {
             hooks::check(*client, &places, notes);
         }
-        servers::check(*app, &places, notes);
+        servers::check(*app, &places, unknown_flag, notes);
         notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app)), None);
     }
     if apps.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::Notes;
+use super::{FlagCheck, Notes};
 use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::{Level, words};
 use crate::core::paths::Places;
@@ -15,7 +15,7 @@ words!(Risk { Low = "low", Medium = "medium", High = "high" });
 
 const HOOKS_ONLY: &str = "the hooks still judge its calls, but its tools' definitions are not pinned";
 
-pub fn check(app: App, places: &Places, notes: &mut Notes) {
+pub fn check(app: App, places: &Places, unknown_flag: FlagCheck, notes: &mut Notes) {
     let mut entries = Vec::new();
     for source in sources(app, places) {
         match source.read() {
@@ -34,6 +34,10 @@ pub fn check(app: App, places: &Places, notes: &mut Notes) {
                     &init,
                 );
             }
+            (_, Some(_)) if let Some(flag) = unknown_flag(&entry.command) => notes.problem(
+                format_args!("the server `{name}` cannot start, since Lodestar has no flag {flag}"),
+                "correct its entry; `lodestar guard wrap --help` lists the flags",
+            ),
             (_, Some(_)) => {
                 notes.ok(format_args!("the server `{name}` is wrapped"));
                 entry

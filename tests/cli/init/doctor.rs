@@ -122,3 +122,14 @@ fn a_project_that_is_the_home_folder_is_checked_once() {
     run("init");
     assert_eq!(run("doctor").matches("hook refused").count(), 1);
 }
+
+#[test]
+fn a_wrapped_server_with_a_flag_that_does_not_exist_is_a_problem() {
+    let rig = wired("claude-code");
+    let args = ["guard", "wrap", "--allow-env", "A", "--", "server", "--its-own"];
+    let files = json!({"command": env!("CARGO_BIN_EXE_lodestar"), "args": args});
+    rig.write(".mcp.json", json!({"mcpServers": {"files": files}}));
+    rig.run("doctor --client claude-code").exits(0, "`files` is wrapped");
+    replace(&rig, ".mcp.json", "--allow-env", "--alow-env");
+    rig.run("doctor --client claude-code").exits(1, "has no flag --alow-env");
+}
