@@ -7,20 +7,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Scratch, lodestar, median_micros};
+use super::{Outcome, Scratch, lodestar, median_micros, timed};
 
 const ROUNDS: usize = 300;
 const LONG_SESSION: usize = 10_000;
 
 pub fn run() -> Outcome {
-    let scratch = Scratch::new()?;
-    let status =
-        scratch.command(lodestar()).args(["init", "--yes", "--client", "claude-code"]).output()?.status;
-    if !status.success() {
-        return Err("`lodestar init` failed".into());
-    }
-    fs::write(scratch.project.join("notes.md"), "# Notes\n")?;
-    let mut agent = Agent { scratch, calls: 0 };
+    let mut agent = Agent::new()?;
     writeln!(stdout(), "{:<34} {:>9} {:>9} {:>6}", "hook", "cat µs", "hook µs", "ratio")?;
     agent.measure("new session")?;
     for kind in kinds().iter().cycle().take(LONG_SESSION - agent.calls) {
@@ -32,9 +25,9 @@ pub fn run() -> Outcome {
 }
 
 /// A name, then a tool's name, input and response.
-type Kind = (&'static str, &'static str, Value, Value);
+pub type Kind = (&'static str, &'static str, Value, Value);
 
-fn kinds() -> [Kind; 3] {
+pub fn kinds() -> [Kind; 3] {
     let file = "The parser lives in src/parse.rs, and its tests beside it.\n".repeat(64);
     let command = "git diff --stat && cargo test -q 2>&1 | tail -n 20";
     [
@@ -59,14 +52,21 @@ fn kinds() -> [Kind; 3] {
     ]
 }
 
-struct Agent {
-    scratch: Scratch,
+pub struct Agent {
+    pub scratch: Scratch,
     calls: usize,
 }
 
 impl Agent {
+    pub fn new() -> Outcome<Self> {
+        let scratch = Scratch::new()?;
+        timed(scratch.command(lodestar()).args(["init", "--yes", "--client", "claude-code"]))?;
+        fs::write(scratch.project.join("notes.md"), "# Notes\n")?;
+        Ok(Self { scratch, calls: 0 })
+    }
+
     /// The payloads before and after one more call.
-    fn call(&mut self, (_, tool, input, response): &Kind) -> [String; 2] {
+    pub fn call(&mut self, (_, tool, input, response): &Kind) -> [String; 2] {
         self.calls += 1;
         [("PreToolUse", &Value::Null), ("PostToolUse", response)].map(|(event, response)| {
             json!({
@@ -100,7 +100,7 @@ impl Agent {
     }
 }
 
-fn time(command: &mut Command, payload: &str) -> Outcome<Duration> {
+pub fn time(command: &mut Command, payload: &str) -> Outcome<Duration> {
     let start = Instant::now();
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
     child.stdin.take().ok_or("no stdin")?.write_all(payload.as_bytes())?;
