@@ -108,10 +108,11 @@ fn credential_stores_are_denied_and_secret_files_held() {
     let setup = world.builtin();
     let read = |path| on_file(&setup, "builtin.read", path);
     assert_eq!(["~/.ssh/id_ed25519", "~/.aws/credentials", "~/.cargo/credentials.toml"].map(read), [Deny; 3]);
-    assert_eq!([".env", "notes.txt", "api/.env.production"].map(read), [Hold; 3]);
+    assert_eq!([".env", "notes.txt", "api/.env.production", "tls/key.pem"].map(read), [Hold; 4]);
     assert_eq!(
-        [".env.example", "~/.ssh/id_ed25519.pub", "~/.cargo/config.toml", "src/env.rs"].map(read),
-        [Allow; 4]
+        [".env.example", "~/.ssh/id_ed25519.pub", "~/.cargo/config.toml", "src/env.rs", "tls/pubkey.pem"]
+            .map(read),
+        [Allow; 5]
     );
     assert_eq!([".env", "new/.env"].map(|path| on_file(&setup, "builtin.write", path)), [Hold, Allow]);
 }
