@@ -89,8 +89,16 @@ impl<T> Prefilter<T> {
             let window = window_at(block, 2 * step);
             self.rows.get(row_of(window)).map_or(0, |row| row.wrapping_shr(window) & 1)
         };
-        let eight = |from: usize| (0..8).rev().fold(0, |hits, step| hits << 1 | hit(from + step)) << from;
-        eight(0) | eight(8) | eight(16) | eight(24)
+        // Written as a fold, this is not always inlined.
+        let mut hits = 0;
+        for from in [0, 8, 16, 24] {
+            let mut eight = 0;
+            for step in (0..8).rev() {
+                eight = eight << 1 | hit(from + step);
+            }
+            hits |= eight << from;
+        }
+        hits
     }
 
     fn confirm(

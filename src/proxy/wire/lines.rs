@@ -20,8 +20,10 @@ pub enum Line {
 impl Line {
     /// An HTTP body as one line. A line break inside a string is not JSON, and stays an error.
     pub fn of_body(mut body: Vec<u8>) -> Self {
-        if memchr::memchr2(b'\n', b'\r', &body).is_some() {
-            body.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b'\t');
+        let mut rest = body.as_mut_slice();
+        while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
+            let Some((line_break, after)) = rest.split_at_mut(at).1.split_first_mut() else { break };
+            (*line_break, rest) = (b'\t', after);
         }
         Self::Whole(body)
     }
