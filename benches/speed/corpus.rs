@@ -35,7 +35,8 @@ impl Corpus {
         let (root, mut files) = (root.ok_or("name a folder of text in LODESTAR_BENCH_CORPUS")?, Vec::new());
         for_each_text(&root, &mut |path, text| {
             let text = text.split_at(text.floor_char_boundary(MAX_RESULT)).0;
-            files.push((path.strip_prefix(&root)?.display().to_string(), text.to_owned()));
+            // Reading a test's `.key` file would be held.
+            files.push((format!("{}.txt", path.strip_prefix(&root)?.display()), text.to_owned()));
             Ok(files.len() < FILES)
         })?;
         Ok(Self(files))

@@ -74,6 +74,9 @@ fn commands(calls: usize, port: u16) -> Outcome {
         let own = time(line)?;
         writeln!(stdout(), "  {line:40}{own:8.0}{:8.1}", own / floor)?;
     }
+    if stored()? >= before {
+        return Err("the session was not pruned".into());
+    }
     Ok(writeln!(
         stdout(),
         "  pruning left {:.1}% of {} MiB",

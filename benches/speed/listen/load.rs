@@ -38,16 +38,17 @@ pub fn run() -> Outcome {
     });
     let each = outcomes.into_iter().map(|outcome| Ok(outcome.map_err(|_| "a client panicked")??));
     let each = each.collect::<Outcome<Vec<_>>>()?;
-    let (fewest, mut times) = (each.iter().map(Vec::len).min().unwrap_or(0), each.concat());
+    let fewest = |is_sharing: bool| {
+        let kind = each.iter().enumerate().filter(|(number, _)| number.is_multiple_of(4) == is_sharing);
+        kind.map(|(_, times)| times.len()).min().unwrap_or(0)
+    };
+    let (alone, sharing, mut times) = (fewest(false), fewest(true), each.concat());
     times.sort();
     let [slow, slowest] =
         [times.get(times.len() * 99 / 100), times.last()].map(|time| time.copied().unwrap_or_default());
     let median = median_micros(&times) / 1e3;
-    writeln!(
-        stdout(),
-        "\n{CLIENTS} clients for {SECONDS} s: {} replies, each its caller's; at least {fewest} a client",
-        times.len()
-    )?;
+    writeln!(stdout(), "\n{CLIENTS} clients for {SECONDS} s: {} replies, each its caller's", times.len())?;
+    writeln!(stdout(), "  at least {alone} a client, and {sharing} for each that shares a session")?;
     writeln!(stdout(), "  median {median:.1} ms, 99th percentile {slow:.1?}, slowest {slowest:.1?}")?;
     writeln!(stdout(), "  memory each quarter: {}; peak {}", memory.join(", "), memory_of(process, "VmHWM"))?;
 
