@@ -100,6 +100,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, FileErro
         .at("read", path)
 }
 
+/// The text of an ordinary file, of any size. Opening a named pipe would wait for ever.
+pub fn ordinary_text(path: &Path) -> Option<String> {
+    path.is_file().then(|| fs::read_to_string(path).ok())?
+}
+
 /// A file whose first format is its bytes alone. Any later one is JSON, with a `format`.
 pub fn read_bare(path: &Path) -> Result<Vec<u8>, FileError> {
     let bytes = fs::read(path).at("read", path)?;

@@ -36,7 +36,7 @@ impl Sandbox {
     }
 
     fn freeze_repository(&mut self, folder: &Path, depth: usize) {
-        let has_own_configs = text_of(&folder.join("config"))
+        let has_own_configs = files::ordinary_text(&folder.join("config"))
             .is_some_and(|text| text.to_lowercase().contains("worktreeconfig"));
         let worktrees = files::list(&folder.join("worktrees")).unwrap_or_default();
         for folder in worktrees.iter().map(PathBuf::as_path).chain([folder]) {
@@ -68,7 +68,8 @@ impl Sandbox {
         let usual = [folder.join("config"), home.join(".gitconfig"), xdg.join("git/config")];
         let configs: Vec<_> =
             named.map(PathBuf::from).chain(usual).chain(SYSTEM_CONFIGS.map(PathBuf::from)).collect();
-        let mut texts = configs.iter().filter_map(|file| text_of(file)).map(|text| text.to_lowercase());
+        let mut texts =
+            configs.iter().filter_map(|file| files::ordinary_text(file)).map(|text| text.to_lowercase());
         let is_set_by_variables = std::env::var_os("GIT_CONFIG_COUNT").is_some();
         if !is_set_by_variables
             && !texts.any(|text| {
@@ -126,11 +127,6 @@ fn work_tree(folder: &Path) -> Option<PathBuf> {
 
 /// The path on the first line of `file` that starts with `key`.
 fn named_in(file: &Path, key: &str, base: &Path) -> Option<PathBuf> {
-    let text = text_of(file)?;
+    let text = files::ordinary_text(file)?;
     Some(paths::real(&base.join(text.lines().find_map(|line| line.trim().strip_prefix(key))?)))
-}
-
-/// Opening a named pipe would wait for ever.
-fn text_of(file: &Path) -> Option<String> {
-    std::fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()
 }

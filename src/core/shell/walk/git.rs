@@ -2,6 +2,7 @@
 
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
+use crate::core::files;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
@@ -148,8 +149,7 @@ impl Walker<'_> {
     fn has_ref(&mut self, name: &str) -> bool {
         let git = self.places.project.join(".git");
         let lists = |file| {
-            let path = Some(git.join(file)).filter(|path| path.is_file());
-            let text = path.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+            let text = files::ordinary_text(&git.join(file)).unwrap_or_default();
             self.spend(text.len() / 16) && text.split_whitespace().any(|word| word == name)
         };
         !name.contains("..") && (git.join(name).is_file() || ["HEAD", "packed-refs"].into_iter().any(lists))
