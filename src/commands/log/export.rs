@@ -14,6 +14,7 @@ use crate::core::log::{self, Place};
 use crate::core::model::Sensitivity;
 use crate::core::text;
 use crate::export::{self, Body, Endpoint, Header, Lines, Options, Poster, Traces, Variables, Wanted};
+use crate::proxy::remote::typed_header;
 
 /// Print a session as OpenTelemetry traces or as NDJSON, or post it to a collector
 ///
@@ -161,9 +162,8 @@ impl Args {
 /// Parsed here because clap's errors quote what was typed, which may be a credential.
 fn header(typed: &str, is_secret: bool) -> Result<Header, CommandError> {
     let usage = |message: String| CommandError::new(Exit::Usage, message);
-    let (name, rest) =
-        typed.split_once(['=', ':']).ok_or_else(|| usage("write a header as 'NAME: VALUE'".into()))?;
-    let (name, rest) = (name.trim().to_owned(), rest.trim());
+    let (name, rest) = typed_header(typed).map_err(|why| usage(why.into()))?;
+    let rest = rest.as_str();
     if !is_secret && export::is_credential(&name) {
         return Err(usage(format!(
             "`{name}` holds a credential, which other users can read in a command line"

@@ -70,7 +70,8 @@ fn reference(variable: &str) -> String {
     format!("${{{variable}}}")
 }
 
-fn header(text: &str) -> Result<(String, String), &'static str> {
+/// A header's name and value, as typed after a flag.
+pub fn header(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once([':', '=']).ok_or("write a header as 'NAME: VALUE'")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

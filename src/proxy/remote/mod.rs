@@ -11,7 +11,7 @@ mod split;
 mod streamable;
 
 pub use endpoint::{Credential, Endpoint, is_public_url};
-pub use flags::{RemoteFlags, default_name};
+pub use flags::{RemoteFlags, default_name, header as typed_header};
 pub use link::Remote;
 
 pub(super) const JSON: &str = "application/json";
