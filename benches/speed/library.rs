@@ -13,7 +13,7 @@ use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
 use crate::corpus::Corpus;
-use crate::{Outcome, Scratch, median_micros};
+use crate::{Outcome, Scratch, growth, median_micros};
 
 /// The bytes in each result, and the calls in the session.
 const CASES: [(usize, usize); 4] = [(100, 20_000), (4 << 10, 20_000), (64 << 10, 2000), (1 << 20, 100)];
@@ -32,8 +32,7 @@ pub fn run() -> Outcome {
         };
         let floor = median_micros(&pieces.iter().map(hash).collect::<Vec<_>>());
         let times = session(&Scratch::new()?, pieces, calls).map_err(|error| error.to_string())?;
-        let tenths: Vec<_> = times.chunks(calls / 10).map(median_micros).collect();
-        let growth = tenths.last().zip(tenths.first()).map_or(f64::NAN, |(last, first)| last / first);
+        let growth = growth(&times);
         writeln!(
             stdout(),
             "{:14}{:10.1}{floor:10.1}{growth:20.2}",

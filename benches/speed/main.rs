@@ -113,6 +113,12 @@ fn memory_of(process: u32, field: &str) -> String {
     size.unwrap_or("unknown").trim().to_owned()
 }
 
+/// The median of the last tenth of the times, over that of the first.
+fn growth(times: &[Duration]) -> f64 {
+    let tenths: Vec<_> = times.chunks(times.len() / 10).map(median_micros).collect();
+    tenths.last().zip(tenths.first()).map_or(f64::NAN, |(last, first)| last / first)
+}
+
 fn median_micros(times: &[Duration]) -> f64 {
     let mut sorted = times.to_vec();
     sorted.sort();

@@ -8,7 +8,7 @@ use std::{env, fs};
 use lodestar::guard::{Grade, Level};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Scratch, echo, lodestar, median_micros, memory_of};
+use crate::{Outcome, Scratch, echo, growth, lodestar, median_micros, memory_of};
 
 const STATELESS: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
 const ROUNDS: usize = 5;
@@ -71,8 +71,7 @@ fn compare(label: &str, measure: impl Fn(&mut Peer) -> Outcome<Vec<Duration>>) -
 fn long_session() -> Outcome {
     let mut peer = Peer::start(Way::Proxy)?;
     let times = peer.calls(4 << 10, 0, LONG_SESSION)?;
-    let tenths: Vec<_> = times.chunks(LONG_SESSION / 10).map(median_micros).collect();
-    let growth = tenths.last().zip(tenths.first()).map_or(f64::NAN, |(last, first)| last / first);
+    let growth = growth(&times);
     let peak = memory_of(peer.process.id(), "VmHWM");
     let files = fs::read_dir(peer.scratch.project.join(".lodestar/events/app"))?;
     let stored: u64 = files.map(|file| Ok(file?.metadata()?.len())).sum::<Outcome<_>>()?;
