@@ -252,13 +252,13 @@ fn a_repository_that_was_nested_before_keeps_its_hooks_unless_they_change() {
 #[ignore = "needs user namespaces and Landlock"]
 fn hooks_and_settings_that_git_finds_in_the_work_tree_are_frozen() {
     let user = User::own();
-    let setup = "git init -q && mkdir -p tools/hooks .git/hooks && touch check shared.ini && \
-                 ln -s ../../check .git/hooks/pre-commit && git config include.path ../shared.ini && \
-                 git config -f shared.ini core.hooksPath tools/hooks";
+    let setup = "git init -q && mkdir -p tools/hooks .git/hooks && touch check team.ini && \
+                 ln -s ../../check .git/hooks/pre-commit && git config include.path ../team.ini && \
+                 git config -f team.ini core.hooksPath tools/hooks";
     user.outside(setup).ok();
     user.inside("", "touch tools/other").ok();
     user.inside("--allow-write tools/hooks", "touch tools/hooks/README").ok();
-    user.only_outside("", &["echo >> check", "echo >> shared.ini", "touch tools/hooks/pre-push"]);
+    user.only_outside("", &["echo >> check", "echo >> team.ini", "touch tools/hooks/pre-push"]);
 }
 
 #[test]
