@@ -67,8 +67,6 @@ pub enum Heard {
 struct Slot<'a> {
     launch: &'a Launch,
     link: Option<Box<dyn Link>>,
-    /// Whether anything moved on the link during the last wait.
-    has_stirred: bool,
     congested: bool,
     /// When to stop waiting for a server that closed a pipe.
     given_up_at: Option<Instant>,
@@ -86,7 +84,7 @@ struct Driver<'a, D> {
 pub fn drive(relay: Relay, door: impl Door, launches: &[Launch], reactor: Reactor) -> Result<(), ServeError> {
     let slots = launches
         .iter()
-        .map(|launch| Slot { launch, link: None, has_stirred: false, congested: false, given_up_at: None })
+        .map(|launch| Slot { launch, link: None, congested: false, given_up_at: None })
         .collect();
     let mut driver = Driver { relay, door, slots, reactor, now: Instant::now() };
     let outcome = driver.run();
@@ -119,10 +117,8 @@ impl<D: Door> Driver<'_, D> {
         let Self { door, slots, reactor, .. } = self;
         let has_room = door.has_room();
         reactor.wait(until, |context| {
-            slots.iter_mut().fold(door.poll(context), |any, slot| {
-                slot.has_stirred = slot.link.as_mut().is_some_and(|link| link.poll(has_room, context));
-                any | slot.has_stirred
-            })
+            let links = slots.iter_mut().filter_map(|slot| slot.link.as_mut());
+            links.fold(door.poll(context), |any, link| link.poll(has_room, context) | any)
         });
     }
 
@@ -135,11 +131,7 @@ impl<D: Door> Driver<'_, D> {
                 Heard::Signal => self.reap(),
             }
         }
-        for server in (0..self.slots.len()).map(ServerId) {
-            if self.slots.get(server.0).is_some_and(|slot| slot.has_stirred) {
-                self.hear_link(server);
-            }
-        }
+        (0..self.slots.len()).for_each(|server| self.hear_link(ServerId(server)));
     }
 
     fn link(&mut self, server: ServerId) -> Option<&mut Box<dyn Link>> {
