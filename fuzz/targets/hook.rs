@@ -9,8 +9,15 @@ use lodestar::internals::{Client, Hook, Json, Logs, verify_log};
 use lodestar_fuzz::SCRATCH;
 use serde_json::json;
 
-const CLIENTS: [Client; 5] =
-    [Client::ClaudeCode, Client::Codex, Client::Gemini, Client::Opencode, Client::Cursor];
+const CLIENTS: [Client; 7] = [
+    Client::ClaudeCode,
+    Client::Codex,
+    Client::Gemini,
+    Client::Opencode,
+    Client::Cursor,
+    Client::Copilot,
+    Client::VsCode,
+];
 
 static LOG_ROOT: LazyLock<PathBuf> = LazyLock::new(|| SCRATCH.home.user().join("events"));
 

@@ -58,6 +58,8 @@ fn keys_of(client: Client) -> &'static [&'static str] {
             "AWS_BEARER_TOKEN_BEDROCK",
         ],
         Client::Cursor => &["CURSOR_*"],
+        Client::Copilot => &["COPILOT_*"],
+        Client::VsCode => &[],
     }
 }
 

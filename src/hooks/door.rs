@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::adapters::{Adapter, Event, Outcome, Payload, Use};
+use super::install::hooks::{has_hooks, user_file};
 use super::{Client, proxied};
 use crate::core::config::{ConfigError, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Rulebook};
@@ -59,18 +60,29 @@ impl Hook {
     }
 
     pub fn answer_for(&self, caller: Option<&dyn Caller>, input: &[u8]) -> Answer {
-        let (json, adapter) = (read(input)?, self.client.adapter());
+        let json = read(input)?;
+        let hook = Self { client: self.client.sender(json.node()), ..self.clone() };
+        let adapter = hook.client.adapter();
         let Some(payload) = adapter.read(json.node()).map_err(invalid)? else { return Ok(String::new()) };
-        let answer = self.handle(caller, adapter, &payload);
-        match payload.event {
+        let answer = hook.setup(caller, &payload).map_err(failed).and_then(|setup| {
+            // The sender runs its own hook as well.
+            if hook.client != self.client && has_hooks(&user_file(hook.client, &setup.places)) {
+                return Ok(String::new());
+            }
+            hook.handle(setup, caller, &payload)
+        });
+        match (payload.event, answer) {
             // Here a refusal would tell the agent to keep working, for ever.
-            Event::TurnEnd => Ok(String::new()),
-            _ => answer,
+            (Event::TurnEnd, _) => Ok(String::new()),
+            (Event::Before(_), Err(refusal)) if payload.session != PROBE_SESSION => {
+                adapter.refuse(&refusal.to_string()).ok_or(refusal)
+            }
+            (_, answer) => answer,
         }
     }
 
-    fn handle(&self, caller: Option<&dyn Caller>, adapter: &dyn Adapter, payload: &Payload) -> Answer {
-        let setup = self.setup(caller, payload).map_err(failed)?;
+    fn handle(&self, setup: Setup, caller: Option<&dyn Caller>, payload: &Payload) -> Answer {
+        let adapter = self.client.adapter();
         let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
         let is_client = caller.is_none_or(Caller::speaks_for_client);
         if let Some(caller) = caller.filter(|_| payload.session != PROBE_SESSION) {

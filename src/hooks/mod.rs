@@ -19,6 +19,9 @@ pub enum Client {
     Gemini,
     Opencode,
     Cursor,
+    Copilot,
+    #[value(name = "vscode")]
+    VsCode,
 }
 
 impl Client {
@@ -30,6 +33,8 @@ impl Client {
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
             Self::Cursor => "cursor",
+            Self::Copilot => "copilot",
+            Self::VsCode => "vscode",
         }
     }
 }

@@ -17,12 +17,14 @@ pub struct Proxied {
 /// `None` for a tool of no server in the client's settings.
 pub fn find(client: Client, setup: &Setup, shown: &ToolName) -> Option<Proxied> {
     let (server, tool) = shown.as_mcp()?;
-    // OpenCode joins the two with `_`, so the server's name may go on into the tool's.
-    let joined = format!("{server}_{tool}");
+    // Some join the two with one character, so the server's name may go on into the tool's.
+    let is_unparted = matches!(client, Client::Opencode | Client::Copilot | Client::VsCode);
+    let glue = if client == Client::Copilot { '-' } else { '_' };
+    let joined = format!("{server}{glue}{tool}");
     let tool_of = |name: &str| {
         let (start, rest) = joined.split_at_checked(name.len())?;
-        let fits = ToolName::is_respelling(start, name) && (client == Client::Opencode || start == server);
-        rest.strip_prefix('_').filter(|_| fits)
+        let fits = ToolName::is_respelling(start, name) && (is_unparted || start == server);
+        rest.strip_prefix(glue).filter(|_| fits)
     };
     let entry = settings::sources(App::Agent(client), &setup.places).iter().find_map(|source| {
         let entries = source.read().unwrap_or_default().into_iter();

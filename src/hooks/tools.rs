@@ -16,10 +16,27 @@ const NAMES: &str = include_str!("tools.txt");
 const PATCH: &str = "patch";
 
 /// The shared name of each argument, and the clients' own.
-const ARGUMENTS: [(&str, &[&str]); 4] = [
-    ("path", &["file_path", "filePath", "notebook_path", "dir_path", "absolute_path", "target_file"]),
-    ("content", &["new_string", "newString", "new_source", "contents"]),
-    ("old_content", &["old_string", "oldString"]),
+const ARGUMENTS: [(&str, &[&str]); 5] = [
+    (
+        "path",
+        &[
+            "file_path",
+            "filePath",
+            "notebook_path",
+            "dir_path",
+            "absolute_path",
+            "target_file",
+            "dirPath",
+            "paths",
+            "download_path",
+        ],
+    ),
+    ("url", &["urls"]),
+    (
+        "content",
+        &["new_string", "newString", "new_source", "contents", "file_text", "new_str", "code", "newCode"],
+    ),
+    ("old_content", &["old_string", "oldString", "old_str"]),
     ("replace_all", &["replaceAll", "allow_multiple"]),
 ];
 
@@ -112,7 +129,13 @@ impl<'a> Arguments<'a> {
             arguments.rename(own, shared);
         }
         match tool {
-            "read" => arguments.rename(&["include", "paths"], "path"),
+            "read" => arguments.rename(&["include"], "path"),
+            // VS Code edits several files in one call.
+            "edit" if !arguments.has("path") => {
+                let edits = input.get("replacements").into_iter().flat_map(Node::items);
+                let paths: Vec<_> = edits.filter_map(|edit| edit.get_text("filePath")).collect();
+                arguments.add("path", &paths.iter().map(|path| &**path).collect::<Vec<_>>());
+            }
             // Gemini CLI takes the addresses to fetch from the prose.
             "fetch" if !arguments.has("url") => {
                 let prompt = input.get_text("prompt").unwrap_or_default();

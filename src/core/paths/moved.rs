@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::{Places, real};
 
 /// The usual place, the variable, and where the place is beneath the variable's value.
-const MOVES: [(&str, &str, &str); 8] = [
+const MOVES: [(&str, &str, &str); 9] = [
     (".claude", "CLAUDE_CONFIG_DIR", ""),
     (".claude.json", "CLAUDE_CONFIG_DIR", ".claude.json"),
     (".codex", "CODEX_HOME", ""),
+    (".copilot", "COPILOT_HOME", ""),
     (".gemini", "GEMINI_CLI_HOME", ".gemini"),
     (".opencode/opencode.json", "OPENCODE_CONFIG", ""),
     (".opencode", "OPENCODE_CONFIG_DIR", ""),

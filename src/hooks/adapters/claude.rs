@@ -2,7 +2,6 @@
 
 use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, text, unknown};
 use crate::core::json::Node;
-use crate::core::model::Status;
 use crate::core::session::Author;
 
 /// The hook is given the whole file after these, where the model is told only that they worked.
@@ -42,7 +41,7 @@ impl Adapter for ClaudeCode {
 
     fn replace(&self, outcome: &Outcome, output: &str) -> String {
         // The client takes no replacement for a failure, and rejects a reply that names another event.
-        if outcome.status != Status::Success {
+        if outcome.has_failed() {
             return String::new();
         }
         format!(r#"{{"hookSpecificOutput":{{"hookEventName":"PostToolUse","updatedToolOutput":{output}}}}}"#)

@@ -1,7 +1,7 @@
 //! Codex.
 
-use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, is_mcp_error, plain, text, unknown};
-use crate::core::json::{Node, quote};
+use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, blocked, is_mcp_error, plain, text, unknown};
+use crate::core::json::Node;
 use crate::core::session::Author;
 
 pub struct Codex;
@@ -27,14 +27,10 @@ impl Adapter for Codex {
     }
 
     fn replace(&self, _: &Outcome, output: &str) -> String {
-        instead(&plain(output, "structuredContent"))
+        blocked(&plain(output, "structuredContent"))
     }
 
     fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
-        instead(reason)
+        blocked(reason)
     }
-}
-
-fn instead(text: &str) -> String {
-    format!(r#"{{"decision":"block","reason":{}}}"#, quote(text))
 }

@@ -2,15 +2,17 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod cursor;
 mod gemini;
 mod opencode;
+mod vscode;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Client;
+use super::{Client, tools};
 use crate::core::json::{Edit, Json, Kind, Node, quote};
 use crate::core::model::Status;
 use crate::core::session::Author;
@@ -39,6 +41,11 @@ pub trait Adapter {
         serde_json::json!({"systemMessage": notice}).to_string()
     }
 
+    /// The reply that stops a call, for a client that needs more than exit code 2.
+    fn refuse(&self, _reason: &str) -> Option<String> {
+        None
+    }
+
     /// The reply that gives the model `output`, which is JSON, instead of the result.
     fn replace(&self, outcome: &Outcome, output: &str) -> String;
 
@@ -56,7 +63,29 @@ impl Client {
             Self::Gemini => &gemini::Gemini,
             Self::Opencode => &opencode::Opencode,
             Self::Cursor => &cursor::Cursor,
+            Self::Copilot => &copilot::Copilot,
+            Self::VsCode => &vscode::VsCode,
         }
+    }
+
+    /// Who sent a payload to this client's hook. Copilot CLI and VS Code run each other's hooks, and
+    /// Claude Code's, with payloads of their own.
+    pub(super) fn sender(self, payload: Node) -> Self {
+        let has = |key| payload.get(key).is_some();
+        let is_shared = matches!(self, Self::ClaudeCode | Self::Copilot | Self::VsCode);
+        if !is_shared || !has("hook_event_name") || !(has("timestamp") || has("tool_result")) {
+            return self;
+        }
+        let is_only_vscodes =
+            |name: &str| tools::is_known(Self::VsCode, name) && !tools::is_known(Self::Copilot, name);
+        let is_vscode = match payload.get_text("tool_name") {
+            _ if payload.get_text("hook_event_name").is_some_and(|event| event.starts_with("Before")) => {
+                return self;
+            }
+            Some(name) => !has("tool_result") && (has("tool_use_id") || is_only_vscodes(&name)),
+            None => has("transcript_path") && !has("stop_reason"),
+        };
+        if is_vscode { Self::VsCode } else { Self::Copilot }
     }
 }
 
@@ -182,6 +211,10 @@ impl<'a> Outcome<'a> {
     fn new(has_failed: bool, output: Option<Node<'a>>) -> Self {
         Self { status: if has_failed { Status::Failure } else { Status::Success }, output }
     }
+
+    fn has_failed(&self) -> bool {
+        self.status != Status::Success
+    }
 }
 
 /// A hook installed under the wrong client's name would otherwise let every call through.
@@ -221,6 +254,11 @@ fn emptied(output: Node, reason: &str) -> String {
         span,
     };
     output.edited(&texts.into_iter().map(edit).collect::<Vec<_>>())
+}
+
+/// The reply after a call that Codex and VS Code share.
+fn blocked(reason: &str) -> String {
+    format!(r#"{{"decision":"block","reason":{}}}"#, quote(reason))
 }
 
 /// A result as text, for a client that takes no other replacement.

@@ -108,8 +108,13 @@ fn ungoverned(app: App) -> &'static str {
             "results of built-in tools reach the model unmasked; these hooks follow Cursor's documentation \
              and are untested"
         }
-        App::ClaudeDesktop | App::VsCode => {
-            "its built-in tools, extensions, and servers that are added in its own screens"
+        App::Agent(Client::Copilot) => {
+            "a call whose hook times out; attached files and the text of a failed call reach the model unmasked"
         }
+        App::Agent(Client::VsCode) => {
+            "a call whose hook times out; results of built-in tools reach the model unmasked; these hooks \
+             follow VS Code's source and are untested"
+        }
+        App::ClaudeDesktop => "its built-in tools, extensions, and servers that are added in its own screens",
     }
 }

@@ -71,6 +71,10 @@ fn payload(client: Client, event: &str, places: &Places) -> Value {
             let input = json!({"tool": "write", "sessionID": PROBE_SESSION});
             return json!({"hook": event, "cwd": cwd, "input": input, "output": {"args": {"filePath": target}}});
         }
+        Client::Copilot => {
+            return json!({"sessionId": PROBE_SESSION, "cwd": cwd, "toolName": "create", "toolArgs": {"path": target}});
+        }
+        Client::VsCode => ("create_file", json!({"filePath": target})),
         Client::Gemini => ("write_file", json!({"file_path": target})),
         Client::ClaudeCode | Client::Cursor => ("Write", json!({"file_path": target})),
     };

@@ -56,7 +56,7 @@ pub fn check(app: App, places: &Places, unknown_flag: FlagCheck, notes: &mut Not
                 let obstacle = entry.obstacle.unwrap_or_default();
                 let next_step = match app {
                     App::Agent(_) => HOOKS_ONLY,
-                    App::ClaudeDesktop | App::VsCode => "list it in a config for `lodestar guard mcp-proxy`",
+                    App::ClaudeDesktop => "list it in a config for `lodestar guard mcp-proxy`",
                 };
                 notes.warning(
                     format_args!("the server `{name}` is not wrapped, since {obstacle} ({risk} risk: {why})"),

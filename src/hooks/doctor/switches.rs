@@ -34,7 +34,7 @@ fn switch_in(client: Client, settings: &Value, is_managed: bool) -> Option<&'sta
             is("/hooksConfig/enabled", false)
                 .or(settings.pointer(BY_NAME).is_some_and(lists_ours).then_some(BY_NAME))
         }
-        Client::Opencode | Client::Cursor => None,
+        Client::Opencode | Client::Cursor | Client::Copilot | Client::VsCode => None,
     }
 }
 
@@ -56,6 +56,6 @@ fn other_files(client: Client, places: &Places) -> (Vec<PathBuf>, Vec<PathBuf>) 
             let named = std::env::var_os("GEMINI_CLI_SYSTEM_SETTINGS_PATH").map(PathBuf::from);
             (vec![], vec![named.unwrap_or_else(|| system("gemini-cli", "GeminiCli").join("settings.json"))])
         }
-        Client::Opencode | Client::Cursor => (vec![], vec![]),
+        Client::Opencode | Client::Cursor | Client::Copilot | Client::VsCode => (vec![], vec![]),
     }
 }

@@ -11,11 +11,15 @@ use crate::core::document::Document;
 use crate::core::json::quote;
 use crate::core::paths::Places;
 use crate::hooks::Client;
-use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
+use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, opencode_home, read_text};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// What a hook's command has in it if it is Lodestar's.
+pub const OWN_WORDS: &str = " guard hook ";
+
+const PLUGIN_FILE: &str = "plugins/lodestar.js";
 const PLUGIN: &str = include_str!("plugin.js");
 /// The line of the plugin that says what it runs, up to the JSON of that.
 const PLUGIN_COMMAND: &str = "const COMMAND = ";
@@ -44,7 +48,7 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
     ];
     match client {
         Client::ClaudeCode => &CLAUDE_CODE,
-        Client::Codex => CLAUDE_CODE.split_at(5).0,
+        Client::Codex | Client::VsCode => CLAUDE_CODE.split_at(5).0,
         Client::Gemini => &[
             ("BeforeTool", Gate),
             ("AfterTool", Record),
@@ -61,28 +65,56 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
             ("beforeSubmitPrompt", Record),
             ("stop", Mark),
         ],
+        Client::Copilot => &[
+            ("preToolUse", Gate),
+            ("postToolUse", Record),
+            ("postToolUseFailure", Record),
+            ("userPromptSubmitted", Record),
+            ("sessionStart", Mark),
+            ("agentStop", Mark),
+        ],
         Client::Opencode => &[],
     }
 }
 
-/// Where a client looks for hooks. They are installed in the first.
+/// The user's own file, which a client reads wherever it starts. Hooks are installed there.
+pub fn user_file(client: Client, places: &Places) -> PathBuf {
+    match client {
+        Client::ClaudeCode => places.in_home(".claude/settings.json"),
+        Client::Codex => places.in_home(".codex/hooks.json"),
+        Client::Gemini => places.in_home(".gemini/settings.json"),
+        Client::Opencode => opencode_home(places).join(PLUGIN_FILE),
+        Client::Cursor => places.in_home(".cursor/hooks.json"),
+        Client::Copilot => places.in_home(".copilot/hooks/lodestar.json"),
+        // It reads Copilot CLI's folder, but does not follow `COPILOT_HOME`.
+        Client::VsCode => places.user_home.join(".copilot/hooks/lodestar-vscode.json"),
+    }
+}
+
+/// The files of a project that a client also takes hooks from, and that may have Lodestar's.
+pub fn project_files(client: Client, folder: &Path) -> Vec<PathBuf> {
+    let names: &[&str] = match client {
+        Client::ClaudeCode => &[".claude/settings.json", ".claude/settings.local.json"],
+        Client::Gemini => &[".gemini/settings.json"],
+        Client::Opencode => &[".opencode/plugins/lodestar.js"],
+        Client::Cursor => &[".cursor/hooks.json"],
+        Client::Codex | Client::Copilot | Client::VsCode => &[],
+    };
+    names.iter().map(|name| folder.join(name)).collect()
+}
+
+/// Where a client looks for hooks, the user's own file first.
 pub fn files(client: Client, places: &Places) -> Vec<PathBuf> {
-    let project = &places.project;
-    let in_both = |name: &str| vec![project.join(name), places.in_home(name)];
-    distinct(match client {
-        Client::ClaudeCode => {
-            [in_both(".claude/settings.json"), vec![project.join(".claude/settings.local.json")]].concat()
-        }
-        // Codex reads a project's own hooks only once it trusts everything else in that project.
-        Client::Codex => vec![places.in_home(".codex/hooks.json")],
-        Client::Gemini => in_both(".gemini/settings.json"),
-        Client::Cursor => in_both(".cursor/hooks.json"),
-        Client::Opencode => {
-            let mut folders = opencode_folders(places);
-            folders.sort_by_key(|folder| *folder != project.join(".opencode"));
-            folders.iter().map(|folder| folder.join("plugins/lodestar.js")).collect()
-        }
-    })
+    let mut files = [vec![user_file(client, places)], project_files(client, &places.project)].concat();
+    if client == Client::Opencode {
+        files.extend(opencode_folders(places).iter().map(|folder| folder.join(PLUGIN_FILE)));
+    }
+    distinct(files)
+}
+
+/// Whether a file has hooks of Lodestar's.
+pub fn has_hooks(path: &Path) -> bool {
+    read_text(path).is_ok_and(|file| file.text.contains(OWN_WORDS) || plugin_command(&file.text).is_some())
 }
 
 /// What follows the program's own words in a hook's command. Clients let a call run after any exit
@@ -106,10 +138,10 @@ pub fn check_readable(client: Client, file: &Document) -> Result<(), InstallErro
 
 fn is_ours(handler: &Value) -> bool {
     let command = handler.get("command").and_then(Value::as_str).unwrap_or_default();
-    command.contains(" guard hook ")
+    command.contains(OWN_WORDS)
 }
 
-/// Each handler of an event that is Lodestar's, with the group that it is in. Cursor has no groups.
+/// Each handler of an event that is Lodestar's, with the group that it is in. Some clients have no groups.
 pub fn installed<'a>(settings: &'a Value, event: &str) -> impl Iterator<Item = Installed<'a>> + use<'a> {
     let groups = settings.get("hooks").and_then(|hooks| hooks.get(event)?.as_array()).into_iter().flatten();
     let all = groups.enumerate().flat_map(|(at, group)| {
@@ -143,17 +175,7 @@ pub fn plugin_command(text: &str) -> Option<Vec<String>> {
 }
 
 pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
-    // Hooks that the user has moved to another of the client's files stay there, and do not fire twice.
-    let paths = files(client, wiring.places);
-    let has_hooks = |path: &&PathBuf| {
-        let text = read_text(path).map(|document| document.text).unwrap_or_default();
-        text.contains(&format!(" guard hook {client}")) || plugin_command(&text).is_some()
-    };
-    paths
-        .iter()
-        .find(has_hooks)
-        .or(paths.first())
-        .map_or(Ok(()), |path| install_in(wiring, client, path, plan))
+    install_in(wiring, client, &user_file(client, wiring.places), plan)
 }
 
 pub(super) fn install_in(
@@ -175,7 +197,7 @@ pub(super) fn install_in(
     check_readable(client, &Document { path: path.to_owned(), text: plan.text(path)? })?;
     let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
     plan.edit(path, |settings| {
-        if client == Client::Cursor {
+        if matches!(client, Client::Cursor | Client::Copilot | Client::VsCode) {
             member(settings, "version", json!(1))?;
         }
         for (event, role) in events(client) {
@@ -207,7 +229,7 @@ fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
         return handler;
     }
     set(&mut handler, "type", "command");
-    json!({"hooks": [handler]})
+    if matches!(client, Client::Copilot | Client::VsCode) { handler } else { json!({"hooks": [handler]}) }
 }
 
 /// Leaves `group` as an event's only hook of Lodestar's. It takes the place of an earlier one, since

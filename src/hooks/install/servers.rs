@@ -104,7 +104,8 @@ fn fit_timeout(wiring: &Wiring, app: App, server: &mut Value) -> Result<(), Shap
         App::Agent(Client::Opencode) => ("timeout", 60_000, milliseconds),
         // It has none unless the entry sets one.
         App::Agent(Client::ClaudeCode) if server.get("timeout").is_some() => ("timeout", 0, milliseconds),
-        App::Agent(Client::ClaudeCode | Client::Cursor) | App::ClaudeDesktop | App::VsCode => return Ok(()),
+        App::Agent(Client::ClaudeCode | Client::Cursor | Client::Copilot | Client::VsCode)
+        | App::ClaudeDesktop => return Ok(()),
     };
     let timeout = member(server, key, json!(default))?;
     if timeout.as_f64() < Some(needed as f64) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::core::paths::Places;
 use crate::hooks::Client;
@@ -10,27 +10,26 @@ use crate::hooks::Client;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum App {
     Agent(Client),
-    /// These two have MCP servers, and no hooks.
+    /// It has MCP servers, and no hooks.
     ClaudeDesktop,
-    VsCode,
 }
 
 impl App {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Agent(Client::ClaudeCode),
         Self::Agent(Client::Codex),
         Self::Agent(Client::Gemini),
         Self::Agent(Client::Opencode),
         Self::Agent(Client::Cursor),
+        Self::Agent(Client::Copilot),
+        Self::Agent(Client::VsCode),
         Self::ClaudeDesktop,
-        Self::VsCode,
     ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Agent(client) => client.name(),
             Self::ClaudeDesktop => "claude-desktop",
-            Self::VsCode => "vscode",
         }
     }
 
@@ -42,11 +41,15 @@ impl App {
             Self::Agent(Client::Gemini) => (&["gemini"], Some(".gemini")),
             Self::Agent(Client::Opencode) => (&["opencode"], Some(".opencode")),
             Self::Agent(Client::Cursor) => (&["cursor", "cursor-agent"], Some(".cursor")),
-            Self::ClaudeDesktop | Self::VsCode => (&[], None),
+            Self::Agent(Client::Copilot) => (&["copilot"], Some(".copilot/session-state")),
+            Self::Agent(Client::VsCode) => (&["code"], Some(".vscode/extensions")),
+            Self::ClaudeDesktop => (&[], None),
         };
+        // Copilot CLI reads Claude Code's `.mcp.json` too.
+        let is_own = |path: &Path| self != Self::Agent(Client::Copilot) || !path.ends_with(".mcp.json");
         programs.iter().any(|program| find_program(program).is_some())
             || traces.is_some_and(|name| places.project.join(name).is_dir() || places.in_home(name).is_dir())
-            || super::sources(self, places).iter().any(|source| source.path.exists())
+            || super::sources(self, places).iter().any(|source| source.path.exists() && is_own(&source.path))
     }
 }
 

@@ -74,7 +74,15 @@ pub fn sources(app: App, places: &Places) -> Vec<Source> {
         App::ClaudeDesktop => {
             (vec![desktop_home(places).join("Claude/claude_desktop_config.json")], "mcpServers")
         }
-        App::VsCode => (
+        App::Agent(Client::Copilot) => (
+            vec![
+                project.join(".mcp.json"),
+                project.join(".github/mcp.json"),
+                places.in_home(".copilot/mcp-config.json"),
+            ],
+            "mcpServers",
+        ),
+        App::Agent(Client::VsCode) => (
             vec![project.join(".vscode/mcp.json"), desktop_home(places).join("Code/User/mcp.json")],
             "servers",
         ),

@@ -133,7 +133,7 @@ impl Agent {
             Client::Opencode => {
                 variable("XDG_DATA_HOME").map(|(_, folder)| Path::new(&folder).join("opencode"))
             }
-            Client::Gemini | Client::Cursor => None,
+            Client::Gemini | Client::Cursor | Client::Copilot | Client::VsCode => None,
         };
         moved
             .zip(Path::new(usual).file_name())
@@ -181,7 +181,9 @@ impl Agent {
             }
             Client::Gemini => (how.gemini(brief), file.clone()),
             Client::Opencode => (how.opencode(brief), file.with_file_name("plugins/lodestar.js")),
-            Client::ClaudeCode | Client::Cursor => (how.claude(brief, &file), file.clone()),
+            Client::ClaudeCode | Client::Cursor | Client::Copilot | Client::VsCode => {
+                (how.claude(brief, &file), file.clone())
+            }
         };
         if let (Some(own), Value::Object(added)) = (settings.as_object_mut(), added) {
             own.extend(added);

@@ -34,7 +34,9 @@ impl Report {
                 let said = events.iter().rfind(|event| is_type(event, "text"));
                 (said.and_then(|event| event.pointer("/part/text")?.as_str()), Some("/part/cost"))
             }
-            Client::ClaudeCode | Client::Cursor => (last_text("/result"), Some("/total_cost_usd")),
+            Client::ClaudeCode | Client::Cursor | Client::Copilot | Client::VsCode => {
+                (last_text("/result"), Some("/total_cost_usd"))
+            }
         };
         let costs =
             events.iter().filter_map(|event| event.pointer(cost?)?.as_f64()).filter(|cost| *cost >= 0.0);
