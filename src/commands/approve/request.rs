@@ -137,11 +137,12 @@ impl Request {
 
 /// Parsed afresh, with the programs that the config in force in `folder` adds.
 fn commands(tool: &ToolName, arguments: &Json, folder: &Path) -> Result<Vec<Graded>, CommandError> {
-    let text = arguments.node().get("command").and_then(|command| command.text());
-    let Some(text) = text.filter(|_| tool.as_str() == ToolName::SHELL) else { return Ok(Vec::new()) };
+    if tool.as_str() != ToolName::SHELL {
+        return Ok(Vec::new());
+    }
     let home = Home::from_env()?;
     let project = Project::around(folder, &home);
     let places = project.places(&home);
     let programs = Setup::found(home, project).map(|setup| setup.config.programs).unwrap_or_default();
-    Ok(Graded::all(&shell::analyse(&text, folder, &places, &programs)))
+    Ok(Graded::all(&shell::analyse_call(arguments.node(), folder, &places, &programs)))
 }

@@ -23,10 +23,7 @@ impl ShellFacts {
         if call.tool.as_str() != ToolName::SHELL {
             return None;
         }
-        let script = match call.arguments.node().get("command").and_then(|command| command.text()) {
-            Some(text) => shell::analyse(&text, cwd, &book.places, &book.programs),
-            None => Script::missing(),
-        };
+        let script = shell::analyse_call(call.arguments.node(), cwd, &book.places, &book.programs);
         let bounded = |grade: Grade| match tool.level >= Level::L4 && tool.level > grade.level {
             true => tool.clone(),
             false => Grade { output: tool.output, ..grade },

@@ -19,9 +19,11 @@ pub use catalogue::Catalogue;
 pub use code::patch;
 pub use risk::Risk;
 
+use crate::core::json::Node;
 use crate::core::model::{Grade, Level, Permission};
 use crate::core::paths::{Places, Touch};
 use crate::core::text;
+use catalogue::Language;
 
 /// Longer shell text is refused.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -35,6 +37,19 @@ pub fn analyse(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) -
         return Script { commands: vec![Command::unknowable(Unknowable::TooLong)] };
     }
     Script { commands: walk::commands(text.trim_start_matches('\u{feff}'), cwd, places, catalogue) }
+}
+
+/// As [`analyse`], for a shell call's `command`. Its `shell`, if it has one, names what will run that.
+pub fn analyse_call(arguments: Node, cwd: &Path, places: &Places, catalogue: &Catalogue) -> Script {
+    let Some(text) = arguments.get_text("command") else { return Script::missing() };
+    let Some(shell) = arguments.get_text("shell") else { return analyse(&text, cwd, places, catalogue) };
+    let name = shell.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe");
+    let name = match catalogue.program(name).and_then(|program| program.language) {
+        Some(Language::Shell) => return analyse(&text, cwd, places, catalogue),
+        Some(Language::OtherShell) => name,
+        _ => "cmd",
+    };
+    analyse(&walk::quoted(&[name, "-c", &text].map(str::to_owned)), cwd, places, catalogue)
 }
 
 /// The simple commands of some shell text. A wrapper and what it wraps are a command each.
@@ -67,7 +82,7 @@ impl Script {
     }
 
     /// What a shell call with no text to read amounts to.
-    pub fn missing() -> Self {
+    fn missing() -> Self {
         let why = Unknowable::Syntax { line: 1, expected: "a string in the `command` argument".into() };
         Self { commands: vec![Command::unknowable(why)] }
     }
@@ -112,6 +127,8 @@ pub enum Nature {
 pub enum Unknowable {
     #[error("runs a program or code that is known only at run time; write the command out")]
     Computed,
+    #[error("is in a grammar other than Bash's, and is not plainly a read; write it for Bash")]
+    Foreign,
     #[error("cannot be parsed: line {line} needs {expected}")]
     Syntax { line: usize, expected: String },
     #[error("nests or repeats too much to be followed; split it into simpler commands")]
@@ -187,6 +204,7 @@ impl Command {
         match self.nature {
             Nature::Known(risk) => risk.word(),
             Nature::Unknowable(Unknowable::Computed) => "unknowable",
+            Nature::Unknowable(Unknowable::Foreign) => "other-grammar",
             Nature::Unknowable(Unknowable::Syntax { .. }) => "unparsed",
             Nature::Unknowable(Unknowable::TooComplex) => "too-complex",
             Nature::Unknowable(Unknowable::TooLong) => "too-long",

@@ -120,7 +120,7 @@ words!(
     }
 );
 
-words!(Language { Shell = "shell", Script = "script", Awk = "awk", Database = "database" });
+words!(Language { Shell = "shell", OtherShell = "other-shell", Script = "script", Awk = "awk", Database = "database" });
 
 impl Catalogue {
     /// What is known of `name`, which for most programs is nothing. `python3.13` is `python`, and

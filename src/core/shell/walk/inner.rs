@@ -45,6 +45,9 @@ impl Walker<'_> {
             self.database(call, command);
             return None;
         }
+        if language == Language::OtherShell {
+            return Some(self.other_shell(call, command));
+        }
         let mut outputs = Vec::new();
         for code in arguments.values(&program.code) {
             outputs.push(self.evaluate(command, language, &Stream::of(code), input));
@@ -131,6 +134,11 @@ impl Walker<'_> {
         let first_line = content.text().lines().next().unwrap_or_default();
         let is_other = first_line.starts_with("#!") && !first_line.contains("sh");
         command.raise(Risk::Local, None);
+        let is_foreign =
+            |name| self.program(name).is_some_and(|it| it.language == Some(Language::OtherShell));
+        if first_line.starts_with("#!") && first_line.split(['/', ' ']).take(8).any(is_foreign) {
+            command.give_up(Unknowable::Foreign);
+        }
         self.subshell(|walker| {
             walker.variables.set("@", arguments.to_vec());
             walker.evaluate_file(

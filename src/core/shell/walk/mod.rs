@@ -3,6 +3,7 @@
 mod builtins;
 mod expand;
 mod files;
+mod foreign;
 mod git;
 mod inner;
 mod invoke;
@@ -19,6 +20,7 @@ use super::catalogue::{Catalogue, Program, Role};
 use super::syntax::{self, Assignment, Chain, HOLE, Kind, List, MAX_DEPTH, Node, Redirect, Word};
 use super::{Command, Risk, Unknowable};
 use crate::core::paths::Places;
+pub use expand::quoted;
 use variables::Variables;
 
 /// Loops, functions and variables can multiply a script, so work is paid for from an allowance that
