@@ -95,6 +95,11 @@ impl Home {
         self.root.join("pins")
     }
 
+    /// Which sessions belong to one client.
+    pub fn rosters(&self) -> PathBuf {
+        self.root.join("rosters")
+    }
+
     /// The tokens of remote servers.
     pub fn logins(&self) -> PathBuf {
         self.root.join("logins")

@@ -30,6 +30,28 @@ impl Process {
         Self::of(pid)
     }
 
+    /// The program that this one serves: its nearest ancestor that is no launcher, such as a shell or
+    /// `npx`, with one of `commands` in its own command line. Without `/proc` it is taken to be the
+    /// leader of the process group, which launchers pass on, or else the parent.
+    pub fn client(commands: &[&str]) -> Self {
+        let parent = std::os::unix::process::parent_id();
+        let is_launcher = |process: &Self| {
+            let line = read(process.pid, "cmdline").unwrap_or_default().replace('\0', " ");
+            commands.iter().any(|command| line.contains(command))
+        };
+        let mut ancestors = std::iter::successors(Self::of(parent), |process| process.parent());
+        ancestors.find(|process| !is_launcher(process)).unwrap_or_else(|| {
+            let group = rustix::process::getpgrp().as_raw_nonzero().get().unsigned_abs();
+            Self { pid: if group == std::process::id() { parent } else { group }, started: 0 }
+        })
+    }
+
+    /// Whether any process has this number, on any system.
+    pub fn exists(pid: u32) -> bool {
+        let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw);
+        pid.is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+    }
+
     /// The outermost of the shells that [`Process::starter`] would pass, or else this process.
     pub fn with_shells(self, words: &str) -> Self {
         let shell = |process: &Self| process.parent().filter(|parent| is_shell_running(parent.pid, words));

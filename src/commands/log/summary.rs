@@ -17,6 +17,7 @@ pub fn summary(event: &Event) -> String {
                 rules.policy
             )
         }
+        Event::Inherited(inherited) => inherited.to_string(),
         Event::RulesKept(kept) => kept.reason.clone(),
         Event::Decided(decided) => {
             let call = format!(

@@ -49,6 +49,7 @@ macro_rules! events {
 events! {
     "session.started@1" => Started(Started),
     "session.ended@1" => Ended(Ended),
+    "session.inherited@1" => Inherited(Box<Inherited>),
     "rules.applied@1" => RulesApplied(RulesApplied),
     "rules.kept@1" => RulesKept(RulesKept),
     "action.decided@1" => Decided(Decided),
@@ -130,6 +131,39 @@ pub struct Started {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ended {
     pub door: String,
+}
+
+/// The agent has in mind what it read in another session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inherited {
+    /// None if it is not known which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<SessionId>,
+    /// Whether its log could not be read, so that `untrusted` is assumed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreadable: bool,
+    /// Whether untrusted content was read there.
+    pub untrusted: bool,
+    /// Of the most sensitive belief that was recalled there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensitivity: Option<Sensitivity>,
+    /// What the sentinels follow there. In each, `calls` is how many calls ago it was set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<crate::core::state::Mark>,
+}
+
+impl fmt::Display for Inherited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.from {
+            Some(session) => write!(f, "what was read in session {session} counts here too")?,
+            None => f.write_str("what was read in an earlier session counts here too")?,
+        }
+        f.write_str(match (self.unreadable, self.untrusted) {
+            (true, _) => "; its log could not be read, so that is taken to be untrusted content",
+            (false, true) => ", untrusted content included",
+            (false, false) => "",
+        })
+    }
 }
 
 /// The rules by which a door judges from here on.

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::core::model::{ProjectId, SessionId};
 
 pub(super) const EXTENSION: &str = "ndjson";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     /// The log root: absolute, and free of links.
     pub root: PathBuf,

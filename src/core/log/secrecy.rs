@@ -22,6 +22,10 @@ impl Secrecy {
             Event::Recalled(recalled) => {
                 *self.0.insert(self.0.unwrap_or(Sensitivity::Secret).max(recalled.sensitivity))
             }
+            Event::Inherited(inherited) => {
+                self.0 = self.0.max(inherited.sensitivity);
+                self.0.unwrap_or(Sensitivity::Secret)
+            }
             Event::Noted(noted) => self.0.unwrap_or(noted.sensitivity).max(noted.sensitivity),
             Event::Kept(kept) => self.0.unwrap_or(kept.sensitivity).max(kept.sensitivity),
             Event::Pruned(_) => self.0.unwrap_or_default(),

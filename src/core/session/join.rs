@@ -3,7 +3,8 @@
 
 use super::{HOOK_DOOR, Session, SessionError};
 use crate::core::config::DEFAULT_LOG_ROOT;
-use crate::core::log::{self, Log, Logs, Place};
+use crate::core::log::event::Ended;
+use crate::core::log::{self, Event, Log, Logs, Place};
 use crate::core::model::{Call, Time};
 use crate::core::state::{HookedCall, State};
 
@@ -18,24 +19,46 @@ pub(super) fn first_sighting(state: &State, door: &str, call: &Call, now: Time) 
 }
 
 impl Session {
-    /// Moves to the session in which a hook let this call through. Most clients never tell a server
-    /// which conversation it serves, and all keep the server when a new one starts.
-    pub(super) fn follow_hook(&mut self, call: &Call) -> Result<(), SessionError> {
-        let may_move = self.door != HOOK_DOOR && call.tool.as_mcp().is_some() && self.searches < MAX_SEARCHES;
-        if !may_move || self.setup().fixed_session().is_some() {
-            return Ok(());
+    /// Moves this door to the session of the conversation that it now serves, and says whether it did.
+    /// A call must end in the log that it began in, so a door that `has_open_calls` stays, and inherits
+    /// what was read there instead.
+    pub fn follow(&mut self, place: Place, has_open_calls: bool) -> Result<bool, SessionError> {
+        if place == *self.place() {
+            return Ok(false);
+        }
+        if has_open_calls {
+            if place.records().exists() {
+                self.inherit(Some(&place))?;
+            }
+            return Ok(false);
+        }
+        let _ = self.collect_answers();
+        if self.tally().calls == 0 {
+            self.record(Event::Ended(Ended { door: self.door.to_owned() }))?;
+        }
+        self.idle();
+        let mut log = Log::open(place, self.setup().home.clone())?;
+        log.tap = self.setup().tap.clone();
+        log.occupy()?;
+        self.rules.record(&mut log.lock()?, &self.actor, self.door)?;
+        (self.log, self.siblings) = (log, None);
+        // What is suspicious about a tool is noted again there. What is withheld stays so.
+        self.offered.retain(|_, (_, matched)| !*matched);
+        self.enrol().map(|()| true)
+    }
+
+    /// The other session in which a hook has let this call through, if any. Most clients never tell a
+    /// server which conversation it serves, and all keep the server when a new one starts.
+    pub fn hooked_elsewhere(&mut self, call: &Call) -> Result<Option<Place>, SessionError> {
+        if self.searches >= MAX_SEARCHES || self.setup().fixed_session().is_some() {
+            return Ok(None);
         }
         if first_sighting(self.log.lock()?.state(), self.door, call, Time::now()).is_some() {
-            return Ok(());
+            return Ok(None);
         }
-        self.searches += 1;
-        if let Some(place) = self.session_that_saw(call) {
-            self.idle();
-            self.log = Log::open(place, self.setup().home.clone())?;
-            self.log.tap = self.setup().tap.clone();
-            self.log.occupy()?;
-        }
-        Ok(())
+        let found = self.session_that_saw(call);
+        self.searches = if found.is_some() { 0 } else { self.searches + 1 };
+        Ok(found)
     }
 
     /// Only this project's sessions count: elsewhere the same arguments mean something else.

@@ -2,6 +2,7 @@
 //! hold, run, observe. A session never blocks for a person, and any failure inside it is a refusal.
 
 mod hold;
+mod inherit;
 mod join;
 mod memory;
 mod notify;
@@ -13,6 +14,7 @@ mod recall;
 mod recorder;
 mod reported;
 mod resume;
+mod roster;
 mod rules;
 #[cfg(test)]
 mod scan_tests;
@@ -31,6 +33,7 @@ pub use outcome::Delivery;
 pub use pending::{Desk, Pending};
 pub use recorder::Recorder;
 pub use reported::{Author, HOOK_DOOR};
+pub use roster::{Membership, Roster};
 pub use rules::Rules;
 pub use vouch::record_vouch;
 
@@ -81,6 +84,7 @@ pub struct Session {
     offered: HashMap<Pinnable, (Digest, bool)>,
     notices: VecDeque<String>,
     enrolment: Option<Enrolment>,
+    siblings: Option<roster::Siblings>,
 }
 
 impl Session {
@@ -105,6 +109,7 @@ impl Session {
             notices: VecDeque::new(),
             searches: 0,
             enrolment,
+            siblings: None,
         })
     }
 

@@ -111,11 +111,6 @@ impl Session {
         Delivery::after(screened.edits, &screened.scanned, |refusal| refusal)
     }
 
-    /// For a door that moves from an `earlier` session to this one, and still holds its secrets.
-    pub fn inherit_credentials(&mut self, earlier: &mut Self) {
-        self.rules.inherit_credentials(&mut earlier.rules);
-    }
-
     /// As [`Session::screen`], for plain text such as a server's stderr.
     pub fn screen_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.rules.book().scanner.redact_text(text)

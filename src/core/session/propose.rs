@@ -30,7 +30,7 @@ impl Session {
 
     fn decide(&mut self, call: Call) -> Result<Verdict, SessionError> {
         self.rules.refresh()?;
-        self.follow_hook(&call)?;
+        self.inherit_before(&call)?;
         self.enrol()?;
         let book = self.rules.book();
         let facts = Facts::of(book, &call);

@@ -8,8 +8,8 @@ use super::{Session, SessionError};
 use crate::core::config::Setup;
 use crate::core::files::At as _;
 use crate::core::hosts::Egress;
-use crate::core::log::Event;
 use crate::core::log::event::{Connection, Enforced, SandboxEntered, SandboxLeft};
+use crate::core::log::{Event, Place};
 use crate::core::model::{Effect, Finding, Refusal, RefusalKind, SessionId, Stage};
 use crate::core::process;
 use crate::core::sandbox::{Acceptor, SandboxError, Tether, Warden};
@@ -62,20 +62,14 @@ impl Recorder {
     /// connections are read together. If that fails, the records go where they went.
     pub fn follow(&self, id: &SessionId) {
         let mut recording = self.lock();
-        if recording.session.place().session == *id {
-            return;
+        let Recording { session, entered, told } = &mut *recording;
+        let place = Place { session: id.clone(), ..session.place().clone() };
+        if session.follow(place, false).is_ok()
+            && !told.contains(id)
+            && entered.clone().is_none_or(|event| session.record(event).is_ok())
+        {
+            told.push(id.clone());
         }
-        recording.session.idle();
-        let Ok(mut session) = Session::open(recording.session.setup().clone(), id.clone(), DOOR) else {
-            return;
-        };
-        if !recording.told.contains(id) {
-            if recording.entered.clone().is_some_and(|event| session.record(event).is_err()) {
-                return;
-            }
-            recording.told.push(id.clone());
-        }
-        recording.session = session;
     }
 
     /// Seals the log. The command has run, so a failure is ignored.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::log::{Event, Record};
+use crate::core::log::{Event, Place, Record};
 use crate::core::model::{ActionId, Effect, Finding, Stage, Time, words};
 
 const MAX_MARKS: usize = 32;
@@ -36,6 +36,15 @@ pub struct Mark {
     pub time: Time,
     /// The offset of the call's result.
     pub result: Option<u64>,
+    /// The log that has the call, if it was made in another session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Place>,
+}
+
+impl Mark {
+    fn is_same(&self, other: &Self) -> bool {
+        (self.step, &self.action, &self.subject) == (other.step, &other.action, &other.subject)
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -47,12 +56,34 @@ impl Marks {
         self.0.iter().rev()
     }
 
+    /// Those that an `heir` lacks, as a `session.inherited` record holds them. These are the marks of the
+    /// session at `place`, which has made `calls`.
+    pub fn new_to(&self, heir: &Self, place: &Place, calls: u64) -> Vec<Mark> {
+        let is_known = |mark: &Mark| {
+            heir.iter().any(|own| own.is_same(mark) && (own.result.is_some() || mark.result.is_none()))
+        };
+        let handed_on = |mark: &Mark| Mark {
+            calls: calls.saturating_sub(mark.calls),
+            log: mark.log.clone().or_else(|| Some(place.clone())),
+            ..mark.clone()
+        };
+        self.0.iter().filter(|mark| !is_known(mark)).map(handed_on).collect()
+    }
+
     pub(super) fn apply(&mut self, record: &Record, calls: u64) {
         match &record.event {
             Event::Decided(call) if call.verdict == Effect::Allow => {
                 self.add(record, calls, &call.action, &call.findings)
             }
             Event::Released(call) => self.add(record, calls, &call.action, &call.findings),
+            Event::Inherited(inherited) => {
+                for mark in &inherited.marks {
+                    self.0.retain(|own| !own.is_same(mark));
+                    self.make_room();
+                    let calls = calls.saturating_sub(mark.calls);
+                    self.0.push_back(Mark { seq: record.seq, calls, ..mark.clone() });
+                }
+            }
             Event::Completed(done) => {
                 self.0
                     .iter_mut()
@@ -69,8 +100,16 @@ impl Marks {
             let Some(step) = steps.into_iter().find(|step| step.word() == finding.rule) else { continue };
             for trace in &finding.traces {
                 let (action, subject) = (action.clone(), trace.value.clone());
-                let mark =
-                    Mark { step, action, subject, seq: record.seq, calls, time: record.time, result: None };
+                let mark = Mark {
+                    step,
+                    action,
+                    subject,
+                    seq: record.seq,
+                    calls,
+                    time: record.time,
+                    result: None,
+                    log: None,
+                };
                 self.make_room();
                 self.0.push_back(mark);
             }

@@ -63,6 +63,7 @@ impl Fold for State {
                 self.rules_offset = Some(record.offset);
             }
             Event::Recalled(recalled) => self.recalled = self.recalled.max(Some(recalled.sensitivity)),
+            Event::Inherited(inherited) => self.recalled = self.recalled.max(inherited.sensitivity),
             Event::RulesKept(kept) => self.rules_kept = Some(kept.reason.clone()),
             Event::Decided(call) | Event::Joined(call) if call.verdict == Effect::Allow => {
                 self.usage.add(&call.charges, record.time)

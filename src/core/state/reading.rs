@@ -42,6 +42,7 @@ impl Reading {
             Event::Completed(done) => done.trust.is_untrusted() && done.output.is_some(),
             // The agent still has whatever it read in records that are gone.
             Event::Observed(_) | Event::Gap(_) => true,
+            Event::Inherited(inherited) => inherited.untrusted,
             Event::Started(started) => started.replaces,
             _ => false,
         };

@@ -15,8 +15,9 @@ use super::notes::Notes;
 use super::outlet::{Account, Meter};
 use crate::core::access::Token;
 use crate::core::config::Setup;
+use crate::core::log::Place;
 use crate::core::model::{ActorId, Digest, SessionId};
-use crate::core::session::SessionError;
+use crate::core::session::{Membership, Roster, SessionError};
 use crate::proxy::reactor::Reactor;
 use crate::proxy::relay::{Exchange, Face, Peer, Relay};
 use crate::proxy::remote::Credential;
@@ -108,7 +109,15 @@ impl Clients {
 
     /// Returns where to send a later letter about the same exchange, if there is such a client.
     pub fn send(&self, key: &Key, letter: Letter) -> Option<Arc<Address>> {
-        locked(&self.seats).taken.get(key).filter(|address| address.send(letter)).cloned()
+        let address = locked(&self.seats).taken.get(key).filter(|address| address.send(letter)).cloned();
+        if address.is_none() {
+            // It is about to initialise again, however long it has been away.
+            let (roster, place) = self.standing(key);
+            if let Some(Err(error)) = place.records().exists().then(|| roster.enter(&place)) {
+                self.notes.say(&format!("cannot note that a client of {} is back: {error}", key.actor));
+            }
+        }
+        address
     }
 
     /// As [`Clients::send`], starting the client if need be. `name` is its own for its conversation.
@@ -135,10 +144,11 @@ impl Clients {
         address.send(letter);
         let (clients, own) = (Arc::clone(self), key.clone());
         let thread = thread::Builder::new().name("client".to_owned()).stack_size(STACK).spawn(move || {
-            let seat = Seat { clients: Arc::clone(&clients), key: own.clone(), is_held: true };
+            let mut seat =
+                Seat { clients: Arc::clone(&clients), key: own.clone(), is_held: true, membership: None };
             let greeting = seat.is_legacy().then_some(exchange);
-            let client = Client::new(seat, mailbox, greeting);
-            if let Err(error) = clients.serve(client, &own, name.as_ref(), reactor) {
+            let relay = clients.open(&mut seat, name.as_ref());
+            if let Err(error) = clients.serve(Client::new(seat, mailbox, greeting), relay, reactor) {
                 clients.notes.say(&format!("cannot serve {}: {error}", own.actor));
             }
         })?;
@@ -148,8 +158,11 @@ impl Clients {
         Ok(address)
     }
 
-    /// Says whether there was such a client.
+    /// Says whether there was such a client. It has ended its session, so no other inherits from it.
     pub fn close(&self, key: &Key) -> bool {
+        let (roster, place) = self.standing(key);
+        // If it stays listed, that only tightens.
+        let _ = roster.remove(&place);
         locked(&self.seats).taken.remove(key).is_some_and(|address| address.send(Letter::Close))
     }
 
@@ -168,16 +181,16 @@ impl Clients {
     fn serve(
         &self,
         mut client: Client,
-        key: &Key,
-        name: Option<&SessionId>,
+        relay: Result<Relay, SessionError>,
         reactor: Reactor,
     ) -> Result<(), ServeError> {
-        let relay = self.open(key, name).inspect_err(|error| client.leave(Some(&error.to_string())))?;
+        let relay = relay.inspect_err(|error| client.leave(Some(&error.to_string())))?;
         driver::drive(relay, client, &self.launches, reactor)
     }
 
     /// The session is fixed, so nothing that a client sends moves it into another's, with its grants.
-    fn open(&self, key: &Key, name: Option<&SessionId>) -> Result<Relay, SessionError> {
+    fn open(&self, seat: &mut Seat, name: Option<&SessionId>) -> Result<Relay, SessionError> {
+        let key = &seat.key;
         let setup = {
             let mut latest = locked(&self.setup);
             *latest = latest.reloaded()?;
@@ -191,7 +204,21 @@ impl Clients {
         let peers = self.launches.iter().map(|launch| Peer::from(&launch.config)).collect();
         let mut relay = Relay::open(setup, face, peers, None, Instant::now())?;
         self.tokens.iter().for_each(|token| relay.learn_credential(token));
+        // A client that initialises again does not say who it was, and has forgotten nothing.
+        if name.is_none() {
+            let (roster, place) = self.standing(key);
+            relay.session_mut().inherit_interrupted(&roster)?;
+            seat.membership = Some(roster.enter(&place)?);
+        }
         Ok(relay)
+    }
+
+    /// The roster of an actor's clients that name no conversation, and where this one's log is if it is one.
+    fn standing(&self, key: &Key) -> (Roster, Place) {
+        let setup = locked(&self.setup);
+        let session = self.session_of(key, None, &setup);
+        let place = Place { root: setup.log_root(), project: setup.project_id(), session };
+        (Roster::named(&setup.home, &format!("{} {}", key.actor, place.folder().display())), place)
     }
 
     /// A stateless client cannot tell that it expired, and still has in mind all that it read. So it
@@ -214,6 +241,8 @@ pub struct Seat {
     key: Key,
     /// Once it is given up, the key may be a successor's.
     is_held: bool,
+    /// Let go with the seat, so that a client which comes straight back finds its session interrupted.
+    membership: Option<Membership>,
 }
 
 impl Seat {
@@ -242,7 +271,7 @@ impl Seat {
         let mut seats = locked(&self.clients.seats);
         if self.is_held && !is_wanted() {
             seats.taken.remove(&self.key);
-            self.is_held = false;
+            (self.is_held, self.membership) = (false, None);
         }
         !self.is_held
     }

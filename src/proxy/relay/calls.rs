@@ -64,7 +64,7 @@ impl Relay {
             }
         };
         let Some(request) = self.past_stateless_steps(request, &target) else { return };
-        match self.session.propose(request.call(tool, arguments)) {
+        match self.propose(request.call(tool, arguments)) {
             Verdict::Permit(permit) => self.send(permit, request, &target, 0),
             Verdict::Held(held) => self.hold(held, routed, request, target.server),
             Verdict::Refused(refusal) => self.decline(request.caller, &refusal),

@@ -4,7 +4,9 @@
 use super::request::Request;
 use super::{Relay, Session, SessionError};
 use crate::core::config::Setup;
-use crate::core::model::SessionId;
+use crate::core::log::Place;
+use crate::core::model::{Call, RefusalKind, SessionId};
+use crate::core::session::Verdict;
 use crate::proxy::pages::List;
 
 const DOOR: &str = "proxy";
@@ -28,7 +30,12 @@ impl Relay {
         &self.session.place().session
     }
 
-    /// Codex names its conversation only on a call. The session changes between calls, never under one.
+    /// For a door that knows which other sessions the client has, before any call is made.
+    pub fn session_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
+    /// Codex names its conversation only on a call.
     pub(super) fn follow_conversation(&mut self, request: &Request) -> Result<(), SessionError> {
         let named = request
             .meta()
@@ -38,16 +45,29 @@ impl Relay {
         else {
             return Ok(());
         };
-        if id == self.session.place().session || self.has_open_action() {
-            return Ok(());
+        if self.follow(Place { session: id, ..self.session.place().clone() })? {
+            self.announce_session();
+            // The new session has been offered no tool yet.
+            self.servers.ids().for_each(|server| self.servers[server].lists[List::Tools].invalidate());
         }
-        let mut joined = Session::open(self.session.setup().clone(), id, DOOR)?;
-        joined.inherit_credentials(&mut self.session);
-        std::mem::replace(&mut self.session, joined).close();
-        self.announce_session();
-        // The new session has been offered no tool yet.
-        self.servers.ids().for_each(|server| self.servers[server].lists[List::Tools].invalidate());
         Ok(())
+    }
+
+    /// Judges a call, in the session of the hook that has let it through if there is one.
+    pub(super) fn propose(&mut self, call: Call) -> Verdict {
+        let hooked = self.session.hooked_elsewhere(&call);
+        match hooked.and_then(|place| place.map(|place| self.follow(place)).transpose()) {
+            Ok(_) => self.session.propose(call),
+            Err(error) => Verdict::Refused(self.session.refuse(
+                Some(&call.tool),
+                RefusalKind::GuardError,
+                &error.to_string(),
+            )),
+        }
+    }
+
+    fn follow(&mut self, place: Place) -> Result<bool, SessionError> {
+        self.session.follow(place, self.has_open_action())
     }
 
     pub(super) fn announce_session(&mut self) {

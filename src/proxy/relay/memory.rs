@@ -36,7 +36,7 @@ impl Relay {
                 return self.refuse(request.caller, Some(&tool), RefusalKind::InvalidRequest, &reason);
             }
         };
-        let mut verdict = self.session.propose(request.call(tool, arguments));
+        let mut verdict = self.propose(request.call(tool, arguments));
         let permit = loop {
             match verdict {
                 Verdict::Permit(permit) => break permit,

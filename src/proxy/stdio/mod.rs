@@ -11,7 +11,11 @@ use super::reactor::Reactor;
 use super::relay::{Face, Input, Peer, Relay, Step};
 use super::{Launch, ServeError};
 use crate::core::config::Setup;
+use crate::core::lineage::Process;
 use crate::core::model::SessionId;
+
+/// How a client starts this door.
+const COMMANDS: [&str; 2] = ["guard wrap", "guard mcp-proxy"];
 
 /// How long servers may take to start for an agent whose input has ended, but who still reads.
 const LINGER_FOR_START: Duration = Duration::from_secs(10);
@@ -26,8 +30,12 @@ pub fn serve(setup: Setup, face: Face, launches: &[Launch]) -> Result<(), ServeE
     let console = Console::take()?;
     let conversation = std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty());
     let peers = launches.iter().map(|launch| Peer::from(&launch.config)).collect();
-    let relay =
+    let is_named = conversation.is_some() || setup.fixed_session().is_some();
+    let mut relay =
         Relay::open(setup, face, peers, conversation.as_deref().map(SessionId::lossy), Instant::now())?;
+    if !is_named {
+        relay.session_mut().join_client(Process::client(&COMMANDS))?;
+    }
     let door = Streams { console, has_signal: false, has_just_ended: false, leave_at: None };
     driver::drive(relay, door, launches, Reactor::new()?)
 }

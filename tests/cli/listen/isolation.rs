@@ -60,6 +60,24 @@ fn a_stateless_or_named_client_does_not_shed_its_taint_by_expiring() {
 }
 
 #[test]
+fn a_client_that_initialises_again_keeps_its_taint() {
+    for restarts in [false, true] {
+        let rig = Rig::new();
+        let (mock, mut proxy) =
+            mailer(&rig, json!({"idle_timeout_ms": if restarts { 600_000 } else { 1500 }}));
+        proxy.session().call("s__fetch", json!({}));
+        if restarts {
+            proxy.stop();
+            proxy = mailer(&rig, json!({})).1;
+        }
+        eventually("the end of its session", || (ended(&rig) == 1).then_some(()));
+        assert!(!may_send(&proxy.session()) && !may_send(&proxy.caller(TOKEN)));
+        assert!(!mock.calls().contains(&"send".to_owned()));
+        assert!(may_send(&proxy.caller(TOKEN).named("new")));
+    }
+}
+
+#[test]
 fn a_grant_serves_only_the_client_that_asked_whatever_conversation_another_claims() {
     let rig = Rig::new();
     let (mock, mut settings) = (server(&rig), approvals(&rig));

@@ -6,6 +6,7 @@ pub mod eras;
 pub mod peers;
 mod processes;
 mod real;
+mod siblings;
 mod streams;
 mod wrap;
 

@@ -90,7 +90,11 @@ fn watcher(step: Step) -> Sentinel {
 
 fn carries<'a>(context: &Context, mark: &Mark, cargo: impl FnOnce() -> &'a Cargo) -> Result<bool, LogError> {
     let Some(offset) = mark.result.filter(|_| mark.step != Step::Staged) else { return Ok(false) };
-    let result = History::new(context.log, context.reading.last).entry_at(offset)?;
+    let result = match History::new(mark.log.as_ref().unwrap_or(context.log), offset).entry_at(offset) {
+        // Another session's log may be gone, and then nothing shows that the call is free of what it held.
+        Err(_) if mark.log.is_some() => return Ok(true),
+        result => result?,
+    };
     // A recall that had nothing unverified to give is a trusted result.
     Ok((mark.step != Step::Recalled || result.is_untrusted()) && cargo().has_part_of(result.content.node()))
 }
