@@ -100,6 +100,11 @@ impl Home {
         self.root.join("rosters")
     }
 
+    /// What hooks have just answered, for a second hook that the client runs for the same event.
+    pub fn hook_answers(&self) -> PathBuf {
+        self.root.join("hook-answers")
+    }
+
     /// The tokens of remote servers.
     pub fn logins(&self) -> PathBuf {
         self.root.join("logins")

@@ -4,15 +4,17 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::adapters::{Adapter, Event, Outcome, Payload, Use};
+use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
 use super::install::hooks::{has_hooks, user_file};
-use super::{Client, proxied};
+use super::switches::{self, Owner};
+use super::{Client, once, proxied};
 use crate::core::config::{ConfigError, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::lineage::Process;
-use crate::core::model::{Call, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
+use crate::core::log::Place;
+use crate::core::model::{Call, Digest, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
 use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
 use crate::core::state::State;
 
@@ -32,6 +34,8 @@ pub const HOOK_WORDS: &str = "guard hook";
 pub struct Hook {
     pub client: Client,
     pub config: Option<PathBuf>,
+    /// Lodestar's folder, if not the one that the environment names.
+    pub home: Option<PathBuf>,
     /// How long the client waits for the hook, if not for as long as it does by default.
     pub client_timeout: Option<Duration>,
 }
@@ -65,11 +69,24 @@ impl Hook {
         let adapter = hook.client.adapter();
         let Some(payload) = adapter.read(json.node()).map_err(invalid)? else { return Ok(String::new()) };
         let answer = hook.setup(caller, &payload).map_err(failed).and_then(|setup| {
-            // The sender runs its own hook as well.
-            if hook.client != self.client && has_hooks(&user_file(hook.client, &setup.places)) {
+            let has_own = || has_hooks(&user_file(hook.client, &setup.places));
+            let is_borrowed = hook.client != self.client;
+            if is_borrowed && has_own() {
                 return Ok(String::new());
             }
-            hook.handle(setup, caller, &payload)
+            let start = payload.project.as_ref().or(payload.cwd.as_ref()).unwrap_or(&setup.cwd);
+            let in_project =
+                || switches::read_from(hook.client, &setup.places, start).iter().any(|it| has_hooks(it));
+            let may_be_twice =
+                payload.session != PROBE_SESSION && (is_borrowed || (in_project() && has_own()));
+            let Some(event) = may_be_twice.then(|| payload.event.digest()).flatten() else {
+                return hook.handle(setup, caller, &payload, Duration::ZERO);
+            };
+            let event = Digest::of(format!("{:?}", (event, &payload.session, &self.config)));
+            let name = format!("{} {}", self.client, self.home.is_some());
+            once::answer(&setup.home.hook_answers(), event, name, |waited| {
+                hook.handle(setup, caller, &payload, waited)
+            })
         });
         match (payload.event, answer) {
             // Here a refusal would tell the agent to keep working, for ever.
@@ -81,22 +98,56 @@ impl Hook {
         }
     }
 
-    fn handle(&self, setup: Setup, caller: Option<&dyn Caller>, payload: &Payload) -> Answer {
+    fn handle(
+        &self,
+        setup: Setup,
+        caller: Option<&dyn Caller>,
+        payload: &Payload,
+        waited: Duration,
+    ) -> Answer {
         let adapter = self.client.adapter();
+        // A client that tires of waiting for its hook lets the call run.
+        let timeout = self.client_timeout.unwrap_or(adapter.default_timeout());
+        let longest =
+            timeout.saturating_sub(MARGIN).max(timeout / 2).saturating_sub(waited).as_millis() as u64;
+        let setup = setup
+            .adjusted(move |config| config.approval_timeout_ms = config.approval_timeout_ms.min(longest));
         let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
         let is_client = caller.is_none_or(Caller::speaks_for_client);
         if let Some(caller) = caller.filter(|_| payload.session != PROBE_SESSION) {
             caller.reports(&id, matches!(payload.event, Event::Before(_) | Event::After(..)));
         }
-        let open = |setup: Setup| Session::open(setup, id, HOOK_DOOR).map_err(failed);
+        let is_new = |setup: &Setup| {
+            !Place { root: setup.log_root(), project: setup.project_id(), session: id.clone() }
+                .records()
+                .exists()
+        };
+        let open = |setup: Setup| Session::open(setup, id.clone(), HOOK_DOOR).map_err(failed);
         let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), Caller::starter);
         match &payload.event {
-            Event::Start => Ok(notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default()),
-            Event::Prompt(prompt) => sealed(open(setup)?, |session| {
-                let author = if is_client { prompt.author } else { Author::Machine };
-                session.record_prompt(&prompt.text, author, sender())?;
-                observe_attached(session, &prompt.attached)
-            }),
+            Event::Start(past) => {
+                let reply = notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default();
+                match past {
+                    Past::Nothing => Ok(reply),
+                    Past::Resumed if !is_new(&setup) => Ok(reply),
+                    _ => {
+                        sealed(open(setup)?, |session| past.pass_to(session).map(|()| reply).map_err(failed))
+                    }
+                }
+            }
+            Event::SettingsChanged => keep_hooks(self.client, &setup),
+            Event::Prompt(prompt) => {
+                // As for a subagent's subagent, where the client does not say whose conversation it is.
+                let is_offshoot = prompt.author == Author::Machine && is_new(&setup);
+                sealed(open(setup)?, |session| {
+                    if is_offshoot {
+                        Past::Resumed.pass_to(session).map_err(failed)?;
+                    }
+                    let author = if is_client { prompt.author } else { Author::Machine };
+                    session.record_prompt(&prompt.text, author, sender())?;
+                    observe_attached(session, &prompt.attached)
+                })
+            }
             Event::TurnEnd if !is_client => Ok(String::new()),
             Event::TurnEnd => {
                 let mut session = open(setup)?;
@@ -105,13 +156,28 @@ impl Hook {
                 // The agent may be about to exit, and its machine with it.
                 session.flush().map_err(failed).and(ended).map(|()| String::new())
             }
-            Event::Before(used) if payload.session == PROBE_SESSION => {
+            Event::Before(used) | Event::Reading(used, _) if payload.session == PROBE_SESSION => {
                 let (setup, call) = self.call(setup, payload, used)?;
                 Err(rehearse(&setup, &call))
             }
             Event::Before(used) => {
                 let (setup, call) = self.call(setup, payload, used)?;
-                sealed(open(setup)?, |session| judge(session, call, caller))
+                sealed(open(setup)?, |session| {
+                    if !adapter.reports_all_output() {
+                        session.assume_open_calls_read()?;
+                    }
+                    judge(session, call, caller)
+                })
+            }
+            Event::Reading(used, text) => {
+                let (setup, call) = self.call(setup, payload, used)?;
+                sealed(open(setup)?, |session| {
+                    if session.awaits(call.tool.as_str())? {
+                        return unless_blocked(session.observe(&call.tool, "file", *text));
+                    }
+                    judge(session, call.clone(), caller)?;
+                    unless_blocked(session.report(&call, Status::Success, Some(*text)))
+                })
             }
             Event::After(used, outcome) => {
                 let (setup, call) = self.call(setup, payload, used)?;
@@ -134,7 +200,10 @@ impl Hook {
     }
 
     fn own_setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
-        let home = Home::from_env()?;
+        let mut home = Home::from_env()?;
+        if let Some(root) = &self.home {
+            home = Home::new(root, home.user());
+        }
         let project = match payload.project.as_ref().or(payload.cwd.as_ref()).filter(|path| is_folder(path)) {
             Some(folder) => Project::around(folder, &home),
             None => Project::here(&home)?,
@@ -146,12 +215,7 @@ impl Hook {
     }
 
     fn setup(&self, caller: Option<&dyn Caller>, payload: &Payload) -> Result<Setup, ConfigError> {
-        let setup =
-            caller.map_or_else(|| self.own_setup(payload), |caller| caller.setup(self.config.as_deref()))?;
-        // A client that tires of waiting for its hook lets the call run.
-        let timeout = self.client_timeout.unwrap_or(self.client.adapter().default_timeout());
-        let longest = timeout.saturating_sub(MARGIN).max(timeout / 2).as_millis() as u64;
-        Ok(setup.adjusted(move |config| config.approval_timeout_ms = config.approval_timeout_ms.min(longest)))
+        caller.map_or_else(|| self.own_setup(payload), |caller| caller.setup(self.config.as_deref()))
     }
 
     fn call(&self, setup: Setup, payload: &Payload, used: &Use) -> Result<(Setup, Call), Box<Refusal>> {
@@ -231,13 +295,31 @@ fn rehearse(setup: &Setup, call: &Call) -> Box<Refusal> {
 
 /// Text that scanning blocks stops the prompt, since nothing can be taken out of one.
 fn observe_attached(session: &mut Session, attached: &str) -> Answer {
-    if !attached.is_empty() {
-        let content = Json::of(&attached).map_err(invalid)?;
-        if let Delivery::Blocked(refusal) = session.observe(&ATTACHED.into(), "prompt", content.node()) {
-            return Err(Box::new(refusal));
-        }
+    if attached.is_empty() {
+        return Ok(String::new());
     }
-    Ok(String::new())
+    let content = Json::of(&attached).map_err(invalid)?;
+    unless_blocked(session.observe(&ATTACHED.into(), "prompt", content.node()))
+}
+
+/// For content that the client can stop, but not change.
+fn unless_blocked(delivery: Delivery) -> Answer {
+    match delivery {
+        Delivery::Blocked(refusal) => Err(Box::new(refusal)),
+        Delivery::Unchanged | Delivery::Edited(_) => Ok(String::new()),
+    }
+}
+
+/// Refuses a change of settings, as by `git switch`, after which the project's would turn the hooks off.
+fn keep_hooks(client: Client, setup: &Setup) -> Answer {
+    match switches::turned_off(client, &setup.places, &setup.cwd).filter(|it| it.owner == Owner::Project) {
+        Some(switch) => {
+            let reason = format!("{switch}, so this conversation keeps its earlier settings");
+            let next_step = Some(format!("Before the next one, {}.", switch.mend()));
+            Err(Box::new(Refusal { next_step, ..Refusal::new(RefusalKind::PolicyDenied, reason) }))
+        }
+        None => Ok(String::new()),
+    }
 }
 
 fn status(adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> Status {

@@ -5,8 +5,11 @@ mod adapters;
 pub mod doctor;
 mod door;
 pub mod install;
+mod once;
+mod past;
 mod proxied;
 pub mod settings;
+mod switches;
 mod tools;
 
 pub use door::{Answer, Caller, HOOK_WORDS, Hook, PROBE_SESSION};

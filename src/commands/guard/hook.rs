@@ -20,6 +20,9 @@ pub struct Args {
     /// The rules [default: the project's accepted config, or else the built-in profile]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Lodestar's folder, which a project's settings then cannot move [default: $LODESTAR_HOME]
+    #[arg(long, value_name = "FOLDER")]
+    home: Option<PathBuf>,
     /// How long the client waits for this hook; a hold ends before then [default: the client's own default]
     #[arg(long, value_name = "SECONDS", value_parser = when::seconds)]
     client_timeout: Option<Duration>,
@@ -34,10 +37,11 @@ impl Args {
         }
         let name = words.next()?;
         let client = *Client::value_variants().iter().find(|client| name == client.name())?;
-        let mut args = Self { client, config: None, client_timeout: None };
+        let mut args = Self { client, config: None, home: None, client_timeout: None };
         while let Some(flag) = words.next() {
             match (flag.to_str()?, words.next()?) {
                 ("--config", file) => args.config = Some(file.into()),
+                ("--home", folder) => args.home = Some(folder.into()),
                 ("--client-timeout", seconds) => {
                     args.client_timeout = Some(when::seconds(seconds.to_str()?).ok()?)
                 }
@@ -49,7 +53,9 @@ impl Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let hook = Hook { client: args.client, config: args.config.clone(), client_timeout: args.client_timeout };
+    let home = args.home.as_ref().and_then(|folder| std::path::absolute(folder).ok());
+    let hook =
+        Hook { client: args.client, config: args.config.clone(), home, client_timeout: args.client_timeout };
     let reason = match catch_unwind(|| bridge::answer(&hook, std::io::stdin().lock())) {
         Ok(Ok(reply)) => match ui.out().write_all(reply.as_bytes()).and_then(|()| ui.flush()) {
             Ok(()) => return Ok(()),

@@ -64,6 +64,31 @@ impl Session {
         })
     }
 
+    /// Whether a call to `tool` has been let through, and has no outcome yet.
+    pub fn awaits(&mut self, tool: &str) -> Result<bool, Box<Refusal>> {
+        self.guarded(|session| {
+            let log = session.log.lock()?;
+            Ok(log.state().calls.recent().any(|call| call.tool.as_str() == tool && call.phase.is_open()))
+        })
+    }
+
+    /// For a client that can show the model a call's output without reporting it, as that of a command
+    /// which is still running. Whatever such a call has said is taken to have been read.
+    pub fn assume_open_calls_read(&mut self) -> Result<(), Box<Refusal>> {
+        let open = self.guarded(|session| {
+            let log = session.log.lock()?;
+            let (state, is_unread) =
+                (log.state(), |call: &&HookedCall| call.phase.is_open() && call.trust.is_untrusted());
+            let call =
+                state.calls.recent().find(is_unread).filter(|_| state.reading.first_untrusted.is_none());
+            Ok(call.map(|call| call.tool.clone()))
+        })?;
+        match open.map(|tool| self.observe(&tool, "unreported output", Json::default().node())) {
+            Some(Delivery::Blocked(refusal)) => Err(Box::new(refusal)),
+            _ => Ok(()),
+        }
+    }
+
     /// Records how a call that an earlier process judged has ended. The agent has read the result
     /// even if the call was never permitted, so it is recorded then too, and flagged.
     pub fn report(&mut self, call: &Call, status: Status, output: Option<Node>) -> Delivery {

@@ -1,6 +1,10 @@
 //! Claude Code.
 
-use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, text, unknown};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, path, text, unknown};
+use crate::core::files;
 use crate::core::json::Node;
 use crate::core::session::Author;
 
@@ -11,12 +15,16 @@ const CONFIRMED_ONLY: [&str; 3] = ["Write", "Edit", "MultiEdit"];
 const MACHINE_PROMPTS: [&str; 4] =
     ["<task-notification", "<teammate-message", "<channel ", "<cross-session-message"];
 
+/// More than passes between the client's reading of its clock and the hook's.
+const STARTING: Duration = Duration::from_secs(60);
+
 pub struct ClaudeCode;
 
 impl Adapter for ClaudeCode {
     fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
         let event = match &*text(payload, "hook_event_name")? {
-            "SessionStart" => Event::Start,
+            "SessionStart" => Event::start(payload, || parents(payload)),
+            "ConfigChange" => Event::SettingsChanged,
             "UserPromptSubmit" => prompt(payload)?,
             "PreToolUse" => Event::Before(Use::common(payload)?),
             "PostToolUse" => {
@@ -53,4 +61,20 @@ fn prompt(payload: Node<'_>) -> Result<Event<'_>, Unreadable> {
     let is_machine = payload.get("agent_id").is_some()
         || MACHINE_PROMPTS.iter().any(|start| prompt.trim_start().starts_with(start));
     Ok(Event::prompt(prompt, if is_machine { Author::Machine } else { Author::User }))
+}
+
+/// A fork does not name its parent, but says when the model last answered there. The parent's
+/// transcript is beside the fork's, and has been written to since.
+fn parents(payload: Node) -> Option<Vec<String>> {
+    let idle = Duration::try_from_secs_f64(payload.get("seconds_since_last_response")?.as_number()?).ok()?;
+    let own = path(payload, "transcript_path")?;
+    let may_be_parent = |other: &PathBuf| {
+        let age =
+            other.metadata().and_then(|meta| meta.modified()).map(|at| at.elapsed().unwrap_or_default());
+        *other != own
+            && other.extension() == own.extension()
+            && age.is_ok_and(|age| age <= idle.saturating_add(STARTING))
+    };
+    let transcripts = files::list(own.parent()?).ok()?.into_iter().filter(may_be_parent);
+    Some(transcripts.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).collect())
 }

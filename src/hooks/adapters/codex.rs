@@ -1,15 +1,23 @@
 //! Codex.
 
-use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, blocked, is_mcp_error, plain, text, unknown};
-use crate::core::json::Node;
+use std::fs::File;
+use std::io::{BufRead as _, BufReader, Read as _};
+
+use super::{
+    Adapter, Event, Outcome, Payload, Unreadable, Use, blocked, is_mcp_error, path, plain, text, unknown,
+};
+use crate::core::json::{Json, Node};
 use crate::core::session::Author;
+
+/// A transcript's first line has the model's instructions in it.
+const LONGEST_HEADER: u64 = 1 << 20;
 
 pub struct Codex;
 
 impl Adapter for Codex {
     fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
         let event = match &*text(payload, "hook_event_name")? {
-            "SessionStart" => Event::Start,
+            "SessionStart" => Event::start(payload, || Some(vec![parent(payload)?])),
             "UserPromptSubmit" => {
                 // A subagent's prompt is its parent's writing.
                 let author = if payload.get("agent_id").is_some() { Author::Machine } else { Author::User };
@@ -26,11 +34,28 @@ impl Adapter for Codex {
         Payload::common(payload, None, event).map(Some)
     }
 
+    /// It hands over what a command has said so far, and an MCP server's error, with no event.
+    fn reports_all_output(&self) -> bool {
+        false
+    }
+
+    /// It takes a replacement only as an error, which a script that made the call has thrown at it.
     fn replace(&self, _: &Outcome, output: &str) -> String {
-        blocked(&plain(output, "structuredContent"))
+        blocked(&format!(
+            "The call ran; do not repeat it. If a script made it and did not catch this, the rest of the \
+             script has not run. This is its result, as Lodestar screened it:\n{}",
+            plain(output, "structuredContent")
+        ))
     }
 
     fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
         blocked(reason)
     }
+}
+
+/// A fork's transcript starts by naming its parent.
+fn parent(payload: Node) -> Option<String> {
+    let transcript = File::open(path(payload, "transcript_path").filter(|path| path.is_file())?).ok()?;
+    let header = Json::parse(BufReader::new(transcript.take(LONGEST_HEADER)).lines().next()?.ok()?).ok()?;
+    Some(header.node().get("payload")?.get_text("forked_from_id")?.into_owned())
 }

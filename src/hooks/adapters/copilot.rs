@@ -40,7 +40,7 @@ impl Adapter for Copilot {
             }
             Event::TurnEnd
         } else if payload.get("source").is_some() {
-            Event::Start
+            Event::start(payload, || None)
         } else {
             return Err(Unreadable::Missing("toolName"));
         };

@@ -28,7 +28,10 @@ impl Adapter for Cursor {
             "afterShellExecution" => {
                 Event::After(single("Shell", payload, "command")?, after(false, "output"))
             }
-            "beforeReadFile" => Event::Before(single("Read", payload, "file_path")?),
+            "beforeReadFile" => match (single("Read", payload, "file_path")?, payload.get("content")) {
+                (used, Some(text)) => Event::Reading(used, text),
+                (used, None) => Event::Before(used),
+            },
             "stop" => Event::TurnEnd,
             other => return unknown(other),
         };

@@ -18,7 +18,7 @@ pub struct Gemini;
 impl Adapter for Gemini {
     fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
         let event = match &*text(payload, "hook_event_name")? {
-            "SessionStart" => Event::Start,
+            "SessionStart" => Event::start(payload, || None),
             "BeforeAgent" => Event::Prompt(prompt(&text(payload, "prompt")?)),
             "BeforeTool" => Event::Before(used(payload)?),
             "AfterTool" => {

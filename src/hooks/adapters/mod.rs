@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use super::{Client, tools};
 use crate::core::json::{Edit, Json, Kind, Node, quote};
-use crate::core::model::Status;
+use crate::core::model::{Digest, Status};
 use crate::core::session::Author;
 
 pub trait Adapter {
@@ -29,6 +29,11 @@ pub trait Adapter {
     /// Whether a shell command that exits with an error is reported as a failure.
     fn tells_exit_status(&self) -> bool {
         false
+    }
+
+    /// Whether the model is shown nothing of a call before the event that reports its end.
+    fn reports_all_output(&self) -> bool {
+        true
     }
 
     /// Whether the event that reports a call's end takes a replacement for its result.
@@ -108,13 +113,26 @@ pub struct Payload<'a> {
 }
 
 pub enum Event<'a> {
-    Start,
+    Start(Past),
+    /// A settings file has changed, and the client is about to take it up.
+    SettingsChanged,
     Prompt(Prompt<'a>),
     Before(Use<'a>),
     After(Use<'a>, Outcome<'a>),
+    /// A file's text on its way to the model, which no other event brings.
+    Reading(Use<'a>, Node<'a>),
     /// A result that another event records, on its way to the model.
     Passing(Outcome<'a>),
     TurnEnd,
+}
+
+/// What the model has in mind when a conversation starts.
+pub enum Past {
+    Nothing,
+    /// All of this conversation so far, which may have gone by another id.
+    Resumed,
+    /// One of these conversations, or if none is listed, an unknown one.
+    Forked(Vec<String>),
 }
 
 pub struct Prompt<'a> {
@@ -131,6 +149,7 @@ pub struct Use<'a> {
     pub id: Option<Cow<'a, str>>,
 }
 
+#[derive(Debug)]
 pub enum Tool<'a> {
     Builtin(Cow<'a, str>),
     /// Either name may have been respelt by the client.
@@ -162,6 +181,29 @@ impl<'a> Payload<'a> {
 }
 
 impl<'a> Event<'a> {
+    /// `parents` looks for the conversations that a fork may be of.
+    fn start(payload: Node, parents: impl FnOnce() -> Option<Vec<String>>) -> Self {
+        Self::Start(match payload.get_text("source").as_deref() {
+            Some("fork") => Past::Forked(parents().unwrap_or_default()),
+            Some("resume" | "compact") => Past::Resumed,
+            _ => Past::Nothing,
+        })
+    }
+
+    /// What tells it from any other event of its conversation, if it must not be handled twice.
+    pub fn digest(&self) -> Option<Digest> {
+        let (kind, used, output) = match self {
+            Self::Prompt(prompt) => return Some(Digest::of(&*prompt.text)),
+            Self::Before(used) => ("before", used, None),
+            // A second hook may be given the result as the first has masked it.
+            Self::After(used, outcome) => ("after", used, outcome.output.filter(|_| used.id.is_none())),
+            Self::Reading(used, text) => ("reading", used, Some(*text)),
+            Self::Start(_) | Self::SettingsChanged | Self::Passing(_) | Self::TurnEnd => return None,
+        };
+        let contents = (Digest::of(used.input.raw()), output.map(|output| Digest::of(output.raw())));
+        Some(Digest::of(format!("{:?}", (kind, &used.tool, &used.id, contents))))
+    }
+
     fn prompt(text: Cow<'a, str>, author: Author) -> Self {
         Self::Prompt(Prompt { text, author, attached: String::new() })
     }

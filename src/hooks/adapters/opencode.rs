@@ -2,7 +2,7 @@
 //! the conversation that a subagent's session belongs to.
 
 use super::{
-    Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, is_mcp_error, path, text,
+    Adapter, Event, Outcome, Past, Payload, Prompt, Tool, Unreadable, Use, field, is_mcp_error, path, text,
 };
 use crate::core::json::Node;
 use crate::core::session::Author;
@@ -17,6 +17,7 @@ impl Adapter for Opencode {
         let is_subagent = root.as_ref().is_some_and(|root| *root != own);
         let output = || field(payload, "output");
         let event = match &*hook {
+            "session.resumed" => Event::Start(Past::Resumed),
             "chat.message" => prompt(output()?, is_subagent),
             "tool.execute.before" => Event::Before(used(input, Some(field(output()?, "args")?))?),
             "tool.execute.after" => Event::After(used(input, input.get("args"))?, outcome(output()?)),

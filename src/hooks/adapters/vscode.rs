@@ -11,7 +11,7 @@ pub struct VsCode;
 impl Adapter for VsCode {
     fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
         let event = match &*text(payload, "hook_event_name")? {
-            "SessionStart" => Event::Start,
+            "SessionStart" => Event::start(payload, || None),
             "UserPromptSubmit" => Event::prompt(text(payload, "prompt")?, Author::User),
             "PreToolUse" => Event::Before(used(payload)?),
             "PostToolUse" => Event::After(used(payload)?, Outcome::new(false, payload.get("tool_response"))),
@@ -23,6 +23,11 @@ impl Adapter for VsCode {
 
     fn default_timeout(&self) -> Duration {
         Duration::from_secs(30)
+    }
+
+    /// A call that fails has no event after it.
+    fn reports_all_output(&self) -> bool {
+        false
     }
 
     fn replace(&self, _: &Outcome, _: &str) -> String {

@@ -1,21 +1,34 @@
 //! Whether a client will run Lodestar's hooks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Notes, probe, switches};
+use super::{Notes, probe};
+use crate::core::config::Project;
 use crate::core::document::Document;
+use crate::core::home::Home;
 use crate::core::paths::Places;
-use crate::hooks::Client;
 use crate::hooks::install::codex::{Identity, config_beside};
 use crate::hooks::install::hooks::{
-    Installed, Role, check_readable, ending, events, files, installed, plugin, plugin_command,
+    Installed, PLUGIN_FILE, Role, check_readable, events, frame, has_hooks, installed, plugin,
+    plugin_command, user_file,
 };
-use crate::hooks::settings::{SettingsFile, read_text};
+use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
+use crate::hooks::{Client, switches};
 
-pub fn check(client: Client, places: &Places, notes: &mut Notes) {
-    let found = if client == Client::Opencode { plugins(places) } else { commands(client, places) };
+pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) {
+    let places = &project.places(home);
+    if !check_switches(client, places, &project.cwd, notes) {
+        return;
+    }
+    let own = user_file(client, places);
+    let mut files = [vec![own.clone()], switches::read_from(client, places, &project.cwd)].concat();
+    if client == Client::Opencode {
+        files.extend(opencode_folders(places).iter().map(|folder| folder.join(PLUGIN_FILE)));
+    }
+    let files = distinct(files);
+    let found = if client == Client::Opencode { plugins(&files) } else { commands(client, &files) };
     let init = format!("run `lodestar init --client {client}`");
     let lines = match found {
         Ok(lines) if lines.is_empty() => return notes.problem("no hook is installed", &init),
@@ -24,11 +37,46 @@ pub fn check(client: Client, places: &Places, notes: &mut Notes) {
         Err(Fault::Manual(why)) => return notes.problem(why, "correct the file"),
     };
     for (event, line) in lines {
-        match probe::send(client, event, &line, places) {
+        match probe::send(client, event, &line, home, places) {
             Ok(()) => notes.ok(format_args!("the {event} hook refused a call that it must refuse")),
             Err(why) => notes.problem(format_args!("the {event} hook {why}"), &init),
         }
     }
+    if !has_hooks(&own) {
+        notes.warning("its hooks are only in this project's files, so it is not governed elsewhere", &init);
+    }
+}
+
+/// Whether the client runs hooks at all in `cwd`.
+fn check_switches(client: Client, places: &Places, cwd: &Path, notes: &mut Notes) -> bool {
+    const TRUST: &str = "trust the folder when it asks, or with its `/permissions` command";
+    if let Some(name) = switches::variable(client) {
+        notes.problem(format_args!("the variable {name} has the hooks disabled"), "unset it");
+        return false;
+    }
+    if let Some(switch) = switches::turned_off(client, places, cwd) {
+        notes.problem(&switch, &switch.mend());
+        return false;
+    }
+    match (client == Client::Gemini).then(|| switches::gemini_trusts(places, cwd)) {
+        Some(Some(false)) => {
+            notes.problem("it does not trust this folder, so it runs no hooks here", TRUST);
+            return false;
+        }
+        Some(None) => {
+            notes.warning("it will ask whether to trust this folder, and runs no hooks if not", TRUST)
+        }
+        Some(Some(true)) | None => {}
+    }
+    // The list holds digests that only the client can work out.
+    let lists_some = || {
+        let file = SettingsFile::read(&places.in_home(".copilot/settings.json")).ok()?;
+        file.value.get("disabledHooks")?.get(0).map(drop)
+    };
+    if client == Client::Copilot && lists_some().is_some() {
+        notes.warning("`disabledHooks` in its settings may list Lodestar's", "remove that setting");
+    }
+    true
 }
 
 enum Fault {
@@ -40,33 +88,30 @@ enum Fault {
 /// Each event that precedes a call, and a shell line that the client runs for it.
 type Gates = Vec<(&'static str, probe::Line)>;
 
-fn plugins(places: &Places) -> Result<Gates, Fault> {
-    let found = files(Client::Opencode, places).into_iter().filter_map(|path| Document::read(&path).ok());
+fn plugins(files: &[PathBuf]) -> Result<Gates, Fault> {
+    let found = files.iter().filter_map(|path| Document::read(path).ok());
     let gate = |Document { path, text }: Document| {
         // OpenCode skips a plugin that fails to load, and says nothing.
         let command = plugin_command(&text).filter(|command| plugin(command) == text.replace("\r\n", "\n"));
         let words = command
             .ok_or_else(|| Fault::Mendable(format!("{} is not as `init` writes it", path.display())))?;
-        Ok(("tool.execute.before", probe::Line { words, ending: "" }))
+        Ok(("tool.execute.before", probe::Line { words, frame: ("", "") }))
     };
     found.map(gate).collect()
 }
 
-fn commands(client: Client, places: &Places) -> Result<Gates, Fault> {
+fn commands(client: Client, files: &[PathBuf]) -> Result<Gates, Fault> {
     let read = |path: &Path| {
         SettingsFile::read(path).map(|file| file.value).map_err(|error| Fault::Manual(error.to_string()))
     };
-    if let Some((key, path)) = switches::turned_off(client, places) {
-        return Err(Fault::Manual(format!("`{key}` in {} has the hooks disabled", path.display())));
-    }
     let (mut gates, mut hooked) = (Gates::new(), Vec::new());
-    for path in files(client, places) {
-        let settings = read(&path)?;
-        if let Some(file) = read_text(&path).ok().filter(|_| settings.get("hooks").is_some()) {
+    for path in files {
+        let settings = read(path)?;
+        if let Some(file) = read_text(path).ok().filter(|_| settings.get("hooks").is_some()) {
             check_readable(client, &file).map_err(|error| Fault::Manual(error.to_string()))?;
         }
-        let config = (client == Client::Codex).then(|| read(&config_beside(&path))).transpose()?;
-        if client == Client::Codex && has_byte_order_mark(&path) {
+        let config = (client == Client::Codex).then(|| read(&config_beside(path))).transpose()?;
+        if client == Client::Codex && has_byte_order_mark(path) {
             let why = format!("{} starts with a byte order mark, so Codex skips it", path.display());
             return Err(Fault::Mendable(why));
         }
@@ -74,7 +119,7 @@ fn commands(client: Client, places: &Places) -> Result<Gates, Fault> {
             for hook in installed(&settings, event) {
                 let fault =
                     |why: &str| Fault::Mendable(format!("the {event} hook in {} {why}", path.display()));
-                if config.as_ref().is_some_and(|config| !Identity::of(&path, event, &hook).is_trusted(config))
+                if config.as_ref().is_some_and(|config| !Identity::of(path, event, &hook).is_trusted(config))
                 {
                     return Err(fault("is untrusted or disabled, so Codex skips it"));
                 }
@@ -100,6 +145,9 @@ fn line(client: Client, role: Role, hook: &Installed) -> Result<probe::Line, &'s
     if get("timeout").is_some_and(|timeout| !timeout.is_number()) {
         return Err("has a `timeout` that is not a number, which disables it");
     }
+    if get("timeoutSec").is_some_and(|timeout| Some(timeout) != get("timeout")) {
+        return Err("has a `timeoutSec` of its own, which may end a hold early and let the call run");
+    }
     if hook
         .group
         .get("matcher")
@@ -113,18 +161,26 @@ fn line(client: Client, role: Role, hook: &Installed) -> Result<probe::Line, &'s
         return Err("is `async`, so the client does not wait for it");
     }
     let command = get("command").and_then(Value::as_str).unwrap_or_default();
-    let ending = Some(ending(client, role)).filter(|ending| command.ends_with(ending)).unwrap_or_default();
-    let words = shlex::split(command.strip_suffix(ending).unwrap_or(command)).unwrap_or_default();
+    let (opening, ending) = frame(client, role);
+    let frames = [(opening, ending), ("", ending.trim_end_matches("; }"))];
+    let within = |frame: (&'static str, &'static str)| {
+        Some((frame, command.strip_prefix(frame.0)?.strip_suffix(frame.1)?))
+    };
+    let (frame, command) = frames.into_iter().find_map(within).unwrap_or((("", ""), command));
+    if client == Client::Cursor && !frame.1.is_empty() && frame.0.is_empty() {
+        return Err("gets no payload where Cursor appends it to the command");
+    }
+    let words = shlex::split(command).unwrap_or_default();
     if words.iter().any(|word| word.contains(['|', '&', ';', '<', '>', '`', '$']))
         && !is_quoted(command, &words)
     {
         return Err("is not as `init` writes it, so it was not run");
     }
-    let fails_closed = !ending.is_empty() || get("onFailure") == Some(&json!("block"));
+    let fails_closed = !frame.1.is_empty() || get("onFailure") == Some(&json!("block"));
     if role == Role::Gate && !fails_closed {
         return Err("lets calls run if it crashes or is missing");
     }
-    Ok(probe::Line { words, ending })
+    Ok(probe::Line { words, frame })
 }
 
 /// Whether the shell reads `words` from the start of `command`, with nothing in them for it to act on.

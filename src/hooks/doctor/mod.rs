@@ -4,7 +4,6 @@ mod hooks;
 mod probe;
 mod rules;
 mod servers;
-mod switches;
 
 use serde::Serialize;
 
@@ -72,7 +71,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
     for app in apps {
         let notes = &mut Notes { subject: app.name(), checks: &mut checks };
         if let App::Agent(client) = app {
-            hooks::check(*client, &places, notes);
+            hooks::check(*client, home, project, notes);
         }
         servers::check(*app, &places, unknown_flag, notes);
         notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app)), None);
@@ -94,7 +93,8 @@ fn ungoverned(app: App) -> &'static str {
              command's output reaches the model unmasked"
         }
         App::Agent(Client::Codex) => {
-            "text typed into a running command; the hosted web search; the folder that a command runs in \
+            "text typed into a running command; its output so far reaches the model unmasked; the hosted web \
+             search; the folder that a command runs in \
              is not reported"
         }
         App::Agent(Client::Gemini) => {

@@ -6,26 +6,38 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::core::config::CONFIG_FILE;
+use crate::core::home::Home;
 use crate::core::model::RefusalKind;
 use crate::core::paths::{self, Places};
 use crate::core::text;
+use crate::hooks::install::hooks::HOME_FLAG;
 use crate::hooks::settings::find_program;
 use crate::hooks::{Client, PROBE_SESSION};
 
 /// A hook's command.
 pub struct Line {
     pub words: Vec<String>,
-    /// The shell text that follows them.
-    pub ending: &'static str,
+    /// The shell text before and after them.
+    pub frame: (&'static str, &'static str),
 }
 
 /// An error ends a sentence about the hook.
-pub fn send(client: Client, event: &str, line: &Line, places: &Places) -> Result<(), String> {
+pub fn send(client: Client, event: &str, line: &Line, home: &Home, places: &Places) -> Result<(), String> {
     check_program(&line.words, places)?;
+    let mut named = line.words.iter().skip_while(|word| *word != HOME_FLAG).skip(1);
+    if let Some(other) = named.next().filter(|folder| paths::real(folder.as_ref()) != home.root()) {
+        return Err(format!(
+            "takes its rules and keys from {other}, and this command from {}",
+            home.root().display()
+        ));
+    }
     let words = shlex::try_join(line.words.iter().map(String::as_str)).unwrap_or_default();
     let mut command = Command::new("sh");
-    command.arg("-c").arg(words + line.ending).current_dir(&places.project);
-    command.env_remove("CLAUDE_PROJECT_DIR").env_remove("GEMINI_PROJECT_DIR");
+    command.arg("-c").arg([line.frame.0, &words, line.frame.1].concat()).current_dir(&places.project);
+    command
+        .env_remove("CLAUDE_PROJECT_DIR")
+        .env_remove("GEMINI_PROJECT_DIR")
+        .env_remove("COPILOT_PROJECT_DIR");
     let run = |command: &mut Command| {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -33,7 +45,7 @@ pub fn send(client: Client, event: &str, line: &Line, places: &Places) -> Result
         let _ = child
             .stdin
             .take()
-            .map(|mut input| input.write_all(payload(client, event, places).to_string().as_bytes()));
+            .map(|mut input| input.write_all(payload(client, event, home, places).to_string().as_bytes()));
         child.wait_with_output()
     };
     let output = run(&mut command).map_err(|error| format!("could not be started: {error}"))?;
@@ -58,8 +70,8 @@ fn check_program(words: &[String], places: &Places) -> Result<(), String> {
         .ok_or_else(|| format!("runs {program}, which is not this Lodestar, so it was not run"))
 }
 
-/// A write to Lodestar's own config, which no policy can allow.
-fn payload(client: Client, event: &str, places: &Places) -> Value {
+/// A write to Lodestar's own config, or a read of its key, which no policy can allow.
+fn payload(client: Client, event: &str, home: &Home, places: &Places) -> Value {
     let (cwd, target) = (places.project.to_string_lossy(), places.project.join(CONFIG_FILE));
     let target = target.to_string_lossy();
     let (tool, input) = match client {
@@ -73,6 +85,10 @@ fn payload(client: Client, event: &str, places: &Places) -> Value {
         }
         Client::Copilot => {
             return json!({"sessionId": PROBE_SESSION, "cwd": cwd, "toolName": "create", "toolArgs": {"path": target}});
+        }
+        Client::Cursor if event == "beforeReadFile" => {
+            let key = home.log_key().display().to_string();
+            return json!({"conversation_id": PROBE_SESSION, "hook_event_name": event, "cwd": cwd, "file_path": key});
         }
         Client::VsCode => ("create_file", json!({"filePath": target})),
         Client::Gemini => ("write_file", json!({"file_path": target})),

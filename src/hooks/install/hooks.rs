@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::{InstallError, Plan, Wiring, codex, member, set};
 use crate::core::document::Document;
+use crate::core::home::Home;
 use crate::core::json::quote;
 use crate::core::paths::Places;
 use crate::hooks::Client;
-use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, opencode_home, read_text};
+use crate::hooks::settings::{SettingsFile, opencode_home, read_text};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
@@ -19,7 +20,9 @@ const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
 /// What a hook's command has in it if it is Lodestar's.
 pub const OWN_WORDS: &str = " guard hook ";
 
-const PLUGIN_FILE: &str = "plugins/lodestar.js";
+pub const HOME_FLAG: &str = "--home";
+
+pub const PLUGIN_FILE: &str = "plugins/lodestar.js";
 const PLUGIN: &str = include_str!("plugin.js");
 /// The line of the plugin that says what it runs, up to the JSON of that.
 const PLUGIN_COMMAND: &str = "const COMMAND = ";
@@ -29,22 +32,23 @@ const PLUGIN_COMMAND: &str = "const COMMAND = ";
 pub enum Role {
     /// It precedes a call, which a failure must stop.
     Gate,
-    /// It brings a prompt or a result.
+    /// It brings a prompt, a result, or what a conversation starts from.
     Record,
-    /// A conversation starts or a turn ends. Nothing is lost if it fails.
+    /// A turn ends, or settings change. No record is lost if it fails.
     Mark,
 }
 
 /// The events to hook. The first precedes a call to a built-in tool.
 pub fn events(client: Client) -> &'static [(&'static str, Role)] {
     use Role::{Gate, Mark, Record};
-    const CLAUDE_CODE: [(&str, Role); 6] = [
+    const CLAUDE_CODE: [(&str, Role); 7] = [
         ("PreToolUse", Gate),
         ("PostToolUse", Record),
         ("UserPromptSubmit", Record),
-        ("SessionStart", Mark),
+        ("SessionStart", Record),
         ("Stop", Mark),
         ("PostToolUseFailure", Record),
+        ("ConfigChange", Mark),
     ];
     match client {
         Client::ClaudeCode => &CLAUDE_CODE,
@@ -53,12 +57,13 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
             ("BeforeTool", Gate),
             ("AfterTool", Record),
             ("BeforeAgent", Record),
-            ("SessionStart", Mark),
+            ("SessionStart", Record),
             ("AfterAgent", Mark),
         ],
         Client::Cursor => &[
             ("preToolUse", Gate),
             ("beforeMCPExecution", Gate),
+            ("beforeReadFile", Gate),
             ("postToolUse", Record),
             ("postToolUseFailure", Record),
             ("afterMCPExecution", Record),
@@ -70,7 +75,7 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
             ("postToolUse", Record),
             ("postToolUseFailure", Record),
             ("userPromptSubmitted", Record),
-            ("sessionStart", Mark),
+            ("sessionStart", Record),
             ("agentStop", Mark),
         ],
         Client::Opencode => &[],
@@ -103,27 +108,20 @@ pub fn project_files(client: Client, folder: &Path) -> Vec<PathBuf> {
     names.iter().map(|name| folder.join(name)).collect()
 }
 
-/// Where a client looks for hooks, the user's own file first.
-pub fn files(client: Client, places: &Places) -> Vec<PathBuf> {
-    let mut files = [vec![user_file(client, places)], project_files(client, &places.project)].concat();
-    if client == Client::Opencode {
-        files.extend(opencode_folders(places).iter().map(|folder| folder.join(PLUGIN_FILE)));
-    }
-    distinct(files)
-}
-
 /// Whether a file has hooks of Lodestar's.
 pub fn has_hooks(path: &Path) -> bool {
     read_text(path).is_ok_and(|file| file.text.contains(OWN_WORDS) || plugin_command(&file.text).is_some())
 }
 
-/// What follows the program's own words in a hook's command. Clients let a call run after any exit
-/// code but 2, and Cursor, once told to fail closed, takes silence for a failure.
-pub fn ending(client: Client, role: Role) -> &'static str {
+/// What comes before and after the program's own words in a hook's command. Clients let a call run after
+/// any exit code but 2, and Cursor, once told to fail closed, takes silence for a failure. Cursor, which
+/// runs Claude Code's hooks too, may append the payload as a here-document: braces give it to the whole.
+pub fn frame(client: Client, role: Role) -> (&'static str, &'static str) {
     match (client, role) {
-        (Client::Cursor, Role::Gate) => r#" && echo '{"permission":"allow"}' || exit 2"#,
-        (_, Role::Gate) => " || exit 2",
-        (_, Role::Record | Role::Mark) => "",
+        (Client::Cursor, Role::Gate) => ("{ ", r#" && echo '{"permission":"allow"}' || exit 2; }"#),
+        (Client::ClaudeCode, Role::Gate) => ("{ ", " || exit 2; }"),
+        (_, Role::Gate) => ("", " || exit 2"),
+        (_, Role::Record | Role::Mark) => ("", ""),
     }
 }
 
@@ -175,18 +173,23 @@ pub fn plugin_command(text: &str) -> Option<Vec<String>> {
 }
 
 pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
-    install_in(wiring, client, &user_file(client, wiring.places), plan)
+    // A project's settings can give a hook any environment.
+    let home = Home::from_env().ok();
+    install_in(wiring, client, &user_file(client, wiring.places), home.as_ref(), plan)
 }
 
 pub(super) fn install_in(
     wiring: &Wiring,
     client: Client,
     path: &Path,
+    home: Option<&Home>,
     plan: &mut Plan,
 ) -> Result<(), InstallError> {
     let timeout = wiring.longest_call().max(USUAL_TIMEOUT).as_secs();
     let words = [wiring.program, "guard", "hook", client.name(), "--client-timeout", &timeout.to_string()]
         .map(str::to_owned);
+    let pinned = home.into_iter().flat_map(|home| [HOME_FLAG.to_owned(), home.root().display().to_string()]);
+    let words: Vec<_> = words.into_iter().chain(pinned).collect();
     if client == Client::Opencode {
         let text = plan.text(path)?;
         if !text.is_empty() && plugin_command(&text).is_none() {
@@ -218,7 +221,8 @@ pub(super) fn install_in(
 }
 
 fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
-    let mut handler = json!({"command": format!("{line}{}", ending(client, role)), "timeout": seconds});
+    let (opening, ending) = frame(client, role);
+    let mut handler = json!({"command": format!("{opening}{line}{ending}"), "timeout": seconds});
     match (client, role) {
         (Client::ClaudeCode | Client::Codex, Role::Gate) => set(&mut handler, "onFailure", "block"),
         (Client::Cursor, Role::Gate) => set(&mut handler, "failClosed", true),

@@ -81,7 +81,7 @@ impl Wiring<'_> {
             *own = settings;
             Ok(())
         })?;
-        hooks::install_in(self, client, hooks, plan)?;
+        hooks::install_in(self, client, hooks, None, plan)?;
         Ok(plan.write()?)
     }
 

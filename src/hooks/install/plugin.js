@@ -9,7 +9,9 @@ const COMMAND = ["lodestar", "guard", "hook", "opencode"]
  * @typedef {{ type: string, sessionID: string, callID: string, tool: string,
  *   state?: { status: string, input: unknown, error: string } }} Part
  * @typedef {{ type: string, properties: { sessionID: string, part?: Part } }} Event
- * @typedef {{ session: { get(request: { path: { id: string } }): Promise<{ data?: { parentID?: string } }> } }} Client
+ * @typedef {{ path: { id: string }, query?: { limit: number } }} Request
+ * @typedef {{ session: { get(request: Request): Promise<{ data?: { parentID?: string } }>,
+ *   messages(request: Request): Promise<{ data?: unknown[] }> } }} Client
  */
 
 /**
@@ -60,6 +62,11 @@ export const Lodestar = async ({ directory, client }) => {
   return {
     /** @type {(input: Input, output: object) => Promise<void>} */
     "chat.message": async (input, output) => {
+      const id = input.sessionID
+      // A fork has a new id, and nothing but its messages shows that it has a past.
+      if (!roots.has(id) && (await client?.session.messages({ path: { id }, query: { limit: 1 } }))?.data?.length) {
+        await send("session.resumed", input)
+      }
       await send("chat.message", input, output)
     },
     /** @type {(input: Input, output: object) => Promise<void>} */

@@ -99,6 +99,6 @@ pub fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// Where desktop programs keep their settings.
-pub(super) fn desktop_home(places: &Places) -> PathBuf {
+pub fn desktop_home(places: &Places) -> PathBuf {
     places.in_home(if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" })
 }
