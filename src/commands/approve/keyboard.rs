@@ -3,9 +3,10 @@
 
 use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, Read as _, Write as _};
+use std::os::fd::AsRawFd as _;
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{FdSetElement, Timespec, fd_set_insert, fd_set_num_elements, select};
 use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Termios};
 
 /// How long the keyboard must be still before a question is put. A person who is typing, or leaning
@@ -52,11 +53,9 @@ impl Keyboard {
     /// The next key, if one is pressed in time. A paste, or the escape sequence of an arrow key,
     /// arrives as several bytes at once and reads as 0.
     pub fn key(&mut self, within: Duration) -> io::Result<Option<u8>> {
-        let timeout = Timespec::try_from(within).map_err(io::Error::other)?;
-        match poll(&mut [PollFd::new(&self.tty, PollFlags::IN)], Some(&timeout)) {
-            Ok(0) | Err(rustix::io::Errno::INTR) => return Ok(None),
-            other => other?,
-        };
+        if !self.has_input(within)? {
+            return Ok(None);
+        }
         let mut bytes = [0; 256];
         let length = self.tty.read(&mut bytes)?;
         Ok(Some(match bytes.get(..length).unwrap_or_default() {
@@ -70,6 +69,20 @@ impl Keyboard {
                 }
             }
         }))
+    }
+
+    /// macOS cannot `poll` a terminal.
+    fn has_input(&self, within: Duration) -> io::Result<bool> {
+        let (timeout, file) = (Timespec::try_from(within).map_err(io::Error::other)?, self.tty.as_raw_fd());
+        let mut files = vec![FdSetElement::default(); fd_set_num_elements(1, file + 1)];
+        fd_set_insert(&mut files, file);
+        // SAFETY: the one file in the set is this keyboard's, which stays open throughout.
+        #[expect(unsafe_code, reason = "`select` takes files by their numbers")]
+        let ready = unsafe { select(file + 1, Some(&mut files), None, None, Some(&timeout)) };
+        match ready {
+            Err(rustix::io::Errno::INTR) => Ok(false),
+            ready => Ok(ready? > 0),
+        }
     }
 
     /// A line of text, with the terminal's own editing.
