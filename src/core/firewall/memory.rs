@@ -65,6 +65,7 @@ impl Memory {
         approvers: Approvers,
         store: Option<Arc<dyn Store>>,
     ) -> Result<Self, MemoryError> {
+        log::check_memory(session, home)?;
         // The machine that wrote a copy has told the team's store what it said.
         let is_told = store.is_some() && session.is_copy(home);
         let store = store.unwrap_or_else(|| Arc::new(Embedded::of(session, home)));

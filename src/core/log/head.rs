@@ -1,13 +1,14 @@
 //! The last seal of each log, kept in the user's home. A chain cannot show that its own tail was
 //! cut off, or that the whole of it was deleted or rewritten; a head kept elsewhere can.
 
+use std::fs::File;
 use std::os::unix::fs::FileExt as _;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::line::Tip;
-use super::{Place, Reader};
+use super::{LogError, Place, Reader};
 use crate::core::files::{self, At as _, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::{Digest, SessionId};
@@ -63,6 +64,22 @@ impl Head {
 /// from another machine, has no head here.
 pub fn is_own(place: &Place, home: &Home) -> bool {
     genesis(place).is_some_and(|genesis| Head::path(home, place, genesis).exists())
+}
+
+/// Fails if the project's `memory` log no longer has all that was sealed here, since a quarantine may
+/// have gone with the rest.
+pub fn check_memory(place: &Place, home: &Home) -> Result<(), LogError> {
+    let place = Place { session: SessionId::of_memory(), ..place.clone() };
+    for head in Head::paths(home, &place)? {
+        let Some(Head { tip, .. }) = Head::read(&head)?.filter(|head| head.root == place.root) else {
+            continue;
+        };
+        let log = place.records();
+        if !files::optional(File::open(&log)).at("open", &log)?.is_some_and(|file| tip.is_in(&file)) {
+            return Err(LogError::MemoryLost { log, head });
+        }
+    }
+    Ok(())
 }
 
 /// The hash of a log's first line, which tells it from any other of its name.

@@ -28,7 +28,7 @@ pub use copy::Copied;
 pub use event::Event;
 pub use find::{Logs, by_prefix};
 pub use follow::{Follower, Sink};
-pub use head::{genesis, is_own};
+pub use head::{check_memory, genesis, is_own};
 pub use line::{Damage, Record, Tip};
 pub use place::Place;
 pub use pruning::{Belongings, Tombstone, Vacant};
@@ -53,6 +53,11 @@ pub enum LogError {
     Damaged { path: PathBuf, line: u64, damage: Damage },
     #[error("{} was deleted or cut short while in use; restart the agent to go on", .0.display())]
     Lost(PathBuf),
+    #[error(
+        "{} was deleted, replaced or cut short, so quarantines may be missing; put it back, or go on \
+         without what it held by removing {}", .log.display(), .head.display()
+    )]
+    MemoryLost { log: PathBuf, head: PathBuf },
     #[error("content stored in {} is missing or changed; run `lodestar log verify`", .0.display())]
     BadContent(PathBuf),
     #[error("session {session} was pruned at {at}; `lodestar log show memory` has the record")]

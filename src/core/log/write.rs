@@ -13,7 +13,7 @@ use super::{Content, Event, LogError, Place, Tombstone};
 use crate::core::files::{self, At as _, Format};
 use crate::core::home::Home;
 use crate::core::json::{Edit, Json, Node};
-use crate::core::model::{ActorId, Time, TraceContext};
+use crate::core::model::{ActorId, SessionId, Time, TraceContext};
 use crate::core::signing::{PrivateKey, Signed, Signer, Statement};
 
 /// The most records that a busy door leaves unsealed.
@@ -51,6 +51,10 @@ impl<S: Fold> Log<S> {
     pub fn open(place: Place, home: Home) -> Result<Self, LogError> {
         if place.is_copy(&home) {
             return Err(LogError::Copy(place.session));
+        }
+        // Appending would seal what is left, and the loss would no longer show.
+        if place.session == SessionId::of_memory() {
+            super::check_memory(&place, &home)?;
         }
         let sealer =
             Signer { id: ActorId::lossy("lodestar"), key: PrivateKey::read_or_create(&home.log_key())? };
