@@ -1,6 +1,6 @@
 //! A hook inside a sandbox sends its payload out, and repeats the answer.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -14,20 +14,19 @@ use crate::core::sandbox::{self, DOOR, INSIDE};
 use crate::hooks::{Answer, Caller, HOOK_WORDS, Hook};
 
 /// Answers a client's payload here, or has it answered outside the sandbox that this process is in.
-pub fn answer(hook: &Hook, input: impl Read) -> Answer {
+pub fn answer(hook: &Hook, payload: &[u8]) -> Answer {
     let unreachable = |error: io::Error| {
         let reason = format!("the hook cannot reach Lodestar outside the sandbox: {error}");
         Box::new(Refusal::new(RefusalKind::GuardError, reason))
     };
-    let payload = Hook::payload(input)?;
     if std::env::var_os(INSIDE).is_none() {
         // A client may give its hooks a bare environment. In a sandbox the log then cannot be opened.
-        match hook.answer_for(None, &payload) {
+        match hook.answer_for(None, payload) {
             Err(refusal) if refusal.kind == RefusalKind::GuardError && Path::new(DOOR).exists() => {}
             answer => return answer,
         }
     }
-    ask(hook, &payload).map_err(unreachable)?
+    ask(hook, payload).map_err(unreachable)?
 }
 
 fn ask(hook: &Hook, mut payload: &[u8]) -> io::Result<Answer> {

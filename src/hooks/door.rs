@@ -88,13 +88,30 @@ impl Hook {
                 hook.handle(setup, caller, &payload, waited)
             })
         });
-        match (payload.event, answer) {
-            // Here a refusal would tell the agent to keep working, for ever.
-            (Event::TurnEnd, _) => Ok(String::new()),
-            (Event::Before(_), Err(refusal)) if payload.session != PROBE_SESSION => {
-                adapter.refuse(&refusal.to_string()).ok_or(refusal)
+        for_client(adapter, &payload, answer)
+    }
+
+    /// How long the client waits. One that tires of waiting lets the call run.
+    fn timeout(&self) -> Duration {
+        self.client_timeout.unwrap_or(self.client.adapter().default_timeout())
+    }
+
+    /// How long a run may take, whatever it waits for. A hold has ended before then.
+    pub fn time_limit(&self) -> Duration {
+        self.timeout() - (MARGIN / 2).min(self.timeout() / 5)
+    }
+
+    /// The answer to `input` from a run that cannot go on.
+    pub fn give_up(&self, input: &[u8], why: &str) -> Answer {
+        let json = read(input).map_err(|_| failed(why))?;
+        let adapter = self.client.sender(json.node()).adapter();
+        let Ok(Some(payload)) = adapter.read(json.node()) else { return Err(failed(why)) };
+        match &payload.event {
+            Event::After(_, outcome) if adapter.replaces_recorded_results() => {
+                withheld(adapter, outcome, failed(why))
             }
-            (_, answer) => answer,
+            Event::Passing(outcome) => withheld(adapter, outcome, failed(why)),
+            _ => for_client(adapter, &payload, Err(failed(why))),
         }
     }
 
@@ -106,7 +123,6 @@ impl Hook {
         waited: Duration,
     ) -> Answer {
         let adapter = self.client.adapter();
-        // A client that tires of waiting for its hook lets the call run.
         let timeout = self.client_timeout.unwrap_or(adapter.default_timeout());
         let longest =
             timeout.saturating_sub(MARGIN).max(timeout / 2).saturating_sub(waited).as_millis() as u64;
@@ -225,6 +241,18 @@ impl Hook {
             Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, ..call }),
             None => (setup, call),
         })
+    }
+}
+
+/// An answer in the form that the client heeds.
+fn for_client(adapter: &dyn Adapter, payload: &Payload, answer: Answer) -> Answer {
+    match (&payload.event, answer) {
+        // Here a refusal would tell the agent to keep working, for ever.
+        (Event::TurnEnd, _) => Ok(String::new()),
+        (Event::Before(_), Err(refusal)) if payload.session != PROBE_SESSION => {
+            adapter.refuse(&refusal.to_string()).ok_or(refusal)
+        }
+        (_, answer) => answer,
     }
 }
 

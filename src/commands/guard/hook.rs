@@ -2,13 +2,19 @@ use std::ffi::OsString;
 use std::io::Write as _;
 use std::panic::catch_unwind;
 use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use clap::ValueEnum as _;
 
 use crate::bridge;
 use crate::commands::{CommandError, Exit, Ui, when};
-use crate::hooks::{Client, Hook};
+use crate::hooks::{Answer, Client, Hook};
+
+const TOO_LATE: &str = "the hook could not finish before its client stops waiting; another Lodestar process \
+                        may be stuck with the session's log locked";
+const NO_THREAD: &str = "the hook cannot start a thread; the user may be at their limit of processes";
 
 /// Govern an agent's built-in tools. The client runs this, with its payload on stdin
 ///
@@ -56,7 +62,31 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = args.home.as_ref().and_then(|folder| std::path::absolute(folder).ok());
     let hook =
         Hook { client: args.client, config: args.config.clone(), home, client_timeout: args.client_timeout };
-    let reason = match catch_unwind(|| bridge::answer(&hook, std::io::stdin().lock())) {
+    let (input, (answered, watched)) = (&OnceLock::<Vec<u8>>::new(), mpsc::channel::<()>());
+    let (hook, limit) = (&hook, hook.time_limit());
+    let give_up = |why: &str| catch_unwind(|| hook.give_up(input.get().map_or(&[], Vec::as_slice), why));
+    // The scope waits for the watcher, so only one of the two ever replies.
+    let answer = std::thread::scope(|scope| {
+        let watcher = std::thread::Builder::new().spawn_scoped(scope, move || {
+            if watched.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                let replied = reply(&mut Ui::new(), give_up(TOO_LATE));
+                std::process::exit(replied.map_or(Exit::Usage as i32, |()| 0));
+            }
+        });
+        let is_watched = watcher.is_ok();
+        let answer = catch_unwind(|| {
+            let payload = Hook::payload(std::io::stdin().lock())?;
+            let payload = input.get_or_init(|| payload);
+            if is_watched { bridge::answer(hook, payload) } else { hook.give_up(payload, NO_THREAD) }
+        });
+        drop(answered);
+        answer
+    });
+    reply(ui, answer)
+}
+
+fn reply(ui: &mut Ui, answer: std::thread::Result<Answer>) -> Result<(), CommandError> {
+    let reason = match answer {
         Ok(Ok(reply)) => match ui.out().write_all(reply.as_bytes()).and_then(|()| ui.flush()) {
             Ok(()) => return Ok(()),
             Err(error) => format!("Lodestar could not reply: {error}"),

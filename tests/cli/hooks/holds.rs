@@ -1,5 +1,9 @@
 //! A hook that waits for a person.
 
+use std::process::Stdio;
+
+use lodestar::internals::{Logs, Place};
+
 use super::*;
 use crate::rig::eventually;
 
@@ -11,6 +15,11 @@ fn holding(timeout_ms: u64, notify: Value) -> Rig {
         json!({"policy": {"builtin": true}, "approval_timeout_ms": timeout_ms, "approvals": approvals}),
     );
     rig
+}
+
+fn place(rig: &Rig) -> Place {
+    let roots = crate::formats::home(rig).log_roots().all().unwrap();
+    Logs { roots, project: None }.sessions().unwrap().remove(0)
 }
 
 fn answered(rig: &Rig, verb: &str) -> Ran {
@@ -35,7 +44,7 @@ fn a_hold_ends_before_the_clients_deadline_and_a_late_grant_serves_one_retry() {
     let rig = holding(3_600_000, json!([]));
     let push = |description: &str| {
         let call = call(description, "Bash", json!({"command": "git push", "description": description}));
-        Ran::of(hook(&rig, "claude-code").args(["--client-timeout", "1"]), &payload(&rig, "PreToolUse", call))
+        Ran::of(hook(&rig, "claude-code").args(["--client-timeout", "4"]), &payload(&rig, "PreToolUse", call))
     };
     is_refused(push("Push"), "approval_timeout");
     rig.answer("grant", &rig.request(), "alice").ok();
@@ -75,4 +84,28 @@ fn no_permission_mode_is_asked_about_a_held_call_or_told_to_allow_another() {
         is_refused(before(&rig, &push), &format!("approve grant {}", rig.request()));
         passes(before(&rig, &list));
     }
+}
+
+#[test]
+fn a_hook_that_is_stuck_answers_before_its_client_stops_waiting() {
+    let rig = Rig::new();
+    let mut call = shell("1", "ls");
+    passes(before(&rig, &call));
+    let log = std::fs::File::open(place(&rig).records()).unwrap();
+    log.lock().unwrap();
+    let hasty = || {
+        let mut hook = hook(&rig, "claude-code");
+        hook.args(["--client-timeout", "1"]);
+        hook
+    };
+    is_refused(Ran::of(&mut hasty(), &payload(&rig, "PreToolUse", call.clone())), "could not finish");
+    passes(Ran::of(&mut hasty(), &payload(&rig, "Stop", json!({}))));
+    call["tool_response"] = json!({"stdout": token()});
+    let withheld = Ran::of(&mut hasty(), &payload(&rig, "PostToolUse", call)).ok();
+    assert!(withheld.contains("could not finish") && !withheld.contains(&token()), "{withheld}");
+
+    let mut unfed = hasty().stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    assert_eq!(eventually("the hook to end", || unfed.try_wait().unwrap()).code(), Some(2));
+    log.unlock().unwrap();
+    passes(before(&rig, &shell("2", "ls")));
 }
