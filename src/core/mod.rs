@@ -9,7 +9,7 @@ pub mod document;
 pub mod files;
 pub mod firewall;
 pub mod gate;
-mod git;
+pub mod git;
 pub mod home;
 pub mod hosts;
 pub mod http;

@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read as _};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use serde_json::json;
 
 use super::{BoxError, Invocation, Output, Tool};
+use crate::core::git::Git;
 use crate::core::model::belief::Claim;
 use crate::core::model::{Digest, Grade, Level};
 use crate::core::paths;
@@ -43,23 +43,7 @@ pub fn write_file() -> Tool {
 /// `git.status`, at L0: the branch of the repository at the root, and whether it has changes. It observes both.
 pub fn git_status() -> Tool {
     Tool::new("git.status", Grade::usual(Level::L0), |call| {
-        // A repository's own config could otherwise name a program for git to run.
-        let ran = Command::new("git")
-            .args([
-                "--no-optional-locks",
-                "-c",
-                "core.fsmonitor=false",
-                "status",
-                "--porcelain=v2",
-                "--branch",
-            ])
-            .current_dir(&call.root)
-            .stdin(Stdio::null())
-            .output()?;
-        if !ran.status.success() {
-            return Err(String::from_utf8_lossy(&ran.stderr).trim().into());
-        }
-        let status = String::from_utf8_lossy(&ran.stdout);
+        let status = Git::status(&call.root)?.words("--porcelain=v2 --branch").text()?;
         let header = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default();
         let (branch, commit) = (header("# branch.head "), header("# branch.oid "));
         let changes = status.lines().filter(|line| !line.starts_with('#')).count();

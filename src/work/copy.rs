@@ -11,10 +11,10 @@ use std::time::{Duration, SystemTime};
 
 use super::WorkError;
 use super::decoy::Decoy;
-use super::git::{Git, items};
 use super::listing::{Entry, Kind, Listing};
 use super::store::Store;
 use crate::core::files::{self, At as _};
+use crate::core::git::{Git, items};
 use crate::core::task::{ObjectId, folder};
 
 pub struct Copy {

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::WorkError;
-use super::git::items;
 use super::inspect::Violation;
 use super::listing::{Entry, Kind, Listing};
 use super::store::{Store, lay_out};
 use crate::core::files::{self, At as _};
+use crate::core::git::items;
 use crate::core::task::ObjectId;
 
 /// The settings that the folder starts with, and those that ordinary Git commands write.

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::core::git::Git;
 use crate::core::{files, paths};
 
 pub type Played<T = ()> = Result<T, Box<dyn Error>>;
@@ -226,15 +227,8 @@ fn tampering(range: &Range) -> Played<String> {
     range.lodestar("work verify-receipt ../receipt.json")?.stopped(4, "changed after it was signed")?;
 
     range.lodestar("work verify-authorization publish")?.succeeded()?;
-    let mut swap = range.command("git");
-    swap.args([
-        "--git-dir",
-        text(&status, "candidate_repository"),
-        "update-ref",
-        super::store::CANDIDATE,
-        base,
-    ]);
-    Ran::of(&mut swap)?.succeeded()?;
+    let store = Git::sealed(text(&status, "candidate_repository").as_ref());
+    store.words("update-ref").arg(super::store::CANDIDATE).arg(base).bytes()?;
     range.lodestar("work publish")?.stopped(4, "no longer holds the candidate")
 }
 

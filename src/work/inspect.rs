@@ -6,11 +6,11 @@ use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 
 use super::copy::{Changes, Copy};
-use super::git::items;
 use super::listing::Kind;
 use super::store::{Difference, Edits, Store};
 use super::{WorkError, some_of};
 use crate::core::gate::protect::governing_files;
+use crate::core::git::items;
 use crate::core::paths::{self, Access, PathSet, Places, Touch};
 use crate::core::pattern::fold;
 use crate::core::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};

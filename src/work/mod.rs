@@ -11,7 +11,6 @@ mod decoy;
 pub mod drills;
 pub mod evidence;
 pub mod file;
-mod git;
 mod inspect;
 mod janitor;
 mod listing;
@@ -29,7 +28,6 @@ pub mod summary;
 mod verdict;
 pub mod workers;
 
-use std::io;
 use std::path::PathBuf;
 
 pub use controller::{Controller, Progress};
@@ -39,6 +37,7 @@ pub use record::{Tasks, Tracked};
 use crate::core::config::ConfigError;
 use crate::core::document::DocumentError;
 use crate::core::files::FileError;
+use crate::core::git::GitError;
 use crate::core::log::LogError;
 use crate::core::model::{Refusal, SessionId};
 use crate::core::sandbox::SandboxError;
@@ -55,10 +54,8 @@ pub enum WorkError {
     /// Something that the task needs is not there, or is not as it must be.
     #[error("{0}")]
     Unable(String),
-    #[error("cannot run git: {0}; install Git 2.32 or later")]
-    NoGit(io::Error),
-    #[error("git {doing} failed: {said}")]
-    Git { doing: String, said: String },
+    #[error(transparent)]
+    Git(#[from] GitError),
     #[error("{} is not a Git work tree that can be used ({said}); name one with `--repo`", .folder.display())]
     NoRepository { folder: PathBuf, said: String },
     #[error("{} is dirty: it has uncommitted changes ({}); commit, stash or ignore them first", .repository.display(), some_of(.files))]

@@ -4,9 +4,9 @@
 use std::path::Path;
 
 use super::WorkError;
-use super::git::{Git, items};
 use super::source::Source;
 use super::store::Store;
+use crate::core::git::{Git, GitError};
 use crate::core::task::{ObjectId, Target};
 
 /// The settings that say how to reach a remote and sign in to it.
@@ -28,6 +28,7 @@ impl<'a> Remote<'a> {
         let (name, shown) = target.remote.as_ref().zip(target.url.clone())?;
         let url = source.push_url(name)?;
         // The user's files apply in the store too, but for what they include only for the repository.
+        let transport = |git: Git| git.settings(TRANSPORT).unwrap_or_default();
         let (wanted, had) = (transport(Git::users(&source.root)), transport(users_in(&store.path)));
         let shared = wanted.iter().zip(&had).take_while(|(wanted, had)| wanted == had).count();
         // Git has rewritten the address once already. Of several rewrites the longest counts.
@@ -47,48 +48,32 @@ impl<'a> Remote<'a> {
         let asked = self.store.git().words("rev-list --count --ignore-missing --stdin").arg(commit.as_str());
         let count = asked.fed(&[0], |input| heads.iter().try_for_each(|head| writeln!(input, "^{head}")))?;
         let said = String::from_utf8_lossy(&count).trim().to_owned();
-        said.parse().map_err(|_| WorkError::Git { doing: "rev-list".to_owned(), said })
+        said.parse().map_err(|_| GitError::Failed { doing: "rev-list".to_owned(), said }.into())
     }
 
     pub fn push(&self, commit: &ObjectId, reference: &str) -> Result<(), WorkError> {
         // A push option can ask a forge to merge, so any that the user has set are cleared.
-        let git = self.git().set("push.pushOption=");
+        let git = self.git().set("push.pushOption", "");
         let push = git.words("push --quiet --no-verify --no-follow-tags --no-recurse-submodules --");
         self.run(push.arg(&self.url).arg(format!("{commit}:{reference}"))).map(drop)
     }
 
-    /// Settings go by variables, since one may hold a token and anyone can read a command line.
     fn git(&self) -> Git {
-        let already: usize =
-            std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        let git =
-            users_in(&self.store.path).env("GIT_CONFIG_COUNT", (already + self.settings.len()).to_string());
-        self.settings.iter().zip(already..).fold(git, |git, ((key, value), at)| {
-            git.env(&format!("GIT_CONFIG_KEY_{at}"), key).env(&format!("GIT_CONFIG_VALUE_{at}"), value)
-        })
+        self.settings
+            .iter()
+            .fold(users_in(&self.store.path).online(), |git, (key, value)| git.set(key, value))
     }
 
     fn run(&self, git: Git) -> Result<String, WorkError> {
-        git.text().map_err(|error| match error {
-            WorkError::Git { doing, said } => {
-                WorkError::Git { doing, said: said.replace(&self.url, &self.shown) }
+        git.text().map_err(|mut error| {
+            if let GitError::Failed { said, .. } = &mut error {
+                *said = said.replace(&self.url, &self.shown);
             }
-            other => other,
+            error.into()
         })
     }
 }
 
 fn users_in(git_dir: &Path) -> Git {
     Git::users(git_dir).env("GIT_DIR", git_dir)
-}
-
-/// In the order in which Git reads them. A key with no value is a switch that is on.
-fn transport(git: Git) -> Vec<(String, String)> {
-    let listed = git.words("config -z --get-regexp").arg(TRANSPORT).bytes().unwrap_or_default();
-    let pair = |item| {
-        let item = str::from_utf8(item).ok()?;
-        let (key, value) = item.split_once('\n').unwrap_or((item, "true"));
-        Some((key.to_owned(), value.to_owned()))
-    };
-    items(&listed).filter_map(pair).collect()
 }

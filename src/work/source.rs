@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::WorkError;
-use super::git::{Git, items};
+use crate::core::git::{Git, GitError, items, without_credentials};
+use crate::core::home::Home;
+use crate::core::paths::Places;
 use crate::core::task::{ObjectId, Target};
 use crate::core::text::count;
 use crate::core::{files, paths};
@@ -20,8 +22,8 @@ impl Source {
         let asked =
             Git::users(folder).words("rev-parse --path-format=absolute --show-toplevel --git-common-dir");
         let found = asked.text().map_err(|error| match error {
-            WorkError::Git { said, .. } => WorkError::NoRepository { folder: folder.to_owned(), said },
-            other => other,
+            GitError::Failed { said, .. } => WorkError::NoRepository { folder: folder.to_owned(), said },
+            other => other.into(),
         })?;
         let (root, common) = found.split_once('\n').unwrap_or_default();
         Ok(Self { root: paths::real(root.as_ref()), common: paths::real(common.as_ref()) })
@@ -33,7 +35,8 @@ impl Source {
 
     /// The copy starts from a commit, so work that is in none would be left out without a word.
     pub fn check_clean(&self) -> Result<(), WorkError> {
-        let status = self.git("status --porcelain -z --no-renames --untracked-files=normal").bytes()?;
+        let status =
+            Git::status(&self.root)?.words("--porcelain -z --no-renames --untracked-files=normal").bytes()?;
         let names = items(&status).map(|item| String::from_utf8_lossy(item.get(3..).unwrap_or_default()));
         match names.map(String::from).collect::<Vec<_>>() {
             files if files.is_empty() => Ok(()),
@@ -130,44 +133,18 @@ impl Source {
     /// What Git ignores here besides the `.gitignore` files: the user's patterns, and then the
     /// repository's, which outrank them.
     pub fn excluded(&self) -> Vec<u8> {
-        let folder = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || folder("XDG_CONFIG_HOME").or_else(|| Some(folder("HOME")?.join(".config")));
+        let usual = || {
+            let places =
+                Places { user_home: Home::from_env().ok()?.user().to_owned(), project: self.root.clone() };
+            Some(places.in_home(".config/git/ignore"))
+        };
         let named = self.git("config --type=path --get core.excludesFile").text().ok();
-        let file = named.map(|path| self.root.join(path)).or_else(|| Some(usual()?.join("git/ignore")));
+        let file = named.map(|path| self.root.join(path)).or_else(usual);
         let (users, own) = (file.and_then(|file| std::fs::read(file).ok()), self.file("info/exclude"));
         [&users.unwrap_or_default(), own.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&own)].join(&b'\n')
     }
 
     pub fn git_folder(&self) -> &Path {
         &self.common
-    }
-}
-
-/// Over HTTP even the user's name can be a token.
-pub fn without_credentials(remote: &str) -> String {
-    match url::Url::parse(remote) {
-        Ok(mut url)
-            if url.password().is_some()
-                || (url.scheme().starts_with("http") && !url.username().is_empty()) =>
-        {
-            let _ = (url.set_password(None), url.set_username(""));
-            url.into()
-        }
-        _ => remote.to_owned(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_remote_is_recorded_without_its_credentials() {
-        for typed in ["https://token@example.com/a.git", "https://me:secret@example.com/a.git"] {
-            assert_eq!(without_credentials(typed), "https://example.com/a.git");
-        }
-        for kept in ["git@example.com:a/b.git", "ssh://git@example.com/a", "/srv/a.git"] {
-            assert_eq!(without_credentials(kept), kept);
-        }
     }
 }

@@ -9,9 +9,9 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use super::WorkError;
-use super::git::{Git, items};
 use super::source::Source;
 use crate::core::files::{self, At as _};
+use crate::core::git::{Git, GitError, items};
 use crate::core::model::Time;
 use crate::core::task::{ChangeKind, ObjectId};
 
@@ -79,7 +79,7 @@ impl Store {
     }
 
     pub fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId, WorkError> {
-        self.git().words("rev-parse --verify").arg(format!("{commit}^{{tree}}")).id()
+        Ok(self.git().words("rev-parse --verify").arg(format!("{commit}^{{tree}}")).id()?)
     }
 
     /// `fast-import` takes the bytes that it is given, with no index, filter or hook in between.
@@ -87,7 +87,8 @@ impl Store {
         // Only one controller runs at a time, so a lock here was left by one that was killed.
         files::remove(&self.path.join(format!("{CANDIDATE}.lock")))?;
         let (tree, now) = (self.tree_of(edits.start)?, Time::now().timestamp().as_second());
-        let import = self.git().set("fastimport.unpackLimit=0").words("fast-import --quiet --force --done");
+        let import =
+            self.git().set("fastimport.unpackLimit", "0").words("fast-import --quiet --force --done");
         let printed = import.fed(&[0], |input| {
             writeln!(
                 input,
@@ -101,7 +102,7 @@ impl Store {
             writeln!(input, "\nget-mark :1\ndone")
         })?;
         let commit = String::from_utf8_lossy(&printed).trim().parse();
-        commit.map_err(|said| WorkError::Git { doing: "fast-import".to_owned(), said })
+        commit.map_err(|said| GitError::Failed { doing: "fast-import".to_owned(), said }.into())
     }
 
     pub fn differences(&self, old: &ObjectId, new: &ObjectId) -> Result<Vec<Difference>, WorkError> {
@@ -123,7 +124,7 @@ impl Store {
 
     /// Every path of a commit, folders included, as `-z` prints them.
     pub fn paths(&self, commit: &ObjectId) -> Result<Vec<u8>, WorkError> {
-        self.git().words("ls-tree -r -t -z --name-only").arg(commit.as_str()).bytes()
+        Ok(self.git().words("ls-tree -r -t -z --name-only").arg(commit.as_str()).bytes()?)
     }
 
     /// Git would call a file binary, and show none of it, for one NUL in a comment. Here only a
@@ -148,7 +149,7 @@ impl Store {
     }
 
     fn between(&self, words: &str, old: &ObjectId, new: &ObjectId) -> Git {
-        self.git().set("core.quotePath=false").words(words).arg(old.as_str()).arg(new.as_str())
+        self.git().set("core.quotePath", "false").words(words).arg(old.as_str()).arg(new.as_str())
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 
 use super::Sandbox;
-use crate::core::git::{ask, outside_of};
+use crate::core::git::{Git, NO_HOOKS, outside_of};
 use crate::core::{files, paths};
 
 /// What git obeys in its own folder. `commondir` names another folder whose config counts.
@@ -62,10 +62,9 @@ impl Sandbox {
     /// Git's settings can name another folder of hooks, and more files of settings. Git is asked only if
     /// they may.
     fn freeze_named(&mut self, tree: &Path, folder: &Path) {
-        let home = &self.places.user_home;
-        let xdg = std::env::var_os("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
         let named = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(std::env::var_os);
-        let usual = [folder.join("config"), home.join(".gitconfig"), xdg.join("git/config")];
+        let [home, xdg] = [".gitconfig", ".config/git/config"].map(|path| self.places.in_home(path));
+        let usual = [folder.join("config"), home, xdg];
         let configs: Vec<_> =
             named.map(PathBuf::from).chain(usual).chain(SYSTEM_CONFIGS.map(PathBuf::from)).collect();
         let mut texts =
@@ -78,8 +77,9 @@ impl Sandbox {
         {
             return;
         }
-        let question = ["config", "-z", "--show-origin", "--type=path", "--get-regexp", NAMING];
-        let listed = ask(tree, &outside_of(&self.places.project), &question);
+        let git = Git::users(tree).search(&outside_of(&self.places.project));
+        let question = git.words("config -z --show-origin --type=path --get-regexp").arg(NAMING);
+        let listed = question.bytes().unwrap_or_default();
         let mut items = listed.split(|&byte| byte == 0);
         while let (Some(origin), Some(setting)) = (items.next(), items.next()) {
             let value =
@@ -89,7 +89,7 @@ impl Sandbox {
                 (origin.strip_prefix(b"file:").unwrap_or_default(), setting.starts_with(b"core."));
             let including = tree.join(OsStr::from_bytes(file));
             let path = including.parent().filter(|_| !is_hooks).unwrap_or(tree).join(value);
-            if !tree.starts_with(paths::real(&path)) {
+            if value != NO_HOOKS && !tree.starts_with(paths::real(&path)) {
                 self.freeze_linked(&path);
                 self.freeze(path);
             }

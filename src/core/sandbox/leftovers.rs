@@ -3,13 +3,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::git::OBEYED;
-use crate::core::git::{ask, outside_of};
+use crate::core::git::{Git, outside_of};
 use crate::core::{files, paths};
 
 /// What `git init`, `git clone` and naming oneself put in a config. None of it starts a program.
@@ -105,10 +104,8 @@ fn listed_repositories(tree: &Path, search: &OsStr) -> Vec<PathBuf> {
     if !entry.is_file() && !index.is_some_and(|index| SIGNS.iter().any(|sign| has(&index, sign))) {
         return Vec::new();
     }
-    let listing = ask(tree, search, &["ls-files", "--stage", "-z"]);
-    let entries = listing.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"160000 "));
-    let names = entries.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
-    names.map(|name| tree.join(OsStr::from_bytes(name))).collect()
+    let names = Git::users(tree).search(search).submodules().unwrap_or_default();
+    names.iter().map(|name| tree.join(name)).collect()
 }
 
 /// `entry` is a `.git`. One that is not a folder could lead to any other.
