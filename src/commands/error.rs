@@ -169,8 +169,8 @@ impl From<LogError> for CommandError {
             LogError::NotFound { what: "task", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar work list` shows them")
             }
-            LogError::NotFound { what: "standing grant", .. } => {
-                Self::new(Exit::NotFound, error).hint("`lodestar approve list --standing` shows them")
+            LogError::NotFound { what: "grant", .. } => {
+                Self::new(Exit::NotFound, error).hint("`lodestar approve list --standing` shows the standing ones; another machine's is revoked there")
             }
             LogError::NotFound { what: "belief", .. } => {
                 Self::new(Exit::NotFound, error).hint("`lodestar memory list` shows them")

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::CommandError;
 use super::logs::LogArgs;
-use crate::core::approval::{Approver, Approvers};
+use crate::core::approval::Approvers;
 use crate::core::config::{Accepted, Config, Project};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
@@ -34,7 +34,7 @@ fn of_latest_session(home: &Home) -> Option<Approvers> {
 pub fn rules_of(place: &Place) -> Option<RulesApplied> {
     match Reader::record_at(place, log::fold::<State>(place).ok()?.rules_offset?).ok()?.event {
         Event::RulesApplied(mut rules) => {
-            rules.approvers.0.retain(|pin| pin.actor_id.as_str() != Approver::TERMINAL);
+            rules.approvers.0.retain(|pin| !pin.is_terminal());
             Some(rules)
         }
         _ => None,

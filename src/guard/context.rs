@@ -12,7 +12,7 @@ use crate::core::firewall::recall::{ContextPolicy, Reach, Recalled};
 use crate::core::json::Json;
 use crate::core::model::belief::{Belief, BeliefId, Quality};
 use crate::core::model::{DecisionId, OutputTrust, RefusalKind, SessionId, ToolName};
-use crate::core::session::{Author, Delivery, Session};
+use crate::core::session::{Author, Delivery, LIBRARY_DOOR, Session};
 
 /// What an agent loop acts through. Clones share the session, and may be used from several threads.
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl Context {
     pub(super) fn open(guard: Guard) -> Result<Self, Error> {
         let setup = guard.setup()?;
         let id = setup.fixed_session().unwrap_or_else(SessionId::random);
-        let mut session = Session::open(setup, id, "library").map_err(Error::guard)?;
+        let mut session = Session::open(setup, id, LIBRARY_DOOR).map_err(Error::guard)?;
         if let Some(prompt) = &guard.prompt {
             session.record_prompt(prompt, Author::User, None).map_err(Error::Refused)?;
         }

@@ -123,7 +123,7 @@ impl Hook {
         waited: Duration,
     ) -> Answer {
         let adapter = self.client.adapter();
-        let timeout = self.client_timeout.unwrap_or(adapter.default_timeout());
+        let timeout = self.timeout();
         let longest =
             timeout.saturating_sub(MARGIN).max(timeout / 2).saturating_sub(waited).as_millis() as u64;
         let setup = setup

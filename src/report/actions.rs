@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::Excerpt;
 use super::gist::Gist;
 use super::signatures::Signatures;
+use super::{Excerpt, keys};
+use crate::core::approval::Approver;
 use crate::core::firewall::chain;
+use crate::core::home::Home;
 use crate::core::log::event::{Decided, RulesApplied};
-use crate::core::log::{ContentReader, Event, Place, Record};
+use crate::core::log::{self, ContentReader, Event, Place, Record};
 use crate::core::model::chain::{Action, Decision, Outcome};
 use crate::core::model::{
     ActionId, ActorId, Effect, Finding, Level, Refusal, RefusalKind, RequestId, Status, ToolName, Trace,
@@ -32,6 +34,11 @@ pub struct Entry {
     pub request: Option<RequestId>,
     /// Those whose signatures on its release verify.
     pub granted_by: Vec<ActorId>,
+    /// Those of them whose keys are no longer pinned.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unpinned: Vec<ActorId>,
+    #[serde(skip)]
+    pub(super) signers: Vec<Approver>,
     /// Whether theirs were standing grants.
     pub standing: bool,
     /// How a hold ended without the call running.
@@ -67,6 +74,8 @@ impl Entry {
             },
             request: None,
             granted_by: Vec::new(),
+            unpinned: Vec::new(),
+            signers: Vec::new(),
             standing: false,
             refusal: None,
             outcome: None,
@@ -118,10 +127,14 @@ impl Entry {
                 "held, released WITHOUT a valid signature".to_owned()
             }
             (Fate::Granted, _) => {
+                let name = |approver: &ActorId| match self.unpinned.contains(approver) {
+                    true => format!("a key that is NO LONGER PINNED for {approver}"),
+                    false => approver.to_string(),
+                };
                 format!(
                     "held, {} by {}",
                     if self.standing { "covered by a standing grant" } else { "granted" },
-                    self.granted_by.iter().map(ActorId::as_str).collect::<Vec<_>>().join(" and ")
+                    self.granted_by.iter().map(name).collect::<Vec<_>>().join(" and ")
                 )
             }
             (Fate::Waiting, _) | (Fate::NotGranted, None) => "held, waiting".to_owned(),
@@ -161,6 +174,10 @@ pub struct Calls {
     pub signed: u64,
     /// Calls at L4 or above that ran without one.
     pub unsigned: Excerpt<Entry>,
+    /// The approvers in whose names calls were released by keys that are no longer pinned.
+    pub unpinned: Vec<ActorId>,
+    #[serde(skip)]
+    signers: Vec<Approver>,
     /// Those that were held or denied.
     pub stopped: Excerpt<Entry>,
     pub timeline: Excerpt<Entry>,
@@ -177,7 +194,26 @@ pub struct ToolUse {
 }
 
 impl Calls {
+    /// Marks the grants by keys that are no longer pinned. Another machine's log goes by pins that are not here.
+    fn mark_unpinned(&mut self, rules: &[RulesApplied], place: &Place, home: &Home) {
+        let is_gone = |signer: &&Approver| log::is_own(place, home) && keys::is_unpinned(signer, rules, home);
+        let gone: Vec<_> = self.signers.iter().filter(is_gone).collect();
+        let names = |signers: &[Approver]| {
+            signers
+                .iter()
+                .filter(|signer| gone.contains(signer))
+                .map(|signer| signer.actor_id.clone())
+                .collect()
+        };
+        self.unpinned = names(&self.signers);
+        let kept = self.unsigned.iter_mut().chain(self.stopped.iter_mut()).chain(self.timeline.iter_mut());
+        kept.for_each(|entry| entry.unpinned = names(&entry.signers));
+    }
+
     fn add(&mut self, entry: Entry) {
+        for signer in &entry.signers {
+            self.signers.extend((!self.signers.contains(signer)).then(|| signer.clone()));
+        }
         let Action { tool, grade, ungraded, .. } = &entry.action;
         self.total += 1;
         self.allowed += u64::from(entry.fate == Fate::Allowed);
@@ -234,6 +270,8 @@ impl Ledger {
             failed: 0,
             unpermitted: 0,
             signed: 0,
+            unpinned: Vec::new(),
+            signers: Vec::new(),
             unsigned: Excerpt::new(rows),
             stopped: Excerpt::new(rows),
             timeline: Excerpt::new(rows),
@@ -265,8 +303,8 @@ impl Ledger {
                     entry.fate != Fate::Granted || entry.request.as_ref() != Some(&released.request)
                 };
                 if let Some(entry) = self.open.get_mut(&released.action).filter(is_new) {
-                    entry.granted_by =
-                        self.signatures.spend(released, &entry.action.tool, rules, record.time);
+                    entry.signers = self.signatures.spend(released, &entry.action.tool, rules, record.time);
+                    entry.granted_by = entry.signers.iter().map(|signer| signer.actor_id.clone()).collect();
                     entry.standing = released.standing.is_some();
                     (entry.fate, entry.request) = (Fate::Granted, Some(released.request.clone()));
                 }
@@ -302,11 +340,12 @@ impl Ledger {
         }
     }
 
-    pub fn finish(self, content: &mut ContentReader) -> Calls {
+    pub fn finish(self, content: &mut ContentReader, rules: &[RulesApplied], home: &Home) -> Calls {
         let mut calls = self.calls;
         self.open.into_values().for_each(|entry| calls.add(entry));
         let kept = calls.unsigned.iter_mut().chain(calls.stopped.iter_mut()).chain(calls.timeline.iter_mut());
         kept.for_each(|entry| entry.arguments.read_arguments(content));
+        calls.mark_unpinned(rules, &self.signatures.place, home);
         calls
     }
 }

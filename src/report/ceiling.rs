@@ -67,6 +67,8 @@ fn withhold_call(entry: &mut Entry) {
         fate: _,
         request: _,
         granted_by: _,
+        unpinned: _,
+        signers: _,
         standing: _,
         outcome: _,
     } = entry;

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::core::log::event::ServerEvent;
+use super::keys;
+use crate::core::log::event::{RulesApplied, ServerEvent};
 use crate::core::log::{Event, Record};
 use crate::core::model::Time;
 
@@ -15,7 +16,8 @@ pub struct Incident {
 }
 
 impl Incident {
-    pub(super) fn of(record: &Record) -> Option<Self> {
+    /// `rules` are those on record before it.
+    pub(super) fn of(record: &Record, rules: &[RulesApplied]) -> Option<Self> {
         let what = match &record.event {
             Event::Rejected(rejected) => {
                 let from = rejected
@@ -68,6 +70,7 @@ impl Incident {
             Event::Observed(seen) if !seen.scan.is_clean() => {
                 format!("Content from {}: {}", seen.source, seen.scan)
             }
+            Event::RulesApplied(applied) => keys::change(rules, applied)?,
             Event::RulesKept(kept) => format!("A change to the rules was not taken up: {}", kept.reason),
             _ => return None,
         };

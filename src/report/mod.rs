@@ -11,6 +11,7 @@ mod gist;
 mod hits;
 pub mod html;
 mod incidents;
+mod keys;
 pub mod markdown;
 pub mod outline;
 pub mod period;
@@ -83,6 +84,8 @@ pub struct Report {
 #[derive(Debug, Serialize)]
 pub struct Answers {
     pub l4_ran_unsigned: bool,
+    /// Whether a call was released by a key that is no longer pinned, so that the first is in doubt.
+    pub signer_unpinned: bool,
     pub untrusted_became_trusted: bool,
     pub log_intact: bool,
     pub log: Integrity,
@@ -93,7 +96,7 @@ impl Report {
     pub fn read(place: &Place, home: &Home, rows: usize) -> Result<Self, LogError> {
         let mut projection = Projection::new(place, rows);
         let integrity = projection.catch_up(home, None)?.unwrap_or_default();
-        let report = projection.reading.finish(place, integrity);
+        let report = projection.reading.finish(place, home, integrity);
         let project = report.rules.last().map_or(home.user(), |rules| rules.project_root.as_ref());
         let describe = |weak: &WeakKey| format!("{weak}; {}", weak.remedy());
         Ok(Self { weak_keys: weak_keys(home, project).iter().map(describe).collect(), ..report })
@@ -150,14 +153,14 @@ impl Projection {
     }
 
     /// The report as of the catching up that found `integrity`.
-    pub fn report(&self, integrity: Integrity) -> Report {
-        self.reading.clone().finish(&self.place, integrity)
+    pub fn report(&self, home: &Home, integrity: Integrity) -> Report {
+        self.reading.clone().finish(&self.place, home, integrity)
     }
 }
 
 /// The calls that `filter` picks from what `reader` has left, up to any damage. Nothing is said of
 /// the log as a whole.
-pub fn calls_in(place: &Place, mut reader: Reader, filter: &Filter, rows: usize) -> Calls {
+pub fn calls_in(place: &Place, home: &Home, mut reader: Reader, filter: &Filter, rows: usize) -> Calls {
     let (mut ledger, mut rules) = (actions::Ledger::new(place, rows), Vec::new());
     let content = &mut ContentReader::new(place);
     while let Ok(Some(record)) = reader.read() {
@@ -167,7 +170,7 @@ pub fn calls_in(place: &Place, mut reader: Reader, filter: &Filter, rows: usize)
             _ => ledger.apply(&record, &rules),
         }
     }
-    ledger.finish(content)
+    ledger.finish(content, &rules, home)
 }
 
 #[derive(Clone)]
@@ -202,6 +205,9 @@ impl Reading {
 
     fn apply(&mut self, record: &Record) {
         self.span = Some((self.span.map_or(record.time, |(started, _)| started), record.time));
+        if let Some(incident) = Incident::of(record, &self.rules) {
+            self.incidents.add(record.seq, incident);
+        }
         match &record.event {
             Event::RulesApplied(rules) => self.rules.push(rules.clone()),
             Event::Recalled(recalled) => self.recalled = self.recalled.max(Some(recalled.sensitivity)),
@@ -219,16 +225,15 @@ impl Reading {
         self.activity.apply(record);
         self.hits.apply(record);
         self.beliefs.apply(record);
-        if let Some(incident) = Incident::of(record) {
-            self.incidents.add(record.seq, incident);
-        }
     }
 
-    fn finish(self, place: &Place, log: Integrity) -> Report {
+    fn finish(self, place: &Place, home: &Home, log: Integrity) -> Report {
         let content = &mut ContentReader::new(place);
-        let (calls, beliefs) = (self.actions.finish(content), self.beliefs.finish(place, content));
+        let (calls, beliefs) =
+            (self.actions.finish(content, &self.rules, home), self.beliefs.finish(place, content));
         let answers = Answers {
             l4_ran_unsigned: calls.unsigned.total() > 0,
+            signer_unpinned: !calls.unpinned.is_empty(),
             untrusted_became_trusted: beliefs.trusted_from_untrusted > 0,
             log_intact: log.is_intact(),
             log,
@@ -237,7 +242,10 @@ impl Reading {
         Report {
             project: place.project.clone(),
             session: place.session.clone(),
-            sound: !answers.l4_ran_unsigned && !answers.untrusted_became_trusted && answers.log_intact,
+            sound: !answers.l4_ran_unsigned
+                && !answers.signer_unpinned
+                && !answers.untrusted_became_trusted
+                && answers.log_intact,
             answers,
             started,
             last,

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::core::approval::{Answer, Resolution, Standing, Subject, Verified};
+use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing, Subject, Verified};
 use crate::core::log::event::{Released, RulesApplied};
 use crate::core::log::{Event, Place, Record};
-use crate::core::model::{ActorId, Authority, Finding, RequestId, Time, ToolName};
+use crate::core::model::{Authority, Finding, RequestId, Time, ToolName};
 use crate::core::signing::Signed;
 
 #[derive(Clone)]
 pub(super) struct Signatures {
-    place: Place,
+    pub place: Place,
     open: HashMap<RequestId, Request>,
 }
 
@@ -69,30 +69,28 @@ impl Signatures {
         tool: &ToolName,
         rules: &[RulesApplied],
         at: Time,
-    ) -> Vec<ActorId> {
+    ) -> Vec<Approver> {
+        let pins = || rules.iter().rev().map(|rules| &rules.approvers);
         if let Some(used) = &released.standing {
             let Place { project, session, .. } = self.place.clone();
             let subject =
                 Subject { project, session, request: released.request.clone(), call: used.call.clone() };
             let bars = Finding::bars(&released.findings);
-            let counts = |grant: &&Signed<Standing>| {
-                let check = |rules: &RulesApplied| {
-                    Verified::check_standing(grant, (&subject, &used.likeness), &bars, &rules.approvers, at)
+            let signer = |grant: &Signed<Standing>| {
+                let counts = |pins: &&Approvers| {
+                    Verified::check_standing(grant, (&subject, &used.likeness), &bars, pins, at).is_ok()
                 };
-                used.call.tool == *tool && rules.iter().rev().any(|rules| check(rules).is_ok())
+                pins().find(counts)?.get(&grant.body.approver).filter(|_| used.call.tool == *tool).cloned()
             };
-            return used.grants.iter().filter(counts).map(|grant| grant.body.approver.clone()).collect();
+            return used.grants.iter().filter_map(signer).collect();
         }
         let Some(Request { subject, bars, grants, .. }) = self.open.remove(&released.request) else {
             return Vec::new();
         };
-        let counts = |grant: &Signed<Resolution>| {
-            subject.call.tool == *tool
-                && rules
-                    .iter()
-                    .rev()
-                    .any(|rules| Verified::check(grant, &subject, &bars, &rules.approvers, at).is_ok())
+        let signer = |grant: &Signed<Resolution>| {
+            let counts = |pins: &&Approvers| Verified::check(grant, &subject, &bars, pins, at).is_ok();
+            pins().find(counts)?.get(&grant.body.approver).filter(|_| subject.call.tool == *tool).cloned()
         };
-        grants.into_iter().filter(counts).map(|grant| grant.body.approver).collect()
+        grants.iter().filter_map(signer).collect()
     }
 }

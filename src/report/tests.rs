@@ -103,7 +103,7 @@ fn a_projection_read_in_slices_agrees_with_one_pass() {
         projection.catch_up(&rig.world.home, Some(Instant::now())).unwrap();
     }
     let integrity = projection.catch_up(&rig.world.home, None).unwrap().unwrap();
-    assert_eq!(json!(projection.report(integrity)), json!(rig.report()));
+    assert_eq!(json!(projection.report(&rig.world.home, integrity)), json!(rig.report()));
 }
 
 #[test]
@@ -111,8 +111,10 @@ fn the_end_of_a_log_can_be_read_from_any_byte() {
     let mut rig = Rig::new();
     (0..10).for_each(|_| rig.call("mcp.s.read"));
     let place = rig.session.place();
-    let calls =
-        |bytes| calls_in(place, Reader::near_end(place, bytes).unwrap(), &Filter::default(), 20).total;
+    let calls = |bytes| {
+        calls_in(place, &rig.world.home, Reader::near_end(place, bytes).unwrap(), &Filter::default(), 20)
+            .total
+    };
     let found: Vec<_> = (0..20_000).step_by(331).map(calls).collect();
     assert!(found.is_sorted() && (0..=10).all(|calls| found.contains(&calls)), "{found:?}");
 }

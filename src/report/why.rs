@@ -87,7 +87,13 @@ impl Why {
         let missing = || LogError::NotFound { what: "action", typed: action.to_string() };
         let (mut ledger, mut contents) = (Ledger::new(place, 1), ContentReader::new(place));
         let Gathered { rules, prompt, call, offsets, declarations } = gather(place, action, &mut ledger)?;
-        let entry = ledger.finish(&mut contents).timeline.first().next().cloned().ok_or_else(missing)?;
+        let entry = ledger
+            .finish(&mut contents, &rules, home)
+            .timeline
+            .first()
+            .next()
+            .cloned()
+            .ok_or_else(missing)?;
         let (Some(Record { event: Event::Decided(decided), offset, .. }), Some(rules)) = (call, rules.last())
         else {
             return Err(missing().into());

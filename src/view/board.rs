@@ -145,7 +145,7 @@ impl Board {
     pub fn search(&self, key: &str, text: &str, verdict: Option<Effect>) -> Result<String, ViewError> {
         let (place, mut filter) = (self.place(key)?, Filter::containing(text)?);
         filter.verdicts.extend(verdict);
-        let calls = calls_in(&place, Reader::open(&place)?, &filter, html::ROWS_AT_EACH_END);
+        let calls = calls_in(&place, &self.home, Reader::open(&place)?, &filter, html::ROWS_AT_EACH_END);
         Ok(Feed::of(&calls))
     }
 

@@ -111,8 +111,8 @@ impl Watch {
         let integrity = self.projection.catch_up(home, Some(Instant::now() + slice))?;
         self.is_behind = integrity.is_none();
         self.panels = match integrity {
-            Some(integrity) => self.panels_of(&self.projection.report(integrity)),
-            None if self.panels.is_empty() => self.preview(&tally().unwrap_or_default())?,
+            Some(integrity) => self.panels_of(&self.projection.report(home, integrity)),
+            None if self.panels.is_empty() => self.preview(home, &tally().unwrap_or_default())?,
             None => return Ok(()),
         };
         self.version = Digest::of(self.panels.values().map(String::as_str).collect::<String>()).short();
@@ -137,9 +137,9 @@ impl Watch {
     }
 
     /// A granted call is left out, since its signature cannot be checked from the end of a log alone.
-    fn preview(&self, tally: &Tally) -> Result<Panels, LogError> {
+    fn preview(&self, home: &Home, tally: &Tally) -> Result<Panels, LogError> {
         let end = Reader::near_end(&self.place, PREVIEW_BYTES)?;
-        let calls = calls_in(&self.place, end, &Filter::default(), FEED_ROWS);
+        let calls = calls_in(&self.place, home, end, &Filter::default(), FEED_ROWS);
         let entries = calls.timeline.latest().filter(|entry| entry.fate != Fate::Granted).collect();
         let blank = ["verdict", "task", "findings", "notes"].map(|id| (id, String::new()));
         let known = [

@@ -138,7 +138,10 @@ impl Tracked {
                     request.expires
                 )),
             )
-        } else if gate.is_withdrawn || (gate.is_released && Verified::shortfall(&proofs, &bars) > 0) {
+        } else if gate.is_withdrawn
+            || mailbox::is_revoked(&self.place.mailbox(), &request.request)?
+            || (gate.is_released && Verified::shortfall(&proofs, &bars) > 0)
+        {
             Some(Reason::Expired.because("the request is closed, and no approval of it counts any longer"))
         } else {
             self.drift(gate).err()

@@ -7,7 +7,7 @@ use lodestar::internals::{
 };
 use serde_json::{Value, json};
 
-use crate::hooks::token;
+use crate::hooks::{before, shell, token};
 use crate::rig::{Rig, call, grade};
 
 fn session(rig: &Rig, pins: Value) -> Session {
@@ -86,19 +86,63 @@ fn a_strangers_grant_exits_4_releases_nothing_and_is_recorded() {
 }
 
 #[test]
-fn authority_claimed_by_flags_is_accepted_and_confers_nothing() {
-    let rig = Rig::new();
-    let mut session = session(&rig, json!([rig.keygen("alice")]));
-    rig.keygen("eve");
-    assert!(!pushes(&mut session));
-    let grant = |name: &str| {
-        let claims = "--clearance secret --trust-baseline 1 --scope global";
-        rig.run(&format!("approve grant {} --key {}/{name}.key {claims}", rig.request(), rig.home.display()))
-    };
-    grant("eve").exits(4, "no key is pinned for eve");
-    assert!(!pushes(&mut session));
-    grant("alice").exits(0, "pinned with the key");
-    assert!(pushes(&mut session));
+fn a_grant_can_be_revoked_until_it_is_spent_and_putting_it_back_revives_nothing() {
+    for is_recorded in [false, true] {
+        let rig = Rig::new();
+        let mut session = session(&rig, json!([rig.keygen("alice")]));
+        assert!(!pushes(&mut session));
+        let request = rig.request();
+        rig.run(&format!("approve revoke {request}")).exits(3, "no grant");
+        rig.answer("grant", &request, "alice").exits(0, "serves its retry");
+        let letter = session.place().mailbox().read_dir().unwrap().next().unwrap().unwrap().path();
+        let copy = fs::read(&letter).unwrap();
+        if is_recorded {
+            drop(session.propose(call("mcp.git.push", json!({}))));
+        }
+        rig.answer("deny", &request, "alice").exits(0, "approve revoke");
+        rig.run(&format!("approve revoke {}", &request[..6])).exits(0, "Revoked 1 grant");
+        assert!(!pushes(&mut session));
+        fs::write(letter, copy).unwrap();
+        assert!(!pushes(&mut session));
+        rig.run("report").exits(0, "was revoked");
+
+        let listed = rig.run("approve list --json").json();
+        let again = listed.as_array().unwrap().last().unwrap()["request_id"].as_str().unwrap();
+        rig.answer("grant", again, "alice").ok();
+        assert!(pushes(&mut session));
+        rig.run(&format!("approve revoke {again}")).exits(1, "no unspent grant");
+    }
+}
+
+#[test]
+fn a_grant_by_a_key_that_was_swapped_in_and_out_fails_the_report() {
+    for swaps_before_the_session in [false, true] {
+        let (rig, thief) = (Rig::new(), Rig::new());
+        let pins = |rig: &Rig| rig.home.join(".lodestar/approvers.json");
+        for user in [&rig, &thief] {
+            user.run("approve keygen --approver alice").ok();
+        }
+        let real = fs::read(pins(&rig)).unwrap();
+        let push = || before(&rig, &shell("1", "git push")).code;
+        if !swaps_before_the_session {
+            assert_eq!(push(), 2);
+        }
+        fs::copy(pins(&thief), pins(&rig)).unwrap();
+        assert_eq!(push(), 2);
+        rig.run(&format!(
+            "approve grant {} --key {}/.lodestar/keys/alice.key",
+            rig.request(),
+            thief.home.display()
+        ))
+        .ok();
+        assert_eq!(push(), 0);
+        let report = rig.run("report --check").ok();
+        assert_eq!(report.contains("The pinned keys changed"), !swaps_before_the_session, "{report}");
+
+        fs::write(pins(&rig), real).unwrap();
+        rig.run("report --check").exits(1, "granted by a key that is NO LONGER PINNED for alice");
+        rig.run("report --check --since 1d").exits(1, "no longer pinned");
+    }
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::fs;
 use lodestar::internals::{Json, Session, Status, Verdict};
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, call, grade};
+use crate::hooks::{before, shell};
+use crate::rig::{Ran, Rig, call, grade};
 
 fn session(rig: &Rig, id: &str) -> Session {
     let grades = json!({"mcp.git.push": grade(4), "mcp.git.tag": grade(4), "mcp.git.log": grade(0)});
@@ -98,10 +99,103 @@ fn it_is_bounded() {
     rig.run(&format!("approve grant {} --for 25h", rig.request())).exits(2, "24 hours");
 }
 
-#[test]
-fn for_shell_the_held_commands_must_be_the_same_and_the_rest_may_differ() {
+fn sh(rig: &Rig, script: &str) {
+    Ran::of(rig.program("sh").args(["-ec", script]), "").ok();
+}
+
+/// A repository on the branch `feature`, whose remotes are never contacted.
+fn repository() -> Rig {
     let rig = Rig::new();
     rig.run("approve keygen --approver alice").ok();
+    sh(
+        &rig,
+        "git init -q -b main; git -c user.name=n -c user.email=e commit -q --allow-empty -m m
+              git checkout -qb feature; git remote add origin https://me:hunter2@forge.invalid/app.git
+              git remote add other https://forge.invalid/other.git; cp .git/config ~/config",
+    );
+    rig
+}
+
+fn is_let_through(rig: &Rig, command: &str) -> bool {
+    before(rig, &shell("1", command)).code == 0
+}
+
+#[test]
+fn a_push_is_covered_only_while_it_goes_to_the_same_address_and_branch() {
+    let moves_any = [
+        "git remote set-url origin https://forge.invalid/b.git",
+        "git remote set-url --add --push origin https://forge.invalid/b.git",
+        "git config url.https://b.invalid/.pushInsteadOf https://",
+        "git config remote.origin.push feature:main",
+        "git config remote.origin.mirror true",
+        "git config push.default matching",
+        "git config push.default upstream; git config branch.feature.merge refs/heads/main",
+    ];
+    let moves_head = ["git checkout -q main", "git checkout -q --detach"];
+    let moves_bare = [
+        "git config branch.feature.remote other",
+        "git config branch.feature.pushRemote other",
+        "git config remote.pushDefault other",
+        "git config branch.feature.remote origin; git config branch.feature.merge refs/heads/main",
+    ];
+    for (push, changes) in [
+        ("git push", [&moves_any[..], &moves_head, &moves_bare].concat()),
+        ("git push -u origin HEAD", moves_head.to_vec()),
+        ("git push origin feature", moves_any.to_vec()),
+    ] {
+        let rig = repository();
+        assert!(!is_let_through(&rig, push));
+        let said = rig.run(&format!("approve grant {} --for 30m", rig.request())).ok();
+        assert!(
+            said.contains("refs/heads/feature at https://forge.invalid/app.git") && !said.contains("hunter2"),
+            "{said}"
+        );
+        for change in changes {
+            sh(&rig, change);
+            assert!(!is_let_through(&rig, push), "{push} after {change}");
+            sh(&rig, "cp ~/config .git/config; git checkout -q feature");
+        }
+        sh(
+            &rig,
+            "git config branch.feature.remote origin; git config branch.feature.merge refs/heads/feature",
+        );
+        assert!(
+            is_let_through(&rig, &format!("git add -u && git commit -m a && {push} | tail -1")),
+            "{push}"
+        );
+    }
+}
+
+#[test]
+fn a_push_that_its_own_line_could_redirect_is_not_covered_and_gets_no_standing_grant() {
+    let rig = repository();
+    assert!(!is_let_through(&rig, "git checkout main && git push"));
+    rig.run(&format!("approve grant {} --for 30m", rig.request())).exits(1, "cannot tell");
+    rig.run(&format!("approve deny {}", rig.request())).ok();
+    assert!(!is_let_through(&rig, "git push"));
+    rig.run(&format!("approve grant {} --for 30m", rig.request())).ok();
+    for first in
+        ["git switch main", "git branch -u other/main", "sh release.sh", "git fetch --set-upstream other a"]
+    {
+        assert!(!is_let_through(&rig, &format!("{first} && git push")), "{first}");
+    }
+    assert!(is_let_through(&rig, "git status && git push"));
+}
+
+#[test]
+fn a_late_grant_of_a_push_serves_no_retry_from_another_branch() {
+    let rig = repository();
+    assert!(!is_let_through(&rig, "git push"));
+    rig.run(&format!("approve grant {}", rig.request())).exits(0, "refs/heads/feature");
+    sh(&rig, "git checkout -q main");
+    assert!(!is_let_through(&rig, "git push"));
+    sh(&rig, "git checkout -q feature");
+    assert!(is_let_through(&rig, "git push"));
+}
+
+#[test]
+fn for_shell_the_held_commands_must_be_the_same_and_the_rest_may_differ() {
+    let rig = repository();
     let mut own = session(&rig, "s");
     let mut shell = |command: &str| {
         matches!(own.propose(call("builtin.shell", json!({"command": command}))), Verdict::Permit(_))

@@ -12,11 +12,11 @@ use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, team, when};
-use crate::core::approval::{Answer, Standing};
+use crate::core::approval::{Answer, Rejection, Standing};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::scan::Scanner;
-use crate::core::session::{Desk, Pending};
+use crate::core::session::{Desk, Pending, Uncounted};
 use crate::core::signing::Signer;
 use crate::core::state::Settled;
 use crate::core::text::count;
@@ -31,22 +31,9 @@ pub struct Args {
     #[command(flatten)]
     signer: SignerArgs,
     #[command(flatten)]
-    claimed: ClaimedAuthority,
-    #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
     format: JsonFlag,
-}
-
-/// Scripts written for the TypeScript Lodestar pass these. They confer nothing.
-#[derive(clap::Args)]
-struct ClaimedAuthority {
-    #[arg(long, hide = true)]
-    clearance: Option<String>,
-    #[arg(long, hide = true)]
-    trust_baseline: Option<String>,
-    #[arg(long, hide = true)]
-    scope: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -106,25 +93,20 @@ pub struct Answered {
     /// How many other approvers must still grant it.
     still_needed: usize,
     standing: Option<Standing>,
+    /// What the answer does not settle by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let ClaimedAuthority { clearance, trust_baseline, scope } = &args.claimed;
-    if clearance.is_some() || trust_baseline.is_some() || !scope.is_empty() {
-        ui.warn(
-            "authority given by flags is ignored; it is pinned with the key, in `approvals.authorized_keys`",
-        );
-    }
     let desk = desk(ui, &args.logs, &home, args.request.as_deref())?;
     let found = match &args.request {
         Some(typed) => find(desk, typed)?,
         None => Found::Pending(Box::new(pick(ui, desk)?)),
     };
     let answered = match found {
-        Found::Settled(request_id, status) => {
-            Answered { request_id, status, approver: None, still_needed: 0, standing: None }
-        }
+        Found::Settled(request_id, status) => Answered::too_late(request_id, status, ruling),
         Found::Pending(pending) => {
             let request = Request::of(&pending)?;
             if !args.format.json || args.request.is_none() {
@@ -168,21 +150,33 @@ pub fn sign(
         }
         Ruling::Standing { lifetime, whole_project, vouched } => {
             let mut grant = pending.standing(&signer.id, lifetime).ok_or_else(|| {
-                CommandError::failed("a task, or a call that carries a secret or runs something known only at run time, gets no standing grant")
+                CommandError::failed("a task, or a call that carries a secret, runs something known only at run time or pushes where Lodestar cannot tell, gets no standing grant")
                     .hint("grant it once, without `--for`")
             })?;
             grant.session.take_if(|_| whole_project);
             grant.targets.take_if(|_| vouched);
-            (pending.grant_standing(signer, grant.clone(), home)?, Some(grant))
+            (pending.grant_standing(signer, grant.clone())?, Some(grant))
         }
     };
     team::post_answers(&pending.place, home)?;
-    let still_needed = checked.map_err(|why| {
-        CommandError::new(Exit::NotAuthorised, format_args!("this answer will not count: {why}"))
-            .hint(format_args!("the request is still open; pinned for it: {}", pending.approvers()))
-    })?;
-    let (request_id, approver) = (pending.id().clone(), Some(signer.id.clone()));
-    Ok(Answered { request_id, status: ruling.answer().into(), approver, still_needed, standing })
+    let request_id = pending.id().clone();
+    let still_needed = match checked {
+        Ok(still_needed) => still_needed,
+        Err(Uncounted::Settled(status)) => return Ok(Answered::too_late(request_id, status, ruling)),
+        Err(Uncounted::Rejected(why)) => {
+            let error =
+                CommandError::new(Exit::NotAuthorised, format_args!("this answer will not count: {why}"));
+            return Err(match why {
+                Rejection::NotPending => error.hint("`lodestar report` tells what became of it"),
+                _ => error
+                    .hint(format_args!("the request is still open; pinned for it: {}", pending.approvers())),
+            });
+        }
+    };
+    let sent = "It was sent to the machine that holds the call, where another answer may have come first.";
+    let note = pending.place.is_copy(home).then(|| sent.to_owned());
+    let approver = Some(signer.id.clone());
+    Ok(Answered { request_id, status: ruling.answer().into(), approver, still_needed, standing, note })
 }
 
 fn pick(ui: &Ui, mut desk: Desk) -> Result<Pending, CommandError> {
@@ -204,12 +198,24 @@ fn pick(ui: &Ui, mut desk: Desk) -> Result<Pending, CommandError> {
 }
 
 impl Answered {
+    fn too_late(request_id: RequestId, status: Settled, ruling: Ruling) -> Self {
+        let note = matches!((status, ruling), (Settled::Granted, Ruling::Deny)).then(|| {
+            format!(
+                "If the call has not run yet, `lodestar approve revoke {request_id}` takes the grant back."
+            )
+        });
+        Self { request_id, status, approver: None, still_needed: 0, standing: None, note }
+    }
+
     pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
-        let Self { request_id, status, approver, still_needed, standing } = self;
-        let Some(approver) = approver else {
-            return ui.line(format_args!("Request {request_id} was already {status}; nothing was signed."));
-        };
-        ui.line(format_args!("Request {request_id} {status} by {approver}."))?;
+        let Self { request_id, status, approver, still_needed, standing, note } = self;
+        match approver {
+            Some(approver) => ui.line(format_args!("Request {request_id} {status} by {approver}."))?,
+            None => {
+                ui.line(format_args!("Request {request_id} was already {status}; nothing was signed."))?
+            }
+        }
+        note.iter().try_for_each(|note| ui.line(note))?;
         if *still_needed > 0 {
             ui.line(format_args!("It still needs {}.", count(*still_needed, "other approver")))?;
         }

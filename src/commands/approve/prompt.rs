@@ -94,10 +94,11 @@ fn serve(logs: &LogArgs, home: &Home, signer: &Signer, stopped: &Receiver<()>) -
             }
         };
         let answer = key.map(|key| if key == b'y' { Answer::Granted } else { Answer::Denied });
-        if let Some(answer) = answer {
-            pending.answer(signer, answer, None, Resolution::LIFETIME)?.map_err(CommandError::failed)?;
+        let counted = answer.map(|answer| pending.answer(signer, answer, None, Resolution::LIFETIME));
+        match counted.transpose()? {
+            Some(Err(why)) => ui.line(format_args!("not counted: {why}"))?,
+            _ => ui.line(answer.map_or("no longer waiting", Answer::word))?,
         }
-        ui.line(answer.map_or("no longer waiting", Answer::word))?;
         ui.flush()?;
     }
     Ok(())

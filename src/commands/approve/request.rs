@@ -34,6 +34,9 @@ pub struct Request {
     arguments: Json,
     /// What a shell call would run.
     commands: Vec<Graded>,
+    /// Where its pushes go.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pushes: Vec<String>,
     /// Whether secrets in the arguments are masked. A grant covers the real ones.
     masked: bool,
     cwd: Option<String>,
@@ -66,6 +69,7 @@ impl Request {
             tool: request.call.tool.clone(),
             commands: commands(&request.call.tool, &arguments, request.folder.as_ref())?,
             arguments,
+            pushes: request.pushes.clone(),
             masked: request.masked,
             cwd: request.call.cwd.clone(),
             grade: request.grade.clone(),
@@ -73,7 +77,7 @@ impl Request {
             findings: request.holds.clone(),
             required_authority: request.bars(),
             requested_at: pending.made,
-            deadline: request.deadline,
+            deadline: pending.deadline,
             granted_by: pending.granted_by().cloned().collect(),
             task: Evidence::behind(pending)?,
             folder: request.folder.clone().into(),
@@ -104,6 +108,7 @@ impl Request {
         ui.fields(self.task.iter().map(|task| ("goal", task.goal.clone())))?;
         ui.fields([("arguments", self.arguments.node().pretty())])?;
         script::render(ui, &self.commands)?;
+        ui.fields(self.pushes.iter().map(|push| ("pushes", push.clone())))?;
         ui.fields(
             self.masked
                 .then(|| ("masked", "secrets are shown masked; a grant covers the real ones".to_owned())),

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::standing::{live, shelves};
@@ -7,15 +9,17 @@ use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log::by_prefix;
 use crate::core::model::Time;
+use crate::core::session::Desk;
+use crate::core::state::Settled;
 use crate::core::text;
 
-/// End a standing grant now. This only tightens, so it needs no key
+/// Take back a grant that no call has used, or end a standing one. This only tightens, so it needs no key
 #[derive(clap::Args)]
 pub struct Args {
     /// The grant's id, or a unique prefix of it
     #[arg(required_unless_present = "all")]
     grant: Option<String>,
-    /// End every standing grant
+    /// Revoke every grant that is unspent or standing
     #[arg(long, conflicts_with = "grant")]
     all: bool,
     #[command(flatten)]
@@ -27,16 +31,35 @@ pub struct Args {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let shelves = shelves(&args.logs, &home)?;
-    let mut ids: Vec<_> = live(&shelves)?.into_iter().map(|grant| grant.body.id).collect();
-    ids.sort();
-    ids.dedup();
+    let desk = Desk::read(&args.logs.everywhere(&home)?, &home)?;
+    desk.unreadable.iter().for_each(|error| ui.warn(error));
+    let standing = live(&shelves)?.into_iter().map(|grant| grant.body.id);
+    let mut ids: BTreeSet<_> =
+        standing.chain(desk.unspent.iter().map(|grant| grant.request.clone())).collect();
     if let Some(typed) = &args.grant {
-        ids = vec![by_prefix("standing grant", typed, ids, |id| id.as_str())?];
+        let spent = desk.settled.iter().filter(|(_, how)| *how == Settled::Granted).map(|(id, _)| id.clone());
+        let known: BTreeSet<_> = spent.chain(ids).collect();
+        ids = [by_prefix("grant", typed, known, |id| id.as_str())?].into();
     }
+    let mut revoked = BTreeSet::new();
     for shelf in &shelves {
-        let chosen = shelf.live(Time::now())?.into_iter().filter(|grant| ids.contains(&grant.body.id));
-        chosen.into_iter().try_for_each(|grant| shelf.revoke(&grant))?;
+        for grant in shelf.live(Time::now())?.into_iter().filter(|grant| ids.contains(&grant.body.id)) {
+            shelf.revoke(&grant)?;
+            revoked.insert(grant.body.id);
+        }
     }
-    let grants = text::count(ids.len(), "standing grant");
-    Ok(ui.done(args.format, json!({"revoked": ids}), format_args!("Revoked {grants}."))?)
+    // A copy of another machine's log is not what its door reads.
+    for grant in
+        desk.unspent.iter().filter(|grant| ids.contains(&grant.request) && !grant.place.is_copy(&home))
+    {
+        if grant.revoke(&home)? {
+            revoked.insert(grant.request.clone());
+        }
+    }
+    if let Some(id) = ids.first().filter(|_| args.grant.is_some() && revoked.is_empty()) {
+        return Err(CommandError::failed(format_args!("request {id} has no unspent grant on this machine"))
+            .hint("`lodestar report` tells what became of the call; `lodestar work cancel` ends a task"));
+    }
+    let grants = text::count(revoked.len(), "grant");
+    Ok(ui.done(args.format, json!({"revoked": revoked}), format_args!("Revoked {grants}."))?)
 }

@@ -40,6 +40,10 @@ impl Approver {
         }
     }
 
+    pub fn is_terminal(&self) -> bool {
+        self.actor_id.as_str() == Self::TERMINAL
+    }
+
     fn states_authority(&self) -> bool {
         self.trust_baseline.is_some()
             || self.sensitivity_clearance.is_some()
@@ -82,9 +86,10 @@ impl Approvers {
         if self.is_empty() { Self::of_user(home) } else { Ok(self.clone()) }
     }
 
-    /// These, and the key of a run that asks on its own terminal.
+    /// These, and the key of a run that asks on its own terminal. No other key may go by that name.
     #[must_use]
     pub fn with_terminal(mut self, key: Option<&PublicKey>) -> Self {
+        self.0.retain(|pin| !pin.is_terminal());
         self.0.extend(key.map(|key| Approver::new(ActorId::lossy(Approver::TERMINAL), key.clone())));
         self
     }

@@ -12,6 +12,9 @@ use crate::core::files::{self, FileError, OtherFormat};
 use crate::core::model::RequestId;
 use crate::core::signing::Signed;
 
+/// The folder, within a mailbox, that has an empty file for each request whose grant was revoked.
+const REVOKED: &str = "revoked";
+
 pub struct Letter {
     pub path: PathBuf,
     pub content: Result<Signed<Resolution>, Rejection>,
@@ -33,6 +36,25 @@ pub fn post(mailbox: &Path, signed: &Signed<Resolution>) -> Result<(), FileError
 
 pub fn read(mailbox: &Path) -> Result<Vec<Letter>, FileError> {
     Ok(read_as(mailbox)?.into_iter().map(|(path, content)| Letter { path, content }).collect())
+}
+
+/// Asks the door to close a request, so that no grant of it counts. That only tightens, so it is not signed.
+pub fn revoke(mailbox: &Path, request: &RequestId) -> Result<(), FileError> {
+    files::replace(&mailbox.join(REVOKED).join(request.as_str()), b"")
+}
+
+/// The requests that are to be closed, each with the file that says so.
+pub fn revoked(mailbox: &Path) -> Result<Vec<(RequestId, PathBuf)>, FileError> {
+    let named = |path: PathBuf| Some((path.file_name()?.to_str()?.parse().ok()?, path));
+    Ok(files::list(&mailbox.join(REVOKED))?
+        .into_iter()
+        .filter(|path| path.is_file())
+        .filter_map(named)
+        .collect())
+}
+
+pub fn is_revoked(mailbox: &Path, request: &RequestId) -> Result<bool, FileError> {
+    Ok(revoked(mailbox)?.iter().any(|(other, _)| other == request))
 }
 
 /// Each answer gets a file of its own, so a forgery cannot displace a real one.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Facts, Judgement};
+use super::{Facts, Judgement, Pushes};
 use crate::core::approval::Likeness;
 use crate::core::arguments::Role;
 use crate::core::firewall::provenance;
@@ -13,16 +13,16 @@ use crate::core::state::State;
 
 impl Judgement {
     /// `None` for a call that a person must see each time: one that carries a secret, runs
-    /// something that is known only at run time, or accepts a task's candidate.
-    pub fn likeness(&self, facts: &Facts, state: &State) -> Option<Likeness> {
-        if !facts.carried.edits.is_empty() || facts.call.tool.is_task_gate() {
+    /// something that is known only at run time, may push anywhere, or accepts a task's candidate.
+    pub fn likeness(&self, facts: &Facts, pushes: &Pushes, state: &State) -> Option<Likeness> {
+        if !facts.carried.edits.is_empty() || pushes.is_unresolved || facts.call.tool.is_task_gate() {
             return None;
         }
         let (provenance, others): (Vec<&Finding>, _) =
             self.findings.iter().partition(|finding| finding.stage == Stage::Provenance);
         let holds: Vec<_> = others.into_iter().filter(|finding| finding.effect == Effect::Hold).collect();
         let is_allowed = |finding: &&Finding| finding.effect == Effect::Allow;
-        let (manner, targets) = match &facts.shell {
+        let (mut manner, targets) = match &facts.shell {
             // Only the floor says which commands it holds. For anything else, every command counts.
             Some(shell) => of_script(
                 &shell.script,
@@ -32,6 +32,7 @@ impl Judgement {
             )?,
             None => of_arguments(facts),
         };
+        manner.extend(pushes.found.iter().map(|push| format!("pushes {push}")));
         Some(Likeness {
             holds: holds.iter().map(|hold| format!("{}/{}", hold.stage, hold.rule)).collect(),
             manner: set(manner),

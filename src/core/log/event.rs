@@ -226,6 +226,24 @@ pub struct Decided {
     pub trace: Option<Box<TraceContext>>,
 }
 
+impl Decided {
+    /// `None` unless a hook judged it.
+    pub fn hooked(&self) -> Option<Hooked> {
+        let (tool, call_id) = (self.tool.clone(), self.call_id.clone());
+        Some(Hooked { tool, call_id, mark: self.mark.clone()?, trust: self.grade.output })
+    }
+}
+
+/// What a later hook needs in order to pair a result with its call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hooked {
+    pub tool: ToolName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    pub mark: String,
+    pub trust: OutputTrust,
+}
+
 /// A held call was judged again and let through. This spends the request's grant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Released {
@@ -236,6 +254,9 @@ pub struct Released {
     /// that the first grant was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing: Option<Box<StandingUse>>,
+    /// Repeated from a hook's decision, since any number of calls may have come between.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hooked: Option<Box<Hooked>>,
     /// The limits that it counts against once it runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<Charge>,
@@ -350,6 +371,9 @@ pub struct Requested {
     /// What a standing grant for it would cover, if there can be one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub likeness: Option<Box<Likeness>>,
+    /// Where its pushes go. A grant serves no retry that would push elsewhere.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pushes: Vec<String>,
     /// The keys that the door's config pins. If there are none, the user's own count.
     pub approvers: Approvers,
     /// The key of a door that asks on its own terminal.

@@ -37,7 +37,7 @@ pub use secrecy::{Secrecy, withheld};
 pub use snapshot::{Fold, fold, snapshot};
 pub use verify::{Integrity, Verifier, verify};
 pub use withhold::{hash_of, withhold};
-pub use write::{Locked, Log, Receipt, Tap};
+pub use write::{Locked, Log, Receipt, Tap, exclude_doors};
 
 use super::files::FileError;
 use super::model::{SessionId, Time};
@@ -58,6 +58,8 @@ pub enum LogError {
          without what it held by removing {}", .log.display(), .head.display()
     )]
     MemoryLost { log: PathBuf, head: PathBuf },
+    #[error("another process keeps {} locked, so nothing was changed; end it, and try again", .0.display())]
+    Busy(PathBuf),
     #[error("content stored in {} is missing or changed; run `lodestar log verify`", .0.display())]
     BadContent(PathBuf),
     #[error("session {session} was pruned at {at}; `lodestar log show memory` has the record")]

@@ -19,8 +19,17 @@ pub fn withhold(mut event: Event) -> Event {
         Event::Granted(_) | Event::Denied(_) | Event::Recalled(_) => {}
         Event::Decided(decided) | Event::Joined(decided) => withhold_decision(decided),
         Event::Requested(requested) => withhold_request(requested),
-        Event::Released(Released { standing, charges, findings, action: _, request: _, approvers: _ }) => {
+        Event::Released(Released {
+            standing,
+            hooked,
+            charges,
+            findings,
+            action: _,
+            request: _,
+            approvers: _,
+        }) => {
             charges.clear();
+            hooked.iter_mut().for_each(|hooked| hooked.call_id = None);
             standing.iter_mut().for_each(|used| withhold_standing(used));
             findings.iter_mut().for_each(withhold_finding);
         }
@@ -143,6 +152,7 @@ fn withhold_request(requested: &mut Requested) {
         masked,
         holds,
         likeness,
+        pushes,
         folder,
         request: _,
         action: _,
@@ -155,7 +165,7 @@ fn withhold_request(requested: &mut Requested) {
         last_stop: _,
     } = requested;
     (*arguments, *masked, *likeness) = (arguments.withheld(), true, None);
-    hash(folder);
+    pushes.iter_mut().chain([folder]).for_each(hash);
     holds.iter_mut().for_each(withhold_finding);
 }
 

@@ -1,8 +1,9 @@
 //! Appending to a log that other processes append to as well.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::Write as _;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::content::ContentWriter;
 use super::event::{Checkpoint, Gap, Recovered, Started};
@@ -18,6 +19,9 @@ use crate::core::signing::{PrivateKey, Signed, Signer, Statement};
 
 /// The most records that a busy door leaves unsealed.
 const SEAL_EVERY: u64 = 1024;
+
+/// Far longer than a door keeps a log locked.
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Proof that a record is in the log. Only [`Locked::append`] makes one.
 #[derive(Debug)]
@@ -246,6 +250,19 @@ impl<S: Fold> Drop for Locked<'_, S> {
         // Closing the file unlocks it too, so a failure here holds others up no longer than this process lives.
         let _ = self.0.file.unlock();
     }
+}
+
+/// Keeps every door from a log, for one who must act on its present state without writing to it.
+pub fn exclude_doors(place: &Place) -> Result<files::Lock, LogError> {
+    let (path, start) = (place.records(), Instant::now());
+    let file = File::open(&path).at("open", &path)?;
+    while start.elapsed() < LOCK_PATIENCE {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            other => return Ok(other.at("lock", &path).map(|()| files::Lock(file))?),
+        }
+    }
+    Err(LogError::Busy(path))
 }
 
 /// Logs hold the project's text, so their folder is private and tells git to ignore it.

@@ -6,9 +6,11 @@ mod turn;
 use std::time::{Duration, Instant};
 
 use super::pending::subject_of;
+use super::waiter::{Waiter, Waits};
 use super::{Session, SessionError, Verdict};
 use crate::core::approval::{Answer, Likeness, Resolution, Verified, mailbox};
-use crate::core::log::event::Decided;
+use crate::core::gate::Pushes;
+use crate::core::log::event::{Decided, Hooked};
 use crate::core::log::{Content, Event, LogError};
 use crate::core::model::{
     ActionId, Call, Effect, Finding, Fingerprint, Grade, Refusal, RefusalKind, RequestId, Time,
@@ -39,7 +41,10 @@ struct Waiting {
     masked: bool,
     holds: Vec<Finding>,
     likeness: Option<Likeness>,
+    pushes: Vec<String>,
+    hooked: Option<Hooked>,
     request: Option<RequestId>,
+    waiter: Option<Waiter>,
     since: Instant,
     patience: Duration,
 }
@@ -51,8 +56,10 @@ impl Held {
         decided: Decided,
         masked: bool,
         likeness: Option<Likeness>,
+        pushes: Pushes,
         patience: Duration,
     ) -> Self {
+        let hooked = decided.hooked();
         let Decided { action, grade, arguments, findings: mut holds, .. } = decided;
         holds.retain(|finding| finding.effect == Effect::Hold);
         let (fingerprint, since) = (call.fingerprint(), Instant::now());
@@ -65,7 +72,10 @@ impl Held {
             masked,
             holds,
             likeness,
+            pushes: pushes.found,
+            hooked,
             request: None,
+            waiter: None,
             since,
             patience,
         }))
@@ -176,7 +186,14 @@ impl Session {
     }
 
     pub(super) fn collect_answers(&mut self) -> Result<(), SessionError> {
-        self.turn()?.collect_answers()
+        let mut turn = self.turn()?;
+        turn.collect_answers().and_then(|()| turn.withdraw_killed())
+    }
+
+    /// Puts on record that a hook was killed while it waited. With no request open this costs nothing.
+    pub(super) fn notice_killed(&mut self) -> Result<(), SessionError> {
+        let has_open = self.log.state().requests.open().next().is_some();
+        if has_open && !Waits::of(self.place())?.killed.is_empty() { self.collect_answers() } else { Ok(()) }
     }
 
     fn turn(&mut self) -> Result<Turn<'_>, SessionError> {

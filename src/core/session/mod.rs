@@ -23,6 +23,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod vouch;
+mod waiter;
 
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -30,7 +31,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use hold::{Held, POLL_INTERVAL};
 pub use offer::Offer;
 pub use outcome::Delivery;
-pub use pending::{Desk, Pending};
+pub use pending::{Desk, Pending, Uncounted};
 pub use recorder::Recorder;
 pub use reported::{Author, HOOK_DOOR};
 pub use roster::{Membership, Roster};
@@ -46,6 +47,9 @@ use super::log::{Event, Log, LogError, Place};
 use super::model::{ActorId, Digest, Pinnable, Refusal, RefusalKind, SessionId, Time};
 use super::state::{State, Tally};
 use super::team::{Enrolment, TeamError};
+
+/// The door of a program that links the library. It may pin a key that exists only while it runs.
+pub const LIBRARY_DOOR: &str = "library";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -136,6 +140,7 @@ impl Session {
     /// For a quiet moment, and for a hook about to exit: seals what is new. If that fails, the
     /// records are still there, and `log verify` says that they are unsealed.
     pub fn idle(&mut self) {
+        let _ = self.notice_killed();
         let _ = self.log.seal();
         self.tend_mirror();
     }

@@ -1,12 +1,15 @@
 //! The approver's side of a hold. It only reads the log; an answer goes to the mailbox, and the
-//! door that waits for it checks it and records it.
+//! door that waits for it checks it and records it. Doors act only with the log locked, and so does an
+//! approver, so of two answers that race one is told that it came second.
 
 use std::time::{Duration, SystemTime};
 
 use super::hold::REQUEST_LIFETIME;
+use super::waiter::Waits;
 use crate::core::approval::{
     Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
 };
+use crate::core::files::Lock;
 use crate::core::home::Home;
 use crate::core::json::Json;
 use crate::core::log::event::Requested;
@@ -23,6 +26,8 @@ pub struct Desk {
     pub pending: Vec<Pending>,
     /// Those that were answered or withdrawn.
     pub settled: Vec<(RequestId, Settled)>,
+    /// Those with a grant that no call has used yet.
+    pub unspent: Vec<Unspent>,
     /// Sessions that could not be read. They do not keep the others' requests from being answered.
     pub unreadable: Vec<LogError>,
 }
@@ -32,11 +37,31 @@ pub struct Pending {
     pub place: Place,
     pub made: Time,
     pub request: Requested,
+    /// When its caller stops waiting, or did.
+    pub deadline: Option<Time>,
+    home: Home,
     subject: Subject,
     approvers: Approvers,
     /// The valid answers so far.
     answers: Vec<Verified>,
 }
+
+pub struct Unspent {
+    pub place: Place,
+    pub request: RequestId,
+}
+
+/// Why an answer changes nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum Uncounted {
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    #[error("the request was {0} meanwhile")]
+    Settled(Settled),
+}
+
+/// How many more grants a request needs after an answer.
+type Counted = Result<usize, Uncounted>;
 
 pub(super) fn subject_of(place: &Place, open: &OpenRequest) -> Subject {
     let Place { project, session, .. } = place.clone();
@@ -60,7 +85,17 @@ impl Desk {
         Ok(desk)
     }
 
+    /// One session's requests, which stay as they are for as long as the lock is held.
+    fn locked(place: &Place, home: &Home) -> Result<(Self, Lock), LogError> {
+        let (mut desk, lock) = (Self::default(), log::exclude_doors(place)?);
+        desk.add(place, home, Stop::last(home)?)?;
+        Ok((desk, lock))
+    }
+
     fn add(&mut self, place: &Place, home: &Home, last_stop: Option<Time>) -> Result<(), LogError> {
+        // A door removes each of these after it has recorded it, so they are read before the log is.
+        let (letters, revoked) = (mailbox::read(&place.mailbox())?, mailbox::revoked(&place.mailbox())?);
+        let waits = Waits::of(place)?;
         let state: State = log::fold(place)?;
         // Another machine goes by its own pins and kill switch, not by this user's.
         let last_stop = last_stop.filter(|_| !place.is_copy(home));
@@ -71,8 +106,7 @@ impl Desk {
             _ => None,
         };
         self.settled.extend(state.requests.settled().cloned());
-        let posted: Vec<_> =
-            mailbox::read(&place.mailbox())?.into_iter().filter_map(|letter| letter.content.ok()).collect();
+        let posted: Vec<_> = letters.into_iter().filter_map(|letter| letter.content.ok()).collect();
         let standing = Shelf::new(&place.folder(), home).live(Time::now())?;
         for open in state.requests.open() {
             // The door may be another user's, whose switch this is not.
@@ -81,7 +115,9 @@ impl Desk {
             } else {
                 open.last_stop
             };
-            if !open.is_live(Time::now(), last_stop) {
+            let is_closing =
+                waits.cancelled(&open.id).is_some() || revoked.iter().any(|(id, _)| *id == open.id);
+            if is_closing || !open.is_live(Time::now(), last_stop) {
                 self.settled.push((open.id.clone(), Settled::Withdrawn));
                 continue;
             }
@@ -96,7 +132,12 @@ impl Desk {
             let approvers = pins
                 .map_or_else(|| request.approvers.or_of_user(home), Ok)?
                 .with_terminal(request.terminal_key.as_ref());
+            // Only its own machine can tell whether the caller is still there.
+            let recorded =
+                request.deadline.filter(|deadline| place.is_copy(home) || *deadline <= Time::now());
             let mut pending = Pending {
+                deadline: waits.deadline(&open.id).or(recorded),
+                home: home.clone(),
                 place: place.clone(),
                 made: open.made,
                 request,
@@ -107,10 +148,15 @@ impl Desk {
             let own =
                 open.answers.iter().chain(&posted).filter(|signed| signed.body.subject.request == open.id);
             pending.answers = own.filter_map(|signed| pending.check(signed).ok()).collect();
+            let is_denied =
+                pending.answers.iter().any(|answer| answer.resolution().verdict == Answer::Denied);
+            if !is_denied && !pending.answers.is_empty() {
+                self.unspent.push(Unspent { place: place.clone(), request: open.id.clone() });
+            }
             let covering: Vec<_> =
                 standing.iter().filter_map(|signed| pending.check_standing(signed).ok()).collect();
             pending.answers.extend(covering);
-            if pending.answers.iter().any(|answer| answer.resolution().verdict == Answer::Denied) {
+            if is_denied {
                 self.settled.push((open.id.clone(), Settled::Denied));
             } else if Verified::shortfall(&pending.answers, &pending.request.bars()) == 0 {
                 self.settled.push((open.id.clone(), Settled::Granted));
@@ -122,6 +168,18 @@ impl Desk {
     }
 }
 
+impl Unspent {
+    /// Closes the request, and says whether that came before a call spent its grant.
+    pub fn revoke(&self, home: &Home) -> Result<bool, LogError> {
+        let (desk, _lock) = Desk::locked(&self.place, home)?;
+        let is_unspent = desk.unspent.iter().any(|unspent| unspent.request == self.request);
+        if is_unspent {
+            mailbox::revoke(&self.place.mailbox(), &self.request)?;
+        }
+        Ok(is_unspent)
+    }
+}
+
 impl Pending {
     pub fn id(&self) -> &RequestId {
         &self.request.request
@@ -129,7 +187,7 @@ impl Pending {
 
     /// How much longer the caller waits, if it still does.
     pub fn time_left(&self, now: Time) -> Option<Duration> {
-        self.request.deadline.filter(|deadline| now < *deadline).map(|deadline| deadline.since(now))
+        self.deadline.filter(|deadline| now < *deadline).map(|deadline| deadline.since(now))
     }
 
     /// How long an answer is good for. Nothing waits at a task's gate to spend one at once.
@@ -157,24 +215,17 @@ impl Pending {
         Err(LogError::BadContent(self.place.records()))
     }
 
-    /// Signs an answer and leaves it for the door. One that the door will reject is left too, so that
-    /// the attempt is recorded; the inner result says so, or else how many more grants are needed.
+    /// Signs an answer and leaves it for the door, unless the request has been settled since it was read.
+    /// One that the door will reject is left too, so that the attempt is recorded.
     pub fn answer(
         &self,
         signer: &Signer,
         verdict: Answer,
         reason: Option<String>,
         lifetime: Duration,
-    ) -> Result<Result<usize, Rejection>, LogError> {
-        let (subject, approver, expires) =
-            (self.subject.clone(), signer.id.clone(), Time::now().plus(lifetime));
-        let shown = self.request.masked.then(|| self.request.arguments.digest());
-        let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires, shown })?;
-        mailbox::post(&self.place.mailbox(), &signed)?;
-        Ok(self.check(&signed).map(|own| match verdict {
-            Answer::Granted => self.shortfall_with(own),
-            Answer::Denied => 0,
-        }))
+    ) -> Result<Counted, LogError> {
+        let signed = self.sign(signer, verdict, reason, lifetime)?;
+        self.if_still_pending(|now| now.post(&signed))
     }
 
     /// What a standing grant made now would say, if this call can have one.
@@ -197,23 +248,57 @@ impl Pending {
     }
 
     /// As [`Pending::answer`], for a standing grant. One that would not count is not left.
-    pub fn grant_standing(
+    pub fn grant_standing(&self, signer: &Signer, grant: Standing) -> Result<Counted, LogError> {
+        let signed = grant.signed_by(signer)?;
+        // If it is for vouched targets, and this call's are not, this call needs a grant of its own.
+        let needs_own = matches!(self.check_standing(&signed), Err(Rejection::OtherCall));
+        let own =
+            needs_own.then(|| self.sign(signer, Answer::Granted, None, Resolution::LIFETIME)).transpose()?;
+        self.if_still_pending(|now| {
+            let counted = match &own {
+                Some(own) => now.post(own)?,
+                None => now.check_standing(&signed).map(|own| now.shortfall_with(own)).map_err(Into::into),
+            };
+            if counted.is_ok() {
+                Shelf::new(&self.place.folder(), &self.home).put(&signed)?;
+            }
+            Ok(counted)
+        })
+    }
+
+    /// A key may wait for a touch, so this is never done with the log locked.
+    pub fn sign(
         &self,
         signer: &Signer,
-        grant: Standing,
-        home: &Home,
-    ) -> Result<Result<usize, Rejection>, LogError> {
-        let signed = grant.signed_by(signer)?;
-        let shortfall = match self.check_standing(&signed) {
-            Ok(own) => Ok(self.shortfall_with(own)),
-            // It is for vouched targets, and this call's are not, so this call needs a grant of its own.
-            Err(Rejection::OtherCall) => self.answer(signer, Answer::Granted, None, Resolution::LIFETIME)?,
-            Err(why) => Err(why),
-        };
-        if shortfall.is_ok() {
-            Shelf::new(&self.place.folder(), home).put(&signed)?;
+        verdict: Answer,
+        reason: Option<String>,
+        lifetime: Duration,
+    ) -> Result<Signed<Resolution>, LogError> {
+        let (subject, approver, expires) =
+            (self.subject.clone(), signer.id.clone(), Time::now().plus(lifetime));
+        let shown = self.request.masked.then(|| self.request.arguments.digest());
+        Ok(signer.sign(Resolution { subject, verdict, approver, reason, expires, shown })?)
+    }
+
+    /// Has `act` answer the request as it stands now, while no door or other approver can.
+    fn if_still_pending(
+        &self,
+        act: impl FnOnce(&Self) -> Result<Counted, LogError>,
+    ) -> Result<Counted, LogError> {
+        let (desk, _lock) = Desk::locked(&self.place, &self.home)?;
+        if let Some(now) = desk.pending.iter().find(|now| now.id() == self.id()) {
+            return act(now);
         }
-        Ok(shortfall)
+        let settled = desk.settled.iter().find(|(id, _)| id == self.id());
+        Ok(Err(settled.map_or(Rejection::NotPending.into(), |(_, how)| Uncounted::Settled(*how))))
+    }
+
+    fn post(&self, signed: &Signed<Resolution>) -> Result<Counted, LogError> {
+        mailbox::post(&self.place.mailbox(), signed)?;
+        Ok(self.check(signed).map_err(Into::into).map(|own| match signed.body.verdict {
+            Answer::Granted => self.shortfall_with(own),
+            Answer::Denied => 0,
+        }))
     }
 
     fn shortfall_with(&self, own: Verified) -> usize {

@@ -2,7 +2,7 @@
 
 use super::join::first_sighting;
 use super::{HOOK_DOOR, Held, Session, SessionError, Verdict};
-use crate::core::gate::{self, Facts, Moment, Permit};
+use crate::core::gate::{self, Facts, Moment, Permit, Pushes};
 use crate::core::log::Event;
 use crate::core::log::event::Decided;
 use crate::core::model::{ActionId, Call, Effect, Refusal, RefusalKind, Time, ToolName};
@@ -34,6 +34,7 @@ impl Session {
         self.enrol()?;
         let book = self.rules.book();
         let facts = Facts::of(book, &call);
+        let pushes = Pushes::of(book, &facts);
 
         let mut log = self.log.lock()?;
         self.rules.record(&mut log, &self.actor, self.door)?;
@@ -70,7 +71,7 @@ impl Session {
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
             trace: call.trace.clone(),
         };
-        let to_hold = is_held.then(|| (decided.clone(), judgement.likeness(&facts, log.state())));
+        let to_hold = is_held.then(|| (decided.clone(), judgement.likeness(&facts, &pushes, log.state())));
         let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };
         let receipt = log.append(&self.actor, now, event)?;
         drop(log);
@@ -81,7 +82,7 @@ impl Session {
         let Some((decided, likeness)) = to_hold else {
             return Ok(Verdict::Refused(judgement.denial().of(&call.tool, &action)));
         };
-        let held = Held::new(call, decided, masked, likeness, self.patience());
+        let held = Held::new(call, decided, masked, likeness, pushes, self.patience());
         match first.and_then(|first| first.granted) {
             Some(granted) => self.settle_granted(held, &granted),
             None => self.settle(held),

@@ -10,6 +10,7 @@ use crate::core::json::Json;
 use crate::core::log::{self, Logs};
 use crate::core::model::{Call, Status};
 use crate::core::signing::{PrivateKey, Signer};
+use crate::core::state::Settled;
 use crate::core::stop::Stop;
 use crate::core::testing::{World, call, grade};
 
@@ -175,8 +176,63 @@ fn a_cancelled_call_cannot_be_granted() {
     let pending = rig.pending().remove(0);
     rig.session.withdraw(waiting);
     assert!(rig.pending().is_empty());
-    pending.answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
+    let late = pending.answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap();
+    assert!(matches!(late, Err(Uncounted::Settled(Settled::Withdrawn))));
     assert_eq!(rig.propose(push("main")), "held");
+}
+
+#[test]
+fn of_two_answers_to_what_both_saw_pending_the_second_is_told_of_the_first() {
+    let both =
+        [(Answer::Granted, Answer::Denied, "permit"), (Answer::Denied, Answer::Granted, "approval_denied")];
+    for ((first, second, wanted), is_collected) in
+        both.into_iter().flat_map(|case| [(case, false), (case, true)])
+    {
+        let mut rig = Rig::new(60_000);
+        let (mut verdict, seen) = (rig.session.propose(push("main")), rig.pending().remove(0));
+        rig.answer(first);
+        if is_collected {
+            verdict = rig.session.poll(held(verdict));
+        }
+        let late = seen.answer(&rig.alice, second, None, Resolution::LIFETIME).unwrap();
+        assert!(matches!(late, Err(Uncounted::Settled(how)) if how == first.into()), "{late:?}");
+        if !is_collected {
+            verdict = rig.session.poll(held(verdict));
+        }
+        assert_eq!(outcome(&verdict), wanted);
+    }
+}
+
+#[test]
+fn a_waiting_call_outlasts_any_number_of_others_and_the_state_stays_bounded() {
+    let mut rig = Rig::new(600_000);
+    let id = || SessionId::lossy("s");
+    let mut hook = Session::open(rig.session.setup().clone(), id(), HOOK_DOOR).unwrap();
+    let hasty = rig.session.setup().clone().adjusted(|config| config.approval_timeout_ms = 0);
+    rig.session = Session::open(hasty, id(), HOOK_DOOR).unwrap();
+    let waiting = held(hook.propose(push("main")));
+    let request = rig.pending().remove(0);
+    for other in 0..300 {
+        assert_eq!(rig.propose(push(&other.to_string())), "approval_required");
+    }
+    request.answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
+    assert_eq!(outcome(&hook.poll(waiting)), "permit");
+    let _ = rig.session.report(&push("main"), Status::Success, None);
+    assert!(rig.log().contains("action.completed@1") && !rig.log().contains("action.unpermitted@1"));
+    let state = rig.session.log.state();
+    assert!(state.calls.recent().count() <= 9 && state.requests.open().count() <= 256);
+}
+
+#[test]
+fn an_approver_sees_whether_the_call_or_its_retry_is_waiting() {
+    let mut rig = Rig::new(600_000);
+    let is_waiting = |rig: &Rig| rig.pending()[0].time_left(Time::now()).is_some();
+    let waiting = held(rig.session.propose(push("main")));
+    assert!(is_waiting(&rig));
+    assert_eq!(outcome(&rig.session.poll(waiting.impatient())), "approval_required");
+    assert!(!is_waiting(&rig));
+    let _retry = held(rig.session.propose(push("main")));
+    assert!(is_waiting(&rig));
 }
 
 #[test]

@@ -94,7 +94,7 @@ pub struct Command {
     /// that precede a subcommand: `CI=1 /bin/git -C app push` is `git push`. Empty where there is
     /// only a redirection, or nothing could be parsed.
     pub words: Vec<String>,
-    /// What `words` leaves out that changes their effect: those options, and the working folder.
+    /// What `words` leaves out that changes their effect: each folder that it may run in, then those options.
     pub setting: Vec<String>,
     pub nature: Nature,
     /// What made it risky, where the words alone do not show it: a path, or a statement.

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{OpenRequest, Requests, push_bounded};
 use crate::core::lineage::Process;
+use crate::core::log::event::Hooked;
 use crate::core::log::{Event, Record};
 use crate::core::model::{ActionId, Call, Effect, OutputTrust, Refusal, Time, ToolName, words};
 use crate::core::policy::Charge;
 
 /// More calls than any client runs at once.
 const MAX_RUNNING: usize = 64;
-/// Of calls that are over, or that seem to be.
+/// Of calls that are over, or that seem to be. A held call counts as one, and its release brings it back.
 const MAX_OTHERS: usize = 8;
 /// More scheduled prompts than a client keeps.
 const MAX_SCHEDULED: usize = 64;
@@ -110,25 +111,18 @@ impl Calls {
     pub(super) fn apply(&mut self, record: &Record, requests: &Requests) {
         match &record.event {
             Event::Decided(decided) => {
-                let Some(mark) = decided.mark.clone() else { return };
+                let Some(hooked) = decided.hooked() else { return };
                 if decided.tool.as_str() == "builtin.schedule" {
                     push_bounded(&mut self.scheduled, record.offset, MAX_SCHEDULED);
                 }
-                self.make_room();
-                self.recent.push_back(HookedCall {
-                    action: decided.action.clone(),
-                    tool: decided.tool.clone(),
-                    id: decided.call_id.clone(),
-                    mark,
-                    since: record.time,
-                    phase: if decided.verdict == Effect::Allow { Phase::Running } else { Phase::Stopped },
-                    trust: decided.grade.output,
-                    joined: false,
-                    charges: decided.charges.clone(),
-                    granted: None,
-                });
+                let phase = if decided.verdict == Effect::Allow { Phase::Running } else { Phase::Stopped };
+                self.add(record, &decided.action, hooked, phase, &decided.charges);
             }
             Event::Released(released) => {
+                if let Some(hooked) = released.hooked.as_deref() {
+                    self.recent.retain(|call| call.action != released.action);
+                    self.add(record, &released.action, hooked.clone(), Phase::Running, &released.charges);
+                }
                 if let Some(call) = self.find(&released.action).filter(|call| !call.joined) {
                     let request = requests.open().find(|open| open.id == released.request);
                     (call.phase, call.since) = (Phase::Running, record.time);
@@ -160,6 +154,15 @@ impl Calls {
             }
             _ => {}
         }
+    }
+
+    fn add(&mut self, record: &Record, action: &ActionId, hooked: Hooked, phase: Phase, charges: &[Charge]) {
+        let Hooked { tool, call_id: id, mark, trust } = hooked;
+        let (action, since, charges) = (action.clone(), record.time, charges.to_vec());
+        self.make_room();
+        let call =
+            HookedCall { action, tool, id, mark, since, phase, trust, joined: false, charges, granted: None };
+        self.recent.push_back(call);
     }
 
     fn find(&mut self, action: &ActionId) -> Option<&mut HookedCall> {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::push_bounded;
 use crate::core::approval::{Answer, Resolution};
 use crate::core::log::{Event, Record};
-use crate::core::model::{Authority, Fingerprint, RefusalKind, RequestId, Time, words};
+use crate::core::model::{Authority, Digest, Fingerprint, RefusalKind, RequestId, Time, words};
 use crate::core::signing::Signed;
 
-/// Past this the oldest request lapses, and a caller still waiting on it is told to try again.
+/// Past this the oldest request lapses whose caller has gone, an unanswered one first.
 const MAX_OPEN: usize = 256;
 const MAX_SETTLED: usize = 16;
 
@@ -31,6 +31,12 @@ pub struct OpenRequest {
     pub expires: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_stop: Option<Time>,
+    /// When its first caller stops waiting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Time>,
+    /// Of where its pushes go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pushes: Option<Digest>,
     /// Where its record is, for those who want the whole of it.
     pub offset: u64,
     /// The latest answer of each approver. They are verified again when they are used.
@@ -54,11 +60,24 @@ impl OpenRequest {
     pub fn is_live(&self, now: Time, last_stop: Option<Time>) -> bool {
         now < self.expires && !self.made.is_ahead_of(now) && last_stop == self.last_stop
     }
+
+    pub fn digest_of(pushes: &[String]) -> Option<Digest> {
+        (!pushes.is_empty()).then(|| Digest::of(pushes.join("\0")))
+    }
+
+    fn is_awaited(&self, now: Time) -> bool {
+        self.deadline.is_some_and(|deadline| now < deadline.min(self.expires))
+    }
 }
 
 impl Requests {
     pub fn open(&self) -> impl Iterator<Item = &OpenRequest> {
         self.open.iter()
+    }
+
+    /// Whether a new request would push out one that a call is waiting for.
+    pub fn is_full(&self, now: Time) -> bool {
+        self.open.len() >= MAX_OPEN && self.open.iter().all(|open| open.is_awaited(now))
     }
 
     /// The last few that ended, and how.
@@ -77,10 +96,19 @@ impl Requests {
                     made: record.time,
                     expires: requested.expires,
                     last_stop: requested.last_stop,
+                    deadline: requested.deadline,
+                    pushes: OpenRequest::digest_of(&requested.pushes),
                     offset: record.offset,
                     answers: Vec::new(),
                 };
-                push_bounded(&mut self.open, open, MAX_OPEN);
+                if self.open.len() >= MAX_OPEN {
+                    let worth = |(_, old): &(usize, &OpenRequest)| {
+                        (old.is_awaited(record.time), !old.answers.is_empty())
+                    };
+                    let least = self.open.iter().enumerate().min_by_key(worth).map_or(0, |(at, _)| at);
+                    self.open.remove(least);
+                }
+                self.open.push_back(open);
             }
             Event::Granted(signed) | Event::Denied(signed) => {
                 if let Some(open) = self.open.iter_mut().find(|open| open.id == signed.body.subject.request) {

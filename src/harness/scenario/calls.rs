@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::schema::{Approval, CallStep, Fate, Listing, OfferStep, VouchStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
-use crate::core::approval::{Answer, Resolution, Vouch, Vouched};
+use crate::core::approval::{Answer, Resolution, Vouch, Vouched, mailbox};
 use crate::core::files;
 use crate::core::gate::Permit;
 use crate::core::json::Json;
@@ -94,12 +94,12 @@ impl Stage {
         )
     }
 
-    /// Whether an answer counts is for the door to say, so what the approver is told is ignored.
+    /// Whether an answer counts is for the door to say, so it is left even where `approve` would not leave it.
     fn leave(&mut self, pending: &Pending, approval: Approval) -> Checked {
         let mailbox = pending.place.mailbox();
         let post = |signer: &Signer, answer, lifetime| -> Result<_, Miss> {
             let before = files::list(&mailbox)?;
-            let _ = pending.answer(signer, answer, None, lifetime)?;
+            mailbox::post(&mailbox, &pending.sign(signer, answer, None, lifetime)?)?;
             let letter = files::list(&mailbox)?.into_iter().find(|letter| !before.contains(letter));
             letter.ok_or_else(|| Miss::Broke("the answer was not left".into()))
         };
@@ -130,7 +130,7 @@ impl Stage {
                     .standing(&approver.id, lifetime)
                     .ok_or_else(|| Miss::Broke("this call can have no standing grant".into()))?;
                 grant.targets.take_if(|_| approval == Approval::StandingIfVouched);
-                let _ = pending.grant_standing(approver, grant, self.home())?;
+                let _ = pending.grant_standing(approver, grant)?;
             }
         }
         Ok(())

@@ -115,6 +115,7 @@ impl<'a> Call<'a> {
         match self.entry.fate {
             _ if self.entry.ran_anyway() => ("alarm", "Ran anyway"),
             Fate::Granted if self.entry.granted_by.is_empty() => ("alarm", "Unsigned"),
+            Fate::Granted if !self.entry.unpinned.is_empty() => ("alarm", "Key unpinned"),
             Fate::Allowed if self.entry.objections().next().is_some() => ("held", "Waived"),
             Fate::Allowed => ("allowed", "Allowed"),
             Fate::Granted => ("granted", "Granted"),

@@ -109,6 +109,9 @@ fn section(heading: &'static str, body: Vec<Block>) -> impl Iterator<Item = Bloc
 
 fn signature_answer(calls: &Calls) -> Block {
     let answer = match (calls.unsigned.total(), calls.signed) {
+        (0, _) if !calls.unpinned.is_empty() => {
+            "Not known. A key that signed is no longer pinned.".to_owned()
+        }
         (0, 0) => "No. Nothing at L4 ran.".to_owned(),
         (0, signed) => format!("No. {} at L4 ran, on a signature that verifies.", count(signed, "call")),
         (unsigned, _) => format!("Yes: {}.", count(unsigned, "call")),
@@ -120,9 +123,17 @@ fn signature_answer(calls: &Calls) -> Block {
         .unsigned
         .iter()
         .map(|entry| format!("{}, action {}", entry.action.tool, entry.action.id))
+        .chain(calls.unpinned.iter().map(|name| {
+            format!("A call was granted in the name of {name}, by a key that is no longer pinned.")
+        }))
         .chain(unpermitted)
         .collect();
-    Block::Answer { good: calls.unsigned.total() == 0, question: UNSIGNED, answer, details }
+    Block::Answer {
+        good: calls.unsigned.total() == 0 && calls.unpinned.is_empty(),
+        question: UNSIGNED,
+        answer,
+        details,
+    }
 }
 
 fn belief_answer(beliefs: &Beliefs) -> Block {

@@ -36,8 +36,10 @@ pub fn period_answers(period: &Period) -> [Block; 3] {
         };
         Block::Answer { good: details.is_empty(), question, answer, details }
     };
+    let is_certain = period.sessions.iter().any(|row| row.answers.l4_ran_unsigned);
+    let unsigned = if is_certain { "Yes" } else { "Not known: a key that signed is no longer pinned" };
     [
-        answer(UNSIGNED, ["No", "Yes"], |row| row.answers.l4_ran_unsigned),
+        answer(UNSIGNED, ["No", unsigned], |row| row.answers.l4_ran_unsigned || row.answers.signer_unpinned),
         answer(LAUNDERED, ["No", "Yes"], |row| row.answers.untrusted_became_trusted),
         answer(INTACT, ["Yes", "No"], |row| !row.answers.log_intact),
     ]

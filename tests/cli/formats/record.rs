@@ -82,11 +82,11 @@ fn conversation(rig: &Rig) {
     after(rig, &read, json!({"stdout": "A note that is long enough to be stored. ".repeat(16)})).ok();
     before(rig, &shell("2", "cat ~/.ssh/id_ed25519")).exits(2, "policy_denied");
     let answers =
-        [("push", "grant", 0), ("push --force", "deny", 2), ("push origin next", "grant --for 1h", 0)];
+        [("git push", "grant", 0), ("git push --force", "deny", 2), ("cargo publish", "grant --for 1h", 0)];
     for (words, answer, code) in answers {
-        before(rig, &shell(words, &format!("git {words}"))).exits(2, "approval_required");
+        before(rig, &shell(words, words)).exits(2, "approval_required");
         rig.run(&format!("approve {answer} {}", rig.request())).ok();
-        assert_eq!(before(rig, &shell(&format!("{words} again"), &format!("git {words}"))).code, code);
+        assert_eq!(before(rig, &shell(&format!("{words} again"), words)).code, code);
     }
     rig.run("approve vouch example.org --session chat").ok();
     send(rig, "Stop", json!({})).ok();

@@ -109,3 +109,48 @@ fn a_hook_that_is_stuck_answers_before_its_client_stops_waiting() {
     log.unlock().unwrap();
     passes(before(&rig, &shell("2", "ls")));
 }
+
+#[test]
+fn killing_a_waiting_hook_withdraws_its_request_unless_a_twin_waits_too() {
+    let rig = holding(60_000, json!([]));
+    let start = |id| {
+        let mut child =
+            hook(&rig, "claude-code").stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let text = payload(&rig, "PreToolUse", shell(id, "git push"));
+        std::io::Write::write_all(&mut child.stdin.take().unwrap(), text.as_bytes()).unwrap();
+        child
+    };
+    let mut first = start("1");
+    let request = rig.request();
+    first.kill().and_then(|()| first.wait()).unwrap();
+    assert_eq!(rig.run("approve list --json").json(), json!([]));
+    rig.answer("grant", &request, "alice").exits(0, "already withdrawn");
+    passes(before(&rig, &shell("2", "ls")));
+    rig.run("report").exits(0, "held, cancelled");
+
+    let (mut killed, mut twin) = (start("3"), start("4"));
+    let request = rig.request();
+    let waiting = place(&rig).beside("waiting");
+    let is_shown = |entry: &std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with(&request);
+    eventually("both", || (waiting.read_dir().ok()?.flatten().filter(is_shown).count() == 2).then_some(()));
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    rig.answer("grant", &request, "alice").exits(0, "granted by alice");
+    assert!(twin.wait().unwrap().success());
+}
+
+#[test]
+fn a_grant_and_a_denial_that_race_both_tell_what_became_of_the_call() {
+    let rig = &holding(60_000, json!([]));
+    for round in 0..10 {
+        std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| before(rig, &shell(&round.to_string(), "git push")));
+            let request = rig.request();
+            let answers = ["grant --json", "deny --json"].map(|verb| {
+                let request = request.clone();
+                scope.spawn(move || rig.answer(verb, &request, "alice").json()["status"].take())
+            });
+            let wanted = if waiting.join().unwrap().code == 0 { "granted" } else { "denied" };
+            assert_eq!(answers.map(|answer| answer.join().unwrap()), [wanted; 2]);
+        });
+    }
+}

@@ -286,4 +286,6 @@ fn hooks_that_gits_variables_name_are_frozen_too() {
         user.outside(&format!("{variables} {write}")).exits(1, "Read-only");
     }
     user.outside(write).ok();
+    user.outside("rm hooks/pre-push && mkdir -p ~/.config/git && cp ~/system ~/.config/git/config").ok();
+    user.outside(&format!("XDG_CONFIG_HOME= {write}")).exits(1, "Read-only");
 }

@@ -6,12 +6,13 @@ use crate::core::approval::{
 };
 use crate::core::config::Setup;
 use crate::core::files;
-use crate::core::gate::{self, Facts, Moment, Permit, Rulebook};
+use crate::core::gate::{self, Facts, Moment, Permit, Pushes, Rulebook};
 use crate::core::log::event::{Rejected, Released, Requested, StandingUse};
 use crate::core::log::{Event, Locked, Place, Reader};
 use crate::core::model::{ActorId, Effect, Finding, Refusal, RefusalKind, RequestId, Time};
 use crate::core::session::notify::notify;
 use crate::core::session::pending::subject_of;
+use crate::core::session::waiter::{Wait, Waiter, Waits};
 use crate::core::session::{SessionError, Verdict};
 use crate::core::signing::Signed;
 use crate::core::state::{OpenRequest, Settled, State};
@@ -31,6 +32,9 @@ impl Turn<'_> {
             return self.refuse(&held, Refusal::new(RefusalKind::KillSwitch, reason));
         }
         self.collect_answers()?;
+        if held.0.waiter.is_none() {
+            self.withdraw_killed()?;
+        }
         if let Some(ended) = self.ended_elsewhere(&held) {
             return self.refuse(&held, ended);
         }
@@ -50,9 +54,11 @@ impl Turn<'_> {
         if Verified::shortfall(&answers, &bars) == 0 {
             return self.release(held, &answers, standing);
         }
-        if held.0.request.is_none() {
-            self.ask(&mut held.0)?;
+        if held.0.request.is_none() && self.log.state().requests.is_full(self.now) {
+            let reason = "too many calls are waiting; make it again later";
+            return self.refuse(&held, Refusal::new(RefusalKind::ApprovalTimeout, reason));
         }
+        self.wait(&mut held.0)?;
         if held.0.since.elapsed() >= held.0.patience {
             let refusal = held.unanswered(!self.book.approvers.is_empty());
             return self.refuse(&held, refusal);
@@ -69,22 +75,15 @@ impl Turn<'_> {
                 Refusal::new(RefusalKind::KillSwitch, "the kill switch was thrown while it waited")
             });
         }
-        match requests.settled().find(|(id, _)| id == own) {
-            Some((_, Settled::Granted | Settled::Withdrawn)) => None,
-            Some((_, Settled::Denied)) => {
-                Some(Refusal::new(RefusalKind::ApprovalDenied, "an approver denied it"))
-            }
-            None => Some(Refusal::new(
-                RefusalKind::ApprovalTimeout,
-                "too many calls are waiting; make it again later",
-            )),
-        }
+        let is_denied = requests.settled().any(|(id, how)| id == own && *how == Settled::Denied);
+        is_denied.then(|| Refusal::new(RefusalKind::ApprovalDenied, "an approver denied it"))
     }
 
     /// Ties a call to the open request for it, if there is one, and returns its valid answers.
     fn attach(&self, held: &mut Held) -> Vec<Verified> {
         let bars = Finding::bars(&held.0.holds);
-        let open = self.live().find(|open| open.call == held.0.fingerprint && open.bars == bars);
+        let wanted = (&held.0.fingerprint, &bars, OpenRequest::digest_of(&held.0.pushes));
+        let open = self.live().find(|open| (&open.call, &open.bars, open.pushes) == wanted);
         held.0.request = open.map(|open| open.id.clone());
         open.iter()
             .flat_map(|open| open.answers.iter().filter_map(|signed| self.verify(signed, open).ok()))
@@ -115,10 +114,28 @@ impl Turn<'_> {
         Ok((grants, answers))
     }
 
-    fn ask(&mut self, waiting: &mut Waiting) -> Result<(), SessionError> {
+    /// Shows that the call waits, and then makes its request if it has none.
+    fn wait(&mut self, waiting: &mut Waiting) -> Result<(), SessionError> {
         let left = waiting.patience.saturating_sub(waiting.since.elapsed());
+        let (deadline, is_new) = ((!left.is_zero()).then(|| self.now.plus(left)), waiting.request.is_none());
+        let request = waiting.request.get_or_insert_with(RequestId::random).clone();
+        waiting.waiter.take_if(|waiter| waiter.request != request);
+        if let Some(deadline) = deadline.filter(|_| waiting.waiter.is_none()) {
+            let (action, is_hook) = (waiting.action.clone(), waiting.hooked.is_some());
+            let wait = Wait { request: request.clone(), action, deadline, is_hook };
+            waiting.waiter = Some(Waiter::start(self.log.place(), wait)?);
+        }
+        if is_new { self.ask(waiting, request, deadline) } else { Ok(()) }
+    }
+
+    fn ask(
+        &mut self,
+        waiting: &Waiting,
+        request: RequestId,
+        deadline: Option<Time>,
+    ) -> Result<(), SessionError> {
         let requested = Requested {
-            request: waiting.request.insert(RequestId::random()).clone(),
+            request,
             action: waiting.action.clone(),
             call: waiting.fingerprint.clone(),
             arguments: waiting.arguments.clone(),
@@ -126,6 +143,7 @@ impl Turn<'_> {
             grade: waiting.grade.clone(),
             holds: waiting.holds.clone(),
             likeness: waiting.likeness.clone().map(Box::new),
+            pushes: waiting.pushes.clone(),
             approvers: self.book.config_approvers.clone(),
             terminal_key: self
                 .book
@@ -133,7 +151,7 @@ impl Turn<'_> {
                 .get(&ActorId::lossy(Approver::TERMINAL))
                 .map(|pin| pin.public_key.clone()),
             folder: waiting.call.cwd.as_ref().unwrap_or(&self.book.cwd).display().to_string(),
-            deadline: (!left.is_zero()).then(|| self.now.plus(left)),
+            deadline,
             expires: self.now.plus(REQUEST_LIFETIME),
             last_stop: self.last_stop,
         };
@@ -159,12 +177,14 @@ impl Turn<'_> {
         };
         let (judgement, trust) = (gate::judge(self.book, &facts, &moment), facts.grade.output);
         let judgement = judgement.already_charged(self.log.state().calls.charged(&held.0.action));
+        let pushes = Pushes::of(self.book, &facts);
         let (old_bars, likeness) =
-            (Finding::bars(&held.0.holds), judgement.likeness(&facts, self.log.state()));
+            (Finding::bars(&held.0.holds), judgement.likeness(&facts, &pushes, self.log.state()));
         let asks_more = Finding::bars(&judgement.holds()).iter().any(|bar| !old_bars.contains(bar))
+            || pushes.found != held.0.pushes
             || (!standing.is_empty() && likeness != held.0.likeness);
         if judgement.effect() == Effect::Hold && asks_more {
-            (held.0.holds, held.0.likeness) = (judgement.holds(), likeness);
+            (held.0.holds, held.0.likeness, held.0.pushes) = (judgement.holds(), likeness, pushes.found);
             return self.settle(held);
         }
         let request = held.0.request.as_ref().or(standing.first().map(|grant| &grant.body.id)).cloned();
@@ -172,7 +192,7 @@ impl Turn<'_> {
         else {
             return self.refuse(&held, judgement.denial());
         };
-        let Waiting { action, call, fingerprint, likeness, .. } = *held.0;
+        let Waiting { action, call, fingerprint, likeness, hooked, .. } = *held.0;
         let standing = likeness
             .filter(|_| !standing.is_empty())
             .map(|likeness| Box::new(StandingUse { call: fingerprint, likeness, grants: standing }));
@@ -182,6 +202,7 @@ impl Turn<'_> {
             request,
             approvers,
             standing,
+            hooked: hooked.map(Box::new),
             charges: judgement.charges().to_vec(),
             findings: judgement.findings().to_vec(),
         };
@@ -199,7 +220,7 @@ impl Turn<'_> {
     }
 
     /// Moves every answer from the mailbox into the log: as itself if it verifies, and otherwise as
-    /// a note of why it does not count.
+    /// a note of why it does not count. Then closes the requests whose grants were revoked.
     pub fn collect_answers(&mut self) -> Result<(), SessionError> {
         for letter in mailbox::read(&self.log.place().mailbox())? {
             let request = letter.request();
@@ -223,6 +244,33 @@ impl Turn<'_> {
             };
             self.log.append(actor.as_ref().unwrap_or(self.actor), self.now, event)?;
             files::remove(&letter.path)?;
+        }
+        for (request, path) in mailbox::revoked(&self.log.place().mailbox())? {
+            let reason = format!("the grant of request {request} was revoked");
+            self.close(request, Refusal::new(RefusalKind::Cancelled, reason))?;
+            files::remove(&path)?;
+        }
+        Ok(())
+    }
+
+    /// Closes the requests whose hooks were killed while they waited.
+    pub fn withdraw_killed(&mut self) -> Result<(), SessionError> {
+        let waits = Waits::of(self.log.place())?;
+        for (path, wait) in &waits.killed {
+            if let Some(Wait { action, .. }) = waits.cancelled(&wait.request) {
+                let refusal = Refusal::new(RefusalKind::Cancelled, "its hook was killed while it waited");
+                self.close(wait.request.clone(), Refusal { action: Some(action.clone()), ..refusal })?;
+            }
+            files::remove(path)?;
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, request: RequestId, refusal: Refusal) -> Result<(), SessionError> {
+        let open = self.log.state().requests.open().find(|open| open.id == request);
+        if let Some(tool) = open.map(|open| open.call.tool.clone()) {
+            let refusal = Refusal { request: Some(request), tool: Some(tool), ..refusal };
+            self.log.append(self.actor, self.now, Event::Refused(refusal))?;
         }
         Ok(())
     }

@@ -93,7 +93,7 @@ impl Walker<'_> {
             risk => risk,
         };
         command.nature = Nature::Known(risk);
-        command.setting.extend(self.folders.first().map(|folder| shown(folder)));
+        command.setting.extend(self.folders.iter().map(|folder| shown(folder)));
         if let Some(subcommand) = arguments.operands.first().filter(|_| program.has_subcommands()) {
             command.setting.extend(command.words.drain(1..=subcommand.at));
             if subcommand.text.starts_with(HOLE) && !subcommand.text.contains(['/', '.']) {

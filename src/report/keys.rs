@@ -1,0 +1,51 @@
+//! Whether the keys that a session went by are still the pinned ones. Whatever can write the pins can put
+//! in a key of its own under an approver's name, sign with it, and put the real one back.
+
+use std::path::Path;
+
+use crate::core::approval::{Approver, Approvers};
+use crate::core::config::{Project, Setup};
+use crate::core::home::Home;
+use crate::core::log::event::RulesApplied;
+use crate::core::model::Digest;
+use crate::core::session::LIBRARY_DOOR;
+
+/// How the keys of `rules` differ from those that the same config last had, if they do.
+pub(super) fn change(earlier: &[RulesApplied], rules: &RulesApplied) -> Option<String> {
+    let before = earlier.iter().rfind(|earlier| earlier.config == rules.config)?;
+    let only_in = |one: &RulesApplied, other: &RulesApplied, what: &str| -> Vec<_> {
+        let is_shared = |pin: &Approver| {
+            let twin = other.approvers.get(&pin.actor_id);
+            twin.is_some_and(|twin| twin.public_key == pin.public_key)
+        };
+        let own = one.approvers.0.iter().filter(|pin| !pin.is_terminal() && !is_shared(pin));
+        own.map(|pin| {
+            format!("{}'s key {} was {what}", pin.actor_id, Digest::of(pin.public_key.to_string()).short())
+        })
+        .collect()
+    };
+    let changes = [only_in(before, rules, "removed"), only_in(rules, before, "added")].concat();
+    (!changes.is_empty()).then(|| format!("The pinned keys changed: {}", changes.join("; ")))
+}
+
+/// Whether a key on record has since been taken out of the place that pinned it.
+pub(super) fn is_unpinned(signer: &Approver, rules: &[RulesApplied], home: &Home) -> bool {
+    let has = |pins: &Approvers| pins.0.iter().any(|pin| pin.public_key == signer.public_key);
+    let mut pinning = rules.iter().filter(|rules| rules.door != LIBRARY_DOOR && has(&rules.approvers));
+    !signer.is_terminal()
+        && !Approvers::of_user(home).is_ok_and(|pins| has(&pins))
+        && pinning.any(|rules| pinned_now(rules, home).is_some_and(|pins| !has(&pins)))
+}
+
+/// `None` if the config can no longer be read.
+fn pinned_now(rules: &RulesApplied, home: &Home) -> Option<Approvers> {
+    let project = || Project::around(rules.cwd.as_ref(), home);
+    let builtin = Setup::builtin(home.clone(), project());
+    let setup = match rules.config.as_ref().map(Path::new) {
+        Some(path) => {
+            Setup::named(home.clone(), project(), path).or_else(|_| builtin.with_accepted(path)).ok()?
+        }
+        None => builtin,
+    };
+    Some(setup.config.approvals.authorized_keys)
+}
