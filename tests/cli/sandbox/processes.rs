@@ -68,13 +68,12 @@ fn a_process_outside_can_be_neither_seen_nor_signalled() {
 #[ignore = "needs user namespaces and Landlock"]
 fn a_terminal_interrupts_suspends_and_resumes_the_command() {
     let user = User::own();
-    // A test run that was started in the background ignores this signal, and its children would too.
-    signal_hook::flag::register_conditional_default(
-        signal_hook::consts::SIGINT,
-        std::sync::Arc::new(true.into()),
-    )
-    .unwrap();
-    let script = "trap 'echo interrupted' INT; test -t 0 && tty && stty size; while :; do read line && echo got $line; done";
+    // A test run in the background, or under `nohup`, ignores these signals, and its children would too.
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, std::sync::Arc::new(true.into())).unwrap();
+    }
+    let script = "trap 'echo interrupted' INT; test -t 0 && tty && stty size; \
+                  until test \"$line\" = last; do read line && echo got $line; done";
     let mut terminal =
         Terminal::start(user.shell("exec sh -i").env("SCRIPT", script).env("PS1", "outside> "));
     terminal.press("lodestar guard run sh -c \"$SCRIPT\"\n");
@@ -85,6 +84,8 @@ fn a_terminal_interrupts_suspends_and_resumes_the_command() {
     terminal.shows("outside> ");
     terminal.press("fg\none\n");
     assert!(!terminal.shows("got one").contains("interrupted"));
+    terminal.press("last\n");
+    terminal.shows("outside> ");
 }
 
 #[test]
