@@ -179,6 +179,9 @@ fn a_push_that_its_own_line_could_redirect_is_not_covered_and_gets_no_standing_g
     {
         assert!(!is_let_through(&rig, &format!("{first} && git push")), "{first}");
     }
+    assert!(
+        !is_let_through(&rig, "env -i git push") && !is_let_through(&rig, "cd ..; false && cd app; git push")
+    );
     assert!(is_let_through(&rig, "git status && git push"));
 }
 

@@ -22,7 +22,7 @@ const KEEP_BRANCH: &str = "add commit fetch pull push rm mv restore reset merge 
 /// Those that may check another branch out, and do no more.
 const SWITCH_BRANCH: &str = "checkout switch rebase stash";
 /// A line that has one of these may give git another repository, or other settings.
-const VARIABLES: [&str; 3] = ["GIT_", "HOME=", "PATH="];
+const VARIABLES: [&str; 5] = ["GIT_", "HOME=", "PATH=", "env -", "unset "];
 /// A remote's settings that send a push to other refs, or through another program.
 const REROUTING: [&str; 4] = ["push", "mirror", "receivepack", "vcs"];
 

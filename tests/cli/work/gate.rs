@@ -46,6 +46,16 @@ fn only_a_pinned_keys_grant_for_this_task_authorises() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn a_revoked_grant_authorises_nothing() {
+    let site = Site::new();
+    site.approved();
+    site.run("work verify-authorization merge").exits(0, "VERIFIED");
+    site.run("approve revoke --all").exits(0, "Revoked 1 grant");
+    is_refused(&site, "expired");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_denial_and_a_cancellation_are_final() {
     let site = Site::new();
     site.build(FIX).ok();
