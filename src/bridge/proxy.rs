@@ -44,9 +44,10 @@ pub struct Errand {
     guest: Guest,
     project: PathBuf,
     cwd: PathBuf,
-    config: Option<PathBuf>,
-    /// Whether the config is taken as it is. It is frozen, so that is as it was when it was named.
-    is_named: bool,
+    /// Where its configs were looked for.
+    found_in: PathBuf,
+    /// The config that is taken as it is. It is frozen, so that is as it was when it was named.
+    named: Option<PathBuf>,
     /// The other configs that the operator named.
     others: Vec<PathBuf>,
     log_root: PathBuf,
@@ -105,8 +106,8 @@ pub fn serve(
         guest: Guest { enclosure: outside.enclosure.clone(), cwd, variables, inherited },
         project: setup.places.project.clone(),
         cwd: setup.cwd.clone(),
-        config: setup.config_path().map(Path::to_owned),
-        is_named: setup.is_named,
+        found_in: setup.project.cwd.clone(),
+        named: setup.named.clone(),
         others: outside
             .rules
             .named
@@ -165,9 +166,11 @@ impl Errand {
 
     /// The rules to serve it by. `named` is the config that its command line gives.
     pub fn setup(self, named: Option<&Path>) -> Result<Setup, ConfigError> {
-        let Self { guest, project, cwd, config, is_named, others, log_root, project_id, session, .. } = self;
-        let (home, project) = (Home::from_env()?, Project { cwd, root: project, config: config.clone() });
-        let own = match config.filter(|_| is_named) {
+        let Self { guest, project: root, cwd, others, log_root, project_id, session, .. } = self;
+        let home = Home::from_env()?;
+        let mut project = Project::around(&self.found_in, &home);
+        (project.root, project.cwd) = (root, cwd);
+        let own = match self.named {
             Some(path) => Setup::named(home, project, &path)?,
             None => Setup::found(home, project)?,
         };

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::core::config::{ConfigError, Project, Setup};
+use crate::core::config::{ConfigError, Setup};
 use crate::core::paths;
 
 /// The sandbox's own rules, and those that the operator named for a door inside it.
@@ -28,8 +28,8 @@ impl Rules {
     }
 
     pub(super) fn with_named(own: Setup, paths: &[PathBuf]) -> Self {
-        let project = Project::around(&own.cwd, &own.home);
-        let project = Project { root: own.places.project.clone(), ..project };
+        let mut project = own.project.clone();
+        (project.root, project.cwd) = (own.places.project.clone(), own.cwd.clone());
         let load = |path: &PathBuf| Setup::named(own.home.clone(), project.clone(), path).ok();
         let named = paths.iter().filter_map(load).collect();
         Self { own, named }

@@ -9,19 +9,19 @@ use super::doctor::{self, ClientArgs};
 use super::pinned::approvers_in_force;
 use super::signer::SignerArgs;
 use super::ui::JsonFlag;
-use super::{CommandError, Ui, passphrase, progress, when};
+use super::{CommandError, Exit, Ui, passphrase, progress, when};
 use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Texts};
 use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
 use crate::core::scan::Scanner;
-use crate::hooks::doctor::{Check, Standing, examine};
-use crate::hooks::install::{self, Change, Journal, Plan, Wiring};
+use crate::hooks::doctor::{Check, Standing, damaged, examine};
+use crate::hooks::install::{self, Change, Journal, Plan, Removal, Wiring};
 use crate::hooks::settings::App;
 
-/// Wire up this project's agents: a key, a config, hooks, and their MCP servers wrapped
+/// Govern your agents in every folder: a key, a config, hooks, and your MCP servers wrapped
 ///
-/// It shows every change first, and running it again changes nothing.
+/// Run it once, anywhere. It shows every change first, and running it again mends what is broken.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -29,14 +29,17 @@ pub struct Args {
     /// Do not ask. A new key then has no passphrase
     #[arg(short, long)]
     yes: bool,
+    /// Also give this project a config that is fit to commit, or accept the one that it has
+    #[arg(long)]
+    project: bool,
     /// How long a held call waits for a person: milliseconds, or with a unit [default: 2m]
     #[arg(long, value_name = "MS", value_parser = when::hold_ms)]
     approval_timeout: Option<u64>,
-    /// Leave this MCP server unwrapped, such as a remote one that only lets certain clients log in
+    /// Do not wrap this MCP server, now or later
     #[arg(long, value_name = "SERVER")]
     except: Vec<String>,
-    /// Put back the files that `init` changed. Keys and logs stay
-    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except"])]
+    /// Put back the files that `init` changed, so that no folder is governed. Keys and logs stay
+    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except", "project"])]
     undo: bool,
     #[command(flatten)]
     signer: SignerArgs,
@@ -54,85 +57,147 @@ struct Outcome<'a> {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let project = Project::here(&home)?;
-    let config = project.config.clone().unwrap_or_else(|| project.root.join(CONFIG_FILE));
-    let accepted = Accepted::read(&home, &config)?.map(|accepted| accepted.texts);
-    let init = Init { args, home, project, config, accepted };
-    if args.undo { init.undo(ui) } else { init.install(ui) }
+    let _alone = install::lock(&home, || ui.note("Waiting for another `lodestar init` to finish."))?;
+    let has_mended = mend(ui, &home)?;
+    let init = Init { args, project: Project::here(&home)?, home };
+    if args.undo { init.undo(ui) } else { init.install(ui, has_mended) }
+}
+
+fn mend(ui: &mut Ui, home: &Home) -> Result<bool, CommandError> {
+    let all = damaged(home);
+    for damage in &all {
+        let (kept, path) = (damage.mend(home)?, damage.path.display());
+        ui.note(format_args!("{path} was damaged, and is now {}; {}.", kept.display(), damage.loss));
+    }
+    Ok(!all.is_empty())
 }
 
 struct Init<'a> {
     args: &'a Args,
     home: Home,
     project: Project,
-    config: PathBuf,
+}
+
+/// A config that `init` leaves in force.
+struct Rules {
+    path: PathBuf,
     accepted: Option<Texts>,
+    /// What is on disk, if the user has not accepted that.
+    unaccepted: Option<Texts>,
 }
 
 impl Init<'_> {
-    fn install(&self, ui: &mut Ui) -> Result<(), CommandError> {
-        let apps = self.args.clients.apps(&self.project.places(&self.home));
-        let unaccepted = self.unaccepted()?;
-        let (plan, config) = self.plan(&apps)?;
-        let pinned = approvers_in_force(&self.home, Some(&self.config))?;
+    fn install(&self, ui: &mut Ui, has_mended: bool) -> Result<(), CommandError> {
+        let (mut journal, mut plan) = (Journal::read(&self.home)?, Plan::default());
+        journal.except.extend(self.args.except.iter().cloned());
+        let places = self.project.places(&self.home);
+        let removal = Removal::plan(&self.home, &places, &mut journal, &mut plan)?;
+        let named = self.args.clients.apps(&places);
+        let is_wanted = |app: &App| named.contains(app) || removal.apps.contains(app);
+        let apps: Vec<_> = App::ALL.into_iter().filter(is_wanted).collect();
+        let rules = self.rules()?;
+        let config = self.plan(&mut plan, &apps, &journal, &rules)?;
         let needs_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
 
-        ui.preview(self.args.format, |ui| {
-            if let Some(texts) = &unaccepted {
-                ui.line("These rules came with the project, or were edited, and will be put in force:")?;
-                super::policy::show_changes(ui, self.accepted.as_ref(), Some(texts))?;
-            }
-            show(ui, &plan)?;
-            if needs_key { ui.line("No approver is pinned, so a key will be made for you.") } else { Ok(()) }
-        })?;
-        let is_needed = needs_key || unaccepted.is_some() || plan.changes().next().is_some();
+        ui.preview(self.args.format, |ui| preview(ui, &rules, &plan, &removal, needs_key))?;
+        let is_needed = needs_key
+            || rules.iter().any(|rules| rules.unaccepted.is_some())
+            || !removal.logs.is_empty()
+            || plan.changes().next().is_some();
         if is_needed {
             self.confirm(ui)?;
         }
         // What `init` itself writes loosens nothing, but rules that it found could.
-        let consent = match &unaccepted {
-            Some(texts) => self.args.signer.consent(&self.home, &pinned, "init", texts.digest())?,
-            None => None,
-        };
+        let mut consents = Vec::new();
+        for Rules { path, unaccepted, .. } in &rules {
+            let pinned = approvers_in_force(&self.home, Some(path))?;
+            let sign = |texts: &Texts| self.args.signer.consent(&self.home, &pinned, "init", texts.digest());
+            consents.push(unaccepted.as_ref().map(sign).transpose()?.flatten());
+        }
         let key = needs_key.then(|| self.make_key(ui)).transpose()?;
-        Journal::read(&self.home)?.install(&self.home, &self.project.root, &plan)?;
-        let texts = Texts::read(&self.config)?;
-        if self.accepted.as_ref() != Some(&texts) {
-            Accepted::save(&self.home, texts, consent)?;
+        removal.move_logs(&self.home)?;
+        self.apply(journal, &plan)?;
+        for (Rules { path, accepted, .. }, consent) in rules.iter().zip(consents) {
+            let texts = Texts::read(path)?;
+            if accepted.as_ref() != Some(&texts) {
+                Accepted::save(&self.home, &self.project.identity, texts, consent)?;
+            }
         }
         let project = Project::here(&self.home)?;
         let checks = progress::during("Checking", || {
             examine(&self.home, &project, &apps, super::doctor::unknown_flag)
         });
         let outcome = Outcome { changed: changed(&plan), key, checks };
-        Ok(ui.show(self.args.format, &outcome, |ui, outcome| sum_up(ui, &outcome.checks, is_needed))?)
+        let has_changed = is_needed || has_mended;
+        Ok(ui.show(self.args.format, &outcome, |ui, outcome| sum_up(ui, &outcome.checks, has_changed))?)
     }
 
-    /// The rules on disk, if they are not the ones that the user accepted.
-    fn unaccepted(&self) -> Result<Option<Texts>, CommandError> {
-        if !self.config.exists() {
-            return Ok(None);
+    /// The user's config and, with `--project`, the project's.
+    fn rules(&self) -> Result<Vec<Rules>, CommandError> {
+        let of_project = self.args.project.then(|| self.project_config()).transpose()?;
+        let read = |path: PathBuf| {
+            let accepted = Accepted::find(&self.home, &self.project.identity, &path)?.map(|it| it.texts);
+            let found = path.exists().then(|| Texts::read(&path)).transpose()?;
+            let unaccepted = found.filter(|texts| accepted.as_ref() != Some(texts));
+            unaccepted.iter().try_for_each(|it| it.check(&self.home, &self.project.places(&self.home)))?;
+            Ok(Rules { path, accepted, unaccepted })
+        };
+        [self.home.config()].into_iter().chain(of_project).map(read).collect()
+    }
+
+    fn project_config(&self) -> Result<PathBuf, CommandError> {
+        let root = &self.project.root;
+        if self.home.user().starts_with(root) {
+            return Err(CommandError::new(Exit::Usage, format_args!("{} is not a project", root.display()))
+                .hint("run this in the project's folder"));
         }
-        let texts = Texts::read(&self.config)?;
-        texts.load(&self.home, &self.project.places(&self.home))?;
-        Ok(Some(texts).filter(|texts| self.accepted.as_ref() != Some(texts)))
+        let own = self.project.config.clone().filter(|config| config.starts_with(root));
+        Ok(own.unwrap_or_else(|| root.join(CONFIG_FILE)))
     }
 
-    fn plan(&self, apps: &[App]) -> Result<(Plan, Config), CommandError> {
-        let mut plan = Plan::default();
+    /// Returns the user's config as it is to be.
+    fn plan(
+        &self,
+        plan: &mut Plan,
+        apps: &[App],
+        journal: &Journal,
+        rules: &[Rules],
+    ) -> Result<Config, CommandError> {
         // Deleting an accepted config loosens nothing, so it comes back as it was.
-        for lost in self.accepted.iter().flat_map(Texts::documents).filter(|document| !document.path.exists())
-        {
-            plan.put(&lost.path, Some(lost.text.clone().into_bytes()))?;
+        let accepted = rules.iter().flat_map(|rules| &rules.accepted).flat_map(Texts::documents);
+        for lost in accepted.filter(|document| !document.path.exists()) {
+            plan.restore(&lost.path, Some(lost.text.clone().into_bytes()))?;
         }
-        install::plan_config(&mut plan, &self.config, self.args.approval_timeout)?;
-        let config = Config::parse(&Document { path: self.config.clone(), text: plan.text(&self.config)? })?;
-        let (places, program) = (self.project.places(&self.home), std::env::current_exe()?);
-        let hold = Duration::from_millis(config.approval_timeout_ms);
-        let wiring =
-            Wiring { places: &places, program: &program.to_string_lossy(), except: &self.args.except, hold };
-        apps.iter().try_for_each(|app| wiring.plan(*app, &mut plan))?;
-        Ok((plan, config))
+        let path = self.home.config();
+        install::plan_config(plan, &path, self.args.approval_timeout)?;
+        rules.iter().skip(1).try_for_each(|rules| install::plan_project_config(plan, &rules.path))?;
+        let config = Config::parse(&Document { text: plan.text(&path)?, path })?;
+        let wiring = Wiring {
+            places: &self.home.places(),
+            program: &install::lasting_program()?.to_string_lossy().into_owned(),
+            except: &journal.except.iter().cloned().collect::<Vec<_>>(),
+            hold: Duration::from_millis(config.approval_timeout_ms),
+        };
+        apps.iter().try_for_each(|app| wiring.plan(*app, plan))?;
+        Ok(config)
+    }
+
+    /// Makes the changes. A config that was in force and is put back as it was stays in force.
+    fn apply(&self, journal: Journal, plan: &Plan) -> Result<(), CommandError> {
+        let mut configs = Vec::new();
+        for (path, _) in plan.changes().filter(|(_, change)| !change.is_wired()) {
+            let accepted = Accepted::read(&self.home, path)?.filter(|accepted| accepted.texts.is_current());
+            configs.extend(accepted.map(|accepted| (path, accepted.consent)));
+        }
+        journal.apply(&self.home, plan)?;
+        for (path, consent) in configs {
+            let project = Project::around(path.ancestors().nth(2).unwrap_or(path), &self.home).identity;
+            match path.exists() {
+                true => Accepted::save(&self.home, &project, Texts::read(path)?, consent)?,
+                false => Accepted::forget(&self.home, &project, path)?,
+            }
+        }
+        Ok(())
     }
 
     fn confirm(&self, ui: &mut Ui) -> Result<(), CommandError> {
@@ -156,27 +221,33 @@ impl Init<'_> {
     }
 
     fn undo(&self, ui: &mut Ui) -> Result<(), CommandError> {
-        let mut journal = Journal::read(&self.home)?;
-        let plan = journal.plan_undo(&self.project.root)?;
+        let (mut journal, mut plan) = (Journal::read(&self.home)?, Plan::default());
+        journal.plan_undo(&self.project.root, &mut plan)?;
         let is_needed = plan.changes().next().is_some();
         if is_needed {
             ui.preview(self.args.format, |ui| show(ui, &plan))?;
             self.confirm(ui)?;
         }
-        let subject = Digest::of(self.project.root.as_os_str().as_encoded_bytes());
-        let pinned = approvers_in_force(&self.home, Some(&self.config))?;
-        let consent = self.args.signer.consent(&self.home, &pinned, "init --undo", subject)?;
-        let was_in_force = self.accepted.as_ref().is_some_and(Texts::is_current);
-        journal.undo(&self.home, &plan)?;
-        if !self.config.exists() {
-            Accepted::forget(&self.home, &self.config)?;
-        } else if was_in_force {
-            Accepted::save(&self.home, Texts::read(&self.config)?, consent)?;
-        }
+        let pinned = approvers_in_force(&self.home, Some(&self.home.config()))?;
+        self.args.signer.consent(&self.home, &pinned, "init --undo", Digest::default())?;
+        self.apply(journal, &plan)?;
         let outcome = Outcome { changed: changed(&plan), key: None, checks: Vec::new() };
         let sentence = if is_needed { "Undone. Keys and logs were kept." } else { "Nothing to undo." };
         Ok(ui.done(self.args.format, outcome, sentence)?)
     }
+}
+
+fn preview(ui: &mut Ui, rules: &[Rules], plan: &Plan, removal: &Removal, needs_key: bool) -> io::Result<()> {
+    for Rules { accepted, unaccepted, .. } in rules.iter().filter(|rules| rules.unaccepted.is_some()) {
+        ui.line("These rules have not been accepted, and will be put in force:")?;
+        super::policy::show_changes(ui, accepted.as_ref(), unaccepted.as_ref())?;
+    }
+    show(ui, plan)?;
+    for (from, to) in &removal.logs {
+        ui.line(format_args!("The logs in {} move to {}, and a link stays.", from.display(), to.display()))?;
+    }
+    removal.failures.iter().for_each(|why| ui.warn(format_args!("a file keeps Lodestar's lines: {why}")));
+    if needs_key { ui.line("No approver is pinned, so a key will be made for you.") } else { Ok(()) }
 }
 
 fn show(ui: &mut Ui, plan: &Plan) -> io::Result<()> {
@@ -197,8 +268,8 @@ fn sum_up(ui: &mut Ui, checks: &[Check], has_changed: bool) -> io::Result<()> {
         checks.iter().filter(|check| check.standing != Standing::Note || check.next_step.is_some());
     news.try_for_each(|check| doctor::show(ui, check))?;
     ui.line(if has_changed {
-        "Done; restart any agent that is running. `lodestar approve watch` shows held calls,\n\
-         `lodestar report` what an agent did, and `lodestar init --undo` takes this back."
+        "Done, for every folder; restart any agent that is running. `lodestar approve watch` shows held\n\
+         calls, `lodestar report` what an agent did, and `lodestar init --undo` takes this back."
     } else {
         "Nothing to change."
     })

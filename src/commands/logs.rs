@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{CommandError, Ui};
-use crate::core::config::{DEFAULT_LOG_ROOT, Project};
+use crate::core::config::{PROJECT_LOG_ROOT, Project};
 use crate::core::home::Home;
 use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::{ProjectId, SessionId};
@@ -31,7 +31,7 @@ impl LogArgs {
             Some(root) => vec![paths::real(&project.cwd.join(root))],
             None => {
                 let local =
-                    [&project.cwd, &project.root].map(|folder| paths::real(&folder.join(DEFAULT_LOG_ROOT)));
+                    [&project.cwd, &project.root].map(|folder| paths::real(&folder.join(PROJECT_LOG_ROOT)));
                 home.log_roots()
                     .all()?
                     .into_iter()
@@ -74,7 +74,7 @@ impl LogArgs {
     /// The logs of the project in the working folder if it has any, and otherwise all.
     pub fn nearby(&self, home: &Home) -> Result<Logs, CommandError> {
         let (all, project) = (self.everywhere(home)?, Project::here(home)?);
-        let roots = all.roots.iter().filter(|root| root.starts_with(&project.root)).cloned().collect();
+        let roots = all.roots.iter().filter(|root| project.has_log_root(home, root)).cloned().collect();
         let near = Logs { roots, ..all.clone() };
         let is_elsewhere = near.roots.is_empty() || (self.project.is_some() && near.sessions()?.is_empty());
         Ok(if is_elsewhere { all } else { near })

@@ -47,7 +47,7 @@ pub struct Cli {
     command: Command,
 }
 
-const AFTER_HELP: &str = "Start with `lodestar demo`, then `lodestar init` in a project.\n\n\
+const AFTER_HELP: &str = "Start with `lodestar demo`, then `lodestar init`.\n\n\
      Exit codes: 0 done; 1 failed, or a check found something; 2 usage; 3 not found; 4 not authorised.";
 
 #[derive(Subcommand)]

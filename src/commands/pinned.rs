@@ -5,7 +5,7 @@ use std::path::Path;
 use super::CommandError;
 use super::logs::LogArgs;
 use crate::core::approval::Approvers;
-use crate::core::config::{Accepted, Config, Project};
+use crate::core::config::{Accepted, Project, users_approvers};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::{self, Event, Place, Reader};
@@ -20,10 +20,11 @@ pub fn approvers_in_force(home: &Home, config: Option<&Path>) -> Result<Approver
 
 /// As [`approvers_in_force`], without looking at any session.
 pub fn approvers_on_file(home: &Home, config: Option<&Path>) -> Result<Approvers, CommandError> {
-    let config = config.map(Path::to_owned).or(Project::here(home)?.config);
-    let accepted = config.map(|path| Accepted::read(home, &path)).transpose()?.flatten();
-    let in_config = accepted.map(|accepted| Config::parse(&accepted.texts.config)).transpose()?;
-    Ok(in_config.unwrap_or_default().approvals.authorized_keys.or_of_user(home)?)
+    let project = Project::here(home)?;
+    let config = config.map(Path::to_owned).or(project.config);
+    let accepted = config.map(|path| Accepted::find_unless_damaged(home, &project.identity, &path));
+    let texts = accepted.transpose()?.flatten().map(|accepted| accepted.texts);
+    Ok(texts.map_or_else(|| users_approvers(home), |texts| texts.approvers(home))?)
 }
 
 fn of_latest_session(home: &Home) -> Option<Approvers> {

@@ -1,4 +1,5 @@
-//! Files that Lodestar itself writes: private to the user, and never seen half written.
+//! Files that Lodestar itself writes: private to the user, and never seen half written, even after a
+//! power cut.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write as _};
@@ -20,6 +21,11 @@ impl FileError {
     /// Whether the file is whole, and a later Lodestar's.
     pub fn is_other_format(&self) -> bool {
         self.cause.get_ref().is_some_and(|cause| cause.is::<OtherFormat>())
+    }
+
+    /// Whether the file could be read, and is not what any Lodestar writes.
+    pub fn is_damage(&self) -> bool {
+        self.cause.kind() == io::ErrorKind::InvalidData
     }
 }
 
@@ -58,7 +64,16 @@ pub fn private() -> OpenOptions {
 
 /// Replaces a file in one step, making its folder if need be.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    staged(path, bytes)?.persist(path).map(drop).at("write", path)
+    staged(path, bytes)?.persist(path).at("write", path)?;
+    sync_folder_of(path)
+}
+
+/// Makes `path` a link to `target` in one step, whatever it was.
+pub fn link(path: &Path, target: &Path) -> Result<(), FileError> {
+    let folder = folder_of(path);
+    create_folder(folder)?;
+    let staged = tempfile::Builder::new().make_in(folder, |at| std::os::unix::fs::symlink(target, at));
+    staged.at("write in", folder)?.into_temp_path().persist(path).at("write", path)
 }
 
 /// As [`replace`], for a file of the user's: a link stays a link, and the file keeps its permissions.
@@ -68,22 +83,36 @@ pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     if let Ok(before) = fs::metadata(&target) {
         staged.as_file().set_permissions(before.permissions()).at("write", &target)?;
     }
-    staged.persist(&target).map(drop).at("write", &target)
+    staged.persist(&target).at("write", &target)?;
+    sync_folder_of(&target)
 }
 
-/// Creates a file in one step and syncs it. It fails if the file is already there.
+/// Creates a file in one step. It fails if the file is already there.
 pub fn create_new(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    let file = staged(path, bytes)?;
-    file.as_file().sync_all().at("write", path)?;
-    file.persist_noclobber(path).map(drop).at("create", path)
+    staged(path, bytes)?.persist_noclobber(path).at("create", path)?;
+    sync_folder_of(path)
 }
 
 fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile, FileError> {
-    let folder = path.parent().unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     create_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
-    file.write_all(bytes).at("write", path)?;
+    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", path)?;
     Ok(file)
+}
+
+/// Waits until a new name would survive a power cut. Some file systems cannot sync a folder.
+fn sync_folder_of(path: &Path) -> Result<(), FileError> {
+    match File::open(folder_of(path)).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        synced => synced.at("sync the folder of", path),
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FileError> {
@@ -210,5 +239,7 @@ impl OtherFormat {
 
 /// Why stored JSON could not be read, by name if that is its format.
 pub fn explained(error: serde_json::Error, json: &[u8]) -> io::Error {
-    OtherFormat::of(json).map_or_else(|| error.into(), io::Error::other)
+    let damaged = || format!("it is damaged ({error}); `lodestar doctor` says how to mend that");
+    OtherFormat::of(json)
+        .map_or_else(|| io::Error::new(io::ErrorKind::InvalidData, damaged()), io::Error::other)
 }

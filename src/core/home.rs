@@ -3,10 +3,11 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt as _;
+use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, FileError};
-use super::model::{Digest, ProjectId};
+use super::model::{Digest, ProjectId, SessionId};
 use super::paths;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,8 +17,12 @@ pub struct Home {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot tell where your home folder is; set HOME")]
-pub struct NoHome;
+pub enum NoHome {
+    #[error("cannot tell where your home folder is; set HOME")]
+    Unset,
+    #[error("this would leave root's files in {}, where they stop every call; run it without sudo", .0.display())]
+    Borrowed(PathBuf),
+}
 
 impl Home {
     /// Lodestar's folder, and the user's own. Both must be absolute.
@@ -26,9 +31,18 @@ impl Home {
     }
 
     pub fn from_env() -> Result<Self, NoHome> {
-        let user = std::env::home_dir().filter(|path| path.is_absolute()).ok_or(NoHome)?;
+        let user = std::env::home_dir().filter(|path| path.is_absolute()).ok_or(NoHome::Unset)?;
         let named = std::env::var_os("LODESTAR_HOME").and_then(|path| std::path::absolute(path).ok());
-        Ok(Self::new(&named.unwrap_or_else(|| user.join(".lodestar")), &user))
+        let home = Self::new(&named.unwrap_or_else(|| user.join(".lodestar")), &user);
+        if home.is_borrowed() { Err(NoHome::Borrowed(home.root)) } else { Ok(home) }
+    }
+
+    /// Whether this is root, raised from the user whose home it has kept.
+    fn is_borrowed(&self) -> bool {
+        let owner = || self.root.ancestors().find_map(|folder| folder.metadata().ok()).map(|meta| meta.uid());
+        ["SUDO_UID", "DOAS_USER", "PKEXEC_UID"].iter().any(|name| std::env::var_os(name).is_some())
+            && rustix::process::geteuid().is_root()
+            && owner().is_some_and(|owner| owner != 0)
     }
 
     pub fn root(&self) -> &Path {
@@ -38,6 +52,48 @@ impl Home {
     /// What `~` stands for.
     pub fn user(&self) -> &Path {
         &self.user
+    }
+
+    /// The places of what is the user's own, and no project's.
+    pub fn places(&self) -> paths::Places {
+        paths::Places { user_home: self.user.clone(), project: self.user.clone() }
+    }
+
+    /// The user's own rules, which apply in every folder.
+    pub fn config(&self) -> PathBuf {
+        self.root.join("config.json")
+    }
+
+    /// A log root for each project.
+    pub fn logs(&self) -> PathBuf {
+        self.root.join("logs")
+    }
+
+    pub fn projects(&self) -> PathBuf {
+        self.root.join("projects")
+    }
+
+    /// What is known of a project's folders.
+    pub fn project(&self, key: &str) -> PathBuf {
+        self.projects().join(format!("{key}.json"))
+    }
+
+    /// A link that gives the key of the project which is recognised by `sign`.
+    pub fn project_sign(&self, sign: &str) -> PathBuf {
+        self.root.join("project-signs").join(Digest::of(sign).short())
+    }
+
+    /// A link to the folder in which a conversation was last recorded.
+    pub fn last_seen(&self, conversation: &SessionId) -> PathBuf {
+        self.root.join("conversations").join(conversation.as_str())
+    }
+
+    pub fn exemptions(&self) -> PathBuf {
+        self.root.join("exempt")
+    }
+
+    pub fn exemption(&self, folder: &Path) -> PathBuf {
+        self.exemptions().join(name_for(folder)).with_extension("json")
     }
 
     /// The key that signs checkpoints.
@@ -71,7 +127,16 @@ impl Home {
 
     /// The copy of a config, and of its policy, that the user last accepted.
     pub fn accepted(&self, config: &Path) -> PathBuf {
-        self.root.join("accepted").join(name_for(config)).with_extension("json")
+        self.all_accepted().join(name_for(config)).with_extension("json")
+    }
+
+    pub fn all_accepted(&self) -> PathBuf {
+        self.root.join("accepted")
+    }
+
+    /// The copy of a named config, and of its signed policy, that a door last ran under.
+    pub fn last_started(&self, config: &Path) -> PathBuf {
+        self.accepted(config).with_extension("started.json")
     }
 
     /// The index of the beliefs in one folder of logs. It is kept here so that a repository cannot
@@ -146,6 +211,10 @@ impl PathList {
     pub fn add(&self, path: &Path) -> Result<(), FileError> {
         let entry = self.0.join(name_for(path));
         if entry.exists() { Ok(()) } else { files::replace(&entry, path.as_os_str().as_encoded_bytes()) }
+    }
+
+    pub fn remove(&self, path: &Path) -> Result<(), FileError> {
+        files::remove(&self.0.join(name_for(path))).map(drop)
     }
 
     pub fn all(&self) -> Result<Vec<PathBuf>, FileError> {

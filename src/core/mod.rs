@@ -24,6 +24,7 @@ pub mod policy;
 pub mod process;
 pub mod prune;
 pub mod replay;
+pub mod repository;
 pub mod sandbox;
 pub mod scan;
 pub mod session;

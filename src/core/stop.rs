@@ -30,6 +30,11 @@ impl Stop {
         files::write_json(&home.last_stop(), &stop)
     }
 
+    /// Ends every open request and standing grant, as a stop does, and stops nothing.
+    pub fn end_earlier_grants(home: &Home) -> Result<(), FileError> {
+        files::write_json(&home.last_stop(), &Self { format: Format, at: Time::now(), reason: None })
+    }
+
     /// Releases the switch, and says whether it was on.
     pub fn release(home: &Home) -> Result<bool, FileError> {
         files::remove(&home.kill_switch())

@@ -8,15 +8,16 @@ use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
 use super::install::hooks::{has_hooks, user_file};
 use super::switches::{self, Owner};
 use super::{Client, once, proxied};
-use crate::core::config::{ConfigError, Project, Setup};
+use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
 use crate::core::json::{Json, MAX_BYTES};
 use crate::core::lineage::Process;
 use crate::core::log::Place;
 use crate::core::model::{Call, Digest, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
-use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, Verdict};
+use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, SessionError, Verdict};
 use crate::core::state::State;
+use crate::core::stop::KillSwitch;
 
 /// What is left of the client's timeout for starting, recording and answering.
 const MARGIN: Duration = Duration::from_secs(5);
@@ -73,6 +74,12 @@ impl Hook {
             let is_borrowed = hook.client != self.client;
             if is_borrowed && has_own() {
                 return Ok(String::new());
+            }
+            let may_be_exempt = caller.is_none() && setup.named.is_none();
+            if let Some(exemption) =
+                may_be_exempt.then(|| Exemption::covering(&setup.home, &setup.cwd)).flatten()
+            {
+                return exempt(&exemption, &setup, adapter, &payload.event);
             }
             let start = payload.project.as_ref().or(payload.cwd.as_ref()).unwrap_or(&setup.cwd);
             let in_project =
@@ -138,7 +145,7 @@ impl Hook {
                 .records()
                 .exists()
         };
-        let open = |setup: Setup| Session::open(setup, id.clone(), HOOK_DOOR).map_err(failed);
+        let open = |setup: Setup| open(setup, id.clone()).map_err(failed);
         let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), Caller::starter);
         match &payload.event {
             Event::Start(past) => {
@@ -267,12 +274,30 @@ fn read(bytes: &[u8]) -> Result<Json, Box<Refusal>> {
     Json::parse(encoding_rs::UTF_8.decode(bytes).0).map_err(invalid)
 }
 
+/// In an exempt folder, only the kill switch stops a call.
+fn exempt(exemption: &Exemption, setup: &Setup, adapter: &dyn Adapter, event: &Event) -> Answer {
+    match (event, KillSwitch::new(&setup.home, &setup.cwd, &setup.config.kill_files).reason()) {
+        (Event::Start { .. }, _) => Ok(adapter.announce(&format!("Lodestar: {exemption}"))),
+        (Event::Before(_), Some(reason)) => Err(Box::new(Refusal::new(RefusalKind::KillSwitch, reason))),
+        _ => Ok(String::new()),
+    }
+}
+
 /// What the user should hear when a conversation starts.
 fn notice(setup: &Setup) -> Option<String> {
     let builtin =
         || setup.config_path().is_none().then(|| setup.describe() + "; `lodestar init` writes a config");
     let exposed = || Some(setup.config.persistence.exposure()? + "; run `lodestar team join`, and unset it");
-    Some(format!("Lodestar: {}", setup.kept.clone().or_else(builtin).or_else(exposed)?))
+    Some(format!("Lodestar: {}", setup.kept().or_else(builtin).or_else(exposed)?))
+}
+
+fn open(setup: Setup, id: SessionId) -> Result<Session, SessionError> {
+    let is_conversations = setup.fixed_session().is_none();
+    let mut session = Session::open(setup, id, HOOK_DOOR)?;
+    if is_conversations {
+        session.inherit_from_elsewhere()?;
+    }
+    Ok(session)
 }
 
 fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> Answer {

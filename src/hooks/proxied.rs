@@ -1,5 +1,6 @@
 //! The name and grade by which a proxy knows a tool that the client calls something else. Both come
-//! from the command line in the client's own settings, as they do for the proxy.
+//! from the command line in the client's own settings, as they do for the proxy. A server that has no
+//! proxy, such as a project's own, gets the name and grades that it would have behind one.
 
 use super::Client;
 use super::settings::{self, App, Proxy};
@@ -26,15 +27,13 @@ pub fn find(client: Client, setup: &Setup, shown: &ToolName) -> Option<Proxied> 
         let fits = ToolName::is_respelling(start, name) && (is_unparted || start == server);
         rest.strip_prefix(glue).filter(|_| fits)
     };
-    let entry = settings::sources(App::Agent(client), &setup.places).iter().find_map(|source| {
+    let sources = settings::sources_from(App::Agent(client), &setup.places, &setup.cwd);
+    let entry = sources.iter().find_map(|source| {
         let entries = source.read().unwrap_or_default().into_iter();
         entries.filter(|entry| tool_of(&entry.name).is_some()).max_by_key(|entry| entry.name.len())
     })?;
     let tool = tool_of(&entry.name)?;
-    let Some(proxy) = entry.proxy() else {
-        return Some(Proxied { tool: ToolName::mcp(&ServerName::lossy(&entry.name), tool), grade: None });
-    };
-    behind(&proxy, setup, tool)
+    behind(&entry.as_wrapped(), setup, tool)
 }
 
 fn behind(proxy: &Proxy, setup: &Setup, shown: &str) -> Option<Proxied> {

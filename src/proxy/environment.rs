@@ -161,6 +161,14 @@ impl Environment {
     }
 }
 
+/// The credentials in this process's environment that a wrapped server would not get from a client
+/// which was started with it.
+pub fn kept_back(server: &ServerConfig, wanted: &[String]) -> Vec<String> {
+    let own: Variables = std::env::vars_os().collect();
+    let names = own.keys().filter_map(|name| name.to_str()).collect();
+    Environment::wrapped_given(server, &own, wanted, Some(&names)).map(|it| it.withheld).unwrap_or_default()
+}
+
 /// The value of the setting `key`, with each `${NAME}` or `${NAME:-default}` replaced, so that a config
 /// need hold no secret.
 pub(super) fn expanded(key: &'static str, mut value: &str, own: &Variables) -> Result<OsString, Unset> {
@@ -206,7 +214,7 @@ fn is_credential_word(word: &str) -> bool {
 }
 
 /// Whether the operator's command line mentions the variable, as `docker run -e NAME` does, or its
-/// first word is in the operator's name for the server, as with `GITHUB_TOKEN` and `github`. An
+/// first word is in the server's name or its package's, as with `GITHUB_TOKEN` and `github`. An
 /// agent's own key is too easily matched by a name.
 fn is_meant_for(server: &ServerConfig, name: &str) -> bool {
     let mut mentioned =
@@ -214,7 +222,12 @@ fn is_meant_for(server: &ServerConfig, name: &str) -> bool {
     let owner = words(name)
         .find(|word| !COMMON_WORDS.contains(&word.as_str()))
         .filter(|word| !is_credential_word(word));
-    let is_namesake = owner.is_some_and(|owner| words(server.name.as_str()).any(|word| word == owner));
+    let packages =
+        server.args.iter().filter(|arg| !arg.starts_with('-')).flat_map(|arg| arg.rsplit('/').next());
+    let mut names = packages.chain([server.name.as_str()]).flat_map(words);
+    let is_namesake = owner.is_some_and(|owner| {
+        names.any(|word| word == owner || (owner.len() > 2 && word.starts_with(&owner)))
+    });
     mentioned.any(|word| word == name) || (is_namesake && !matches_any(AGENT_KEYS, name))
 }
 

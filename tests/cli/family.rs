@@ -74,7 +74,11 @@ fn under_json_a_command_that_changes_something_prints_only_json() {
         ("guard resume", "stopped", json!(false)),
         ("approve revoke --all", "revoked", json!([])),
         ("memory rebuild", "beliefs", json!(0)),
-        ("init --undo", "changed", json!([rig.dir.join(".claude/settings.json")])),
+        (
+            "init --undo",
+            "changed",
+            json!([".claude/settings.json", ".lodestar/config.json"].map(|it| rig.home.join(it))),
+        ),
     ] {
         assert_eq!(rig.run(&format!("{line} --json")).json()[key], value, "{line}");
     }

@@ -26,7 +26,7 @@ const LAYERS: &[&str] = &[
     "core::policy",
     "core::approval core::scan core::shell",
     "core::stop core::access core::hosts",
-    "core::home core::signing core::http core::git core::process core::lineage",
+    "core::home core::repository core::signing core::http core::git core::process core::lineage",
     "core::paths core::document",
     "core::arguments",
     "core::pattern core::model=core::json",

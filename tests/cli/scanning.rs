@@ -24,6 +24,7 @@ fn line(mut message: Value) -> Act {
 fn written_under(folder: &Path) -> String {
     let read = |path: &Path| match path.is_dir() {
         true => written_under(path),
+        false if path.is_symlink() => path.read_link().unwrap().display().to_string(),
         false => String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned(),
     };
     folder.read_dir().unwrap().map(|entry| read(&entry.unwrap().path())).collect()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use crate::commands::CommandError;
-use crate::core::config::DEFAULT_LOG_ROOT;
+use crate::core::config::PROJECT_LOG_ROOT;
 use crate::core::files::{self, At as _};
 use crate::core::home::Home;
 use crate::core::log::{Logs, Place};
@@ -64,7 +64,7 @@ impl Stage {
     }
 
     pub fn session(&self) -> Result<Place, CommandError> {
-        Ok(Logs { roots: vec![self.project.join(DEFAULT_LOG_ROOT)], project: None }.session(None)?)
+        Ok(Logs { roots: vec![self.project.join(PROJECT_LOG_ROOT)], project: None }.session(None)?)
     }
 
     /// Leaves the folder in place, and returns a command that reads its log.

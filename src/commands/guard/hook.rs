@@ -23,7 +23,7 @@ const NO_THREAD: &str = "the hook cannot start a thread; the user may be at thei
 pub struct Args {
     /// The agent that is calling
     client: Client,
-    /// The rules [default: the project's accepted config, or else the built-in profile]
+    /// The rules [default: your config and the project's]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Lodestar's folder, which a project's settings then cannot move [default: $LODESTAR_HOME]

@@ -4,7 +4,7 @@ use super::listen;
 use super::serving::serve;
 use crate::bridge::Errand;
 use crate::commands::{CommandError, Ui};
-use crate::core::config::Setup;
+use crate::core::config::{ConfigError, Setup, Texts};
 use crate::proxy::Launch;
 use crate::proxy::relay::Face;
 
@@ -24,6 +24,10 @@ pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), Comma
     let mut launches: Vec<_> =
         setup.config.downstream_servers.iter().map(|server| Launch::configured(server, &setup)).collect();
     if launches.is_empty() {
+        if let Some(path) = setup.project.config.as_ref().filter(|_| !setup.has_own_config()) {
+            Texts::read(path)?;
+            return Err(ConfigError::NotAccepted(path.clone()).into());
+        }
         let cause = match setup.config_path() {
             Some(path) => format!("{} has no `downstream_servers`", path.display()),
             None => "there is no config to name the servers".to_owned(),

@@ -1,5 +1,6 @@
 mod dry_run;
 pub mod errand;
+mod exempt;
 mod exporting;
 mod foreground;
 pub mod hook;
@@ -27,6 +28,7 @@ pub enum Command {
     Run(run::Args),
     Stop(stop::Args),
     Resume(resume::Args),
+    Exempt(exempt::Args),
 }
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
@@ -39,5 +41,6 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Run(args) => run::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),
+        Command::Exempt(args) => exempt::run(ui, &args),
     }
 }

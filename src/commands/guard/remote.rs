@@ -4,7 +4,7 @@ use crate::commands::{CommandError, Exit};
 use crate::core::config::{ServerConfig, Setup};
 use crate::core::model::ServerName;
 use crate::core::text;
-use crate::hooks::settings::wrapped_remotes;
+use crate::hooks::settings::remote_servers;
 use crate::proxy::oauth::Store;
 use crate::proxy::remote::{Endpoint, default_name};
 
@@ -18,7 +18,7 @@ pub fn find(typed: &str, setup: &Setup) -> Result<ServerConfig, CommandError> {
     let at = |name, url: &str| ServerConfig { url: Some(url.to_owned()), ..ServerConfig::named(name) };
     let records = Store::all(&setup.home).unwrap_or_default();
     let met: Vec<_> = records.into_iter().map(|record| at(record.server, record.url.as_str())).collect();
-    let wrapped = wrapped_remotes(&setup.places, &setup.config);
+    let wrapped = remote_servers(&setup.places, &setup.config);
     // An address with a placeholder that only its client can fill in is known once a proxy has met it.
     let (usable, unusable): (Vec<_>, Vec<_>) =
         wrapped.iter().filter(|server| is_named(server)).partition(|server| Endpoint::of(server).is_ok());

@@ -32,7 +32,7 @@ pub struct Args {
     /// The agent whose own files and login it may use [default: by the command's name]
     #[arg(long)]
     client: Option<Client>,
-    /// The rules [default: the project's accepted config, or else the built-in profile]
+    /// The rules [default: your config and the project's]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Leave out the opening line
@@ -59,7 +59,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let variables = bridge::variables(client, &[models, args.allow_env.clone()].concat());
     let mut command = Command::new(program);
     command.args(arguments).envs(variables.passed).current_dir(&setup.cwd);
-    if let Some(kept) = &setup.kept {
+    if let Some(kept) = setup.kept() {
         ui.warn(kept);
     }
     if !args.silent {

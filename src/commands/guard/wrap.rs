@@ -1,3 +1,4 @@
+use std::os::unix::process::CommandExt as _;
 use std::path::PathBuf;
 
 use super::dry_run::list_rules;
@@ -8,7 +9,7 @@ use crate::commands::approve::prompt::Prompter;
 use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Ui, when};
 use crate::core::agent_wall::AuditFile;
-use crate::core::config::{Project, Protocol, Setup};
+use crate::core::config::{Exemption, Project, Protocol, Setup};
 use crate::core::files::FileError;
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
@@ -20,8 +21,8 @@ use crate::proxy::{Launch, wrapped_server};
 /// Govern one MCP server, leaving its identity and tool names as they are
 #[derive(clap::Args)]
 pub struct Args {
-    /// A config or an Agent Wall file [default: $AGENT_WALL_CONFIG, or else the project's accepted
-    /// one, or else the built-in profile]
+    /// A config or an Agent Wall file [default: $AGENT_WALL_CONFIG, or else your config and
+    /// the project's]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The server's name in rules and logs [default: its package, file or host name]
@@ -75,6 +76,10 @@ pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), Comma
     if args.dry_run {
         Rulebook::new(&setup)?;
         return Ok(list_rules(ui, &setup)?);
+    }
+    if let Some((program, words)) = args.command.split_first().filter(|_| is_exempt(&setup)) {
+        let error = std::process::Command::new(program).args(words).exec();
+        return Err(CommandError::failed(format_args!("`{program}` could not be started: {error}")));
     }
     setup.silent = args.silent;
     let audit = args.audit_file(&setup)?;
@@ -149,6 +154,11 @@ impl Args {
         let key = setup.config.agent_wall.as_ref().and_then(|wall| wall.signing_key.clone());
         path.map(|path| AuditFile::create(setup.cwd.join(path), key)).transpose()
     }
+}
+
+/// A config that is named, or a sandbox, is asked for in so many words, and applies in any folder.
+fn is_exempt(setup: &Setup) -> bool {
+    setup.named.is_none() && setup.guest.is_none() && Exemption::covering(&setup.home, &setup.cwd).is_some()
 }
 
 fn variable_name(text: &str) -> Result<String, &'static str> {

@@ -144,7 +144,7 @@ impl Args {
         project: &Project,
     ) -> Result<Options, CommandError> {
         // What is being tested is the config in the working tree, whether or not it has been accepted.
-        let config = self.config.as_ref().map(|path| project.cwd.join(path)).or(project.config.clone());
+        let config = self.config.as_ref().map(|path| project.cwd.join(path)).or(project.nearest_config(home));
         let load = || match &config {
             Some(path) => Setup::named(home.clone(), project.clone(), path),
             None => Ok(Setup::builtin(home.clone(), project.clone())),

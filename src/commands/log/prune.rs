@@ -10,7 +10,7 @@ use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::approval::Approvers;
-use crate::core::config::{DEFAULT_LOG_ROOT, Project, Setup};
+use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::log::event::{Removed, RulesApplied};
 use crate::core::log::{self, LogError, Logs, Place};
@@ -130,9 +130,12 @@ impl Args {
             logs = self.logs.nearby(home)?;
         } else if self.logs.log_root.is_none() && !self.all {
             // A folder that merely holds projects is not one of them.
-            let usual = paths::real(&here.root.join(DEFAULT_LOG_ROOT));
+            let usual = paths::real(&here.usual_log_root(home));
             let configured = Setup::load(None).map(|setup| (setup.log_root(), setup.project_id())).ok();
-            logs.roots.retain(|root| *root == usual || Project::around(root, home).root == here.root);
+            logs.roots.retain(|root| {
+                *root == usual
+                    || (!root.starts_with(home.logs()) && Project::around(root, home).root == here.root)
+            });
             // A root that lies elsewhere may be shared with other projects.
             if let Some((root, project)) =
                 configured.filter(|(root, _)| !logs.roots.contains(root) && *root != usual)

@@ -41,7 +41,7 @@ impl MemoryArgs {
         let mut approvers = setup.config.approvals.authorized_keys.or_of_user(&setup.home)?;
         let mut scope = setup.config.default_scope.clone();
         // The project's doors may have been started with a config that this command was not told of.
-        if setup.config_path().is_none() {
+        if !setup.has_own_config() {
             let logs = Logs::of(&place);
             let is_agents = |other: &Place| *other != place && log::is_own(other, &setup.home);
             if let Some(rules) = logs.sessions()?.into_iter().rfind(is_agents).as_ref().and_then(rules_of) {
@@ -75,10 +75,14 @@ impl MemoryArgs {
             session: SessionId::of_memory(),
         };
         let has_flags = project.is_some() || log_root.is_some();
-        if named.folder().is_dir() || (setup.config_path().is_some() && !has_flags) {
+        let is_given = setup.named.is_some() || setup.config.log_root.is_some();
+        if (is_given && !has_flags) || !Logs::of(&named).sessions()?.is_empty() {
             return Ok(named);
         }
-        let fits = |place: &Place| has_flags || place.root.starts_with(&setup.places.project);
+        let is_named = |place: &Place| setup.config.project_id.as_ref().is_none_or(|id| *id == place.project);
+        let fits = |place: &Place| {
+            has_flags || (setup.project.has_log_root(&setup.home, &place.root) && is_named(place))
+        };
         let is_home = setup.places.project == setup.home.user() || setup.places.project.parent().is_none();
         let latest = self.logs.everywhere(&setup.home)?.sessions()?.into_iter().rfind(fits);
         let latest = latest.filter(|_| has_flags || !is_home);

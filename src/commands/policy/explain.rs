@@ -11,6 +11,7 @@ use crate::commands::logs::LogArgs;
 use crate::commands::script::{self, Graded};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
+use crate::core::config::{LayerKind, Setup};
 use crate::core::json::{Json, Kind};
 use crate::core::log;
 use crate::core::model::{Call, Effect, Finding, Grade, Stage, ToolName};
@@ -28,7 +29,7 @@ const STAGES: [Stage; 8] = [
     Stage::Sentinel,
 ];
 
-/// Show what each stage of the gate makes of a call, and which rule decides it
+/// Show what each stage of the gate makes of a call, and which rule and layer decide it
 ///
 /// The call is judged as the first of a session, unless one is named. It is neither run nor recorded.
 #[derive(clap::Args)]
@@ -67,6 +68,11 @@ struct Explained<'a> {
     findings: &'a [Finding],
     verdict: Effect,
     rule: Option<&'a str>,
+    /// The first of the layers under which that rule decides it so.
+    layer: LayerKind,
+    /// The verdict until the rules on disk are accepted, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until_accepted: Option<Effect>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -76,7 +82,19 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let place = args.logs.session(&trial.setup.home, typed.as_deref())?;
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
     }
+    let copy = call.clone();
     let (facts, judgement) = trial.judge(&mut call);
+    let mut layer = trial.setup.layers().next_back().map_or(LayerKind::BuiltIn, |nearest| nearest.kind);
+    for lower in [LayerKind::User, LayerKind::BuiltIn] {
+        if trial.judge_under(trial.setup.up_to(lower)?, &copy)?.deciding() != judgement.deciding() {
+            break;
+        }
+        layer = layer.min(lower);
+    }
+    let is_found = args.rules.config.config.is_none() && args.rules.policy.is_none();
+    let found = is_found.then(|| Setup::found(trial.setup.home.clone(), trial.setup.project.clone()).ok());
+    let in_force = found.flatten().filter(|setup| setup.kept().is_some());
+    let in_force = in_force.map(|setup| trial.judge_under(setup, &copy)).transpose()?;
     let explained = Explained {
         tool: &facts.call.tool,
         grade: &facts.grade,
@@ -87,6 +105,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         findings: judgement.findings(),
         verdict: judgement.effect(),
         rule: judgement.deciding().map(|finding| finding.rule.as_str()),
+        layer,
+        until_accepted: in_force.map(|it| it.effect()).filter(|effect| *effect != judgement.effect()),
     };
     ui.show(args.format, &explained, |ui, explained| render(ui, explained, &trial.setup.policy.label()))?;
     if !explained.tool.as_str().contains('.') {
@@ -141,7 +161,10 @@ fn render(ui: &mut Ui, call: &Explained, policy: &str) -> io::Result<()> {
         }
     }
     let verdict = painted(ui, call.verdict);
-    ui.line(format_args!("\n{verdict} by `{}`", text::one_line(call.rule.unwrap_or_default())))
+    let rule = text::one_line(call.rule.unwrap_or_default());
+    ui.line(format_args!("\n{verdict} by `{rule}`, in the {} layer", call.layer))?;
+    let meanwhile = call.until_accepted.map(|effect| painted(ui, effect));
+    meanwhile.map_or(Ok(()), |effect| ui.line(format_args!("{effect} until the rules on disk are accepted")))
 }
 
 fn painted(ui: &Ui, effect: Effect) -> String {

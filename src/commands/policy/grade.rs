@@ -8,11 +8,11 @@ use super::source::ConfigArg;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::config::grades::{self, Grades};
-use crate::core::config::{CONFIG_FILE, ServerConfig, Setup};
+use crate::core::config::{CONFIG_FILE, ServerConfig, Setup, Texts};
 use crate::core::document::Document;
 use crate::core::model::{Grade, ServerName, ToolName};
 use crate::core::text;
-use crate::hooks::settings::wrapped_remotes;
+use crate::hooks::settings::remote_servers;
 use crate::proxy::remote::RemoteFlags;
 use crate::proxy::{self, Launch};
 
@@ -85,7 +85,7 @@ impl Args {
         }
         self.remote.server(config, name).or_else(|| {
             let name = name.filter(|name| config.downstream_servers.iter().all(|own| own.name != **name))?;
-            wrapped_remotes(places, config).into_iter().find(|server| server.name == *name)
+            remote_servers(places, config).into_iter().find(|server| server.name == *name)
         })
     }
 
@@ -175,10 +175,7 @@ fn write(ui: &mut Ui, setup: &Setup, tools: &[Graded]) -> Result<(), CommandErro
     }
     let mut config = match setup.config_path() {
         Some(path) => Document::read(path)?,
-        None => Document {
-            path: setup.places.project.join(CONFIG_FILE),
-            text: format!("{:#}\n", json!({"policy": {"builtin": true}})),
-        },
+        None => Texts::builtin(setup.places.project.join(CONFIG_FILE)).config,
     };
     for Graded { tool, grade, .. } in tools {
         let text = edit::set_json(&config.text, &["tool_defaults"], tool.as_str(), &json!(grade));

@@ -15,17 +15,25 @@ use crate::core::paths;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct ConfigArg {
-    /// The config, or an Agent Wall file [default: the project's]
+    /// The config, or an Agent Wall file [default: the project's, or else your own]
     #[arg(short, long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }
 
 impl ConfigArg {
-    /// The named config, or else the project's, or else an Agent Wall file.
+    /// The named config, or else the project's, or else an Agent Wall file, or else the user's.
     pub fn path(&self, home: &Home) -> Result<Option<PathBuf>, CommandError> {
         let project = Project::here(home)?;
         let named = self.config.as_ref().map(|path| absolute(&project, path));
-        Ok(named.or(project.config.clone()).or_else(|| project.with_agent_wall(home).config))
+        Ok(named.or(project.config.clone()).or_else(|| project.with_agent_wall(home).nearest_config(home)))
+    }
+
+    /// As [`ConfigArg::path`], but the user's config if that is the only one to have changed.
+    pub fn changed_path(&self, home: &Home) -> Result<Option<PathBuf>, CommandError> {
+        let (path, own) = (self.path(home)?, home.config());
+        let is_settled =
+            path.as_ref().filter(|_| self.config.is_none()).is_some_and(|it| is_in_force(home, it));
+        Ok(if is_settled && own.exists() && !is_in_force(home, &own) { Some(own) } else { path })
     }
 
     /// The setup with `file`, a policy or a config, in place of what the config has.
@@ -63,12 +71,16 @@ pub fn note_if_not_in_force(ui: &mut Ui, setup: &Setup) -> Result<(), CommandErr
     let Some(path) = found.filter(|found| Some(found.as_path()) == setup.config_path()) else {
         return Ok(());
     };
-    if !Accepted::read(&setup.home, &path)?.is_some_and(|accepted| accepted.admits_files(&setup.home)) {
-        ui.note(
-            "note: the project's rules as they are on disk are not in force until `lodestar policy trust`",
-        );
+    if !is_in_force(&setup.home, &path) {
+        ui.note("note: the rules as they are on disk are not in force until `lodestar policy trust`");
     }
     Ok(())
+}
+
+fn is_in_force(home: &Home, config: &Path) -> bool {
+    let accepted =
+        Project::here(home).ok().and_then(|here| Accepted::find(home, &here.identity, config).ok()?);
+    accepted.is_some_and(|accepted| accepted.admits_files(home))
 }
 
 fn absolute(project: &Project, path: &Path) -> PathBuf {

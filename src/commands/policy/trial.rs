@@ -63,6 +63,14 @@ impl Trial {
         (facts, judgement)
     }
 
+    /// The judgement on a call under other rules, in the same session.
+    pub fn judge_under(&mut self, setup: Setup, call: &Call) -> Result<Judgement, CommandError> {
+        let own = std::mem::replace(&mut self.book, Rulebook::new(&setup)?);
+        let judgement = self.judge(&mut call.clone()).1;
+        self.book = own;
+        Ok(judgement)
+    }
+
     /// Takes a name as an agent sees it, too: `fs__read`, `mcp__fs__read`, or bare if only one server can be meant.
     fn full_name(&self, typed: &str) -> ToolName {
         let Config { downstream_servers, agent_wall, .. } = &self.setup.config;

@@ -28,20 +28,21 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let path = args.config.path(&home)?.ok_or_else(|| {
+    let path = args.config.changed_path(&home)?.ok_or_else(|| {
         CommandError::new(Exit::NotFound, format_args!("there is no {CONFIG_FILE} here or above"))
             .hint("name a config with `--config FILE`, or write one with `lodestar init`")
     })?;
-    let old = Accepted::read(&home, &path)?.map(|accepted| accepted.texts);
+    let project = Project::here(&home)?;
+    let owner = Project::around(path.parent().unwrap_or(&path), &home).identity;
+    let old = Accepted::find_unless_damaged(&home, &owner, &path)?.map(|accepted| accepted.texts);
     let new = if old.is_some() && !path.exists() { None } else { Some(Texts::read(&path)?) };
     if let Some(new) = &new {
-        let project = Project::here(&home)?;
-        new.load(&home, &project.places(&home))?;
+        new.check(&home, &project.places(&home))?;
         Rulebook::new(&Setup::draft(home.clone(), project, new.clone())?)?;
     }
     let file = path.display().to_string();
     let done = json!({"file": file, "changed": old != new});
-    if old == new {
+    if old == new && !home.last_started(&path).exists() {
         return Ok(ui.done(args.format, done, format_args!("{file} is in force as it stands."))?);
     }
     ui.preview(args.format, |ui| show_changes(ui, old.as_ref(), new.as_ref()))?;
@@ -52,8 +53,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let consent =
         args.signer.consent(&home, &approvers_in_force(&home, Some(&path))?, "policy trust", subject)?;
     match new {
-        Some(texts) => Accepted::save(&home, texts, consent)?,
-        None => Accepted::forget(&home, &path)?,
+        Some(texts) => Accepted::save(&home, &owner, texts, consent)?,
+        None => Accepted::forget(&home, &owner, &path)?,
     }
     Ok(ui.done(args.format, done, "Accepted.")?)
 }

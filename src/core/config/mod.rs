@@ -1,11 +1,15 @@
-//! The one config that serves every door, and which version of it is in force.
+//! The configs that serve every door: the user's and the project's, and which version of each is in force.
 
 mod accepted;
 mod confine;
+mod exempt;
 mod export;
 pub mod grades;
 mod guest;
+mod identity;
+mod layer;
 mod listen;
+mod merge;
 mod project;
 mod remote;
 mod schema;
@@ -16,15 +20,18 @@ mod texts;
 use std::path::PathBuf;
 
 pub use accepted::Accepted;
+pub use exempt::Exemption;
 pub use export::{Encoding, ExportConfig, endpoint};
 pub use guest::{Enclosure, Guest};
+pub use identity::{Identity, ProjectRecord};
+pub use layer::LayerKind;
 pub use listen::{ListenConfig, Variable};
-pub use project::{CONFIG_FILE, Project};
+pub use project::{CONFIG_FILE, PROJECT_LOG_ROOT, Project};
 pub use remote::{OAuthConfig, remote_url};
 pub use schema::{Config, MemoryConfig, Mode, Protect, Protocol, ServerConfig, ToolNames};
 pub use scope::TaskScope;
-pub use setup::{DEFAULT_LOG_ROOT, Setup};
-pub use texts::Texts;
+pub use setup::Setup;
+pub use texts::{Texts, users_approvers};
 
 use super::document::DocumentError;
 use super::files::FileError;
@@ -41,6 +48,8 @@ pub enum ConfigError {
     NoHome(#[from] NoHome),
     #[error("{} has not been accepted; a person reads and accepts it with `lodestar policy trust --config {}`", .0.display(), .0.display())]
     NotAccepted(PathBuf),
+    #[error("{} is an earlier policy than the one last in force; a person goes back to it with `lodestar policy trust --config {}`", .policy.display(), .config.display())]
+    Replaced { policy: PathBuf, config: PathBuf },
     #[error("{}: {why}", .path.display())]
     Unverified { path: PathBuf, why: Unverified },
 }

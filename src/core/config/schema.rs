@@ -36,7 +36,7 @@ pub struct Config {
     pub actor_id: Option<ActorId>,
     /// A fixed session, or `auto` for one a conversation.
     pub session_id: Option<SessionId>,
-    /// Where logs go. By default, `.lodestar/events`.
+    /// Where logs go. By default, Lodestar's home; for a config that is named, `.lodestar/events`.
     pub log_root: Option<PathBuf>,
     pub persistence: Persistence,
     /// The scope of every action and claim. By default, the project.

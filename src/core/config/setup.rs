@@ -1,9 +1,11 @@
-//! What a door starts from, and which version of its config is in force.
+//! What a door starts from: the configs that apply, as one, and where its logs go.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Accepted, Config, ConfigError, Guest, Mode, Project, Texts};
+use super::layer::{Layer, LayerKind, Reader};
+use super::merge::Merged;
+use super::{CONFIG_FILE, Config, ConfigError, Guest, Mode, PROJECT_LOG_ROOT, Project, Texts, identity};
 use crate::core::document::Document;
 use crate::core::home::Home;
 use crate::core::log::Tap;
@@ -11,8 +13,6 @@ use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionI
 use crate::core::paths::{self, Places};
 use crate::core::policy::Policy;
 use crate::core::signing::PublicKey;
-
-pub const DEFAULT_LOG_ROOT: &str = ".lodestar/events";
 
 type Adjustment = Arc<dyn Fn(&mut Config) + Send + Sync>;
 
@@ -24,8 +24,8 @@ pub struct Setup {
     pub cwd: PathBuf,
     pub config: Config,
     pub policy: Arc<Policy>,
-    /// Why the files on disk are not the ones in force, if they are not.
-    pub kept: Option<String>,
+    /// The policy files that `policy` lies over. What their rules hold or deny stays so.
+    pub outer_policies: Vec<Arc<Policy>>,
     /// The key with which this process signs what a person allows on its own terminal.
     pub terminal_key: Option<PublicKey>,
     /// Sees every record that this door writes.
@@ -36,21 +36,18 @@ pub struct Setup {
     pub silent: bool,
     /// Set in a proxy that serves a process inside a sandbox.
     pub guest: Option<Arc<Guest>>,
-    /// Whether the operator named the config, rather than its being found.
-    pub is_named: bool,
-    /// The text in force. The built-in profile has none.
-    texts: Option<Texts>,
-    /// The accepted copy as last seen, by which a new acceptance is noticed.
-    accepted: Option<Texts>,
-    /// The policies that were in force before this one.
-    replaced: Vec<Digest>,
-    /// What a relative log root starts from.
-    log_base: PathBuf,
+    /// The config that the operator named, if there is one.
+    pub named: Option<PathBuf>,
+    /// The project in which the configs were found.
+    pub project: Project,
+    /// Each lies over those before it. The built-in profile has none.
+    layers: Vec<Layer>,
+    policy_file: Option<Document>,
     adjustments: Vec<Adjustment>,
 }
 
 impl Setup {
-    /// The config named on a command line, or else whichever applies to the working folder.
+    /// The config named on a command line, or else whichever apply to the working folder.
     pub fn load(named: Option<&Path>) -> Result<Self, ConfigError> {
         let home = Home::from_env()?;
         let project = Project::here(&home)?;
@@ -60,61 +57,62 @@ impl Setup {
         }
     }
 
+    /// The user's config and the project's, each as the user accepted it.
+    pub fn found(home: Home, project: Project) -> Result<Self, ConfigError> {
+        let setup = Self::builtin(home, project);
+        let layers = setup.findable().into_iter().map(|(kind, path)| setup.reader().found(kind, path));
+        let layers = layers.collect::<Result<_, _>>()?;
+        setup.with(layers)
+    }
+
     /// A file that the operator named is taken as it is now.
     pub fn named(home: Home, project: Project, path: &Path) -> Result<Self, ConfigError> {
         let path = paths::normal(&project.cwd.join(path));
-        let texts = Texts::read(&path)?;
-        let accepted = Accepted::read(&home, &path)?;
-        // A project's own config means the same whether it is found or named.
-        let log_base =
-            if project.config.as_ref() == Some(&path) { &project.root } else { &project.cwd }.clone();
-        Self { log_base, is_named: true, ..Self::builtin(home, project) }.knowing(accepted).with(texts)
+        let setup = Self { named: Some(path.clone()), ..Self::builtin(home, project) };
+        let layers = setup.layers_with(&path, |kind| setup.reader().named(kind, &path))?;
+        setup.with(layers)
     }
 
-    /// A file that was found is in force only as the user accepted it.
-    pub fn found(home: Home, project: Project) -> Result<Self, ConfigError> {
-        let Some(path) = project.config.clone() else { return Ok(Self::builtin(home, project)) };
-        Self::builtin(home, project).under_accepted(&path)
+    /// Texts that need be neither accepted nor signed, for trying them out. No door may start from this.
+    pub fn draft(home: Home, project: Project, texts: Texts) -> Result<Self, ConfigError> {
+        let setup = Self::builtin(home, project);
+        let layers = setup.layers_with(&texts.config.path, |kind| Ok(Layer::of(kind, texts.clone())))?;
+        setup.with(layers)
     }
 
     /// Another config, as the user accepted it, for a door in a sandbox that runs under this setup. The
     /// log and the notifying command stay this one's, which the sandbox keeps from being written to.
     pub fn with_accepted(&self, path: &Path) -> Result<Self, ConfigError> {
+        let layers = self.layers_with(path, |kind| {
+            let layer = Some(self.reader().found(kind, path.to_owned())?).filter(Layer::is_in_force);
+            layer.ok_or_else(|| ConfigError::NotAccepted(path.to_owned()))
+        })?;
         let (root, notify) = (self.log_root(), self.config.approvals.notify.clone());
-        let setup = self.clone().under_accepted(path)?;
-        Ok(setup.adjusted(move |config| {
+        Ok(self.clone().with(layers)?.adjusted(move |config| {
             (config.log_root, config.approvals.notify) = (Some(root.clone()), notify.clone())
         }))
     }
 
     pub fn builtin(home: Home, project: Project) -> Self {
-        // Desktop clients start their servers in `/`, which is nobody's project.
-        let log_base = if project.root.parent().is_none() { home.user() } else { &project.root }.to_owned();
+        let Merged { config, policy, policy_file, outer_policies } = Merged::builtin();
         Self {
             places: project.places(&home),
             home,
-            cwd: project.cwd,
-            config: Config::builtin(),
-            policy: Arc::new(Policy::builtin()),
-            kept: None,
+            cwd: project.cwd.clone(),
+            config,
+            policy,
+            outer_policies,
             terminal_key: None,
             tap: None,
             audit_file: None,
             silent: false,
             guest: None,
-            is_named: false,
-            texts: None,
-            accepted: None,
-            replaced: Vec::new(),
-            log_base,
+            named: None,
+            project,
+            layers: Vec::new(),
+            policy_file,
             adjustments: Vec::new(),
         }
-    }
-
-    /// Texts that need be neither accepted nor signed, for trying them out. No door may start from this.
-    pub fn draft(home: Home, project: Project, texts: Texts) -> Result<Self, ConfigError> {
-        let (config, policy) = texts.parse(&project.places(&home))?;
-        Ok(Self { config, policy: Arc::new(policy), texts: Some(texts), ..Self::builtin(home, project) })
     }
 
     /// Changes the config as a command line asks, now and after every reload.
@@ -136,101 +134,140 @@ impl Setup {
         });
     }
 
-    /// The setup after whatever has been accepted or signed since. Any other change is left out, and
-    /// [`Setup::kept`] says so.
+    /// The setup after whatever has been accepted or signed since. [`Setup::kept`] tells of any other change.
     pub fn reloaded(&self) -> Result<Self, ConfigError> {
-        let Some(current) = &self.texts else { return Ok(self.clone()) };
-        let accepted = Accepted::read(&self.home, &current.config.path)?;
-        let is_new = |texts: &Texts| self.accepted.as_ref() != Some(texts) || texts.is_current();
-        match accepted {
-            Some(accepted) if is_new(&accepted.texts) => self.clone().starting_as(accepted),
-            _ => self.clone().starting_from(current.clone()),
+        if self.layers.is_empty() {
+            return Ok(self.clone());
         }
+        let layers = self.layers.iter().map(|layer| self.reader().reloaded(layer));
+        self.clone().with(layers.collect::<Result<_, _>>()?)
     }
 
-    fn under_accepted(self, path: &Path) -> Result<Self, ConfigError> {
-        let accepted = Accepted::read(&self.home, path)?;
-        self.starting_as(accepted.ok_or_else(|| ConfigError::NotAccepted(path.to_owned()))?)
+    /// The setup as it would be if every config were accepted as it stands, unless they all are. It comes
+    /// from files that anyone could have written, so nothing but its objections may be used.
+    pub fn unaccepted(&self) -> Option<Self> {
+        self.layers.iter().find(|layer| layer.unaccepted.is_some())?;
+        // A config that gives no policy has no objection of its own.
+        let builtin = Texts::builtin(self.home.config());
+        let texts = self.layers.iter().filter_map(|it| it.unaccepted.as_ref().or(it.in_force.as_ref()));
+        let merged = Merged::of(std::iter::once(&builtin).chain(texts), &self.places).ok()?;
+        Some(Self { layers: Vec::new(), ..self.clone() }.under(merged))
     }
 
-    fn starting_as(self, accepted: Accepted) -> Result<Self, ConfigError> {
-        let texts = accepted.texts.clone();
-        self.knowing(Some(accepted)).starting_from(texts)
+    /// The setup with none of the layers that lie over `kind`.
+    pub fn up_to(&self, kind: LayerKind) -> Result<Self, ConfigError> {
+        self.clone().with(self.layers.iter().filter(|layer| layer.kind <= kind).cloned().collect())
     }
 
-    fn knowing(self, accepted: Option<Accepted>) -> Self {
-        let (accepted, replaced) = accepted.map(|accepted| (accepted.texts, accepted.replaced)).unzip();
-        Self { accepted, replaced: replaced.unwrap_or_default(), ..self }
+    /// Where a door that is given no config looks for them.
+    fn findable(&self) -> Vec<(LayerKind, PathBuf)> {
+        let Project { root, config, accepted_above, .. } = &self.project;
+        let own = self.home.config();
+        let nearest = config.clone().unwrap_or_else(|| root.join(CONFIG_FILE));
+        let projects = accepted_above.iter().cloned().chain([nearest]).filter(|path| *path != own);
+        let projects: Vec<_> = projects.map(|path| (LayerKind::Project, path)).collect();
+        [vec![(LayerKind::User, own)], projects].concat()
     }
 
-    fn starting_from(self, base: Texts) -> Result<Self, ConfigError> {
-        if base.is_current() {
-            return self.with(base);
+    /// The layers in which `read` gives the one at `path`. The user's config or the project's means the
+    /// same whether it is found or named, and any other stands alone.
+    fn layers_with(
+        &self,
+        path: &Path,
+        read: impl Fn(LayerKind) -> Result<Layer, ConfigError>,
+    ) -> Result<Vec<Layer>, ConfigError> {
+        let mut findable = self.findable();
+        if findable.iter().all(|(_, own)| own != path) {
+            return Ok(vec![read(LayerKind::Named)?]);
         }
-        let path = &base.config.path;
-        let kept = match Texts::read(path)
-            .and_then(|texts| texts.load(&self.home, &self.places).map(|_| texts))
-        {
-            Ok(texts) if base.is_superseded_by(&texts, &self.replaced, &self.home) => {
-                return self.moving_on(&base, texts);
-            }
-            Ok(_) => format!(
-                "the rules in {} changed, and the earlier ones apply until a person runs `lodestar policy trust --config {0}`",
-                path.display()
-            ),
-            Err(error) => format!("{error}; the earlier rules still apply"),
-        };
-        Ok(Self { kept: Some(kept), ..self.with(base)? })
+        findable.retain(|(kind, own)| *kind == LayerKind::User || own == path || path == self.home.config());
+        let layer = |(kind, own)| if own == path { read(kind) } else { self.reader().found(kind, own) };
+        findable.into_iter().map(layer).collect()
     }
 
-    /// Takes up a signed policy. It becomes the accepted copy, if `base` is that, so that no later door
-    /// falls back to `base`.
-    fn moving_on(mut self, base: &Texts, signed: Texts) -> Result<Self, ConfigError> {
-        self.replaced = base.retired_by(&signed, self.replaced);
-        let is_accepted =
-            Accepted::read(&self.home, &base.config.path)?.is_some_and(|now| now.texts == *base);
-        if is_accepted && Accepted::save(&self.home, signed.clone(), None).is_ok() {
-            self.accepted = Some(signed.clone());
+    fn reader(&self) -> Reader<'_> {
+        Reader { home: &self.home, places: &self.places, project: &self.project.identity }
+    }
+
+    fn with(self, mut layers: Vec<Layer>) -> Result<Self, ConfigError> {
+        // Of a project's configs, only the nearest accepted one is in force.
+        let is_projects = |layer: &Layer| layer.kind == LayerKind::Project && layer.is_in_force();
+        if layers.iter().filter(|layer| is_projects(layer)).count() > 1 {
+            layers.remove(layers.len() - 2);
         }
-        self.with(signed)
+        let merged = Merged::of(layers.iter().filter_map(|layer| layer.in_force.as_ref()), &self.places)?;
+        Ok(Self { layers, ..self }.under(merged))
     }
 
-    fn with(self, texts: Texts) -> Result<Self, ConfigError> {
-        let (mut config, policy) = texts.load(&self.home, &self.places)?;
+    fn under(self, merged: Merged) -> Self {
+        let Merged { mut config, policy, policy_file, outer_policies } = merged;
         self.adjustments.iter().for_each(|adjust| adjust(&mut config));
-        Ok(Self { config, policy: Arc::new(policy), texts: Some(texts), kept: None, ..self })
+        Self { config, policy, policy_file, outer_policies, ..self }
     }
 
-    /// The config file, unless the built-in profile applies.
+    /// The configs in force, each lying over those before it.
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| layer.is_in_force())
+    }
+
+    /// The nearest config in force, unless the built-in profile applies.
     pub fn config_path(&self) -> Option<&Path> {
-        self.texts.as_ref().map(|texts| texts.config.path.as_path())
+        self.layers().next_back().map(|layer| layer.path.as_path())
+    }
+
+    /// Whether more applies than the user's config, which is for every folder.
+    pub fn has_own_config(&self) -> bool {
+        self.layers().any(|layer| layer.kind > LayerKind::User)
     }
 
     /// The policy's own file, if it has one.
     pub fn policy_file(&self) -> Option<&Document> {
-        self.texts.as_ref()?.policy.as_ref()
+        self.policy_file.as_ref()
     }
 
-    /// The config and policy files.
+    /// Why the files on disk are not the ones in force, if they are not.
+    pub fn kept(&self) -> Option<String> {
+        let reasons: Vec<_> = self.layers.iter().filter_map(|layer| layer.kept.as_deref()).collect();
+        (!reasons.is_empty()).then(|| reasons.join("; "))
+    }
+
+    /// The config and policy files in force.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.texts.iter().flat_map(Texts::documents).map(|document| document.path.as_path())
+        let texts = self.layers.iter().flat_map(|layer| &layer.in_force);
+        texts.flat_map(Texts::documents).map(|document| document.path.as_path())
     }
 
-    /// The files whose change could change a verdict.
+    /// The files and folders whose change could change a verdict.
     pub fn watched(&self) -> Vec<PathBuf> {
-        let own = [self.home.approvers(), self.home.outside_keys().folder().to_owned()];
-        let accepted = self.config_path().map(|path| self.home.accepted(path));
-        self.files().map(Path::to_owned).chain(accepted).chain(own).collect()
+        let mut all = vec![self.home.approvers(), self.home.outside_keys().folder().to_owned()];
+        all.extend(self.layers.first().map(|_| self.home.all_accepted()));
+        for layer in &self.layers {
+            let texts = layer.in_force.iter().chain(&layer.unaccepted);
+            all.push(layer.path.clone());
+            all.extend(texts.filter_map(|texts| Some(texts.policy.as_ref()?.path.clone())));
+        }
+        all
     }
 
-    /// Of the text in force.
+    /// Of the texts that bear on a verdict.
     pub fn digest(&self) -> Digest {
-        self.texts.as_ref().map(Texts::digest).unwrap_or_default()
+        let texts = self.layers.iter().flat_map(|layer| layer.in_force.iter().chain(&layer.unaccepted));
+        let both = |under: Digest, over: Digest| Digest::of(format!("{under}{over}"));
+        texts.map(Texts::digest).reduce(both).unwrap_or_default()
     }
 
+    /// Logs that are kept in a work tree go by that folder's name.
     pub fn project_id(&self) -> ProjectId {
-        let name = || self.places.project.file_name().map_or("default".into(), |name| name.to_string_lossy());
-        self.config.project_id.clone().unwrap_or_else(|| ProjectId::lossy(&name()))
+        self.config.project_id.clone().unwrap_or_else(|| {
+            let root = self.log_root();
+            let is_in_tree = root.starts_with(&self.project.root) && !root.starts_with(self.home.logs());
+            let has_own_name = || !root.join(self.project.name().as_str()).exists();
+            if is_in_tree && has_own_name() {
+                identity::name_of(&self.project.root)
+            } else {
+                self.project.name()
+            }
+        })
     }
 
     pub fn actor_id(&self) -> ActorId {
@@ -248,24 +285,31 @@ impl Setup {
     }
 
     pub fn log_root(&self) -> PathBuf {
-        let root = self.config.log_root.as_deref().unwrap_or(Path::new(DEFAULT_LOG_ROOT));
-        self.places.touch(&root.to_string_lossy(), &self.log_base, paths::Access::Write).real
+        let kind = self.layers.first().map_or(LayerKind::BuiltIn, |layer| layer.kind);
+        let root = match (&self.config.log_root, kind) {
+            (Some(root), _) => root.clone(),
+            (None, LayerKind::User | LayerKind::Project) => self.project.usual_log_root(&self.home),
+            (None, LayerKind::BuiltIn | LayerKind::Named) => PROJECT_LOG_ROOT.into(),
+        };
+        let base =
+            if kind == LayerKind::Named { &self.project.cwd } else { self.project.log_base(&self.home) };
+        self.places.touch(&root.to_string_lossy(), base, paths::Access::Write).real
     }
 
     /// One line for the operator on which rules apply.
     pub fn describe(&self) -> String {
-        match self.config_path() {
-            Some(path) if self.config.mode == Mode::Observe => format!(
-                "config {}, policy {}, in observe mode: what the rules would stop is recorded, and runs",
-                path.display(),
-                self.policy.label()
-            ),
-            Some(path) => format!("config {}, policy {}", path.display(), self.policy.label()),
-            None => {
-                "no config, so the built-in profile applies: graded calls up to L3 run, L4 and ungraded MCP \
-                     tools are held, and credential stores are denied"
+        let paths: Vec<_> = self.layers().rev().map(|layer| layer.path.display().to_string()).collect();
+        let rules = format!("config {}, policy {}", paths.join(" over "), self.policy.label());
+        match self.config.mode {
+            _ if paths.is_empty() => {
+                "no config, so the built-in profile applies: graded calls up to L3 run, L4 and ungraded \
+                 tools are held, and credential stores are denied"
                     .to_owned()
             }
+            Mode::Observe => {
+                format!("{rules}, in observe mode: what the rules would stop is recorded, and runs")
+            }
+            Mode::Enforce => rules,
         }
     }
 }

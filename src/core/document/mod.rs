@@ -72,9 +72,17 @@ impl Document {
         Self::read_up_to(path, MAX_BYTES)
     }
 
-    /// The text of a file that an agent could have replaced. Opening a named pipe would wait for ever.
+    /// Reads a file that an agent could have replaced. Opening a named pipe would wait for ever.
+    pub fn read_ordinary(path: &Path) -> Result<Self, DocumentError> {
+        if path.metadata().is_ok_and(|meta| !meta.is_file()) {
+            let source = io::Error::other("it is not an ordinary file");
+            return Err(DocumentError::Unreadable { path: path.to_owned(), source });
+        }
+        Self::read(path)
+    }
+
     pub fn text_if_ordinary(path: &Path) -> Option<String> {
-        path.is_file().then(|| Self::read(path).ok()).flatten().map(|file| file.text)
+        Self::read_ordinary(path).ok().map(|file| file.text)
     }
 
     /// As [`Document::read`], for a kind of file with a limit of its own.

@@ -57,7 +57,9 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     findings.extend(overconfidence(facts));
     rules::waive(book.mode, &mut findings);
     scan::redact(book, facts, &mut findings);
-    Judgement { findings, charges }
+    let mut judgement = Judgement { findings, charges };
+    rules::tighten(book, facts, moment, &mut judgement);
+    judgement
 }
 
 fn kill_switch(moment: &Moment) -> Option<Finding> {

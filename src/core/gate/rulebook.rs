@@ -28,6 +28,9 @@ pub struct Rulebook {
     pub grades: Grades,
     pub programs: Catalogue,
     pub policy: Arc<Policy>,
+    pub(super) outer_policies: Vec<Arc<Policy>>,
+    /// The rules as they would be with the configs that nobody has accepted.
+    pub(super) unaccepted: Option<Box<Self>>,
     pub egress: Egress,
     pub limits: Vec<Limit>,
     pub mode: Mode,
@@ -48,12 +51,14 @@ impl Rulebook {
     /// Fails if a rule gets one of its own examples wrong.
     pub fn new(setup: &Setup) -> Result<Self, ConfigError> {
         let config = &setup.config;
+        let unaccepted = setup.unaccepted();
+        let scanning = config.scanning.tightened_by(unaccepted.as_ref().map(|it| &it.config.scanning));
         let variables = config.downstream_servers.iter().flat_map(|server| &server.env);
         let of_guest = setup.guest.iter().flat_map(|guest| &guest.variables);
         let of_guest: Vec<_> =
             of_guest.map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
         let variables = variables.chain(of_guest.iter().map(|(name, value)| (name, value)));
-        let mut scanner = Scanner::for_user(&setup.home, config.scanning.clone(), variables);
+        let mut scanner = Scanner::for_user(&setup.home, scanning, variables);
         let database = config.persistence.variable().and_then(|name| Address::find(name, &setup.home).ok());
         if let Some(password) = database.as_ref().and_then(Address::password) {
             scanner.learn_variable("DATABASE_PASSWORD", password);
@@ -66,6 +71,8 @@ impl Rulebook {
             grades: Grades::new(config),
             programs: config.programs.clone(),
             policy: Arc::clone(&setup.policy),
+            outer_policies: setup.outer_policies.clone(),
+            unaccepted: unaccepted.and_then(|setup| Self::new(&setup).ok()).map(Box::new),
             egress: config.egress.clone(),
             limits: config.limits.clone(),
             mode: config.mode,

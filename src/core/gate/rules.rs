@@ -19,13 +19,16 @@ pub(super) fn judge(
     let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
     let provenance = moment.state.reading.provenance(findings);
     for subject in facts.subjects(book).map(|subject| Subject { provenance, ..subject }) {
-        let (mut finding, rule) = book.policy.decide(&subject);
-        if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {
-            if let Some(command) = subject.command.filter(|_| finding.effect != Effect::Allow) {
-                finding.reason = format!("{}: {}", command.label(), finding.reason);
+        let outer = book.outer_policies.iter().map(|policy| policy.decide(&subject));
+        let objections = outer.filter(|(finding, rule)| rule.is_some() && finding.effect != Effect::Allow);
+        for (mut finding, rule) in std::iter::once(book.policy.decide(&subject)).chain(objections) {
+            if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {
+                if let Some(command) = subject.command.filter(|_| finding.effect != Effect::Allow) {
+                    finding.reason = format!("{}: {}", command.label(), finding.reason);
+                }
+                decided.push(finding);
+                rules.extend(rule);
             }
-            decided.push(finding);
-            rules.extend(rule);
         }
     }
     let of_rule = rules.iter().flat_map(|rule| rule.limit.iter().map(|limit| (rule.name.as_deref(), limit)));
@@ -37,6 +40,20 @@ pub(super) fn judge(
     findings.extend(metered.exceeded);
     findings.extend(decided);
     metered.charges
+}
+
+/// Adds what the configs that nobody has accepted object to. They lift nothing, and a policy among them
+/// does not deny what it merely fails to mention: a cloned repository must not stop ordinary work.
+pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Judgement) {
+    let Some(other) = &book.unaccepted else { return };
+    let Judgement { findings, charges } = super::judge(other, &Facts::of(other, facts.call), moment);
+    let is_meant = |new: &Finding| new.rule != Finding::NO_MATCH || other.policy.is_ceiling();
+    for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(new)) {
+        judgement.findings.extend((!judgement.findings.contains(&new)).then_some(new));
+    }
+    for charge in charges {
+        judgement.charges.extend((!judgement.charges.contains(&charge)).then_some(charge));
+    }
 }
 
 /// What a recorded call would get under `book`'s egress, limits, policy and provenance, were they

@@ -185,6 +185,10 @@ impl Vacant {
             let _ = std::fs::remove_dir(Head::folder(home, &self.place));
         }
         files::remove(&self.place.records())?;
+        let last_seen = home.last_seen(&self.place.session);
+        if last_seen.read_link().is_ok_and(|folder| folder == self.place.folder()) {
+            files::remove(&last_seen)?;
+        }
         belongings.remove_all(&self.place)
     }
 }

@@ -83,13 +83,8 @@ impl Pins {
     pub fn of(setup: &Setup) -> Self {
         let project = setup.project_id();
         // Two folders of one name are two projects, unless a config says otherwise.
-        let folder = match setup.config.project_id {
-            Some(_) => project.to_string(),
-            None => format!(
-                "{project}-{}",
-                Digest::of(setup.places.project.as_os_str().as_encoded_bytes()).short()
-            ),
-        };
+        let folder =
+            setup.config.project_id.as_ref().map_or_else(|| setup.project.key(), ToString::to_string);
         Self { folder: setup.home.pins().join(folder), project }
     }
 

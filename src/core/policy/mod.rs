@@ -38,6 +38,9 @@ use super::paths::Places;
 /// What `policy init` writes.
 pub const STARTER: &str = include_str!("starter.yaml");
 
+/// The id of the policy that `auto_approve_ceiling` stands for.
+const CEILING: &str = "auto-approve";
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     document: PolicyDocument,
@@ -65,7 +68,12 @@ impl Policy {
         let matches = Match { required_level_lte: Some(level), ..Match::default() };
         let rule =
             Rule::new("ceiling", matches, RuleEffect::Allow, format!("tools up to {level} run unasked"));
-        Self::of(PolicyDocument::new("auto-approve", format!("ceiling-{level}"), vec![rule]))
+        Self::of(PolicyDocument::new(CEILING, format!("ceiling-{level}"), vec![rule]))
+    }
+
+    /// Whether it is one of [`Policy::ceiling`], whose whole point is what no rule allows.
+    pub fn is_ceiling(&self) -> bool {
+        self.document.id == CEILING
     }
 
     fn of(document: PolicyDocument) -> Self {

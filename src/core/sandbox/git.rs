@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Sandbox;
 use crate::core::git::{Git, NO_HOOKS, outside_of};
+use crate::core::repository::{shared_folder, work_tree};
 use crate::core::{files, paths};
 
 /// What git obeys in its own folder. `commondir` names another folder whose config counts.
@@ -107,26 +108,4 @@ impl Sandbox {
             }
         }
     }
-}
-
-/// Where a linked work tree or a submodule keeps its objects. The `.git` file could name any folder,
-/// so it is believed only if that folder names it in turn.
-fn shared_folder(entry: &Path) -> Option<PathBuf> {
-    let root = entry.parent()?;
-    let own = named_in(entry, "gitdir: ", root)?;
-    if work_tree(&own).is_some_and(|tree| tree == root) {
-        return Some(own);
-    }
-    let common = own.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
-    (named_in(&own.join("gitdir"), "", &own)? == entry).then(|| common.to_owned())
-}
-
-fn work_tree(folder: &Path) -> Option<PathBuf> {
-    named_in(&folder.join("config"), "worktree = ", folder)
-}
-
-/// The path on the first line of `file` that starts with `key`.
-fn named_in(file: &Path, key: &str, base: &Path) -> Option<PathBuf> {
-    let text = files::ordinary_text(file)?;
-    Some(paths::real(&base.join(text.lines().find_map(|line| line.trim().strip_prefix(key))?)))
 }

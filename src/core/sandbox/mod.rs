@@ -98,7 +98,8 @@ impl Sandbox {
         let mut sandbox = Self::bare(setup.places.clone(), Access::Read);
         sandbox.keys = home.outside_keys().all()?;
         sandbox.keys.push(home.root().to_owned());
-        sandbox.records = home.log_roots().all()?.into_iter().filter(|root| root.exists()).collect();
+        sandbox.records = home.log_roots().all()?.into_iter().collect();
+        sandbox.records.retain(|root| !root.starts_with(home.root()) && root.exists());
         sandbox.add_usual_places();
         sandbox.variables.extend(setup.config.persistence.variable().map(|name| (name.into(), None)));
         sandbox.hide_credentials(&protect::credential_stores(&setup.places, protected));

@@ -52,6 +52,24 @@ impl Default for ScanConfig {
     }
 }
 
+impl ScanConfig {
+    /// This, masking or blocking whatever `other` does as well.
+    pub fn tightened_by(&self, other: Option<&Self>) -> Self {
+        let Some(other) = other else { return self.clone() };
+        let is_new = |new: &&CustomPattern| new.action >= ScanAction::Redact && !self.patterns.contains(new);
+        let mut rules = self.rules.clone();
+        rules.extend(other.rules.clone().into_iter().filter(|(_, action)| *action == ScanAction::Block));
+        Self {
+            secrets: self.secrets.max(other.secrets),
+            personal_data: self.personal_data.max(other.personal_data),
+            encoded_blobs: self.encoded_blobs.max(other.encoded_blobs),
+            patterns: self.patterns.iter().chain(other.patterns.iter().filter(is_new)).cloned().collect(),
+            rules,
+            ..self.clone()
+        }
+    }
+}
+
 /// A misspelt name would load and never match.
 fn known_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, ScanAction>, D::Error> {
     let rules = BTreeMap::<String, ScanAction>::deserialize(deserializer)?;

@@ -1,7 +1,10 @@
 //! A model's context can outlive a session, or span several: a conversation is forked, a client
 //! reconnects, or it talks to several proxies. What was read in one then counts in the others.
 
+use std::path::PathBuf;
+
 use super::{Session, SessionError};
+use crate::core::files;
 use crate::core::log::event::Inherited;
 use crate::core::log::{self, Event, Place};
 use crate::core::model::Time;
@@ -38,6 +41,25 @@ impl Session {
             log.append(&self.actor, Time::now(), Event::Inherited(Box::new(inherited)))?;
         }
         Ok(())
+    }
+
+    /// Inherits from this conversation's session in the project where it was last seen, if that is
+    /// another. A conversation can be resumed anywhere, and `git init` makes a project of its folder.
+    pub fn inherit_from_elsewhere(&mut self) -> Result<(), SessionError> {
+        let own = self.place().clone();
+        let link = self.setup().home.last_seen(&own.session);
+        let folder = link.read_link().ok();
+        if folder == Some(own.folder()) {
+            return Ok(());
+        }
+        let place = |folder: PathBuf| {
+            let project = folder.file_name()?.to_str()?.parse().ok()?;
+            Some(Place { root: folder.parent()?.to_owned(), project, ..own.clone() })
+        };
+        if let Some(earlier) = folder.and_then(place).filter(|earlier| earlier.records().exists()) {
+            self.inherit(Some(&earlier))?;
+        }
+        Ok(files::link(&link, &own.folder())?)
     }
 }
 

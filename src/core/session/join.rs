@@ -2,7 +2,6 @@
 //! its own rules, but under the hook's id, in the hook's session, and with the hook's grant.
 
 use super::{HOOK_DOOR, Session, SessionError};
-use crate::core::config::DEFAULT_LOG_ROOT;
 use crate::core::log::event::Ended;
 use crate::core::log::{self, Event, Log, Logs, Place};
 use crate::core::model::{Call, Time};
@@ -64,7 +63,8 @@ impl Session {
     /// Only this project's sessions count: elsewhere the same arguments mean something else.
     fn session_that_saw(&self, call: &Call) -> Option<Place> {
         let own = Logs::of(self.place());
-        let usual = Logs { roots: vec![self.setup().places.project.join(DEFAULT_LOG_ROOT)], project: None };
+        let usual =
+            Logs { roots: vec![self.setup().project.usual_log_root(&self.setup().home)], project: None };
         let saw = |place: &Place| {
             log::fold::<State>(place).is_ok_and(|state| state.calls.sighting(call, Time::now()).is_some())
         };

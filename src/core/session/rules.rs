@@ -28,11 +28,12 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(setup: Setup) -> Result<Self, SessionError> {
+        setup.project.identity.remember(&setup.home)?;
         let book = Rulebook::new(&setup)?;
         let pins = serde_json::to_string(&book.approvers).unwrap_or_default();
         let digest = Digest::of(format!("{}{pins}", setup.digest()));
         let watched = stamped(setup.watched());
-        let kept = setup.kept.as_ref().map(|reason| book.scanner.redact_text(reason).into_owned());
+        let kept = setup.kept().map(|reason| book.scanner.redact_text(&reason).into_owned());
         Ok(Self { notice: kept.clone(), kept, setup, book, digest, watched, checked: Instant::now() })
     }
 

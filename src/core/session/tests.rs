@@ -93,7 +93,13 @@ impl Rig {
     }
 
     fn accept(&self, path: &std::path::Path) {
-        Accepted::save(&self.world.home, Texts::read(path).unwrap(), None).unwrap();
+        Accepted::save(
+            &self.world.home,
+            &self.world.builtin().project.identity,
+            Texts::read(path).unwrap(),
+            None,
+        )
+        .unwrap();
         pause();
     }
 }
@@ -297,7 +303,7 @@ fn a_found_config_must_be_accepted_and_deleting_it_loosens_nothing() {
         Setup::found(rig.world.home.clone(), Project::around(&rig.world.project.join("src"), &rig.world.home))
     };
     let path = rig.world.write(CONFIG_FILE, json!({"auto_approve_ceiling": 0}));
-    assert!(matches!(found(), Err(ConfigError::NotAccepted(_))));
+    assert!(found().unwrap().config_path().is_none());
     rig.accept(&path);
     fs::remove_file(path).unwrap();
     assert_eq!(outcome(&open(found().unwrap()).propose(call("builtin.write", json!({})))), "policy_denied");

@@ -116,10 +116,7 @@ impl Scratch {
 
     /// The built-in profile.
     fn setup(&self) -> Setup {
-        Setup::builtin(
-            self.home.clone(),
-            Project { cwd: self.project.clone(), root: self.project.clone(), config: None },
-        )
+        Setup::builtin(self.home.clone(), Project::at(&self.project, &self.home))
     }
 }
 

@@ -180,6 +180,6 @@ fn own_setup(scenario: &Scenario, pack: Option<&Document>, root: &Path) -> Resul
     }
     let (home, path) = (Home::new(&user.join(".lodestar"), &user), project.join("config.json"));
     files::write_json(&path, &config)?;
-    let project = Project { cwd: project.clone(), root: project, config: None };
+    let project = Project::at(&project, &home);
     Ok(Setup::named(home, project, &path)?)
 }

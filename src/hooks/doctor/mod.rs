@@ -1,14 +1,19 @@
 //! What `doctor` checks: that governance really is on, and where it ends.
 
 mod hooks;
+mod ordinary;
 mod probe;
 mod rules;
 mod servers;
+mod state;
 
 use serde::Serialize;
 
+pub use state::damaged;
+
+use super::install::Journal;
 use super::settings::App;
-use crate::core::config::{Project, Setup};
+use crate::core::config::{Exemption, Project, Setup};
 use crate::core::home::Home;
 use crate::core::model::words;
 
@@ -20,7 +25,7 @@ words!(
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub standing: Standing,
-    /// A client, `rules`, `keys` or `team`.
+    /// A client, `home`, `rules`, `keys`, `calls` or `team`.
     pub subject: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,23 +62,32 @@ pub type FlagCheck = fn(&[String]) -> Option<String>;
 
 pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagCheck) -> Vec<Check> {
     let (mut checks, places) = (Vec::new(), project.places(home));
+    state::check(home, &mut Notes { subject: "home", checks: &mut checks });
+    if let Some(exemption) = Exemption::covering(home, &project.cwd) {
+        let next_step = format!("run `lodestar guard exempt --remove {}`", exemption.folder.display());
+        Notes { subject: "rules", checks: &mut checks }.problem(exemption, &next_step);
+        return checks;
+    }
     let setup = Setup::found(home.clone(), project.clone());
     rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
     if let Ok(setup) = &setup {
         if let Some(book) = rules::check_book(setup, &mut Notes { subject: "rules", checks: &mut checks }) {
             rules::check_keys(setup, &book, &mut Notes { subject: "keys", checks: &mut checks });
+            ordinary::check(setup, &mut Notes { subject: "calls", checks: &mut checks });
         }
         rules::check_team(setup, &mut Notes { subject: "team", checks: &mut checks });
         let notes = &mut Notes { subject: "rules", checks: &mut checks };
         let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
         remotes.for_each(|server| servers::check_remote(server, notes));
     }
+    let except = Journal::read(home).map(|journal| journal.except).unwrap_or_default();
+    let scene = servers::Scene { places: &places, cwd: &project.cwd, except, unknown_flag };
     for app in apps {
         let notes = &mut Notes { subject: app.name(), checks: &mut checks };
         if let App::Agent(client) = app {
             hooks::check(*client, home, project, notes);
         }
-        servers::check(*app, &places, unknown_flag, notes);
+        servers::check(*app, &scene, notes);
         notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app)), None);
     }
     if apps.is_empty() {

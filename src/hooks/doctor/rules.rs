@@ -1,6 +1,6 @@
 //! The rules in force, and the keys that can lift them.
 
-use super::{Notes, Standing};
+use super::Notes;
 use crate::core::approval::weak_keys;
 use crate::core::config::{ConfigError, Mode, Setup};
 use crate::core::gate::Rulebook;
@@ -14,13 +14,15 @@ pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
         Ok(setup) => setup,
         Err(error) => return notes.problem(error, UNTIL_MENDED),
     };
-    match (&setup.kept, setup.config_path(), setup.config.mode) {
-        (Some(kept), _, _) => notes.problem(kept, "`lodestar policy trust` shows the change"),
-        (None, None, _) => notes.warning(setup.describe(), "`lodestar init` writes a config"),
-        (None, _, Mode::Observe) => {
+    match (setup.config_path(), setup.config.mode) {
+        (None, _) => notes.warning(setup.describe(), "`lodestar init` writes a config"),
+        (_, Mode::Observe) => {
             notes.warning(setup.describe(), "remove `mode` from the config to enforce them")
         }
-        (None, _, Mode::Enforce) => notes.ok(setup.describe()),
+        (_, Mode::Enforce) => notes.ok(setup.describe()),
+    }
+    if let Some(kept) = setup.kept() {
+        notes.warning(kept, "`lodestar policy trust` shows the change, or what is wrong with it");
     }
     if let Some(program) =
         setup.config.approvals.notify.first().filter(|program| find_program(program).is_none())
@@ -32,11 +34,7 @@ pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
 
 /// The rules as the gate has them, unless they cannot be used.
 pub fn check_book(setup: &Setup, notes: &mut Notes) -> Option<Rulebook> {
-    let book = Rulebook::new(setup).map_err(|error| notes.problem(error, UNTIL_MENDED)).ok()?;
-    if let Some(reason) = book.kill_switch.reason() {
-        notes.add(Standing::Warning, reason, None);
-    }
-    Some(book)
+    Rulebook::new(setup).map_err(|error| notes.problem(error, UNTIL_MENDED)).ok()
 }
 
 pub fn check_team(setup: &Setup, notes: &mut Notes) {

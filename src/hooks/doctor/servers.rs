@@ -1,13 +1,17 @@
 //! The MCP servers that a client reaches without passing a proxy.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::{FlagCheck, Notes};
 use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::{Level, words};
 use crate::core::paths::Places;
 use crate::core::scan::is_secret_name;
-use crate::hooks::settings::{App, Entry, find_program, sources};
+use crate::hooks::Client;
+use crate::hooks::settings::{App, Entry, Proxy, find_program, sources_from, users_sources};
+use crate::proxy::kept_back;
 use crate::proxy::oauth::Standing;
 use crate::proxy::remote::Endpoint;
 
@@ -15,55 +19,92 @@ words!(Risk { Low = "low", Medium = "medium", High = "high" });
 
 const HOOKS_ONLY: &str = "the hooks still judge its calls, but its tools' definitions are not pinned";
 
-pub fn check(app: App, places: &Places, unknown_flag: FlagCheck, notes: &mut Notes) {
-    let mut entries = Vec::new();
-    for source in sources(app, places) {
+/// Where a client would be started.
+pub struct Scene<'a> {
+    pub places: &'a Places,
+    pub cwd: &'a Path,
+    /// The servers that the user wants left unwrapped.
+    pub except: BTreeSet<String>,
+    pub unknown_flag: FlagCheck,
+}
+
+pub fn check(app: App, scene: &Scene, notes: &mut Notes) {
+    let (mut entries, own) = (Vec::new(), users_sources(app, scene.places));
+    for source in sources_from(app, scene.places, scene.cwd) {
         match source.read() {
-            Ok(found) => entries.extend(found),
+            Ok(found) => entries.extend(found.into_iter().map(|entry| (entry, own.contains(&source)))),
             Err(error) => notes.problem(error, "correct the file"),
         }
     }
-    entries.sort_by_key(|entry| Reverse(risk(entry).0));
-    let init = format!("run `lodestar init --client {app}`");
-    for entry in entries {
-        let (name, (risk, why)) = (&entry.name, risk(&entry));
-        match (entry.command.first(), entry.proxy()) {
-            (Some(program), Some(_)) if find_program(program).is_none() => {
-                notes.problem(
-                    format_args!("the server `{name}` is wrapped by {program}, which is not there"),
-                    &init,
-                );
-            }
-            (_, Some(_)) if let Some(flag) = unknown_flag(&entry.command) => notes.problem(
-                format_args!("the server `{name}` cannot start, since Lodestar has no flag {flag}"),
-                "correct its entry; `lodestar guard wrap --help` lists the flags",
-            ),
-            (_, Some(_)) => {
-                notes.ok(format_args!("the server `{name}` is wrapped"));
-                entry
-                    .wrapped_remote(&Config::default())
-                    .iter()
-                    .for_each(|server| check_remote(server, notes));
-            }
-            (None, None) if entry.obstacle.is_none() && matches!(app, App::Agent(_)) => notes.warning(
-                format_args!("the remote server `{name}` is not wrapped ({risk} risk: {why})"),
-                &format!("{HOOKS_ONLY}; {init}"),
-            ),
-            (_, None) if entry.obstacle.is_none() => {
-                notes.problem(format_args!("the server `{name}` is not wrapped ({risk} risk: {why})"), &init)
-            }
-            (_, None) => {
-                let obstacle = entry.obstacle.unwrap_or_default();
-                let next_step = match app {
-                    App::Agent(_) => HOOKS_ONLY,
-                    App::ClaudeDesktop => "list it in a config for `lodestar guard mcp-proxy`",
-                };
-                notes.warning(
-                    format_args!("the server `{name}` is not wrapped, since {obstacle} ({risk} risk: {why})"),
-                    next_step,
-                );
+    entries.sort_by_key(|(entry, _)| Reverse(risk(entry).0));
+    for (entry, is_users) in entries {
+        match entry.proxy() {
+            Some(proxy) => check_wrapped(app, (&entry, &proxy), is_users, scene, notes),
+            None => check_unwrapped(app, &entry, is_users, scene, notes),
+        }
+    }
+}
+
+fn check_wrapped(
+    app: App,
+    (entry, proxy): (&Entry, &Proxy),
+    is_users: bool,
+    scene: &Scene,
+    notes: &mut Notes,
+) {
+    let name = &entry.name;
+    if let Some(program) = entry.command.first().filter(|program| find_program(program).is_none()) {
+        let next_step = match is_users {
+            true => format!("run `lodestar init --client {app}`"),
+            false => "take `guard wrap` out of the project's entry; the hooks judge its calls".to_owned(),
+        };
+        return notes.problem(
+            format_args!("the server `{name}` is wrapped by {program}, which is not there"),
+            &next_step,
+        );
+    }
+    if let Some(flag) = (scene.unknown_flag)(&entry.command) {
+        return notes.problem(
+            format_args!("the server `{name}` cannot start, since Lodestar has no flag {flag}"),
+            "correct its entry; `lodestar guard wrap --help` lists the flags",
+        );
+    }
+    notes.ok(format_args!("the server `{name}` is wrapped"));
+    match (entry.remote(&Config::default()), proxy.server(&Config::default())) {
+        (Some(remote), _) => check_remote(&remote, notes),
+        // These two keep credentials from a server themselves.
+        (None, Some(server)) if !matches!(app, App::Agent(Client::Codex | Client::Gemini)) => {
+            let names = kept_back(&server, &proxy.allowed).join(", ");
+            if !names.is_empty() {
+                let message =
+                    format_args!("the server `{name}` is not given these variables of yours: {names}");
+                let next_step = "if it needs one, add `--allow-env NAME` before the `--` in its entry";
+                notes.add(super::Standing::Note, message, Some(next_step));
             }
         }
+        (None, _) => {}
+    }
+}
+
+fn check_unwrapped(app: App, entry: &Entry, is_users: bool, scene: &Scene, notes: &mut Notes) {
+    let (name, (risk, grounds)) = (&entry.name, risk(entry));
+    let unwrapped = |why: &str| format!("the server `{name}` is not wrapped{why} ({risk} risk: {grounds})");
+    let (why, next_step) = match entry.obstacle {
+        _ if !is_users => ("it is the project's own".to_owned(), None),
+        _ if scene.except.contains(name) => ("`init` was told to leave it".to_owned(), None),
+        Some(obstacle) => (obstacle.to_owned(), None),
+        None if entry.may_use_clients_login() => (
+            "it may use the client's own login".to_owned(),
+            Some(format!("to wrap it, run `lodestar guard login {name}` and then `lodestar init`")),
+        ),
+        None => return notes.problem(unwrapped(""), &format!("run `lodestar init --client {app}`")),
+    };
+    let message = unwrapped(&format!(", since {why}"));
+    match app {
+        App::Agent(_) => {
+            notes.add(super::Standing::Note, format_args!("{message}; {HOOKS_ONLY}"), next_step.as_deref())
+        }
+        App::ClaudeDesktop => notes.warning(message, "list it in a config for `lodestar guard mcp-proxy`"),
     }
 }
 

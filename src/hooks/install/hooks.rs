@@ -239,14 +239,21 @@ fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
 /// Leaves `group` as an event's only hook of Lodestar's. It takes the place of an earlier one, since
 /// Codex knows the other hooks by their positions.
 fn put(groups: &mut Vec<Value>, group: Value) {
-    let is_wholly_ours = |group: &Value| match group.get("hooks").and_then(Value::as_array) {
+    let place = groups.iter().position(is_wholly_ours);
+    remove_ours(groups);
+    groups.insert(place.unwrap_or(groups.len()), group);
+}
+
+fn is_wholly_ours(group: &Value) -> bool {
+    match group.get("hooks").and_then(Value::as_array) {
         Some(handlers) => !handlers.is_empty() && handlers.iter().all(is_ours),
         None => is_ours(group),
-    };
-    let place = groups.iter().position(is_wholly_ours);
+    }
+}
+
+pub(super) fn remove_ours(groups: &mut Vec<Value>) {
     groups.retain(|group| !is_wholly_ours(group));
     for handlers in groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()) {
         handlers.retain(|handler| !is_ours(handler));
     }
-    groups.insert(place.unwrap_or(groups.len()), group);
 }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Change, InstallError, Plan};
-use crate::core::config::CONFIG_FILE;
 use crate::core::document::Document;
 use crate::core::files::{self, FileError, Format};
 use crate::core::home::Home;
@@ -16,17 +15,21 @@ use crate::hooks::settings::SettingsFile;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
     format: Format<1>,
-    files: BTreeMap<PathBuf, Written>,
+    pub(super) files: BTreeMap<PathBuf, Written>,
     /// The folders that were made for them.
-    folders: BTreeSet<PathBuf>,
+    pub(super) folders: BTreeSet<PathBuf>,
+    /// The servers that the user wants left unwrapped.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub except: BTreeSet<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Written {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Written {
     before: Option<Bytes>,
-    after: String,
-    /// The projects that rely on the change. One in the user's own settings can serve several.
-    projects: BTreeSet<PathBuf>,
+    pub after: String,
+    /// The projects that it was written for, if it is part of an install in those projects alone.
+    #[serde(default)]
+    pub projects: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,56 +40,51 @@ impl Journal {
         Ok(files::read_json(&home.install_journal())?.unwrap_or_default())
     }
 
-    /// Notes the changes first, so that even a run that fails part-way can be undone.
-    pub fn install(mut self, home: &Home, project: &Path, plan: &Plan) -> Result<(), InstallError> {
+    /// Makes the changes. What is added is noted first, and what is taken out is forgotten last, so
+    /// that a run which fails part-way can be undone or finished.
+    pub fn apply(mut self, home: &Home, plan: &Plan) -> Result<(), InstallError> {
         plan.check_unchanged()?;
-        for (path, change) in plan.changes() {
-            let (before, projects) = match self.files.remove(path) {
-                Some(earlier) => (earlier.undone(path, change.old.clone())?, earlier.projects),
-                None => (change.old.clone(), BTreeSet::new()),
+        for (path, change) in plan.files().filter(|(_, change)| change.is_wired()) {
+            let before = match (&change.restored, self.files.get(path)) {
+                (Some(restored), _) => restored.clone(),
+                (None, Some(earlier)) => earlier.undone(path, change.old.clone())?,
+                (None, None) => change.old.clone(),
             };
-            let after = Change::text(change.new.as_deref());
-            self.files.insert(path.to_owned(), Written { before: before.map(Bytes), after, projects });
+            let (before, after) = (before.map(Bytes), Change::text(change.new.as_deref()));
+            self.files.insert(path.to_owned(), Written { before, after, projects: BTreeSet::new() });
             let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
             self.folders.extend(missing.map(Path::to_owned));
         }
-        for (path, _) in plan.files() {
-            if let Some(written) = self.files.get_mut(path) {
-                written.projects.insert(project.to_owned());
-            }
-        }
-        files::write_json(&home.install_journal(), &self)?;
-        Ok(plan.write()?)
-    }
-
-    /// Plans to restore whatever only this project relies on.
-    pub fn plan_undo(&mut self, project: &Path) -> Result<Plan, InstallError> {
-        let mut plan = Plan::default();
-        for (path, written) in &mut self.files {
-            if written.projects.remove(project) && written.projects.is_empty() {
-                let change = plan.change(path)?;
-                change.new = written.undone(path, change.old.clone())?;
-            }
-        }
-        self.files.retain(|_, written| !written.projects.is_empty());
-        Ok(plan)
-    }
-
-    pub fn undo(mut self, home: &Home, plan: &Plan) -> Result<(), InstallError> {
-        plan.check_unchanged()?;
+        self.save(home)?;
         plan.write()?;
+        let restored = plan.files().filter(|(_, change)| change.restored.as_ref() == Some(&change.new));
+        let restored: Vec<_> = restored.map(|(path, _)| path).collect();
+        self.files.retain(|path, _| !restored.contains(&path.as_path()));
         // The deepest first. One that has anything in it stays.
-        for folder in
-            self.folders.iter().rev().filter(|folder| plan.files().any(|(path, _)| path.starts_with(folder)))
-        {
-            let _ = std::fs::remove_dir(folder);
-        }
+        let holds_one = |folder: &&PathBuf| restored.iter().any(|path| path.starts_with(folder));
+        self.folders.iter().rev().filter(holds_one).for_each(|folder| drop(std::fs::remove_dir(folder)));
         self.folders.retain(|folder| folder.exists());
-        Ok(files::write_json(&home.install_journal(), &self)?)
+        Ok(self.save(home)?)
+    }
+
+    /// Plans to restore every file. `here` may be where a project has moved to.
+    pub fn plan_undo(&mut self, here: &Path, plan: &mut Plan) -> Result<(), InstallError> {
+        super::projects::follow_move(self, here);
+        self.except.clear();
+        self.files.iter().try_for_each(|(path, written)| written.plan_undo(path, plan))
+    }
+
+    fn save(&self, home: &Home) -> Result<(), FileError> {
+        files::write_json(&home.install_journal(), self)
     }
 }
 
 impl Written {
+    pub fn plan_undo(&self, path: &Path, plan: &mut Plan) -> Result<(), InstallError> {
+        let restored = self.undone(path, plan.change(path)?.new.clone())?;
+        plan.restore(path, restored)
+    }
+
     /// A file that is now `current`, less this change.
     fn undone(&self, path: &Path, current: Option<Vec<u8>>) -> Result<Option<Vec<u8>>, InstallError> {
         let (before, text) = (self.before.clone().map(|bytes| bytes.0), Change::text(current.as_deref()));
@@ -94,7 +92,7 @@ impl Written {
             return Ok(before);
         }
         // A config or a plugin that was edited since is the user's own.
-        if current.is_none() || path.ends_with(CONFIG_FILE) || path.extension() == Some("js".as_ref()) {
+        if current.is_none() || self.is_config() || path.extension() == Some("js".as_ref()) {
             return Ok(current);
         }
         let parse = |text: String| SettingsFile::parse(Document { path: path.to_owned(), text });
@@ -103,6 +101,15 @@ impl Written {
         file.value =
             revert(Some(&old.value), Some(&new.value), &file.value).unwrap_or_else(|| Map::new().into());
         Ok(Some(file.text()?.into_bytes()))
+    }
+
+    /// How long a hold lasts, if the file is one of Lodestar's own configs: `init` gives each a length.
+    pub fn hold_ms(&self) -> Option<u64> {
+        serde_json::from_str::<Value>(&self.after).ok()?.get("approval_timeout_ms")?.as_u64()
+    }
+
+    fn is_config(&self) -> bool {
+        self.hold_ms().is_some()
     }
 }
 

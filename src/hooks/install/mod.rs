@@ -1,12 +1,16 @@
-//! What `init` does: plan the changes to a project's and its clients' files, make them, and undo them.
+//! What `init` does: plan the changes to the user's config and their clients' settings, make them, and
+//! undo them.
 
 pub(super) mod codex;
 pub(super) mod hooks;
 mod journal;
 mod plan;
+mod projects;
 mod remote;
 mod servers;
 
+use std::fs::TryLockError;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,12 +18,14 @@ use serde_json::{Value, json};
 
 pub use journal::Journal;
 pub use plan::{Change, Plan};
+pub use projects::Removal;
 
 use super::Client;
-use super::settings::App;
+use super::settings::{App, find_program};
 use crate::core::document::DocumentError;
-use crate::core::files::FileError;
-use crate::core::paths::Places;
+use crate::core::files::{self, At as _, FileError};
+use crate::core::home::Home;
+use crate::core::paths::{self, Places};
 
 pub const DEFAULT_HOLD: Duration = Duration::from_secs(120);
 
@@ -51,6 +57,7 @@ pub struct Shape {
 
 /// What hooks and servers are wired to.
 pub struct Wiring<'a> {
+    /// Only the settings in its project are wired, so for `init` that is the user's home.
     pub places: &'a Places,
     /// This program, by absolute path: a client whose `PATH` lacks it would run ungoverned.
     pub program: &'a str,
@@ -101,17 +108,51 @@ pub fn plan_config(plan: &mut Plan, path: &Path, hold_ms: Option<u64>) -> Result
         if let Some(hold_ms) = hold_ms {
             *timeout = hold_ms.into();
         }
-        member(member(config, "approvals", json!({}))?, "notify", desktop_notification()).map(drop)
+        let Some(notify) = desktop_notification() else { return Ok(()) };
+        member(member(config, "approvals", json!({}))?, "notify", notify).map(drop)
     })
 }
 
-fn desktop_notification() -> Value {
-    let (title, body) = ("Lodestar is holding {tool}", "lodestar approve show {request}");
-    if cfg!(target_os = "macos") {
-        json!(["osascript", "-e", format!("display notification \"{body}\" with title \"{title}\"")])
-    } else {
-        json!(["notify-send", title, body])
+/// Starts a project's config with the keys that a team most often fills in. It names no machine or person.
+pub fn plan_project_config(plan: &mut Plan, path: &Path) -> Result<(), InstallError> {
+    if !plan.text(path)?.is_empty() {
+        return Ok(());
     }
+    let keys = json!({"egress": {"blocked_domains": []}, "programs": {}, "protect": {}, "tool_defaults": {}});
+    plan.restore(path, Some(format!("{keys:#}\n").into_bytes()))
+}
+
+fn desktop_notification() -> Option<Value> {
+    let (title, body) = ("Lodestar is holding {tool}", "lodestar approve show {request}");
+    let script = format!("display notification \"{body}\" with title \"{title}\"");
+    let lines = [["osascript", "-e", &script], ["notify-send", title, body]];
+    lines.into_iter().find(|[program, ..]| find_program(program).is_some()).map(|line| json!(line))
+}
+
+/// This program, by the name that is likeliest to outlast an upgrade. A package manager keeps a link on
+/// the `PATH`, and removes the file that it led to.
+pub fn lasting_program() -> io::Result<PathBuf> {
+    let own = std::env::current_exe()?;
+    let typed = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let as_typed = match typed.components().count() {
+        1 => find_program(&typed.to_string_lossy()),
+        _ => std::path::absolute(&typed).ok().map(|path| paths::normal(&path)),
+    };
+    let mut names = [find_program("lodestar"), as_typed].into_iter().flatten();
+    Ok(names.find(|name| paths::real(name) == paths::real(&own)).unwrap_or(own))
+}
+
+/// Keeps any other `init` of this user's waiting. `on_wait` is called if this one has to.
+pub fn lock(home: &Home, on_wait: impl FnOnce()) -> Result<files::Lock, FileError> {
+    files::create_folder(home.root())?;
+    let folder = std::fs::File::open(home.root()).at("open", home.root())?;
+    match folder.try_lock() {
+        Err(TryLockError::WouldBlock) => on_wait(),
+        // Some network file systems lock no folder.
+        Ok(()) | Err(TryLockError::Error(_)) => return Ok(files::Lock(folder)),
+    }
+    folder.lock().at("lock", home.root())?;
+    Ok(files::Lock(folder))
 }
 
 /// An object's member, which becomes `default` if it is missing, and must be of that type.

@@ -20,6 +20,8 @@ pub struct Plan(BTreeMap<PathBuf, Change>);
 pub struct Change {
     pub old: Option<Vec<u8>>,
     pub new: Option<Vec<u8>>,
+    /// What it is with nothing of Lodestar's in it, if the plan has put it back to that.
+    pub(super) restored: Option<Option<Vec<u8>>>,
 }
 
 impl Plan {
@@ -39,6 +41,19 @@ impl Plan {
     pub fn put(&mut self, path: &Path, bytes: Option<Vec<u8>>) -> Result<(), InstallError> {
         self.change(path)?.new = bytes;
         Ok(())
+    }
+
+    /// Takes `bytes` for what the file is with nothing of Lodestar's in it.
+    pub fn restore(&mut self, path: &Path, bytes: Option<Vec<u8>>) -> Result<(), InstallError> {
+        let change = self.change(path)?;
+        (change.restored, change.new) = (Some(bytes.clone()), bytes);
+        Ok(())
+    }
+
+    /// Takes a file as it stands for the user's own.
+    pub(super) fn keep(&mut self, path: &Path) -> Result<(), InstallError> {
+        let bytes = self.change(path)?.new.clone();
+        self.restore(path, bytes)
     }
 
     pub(super) fn settings(&mut self, path: &Path) -> Result<SettingsFile, InstallError> {
@@ -63,7 +78,7 @@ impl Plan {
             read_text(path)?;
             old = read(path)?;
         }
-        Ok(self.0.entry(path.to_owned()).or_insert_with(|| Change { new: old.clone(), old }))
+        Ok(self.0.entry(path.to_owned()).or_insert_with(|| Change { new: old.clone(), old, restored: None }))
     }
 
     /// A client may have rewritten one of its files while a person read the plan.
@@ -85,6 +100,11 @@ impl Plan {
 }
 
 impl Change {
+    /// Whether something of Lodestar's is put in the file.
+    pub fn is_wired(&self) -> bool {
+        self.new != *self.restored.as_ref().unwrap_or(&self.old)
+    }
+
     pub fn text(bytes: Option<&[u8]>) -> String {
         encoding_rs::UTF_8.decode(bytes.unwrap_or_default()).0.into_owned()
     }

@@ -1,5 +1,5 @@
-//! Putting `guard wrap` in front of the servers in a client's settings. Their names, environment and
-//! placeholders stay, so the client's own permission rules still hold.
+//! Putting `guard wrap` in front of the servers in the user's own settings. Their names, environment
+//! and placeholders stay, so the client's own permission rules still hold.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use super::{InstallError, Plan, Shape, Wiring, member, remote, set};
 use crate::core::config::Config;
 use crate::core::model::ServerName;
 use crate::hooks::Client;
-use crate::hooks::settings::{App, Entry, RemoteEntry, sources};
+use crate::hooks::settings::{App, Entry, RemoteEntry, find_program, users_sources};
 
 /// The variables that say how to reach a remote server.
 const NETWORK: [&str; 11] = [
@@ -27,7 +27,7 @@ const NETWORK: [&str; 11] = [
 ];
 
 pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallError> {
-    for source in sources(app, wiring.places) {
+    for source in users_sources(app, wiring.places) {
         if source.read()?.is_empty() {
             continue;
         }
@@ -44,7 +44,13 @@ pub fn wrap(wiring: &Wiring, app: App, plan: &mut Plan) -> Result<(), InstallErr
 }
 
 fn wrap_one(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result<(), Shape> {
+    if app == App::Agent(Client::Cursor) {
+        split_command(server)?;
+    }
     let entry = Entry::of(name, server);
+    if entry.may_use_clients_login() {
+        return Ok(());
+    }
     let Some(program) = entry.command.first() else {
         let Ok(remote) = RemoteEntry::of(server) else { return Ok(()) };
         remote::rewrite(app, &remote, start(wiring, name), server)?;
@@ -52,7 +58,7 @@ fn wrap_one(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result
     };
     if entry.proxy().is_none() {
         prepend(server, &prefix(wiring, &entry, server.get("envFile").is_some()))?;
-    } else if Path::new(program).is_absolute() && !Path::new(program).exists() {
+    } else if Path::new(program).is_absolute() {
         let words = server.get_mut("command").into_iter();
         words.filter_map(first_word).for_each(|word| *word = wiring.program.into());
     }
@@ -61,12 +67,21 @@ fn wrap_one(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result
 
 fn fit(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result<(), Shape> {
     fit_timeout(wiring, app, server)?;
-    let is_remote = || Entry::of(name, server).wrapped_remote(&Config::default()).is_some();
+    let is_remote = || Entry::of(name, server).remote(&Config::default()).is_some();
     if app == App::Agent(Client::Codex) { fit_codex(is_remote(), server) } else { Ok(()) }
 }
 
 fn start(wiring: &Wiring, name: &str) -> Vec<String> {
     [wiring.program, "guard", "wrap", "--name", ServerName::lossy(name).as_str()].map(str::to_owned).into()
+}
+
+/// Cursor takes a whole command line for a `command`.
+fn split_command(server: &mut Value) -> Result<(), Shape> {
+    let line = server.get("command").and_then(Value::as_str).filter(|line| find_program(line).is_none());
+    let Some(words) = line.and_then(shlex::split).filter(|words| words.len() > 1) else { return Ok(()) };
+    let Some((last, before)) = words.split_last() else { return Ok(()) };
+    set(server, "command", last.as_str());
+    prepend(server, before)
 }
 
 fn first_word(command: &mut Value) -> Option<&mut Value> {
@@ -114,13 +129,8 @@ fn fit_timeout(wiring: &Wiring, app: App, server: &mut Value) -> Result<(), Shap
     Ok(())
 }
 
-/// Codex starts without a server that is slow to answer unless it is `required`, and gives a server
-/// only the variables that its entry lists. A remote server is not required, or Codex would not
-/// start while it is out of reach or wants a login.
+/// Codex gives a server only the variables that its entry lists.
 fn fit_codex(is_remote: bool, server: &mut Value) -> Result<(), Shape> {
-    if !is_remote && server.get("required").is_none() && server.get("enabled") != Some(&json!(false)) {
-        set(server, "required", true);
-    }
     let wanted = NETWORK.into_iter().filter(|_| is_remote).chain(["LODESTAR_HOME"]);
     wanted.filter(|name| std::env::var_os(name).is_some()).try_for_each(|name| remote::pass_on(server, name))
 }

@@ -24,10 +24,7 @@ pub struct RemoteEntry {
 impl RemoteEntry {
     /// An error says why `guard wrap` could not do all that the entry does.
     pub fn of(entry: &Value) -> Result<Self, &'static str> {
-        let url = URL_KEYS
-            .iter()
-            .find_map(|key| entry.get(key)?.as_str())
-            .ok_or("it has no command and no address")?;
+        let url = Self::url_of(entry).ok_or("it has no command and no address")?;
         let is_http =
             ["http://", "https://", "$", "{"].iter().any(|start| url.to_ascii_lowercase().starts_with(start));
         if !is_http || entry.get("type").is_some_and(|kind| kind == "ws") {
@@ -50,6 +47,10 @@ impl RemoteEntry {
             variable_headers: pairs(VARIABLE_HEADERS)?,
             token_variable: entry.get(VARIABLE_TOKEN).and_then(Value::as_str).map(str::to_owned),
         })
+    }
+
+    pub fn url_of(entry: &Value) -> Option<&str> {
+        URL_KEYS.iter().find_map(|key| entry.get(key)?.as_str())
     }
 
     pub fn has_headers(entry: &Value) -> bool {

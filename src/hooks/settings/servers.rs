@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use url::Url;
 
 use super::app::{desktop_home, opencode_folders, opencode_home};
 use super::{App, RemoteEntry, SettingsFile, distinct, read_text};
 use crate::core::config::{Config, ServerConfig};
 use crate::core::document::DocumentError;
+use crate::core::files;
+use crate::core::http;
 use crate::core::json::Json;
 use crate::core::model::ServerName;
-use crate::core::paths::Places;
+use crate::core::paths::{self, Places};
 use crate::hooks::Client;
-use crate::proxy::remote::RemoteFlags;
+use crate::proxy::oauth::Standing;
+use crate::proxy::remote::{Endpoint, RemoteFlags};
 use crate::proxy::wrapped_server;
 
 /// The proxies' flags that take no value.
@@ -33,6 +37,7 @@ const SWITCHES: &[&str] = &[
 ];
 
 /// A table of servers.
+#[derive(PartialEq)]
 pub struct Source {
     pub path: PathBuf,
     /// Where the table is in the file, as a JSON pointer.
@@ -48,16 +53,21 @@ pub struct Entry {
     /// The values that it sets, with the client's placeholders in them.
     values: BTreeMap<String, String>,
     pub has_headers: bool,
+    /// The address of a remote server that is not wrapped.
+    pub url: Option<String>,
     /// What keeps a remote server from being wrapped.
     pub obstacle: Option<&'static str>,
 }
 
 /// A command line that starts one of Lodestar's proxies.
+#[derive(Default)]
 pub struct Proxy {
     pub config: Option<PathBuf>,
     pub name: Option<ServerName>,
     /// The server's own command line, or none for `guard mcp-proxy`.
     pub wraps: Option<Vec<String>>,
+    /// The variables that it is told to pass on.
+    pub allowed: Vec<String>,
     remote: RemoteFlags,
 }
 
@@ -82,19 +92,59 @@ pub fn sources(app: App, places: &Places) -> Vec<Source> {
             ],
             "mcpServers",
         ),
-        App::Agent(Client::VsCode) => (
-            vec![project.join(".vscode/mcp.json"), desktop_home(places).join("Code/User/mcp.json")],
-            "servers",
-        ),
+        App::Agent(Client::VsCode) => {
+            ([project.join(".vscode/mcp.json")].into_iter().chain(vscode_files(places)).collect(), "servers")
+        }
     };
     distinct(paths).into_iter().map(|path| Source { path, pointer: format!("/{key}") }).collect()
 }
 
+/// As [`sources`], for a client that is started in `cwd`: it may read any folder's from there up.
+pub fn sources_from(app: App, places: &Places, cwd: &Path) -> Vec<Source> {
+    let below = cwd.ancestors().take_while(|folder| paths::below(folder, &places.project).is_some());
+    let folders = below.filter(|folder| *folder != places.project).chain([places.project.as_path()]);
+    let mut all: Vec<Source> = Vec::new();
+    for folder in folders {
+        for source in sources(app, &Places { project: folder.to_owned(), ..places.clone() }) {
+            all.retain(|earlier| *earlier != source);
+            all.push(source);
+        }
+    }
+    all
+}
+
+/// Those in the user's own files, where Claude Code also keeps servers for single projects.
+pub fn users_sources(app: App, places: &Places) -> Vec<Source> {
+    let mut all = sources(app, &Places { project: places.user_home.clone(), ..places.clone() });
+    if app == App::Agent(Client::ClaudeCode) {
+        let own =
+            SettingsFile::read(&places.in_home(".claude.json")).map(|file| file.value).unwrap_or_default();
+        let projects = own.get("projects").and_then(Value::as_object).into_iter().flatten();
+        let has_servers = |settings: &Value| settings.get("mcpServers").is_some_and(|it| *it != json!({}));
+        all.extend(projects.filter(|(_, it)| has_servers(it)).map(|(key, _)| claude_code_local(places, key)));
+    }
+    all
+}
+
+/// Each edition has a file for its default profile, and one for each other.
+fn vscode_files(places: &Places) -> Vec<PathBuf> {
+    let users =
+        ["Code", "Code - Insiders", "VSCodium"].map(|name| desktop_home(places).join(name).join("User"));
+    let remote = places.user_home.join(".vscode-server/data/User");
+    let profiles =
+        |user: PathBuf| [files::list(&user.join("profiles")).unwrap_or_default(), vec![user]].concat();
+    users.into_iter().chain([remote]).flat_map(profiles).map(|profile| profile.join("mcp.json")).collect()
+}
+
+fn claude_code_local(places: &Places, project: &str) -> Source {
+    let key = project.replace('~', "~0").replace('/', "~1");
+    Source { path: places.in_home(".claude.json"), pointer: format!("/projects/{key}/mcpServers") }
+}
+
 fn claude_code_sources(places: &Places) -> Vec<Source> {
-    let key = places.project.to_string_lossy().replace('~', "~0").replace('/', "~1");
     let own = places.in_home(".claude.json");
     vec![
-        Source { path: own.clone(), pointer: format!("/projects/{key}/mcpServers") },
+        claude_code_local(places, &places.project.to_string_lossy()),
         Source { path: places.project.join(".mcp.json"), pointer: "/mcpServers".to_owned() },
         Source { path: own, pointer: "/mcpServers".to_owned() },
     ]
@@ -149,14 +199,15 @@ impl Entry {
             command: command.map(str::to_owned).collect(),
             variables: set.map(|(name, _)| name.as_str()).chain(passed).map(str::to_owned).collect(),
             values: values.collect(),
+            url: RemoteEntry::url_of(entry).filter(|_| !has_program).map(str::to_owned),
             obstacle: if has_program { None } else { RemoteEntry::of(entry).err() },
             has_headers: RemoteEntry::has_headers(entry),
         }
     }
 
-    /// The remote server that it wraps, with its variables as the client would set them.
-    pub fn wrapped_remote(&self, config: &Config) -> Option<ServerConfig> {
-        let mut server = self.proxy()?.server(config).filter(|server| server.url.is_some())?;
+    /// The remote server that it is or wraps, with its variables as the client would set them.
+    pub fn remote(&self, config: &Config) -> Option<ServerConfig> {
+        let mut server = self.as_wrapped().server(config).filter(|server| server.url.is_some())?;
         for setting in server.url.iter_mut().chain(server.headers.values_mut()) {
             let given = setting.strip_prefix("${").and_then(|rest| self.values.get(rest.strip_suffix('}')?));
             if let Some(given) = given {
@@ -166,6 +217,27 @@ impl Entry {
         Some(server)
     }
 
+    /// Its proxy or, if it has none, the one that `init` would give it.
+    pub fn as_wrapped(&self) -> Proxy {
+        self.proxy().unwrap_or_else(|| {
+            let mut proxy = Proxy { wraps: Some(self.command.clone()), ..Proxy::default() };
+            self.url.iter().for_each(|url| proxy.remote.take("--url", url));
+            Proxy { name: Some(ServerName::lossy(&self.name)), ..proxy }
+        })
+    }
+
+    /// Whether it is a remote server that may rest on the client's own login. That does not carry over
+    /// to a proxy, and some servers let no other program log in.
+    pub fn may_use_clients_login(&self) -> bool {
+        let Some(url) = self.url.as_deref().filter(|_| !self.has_headers) else { return false };
+        let has_login = || {
+            let endpoint = Endpoint::of(&self.as_wrapped().server(&Config::default())?).ok()?;
+            Some(endpoint.store()?.read().ok()??.standing() == Standing::Active)
+        };
+        let is_open = |url: Url| http::is_loopback(&url) || url.password().is_some() || url.query().is_some();
+        !Url::parse(url).is_ok_and(is_open) && has_login() != Some(true)
+    }
+
     pub fn proxy(&self) -> Option<Proxy> {
         let [program, guard, door, rest @ ..] = self.command.as_slice() else { return None };
         let is_lodestar = Path::new(program).file_name()?.to_string_lossy().starts_with("lodestar")
@@ -173,10 +245,7 @@ impl Entry {
         if !is_lodestar || guard != "guard" || !["wrap", "mcp-proxy"].contains(&door.as_str()) {
             return None;
         }
-        let (mut proxy, mut words) = (
-            Proxy { config: None, name: None, wraps: None, remote: RemoteFlags::default() },
-            rest.iter().peekable(),
-        );
+        let (mut proxy, mut words) = (Proxy::default(), rest.iter().peekable());
         while let Some(flag) = words.next_if(|word| word.starts_with('-')).filter(|flag| *flag != "--") {
             if SWITCHES.contains(&flag.as_str()) {
                 proxy.remote.allow_http |= flag == "--allow-http";
@@ -185,6 +254,7 @@ impl Entry {
             let (flag, value) = flag.split_once('=').or_else(|| Some((flag, words.next()?)))?;
             match flag {
                 "-c" | "--config" => proxy.config = Some(value.into()),
+                "--allow-env" => proxy.allowed.push(value.to_owned()),
                 "--name" => proxy.name = value.parse().ok(),
                 _ => proxy.remote.take(flag, value),
             }
@@ -201,9 +271,9 @@ impl Proxy {
     }
 }
 
-/// The remote servers that any client reaches through `guard wrap`, the project's first.
-pub fn wrapped_remotes(places: &Places, config: &Config) -> Vec<ServerConfig> {
+/// The remote servers in any client's settings, wrapped or not, the project's first.
+pub fn remote_servers(places: &Places, config: &Config) -> Vec<ServerConfig> {
     let sources = App::ALL.into_iter().flat_map(|app| sources(app, places));
     let entries = sources.flat_map(|source| source.read().unwrap_or_default());
-    entries.filter_map(|entry| entry.wrapped_remote(config)).collect()
+    entries.filter(|entry| entry.obstacle.is_none()).filter_map(|entry| entry.remote(config)).collect()
 }

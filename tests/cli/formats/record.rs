@@ -20,9 +20,8 @@ pub fn sample(folder: &Path) {
     let rig = Rig::new();
     give_log_key(&rig);
     rig.run("approve keygen --approver alice").ok();
-    rig.run("init --client claude-code --yes").ok();
-    let config =
-        json!({"project_id": "app", "policy": {"builtin": true}, "tool_defaults": {"mcp.notes.*": grade(0)}});
+    rig.run("init --client claude-code --yes --approval-timeout 0").ok();
+    let config = json!({"project_id": "app", "log_root": LOGS, "policy": {"builtin": true}, "tool_defaults": {"mcp.notes.*": grade(0)}});
     rig.write(".lodestar/config.json", config);
     rig.run("policy trust").ok();
     rig.run("guard stop").ok();
@@ -36,6 +35,9 @@ pub fn sample(folder: &Path) {
 
     let is_kept = |path: &Path| {
         let name = path.file_name().unwrap().to_str().unwrap();
+        if path.is_symlink() {
+            return false;
+        }
         let is_head = path.iter().any(|folder| folder == "heads");
         is_head
             || !LEFT_OUT.iter().any(|word| {

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const SETTINGS: &str = ".claude/settings.json";
+const SETTINGS: &str = "../home/.claude/settings.json";
 
 fn wired(client: &str) -> Rig {
     let rig = Rig::new();
@@ -40,10 +40,16 @@ fn every_way_in_which_a_hook_stops_guarding_is_found() {
         ("claude-code", SETTINGS, "exit 2", "true", "not as `init` writes it"),
         ("claude-code", SETTINGS, "hook claude-code", "hook gemini", "stops every call"),
         ("claude-code", SETTINGS, "\"PreToolUse\"", "\"preToolUse\"", "no hook is installed for PreToolUse"),
-        ("gemini", ".gemini/settings.json", " || exit 2", "", "if it crashes"),
+        ("gemini", "../home/.gemini/settings.json", " || exit 2", "", "if it crashes"),
         ("codex", "../home/.codex/hooks.json", ": 600", ": 601", "untrusted"),
         ("codex", "../home/.codex/hooks.json", "{\n  \"hooks", "\u{feff}{\n  \"hooks", "byte order mark"),
-        ("opencode", ".opencode/plugins/lodestar.js", "code === 0", "true", "not as `init` writes it"),
+        (
+            "opencode",
+            "../home/.config/opencode/plugins/lodestar.js",
+            "code === 0",
+            "true",
+            "not as `init` writes it",
+        ),
     ] {
         let rig = wired(client);
         replace(&rig, file, old, new);
@@ -74,7 +80,7 @@ fn unwrapped_servers_are_listed_with_the_riskiest_first() {
     let rig = wired("claude-code");
     let files = json!({"command": "npx", "args": ["@modelcontextprotocol/server-filesystem"]});
     rig.write(
-        ".mcp.json",
+        "../home/.claude.json",
         json!({"mcpServers": {"files": files, "mail": {"command": "mail", "env": {"MAIL_TOKEN": "x"}}}}),
     );
     let ran = rig.run("doctor --client claude-code --json");
@@ -128,8 +134,67 @@ fn a_wrapped_server_with_a_flag_that_does_not_exist_is_a_problem() {
     let rig = wired("claude-code");
     let args = ["guard", "wrap", "--allow-env", "A", "--", "server", "--its-own"];
     let files = json!({"command": env!("CARGO_BIN_EXE_lodestar"), "args": args});
-    rig.write(".mcp.json", json!({"mcpServers": {"files": files}}));
+    rig.write("../home/.claude.json", json!({"mcpServers": {"files": files}}));
     rig.run("doctor --client claude-code").exits(0, "`files` is wrapped");
-    replace(&rig, ".mcp.json", "--allow-env", "--alow-env");
+    replace(&rig, "../home/.claude.json", "--allow-env", "--alow-env");
     rig.run("doctor --client claude-code").exits(1, "has no flag --alow-env");
+}
+
+#[test]
+fn each_damaged_file_in_the_home_is_named_and_init_mends_it() {
+    for name in [
+        "log-key.pem",
+        "mask-key",
+        "last-stop.json",
+        "approvers.json",
+        "installed.json",
+        "accepted",
+        "projects",
+    ] {
+        for torn in ["", "{\"format\": 1, \"te"] {
+            let rig = governed();
+            try_in(&rig, &rig.dir, "ls").ok();
+            let path = own(&rig, ".lodestar").join(name);
+            let files = if path.is_dir() { crate::formats::entries(&path) } else { vec![path] };
+            files.iter().for_each(|file| fs::write(file, torn).unwrap());
+            rig.run("doctor --client claude-code").exits(1, "is damaged");
+            rig.run("init --client claude-code").exits(0, "was damaged");
+            rig.run("doctor --client claude-code").exits(0, "an ordinary call ran");
+            try_in(&rig, &rig.dir, "git push").exits(2, "approval_required");
+            rig.run(&format!("approve grant {}", rig.request())).ok();
+            try_in(&rig, &rig.dir, "git push").ok();
+        }
+    }
+}
+
+#[test]
+fn whatever_would_refuse_an_ordinary_call_is_a_problem() {
+    let rig = governed();
+    rig.run("guard stop").ok();
+    rig.run("doctor --client claude-code").exits(1, "lodestar guard resume");
+    rig.run("guard resume").ok();
+    rig.run("doctor --client claude-code").ok();
+
+    let logs = own(&rig, ".lodestar/logs");
+    crate::formats::entries(&logs).iter().for_each(|root| {
+        fs::remove_dir_all(root).and_then(|()| fs::write(root, "")).unwrap();
+    });
+    rig.run("doctor --client claude-code").exits(1, "an ordinary call would not run");
+}
+
+#[test]
+#[ignore = "needs root, to act as another user"]
+fn root_leaves_no_files_in_a_users_home_and_doctor_finds_any_that_are_there() {
+    use std::os::unix::process::CommandExt as _;
+    let rig = Rig::new();
+    let program = rig.home.join("lodestar");
+    Ran::of(rig.program("cp").arg(LODESTAR).arg(&program), "").ok();
+    Ran::of(rig.program("chown").args(["-R", "4321"]).arg(rig.home.parent().unwrap()), "").ok();
+    let as_user =
+        |verb| Ran::of(rig.program(&program).args([verb, "--client", "gemini"]).uid(4321).gid(4321), "");
+    as_user("init").ok();
+    Ran::of(rig.command(&["guard", "stop"]).env("SUDO_UID", "4321"), "").exits(1, "without sudo");
+    as_user("doctor").ok();
+    std::os::unix::fs::chown(own(&rig, ".lodestar/log-key.pem"), Some(0), None).unwrap();
+    as_user("doctor").exits(1, "sudo chown -R");
 }

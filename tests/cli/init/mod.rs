@@ -1,6 +1,9 @@
 //! `init`, and undoing it.
 
 mod doctor;
+mod everywhere;
+mod layers;
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,14 +13,55 @@ use std::path::{Path, PathBuf};
 use lodestar::internals::{Entry, SettingsFile};
 use serde_json::{Value, json};
 
-use crate::hooks::token;
+use crate::hooks::{shell, token};
 use crate::rig::{LODESTAR, Ran, Rig};
 use crate::terminal::Terminal;
 
-const EVERY_CLIENT: &str = "--client claude-code,codex,gemini,opencode,cursor,claude-desktop,vscode";
+const EVERY_CLIENT: &str = "--client claude-code,codex,gemini,opencode,cursor,copilot,claude-desktop,vscode";
+const PROFILE: &str = if cfg!(target_os = "macos") {
+    "Library/Application Support/Code/User/profiles/1a2b/mcp.json"
+} else {
+    ".config/Code/User/profiles/1a2b/mcp.json"
+};
 
 fn read(rig: &Rig, path: impl AsRef<Path>) -> Value {
     SettingsFile::read(&rig.dir.join(path)).unwrap().value
+}
+
+/// A file in the user's home.
+fn own(rig: &Rig, path: &str) -> PathBuf {
+    rig.home.join(path)
+}
+
+fn git(rig: &Rig, folder: &Path, line: &str) -> String {
+    let author = ["-c", "user.name=alice", "-c", "user.email=alice@example.com"];
+    Ran::of(rig.program("git").current_dir(folder).args(author).args(line.split(' ')), "").ok()
+}
+
+/// A user who has run `init` from their home, and a repository with one commit.
+fn governed() -> Rig {
+    let rig = Rig::new();
+    run_in(&rig, &rig.home, "init --client claude-code --approver alice --approval-timeout 0").ok();
+    rig.write("src/main.rs", "");
+    ["init -q -b main", "add .", "commit -qm first"].iter().for_each(|line| drop(git(&rig, &rig.dir, line)));
+    rig
+}
+
+fn run_in(rig: &Rig, folder: &Path, line: &str) -> Ran {
+    Ran::of(rig.command(&line.split(' ').collect::<Vec<_>>()).current_dir(folder), "")
+}
+
+/// Runs the line that is in the user's settings for `event`, as Claude Code would if started in `folder`.
+fn hook_in(rig: &Rig, folder: &Path, (session, event): (&str, &str), mut fields: Value) -> Ran {
+    let settings = read(rig, own(rig, ".claude/settings.json"));
+    let line = settings["hooks"][event].as_array().unwrap().last().unwrap()["hooks"][0]["command"].clone();
+    (fields["session_id"], fields["hook_event_name"], fields["cwd"]) =
+        (json!(session), json!(event), json!(folder));
+    Ran::of(rig.program("sh").args(["-c", line.as_str().unwrap()]).current_dir(folder), &fields.to_string())
+}
+
+fn try_in(rig: &Rig, folder: &Path, command: &str) -> Ran {
+    hook_in(rig, folder, ("chat", "PreToolUse"), shell("1", command))
 }
 
 /// Every file and folder of the project and the home, but for Lodestar's own home.
@@ -38,72 +82,79 @@ fn lived_in() -> Rig {
     let rig = Rig::new();
     let server =
         json!({"command": "npx", "args": ["-y", "mail"], "env": {"MAIL_TOKEN": token(), "URL": "${URL}"}});
-    rig.write(
-        ".mcp.json",
-        format!("{:#}", json!({"mcpServers": {"my mail": server, "far": {"url": "https://example.org"}}})),
-    );
+    let local = json!({"/elsewhere": {"mcpServers": {"own": {"command": "own"}}}});
+    let servers = json!({"my mail": server, "far": {"url": "http://localhost:9/mcp"}});
+    rig.write(own(&rig, ".claude.json"), format!("{:#}", json!({"mcpServers": servers, "projects": local})));
     let own_hook = json!([{"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint"}]}]);
-    rig.write(".claude/settings.json", json!({"theme": "dark", "hooks": {"PreToolUse": own_hook}}));
     rig.write(
-        rig.home.join(".claude.json"),
-        json!({"projects": {rig.dir.to_str().unwrap(): {"mcpServers": {"own": {"command": "own"}}}}}),
+        own(&rig, ".claude/settings.json"),
+        json!({"theme": "dark", "hooks": {"PreToolUse": own_hook}}),
     );
-    rig.write(".gemini/settings.json", "\u{feff}{\r\n  // mine\r\n  \"mcpServers\": {\"a\": {\"command\": \"a\", \"timeout\": 5000}}\r\n}\r\n");
+    rig.write(own(&rig, ".gemini/settings.json"), "\u{feff}{\r\n  // mine\r\n  \"mcpServers\": {\"a\": {\"command\": \"a\", \"timeout\": 5000}}\r\n}\r\n");
     rig.write(
-        "opencode.jsonc",
+        own(&rig, ".config/opencode/opencode.jsonc"),
         "{\"mcp\": {\"a\": {\"type\": \"local\", \"command\": [\"a\", /* mine */ \"-v\"],},},}",
     );
     rig.write(
-        rig.home.join(".codex/config.toml"),
+        own(&rig, ".codex/config.toml"),
         "# mine\r\nsince = 2026-01-01\r\n[mcp_servers.a]\r\ncommand = 'a' # mine too\r\nargs = ['-v']\r\n",
     );
-    rig.write(
-        ".vscode/mcp.json",
-        json!({"inputs": [], "servers": {"a": {"command": "a", "args": ["${workspaceFolder}"]}}}),
-    );
+    let line = json!({"command": "npx -y 'my pkg'", "args": ["-v"]});
+    rig.write(own(&rig, ".cursor/mcp.json"), json!({"mcpServers": {"a": line}}));
+    let servers = json!({"a": {"command": "a", "args": ["${workspaceFolder}"]}});
+    rig.write(own(&rig, PROFILE), json!({"inputs": [], "servers": servers}));
+    rig.write(".mcp.json", json!({"mcpServers": {"ours": {"command": "ours"}}}));
     rig
 }
 
 #[test]
-fn init_wraps_servers_in_place_and_keeps_everything_else() {
+fn init_wraps_the_users_servers_in_place_and_keeps_everything_else() {
     let rig = lived_in();
+    let in_project = || everything(&rig).into_iter().filter(|(path, _)| path.starts_with(&rig.dir)).collect();
+    let original: Vec<_> = in_project();
     let shown = rig.run(&format!("init {EVERY_CLIENT}")).ok();
     assert!(shown.contains("+++ ") && shown.contains("MAIL_TOKEN") && !shown.contains(&token()), "{shown}");
+    assert_eq!(in_project(), original);
 
-    let servers = &read(&rig, ".mcp.json")["mcpServers"];
+    let read = |path| read(&rig, own(&rig, path));
+    let claude = read(".claude.json");
     let args = "guard wrap --name my_mail --allow-env MAIL_TOKEN --allow-env URL -- npx -y mail"
         .split(' ')
         .collect::<Vec<_>>();
     assert_eq!(
-        servers["my mail"],
+        claude["mcpServers"]["my mail"],
         json!({"command": LODESTAR, "args": args, "env": {"MAIL_TOKEN": token(), "URL": "${URL}"}})
     );
     assert_eq!(
-        servers["far"]["args"],
-        json!(["guard", "wrap", "--name", "far", "--url", "https://example.org"])
+        claude["mcpServers"]["far"]["args"],
+        json!(["guard", "wrap", "--name", "far", "--url", "http://localhost:9/mcp"])
     );
-    let claude = read(&rig, ".claude/settings.json");
+    assert_eq!(claude["projects"]["/elsewhere"]["mcpServers"]["own"]["command"], LODESTAR);
+    let claude = read(".claude/settings.json");
     assert_eq!(
         (&claude["theme"], &claude["hooks"]["PreToolUse"][0]["matcher"]),
         (&json!("dark"), &json!("Bash"))
     );
-    let codex = &read(&rig, rig.home.join(".codex/config.toml"))["mcp_servers"]["a"];
-    assert_eq!((&codex["required"], &codex["tool_timeout_sec"]), (&json!(true), &json!(300)));
-    assert_eq!(read(&rig, ".gemini/settings.json")["mcpServers"]["a"]["timeout"], 180_000);
+    let codex = &read(".codex/config.toml")["mcp_servers"]["a"];
+    assert_eq!((&codex["required"], &codex["tool_timeout_sec"]), (&Value::Null, &json!(300)));
+    assert_eq!(read(".gemini/settings.json")["mcpServers"]["a"]["timeout"], 180_000);
     assert_eq!(
-        read(&rig, "opencode.jsonc")["mcp"]["a"]["command"],
+        read(".config/opencode/opencode.jsonc")["mcp"]["a"]["command"],
         json!([LODESTAR, "guard", "wrap", "--name", "a", "--", "a", "-v"])
     );
+    assert_eq!(
+        read(".cursor/mcp.json")["mcpServers"]["a"]["args"],
+        json!(["guard", "wrap", "--name", "a", "--", "npx", "-y", "my pkg", "-v"])
+    );
     for (path, words) in [
-        (rig.dir.join(".gemini/settings.json"), "// mine\r\n"),
-        (rig.dir.join("opencode.jsonc"), "/* mine */"),
-        (rig.home.join(".codex/config.toml"), "# mine too\r\n"),
-        (rig.home.join(".claude.json"), LODESTAR),
-        (rig.dir.join(".vscode/mcp.json"), LODESTAR),
+        (".gemini/settings.json", "// mine\r\n"),
+        (".config/opencode/opencode.jsonc", "/* mine */"),
+        (".codex/config.toml", "# mine too\r\n"),
+        (PROFILE, LODESTAR),
     ] {
-        assert!(fs::read_to_string(&path).unwrap().contains(words), "{path:?}");
+        assert!(fs::read_to_string(own(&rig, path)).unwrap().contains(words), "{path:?}");
     }
-    assert_eq!(read(&rig, ".lodestar/config.json")["approval_timeout_ms"], 120_000);
+    assert_eq!(read(".lodestar/config.json")["approval_timeout_ms"], 120_000);
     rig.run(&format!("doctor {EVERY_CLIENT}")).ok();
 }
 
@@ -113,13 +164,14 @@ fn a_second_init_changes_nothing_and_undo_restores_every_byte() {
     let original = everything(&rig);
     rig.run(&format!("init {EVERY_CLIENT}")).ok();
     let wired = everything(&rig);
-    rig.run(&format!("init {EVERY_CLIENT}")).exits(0, "Nothing to change");
+    run_in(&rig, &rig.home, &format!("init {EVERY_CLIENT}")).exits(0, "Nothing to change");
     assert_eq!(everything(&rig), wired);
 
     rig.run(&format!("init {EVERY_CLIENT} --approval-timeout 900000")).ok();
-    assert_eq!(read(&rig, ".claude/settings.json")["hooks"]["PreToolUse"][1]["hooks"][0]["timeout"], 960);
+    let settings = read(&rig, own(&rig, ".claude/settings.json"));
+    assert_eq!(settings["hooks"]["PreToolUse"][1]["hooks"][0]["timeout"], 960);
     rig.run(&format!("doctor {EVERY_CLIENT}")).ok();
-    rig.run("init --undo").exits(0, "Undone");
+    run_in(&rig, &rig.home, "init --undo").exits(0, "Undone");
     assert_eq!(everything(&rig), original);
     rig.run("init --undo").exits(0, "Nothing to undo");
 }
@@ -127,32 +179,81 @@ fn a_second_init_changes_nothing_and_undo_restores_every_byte() {
 #[test]
 fn undo_keeps_what_the_user_changed_since() {
     let rig = lived_in();
-    let (mut servers, mut settings) = (read(&rig, ".mcp.json"), read(&rig, ".claude/settings.json"));
-    rig.run("init --client claude-code").ok();
-    let add_flag = |servers: &mut Value| {
-        servers["mcpServers"]["my mail"]["args"].as_array_mut().unwrap().push("--name".into())
+    let files = [".claude.json", ".claude/settings.json"].map(|path| own(&rig, path));
+    let edited = || {
+        let [mut servers, mut settings] = files.each_ref().map(|path| read(&rig, path));
+        servers["mcpServers"]["my mail"]["args"].as_array_mut().unwrap().push("--name".into());
+        settings["theme"] = "light".into();
+        [servers, settings]
     };
-    let (mut new_servers, mut new_settings) = (read(&rig, ".mcp.json"), read(&rig, ".claude/settings.json"));
-    [&mut servers, &mut new_servers].into_iter().for_each(add_flag);
-    (settings["theme"], new_settings["theme"]) = ("light".into(), "light".into());
-    rig.write(".mcp.json", new_servers);
-    rig.write(".claude/settings.json", new_settings);
+    let wanted = edited();
+    rig.run("init --client claude-code").ok();
+    files.iter().zip(edited()).for_each(|(path, value)| drop(rig.write(path, value)));
 
     rig.run("init --undo").ok();
-    assert_eq!((read(&rig, ".mcp.json"), read(&rig, ".claude/settings.json")), (servers, settings));
+    assert_eq!(files.each_ref().map(|path| read(&rig, path)), wanted);
 }
 
 #[test]
-fn the_users_own_settings_are_restored_with_the_last_project_that_relies_on_them() {
-    let rig = Rig::new();
-    let (other, hooks) =
-        (rig.write("../other/README.md", "").with_file_name(""), rig.home.join(".codex/hooks.json"));
-    rig.run("init --client codex").ok();
-    Ran::of(rig.command(&["init", "--client", "codex"]).current_dir(&other), "").ok();
+fn many_inits_at_once_can_all_be_undone() {
+    let rig = lived_in();
+    let original = everything(&rig);
+    std::thread::scope(|scope| {
+        for client in EVERY_CLIENT.trim_start_matches("--client ").split(',') {
+            let rig = &rig;
+            scope.spawn(move || rig.run(&format!("init --client {client}")).ok());
+        }
+    });
+    rig.run(&format!("doctor {EVERY_CLIENT}")).ok();
     rig.run("init --undo").ok();
-    assert!(hooks.exists());
-    Ran::of(rig.command(&["init", "--undo"]).current_dir(&other), "").ok();
-    assert!(!hooks.exists());
+    assert_eq!(everything(&rig), original);
+}
+
+#[test]
+fn a_notifier_is_configured_only_where_one_is_installed() {
+    for is_installed in [false, true] {
+        let rig = Rig::new();
+        let folder = rig.write(if is_installed { "bin/notify-send" } else { "bin/other" }, "");
+        symlink("/bin/sh", folder.with_file_name("sh")).unwrap();
+        Ran::of(rig.command(&["init", "--client", "gemini"]).env("PATH", folder.parent().unwrap()), "").ok();
+        let config = read(&rig, own(&rig, ".lodestar/config.json"));
+        assert_eq!(config["approvals"]["notify"][0] == "notify-send", is_installed, "{config}");
+    }
+}
+
+#[test]
+fn the_variables_that_a_wrapped_server_loses_are_named() {
+    let rig = Rig::new();
+    let servers =
+        json!({"db": {"command": "db"}, "tables": {"command": "uvx", "args": ["awslabs.dynamodb"]}});
+    rig.write(own(&rig, ".claude.json"), json!({"mcpServers": servers}));
+    let mut init = rig.command(&["init", "--client", "claude-code"]);
+    let said = Ran::of(init.env("AWS_SECRET_ACCESS_KEY", "made-up"), "").ok();
+    assert!(said.contains("`db` is not given these variables of yours: AWS_SECRET_ACCESS_KEY"), "{said}");
+    assert!(!said.contains("`tables` is not given"), "{said}");
+}
+
+#[test]
+fn hooks_outlast_an_upgrade_behind_a_link_and_one_init_mends_a_move() {
+    let rig = lived_in();
+    let [first, second, link] = ["v1/lodestar", "v2/lodestar", "bin/lodestar"].map(|path| own(&rig, path));
+    [&first, &link].iter().for_each(|path| fs::create_dir(path.parent().unwrap()).unwrap());
+    Ran::of(rig.program("cp").arg(LODESTAR).arg(&first), "").ok();
+    symlink(&first, &link).unwrap();
+    let init =
+        |program: &Path| Ran::of(rig.program(program).args(["init", "--client", "claude-code"]), "").ok();
+    init(&link);
+    fs::rename(first.parent().unwrap(), second.parent().unwrap()).unwrap();
+    try_in(&rig, &rig.dir, "ls").exits(2, "lodestar");
+    fs::remove_file(&link).and_then(|()| symlink(&second, &link)).unwrap();
+    try_in(&rig, &rig.dir, "ls").ok();
+    try_in(&rig, &rig.dir, &format!("ln -sf /bin/true {}", link.display())).exits(2, "policy_denied");
+
+    fs::remove_file(&link).unwrap();
+    rig.run("doctor --client claude-code").exits(1, "is not there");
+    init(&second);
+    try_in(&rig, &rig.home, "ls").ok();
+    assert_eq!(read(&rig, own(&rig, ".claude.json"))["mcpServers"]["my mail"]["command"], json!(second));
 }
 
 #[test]
@@ -165,7 +266,7 @@ fn a_file_that_cannot_be_read_stops_init_before_anything_is_written() {
         (".claude", "{/* mine */}", "ignores a file with comments"),
     ] {
         let rig = lived_in();
-        rig.write(format!("{folder}/settings.json"), text);
+        rig.write(own(&rig, folder).join("settings.json"), text);
         let original = everything(&rig);
         rig.run(&format!("init {EVERY_CLIENT}")).exits(1, words);
         assert_eq!(everything(&rig), original);
@@ -178,9 +279,9 @@ fn a_linked_private_file_stays_linked_and_private() {
     let target =
         rig.write(rig.home.join("dotfiles/mcp.json"), json!({"mcpServers": {"a": {"command": "a"}}}));
     fs::set_permissions(&target, fs::Permissions::from_mode(0o600)).unwrap();
-    symlink(&target, rig.dir.join(".mcp.json")).unwrap();
+    symlink(&target, own(&rig, ".claude.json")).unwrap();
     rig.run("init").ok();
-    assert!(rig.dir.join(".mcp.json").is_symlink() && fs::read_to_string(&target).unwrap().contains("wrap"));
+    assert!(own(&rig, ".claude.json").is_symlink() && fs::read_to_string(&target).unwrap().contains("wrap"));
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
@@ -189,10 +290,10 @@ fn an_installed_hook_stops_calls_when_its_program_is_gone() {
     let rig = Rig::new();
     rig.run(&format!("init {EVERY_CLIENT}")).ok();
     for (file, place) in [
-        (".claude/settings.json", "/hooks/PreToolUse/0/hooks/0/command"),
+        ("../home/.claude/settings.json", "/hooks/PreToolUse/0/hooks/0/command"),
         ("../home/.codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command"),
-        (".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command"),
-        (".cursor/hooks.json", "/hooks/preToolUse/0/command"),
+        ("../home/.gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command"),
+        ("../home/.cursor/hooks.json", "/hooks/preToolUse/0/command"),
     ] {
         let line =
             read(&rig, file).pointer(place).unwrap().as_str().unwrap().replace(LODESTAR, "/gone/lodestar");
@@ -223,11 +324,12 @@ fn at_a_terminal_init_asks_first_and_its_key_has_a_passphrase() {
 
     // Loosening now needs the passphrase, which nobody can type here.
     rig.run("init --undo").exits(4, "passphrase");
-    rig.write(".lodestar/config.json", json!({"mode": "observe"}));
+    let config = rig.write(own(&rig, ".lodestar/config.json"), json!({"mode": "observe"}));
     rig.run("init --client claude-code").exits(4, "passphrase");
-    fs::remove_file(rig.dir.join(".lodestar/config.json")).unwrap();
+    rig.run("guard exempt .").exits(4, "passphrase");
+    fs::remove_file(&config).unwrap();
     rig.run("init --client claude-code").ok();
-    assert_eq!(read(&rig, ".lodestar/config.json")["policy"], json!({"builtin": true}));
+    assert_eq!(read(&rig, config)["policy"], json!({"builtin": true}));
 }
 
 #[test]

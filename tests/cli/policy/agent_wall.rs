@@ -17,11 +17,14 @@ rules:
 ";
 
 #[test]
-fn a_found_file_governs_once_it_is_accepted() {
+fn a_found_file_only_tightens_until_it_is_accepted() {
     let rig = Rig::new();
     let mock = server(&rig);
     rig.write("agent-wall.yaml", RULES);
-    Ran::of(&mut wrap(&rig, &[], &mock), "").exits(4, "lodestar policy trust");
+    let mut agent = Client::connect(&mut wrap(&rig, &[], &mock));
+    assert_eq!(refusal(&agent.call("read_file", json!({"path": "b.ledger"}))), Some("policy_denied"));
+    assert_eq!(refusal(&agent.call("read_file", json!({"path": "a"}))), Some("approval_required"));
+    assert!(agent.finish().1.contains("lodestar policy trust"));
     rig.run("policy trust").ok();
     rig.run("policy check").exits(0, "no problems");
     let mut agent = Client::connect(&mut wrap(&rig, &[], &mock));

@@ -11,6 +11,9 @@ use super::{KEY, plain};
 use crate::client::Client;
 use crate::rig::{Ran, Rig};
 
+const CLAUDE: &str = "../home/.claude.json";
+const CODEX: &str = "../home/.codex/config.toml";
+
 fn read(rig: &Rig, path: &str, pointer: &str) -> Value {
     SettingsFile::read(&rig.dir.join(path)).unwrap().value.pointer(pointer).unwrap().clone()
 }
@@ -37,33 +40,36 @@ fn every_clients_remote_entry_still_reaches_its_server_with_its_credential() {
     let (rig, site) = (Rig::new(), Site::start(plain));
     let (url, headers) = (site.url(), |value: &str| json!({"Authorization": format!("Bearer {value}")}));
     let files = [
-        (".mcp.json", "mcpServers", json!({"type": "http", "url": url, "headers": headers("${FAR}")})),
+        (CLAUDE, "mcpServers", json!({"type": "http", "url": url, "headers": headers("${FAR}")})),
         (
-            ".gemini/settings.json",
+            "../home/.gemini/settings.json",
             "mcpServers",
             json!({"httpUrl": url, "headers": headers(KEY), "trust": true}),
         ),
         (
-            ".cursor/mcp.json",
+            "../home/.cursor/mcp.json",
             "mcpServers",
             json!({"url": format!("{url}?token={KEY}"), "headers": headers(KEY)}),
         ),
         (
-            "opencode.json",
+            "../home/.config/opencode/opencode.json",
             "mcp",
             json!({"type": "remote", "url": url, "oauth": false, "headers": headers("{env:FAR}")}),
         ),
-        (".vscode/mcp.json", "servers", json!({"type": "sse", "url": url, "headers": headers(KEY)})),
+        (
+            "../home/.vscode-server/data/User/mcp.json",
+            "servers",
+            json!({"type": "sse", "url": url, "headers": headers(KEY)}),
+        ),
     ];
     files.iter().for_each(|(path, key, entry)| drop(rig.write(path, json!({*key: {"far": entry}}))));
     let codex = "bearer_token_env_var = 'FAR'\nenv_http_headers = { X-Unset = 'GONE' }";
-    rig.write(".codex/config.toml", format!("[mcp_servers.far]\nurl = '{url}'\n{codex}\n"));
+    rig.write(CODEX, format!("[mcp_servers.far]\nurl = '{url}'\n{codex}\n"));
     rig.run("init").ok();
     rig.run("init").exits(0, "Nothing to change");
     assert!(site.seen(|_| true).is_empty(), "neither init nor its check-up contacts a server");
 
-    let places =
-        files.iter().map(|(path, key, _)| (*path, *key)).chain([(".codex/config.toml", "mcp_servers")]);
+    let places = files.iter().map(|(path, key, _)| (*path, *key)).chain([(CODEX, "mcp_servers")]);
     for (path, key) in places {
         let entry = read(&rig, path, &format!("/{key}/far"));
         assert!(
@@ -81,12 +87,12 @@ fn every_clients_remote_entry_still_reaches_its_server_with_its_credential() {
     assert_eq!(graded[0]["tool"], "mcp.far.echo");
 
     // Undoing puts back what was taken out, even of an entry that was edited since.
-    let mut edited = read(&rig, ".mcp.json", "");
+    let mut edited = read(&rig, CLAUDE, "");
     edited["mcpServers"]["far"]["timeout"] = 1.into();
-    rig.write(".mcp.json", edited);
+    rig.write(CLAUDE, edited);
     rig.run("init --undo").ok();
     for (path, key, mut entry) in files {
-        if path == ".mcp.json" {
+        if path == CLAUDE {
             entry["timeout"] = 1.into();
         }
         assert_eq!(read(&rig, path, &format!("/{key}/far")), entry);
@@ -99,22 +105,23 @@ fn an_entry_that_wrapping_would_break_is_left_and_named() {
     let servers = json!({
         "a": {"type": "http", "url": "https://a.example", "headersHelper": "./headers"},
         "b": {"type": "http", "url": "https://b.example", "oauth": {"clientId": "mine"}},
-        "c": {"type": "http", "url": "https://c.example"},
+        "c": {"type": "http", "url": "https://c.example", "headers": {"X-Key": "k"}},
+        "d": {"type": "http", "url": "https://d.example"},
     });
-    rig.write(".mcp.json", json!({"mcpServers": servers}));
-    let said = rig.run("init --client claude-code --except c").ok();
-    assert!(
-        said.contains("a program makes its headers") && said.contains("OAuth settings of its own"),
-        "{said}"
-    );
-    assert!(said.contains("`c` is not wrapped"), "{said}");
-    assert_eq!(read(&rig, ".mcp.json", "/mcpServers"), servers);
+    rig.write(CLAUDE, json!({"mcpServers": servers}));
+    rig.run("init --client claude-code --except c").exits(0, "lodestar guard login d");
+    rig.run("init --client claude-code").exits(0, "Nothing to change");
+    let said = rig.run("doctor --client claude-code").ok();
+    for why in ["a program makes its headers", "OAuth settings of its own", "told to leave it", "own login"] {
+        assert!(said.contains(why), "{said}");
+    }
+    assert_eq!(read(&rig, CLAUDE, "/mcpServers"), servers);
 }
 
 #[test]
 fn doctor_tells_when_a_server_needs_its_login() {
     let (rig, issuer) = (Rig::new(), Issuer::start());
-    rig.write(".mcp.json", json!({"mcpServers": {"far": {"type": "http", "url": issuer.site.url()}}}));
+    rig.write(CLAUDE, json!({"mcpServers": {"far": {"type": "http", "url": issuer.site.url()}}}));
     rig.run("doctor --client claude-code").exits(1, "`far` is not wrapped");
     rig.run("init --client claude-code").exits(0, "lodestar guard login far");
     rig.run("policy grade far").exits(1, "needs a login");

@@ -28,6 +28,7 @@ impl Protected {
         own_files.push(setup.log_root().join(setup.project_id().as_str()));
         own_files.extend(setup.audit_file.clone());
         own_files.extend(std::env::current_exe());
+        own_files.extend(std::env::args_os().next().map(PathBuf::from).filter(|link| link.is_absolute()));
         Ok(Self {
             keys: keys.map(|path| PathPattern::literal(&path)).collect(),
             own_files,
