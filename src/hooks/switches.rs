@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::Client;
 use super::install::hooks::{OWN_WORDS, project_files, user_file};
 use super::settings::{SettingsFile, desktop_home};
-use crate::core::files;
 use crate::core::paths::{self, Places};
+use crate::core::{files, repository};
 
 /// Whose a settings file is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -158,7 +158,7 @@ pub fn read_from(client: Client, places: &Places, cwd: &Path) -> Vec<PathBuf> {
     let mut paths = match client {
         // It reads the local file of the repository from any folder and worktree, but not the shared one.
         Client::ClaudeCode => {
-            let roots = main_checkout(&places.project).into_iter().chain([places.project.clone()]);
+            let roots = [repository::main_folder(&places.project), places.project.clone()].into_iter();
             let local = roots.map(|root| root.join(".claude/settings.local.json"));
             local.chain(project_files(client, cwd).into_iter().rev()).collect()
         }
@@ -174,12 +174,6 @@ pub fn read_from(client: Client, places: &Places, cwd: &Path) -> Vec<PathBuf> {
 
 fn up_to_root<'a>(places: &'a Places, cwd: &'a Path) -> impl Iterator<Item = &'a Path> {
     cwd.ancestors().take_while(|folder| folder.starts_with(&places.project))
-}
-
-fn main_checkout(worktree: &Path) -> Option<PathBuf> {
-    let link = files::ordinary_text(&worktree.join(".git"))?;
-    let own = paths::real(&worktree.join(link.strip_prefix("gitdir:")?.trim()));
-    Some(own.ancestors().nth(2).filter(|common| common.ends_with(".git"))?.parent()?.to_owned())
 }
 
 impl Switch {

@@ -1,8 +1,9 @@
 //! What a standing grant would cover, were one made for this call.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use super::{Facts, Judgement, Pushes};
+use super::{Facts, Judgement, Pushes, Rulebook};
 use crate::core::approval::Likeness;
 use crate::core::arguments::Role;
 use crate::core::firewall::provenance;
@@ -14,7 +15,13 @@ use crate::core::state::State;
 impl Judgement {
     /// `None` for a call that a person must see each time: one that carries a secret, runs
     /// something that is known only at run time, may push anywhere, or accepts a task's candidate.
-    pub fn likeness(&self, facts: &Facts, pushes: &Pushes, state: &State) -> Option<Likeness> {
+    pub fn likeness(
+        &self,
+        book: &Rulebook,
+        facts: &Facts,
+        pushes: &Pushes,
+        state: &State,
+    ) -> Option<Likeness> {
         if !facts.carried.edits.is_empty() || pushes.is_unresolved || facts.call.tool.is_task_gate() {
             return None;
         }
@@ -25,12 +32,13 @@ impl Judgement {
         let (mut manner, targets) = match &facts.shell {
             // Only the floor says which commands it holds. For anything else, every command counts.
             Some(shell) => of_script(
+                book,
                 &shell.script,
                 &facts.call.arguments.node().get_text("command")?,
                 holds.iter().all(|hold| hold.stage == Stage::Floor || hold.rule == Finding::NO_MATCH)
                     && provenance.iter().all(is_allowed),
             )?,
-            None => of_arguments(facts),
+            None => of_arguments(book, facts),
         };
         manner.extend(pushes.found.iter().map(|push| format!("pushes {push}")));
         Some(Likeness {
@@ -44,7 +52,12 @@ impl Judgement {
 }
 
 /// The manner of a command is all of it but the words that provenance judges.
-fn of_script(script: &Script, text: &str, only_risky: bool) -> Option<(Vec<String>, Vec<String>)> {
+fn of_script(
+    book: &Rulebook,
+    script: &Script,
+    text: &str,
+    only_risky: bool,
+) -> Option<(Vec<String>, Vec<String>)> {
     // `AWS_PROFILE=prod` changes what a command does as much as any option.
     let is_variable = |name: &str| {
         !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
@@ -63,19 +76,26 @@ fn of_script(script: &Script, text: &str, only_risky: bool) -> Option<(Vec<Strin
         let named: HashSet<_> = command.targets.iter().map(|target| &target.value).collect();
         let masked =
             command.words.iter().map(|word| if named.contains(word) { "TARGET" } else { word.as_str() });
-        let files = command.touches.iter().map(|touch| format!("{} {}", touch.access, touch.real.display()));
-        let setting = line(&command.setting)?;
+        let files =
+            command.touches.iter().map(|touch| format!("{} {}", touch.access, lasting(book, &touch.real)));
+        let setting =
+            line(&command.setting.iter().map(|word| lasting(book, word.as_ref())).collect::<Vec<_>>())?;
         manner.extend(files.chain(command.detail.clone()).chain([format!("{} ({setting})", line(masked)?)]));
         targets.push(line(&command.words)?);
     }
     Some((manner, targets))
 }
 
+/// A grant serves each of its project's work trees, wherever they are moved.
+fn lasting(book: &Rulebook, path: &Path) -> String {
+    book.project.lasting(path).display().to_string()
+}
+
 fn line<'a, T: AsRef<str> + ?Sized + 'a>(words: impl IntoIterator<Item = &'a T>) -> Option<String> {
     shlex::try_join(words.into_iter().map(AsRef::as_ref)).ok()
 }
 
-fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
+fn of_arguments(book: &Rulebook, facts: &Facts) -> (Vec<String>, Vec<String>) {
     let arguments = facts.call.arguments.node();
     let targets = provenance::targets_in(arguments, &facts.grade, !facts.touches.is_empty());
     let pays = provenance::moves_money(&facts.call.tool, arguments);
@@ -100,7 +120,7 @@ fn of_arguments(facts: &Facts) -> (Vec<String>, Vec<String>) {
         }
     });
     // A relative path names another file in another folder.
-    let files = facts.touches.iter().map(|touch| format!("file {}", touch.real.display()));
+    let files = facts.touches.iter().map(|touch| format!("file {}", lasting(book, &touch.real)));
     (manner, targets.into_iter().map(|(name, value)| format!("{name}: {value}")).chain(files).collect())
 }
 

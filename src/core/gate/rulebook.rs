@@ -7,7 +7,7 @@ use super::folders::ServerFolders;
 use super::protect::Protected;
 use crate::core::approval::Approvers;
 use crate::core::config::grades::Grades;
-use crate::core::config::{ConfigError, Mode, Setup};
+use crate::core::config::{ConfigError, Identity, Mode, Setup};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::hosts::Egress;
@@ -21,6 +21,7 @@ use crate::core::team::Address;
 
 pub struct Rulebook {
     pub places: Places,
+    pub(super) project: Identity,
     /// Where relative paths start, unless a call says otherwise.
     pub cwd: PathBuf,
     pub scope: Scope,
@@ -65,6 +66,7 @@ impl Rulebook {
         }
         let book = Self {
             places: setup.places.clone(),
+            project: setup.project.identity.clone(),
             cwd: setup.cwd.clone(),
             scope: setup.scope(),
             sensitivity: config.default_sensitivity,

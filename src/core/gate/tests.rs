@@ -189,7 +189,7 @@ fn a_command_with_a_word_known_only_at_run_time_gets_no_standing_grant() {
         let (call, state) = (call("builtin.shell", json!({"command": command})), State::default());
         let (facts, moment) =
             (Facts::of(&book, &call), Moment { state: &state, log: None, now: Time::now(), stopped: None });
-        judge(&book, &facts, &moment).likeness(&facts, &Pushes::default(), &state).is_some()
+        judge(&book, &facts, &moment).likeness(&book, &facts, &Pushes::default(), &state).is_some()
     };
     assert_eq!(["git push origin a", "git push origin $BRANCH"].map(has_likeness), [true, false]);
 }

@@ -71,7 +71,8 @@ impl Session {
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
             trace: call.trace.clone(),
         };
-        let to_hold = is_held.then(|| (decided.clone(), judgement.likeness(&facts, &pushes, log.state())));
+        let to_hold =
+            is_held.then(|| (decided.clone(), judgement.likeness(book, &facts, &pushes, log.state())));
         let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };
         let receipt = log.append(&self.actor, now, event)?;
         drop(log);

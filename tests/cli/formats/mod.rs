@@ -55,7 +55,8 @@ fn restore(sample: &Path) -> (Rig, PathBuf) {
     copy(&sample.join("home"), &rig.home.join(HOME), &|_| true);
     copy(&sample.join("events"), &rig.dir.join(LOGS), &|_| true);
     give_log_key(&rig);
-    let config = home(&rig).log_roots().all().unwrap()[0].with_file_name("config.json");
+    let roots = home(&rig).log_roots().all().unwrap();
+    let config = roots.iter().find(|root| root.ends_with(LOGS)).unwrap().with_file_name("config.json");
     (rig, config)
 }
 

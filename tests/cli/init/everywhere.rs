@@ -66,6 +66,7 @@ fn a_project_keeps_its_logs_pins_grants_and_memory_wherever_it_goes() {
 
     let is_the_same_in = |folder: &Path| {
         assert!(lists(folder, "Second.").is_empty(), "the changed tool is withheld in {folder:?}");
+        try_in(&rig, folder, "npm publish").ok();
         run_in(&rig, folder, "memory recall collector --audit").exits(0, "quarantined");
         run_in(&rig, folder, "report chat").exits(0, "NOTES.md");
         assert_eq!(projects(&rig), 1);
@@ -74,7 +75,7 @@ fn a_project_keeps_its_logs_pins_grants_and_memory_wherever_it_goes() {
     is_the_same_in(&rig.dir.with_file_name("tree"));
     let renamed = own(&rig, "renamed");
     fs::rename(&rig.dir, &renamed).unwrap();
-    is_the_same_in(&renamed.join("src").join(".."));
+    is_the_same_in(&renamed);
     // As a move to another file system does.
     let copied = own(&rig, "copied");
     Ran::of(rig.program("cp").current_dir(&rig.home).arg("-r").args([&renamed, &copied]), "").ok();

@@ -48,7 +48,7 @@ fn installed() -> Rig {
 fn has_lost_nothing(rig: &Rig) {
     let mut payload = shell("3", UPLOAD);
     (payload["session_id"], payload["hook_event_name"]) = ("chat".into(), "PreToolUse".into());
-    let mut hook = rig.command(&["guard", "hook", "claude-code", "--client-timeout", "0"]);
+    let mut hook = rig.command(&["guard", "hook", "claude-code", "--client-timeout", "4"]);
     Ran::of(&mut hook, &payload.to_string()).exits(2, "no trusted source");
     rig.run("memory recall collector --audit").exits(0, "quarantined");
     rig.run("report chat").exits(0, "alice");

@@ -179,7 +179,7 @@ impl Turn<'_> {
         let judgement = judgement.already_charged(self.log.state().calls.charged(&held.0.action));
         let pushes = Pushes::of(self.book, &facts);
         let (old_bars, likeness) =
-            (Finding::bars(&held.0.holds), judgement.likeness(&facts, &pushes, self.log.state()));
+            (Finding::bars(&held.0.holds), judgement.likeness(self.book, &facts, &pushes, self.log.state()));
         let asks_more = Finding::bars(&judgement.holds()).iter().any(|bar| !old_bars.contains(bar))
             || pushes.found != held.0.pushes
             || (!standing.is_empty() && likeness != held.0.likeness);
