@@ -11,6 +11,7 @@ use super::{Outcome, Scratch, lodestar, median_micros, timed};
 
 const ROUNDS: usize = 300;
 const LONG_SESSION: usize = 10_000;
+const PROJECTS: usize = 1000;
 
 pub fn run() -> Outcome {
     let mut agent = Agent::new()?;
@@ -21,7 +22,11 @@ pub fn run() -> Outcome {
         agent.hook(&before)?;
         agent.hook(&after)?;
     }
-    agent.measure("10,000 calls in")
+    agent.measure("10,000 calls in")?;
+
+    let mut agent = Agent::new()?;
+    agent.visit_projects()?;
+    agent.measure("1,000 projects")
 }
 
 /// A name, then a tool's name, input and response.
@@ -79,6 +84,21 @@ impl Agent {
 
     fn hook(&self, payload: &str) -> Outcome<Duration> {
         time(self.scratch.command(lodestar()).args(["guard", "hook", "claude-code"]), payload)
+    }
+
+    /// Makes a call in each of many other repositories, and gives its own a config.
+    fn visit_projects(&self) -> Outcome {
+        for n in 0..PROJECTS {
+            let folder = self.scratch.project.with_file_name(format!("other-{n}"));
+            fs::create_dir_all(folder.join(".git"))?;
+            let call = json!({
+                "session_id": format!("chat-{n}"), "cwd": folder, "hook_event_name": "PreToolUse",
+                "tool_name": "Bash", "tool_input": {"command": "ls"},
+            });
+            self.hook(&call.to_string())?;
+        }
+        let init = ["init", "--yes", "--client", "claude-code", "--project"];
+        timed(self.scratch.command(lodestar()).args(init)).map(drop)
     }
 
     fn measure(&mut self, when: &str) -> Outcome {
