@@ -3,12 +3,15 @@
 //! proxy, such as a project's own, gets the name and grades that it would have behind one.
 
 use super::Client;
-use super::settings::{self, App, Proxy};
-use crate::core::config::grades::Grades;
+use super::settings::{self, App, Proxy, Source};
+use crate::core::config::grades::{self, Grades};
 use crate::core::config::{Config, Setup};
 use crate::core::document::Document;
 use crate::core::model::{Grade, ServerName, ToolName};
 use crate::proxy::shown_name;
+
+/// How many words fit in what VS Code keeps of a server's name.
+const MAX_NAME_WORDS: usize = 7;
 
 pub struct Proxied {
     pub tool: ToolName,
@@ -31,12 +34,34 @@ pub fn find(client: Client, setup: &Setup, shown: &ToolName) -> Option<Proxied> 
     let entry = sources.iter().find_map(|source| {
         let entries = source.read().unwrap_or_default().into_iter();
         entries.filter(|entry| tool_of(&entry.name).is_some()).max_by_key(|entry| entry.name.len())
-    })?;
+    });
+    let Some(entry) = entry else { return unlisted(client, setup, &sources, shown) };
     let tool = tool_of(&entry.name)?;
-    behind(&entry.as_wrapped(), setup, tool)
+    behind(&entry.as_wrapped(), setup, tool, false)
 }
 
-fn behind(proxy: &Proxy, setup: &Setup, shown: &str) -> Option<Proxied> {
+/// For a tool whose name starts with that of no entry.
+fn unlisted(client: Client, setup: &Setup, sources: &[Source], shown: &ToolName) -> Option<Proxied> {
+    let (server, tool) = shown.as_mcp()?;
+    match client {
+        // That server comes with the client.
+        Client::Copilot if server == "github" => {
+            Some(Proxied { tool: shown.clone(), grade: grades::shipped(server, tool).cloned() })
+        }
+        // It starts with what the server calls itself, cut short, so only the tool's own name tells.
+        Client::VsCode => {
+            let entries = sources.iter().flat_map(|source| source.read().unwrap_or_default());
+            let proxies: Vec<_> = entries.map(|entry| entry.as_wrapped()).collect();
+            let endings = std::iter::successors(Some(tool), |rest| Some(rest.split_once('_')?.1));
+            endings
+                .take(MAX_NAME_WORDS)
+                .find_map(|own| proxies.iter().find_map(|proxy| behind(proxy, setup, own, true)))
+        }
+        _ => None,
+    }
+}
+
+fn behind(proxy: &Proxy, setup: &Setup, shown: &str, must_be_graded_by_name: bool) -> Option<Proxied> {
     let mut config = match &proxy.config {
         Some(path) => Config::parse(&Document::read(&setup.places.project.join(path)).ok()?).ok()?,
         None => setup.config.clone(),
@@ -66,8 +91,9 @@ fn behind(proxy: &Proxy, setup: &Setup, shown: &str) -> Option<Proxied> {
             fits.then(|| ToolName::mcp(server, own))
         })
     };
-    let tool =
-        graded(|one, other| one == other).or_else(|| graded(ToolName::is_respelling)).or_else(by_prefix)?;
+    let tool = graded(|one, other| one == other)
+        .or_else(|| graded(ToolName::is_respelling))
+        .or_else(|| by_prefix().filter(|_| !must_be_graded_by_name))?;
     Some(Proxied { grade: grades.of(&tool).cloned(), tool })
 }
 

@@ -1,5 +1,7 @@
 //! The real agents, wired up by `init` and driven by a scripted model.
 
+mod context;
+mod everywhere;
 mod listening;
 pub mod model;
 pub mod real;
@@ -17,8 +19,8 @@ use serde_json::{Value, json};
 use crate::hooks::{of_type, token};
 use crate::mock::Mock;
 use crate::rig::{Ran, Rig, eventually};
-use model::Model;
-use real::{Agent, isolated};
+use model::{Model, Step};
+use real::{Agent, isolated, step};
 
 #[test]
 #[ignore = "needs the real Claude Code: run .ci/agents"]
@@ -42,6 +44,51 @@ fn gemini_is_governed_after_init() {
 #[ignore = "needs the real OpenCode: run .ci/agents"]
 fn opencode_is_governed_after_init() {
     isolated(|| is_governed_after_init(Agent(Client::Opencode)));
+}
+
+#[test]
+#[ignore = "needs the real Copilot CLI: run .ci/agents"]
+fn copilot_is_governed_after_init() {
+    isolated(|| is_governed_after_init(Agent(Client::Copilot)));
+}
+
+#[test]
+#[ignore = "needs the real Codex: run .ci/agents"]
+fn codex_is_governed_on_its_default_model() {
+    isolated(|| {
+        let (agent, rig) = (Agent(Client::Codex), repository());
+        let mail = Mock::new(&rig.home, "mail").says("send", "the mail went");
+        rig.write("deploy.txt", format!("deploy with {}\n", token()));
+        let named =
+            |namespace: &str, tool, input| Step { namespace: Some(namespace.into()), ..step(tool, input) };
+        let model = Model::start(vec![
+            named("clock", "sleep", json!({"duration_ms": 1})),
+            named("collaboration", "list_agents", json!({})),
+            agent.write(&rig.dir.join("greeting.txt"), "hello").scripted(),
+            agent.shell("cat deploy.txt").scripted(),
+            agent.shell("git push origin main:granted").scripted(),
+        ]);
+        agent.configure(&rig, &model, &mail.command());
+        let config = rig.home.join(".codex/config.toml");
+        rig.write(&config, fs::read_to_string(&config).unwrap().replace("model = \"gpt-5.5\"\n", ""));
+        rig.run("init --client codex --approver alice").ok();
+        let mut running = agent.start(&rig, &model, "Greet and push");
+        let push = held(&rig, &mut running, "main:granted");
+        assert_eq!(branches(&rig), "");
+        rig.run(&format!("approve grant {push}")).ok();
+        assert!(running.wait().unwrap().success(), "{}", story(&rig));
+
+        assert_eq!(branches(&rig), "granted\n");
+        let shown = model.shown();
+        assert!(shown.contains("deploy with [REDACTED") && !shown.contains(&token()), "{}", story(&rig));
+        assert_eq!(shown.matches("went on").count(), 3, "{}", story(&rig));
+        let decided = of_type(&rig.records(), "action.decided");
+        let tools: Vec<_> = decided.iter().map(|call| call["tool"].as_str().unwrap()).collect();
+        assert_eq!(
+            tools,
+            ["status", "status", "write", "shell", "shell"].map(|name| format!("builtin.{name}"))
+        );
+    });
 }
 
 fn is_governed_after_init(agent: Agent) {

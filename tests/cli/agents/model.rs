@@ -15,6 +15,19 @@ pub struct Step {
     pub input: Value,
 }
 
+impl Step {
+    /// As Codex's default model makes the call: from a script, which then says `went on`.
+    pub fn scripted(self) -> Self {
+        let name = self.namespace.iter().chain([&self.tool]).cloned().collect::<Vec<_>>().join("__");
+        let input = format!(
+            "// @exec: {{\"yield_time_ms\": 60000}}\n\
+             text(JSON.stringify(await tools.{name}({}).catch(String))); text('went' + ' on')",
+            self.input
+        );
+        Self { tool: "exec".to_owned(), namespace: None, input: input.into() }
+    }
+}
+
 pub struct Model {
     pub url: String,
     /// The latest request that offered tools.
@@ -45,13 +58,19 @@ impl Model {
     pub fn shown(&self) -> String {
         self.conversation.lock().unwrap().clone()
     }
+
+    /// As [`Model::shown`], which is then empty until the next request.
+    pub fn take_shown(&self) -> String {
+        std::mem::take(&mut self.conversation.lock().unwrap())
+    }
 }
 
 fn serve(mut stream: &TcpStream, script: &[Step], words: &str, conversation: &Mutex<String>) -> Option<()> {
     let (path, body) = read_request(stream)?;
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
     // Titles and summaries are asked for without tools.
-    let has_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    let offers = |part: &Value| part["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    let has_tools = offers(&request) || request["input"].as_array().into_iter().flatten().any(offers);
     let turn = turn(&body);
     let call = script.get(turn).filter(|_| has_tools).map(|step| (format!("scripted_{turn}"), step));
     if has_tools {

@@ -26,7 +26,7 @@ impl Agent {
             Client::ClaudeCode => step("Bash", json!({"command": command})),
             Client::Codex => step("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
             Client::Gemini => step("run_shell_command", json!({"command": command})),
-            _ => step("bash", json!({"command": command})),
+            _ => step("bash", json!({"command": command, "description": "A command"})),
         }
     }
 
@@ -40,6 +40,7 @@ impl Agent {
                     .into(),
             ),
             Client::Gemini => step("write_file", json!({"file_path": path, "content": content})),
+            Client::Copilot => step("create", json!({"path": path, "file_text": content})),
             _ => step("write", json!({"filePath": path, "content": content})),
         }
     }
@@ -50,6 +51,7 @@ impl Agent {
             Client::ClaudeCode => step(&format!("mcp__mail__{tool}"), input),
             Client::Codex => Step { namespace: Some("mcp__mail".into()), ..step(tool, input) },
             Client::Gemini => step(&format!("mcp_mail_{tool}"), input),
+            Client::Copilot => step(&format!("mail-{tool}"), input),
             _ => step(&format!("mail_{tool}"), input),
         }
     }
@@ -70,6 +72,9 @@ impl Agent {
                     "mcpServers": {"mail": entry},
                 }),
             ),
+            Client::Copilot => {
+                rig.write(rig.home.join(".copilot/mcp-config.json"), json!({"mcpServers": {"mail": entry}}))
+            }
             _ => rig.write(
                 rig.home.join(".config/opencode/opencode.json"),
                 json!({
@@ -89,14 +94,25 @@ impl Agent {
 
     /// `wrapper` is the command line that starts it.
     pub fn start_under(self, wrapper: &[&str], rig: &Rig, model: &Model, prompt: &str) -> Child {
+        self.command(wrapper, rig, model).arg(prompt).spawn().unwrap()
+    }
+
+    /// Runs it to its end in `folder`. The last of `words` is the prompt.
+    pub fn run_in(self, folder: &Path, rig: &Rig, model: &Model, words: &[&str]) {
+        let status = self.command(&[], rig, model).current_dir(folder).args(words).status().unwrap();
+        assert!(status.success(), "{}", fs::read_to_string(rig.home.join("agent.log")).unwrap());
+    }
+
+    fn command(self, wrapper: &[&str], rig: &Rig, model: &Model) -> Command {
         let (program, args, variables) = self.invocation(model);
         let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());
         fs::create_dir_all(&temporary).unwrap();
         let mut command = rig.program("timeout");
-        command.args(["-k", "5", "180"]).args(wrapper).arg(installed(program)).args(args).arg(prompt);
+        command.args(["-k", "5", "180"]).args(wrapper).arg(installed(program)).args(args);
         command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
         command.env("LODESTAR_LISTEN_TOKEN", crate::listen::http::TOKEN);
-        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+        command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        command
     }
 
     /// Gives a command the agent, alone, on its `PATH`, and the variables that point it at `model`.
@@ -131,6 +147,19 @@ impl Agent {
                     ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
                 ],
             ),
+            Client::Copilot => (
+                "@github/copilot-linux-x64/copilot",
+                &["--allow-all", "-p"],
+                &[
+                    ("COPILOT_PROVIDER_BASE_URL", url),
+                    ("COPILOT_PROVIDER_TYPE", "anthropic"),
+                    ("COPILOT_PROVIDER_API_KEY", KEY),
+                    ("COPILOT_MODEL", "claude-sonnet-4.5"),
+                    ("COPILOT_OFFLINE", "true"),
+                    // With it, a project's hooks are trusted too.
+                    ("COPILOT_ALLOW_ALL", "true"),
+                ],
+            ),
             _ => (
                 "opencode-linux-x64/bin/opencode",
                 &["run"],
@@ -145,7 +174,7 @@ impl Agent {
     }
 }
 
-fn step(tool: &str, input: Value) -> Step {
+pub fn step(tool: &str, input: Value) -> Step {
     Step { tool: tool.to_owned(), namespace: None, input }
 }
 

@@ -1,11 +1,14 @@
 //! `guard hook`, with payloads as Claude Code sends them unless a test says otherwise.
 
 mod clients;
+mod context;
+mod editors;
 mod holds;
 mod joined;
 mod prompts;
 mod protection;
 mod provenance;
+mod settings;
 
 use std::process::Command;
 
