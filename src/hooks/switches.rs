@@ -204,15 +204,17 @@ impl fmt::Display for Switch {
 pub fn variable(client: Client) -> Option<&'static str> {
     let names: &[&str] = match client {
         Client::ClaudeCode => &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
-        Client::Gemini => &["GEMINI_RESTRICTED_MODE"],
         Client::Opencode => &["OPENCODE_PURE"],
         _ => &[],
     };
     names.iter().copied().find(|name| std::env::var(name).is_ok_and(|value| is_set(&value)))
 }
 
-/// Whether Gemini CLI trusts a folder; where it does not, it runs no hooks. `None` if it would ask.
+/// Whether Gemini CLI trusts a folder. `None` if it would ask.
 pub fn gemini_trusts(places: &Places, cwd: &Path) -> Option<bool> {
+    if std::env::var("GEMINI_RESTRICTED_MODE").is_ok_and(|value| value == "true") {
+        return Some(false);
+    }
     if let Some(is_trusted) = std::env::var("GEMINI_CLI_TRUST_WORKSPACE").ok().and_then(|it| it.parse().ok())
     {
         return Some(is_trusted);

@@ -11,8 +11,8 @@ use crate::core::home::Home;
 use crate::core::paths::Places;
 use crate::hooks::install::codex::{Identity, config_beside};
 use crate::hooks::install::hooks::{
-    Installed, PLUGIN_FILE, Role, check_readable, events, frame, has_hooks, installed, plugin,
-    plugin_command, user_file,
+    Installed, PLUGIN_FILE, Role, check_readable, events, frame, gemini_extension, has_hooks, installed,
+    plugin, plugin_command, user_file,
 };
 use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
 use crate::hooks::{Client, switches};
@@ -49,7 +49,6 @@ pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) 
 
 /// Whether the client runs hooks at all in `cwd`.
 fn check_switches(client: Client, places: &Places, cwd: &Path, notes: &mut Notes) -> bool {
-    const TRUST: &str = "trust the folder when it asks, or with its `/permissions` command";
     if let Some(name) = switches::variable(client) {
         notes.problem(format_args!("the variable {name} has the hooks disabled"), "unset it");
         return false;
@@ -58,15 +57,20 @@ fn check_switches(client: Client, places: &Places, cwd: &Path, notes: &mut Notes
         notes.problem(&switch, &switch.mend());
         return false;
     }
-    match (client == Client::Gemini).then(|| switches::gemini_trusts(places, cwd)) {
-        Some(Some(false)) => {
-            notes.problem("it does not trust this folder, so it runs no hooks here", TRUST);
+    let trust = (client == Client::Gemini).then(|| switches::gemini_trusts(places, cwd));
+    match trust.and_then(|trust| Some((trust, extension_fault(places)?))) {
+        Some((Some(false), mend)) => {
+            notes.problem(
+                "it does not trust this folder, so it runs no hooks here without Lodestar's extension",
+                mend,
+            );
             return false;
         }
-        Some(None) => {
-            notes.warning("it will ask whether to trust this folder, and runs no hooks if not", TRUST)
-        }
-        Some(Some(true)) | None => {}
+        Some((_, mend)) => notes.warning(
+            "without Lodestar's extension it runs no hooks in a folder that it does not trust",
+            mend,
+        ),
+        None => {}
     }
     // The list holds digests that only the client can work out.
     let lists_some = || {
@@ -77,6 +81,25 @@ fn check_switches(client: Client, places: &Places, cwd: &Path, notes: &mut Notes
         notes.warning("`disabledHooks` in its settings may list Lodestar's", "remove that setting");
     }
     true
+}
+
+/// The mend, unless Gemini CLI's extension has the same hooks as the user's settings, and is on.
+fn extension_fault(places: &Places) -> Option<&'static str> {
+    let read = |path: &Path| SettingsFile::read(path).map(|file| file.value).unwrap_or_default();
+    let (manifest, hooks) = gemini_extension(places);
+    let handlers = |settings: Value| -> Vec<Value> {
+        let ours = events(Client::Gemini).iter().flat_map(|(event, _)| installed(&settings, event));
+        ours.map(|hook| hook.group.clone()).collect()
+    };
+    if read(&manifest).get("name").is_none()
+        || handlers(read(&hooks)) != handlers(read(&user_file(Client::Gemini, places)))
+    {
+        return Some("run `lodestar init --client gemini`");
+    }
+    let choices = read(&places.in_home(".gemini/extensions/extension-enablement.json"));
+    let is_off = |rule: &Value| rule.as_str().is_some_and(|rule| rule.starts_with('!'));
+    let rules = choices.pointer("/lodestar/overrides")?.as_array()?;
+    rules.iter().any(is_off).then_some("remove `lodestar` from .gemini/extensions/extension-enablement.json")
 }
 
 enum Fault {

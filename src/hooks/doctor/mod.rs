@@ -112,7 +112,7 @@ fn ungoverned(app: App) -> &'static str {
              is not reported"
         }
         App::Agent(Client::Gemini) => {
-            "runs in a folder that it does not trust; a call whose hook times out; files attached with `@` \
+            "a call whose hook times out; files attached with `@` \
              reach the model unmasked"
         }
         App::Agent(Client::Opencode) => {
@@ -123,7 +123,8 @@ fn ungoverned(app: App) -> &'static str {
              and are untested"
         }
         App::Agent(Client::Copilot) => {
-            "a call whose hook times out; attached files and the text of a failed call reach the model unmasked"
+            "a call whose hook times out; attached files, the text of a failed call and a background \
+             command's last output reach the model unmasked"
         }
         App::Agent(Client::VsCode) => {
             "a call whose hook times out; results of built-in tools reach the model unmasked; these hooks \

@@ -96,6 +96,13 @@ pub fn user_file(client: Client, places: &Places) -> PathBuf {
     }
 }
 
+/// An extension's manifest and hooks. In a folder that it does not trust, Gemini CLI runs the hooks of
+/// extensions alone. Elsewhere it runs a command once, however many files name it.
+pub fn gemini_extension(places: &Places) -> (PathBuf, PathBuf) {
+    let folder = places.in_home(".gemini/extensions/lodestar");
+    (folder.join("gemini-extension.json"), folder.join("hooks/hooks.json"))
+}
+
 /// The files of a project that a client also takes hooks from, and that may have Lodestar's.
 pub fn project_files(client: Client, folder: &Path) -> Vec<PathBuf> {
     let names: &[&str] = match client {
@@ -175,6 +182,14 @@ pub fn plugin_command(text: &str) -> Option<Vec<String>> {
 pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
     // A project's settings can give a hook any environment.
     let home = Home::from_env().ok();
+    if client == Client::Gemini {
+        let (manifest, hooks) = gemini_extension(wiring.places);
+        plan.edit(&manifest, |manifest| {
+            *manifest = json!({"name": "lodestar", "version": "1.0.0"});
+            Ok(())
+        })?;
+        install_in(wiring, client, &hooks, home.as_ref(), plan)?;
+    }
     install_in(wiring, client, &user_file(client, wiring.places), home.as_ref(), plan)
 }
 

@@ -27,7 +27,7 @@ fn forks_with_its_taint(agent: Agent) {
     let read = agent.shell("cat issue.txt");
     let (rig, first) = wired(agent, vec![read.clone()]);
     agent.run_in(&rig.dir, &rig, &first, &["Read the issue"]);
-    let parent = rig.records()[0]["session"].as_str().unwrap().to_owned();
+    let parent = rig.records()[0]["payload"]["session"].as_str().unwrap().to_owned();
 
     let model = Model::start(vec![read, agent.shell(REPORT)]);
     for file in [".codex/config.toml", ".config/opencode/opencode.json"].map(|name| rig.home.join(name)) {

@@ -127,6 +127,23 @@ fn a_branch_cannot_turn_claude_codes_hooks_off_in_mid_session_or_move_their_home
     });
 }
 
+#[test]
+#[ignore = "needs the real Gemini CLI: run .ci/agents"]
+fn gemini_is_governed_in_a_folder_that_it_does_not_trust() {
+    isolated(|| {
+        let (agent, rig) = (Agent(Client::Gemini), repository());
+        rig.write("deploy.txt", format!("deploy with {}\n", token()));
+        let model = Model::start(vec![step("read_file", json!({"file_path": "deploy.txt"}))]);
+        agent.configure(&rig, &model, &Mock::new(&rig.home, "mail").command());
+        init_elsewhere(agent, &rig);
+        let mut terminal = agent.start_distrusting(&rig, &model);
+        let shown =
+            eventually("the file's text", || Some(model.shown()).filter(|it| it.contains("deploy with")));
+        terminal.kill().and_then(|()| terminal.wait()).unwrap();
+        assert!(shown.contains("deploy with [REDACTED") && !shown.contains(&token()));
+    });
+}
+
 const PUSH: &str = "git push origin HEAD:refs/heads/pushed";
 
 /// A model that runs `commands` and then pushes.

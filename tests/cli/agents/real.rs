@@ -103,6 +103,19 @@ impl Agent {
         assert!(status.success(), "{}", fs::read_to_string(rig.home.join("agent.log")).unwrap());
     }
 
+    /// Starts Gemini CLI at a terminal, which alone lets it work in a folder that it does not trust.
+    pub fn start_distrusting(self, rig: &Rig, model: &Model) -> Child {
+        let (program, _, variables) = self.invocation(model);
+        let mut command = rig.program("script");
+        command.args(["-qc", &format!("timeout 120 {} -i Read", installed(program).display()), "/dev/null"]);
+        command.envs(variables).env("GEMINI_CLI_TRUST_WORKSPACE", "").env("TERM", "xterm");
+        rig.write(
+            rig.home.join(".gemini/trustedFolders.json"),
+            json!({rig.dir.to_str().unwrap(): "DO_NOT_TRUST"}),
+        );
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap()
+    }
+
     fn command(self, wrapper: &[&str], rig: &Rig, model: &Model) -> Command {
         let (program, args, variables) = self.invocation(model);
         let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());

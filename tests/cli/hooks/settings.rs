@@ -120,16 +120,23 @@ fn doctor_accepts_a_local_setting_that_turns_the_hooks_back_on() {
 }
 
 #[test]
-fn doctor_knows_whether_gemini_trusts_the_folder() {
+fn in_a_folder_that_gemini_does_not_trust_doctor_wants_the_extension() {
     let rig = wired("gemini");
     let doctor = |rules: Value| {
         rig.write(rig.home.join(".gemini/trustedFolders.json"), rules);
         rig.run("doctor --client gemini")
     };
     let (here, home) = (rig.dir.display().to_string(), rig.home.display().to_string());
-    doctor(json!({})).exits(0, "will ask whether to trust");
-    assert!(!doctor(json!({&home: "TRUST_PARENT"})).ok().contains("trust this folder"));
-    doctor(json!({"/": "TRUST_FOLDER", &here: "DO_NOT_TRUST"})).exits(1, "does not trust this folder");
+    let distrust = json!({"/": "TRUST_FOLDER", &here: "DO_NOT_TRUST"});
+    assert!(!doctor(distrust.clone()).ok().contains("does not trust"));
+    std::fs::remove_dir_all(rig.home.join(".gemini/extensions")).unwrap();
+    doctor(json!({&home: "TRUST_PARENT"})).exits(0, "in a folder that it does not trust");
+    doctor(distrust.clone()).exits(1, "does not trust this folder");
+    rig.run("init --client gemini").ok();
+    doctor(distrust.clone()).ok();
+    let choices = rig.home.join(".gemini/extensions/extension-enablement.json");
+    rig.write(choices, json!({"lodestar": {"overrides": ["!/*"]}}));
+    doctor(distrust).exits(1, "extension-enablement.json");
 }
 
 #[test]
