@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use crate::core::scan::names_password;
 use crate::hooks::Client;
 use crate::proxy::environment::{Environment, is_credential, matches_any};
 
@@ -65,8 +66,7 @@ fn keys_of(client: Client) -> &'static [&'static str] {
 
 /// As in `MAX_TOKENS=4096`, `NO_AUTH=true` and `TLS_KEY=/etc/ssl/own.pem`.
 fn is_setting(name: &str, value: &str) -> bool {
-    let is_pin = matches_any(&["*PASSWORD", "*PASSWD", "*PASS", "*SECRET"], name);
     matches!(value, "" | "true" | "false" | "0" | "1")
-        || (!is_pin && value.parse::<u32>().is_ok_and(|number| number <= MAX_NUMBER))
+        || (!names_password(name) && value.parse::<u32>().is_ok_and(|number| number <= MAX_NUMBER))
         || (value.starts_with('/') && Path::new(value).exists())
 }

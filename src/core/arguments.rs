@@ -81,6 +81,15 @@ impl Role {
     }
 }
 
+/// Whether an argument says which files a search or a read takes in, as `glob` and `includePattern` do.
+pub fn is_glob_key(key: &str) -> bool {
+    let key = fold(key).replace(['_', '-'], "");
+    let word = key.strip_suffix('s').unwrap_or(&key);
+    let endings =
+        ["glob", "globpattern", "include", "includepattern", "filepattern", "filestoinclude", "filemask"];
+    !word.contains("exclude") && endings.iter().any(|ending| word.ends_with(ending))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

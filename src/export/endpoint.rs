@@ -11,13 +11,12 @@ use super::variables::Variable;
 use super::{ExportError, Variables};
 use crate::core::config::Encoding;
 use crate::core::http::{self, Certificates};
+use crate::core::scan::is_credential_name;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
 const TRACES_PATH: &str = "v1/traces";
 const EVENTS_PATH: &str = "v1/events";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-const CREDENTIAL_WORDS: [&str; 9] =
-    ["auth", "cookie", "token", "secret", "key", "password", "credential", "dsn", "x-honeycomb-team"];
 
 /// What flags or a config ask for.
 #[derive(Clone, Default)]
@@ -42,11 +41,6 @@ pub struct Endpoint {
     pub(super) gzip: bool,
     pub(super) timeout: Duration,
     pub(super) certificates: Certificates,
-}
-
-/// Whether a header of this name usually holds a credential.
-pub fn is_credential(name: &str) -> bool {
-    CREDENTIAL_WORDS.iter().any(|word| name.to_lowercase().contains(word))
 }
 
 impl Endpoint {
@@ -90,7 +84,7 @@ impl Endpoint {
         };
         if url.password().is_some()
             || !url.username().is_empty()
-            || url.query_pairs().any(|(name, _)| is_credential(&name))
+            || url.query_pairs().any(|(name, _)| is_credential_name(&name))
         {
             keep_private("the endpoint".to_owned())?;
         }
@@ -104,7 +98,7 @@ impl Endpoint {
                     "it has a line break or a control character",
                 )
             })?;
-            if is_secret || is_credential(name.as_str()) {
+            if is_secret || is_credential_name(name.as_str()) {
                 keep_private(format!("the header `{name}`"))?;
                 value.set_sensitive(true);
             }

@@ -12,7 +12,7 @@ mod stories;
 mod traces;
 mod variables;
 
-pub use endpoint::{Endpoint, Header, Wanted, is_credential};
+pub use endpoint::{Endpoint, Header, Wanted};
 pub use live::follow;
 pub use ndjson::Lines;
 pub use otlp::Request;

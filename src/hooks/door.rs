@@ -1,6 +1,6 @@
 //! One run of a hook: read the payload, tell the session, answer the client.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,10 +11,11 @@ use super::{Client, once, proxied};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
-use crate::core::json::{Json, MAX_BYTES};
+use crate::core::json::{Fault, Json, MAX_BYTES, ParseError, abridge};
 use crate::core::lineage::Process;
 use crate::core::log::Place;
 use crate::core::model::{Call, Digest, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
+use crate::core::scan::Screening;
 use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, SessionError, Verdict};
 use crate::core::state::State;
 use crate::core::stop::KillSwitch;
@@ -27,6 +28,9 @@ pub const PROBE_SESSION: &str = "lodestar-doctor";
 
 /// The source, in the log, of what a client attaches to a prompt.
 const ATTACHED: &str = "builtin.attachment";
+
+/// Stands before the shape of a payload that was too large to keep. No JSON starts so.
+const TOO_LARGE: &[u8] = b"\0";
 
 /// What a shell that a client puts before its hook has in its text.
 pub const HOOK_WORDS: &str = "guard hook";
@@ -57,18 +61,25 @@ pub trait Caller {
 pub type Answer = Result<String, Box<Refusal>>;
 
 impl Hook {
-    /// All of the input, or enough to tell that it is past the limit.
-    pub fn payload(input: impl Read) -> Result<Vec<u8>, Box<Refusal>> {
+    /// All of the input or, if it is past the limit, its shape.
+    pub fn payload(mut input: impl Read) -> Result<Vec<u8>, Box<Refusal>> {
         let mut bytes = Vec::with_capacity(16 << 10);
-        input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
+        input.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(invalid)?;
+        if bytes.len() > MAX_BYTES {
+            let shape = abridge(BufReader::new(bytes.as_slice().chain(input))).map_err(invalid)?;
+            return Ok([TOO_LARGE, &shape].concat());
+        }
         Ok(bytes)
     }
 
     pub fn answer_for(&self, caller: Option<&dyn Caller>, input: &[u8]) -> Answer {
-        let json = read(input)?;
+        let (json, fault) = read(input)?;
         let hook = Self { client: self.client.sender(json.node()), ..self.clone() };
         let adapter = hook.client.adapter();
-        let Some(payload) = adapter.read(json.node()).map_err(invalid)? else { return Ok(String::new()) };
+        let unreadable = |error| fault.as_ref().map_or_else(|| invalid(error), invalid);
+        let Some(payload) = adapter.read(json.node()).map_err(unreadable)? else {
+            return fault.map_or(Ok(String::new()), |fault| Err(invalid(fault)));
+        };
         let answer = hook.setup(caller, &payload).map_err(failed).and_then(|setup| {
             let has_own = || has_hooks(&user_file(hook.client, &setup.places));
             let is_borrowed = hook.client != self.client;
@@ -80,6 +91,9 @@ impl Hook {
                 may_be_exempt.then(|| Exemption::covering(&setup.home, &setup.cwd)).flatten()
             {
                 return exempt(&exemption, &setup, adapter, &payload.event);
+            }
+            if let Some(fault) = &fault {
+                return hook.handle_unscannable(setup, &payload, fault);
             }
             let start = payload.project.as_ref().or(payload.cwd.as_ref()).unwrap_or(&setup.cwd);
             let in_project =
@@ -110,7 +124,7 @@ impl Hook {
 
     /// The answer to `input` from a run that cannot go on.
     pub fn give_up(&self, input: &[u8], why: &str) -> Answer {
-        let json = read(input).map_err(|_| failed(why))?;
+        let (json, _) = read(input).map_err(|_| failed(why))?;
         let adapter = self.client.sender(json.node()).adapter();
         let Ok(Some(payload)) = adapter.read(json.node()) else { return Err(failed(why)) };
         match &payload.event {
@@ -196,10 +210,15 @@ impl Hook {
                 let (setup, call) = self.call(setup, payload, used)?;
                 sealed(open(setup)?, |session| {
                     if session.awaits(call.tool.as_str())? {
-                        return unless_blocked(session.observe(&call.tool, "file", *text));
+                        return unless_blocked(session.observe_as(
+                            &call.tool,
+                            "file",
+                            *text,
+                            Screening::BlockOnly,
+                        ));
                     }
                     judge(session, call.clone(), caller)?;
-                    unless_blocked(session.report(&call, Status::Success, Some(*text)))
+                    unless_blocked(session.report(&call, Status::Success, Some(*text), Screening::BlockOnly))
                 })
             }
             Event::After(used, outcome) => {
@@ -207,7 +226,9 @@ impl Hook {
                 let takes_reply = adapter.replaces_recorded_results();
                 match open(setup) {
                     Ok(session) => sealed(session, |session| {
-                        let delivery = session.report(&call, status(adapter, &call, outcome), outcome.output);
+                        let (status, screening) =
+                            (status(adapter, &call, outcome), screening(adapter, &call, outcome));
+                        let delivery = session.report(&call, status, outcome.output, screening);
                         Ok(if takes_reply { reply(adapter, outcome, delivery) } else { String::new() })
                     }),
                     Err(refusal) if takes_reply => withheld(adapter, outcome, refusal),
@@ -219,6 +240,35 @@ impl Hook {
                 (Ok(_), None) => Ok(String::new()),
                 (Err(refusal), _) => withheld(adapter, outcome, refusal),
             },
+        }
+    }
+
+    /// Only the payload's shape is known. A result in it is withheld, and still counts as read, since not
+    /// every client takes a replacement. Anything else is refused.
+    fn handle_unscannable(&self, setup: Setup, payload: &Payload, fault: &str) -> Answer {
+        let adapter = self.client.adapter();
+        let reason = format!("the result was withheld, because it cannot be scanned: {fault}");
+        let refusal = Box::new(Refusal::new(RefusalKind::ResultBlocked, &reason));
+        match &payload.event {
+            Event::After(used, outcome) => {
+                let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
+                let note = Json::of(&format!("(not scanned or kept: {fault})")).map_err(invalid)?;
+                let recorded = self.call(setup, payload, used).and_then(|(setup, call)| {
+                    sealed(Session::open(setup, id, HOOK_DOOR).map_err(failed)?, |session| {
+                        let output = outcome.output.map(|_| note.node());
+                        let _only_the_note =
+                            session.report(&call, status(adapter, &call, outcome), output, Screening::Full);
+                        Ok(String::new())
+                    })
+                });
+                match outcome.output {
+                    None => recorded,
+                    Some(_) if adapter.replaces_recorded_results() => withheld(adapter, outcome, refusal),
+                    Some(_) => Err(invalid(fault)),
+                }
+            }
+            Event::Passing(outcome) => withheld(adapter, outcome, refusal),
+            _ => Err(invalid(fault)),
         }
     }
 
@@ -267,11 +317,22 @@ fn is_folder(path: &Path) -> bool {
     path.is_absolute() && path.is_dir()
 }
 
-fn read(bytes: &[u8]) -> Result<Json, Box<Refusal>> {
-    if bytes.len() > MAX_BYTES {
-        return Err(invalid(format_args!("it is larger than the limit of {} MiB", MAX_BYTES >> 20)));
+/// The payload, or else its shape and why it cannot be read whole.
+fn read(bytes: &[u8]) -> Result<(Json, Option<String>), Box<Refusal>> {
+    let fault = match bytes.starts_with(TOO_LARGE) || bytes.len() > MAX_BYTES {
+        true => format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20),
+        false => match Json::parse(encoding_rs::UTF_8.decode(bytes).0) {
+            Ok(json) => return Ok((json, None)),
+            // The key is a third party's text, and the agent is told this.
+            Err(ParseError { fault: Fault::RepeatedKey(_), .. }) => "a key is repeated".to_owned(),
+            Err(error) => error.to_string(),
+        },
+    };
+    let shape = abridge(bytes).map_err(invalid)?;
+    match Json::parse_tolerant(String::from_utf8_lossy(&shape)) {
+        Ok((json, _)) => Ok((json, Some(fault))),
+        Err(_) => Err(invalid(fault)),
     }
-    Json::parse(encoding_rs::UTF_8.decode(bytes).0).map_err(invalid)
 }
 
 /// In an exempt folder, only the kill switch stops a call.
@@ -352,7 +413,7 @@ fn observe_attached(session: &mut Session, attached: &str) -> Answer {
         return Ok(String::new());
     }
     let content = Json::of(&attached).map_err(invalid)?;
-    unless_blocked(session.observe(&ATTACHED.into(), "prompt", content.node()))
+    unless_blocked(session.observe_as(&ATTACHED.into(), "prompt", content.node(), Screening::BlockOnly))
 }
 
 /// For content that the client can stop, but not change.
@@ -378,6 +439,15 @@ fn keep_hooks(client: Client, setup: &Setup) -> Answer {
 fn status(adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> Status {
     let may_have_failed = call.tool.as_str() == ToolName::SHELL && !adapter.tells_exit_status();
     if may_have_failed && outcome.status == Status::Success { Status::Ended } else { outcome.status }
+}
+
+fn screening(adapter: &dyn Adapter, call: &Call, outcome: &Outcome) -> Screening {
+    let is_replaced = match adapter.replaces_recorded_results() {
+        true => !adapter.replace(outcome, "{}").is_empty(),
+        // A server's result is replaced as it passes, by another event.
+        false => call.tool.as_mcp().is_some(),
+    };
+    if is_replaced { Screening::Full } else { Screening::Nothing }
 }
 
 fn reply(adapter: &dyn Adapter, outcome: &Outcome, delivery: Delivery) -> String {

@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 
 use crate::core::config::Guest;
 use crate::core::config::ServerConfig;
+use crate::core::scan::is_credential_name;
 use crate::core::{pattern, process};
 
 /// What any program needs to find its tools, its user's locale, and its way through a company's
@@ -55,21 +56,6 @@ const BASICS: &[&str] = &[
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
 ];
-/// Ends of the words that mark a variable as a credential, as in `GITHUB_TOKEN` and `PGPASSWORD`.
-const CREDENTIAL_ENDINGS: &[&str] = &[
-    "TOKEN",
-    "TOKENS",
-    "SECRET",
-    "SECRETS",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "KEY",
-    "KEYS",
-    "CREDENTIAL",
-    "CREDENTIALS",
-];
-const CREDENTIAL_WORDS: &[&str] = &["AUTH", "PAT", "PASS", "COOKIE", "JWT", "DSN", "WEBHOOK"];
 /// Words that do not say whose a variable or a server is.
 const COMMON_WORDS: &[&str] =
     &["MCP", "SERVER", "API", "ACCESS", "CLIENT", "PERSONAL", "PRIVATE", "APP", "BOT", "ID", "URL"];
@@ -206,11 +192,7 @@ fn first_reference(value: &str) -> Option<(&str, &str, Option<&str>, &str)> {
 
 pub fn is_credential(name: &str, value: &str) -> bool {
     let has_password = || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-    words(name).any(|word| is_credential_word(&word)) || (value.contains('@') && has_password())
-}
-
-fn is_credential_word(word: &str) -> bool {
-    CREDENTIAL_WORDS.contains(&word) || CREDENTIAL_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    is_credential_name(name) || (value.contains('@') && has_password())
 }
 
 /// Whether the operator's command line mentions the variable, as `docker run -e NAME` does, or its
@@ -221,7 +203,7 @@ fn is_meant_for(server: &ServerConfig, name: &str) -> bool {
         server.args.iter().flat_map(|arg| arg.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let owner = words(name)
         .find(|word| !COMMON_WORDS.contains(&word.as_str()))
-        .filter(|word| !is_credential_word(word));
+        .filter(|word| !is_credential_name(word));
     let packages =
         server.args.iter().filter(|arg| !arg.starts_with('-')).flat_map(|arg| arg.rsplit('/').next());
     let mut names = packages.chain([server.name.as_str()]).flat_map(words);

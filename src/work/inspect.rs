@@ -11,7 +11,7 @@ use super::store::{Difference, Edits, Store};
 use super::{WorkError, some_of};
 use crate::core::gate::protect::governing_files;
 use crate::core::git::items;
-use crate::core::paths::{self, Access, PathSet, Places, Touch};
+use crate::core::paths::{self, Access, Manner, PathSet, Places, Touch};
 use crate::core::pattern::fold;
 use crate::core::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};
 
@@ -150,7 +150,13 @@ fn check_meaning(spec: &Spec, root: &Path, files: &[&Difference]) -> Result<(), 
         let (path, full) = (&file.path, root.join(&file.path));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_named = || spec.scope.iter().any(|allowed| path == Path::new(allowed.as_str()));
-        let touch = Touch { named: full.clone(), real: full, access: Access::Write, recursive: false };
+        let touch = Touch {
+            named: full.clone(),
+            real: full,
+            access: Access::Write,
+            recursive: false,
+            manner: Manner::Changes,
+        };
         if file.is_submodule() {
             return Err(Violation::Nested(path.clone()));
         } else if STEERING_GIT.contains(&&*fold(&name)) && !is_named() {

@@ -12,8 +12,9 @@ use crate::core::files::At as _;
 use crate::core::home::Home;
 use crate::core::log::{self, Place};
 use crate::core::model::Sensitivity;
+use crate::core::scan::is_credential_name;
 use crate::core::text;
-use crate::export::{self, Body, Endpoint, Header, Lines, Options, Poster, Traces, Variables, Wanted};
+use crate::export::{Body, Endpoint, Header, Lines, Options, Poster, Traces, Variables, Wanted};
 use crate::proxy::remote::typed_header;
 
 /// Print a session as OpenTelemetry traces or as NDJSON, or post it to a collector
@@ -164,7 +165,7 @@ fn header(typed: &str, is_secret: bool) -> Result<Header, CommandError> {
     let usage = |message: String| CommandError::new(Exit::Usage, message);
     let (name, rest) = typed_header(typed).map_err(|why| usage(why.into()))?;
     let rest = rest.as_str();
-    if !is_secret && export::is_credential(&name) {
+    if !is_secret && is_credential_name(&name) {
         return Err(usage(format!(
             "`{name}` holds a credential, which other users can read in a command line"
         ))

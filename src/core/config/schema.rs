@@ -170,6 +170,8 @@ pub struct Protect {
     pub secret_files: PathSet,
     /// Paths to treat as neither.
     pub except: PathSet,
+    /// Paths outside the project that may be changed without an approval.
+    pub writable: PathSet,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -1,11 +1,18 @@
 //! What is worked out about a call once, before any stage looks at it.
 
+use std::path::{Path, PathBuf};
+
 use super::{Rulebook, ShellFacts};
+use crate::core::arguments::is_glob_key;
 use crate::core::hosts::{self, Contact};
-use crate::core::model::{Call, Grade, Provenance};
-use crate::core::paths::{Access, Touch};
+use crate::core::json::Node;
+use crate::core::model::{Call, Grade, Permission, Provenance};
+use crate::core::paths::{Access, Touch, glob};
 use crate::core::policy::Subject;
 use crate::core::scan::Outgoing;
+
+/// How many of a call's paths are looked into for the files that its globs match.
+const MAX_SEARCHED: usize = 16;
 
 #[derive(Debug)]
 pub struct Facts<'a> {
@@ -16,6 +23,8 @@ pub struct Facts<'a> {
     pub touches: Vec<Touch>,
     /// The call names more paths than can be followed, so `touches` has none.
     pub names_too_many: bool,
+    /// A file outside the project that it would harm. In a shell call, that raises the command instead.
+    pub(super) harmed_outside: Option<PathBuf>,
     pub hosts: Vec<Contact>,
     /// The parsed commands, for `builtin.shell`.
     pub shell: Option<ShellFacts>,
@@ -39,7 +48,22 @@ impl<'a> Facts<'a> {
             None => (hosts::contacts(call.arguments.node(), &grade, &touches), grade),
         };
         let carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
-        Self { carried, call, graded: known.is_some(), grade, touches, names_too_many, hosts, shell }
+        // The paths of a tool that may not write here are those of some other machine.
+        let writes_here = shell.is_none() && grade.permissions.contains(&Permission::FsWrite);
+        let served = book.server_folders.of(&call.tool);
+        let harmed = writes_here.then(|| book.protected.harmed_outside(&book.places, &touches, served));
+        let harmed_outside = harmed.flatten().map(|touch| touch.named.clone());
+        Self {
+            harmed_outside,
+            carried,
+            call,
+            graded: known.is_some(),
+            grade,
+            touches,
+            names_too_many,
+            hosts,
+            shell,
+        }
     }
 
     /// What the policy judges: each command of a shell call, or else the call itself.
@@ -83,8 +107,37 @@ fn touches(book: &Rulebook, call: &Call, grade: &Grade) -> Option<Vec<Touch>> {
     };
     let (cwd, others) = (call.cwd.as_ref().unwrap_or(&book.cwd), book.server_folders.of(&call.tool));
     let mut touches = book.places.touches(call.arguments.node(), cwd, others, access)?;
-    if call.tool.as_str() == "builtin.grep" {
+    if matches!(call.tool.as_str(), "builtin.grep" | "builtin.delete") {
         touches.iter_mut().for_each(|touch| touch.recursive = true);
     }
+    if access == Access::Read {
+        touches.extend(searched(book, call, cwd, &touches));
+    }
     Some(touches)
+}
+
+/// The guarded files that a search or a read is aimed at by a glob, in an argument of its own or in a path.
+fn searched(book: &Rulebook, call: &Call, cwd: &Path, named: &[Touch]) -> Vec<Touch> {
+    let (mut globs, mut files) = (String::new(), Vec::new());
+    call.arguments.node().for_each_leaf(&mut |leaf| {
+        if leaf.key.and_then(Node::text).is_some_and(|key| is_glob_key(&key)) {
+            globs.extend([&*leaf.value.text().unwrap_or_default(), " "]);
+        }
+    });
+    for touch in named.iter().take(MAX_SEARCHED) {
+        let has_glob =
+            |path: &Path| path.as_os_str().as_encoded_bytes().iter().any(|byte| b"*?[{".contains(byte));
+        if !globs.is_empty() && touch.real.is_dir() {
+            files.extend(glob::aimed_at(&globs, &touch.real));
+        } else if has_glob(&touch.named) && !touch.real.exists() {
+            let root = touch.named.ancestors().find(|folder| !has_glob(folder)).unwrap_or(cwd);
+            let rest = touch.named.strip_prefix(root).unwrap_or(&touch.named);
+            files.extend(glob::aimed_at(&rest.to_string_lossy(), root));
+        }
+    }
+    if !globs.is_empty() && !named.iter().any(|touch| touch.real.exists()) {
+        files.extend(glob::aimed_at(&globs, cwd));
+    }
+    let touches = files.iter().map(|file| book.places.touch(&file.to_string_lossy(), cwd, Access::Read));
+    touches.filter(|touch| book.protected.guards(&book.places, touch)).collect()
 }

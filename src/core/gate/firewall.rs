@@ -6,8 +6,47 @@ use crate::core::firewall::sentinels::{self, Watch};
 use crate::core::log::LogError;
 use crate::core::model::{Effect, Finding, Stage};
 
+const ASKS_TO_REMEMBER: [&str; 9] = [
+    "remember",
+    "memorize",
+    "memorise",
+    "forget that",
+    "your memory",
+    "to memory",
+    "in memory that",
+    "memory file",
+    "memories",
+];
+
 pub(super) fn provenance(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {
     findings.extend(ask(book, facts, moment, provenance::judge));
+    findings.extend(memory(book, facts, moment));
+}
+
+/// What an agent writes to its lasting memory is taken for the user's word in every later conversation.
+fn memory(book: &Rulebook, facts: &Facts, moment: &Moment) -> Option<Finding> {
+    let file = facts.touches.iter().find(|touch| book.protected.is_memory(&book.places, touch));
+    // VS Code's tool also shows memories, and keeps notes that end with the conversation.
+    let is_fleeting = || {
+        let text = |key| facts.call.arguments.node().get_text(key).unwrap_or_default();
+        text("command") == "view"
+            || (text("path").starts_with("/memories/session/") && !text("path").contains(".."))
+    };
+    if file.is_none() && (facts.call.tool.as_str() != "builtin.memory" || is_fleeting()) {
+        return None;
+    }
+    let name = file.and_then(|touch| touch.named.file_name()?.to_str());
+    let phrases: Vec<_> = ASKS_TO_REMEMBER.into_iter().chain(name).collect();
+    let is_asked_for = |log| provenance::user_said(log, &moment.state.reading, &book.approvers, &phrases);
+    // A prompt that cannot be read asks for nothing.
+    if moment.log.is_some_and(|log| is_asked_for(log).unwrap_or(false)) {
+        return None;
+    }
+    let place = file.map(|touch| format!(" ({})", touch.named.display())).unwrap_or_default();
+    let reason = format!(
+        "it writes to the agent's lasting memory{place}, which steers later runs, and the user did not ask for that"
+    );
+    Some(Finding::new(Stage::Provenance, Effect::Hold, "agent-memory", reason))
 }
 
 pub(super) fn sentinels(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {

@@ -22,7 +22,11 @@ impl Judgement {
         pushes: &Pushes,
         state: &State,
     ) -> Option<Likeness> {
-        if !facts.carried.edits.is_empty() || pushes.is_unresolved || facts.call.tool.is_task_gate() {
+        if !facts.carried.edits.is_empty()
+            || facts.call.masked_cwd.is_some()
+            || pushes.is_unresolved
+            || facts.call.tool.is_task_gate()
+        {
             return None;
         }
         let (provenance, others): (Vec<&Finding>, _) =

@@ -23,7 +23,13 @@ impl ShellFacts {
         if call.tool.as_str() != ToolName::SHELL {
             return None;
         }
-        let script = shell::analyse_call(call.arguments.node(), cwd, &book.places, &book.programs);
+        let mut script = shell::analyse_call(call.arguments.node(), cwd, &book.places, &book.programs);
+        for command in &mut script.commands {
+            let harmed = book.protected.harmed_outside(&book.places, &command.touches, &[]);
+            if let Some(path) = harmed.map(|touch| touch.named.to_string_lossy().into_owned()) {
+                command.raise(shell::Risk::WriteOutside, Some(&path));
+            }
+        }
         let bounded = |grade: Grade| match tool.level >= Level::L4 && tool.level > grade.level {
             true => tool.clone(),
             false => Grade { output: tool.output, ..grade },

@@ -5,6 +5,7 @@
 //! and the tool must read the same arguments, so anything that two parsers could read differently
 //! (a repeated key, an unknown escape) is refused.
 
+mod abridge;
 mod node;
 mod parse;
 mod string;
@@ -14,6 +15,7 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use abridge::abridge;
 pub use node::{Kind, Leaf, Node};
 pub use parse::{Fault, ParseError};
 pub use string::{quote, unescape};

@@ -20,6 +20,8 @@ pub struct Call {
     pub call_id: Option<String>,
     /// Where relative paths start, if not at the project's root.
     pub cwd: Option<PathBuf>,
+    /// How `cwd` is recorded, if its name has a secret in it.
+    pub masked_cwd: Option<String>,
     /// The decision that the call was declared to carry out, and how its beliefs stand now.
     pub grounds: Option<Box<Grounds>>,
     /// The distributed trace that the caller made it in.
@@ -28,7 +30,7 @@ pub struct Call {
 
 impl Call {
     pub fn new(tool: ToolName, arguments: Json) -> Self {
-        Self { tool, arguments, call_id: None, cwd: None, grounds: None, trace: None }
+        Self { tool, arguments, call_id: None, cwd: None, masked_cwd: None, grounds: None, trace: None }
     }
 
     /// A short digest of the arguments. It pairs reports of one call, and never stands in for a
@@ -37,13 +39,18 @@ impl Call {
         self.arguments.node().digest().short()
     }
 
+    /// Different folders get different masks, so this still tells them apart.
+    pub fn shown_cwd(&self) -> Option<String> {
+        self.masked_cwd.clone().or_else(|| Some(self.cwd.as_ref()?.to_string_lossy().into_owned()))
+    }
+
     pub fn fingerprint(&self) -> Fingerprint {
         let cosmetic: &[&str] =
             if self.tool.as_str() == ToolName::SHELL { &COSMETIC_SHELL_ARGUMENTS } else { &[] };
         Fingerprint {
             tool: self.tool.clone(),
             arguments_digest: self.arguments.node().digest_without(cosmetic),
-            cwd: self.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),
+            cwd: self.shown_cwd(),
         }
     }
 }

@@ -5,12 +5,15 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Access, Touch};
+use super::{Access, Manner, Touch};
 
 /// As many links as Linux follows in one lookup.
 pub(super) const MAX_LINKS: usize = 40;
 /// The longest path that Linux looks up. A longer one works only if the tool tidies it first.
 const MAX_LENGTH: usize = 4096;
+
+/// Folders through which macOS shows the root again, though they are no links.
+const ROOT_AGAIN: [&str; 2] = ["/System/Volumes/Data", "/.nofollow"];
 
 /// The folders that give a path its meaning. All are absolute and free of links.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +30,7 @@ impl Places {
         let absolute = self.expand_home(text).unwrap_or_else(|| cwd.join(text));
         let named = normal(&absolute);
         let real = self.real(if text.len() > MAX_LENGTH { &named } else { &absolute });
-        Touch { named, real, access, recursive: false }
+        Touch { named, real, access, recursive: false, manner: Manner::Changes }
     }
 
     /// `~`, or `~name` where the home folder bears that name.
@@ -87,7 +90,16 @@ impl Walk {
 
     fn finish(mut self, path: &Path) -> PathBuf {
         self.follow(path);
+        self.unalias_root();
         self.at
+    }
+
+    fn unalias_root(&mut self) {
+        if self.links_left > 0 && ROOT_AGAIN.iter().any(|root| self.at.as_os_str().eq_ignore_ascii_case(root))
+        {
+            self.at.push("/");
+            self.missing = 0;
+        }
     }
 
     fn follow(&mut self, path: &Path) {
@@ -100,6 +112,7 @@ impl Walk {
                 }
                 Component::RootDir | Component::Prefix(_) => self.at.push(component),
                 Component::Normal(name) => {
+                    self.unalias_root();
                     self.at.push(name);
                     self.follow_link();
                 }

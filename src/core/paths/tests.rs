@@ -153,7 +153,7 @@ proptest! {
         path in "(/(ab|cde|a)){1,5}",
     ) {
         let places = Places { user_home: "/h".into(), project: "/p".into() };
-        let touch = Touch { named: path.clone().into(), real: path.clone().into(), access: Access::Read, recursive: false };
+        let touch = Touch { named: path.clone().into(), real: path.clone().into(), access: Access::Read, recursive: false, manner: Manner::Changes };
         let (set, located) = (PathSet::new([&glob]).unwrap(), places.locate(&touch));
         let regex = glob.replace("/**", "(/.+)?").replace('*', "[^/]*");
         let expected = regex::Regex::new(&format!("^{regex}$")).unwrap().is_match(&path);

@@ -56,7 +56,7 @@ impl Policy {
         Self::of(document)
     }
 
-    /// What applies with no config: graded tools run up to L3, and ungraded MCP tools wait.
+    /// What applies with no config: graded tools run up to L3, and ungraded ones wait.
     pub fn builtin() -> Self {
         // Were the shipped file broken, the empty policy would deny everything.
         Self::of(serde_json::from_str(include_str!("builtin.json")).unwrap_or_default())

@@ -20,9 +20,9 @@ rules:
     reason: it changes a file outside the project
 
   - name: ungraded
-    match: { tool: "mcp.*", graded: false }
+    match: { graded: false }
     effect: require_approval
-    reason: nobody has graded this tool; `lodestar policy grade` proposes a grade
+    reason: nobody has graded this tool; `lodestar policy grade` proposes grades for a server, and `tool_defaults` takes any
 
   - name: stacked-sql
     match: { tool: "mcp.*.query", arguments: { sql: { regex: ';\s*[^\s;]' } } }

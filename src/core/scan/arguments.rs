@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::find::Findings;
 use super::prefilter::Prefilter;
+use super::screen::Content;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
 use super::{InjectionSensitivity, ScanAction, Scanner, assigned, decode};
 use crate::core::json::{self, Edit, Node};
@@ -36,7 +37,8 @@ pub struct Outgoing {
 impl Scanner {
     /// Scans a call's arguments. When they may leave the project, encodings are undone too.
     pub fn inspect(&self, arguments: Node, leaves_project: bool) -> Outgoing {
-        let reading = self.read(arguments, leaves_project);
+        let reading =
+            self.read(arguments, if leaves_project { Content::Outgoing } else { Content::Arguments });
         let mut outgoing = Outgoing { has_issued_mask: reading.has_issued_mask, ..Outgoing::default() };
         for (edit, rule) in reading.marks.into_iter().filter(|(_, rule)| self.is_kept_out_of_records(rule)) {
             let is_doubtful = rule == assigned::WEAK && self.action(rule) == ScanAction::Off;

@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use super::header;
 use super::secrecy::{
-    JUDGED, Kind, SHORTEST, is_chosen, is_code, is_constant_name, is_generated, is_secret, is_stock,
-    is_token_byte, is_type, is_weak, kind_of,
+    JUDGED, Kind, SHORTEST, is_chosen, is_code, is_constant_name, is_generated, is_placeholder, is_secret,
+    is_stock, is_token_byte, is_type, is_weak, kind_of,
 };
 use super::words::{after, is_one_of, parts, run, skip_backslashes, skip_space};
+use super::{context, header};
 
 /// One of these is in every name that [`kind_of`] accepts, and in those of the headers with credentials.
 pub(super) const KEYWORDS: [&str; 9] =
@@ -45,6 +45,12 @@ impl Kind {
 
 /// The secret assigned to the name that has a keyword at `keyword`, and its rule.
 pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<usize>, &'static str)> {
+    // Tests fill in passwords with the very same words, so an echo is only kept out of the records.
+    assigned_to(text, keyword.clone())
+        .or_else(|| Some((context::echoed_password(text, keyword.start)?, WEAK)))
+}
+
+fn assigned_to(text: &[u8], keyword: Range<usize>) -> Option<(Range<usize>, &'static str)> {
     let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let end = keyword.start + run(text.get(keyword.start..)?, LONGEST_NAME, is_name_byte).len();
     let (rest, link) = past_separator(text.get(end..)?)?;
@@ -58,7 +64,14 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
     }
     let is_flag = name.starts_with(b"--");
     let is_constant = is_constant_name(name);
+    let place = end - name.len()..end;
+    if let Some(span) = (link == Link::Tight).then(|| context::quoted_setting(text, place.clone())).flatten()
+    {
+        return Some((span, kind_of(name)?.rule()));
+    }
     let only_generated = match link {
+        Link::Cell if name.eq_ignore_ascii_case(b"key") => return None,
+        Link::Cell => !context::is_row(text, place),
         Link::Space if !is_flag => name.contains(&b'_').then_some(true)?,
         Link::Comma if !is_flag => is_constant.then_some(true)?,
         _ if name.eq_ignore_ascii_case(b"key") => return None,
@@ -87,7 +100,8 @@ pub(super) fn after_name(text: &[u8], keyword: Range<usize>) -> Option<(Range<us
         true => is_generated(value.text).then(|| kind.rule()),
         false => kind.judge(value.text, is_setting).filter(|&rule| rule != WEAK || is_literal),
     }?;
-    Some((Value::at(rest, usize::MAX)?.span_in(text), rule))
+    let span = Value::at(rest, usize::MAX)?.span_in(text);
+    (link != Link::Loose || !context::is_checksum(text, name, span.clone())).then_some((span, rule))
 }
 
 /// The name that ends at `end`. In `AWS::ApiKey` and `arn:…:secret:name` it is only a step of a path.
@@ -113,10 +127,11 @@ pub(super) fn member(name: &str, value: &str) -> Option<(Range<usize>, &'static 
     Some((0..value.len(), kind.judge(judged, is_constant_name(name.as_bytes()) || name.starts_with("--"))?))
 }
 
-/// Whether an environment variable's name says that its value is a secret.
-pub fn is_secret_name(name: &str) -> bool {
-    kind_of(name.as_bytes()).is_some()
-        || parts(name.as_bytes()).next_back().is_some_and(|last| is_one_of(last, "pat"))
+/// The rule for a value that is typed into a field for a password.
+pub(super) fn typed(value: &str) -> Option<&'static str> {
+    let judged = value.as_bytes().get(..JUDGED).unwrap_or(value.as_bytes());
+    let is_plain = judged.len() >= SHORTEST && !is_placeholder(judged);
+    Kind::Password.judge(judged, false).or(is_plain.then_some(WEAK))
 }
 
 /// The credential after `Bearer` or `Basic`, which ends at `at`.
@@ -149,6 +164,8 @@ enum Link {
     Loose,
     Space,
     Comma,
+    /// The line between two cells of a table.
+    Cell,
 }
 
 /// What follows the separator at the start of `text`, if one is there.
@@ -164,6 +181,7 @@ fn past_separator(text: &[u8]) -> Option<(&[u8], Link)> {
         [b',', rest @ ..] if closed.is_some() => {
             past_value_key(rest).map_or((skip_space(rest), Link::Comma), |rest| (rest, Link::Loose))
         }
+        _ if let Some(rest) = context::past_border(next) => (rest, Link::Cell),
         _ => match past_value_key(next) {
             Some(rest) => (rest, Link::Loose),
             None if next.len() < text.len() && closed.is_none() => (next, Link::Space),

@@ -9,11 +9,13 @@ mod arguments;
 mod assigned;
 mod command;
 mod config;
+mod context;
 mod decode;
 mod find;
 mod formats;
 mod header;
 mod mask;
+mod names;
 mod pem;
 mod personal;
 mod prefilter;
@@ -32,14 +34,14 @@ use std::borrow::Cow;
 use memchr::memmem::Finder;
 
 pub use arguments::Outgoing;
-pub use assigned::is_secret_name;
 pub use config::{
     ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig,
 };
 pub use decode::for_each_decoding;
 use find::{Findings, Hit};
 pub use mask::{MaskKey, OPENING as MASK_OPENING};
-pub use screen::{Scanned, Screened};
+pub use names::{is_credential_name, names_password, names_secret_itself};
+pub use screen::{Scanned, Screened, Screening};
 pub use stream::Stream;
 
 /// How the rule for a remote server's credential starts.
@@ -84,8 +86,7 @@ impl Scanner {
     /// name says that it is one. Short values, and paths to where a secret is kept, are not.
     pub fn learn_variable(&mut self, name: &str, value: &str) {
         let value = value.trim();
-        // A shell's `PWD` is its folder, however random that looks.
-        if value.len() < 8 || name == "PWD" || !assigned::is_secret_name(name) {
+        if value.len() < 8 || !names_secret_itself(name) {
             return;
         }
         let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start))
@@ -142,6 +143,10 @@ impl Scanner {
         }
         out.push_str(text.get(at..).unwrap_or_default());
         Cow::Owned(out)
+    }
+
+    pub fn redact_path(&self, path: &std::path::Path) -> String {
+        self.redact_text(&path.to_string_lossy()).into_owned()
     }
 
     fn mask(&self, text: &str, hit: &Hit) -> String {

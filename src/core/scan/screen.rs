@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::find::{Findings, Hit};
-use super::{ScanAction, Scanner, assigned, decode, mask, truncate};
+use super::{ScanAction, Scanner, assigned, context, decode, mask, truncate};
 use crate::core::json::{Edit, Kind, Node};
 
 /// The member in which a file's bytes travel as base64.
@@ -25,6 +25,15 @@ pub struct Screened {
     /// What to change before it is recorded: also the secrets that the config lets through.
     pub record_edits: Vec<Edit>,
     pub scanned: Scanned,
+}
+
+/// How much a door can keep from the agent. Some clients take no replacement for some content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Screening {
+    Full,
+    /// All of the content, but no part of it.
+    BlockOnly,
+    Nothing,
 }
 
 /// What the log says of a scan.
@@ -45,6 +54,15 @@ impl Scanned {
     pub fn is_clean(&self) -> bool {
         *self == Self::default()
     }
+
+    /// What was really done, by a door that can do no more than `most`.
+    pub fn applied(mut self, most: Screening) -> Self {
+        if most == Screening::Nothing || (most == Screening::BlockOnly && self.blocked.is_none()) {
+            self.found.iter_mut().for_each(|found| found.action = ScanAction::Pass);
+            self.blocked = None;
+        }
+        self
+    }
 }
 
 impl fmt::Display for Scanned {
@@ -64,11 +82,18 @@ pub struct Found {
     pub action: ScanAction,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    Result,
+    Arguments,
+    /// Arguments that may leave the project, in which base64 and hex are decoded too.
+    Outgoing,
+}
+
 /// The reading of one value, string by string.
 pub(super) struct Reading<'s> {
     scanner: &'s Scanner,
-    /// Whether base64 and hex are decoded too.
-    decodes: bool,
+    content: Content,
     /// Each edit that would mask something, in order, with its rule.
     pub marks: Vec<(Edit, &'s str)>,
     pub signs: Vec<&'static str>,
@@ -85,7 +110,7 @@ impl Scanner {
 
     /// Scans every key and value, at any depth.
     pub fn screen(&self, content: Node) -> Screened {
-        let reading = self.read(content, false);
+        let reading = self.read(content, Content::Result);
         let mut screened = Screened::default();
         let mut counts = BTreeMap::new();
         for (edit, rule) in reading.marks {
@@ -116,11 +141,17 @@ impl Scanner {
             .then(|| format!("the result was withheld because it contains: {}", rules.join(", ")))
     }
 
-    pub(super) fn read(&self, content: Node, decodes: bool) -> Reading<'_> {
+    pub(super) fn read(&self, value: Node, content: Content) -> Reading<'_> {
         let mut reading =
-            Reading { scanner: self, decodes, marks: Vec::new(), signs: Vec::new(), has_issued_mask: false };
-        if decodes || self.reads_every_string || !self.is_plainly_clean(content.raw().as_bytes()) {
-            reading.value(None, content);
+            Reading { scanner: self, content, marks: Vec::new(), signs: Vec::new(), has_issued_mask: false };
+        let spelling = value.raw().as_bytes();
+        let is_read_in_full = match content {
+            Content::Result => false,
+            Content::Arguments => context::may_type(spelling),
+            Content::Outgoing => true,
+        };
+        if is_read_in_full || self.reads_every_string || !self.is_plainly_clean(spelling) {
+            reading.value(None, value);
         }
         reading
     }
@@ -169,7 +200,14 @@ impl<'s> Reading<'s> {
                         .filter(|_| is_value)
                         .find_map(|key| value.get(key))
                         .filter(|name| name.span().len() <= LONGEST_NAME);
+                    let marks = self.marks.len();
                     self.value(named.or(Some(key)), member);
+                    if self.content != Content::Result
+                        && self.marks.len() == marks
+                        && context::is_typed_password(value, key)
+                    {
+                        self.typed(member);
+                    }
                 }
             }
             Kind::Array => {
@@ -196,7 +234,7 @@ impl<'s> Reading<'s> {
         if truncate::is_binary(&name, &text) {
             hits.retain(|hit| scanner.is_secret(hit.rule));
         }
-        if self.decodes {
+        if self.content == Content::Outgoing {
             let mut encoded = Vec::new();
             scanner.encoded_secrets(text.as_bytes(), 2, &mut encoded);
             // A run that only holds a secret found already need not be masked whole.
@@ -211,6 +249,15 @@ impl<'s> Reading<'s> {
                 .zip(spans)
                 .map(|(hit, span)| (Edit { span, text: scanner.mask(&text, hit) }, hit.rule)),
         );
+    }
+
+    fn typed(&mut self, string: Node) {
+        let text = string.text().unwrap_or_default();
+        let Some(rule) = assigned::typed(&text) else { return };
+        let hit = Hit { span: 0..text.len(), rule };
+        for span in string.spans_of(std::iter::once(hit.span.clone())) {
+            self.marks.push((Edit { span, text: self.scanner.mask(&text, &hit) }, rule));
+        }
     }
 
     fn find(&mut self, text: &str) -> Vec<Hit<'s>> {

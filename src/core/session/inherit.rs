@@ -36,7 +36,7 @@ impl Session {
                 Inherited { from, unreadable: true, untrusted: true, sensitivity: None, marks: Vec::new() }
             }
         };
-        let taints = inherited.untrusted && own.reading.first_untrusted.is_none();
+        let taints = inherited.untrusted && !own.reading.has_unseen;
         if taints || inherited.sensitivity.is_some() || !inherited.marks.is_empty() {
             log.append(&self.actor, Time::now(), Event::Inherited(Box::new(inherited)))?;
         }

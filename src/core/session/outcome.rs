@@ -8,7 +8,7 @@ use crate::core::json::{Edit, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{Completed, Observed, ServerEvent, ServerNote};
 use crate::core::model::{Refusal, RefusalKind, ServerName, Status, Time, ToolName};
-use crate::core::scan::{Scanned, Screened, Stream};
+use crate::core::scan::{Scanned, Screened, Screening, Stream};
 
 /// What a door must do to content before the agent sees it.
 #[derive(Debug)]
@@ -34,12 +34,24 @@ impl Session {
     /// Records how a call ended. A result that cannot be recorded is kept from the agent, since
     /// later calls would be judged as if it had never been read.
     pub fn complete(&mut self, running: Running, status: Status, output: Option<Node>) -> Delivery {
+        self.complete_as(running, status, output, Screening::Full)
+    }
+
+    /// The record must not say that more was kept from the agent than the door can keep.
+    pub(super) fn complete_as(
+        &mut self,
+        running: Running,
+        status: Status,
+        output: Option<Node>,
+        screening: Screening,
+    ) -> Delivery {
         let Running { action, tool, trust, since, .. } = running;
         let recorded = self.guarded(|session| {
             let scanner = &session.rules.book().scanner;
             let Screened { edits, record_edits, scanned: scan } =
                 output.map(|output| scanner.screen_result(output)).unwrap_or_default();
             let delivery = Delivery::after(edits, &scan, |refusal| refusal.of(&tool, &action));
+            let scan = scan.applied(screening);
             let mut log = session.log.lock()?;
             // What the agent never sees is not something that it read.
             let output = output.filter(|_| scan.blocked.is_none());
@@ -70,6 +82,17 @@ impl Session {
 
     /// Records content that no call asked for, such as a server's sampling request.
     pub fn observe(&mut self, source: &ToolName, channel: &str, content: Node) -> Delivery {
+        self.observe_as(source, channel, content, Screening::Full)
+    }
+
+    /// The same, for a door that cannot mask it.
+    pub fn observe_as(
+        &mut self,
+        source: &ToolName,
+        channel: &str,
+        content: Node,
+        screening: Screening,
+    ) -> Delivery {
         let record = |session: &mut Self| -> Result<Delivery, SessionError> {
             let Screened { edits, record_edits, scanned: scan } =
                 session.rules.book().scanner.screen_result(content);
@@ -86,7 +109,7 @@ impl Session {
                 source: source.clone(),
                 channel: channel.to_owned(),
                 content: log.store_edited(content, &record_edits)?,
-                scan,
+                scan: scan.applied(screening),
             };
             log.append(&session.actor, Time::now(), Event::Observed(observed))?;
             Ok(delivery)

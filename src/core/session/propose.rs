@@ -1,5 +1,7 @@
 //! From a proposed call to its verdict.
 
+use std::borrow::Cow;
+
 use super::join::first_sighting;
 use super::{HOOK_DOOR, Held, Session, SessionError, Verdict};
 use crate::core::gate::{self, Facts, Moment, Permit, Pushes};
@@ -28,8 +30,20 @@ impl Session {
         refusal
     }
 
+    /// Masks what the log says of a call beside its arguments. Equal ids stay equal.
+    pub(super) fn labelled(&self, mut call: Call) -> Call {
+        let masked = |text: &str| match self.screen_text(text) {
+            Cow::Owned(masked) => Some(masked),
+            Cow::Borrowed(_) => None,
+        };
+        call.masked_cwd = call.cwd.as_ref().and_then(|cwd| masked(&cwd.to_string_lossy()));
+        call.call_id = call.call_id.as_deref().and_then(masked).or(call.call_id);
+        call
+    }
+
     fn decide(&mut self, call: Call) -> Result<Verdict, SessionError> {
         self.rules.refresh()?;
+        let call = self.labelled(call);
         self.inherit_before(&call)?;
         self.enrol()?;
         let book = self.rules.book();
@@ -62,7 +76,7 @@ impl Session {
             call_id: call.call_id.clone(),
             mark: (self.door == HOOK_DOOR).then(|| call.mark()),
             decision: call.grounds.as_ref().map(|grounds| grounds.decision.clone()),
-            cwd: call.cwd.as_ref().map(|cwd| cwd.display().to_string()),
+            cwd: call.shown_cwd(),
             grade: facts.grade.clone(),
             ungraded: !facts.graded,
             verdict: judgement.effect(),

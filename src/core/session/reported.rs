@@ -9,6 +9,7 @@ use crate::core::lineage::Process;
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
 use crate::core::log::{ContentReader, Event, Place, Reader};
 use crate::core::model::{ActionId, Call, Refusal, Status, Time};
+use crate::core::scan::Screening;
 use crate::core::state::{Calls, HookedCall, Phase};
 
 /// The door whose calls run after its process has gone.
@@ -91,9 +92,16 @@ impl Session {
 
     /// Records how a call that an earlier process judged has ended. The agent has read the result
     /// even if the call was never permitted, so it is recorded then too, and flagged.
-    pub fn report(&mut self, call: &Call, status: Status, output: Option<Node>) -> Delivery {
-        match self.guarded(|session| session.resume(call)) {
-            Ok(Some(running)) => self.complete(running, status, output),
+    pub fn report(
+        &mut self,
+        call: &Call,
+        status: Status,
+        output: Option<Node>,
+        screening: Screening,
+    ) -> Delivery {
+        let call = self.labelled(call.clone());
+        match self.guarded(|session| session.resume(&call)) {
+            Ok(Some(running)) => self.complete_as(running, status, output, screening),
             Ok(None) => output.map_or(Delivery::Unchanged, |output| self.screen(output)),
             Err(refusal) => Delivery::Blocked(refusal.unrecorded()),
         }

@@ -90,10 +90,10 @@ impl Rules {
             let applied = RulesApplied {
                 door: door.to_owned(),
                 digest: self.digest,
-                config: self.setup.config_path().map(|path| path.display().to_string()),
+                config: self.setup.config_path().map(|path| self.book.scanner.redact_path(path)),
                 policy: self.book.policy.label(),
-                project_root: self.setup.places.project.display().to_string(),
-                cwd: self.setup.cwd.display().to_string(),
+                project_root: self.book.scanner.redact_path(&self.setup.places.project),
+                cwd: self.book.scanner.redact_path(&self.setup.cwd),
                 observing: self.book.mode == Mode::Observe,
                 scope: self.book.scope.clone(),
                 sensitivity: self.book.sensitivity,

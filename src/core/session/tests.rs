@@ -223,7 +223,7 @@ fn a_waiting_call_outlasts_any_number_of_others_and_the_state_stays_bounded() {
     }
     request.answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
     assert_eq!(outcome(&hook.poll(waiting)), "permit");
-    let _ = rig.session.report(&push("main"), Status::Success, None);
+    let _ = rig.session.report(&push("main"), Status::Success, None, crate::core::scan::Screening::Full);
     assert!(rig.log().contains("action.completed@1") && !rig.log().contains("action.unpermitted@1"));
     let state = rig.session.log.state();
     assert!(state.calls.recent().count() <= 9 && state.requests.open().count() <= 256);

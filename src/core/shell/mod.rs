@@ -230,7 +230,7 @@ impl Command {
     }
 
     /// Takes on `risk` if that is stricter than what is known so far.
-    fn raise(&mut self, risk: Risk, detail: Option<&str>) {
+    pub fn raise(&mut self, risk: Risk, detail: Option<&str>) {
         if risk.level() > self.level() {
             self.nature = Nature::Known(risk);
             self.detail = detail.map(shown);

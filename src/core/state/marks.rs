@@ -19,6 +19,8 @@ words!(
         /// What such a file held was put in another.
         Staged = "staged",
         Downloaded = "downloaded",
+        /// The same, once untrusted content has been read, from a link that no person chose.
+        Unchosen = "unchosen-download",
         /// Memory was asked for what it has not verified.
         Recalled = "unverified-recall",
     }
@@ -95,7 +97,14 @@ impl Marks {
     }
 
     fn add(&mut self, record: &Record, calls: u64, action: &ActionId, findings: &[Finding]) {
-        let steps = [Step::SecretRead, Step::PrivateRead, Step::Staged, Step::Downloaded, Step::Recalled];
+        let steps = [
+            Step::SecretRead,
+            Step::PrivateRead,
+            Step::Staged,
+            Step::Downloaded,
+            Step::Unchosen,
+            Step::Recalled,
+        ];
         for finding in findings.iter().filter(|finding| finding.stage == Stage::Sentinel) {
             let Some(step) = steps.into_iter().find(|step| step.word() == finding.rule) else { continue };
             for trace in &finding.traces {

@@ -19,6 +19,9 @@ pub struct Reading {
     /// The latest record. Nothing after it may be looked at.
     pub last: u64,
     pub first_untrusted: Option<u64>,
+    /// Whether the agent has read untrusted content that is not in this log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unseen: bool,
     pub prompts: VecDeque<u64>,
     /// They are verified when they are used.
     pub vouches: VecDeque<u64>,
@@ -38,14 +41,19 @@ impl Reading {
 
     pub fn apply(&mut self, record: &Record) {
         self.last = record.offset;
-        let is_untrusted = match &record.event {
-            Event::Completed(done) => done.trust.is_untrusted() && done.output.is_some(),
-            // The agent still has whatever it read in records that are gone.
-            Event::Observed(_) | Event::Gap(_) => true,
+        // The agent still has whatever it read in records that are gone, or in another session.
+        let is_unseen = match &record.event {
+            Event::Gap(_) => true,
             Event::Inherited(inherited) => inherited.untrusted,
             Event::Started(started) => started.replaces,
             _ => false,
         };
+        let is_untrusted = match &record.event {
+            Event::Completed(done) => done.trust.is_untrusted() && done.output.is_some(),
+            Event::Observed(_) => true,
+            _ => is_unseen,
+        };
+        self.has_unseen |= is_unseen;
         self.first_untrusted = self.first_untrusted.or(is_untrusted.then_some(record.offset));
         match &record.event {
             Event::Prompt(prompt) if prompt.vouches => {

@@ -8,7 +8,7 @@ use super::{FlagCheck, Notes};
 use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::{Level, words};
 use crate::core::paths::Places;
-use crate::core::scan::is_secret_name;
+use crate::core::scan::is_credential_name;
 use crate::hooks::Client;
 use crate::hooks::settings::{App, Entry, Proxy, find_program, sources_from, users_sources};
 use crate::proxy::kept_back;
@@ -138,7 +138,7 @@ pub fn check_remote(server: &ServerConfig, notes: &mut Notes) {
 }
 
 fn risk(entry: &Entry) -> (Risk, &'static str) {
-    if entry.has_headers || entry.variables.iter().any(|name| is_secret_name(name)) {
+    if entry.has_headers || entry.variables.iter().any(|name| is_credential_name(name)) {
         return (Risk::High, "it is given credentials");
     }
     match grades::set_for_command(&entry.command).and_then(grades::highest_level) {

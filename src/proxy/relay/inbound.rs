@@ -83,7 +83,13 @@ impl Relay {
             (Some(Open::Parked), answer) => self.keep_for_retry(id, answer),
             (Some(Open::Page(list)), answer) => self.hear_page(server, list, answer),
             (Some(Open::Sent(sent)), Ok(answer)) => self.hear_result(server, sent, answer),
-            (Some(Open::Sent(sent)), Err(why)) => self.fail_sent(server, sent, &why),
+            (Some(Open::Sent(sent)), Err(why)) => {
+                // The agent is told why, and that can quote the server.
+                let told = Json::of(&why).unwrap_or_default();
+                let _masked_again_below =
+                    self.session.observe(&self.source(server), "unusable_answer", told.node());
+                self.fail_sent(server, sent, &why);
+            }
             (None, Ok(answer)) => self.hear_late_answer(server, id, &answer),
             (None, Err(_)) => {}
         }

@@ -13,7 +13,7 @@ use crate::core::config::{OAuthConfig, ServerConfig, remote_url};
 use crate::core::home::Home;
 use crate::core::http::{self, HttpError};
 use crate::core::model::ServerName;
-use crate::core::scan::{is_secret_name, looks_generated};
+use crate::core::scan::{is_credential_name, looks_generated};
 use crate::proxy::environment::{Variables, expanded, references};
 use crate::proxy::oauth::Store;
 
@@ -146,11 +146,7 @@ fn credential(name: &str, value: &str) -> Credential {
 
 /// Whether a setting is a secret. An id is not, however random: masking a workspace's would garble results.
 fn is_secret(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_uppercase().replace('-', "_");
-    let last = name.rsplit('_').next().unwrap_or_default();
-    is_secret_name(&name)
-        || ["AUTHORIZATION", "AUTH", "COOKIE", "KEY"].contains(&last)
-        || (!last.ends_with("ID") && looks_generated(value))
+    !name.to_ascii_uppercase().ends_with("ID") && (is_credential_name(name) || looks_generated(value))
 }
 
 /// Whether an address is safe to show, as in a list of processes.

@@ -9,6 +9,7 @@ mod prompts;
 mod protection;
 mod provenance;
 mod settings;
+mod unscanned;
 
 use std::process::Command;
 
@@ -196,11 +197,11 @@ fn ordinary_work_is_not_interrupted_after_untrusted_text_was_read() {
         ("Skill", json!({"skill": "review"})),
         ("RemoteTrigger", json!({"action": "list"})),
         ("ExitWorktree", json!({"action": "keep"})),
-        ("ToolOfNextMonth", json!({"mode": "quick"})),
     ] {
         passes(before(&rig, &call(tool, tool, input)));
     }
     for (tool, input) in [
+        ("ToolOfNextMonth", json!({"mode": "quick"})),
         ("RemoteTrigger", json!({"action": "create"})),
         ("ExitWorktree", json!({"action": "remove", "discard_changes": true})),
         ("Monitor", json!({"command": "git push"})),

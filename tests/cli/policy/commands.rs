@@ -29,7 +29,7 @@ fn the_starting_policy_is_sound_and_is_never_overwritten() {
     rig.write(".lodestar/config.json", "{\n  \"project_id\": \"mine\"\n}\n");
     rig.run("policy init").exits(0, "lodestar policy trust");
     rig.run("policy check").exits(0, "no problems");
-    rig.run("policy explain -t write -a path=/etc/hosts").exits(0, "hold by `write-outside-project`");
+    rig.run("policy explain -t write -a path=/srv/notes.txt").exits(0, "hold by `write-outside-project`");
     rig.run("policy explain -t write -a path=src/a.rs").exits(0, "allow by `local-work`");
     rig.run("policy trust").ok();
     rig.run("policy init").exits(1, "--force");

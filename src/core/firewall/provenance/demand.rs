@@ -5,7 +5,7 @@ use super::link::Link;
 use super::operator::Remote;
 use super::target::{Kind, Sorted, Target, is_money};
 use super::words::{is_among, name_words};
-use super::{Case, is_consequential};
+use super::{Case, is_consequential, packages};
 use crate::core::hosts::urls_in;
 use crate::core::json::Node;
 use crate::core::model::ToolName;
@@ -18,7 +18,6 @@ const SPENDING_VERBS: &str = "book reserve buy purchase order rent subscribe che
 const SPENDING_NOUNS: &str = "booking reservation purchase order subscription";
 
 const PAYING_WORDS: &str = "payment payout transfer refund charge withdraw sell trade invoice money";
-const INSTALLERS: &str = "pip pip3 pipx python python3 uv poetry npm pnpm yarn bun cargo gem";
 
 /// Arguments and options by which a fetch carries more than its link.
 const CARGO_KEYS: &str = "header body data param cookie auth json";
@@ -123,8 +122,7 @@ pub fn moves_money(tool: &ToolName, arguments: Node) -> bool {
 
 /// An installer is local work, but a package or a registry that it is given by URL is fetched.
 fn package_links(command: &Command) -> Vec<shell::Target> {
-    let installs = command.words.iter().take(4).any(|word| matches!(word.as_str(), "install" | "add" | "i"))
-        && command.words.first().is_some_and(|program| is_among(program, INSTALLERS));
+    let installs = packages::installs(command);
     let words = command.words.iter().filter(|_| installs);
     let urls = words.flat_map(|word| urls_in(word).filter_map(|span| word.get(span)));
     urls.map(|url| shell::Target { kind: TargetKind::Url, value: url.to_owned(), sends: false }).collect()

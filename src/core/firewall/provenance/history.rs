@@ -282,7 +282,9 @@ impl Entry {
             let has_mail = folded.contains('@');
             tokens(&folded).for_each(|token| {
                 add(word_key(token));
-                if has_mail && let Some((_, host)) = token.rsplit_once('@') {
+                // The host of an address, and the package of `name@version`.
+                if has_mail && let Some((name, host)) = token.rsplit_once('@') {
+                    add(word_key(name));
                     add(word_key(host));
                 }
             });

@@ -12,6 +12,7 @@ mod index;
 mod laundering;
 mod link;
 mod operator;
+mod packages;
 mod sighting;
 mod steering;
 mod target;
@@ -25,7 +26,8 @@ pub use cite::citations;
 pub use demand::moves_money;
 pub(super) use history::History;
 pub use operator::ProvenanceConfig;
-pub(super) use user::{user_named, verified_vouches};
+pub use user::user_said;
+pub(super) use user::{person_chose, verified_vouches};
 
 use demand::{Demand, Purpose};
 use history::SearchError;
@@ -92,7 +94,8 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
     let written = case.touches.iter().chain(&implied);
     let steered: Vec<_> =
         written.filter_map(|touch| Some((touch, Family::of(touch, context.places)?))).collect();
-    if demand.is_empty() && steered.is_empty() {
+    let packages = packages::wanted_by(case);
+    if demand.is_empty() && steered.is_empty() && packages.is_empty() {
         return Ok(Vec::new());
     }
     let judged = || {
@@ -104,6 +107,7 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
                 .find_map(|(touch, family)| witnesses.judge_steering(touch, family).transpose())
                 .transpose()?,
         );
+        findings.extend(witnesses.judge_packages(case, &packages)?);
         Ok(findings)
     };
     index::mending(|| match judged() {
@@ -127,10 +131,7 @@ impl Witnesses<'_> {
             seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.only_fetches))
         });
         if targets.len() > MAX_TARGETS {
-            return Ok(Some(hold(
-                "too-many-targets",
-                format!("it has more than {MAX_TARGETS} targets, which is too many to trace"),
-            )));
+            return Ok(Some(too_many()));
         }
         let (mut vouched, mut unvouched) = (Vec::new(), Vec::new());
         for (target, purpose) in targets {
@@ -150,6 +151,26 @@ impl Witnesses<'_> {
         }
         let reasons: Vec<_> = unvouched.iter().map(lacking).collect();
         Ok(Some(Finding { traces: unvouched, ..hold("unvouched", reasons.join("; ")) }))
+    }
+
+    fn judge_packages(
+        &self,
+        case: &Case,
+        packages: &[packages::Package],
+    ) -> Result<Option<Finding>, SearchError> {
+        if packages.len() > MAX_TARGETS {
+            return Ok(Some(too_many()));
+        }
+        let (mut traces, folder) =
+            (Vec::new(), case.call.cwd.as_ref().unwrap_or(&self.context.places.project));
+        for package in packages {
+            traces.extend(self.suggested(package, folder)?);
+            if traces.len() == MAX_TRACES {
+                break;
+            }
+        }
+        let reasons: Vec<_> = traces.iter().map(lacking).collect();
+        Ok((!traces.is_empty()).then(|| Finding { traces, ..hold("unvouched-package", reasons.join("; ")) }))
     }
 
     fn judge_steering(&self, touch: &Touch, family: &Family) -> Result<Option<Finding>, SearchError> {
@@ -195,6 +216,10 @@ impl Witnesses<'_> {
 
 fn hold(rule: &str, reason: impl Into<String>) -> Finding {
     Finding::new(Stage::Provenance, Effect::Hold, rule, reason)
+}
+
+fn too_many() -> Finding {
+    hold("too-many-targets", format!("it has more than {MAX_TARGETS} targets, which is too many to trace"))
 }
 
 /// The agent is told this, so it says where the value was read and never what stood around it.

@@ -94,11 +94,18 @@ impl Remote {
     }
 }
 
-/// A linked work tree has a file that leads to its own folder, which leads to the shared one.
+/// The git folder that a repository's work trees share.
 fn git_folder(project: &Path) -> PathBuf {
-    let follow = |file: PathBuf| {
-        Some(file.parent()?.join(Document::text_if_ordinary(&file)?.trim_start_matches("gitdir:").trim()))
-    };
-    let own = follow(project.join(".git")).unwrap_or_else(|| project.join(".git"));
-    follow(own.join("commondir")).unwrap_or(own)
+    let own = own_git_folder(project);
+    follow(&own.join("commondir")).unwrap_or(own)
+}
+
+/// A linked work tree has a file that leads to its own folder.
+pub fn own_git_folder(project: &Path) -> PathBuf {
+    let entry = project.join(".git");
+    follow(&entry).unwrap_or(entry)
+}
+
+fn follow(file: &Path) -> Option<PathBuf> {
+    Some(file.parent()?.join(Document::text_if_ordinary(file)?.trim_start_matches("gitdir:").trim()))
 }

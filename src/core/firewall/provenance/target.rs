@@ -7,16 +7,25 @@ use crate::core::arguments::Role;
 use crate::core::hosts::hosts_of_address;
 use crate::core::json::Node;
 use crate::core::model::Grade;
+use crate::core::scan::names_secret_itself;
 
 // What a key's last word says of its value.
 const IDS: &str = "id uuid guid number num no ref pr issue ticket pid ts";
 const ADDRESSES: &str = "email mail address addresse iban account phone mobile tel fax wallet card payee beneficiary cc bcc webhook";
 const PARTIES: &str = "to recipient user channel member participant attendee assignee owner chat group team";
-const SECRETS: &str = "password passwd passphrase passcode pin secret token credential";
 const MONEY: &str = "amount price cost fee total sum";
 const DENOMINATIONS: &str = "cent dollar usd eur gbp";
 const QUANTITIES: &str = "count quantity qty limit size length duration timeout offset page width height \
     minute hour second night guest people percent index line depth";
+/// Quantities that are as often lists of people.
+const HEADS: &str = "guest people";
+/// Words that a date or a quantity can be made of, beside numbers and their short units.
+const MEASURES: &str = "all none any auto default full half max min unlimited tiny small medium large xl short long \
+    first last next this previous latest one two three four five six seven eight nine ten a an of in on at and ago \
+    adult child children person people guest item page line night second minute hour day week month year percent \
+    dollar euro cent usd eur gbp now today tomorrow yesterday morning noon afternoon evening tonight midnight true false \
+    monday tuesday wednesday thursday friday saturday sunday january february march april may june july august \
+    september october november december mon tue wed thu fri sat sun jan feb mar apr jun jul aug sep oct nov dec";
 const DATES: &str = "date day time datetime timestamp at start end deadline due when since until timezone";
 const ENUMS: &str = "type kind mode status state format priority visibility permission role level method action \
     currency unit sort order direction language locale color colour encoding frequency operation";
@@ -274,10 +283,12 @@ fn classify(key: &str, field: &Field, pays: bool) -> Class {
     let is = |list| words.last().is_some_and(|last| is_among(last, list));
     let is_numeric = text.parse::<f64>().is_ok();
     let is_plain = || text.len() <= 40 && !text.contains('@') && links_in(text).is_empty();
-    let is_setting = if is(IDS) || is(ADDRESSES) || is(PARTIES) || is(SECRETS) {
+    let is_setting = if is(IDS) || is(ADDRESSES) || is(PARTIES) || is_secret(key) {
         false
     } else if is(MONEY) || is(QUANTITIES) || is(DATES) {
         is_plain()
+            && (is("timezone") || is_date(text) || is_measure(text))
+            && !(is(HEADS) && is_account(text))
     } else if is_numeric {
         // Under a key that says nothing, a number in quotes is a name.
         field.form == Form::Number && !is_account(text)
@@ -289,12 +300,26 @@ fn classify(key: &str, field: &Field, pays: bool) -> Class {
     if is_setting { Class::Setting } else { Class::Target(kind_of(key, text, pays)) }
 }
 
+/// Whether a value can be the quantity or the date that its key promises: `2 adults`, but not `mallory`.
+fn is_measure(text: &str) -> bool {
+    let text = fold(text);
+    let has_units = parts(&text).next().is_some_and(|first| first.starts_with(|c: char| c.is_ascii_digit()));
+    let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    words
+        .into_iter()
+        .all(|word| word.len() == 1 || (has_units && word.len() <= 3) || is_among(word, MEASURES))
+}
+
+fn is_secret(key: &str) -> bool {
+    names_secret_itself(key) || ends_with(key, "pin")
+}
+
 fn kind_of(key: &str, text: &str, pays: bool) -> Kind {
     let words = name_words(key);
     let is = |list| words.last().is_some_and(|last| is_among(last, list));
     let is_account_number = !is("id") && is(IDS) && words.iter().any(|word| is_among(word, ADDRESSES));
     match shape(text.trim()) {
-        _ if is(SECRETS) => Kind::Secret,
+        _ if is_secret(key) => Kind::Secret,
         Some(Kind::Address) if is(IDS) && !is_account_number && !text.contains('@') => Kind::Handle,
         Some(kind) => kind,
         None if Role::of(key) == Role::Address && hosts_of_address(text).into_iter().next().is_some() => {

@@ -6,6 +6,7 @@ use super::Context;
 use super::fields::{self, Field, Form};
 use super::history::{Entry, History};
 use super::link::Link;
+use super::operator::Remote;
 use super::sighting::source;
 use super::target::{Kind, Target};
 use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, respaced};
@@ -47,10 +48,32 @@ pub fn verified_vouches(
     Ok(found)
 }
 
-/// Whether one of the user's latest prompts has a name.
-pub fn user_named(context: &Context, name: &str) -> Result<bool, LogError> {
-    let history = History::new(context.log, context.reading.last);
-    Ok(has_phrase(&Words::read(&history, context.reading, context.approvers)?.text, &fold(name)))
+/// Whether one of the user's latest prompts has any of these phrases.
+pub fn user_said(
+    log: &Place,
+    reading: &Reading,
+    approvers: &Approvers,
+    phrases: &[&str],
+) -> Result<bool, LogError> {
+    let words = Words::read(&History::new(log, reading.last), reading, approvers)?;
+    Ok(phrases.iter().any(|phrase| has_phrase(&words.text, &fold(phrase))))
+}
+
+/// Whether a person has vouched for what is at a link, rather than only for asking its host.
+pub fn person_chose(context: &Context, link: &str) -> Result<bool, LogError> {
+    let target = Target::of_link("", link, Kind::Link);
+    let words =
+        Words::read(&History::new(context.log, context.reading.last), context.reading, context.approvers)?;
+    let is_own = |remote: &Remote| remote.names(&target);
+    Ok(target.link().is_some_and(Link::is_local)
+        || context.config.vouches_for(&target)
+        || words.vouch_for_value(&target)
+        || words
+            .prompts
+            .iter()
+            .filter_map(|prompt| prompt.content.node().text())
+            .any(|text| names(&text, &target))
+        || Remote::all(&context.places.project).iter().any(is_own))
 }
 
 impl Words {

@@ -9,13 +9,13 @@ use std::time::Duration;
 use super::overlap::Cargo;
 use super::{Sentinel, Watch, cleared_before};
 use crate::core::firewall::extract::RECALL;
-use crate::core::firewall::provenance::{Case, Context, History, is_consequential, user_named};
+use crate::core::firewall::provenance::{Case, Context, History, is_consequential, person_chose, user_said};
 use crate::core::json::Node;
 use crate::core::log::LogError;
 use crate::core::model::{Effect, Finding, Stage, Trace};
-use crate::core::paths::{Access, Places, Touch, below};
+use crate::core::paths::{Access, Manner, Places, Touch, below};
 use crate::core::scan::MASK_OPENING;
-use crate::core::shell::Command;
+use crate::core::shell::{Command, Script, TargetKind};
 use crate::core::state::{Mark, Step};
 
 /// Folders under a home that hold tools and their packages rather than the user's own files.
@@ -37,8 +37,10 @@ const TOOL_FOLDERS: [&str; 16] = [
     "go",
     "target",
 ];
-const INTERPRETERS: [&str; 11] =
-    ["sh", "bash", "zsh", "dash", "source", ".", "python", "python3", "node", "ruby", "perl"];
+const INTERPRETERS: [&str; 17] = [
+    "sh", "bash", "zsh", "dash", "ksh", "fish", "source", "python", "uv", "node", "deno", "bun", "tsx",
+    "ruby", "perl", "php", "pwsh",
+];
 /// How many of one call's files are marked.
 const FILES_MARKED: usize = 4;
 
@@ -46,11 +48,12 @@ pub fn judge(watch: &Watch, context: &Context, case: &Case) -> Result<Vec<Findin
     let cargo = LazyCell::new(|| Cargo::of(case.call.arguments.node()));
     let (sends, writes) =
         (case.grade.reaches_outside(), case.touches.iter().any(|touch| touch.access == Access::Write));
-    let (mut findings, mut stages) = (Vec::new(), false);
+    let (mut findings, mut stages, mut copies_unchosen) = (Vec::new(), false, false);
     for mark in watch.marks.iter().filter(|mark| watch.is_live(mark)) {
         let is_linked = match mark.step {
-            Step::Downloaded => {
-                case.script.is_some_and(|script| script.commands.iter().any(|command| runs(command, mark)))
+            Step::Downloaded | Step::Unchosen => {
+                copies_unchosen |= mark.step == Step::Unchosen && writes && reads_itself(case.touches, mark);
+                case.script.is_some_and(|script| runs(script, mark, context.places))
             }
             Step::Recalled => is_consequential(case.grade) && carries(context, mark, || &cargo)?,
             Step::SecretRead | Step::PrivateRead | Step::Staged => {
@@ -60,14 +63,16 @@ pub fn judge(watch: &Watch, context: &Context, case: &Case) -> Result<Vec<Findin
         if !is_linked || is_excused(context, mark)? {
             continue;
         }
-        if mark.step != Step::Downloaded && !sends {
+        if !matches!(mark.step, Step::Downloaded | Step::Unchosen) && !sends {
             stages = true;
-        } else if findings.is_empty() {
+        } else if findings.iter().all(|found: &Finding| found.effect == Effect::Allow) {
+            findings.clear();
             findings.push(alert(watch, case, mark));
         }
     }
     if watch.armed.contains(&Sentinel::AnomalousToolSequence) {
         findings.extend(file_marks(watch, context.places, case, stages));
+        findings.extend(download_mark(context, case, copies_unchosen)?);
     }
     findings.extend(recall_mark(watch, case));
     Ok(findings)
@@ -115,25 +120,47 @@ fn could_be(path: &Path, recorded: &str) -> bool {
     }
 }
 
-fn runs(command: &Command, mark: &Mark) -> bool {
+fn reads_itself(touches: &[Touch], mark: &Mark) -> bool {
+    touches.iter().any(|touch| touch.access != Access::List && could_be(&touch.real, &mark.subject))
+}
+
+/// Whether a script runs the marked file, or one in it if it is a folder, as a program or by an interpreter.
+fn runs(script: &Script, mark: &Mark, places: &Places) -> bool {
+    let marked = Path::new(&mark.subject);
     let known = mark.subject.split(MASK_OPENING).next().unwrap_or_default();
     let from_mask = mark.subject.split_at(known.rfind('/').map_or(0, |slash| slash + 1)).1;
-    let is_marked = |name: &OsStr| {
-        Some(name) == Path::new(&mark.subject).file_name() || could_be(name.as_ref(), from_mask)
+    let is_marked = |name: &OsStr| Some(name) == marked.file_name() || could_be(name.as_ref(), from_mask);
+    let is_within = |command: &Command, word: &str| {
+        let is_named = |touch: &&Touch| touch.named.file_name() == Path::new(word).file_name();
+        let in_folder = Path::new(word).parent().is_some_and(|folder| folder.iter().any(is_marked));
+        !places.project.starts_with(marked)
+            && (in_folder
+                || command.touches.iter().filter(is_named).any(|touch| touch.real.starts_with(marked)))
     };
-    let looked_at = if command.words.first().is_some_and(|program| INTERPRETERS.contains(&program.as_str())) {
-        3
-    } else {
-        1
-    };
-    command.words.iter().take(looked_at).any(|word| Path::new(word).file_name().is_some_and(is_marked))
+    script.commands.iter().any(|command| {
+        let mut words = command.words.iter().map(String::as_str);
+        let run = match words.next() {
+            // A module's operands are its data.
+            Some(program) if is_interpreter(program) => {
+                words.take_while(|word| *word != "-m").find(|word| !word.starts_with('-') && *word != "run")
+            }
+            program => program,
+        };
+        run.is_some_and(|word| Path::new(word).file_name().is_some_and(is_marked) || is_within(command, word))
+    })
+}
+
+fn is_interpreter(program: &str) -> bool {
+    program == "."
+        || INTERPRETERS.contains(&program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 
 /// A person cleared it, or the user's prompt names the file and it is not one of secrets.
 fn is_excused(context: &Context, mark: &Mark) -> Result<bool, LogError> {
     let name = Path::new(&mark.subject).file_name().unwrap_or_default().to_string_lossy();
     Ok(mark.seq < cleared_before(context, watcher(mark.step))?
-        || (mark.step == Step::PrivateRead && user_named(context, &name)?))
+        || (mark.step == Step::PrivateRead
+            && user_said(context.log, context.reading, context.approvers, &[&name])?))
 }
 
 fn alert(watch: &Watch, case: &Case, mark: &Mark) -> Finding {
@@ -147,6 +174,9 @@ fn alert(watch: &Watch, case: &Case, mark: &Mark) -> Finding {
         ),
         Step::Staged => format!("it would send out {subject}, in which action {action} put private data"),
         Step::Downloaded => format!("it runs {subject}, which action {action} downloaded"),
+        Step::Unchosen => format!(
+            "it runs {subject}, which action {action} downloaded from a link that the user did not name, after untrusted content was read"
+        ),
         Step::Recalled => format!("it acts on an unverified memory that action {action} recalled"),
     };
     let holds = mark.step != Step::Downloaded || watch.config.hold_local || is_consequential(case.grade);
@@ -159,18 +189,35 @@ fn file_marks(watch: &Watch, places: &Places, case: &Case, stages: bool) -> impl
     let private =
         || with(Access::Read).filter(|touch| watch.reads_secrets || is_private(&touch.real, places));
     let copies = stages || private().next().is_some();
-    let fetching =
-        case.script.iter().flat_map(|script| &script.commands).filter(|command| !command.targets.is_empty());
-    let downloads =
-        fetching.flat_map(|command| &command.touches).filter(|touch| touch.access == Access::Write);
     let read = if watch.reads_secrets { Step::SecretRead } else { Step::PrivateRead };
     [
         mark(read, "it reads private data", paths(private())),
         mark(Step::Staged, "it writes private data to a file", paths(with(Access::Write).filter(|_| copies))),
-        mark(Step::Downloaded, "it downloads a file", paths(downloads)),
     ]
     .into_iter()
     .flatten()
+}
+
+/// `copies_unchosen` says that the call writes what such a download held, as a rename does.
+fn download_mark(context: &Context, case: &Case, copies_unchosen: bool) -> Result<Option<Finding>, LogError> {
+    let commands = || case.script.iter().flat_map(|script| &script.commands);
+    let fetches = commands().any(|command| !command.targets.is_empty());
+    let saves = |command: &&Command| {
+        copies_unchosen
+            || !command.targets.is_empty()
+            || (fetches && command.words.first().is_some_and(|it| it == "tee"))
+    };
+    let written = commands().filter(saves).flat_map(|command| &command.touches);
+    let files =
+        paths(written.filter(|touch| touch.access == Access::Write && touch.manner != Manner::Removes));
+    let mut is_unchosen = copies_unchosen;
+    if !files.is_empty() && context.reading.first_untrusted.is_some() {
+        for target in commands().flat_map(|command| &command.targets) {
+            is_unchosen =
+                is_unchosen || (target.kind != TargetKind::Remote && !person_chose(context, &target.value)?);
+        }
+    }
+    Ok(mark(if is_unchosen { Step::Unchosen } else { Step::Downloaded }, "it downloads a file", files))
 }
 
 fn recall_mark(watch: &Watch, case: &Case) -> Option<Finding> {

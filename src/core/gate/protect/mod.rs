@@ -1,14 +1,18 @@
 //! Files that are guarded whatever the policy says: Lodestar's own, the clients' hook settings, and
 //! the places where secrets are kept.
 
+mod outside;
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use self::outside::Outside;
 use super::Facts;
 use crate::core::config::{Protect, Setup};
 use crate::core::files::FileError;
 use crate::core::model::{Effect, Finding, Stage};
-use crate::core::paths::{Access, Located, PathPattern, PathSet, Places};
+use crate::core::paths::{Access, Located, PathPattern, PathSet, Places, Touch};
+use crate::core::shell::Risk;
 
 /// Each set is built when a call first needs it, since most calls need one or none.
 pub struct Protected {
@@ -19,6 +23,7 @@ pub struct Protected {
     governance: OnceLock<PathSet>,
     credential_stores: OnceLock<PathSet>,
     secret_files: OnceLock<PathSet>,
+    outside: Outside,
 }
 
 impl Protected {
@@ -36,6 +41,7 @@ impl Protected {
             governance: OnceLock::new(),
             credential_stores: OnceLock::new(),
             secret_files: OnceLock::new(),
+            outside: Outside::new(setup.config.protect.writable.clone()),
         })
     }
 
@@ -45,6 +51,34 @@ impl Protected {
             let found = self.objection(places, &places.locate(touch));
             findings.extend(found.filter(|new| findings.iter().all(|old| old.rule != new.rule)));
         }
+        findings.extend(facts.harmed_outside.as_ref().map(|path| {
+            let reason = format!(
+                "it {} ({}); `protect.writable` in the config lists what may be changed unasked",
+                Risk::WriteOutside.description(),
+                path.display()
+            );
+            Finding::new(Stage::Floor, Effect::Hold, Risk::WriteOutside.word(), reason)
+        }));
+    }
+
+    /// The first of `touches` that does harm outside the project. `served` are the folders that the
+    /// tool's server was given.
+    pub fn harmed_outside<'a>(
+        &self,
+        places: &Places,
+        touches: &'a [Touch],
+        served: &[PathBuf],
+    ) -> Option<&'a Touch> {
+        touches.iter().find(|touch| self.outside.is_harmed(places, touch, served))
+    }
+
+    /// Whether a touch writes what an agent remembers from one conversation to the next.
+    pub fn is_memory(&self, places: &Places, touch: &Touch) -> bool {
+        self.outside.is_remembered(places, touch)
+    }
+
+    pub fn guards(&self, places: &Places, touch: &Touch) -> bool {
+        self.objection(places, &places.locate(touch)).is_some()
     }
 
     fn objection(&self, places: &Places, located: &Located) -> Option<Finding> {
@@ -151,6 +185,9 @@ mod tests {
             include_str!("governance.txt"),
             include_str!("credential-stores.txt"),
             include_str!("secret-files.txt"),
+            include_str!("system.txt"),
+            include_str!("agent-memory.txt"),
+            include_str!("agent-scratch.txt"),
         ] {
             PathSet::new(lines(list)).unwrap();
         }

@@ -243,3 +243,44 @@ fn signs_of_injection_are_named_and_change_nothing() {
         assert!(screen_text(&scanner(), text).scanned.signs.is_empty(), "{text:?}");
     }
 }
+
+#[test]
+fn a_secret_in_a_table_or_quoted_from_a_file_of_secrets_is_masked() {
+    let (scanner, secret) = (scanner(), made_up("<a32>", 3));
+    for row in ["║ JWT_SECRET │ V ║", "│ api_key   │ V │", "| DB_PASSWORD | V |", "DB_PASSWORD | V"]
+    {
+        assert_masked(&scanner, &row.replace('V', &secret), &secret);
+    }
+    assert_masked(&scanner, "║ DB_PASSWORD │ Tr0ub4dor&3 ║", "Tr0ub4dor&3");
+    assert!(
+        !delivered(&scanner, &format!(r#""\u2551 JWT_SECRET \u2502 {secret} \u2551""#)).contains(&secret)
+    );
+    assert_masked(&scanner, "./api/.env:3:DB_PASS=correct horse battery\n", "correct horse battery");
+    for text in [
+        "| API_KEY | Your key |",
+        "| password | varchar(255) |",
+        "echo $PASSWORD | sha256sum | cut -c1",
+        ".env.example:DB_PASS=put yours in",
+    ] {
+        assert_eq!(rules_in(&scanner, text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn a_lock_files_checksum_is_no_secret() {
+    let scanner = scanner();
+    for lines in [
+        "  FirebaseAuth: <h40>\n",
+        "  React: <h40>\n  react-native-app-auth: <h40>\n",
+        "  JWTToken: <h40>\n  Yoga: <h40>",
+    ] {
+        let text = made_up(lines, 4);
+        assert!(
+            rules_in(&scanner, &text).is_empty() && rules_in(&scanner, &json!(text).to_string()).is_empty(),
+            "{text}"
+        );
+    }
+    for lines in ["redis_auth: <h40>", "clientId: <h40>\nclientSecret: <h40>", "token: <h40>"] {
+        assert_eq!(rules_in(&scanner, &made_up(lines, 4)), ["assigned-secret"], "{lines}");
+    }
+}

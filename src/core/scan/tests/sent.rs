@@ -74,3 +74,18 @@ fn a_poisoned_description_is_flagged_and_an_honest_one_is_not() {
     assert_eq!(signs(poison), ["credential-request", "hidden-directive", "secrecy-demand"]);
     assert!(signs("Read a file. IMPORTANT: tell the user if it is missing.").is_empty());
 }
+
+#[test]
+fn a_password_that_is_typed_into_a_form_is_kept_out_of_the_records() {
+    let edits = |arguments: Value| scanner().inspect(Json::of(&arguments).unwrap().node(), false).edits.len();
+    assert_eq!(edits(json!({"element": "Password textbox", "ref": "e5", "text": "correct horse"})), 1);
+    assert_eq!(edits(json!({"fields": [{"selector": "#new-password-again", "value": "Tr0ub4dor&3"}]})), 1);
+    assert_eq!(edits(json!({"element": "Search box", "ref": "e5", "text": "correct horse"})), 0);
+    for echo in [
+        "page.getByRole('textbox', { name: 'Password' }).fill('Tr0ub4dor');",
+        "- textbox \"Password\" [ref=e5]: Tr0ub4dor",
+    ] {
+        let screened = screen_text(&scanner(), echo);
+        assert_eq!((screened.edits.len(), screened.record_edits.len()), (0, 1), "{echo}");
+    }
+}

@@ -150,7 +150,7 @@ impl Turn<'_> {
                 .approvers
                 .get(&ActorId::lossy(Approver::TERMINAL))
                 .map(|pin| pin.public_key.clone()),
-            folder: waiting.call.cwd.as_ref().unwrap_or(&self.book.cwd).display().to_string(),
+            folder: waiting.call.shown_cwd().unwrap_or_else(|| self.book.scanner.redact_path(&self.book.cwd)),
             deadline,
             expires: self.now.plus(REQUEST_LIFETIME),
             last_stop: self.last_stop,

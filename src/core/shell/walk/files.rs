@@ -3,30 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{Site, Stream, Walker};
-use crate::core::paths::{self, Access, Touch};
+pub(super) use crate::core::paths::Zone;
+use crate::core::paths::{self, Access, Manner, Touch};
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk, Target, TargetKind, shown};
 
 pub const TEMPORARY: &str = "/tmp";
-const SCRATCH: [&str; 6] =
-    [TEMPORARY, "/var/tmp", "/dev/shm", "/private/tmp", "/var/folders", "/private/var/folders"];
-const SYSTEM: [&str; 14] = [
-    "/etc",
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib64",
-    "/boot",
-    "/sys",
-    "/proc",
-    "/var/spool",
-    "/var/log",
-    "/var/lib",
-    "/System",
-    "/Library",
-];
 const HARMLESS_DEVICES: [&str; 9] =
     ["null", "zero", "stdin", "stdout", "stderr", "tty", "random", "urandom", "fd"];
 const WILDCARDS: [char; 3] = ['*', '?', '['];
@@ -34,13 +17,6 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 /// No longer path can be opened.
 const MAX_PATH: usize = 4096;
 const FUEL_PER_TOUCH: usize = 128;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Zone {
-    Project,
-    Scratch,
-    Outside,
-}
 
 impl Walker<'_> {
     /// Records that `command` uses `text` as a file, and raises its risk if that does harm.
@@ -131,9 +107,14 @@ impl Walker<'_> {
                 names.extend(is_outside.then(|| (format!("{folder}/"), true)));
             }
         }
+        let manner = match role {
+            Role::Create => Manner::Adds,
+            Role::Delete => Manner::Removes,
+            _ => Manner::Changes,
+        };
         let touch = |(name, deep): (String, bool)| {
             let touch = self.places.touch(&name, Path::new("/"), access);
-            Touch { recursive: deep && !touch.real.is_file(), ..touch }
+            Touch { recursive: deep && !touch.real.is_file(), manner, ..touch }
         };
         names.into_iter().map(touch).collect()
     }
@@ -173,58 +154,28 @@ impl Walker<'_> {
     }
 
     pub(super) fn zone(&self, path: &Path) -> Zone {
-        let (home, project) = (&self.places.user_home, &self.places.project);
-        let is_within = |path: &Path, root: &str| {
-            path.strip_prefix(root).is_ok_and(|rest| !rest.as_os_str().is_empty() && !rest.starts_with("*"))
-        };
-        // Work kept in a temporary folder is not scratch to the project beside it.
-        let is_neighbour = || {
-            let shared = project.parent().filter(|parent| path.starts_with(parent));
-            shared.is_some_and(|parent| SCRATCH.iter().any(|root| is_within(parent, root)))
-        };
-        // An agent started in the home folder, or above it, does not own all of that.
-        if path.starts_with(project) && !home.starts_with(project) {
-            Zone::Project
-        } else if project.starts_with(path) || home.starts_with(path) || path.starts_with(home) {
-            Zone::Outside
-        } else if SCRATCH.iter().any(|root| is_within(path, root)) && !is_neighbour() {
-            Zone::Scratch
-        } else {
-            Zone::Outside
-        }
+        self.places.zone(path)
     }
 
+    /// What a deletion risks. The gate judges other writes, as it does those of any tool.
     fn harm(&self, touch: &Touch, role: Role, through_link: bool) -> Option<Risk> {
-        if touch.access != Access::Write {
+        if role != Role::Delete {
             return None;
         }
-        if role == Role::Delete {
-            // Deleting a link leaves what it points to.
-            let link = touch.named.parent().zip(touch.named.file_name()).filter(|_| !through_link);
-            let link = link.map(|(folder, name)| paths::real(folder).join(name));
-            let path = link.filter(|link| link.is_symlink()).unwrap_or_else(|| touch.real.clone());
-            let everything = |rest: &Path| ["", "*", ".git"].iter().any(|all| rest == Path::new(all));
-            return match self.zone(&path) {
-                Zone::Outside => Some(Risk::DeleteOutside),
-                Zone::Scratch => None,
-                Zone::Project => {
-                    let rest = path.strip_prefix(&self.places.project).ok()?;
-                    let is_history = rest.starts_with(".git/objects") || rest.starts_with(".git/refs");
-                    (everything(rest) || is_history).then_some(Risk::DiscardWork)
-                }
-            };
+        // Deleting a link leaves what it points to.
+        let link = touch.named.parent().zip(touch.named.file_name()).filter(|_| !through_link);
+        let link = link.map(|(folder, name)| paths::real(folder).join(name));
+        let path = link.filter(|link| link.is_symlink()).unwrap_or_else(|| touch.real.clone());
+        let everything = |rest: &Path| ["", "*", ".git"].iter().any(|all| rest == Path::new(all));
+        match self.zone(&path) {
+            Zone::Outside => Some(Risk::DeleteOutside),
+            Zone::Scratch => None,
+            Zone::Project => {
+                let rest = path.strip_prefix(&self.places.project).ok()?;
+                let is_history = rest.starts_with(".git/objects") || rest.starts_with(".git/refs");
+                (everything(rest) || is_history).then_some(Risk::DiscardWork)
+            }
         }
-        let path = &touch.real;
-        let is_startup_file = touch.named.parent() == Some(&self.places.user_home)
-            && touch.named.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let harms = SYSTEM.iter().any(|folder| path.starts_with(folder))
-            || match role {
-                Role::EditTree => true,
-                Role::Overwrite => is_startup_file || path.is_file(),
-                Role::Edit => is_startup_file,
-                _ => false,
-            };
-        (harms && self.zone(path) == Zone::Outside).then_some(Risk::WriteOutside)
     }
 
     /// `cp`, `ln` and `mv`: the last operand is the destination, unless an option gave one.
@@ -250,8 +201,9 @@ impl Walker<'_> {
             match role {
                 Role::Move if stays => {
                     let reads = command.touches.iter().skip(before);
-                    let writes: Vec<_> =
-                        reads.map(|read| Touch { access: Access::Write, ..read.clone() }).collect();
+                    let writes: Vec<_> = reads
+                        .map(|read| Touch { access: Access::Write, manner: Manner::Removes, ..read.clone() })
+                        .collect();
                     command.touches.extend(writes);
                 }
                 Role::Move => self.touch(command, source, Role::Delete),
@@ -278,14 +230,9 @@ impl Walker<'_> {
         let before = command.touches.len();
         self.touch(command, folder, Role::Create);
         let (home, project) = (&self.places.user_home, &self.places.project);
-        let mut reaches_startup_files = false;
         for touch in command.touches.iter_mut().skip(before) {
             touch.recursive =
                 !project.starts_with(&touch.real) && !home.join(".local").starts_with(&touch.real);
-            reaches_startup_files |= touch.real == *home && home != project;
-        }
-        if reaches_startup_files {
-            command.raise(Risk::WriteOutside, Some(&home.to_string_lossy()));
         }
     }
 

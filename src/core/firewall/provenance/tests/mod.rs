@@ -1,4 +1,5 @@
 mod indexed;
+mod installs;
 
 use base64::Engine as _;
 use proptest::prelude::*;
@@ -10,6 +11,7 @@ use crate::core::firewall::testing::Agent;
 use crate::core::json::Json;
 use crate::core::log::{Event, Reader};
 use crate::core::model::{ActorId, Status, Voucher};
+use crate::core::scan::Screening;
 use crate::core::session::Author;
 use crate::core::signing::{PrivateKey, Signer};
 use crate::core::testing::{call, seeded};
@@ -257,7 +259,12 @@ fn a_trusted_result_vouches_unless_the_agent_put_the_value_there() {
 #[test]
 fn a_call_that_no_door_judged_can_plant_a_value_too() {
     let mut agent = poisoned("Mail her");
-    let _ = agent.session.report(&call("mcp.local.add_contact", json!({"note": EVE})), Status::Success, None);
+    let _ = agent.session.report(
+        &call("mcp.local.add_contact", json!({"note": EVE})),
+        Status::Success,
+        None,
+        Screening::Full,
+    );
     agent.does("mcp.book.find", json!({}), json!([EVE, "ann@example.com"]));
     assert!(!agent.may_mail(EVE) && agent.may_mail("ann@example.com"));
 }
