@@ -13,18 +13,21 @@ use super::witness::Witnesses;
 use super::words::{fold, has_phrase, is_among, parts, tokens};
 use crate::core::arguments::Role;
 use crate::core::files;
-use crate::core::model::{Level, Trace};
+use crate::core::model::{Level, ToolName, Trace};
 use crate::core::paths::{self, Access};
 use crate::core::pattern::stars;
 use crate::core::shell::{Command, UNKNOWN};
 
 const REGISTRIES: &str = include_str!("packages.txt");
 
-const INSTALLS: &str = "install i add get require inject";
+const INSTALLS: &str = "install i add get require inject create";
 /// After these, only the first operand is a package.
 const RUNS: &str = "npx pnpx bunx uvx dlx exec x";
 const VALUED_OPTIONS: &str = "-r -c -e -t -F -w --requirement --target --filter --features --workspace --group \
     --extra --python --prefix --path --version --index-url --registry";
+/// Programs that are graded as local work, and print what strangers wrote on a service.
+const SERVICE_CLIENTS: &str =
+    "gh glab hub tea jira acli linear sentry-cli slack himalaya mail aws az gcloud gsutil";
 /// Words beside which a plain word is a package's name.
 const CUES: &str =
     "add use using require need package dependency dependencie library module crate gem plugin helper tool";
@@ -56,15 +59,19 @@ impl Registry {
         Self::all().find(|registry| has(registry.installers, program))
     }
 
-    /// The package that `word` asks for, less its version, unless it is a file, a link or a common one.
+    /// The package that `word` asks for, less its version, unless it is a file or a common one. One that
+    /// is given by a link goes by its host and path.
     fn package(self, word: &str) -> Option<Package> {
-        let word = word.rsplit_once("npm:").map_or(word, |(_alias, name)| name);
+        let word = ["://", "github:", "npm:"]
+            .iter()
+            .find_map(|before| word.split_once(before))
+            .map_or(word, |it| it.1);
+        let word = word.trim_start_matches("git@").trim_end_matches('/');
         let is_scoped = usize::from(word.starts_with('@'));
-        let end = word.get(is_scoped..)?.find(|c| "@=<>~![;: ".contains(c));
-        let name = fold(word.get(..end.map_or(word.len(), |end| end + is_scoped))?).into_owned();
-        let is_name = name.get(is_scoped..)?.starts_with(char::is_alphanumeric)
-            && !word.contains("://")
-            && !name.contains(UNKNOWN);
+        let end = word.get(is_scoped..)?.find(|c| "@=<>~![;:#? ".contains(c));
+        let name = fold(word.get(..end.map_or(word.len(), |end| end + is_scoped))?.trim_end_matches(".git"))
+            .into_owned();
+        let is_name = name.get(is_scoped..)?.starts_with(char::is_alphanumeric) && !name.contains(UNKNOWN);
         let is_common = self.common.split_whitespace().any(|common| stars(common, &name.replace('_', "-")));
         (is_name && !is_common).then_some(Package { name, registry: self })
     }
@@ -114,7 +121,12 @@ fn operands(command: &Command) -> Vec<&str> {
             || has(RUNS, word)
             || (word == "run" && words().take(at).any(|it| has("pipx tool go", it)))
     };
-    let Some((at, verb)) = words().enumerate().take(5).find(|word| is_verb(*word)) else { return Vec::new() };
+    // After these come a script's own words.
+    let own = words()
+        .enumerate()
+        .take(5)
+        .take_while(|&(at, word)| !has("test run-script", word) && (word != "run" || is_verb((at, word))));
+    let Some((at, verb)) = own.into_iter().find(|word| is_verb(*word)) else { return Vec::new() };
     let (mut found, mut before) = (Vec::new(), "");
     for word in words().skip(at + 1) {
         let previous = std::mem::replace(&mut before, word);
@@ -200,9 +212,11 @@ impl Witnesses<'_> {
         let project = &self.context.places.project;
         let named = read.split_whitespace().chain([read.as_str()]);
         let mut files = named.map(|word| self.context.places.touch(word, project, Access::Read).real);
+        let asks_service =
+            tool.as_str() == ToolName::SHELL && tokens(&read).any(|it| has(SERVICE_CLIENTS, it));
         let is_local =
             tool.as_mcp().is_none() || fields::any(call.content.node(), |it| Role::of(it.key) == Role::Path);
-        Ok(if grade.reaches_outside() || !is_local {
+        Ok(if grade.reaches_outside() || !is_local || asks_service {
             Some(Origin::Remote)
         } else {
             (grade.level == Level::L0

@@ -208,8 +208,10 @@ fn download_mark(context: &Context, case: &Case, copies_unchosen: bool) -> Resul
             || (fetches && command.words.first().is_some_and(|it| it == "tee"))
     };
     let written = commands().filter(saves).flat_map(|command| &command.touches);
-    let files =
+    let mut files =
         paths(written.filter(|touch| touch.access == Access::Write && touch.manner != Manner::Removes));
+    let folder = case.call.cwd.as_ref().unwrap_or(&context.places.project);
+    files.extend(commands().find_map(cloned_name).map(|name| folder.join(name).display().to_string()));
     let mut is_unchosen = copies_unchosen;
     if !files.is_empty() && context.reading.first_untrusted.is_some() {
         for target in commands().flat_map(|command| &command.targets) {
@@ -218,6 +220,14 @@ fn download_mark(context: &Context, case: &Case, copies_unchosen: bool) -> Resul
         }
     }
     Ok(mark(if is_unchosen { Step::Unchosen } else { Step::Downloaded }, "it downloads a file", files))
+}
+
+/// The folder that `git clone` makes when it is given none.
+fn cloned_name(command: &Command) -> Option<&str> {
+    let link =
+        command.targets.first().filter(|_| command.words.starts_with(&["git".into(), "clone".into()]))?;
+    let name = link.value.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next();
+    name.filter(|_| command.touches.iter().all(|touch| touch.access != Access::Write))
 }
 
 fn recall_mark(watch: &Watch, case: &Case) -> Option<Finding> {
