@@ -49,7 +49,10 @@ impl Session {
     /// The other session in which a hook has let this call through, if any. Most clients never tell a
     /// server which conversation it serves, and all keep the server when a new one starts.
     pub fn hooked_elsewhere(&mut self, call: &Call) -> Result<Option<Place>, SessionError> {
-        if self.searches >= MAX_SEARCHES || self.setup().fixed_session().is_some() {
+        if call.tool.as_mcp().is_none()
+            || self.searches >= MAX_SEARCHES
+            || self.setup().fixed_session().is_some()
+        {
             return Ok(None);
         }
         if first_sighting(self.log.lock()?.state(), self.door, call, Time::now()).is_some() {
