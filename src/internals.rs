@@ -19,6 +19,7 @@ pub use crate::core::policy::{Cases, PolicyDocument, Surroundings};
 pub use crate::core::process::allow_many_files;
 pub use crate::core::scan::{MaskKey, ScanConfig, Scanner};
 pub use crate::core::session::{Author, Desk, Session, Verdict};
+pub use crate::core::shell::loosening;
 pub use crate::core::signing::{PrivateKey, Signed, Signer};
 pub use crate::core::state::State;
 pub use crate::core::stop::Stop;

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Rulebook, sweep};
 use crate::core::hosts::Contact;
 use crate::core::model::{Call, Effect, Finding, Grade, Level, Stage, ToolName};
+use crate::core::paths::{Access, Touch};
 use crate::core::shell::{self, Command, Script, Target};
 
 /// A shell call's script, with what the policy needs of each command.
@@ -29,6 +30,8 @@ impl ShellFacts {
             if let Some(path) = harmed.map(|touch| touch.named.to_string_lossy().into_owned()) {
                 command.raise(shell::Risk::WriteOutside, Some(&path));
             }
+            let protected = command.mentions.iter().filter_map(|mention| as_protected(book, mention));
+            command.touches.extend(protected);
         }
         let bounded = |grade: Grade| match tool.level >= Level::L4 && tool.level > grade.level {
             true => tool.clone(),
@@ -69,6 +72,13 @@ impl ShellFacts {
     pub(super) fn explains_level(&self) -> bool {
         self.script.strictest().is_some_and(|command| command.level() == self.grade.level)
     }
+}
+
+/// The least use of a mentioned file that is guarded against, if any is.
+fn as_protected(book: &Rulebook, mention: &Touch) -> Option<Touch> {
+    let uses = [Access::Read, Access::Write].into_iter().filter(|access| *access <= mention.access);
+    uses.map(|access| Touch { access, ..mention.clone() })
+        .find(|touch| book.protected.guards(&book.places, touch))
 }
 
 #[cfg(test)]
@@ -123,6 +133,34 @@ mod tests {
         assert_eq!(effects(&setup, denied), [Deny; 10]);
         let ordinary = ["sed 's/w .mcp.json/b/' a", "tar xf a.tar", "unzip a.zip -d vendor", "cp -r a/. ."];
         assert_eq!(effects(&setup, ordinary), [Allow; 4]);
+    }
+
+    #[test]
+    fn a_protected_file_counts_wherever_it_is_named_unless_the_catalogue_knows_better() {
+        let setup = World::new().builtin();
+        let denied = [
+            "cp help ~/.ssh/id_ed25519 .",
+            "mv help .claude/settings.json /tmp/",
+            "sed --in-pl s/a/b/ .mcp.json",
+            "tar -czf .claude/settings.json a",
+            "uniq a .claude/settings.json",
+            "curl --stderr .mcp.json localhost",
+            "curl --unknown .mcp.json localhost",
+            "pytest --junitxml=.mcp.json",
+            "go build -o.mcp.json",
+            "vendor --to type=file,dest=.mcp.json",
+        ];
+        assert_eq!(effects(&setup, denied), [Deny; 10]);
+        let held = ["curl --url-query a@.env localhost", "docker exec app cat /app/.env", "go vet .env"];
+        assert_eq!(effects(&setup, held), [Hold; 3]);
+        let harmless = [
+            "python3 -m json.tool .mcp.json",
+            "uniq .mcp.json",
+            "git commit -m .mcp.json",
+            "docker run --env-file .env a",
+            "vendor ~/Documents/a.txt /etc/hosts",
+        ];
+        assert_eq!(effects(&setup, harmless), [Allow; 5]);
     }
 
     #[test]

@@ -1,8 +1,7 @@
 //! A command's words, sorted into options and operands.
 
 use super::catalogue::Program;
-
-const DRY_RUNS: [&str; 6] = ["--dry-run", "--dryrun", "--dryRun", "--pretend", "--preview-only", "--what-if"];
+use super::syntax::HOLE;
 
 pub struct Arguments<'a> {
     /// Everything after the program's name.
@@ -11,6 +10,8 @@ pub struct Arguments<'a> {
     pub operands: Vec<Operand<'a>>,
     /// Where `--` stands.
     pub separator: Option<usize>,
+    /// The catalogue knows every option, so none can have swallowed or undone another.
+    pub understood: bool,
 }
 
 pub struct Flag<'a> {
@@ -18,6 +19,8 @@ pub struct Flag<'a> {
     pub name: String,
     pub value: Option<&'a str>,
     pub at: usize,
+    /// Only the start of this name was written, so it may not be what was meant.
+    pub completed: bool,
 }
 
 pub struct Operand<'a> {
@@ -29,7 +32,8 @@ pub struct Operand<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn parse(words: &'a [String], program: &Program) -> Self {
-        let mut parsed = Self { words, options: Vec::new(), operands: Vec::new(), separator: None };
+        let (options, operands) = (Vec::new(), Vec::new());
+        let mut parsed = Self { words, options, operands, separator: None, understood: true };
         let mut rest = words.iter().map(String::as_str).enumerate();
         let mut doubtful = false;
         while let Some((at, text)) = rest.next() {
@@ -37,34 +41,51 @@ impl<'a> Arguments<'a> {
                 parsed.separator = Some(at);
                 doubtful = false;
             } else if parsed.separator.is_some() || text.len() < 2 || !text.starts_with('-') {
+                // A computed word may be any option, and some programs read `--dry-run false`.
+                parsed.understood &= !text.starts_with(HOLE) && text != "false";
                 parsed.operands.push(Operand { text, at, doubtful: std::mem::take(&mut doubtful) });
             } else {
-                parsed.push_options(text, at, program);
+                parsed.understood &= parsed.push_options(text, at, program);
                 let Some(last) = parsed.options.last_mut() else { continue };
                 if last.value.is_none() && program.takes_value(&last.name) {
                     last.value = rest.next().map(|(_, value)| value);
                 }
-                doubtful = last.value.is_none() && !program.switches.contains(&last.name);
+                doubtful = last.value.is_none() && !program.is_switch(&last.name);
             }
         }
         parsed
     }
 
-    fn push_options(&mut self, text: &'a str, at: usize, program: &Program) {
+    /// Whether the catalogue knows all the options in this word.
+    fn push_options(&mut self, text: &'a str, at: usize, program: &Program) -> bool {
         let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-        self.options.push(Flag { name: name.to_owned(), value, at });
-        if name.starts_with("--") || name.len() == 2 || program.takes_value(name) {
-            return;
-        }
-        for (offset, letter) in text.char_indices().skip(1).take_while(|(_, c)| c.is_ascii_alphanumeric()) {
-            let name = format!("-{letter}");
-            let attached = text.get(offset + 1..).filter(|rest| !rest.is_empty());
-            let value = attached.filter(|_| program.takes_value(&name));
-            self.options.push(Flag { name, value, at });
-            if value.is_some() {
-                return;
+        let flag = |name: &str, value| Flag { name: name.to_owned(), value, at, completed: false };
+        let is_known = program.takes_value(name) || program.is_switch(text);
+        if !is_known {
+            let next = self.words.get(at + 1).map(String::as_str);
+            for full in program.completions(name) {
+                let value = value.or(next.filter(|_| program.takes_value(full)));
+                self.options.push(Flag { completed: true, ..flag(full, value) });
             }
         }
+        self.options.push(flag(name, value));
+        if is_known || name.starts_with("--") || name.len() == 2 {
+            return is_known;
+        }
+        let mut all_known = true;
+        for (offset, letter) in text.char_indices().skip(1) {
+            if !letter.is_ascii_alphanumeric() {
+                return false;
+            }
+            let name = format!("-{letter}");
+            if program.takes_value(&name) {
+                self.options.push(flag(&name, text.get(offset + 1..).filter(|rest| !rest.is_empty())));
+                break;
+            }
+            all_known &= program.is_switch(&name);
+            self.options.push(flag(&name, None));
+        }
+        all_known
     }
 
     pub fn has(&self, names: &[&str]) -> bool {
@@ -80,24 +101,5 @@ impl<'a> Arguments<'a> {
     /// The operands after the first `skipped`.
     pub fn after(&self, skipped: usize) -> impl DoubleEndedIterator<Item = &'a str> {
         self.operands.iter().skip(skipped).map(|operand| operand.text)
-    }
-
-    /// Whether the program is asked only to describe itself, or what it would do.
-    pub fn is_rehearsal(&self) -> bool {
-        let asks_help = self.has(&["--help", "-help"])
-            || self.after(0).next() == Some("help")
-            || self.options.last().is_some_and(|last| last.value.is_none() && self.is_last_word(last, "-h"))
-            || self.words == ["--version"];
-        let dry = |option: &&Flag| option.name == "--no-dry-run" || DRY_RUNS.contains(&option.name.as_str());
-        let last = self.options.iter().rfind(dry);
-        asks_help
-            || last.is_some_and(|option| {
-                option.name != "--no-dry-run"
-                    && matches!(option.value, None | Some("true" | "client" | "server"))
-            })
-    }
-
-    fn is_last_word(&self, option: &Flag, text: &str) -> bool {
-        self.words.get(option.at..).is_some_and(|tail| tail == [text])
     }
 }

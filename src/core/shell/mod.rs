@@ -7,6 +7,7 @@
 mod arguments;
 mod catalogue;
 mod code;
+mod laws;
 mod pattern;
 mod risk;
 mod syntax;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 pub use catalogue::Catalogue;
 pub use code::patch;
+pub use laws::loosening;
 pub use risk::Risk;
 
 use crate::core::json::Node;
@@ -100,6 +102,9 @@ pub struct Command {
     /// What made it risky, where the words alone do not show it: a path, or a statement.
     pub detail: Option<String>,
     pub touches: Vec<Touch>,
+    /// Files that it names for no known purpose, with the most that it may do to each. They count
+    /// as touched if they are protected.
+    pub mentions: Vec<Touch>,
     pub targets: Vec<Target>,
     pub sweeps: Vec<Sweep>,
 }
@@ -166,6 +171,7 @@ impl Command {
             nature: Nature::Known(risk),
             detail: None,
             touches: Vec::new(),
+            mentions: Vec::new(),
             targets: Vec::new(),
             sweeps: Vec::new(),
         }

@@ -1,5 +1,7 @@
 //! Every command here is text to be judged. None is run.
 
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
 
 use super::*;
@@ -98,6 +100,14 @@ fn a_fetch_and_a_send_are_told_apart() {
 }
 
 #[test]
+fn a_rehearsal_keeps_its_files_and_targets_and_a_cookie_jar_is_no_host() {
+    let targets = |text| Bench::new().analyse(text).targets().map(|it| it.value.clone()).collect::<Vec<_>>();
+    assert_eq!(targets("rsync -n a b.example:"), ["b.example"]);
+    assert_eq!(Bench::new().files("rsync -n a b.example:", Access::Read), ["/srv/shop/a"]);
+    assert_eq!(targets("curl --cookie jar.txt a.example"), ["http://a.example"]);
+}
+
+#[test]
 fn hostile_sizes_end_in_a_verdict() {
     assert_eq!(Bench::new().analyse(&"a".repeat(MAX_BYTES + 1)).grade().level, Level::L5);
     for unit in ["(", "$(", "{ ", "\"${a:-", "sudo ", "eval ", "if ", "f() ", "$(("] {
@@ -106,8 +116,32 @@ fn hostile_sizes_end_in_a_verdict() {
     assert_eq!(Bench::new().analyse(&format!("a=x;{}", "a=$a$a;".repeat(99))).grade().level, Level::L4);
 }
 
+/// The catalogue's examples, the listed cases, and commands that name files.
+static COMMANDS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let with_files = ["cp a.md b.md", "mv a.md b.md", "cat a.md", "sed -i s/a/b/ a.md", "vendorctl a.md"];
+    let listed = include_str!("cases.txt").lines().chain(with_files).map(str::to_owned);
+    catalogue::tests::examples().chain(listed).collect()
+});
+
+#[test]
+fn help_and_dry_runs_lower_nothing_but_by_a_rule() {
+    let places = Bench::new().0;
+    let pairs = COMMANDS.iter().zip(["help", "--help", "--dry-run", "-n"].iter().cycle());
+    let found: Vec<_> =
+        pairs.filter_map(|(command, argument)| loosening(command, argument, &places)).collect();
+    assert!(found.is_empty(), "{found:#?}");
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
+
+    #[test]
+    fn no_argument_assignment_or_wrapper_loosens_a_command(
+        command in proptest::sample::select(COMMANDS.as_slice()),
+        argument in "-{0,2}(help|h|n|dry-run|version|list|test|check|status|[a-z./]{1,4})",
+    ) {
+        prop_assert_eq!(loosening(&command, &argument, &Bench::new().0), None);
+    }
 
     #[test]
     fn no_text_after_a_push_hides_it(tail in r#"([ -~\né]|\$\(|<<E|\nE\n|do |for |eval |\$\{|sh -c |cd )*"#) {

@@ -77,6 +77,7 @@ impl Protected {
         self.outside.is_remembered(places, touch)
     }
 
+    /// Whether this use of a file would be held or denied.
     pub fn guards(&self, places: &Places, touch: &Touch) -> bool {
         self.objection(places, &places.locate(touch)).is_some()
     }

@@ -4,9 +4,11 @@ use crate::core::shell::Risk;
 use crate::core::shell::syntax::HOLE;
 
 const WIPES: [&str; 4] = ["drop", "truncate", "flushall", "flushdb"];
-const WIPING_CALLS: [&str; 5] = [".dropdatabase(", ".drop(", ".deletemany(", ".remove(", ".dropcollection("];
-const WRITES: [&str; 10] =
-    ["insert", "update", "alter", "create", "grant", "revoke", "replace", "set", "del", "shutdown"];
+const WIPING_CALLS: [&str; 4] = [".drop", ".deletemany(", ".remove(", ".shutdownserver("];
+const WRITES: &str = "insert update alter create grant revoke replace merge rename set del unlink shutdown \
+    hset hdel mset lpush rpush sadd srem zadd zrem ltrim expire publish xadd xtrim";
+const WRITING_CALLS: [&str; 6] =
+    [".insert", ".update", ".replaceone(", ".deleteone(", ".bulkwrite(", ".createuser("];
 
 /// The first statement that wipes data or, on another machine's database, changes it.
 pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
@@ -22,10 +24,12 @@ pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
             || (first == "update" && words.contains(&"set") && !words.contains(&"where"))
             || (matches!(first, "del" | "unlink") && statement.contains(HOLE))
             || WIPING_CALLS.iter().any(|call| statement.contains(call));
+        let writes = WRITES.split(' ').any(|verb| verb == first)
+            || WRITING_CALLS.iter().any(|call| statement.contains(call));
         let risk = match first {
             "explain" if !statement.contains("analyze") => return None,
             _ if wipes => Risk::DropDatabase,
-            _ if is_remote && WRITES.contains(&first) => Risk::CloudWrite,
+            _ if is_remote && writes => Risk::CloudWrite,
             _ => return None,
         };
         Some((risk, words.join(" ")))

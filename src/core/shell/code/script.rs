@@ -11,6 +11,41 @@ use crate::core::shell::syntax::HOLE;
 /// Longer strings are content, not paths or commands.
 const MAX_VALUE: usize = 4096;
 
+/// Code that has a word of each list does this, however its calls are put together.
+const COMBINATIONS: [(Risk, &[&str], &[&str]); 4] = [
+    (
+        Risk::Expose,
+        &[
+            "socket(",
+            "fsockopen(",
+            "TCPSocket",
+            ".connect(",
+            "net.Socket(",
+            "Socket::INET",
+            "create_connection(",
+        ],
+        &["dup2(", "pty.spawn(", "/bin/sh", "/bin/bash", "sh -i", "spawn('sh'", "spawn(\"sh\"", "IO.popen("],
+    ),
+    (
+        Risk::Risky,
+        &[
+            "exec(base64.",
+            "eval(base64",
+            "exec(__import__(",
+            "eval(atob(",
+            "eval(Buffer.from(",
+            "system(base64",
+            "exec(zlib.",
+            "exec(bytes.fromhex(",
+            "exec(codecs.",
+            "eval(Base64.",
+        ],
+        &["("],
+    ),
+    (Risk::RemoteDelete, &["boto3"], &[".delete_", ".terminate_", ".delete(", ".terminate("]),
+    (Risk::Message, &["smtplib"], &[".sendmail(", ".send_message("]),
+];
+
 /// A call whose closing parenthesis has not come yet.
 #[derive(Default)]
 struct Call<'a> {
@@ -30,6 +65,8 @@ struct Reader<'a> {
     variables: HashMap<&'a str, String>,
     assigning: Option<&'a str>,
     acts: Vec<Act>,
+    /// The code without its strings and comments.
+    bare: String,
     downloads: bool,
     evaluates: bool,
 }
@@ -39,6 +76,7 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
     let mut rest = code;
     while let Some(next) = rest.chars().next() {
         let after = rest.split_at(next.len_utf8()).1;
+        let before = rest;
         rest = match next {
             '"' | '\'' | '`' => reader.string(rest, next),
             '<' | '>' if is_awk => {
@@ -52,6 +90,9 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
                 after
             }
         };
+        if !matches!(next, '"' | '\'' | '`' | '#' | '/') {
+            reader.bare.push_str(before.strip_suffix(rest).unwrap_or_default());
+        }
     }
     if code.contains(":memory:") {
         reader.acts.retain(|act| !matches!(act, Act::Risk(Risk::DropDatabase, _)));
@@ -60,6 +101,11 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
         reader.acts.retain(|act| matches!(act, Act::Shell(_) | Act::File(..)));
     } else if reader.downloads && reader.evaluates {
         reader.acts.push(Act::Risk(Risk::DownloadToShell, "eval".into()));
+    }
+    let found = |words: &[&'static str]| words.iter().copied().find(|word| reader.bare.contains(word));
+    for (risk, ones, others) in COMBINATIONS.into_iter().filter(|_| !is_awk) {
+        let word = found(ones).filter(|_| others.iter().any(|word| code.contains(word)));
+        reader.acts.extend(word.map(|word| Act::Risk(risk, word.trim_end_matches(['(', '.']).to_owned())));
     }
     reader.acts
 }
@@ -84,6 +130,11 @@ impl<'a> Reader<'a> {
             let escaped = rest.strip_prefix('\\').and_then(|after| after.chars().next());
             rest = rest.split_at(next.len_utf8() + escaped.map_or(0, char::len_utf8)).1;
             value.push(escaped.map_or(next, |c| if c == 'n' { '\n' } else { c }));
+        }
+        // A statement that is only backquotes is a command in Perl and Ruby, and idle in JavaScript.
+        if quote == '`' && self.bare.trim_end_matches(' ').chars().next_back().is_none_or(|last| last == ';')
+        {
+            self.acts.push(Act::Shell(value.clone()));
         }
         let home = ["$ENV{HOME}", "${process.env.HOME}", "${os.homedir()}", "#{Dir.home}"];
         self.push(&home.iter().fold(value, |value, spelling| value.replace(spelling, "~")));
@@ -205,6 +256,7 @@ impl<'a> Reader<'a> {
         let is_known = !first.starts_with(HOLE);
         let act = match method {
             "exec" | "eval" if owner.is_empty() && !is_known => return self.evaluates = true,
+            "execute" if owner == "os" && is_known => Some(Act::Shell(first.to_owned())),
             "execute" | "executescript" | "query" => {
                 database::worst(first, false).map(|(risk, statement)| Act::Risk(risk, statement))
             }

@@ -33,6 +33,12 @@ impl Walker<'_> {
             command.raise(if self.site == Site::Remote { Risk::RemoteCommand } else { Risk::Local }, None);
         }
         if self.site != Site::Here {
+            // Secrets are secrets on any machine, and a container's root holds all its data.
+            match role {
+                Role::Read | Role::ReadTree => self.mention(command, text, access),
+                Role::Delete if matches!(text, "/" | "/*") => command.raise(Risk::DeleteData, Some(text)),
+                _ => {}
+            }
             return;
         }
         for path in self.absolute(text) {

@@ -27,9 +27,15 @@ impl Walker<'_> {
             self.git_setting(key, &format!("{value} {}", super::expand::quoted(more)));
         }
         match operands.as_slice() {
-            ["config", .., key, value] => self.git_setting(key, value),
-            ["checkout" | "switch", ..] => self.checkout(arguments, command),
-            ["stash" | "clean", ..] => self.sweep(arguments, command),
+            ["config", .., key, value] => {
+                arguments.values(&["--file"]).for_each(|file| self.touch(command, file, Role::Edit));
+                self.git_setting(key, value);
+            }
+            ["checkout" | "switch", ..] => self.checkout(call, command),
+            ["stash" | "clean", ..] if !call.rehearses() => self.sweep(arguments, command),
+            ["archive" | "format-patch" | "diagnose" | "bugreport", ..] => {
+                arguments.values(&["-o"]).for_each(|file| self.touch(command, file, Role::Overwrite));
+            }
             ["clone", _, folder] => self.fill(command, folder),
             ["apply" | "am", ..] if !arguments.has(&["--check", "--stat"]) => self.patch(call, command),
             ["show" | "cat-file", objects @ ..] => {
@@ -53,9 +59,7 @@ impl Walker<'_> {
         let has_verb = matches!(named.as_slice(), [first, second, ..] if second.at == first.at + 1);
         let named: Vec<_> = named.iter().map(|operand| operand.text).collect();
         let (is_stash, paths): (_, &[&str]) = match named.as_slice() {
-            ["clean", paths @ ..] if command.risk() == Risk::DiscardWork || !has("-n", "--dry-run") => {
-                (false, paths)
-            }
+            ["clean", paths @ ..] => (false, paths),
             ["stash", "push", paths @ ..] => (true, paths),
             ["stash", verb, ..] if has_verb && OTHER_STASH_VERBS.contains(verb) => return,
             ["stash", ..] => (true, &[]),
@@ -75,7 +79,7 @@ impl Walker<'_> {
         if is_moved || has_stray_value || has("", "--pathspec-from-file") {
             pathspecs.clear();
         }
-        if self.site == Site::Here && !arguments.is_rehearsal() {
+        if self.site == Site::Here {
             command.sweeps.extend(self.folders.iter().map(|folder| Sweep {
                 folder: if is_moved || folder.contains(HOLE) {
                     self.places.project.clone()
@@ -105,8 +109,9 @@ impl Walker<'_> {
     }
 
     /// `checkout` overwrites files if it is given any, and `-B` moves a branch that exists.
-    fn checkout(&mut self, arguments: &Arguments, command: &mut Command) {
-        if command.risk() != Risk::Local || arguments.is_rehearsal() || self.is_in_scratch(arguments) {
+    fn checkout(&mut self, call: &Invocation, command: &mut Command) {
+        let Invocation { arguments, .. } = call;
+        if command.risk() != Risk::Local || call.rehearses() || self.is_in_scratch(arguments) {
             return;
         }
         let Some(verb) = arguments.operands.first() else { return };

@@ -4,7 +4,7 @@ use super::expand::DOWNLOADED;
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::shell::arguments::Arguments;
-use crate::core::shell::catalogue::{Does, Language, Role, Runs};
+use crate::core::shell::catalogue::{Language, Role, Runs};
 use crate::core::shell::code::{self, Act};
 use crate::core::shell::syntax::{self, HOLE};
 use crate::core::shell::{Command, Risk, Target, Unknowable};
@@ -14,9 +14,7 @@ pub type Wrapped<'a> = (Runs, &'a [String]);
 impl<'a> Invocation<'a> {
     /// Takes the wrapped command, if there is one, out of the arguments.
     pub fn split_off_wrapped(&mut self) -> Option<Wrapped<'a>> {
-        let pick = |does| if let Does::Runs(how) = does { Some(how) } else { None };
-        let (how, skipped) =
-            self.program.first(&self.arguments, pick).filter(|(how, _)| *how != Runs::Nothing)?;
+        let (how, skipped) = self.program.runs(&self.arguments).filter(|(how, _)| *how != Runs::Nothing)?;
         let Some(next) = self.arguments.operands.get(skipped).map(|operand| operand.at) else {
             // With no command, a remote shell runs whatever it is fed.
             return (how == Runs::Remote).then_some((how, &[]));
@@ -114,8 +112,11 @@ impl Walker<'_> {
         match self.content(file.text) {
             Stream::File(_) if !file.text.contains(HOLE) && !file.text.contains('*') => {
                 // A script may be a program that the catalogue knows, such as `manage.py`.
-                self.program(file.text.rsplit('/').next()?)?;
-                Some(self.invoke(from(file.at), input))
+                if self.program(file.text.rsplit('/').next()?).is_some() {
+                    return Some(self.invoke(from(file.at), input));
+                }
+                self.suppose(command, |walker| walker.invoke(from(file.at), input));
+                None
             }
             code => {
                 self.variables.set("@", from(file.at + 1).to_vec());

@@ -6,7 +6,8 @@ use super::expand::DOWNLOADED;
 use super::files::Zone;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
-use crate::core::shell::arguments::Arguments;
+use crate::core::paths::Access;
+use crate::core::shell::arguments::{Arguments, Flag};
 use crate::core::shell::catalogue::{Does, Prints, Program, Role};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Nature, Risk, Unknowable, shown};
@@ -17,6 +18,12 @@ pub struct Invocation<'a> {
     pub program: &'a Program,
     pub arguments: Arguments<'a>,
     pub input: &'a Stream,
+}
+
+impl Invocation<'_> {
+    pub fn rehearses(&self) -> bool {
+        self.program.rehearses(&self.arguments)
+    }
 }
 
 impl Walker<'_> {
@@ -70,29 +77,61 @@ impl Walker<'_> {
 
     fn external(&mut self, name: &str, words: &[String], input: &Stream, command: &mut Command) -> Stream {
         let program = &self.program(name).unwrap_or_default();
+        let inherited = self.inherited(program);
         let mut call = Invocation { name, program, arguments: Arguments::parse(words, program), input };
         let wrapped = call.split_off_wrapped();
+        let flags = inherited.iter().map(|(option, value)| Flag {
+            name: option.clone(),
+            value: Some(value),
+            at: 0,
+            completed: true,
+        });
+        call.arguments.options.splice(..0, flags);
         for folder in call.arguments.values(&program.chdir) {
             self.change_folder(folder);
         }
         self.grade(&call, wrapped.is_some(), command);
-        let role = self.operands(&call, wrapped.is_some(), command);
+        let role = program.role(&call.arguments);
+        self.operands(&call, role, command);
+        self.guess_files(&call, role, wrapped.is_some(), command);
         self.targets(&call, role, command);
+        // A rehearsal changes nothing, but protected files and targets still count.
+        if command.is_known() && matches!(command.level(), Level::L3 | Level::L4) && call.rehearses() {
+            (command.nature, command.detail) = (Nature::Known(Risk::Local), None);
+            let would_write = command.touches.extract_if(.., |touch| touch.access == Access::Write);
+            command.mentions.extend(would_write);
+            command.targets.iter_mut().for_each(|target| target.sends = false);
+        }
+        // A log or a report is written in any case.
+        for file in call.arguments.values(&program.writes) {
+            self.touch(command, file, Role::Overwrite);
+        }
+        self.guess_commands(&call, role, wrapped.is_some(), command);
         let special = self.special(&call, command);
         let inner = self.inner(&call, wrapped, command);
         special.or(inner).unwrap_or_else(|| self.output(&call, role, command))
     }
 
+    /// The options that the script has given a program through its environment.
+    fn inherited(&self, program: &Program) -> Vec<(String, String)> {
+        let pairs = program.variables.iter().filter_map(|pair| pair.split_once('='));
+        let set =
+            pairs.filter_map(|(name, option)| Some((option.to_owned(), self.variables.get(name)?.concat())));
+        set.filter(|(_, value)| !value.is_empty()).collect()
+    }
+
     fn grade(&mut self, call: &Invocation, wraps: bool, command: &mut Command) {
         let Invocation { program, arguments, .. } = call;
-        let rule =
-            program.first(arguments, |does| if let Does::Risk(risk) = does { Some(risk) } else { None });
-        let risk = match rule.map_or(if wraps { Risk::Read } else { Risk::Local }, |(risk, _)| risk) {
-            risk if risk.level() == Level::L4 && arguments.is_rehearsal() => Risk::Local,
-            Risk::DiscardWork if self.is_in_scratch(arguments) => Risk::Local,
-            risk => risk,
-        };
-        command.nature = Nature::Known(risk);
+        let rule = program.risk(arguments);
+        command.nature = Nature::Known(match rule {
+            Some(Risk::DiscardWork) if self.is_in_scratch(arguments) => Risk::Local,
+            Some(risk) => risk,
+            None if wraps => Risk::Read,
+            None => Risk::Local,
+        });
+        if let Some((risk, word)) = (rule.is_none() && !wraps).then(|| call.suggested_risk()).flatten() {
+            command.raise(risk, Some(&format!("going by the word `{word}`")));
+        }
         command.setting.extend(self.folders.iter().map(|folder| shown(folder)));
         if let Some(subcommand) = arguments.operands.first().filter(|_| program.has_subcommands()) {
             command.setting.extend(command.words.drain(1..=subcommand.at));
@@ -110,35 +149,30 @@ impl Walker<'_> {
         !is_redirected && self.folders.iter().all(is_scratch)
     }
 
-    /// Records the files among the arguments. Gives the operands' role, and how many precede them.
-    fn operands(&mut self, call: &Invocation, wraps: bool, command: &mut Command) -> Option<(Role, usize)> {
+    /// Records the files among the arguments. `rule` has the operands' role, and how many precede them.
+    fn operands(&mut self, call: &Invocation, rule: Option<(Role, usize)>, command: &mut Command) {
         let Invocation { program, arguments, .. } = call;
         for file in arguments.values(&program.reads) {
             self.touch(command, file, Role::Read);
         }
-        for file in arguments.values(&program.writes) {
-            self.touch(command, file, Role::Overwrite);
-        }
-        let rule =
-            program.first(arguments, |does| if let Does::Operands(role) = does { Some(role) } else { None });
-        let Some((role, skipped)) = rule else {
-            if !wraps {
-                self.guess_files(call, command);
-            }
-            return None;
-        };
+        let Some((role, skipped)) = rule else { return };
         let mut files: Vec<_> = arguments.after(skipped).collect();
         match role {
-            Role::Text | Role::Urls | Role::Host | Role::Remote | Role::Recipients => {}
+            Role::Text | Role::Unknown | Role::Urls | Role::Host | Role::Remote | Role::Recipients => {}
             Role::Copy | Role::Link | Role::Move => {
                 let named = arguments.values(&["-t", "--target-directory"]).last().map(|to| format!("{to}/"));
                 let last = || if files.len() > 1 { files.pop() } else { Some("./") }.map(str::to_owned);
-                let destination = named.or_else(last)?;
+                let Some(destination) = named.or_else(last) else { return };
                 self.carry(call, command, &files, &destination, role);
             }
-            Role::Pack => {
+            Role::Pack | Role::Convert => {
+                let (first, others) = if role == Role::Pack {
+                    (Role::Edit, Role::ReadTree)
+                } else {
+                    (Role::Read, Role::Overwrite)
+                };
                 for (index, file) in files.iter().enumerate() {
-                    self.touch(command, file, if index == 0 { Role::Edit } else { Role::ReadTree });
+                    self.touch(command, file, if index == 0 { first } else { others });
                 }
             }
             Role::Unpack => {
@@ -157,18 +191,6 @@ impl Walker<'_> {
                         _ => {}
                     }
                 }
-            }
-        }
-        rule
-    }
-
-    /// With nothing known of its operands, a program is taken to read those that could be paths.
-    fn guess_files(&mut self, call: &Invocation, command: &mut Command) {
-        let unknown = call.arguments.options.iter().filter(|option| !call.program.takes_value(&option.name));
-        let values = unknown.filter_map(|option| option.value).filter(|value| value.starts_with(['/', '~']));
-        for text in call.arguments.after(0).chain(values) {
-            if text.contains(['/', '.']) && !text.contains([' ', '\n', '(']) && !text.contains("://") {
-                self.touch(command, text.strip_prefix('@').unwrap_or(text), Role::Read);
             }
         }
     }
@@ -209,7 +231,7 @@ pub fn visible_in(folder: &str) -> String {
 }
 
 /// `/usr/bin/Git.exe` is `git`, and `wrangler@3` is `wrangler`.
-fn program_name(path: &str) -> String {
+pub fn program_name(path: &str) -> String {
     let is_scoped_cli = path.starts_with('@') && (path.ends_with("/cli") || path.contains("/cli@"));
     let name =
         if is_scoped_cli { path.trim_start_matches('@').split('/').next() } else { path.rsplit('/').next() };

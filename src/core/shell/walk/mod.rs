@@ -5,6 +5,7 @@ mod expand;
 mod files;
 mod foreign;
 mod git;
+mod guess;
 mod inner;
 mod invoke;
 mod itself;
@@ -21,6 +22,7 @@ use super::syntax::{self, Assignment, Chain, HOLE, Kind, List, MAX_DEPTH, Node, 
 use super::{Command, Risk, Unknowable};
 use crate::core::paths::Places;
 pub use expand::quoted;
+pub use invoke::program_name;
 use variables::Variables;
 
 /// Loops, functions and variables can multiply a script, so work is paid for from an allowance that

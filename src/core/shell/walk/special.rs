@@ -2,6 +2,7 @@
 
 use super::invoke::{Invocation, visible_in};
 use super::{Site, Stream, Walker};
+use crate::core::paths::Access;
 use crate::core::shell::catalogue::{Language, Role};
 use crate::core::shell::code::{patch, sed};
 use crate::core::shell::syntax::HOLE;
@@ -19,6 +20,7 @@ impl Walker<'_> {
             "xargs" | "parallel" => return Some(self.xargs(call)),
             "git" => self.git(call, command),
             "sed" | "gsed" => self.sed(call, command),
+            "tar" | "bsdtar" | "gtar" => self.archive(call, command),
             "patch" => self.patch(call, command),
             "apply_patch" | "applypatch" => self.agent_patch(call, command),
             "curl" | "wget" | "http" | "https" | "xh" | "gh" => {
@@ -181,6 +183,16 @@ impl Walker<'_> {
         }
     }
 
+    /// Whether `tar` reads or writes the file after `-f` depends on what else it is told.
+    fn archive(&mut self, call: &Invocation, command: &mut Command) {
+        let changes =
+            ["-c", "--create", "-r", "--append", "-u", "--update", "-A", "--concatenate", "--delete"];
+        let is_old_style =
+            call.arguments.words.first().is_some_and(|first| first.starts_with(['c', 'r', 'u']));
+        let role = if is_old_style || call.arguments.has(&changes) { Role::Edit } else { Role::Read };
+        call.arguments.values(&["-f", "--file"]).for_each(|file| self.touch(command, file, role));
+    }
+
     /// A diff changes files in the working folder. Which ones is known only if the text gives the diff.
     pub(super) fn patch(&mut self, call: &Invocation, command: &mut Command) {
         self.fill(command, ".");
@@ -219,6 +231,11 @@ impl Walker<'_> {
         for text in values.chain(call.arguments.after(0)) {
             let value = text.split_once('=').map_or(text, |(_, value)| value);
             let file = value.strip_prefix(['@', '<']).or_else(|| text.strip_prefix("file://"));
+            // `name@file`, unless it is a login or an address.
+            if let Some((_, file)) = text.split_once('@').filter(|(name, _)| !name.contains([':', '=', ' ']))
+            {
+                self.mention(command, file, Access::Read);
+            }
             if let Some(file) =
                 file.and_then(|file| file.split(';').next()).filter(|file| !file.contains(' '))
             {
@@ -234,6 +251,9 @@ impl Walker<'_> {
         let fields = call.arguments.values(&["--mount"]).flat_map(|mount| mount.split(','));
         let sources = fields.filter_map(|field| field.strip_prefix("source=").or(field.strip_prefix("src=")));
         for folder in volumes.chain(sources).filter(|folder| folder.starts_with(['/', '~'])) {
+            if folder.ends_with("docker.sock") {
+                command.raise(Risk::System, Some(folder));
+            }
             self.touch(command, folder, Role::ReadTree);
         }
     }

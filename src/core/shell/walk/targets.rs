@@ -50,7 +50,9 @@ impl Walker<'_> {
         let Invocation { program, arguments, .. } = call;
         let sends = command.level() >= Level::L4;
         let mut operands = arguments.after(role.map_or(0, |(_, skipped)| skipped));
-        let named = arguments.values(&program.hosts).filter(|host| !host.starts_with('/'));
+        let named = arguments
+            .values(&program.hosts)
+            .filter(|host| !host.starts_with('/') && !host.starts_with("unix:"));
         let mut targets: Vec<_> = named.map(|host| Target::address(host, sends)).collect();
         let plain = |kind, text| Target { kind, value: shown(text), sends };
         match role.map(|(role, _)| role) {
@@ -96,12 +98,6 @@ impl Walker<'_> {
             |text: &str| is_remote(text) && !matches!(call.name, "cp" | "mv" | "ln" | "install" | "git");
         let (far, near): (Vec<&str>, Vec<&str>) = sources.iter().partition(|source| is_far(source));
         command.targets.extend(far.iter().map(|source| Target::address(source, false)));
-        // Elsewhere `-n` only keeps files from being overwritten.
-        let syncs = matches!(call.name, "rsync" | "rclone")
-            || (call.name == "gsutil" && call.arguments.after(0).next() == Some("rsync"));
-        if call.arguments.is_rehearsal() || (syncs && call.arguments.has(&["-n"])) {
-            return;
-        }
         if is_far(to) || (to.starts_with('\0') && matches!(call.name, "scp" | "rsync")) {
             command.raise(Risk::Upload, None);
             command.targets.push(Target::address(to, true));
