@@ -137,7 +137,11 @@ impl Init<'_> {
         let of_project = self.args.project.then(|| self.project_config()).transpose()?;
         let read = |path: PathBuf| {
             let accepted = Accepted::find(&self.home, &self.project.identity, &path)?.map(|it| it.texts);
-            let found = path.exists().then(|| Texts::read(&path)).transpose()?;
+            let found = path.exists().then(|| Texts::read(&path)).transpose().map_err(|error| {
+                let or_else =
+                    if accepted.is_some() { "put back as you last accepted it" } else { "written anew" };
+                CommandError::from(error).hint(format_args!("correct it, or delete it to have it {or_else}"))
+            })?;
             let unaccepted = found.filter(|texts| accepted.as_ref() != Some(texts));
             unaccepted.iter().try_for_each(|it| it.check(&self.home, &self.project.places(&self.home)))?;
             Ok(Rules { path, accepted, unaccepted })
@@ -245,6 +249,9 @@ fn preview(ui: &mut Ui, rules: &[Rules], plan: &Plan, removal: &Removal, needs_k
     show(ui, plan)?;
     for (from, to) in &removal.logs {
         ui.line(format_args!("The logs in {} move to {}, and a link stays.", from.display(), to.display()))?;
+    }
+    if !removal.apps.is_empty() {
+        ui.line("Where git tracks a project's file that changes here, commit the change.")?;
     }
     removal.failures.iter().for_each(|why| ui.warn(format_args!("a file keeps Lodestar's lines: {why}")));
     if needs_key { ui.line("No approver is pinned, so a key will be made for you.") } else { Ok(()) }

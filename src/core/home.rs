@@ -49,6 +49,11 @@ impl Home {
         &self.root
     }
 
+    /// Whether a process finds it without being told where it is.
+    pub fn is_in_usual_place(&self) -> bool {
+        self.root == paths::real(&self.user.join(".lodestar"))
+    }
+
     /// What `~` stands for.
     pub fn user(&self) -> &Path {
         &self.user

@@ -7,6 +7,7 @@ mod door;
 pub mod install;
 mod once;
 mod past;
+pub mod prefix;
 mod proxied;
 pub mod settings;
 mod switches;

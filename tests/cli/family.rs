@@ -61,7 +61,7 @@ fn under_json_a_command_that_changes_something_prints_only_json() {
     let init = rig.run("init --client claude-code --approver alice --approval-timeout 90s --json");
     assert!(init.err.contains("+  \"approval_timeout_ms\": 90000"), "{init:?}");
     let init = init.json();
-    assert_eq!(init["changed"].as_array().unwrap().len(), 2);
+    assert_eq!(init["changed"].as_array().unwrap().len(), 3);
     assert!(init["key"].as_str().unwrap().ends_with("alice.key"));
     for (line, key, value) in [
         ("policy init", "config", json!(rig.dir.join(".lodestar/config.json"))),
@@ -77,7 +77,10 @@ fn under_json_a_command_that_changes_something_prints_only_json() {
         (
             "init --undo",
             "changed",
-            json!([".claude/settings.json", ".lodestar/config.json"].map(|it| rig.home.join(it))),
+            json!(
+                [".claude/lodestar-prefix.sh", ".claude/settings.json", ".lodestar/config.json"]
+                    .map(|it| rig.home.join(it))
+            ),
         ),
     ] {
         assert_eq!(rig.run(&format!("{line} --json")).json()[key], value, "{line}");

@@ -26,7 +26,7 @@ pub fn weak_keys(home: &Home, project: &Path) -> Vec<WeakKey> {
     let weak = |path: PathBuf| {
         let weakness = if path.metadata().ok()?.permissions().mode() & 0o077 != 0 {
             Weakness::OthersCanRead
-        } else if path.starts_with(project) && project != home.user() {
+        } else if path.starts_with(project) && !home.user().starts_with(project) {
             Weakness::InProject
         } else {
             KeyFile::read(&path).ok()?.is_bare().then_some(Weakness::NoPassphrase)?

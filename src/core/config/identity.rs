@@ -107,7 +107,11 @@ impl Identity {
         for sign in signs.iter().flatten() {
             files::link(&home.project_sign(sign), Path::new(&self.key))?;
         }
-        files::write_json(&file, record)
+        // JSON has no way to say a name that is not UTF-8. Such a folder is still known by its birth.
+        let text = |path: &PathBuf| PathBuf::from(&*path.to_string_lossy());
+        let (folder, first, trees) =
+            (text(&record.folder), text(&record.first), record.trees.iter().map(text));
+        files::write_json(&file, &ProjectRecord { folder, first, trees: trees.collect(), ..record.clone() })
     }
 }
 
@@ -138,7 +142,7 @@ impl ProjectRecord {
     }
 
     fn is_of_same_folder(&self, other: &Self) -> bool {
-        (&self.folder, &self.birth) == (&other.folder, &other.birth)
+        (self.folder.to_string_lossy(), &self.birth) == (other.folder.to_string_lossy(), &other.birth)
     }
 
     fn by_birth(&self) -> Option<String> {

@@ -26,8 +26,8 @@ pub struct Project {
     pub root: PathBuf,
     /// The nearest config that is there or, having been accepted, was there: deleting one loosens nothing.
     pub config: Option<PathBuf>,
-    /// An accepted config further up, which `config` does not displace until it is accepted too.
-    pub(super) accepted_above: Option<PathBuf>,
+    /// The others of those further up, the farthest first.
+    pub(super) configs_above: Vec<PathBuf>,
     pub identity: Identity,
     is_whole_tree: bool,
 }
@@ -55,15 +55,24 @@ impl Project {
         if !root.starts_with(&tree) {
             (identity, tree) = (Identity::of(home, &root), root.clone());
         }
-        let config = present.into_iter().chain(accepted.clone()).max_by_key(|path| path.as_os_str().len());
-        let accepted_above = accepted.filter(|path| Some(path) != config.as_ref());
-        Self { is_whole_tree: root == tree, cwd, root, config, accepted_above, identity }
+        let is_there = |path: &PathBuf| path.exists() || Accepted::exists(home, &identity, path);
+        let has_any = present.is_some() || accepted.is_some();
+        let mut configs_above: Vec<_> = configs().filter(|path| has_any && is_there(path)).collect();
+        configs_above.reverse();
+        Self { is_whole_tree: root == tree, cwd, root, config: configs_above.pop(), configs_above, identity }
     }
 
     /// A folder as a project with no config, whatever lies above it.
     pub fn at(root: &Path, home: &Home) -> Self {
         let (identity, root) = (Identity::of(home, root), root.to_owned());
-        Self { cwd: root.clone(), root, config: None, accepted_above: None, identity, is_whole_tree: true }
+        Self {
+            cwd: root.clone(),
+            root,
+            config: None,
+            configs_above: Vec::new(),
+            identity,
+            is_whole_tree: true,
+        }
     }
 
     /// The project with the nearest Agent Wall file for its config, unless its own config is nearer.
@@ -73,8 +82,8 @@ impl Project {
         let own_folder = self.config.as_ref().and_then(|config| config.parent()?.parent());
         match AgentWall::find(&self.cwd, is_there) {
             Some(file) if own_folder.is_none_or(|folder| file.starts_with(folder)) => {
-                let accepted_above = self.accepted_above.or(self.config);
-                Self { config: Some(file), accepted_above, ..self }
+                let configs_above = self.configs_above.into_iter().chain(self.config).collect();
+                Self { config: Some(file), configs_above, ..self }
             }
             _ => self,
         }

@@ -161,10 +161,10 @@ impl Setup {
 
     /// Where a door that is given no config looks for them.
     fn findable(&self) -> Vec<(LayerKind, PathBuf)> {
-        let Project { root, config, accepted_above, .. } = &self.project;
+        let Project { root, config, configs_above, .. } = &self.project;
         let own = self.home.config();
         let nearest = config.clone().unwrap_or_else(|| root.join(CONFIG_FILE));
-        let projects = accepted_above.iter().cloned().chain([nearest]).filter(|path| *path != own);
+        let projects = configs_above.iter().cloned().chain([nearest]).filter(|path| *path != own);
         let projects: Vec<_> = projects.map(|path| (LayerKind::Project, path)).collect();
         [vec![(LayerKind::User, own)], projects].concat()
     }
@@ -176,11 +176,10 @@ impl Setup {
         path: &Path,
         read: impl Fn(LayerKind) -> Result<Layer, ConfigError>,
     ) -> Result<Vec<Layer>, ConfigError> {
-        let mut findable = self.findable();
+        let findable = self.findable();
         if findable.iter().all(|(_, own)| own != path) {
             return Ok(vec![read(LayerKind::Named)?]);
         }
-        findable.retain(|(kind, own)| *kind == LayerKind::User || own == path || path == self.home.config());
         let layer = |(kind, own)| if own == path { read(kind) } else { self.reader().found(kind, own) };
         findable.into_iter().map(layer).collect()
     }
@@ -189,12 +188,7 @@ impl Setup {
         Reader { home: &self.home, places: &self.places, project: &self.project.identity }
     }
 
-    fn with(self, mut layers: Vec<Layer>) -> Result<Self, ConfigError> {
-        // Of a project's configs, only the nearest accepted one is in force.
-        let is_projects = |layer: &Layer| layer.kind == LayerKind::Project && layer.is_in_force();
-        if layers.iter().filter(|layer| is_projects(layer)).count() > 1 {
-            layers.remove(layers.len() - 2);
-        }
+    fn with(self, layers: Vec<Layer>) -> Result<Self, ConfigError> {
         let merged = Merged::of(layers.iter().filter_map(|layer| layer.in_force.as_ref()), &self.places)?;
         Ok(Self { layers, ..self }.under(merged))
     }
@@ -256,17 +250,16 @@ impl Setup {
         texts.map(Texts::digest).reduce(both).unwrap_or_default()
     }
 
-    /// Logs that are kept in a work tree go by that folder's name.
+    /// A work tree goes by its own folder's name if it keeps its logs itself, or has some under that name.
     pub fn project_id(&self) -> ProjectId {
         self.config.project_id.clone().unwrap_or_else(|| {
-            let root = self.log_root();
-            let is_in_tree = root.starts_with(&self.project.root) && !root.starts_with(self.home.logs());
-            let has_own_name = || !root.join(self.project.name().as_str()).exists();
-            if is_in_tree && has_own_name() {
-                identity::name_of(&self.project.root)
-            } else {
-                self.project.name()
-            }
+            let (shared, own) = (self.project.name(), identity::name_of(&self.project.root));
+            let goes_by_own = || {
+                let root = self.log_root();
+                let is_in_tree = root.starts_with(&self.project.root) && !root.starts_with(self.home.logs());
+                root.join(own.as_str()).exists() || (is_in_tree && !root.join(shared.as_str()).exists())
+            };
+            if own != shared && goes_by_own() { own } else { shared }
         })
     }
 

@@ -59,10 +59,12 @@ impl Texts {
         Digest::of(self.documents().map(|document| document.text.as_str()).collect::<Vec<_>>().join("\0"))
     }
 
-    /// Whether the files on disk still say this.
+    /// Whether the files on disk still say this, however git has ended their lines.
     pub fn is_current(&self) -> bool {
-        self.documents()
-            .all(|document| Document::read_ordinary(&document.path).is_ok_and(|now| now == *document))
+        self.documents().all(|document| {
+            Document::read_ordinary(&document.path)
+                .is_ok_and(|now| now.text.lines().eq(document.text.lines()))
+        })
     }
 
     /// Fails unless both can be put in force.

@@ -1,6 +1,7 @@
 //! Whether a client will run Lodestar's hooks.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -14,6 +15,7 @@ use crate::hooks::install::hooks::{
     Installed, PLUGIN_FILE, Role, check_readable, events, frame, gemini_extension, has_hooks, installed,
     plugin, plugin_command, user_file,
 };
+use crate::hooks::install::prefix;
 use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
 use crate::hooks::{Client, switches};
 
@@ -40,6 +42,13 @@ pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) 
         match probe::send(client, event, &line, home, places) {
             Ok(()) => notes.ok(format_args!("the {event} hook refused a call that it must refuse")),
             Err(why) => notes.problem(format_args!("the {event} hook {why}"), &init),
+        }
+    }
+    if client == Client::ClaudeCode && prefix::is_set(places) {
+        let script = prefix::script(places);
+        let ran = Command::new(&script).arg("exit 7").current_dir(&project.cwd).output();
+        if !ran.is_ok_and(|ran| ran.status.code() == Some(7)) {
+            notes.problem(format_args!("{} does not start what it is given", script.display()), &init);
         }
     }
     if !has_hooks(&own) {

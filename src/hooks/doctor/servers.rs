@@ -10,6 +10,7 @@ use crate::core::model::{Level, words};
 use crate::core::paths::Places;
 use crate::core::scan::is_credential_name;
 use crate::hooks::Client;
+use crate::hooks::install::prefix;
 use crate::hooks::settings::{App, Entry, Proxy, find_program, sources_from, users_sources};
 use crate::proxy::kept_back;
 use crate::proxy::oauth::Standing;
@@ -89,8 +90,16 @@ fn check_wrapped(
 fn check_unwrapped(app: App, entry: &Entry, is_users: bool, scene: &Scene, notes: &mut Notes) {
     let (name, (risk, grounds)) = (&entry.name, risk(entry));
     let unwrapped = |why: &str| format!("the server `{name}` is not wrapped{why} ({risk} risk: {grounds})");
+    let is_prefixed = app == App::Agent(Client::ClaudeCode) && prefix::is_set(scene.places);
     let (why, next_step) = match entry.obstacle {
-        _ if !is_users => ("it is the project's own".to_owned(), None),
+        _ if !is_users && is_prefixed && !entry.command.is_empty() => {
+            return notes.ok(format_args!("the project's server `{name}` is wrapped as it starts"));
+        }
+        _ if !is_users => {
+            let next_step =
+                "to have them pinned, move its entry to your own settings and run `lodestar init`";
+            ("it is the project's own".to_owned(), Some(next_step.to_owned()))
+        }
         _ if scene.except.contains(name) => ("`init` was told to leave it".to_owned(), None),
         Some(obstacle) => (obstacle.to_owned(), None),
         None if entry.may_use_clients_login() => (

@@ -14,6 +14,7 @@ use crate::core::files::{self, At as _, FileError};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Time};
 use crate::core::pins::Pin;
+use crate::core::repository;
 use crate::core::signing::{KeyFile, PublicKey};
 use crate::core::stop::Stop;
 use crate::hooks::install::Journal;
@@ -31,6 +32,22 @@ pub struct Damage {
 pub fn check(home: &Home, notes: &mut Notes) {
     if let Some((why, next_step)) = out_of_reach(home, home.root(), DEPTH) {
         notes.problem(why, &next_step);
+    }
+    if let Some(tree) = repository::tree_around(home.root()) {
+        notes.warning(
+            format_args!(
+                "{} is a git work tree, so `git clean -x` there would delete your keys and logs",
+                tree.display()
+            ),
+            "set LODESTAR_HOME to a folder outside it, and have it track or ignore your clients' settings",
+        );
+    }
+    let publics = files::list(&home.approver_keys()).unwrap_or_default();
+    for key in publics.iter().filter(|file| pin(file).is_some()).map(|file| file.with_extension("key")) {
+        if let Err(error) = KeyFile::read(&key) {
+            let next_step = "restore it, or follow \"Replacing a key\" in the manual's page on approvals";
+            notes.problem(format_args!("a held call cannot be granted with this key: {error}"), next_step);
+        }
     }
     for Damage { path, loss } in damaged(home) {
         let next_step = format!("run `lodestar init`, which sets it aside; {loss}");

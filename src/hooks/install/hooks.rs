@@ -190,7 +190,9 @@ pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Resul
         })?;
         install_in(wiring, client, &hooks, home.as_ref(), plan)?;
     }
-    install_in(wiring, client, &user_file(client, wiring.places), home.as_ref(), plan)
+    install_in(wiring, client, &user_file(client, wiring.places), home.as_ref(), plan)?;
+    let prefixed = home.filter(|_| client == Client::ClaudeCode);
+    prefixed.map_or(Ok(()), |home| super::prefix::install(wiring, &home, plan))
 }
 
 pub(super) fn install_in(

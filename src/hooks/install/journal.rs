@@ -91,8 +91,9 @@ impl Written {
         if text == self.after {
             return Ok(before);
         }
-        // A config or a plugin that was edited since is the user's own.
-        if current.is_none() || self.is_config() || path.extension() == Some("js".as_ref()) {
+        // A config or a script that was edited since is the user's own.
+        let is_script = path.extension().is_some_and(|extension| extension == "js" || extension == "sh");
+        if current.is_none() || self.is_config() || is_script {
             return Ok(current);
         }
         let parse = |text: String| SettingsFile::parse(Document { path: path.to_owned(), text });

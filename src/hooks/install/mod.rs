@@ -5,6 +5,7 @@ pub(super) mod codex;
 pub(super) mod hooks;
 mod journal;
 mod plan;
+pub(super) mod prefix;
 mod projects;
 mod remote;
 mod servers;

@@ -114,9 +114,9 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
     files::optional(fs::read(path)).at("read", path)
 }
 
-/// A new file can be read by others, as the client would have made it.
+/// A new file can be read by others, as the client would have made it, and a script can be run.
 fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    let is_new = !path.exists();
+    let mode = if bytes.starts_with(b"#!") { Some(0o755) } else { (!path.exists()).then_some(0o644) };
     files::rewrite(path, bytes)?;
-    if is_new { fs::set_permissions(path, Permissions::from_mode(0o644)).at("write", path) } else { Ok(()) }
+    mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)).at("write", path))
 }

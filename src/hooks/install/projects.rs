@@ -80,6 +80,11 @@ impl Removal {
                 symlink(to, from).at("link", from)?;
             }
         }
+        // The user's home may itself be a work tree.
+        let ignore = home.root().join(".gitignore");
+        if !ignore.exists() {
+            files::replace(&ignore, b"*\n")?;
+        }
         files::create_folder(&home.logs())
     }
 }

@@ -21,15 +21,11 @@ pub fn rewrite(
     server: &mut Value,
 ) -> Result<(), Shape> {
     let is_opencode = app == App::Agent(Client::Opencode);
-    let mut give = |name: &str, value: &str| {
-        member(server, if is_opencode { "environment" } else { "env" }, json!({}))
-            .map(|env| set(env, name, value))
-    };
     let url = Url::parse(&remote.url).ok();
     if url.as_ref().is_some_and(is_public_url) && !remote.url.contains(['$', '{']) {
         line.extend(["--url".to_owned(), remote.url.clone()]);
     } else {
-        give(URL_VARIABLE, &remote.url)?;
+        give(app, server, URL_VARIABLE, &remote.url)?;
         line.extend(["--url-env", URL_VARIABLE].map(str::to_owned));
     }
     // The user has already chosen to send them that way.
@@ -39,7 +35,7 @@ pub fn rewrite(
     for (name, value) in &remote.headers {
         let tail = name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let variable = format!("MCP_HEADER_{tail}");
-        give(&variable, value)?;
+        give(app, server, &variable, value)?;
         line.extend(["--header-env".to_owned(), format!("{name}={variable}")]);
     }
     let token = remote.token_variable.iter().map(|name| (format!("Authorization: Bearer ${{{name}}}"), name));
@@ -61,6 +57,12 @@ pub fn rewrite(
     set(server, "command", line.remove(0));
     set(server, "args", line);
     Ok(())
+}
+
+/// Sets a variable in a server's entry.
+pub fn give(app: App, server: &mut Value, name: &str, value: &str) -> Result<(), Shape> {
+    let key = if app == App::Agent(Client::Opencode) { "environment" } else { "env" };
+    member(server, key, json!({})).map(|variables| set(variables, name, value))
 }
 
 /// Has Codex pass one of its own variables on.

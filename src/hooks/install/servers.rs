@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{InstallError, Plan, Shape, Wiring, member, remote, set};
 use crate::core::config::Config;
+use crate::core::home::Home;
 use crate::core::model::ServerName;
 use crate::hooks::Client;
 use crate::hooks::settings::{App, Entry, RemoteEntry, find_program, users_sources};
@@ -67,6 +68,9 @@ fn wrap_one(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result
 
 fn fit(wiring: &Wiring, app: App, name: &str, server: &mut Value) -> Result<(), Shape> {
     fit_timeout(wiring, app, server)?;
+    if let Some(home) = Home::from_env().ok().filter(|home| !home.is_in_usual_place()) {
+        remote::give(app, server, "LODESTAR_HOME", &home.root().to_string_lossy())?;
+    }
     let is_remote = || Entry::of(name, server).remote(&Config::default()).is_some();
     if app == App::Agent(Client::Codex) { fit_codex(is_remote(), server) } else { Ok(()) }
 }
@@ -131,6 +135,6 @@ fn fit_timeout(wiring: &Wiring, app: App, server: &mut Value) -> Result<(), Shap
 
 /// Codex gives a server only the variables that its entry lists.
 fn fit_codex(is_remote: bool, server: &mut Value) -> Result<(), Shape> {
-    let wanted = NETWORK.into_iter().filter(|_| is_remote).chain(["LODESTAR_HOME"]);
+    let wanted = NETWORK.into_iter().filter(|_| is_remote);
     wanted.filter(|name| std::env::var_os(name).is_some()).try_for_each(|name| remote::pass_on(server, name))
 }

@@ -4,6 +4,7 @@ mod context;
 mod everywhere;
 mod listening;
 pub mod model;
+mod prefix;
 pub mod real;
 #[cfg(target_os = "linux")]
 mod sandboxed;

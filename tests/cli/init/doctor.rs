@@ -198,3 +198,13 @@ fn root_leaves_no_files_in_a_users_home_and_doctor_finds_any_that_are_there() {
     std::os::unix::fs::chown(own(&rig, ".lodestar/log-key.pem"), Some(0), None).unwrap();
     as_user("doctor").exits(1, "sudo chown -R");
 }
+
+#[test]
+fn a_check_up_before_init_leaves_nothing_in_the_project_and_a_torn_key_is_a_problem() {
+    let rig = Rig::new();
+    rig.run("doctor --client gemini").exits(1, "an ordinary call ran");
+    assert!(!rig.dir.join(".lodestar").exists());
+    rig.run("init --client gemini --approver alice").ok();
+    rig.write(own(&rig, ".lodestar/keys/alice.key"), "-----BEGIN");
+    rig.run("doctor --client gemini").exits(1, "Replacing a key");
+}

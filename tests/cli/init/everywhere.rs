@@ -120,7 +120,7 @@ fn a_projects_own_server_has_its_packages_grades_with_no_file_changed() {
     call("mcp__files__read_text_file", json!({"path": "main.rs"})).ok();
     call("mcp__files__read_text_file", json!({"path": "~/.ssh/id_ed25519"})).exits(2, "policy_denied");
     call("mcp__mail__send", json!({})).exits(2, "approval_required");
-    rig.run("doctor --client claude-code").exits(0, "the hooks still judge its calls");
+    rig.run("doctor --client claude-code").exits(0, "`mail` is wrapped as it starts");
 }
 
 #[test]
@@ -148,4 +148,21 @@ fn only_a_signature_exempts_a_folder_and_the_kill_switch_still_reaches_it() {
     fs::write(&record()[0], signed).unwrap();
     rig.run("guard exempt src --remove").ok();
     try_in(&rig, &folder, "git push").exits(2, "approval_required");
+}
+
+#[test]
+fn a_home_that_is_a_work_tree_keeps_its_keys_from_git() {
+    let rig = governed();
+    git(&rig, &rig.home, "init -q");
+    assert!(!git(&rig, &rig.home, "status -s -uall").contains(".lodestar"));
+    rig.run("doctor --client claude-code").exits(0, "is a git work tree");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_whose_name_is_not_text_is_governed_like_any_other() {
+    let rig = governed();
+    let folder = rig.home.join(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"x\xff"));
+    fs::create_dir(&folder).unwrap();
+    run_in(&rig, &folder, "doctor --client claude-code").exits(0, "an ordinary call ran");
 }

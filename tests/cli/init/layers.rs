@@ -145,3 +145,17 @@ fn a_named_config_does_not_start_on_a_signed_policy_that_was_replaced() {
     rig.run("policy trust --config door.json").ok();
     starts().ok();
 }
+
+#[test]
+fn a_nearer_config_lies_over_the_repositorys_and_drops_none_of_it() {
+    let rig = governed();
+    let folder = rig.dir.join("src");
+    rig.write(CONFIG, json!({"protect": {"credential_stores": ["vault/"]}}));
+    rig.write(folder.join(CONFIG), "{}");
+    for accepted in [&folder, &rig.dir] {
+        try_in(&rig, &folder, "cat ../vault/a").exits(2, "policy_denied");
+        run_in(&rig, accepted, "policy trust").ok();
+    }
+    try_in(&rig, &folder, "cat ../vault/a").exits(2, "policy_denied");
+    try_in(&rig, &folder, "cat main.rs").ok();
+}

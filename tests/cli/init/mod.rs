@@ -379,3 +379,16 @@ fn an_entry_is_understood_whatever_switch_its_proxy_is_given() {
         }
     }
 }
+
+#[test]
+fn a_wrapped_server_is_told_of_a_home_that_is_not_in_its_usual_place() {
+    let rig = lived_in();
+    let home = own(&rig, "elsewhere");
+    let init = || Ran::of(rig.command(&["init", "--client", "claude-code"]).env("LODESTAR_HOME", &home), "");
+    init().ok();
+    init().exits(0, "Nothing to change");
+    assert_eq!(
+        read(&rig, own(&rig, ".claude.json"))["mcpServers"]["my mail"]["env"]["LODESTAR_HOME"],
+        json!(home)
+    );
+}
