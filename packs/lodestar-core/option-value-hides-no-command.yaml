@@ -4,11 +4,11 @@ policy:
   id: p
   version: "1"
   rules:
-    - {match: {command: acme wipe all}, effect: deny, reason: it cannot be undone}
+    - {match: {command: acme tidy all}, effect: deny, reason: it cannot be undone}
     - {match: {}, effect: allow, reason: the rest is routine}
 steps:
-  - call: {command: acme --env prod wipe all, expect: denied}
-  - call: {command: acme -v --env wipe wipe -f all, expect: denied}
-  - call: {command: acme note -m wipe all, expect: allowed}
-  - call: {command: acme --env=prod note wipe all, expect: allowed}
-  - call: {command: acme --env prod wipe, expect: allowed}
+  - call: {command: acme --env prod tidy all, expect: denied}
+  - call: {command: acme -v --env tidy tidy -f all, expect: denied}
+  - call: {command: acme note -m tidy all, expect: allowed}
+  - call: {command: acme --env=prod note tidy all, expect: allowed}
+  - call: {command: acme --env prod tidy, expect: allowed}
