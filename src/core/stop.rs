@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::files::{self, FileError, Format};
 use super::home::Home;
 use super::model::Time;
-use super::scan::Scanner;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stop {
@@ -25,8 +24,7 @@ impl Stop {
     /// another is given.
     pub fn throw(home: &Home, reason: Option<String>) -> Result<(), FileError> {
         let earlier = || files::read_json::<Self>(&home.kill_switch()).ok()??.reason;
-        let reason =
-            reason.map(|reason| Scanner::shipped().redact_text(&reason).into_owned()).or_else(earlier);
+        let reason = reason.or_else(earlier);
         let stop = Self { format: Format, at: Time::now(), reason };
         files::write_json(&home.kill_switch(), &stop)?;
         files::write_json(&home.last_stop(), &stop)

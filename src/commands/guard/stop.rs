@@ -3,6 +3,7 @@ use serde_json::json;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
+use crate::core::scan::Scanner;
 use crate::core::stop::Stop;
 
 /// Throw the kill switch: every door refuses its next call, and every hold ends
@@ -16,7 +17,8 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, args: Args) -> Result<(), CommandError> {
-    Stop::throw(&Home::from_env()?, args.reason)?;
+    let reason = args.reason.map(|reason| Scanner::shipped().redact_text(&reason).into_owned());
+    Stop::throw(&Home::from_env()?, reason)?;
     let sentence =
         "Stopped. Every call is refused until `lodestar guard resume`; calls already running go on.";
     Ok(ui.done(args.format, json!({"stopped": true}), sentence)?)

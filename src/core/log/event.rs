@@ -149,7 +149,7 @@ pub struct Inherited {
     pub sensitivity: Option<Sensitivity>,
     /// What the sentinels follow there. In each, `calls` is how many calls ago it was set.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub marks: Vec<crate::core::state::Mark>,
+    pub marks: Vec<super::Mark>,
 }
 
 impl fmt::Display for Inherited {

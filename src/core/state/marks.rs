@@ -4,50 +4,10 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::log::{Event, Place, Record};
-use crate::core::model::{ActionId, Effect, Finding, Stage, Time, words};
+use crate::core::log::{Event, Mark, Place, Record, Step};
+use crate::core::model::{ActionId, Effect, Finding, Stage};
 
 const MAX_MARKS: usize = 32;
-
-words!(
-    /// Each word is also the rule of the finding by which the gate sets the mark.
-    Step {
-        /// A file of secrets was read.
-        SecretRead = "secret-read",
-        /// One of the user's files outside the project was read.
-        PrivateRead = "private-read",
-        /// What such a file held was put in another.
-        Staged = "staged",
-        Downloaded = "downloaded",
-        /// The same, once untrusted content has been read, from a link that no person chose.
-        Unchosen = "unchosen-download",
-        /// Memory was asked for what it has not verified.
-        Recalled = "unverified-recall",
-    }
-);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Mark {
-    pub step: Step,
-    pub action: ActionId,
-    /// The file, or the query.
-    pub subject: String,
-    pub seq: u64,
-    /// How many calls the session had made.
-    pub calls: u64,
-    pub time: Time,
-    /// The offset of the call's result.
-    pub result: Option<u64>,
-    /// The log that has the call, if it was made in another session.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub log: Option<Place>,
-}
-
-impl Mark {
-    fn is_same(&self, other: &Self) -> bool {
-        (self.step, &self.action, &self.subject) == (other.step, &other.action, &other.subject)
-    }
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Marks(VecDeque<Mark>);

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, HookedCall, Phase};
-pub use marks::{Mark, Marks, Step};
+pub use marks::Marks;
 pub use reading::Reading;
 pub use requests::{OpenRequest, Requests, Settled};
 pub use tally::Tally;

@@ -11,12 +11,11 @@ use super::{Sentinel, Watch, cleared_before};
 use crate::core::firewall::extract::RECALL;
 use crate::core::firewall::provenance::{Case, Context, History, is_consequential, person_chose, user_said};
 use crate::core::json::Node;
-use crate::core::log::LogError;
+use crate::core::log::{LogError, Mark, Step};
 use crate::core::model::{Effect, Finding, Stage, Trace};
 use crate::core::paths::{Access, Manner, Places, Touch, below};
 use crate::core::scan::MASK_OPENING;
 use crate::core::shell::{Command, Script, TargetKind};
-use crate::core::state::{Mark, Step};
 
 /// Folders under a home that hold tools and their packages rather than the user's own files.
 const TOOL_FOLDERS: [&str; 16] = [
@@ -133,8 +132,11 @@ fn runs(script: &Script, mark: &Mark, places: &Places) -> bool {
     let is_within = |command: &Command, word: &str| {
         let is_named = |touch: &&Touch| touch.named.file_name() == Path::new(word).file_name();
         let in_folder = Path::new(word).parent().is_some_and(|folder| folder.iter().any(is_marked));
+        // A program is known by its bare name and the folder that it is run in.
+        let is_run_there = command.setting.contains(&mark.subject) && marked.join(word).is_file();
         !places.project.starts_with(marked)
             && (in_folder
+                || is_run_there
                 || command.touches.iter().filter(is_named).any(|touch| touch.real.starts_with(marked)))
     };
     script.commands.iter().any(|command| {
