@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::word::ends_word;
 use super::{
-    Assignment, Chain, Kind, List, Node, Parsed, Parser, Part, PendingHeredoc, Pipeline, Redirect, Word,
-    name_length,
+    Assignment, Chain, Kind, List, Node, Parsed, Parser, Part, PendingHeredoc, Pipeline, Redirect,
+    Unknowable, Word, name_length,
 };
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
@@ -27,33 +27,39 @@ impl Parser<'_> {
             if !background && !self.rest.starts_with(";;") && !self.rest.starts_with(";&") {
                 self.eat(";");
             }
-            list.push(Chain { pipelines, background });
+            self.skip_blanks();
+            list.push(Chain { pipelines, background, ends_line: self.rest.starts_with('\n') });
         }
     }
 
     fn pipelines(&mut self) -> Parsed<Vec<Pipeline>> {
-        let mut pipelines = vec![Pipeline { on_failure: false, stages: self.stages()? }];
+        let mut pipelines = vec![self.pipeline(false)?];
         loop {
             let on_failure = self.eat("||");
             if !on_failure && !self.eat("&&") {
                 return Ok(pipelines);
             }
             self.skip_lines()?;
-            pipelines.push(Pipeline { on_failure, stages: self.stages()? });
+            pipelines.push(self.pipeline(on_failure)?);
         }
     }
 
-    fn stages(&mut self) -> Parsed<Vec<Node>> {
+    fn pipeline(&mut self, on_failure: bool) -> Parsed<Pipeline> {
+        while self.timed() {}
+        let negated = self.at_keyword("!");
         let mut stages = vec![self.nested(Self::node)?];
         while !self.rest.starts_with("||") && (self.eat("|&") || self.eat("|")) {
             self.skip_lines()?;
             stages.push(self.nested(Self::node)?);
         }
-        Ok(stages)
+        Ok(Pipeline { on_failure, negated, stages })
     }
 
     fn node(&mut self) -> Parsed<Node> {
-        while self.keyword("!") || self.keyword("coproc") || self.timed() {}
+        while self.keyword("!") || self.timed() {}
+        if self.at_keyword("coproc") || self.at_keyword("select") {
+            return Err(Unknowable::Computed);
+        }
         let Some(kind) = self.compound()? else { return self.simple() };
         let mut redirects = Vec::new();
         while self.redirect(&mut redirects)? {}
@@ -75,18 +81,18 @@ impl Parser<'_> {
 
     fn compound(&mut self) -> Parsed<Option<Kind>> {
         let kind = if let Some(sum) = self.arithmetic()? {
-            Kind::Branches { words: vec![sum], arms: Vec::new() }
+            computes(sum)
         } else if self.eat("(") {
             Kind::Subshell(self.list_until(")")?)
         } else if self.keyword("{") {
             Kind::Group(self.list_until("}")?)
         } else if self.keyword("if") {
             self.conditional()?
-        } else if self.keyword("while") || self.keyword("until") {
-            let mut list = self.list_until("do")?;
-            list.extend(self.list_until("done")?);
-            Kind::While(list)
-        } else if self.keyword("for") || self.keyword("select") {
+        } else if self.keyword("while") {
+            Kind::While { condition: self.list_until("do")?, body: self.list_until("done")?, until: false }
+        } else if self.keyword("until") {
+            Kind::While { condition: self.list_until("do")?, body: self.list_until("done")?, until: true }
+        } else if self.keyword("for") {
             self.for_loop()?
         } else if self.keyword("case") {
             self.case()?
@@ -110,36 +116,40 @@ impl Parser<'_> {
     fn conditional(&mut self) -> Parsed<Kind> {
         let mut arms = Vec::new();
         loop {
-            let mut arm = self.list_until("then")?;
-            arm.extend(self.list()?);
-            arms.push(arm);
+            arms.push((self.list_until("then")?, self.list()?));
             if !self.keyword("elif") {
                 break;
             }
         }
-        if self.keyword("else") {
-            arms.push(self.list()?);
-        }
+        let otherwise = if self.keyword("else") { self.list()? } else { Vec::new() };
         self.require("fi")?;
-        Ok(Kind::Branches { words: Vec::new(), arms })
+        Ok(Kind::If { arms, otherwise })
     }
 
     fn for_loop(&mut self) -> Parsed<Kind> {
-        let (name, items) = match self.arithmetic()? {
-            Some(header) => (String::new(), vec![header]),
-            None => (self.take_until(ends_word).to_owned(), self.for_items()?),
+        let Some(header) = self.arithmetic()? else {
+            let name = self.take_until(ends_word).to_owned();
+            return Ok(Kind::For { name, items: self.for_items()?, body: self.for_body()? });
         };
+        let stages = vec![Node { kind: computes(header), redirects: Vec::new() }];
+        let pipelines = vec![Pipeline { on_failure: false, negated: false, stages }];
+        let condition = vec![Chain { pipelines, background: false, ends_line: false }];
+        Ok(Kind::While { condition, body: self.for_body()?, until: false })
+    }
+
+    fn for_body(&mut self) -> Parsed<List> {
         self.skip_blanks();
         self.eat(";");
         self.skip_lines()?;
         let closer = if self.keyword("{") { "}" } else { self.require("do").map(|()| "done")? };
-        Ok(Kind::For { name, items, body: self.list_until(closer)? })
+        self.list_until(closer)
     }
 
     fn for_items(&mut self) -> Parsed<Vec<Word>> {
         self.skip_lines()?;
         if !self.keyword("in") {
-            return Ok(vec![vec![Part::Parameter { name: "@".into(), modifier: Vec::new(), quoted: true }]]);
+            let all = Part::Parameter { name: "@".into(), modifier: Vec::new(), braced: true, quoted: true };
+            return Ok(vec![vec![all]]);
         }
         let mut items = Vec::new();
         while let Some(item) = self.word()? {
@@ -156,7 +166,7 @@ impl Parser<'_> {
         loop {
             self.skip_lines()?;
             if self.keyword("esac") {
-                return Ok(Kind::Branches { words, arms });
+                return Ok(Kind::Case { words, arms });
             }
             self.eat("(");
             words.push(self.required_word()?);
@@ -175,7 +185,7 @@ impl Parser<'_> {
         loop {
             self.skip_lines()?;
             if self.keyword("]]") {
-                return Ok(Kind::Branches { words, arms: Vec::new() });
+                return Ok(Kind::Case { words: with_sums(words), arms: Vec::new() });
             }
             match self.word()? {
                 Some(word) => words.push(word),
@@ -195,7 +205,7 @@ impl Parser<'_> {
 
     fn simple(&mut self) -> Parsed<Node> {
         let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::<Word>::new(), Vec::new());
-        let start = self.rest.len();
+        let (start, mut has_prefix) = (self.rest.len(), false);
         loop {
             if self.redirect(&mut redirects)? {
                 continue;
@@ -203,6 +213,7 @@ impl Parser<'_> {
             if words.first().is_none_or(declares)
                 && let Some(assignment) = self.assignment()?
             {
+                has_prefix |= words.is_empty();
                 assignments.push(assignment);
                 continue;
             }
@@ -220,8 +231,8 @@ impl Parser<'_> {
             return Err(self.expected("a command"));
         }
         if !assignments.is_empty() && words.first().is_some_and(declares) {
-            assignments.push(Assignment { name: "_".into(), append: false, values: words, array: true });
-            words = Vec::new();
+            let node = Node { kind: Kind::Declaration { words, assignments }, redirects };
+            return if has_prefix { Err(Unknowable::Computed) } else { Ok(node) };
         }
         words.shrink_to_fit();
         Ok(Node { kind: Kind::Simple { assignments, words }, redirects })
@@ -230,15 +241,14 @@ impl Parser<'_> {
     fn assignment(&mut self) -> Parsed<Option<Assignment>> {
         let start = self.rest;
         let name = self.take(name_length(self.rest)).to_owned();
-        let indexed = self.eat("[") && {
-            self.take_until(|c| c == ']' || c == '`' || ends_word(c));
-            self.eat("]")
-        };
-        let append = self.eat("+") || indexed;
-        if name.is_empty() || !self.eat("=") {
+        let index = self.eat("[").then(|| self.take_until(|c| c == ']' || c == '`' || ends_word(c)));
+        let is_closed = index.is_none() || self.eat("]");
+        let append = self.eat("+");
+        if name.is_empty() || !is_closed || !self.eat("=") {
             self.rest = start;
             return Ok(None);
         }
+        let index = index.map(|index| self.interpolated(index)).transpose()?;
         let array = self.eat("(");
         let mut values = Vec::new();
         if array {
@@ -250,13 +260,19 @@ impl Parser<'_> {
         } else {
             values.push(self.parts()?);
         }
-        Ok(Some(Assignment { name, append, values, array: array || indexed }))
+        Ok(Some(Assignment { name, index, append, values, array }))
     }
 
     /// Takes one redirection, if one is next.
     fn redirect(&mut self, redirects: &mut Vec<Redirect>) -> Parsed<bool> {
         self.skip_blanks();
         let start = self.rest;
+        // `{name}>file` has the shell choose a descriptor.
+        let named =
+            self.rest.strip_prefix('{').and_then(|rest| rest.get(name_length(rest)..)?.strip_prefix('}'));
+        if named.is_some_and(|rest| rest.starts_with(['<', '>']) && rest.len() + 2 < start.len()) {
+            return Err(Unknowable::Computed);
+        }
         let descriptor = self.take_until(|c| !c.is_ascii_digit());
         let operators = ["<<<", "<<-", "<<", "<&", "<>", "&>>", "&>", ">>", ">&", ">|", "<", ">"];
         let operator = (!self.at_process()).then(|| operators.into_iter().find(|op| self.eat(op))).flatten();
@@ -264,22 +280,29 @@ impl Parser<'_> {
             self.rest = start;
             return Ok(false);
         };
-        if matches!(operator, "<<" | "<<-") {
-            redirects.push(self.heredoc(operator == "<<-")?);
-            return Ok(true);
+        // To zsh, `>! a` overwrites `a`.
+        if operator.contains('>') && self.rest.starts_with('!') {
+            return Err(Unknowable::Foreign);
         }
-        let word = self.required_word()?;
-        let is_descriptor = matches!(word.as_slice(), [Part::Bare(text)] if text.bytes().all(|b| b.is_ascii_digit() || b == b'-'));
-        match operator {
-            "<&" | ">&" if is_descriptor => {}
-            "<<<" => redirects.push(Redirect::Text(word)),
-            "<" | "<&" => redirects.push(Redirect::Read(word)),
-            _ => redirects.push(Redirect::Write {
-                file: word,
-                append: operator.ends_with(">>") || operator == "<>",
-                stdout: matches!(descriptor, "" | "1"),
-            }),
-        }
+        let is_input = operator.starts_with('<');
+        let is_standard = descriptor.is_empty() || descriptor.parse() == Ok(u8::from(!is_input));
+        let redirect = match operator {
+            "<<" | "<<-" => self.heredoc(operator == "<<-")?,
+            _ => match (operator, self.required_word()?) {
+                ("<&", word) if is_descriptor(&word) => Redirect::InputElsewhere,
+                (">&", word) if is_descriptor(&word) && is_standard => Redirect::OutputElsewhere,
+                (">&", word) if is_descriptor(&word) => return Ok(true),
+                ("<<<", word) => Redirect::Text(word),
+                ("<" | "<&", word) => Redirect::Read(word),
+                (_, file) => Redirect::Write {
+                    file,
+                    append: operator.ends_with(">>") || is_input,
+                    stdout: is_standard && !is_input,
+                },
+            },
+        };
+        redirects.push(if is_input && !is_standard { Redirect::Aside(Box::new(redirect)) } else { redirect });
+        redirects.extend((operator == "<>" && is_standard).then_some(Redirect::InputElsewhere));
         Ok(true)
     }
 
@@ -375,4 +398,24 @@ impl Parser<'_> {
 fn declares(word: &Word) -> bool {
     matches!(word.as_slice(), [Part::Bare(name)]
         if matches!(name.as_str(), "export" | "local" | "declare" | "typeset" | "readonly"))
+}
+
+fn is_descriptor(word: &Word) -> bool {
+    matches!(word.as_slice(), [Part::Bare(text)] if text.bytes().all(|b| b.is_ascii_digit() || b == b'-'))
+}
+
+fn computes(sum: Word) -> Kind {
+    Kind::Case { words: vec![vec![Part::Arithmetic(sum)]], arms: Vec::new() }
+}
+
+/// In `[[ … ]]`, what stands beside a comparison of numbers is arithmetic, and so is an index after `-v`.
+fn with_sums(words: Vec<Word>) -> Vec<Word> {
+    let is_numeric = |word: &Word| {
+        matches!(word.as_slice(), [Part::Bare(text)]
+            if matches!(text.as_str(), "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge" | "-v"))
+    };
+    let numeric: Vec<_> = words.iter().map(is_numeric).collect();
+    let is_sum = |at: usize| [at.wrapping_sub(1), at + 1].iter().any(|at| numeric.get(*at) == Some(&true));
+    let marked = |(at, word)| if is_sum(at) { vec![Part::Arithmetic(word)] } else { word };
+    words.into_iter().enumerate().map(marked).collect()
 }

@@ -24,11 +24,14 @@ pub type List = Vec<Chain>;
 pub struct Chain {
     pub pipelines: Vec<Pipeline>,
     pub background: bool,
+    pub ends_line: bool,
 }
 
 pub struct Pipeline {
     /// Whether it follows `||`.
     pub on_failure: bool,
+    /// Whether it has a `!`.
+    pub negated: bool,
     pub stages: Vec<Node>,
 }
 
@@ -42,15 +45,28 @@ pub enum Kind {
         assignments: Vec<Assignment>,
         words: Vec<Word>,
     },
+    /// `export` or one of its kin, with the operands that are assignments apart from its other words.
+    Declaration {
+        words: Vec<Word>,
+        assignments: Vec<Assignment>,
+    },
     Subshell(List),
     Group(List),
-    /// `if` or `case`: words that are only expanded, and lists that may or may not run.
-    Branches {
+    /// Each condition with its commands, then those after `else`.
+    If {
+        arms: Vec<(List, List)>,
+        otherwise: List,
+    },
+    /// `case`, `[[ … ]]` or `((…))`: words that are only expanded, and lists that may or may not run.
+    Case {
         words: Vec<Word>,
         arms: Vec<List>,
     },
-    /// `while` or `until`, with the condition first.
-    While(List),
+    While {
+        condition: List,
+        body: List,
+        until: bool,
+    },
     For {
         name: String,
         items: Vec<Word>,
@@ -64,6 +80,8 @@ pub enum Kind {
 
 pub struct Assignment {
     pub name: String,
+    /// What stands in brackets after the name.
+    pub index: Option<Word>,
     pub append: bool,
     /// One word, or an array's.
     pub values: Vec<Word>,
@@ -81,6 +99,12 @@ pub enum Redirect {
     Text(Word),
     /// The body is filled in once the line that announced it has ended.
     Heredoc(Rc<OnceCell<Word>>),
+    /// `<&3`.
+    InputElsewhere,
+    /// `>&2`.
+    OutputElsewhere,
+    /// Input on another descriptor than the standard one.
+    Aside(Box<Redirect>),
 }
 
 pub type Word = Vec<Part>;
@@ -93,6 +117,7 @@ pub enum Part {
     Parameter {
         name: String,
         modifier: Word,
+        braced: bool,
         quoted: bool,
     },
     /// `$(…)` or backquotes.
@@ -105,8 +130,8 @@ pub enum Part {
         list: List,
         fed: bool,
     },
-    /// Arithmetic and the like: its substitutions run, and its value is not worked out.
-    Computed(Word),
+    /// Its substitutions run and its variables may be assigned. Its value is not worked out.
+    Arithmetic(Word),
 }
 
 type Parsed<T> = Result<T, Unknowable>;
@@ -124,7 +149,7 @@ pub fn is_name(text: &str) -> bool {
     !text.is_empty() && name_length(text) == text.len()
 }
 
-fn name_length(text: &str) -> usize {
+pub fn name_length(text: &str) -> usize {
     if text.starts_with(|c: char| c.is_ascii_digit()) {
         return 0;
     }

@@ -1,6 +1,9 @@
 //! Words: quoting, parameters and substitutions.
 
-use super::{Parsed, Parser, Part, Word, name_length, parse};
+use super::{HOLE, Parsed, Parser, Part, Unknowable, Word, name_length, parse};
+
+/// What comes before the parentheses of an extended pattern.
+const OPENERS: [char; 5] = ['!', '@', '*', '+', '?'];
 
 pub(super) fn ends_word(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | ';' | '&' | '|' | '(' | ')' | '<' | '>')
@@ -30,7 +33,7 @@ impl Parser<'_> {
             if self.at_process() {
                 let fed = self.take(2) == ">(";
                 word.push(Part::Process { list: self.substitution()?, fed });
-            } else if next == '(' && matches!(word.last(), Some(Part::Bare(text)) if opens_pattern(text)) {
+            } else if next == '(' && matches!(word.last(), Some(Part::Bare(text)) if is_pattern(text)) {
                 self.extended_pattern(&mut word)?;
             } else if ends_word(next) || self.rest.starts_with("\r\n") {
                 break;
@@ -48,12 +51,22 @@ impl Parser<'_> {
         self.rest.starts_with("<(") || self.rest.starts_with(">(")
     }
 
-    /// `!(a|b)` and its kin, taken as `*`.
+    /// Parentheses in a pattern. Bash's `!(a|b)` and its kin are taken as `*`. To zsh, those without a `|`
+    /// qualify the files: that is understood where it only leaves some out, since it can also run a command.
     fn extended_pattern(&mut self, word: &mut Word) -> Parsed<()> {
-        self.take_until(|c| c == ')' || is_special(c));
-        if let Some(Part::Bare(text)) = word.last_mut() {
-            text.pop();
-            text.push('*');
+        self.eat("(");
+        let inside = self.take_until(|c| matches!(c, '(' | ')') || is_special(c));
+        let only_narrows = inside.chars().all(|c| c.is_ascii_digit() || "./@*^-,[]NOoLmn".contains(c));
+        match word.last_mut() {
+            Some(Part::Bare(text)) if text.ends_with(OPENERS) => {
+                if !only_narrows && !inside.contains('|') && (!text.ends_with('!') || inside.contains(':')) {
+                    return Err(Unknowable::Foreign);
+                }
+                text.pop();
+                text.push('*');
+            }
+            _ if only_narrows => {}
+            _ => return Err(Unknowable::Foreign),
         }
         self.require(")")
     }
@@ -128,7 +141,17 @@ impl Parser<'_> {
         self.require("$")?;
         while self.eat("\\\n") {}
         if let Some(sum) = self.arithmetic()? {
-            return Ok(Part::Computed(sum));
+            return Ok(Part::Arithmetic(sum));
+        }
+        if self.eat("[") {
+            let sum = self.take_until(|c| c == ']');
+            self.require("]")?;
+            return self.interpolated(sum).map(Part::Arithmetic);
+        }
+        // zsh's `$=name` and its kin.
+        let flagged = self.rest.trim_start_matches(['=', '~', '^']);
+        if flagged.len() < self.rest.len() && name_length(flagged) > 0 {
+            return Err(Unknowable::Foreign);
         }
         if self.eat("(") {
             return Ok(Part::Output { list: self.substitution()?, quoted });
@@ -138,7 +161,7 @@ impl Parser<'_> {
         }
         Ok(match self.parameter_name() {
             "" => Part::Quoted("$".into()),
-            name => Part::Parameter { name: name.into(), modifier: Vec::new(), quoted },
+            name => Part::Parameter { name: name.into(), modifier: Vec::new(), braced: false, quoted },
         })
     }
 
@@ -148,11 +171,12 @@ impl Parser<'_> {
     }
 
     fn braced_parameter(&mut self, quoted: bool) -> Parsed<Part> {
-        if self.rest.starts_with([' ', '\t', '\n', '|']) {
-            self.eat("|");
-            return Ok(Part::Output { list: self.list_until("}")?, quoted });
+        let digits = self.take_until(|c| !c.is_ascii_digit());
+        let name = if digits.is_empty() { self.parameter_name() } else { digits }.to_owned();
+        // zsh's flags, as in `${(e)name}`, and the `${ command; }` of other shells.
+        if name.is_empty() {
+            return Err(Unknowable::Foreign);
         }
-        let name = self.parameter_name().to_owned();
         let mut modifier = Vec::new();
         loop {
             let text = self.take_until(|c| c == '}' || is_special(c));
@@ -160,12 +184,14 @@ impl Parser<'_> {
                 push_bare(&mut modifier, text);
             }
             if self.eat("}") {
-                return Ok(Part::Parameter { name, modifier, quoted });
+                return Ok(Part::Parameter { name, modifier, braced: true, quoted });
             } else if self.rest.is_empty() {
                 return Err(self.expected("`}`"));
             } else if quoted && self.eat("'") {
                 // Within double quotes these hide a `}`, but not a substitution.
+                modifier.push(Part::Quoted("'".into()));
                 modifier.extend(self.double_quoted(Some('\''))?);
+                modifier.push(Part::Quoted("'".into()));
             } else {
                 self.special(&mut modifier)?;
             }
@@ -194,8 +220,8 @@ impl Parser<'_> {
     }
 }
 
-fn opens_pattern(text: &str) -> bool {
-    text.ends_with(['!', '@', '*', '+', '?'])
+fn is_pattern(text: &str) -> bool {
+    text.ends_with(OPENERS) || text.contains('*')
 }
 
 fn push_bare(word: &mut Word, text: &str) {
@@ -240,6 +266,9 @@ pub fn unescape(text: &str) -> String {
                 match parser.next() {
                     Some('n') => out.push('\n'),
                     Some('t') => out.push('\t'),
+                    Some('r') => out.push('\r'),
+                    Some('e') => out.push('\x1b'),
+                    Some('a' | 'b' | 'c' | 'E' | 'f' | 'v') => out.push(HOLE),
                     Some(c @ ('\\' | '\'' | '"')) => out.push(c),
                     other => out.extend(Some('\\').into_iter().chain(other)),
                 }

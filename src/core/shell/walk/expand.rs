@@ -1,8 +1,8 @@
 //! From words to arguments. Wildcards stay as written, for `files` to work out.
 
-use super::files::TEMPORARY;
+use super::parameter::Position;
 use super::{Stream, Walker};
-use crate::core::shell::syntax::{HOLE, Part, Word};
+use crate::core::shell::syntax::{HOLE, List, Part, is_name};
 
 /// Past this many results, braces stand for a wildcard.
 const MAX_ALTERNATIVES: usize = 256;
@@ -44,47 +44,91 @@ const OPEN: char = '\u{fdd0}';
 const COMMA: char = '\u{fdd1}';
 const CLOSE: char = '\u{fdd2}';
 
+/// What a word is expanded for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Program,
+    Arguments,
+    /// Nothing is split.
+    Text,
+}
+
 impl Walker<'_> {
     /// The arguments that a word becomes.
-    pub(super) fn fields(&mut self, word: &Word) -> Vec<String> {
-        let fields = self.expand(word, true);
-        if !fields.iter().any(|field| field.contains([OPEN, COMMA, CLOSE])) {
-            return fields;
-        }
-        let spread: Vec<_> = fields.iter().flat_map(|field| self.braces(field)).collect();
-        spread.iter().map(|field| self.tilde(field)).collect()
+    pub(super) fn fields(&mut self, word: &[Part]) -> Vec<String> {
+        self.fields_for(word, Purpose::Arguments)
+    }
+
+    /// The same, for a command's first word.
+    pub(super) fn program_fields(&mut self, word: &[Part]) -> Vec<String> {
+        self.fields_for(word, Purpose::Program)
     }
 
     /// A word where nothing is split: an assignment, or a heredoc.
-    pub(super) fn string(&mut self, word: &Word) -> String {
-        self.expand(word, false).join(" ")
+    pub(super) fn string(&mut self, word: &[Part]) -> String {
+        self.expand(word, Purpose::Text).join(" ")
     }
 
-    fn expand(&mut self, word: &Word, splits: bool) -> Vec<String> {
+    fn fields_for(&mut self, word: &[Part], purpose: Purpose) -> Vec<String> {
+        let mut fields = self.expand(word, purpose);
+        if fields.iter().any(|field| field.contains([OPEN, COMMA, CLOSE])) {
+            let spread: Vec<_> = fields.iter().flat_map(|field| self.braces(field)).collect();
+            fields = spread.iter().map(|field| self.home(field)).collect();
+            if fields.contains(&String::new()) && !self.as_zsh() {
+                fields.retain(|field| !field.is_empty());
+            }
+        }
+        if fields.iter().any(|field| field.contains(['*', '?']))
+            && self.has_dotglob()
+            && self.or_else("dotglob")
+        {
+            fields = fields.iter().map(|field| hidden(field)).collect();
+        }
+        fields
+    }
+
+    fn expand(&mut self, word: &[Part], purpose: Purpose) -> Vec<String> {
         let mut fields = Fields::default();
+        let splits = purpose != Purpose::Text;
         let has_braces = splits && word.iter().any(|part| matches!(part, Part::Bare(t) if t.contains('{')));
         for (index, part) in word.iter().enumerate() {
+            let next = word.get(index + 1);
             let (values, quoted) = match part {
                 Part::Bare(text) => {
-                    let text = if index == 0 { self.tilde(text) } else { text.clone() };
+                    let text = self.bare(text, index == 0, next.is_none(), purpose);
                     (vec![if has_braces { text.chars().map(stand_in).collect() } else { text }], true)
                 }
                 Part::Quoted(text) => (vec![text.clone()], true),
-                Part::Parameter { name, modifier, quoted } => (self.modified(name, modifier), *quoted),
-                Part::Output { list, quoted } => {
-                    let output = self.subshell(|walker| walker.list(list, &Stream::Nothing));
-                    let text = if output == Stream::Download { DOWNLOADED } else { output.text() };
-                    (vec![text.trim_end_matches('\n').to_owned()], *quoted)
+                Part::Parameter { name, modifier, braced, quoted } => {
+                    let position =
+                        Position { quoted: *quoted || !splits, is_program: purpose == Purpose::Program };
+                    let mut values = self.modified(name, modifier, Position { quoted: *quoted, ..position });
+                    if !splits && values.len() > 1 && self.separators() != " \t\n" {
+                        values = vec![self.lost()];
+                    }
+                    if !braced && next.is_some_and(|next| may_continue(name, next)) && self.as_zsh() {
+                        values = vec![self.lost()];
+                    }
+                    // zsh splits no variable. A program whose name has blanks would not be found.
+                    if !position.quoted && !position.is_program && self.would_split(&values) && self.as_zsh()
+                    {
+                        values.retain(|value| !value.is_empty());
+                        (values, true)
+                    } else {
+                        (values, *quoted)
+                    }
                 }
+                Part::Output { list, quoted } => (vec![self.substitute(list)], *quoted),
                 Part::Process { list, fed } => {
-                    let input = if *fed { Stream::unknown() } else { Stream::Nothing };
-                    let output = self.subshell(|walker| walker.list(list, &input));
+                    let input = if *fed { Stream::unknown() } else { self.input.clone() };
+                    let output = self.captured(list, &input);
                     let file = format!("/dev/fd/{}", 63 + self.written.len());
                     self.written.insert(file.clone().into(), output);
                     (vec![file], true)
                 }
-                Part::Computed(word) => {
-                    self.string(word);
+                Part::Arithmetic(word) => {
+                    let sum = self.string(word);
+                    self.arithmetic(&sum);
                     (vec![HOLE.into()], true)
                 }
             };
@@ -93,13 +137,102 @@ impl Walker<'_> {
             }
             match quoted || !splits {
                 true => fields.push_each(values.iter().map(String::as_str), true),
-                false => fields.push_each(values.iter().flat_map(|v| v.split([' ', '\t', '\n'])), false),
+                false => self.split(&values, &mut fields),
             }
         }
         fields.done.extend(fields.open);
         fields.done
     }
 
+    fn would_split(&mut self, values: &[String]) -> bool {
+        let separators = self.separators();
+        values.iter().any(|value| separators.contains(HOLE) || value.contains(|c| separators.contains(c)))
+    }
+
+    /// Splitting is exact at blanks, and at other separators where they leave no empty field.
+    fn split(&mut self, values: &[String], fields: &mut Fields) {
+        let separators = self.separators();
+        let is_separator = |c| c != HOLE && separators.contains(c);
+        let pieces: Vec<_> = values.iter().flat_map(|value| value.split(is_separator)).collect();
+        let has_others =
+            values.iter().any(|value| value.contains(|c: char| is_separator(c) && !c.is_whitespace()));
+        let is_unclear = separators.contains(HOLE) || (has_others && pieces.contains(&""));
+        match is_unclear && self.or_else("the splitting") {
+            true => fields.push(&self.lost()),
+            false => fields.push_each(pieces.into_iter(), false),
+        }
+    }
+
+    fn captured(&mut self, list: &List, input: &Stream) -> Stream {
+        let was_piped = std::mem::replace(&mut self.is_piped, true);
+        let output = self.subshell(|walker| walker.list(list, input));
+        self.is_piped = was_piped;
+        output
+    }
+
+    /// Where it is not sure what is printed, the text may be all of it, one line, or anything.
+    fn substitute(&mut self, list: &List) -> String {
+        let doubts = self.doubts;
+        let output = self.captured(list, &self.input.clone());
+        let is_doubtful = std::mem::replace(&mut self.doubts, doubts) > doubts;
+        let text = if output == Stream::Download { DOWNLOADED } else { output.text() }.trim_end_matches('\n');
+        if !is_doubtful
+            || text.starts_with(DOWNLOADED)
+            || text.lines().all(|line| line.contains('*')) && !text.is_empty()
+        {
+            return text.to_owned();
+        }
+        let lines = text.lines().filter(|line| *line != text).take(4);
+        let texts = [text].into_iter().chain(lines).map(Some).chain([None]).collect();
+        match self.choose(&format!("{:p}", list.as_ptr()), texts).flatten() {
+            Some(text) => text.to_owned(),
+            None => self.lost(),
+        }
+    }
+
+    /// Unquoted text with each `~` that the shell expands: at the start of a word, and after the `=` or a
+    /// `:` of an assignment. To Bash, an argument that looks like an assignment is one.
+    fn bare(&mut self, text: &str, is_first: bool, is_last: bool, purpose: Purpose) -> String {
+        if !text.contains('~') {
+            return text.to_owned();
+        }
+        let named =
+            text.split_once('=').filter(|(name, _)| is_first && purpose != Purpose::Text && is_name(name));
+        let (mut out, value) = match named {
+            Some((name, value)) if !self.as_zsh() => (format!("{name}="), value),
+            _ => (String::new(), text),
+        };
+        let is_list = purpose == Purpose::Text || !out.is_empty();
+        let pieces: Vec<_> = value.split_inclusive(|c| is_list && c == ':').collect();
+        for (index, piece) in pieces.iter().enumerate() {
+            let (path, colon) = piece.strip_suffix(':').map_or((*piece, ""), |path| (path, ":"));
+            let is_whole = path.contains('/') || index + 1 < pieces.len() || !colon.is_empty() || is_last;
+            match (index > 0 || is_first, is_whole) {
+                (true, true) => out.push_str(&self.home(path)),
+                // zsh takes what is quoted or substituted after it as a user's name, or as the path.
+                (true, false) if path.starts_with('~') && self.as_zsh() => out.push_str(&self.lost()),
+                _ => out.push_str(path),
+            }
+            out.push_str(colon);
+        }
+        out
+    }
+
+    /// As [`Self::tilde`], by the shell's own variables.
+    fn home(&mut self, text: &str) -> String {
+        let Some(rest) = text.strip_prefix('~') else { return text.to_owned() };
+        let (user, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let folder = match user {
+            "" => self.parameter("HOME"),
+            "+" => self.parameter("PWD"),
+            "-" => self.parameter("OLDPWD"),
+            _ if user.starts_with(char::is_alphabetic) => return self.tilde(text),
+            _ => Vec::new(),
+        };
+        folder.into_iter().next().unwrap_or_else(|| self.lost()) + path
+    }
+
+    /// A path that a program is given, with its `~` expanded.
     pub(super) fn tilde(&self, text: &str) -> String {
         let Some(rest) = text.strip_prefix('~') else { return text.to_owned() };
         let (user, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -109,55 +242,6 @@ impl Walker<'_> {
             "+" => format!(".{path}"),
             "root" => format!("/root{path}"),
             _ => format!("{}{path}", home.with_file_name(user).display()),
-        }
-    }
-
-    fn lookup(&mut self, name: &str) -> Option<Vec<String>> {
-        if let Ok(position @ 1..) = name.parse::<usize>() {
-            return Some(vec![self.variables.get("@")?.get(position - 1)?.clone()]);
-        }
-        if let Some(values) = self.variables.get(if name == "*" { "@" } else { name }) {
-            let values = values.to_vec();
-            return self.spend(values.iter().map(|value| value.len() + 24).sum()).then_some(values);
-        }
-        let home = self.places.user_home.display();
-        let value = match name {
-            "HOME" => home.to_string(),
-            "XDG_CONFIG_HOME" => format!("{home}/.config"),
-            "LODESTAR_HOME" => format!("{home}/.lodestar"),
-            "USER" | "LOGNAME" => self.places.user_home.file_name()?.to_string_lossy().into_owned(),
-            "PWD" => self.folders.first()?.clone(),
-            "CLAUDE_PROJECT_DIR" => self.places.project.display().to_string(),
-            "TMPDIR" => TEMPORARY.into(),
-            "SHELL" | "BASH" => "/bin/bash".into(),
-            "IFS" => " ".into(),
-            _ => return None,
-        };
-        Some(vec![value])
-    }
-
-    pub(super) fn parameter(&mut self, name: &str) -> Vec<String> {
-        self.lookup(name).unwrap_or_else(|| vec![HOLE.into()])
-    }
-
-    fn modified(&mut self, name: &str, modifier: &Word) -> Vec<String> {
-        let modifier = self.string(modifier);
-        let operator = modifier.strip_prefix(':').unwrap_or(&modifier);
-        let values = self.lookup(name).filter(|values| modifier.is_empty() || values != &[""]);
-        let cut = |value: &str| {
-            let suffix = modifier.strip_prefix('%').and_then(|suffix| value.strip_suffix(suffix));
-            let prefix = || value.strip_prefix(modifier.strip_prefix('#')?);
-            let stem = || value.rsplit_once('.').filter(|_| modifier == "%.*").map(|(stem, _)| stem);
-            suffix.or_else(prefix).or_else(stem).map_or(HOLE.into(), str::to_owned)
-        };
-        match (values, operator.strip_prefix(['-', '='])) {
-            (None, Some(default)) => vec![self.tilde(default)],
-            (None, None) => vec![HOLE.into()],
-            (Some(values), Some(_)) => values,
-            (Some(values), None) if matches!(operator, "" | "[@]" | "[*]") || operator.starts_with('?') => {
-                values
-            }
-            (Some(values), None) => values.iter().map(|value| cut(value)).collect(),
         }
     }
 
@@ -193,5 +277,27 @@ fn stand_in(c: char) -> char {
         ',' => COMMA,
         '}' => CLOSE,
         other => other,
+    }
+}
+
+/// Whether what follows `$name` may be a part of it: zsh's index or modifier, more digits, or braces, which
+/// Bash spreads first.
+fn may_continue(name: &str, next: &Part) -> bool {
+    let (Part::Bare(text) | Part::Quoted(text)) = next else { return false };
+    text.starts_with('[')
+        || text
+            .strip_prefix(':')
+            .is_some_and(|rest| rest.starts_with(|c| "aAcefFghlpPqQrsStuwWx&".contains(c)))
+        || (matches!(next, Part::Bare(_)) && text.starts_with('{'))
+        || (!is_name(name) && text.starts_with(char::is_alphanumeric))
+}
+
+/// The pattern for the hidden files that `pattern` would match, if wildcards matched them.
+fn hidden(pattern: &str) -> String {
+    let (folder, name) = pattern.split_at(pattern.rfind('/').map_or(0, |at| at + 1));
+    let dot = if name.starts_with('*') { "." } else { "" };
+    match name.strip_prefix('?') {
+        Some(rest) => format!("{folder}.{rest}"),
+        None => format!("{folder}{dot}{name}"),
     }
 }

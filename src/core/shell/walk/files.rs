@@ -267,11 +267,6 @@ impl Walker<'_> {
         self.may_be_in(folders);
         self.spend(self.folders.iter().map(String::len).sum());
     }
-
-    pub(super) fn folder_exists(&self) -> bool {
-        let folder = self.likeliest(".");
-        self.made.contains(&folder) || folder.is_dir()
-    }
 }
 
 /// A glob that cannot be read could stand for any name.

@@ -1,28 +1,40 @@
 //! Steps through a script as a shell would, taking every branch and running nothing.
+//!
+//! A variable has every value that it may have by then, and a command is walked once for each. Whatever
+//! changes the shell in a way that is not modelled adds an unknown value, or is held.
 
+mod assign;
 mod builtins;
 mod expand;
 mod files;
+mod flow;
+mod folders;
 mod foreign;
 mod git;
 mod guess;
 mod inner;
 mod invoke;
 mod itself;
+mod parameter;
+mod printing;
+mod simple;
 mod special;
+mod state;
 mod targets;
 mod variables;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::catalogue::{Catalogue, Program, Role};
-use super::syntax::{self, Assignment, Chain, HOLE, Kind, List, MAX_DEPTH, Node, Redirect, Word};
+use super::syntax::{self, HOLE, Kind, MAX_DEPTH, Node, Redirect};
 use super::{Command, Risk, Unknowable};
 use crate::core::paths::Places;
 pub use expand::quoted;
 pub use invoke::program_name;
+use simple::Function;
+use state::{Choice, Process, State};
 use variables::Variables;
 
 /// Loops, functions and variables can multiply a script, so work is paid for from an allowance that
@@ -30,9 +42,6 @@ use variables::Variables;
 const BASE_FUEL: usize = 4 << 20;
 const FUEL_PER_BYTE: usize = 48;
 const FUEL_PER_COMMAND: usize = 128;
-
-/// How many working folders are kept in mind after `cd`s that may have failed.
-const MAX_FOLDERS: usize = 4;
 
 pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) -> Vec<Command> {
     let mut walker = Walker {
@@ -44,8 +53,17 @@ pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) 
         variables: Variables::default(),
         folders: vec![cwd.to_string_lossy().into_owned()],
         site: Site::Here,
-        functions: BTreeMap::new(),
-        aliases: HashMap::new(),
+        is_unreached: false,
+        failure: None,
+        process: Process::default(),
+        choices: Vec::new(),
+        functions: Vec::new(),
+        input: Stream::Nothing,
+        is_piped: false,
+        doubts: 0,
+        has_lost: false,
+        passes_environment: false,
+        disturbed: Vec::new(),
         written: HashMap::new(),
         made: HashSet::new(),
         sourced: Vec::new(),
@@ -55,8 +73,11 @@ pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) 
     if text.contains(HOLE) {
         return vec![Command::unknowable(Unknowable::Computed)];
     }
-    walker.script(text, &Stream::Nothing);
-    walker.uncalled_functions();
+    walker.subshell(|walker| {
+        walker.process.top = Some(0);
+        walker.in_place(text, &Stream::Nothing);
+        walker.uncalled_functions();
+    });
     if walker.fuel == 0 {
         walker.commands.push(Command::unknowable(Unknowable::TooComplex));
     }
@@ -74,8 +95,27 @@ struct Walker<'a> {
     /// Where the shell may be, likeliest first.
     folders: Vec<String>,
     site: Site,
-    functions: BTreeMap<String, Function>,
-    aliases: HashMap<String, String>,
+    /// Whether no run of the script gets here. Its commands are judged even so.
+    is_unreached: bool,
+    /// The state if the last command failed, where that differs from the state if it succeeded.
+    failure: Option<State>,
+    process: Process,
+    /// What this reading of the current command has taken, where there is more than one possibility.
+    choices: Vec<Choice>,
+    /// Every definition so far. `variables` says which are in force.
+    functions: Vec<Function>,
+    /// The current command's input, which its substitutions share.
+    input: Stream,
+    /// Whether the current command's output goes to a pipe or a substitution.
+    is_piped: bool,
+    /// How many outputs so far may or may not have been printed.
+    doubts: usize,
+    /// Whether a hole may stand for something that the text gives, and that was not followed.
+    has_lost: bool,
+    /// Whether a shell that starts now gets this one's environment, with no wrapper between them.
+    passes_environment: bool,
+    /// The paths written so far, and whether with all that is beneath them.
+    disturbed: Vec<(PathBuf, bool)>,
     /// What the script itself has put into files.
     written: HashMap<PathBuf, Stream>,
     made: HashSet<PathBuf>,
@@ -83,11 +123,6 @@ struct Walker<'a> {
     sourced: Vec<String>,
     depth: usize,
     fuel: usize,
-}
-
-struct Function {
-    body: Rc<Node>,
-    called: bool,
 }
 
 /// Whose files a command sees.
@@ -157,100 +192,76 @@ impl Walker<'_> {
         output
     }
 
+    /// Text that a new shell runs.
     fn script(&mut self, text: &str, input: &Stream) -> Stream {
+        if text.contains(expand::DOWNLOADED) || (self.has_lost && text.contains(HOLE)) {
+            self.give_up(Unknowable::Computed);
+        }
+        let has_environment = std::mem::take(&mut self.passes_environment);
+        self.subshell(|walker| {
+            walker.variables.inherit(has_environment);
+            walker.process = Process::default();
+            walker.process.top = Some(walker.depth);
+            walker.in_place(text, input)
+        })
+    }
+
+    /// Text that this shell runs.
+    fn in_place(&mut self, text: &str, input: &Stream) -> Stream {
         if !self.spend(text.len()) {
             return Stream::Nothing;
         }
         match syntax::parse(text, self.depth) {
             Ok(list) => self.list(&list, input),
             Err(why) => {
-                self.commands.push(Command::unknowable(why));
+                self.give_up(why);
                 Stream::unknown()
             }
         }
     }
 
-    fn list(&mut self, list: &List, input: &Stream) -> Stream {
-        let outputs = list.iter().map(|chain| match chain.background {
-            true => self.subshell(|walker| walker.chain(chain, input)),
-            false => self.chain(chain, input),
-        });
-        Stream::joined(outputs.collect())
-    }
-
-    fn chain(&mut self, chain: &Chain, input: &Stream) -> Stream {
-        let before = self.folders.clone();
-        let mut outputs = Vec::new();
-        let mut mark = None;
-        for pipeline in &chain.pipelines {
-            outputs.push(match pipeline.on_failure {
-                true => self.perhaps(|walker| walker.pipeline(&pipeline.stages, input)),
-                false => self.pipeline(&pipeline.stages, input),
-            });
-            mark.get_or_insert_with(|| (self.variables.mark(), self.folders.clone()));
-        }
-        if let Some((mark, after_first)) = mark {
-            self.variables.blur(mark);
-            self.may_be_in(after_first);
-        }
-        // A `cd` that fails leaves the commands after it where they were.
-        let is_checked = chain.pipelines.iter().any(|pipeline| pipeline.on_failure);
-        if self.folders != before && !is_checked && !self.folder_exists() {
-            self.may_be_in(before);
-        }
-        Stream::joined(outputs)
-    }
-
-    fn pipeline(&mut self, stages: &[Node], input: &Stream) -> Stream {
-        match stages {
-            [only] => self.node(only, input),
-            _ => stages.iter().fold(input.clone(), |input, stage| self.subshell(|w| w.node(stage, &input))),
-        }
-    }
-
-    fn subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
-        let (mark, folders, site) = (self.variables.mark(), self.folders.clone(), self.site);
-        let output = walk(self);
-        self.variables.undo(mark);
-        (self.folders, self.site) = (folders, site);
-        output
-    }
-
-    /// Walks what may not run, after which whatever it changed could be either way.
-    fn perhaps(&mut self, walk: impl FnOnce(&mut Self) -> Stream) -> Stream {
-        let (mark, folders) = (self.variables.mark(), self.folders.clone());
-        let output = walk(self);
-        self.variables.blur(mark);
-        self.may_be_in(folders);
-        output
-    }
-
-    fn may_be_in(&mut self, folders: Vec<String>) {
-        for folder in folders {
-            if !self.folders.contains(&folder) {
-                self.folders.push(folder);
-            }
-        }
-        if self.folders.len() > MAX_FOLDERS {
-            self.folders.truncate(MAX_FOLDERS - 1);
-            self.folders.push(HOLE.into());
-        }
+    fn give_up(&mut self, why: Unknowable) {
+        self.commands.push(Command::unknowable(why));
     }
 
     fn node(&mut self, node: &Node, input: &Stream) -> Stream {
-        self.deeper(|walker| {
-            let mut redirected = Command::new(Vec::new(), Risk::Read);
-            let (input, files) = walker.redirect(&node.redirects, input, &mut redirected);
-            let output = walker.kind(&node.kind, &input);
-            walker.attach(redirected, matches!(&node.kind, Kind::Simple { words, .. } if !words.is_empty()));
-            if files.is_empty() {
-                return output;
+        let outer = std::mem::replace(&mut self.input, input.clone());
+        let output = self.readings(|walker| walker.redirected(node, input));
+        self.input = outer;
+        self.show_traps();
+        output
+    }
+
+    fn redirected(&mut self, node: &Node, input: &Stream) -> Stream {
+        let mut redirected = Command::new(Vec::new(), Risk::Read);
+        let (own_input, files) = self.redirect(&node.redirects, input, &mut redirected);
+        // A command does not run if a file cannot be opened for it.
+        let skipped = (!redirected.touches.is_empty()).then(|| self.here());
+        let (start, doubts) = (self.commands.len(), self.doubts);
+        let output = self.kind(&node.kind, &own_input);
+        if let Some(skipped) = skipped {
+            self.failure = Some(self.failed().or(skipped));
+        }
+        let has_command = matches!(node.kind, Kind::Simple { .. }) && self.commands.len() > start;
+        // `exec <file` is the input of all that follows.
+        if has_command && own_input != *input && self.commands.last().is_some_and(|it| it.words == ["exec"]) {
+            self.give_up(Unknowable::Computed);
+        }
+        self.attach(redirected, has_command);
+        for (file, append) in &files {
+            // What is written over on one way through the script is still there on another.
+            self.remember(file, output.clone(), *append || self.process.branches > 0);
+        }
+        let is_moved = node.redirects.iter().any(|redirect| matches!(redirect, Redirect::OutputElsewhere));
+        match files.is_empty() {
+            true if !is_moved => output,
+            // zsh writes to a pipe as well as to the file.
+            _ if self.is_piped => self.doubtful(output),
+            _ => {
+                self.doubts = doubts;
+                Stream::Nothing
             }
-            for (file, append) in files {
-                walker.remember(&file, output.clone(), append);
-            }
-            Stream::Nothing
-        })
+        }
     }
 
     /// Gives what redirections did to the command that they were written on.
@@ -294,93 +305,11 @@ impl Walker<'_> {
                 Redirect::Heredoc(body) => {
                     input = Stream::of(body.get().map(|body| self.string(body)).unwrap_or_default());
                 }
+                Redirect::InputElsewhere => input = Stream::unknown(),
+                Redirect::OutputElsewhere => {}
+                Redirect::Aside(aside) => drop(self.redirect(std::slice::from_ref(aside), &input, command)),
             }
         }
         (input, outputs)
-    }
-
-    fn kind(&mut self, kind: &Kind, input: &Stream) -> Stream {
-        match kind {
-            Kind::Simple { assignments, words } => self.simple(assignments, words, input),
-            Kind::Subshell(list) => self.subshell(|walker| walker.list(list, input)),
-            Kind::Group(list) => self.list(list, input),
-            Kind::Branches { words, arms } => {
-                words.iter().for_each(|word| drop(self.string(word)));
-                Stream::joined(arms.iter().map(|arm| self.perhaps(|w| w.list(arm, input))).collect())
-            }
-            Kind::While(list) => self.perhaps(|walker| walker.list(list, input)),
-            Kind::For { name, items, body } => {
-                let mut items: Vec<_> = items.iter().flat_map(|item| self.fields(item)).collect();
-                items.extend(items.is_empty().then(|| HOLE.to_string()));
-                let turns = items.into_iter().map(|item| {
-                    self.variables.set(name, vec![item]);
-                    self.deeper(|walker| walker.list(body, input))
-                });
-                Stream::joined(turns.collect())
-            }
-            Kind::Function { name, body } => {
-                let function = Function { body: Rc::clone(body), called: false };
-                match self.functions.insert(name.clone(), function) {
-                    Some(old) if !old.called => self.call(&old.body, vec![HOLE.into()], input),
-                    _ => Stream::Nothing,
-                }
-            }
-        }
-    }
-
-    fn simple(&mut self, assignments: &[Assignment], words: &[Word], input: &Stream) -> Stream {
-        let words: Vec<_> = words.iter().flat_map(|word| self.fields(word)).collect();
-        let mark = self.variables.mark();
-        assignments.iter().for_each(|assignment| self.assign(assignment));
-        let Some((name, arguments)) = words.split_first() else { return Stream::Nothing };
-        let mut outputs = Vec::new();
-        if let Some(alias) = self.aliases.remove(name) {
-            outputs.push(self.script(&format!("{alias} {}", expand::quoted(arguments)), input));
-            self.aliases.insert(name.clone(), alias);
-        }
-        let function = self.functions.get_mut(name).map(|function| {
-            function.called = true;
-            Rc::clone(&function.body)
-        });
-        outputs.extend(function.map(|body| self.call(&body, arguments.to_vec(), input)));
-        // A definition may never have taken effect, so the program of that name is judged as well.
-        if outputs.is_empty() || self.program(name).is_some() {
-            outputs.push(self.invoke(&words, input));
-        }
-        if !assignments.is_empty() {
-            self.variables.blur(mark);
-        }
-        Stream::joined(outputs)
-    }
-
-    fn assign(&mut self, assignment: &Assignment) {
-        let mut values: Vec<_> = match assignment.array {
-            true => assignment.values.iter().flat_map(|word| self.fields(word)).collect(),
-            false => assignment.values.iter().map(|word| self.string(word)).collect(),
-        };
-        if assignment.append {
-            values = [self.parameter(&assignment.name), values].concat();
-            if !assignment.array {
-                values = vec![values.concat()];
-            }
-        }
-        self.set(&assignment.name, values);
-    }
-
-    fn call(&mut self, body: &Node, arguments: Vec<String>, input: &Stream) -> Stream {
-        let outer = self.parameter("@");
-        self.variables.set("@", arguments);
-        let output = self.node(body, input);
-        self.variables.set("@", outer);
-        output
-    }
-
-    /// A shell that outlives this script could call them later.
-    fn uncalled_functions(&mut self) {
-        while let Some((_, function)) = self.functions.pop_first() {
-            if !function.called {
-                self.call(&function.body, vec![HOLE.into()], &Stream::Nothing);
-            }
-        }
     }
 }
