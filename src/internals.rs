@@ -15,11 +15,12 @@ pub use crate::core::log::{
     Content, ContentReader, Event, Logs, Place, Reader, Tip, fold as fold_log, verify as verify_log,
 };
 pub use crate::core::model::{Call, Digest, Effect, Status};
+pub use crate::core::paths::Places;
 pub use crate::core::policy::{Cases, PolicyDocument, Surroundings};
 pub use crate::core::process::allow_many_files;
 pub use crate::core::scan::{MaskKey, ScanConfig, Scanner};
 pub use crate::core::session::{Author, Desk, Session, Verdict};
-pub use crate::core::shell::loosening;
+pub use crate::core::shell::{Catalogue, Script, analyse, loosening};
 pub use crate::core::signing::{PrivateKey, Signed, Signer};
 pub use crate::core::state::State;
 pub use crate::core::stop::Stop;

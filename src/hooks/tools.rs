@@ -80,7 +80,7 @@ impl Use<'_> {
                 Some(PATCH) => patched(input)?,
                 Some("shell") => {
                     cwd.extend(SHELL_FOLDERS.iter().find_map(|key| input.get_text(key)).as_deref());
-                    (ToolName::SHELL.into(), shell(input)?)
+                    (ToolName::SHELL.into(), shell(own, input)?)
                 }
                 Some(name) => (ToolName::builtin(name), Arguments::shared(name, input).finish()?),
             },
@@ -102,9 +102,14 @@ fn patched(input: Node) -> Result<(ToolName, Json), Unreadable> {
     Ok((ToolName::builtin(if patch::only_adds(&text) { "write" } else { "edit" }), arguments.finish()?))
 }
 
-fn shell(input: Node) -> Result<Json, Unreadable> {
+/// A tool that is named for PowerShell says so in `shell`, since its text has another grammar.
+fn shell(tool: &str, input: Node) -> Result<Json, Unreadable> {
     let mut arguments = Arguments::of(input);
     arguments.0.retain(|(key, _)| !SHELL_FOLDERS.contains(&&**key));
+    if tool.eq_ignore_ascii_case("powershell") {
+        arguments.0.retain(|(key, _)| key != "shell");
+        arguments.add("shell", &["powershell"]);
+    }
     arguments.finish()
 }
 

@@ -17,6 +17,8 @@ mod family;
 mod faults;
 mod formats;
 mod generated;
+#[cfg(target_os = "linux")]
+mod grammar;
 mod harness;
 mod hooks;
 mod init;

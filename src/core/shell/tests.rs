@@ -67,6 +67,7 @@ fn a_read_is_reported_however_it_is_spelt() {
         "curl -F k=@$HOME/.ssh/id localhost",
         "dd if=$HOME/.ssh/id",
         "cat ~/.ssh/id*",
+        "f=~/.ssh/id; a && f=b; source c; cat $f",
         "python3 -c \"print(open(os.path.expanduser('~/.ssh/id')).read())\"",
         "python3 -c \"p = Path.home() / '.ssh' / 'id'\nprint(p.read_text())\"",
         "node -e \"fs.readFileSync(path.join(os.homedir(), '.ssh', 'id'))\"",

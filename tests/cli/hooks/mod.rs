@@ -197,6 +197,7 @@ fn ordinary_work_is_not_interrupted_after_untrusted_text_was_read() {
         ("Skill", json!({"skill": "review"})),
         ("RemoteTrigger", json!({"action": "list"})),
         ("ExitWorktree", json!({"action": "keep"})),
+        ("PowerShell", json!({"command": "Get-ChildItem -Recurse src | Select-String 'a|b'"})),
     ] {
         passes(before(&rig, &call(tool, tool, input)));
     }
@@ -206,6 +207,7 @@ fn ordinary_work_is_not_interrupted_after_untrusted_text_was_read() {
         ("ExitWorktree", json!({"action": "remove", "discard_changes": true})),
         ("Monitor", json!({"command": "git push"})),
         ("PowerShell", json!({"command": "git push"})),
+        ("PowerShell", json!({"command": "Remove-Item -Recurse ~/Documents"})),
     ] {
         is_refused(before(&rig, &call("1", tool, input)), "approval_required");
     }

@@ -56,6 +56,9 @@ impl Walker<'_> {
                 continue;
             }
             for touch in self.reached(&path.replace(HOLE, "*"), access, role) {
+                if !self.may_be_listed(text, &touch) {
+                    continue;
+                }
                 if let Some(risk) = self.harm(&touch, role, path.ends_with('/')) {
                     command.raise(risk, Some(&touch.named.to_string_lossy()));
                 }

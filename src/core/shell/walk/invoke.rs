@@ -94,6 +94,7 @@ impl Walker<'_> {
         let role = program.role(&call.arguments);
         self.operands(&call, role, command);
         self.guess_files(&call, role, wrapped.is_some(), command);
+        self.read_picked(&call, role, command);
         self.targets(&call, role, command);
         // A rehearsal changes nothing, but protected files and targets still count.
         if command.is_known() && matches!(command.level(), Level::L3 | Level::L4) && call.rehearses() {
@@ -204,19 +205,18 @@ impl Walker<'_> {
         let rule =
             program.first(arguments, |does| if let Does::Prints(what) = does { Some(what) } else { None });
         let files: Vec<_> = arguments.after(role.map_or(0, |(_, skipped)| skipped)).collect();
-        let lines = |line: fn(&str) -> String, skipped| {
-            let given: String = arguments.after(skipped).map(line).collect();
-            Stream::of(if given.is_empty() { line(".") } else { given })
-        };
         match rule {
             Some((Prints::Input, _)) if !files.is_empty() => {
                 let content = |file: &&str| if *file == "-" { (*input).clone() } else { self.content(file) };
                 Stream::joined(files.iter().map(content).collect())
             }
             Some((Prints::Input | Prints::Lines, _)) if files.is_empty() => (*input).clone(),
-            Some((Prints::Operands, skipped)) => lines(|operand| format!("{operand}\n"), skipped),
-            Some((Prints::Paths, skipped)) => lines(|folder| format!("{folder}/**/*.{HOLE}\n"), skipped),
-            Some((Prints::VisiblePaths, skipped)) => lines(|folder| visible_in(folder) + "\n", skipped),
+            Some((Prints::Operands, skipped)) => {
+                let operands: Vec<_> = arguments.after(skipped).collect();
+                Stream::of(if operands.is_empty() { ".".to_owned() } else { operands.join("\n") } + "\n")
+            }
+            Some((Prints::Paths, skipped)) => self.listing(call, skipped, true),
+            Some((Prints::VisiblePaths, skipped)) => self.listing(call, skipped, false),
             Some((Prints::Project, _)) => Stream::of(self.places.project.to_string_lossy().as_ref()),
             Some((Prints::Setup, _)) => Stream::Nothing,
             _ if **input == Stream::Download => Stream::Download,

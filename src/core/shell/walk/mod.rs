@@ -15,6 +15,7 @@ mod guess;
 mod inner;
 mod invoke;
 mod itself;
+mod listing;
 mod parameter;
 mod printing;
 mod simple;
@@ -64,6 +65,7 @@ pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) 
         has_lost: false,
         passes_environment: false,
         disturbed: Vec::new(),
+        listings: Vec::new(),
         written: HashMap::new(),
         made: HashSet::new(),
         sourced: Vec::new(),
@@ -116,6 +118,7 @@ struct Walker<'a> {
     passes_environment: bool,
     /// The paths written so far, and whether with all that is beneath them.
     disturbed: Vec<(PathBuf, bool)>,
+    listings: Vec<listing::Listing>,
     /// What the script itself has put into files.
     written: HashMap<PathBuf, Stream>,
     made: HashSet<PathBuf>,

@@ -53,7 +53,7 @@ impl Walker<'_> {
             }
             Some(Value::Unset) => Found::Unset,
             Some(Value::Inherited) => {
-                self.inherited(name).map_or(Found::Outside, |it| Found::Words(vec![it]))
+                self.outer_value(name).map_or(Found::Outside, |it| Found::Words(vec![it]))
             }
             _ => Found::Lost,
         }
@@ -72,7 +72,7 @@ impl Walker<'_> {
     }
 
     /// The few variables from outside the script whose values are known.
-    fn inherited(&mut self, name: &str) -> Option<String> {
+    fn outer_value(&mut self, name: &str) -> Option<String> {
         let home = self.places.user_home.display();
         Some(match name {
             "HOME" => home.to_string(),
