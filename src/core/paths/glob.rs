@@ -38,7 +38,7 @@ pub fn aimed_at(globs: &str, root: &Path) -> Vec<PathBuf> {
 }
 
 /// `*.{a,b}` as `*.a` and `*.b`.
-fn alternatives(glob: &str) -> Vec<String> {
+pub fn alternatives(glob: &str) -> Vec<String> {
     let (mut open, mut done) = (vec![glob.to_owned()], Vec::new());
     while let Some(glob) = open.pop().filter(|_| done.len() < MAX_ALTERNATIVES) {
         let innermost =

@@ -116,6 +116,8 @@ fn is_foreseen(script: &Script, folder: &Path, words: &str, places: &Places) -> 
 /// A word with a hole or a wildcard stands for any words, or none, that have its known text.
 fn fits(foreseen: &[String], words: &str) -> bool {
     let word = |word: &String| {
+        // `echo` puts no space beside a hole that turns out to be no word.
+        let word = word.replace("… ", "…").replace(" …", "…");
         let pieces: Vec<_> = word.split(['…', '*', '?']).map(regex::escape).collect();
         match word.chars().all(|c| "…*?".contains(c)) && !word.is_empty() {
             true => format!("(.*{END})?"),

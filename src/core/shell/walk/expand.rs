@@ -88,12 +88,15 @@ impl Walker<'_> {
     }
 
     fn expand(&mut self, word: &[Part], purpose: Purpose) -> Vec<String> {
-        let mut fields = Fields::default();
+        let (mut fields, mut is_continued) = (Fields::default(), false);
         let splits = purpose != Purpose::Text;
         let has_braces = splits && word.iter().any(|part| matches!(part, Part::Bare(t) if t.contains('{')));
         for (index, part) in word.iter().enumerate() {
             let next = word.get(index + 1);
             let (values, quoted) = match part {
+                Part::Bare(_) | Part::Quoted(_) if std::mem::take(&mut is_continued) => {
+                    (vec![self.lost()], true)
+                }
                 Part::Bare(text) => {
                     let text = self.bare(text, index == 0, next.is_none(), purpose);
                     (vec![if has_braces { text.chars().map(stand_in).collect() } else { text }], true)
@@ -107,7 +110,7 @@ impl Walker<'_> {
                         values = vec![self.lost()];
                     }
                     if !braced && next.is_some_and(|next| may_continue(name, next)) && self.as_zsh() {
-                        values = vec![self.lost()];
+                        (values, is_continued) = (vec![self.lost()], true);
                     }
                     // zsh splits no variable. A program whose name has blanks would not be found.
                     if !position.quoted && !position.is_program && self.would_split(&values) && self.as_zsh()

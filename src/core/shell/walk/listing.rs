@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::git::{self, Git};
-use crate::core::paths::{self, Touch};
+use crate::core::paths::{self, Touch, glob};
 use crate::core::shell::Command;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
@@ -19,6 +19,8 @@ use crate::core::shell::syntax::HOLE;
 /// How long git has to say which files it knows, and the most that is read of a file to find a word.
 const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_SEARCHED: u64 = 1 << 16;
+
+const FUEL_PER_SEARCH: usize = 1 << 14;
 
 /// How many searches of a script are looked into. A later one may list anything.
 const MAX_LISTINGS: usize = 8;
@@ -95,8 +97,14 @@ impl Walker<'_> {
         let Some((Role::ReadTree, skipped)) = role else { return };
         let mut roots: Vec<_> = call.arguments.after(skipped).collect();
         roots.extend(roots.is_empty().then_some("."));
-        for name in picked(call) {
-            roots.iter().for_each(|root| self.touch(command, &format!("{root}/**/{name}"), Role::Read));
+        let globs = picked(call).join(" ");
+        for root in roots.iter().filter(|_| !globs.is_empty()) {
+            if !self.spend(FUEL_PER_SEARCH) {
+                return;
+            }
+            for file in glob::aimed_at(&globs, &self.likeliest(root)) {
+                self.touch(command, &file.to_string_lossy(), Role::Read);
+            }
         }
     }
 
@@ -180,16 +188,9 @@ fn picked(call: &Invocation) -> Vec<String> {
         _ => return Vec::new(),
     };
     let globs = call.arguments.values(options).filter(|glob| !glob.starts_with('!'));
-    let spread = |glob: &str| match glob
-        .split_once('{')
-        .and_then(|(head, rest)| Some((head, rest.split_once('}')?)))
-    {
-        Some((head, (inside, tail))) => inside.split(',').map(|it| format!("{head}{it}{tail}")).collect(),
-        None => vec![glob.to_owned()],
-    };
     let name =
         |glob: String| glob.trim_end_matches('/').rsplit('/').next().unwrap_or_default().replace(HOLE, "*");
-    globs.flat_map(spread).map(name).map(|name| name.replace("**", "*")).collect()
+    globs.flat_map(glob::alternatives).map(name).map(|name| name.replace("**", "*")).collect()
 }
 
 /// The pattern of a search, if it is plain text that each file printed must have.
