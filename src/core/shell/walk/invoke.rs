@@ -210,7 +210,9 @@ impl Walker<'_> {
                 let content = |file: &&str| if *file == "-" { (*input).clone() } else { self.content(file) };
                 Stream::joined(files.iter().map(content).collect())
             }
-            Some((Prints::Input | Prints::Lines, _)) if files.is_empty() => (*input).clone(),
+            Some((Prints::Input | Prints::Lines, _)) if files.is_empty() => {
+                self.narrowed(call).unwrap_or_else(|| (*input).clone())
+            }
             Some((Prints::Operands, skipped)) => {
                 let operands: Vec<_> = arguments.after(skipped).collect();
                 Stream::of(if operands.is_empty() { ".".to_owned() } else { operands.join("\n") } + "\n")

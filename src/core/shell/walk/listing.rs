@@ -11,6 +11,7 @@ use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::git::{self, Git};
 use crate::core::paths::{self, Touch, glob};
+use crate::core::pattern::stars;
 use crate::core::shell::Command;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
@@ -46,13 +47,15 @@ const PLAIN_OPTIONS: [&str; 17] = [
     "--exclude-dir",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     patterns: Vec<String>,
     /// Globs of which a file's name must fit one, if there are any.
     names: Vec<String>,
     /// Names of the hidden files and folders that are passed over.
     excluded: Vec<String>,
+    /// The paths that `find` is told to leave out, as patterns in which `*` is any text.
+    left_out: Vec<String>,
     /// Text that a file must have.
     word: Option<String>,
     /// All the files that it can print.
@@ -72,6 +75,7 @@ impl Listing {
         (self.names.is_empty() || self.names.iter().any(|glob| fast_glob::glob_match(glob, name)))
             && !path.iter().rev().take(2).any(|part| self.excluded.iter().any(|name| part == name.as_str()))
             && self.files.as_ref().is_none_or(|files| path.is_symlink() || files.contains(&paths::real(path)))
+            && !path.to_str().is_some_and(|path| self.left_out.iter().any(|pattern| stars(pattern, path)))
             && self.word.as_ref().is_none_or(has)
     }
 }
@@ -94,6 +98,13 @@ impl Walker<'_> {
         role: Option<(Role, usize)>,
         command: &mut Command,
     ) {
+        // A later search may print the same pattern, and leave nothing out.
+        if matches!(call.name, "find" | "fd" | "fdfind") {
+            self.listings.iter_mut().for_each(|listing| listing.left_out.clear());
+        }
+        if call.name == "find" {
+            return self.note_find(call.arguments.words);
+        }
         let Some((Role::ReadTree, skipped)) = role else { return };
         let mut roots: Vec<_> = call.arguments.after(skipped).collect();
         roots.extend(roots.is_empty().then_some("."));
@@ -138,6 +149,83 @@ impl Walker<'_> {
         listing.files = (*name == "git").then(|| self.known_to_git(arguments)).flatten();
         self.listings.push(listing);
         output
+    }
+
+    /// Notes what a `find` leaves out, where its tests must all hold: `-not -path P`, and `-path P -prune -o`.
+    fn note_find(&mut self, words: &[String]) {
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let Some((root, mut rest)) = words.split_first().filter(|_| self.listings.len() <= MAX_LISTINGS)
+        else {
+            return;
+        };
+        let is_action = |word: &&str| word.starts_with("-exec") || word.starts_with("-print");
+        let can_prune =
+            words.iter().any(is_action) && !words.iter().any(|it| matches!(*it, "-delete" | "-depth"));
+        let top = self.likeliest(root).to_string_lossy().into_owned();
+        let absolute = |glob: &str| match glob.strip_prefix(root).filter(|rest| rest.starts_with('/')) {
+            Some(rest) => vec![format!("{top}{rest}")],
+            None if glob.starts_with("*/") => {
+                vec![format!("{top}{}", glob.trim_start_matches('*')), format!("{top}/{glob}")]
+            }
+            None => Vec::new(),
+        };
+        let (mut left_out, mut names) = (Vec::new(), vec!["*"]);
+        while let (true, ["-path", glob, "-prune", "-o", after @ ..]) = (can_prune, rest) {
+            left_out.extend(absolute(glob).into_iter().flat_map(|path| [format!("{path}/*"), path]));
+            rest = after;
+        }
+        let has_alternatives = rest.iter().any(|word| matches!(*word, "-o" | "-or" | ","));
+        loop {
+            rest = match rest {
+                ["-not" | "!", "-path", glob, after @ ..] if !has_alternatives => {
+                    left_out.extend(absolute(glob));
+                    after
+                }
+                ["-name", name, after @ ..] => {
+                    names.push(name);
+                    after
+                }
+                ["-type" | "-maxdepth" | "-mindepth", _, after @ ..] => after,
+                _ => break,
+            };
+        }
+        let patterns =
+            names.iter().filter(|it| it.starts_with('*')).map(|name| format!("{root}/**/{name}")).collect();
+        self.listings.push(Listing { patterns, left_out, ..Listing::default() });
+    }
+
+    /// What is left of a list of paths after `grep '\.py$'` or `grep -E '\.(ts|js)$'`.
+    pub(super) fn narrowed(&mut self, call: &Invocation) -> Option<Stream> {
+        let endings = match (call.name, call.arguments.words) {
+            ("grep", [pattern]) => {
+                pattern.strip_prefix("\\.")?.strip_suffix('$').filter(|it| !it.contains('|'))?
+            }
+            ("grep", [option, pattern]) if option == "-E" => {
+                let endings = pattern.strip_prefix("\\.")?.strip_suffix('$')?;
+                let grouped = endings.strip_prefix('(').and_then(|endings| endings.strip_suffix(')'));
+                grouped.or(Some(endings).filter(|it| !it.contains('|')))?
+            }
+            _ => return None,
+        };
+        let line = call.input.text().trim_end();
+        let folder =
+            line.strip_suffix("*.\0").or(line.strip_suffix('*')).filter(|it| it.ends_with("/**/"))?;
+        if line.contains('\n') || !endings.chars().all(|c| c.is_ascii_alphanumeric() || c == '|') {
+            return None;
+        }
+        let names: Vec<_> = endings.split('|').map(|ending| format!("*.{ending}")).collect();
+        let patterns: Vec<_> = names.iter().map(|name| format!("{folder}{name}{HOLE}")).collect();
+        let output = Stream::of(patterns.join("\n") + "\n");
+        if self.listings.len() <= MAX_LISTINGS {
+            let sources = self.listings.iter().filter(|it| it.patterns.iter().any(|own| own == line));
+            let narrow = |source: &Listing| Listing {
+                patterns: patterns.clone(),
+                names: names.clone(),
+                ..source.clone()
+            };
+            self.listings.extend(sources.map(narrow).collect::<Vec<_>>());
+        }
+        Some(output)
     }
 
     /// What `git ls-files` or `git diff --name-only` can print. No ignored file is among those unless it is asked for.
@@ -233,6 +321,11 @@ mod tests {
             ("grep -rl old . | xargs sed -i s/a/b/", [true, false]),
             ("grep -rL old . | xargs sed -i s/a/b/", [true, true]),
             ("sed -i s/a/b/ $(grep -rl --exclude=.env old)", [false, false]),
+            ("git ls-files -o | grep -E '\\.(py|ts)$' | xargs cat", [false, false]),
+            ("find . -type f | grep '\\.json$' | xargs cat", [false, true]),
+            ("find . -name '*.json' -not -path '*/.*' -exec cat {} +", [false, false]),
+            ("find . -path ./.mcp.json -prune -o -name '*.json' -exec cat {} +", [false, false]),
+            ("find . -name '*.json' -exec cat {} + -not -path '*/.*'", [false, true]),
             ("grep -r --include=.env A", [true, false]),
             ("rg -g '.{env,x}' A .", [true, false]),
             ("rg -g '!.env' A .", [false, false]),
