@@ -238,6 +238,8 @@ impl Walker<'_> {
     }
 
     fn set_options(&mut self, mut words: &[String], command: &mut Command) {
+        // After `set -e`, the shell may end before it has printed everything.
+        self.doubts += 1;
         while let Some((word, rest)) = words.split_first() {
             let letters = word.strip_prefix(['-', '+']);
             if letters.is_none_or(|letters| matches!(letters, "" | "-")) {

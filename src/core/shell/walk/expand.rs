@@ -103,9 +103,8 @@ impl Walker<'_> {
                 }
                 Part::Quoted(text) => (vec![text.clone()], true),
                 Part::Parameter { name, modifier, braced, quoted } => {
-                    let position =
-                        Position { quoted: *quoted || !splits, is_program: purpose == Purpose::Program };
-                    let mut values = self.modified(name, modifier, Position { quoted: *quoted, ..position });
+                    let is_program = purpose == Purpose::Program;
+                    let mut values = self.modified(name, modifier, Position { quoted: *quoted, is_program });
                     if !splits && values.len() > 1 && self.separators() != " \t\n" {
                         values = vec![self.lost()];
                     }
@@ -113,8 +112,7 @@ impl Walker<'_> {
                         (values, is_continued) = (vec![self.lost()], true);
                     }
                     // zsh splits no variable. A program whose name has blanks would not be found.
-                    if !position.quoted && !position.is_program && self.would_split(&values) && self.as_zsh()
-                    {
+                    if splits && !quoted && !is_program && self.would_split(&values) && self.as_zsh() {
                         values.retain(|value| !value.is_empty());
                         (values, true)
                     } else {

@@ -132,6 +132,7 @@ impl Walker<'_> {
             Process { calls: self.process.calls, branches: self.process.branches, ..Process::default() };
         let outer = std::mem::replace(&mut self.process, inner);
         let output = walk(self);
+        self.doubts += usize::from(self.process.aborted.is_some());
         self.run_traps();
         self.resume(before);
         (self.site, self.failure, self.process) = (site, failure, outer);
