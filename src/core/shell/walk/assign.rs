@@ -235,7 +235,11 @@ impl Walker<'_> {
                 }
                 if assigns {
                     self.spend(self.variables.len());
-                    self.variables.add(name, Value::of(HOLE));
+                    // In zsh, a variable that arithmetic makes stays a number.
+                    let mut variable = self.variables.variable(name);
+                    variable.has_attribute |= variable.words().count() < variable.values.len();
+                    variable.add(Value::of(HOLE));
+                    self.variables.put(name, variable);
                 }
             }
         }

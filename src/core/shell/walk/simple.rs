@@ -150,7 +150,8 @@ impl Walker<'_> {
                 self.give_up(Unknowable::Computed);
             }
             if word.contains('=') {
-                self.variables.add(&format!("alias {name}"), Value::of(text));
+                let key = format!("alias {name}");
+                self.variables.put(&key, Variable::new(Value::of(text)).or(self.variables.variable(&key)));
             }
         }
     }
