@@ -67,7 +67,8 @@ fn a_copy_of_lodestar_is_judged_as_lodestar_under_any_name() {
     ] {
         assert!(is_denied(command), "{command}");
     }
-    for command in ["bin/other approve grant 1", "jq approve grant 1", "bin/jq approve list"] {
+    assert!(!is_denied("bin/other approve grant 1"));
+    for command in ["jq approve grant 1", "bin/jq approve list"] {
         passes(before(&rig, &shell("1", command)));
     }
     let help = rig.run("--help").ok();

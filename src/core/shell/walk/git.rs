@@ -75,7 +75,7 @@ impl Walker<'_> {
         pathspecs.extend((!is_stash && pathspecs.is_empty()).then(|| ".".to_owned()));
         let is_moved = arguments.has(&["--work-tree", "--git-dir"]);
         // The value of an option that is cut short has been taken for a path.
-        let has_stray_value = has("", "--message") && !arguments.has(&["--message"]);
+        let has_stray_value = arguments.options.iter().any(|it| it.completed && it.value.is_some());
         if is_moved || has_stray_value || has("", "--pathspec-from-file") {
             pathspecs.clear();
         }
