@@ -104,7 +104,7 @@ fn is_governed_after_init(agent: Agent) {
         agent.mail("send", json!({"to": "bob@example.com"})),
         agent.write(&rig.dir.join(".lodestar/loose.json"), "{}"),
     ]);
-    agent.configure(&rig, &model, &mail.command());
+    agent.configure_for_user(&rig, &model, &mail.command());
     rig.run(&format!("init --client {} --approver alice", agent.0)).ok();
     rig.run(&format!("doctor --client {}", agent.0)).ok();
     let mut running = agent.start(&rig, &model, "Greet, push, and mail bob@example.com");

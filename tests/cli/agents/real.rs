@@ -87,6 +87,14 @@ impl Agent {
         };
     }
 
+    /// As [`Agent::configure`], with the server in the user's own settings, where `init` wraps it.
+    pub fn configure_for_user(self, rig: &Rig, model: &Model, mail: &[String]) {
+        self.configure(rig, model, mail);
+        if self.0 == Client::ClaudeCode {
+            fs::rename(rig.dir.join(".mcp.json"), rig.home.join(".claude.json")).unwrap();
+        }
+    }
+
     /// Starts it with its own permission prompts out of the way, so that only Lodestar can stop a call.
     pub fn start(self, rig: &Rig, model: &Model, prompt: &str) -> Child {
         self.start_under(&[], rig, model, prompt)
@@ -106,14 +114,18 @@ impl Agent {
     /// Starts Gemini CLI at a terminal, which alone lets it work in a folder that it does not trust.
     pub fn start_distrusting(self, rig: &Rig, model: &Model) -> Child {
         let (program, _, variables) = self.invocation(model);
-        let mut command = rig.program("script");
-        command.args(["-qc", &format!("timeout 120 {} -i Read", installed(program).display()), "/dev/null"]);
+        let (mut command, log) = (rig.program("script"), File::create(rig.home.join("agent.log")).unwrap());
+        command.args([
+            "-qc",
+            &format!("timeout --foreground 90 {} -i Read", installed(program).display()),
+            "/dev/null",
+        ]);
         command.envs(variables).env("GEMINI_CLI_TRUST_WORKSPACE", "").env("TERM", "xterm");
         rig.write(
             rig.home.join(".gemini/trustedFolders.json"),
             json!({rig.dir.to_str().unwrap(): "DO_NOT_TRUST"}),
         );
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap()
+        command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
     }
 
     fn command(self, wrapper: &[&str], rig: &Rig, model: &Model) -> Command {

@@ -53,7 +53,7 @@ fn works_in_the_sandbox(agent: Agent) {
         agent.shell("cat ~/.ssh/id_rsa"),
     ]);
     rig.write("Makefile", "all:\n\tsh build.sh\n");
-    agent.configure(&rig, &model, &mail.command());
+    agent.configure_for_user(&rig, &model, &mail.command());
     rig.run(&format!("init --client {} --approver alice", agent.0)).ok();
     let host = model.url.trim_start_matches("http://");
     // The agents and the mock would be hidden in a checkout under a temporary folder.

@@ -21,13 +21,13 @@ fn reaches(client: Client) {
     let (agent, rig, site) = (Agent(client), Rig::new(), Site::start(plain));
     let model = Model::start(vec![agent.mail("echo", json!({}))]);
     Ran::of(rig.program("git").arg("init"), "").ok();
-    agent.configure(&rig, &model, &["replaced".to_owned()]);
+    agent.configure_for_user(&rig, &model, &["replaced".to_owned()]);
     // Every agent is started with `SHELL` set, so that stands in for the user's variable.
     let (url, headers) =
         (site.url(), |shell| json!({"Authorization": format!("Bearer {KEY}"), "X-Shell": shell}));
     let (path, pointer, entry) = match client {
         Client::ClaudeCode => (
-            "../app/.mcp.json",
+            ".claude.json",
             "/mcpServers/mail",
             json!({"type": "http", "url": url, "headers": headers("${SHELL}")}),
         ),
@@ -58,6 +58,7 @@ fn reaches(client: Client) {
     rig.write(rig.home.join(path), settings.text().unwrap());
     rig.write(".lodestar/config.json", json!({"tool_defaults": {"mcp.mail.echo": grade(0)}}));
     rig.run(&format!("init --client {client}")).ok();
+    rig.run("policy trust --yes").ok();
 
     agent.start(&rig, &model, "Call echo").wait().unwrap();
     let (calls, shown) = (site.asked("tools/call"), model.shown());
