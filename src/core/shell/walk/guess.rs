@@ -1,5 +1,7 @@
 //! What arguments may mean where the catalogue does not say. A guess can only add a file or a risk.
 
+use std::cell::LazyCell;
+
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
@@ -80,6 +82,9 @@ impl Walker<'_> {
                 self.touch(command, text.strip_prefix('@').unwrap_or(text), Role::Read);
             }
             for part in text.split(['=', '@', ',', ':']).filter(|part| !part.is_empty()) {
+                if !self.spend(self.folders.first().map_or(0, String::len) / 4) {
+                    return;
+                }
                 if part.contains(['/', '.']) || self.likeliest(part).is_file() {
                     self.mention(command, part, Access::Write);
                 }
@@ -119,7 +124,8 @@ impl Walker<'_> {
         let words = arguments.words.iter().map(String::as_str).chain(call.attached());
         let may_escape = matches!(role, None | Some((Role::Unknown | Role::Edit, _)));
         let words = words.filter(|word| may_escape && word.contains(' '));
-        let escaped = words.filter_map(|word| List::Escapes.words().find_map(|it| word.strip_prefix(it)));
+        let escapes = LazyCell::new(|| List::Escapes.words().collect::<Vec<_>>());
+        let escaped = words.filter_map(|word| escapes.iter().find_map(|escape| word.strip_prefix(escape)));
         for text in escaped.map(str::trim_start).chain(texts) {
             if text.split_once(' ').is_some_and(|(first, _)| self.is_program(first)) {
                 self.suppose(command, |walker| walker.script(text, &Stream::Nothing));

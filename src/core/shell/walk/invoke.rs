@@ -77,6 +77,11 @@ impl Walker<'_> {
 
     fn external(&mut self, name: &str, words: &[String], input: &Stream, command: &mut Command) -> Stream {
         let program = &self.program(name).unwrap_or_default();
+        // Each option is compared with all that the catalogue has for the program.
+        let options = words.iter().filter(|word| word.starts_with('-')).count();
+        if !self.spend(4 * options * program.rules.len()) {
+            return Stream::Nothing;
+        }
         let inherited = self.inherited(program);
         let mut call = Invocation { name, program, arguments: Arguments::parse(words, program), input };
         let wrapped = call.split_off_wrapped();
