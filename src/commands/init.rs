@@ -176,9 +176,10 @@ impl Init<'_> {
         install::plan_config(plan, &path, self.args.approval_timeout)?;
         rules.iter().skip(1).try_for_each(|rules| install::plan_project_config(plan, &rules.path))?;
         let config = Config::parse(&Document { text: plan.text(&path)?, path })?;
+        let program = install::lasting_program()?;
         let wiring = Wiring {
             places: &self.home.places(),
-            program: &install::lasting_program()?.to_string_lossy().into_owned(),
+            program: &program.to_string_lossy(),
             except: &journal.except.iter().cloned().collect::<Vec<_>>(),
             hold: Duration::from_millis(config.approval_timeout_ms),
         };

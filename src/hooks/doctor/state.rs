@@ -56,6 +56,8 @@ pub fn check(home: &Home, notes: &mut Notes) {
 }
 
 pub fn damaged(home: &Home) -> Vec<Damage> {
+    /// Files of one kind, the test for damage, and what is lost with a damaged one.
+    type Kind<'a> = (Vec<PathBuf>, &'a dyn Fn(&Path) -> bool, &'static str);
     fn is_torn<T: DeserializeOwned>(path: &Path) -> bool {
         files::read_json::<T>(path).is_err_and(|error| error.is_damage())
     }
@@ -64,7 +66,7 @@ pub fn damaged(home: &Home) -> Vec<Damage> {
     pins.retain(|path| path.extension() == Some("pin".as_ref()));
     let lists =
         [home.log_roots(), home.outside_keys()].map(|list| within(&list.folder().to_owned())).concat();
-    let kinds: [(Vec<PathBuf>, &dyn Fn(&Path) -> bool, &str); 9] = [
+    let kinds: [Kind<'_>; 9] = [
         (
             vec![home.log_key()],
             &|path| std::fs::read(path).is_ok() && KeyFile::read(path).is_err(),
@@ -95,7 +97,7 @@ pub fn damaged(home: &Home) -> Vec<Damage> {
             "the path that it held is then forgotten",
         ),
     ];
-    let of_kind = |(paths, is_damaged, loss): (Vec<PathBuf>, &dyn Fn(&Path) -> bool, &'static str)| {
+    let of_kind = |(paths, is_damaged, loss): Kind<'_>| {
         paths
             .into_iter()
             .filter(|path| is_damaged(path))
