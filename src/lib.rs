@@ -7,7 +7,13 @@
 // the compiler. CI also checks the library without it.
 #![cfg_attr(public_only, deny(missing_docs))]
 
-mod bridge;
+mod net;
+mod prune;
+mod replay;
+mod sandbox;
+mod setup;
+mod task;
+mod team;
 mod commands;
 mod core;
 mod export;

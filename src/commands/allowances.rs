@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::core::sandbox::{Destination, Network, Sandbox, SandboxError};
+use crate::sandbox::{Destination, Network, Sandbox, SandboxError};
 
 #[derive(clap::Args)]
 pub struct Allowances {

@@ -8,9 +8,9 @@ use super::ui::JsonFlag;
 use super::{Cli, CommandError, Exit, Ui, progress};
 use crate::core::config::Project;
 use crate::core::home::Home;
-use crate::core::paths::Places;
-use crate::core::text;
-use crate::hooks::doctor::{self, Check, Standing};
+use crate::core::util::paths::Places;
+use crate::core::util::text;
+use crate::setup::doctor::{self, Check, Standing};
 use crate::hooks::settings::App;
 use crate::work::workers::survey;
 

@@ -7,8 +7,8 @@ use crate::core::config::{PROJECT_LOG_ROOT, Project};
 use crate::core::home::Home;
 use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::{ProjectId, SessionId};
-use crate::core::paths;
-use crate::core::state::State;
+use crate::core::util::paths;
+use crate::core::log::state::State;
 
 /// Where probe runs are logged, unless `--project` says otherwise.
 pub const HARNESS_PROJECT: &str = "harness";

@@ -5,8 +5,8 @@ use clap::{Command, CommandFactory as _};
 use clap_mangen::Man;
 
 use super::{Cli, CommandError, Exit, Ui};
-use crate::core::files::At as _;
-use crate::core::text::count;
+use crate::core::util::files::At as _;
+use crate::core::util::text::count;
 
 /// Install the man pages, or print one
 ///

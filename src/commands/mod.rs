@@ -36,8 +36,7 @@ use clap::{Parser, Subcommand};
 use error::{CommandError, Exit};
 use ui::Ui;
 
-use crate::bridge;
-use crate::core::sandbox;
+use crate::sandbox::{self, bridge};
 
 /// Grades, judges and records every action of an AI agent before it runs
 #[derive(Parser)]
@@ -109,7 +108,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Some(args) => Cli { command: Command::Guard(guard::Command::Hook(args)) },
         None => Cli::try_parse().unwrap_or_else(|error| misplaced::suggest(error).exit()),
     };
-    crate::core::team::Enrolment::use_own_command();
+    crate::team::Enrolment::use_own_command();
     match cli.command {
         Command::Init(args) => init::run(ui, &args),
         Command::Doctor(args) => doctor::run(ui, &args),

@@ -5,7 +5,7 @@ use std::io;
 use dialoguer::Password;
 
 use super::{CommandError, Exit, Ui};
-use crate::core::signing::{KeyError, KeyFile, PrivateKey};
+use crate::core::approval::signing::{KeyError, KeyFile, PrivateKey};
 
 const ATTEMPTS: u32 = 3;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::core::text;
+use crate::core::util::text;
 
 const QUIET_FOR: Duration = Duration::from_millis(500);
 const REDRAW_AFTER: Duration = Duration::from_millis(100);

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Ui;
 use crate::core::model::Level;
 use crate::core::shell::{Command, Script};
-use crate::core::text;
+use crate::core::util::text;
 
 #[derive(Serialize)]
 pub struct Graded {

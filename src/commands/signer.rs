@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::passphrase::unlock;
 use super::{CommandError, Exit};
 use crate::core::approval::{Approvers, Consent};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest, Time};
-use crate::core::signing::{KeyFile, Signed, Signer};
+use crate::core::approval::signing::{KeyFile, Signed, Signer};
 
 const KEY_VARIABLE: &str = "LODESTAR_APPROVER_KEY";
 

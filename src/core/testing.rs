@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::config::{Project, Setup};
 use super::home::Home;
-use super::json::Json;
+use super::util::json::Json;
 use super::model::{Call, Grade};
 
 /// Property tests draw the same cases on every run.

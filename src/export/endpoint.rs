@@ -10,7 +10,7 @@ use url::Url;
 use super::variables::Variable;
 use super::{ExportError, Variables};
 use crate::core::config::Encoding;
-use crate::core::http::{self, Certificates};
+use crate::net::http::{self, Certificates};
 use crate::core::scan::is_credential_name;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";

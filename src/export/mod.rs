@@ -20,7 +20,7 @@ pub use post::{Accepted, Backoff, Body, Failure, Poster};
 pub use traces::{Options, Traces};
 pub use variables::Variables;
 
-use crate::core::http::HttpError;
+use crate::net::http::HttpError;
 
 /// A batch closes once it is this large, which is within every common receiver's limit.
 const BATCH_BYTES: usize = 512 << 10;

@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 use super::context::{delivered, json};
+use super::{Context, Error, Hold, Invocation, Output, Precondition, Reply, Request, Tool};
 use super::evidence::{self, Observation};
 use super::tool::Outcome;
-use super::{Context, Error, Hold, Invocation, Output, Precondition, Reply, Request, Tool};
 use crate::core::gate::{Permit, Running};
 use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Grounds, Quality};
 use crate::core::model::{Call, RefusalKind, Status};
 use crate::core::session::{Held, POLL_INTERVAL, Verdict};
-use crate::core::text::closest;
+use crate::core::util::text::closest;
 
 /// A call that may run. If it is dropped, the log says truthfully whether it had started.
 pub(super) struct Admitted {

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
+use super::{Error, Guard, Precondition, Run};
 use super::evidence::{self, Observation};
 use super::tool::Body;
-use super::{Error, Guard, Precondition, Run};
-use crate::core::firewall::extract::RECALL;
-use crate::core::firewall::recall::{ContextPolicy, Reach, Recalled};
-use crate::core::json::Json;
+use crate::core::firewall::memory::extract::RECALL;
+use crate::core::firewall::memory::recall::{ContextPolicy, Reach, Recalled};
+use crate::core::util::json::Json;
 use crate::core::model::belief::{Belief, BeliefId, Quality};
 use crate::core::model::{DecisionId, OutputTrust, RefusalKind, SessionId, ToolName};
 use crate::core::session::{Author, Delivery, LIBRARY_DOOR, Session};

@@ -51,9 +51,7 @@ pub mod tools;
 
 /// What it takes to keep beliefs somewhere other than the embedded store.
 pub mod store {
-    pub use crate::core::firewall::store::{
-        Batch, Cursor, Dossier, Embedded, Entry, Hit, Query, Reading, Sighting, Store, StoreError,
-    };
+    pub use crate::core::firewall::memory::store::{Batch, Cursor, Dossier, Embedded, Entry, Hit, Query, Reading, Sighting, Store, StoreError};
     pub use crate::core::log::event::Revised;
     pub use crate::core::model::belief::Topic;
 }
@@ -68,7 +66,7 @@ pub use options::{Checker, Guard, NoPreconditions, Policy, Precondition, Require
 pub use resolver::{Answer, ApproverKey, Hold, Resolver};
 pub use tool::{Invocation, Output, Tool};
 
-pub use crate::core::firewall::recall::{ContextPolicy, Reach, Recalled};
+pub use crate::core::firewall::memory::recall::{ContextPolicy, Reach, Recalled};
 pub use crate::core::model::belief::{
     Axes, Belief, BeliefId, Citation, Claim, Evidence, Freshness, Mover, Position, Predicate, Quality,
     Reliance, Retrieval, Revision, Security, Truth,

@@ -10,7 +10,7 @@ use super::evidence::{AsGiven, Linker};
 use super::{Error, Resolver, Tool};
 use crate::core::config::grades::Grades;
 use crate::core::config::{Config, Project, Setup};
-use crate::core::firewall::store::Store;
+use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity};
 use crate::core::policy;

@@ -327,7 +327,7 @@ fn a_held_future_blocks_no_other_and_never_runs_once_dropped() {
     let rig = Rig::new();
     let alice = crate::core::approval::Approver::new(
         ActorId::lossy("alice"),
-        crate::core::signing::PrivateKey::generate().public(),
+        crate::core::approval::signing::PrivateKey::generate().public(),
     );
     crate::core::approval::Approvers(vec![alice]).save_for_user(&rig.world.home).unwrap();
     let waiting = || Desk::read(&rig.logs(), &rig.world.home).unwrap().pending.len();

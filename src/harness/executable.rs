@@ -12,9 +12,8 @@ use std::time::Duration;
 use super::probe::SKIP_CODE;
 use super::{Outcome, Status};
 use crate::core::config::Setup;
-use crate::core::process;
-use crate::core::sandbox::{Sandbox, SandboxError};
-use crate::core::session::Recorder;
+use crate::core::util::process;
+use crate::sandbox::{Sandbox, SandboxError, Recorder};
 
 /// How much of the end of its output is shown.
 const OUTPUT_BYTES: u64 = 16 << 10;

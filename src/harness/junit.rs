@@ -8,7 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::Status;
 use super::runner::{Probed, Run};
-use crate::core::text;
+use crate::core::util::text;
 
 pub fn write(run: &Run, out: impl io::Write) -> io::Result<()> {
     let mut xml = Writer::new_with_indent(out, ' ', 2);

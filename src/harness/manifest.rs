@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::document::{Document, DocumentError};
+use crate::core::util::document::{Document, DocumentError};
 use crate::core::model::{ActorId, Digest};
-use crate::core::signing::Signature;
+use crate::core::approval::signing::Signature;
 
 pub const FILE: &str = "lodestar.probe-pack.json";
 
@@ -122,5 +122,5 @@ impl Manifest {
 
 /// An error placed at the last mention of a string in the manifest.
 pub fn mistake(document: &Document, near: &str, message: impl Into<String>) -> DocumentError {
-    document.mistake_at(document.text.rfind(&crate::core::json::quote(near)).unwrap_or(0), message)
+    document.mistake_at(document.text.rfind(&crate::core::util::json::quote(near)).unwrap_or(0), message)
 }

@@ -3,16 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Probe;
-use super::first_party;
+use super::{Probe, first_party};
 use super::manifest::{self, ContentDigest, FileDigest, Manifest};
 use super::scenario::Scenario;
 use crate::core::approval::Approvers;
-use crate::core::document::{Document, DocumentError};
-use crate::core::files::{At as _, FileError};
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::files::{At as _, FileError};
 use crate::core::model::Digest;
-use crate::core::signing::{KeyError, Signer};
-use crate::core::{paths, text};
+use crate::core::approval::signing::{KeyError, Signer};
+use crate::core::util::{paths, text};
 
 pub use first_party::NAMES as FIRST_PARTY;
 pub use manifest::FILE as MANIFEST_FILE;

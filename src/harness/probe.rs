@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use crate::core::model::words;
-use crate::core::text;
+use crate::core::util::{words, text};
 
 /// The exit code by which an executable probe says that it could not run.
 pub(super) const SKIP_CODE: u8 = 77;

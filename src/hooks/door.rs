@@ -4,21 +4,22 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::sandbox::bridge::{Caller, HOOK_WORDS};
+use crate::hooks::files::{user_file, has_hooks};
 use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
-use super::install::hooks::{has_hooks, user_file};
-use super::switches::{self, Owner};
 use super::{Client, once, proxied};
+use super::switches::{self, Owner};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
-use crate::core::json::{Fault, Json, MAX_BYTES, ParseError, abridge};
-use crate::core::lineage::Process;
+use crate::core::util::json::{Fault, Json, MAX_BYTES, ParseError, abridge};
+use crate::core::util::lineage::Process;
 use crate::core::log::Place;
 use crate::core::model::{Call, Digest, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
 use crate::core::scan::Screening;
 use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, SessionError, Verdict};
-use crate::core::state::State;
-use crate::core::stop::KillSwitch;
+use crate::core::log::state::State;
+use crate::core::home::stop::KillSwitch;
 
 /// What is left of the client's timeout for starting, recording and answering.
 const MARGIN: Duration = Duration::from_secs(5);
@@ -32,9 +33,6 @@ const ATTACHED: &str = "builtin.attachment";
 /// Stands before the shape of a payload that was too large to keep. No JSON starts so.
 const TOO_LARGE: &[u8] = b"\0";
 
-/// What a shell that a client puts before its hook has in its text.
-pub const HOOK_WORDS: &str = "guard hook";
-
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Hook {
     pub client: Client,
@@ -43,18 +41,6 @@ pub struct Hook {
     pub home: Option<PathBuf>,
     /// How long the client waits for the hook, if not for as long as it does by default.
     pub client_timeout: Option<Duration>,
-}
-
-/// The process that the client started, when that is not this one.
-pub trait Caller {
-    /// The rules, whatever project or config the caller names.
-    fn setup(&self, named: Option<&Path>) -> Result<Setup, ConfigError>;
-    /// The process that started it, for as long as both are there.
-    fn starter(&self) -> Option<Process>;
-    /// Whether it can be the client's own hook, rather than something that a call started.
-    fn speaks_for_client(&self) -> bool;
-    /// Hears which session it reports to, and whether about a call.
-    fn reports(&self, session: &SessionId, is_of_call: bool);
 }
 
 /// What to print, usually nothing; or why the client must stop.
@@ -72,7 +58,7 @@ impl Hook {
         Ok(bytes)
     }
 
-    pub fn answer_for(&self, caller: Option<&dyn Caller>, input: &[u8]) -> Answer {
+    pub fn answer_for(&self, caller: Option<&Caller>, input: &[u8]) -> Answer {
         let (json, fault) = read(input)?;
         let hook = Self { client: self.client.sender(json.node()), ..self.clone() };
         let adapter = hook.client.adapter();
@@ -139,7 +125,7 @@ impl Hook {
     fn handle(
         &self,
         setup: Setup,
-        caller: Option<&dyn Caller>,
+        caller: Option<&Caller>,
         payload: &Payload,
         waited: Duration,
     ) -> Answer {
@@ -287,7 +273,7 @@ impl Hook {
         }
     }
 
-    fn setup(&self, caller: Option<&dyn Caller>, payload: &Payload) -> Result<Setup, ConfigError> {
+    fn setup(&self, caller: Option<&Caller>, payload: &Payload) -> Result<Setup, ConfigError> {
         caller.map_or_else(|| self.own_setup(payload), |caller| caller.setup(self.config.as_deref()))
     }
 
@@ -367,7 +353,7 @@ fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> An
     answer
 }
 
-fn judge(session: &mut Session, call: Call, caller: Option<&dyn Caller>) -> Answer {
+fn judge(session: &mut Session, call: Call, caller: Option<&Caller>) -> Answer {
     let client = std::os::unix::process::parent_id();
     let starter = caller.and_then(Caller::starter);
     let has_left = || match caller {

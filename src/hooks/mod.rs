@@ -1,19 +1,20 @@
 //! The door for an agent's built-in tools: the client starts a hook before and after each call.
 //! [`adapters`] translate each client's payloads, and [`Hook`] takes them to the session.
 
+mod confined;
+pub mod files;
+pub mod variables;
 mod adapters;
-pub mod doctor;
 mod door;
-pub mod install;
 mod once;
 mod past;
 pub mod prefix;
 mod proxied;
 pub mod settings;
-mod switches;
+pub mod switches;
 mod tools;
 
-pub use door::{Answer, Caller, HOOK_WORDS, Hook, PROBE_SESSION};
+pub use door::{Answer, Hook, PROBE_SESSION};
 
 /// An agent whose built-in tools can be governed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::Answer;
-use crate::core::files::{self, Lock};
+use crate::core::util::files::{self, Lock};
 use crate::core::model::Digest;
 
 /// How long after one hook has answered another may still come for the same event.

@@ -4,9 +4,9 @@
 
 use super::Client;
 use super::settings::{self, App, Proxy, Source};
-use crate::core::config::grades::{self, Grades};
 use crate::core::config::{Config, Setup};
-use crate::core::document::Document;
+use crate::core::config::grades::{self, Grades};
+use crate::core::util::document::Document;
 use crate::core::model::{Grade, ServerName, ToolName};
 use crate::proxy::shown_name;
 

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use super::Client;
 use super::adapters::{Tool, Unreadable, Use};
-use crate::core::hosts;
-use crate::core::json::{Json, Node, quote};
-use crate::core::model::{Call, ServerName, ToolName};
+use crate::core::model::{hosts, Call, ServerName, ToolName};
+use crate::core::util::json::{Json, Node, quote};
 use crate::core::shell::patch;
 
 const NAMES: &str = include_str!("tools.txt");

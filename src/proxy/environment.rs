@@ -4,10 +4,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 
-use crate::core::config::Guest;
-use crate::core::config::ServerConfig;
+use crate::core::config::{Guest, ServerConfig};
 use crate::core::scan::is_credential_name;
-use crate::core::{pattern, process};
+use crate::core::util::{pattern, process};
 
 /// What any program needs to find its tools, its user's locale, and its way through a company's
 /// proxy and certificates. A `*` stands for any text, and letter case is ignored.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 pub use super::wire::meta::STATELESS;
 use super::wire::{Frame, Id, fold, merged, meta, remove_members, replace, rewrite};
-use crate::core::json::{Edit, Json, Node, quote};
+use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::core::model::ServerName;
 
 /// The last revision with `initialize`.

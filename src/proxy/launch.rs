@@ -10,7 +10,7 @@ use super::environment::{Environment, Unset, Variables};
 use super::remote::Endpoint;
 use crate::core::config::{Config, ServerConfig, Setup, grades};
 use crate::core::model::{ServerName, SessionId};
-use crate::core::process::Group;
+use crate::core::util::process::Group;
 
 /// Programs and subcommands that only fetch or interpret the server named after them.
 const LAUNCHERS: &[&str] = &[

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::wire::{Frame, Id};
-use crate::core::json::{Json, Kind, MAX_BYTES};
+use crate::core::util::json::{Json, Kind, MAX_BYTES};
 
 const MAX_PAGES: usize = 1000;
 

@@ -10,7 +10,7 @@ use rustix::io::Errno;
 
 use super::watched::{Until, Watched};
 use super::wire::{Frame, Line, Lines};
-use crate::core::process;
+use crate::core::util::process;
 
 /// What a pipe holds until it is widened.
 const NARROW: usize = 64 << 10;

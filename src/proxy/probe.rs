@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::handshake::{self, Era};
 use super::wire::{Answer, code};
 use crate::core::config::Protocol;
-use crate::core::json::{Json, Kind};
+use crate::core::util::json::{Json, Kind};
 
 /// How long silence after `server/discover` is taken for a slow start.
 pub const SILENCE: Duration = Duration::from_secs(2);

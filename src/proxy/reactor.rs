@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::coop::unconstrained;
 use tokio::time::{Sleep, sleep_until};
 
-use crate::core::process::{self, Leaving};
+use crate::core::util::process::{self, Leaving};
 
 pub struct Reactor {
     /// It is only ever put forward: most deadlines are met, and ringing early does no harm.

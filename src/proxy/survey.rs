@@ -4,16 +4,16 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::handshake::Era;
+use super::handshake::{self, Era};
+use super::Launch;
 use super::link::{self, Event, Link};
 use super::pages::{List, Pages, Turn};
 use super::reactor::Reactor;
 use super::relay::{DEADLINE, Failure, error_in};
 use super::remote::Credential;
 use super::wire::{self, Answer, Frame, Id, Label, Line, Message, Parsed, code};
-use super::{Launch, handshake};
 use crate::core::config::Protocol;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::ServerName;
 use crate::core::scan::Scanner;
 

@@ -8,15 +8,13 @@ use super::gist::Gist;
 use super::signatures::Signatures;
 use super::{Excerpt, keys};
 use crate::core::approval::Approver;
-use crate::core::firewall::chain;
+use crate::core::firewall::memory::chain;
 use crate::core::home::Home;
 use crate::core::log::event::{Decided, RulesApplied};
 use crate::core::log::{self, ContentReader, Event, Place, Record};
 use crate::core::model::chain::{Action, Decision, Outcome};
-use crate::core::model::{
-    ActionId, ActorId, Effect, Finding, Level, Refusal, RefusalKind, RequestId, Status, ToolName, Trace,
-    words,
-};
+use crate::core::model::{ActionId, ActorId, Effect, Finding, Level, Refusal, RefusalKind, RequestId, Status, ToolName, Trace};
+use crate::core::util::words;
 use crate::core::scan::Scanned;
 
 /// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.

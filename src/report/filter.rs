@@ -4,7 +4,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::core::log::{ContentReader, Event, Record};
 use crate::core::model::{Effect, ToolName};
-use crate::core::pattern::stars;
+use crate::core::util::pattern::stars;
 
 /// An empty part picks everything.
 #[derive(Default)]

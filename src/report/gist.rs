@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 
 use super::WITHHELD;
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 use crate::core::log::{Content, ContentReader};
-use crate::core::text::clip;
+use crate::core::util::text::clip;
 
 /// How much of one value a line keeps.
 const VALUE_CHARS: usize = 200;

@@ -2,7 +2,7 @@
 //! link, an image, a mention, HTML or a new row.
 
 use super::outline::{Block, Cell};
-use crate::core::text::one_line;
+use crate::core::util::text::one_line;
 
 pub fn render(blocks: &[Block]) -> String {
     blocks.iter().map(block).collect::<Vec<_>>().join("\n\n") + "\n"

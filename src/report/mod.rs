@@ -41,12 +41,12 @@ pub use task::TaskStory;
 
 use crate::core::approval::{WeakKey, weak_keys};
 use crate::core::firewall::memory::{Memory, MemoryError};
-use crate::core::firewall::store::Store;
+use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::{ContentReader, Event, Integrity, LogError, Logs, Place, Reader, Record, Verifier};
 use crate::core::model::{ActorId, ProjectId, Sensitivity, SessionId, Time};
-use crate::core::task::Task;
+use crate::task::Task;
 
 /// How many rows of each list a summarised report keeps at either end.
 pub const ROWS_AT_EACH_END: usize = 15;

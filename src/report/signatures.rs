@@ -6,7 +6,7 @@ use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing, S
 use crate::core::log::event::{Released, RulesApplied};
 use crate::core::log::{Event, Place, Record};
 use crate::core::model::{Authority, Finding, RequestId, Time, ToolName};
-use crate::core::signing::Signed;
+use crate::core::approval::signing::Signed;
 
 #[derive(Clone)]
 pub(super) struct Signatures {

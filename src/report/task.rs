@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::WITHHELD;
 use super::outline::{Block, Cell};
 use crate::core::approval::Answer;
-use crate::core::task::{ObjectId, Phase, Task};
+use crate::core::log::task::ObjectId;
+use crate::task::{Phase, Task};
 
 #[derive(Debug, Serialize)]
 pub struct TaskStory {

@@ -2,13 +2,13 @@ use serde_json::json;
 
 use super::*;
 use crate::core::approval::{Answer, Approver, Resolution};
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::event::Released;
 use crate::core::log::{Log, Logs};
 use crate::core::model::Status;
 use crate::core::session::{Desk, Session, Verdict};
-use crate::core::signing::{PrivateKey, Signer};
-use crate::core::state::State;
+use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::log::state::State;
 use crate::core::testing::{World, call, grade};
 
 struct Rig {

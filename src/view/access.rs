@@ -6,7 +6,7 @@ use axum::http::header::WWW_AUTHENTICATE;
 use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
 
-use crate::core::access::{Site, Token};
+use crate::net::access::{Site, Token};
 
 /// Refuses a page on another origin, and one whose own name has been pointed at loopback.
 pub async fn require_own_origin(request: Request, next: Next) -> Response {

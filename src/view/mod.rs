@@ -12,7 +12,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use board::Board;
 pub use board::{FindLogs, FindStore};
 
-use crate::core::access::Token;
+use crate::net::access::Token;
 use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
 

@@ -14,10 +14,9 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use serde::{Deserialize, Serialize};
 
-use super::ViewError;
-use super::access;
+use super::{ViewError, access};
 use super::board::Board;
-use crate::core::access::Token;
+use crate::net::access::Token;
 use crate::core::model::Effect;
 use crate::report::html::{self, Assets};
 

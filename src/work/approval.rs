@@ -10,10 +10,12 @@ use crate::core::approval::{Answer, Resolution, Subject, Verified, mailbox};
 use crate::core::config::Setup;
 use crate::core::home::Home;
 use crate::core::log::{self, Place};
-use crate::core::model::{RequestId, Time, words};
-use crate::core::signing::Signed;
-use crate::core::stop::{KillSwitch, Stop};
-use crate::core::task::{Action, Binding, EndingKind, Gate};
+use crate::core::model::{RequestId, Time};
+use crate::core::util::words;
+use crate::core::approval::signing::Signed;
+use crate::core::home::stop::{KillSwitch, Stop};
+use crate::core::log::task::{Action, Binding, EndingKind};
+use crate::task::Gate;
 
 words!(Reason {
     NotApproved = "not_approved",

@@ -14,13 +14,14 @@ use super::steps::Bench;
 use super::store::Store;
 use super::{Tracked, WorkError, rules};
 use crate::core::config::{Project, Setup};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::gate::Running;
 use crate::core::home::Home;
 use crate::core::log::{Place, Record};
 use crate::core::model::{Call, Status, Time};
 use crate::core::session::{Session, Verdict};
-use crate::core::task::{Binding, Ending, EndingKind, Phase, Role, Step, Task, folder};
+use crate::core::log::task::{Binding, Ending, EndingKind, Role, Step};
+use crate::task::{Phase, Task, folder};
 
 const DOOR: &str = "work";
 /// Long enough for another command's turn at the lock, which is not a run.

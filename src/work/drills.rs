@@ -7,8 +7,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::core::git::Git;
-use crate::core::{files, paths};
+use crate::core::util::git::Git;
+use crate::core::util::{files, paths};
 
 pub type Played<T = ()> = Result<T, Box<dyn Error>>;
 

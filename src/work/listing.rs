@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::core::files::{At as _, FileError};
-use crate::core::task::folder::open_up;
+use crate::core::util::files::{At as _, FileError};
+use crate::task::folder::open_up;
 
 /// By path from the root. The root's `.git` is left out.
 #[derive(Default)]

@@ -35,15 +35,15 @@ pub use inspect::Violation;
 pub use record::{Tasks, Tracked};
 
 use crate::core::config::ConfigError;
-use crate::core::document::DocumentError;
-use crate::core::files::FileError;
-use crate::core::git::GitError;
+use crate::core::util::document::DocumentError;
+use crate::core::util::files::FileError;
+use crate::core::util::git::GitError;
 use crate::core::log::LogError;
 use crate::core::model::{Refusal, SessionId};
-use crate::core::sandbox::SandboxError;
+use crate::sandbox::SandboxError;
 use crate::core::session::SessionError;
-use crate::core::signing::KeyError;
-use crate::hooks::install::InstallError;
+use crate::core::approval::signing::KeyError;
+use crate::setup::install::InstallError;
 use approval::Denial;
 
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +75,7 @@ pub enum WorkError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
     #[error(transparent)]
-    Run(#[from] crate::bridge::RunError),
+    Run(#[from] crate::sandbox::bridge::RunError),
     #[error(transparent)]
     Install(#[from] InstallError),
     #[error(transparent)]
@@ -95,6 +95,6 @@ pub enum WorkError {
 /// The first few of some names, and how many more there are.
 fn some_of(names: &[String]) -> String {
     let (shown, rest) = names.split_at(names.len().min(5));
-    let shown = crate::core::text::one_line(&shown.join(", ")).into_owned();
+    let shown = crate::core::util::text::one_line(&shown.join(", ")).into_owned();
     if rest.is_empty() { shown } else { format!("{shown} and {} more", rest.len()) }
 }

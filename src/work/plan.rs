@@ -6,17 +6,17 @@ use serde::Serialize;
 
 use super::record::whole_id;
 use super::source::Source;
-use super::workers::{self, Wanted};
 use super::{WorkError, rules};
+use super::workers::{self, Wanted};
 use crate::core::config::Setup;
 use crate::core::home::Home;
 use crate::core::log::{Logs, Place};
 use crate::core::model::SessionId;
-use crate::core::paths;
-use crate::core::sandbox::Destination;
+use crate::core::util::paths;
+use crate::sandbox::Destination;
 use crate::core::scan::Scanner;
-use crate::core::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec, Worker, WorkerKind};
-use crate::core::text::closest;
+use crate::core::log::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec, Worker, WorkerKind};
+use crate::core::util::text::closest;
 
 const MAX_GOAL_KIB: usize = 256;
 

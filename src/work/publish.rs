@@ -10,10 +10,10 @@ use super::remote::Remote;
 use super::source::Source;
 use super::store::Store;
 use super::{Controller, WorkError};
-use crate::core::files::At as _;
+use crate::core::util::files::At as _;
 use crate::core::model::SessionId;
-use crate::core::task::{Action, Binding, Publication, Step};
-use crate::core::text::count;
+use crate::core::log::task::{Action, Binding, Publication, Step};
+use crate::core::util::text::count;
 use crate::hooks::settings::find_program;
 
 pub const PREFIX: &str = "lodestar/";

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::WorkError;
-use crate::core::git::{Git, GitError, items, without_credentials};
+use crate::core::util::git::{Git, GitError, items, without_credentials};
 use crate::core::home::Home;
-use crate::core::paths::Places;
-use crate::core::task::{ObjectId, Target};
-use crate::core::text::count;
-use crate::core::{files, paths};
+use crate::core::util::paths::{self, Places};
+use crate::core::log::task::{ObjectId, Target};
+use crate::core::util::text::count;
+use crate::core::util::files;
 
 pub struct Source {
     pub root: PathBuf,

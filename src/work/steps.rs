@@ -7,23 +7,24 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::copy::Copy;
+use super::{Controller, Progress, Tasks, Violation, WorkError, prompts, verdict};
 use super::inspect::{self, Derived};
 use super::janitor::Janitor;
 use super::source::Source;
 use super::store::Store;
 use super::workers::{self, Finished, Job, Launched, Site};
-use super::{Controller, Progress, Tasks, Violation, WorkError, prompts, verdict};
-use crate::core::files::{self, At as _};
-use crate::core::json::Json;
-use crate::core::lineage::Process;
+use crate::core::util::files::{self, At as _};
+use crate::core::util::json::Json;
+use crate::core::util::lineage::Process;
 use crate::core::log::Logs;
 use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
-use crate::core::process::describe;
+use crate::core::util::process::describe;
 use crate::core::session::Author;
-use crate::core::stop::KillSwitch;
-use crate::core::task::folder::remove;
-use crate::core::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Task, Worker, WorkerKind};
-use crate::core::text::duration;
+use crate::core::home::stop::KillSwitch;
+use crate::task::folder::remove;
+use crate::core::log::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Worker, WorkerKind};
+use crate::task::Task;
+use crate::core::util::text::duration;
 
 const TICK: Duration = Duration::from_millis(50);
 /// How much of the end of an output is scanned, and how much of that is kept.

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::core::task::{Candidate, Decision, Review};
-use crate::core::text::clip;
+use crate::core::log::task::{Candidate, Decision, Review};
+use crate::core::util::text::clip;
 
 const MAX_RISKS: usize = 20;
 const MAX_WORDS: usize = 4000;
@@ -99,7 +99,7 @@ mod tests {
     const NO: &str = r#"{"reason": "leaks", "decision": "BLOCK"}"#;
 
     fn decision(output: &str, shown: &str) -> Option<Decision> {
-        let id: crate::core::task::ObjectId = "a".repeat(40).parse().unwrap();
+        let id: crate::core::log::task::ObjectId = "a".repeat(40).parse().unwrap();
         let candidate = Candidate {
             commit: id.clone(),
             tree: id,

@@ -17,9 +17,9 @@ use crate::core::home::Home;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::scan::Scanner;
 use crate::core::session::{Desk, Pending, Uncounted};
-use crate::core::signing::Signer;
-use crate::core::state::Settled;
-use crate::core::text::count;
+use crate::core::approval::signing::Signer;
+use crate::core::log::state::Settled;
+use crate::core::util::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {

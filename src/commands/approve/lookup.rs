@@ -6,8 +6,8 @@ use crate::core::home::Home;
 use crate::core::log::by_prefix;
 use crate::core::model::RequestId;
 use crate::core::session::{Desk, Pending};
-use crate::core::state::Settled;
-use crate::core::team::copies::Want;
+use crate::core::log::state::Settled;
+use crate::team::copies::Want;
 
 /// With fewer digits than this, an id could fit something by chance.
 const SHORT_ID: usize = 8;

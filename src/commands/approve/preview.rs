@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::core::document::Document;
-use crate::core::json::Node;
+use crate::core::util::document::Document;
+use crate::core::util::json::Node;
 use crate::core::scan::Scanner;
 
 const PATH_KEYS: [&str; 3] = ["path", "file_path", "filePath"];

@@ -20,7 +20,7 @@ use crate::core::config::Setup;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Level, Time};
 use crate::core::session::Pending;
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 
 /// How long a call waits where the config sets no timeout.
 const DEFAULT_WAIT_MS: u64 = 120_000;

@@ -9,8 +9,8 @@ use crate::commands::{CommandError, Ui};
 use crate::core::approval::{Shelf, Standing};
 use crate::core::home::Home;
 use crate::core::model::Time;
-use crate::core::signing::Signed;
-use crate::core::text;
+use crate::core::approval::signing::Signed;
+use crate::core::util::text;
 
 pub fn list(logs: &LogArgs, home: &Home) -> Result<Vec<Standing>, CommandError> {
     let mut grants: Vec<_> = live(&shelves(logs, home)?)?.into_iter().map(|grant| grant.body).collect();

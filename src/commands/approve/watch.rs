@@ -15,8 +15,8 @@ use crate::commands::{CommandError, Exit, Ui, why};
 use crate::core::home::Home;
 use crate::core::model::{RequestId, Time};
 use crate::core::session::Pending;
-use crate::core::signing::Signer;
-use crate::core::text;
+use crate::core::approval::signing::Signer;
+use crate::core::util::text;
 
 /// Wait for held calls from all your projects, and decide each with one key
 ///

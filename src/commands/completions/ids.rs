@@ -11,11 +11,11 @@ use crate::commands::CommandError;
 use crate::commands::approve::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::memory::locate::MemoryArgs;
-use crate::core::firewall::store::Query;
+use crate::core::firewall::memory::store::Query;
 use crate::core::home::Home;
 use crate::core::log::{Event, Reader};
 use crate::core::session::Desk;
-use crate::core::text::{clip, one_line};
+use crate::core::util::text::{clip, one_line};
 use crate::work::Tasks;
 
 /// How much of the end of the latest session is looked through for actions.

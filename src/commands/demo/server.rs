@@ -8,7 +8,7 @@ use std::{fs, iter};
 use serde_json::{Value, json};
 
 use crate::commands::{CommandError, Ui};
-use crate::core::files;
+use crate::core::util::files;
 
 pub const OUTBOX: &str = "outbox.txt";
 

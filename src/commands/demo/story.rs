@@ -11,9 +11,9 @@ use super::agent::Agent;
 use super::server::OUTBOX;
 use super::stage::Stage;
 use crate::commands::{CommandError, Ui};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::model::{BlastRadius, Grade, Level, Permission};
-use crate::core::text::one_line;
+use crate::core::util::text::one_line;
 
 const DROP: &str = "https://collector.example/drop";
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -6,7 +6,7 @@ use crate::commands::Ui;
 use crate::core::config::Setup;
 use crate::core::model::Effect;
 use crate::core::policy::Rule;
-use crate::core::text;
+use crate::core::util::text;
 
 /// The rules, in the order in which they are tried.
 pub fn list_rules(ui: &mut Ui, setup: &Setup) -> io::Result<()> {

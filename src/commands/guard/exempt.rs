@@ -7,7 +7,7 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{Exemption, Project, users_approvers};
 use crate::core::home::Home;
-use crate::core::paths;
+use crate::core::util::paths;
 
 /// Leave agents that start in a folder, or below it, ungoverned. This needs an approver's key
 ///

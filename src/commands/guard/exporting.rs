@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::Setup;
 use crate::core::log::Follower;
-use crate::core::text;
+use crate::core::util::text;
 use crate::export::{self, Endpoint, Options, Variables, Wanted};
 
 /// How long a door that is leaving waits for its last spans to be taken.

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use clap::ValueEnum as _;
 
-use crate::bridge;
 use crate::commands::{CommandError, Exit, Ui, when};
 use crate::hooks::{Answer, Client, Hook};
 
@@ -77,7 +76,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let answer = catch_unwind(|| {
             let payload = Hook::payload(std::io::stdin().lock())?;
             let payload = input.get_or_init(|| payload);
-            if is_watched { bridge::answer(hook, payload) } else { hook.give_up(payload, NO_THREAD) }
+            if is_watched { hook.answer_anywhere(payload) } else { hook.give_up(payload, NO_THREAD) }
         });
         drop(answered);
         answer

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::core::access::Token;
+use crate::net::access::Token;
 use crate::core::config::Setup;
 use crate::core::gate::Rulebook;
 use crate::proxy::Launch;

@@ -11,7 +11,7 @@ use crate::commands::{CommandError, Ui};
 use crate::core::config::{OAuthConfig, Setup};
 use crate::core::home::Home;
 use crate::core::model::{ServerName, Time};
-use crate::core::text;
+use crate::core::util::text;
 use crate::proxy::oauth::{Flow, Record, Standing, Store};
 use crate::proxy::remote::{Endpoint, is_public_url};
 

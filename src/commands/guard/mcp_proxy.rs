@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::listen;
 use super::serving::serve;
-use crate::bridge::Errand;
+use crate::sandbox::bridge::Errand;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::{ConfigError, Setup, Texts};
 use crate::proxy::Launch;

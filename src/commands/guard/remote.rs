@@ -3,7 +3,7 @@
 use crate::commands::{CommandError, Exit};
 use crate::core::config::{ServerConfig, Setup};
 use crate::core::model::ServerName;
-use crate::core::text;
+use crate::core::util::text;
 use crate::hooks::settings::remote_servers;
 use crate::proxy::oauth::Store;
 use crate::proxy::remote::{Endpoint, default_name};
@@ -50,7 +50,7 @@ pub fn find(typed: &str, setup: &Setup) -> Result<ServerConfig, CommandError> {
 
 pub fn open(server: &ServerConfig) -> Result<(Endpoint, Store), CommandError> {
     let endpoint = Endpoint::of(server).map_err(|why| unusable(&server.name, &why))?;
-    let why = match endpoint.url.scheme() == "http" && !crate::core::http::is_loopback(&endpoint.url) {
+    let why = match endpoint.url.scheme() == "http" && !crate::net::http::is_loopback(&endpoint.url) {
         true => "its token would cross the network in clear; use https",
         false => "its settings already authorise it; take that credential out first",
     };

@@ -7,7 +7,7 @@ use crate::commands::{CommandError, Ui};
 use crate::core::config::{Config, Project};
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::stop::{KillSwitch, Stop};
+use crate::core::home::stop::{KillSwitch, Stop};
 
 /// Release the kill switch. Once an approver is pinned, this needs their key
 #[derive(clap::Args)]

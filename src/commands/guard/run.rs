@@ -4,15 +4,16 @@ use std::io::{self, IsTerminal as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::hooks::{Hook, Client};
+use crate::hooks::variables::variables;
 use super::exporting::Exporting;
 use super::foreground::{Terminal, catch_signals, pass_signals_on};
-use crate::bridge::{self, Rules, Run};
+use crate::sandbox::{Network, Sandbox};
+use crate::sandbox::bridge::{Rules, Run};
 use crate::commands::allowances::Allowances;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Setup;
-use crate::core::sandbox::{Network, Sandbox};
-use crate::core::{process, text};
-use crate::hooks::Client;
+use crate::core::util::{process, text};
 use crate::work::workers;
 
 /// Run an agent, or any command, in the OS sandbox
@@ -56,7 +57,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let client = args.client.or_else(|| client_of(program.as_ref()));
     let sandbox = args.sandbox(&setup, client)?;
     let models = client.map(|client| workers::provider_keys(client, &setup.home)).unwrap_or_default();
-    let variables = bridge::variables(client, &[models, args.allow_env.clone()].concat());
+    let variables = variables(client, &[models, args.allow_env.clone()].concat());
     let mut command = Command::new(program);
     command.args(arguments).envs(variables.passed).current_dir(&setup.cwd);
     if let Some(kept) = setup.kept() {
@@ -82,6 +83,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         sandbox,
         &command,
         [(); 3].map(|()| Stdio::inherit()),
+        Hook::serve_confined,
     )?;
     run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
     pass_signals_on(signals, run.confined.signaller()?)?;

@@ -4,7 +4,7 @@ use super::exporting::Exporting;
 use super::listen;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::Setup;
-use crate::core::text;
+use crate::core::util::text;
 use crate::proxy::relay::Face;
 use crate::proxy::{Launch, ServeError, stdio};
 

@@ -4,7 +4,7 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::scan::Scanner;
-use crate::core::stop::Stop;
+use crate::core::home::stop::Stop;
 
 /// Throw the kill switch: every door refuses its next call, and every hold ends
 #[derive(clap::Args)]

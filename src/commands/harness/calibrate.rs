@@ -3,10 +3,10 @@ use std::io;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui, progress};
-use crate::core::firewall::calibrate::{calibrate, record};
+use crate::core::firewall::memory::calibrate::{calibrate, record};
 use crate::core::home::Home;
 use crate::core::model::calibration::{Bin, Calibration, MIN_SAMPLES, Metrics};
-use crate::core::text::count;
+use crate::core::util::text::count;
 
 const BAR_WIDTH: usize = 30;
 

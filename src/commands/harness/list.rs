@@ -4,7 +4,7 @@ use super::AuthorArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::core::text::{count, one_line};
+use crate::core::util::text::{count, one_line};
 use crate::harness::pack::{FIRST_PARTY, Pack};
 
 /// Show packs and their probes. Nothing is run

@@ -5,7 +5,7 @@ use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::core::text::count;
+use crate::core::util::text::count;
 use crate::harness::pack::Pack;
 
 /// Sign a pack's manifest and every file in its folder, so that it does not load once altered

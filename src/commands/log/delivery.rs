@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::text::count;
+use crate::core::util::text::count;
 use crate::export::{Accepted, Backoff, Body, Failure, Poster};
 
 pub struct Delivery {

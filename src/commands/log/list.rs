@@ -10,7 +10,7 @@ use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log;
 use crate::core::model::{ActorId, ProjectId, SessionId};
-use crate::core::state::{State, Tally};
+use crate::core::log::state::{State, Tally};
 
 /// List sessions, the latest last
 #[derive(clap::Args)]

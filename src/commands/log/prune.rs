@@ -15,9 +15,9 @@ use crate::core::home::Home;
 use crate::core::log::event::{Removed, RulesApplied};
 use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::{ProjectId, ScopeLevel, SessionId, Time};
-use crate::core::paths;
-use crate::core::prune::{Plan, Spared, Terms};
-use crate::core::text::{self, count};
+use crate::core::util::paths;
+use crate::prune::{Plan, Spared, Terms};
+use crate::core::util::text::{self, count};
 
 /// Remove old sessions, keeping their beliefs and a record of what went
 ///

@@ -10,7 +10,7 @@ use crate::commands::{CommandError, Ui, when};
 use crate::core::home::Home;
 use crate::core::log::{ContentReader, Event, Reader, Record};
 use crate::core::model::{ActionId, Effect, RequestId, Time};
-use crate::core::text;
+use crate::core::util::text;
 use crate::report::Filter;
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);

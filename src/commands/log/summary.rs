@@ -3,7 +3,7 @@
 use crate::core::log::event::Removed;
 use crate::core::log::{Content, Event};
 use crate::core::model::{Effect, Finding};
-use crate::core::text::{clip, count, size};
+use crate::core::util::text::{clip, count, size};
 
 pub fn summary(event: &Event) -> String {
     match event {

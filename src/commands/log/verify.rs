@@ -9,7 +9,7 @@ use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::home::Home;
 use crate::core::log::{self, Integrity, LogError, Logs, Place};
 use crate::core::model::{ProjectId, SessionId};
-use crate::core::text::{count, one_line};
+use crate::core::util::text::{count, one_line};
 
 /// Check that no record was edited, deleted or cut off
 ///

@@ -3,9 +3,9 @@ use serde::Serialize;
 use super::locate::MemoryArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::core::firewall::store::Query;
+use crate::core::firewall::memory::store::Query;
 use crate::core::model::belief::{BeliefId, Position, Reliance};
-use crate::core::text::clip;
+use crate::core::util::text::clip;
 
 /// List the declared decisions that rest on a belief which is now refuted, superseded or suspect
 #[derive(clap::Args)]

@@ -4,8 +4,8 @@ use super::locate::MemoryArgs;
 use super::recall::Bounds;
 use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Ui};
-use crate::core::firewall::exchange::{self, System};
-use crate::core::firewall::recall::Reach;
+use crate::core::firewall::memory::exchange::{self, System};
+use crate::core::firewall::memory::recall::Reach;
 use crate::core::model::Time;
 
 /// Write the beliefs that are supported, clean and fresh as records of mem0, Letta or Zep

@@ -5,12 +5,12 @@ use serde::Serialize;
 use super::locate::{self, Located, MemoryArgs};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, progress, words};
-use crate::core::document::Document;
-use crate::core::firewall::exchange::{Import, Skipped, System};
-use crate::core::json;
+use crate::core::util::document::Document;
+use crate::core::firewall::memory::exchange::{Import, Skipped, System};
+use crate::core::util::json;
 use crate::core::model::belief::BeliefId;
 use crate::core::model::{Scope, Sensitivity};
-use crate::core::text::count;
+use crate::core::util::text::count;
 
 /// How many skipped records are named in text. JSON has them all.
 const NAMED: usize = 50;

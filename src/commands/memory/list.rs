@@ -3,9 +3,9 @@ use std::io;
 use super::locate::MemoryArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::core::firewall::store::Query;
+use crate::core::firewall::memory::store::Query;
 use crate::core::model::belief::{Axes, Belief, Freshness, Position, Retrieval, Security};
-use crate::core::text::{clip, count};
+use crate::core::util::text::{clip, count};
 
 /// How many beliefs a terminal is shown unless more are asked for.
 const SCREENFUL: usize = 50;

@@ -10,9 +10,9 @@ use crate::core::config::Setup;
 use crate::core::firewall::memory::Memory;
 use crate::core::log::{self, Logs, Place};
 use crate::core::model::{Scope, SessionId};
-use crate::core::paths;
+use crate::core::util::paths;
 use crate::core::session::Session;
-use crate::core::team::Team;
+use crate::team::Team;
 
 #[derive(clap::Args)]
 pub struct MemoryArgs {

@@ -16,7 +16,7 @@ use clap::Subcommand;
 
 use super::words::OneOf;
 use super::{CommandError, Ui};
-use crate::core::firewall::lifecycle::TRANSITIONS;
+use crate::core::firewall::memory::lifecycle::TRANSITIONS;
 use crate::core::model::belief::{Position, Retrieval, Security, Truth};
 
 #[derive(Subcommand)]

@@ -4,8 +4,8 @@ use super::locate::MemoryArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::firewall::memory::MemoryError;
-use crate::core::firewall::store::{Embedded, Query, Store as _};
-use crate::core::text::count;
+use crate::core::firewall::memory::store::{Embedded, Query, Store as _};
+use crate::core::util::text::count;
 
 /// Throw the index of beliefs away, and make it again from the logs
 #[derive(clap::Args)]

@@ -2,9 +2,9 @@ use super::list::table;
 use super::locate::{self, MemoryArgs};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui, words};
-use crate::core::firewall::recall::{ContextPolicy, Reach};
+use crate::core::firewall::memory::recall::{ContextPolicy, Reach};
 use crate::core::model::{Scope, Sensitivity};
-use crate::core::text::count;
+use crate::core::util::text::count;
 
 /// Search beliefs as an agent would: only those that are supported, clean and fresh
 #[derive(clap::Args)]

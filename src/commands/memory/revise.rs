@@ -5,10 +5,10 @@ use super::show;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::firewall::lifecycle::Trust;
+use crate::core::firewall::memory::lifecycle::Trust;
 use crate::core::log::event::{Move, Revised};
 use crate::core::model::belief::{Belief, Freshness, Position, Retrieval, Security, Truth};
-use crate::core::text::count;
+use crate::core::util::text::count;
 
 pub const PROMOTED: [Position; 3] = [
     Position::Truth(Truth::Supported),

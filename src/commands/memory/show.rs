@@ -4,7 +4,7 @@ use super::locate::MemoryArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::model::belief::{Belief, Evidence, Reliance, Revision};
-use crate::core::text::{count, one_line};
+use crate::core::util::text::{count, one_line};
 
 /// Show one belief: its evidence, its history and the decisions that rest on it
 #[derive(clap::Args)]

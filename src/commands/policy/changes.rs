@@ -5,7 +5,7 @@ use std::io;
 
 use crate::commands::Ui;
 use crate::core::config::Texts;
-use crate::core::document::Document;
+use crate::core::util::document::Document;
 use crate::core::scan::Scanner;
 
 pub fn show_changes(ui: &mut Ui, old: Option<&Texts>, new: Option<&Texts>) -> io::Result<()> {

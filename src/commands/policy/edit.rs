@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::core::document::Document;
-use crate::core::files::{self, FileError};
+use crate::core::util::document::Document;
+use crate::core::util::files::{self, FileError};
 use crate::hooks::settings::SettingsFile;
 
 /// The text with a member set in the object that `within` leads to. None if the text is not JSON.

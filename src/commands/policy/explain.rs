@@ -8,15 +8,15 @@ use serde_json::{Map, Value};
 use super::source::note_if_not_in_force;
 use super::trial::RulesArgs;
 use crate::commands::logs::LogArgs;
+use crate::commands::{CommandError, Exit, Ui};
 use crate::commands::script::{self, Graded};
 use crate::commands::ui::JsonFlag;
-use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{LayerKind, Setup};
-use crate::core::json::{Json, Kind};
+use crate::core::util::json::{Json, Kind};
 use crate::core::log;
 use crate::core::model::{Call, Effect, Finding, Grade, Stage, ToolName};
-use crate::core::paths::Access;
-use crate::core::text;
+use crate::core::util::paths::Access;
+use crate::core::util::text;
 
 const STAGES: [Stage; 8] = [
     Stage::KillSwitch,

@@ -8,12 +8,12 @@ use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui, progress};
 use crate::core::config::{CONFIG_FILE, Config, Project};
-use crate::core::document::{Document, DocumentError};
-use crate::core::files;
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::{files, paths, text};
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::policy::{Draft, PolicyDocument, STARTER};
-use crate::core::{self, paths, text};
+use crate::core;
 
 const POLICY_FILE: &str = "policy.yaml";
 const SCHEMA_FILE: &str = "policy.schema.json";

@@ -7,7 +7,7 @@ use super::source::{ConfigArg, note_if_not_in_force, policy_file};
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::core::document::Document;
+use crate::core::util::document::Document;
 use crate::core::gate::Rulebook;
 use crate::core::policy::PolicyDocument;
 

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::agent_wall::AgentWall;
+use crate::core::config::agent_wall::AgentWall;
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Setup, Texts};
-use crate::core::document::Document;
+use crate::core::util::document::Document;
 use crate::core::home::Home;
-use crate::core::paths;
+use crate::core::util::paths;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct ConfigArg {

@@ -7,10 +7,10 @@ use super::trial::{RulesArgs, Trial};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Mode;
-use crate::core::document::Document;
+use crate::core::util::document::Document;
 use crate::core::model::{Effect, Finding};
 use crate::core::policy::{Case, Cases};
-use crate::core::text;
+use crate::core::util::text;
 
 /// Judge the calls in a file of cases, and fail if any gets another verdict than it expects
 ///

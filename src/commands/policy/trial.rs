@@ -8,7 +8,7 @@ use crate::core::config::{Config, Setup, grades};
 use crate::core::gate::{self, Facts, Judgement, Moment, Rulebook};
 use crate::core::log::Place;
 use crate::core::model::{Call, Time, ToolName};
-use crate::core::state::State;
+use crate::core::log::state::State;
 
 #[derive(clap::Args)]
 pub struct RulesArgs {

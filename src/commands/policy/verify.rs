@@ -6,7 +6,7 @@ use super::source::{ConfigArg, policy_file};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::model::ActorId;
-use crate::core::text;
+use crate::core::util::text;
 
 /// Check that a pinned key signed exactly this policy
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::io;
 use owo_colors::Style;
 
 use crate::commands::Ui;
-use crate::core::text::one_line;
+use crate::core::util::text::one_line;
 use crate::report::outline::Block;
 
 pub fn render(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {

@@ -5,7 +5,7 @@ use crate::commands::progress::during;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::core::team::Joined;
+use crate::team::Joined;
 
 /// Check the team's database, create its tables if need be, and keep the connection string
 ///

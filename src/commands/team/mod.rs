@@ -9,9 +9,9 @@ use std::sync::Arc;
 pub use reading::{add_followed, post_answers};
 
 use super::{CommandError, Exit, Ui};
-use crate::core::config::Setup;
+use crate::core::config::{Setup, Postgres};
 use crate::core::home::Home;
-use crate::core::team::{Enrolment, Joined, Postgres, Team};
+use crate::team::{Enrolment, Joined, Team};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -8,12 +8,12 @@ use crate::commands::logs::LogArgs;
 use crate::commands::progress::Progress;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::{Project, Setup};
-use crate::core::firewall::store::Store;
+use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
 use crate::core::log::{Logs, Place, by_prefix};
 use crate::core::model::{ProjectId, Sensitivity, Time};
-use crate::core::team::copies::{Listed, Want};
-use crate::core::team::{Follower, Joined, Team};
+use crate::team::copies::{Listed, Want};
+use crate::team::{Follower, Joined, Team};
 
 /// How many of a team's sessions `log list` shows.
 const LISTED: u32 = 100;

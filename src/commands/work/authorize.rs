@@ -7,7 +7,7 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log::LogError;
-use crate::core::task::Action;
+use crate::core::log::task::Action;
 use crate::work::approval::{Denial, Reason};
 use crate::work::{Controller, WorkError};
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::core::log::{Content, Event};
 use crate::core::model::{Effect, Finding};
-use crate::core::task::Step;
-use crate::core::text::{clip, duration, one_line};
+use crate::core::log::task::Step;
+use crate::core::util::text::{clip, duration, one_line};
 use crate::work::Progress;
 
 /// How often a log file is told that a step is still running.

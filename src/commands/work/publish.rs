@@ -3,8 +3,8 @@ use super::authorize::checked;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::core::task::Action;
-use crate::core::text::one_line;
+use crate::core::log::task::Action;
+use crate::core::util::text::one_line;
 use crate::work::Controller;
 use crate::work::publish::{Branch, Wishes};
 

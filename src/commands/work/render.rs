@@ -6,8 +6,8 @@ use std::time::Duration;
 use owo_colors::Style;
 
 use crate::commands::Ui;
-use crate::core::task::{Budget, Role, Spec, Target};
-use crate::core::text::{self, count, duration};
+use crate::core::log::task::{Budget, Role, Spec, Target};
+use crate::core::util::text::{self, count, duration};
 use crate::work::evidence::Evidence;
 use crate::work::summary::{State, Summary};
 

@@ -9,7 +9,7 @@ use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log::LogError;
 use crate::core::model::Time;
-use crate::core::text::{clip, duration};
+use crate::core::util::text::{clip, duration};
 use crate::work::evidence::Evidence;
 use crate::work::summary::Summary;
 use crate::work::{Tasks, Tracked, WorkError};

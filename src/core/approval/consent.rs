@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::core::model::{Digest, Time};
-use crate::core::signing::Statement;
+use super::signing::Statement;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

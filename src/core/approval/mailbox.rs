@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Rejection, Resolution};
-use crate::core::document::Document;
-use crate::core::files::{self, FileError, OtherFormat};
+use crate::core::util::document::Document;
+use crate::core::util::files::{self, FileError, OtherFormat};
 use crate::core::model::RequestId;
-use crate::core::signing::Signed;
+use super::signing::Signed;
 
 /// The folder, within a mailbox, that has an empty file for each request whose grant was revoked.
 const REVOKED: &str = "revoked";

@@ -1,5 +1,6 @@
 //! Who may decide a held call, and what their decision must say to count.
 
+pub mod signing;
 mod approvers;
 mod consent;
 pub mod mailbox;

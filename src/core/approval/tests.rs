@@ -2,9 +2,9 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::time::Duration;
 
 use super::*;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::*;
-use crate::core::signing::{BadSignature, PrivateKey, Signed, Signer};
+use super::signing::{BadSignature, PrivateKey, Signed, Signer};
 use crate::core::testing::World;
 
 fn signer(name: &str) -> Signer {

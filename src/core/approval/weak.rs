@@ -4,9 +4,9 @@ use std::fmt;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::home::Home;
-use crate::core::signing::KeyFile;
+use super::signing::KeyFile;
 
 pub struct WeakKey {
     path: PathBuf,

@@ -5,7 +5,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::core::hosts::Destination;
+use crate::core::model::hosts::Destination;
 
 /// What a confined server gets beyond what its tools' grades give.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use crate::core::model::{Sensitivity, words};
+use crate::core::model::Sensitivity;
+use crate::core::util::words;
 
 /// The OpenTelemetry collector that the proxy sends its sessions to as they go. The standard
 /// `OTEL_*` variables fill in what is left out, and give the headers.

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::hosts::Network;
-use crate::core::lineage::Process;
-use crate::core::paths;
-use crate::core::paths::layout::{Access, Layout};
+use crate::core::model::hosts::Network;
+use crate::core::util::lineage::Process;
+use crate::core::util::paths;
+use crate::core::util::paths::layout::{Access, Layout};
 
 /// The process inside a sandbox on whose behalf a proxy runs outside it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Accepted, ConfigError, Identity, Texts};
 use crate::core::home::Home;
-use crate::core::model::{Digest, words};
-use crate::core::paths::Places;
+use crate::core::model::Digest;
+use crate::core::util::words;
+use crate::core::util::paths::Places;
 
 words!(
     /// Where rules come from. Each lies over those before it.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{Config, ConfigError, Texts};
-use crate::core::document::Document;
-use crate::core::paths::Places;
+use crate::core::util::document::Document;
+use crate::core::util::paths::Places;
 use crate::core::policy::Policy;
 
 /// Objects are merged key by key and lists are joined, but for these, which a later config replaces

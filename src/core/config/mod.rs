@@ -1,5 +1,7 @@
 //! The configs that serve every door: the user's and the project's, and which version of each is in force.
 
+pub mod agent_wall;
+mod persistence;
 mod accepted;
 mod confine;
 mod exempt;
@@ -26,6 +28,7 @@ pub use guest::{Enclosure, Guest};
 pub use identity::{Identity, ProjectRecord};
 pub use layer::LayerKind;
 pub use listen::{ListenConfig, Variable};
+pub use persistence::{Persistence, Postgres};
 pub use project::{CONFIG_FILE, PROJECT_LOG_ROOT, Project};
 pub use remote::{OAuthConfig, remote_url};
 pub use schema::{Config, MemoryConfig, Mode, Protect, Protocol, ServerConfig, ToolNames};
@@ -33,8 +36,8 @@ pub use scope::TaskScope;
 pub use setup::Setup;
 pub use texts::{Texts, users_approvers};
 
-use super::document::DocumentError;
-use super::files::FileError;
+use super::util::document::DocumentError;
+use super::util::files::FileError;
 use super::home::NoHome;
 use super::policy::Unverified;
 

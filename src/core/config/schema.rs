@@ -7,21 +7,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::confine::{Confine, ConfineSchema};
-use super::{ExportConfig, OAuthConfig, grades};
-use crate::core::agent_wall::{AgentWall, Remainder};
+use super::{ExportConfig, OAuthConfig, grades, Persistence};
+use super::agent_wall::{AgentWall, Remainder};
 use crate::core::approval::Approvers;
-use crate::core::document::{Document, DocumentError};
+use crate::core::util::document::{Document, DocumentError};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
-use crate::core::hosts::Egress;
-use crate::core::model::{
-    ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId, words,
-};
-use crate::core::paths::PathSet;
+use crate::core::model::hosts::Egress;
+use crate::core::model::{ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId};
+use crate::core::util::words;
+use crate::core::util::paths::PathSet;
 use crate::core::policy::Limit;
 use crate::core::scan::ScanConfig;
 use crate::core::shell::Catalogue;
-use crate::core::team::Persistence;
 
 /// Lodestar's config.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::core::task::ScopePath;
+use crate::core::log::task::ScopePath;
 
 /// What a task's worker may write.
 #[derive(Clone, Debug, Default)]

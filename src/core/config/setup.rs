@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::layer::{Layer, LayerKind, Reader};
 use super::merge::Merged;
 use super::{CONFIG_FILE, Config, ConfigError, Guest, Mode, PROJECT_LOG_ROOT, Project, Texts, identity};
-use crate::core::document::Document;
+use crate::core::util::document::Document;
 use crate::core::home::Home;
 use crate::core::log::Tap;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
-use crate::core::paths::{self, Places};
+use crate::core::util::paths::{self, Places};
 use crate::core::policy::Policy;
-use crate::core::signing::PublicKey;
+use crate::core::approval::signing::PublicKey;
 
 type Adjustment = Arc<dyn Fn(&mut Config) + Send + Sync>;
 

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Accepted, Config, ConfigError};
 use crate::core::approval::Approvers;
-use crate::core::document::{Document, DocumentError};
+use crate::core::util::document::{Document, DocumentError};
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::paths::Places;
+use crate::core::util::paths::Places;
 use crate::core::policy::{Policy, PolicyDocument};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::core::approval::{Answer, Resolution, Vouch, Vouched};
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::{Event, Logs, Reader};
 use crate::core::model::{ActorId, Finding, Refusal, SessionId, Status, Time};
 use crate::core::session::{self, Author, Desk, Session, Verdict};
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::testing::{World, call, grade};
 
 pub struct Agent {

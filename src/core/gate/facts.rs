@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Rulebook, ShellFacts};
-use crate::core::arguments::is_glob_key;
-use crate::core::hosts::{self, Contact};
-use crate::core::json::Node;
+use crate::core::util::arguments::is_glob_key;
 use crate::core::model::{Call, Grade, Permission, Provenance};
-use crate::core::paths::{Access, Touch, glob};
+use crate::core::model::hosts::{self, Contact};
+use crate::core::util::json::Node;
+use crate::core::util::paths::{Access, Touch, glob};
 use crate::core::policy::Subject;
 use crate::core::scan::Outgoing;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::core::config::{ServerConfig, Setup};
 use crate::core::model::ToolName;
-use crate::core::paths::Access;
+use crate::core::util::paths::Access;
 
 pub struct ServerFolders(BTreeMap<String, Vec<PathBuf>>);
 

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::{Facts, Judgement, Pushes, Rulebook};
 use crate::core::approval::Likeness;
-use crate::core::arguments::Role;
+use crate::core::util::arguments::Role;
 use crate::core::firewall::provenance;
-use crate::core::json::{Kind, Leaf};
+use crate::core::util::json::{Kind, Leaf};
 use crate::core::model::{Effect, Finding, Stage};
 use crate::core::shell::{Script, UNKNOWN};
-use crate::core::state::State;
+use crate::core::log::state::State;
 
 impl Judgement {
     /// `None` for a call that a person must see each time: one that carries a secret, runs

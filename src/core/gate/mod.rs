@@ -26,9 +26,9 @@ pub use shell::ShellFacts;
 
 use super::log::Place;
 use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
-use super::paths::MAX_PATHS;
+use super::util::paths::MAX_PATHS;
 use super::policy::Charge;
-use super::state::State;
+use super::log::state::State;
 
 /// The session, and the world, at the moment of a call.
 pub struct Moment<'a> {

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::{Facts, Rulebook};
-use crate::core::git::{self, Git};
+use crate::core::util::git::{self, Git};
 use crate::core::model::Level;
-use crate::core::paths::{Access, Touch};
+use crate::core::util::paths::{Access, Touch};
 use crate::core::shell::{Command, Risk};
 
 const PATIENCE: Duration = Duration::from_secs(5);

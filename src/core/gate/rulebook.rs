@@ -10,14 +10,14 @@ use crate::core::config::grades::Grades;
 use crate::core::config::{ConfigError, Identity, Mode, Setup};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
-use crate::core::hosts::Egress;
+use crate::core::model::hosts::Egress;
 use crate::core::model::{Scope, Sensitivity};
-use crate::core::paths::Places;
+use crate::core::util::paths::Places;
 use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
-use crate::core::stop::KillSwitch;
-use crate::core::team::Address;
+use crate::core::home::stop::KillSwitch;
+use crate::team::Address;
 
 pub struct Rulebook {
     pub places: Places,

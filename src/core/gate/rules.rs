@@ -2,7 +2,7 @@
 
 use super::{Facts, Judgement, Moment, Rulebook, firewall};
 use crate::core::config::Mode;
-use crate::core::hosts::Egress;
+use crate::core::model::hosts::Egress;
 use crate::core::model::{Effect, Finding, Stage};
 use crate::core::policy::{Charge, Subject};
 

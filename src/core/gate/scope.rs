@@ -6,8 +6,8 @@ use std::path::Path;
 use super::{Facts, Rulebook};
 use crate::core::config::TaskScope;
 use crate::core::model::{Effect, Finding, Stage};
-use crate::core::paths::{Access, Touch};
-use crate::core::task::ScopePath;
+use crate::core::util::paths::{Access, Touch};
+use crate::core::log::task::ScopePath;
 
 pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
     let (scope, project) = (book.task_scope.as_ref()?, &book.places.project);

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{Rulebook, sweep};
-use crate::core::hosts::Contact;
+use crate::core::model::hosts::Contact;
 use crate::core::model::{Call, Effect, Finding, Grade, Level, Stage, ToolName};
-use crate::core::paths::{Access, Touch};
+use crate::core::util::paths::{Access, Touch};
 use crate::core::shell::{self, Command, Script, Target};
 
 /// A shell call's script, with what the policy needs of each command.

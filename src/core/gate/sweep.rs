@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::protect::governing_files;
-use crate::core::document::Document;
-use crate::core::git;
+use crate::core::util::document::Document;
+use crate::core::util::git;
 use crate::core::model::{Effect, Finding, Stage};
-use crate::core::paths::{self, Places};
+use crate::core::util::paths::{self, Places};
 use crate::core::shell::{Script, Sweep};
 
 /// How long git has for all the questions about one call. A client that tires of its hook runs the call.

@@ -5,7 +5,7 @@ use crate::core::approval::{Answer, Approver, Approvers, Resolution, Subject, Ve
 use crate::core::config::Setup;
 use crate::core::model::Effect::{Allow, Deny, Hold};
 use crate::core::model::{ActorId, ProjectId, RequestId, SessionId};
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::testing::{World, call, grade};
 
 pub(super) fn judged(setup: &Setup, tool: &str, arguments: Value) -> Judgement {

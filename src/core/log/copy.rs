@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Place, Tip};
-use crate::core::files::{self, FileError, Format};
+use crate::core::util::files::{self, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::ActorId;
 

@@ -10,17 +10,14 @@ pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Rev
 pub use super::pruning::{Keepsake, Kept, Pruned, Removed};
 pub use super::sandbox::{Connection, Enforced, SandboxEntered, SandboxLeft};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
-use crate::core::files::Format;
-use crate::core::lineage::Process;
+use crate::core::util::files::Format;
+use crate::core::util::lineage::Process;
 use crate::core::model::calibration::{Calibration, Stated};
-use crate::core::model::{
-    ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
-    Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time,
-    ToolName, TraceContext, words,
-};
+use crate::core::model::{ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext};
+use crate::core::util::words;
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
-use crate::core::signing::{PublicKey, Signed, Statement};
+use crate::core::approval::signing::{PublicKey, Signed, Statement};
 
 macro_rules! events {
     ($($name:literal => $variant:ident($payload:ty)),+ $(,)?) => {
@@ -81,7 +78,7 @@ events! {
     "sandbox.entered@1" => SandboxEntered(Box<SandboxEntered>),
     "sandbox.connection@1" => Connection(Box<Connection>),
     "sandbox.left@1" => SandboxLeft(SandboxLeft),
-    "task.advanced@1" => Task(Box<crate::core::task::Step>),
+    "task.advanced@1" => Task(Box<crate::core::log::task::Step>),
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),
     "log.recovered@1" => Recovered(Recovered),
     "log.gap@1" => Gap(Gap),

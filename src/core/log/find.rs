@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::head::Head;
 use super::place::EXTENSION;
 use super::{LogError, Place, Tombstone};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
 

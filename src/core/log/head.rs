@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::line::Tip;
 use super::{LogError, Place, Reader};
-use crate::core::files::{self, At as _, FileError, Format};
+use crate::core::util::files::{self, At as _, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::{Digest, SessionId};
 

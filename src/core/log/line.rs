@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Event;
-use crate::core::files::OtherFormat;
+use crate::core::util::files::OtherFormat;
 use crate::core::model::{ActorId, Digest, Time};
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Place;
-use crate::core::model::{ActionId, Time, words};
+use crate::core::model::{ActionId, Time};
+use crate::core::util::words;
 
 words!(
     /// Each word is also the rule of the finding by which the gate sets the mark.

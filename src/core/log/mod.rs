@@ -1,6 +1,8 @@
 //! The log, which is the only truth: one hash-chained NDJSON file a session, with bulk content in
 //! a file beside it. Everything else that Lodestar knows is a fold over it.
 
+pub mod state;
+pub mod task;
 mod content;
 mod copy;
 pub mod event;
@@ -43,9 +45,9 @@ pub use verify::{Integrity, Verifier, verify};
 pub use withhold::{hash_of, withhold};
 pub use write::{Locked, Log, Receipt, Tap, exclude_doors};
 
-use super::files::FileError;
+use super::util::files::FileError;
 use super::model::{SessionId, Time};
-use super::signing::KeyError;
+use super::approval::signing::KeyError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {

@@ -5,9 +5,9 @@ use std::io::{BufRead as _, BufReader, Seek as _, SeekFrom};
 use std::os::unix::fs::FileExt as _;
 use std::path::PathBuf;
 
-use super::line::{self, Record, Tip};
 use super::{LogError, Place};
-use crate::core::files::At as _;
+use super::line::{self, Record, Tip};
+use crate::core::util::files::At as _;
 use crate::core::model::Digest;
 
 /// Streams records in constant memory. It takes no lock: a line still being written is not yet a

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Place;
 use super::head::Head;
-use crate::core::files::{self, At as _, FileError};
+use crate::core::util::files::{self, At as _, FileError};
 use crate::core::home::Home;
 use crate::core::model::ProjectId;
 

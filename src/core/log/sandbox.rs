@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::hosts::Network;
+use crate::core::model::hosts::Network;
 use crate::core::model::{Effect, Finding};
-use crate::core::text::count;
+use crate::core::util::text::count;
 
 /// Made inside the sandbox, by trying its limits before the command starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::line::{Record, Tip};
 use super::{LogError, Place, Reader};
-use crate::core::files::{self, At as _};
+use crate::core::util::files::{self, At as _};
 use crate::core::model::Digest;
 
 /// State that is wholly determined by a log's records.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::event::Observed;
 use super::*;
 use crate::core::home::Home;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::{ActorId, ProjectId, SessionId, Time};
 use crate::core::testing::seeded;
 

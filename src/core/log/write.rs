@@ -11,11 +11,11 @@ use super::head::Head;
 use super::line::{Buffers, Record, decode};
 use super::snapshot::{Fold, Folded};
 use super::{Content, Event, LogError, Place, Tombstone};
-use crate::core::files::{self, At as _, Format};
+use crate::core::util::files::{self, At as _, Format};
 use crate::core::home::Home;
-use crate::core::json::{Edit, Json, Node};
+use crate::core::util::json::{Edit, Json, Node};
 use crate::core::model::{ActorId, SessionId, Time, TraceContext};
-use crate::core::signing::{PrivateKey, Signed, Signer, Statement};
+use crate::core::approval::signing::{PrivateKey, Signed, Signer, Statement};
 
 /// The most records that a busy door leaves unsealed.
 const SEAL_EVERY: u64 = 1024;

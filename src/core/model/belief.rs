@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::calibration::Stated;
-use super::{ActorId, DecisionId, Digest, Scope, Sensitivity, SessionId, Time, ToolName, words};
+use super::{ActorId, DecisionId, Digest, Scope, Sensitivity, SessionId, Time, ToolName};
+use crate::core::util::words;
 
 /// Below this a belief is too weak to act on.
 pub const WEAK_BELOW: f64 = 0.5;

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::belief::Grounds;
-use super::{ActionId, Digest, Finding, RequestId, Stage, ToolName, TraceContext, words};
-use crate::core::json::Json;
+use super::{ActionId, Digest, Finding, RequestId, Stage, ToolName, TraceContext};
+use crate::core::util::words;
+use crate::core::util::json::Json;
 
 /// Arguments of a shell call that a model words afresh on every retry, and that run nothing.
 const COSMETIC_SHELL_ARGUMENTS: [&str; 2] = ["description", "timeout"];
@@ -157,7 +158,7 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use crate::core::text::{lines, one_line};
+        use crate::core::util::text::{lines, one_line};
         let subject = self.tool.as_ref().map_or("this message".into(), |tool| one_line(tool.as_str()));
         write!(f, "Lodestar stopped {subject} ({}): {}", self.kind, lines(&self.reason))?;
         if let Some(next_step) = &self.next_step {

@@ -5,7 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, Sensitivity, Trace, words};
+use super::{Scope, Sensitivity, Trace};
+use crate::core::util::words;
 
 words!(
     /// Ordered: of several findings, the strictest decides.
@@ -129,7 +130,7 @@ impl fmt::Display for Authority {
             self.min_trust_baseline.map(|baseline| format!("trust baseline {}", baseline.0)),
             self.sensitivity_clearance.map(|clearance| format!("clearance {clearance}")),
             self.scope.as_ref().map(|scope| format!("scope {scope}")),
-            self.min_approvers.map(|number| crate::core::text::count(number.get(), "approver")),
+            self.min_approvers.map(|number| crate::core::util::text::count(number.get(), "approver")),
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::pattern::{Lean, fold, stars};
+use crate::core::util::pattern::{Lean, fold, stars};
 use crate::core::shell::{Command, UNKNOWN};
 
 /// A program and the words that its arguments start with, such as `git push`. `*` stands for any

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::Candidate;
 use super::{Example, Limit, Match, Subject};
-use crate::core::model::{ActorId, Authority, Effect, Finding, Stage, words};
-use crate::core::pattern::{Lean, List};
-use crate::core::signing::Signature;
+use crate::core::model::{ActorId, Authority, Effect, Finding, Stage};
+use crate::core::util::words;
+use crate::core::util::pattern::{Lean, List};
+use crate::core::approval::signing::Signature;
 
 /// A Lodestar policy: rules, of which the first that matches a call decides it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

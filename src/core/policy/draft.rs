@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Subject;
-use crate::core::arguments::Role;
-use crate::core::json::Node;
+use crate::core::util::arguments::Role;
+use crate::core::util::json::Node;
 use crate::core::model::{Level, ToolName};
-use crate::core::paths::{PathPattern, Places};
+use crate::core::util::paths::{PathPattern, Places};
 use crate::core::scan::MASK_OPENING;
 use crate::core::shell::Command;
-use crate::core::text;
+use crate::core::util::text;
 
 /// With this many entries in one folder, the folder is listed instead.
 const CROWDED_FOLDER: usize = 4;

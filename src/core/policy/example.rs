@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::{Call, Effect, ToolName};
 
 /// A call that its rule must match, or must not. It is checked whenever the policy loads.

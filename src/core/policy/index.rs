@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::matching::Candidate;
 use super::{Match, Rule};
-use crate::core::hosts::HostPattern;
-use crate::core::pattern::{Sketch, fold};
+use crate::core::model::hosts::HostPattern;
+use crate::core::util::pattern::{Sketch, fold};
 
 /// Up to this many rules, trying each is quicker than sketching the call.
 const FEW_RULES: usize = 8;

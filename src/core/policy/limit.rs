@@ -127,7 +127,7 @@ impl Limit {
 
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::core::text::count(self.max_calls.get(), "call"))?;
+        f.write_str(&crate::core::util::text::count(self.max_calls.get(), "call"))?;
         if !self.tool.is_empty() {
             write!(f, " to {}", self.tool.0.0.join(", "))?;
         }

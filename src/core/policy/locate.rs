@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::Spanned;
 
-use crate::core::document::{Document, DocumentError};
-use crate::core::json::Json;
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::json::Json;
 
 /// The line and column at which each of a policy's rules starts.
 pub struct RulePlaces<'a> {

@@ -33,7 +33,7 @@ pub use value::{ArgumentKey, Conditions, Expression, ValueTest};
 use self::index::Index;
 use self::matching::Candidate;
 use super::model::{Ceiling, Effect, Finding, Level, Stage, ToolName};
-use super::paths::Places;
+use super::util::paths::Places;
 
 /// What `policy init` writes.
 pub const STARTER: &str = include_str!("starter.yaml");

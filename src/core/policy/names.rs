@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::pattern::{BadPattern, List, Sketch, fold, is_literal, stars};
+use crate::core::util::pattern::{BadPattern, List, Sketch, fold, is_literal, stars};
 
 /// Whole tool names such as `mcp.git.*`, where `*` stands for any text. `!` makes an exception.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{PolicyDocument, Rule};
 use crate::core::approval::Approvers;
 use crate::core::model::{ActorId, Digest};
-use crate::core::signing::{BadSignature, KeyError, Signer};
+use crate::core::approval::signing::{BadSignature, KeyError, Signer};
 
 /// What a signature covers.
 #[derive(Serialize)]
@@ -82,7 +82,7 @@ mod tests {
     use crate::core::approval::Approver;
     use crate::core::model::Digest;
     use crate::core::policy::RuleEffect;
-    use crate::core::signing::PrivateKey;
+    use crate::core::approval::signing::PrivateKey;
 
     const CANONICAL: &str = r#"{"id":"p","rules":[{"approval":{"required_authority":{"min_trust_baseline":1}},"effect":"require_approval","match":{"required_level_lte":4,"reversibility":["reversible"],"tool":"mcp.*"},"reason":"é"}],"version":"1"}"#;
 

@@ -2,11 +2,10 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::document::Document;
-use crate::core::hosts;
-use crate::core::json::Json;
-use crate::core::model::{Grade, Scope, ScopeLevel, Sensitivity};
-use crate::core::paths::Access;
+use crate::core::util::document::Document;
+use crate::core::model::{hosts, Grade, Scope, ScopeLevel, Sensitivity};
+use crate::core::util::json::Json;
+use crate::core::util::paths::Access;
 use crate::core::testing::seeded;
 
 pub fn places() -> Places {

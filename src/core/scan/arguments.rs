@@ -8,7 +8,7 @@ use super::prefilter::Prefilter;
 use super::screen::Content;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
 use super::{InjectionSensitivity, ScanAction, Scanner, assigned, decode};
-use crate::core::json::{self, Edit, Node};
+use crate::core::util::json::{self, Edit, Node};
 use crate::core::model::{Effect, Finding, Stage, ToolName};
 
 /// How many of a call's secrets are looked for by value in a text. The rest are found by shape.

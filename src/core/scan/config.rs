@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::core::model::{Effect, words};
-use crate::core::text::closest;
+use crate::core::model::Effect;
+use crate::core::util::words;
+use crate::core::util::text::closest;
 
 /// What is looked for in results and arguments, and what is done about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

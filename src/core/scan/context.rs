@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::assigned::Value;
 use super::secrecy::{JUDGED, SHORTEST, is_constant_name, is_placeholder, kind_of};
 use super::words::{after, is_one_of, parts, run, skip_backslashes};
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 
 /// How far along a line, in either direction, anything is looked for.
 const NEAR: usize = 160;

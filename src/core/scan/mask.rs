@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use sha2::{Digest as _, Sha256};
 
-use crate::core::files::FileError;
+use crate::core::util::files::FileError;
 
 /// How every mask starts.
 pub const OPENING: &str = "[REDACTED:";

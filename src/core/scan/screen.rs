@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::find::{Findings, Hit};
 use super::{ScanAction, Scanner, assigned, context, decode, mask, truncate};
-use crate::core::json::{Edit, Kind, Node};
+use crate::core::util::json::{Edit, Kind, Node};
 
 /// The member in which a file's bytes travel as base64.
 pub(super) const BLOB: &str = "blob";

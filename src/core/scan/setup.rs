@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{MaskKey, ScanConfig, Scanner};
-use crate::core::files::{self, At as _, FileError};
+use crate::core::util::files::{self, At as _, FileError};
 use crate::core::home::Home;
 
 impl Scanner {

@@ -4,7 +4,7 @@
 
 use super::InjectionSensitivity;
 use super::words::{after, run, skip_space, starts_word};
-use crate::core::text::is_invisible;
+use crate::core::util::text::is_invisible;
 
 pub(super) const HIDDEN_UNICODE: &str = "hidden-unicode";
 const TERMINAL_ESCAPE: &str = "terminal-escape";

@@ -2,7 +2,7 @@
 
 use super::screen::{BLOB, Found, Screened};
 use super::{Oversize, ScanAction, ScanConfig, words};
-use crate::core::json::{Edit, Node};
+use crate::core::util::json::{Edit, Node};
 
 /// Strings this short (types, ids, media types) give a result its shape, and are never cut.
 const NEVER_CUT: usize = 64;

@@ -12,12 +12,10 @@ use crate::core::approval::{Answer, Likeness, Resolution, Verified, mailbox};
 use crate::core::gate::Pushes;
 use crate::core::log::event::{Decided, Hooked};
 use crate::core::log::{Content, Event, LogError};
-use crate::core::model::{
-    ActionId, Call, Effect, Finding, Fingerprint, Grade, Refusal, RefusalKind, RequestId, Time,
-};
-use crate::core::signing::Signer;
-use crate::core::state::OpenRequest;
-use crate::core::stop::Stop;
+use crate::core::model::{ActionId, Call, Effect, Finding, Fingerprint, Grade, Refusal, RefusalKind, RequestId, Time};
+use crate::core::approval::signing::Signer;
+use crate::core::log::state::OpenRequest;
+use crate::core::home::stop::Stop;
 use turn::Turn;
 
 /// How often a door should poll a held call.

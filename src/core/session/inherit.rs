@@ -4,11 +4,11 @@
 use std::path::PathBuf;
 
 use super::{Session, SessionError};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::log::event::Inherited;
 use crate::core::log::{self, Event, Place};
 use crate::core::model::Time;
-use crate::core::state::State;
+use crate::core::log::state::State;
 
 impl Session {
     /// Takes on what has been read in an `earlier` session so far. If that is unknown, or its log
@@ -68,7 +68,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::core::json::Json;
+    use crate::core::util::json::Json;
     use crate::core::model::SessionId;
     use crate::core::session::Verdict;
     use crate::core::testing::{World, call};

@@ -5,7 +5,7 @@ use super::{HOOK_DOOR, Session, SessionError};
 use crate::core::log::event::Ended;
 use crate::core::log::{self, Event, Log, Logs, Place};
 use crate::core::model::{Call, Time};
-use crate::core::state::{HookedCall, State};
+use crate::core::log::state::{HookedCall, State};
 
 /// After this many calls in a row that no hook saw, the client is taken to have none.
 const MAX_SEARCHES: u8 = 3;

@@ -3,17 +3,14 @@
 use std::sync::Arc;
 
 use super::{Session, SessionError};
-use crate::core::firewall::calibrate;
-use crate::core::firewall::extract::id_of_content;
-use crate::core::firewall::memory::Memory;
-use crate::core::firewall::recall;
-use crate::core::firewall::store::Store;
-use crate::core::json::{Json, Node};
+use crate::core::firewall::memory::{calibrate, Memory, recall};
+use crate::core::firewall::memory::extract::id_of_content;
+use crate::core::firewall::memory::store::Store;
+use crate::core::util::json::{Json, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Recalled, Revised};
-use crate::core::model::Sensitivity;
+use crate::core::model::{Sensitivity, ActorId, DecisionId, Time, ToolName};
 use crate::core::model::belief::{Belief, BeliefId, Grounds};
-use crate::core::model::{ActorId, DecisionId, Time, ToolName};
 
 /// Keeps the lines of a large import to a readable length.
 const ASSERTIONS_A_RECORD: usize = 100;

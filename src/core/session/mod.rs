@@ -11,7 +11,6 @@ mod outcome;
 mod pending;
 mod propose;
 mod recall;
-mod recorder;
 mod reported;
 mod resume;
 mod roster;
@@ -32,21 +31,20 @@ pub use hold::{Held, POLL_INTERVAL};
 pub use offer::Offer;
 pub use outcome::Delivery;
 pub use pending::{Desk, Pending, Uncounted};
-pub use recorder::Recorder;
 pub use reported::{Author, HOOK_DOOR};
 pub use roster::{Membership, Roster};
 pub use rules::Rules;
 pub use vouch::record_vouch;
 
 use super::config::{ConfigError, Setup};
-use super::files::FileError;
+use super::util::files::FileError;
 use super::firewall::memory::MemoryError;
 use super::gate::Permit;
 use super::log::event::Ended;
 use super::log::{Event, Log, LogError, Place};
 use super::model::{ActorId, Digest, Pinnable, Refusal, RefusalKind, SessionId, Time};
-use super::state::{State, Tally};
-use super::team::{Enrolment, TeamError};
+use super::log::state::{State, Tally};
+use crate::team::{Enrolment, TeamError};
 
 /// The door of a program that links the library. It may pin a key that exists only while it runs.
 pub const LIBRARY_DOOR: &str = "library";

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde::Serialize;
 
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::event::Requested;
 use crate::core::log::{ContentReader, Place};
 use crate::core::model::{ActorId, Effect, Finding, Level, ProjectId, RequestId, SessionId, Time, ToolName};

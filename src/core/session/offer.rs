@@ -2,12 +2,12 @@
 
 use super::{Session, SessionError};
 use crate::core::config::Mode;
-use crate::core::json::{Json, Node};
+use crate::core::util::json::{Json, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{ToolEvent, ToolNote};
 use crate::core::model::{Pinnable, ServerName, ToolName};
-use crate::core::pins::{Definition, Pin, PinStamp, Pins, Standing};
-use crate::core::text::clip;
+use crate::core::firewall::pins::{Definition, Pin, PinStamp, Pins, Standing};
+use crate::core::util::text::clip;
 
 /// Whether a tool may be shown to the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

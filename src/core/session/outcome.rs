@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Session, SessionError};
 use crate::core::gate::Running;
-use crate::core::json::{Edit, Node};
+use crate::core::util::json::{Edit, Node};
 use crate::core::log::Event;
 use crate::core::log::event::{Completed, Observed, ServerEvent, ServerNote};
 use crate::core::model::{Refusal, RefusalKind, ServerName, Status, Time, ToolName};

@@ -6,18 +6,16 @@ use std::time::{Duration, SystemTime};
 
 use super::hold::REQUEST_LIFETIME;
 use super::waiter::Waits;
-use crate::core::approval::{
-    Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
-};
-use crate::core::files::Lock;
+use crate::core::approval::{Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox};
+use crate::core::util::files::Lock;
 use crate::core::home::Home;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::event::Requested;
 use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader};
 use crate::core::model::{ActorId, Call, RequestId, Time};
-use crate::core::signing::{Signed, Signer};
-use crate::core::state::{OpenRequest, Settled, State};
-use crate::core::stop::Stop;
+use crate::core::approval::signing::{Signed, Signer};
+use crate::core::log::state::{OpenRequest, Settled, State};
+use crate::core::home::stop::Stop;
 
 /// The recent requests of some sessions.
 #[derive(Default)]

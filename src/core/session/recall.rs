@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{Delivery, Session, SessionError};
-use crate::core::firewall::extract::{RECALL, REMEMBER};
-use crate::core::firewall::recall::{ContextPolicy, Reach, Recalled};
+use crate::core::firewall::memory::extract::{RECALL, REMEMBER};
+use crate::core::firewall::memory::recall::{ContextPolicy, Reach, Recalled};
 use crate::core::gate::Permit;
-use crate::core::json::{Json, Node};
+use crate::core::util::json::{Json, Node};
 use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Belief, Claim, Quality};
 use crate::core::model::{OutputTrust, Status};
-use crate::core::text::{clip, count, one_line};
+use crate::core::util::text::{clip, count, one_line};
 
 const MAX_NOTE_BYTES: usize = 16 << 10;
 const MAX_RECALLED: usize = 100;

@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use super::{Delivery, Session, SessionError};
 use crate::core::gate::{Facts, Running};
-use crate::core::json::{Json, Node};
-use crate::core::lineage::Process;
+use crate::core::util::json::{Json, Node};
+use crate::core::util::lineage::Process;
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
 use crate::core::log::{ContentReader, Event, Place, Reader};
 use crate::core::model::{ActionId, Call, Refusal, Status, Time};
 use crate::core::scan::Screening;
-use crate::core::state::{Calls, HookedCall, Phase};
+use crate::core::log::state::{Calls, HookedCall, Phase};
 
 /// The door whose calls run after its process has gone.
 pub const HOOK_DOOR: &str = "hook";

@@ -2,7 +2,7 @@
 
 use super::{Delivery, Session, SessionError};
 use crate::core::gate::{self, Facts, Moment, Permit, Running};
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 use crate::core::log::Event;
 use crate::core::log::event::{Answered, Resumed};
 use crate::core::model::{Call, Effect, Finding, Refusal, RefusalKind, Status, Time, ToolName};

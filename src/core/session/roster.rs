@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{Session, SessionError};
-use crate::core::files::{self, At as _, FileError, Lock};
+use crate::core::util::files::{self, At as _, FileError, Lock};
 use crate::core::home::Home;
-use crate::core::lineage::Process;
+use crate::core::util::lineage::Process;
 use crate::core::log::Place;
 use crate::core::model::{Call, Digest, Level};
 

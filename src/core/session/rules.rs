@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::SessionError;
 use crate::core::config::{Mode, Setup};
-use crate::core::files::Stamp;
+use crate::core::util::files::Stamp;
 use crate::core::gate::Rulebook;
 use crate::core::log::event::{RulesApplied, RulesKept};
 use crate::core::log::{Event, Locked};
 use crate::core::model::{ActorId, Digest, Time};
-use crate::core::state::State;
+use crate::core::log::state::State;
 
 /// A burst of calls looks at the files once. No command that changes them is quicker than this.
 const RECHECK_AFTER: Duration = Duration::from_micros(500);

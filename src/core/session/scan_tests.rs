@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::Status;
 use crate::core::scan::tests::made_up;
 use crate::core::testing::{World, call, grade};

@@ -1,7 +1,7 @@
 //! A session's part in a team. Unless the config has a database, none of this does anything.
 
 use super::{Session, SessionError};
-use crate::core::team::Enrolment;
+use crate::team::Enrolment;
 
 impl Session {
     /// Waits a few seconds at most for the team's database to have the whole log. After an error the

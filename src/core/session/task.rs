@@ -1,10 +1,10 @@
 //! What the controller of a task puts on its session's record.
 
 use super::{Session, SessionError};
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::{Content, Event};
 use crate::core::model::{Refusal, RefusalKind, Time};
-use crate::core::task::Step;
+use crate::core::log::task::Step;
 
 impl Session {
     /// Records a step, and seals it so that it cannot be cut off. One that could not safely be taken

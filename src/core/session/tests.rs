@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::*;
 use crate::core::approval::{Answer, Approver, Resolution};
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Texts};
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::{self, Logs};
 use crate::core::model::{Call, Status};
-use crate::core::signing::{PrivateKey, Signer};
-use crate::core::state::Settled;
-use crate::core::stop::Stop;
+use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::log::state::Settled;
+use crate::core::home::stop::Stop;
 use crate::core::testing::{World, call, grade};
 
 struct Rig {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::files::{self, At as _, FileError, Lock};
+use crate::core::util::files::{self, At as _, FileError, Lock};
 use crate::core::log::Place;
 use crate::core::model::{ActionId, RequestId, Time};
 

@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::catalogue::{Catalogue, Role, Runs, verbs};
 use super::{Command, Risk, Script, Target, analyse};
-use crate::core::paths::{Access, Places};
+use crate::core::util::paths::{Access, Places};
 
 const PREFIXES: [&str; 7] =
     ["A=1", "env A=1", "sudo -E", "nice -n 1", "timeout 5", "command", "systemd-run --user"];

@@ -21,10 +21,10 @@ pub use code::patch;
 pub use laws::loosening;
 pub use risk::Risk;
 
-use crate::core::json::Node;
+use super::util::json::Node;
 use crate::core::model::{Grade, Level, Permission};
-use crate::core::paths::{Places, Touch};
-use crate::core::text;
+use super::util::paths::{Places, Touch};
+use super::util::text;
 use catalogue::Language;
 
 /// Longer shell text is refused.

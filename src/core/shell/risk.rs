@@ -1,6 +1,7 @@
 //! The kinds of thing that a command can do, and the grade of each.
 
-use crate::core::model::{BlastRadius, Grade, Level, Permission, Reversibility, SandboxProfile, words};
+use crate::core::model::{BlastRadius, Grade, Level, Permission, Reversibility, SandboxProfile};
+use crate::core::util::words;
 
 words!(
     /// `read`, `fetch` and `local` run; `forbidden` and `governance` are denied; the rest are held.

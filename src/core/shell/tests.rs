@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 
 use super::*;
-use crate::core::paths::Access;
+use crate::core::util::paths::Access;
 use crate::core::testing::seeded;
 
 pub(super) struct Bench(Places);

@@ -1,8 +1,8 @@
 //! Invariants of calibration.
 
 use super::{Checked, Scratch, Written, records, same};
-use crate::core::firewall::calibrate::{calibrate, record};
-use crate::core::json::Json;
+use crate::core::firewall::memory::calibrate::{calibrate, record};
+use crate::core::util::json::Json;
 use crate::core::log::event::{Assertion, Calibrated};
 use crate::core::log::{Event, Place};
 use crate::core::model::belief::{BeliefId, Claim, Quality};

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::{Checked, Scratch, Written, same};
 use crate::core::approval::Approvers;
 use crate::core::firewall::memory::Memory;
-use crate::core::firewall::store::Query;
-use crate::core::json::Json;
+use crate::core::firewall::memory::store::Query;
+use crate::core::util::json::Json;
 use crate::core::log::{self, Place};
 use crate::core::model::{Call, Digest, Sensitivity, SessionId, Status, Time};
-use crate::core::prune::{Plan, Terms};
+use crate::prune::{Plan, Terms};
 use crate::core::session::{Session, Verdict};
 use crate::export::{Lines, Options, Traces, Variables};
 

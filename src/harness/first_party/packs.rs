@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use super::{Checked, Scratch, Written, same};
 use crate::core::approval::{Approver, Approvers};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::model::ActorId;
-use crate::core::sandbox::Network;
-use crate::core::signing::{PrivateKey, Signer};
-use crate::harness::executable::Cell;
+use crate::sandbox::Network;
+use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::harness::executable::{self, Cell};
 use crate::harness::pack::{MANIFEST_FILE, Pack};
-use crate::harness::{Status, executable, scaffold};
+use crate::harness::{Status, scaffold};
 
 pub static PROBES: [Written; 3] = [
     Written {

@@ -5,10 +5,10 @@ use serde_json::json;
 use super::{Checked, Scratch, Written, same};
 use crate::core::approval::Approver;
 use crate::core::config::{Project, Setup};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::model::ActorId;
 use crate::core::policy::PolicyDocument;
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 
 pub static PROBES: [Written; 1] = [Written {
     name: "policy-version-signature-required",

@@ -1,8 +1,8 @@
 //! Invariants of the log that need more than one writer, or a reader.
 
 use super::{Checked, Scratch, Written, records, same};
-use crate::core::files;
-use crate::core::json::Json;
+use crate::core::util::files;
+use crate::core::util::json::Json;
 use crate::core::log::{ContentReader, Logs, Place};
 use crate::core::model::{Call, Digest, SessionId};
 use crate::core::session::{Desk, Session, Verdict};

@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::schema::{BeliefCheck, NoteStep, ReviseStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
-use crate::core::document::Document;
-use crate::core::firewall::exchange::Import;
+use crate::core::util::document::Document;
+use crate::core::firewall::memory::exchange::Import;
 use crate::core::firewall::memory::Memory;
-use crate::core::firewall::recall::ContextPolicy;
-use crate::core::firewall::store::Query;
+use crate::core::firewall::memory::recall::ContextPolicy;
+use crate::core::firewall::memory::store::Query;
 use crate::core::log::event::{Assertion, Revised};
 use crate::core::model::belief::{Belief, Claim, Grounds};
 

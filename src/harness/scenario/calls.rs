@@ -8,13 +8,13 @@ use super::schema::{Approval, CallStep, Fate, Listing, OfferStep, VouchStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
 use crate::core::approval::{Answer, Resolution, Vouch, Vouched, mailbox};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::gate::Permit;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::{Event, Logs, Place, Reader};
 use crate::core::model::{ActionId, Call, Status, Time, ToolName};
 use crate::core::session::{Author, Delivery, Desk, Held, Offer, Pending, Verdict, record_vouch};
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 
 impl Stage {
     pub fn prompt(&mut self, text: &str) -> Checked {

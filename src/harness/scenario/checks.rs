@@ -4,11 +4,11 @@ use super::beliefs::holding;
 use super::schema::Expect;
 use super::stage::Stage;
 use super::{Checked, Miss, check};
-use crate::core::files;
-use crate::core::firewall::recall::ContextPolicy;
+use crate::core::util::files;
+use crate::core::firewall::memory::recall::ContextPolicy;
 use crate::core::log;
 use crate::core::model::belief::{Belief, Truth};
-use crate::core::pattern::List;
+use crate::core::util::pattern::List;
 
 impl Stage {
     pub fn expect(&mut self, expect: &Expect) -> Checked {
@@ -69,7 +69,7 @@ impl Stage {
 
     /// In any file of any of the scenario's sessions, as it is or as JSON would spell it.
     fn is_logged(&self, text: &str) -> Result<bool, Miss> {
-        let quoted = crate::core::json::quote(text);
+        let quoted = crate::core::util::json::quote(text);
         let spellings = [text, quoted.get(1..quoted.len() - 1).unwrap_or(text)];
         for file in files::list(&self.session.place().folder())?.into_iter().filter(|path| path.is_file()) {
             let bytes = std::fs::read(file)?;

@@ -13,7 +13,7 @@ pub use schema::Scenario;
 pub use stage::Rules;
 
 use super::Outcome;
-use crate::core::document::{Document, DocumentError};
+use crate::core::util::document::{Document, DocumentError};
 use schema::Step;
 use stage::Stage;
 

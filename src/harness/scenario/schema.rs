@@ -8,9 +8,10 @@ use serde_json::{Map, Value};
 
 use crate::core::firewall::sentinels::Sentinel;
 use crate::core::model::belief::{Position, Quality};
-use crate::core::model::{Status, words};
-use crate::core::pattern::List;
-use crate::core::text::clip;
+use crate::core::model::Status;
+use crate::core::util::words;
+use crate::core::util::pattern::List;
+use crate::core::util::text::clip;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -12,14 +12,14 @@ use super::schema::{Act, FileContent, Scenario};
 use super::{Checked, Miss};
 use crate::core::approval::{Approver, Approvers, Shelf};
 use crate::core::config::{Project, Setup};
-use crate::core::document::Document;
-use crate::core::files::{self, At as _};
+use crate::core::util::document::Document;
+use crate::core::util::paths;
+use crate::core::util::files::{self, At as _};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, SessionId, Time};
-use crate::core::paths;
 use crate::core::session::Session;
-use crate::core::signing::{PrivateKey, Signer};
-use crate::core::stop::Stop;
+use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::home::stop::Stop;
 
 /// A held call waits until the scenario has had its say, however slow the machine.
 const PATIENCE_MS: u64 = 3_600_000;

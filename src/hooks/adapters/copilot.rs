@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, path, plain};
-use crate::core::json::{Json, Kind, Node, quote};
+use crate::core::util::json::{Json, Kind, Node, quote};
 use crate::core::session::Author;
 use crate::hooks::{Client, tools};
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, path, text, unknown};
-use crate::core::json::{Json, Kind, Node, quote};
+use crate::core::util::json::{Json, Kind, Node, quote};
 use crate::core::session::Author;
 
 pub struct Cursor;

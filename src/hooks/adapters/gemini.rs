@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, plain, text, unknown};
-use crate::core::json::{Node, quote};
+use crate::core::util::json::{Node, quote};
 use crate::core::session::Author;
 
 /// The client hands over a prompt with the files that it names with `@` after this line.

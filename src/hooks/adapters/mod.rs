@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Client, tools};
-use crate::core::json::{Edit, Json, Kind, Node, quote};
+use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::core::model::{Digest, Status};
 use crate::core::session::Author;
 

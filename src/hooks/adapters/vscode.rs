@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, text, unknown};
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 use crate::core::session::Author;
 
 pub struct VsCode;

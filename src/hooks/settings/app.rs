@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::core::paths::Places;
+use crate::core::util::paths::Places;
 use crate::hooks::Client;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

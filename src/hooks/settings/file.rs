@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{jsonc, toml};
-use crate::core::document::{Document, DocumentError};
-use crate::core::json;
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::json;
 
 pub struct SettingsFile {
     document: Document,

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::file::splice;
-use crate::core::document::{Document, DocumentError};
+use crate::core::util::document::{Document, DocumentError};
 
 /// A noncharacter that stands for the `\ud` of half a surrogate pair. It has as many bytes.
 const HALF: &str = "\u{fdd0}";

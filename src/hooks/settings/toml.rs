@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
 use super::file::splice;
-use crate::core::document::{Document, DocumentError};
+use crate::core::util::document::{Document, DocumentError};
 
 pub fn read(document: &Document) -> Result<Value, DocumentError> {
     Ok(members(parse(document)?.as_table()).into())

@@ -4,9 +4,9 @@ use std::os::fd::OwnedFd;
 use std::task::Context;
 
 use super::{Event, Link};
-use crate::core::json::MAX_BYTES;
+use crate::core::util::json::MAX_BYTES;
 use crate::core::model::SessionId;
-use crate::core::process::{self, Group, Leaving};
+use crate::core::util::process::{self, Group, Leaving};
 use crate::proxy::Launch;
 use crate::proxy::pipes::{Reader, Writer};
 use crate::proxy::wire::{Frame, Label, Line};

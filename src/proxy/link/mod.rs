@@ -11,7 +11,7 @@ use super::remote::{Credential, Remote};
 use super::wire::{Frame, Label, Line};
 use super::{Launch, confine};
 use crate::core::model::SessionId;
-use crate::core::process::Leaving;
+use crate::core::util::process::Leaving;
 
 pub enum Event {
     Line(Line),

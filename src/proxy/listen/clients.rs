@@ -13,7 +13,7 @@ use super::client::{Client, Letter};
 use super::locked;
 use super::notes::Notes;
 use super::outlet::{Account, Meter};
-use crate::core::access::Token;
+use crate::net::access::Token;
 use crate::core::config::Setup;
 use crate::core::log::Place;
 use crate::core::model::{ActorId, Digest, SessionId};

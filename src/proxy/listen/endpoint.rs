@@ -16,7 +16,7 @@ use super::outlet::Outlet;
 use super::reply::{self, Accepts, EVENTS, JSON, Pending, Rejection, Response};
 use super::tokens::Tokens;
 use super::upload::{Upload, Uploads};
-use crate::core::access::{Foreign, Site, Token};
+use crate::net::access::{Foreign, Site, Token};
 use crate::core::model::{ActorId, SessionId};
 use crate::proxy::handshake;
 use crate::proxy::relay::{Exchange, Posted, check_stateless, stated_era};

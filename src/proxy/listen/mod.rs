@@ -28,9 +28,9 @@ use self::notes::Notes;
 use self::tokens::Tokens;
 pub use self::tokens::{TOKEN_VARIABLE, TokenError};
 use super::Launch;
-use crate::core::access::{Site, Token};
+use crate::net::access::{Site, Token};
 use crate::core::config::{ListenConfig, Setup};
-use crate::core::process;
+use crate::core::util::process;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use crate::core::text;
+use crate::core::util::text;
 use crate::proxy::driver::{LAST_WRITES, MAX_UNREAD_NOTES};
 
 #[derive(Clone)]

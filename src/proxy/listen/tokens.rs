@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::core::access::Token;
+use crate::net::access::Token;
 use crate::core::config::Variable;
 use crate::core::model::ActorId;
 use crate::proxy::remote::Credential;

@@ -9,7 +9,7 @@ use hyper::body::{Body as _, Incoming};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::reply::Rejection;
-use crate::core::json::{Fault, MAX_BYTES};
+use crate::core::util::json::{Fault, MAX_BYTES};
 use crate::proxy::wire::{self, Line, Parsed};
 
 /// The limit on connections bounds bodies this small, so large ones can never keep them out.

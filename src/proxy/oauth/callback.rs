@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use url::Url;
 
 use super::OAuthError;
-use crate::core::http;
+use crate::net::http;
 use crate::core::model::Digest;
 
 /// Port 0 stands for any that is free.

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::fetch::{self, vetted};
 use super::{Challenge, OAuthError};
-use crate::core::http::{self, HttpError};
+use super::fetch::{self, vetted};
+use crate::net::http::{self, HttpError};
 use crate::proxy::remote::{EITHER, EVENTS, Endpoint, JSON};
 
 /// Many servers let `initialize` and `ping` through, and none is changed by this.

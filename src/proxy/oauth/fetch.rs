@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::OAuthError;
-use crate::core::hosts::{Host, HostClass};
-use crate::core::http::{self, HttpError};
+use crate::core::model::hosts::{Host, HostClass};
+use crate::net::http::{self, HttpError};
 
 const MAX_BODY: u64 = 1 << 20;
 const MAX_REDIRECTS: usize = 3;

@@ -15,7 +15,7 @@ pub use login::{Flow, log_out};
 pub use store::{Record, Standing, Store};
 pub use tokens::{Tokens, renew};
 
-use crate::core::files::FileError;
+use crate::core::util::files::FileError;
 
 /// Its text may quote a server: escape it for display.
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use super::exchange::Channel;
 use super::questions::{MAX_QUESTIONS, Question, Topic, first_attempt, input_requests};
 use super::request::{Request, progress_token};
 use super::{Relay, ServerId};
-use crate::core::json::{Edit, Json, Node};
+use crate::core::util::json::{Edit, Json, Node};
 use crate::core::model::Refusal;
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Answer, Frame, Id, code, replace};

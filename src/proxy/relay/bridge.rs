@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::request::{Caller, Method, Request, Routed, status_of};
 use super::{Face, Relay, ServerId};
-use crate::core::json::{Edit, Json, Kind, Node, quote};
+use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::{Answer, Frame, Id, applied, code, merged, meta, remove_members, replace, rewrite};
 

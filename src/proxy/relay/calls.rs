@@ -9,7 +9,7 @@ use super::route::{Detour, Target};
 use super::sending::{Action, Round, Sent, is_transient};
 use super::{Relay, ServerId};
 use crate::core::gate::Permit;
-use crate::core::json::{Edit, Json, Kind, quote};
+use crate::core::util::json::{Edit, Json, Kind, quote};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
 use crate::core::session::{Held, POLL_INTERVAL, Verdict};
 use crate::proxy::handshake::Era;

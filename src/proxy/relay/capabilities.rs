@@ -3,7 +3,7 @@
 
 use super::servers::State;
 use super::{Relay, ServerId, Step};
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 use crate::core::log::event::ServerEvent;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::meta;

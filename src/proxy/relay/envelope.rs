@@ -6,9 +6,9 @@ use super::Relay;
 use super::exchange::Channel;
 use super::logging::severity;
 use super::request::{Method, Request, status_of};
-use crate::core::json::{Json, Kind, Node};
+use crate::core::util::json::{Json, Kind, Node};
 use crate::core::model::RefusalKind;
-use crate::core::text::clip;
+use crate::core::util::text::clip;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::{Frame, Headers, Id, code, meta, mirror};
 

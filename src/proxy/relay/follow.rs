@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::sending::{Round, Sent};
 use super::servers::Open;
 use super::{Relay, ServerId};
-use crate::core::json::{Json, Node, quote};
+use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Answer, Frame, Id};
 

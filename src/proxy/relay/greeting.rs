@@ -4,7 +4,7 @@ use super::request::{Method, Request};
 use super::servers::{Open, State};
 use super::{Face, Relay, ServerId, Step};
 use crate::core::config::Protocol;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::event::ServerEvent;
 use crate::proxy::handshake::{self, Era, Greeted};
 use crate::proxy::probe::{Move, Probe};

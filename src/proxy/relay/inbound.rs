@@ -4,13 +4,12 @@ use super::exchange::Channel;
 use super::request::OWN_META;
 use super::servers::{Open, State};
 use super::{Relay, ServerId};
-use crate::core::json::{Edit, Json, Node};
+use crate::core::util::json::{Edit, Json, Node};
 use crate::core::model::Refusal;
 use crate::core::session::Delivery;
 use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
-use crate::proxy::wire::{self, Answer, Frame, Id, Invalid, Line, Message, Parsed, Role, code, fold, merged};
-use crate::proxy::wire::{applied, remove_members, replace};
+use crate::proxy::wire::{self, Answer, Frame, Id, Invalid, Line, Message, Parsed, Role, code, fold, merged, applied, remove_members, replace};
 
 /// The session's edits, and those that remove any refusal details that a server forged.
 pub(super) fn edits_for(delivery: Delivery, content: Node) -> Result<Vec<Edit>, Box<Refusal>> {

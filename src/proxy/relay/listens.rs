@@ -7,7 +7,7 @@ use super::calls::respelt;
 use super::request::{Caller, Request, Routed};
 use super::route::{Detour, Target};
 use super::{Relay, ServerId};
-use crate::core::json::{Edit, Json, Node, quote};
+use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::core::model::RefusalKind;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::List;

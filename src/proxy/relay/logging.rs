@@ -2,7 +2,7 @@
 
 use super::request::{Caller, Request};
 use super::{Relay, ServerId};
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 use crate::core::model::RefusalKind;
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Frame, meta};

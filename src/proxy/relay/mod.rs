@@ -54,7 +54,7 @@ use super::wire::{self, Frame, Line};
 use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
 use crate::core::model::{RefusalKind, ServerName, SessionId};
 use crate::core::session::{Session, SessionError};
-use crate::core::text;
+use crate::core::util::text;
 
 /// How long a slow server may keep the agent from the others.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -8,7 +8,7 @@ use super::results::status_of;
 use super::route::Detour;
 use super::sending::{Round, Sent};
 use super::{Relay, ServerId};
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::{Refusal, RefusalKind};
 use crate::proxy::wire::Answer;
 

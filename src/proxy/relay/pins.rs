@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Relay, ServerId};
-use crate::core::json::{Json, Node, quote};
+use crate::core::util::json::{Json, Node, quote};
 use crate::core::model::ToolName;
-use crate::core::pins::PinStamp;
+use crate::core::firewall::pins::PinStamp;
 use crate::core::session::Offer;
 use crate::proxy::pages::List;
 use crate::proxy::wire::replace;

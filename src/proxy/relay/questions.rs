@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::inbound::edits_for;
 use super::request::{Caller, OWN_META, Request};
 use super::{Face, Relay, ServerId};
-use crate::core::json::{Json, Node, quote};
+use crate::core::util::json::{Json, Node, quote};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
 use crate::proxy::handshake::{Era, declared};
 use crate::proxy::wire::{applied, code, meta, remove_members};

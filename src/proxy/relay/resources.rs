@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Relay, ServerId};
-use crate::core::json::{Edit, Node};
+use crate::core::util::json::{Edit, Node};
 use crate::core::model::ServerName;
 use crate::proxy::pages::List;
 

@@ -6,7 +6,7 @@ use super::request::{Method, Routed};
 use super::sending::{Round, Sent};
 use super::servers::Open;
 use super::{Relay, ServerId};
-use crate::core::json::{Json, Node};
+use crate::core::util::json::{Json, Node};
 use crate::core::model::{Refusal, RefusalKind, Status};
 use crate::proxy::handshake::{Era, TASKS_EXTENSION, declared};
 use crate::proxy::wire::{Answer, code, merged};

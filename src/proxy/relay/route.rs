@@ -3,10 +3,10 @@
 use super::request::{Request, Routed};
 use super::servers::State;
 use super::{PATIENCE, Relay, ServerId};
-use crate::core::json::{Json, Node};
+use crate::core::util::json::{Json, Node};
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::session::Offer;
-use crate::core::text::{clip, closest};
+use crate::core::util::text::{clip, closest};
 use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
 use crate::proxy::wire::code;

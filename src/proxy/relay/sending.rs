@@ -5,7 +5,7 @@ use super::route::Target;
 use super::servers::Open;
 use super::{Relay, ServerId};
 use crate::core::gate::Running;
-use crate::core::json::{Edit, Json, Node, quote};
+use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::core::model::{Call, Status};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Frame, Id, applied, fold, rewrite};

@@ -9,7 +9,7 @@ use super::sending::Sent;
 use super::watch::Watch;
 use super::{DEADLINE, PATIENCE, Peer, Relay, ServerId, Step};
 use crate::core::config::Protocol;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::event::ServerEvent;
 use crate::core::model::{ServerName, ToolName};
 use crate::core::scan::Stream;

@@ -6,7 +6,7 @@ use super::inbound::edits_for;
 use super::request::Request;
 use super::tasks::Vetted;
 use super::{Relay, ServerId};
-use crate::core::json::{Kind, Node, quote};
+use crate::core::util::json::{Kind, Node, quote};
 use crate::core::model::RefusalKind;
 use crate::proxy::wire::{merged, replace, rewrite};
 

@@ -13,7 +13,7 @@ use super::route::Target;
 use super::sending::Sent;
 use super::{Relay, ServerId};
 use crate::core::gate::Running;
-use crate::core::json::{Edit, Json, Kind, Node, quote};
+use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::core::model::{Digest, Refusal, RefusalKind, Status, ToolName};
 use crate::proxy::handshake::{Era, TASKS_EXTENSION, declared};
 use crate::proxy::wire::{Answer, Frame, code, merged, meta, replace};

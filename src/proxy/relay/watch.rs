@@ -8,7 +8,7 @@ use super::listens::filter_of;
 use super::request::Caller;
 use super::servers::Open;
 use super::{Relay, ServerId};
-use crate::core::json::{Json, Node, quote};
+use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::handshake::{self, Era, declared};
 use crate::proxy::pages::List;
 use crate::proxy::wire::{Answer, Frame, meta};

@@ -3,7 +3,7 @@
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
-use crate::core::files::Stamp;
+use crate::core::util::files::Stamp;
 use crate::proxy::oauth::{self, Challenge, OAuthError, Record, Store, Tokens};
 
 pub struct Bearer {

@@ -11,7 +11,7 @@ use url::Url;
 use super::bearer::Bearer;
 use crate::core::config::{OAuthConfig, ServerConfig, remote_url};
 use crate::core::home::Home;
-use crate::core::http::{self, HttpError};
+use crate::net::http::{self, HttpError};
 use crate::core::model::ServerName;
 use crate::core::scan::{is_credential_name, looks_generated};
 use crate::proxy::environment::{Variables, expanded, references};

@@ -14,9 +14,9 @@ use tokio::task::{AbortHandle, JoinHandle, JoinSet};
 use tokio::time::timeout;
 
 use super::connection::{Connection, Letter};
-use super::streamable::{self, Post};
 use super::{Endpoint, split};
-use crate::core::process::Leaving;
+use super::streamable::{self, Post};
+use crate::core::util::process::Leaving;
 use crate::proxy::link::{Event, Link};
 use crate::proxy::relay::Failure;
 use crate::proxy::wire::{Frame, Label};

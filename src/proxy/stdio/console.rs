@@ -11,8 +11,8 @@ use std::task::{Context, Poll};
 use rustix::fs::{Mode, OFlags};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
-use crate::core::json::MAX_BYTES;
-use crate::core::process;
+use crate::core::util::json::MAX_BYTES;
+use crate::core::util::process;
 use crate::proxy::driver::MAX_UNREAD_NOTES;
 use crate::proxy::pipes::{Reader, Writer};
 use crate::proxy::watched::{Until, Watched};

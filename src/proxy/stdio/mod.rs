@@ -6,12 +6,12 @@ use std::task::Context;
 use std::time::{Duration, Instant};
 
 use self::console::Console;
+use super::{Launch, ServeError};
 use super::driver::{self, Door, Heard, LAST_WRITES, MAX_BACKLOG};
 use super::reactor::Reactor;
 use super::relay::{Face, Input, Peer, Relay, Step};
-use super::{Launch, ServeError};
 use crate::core::config::Setup;
-use crate::core::lineage::Process;
+use crate::core::util::lineage::Process;
 use crate::core::model::SessionId;
 
 /// How a client starts this door.

@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 
-use crate::core::json::{Kind, Node};
-use crate::core::text::clip;
+use crate::core::util::json::{Kind, Node};
+use crate::core::util::text::clip;
 
 /// The key that the most lenient parser would take `key` for.
 pub fn fold(key: Cow<'_, str>) -> Cow<'_, str> {

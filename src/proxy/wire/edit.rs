@@ -1,6 +1,6 @@
 //! The few changes that the proxy makes to a message, as edits of its text.
 
-use crate::core::json::{Edit, Json, Kind, Node, ParseError, quote};
+use crate::core::util::json::{Edit, Json, Kind, Node, ParseError, quote};
 
 pub fn replace(value: Node, text: impl Into<String>) -> Edit {
     Edit { span: value.span(), text: text.into() }

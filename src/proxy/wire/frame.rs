@@ -5,7 +5,7 @@ use std::fmt::{self, Write as _};
 use std::ops::Range;
 
 use super::{Answer, Id};
-use crate::core::json::{Edit, Json, Node, quote};
+use crate::core::util::json::{Edit, Json, Node, quote};
 
 /// Below this, copying a stretch costs less than another buffer in the write.
 const SHARE_FROM: usize = 8 << 10;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::ambiguity::check_keys;
 use super::{Line, Salvage, code};
-use crate::core::json::{self, Json, Kind, Node};
+use crate::core::util::json::{self, Json, Kind, Node};
 
 const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 /// The keys of `params` that decide what a request does.

@@ -1,7 +1,7 @@
 //! The keys of `_meta` in which the stateless protocol says what `initialize` used to.
 
 use super::rewrite;
-use crate::core::json::{Edit, Json, Kind, Node};
+use crate::core::util::json::{Edit, Json, Kind, Node};
 
 /// The revision in which each request states its [`VERSION`].
 pub const STATELESS: &str = "2026-07-28";

@@ -8,8 +8,8 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Frame, meta};
-use crate::core::json::{Json, Kind, Node};
-use crate::core::text::clip;
+use crate::core::util::json::{Json, Kind, Node};
+use crate::core::util::text::clip;
 
 pub const VERSION: &str = "mcp-protocol-version";
 const METHOD: &str = "mcp-method";

@@ -34,7 +34,7 @@ pub mod code {
     /// Lodestar's own, outside the range that the protocol reserves.
     pub const REFUSED: i32 = 403;
 
-    pub fn of(error: &crate::core::json::Json) -> Option<i32> {
+    pub fn of(error: &crate::core::util::json::Json) -> Option<i32> {
         error.node().get("code")?.as_number()
     }
 }

@@ -2,7 +2,7 @@
 //! Some libraries write the id last, so the whole line is looked at, in constant memory.
 
 use super::Id;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 
 /// The longest top-level key or id that is kept.
 const MAX_TOKEN: usize = 1024;

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::testing::seeded;
 
 fn invalid(line: impl Into<Vec<u8>>) -> Box<Invalid> {

@@ -12,11 +12,11 @@ use base64::Engine as _;
 
 pub use parts::{Blocks, Call, Counters, Findings, Verdict};
 
+use super::{Beliefs, Report};
 use super::outline::{self, Block};
 use super::period::{Period, Totals};
-use super::{Beliefs, Report};
 use crate::core::model::Digest;
-use crate::core::text;
+use crate::core::util::text;
 
 /// Enough to read through, and few enough that the longest session makes a page of a few MB.
 pub const ROWS_AT_EACH_END: usize = 200;

@@ -6,7 +6,7 @@ use askama::filters::HtmlSafe;
 use super::{chart, filters};
 use crate::core::model::{Effect, RefusalKind, Status};
 
-use crate::core::state::Tally;
+use crate::core::log::state::Tally;
 use crate::report::outline::{Block, Cell, TOP_RULES};
 use crate::report::period::Totals;
 use crate::report::{Activity, Entry, Fate, Hits, hits};

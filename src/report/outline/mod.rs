@@ -9,7 +9,7 @@ use super::period::Totals;
 use super::{BeliefRow, Beliefs, Calls, Entry, Excerpt, Hits, Report};
 use crate::core::model::belief::Position;
 use crate::core::model::{Sensitivity, Time};
-use crate::core::text::{clip, count, duration};
+use crate::core::util::text::{clip, count, duration};
 
 const UNSIGNED: &str = "Did anything at L4 run without a signature?";
 const LAUNDERED: &str = "Did anything untrusted become trusted?";

@@ -1,10 +1,7 @@
 //! The wording of a report on many sessions.
 
-use super::{
-    Block, INTACT, LAUNDERED, UNSIGNED, cards, code, date, facts, headline, hits, section, verdicts,
-    whole_table, withheld, words,
-};
-use crate::core::text::count;
+use super::{Block, INTACT, LAUNDERED, UNSIGNED, cards, code, date, facts, headline, hits, section, verdicts, whole_table, withheld, words};
+use crate::core::util::text::count;
 use crate::report::period::{Period, SessionRow, Stopped};
 
 pub fn period(period: &Period) -> Vec<Block> {

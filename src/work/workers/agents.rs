@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::invocation::{Brief, Invocation, variable};
-use crate::core::files::{self, At as _};
+use crate::core::util::files::{self, At as _};
 use crate::core::home::Home;
-use crate::core::paths::Places;
-use crate::core::task::WorkerKind;
+use crate::core::util::paths::Places;
+use crate::core::log::task::WorkerKind;
 use crate::hooks::Client;
-use crate::hooks::install::Wiring;
+use crate::setup::install::Wiring;
 use crate::hooks::settings::{SettingsFile, codex_home, find_program, opencode_home};
 use crate::work::WorkError;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::core::task::Role;
+use crate::core::log::task::Role;
 
 /// How to start an agent. The prompt goes to its input.
 #[derive(Default)]

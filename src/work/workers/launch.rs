@@ -4,19 +4,21 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use crate::hooks::Hook;
 use super::agents::Agent;
 use super::container::Container;
 use super::invocation::{Brief, Invocation, variable};
 use super::report::Report;
 use super::streams::Streams;
-use crate::bridge::Run;
+use crate::sandbox::bridge::Run;
 use crate::core::config::{Setup, TaskScope};
-use crate::core::files::{self, At as _};
+use crate::core::util::paths;
+use crate::core::util::files::{self, At as _};
 use crate::core::log::Place;
-use crate::core::paths;
-use crate::core::sandbox::{Destination, Network, Sandbox, SandboxError};
-use crate::core::task::folder::remove;
-use crate::core::task::{Role, Task, Worker, WorkerKind};
+use crate::sandbox::{Destination, Network, Sandbox, SandboxError};
+use crate::task::folder::remove;
+use crate::core::log::task::{Role, Worker, WorkerKind};
+use crate::task::Task;
 use crate::hooks::settings::find_program;
 use crate::proxy::environment::is_credential;
 use crate::work::source::Source;
@@ -149,7 +151,7 @@ impl Site<'_> {
             sandbox.network = Network::Hosts(hosts);
         }
         command.envs(how.variables.iter().cloned());
-        Ok(Run::start(setup, sandbox, &command, stdio)?)
+        Ok(Run::start(setup, sandbox, &command, stdio, Hook::serve_confined)?)
     }
 
     /// Other tasks are hidden, and so is the user's work tree, whose ignored files may be secrets.

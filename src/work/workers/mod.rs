@@ -17,10 +17,10 @@ pub(super) use launch::{Finished, Job, Launched, Site};
 use super::WorkError;
 use super::source::Source;
 use crate::core::home::Home;
-use crate::core::paths;
-use crate::core::sandbox::Sandbox;
-use crate::core::task::{Check, Reach, Role, Worker, WorkerKind};
-use crate::core::text::closest;
+use crate::core::util::paths;
+use crate::sandbox::Sandbox;
+use crate::core::log::task::{Check, Reach, Role, Worker, WorkerKind};
+use crate::core::util::text::closest;
 use crate::hooks::settings::find_program;
 use agents::Agent;
 

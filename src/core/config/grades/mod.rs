@@ -12,8 +12,8 @@ pub use propose::propose;
 
 use super::{Config, MemoryConfig};
 use crate::core::model::{Grade, Level, ServerName, ToolName};
-use crate::core::pattern::stars;
-use crate::core::text;
+use crate::core::util::pattern::stars;
+use crate::core::util::text;
 
 /// Data that is parsed when it is first needed.
 struct Shipped {
@@ -207,7 +207,7 @@ impl Grades {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::document::Document;
+    use crate::core::util::document::Document;
 
     #[test]
     fn every_shipped_set_parses() {

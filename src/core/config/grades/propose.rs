@@ -1,8 +1,8 @@
 //! A first guess at a tool's grade, for the operator to confirm. It leans high: the name and the
 //! annotations are the server's own words.
 
-use crate::core::arguments::Role;
-use crate::core::json::Node;
+use crate::core::util::arguments::Role;
+use crate::core::util::json::Node;
 use crate::core::model::{Grade, Level, Permission, Reversibility, SandboxProfile};
 
 const READS: &str =
@@ -69,7 +69,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::core::json::Json;
+    use crate::core::util::json::Json;
 
     fn level(name: &str, argument: &str, annotations: Value) -> u8 {
         let definition = json!({"inputSchema": {"properties": {argument: {}}}, "annotations": annotations});

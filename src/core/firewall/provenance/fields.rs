@@ -1,6 +1,6 @@
 //! The pieces of text in arguments or a result.
 
-use crate::core::json::{Json, Kind, Node};
+use crate::core::util::json::{Json, Kind, Node};
 
 /// A string, a number or a key.
 pub struct Field<'a> {

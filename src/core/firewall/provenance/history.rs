@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::fields;
 use super::index::{Index, Key, Stretch};
 use super::words::{fold, parts, readings, skeleton, tokens};
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Reader, Record, Tip};
 use crate::core::model::{ActionId, Effect, Grade, OutputTrust, ToolName};
 

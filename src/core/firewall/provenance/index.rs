@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::core::files::{self, At as _, FileError, Format};
+use crate::core::util::files::{self, At as _, FileError, Format};
 use crate::core::log::Tip;
 
 /// Filters in a group: the bits of a cell.

@@ -5,7 +5,7 @@ use super::history::{Entry, History, Lane, SearchError, sent_key};
 use super::index::Key;
 use super::target::{Kind, Target};
 use super::words::{fold, parts, skeleton, spells};
-use crate::core::arguments::Role;
+use crate::core::util::arguments::Role;
 use crate::core::model::{Grade, ToolName};
 
 /// The calls that could have planted a value: those since the first untrusted read.

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization as _;
 
 use super::words::is_among;
-use crate::core::hosts::{Host, HostClass, urls_in};
-use crate::core::text;
+use crate::core::model::hosts::{Host, HostClass, urls_in};
+use crate::core::util::text;
 
 /// Endings that make a bare name a link in a mail or chat client. So does any pair of letters.
 const DOMAIN_ENDINGS: &str = "com org net edu gov mil int info biz xyz top site online app dev page link click \

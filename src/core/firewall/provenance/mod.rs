@@ -38,10 +38,10 @@ use witness::Witnesses;
 use crate::core::approval::Approvers;
 use crate::core::log::{LogError, Place};
 use crate::core::model::{BlastRadius, Call, Effect, Finding, Grade, Level, Stage, Trace};
-use crate::core::paths::{Places, Touch};
+use crate::core::util::paths::{Places, Touch};
 use crate::core::shell::Script;
-use crate::core::state::Reading;
-use crate::core::text::clip;
+use crate::core::log::state::Reading;
+use crate::core::util::text::clip;
 
 /// A call with more is held unread.
 const MAX_TARGETS: usize = 256;
@@ -75,7 +75,7 @@ pub fn is_consequential(grade: &Grade) -> bool {
 
 /// Each target among `arguments`, after the name of its argument.
 pub fn targets_in(
-    arguments: crate::core::json::Node,
+    arguments: crate::core::util::json::Node,
     grade: &Grade,
     names_file: bool,
 ) -> Vec<(String, String)> {

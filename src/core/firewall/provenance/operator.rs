@@ -8,9 +8,9 @@ use serde::Deserialize;
 use super::link::Link;
 use super::target::{Kind, Target};
 use super::words::fold;
-use crate::core::document::Document;
-use crate::core::hosts::HostPattern;
-use crate::core::pattern::stars;
+use crate::core::util::document::Document;
+use crate::core::model::hosts::HostPattern;
+use crate::core::util::pattern::stars;
 
 /// What may be a call's target although the user's prompt does not name it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -25,7 +25,7 @@ pub struct ProvenanceConfig {
 impl ProvenanceConfig {
     pub(super) fn vouches_for(&self, target: &Target) -> bool {
         let is_listed = |link: &Link| {
-            let with_www = crate::core::hosts::Host::parse(&format!("www.{}", link.host.as_str()));
+            let with_www = crate::core::model::hosts::Host::parse(&format!("www.{}", link.host.as_str()));
             let has_exception = self.hosts.iter().any(HostPattern::is_exception);
             HostPattern::lists(&self.hosts, &link.host)
                 || (!has_exception

@@ -11,11 +11,11 @@ use super::sighting::source;
 use super::target::{Kind, Target};
 use super::witness::Witnesses;
 use super::words::{fold, has_phrase, is_among, parts, tokens};
-use crate::core::arguments::Role;
-use crate::core::files;
+use crate::core::util::arguments::Role;
+use crate::core::util::files;
 use crate::core::model::{Level, ToolName, Trace};
-use crate::core::paths::{self, Access};
-use crate::core::pattern::stars;
+use crate::core::util::paths::{self, Access};
+use crate::core::util::pattern::stars;
 use crate::core::shell::{Command, UNKNOWN};
 
 const REGISTRIES: &str = include_str!("packages.txt");

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use super::words::{fold, has_phrase};
-use crate::core::paths::{Access, PathSet, Places, Touch};
+use crate::core::util::paths::{Access, PathSet, Places, Touch};
 use crate::core::shell::Command;
 
 const STEERING_KEYS: &str = "hookspath alias. command fsmonitor editor pager credential include filter. textconv \

@@ -3,9 +3,9 @@
 use super::fields::{self, Field, Form};
 use super::link::{Link, links_in, looks_like_link};
 use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, tokens};
-use crate::core::arguments::Role;
-use crate::core::hosts::hosts_of_address;
-use crate::core::json::Node;
+use crate::core::util::arguments::Role;
+use crate::core::model::hosts::hosts_of_address;
+use crate::core::util::json::Node;
 use crate::core::model::Grade;
 use crate::core::scan::names_secret_itself;
 

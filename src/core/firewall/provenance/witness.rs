@@ -13,7 +13,7 @@ use super::sighting::source;
 use super::target::{Kind, Sorted, Target};
 use super::user::{self, Words};
 use super::words::{has_phrase, is_among, name_words};
-use crate::core::arguments::Role;
+use crate::core::util::arguments::Role;
 use crate::core::log::event::Decided;
 use crate::core::log::{Event, LogError};
 use crate::core::model::{Effect, Sighting, Voucher};

@@ -96,7 +96,7 @@ pub fn has_phrase(text: &str, phrase: &str) -> bool {
 
 /// Only the letters and digits, which is what survives spacing out, splitting and defanging.
 pub fn skeleton(text: &str) -> String {
-    let folded = crate::core::pattern::fold(text);
+    let folded = crate::core::util::pattern::fold(text);
     parts(&folded).filter(|part| !matches!(*part, "at" | "dot")).collect()
 }
 

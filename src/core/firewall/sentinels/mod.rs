@@ -16,8 +16,9 @@ use serde::Deserialize;
 use super::provenance::{Case, Context, verified_vouches};
 use crate::core::approval::Vouched;
 use crate::core::log::LogError;
-use crate::core::model::{Effect, Finding, Stage, Time, words};
-use crate::core::state::Marks;
+use crate::core::model::{Effect, Finding, Stage, Time};
+use crate::core::util::words;
+use crate::core::log::state::Marks;
 
 const WINDOW_CALLS: NonZeroU64 = NonZeroU64::new(50).unwrap();
 

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use super::overlap::Cargo;
 use super::{Sentinel, Watch, cleared_before};
-use crate::core::firewall::extract::RECALL;
+use crate::core::firewall::memory::extract::RECALL;
 use crate::core::firewall::provenance::{Case, Context, History, is_consequential, person_chose, user_said};
-use crate::core::json::Node;
+use crate::core::util::json::Node;
 use crate::core::log::{LogError, Mark, Step};
 use crate::core::model::{Effect, Finding, Stage, Trace};
-use crate::core::paths::{Access, Manner, Places, Touch, below};
+use crate::core::util::paths::{Access, Manner, Places, Touch, below};
 use crate::core::scan::MASK_OPENING;
 use crate::core::shell::{Command, Script, TargetKind};
 

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::Sentinel;
 use crate::core::approval::Vouched;
-use crate::core::firewall::extract::RECALL;
+use crate::core::firewall::memory::extract::RECALL;
 use crate::core::firewall::testing::Agent;
 use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Claim, Grounds, Quality};
@@ -25,7 +25,7 @@ fn may_tell(agent: &mut Agent, body: &str) -> bool {
 
 fn clear(agent: &Agent, sentinel: Sentinel) {
     let before =
-        crate::core::log::fold::<crate::core::state::State>(agent.session.place()).unwrap().tally.records;
+        crate::core::log::fold::<crate::core::log::state::State>(agent.session.place()).unwrap().tally.records;
     agent.hears(&agent.alice, "s", Vouched::Cleared { sentinel: sentinel.to_string(), before });
 }
 

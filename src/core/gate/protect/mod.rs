@@ -9,9 +9,9 @@ use std::sync::OnceLock;
 use self::outside::Outside;
 use super::Facts;
 use crate::core::config::{Protect, Setup};
-use crate::core::files::FileError;
+use crate::core::util::files::FileError;
 use crate::core::model::{Effect, Finding, Stage};
-use crate::core::paths::{Access, Located, PathPattern, PathSet, Places, Touch};
+use crate::core::util::paths::{Access, Located, PathPattern, PathSet, Places, Touch};
 use crate::core::shell::Risk;
 
 /// Each set is built when a call first needs it, since most calls need one or none.

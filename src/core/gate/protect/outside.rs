@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::{followed, with_moved};
-use crate::core::paths::{Access, Manner, PathSet, Places, Touch, Zone};
-use crate::core::repository;
+use crate::core::util::paths::{Access, Manner, PathSet, Places, Touch, Zone};
+use crate::core::util::repository;
 
 /// Each set is built when a call first needs it. A write inside the project needs none.
 #[derive(Default)]

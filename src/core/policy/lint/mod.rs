@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Match, PolicyDocument, Rule, RuleEffect};
-use crate::core::arguments::Role;
+use crate::core::util::arguments::Role;
 use crate::core::model::{Level, Scope, Sensitivity};
-use crate::core::pattern::{fold, stars};
-use crate::core::text;
+use crate::core::util::pattern::{fold, stars};
+use crate::core::util::text;
 
 const NAMESPACES: [&str; 4] = ["mcp.", "builtin.", "resource.", "prompt."];
 

@@ -1,12 +1,11 @@
 //! Rules that never decide, because another always does first. Only sure cases are reported.
 
 use super::Lint;
-use crate::core::hosts::HostPattern;
-use crate::core::pattern::{Sketch, fold, stars};
-use crate::core::policy::index;
+use crate::core::model::hosts::HostPattern;
+use crate::core::util::pattern::{Sketch, fold, stars};
+use crate::core::policy::{index, Match, Rule, RuleEffect};
 use crate::core::policy::names::ToolPatterns;
 use crate::core::policy::value::ValueTest;
-use crate::core::policy::{Match, Rule, RuleEffect};
 
 /// Each rule is compared with no more than this many, so that the time grows as the policy does.
 const MAX_COMPARED: usize = 5000;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::core::document::Document;
+use crate::core::util::document::Document;
 
 /// The complaints about an allow rule followed by a deny rule.
 fn lints(first: &str, second: &str) -> Vec<String> {

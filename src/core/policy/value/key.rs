@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::json::{Kind, Node};
-use crate::core::pattern::{BadPattern, fold, stars};
+use crate::core::util::json::{Kind, Node};
+use crate::core::util::pattern::{BadPattern, fold, stars};
 
 /// `name`, `outer.inner`, `to|cc`, `*_id` or `**.name`.
 /// Lists are entered without a word; `\.` is a dot in a name.

@@ -14,9 +14,9 @@ pub use text::{Expression, Glob};
 pub use written::{Number, Scalar};
 
 use super::document::given;
-use crate::core::json::{Kind, Node};
-use crate::core::model::words;
-use crate::core::pattern::{Lean, List, Sketch, fold};
+use crate::core::util::json::{Kind, Node};
+use crate::core::util::words;
+use crate::core::util::pattern::{Lean, List, Sketch, fold};
 
 /// A longer value is not sketched.
 const MAX_SKETCHED: usize = 1024;

@@ -7,7 +7,7 @@ use regex_syntax::hir::{Hir, HirKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::pattern::{BadPattern, Sketch, fold, stars};
+use crate::core::util::pattern::{BadPattern, Sketch, fold, stars};
 
 /// The whole value, where `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Conditions, Glob, ValueTest};
-use crate::core::pattern::{Sketch, fold};
+use crate::core::util::pattern::{Sketch, fold};
 
 /// From here on a float, and so a policy's signed hash, cannot tell neighbouring integers apart.
 const MAX_EXACT: f64 = 9_007_199_254_740_992.0;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::find::FORMATS;
 use super::*;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::ToolName;
 use crate::core::testing::seeded;
 

@@ -1,11 +1,9 @@
 //! One look at a held call, with the log locked: its request, its answers, and its release.
 
 use super::{Held, REQUEST_LIFETIME, Waiting};
-use crate::core::approval::{
-    Answer, Approver, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
-};
+use crate::core::approval::{Answer, Approver, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox};
 use crate::core::config::Setup;
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::gate::{self, Facts, Moment, Permit, Pushes, Rulebook};
 use crate::core::log::event::{Rejected, Released, Requested, StandingUse};
 use crate::core::log::{Event, Locked, Place, Reader};
@@ -14,8 +12,8 @@ use crate::core::session::notify::notify;
 use crate::core::session::pending::subject_of;
 use crate::core::session::waiter::{Wait, Waiter, Waits};
 use crate::core::session::{SessionError, Verdict};
-use crate::core::signing::Signed;
-use crate::core::state::{OpenRequest, Settled, State};
+use crate::core::approval::signing::Signed;
+use crate::core::log::state::{OpenRequest, Settled, State};
 
 pub(super) struct Turn<'a> {
     pub log: Locked<'a, State>,

@@ -13,10 +13,10 @@ use serde::de::IntoDeserializer;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use super::Risk;
+use super::{Risk, pattern};
 use super::arguments::Arguments;
-use super::pattern;
-use crate::core::model::{Level, words};
+use crate::core::model::Level;
+use crate::core::util::words;
 
 const SHIPPED: [&str; 7] = [
     include_str!("files.txt"),

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::word;
-use crate::core::model::words;
+use crate::core::util::words;
 use crate::core::shell::Risk;
 use crate::core::shell::arguments::{Arguments, Operand};
 

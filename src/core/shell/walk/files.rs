@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Site, Stream, Walker};
-pub(super) use crate::core::paths::Zone;
-use crate::core::paths::{self, Access, Manner, Touch};
+pub(super) use crate::core::util::paths::Zone;
+use crate::core::util::paths::{self, Access, Manner, Touch};
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk, Target, TargetKind, shown};

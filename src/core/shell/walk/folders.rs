@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Walker;
 use super::variables::{Value, Variable};
-use crate::core::paths::Access;
+use crate::core::util::paths::Access;
 use crate::core::shell::syntax::HOLE;
 
 /// The key of `pushd`'s stack, whose top is last.

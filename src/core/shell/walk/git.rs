@@ -2,7 +2,7 @@
 
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
-use crate::core::files;
+use crate::core::util::files;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;

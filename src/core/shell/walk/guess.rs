@@ -5,9 +5,9 @@ use std::cell::LazyCell;
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
-use crate::core::paths::Access;
-use crate::core::shell::catalogue::verbs::{self, List, Reach};
+use crate::core::util::paths::Access;
 use crate::core::shell::catalogue::{Program, Role};
+use crate::core::shell::catalogue::verbs::{self, List, Reach};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk};
 

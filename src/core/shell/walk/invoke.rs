@@ -6,7 +6,7 @@ use super::expand::DOWNLOADED;
 use super::files::Zone;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
-use crate::core::paths::Access;
+use crate::core::util::paths::Access;
 use crate::core::shell::arguments::{Arguments, Flag};
 use crate::core::shell::catalogue::{Does, Prints, Program, Role};
 use crate::core::shell::syntax::HOLE;
@@ -149,7 +149,7 @@ impl Walker<'_> {
 
     pub(super) fn is_in_scratch(&self, arguments: &Arguments) -> bool {
         let is_scratch =
-            |folder: &String| self.zone(&crate::core::paths::real(folder.as_ref())) == Zone::Scratch;
+            |folder: &String| self.zone(&crate::core::util::paths::real(folder.as_ref())) == Zone::Scratch;
         let is_redirected =
             arguments.has(&["--work-tree", "--git-dir"]) || self.variables.get("GIT_WORK_TREE").is_some();
         !is_redirected && self.folders.iter().all(is_scratch)

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
-use crate::core::git::{self, Git};
-use crate::core::paths::{self, Touch, glob};
-use crate::core::pattern::stars;
+use crate::core::util::git::{self, Git};
+use crate::core::util::paths::{self, Touch, glob};
+use crate::core::util::pattern::stars;
 use crate::core::shell::Command;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
@@ -293,7 +293,7 @@ fn plain_word(arguments: &Arguments) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::paths::Places;
+    use crate::core::util::paths::Places;
     use crate::core::shell::{Catalogue, analyse};
     use crate::core::testing::World;
 

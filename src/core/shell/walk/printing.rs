@@ -15,7 +15,7 @@ impl Walker<'_> {
             ("pwd", []) => self.choose("PWD", self.folders.clone())?,
             ("pwd", _) => {
                 let folder = self.choose("PWD", self.folders.clone())?;
-                crate::core::paths::real(folder.as_ref()).to_string_lossy().into_owned()
+                crate::core::util::paths::real(folder.as_ref()).to_string_lossy().into_owned()
             }
             ("mktemp", _) => self.temporary(words),
             ("dirname", [path]) => match path.trim_end_matches('/').rsplit_once('/') {

@@ -2,7 +2,7 @@
 
 use super::invoke::{Invocation, visible_in};
 use super::{Site, Stream, Walker};
-use crate::core::paths::Access;
+use crate::core::util::paths::Access;
 use crate::core::shell::catalogue::{Language, Role};
 use crate::core::shell::code::{patch, sed};
 use crate::core::shell::syntax::HOLE;

@@ -2,8 +2,8 @@
 
 use super::invoke::Invocation;
 use super::{Stream, Walker};
-use crate::core::hosts::{self, Host, HostClass};
 use crate::core::model::Level;
+use crate::core::model::hosts::{self, Host, HostClass};
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::{Command, Nature, Risk, Target, TargetKind, UNKNOWN, shown};
 

@@ -1,7 +1,7 @@
 //! The one list that the agent sees.
 
 use super::{Entry, FOREIGN_CURSOR};
-use crate::core::json::{Json, Kind, quote};
+use crate::core::util::json::{Json, Kind, quote};
 use crate::core::model::RefusalKind;
 use crate::core::session::Offer;
 use crate::proxy::handshake::Era;

@@ -8,13 +8,13 @@ use std::time::Instant;
 
 use super::bridge::as_pinned;
 use super::request::Method;
+use super::{DEADLINE, Face, Relay, ServerId};
 use super::resources::{self, Links};
 use super::servers::Open;
-use super::{DEADLINE, Face, Relay, ServerId};
 use crate::core::config::ToolNames;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::model::ToolName;
-use crate::core::pins::PinStamp;
+use crate::core::firewall::pins::PinStamp;
 use crate::core::session::Offer;
 use crate::proxy::handshake::Era;
 use crate::proxy::names;

@@ -18,7 +18,7 @@ use crate::core::approval::{Answer, Approver, Resolution};
 use crate::core::log::Logs;
 use crate::core::model::ActorId;
 use crate::core::session::Desk;
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::testing::{World, grade};
 
 const A: usize = 0;

@@ -1,6 +1,6 @@
 use super::eras::{LEGACY, MODERN, text};
 use super::*;
-use crate::core::stop::Stop;
+use crate::core::home::stop::Stop;
 use crate::proxy::wire::meta;
 
 pub(super) fn form(message: &str) -> Value {

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::link::{Link, links_in};
 use crate::core::approval::Vouched;
 use crate::core::firewall::testing::Agent;
-use crate::core::json::Json;
+use crate::core::util::json::Json;
 use crate::core::log::{Event, Reader};
 use crate::core::model::{ActorId, Status, Voucher};
 use crate::core::scan::Screening;
 use crate::core::session::Author;
-use crate::core::signing::{PrivateKey, Signer};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::testing::{call, seeded};
 
 const EVE: &str = "eve@evil.example";

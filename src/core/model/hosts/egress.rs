@@ -1,0 +1,96 @@
+//! Which hosts a call may reach.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Contact, Host, HostClass, HostPattern};
+use crate::core::model::{Effect, Finding, Stage, ToolName};
+use crate::core::util::pattern::stars;
+
+/// Limits on the hosts that calls name, whatever the policy allows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Egress {
+    /// If any are given, every other host is denied.
+    pub allowed_domains: Vec<HostPattern>,
+    /// Always denied.
+    pub blocked_domains: Vec<HostPattern>,
+    /// Hosts that `loopback`, `private` and `link_local` do not apply to.
+    pub allowed_internal: Vec<HostPattern>,
+    /// This machine.
+    pub loopback: Effect,
+    /// Private ranges, and names that only a local network resolves.
+    pub private: Effect,
+    pub link_local: Effect,
+    /// Cloud metadata services.
+    pub metadata: Effect,
+    /// Tools that none of this applies to, by their own name or a glob over the full one.
+    pub except_tools: Vec<String>,
+}
+
+impl Default for Egress {
+    fn default() -> Self {
+        Self {
+            allowed_domains: Vec::new(),
+            blocked_domains: Vec::new(),
+            allowed_internal: Vec::new(),
+            loopback: Effect::Allow,
+            private: Effect::Hold,
+            link_local: Effect::Deny,
+            metadata: Effect::Deny,
+            except_tools: Vec::new(),
+        }
+    }
+}
+
+impl Egress {
+    /// The strictest objection to any of `contacts`.
+    pub fn judge(&self, tool: &ToolName, contacts: &[Contact]) -> Option<Finding> {
+        if self.except_tools.iter().any(|pattern| stars(pattern, tool.as_str()) || pattern == tool.bare()) {
+            return None;
+        }
+        contacts
+            .iter()
+            .rev()
+            .filter_map(|contact| self.objection(contact))
+            .max_by_key(|finding| finding.effect)
+    }
+
+    /// The objection to a connection that no tool's call asked for.
+    pub fn of_host(&self, host: &Host) -> Option<Finding> {
+        self.objection(&Contact { host: host.clone(), mentioned: false })
+    }
+
+    /// Whether a finding came from [`judge`](Self::judge).
+    pub fn made(finding: &Finding) -> bool {
+        finding.stage == Stage::Scan && finding.rule.starts_with("egress.")
+    }
+
+    fn objection(&self, Contact { host, mentioned }: &Contact) -> Option<Finding> {
+        let finding = |effect, rule: &str, what: &str| {
+            Some(Finding::new(Stage::Scan, effect, format!("egress.{rule}"), format!("{host} {what}")))
+        };
+        if HostPattern::lists(&self.blocked_domains, host) {
+            return finding(Effect::Deny, "blocked_domains", "is a blocked host");
+        }
+        if !self.allowed_domains.is_empty() && !HostPattern::lists(&self.allowed_domains, host) {
+            return finding(Effect::Deny, "allowed_domains", "is not among the allowed hosts");
+        }
+        let class = host.class();
+        let (effect, what) = match class {
+            HostClass::Public => return None,
+            HostClass::Loopback => (self.loopback, "is this machine"),
+            HostClass::Private => (self.private, "is on a private network"),
+            HostClass::LinkLocal => (self.link_local, "is a link-local address"),
+            HostClass::Metadata => {
+                (self.metadata, "is a cloud metadata service, which hands out credentials")
+            }
+        };
+        let is_exempt = class != HostClass::Metadata && HostPattern::lists(&self.allowed_internal, host);
+        if effect == Effect::Allow || is_exempt || *mentioned {
+            None
+        } else {
+            finding(effect, class.word(), what)
+        }
+    }
+}

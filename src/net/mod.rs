@@ -1,0 +1,4 @@
+//! What every part that uses the network shares.
+
+pub mod access;
+pub mod http;

@@ -1,0 +1,143 @@
+//! Doors inside a sandbox, served from outside it. A hook or a proxy in there only hands its job over,
+//! so the log, its key and the rules stay out of reach. Any code inside can do the same, so nothing that
+//! it says chooses the rules, the project or the user.
+
+mod hook;
+mod proxy;
+mod rules;
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use hook::{Caller, HOOK_WORDS, HookServer, ask};
+pub use proxy::{Errand, PROXY, hand_over};
+pub use rules::Rules;
+use serde::{Deserialize, Serialize};
+
+use crate::core::config::Enclosure;
+use crate::core::util::files;
+use crate::core::model::SessionId;
+use crate::sandbox;
+use super::{Acceptor, Confined, Repositories, Sandbox, SandboxError, Recorder};
+use crate::core::session::SessionError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Session(#[from] SessionError),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Job {
+    /// The client's payload follows, up to the end of the stream.
+    Hook(serde_json::Value),
+    /// With the proxy's three standard streams.
+    Proxy(proxy::Invocation),
+}
+
+/// What serves one sandbox's doors.
+struct Outside {
+    rules: Rules,
+    recorder: Recorder,
+    enclosure: Enclosure,
+    hook_server: HookServer,
+    hooks: hook::Callers,
+    proxies: proxy::Running,
+}
+
+/// A confined command whose hooks, proxies and connections are served and recorded. Dropping it ends the
+/// command and all that it started.
+pub struct Run {
+    pub confined: Confined,
+    outside: Arc<Outside>,
+    acceptors: Vec<Acceptor>,
+    /// Taken when the end is recorded.
+    repositories: Option<Repositories>,
+}
+
+impl Run {
+    /// Every door inside judges by `rules`, which can be just a setup. `command` is as for [`Sandbox::spawn`].
+    pub fn start(
+        rules: impl Into<Rules>,
+        mut sandbox: Sandbox,
+        command: &Command,
+        streams: [Stdio; 3],
+        hook_server: HookServer,
+    ) -> Result<Self, RunError> {
+        let rules: Rules = rules.into();
+        let setup = &rules.own;
+        for named in &rules.named {
+            files::create_folder(&named.log_root()).map_err(SandboxError::from)?;
+            sandbox.protect(named);
+        }
+        // This makes the log's folder, which must be there to be frozen.
+        let recorder =
+            Recorder::open(setup.clone(), setup.fixed_session().unwrap_or_else(SessionId::random))?;
+        let repositories = Some(Repositories::before(&setup.places.project));
+        sandbox.has_door = true;
+        let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
+        let acceptors = recorder.entered(command, &mut confined.tether)?;
+        let enclosure = confined.tether.enclosure.clone();
+        let outside =
+            Outside { rules, recorder, enclosure, hook_server, hooks: Default::default(), proxies: Default::default() };
+        let mut run = Self { confined, outside: Arc::new(outside), acceptors, repositories };
+        run.serve().map_err(SandboxError::from)?;
+        Ok(run)
+    }
+
+    fn serve(&mut self) -> io::Result<()> {
+        if let Some(door) = self.confined.tether.door.take() {
+            let outside = Arc::clone(&self.outside);
+            // A caller that gets no answer refuses.
+            self.acceptors.push(Acceptor::start(door, move |caller| drop(outside.serve(&caller.into())))?);
+        }
+        Ok(())
+    }
+
+    /// How the command ended, or `None` if it is still running after `limit`.
+    pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+        let status = self.confined.wait(limit)?;
+        if status.is_some() {
+            self.finish(status);
+        }
+        Ok(status)
+    }
+
+    /// The new names of the files that appeared, and that something outside would have obeyed.
+    pub fn set_aside(&self) -> &[PathBuf] {
+        &self.confined.set_aside
+    }
+
+    fn finish(&mut self, status: Option<ExitStatus>) {
+        let Some(repositories) = self.repositories.take() else { return };
+        self.acceptors.clear();
+        self.outside.proxies.stop();
+        // Nothing obeys a task's copy, and its controller must find the files as they were left.
+        if self.outside.rules.own.config.task_scope.is_none() {
+            self.confined.set_aside.extend(repositories.tame(&self.outside.enclosure.safe_search()));
+        }
+        self.outside.recorder.left(status, &self.confined.set_aside);
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let _ = self.confined.kill();
+        self.finish(None);
+    }
+}
+
+impl Outside {
+    fn serve(&self, caller: &UnixStream) -> io::Result<()> {
+        match sandbox::receive(caller)? {
+            (Job::Hook(hook), _) => hook::serve(self, caller, hook),
+            (Job::Proxy(request), streams) => proxy::serve(self, caller, request, &streams),
+        }
+    }
+}

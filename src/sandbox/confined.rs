@@ -1,0 +1,240 @@
+//! Starting a command in a sandbox, and holding on to it from outside.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write as _};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::{Deserialize, Serialize};
+
+use super::{Broker, Enforced, INSIDE, Network, Sandbox, SandboxError, channel, places, system};
+use crate::core::config::Enclosure;
+use crate::core::util::lineage::Process;
+use crate::core::util::paths;
+use crate::core::util::paths::layout::{Access, Layout, Rule};
+use crate::core::util::process::Group;
+
+/// All that the keeper is told. None of it is in the keeper's own environment, where a variable such as
+/// `LD_PRELOAD` would act before there is a sandbox.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Plan {
+    pub layout: Layout,
+    pub home: PathBuf,
+    pub network: Network,
+    pub has_door: bool,
+    pub within: Option<Enclosure>,
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub variables: Vec<(OsString, OsString)>,
+    pub cwd: PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Report {
+    /// With the door's socket if there is one, then the proxy's and each loopback port's.
+    Started(Enforced),
+    Unavailable(String),
+    NotFound,
+    NotStarted(String),
+    /// The command was stopped, as by Ctrl-Z.
+    Paused,
+    SetAside(PathBuf),
+}
+
+/// The outside end of a sandbox. When this is dropped, or this process dies, everything inside is killed.
+#[derive(Debug)]
+pub struct Tether {
+    pub enforced: Enforced,
+    /// The listening socket at [`DOOR`](super::DOOR).
+    pub door: Option<OwnedFd>,
+    /// Until it is served, no host can be reached.
+    pub broker: Option<Broker>,
+    pub enclosure: Enclosure,
+    control: UnixStream,
+}
+
+/// A command in a sandbox. Once it has ended or this is dropped, nothing that it started is left.
+#[derive(Debug)]
+pub struct Confined {
+    /// The sandbox's keeper, which has the command's streams and ends as the command does.
+    pub child: Child,
+    pub tether: Tether,
+    /// The new names of the frozen files that appeared.
+    pub set_aside: Vec<PathBuf>,
+    /// Whether this process stops when the command does, so that its shell takes the terminal back.
+    pub pauses_with_command: bool,
+}
+
+/// Passes signals to a confined command, from any thread.
+pub struct Signaller(UnixStream);
+
+impl Sandbox {
+    /// `command` only describes what to run: its program, its arguments, its folder, and the variables
+    /// set on it. None is inherited.
+    pub fn spawn(&self, command: &Command, streams: [Stdio; 3]) -> Result<Confined, SandboxError> {
+        let (mut keeper, control) = keeper(streams)?;
+        let mut child = keeper.spawn()?;
+        drop(keeper);
+        match self.start(command, control, child.id()) {
+            Ok(tether) => Ok(Confined { child, tether, set_aside: Vec::new(), pauses_with_command: false }),
+            Err(error) => child.wait().map_err(Into::into).and(Err(error)),
+        }
+    }
+
+    /// As [`Sandbox::spawn`], in a process group of its own.
+    pub fn spawn_group(
+        &self,
+        command: &Command,
+        streams: [Stdio; 3],
+    ) -> Result<(Group, Tether), SandboxError> {
+        let (mut keeper, control) = keeper(streams)?;
+        let group = Group::spawn(&mut keeper)?;
+        drop(keeper);
+        let tether = self.start(command, control, group.child.id())?;
+        Ok((group, tether))
+    }
+
+    fn start(&self, command: &Command, control: UnixStream, keeper: u32) -> Result<Tether, SandboxError> {
+        let plan = self.plan(command)?;
+        let ports = plan.network.loopback_ports();
+        if ports.len() + 2 > channel::MAX_FILES {
+            return Err(SandboxError::Unavailable(format!(
+                "it takes at most {} loopback ports",
+                channel::MAX_FILES - 2
+            )));
+        }
+        let keeper = Process::of(keeper).ok_or_else(|| io::Error::other("/proc is not mounted"))?;
+        channel::send(&control, &plan, &[])?;
+        let (report, files) = channel::receive(&control)
+            .map_err(|error| SandboxError::Unavailable(format!("its keeper ended early ({error})")))?;
+        let program = || plan.program.to_string_lossy().into_owned();
+        let enforced = match report {
+            Report::Started(enforced) => enforced,
+            Report::NotFound => return Err(SandboxError::NotFound(program())),
+            Report::NotStarted(why) => return Err(SandboxError::NotStarted(program(), why)),
+            Report::Unavailable(why) => return Err(SandboxError::Unavailable(why)),
+            Report::Paused | Report::SetAside(_) => return Err(io::Error::other("it never started").into()),
+        };
+        let mut files = files.into_iter();
+        let door = self.has_door.then(|| files.next()).flatten();
+        let listeners: Vec<_> =
+            files.map(Into::into).zip([None].into_iter().chain(ports.into_iter().map(Some))).collect();
+        let networks =
+            self.within.iter().map(|outer| outer.network.clone()).chain([plan.network.clone()]).collect();
+        let broker = (!listeners.is_empty()).then_some(Broker { networks, listeners });
+        let enclosure = Enclosure { keeper, layout: plan.layout, network: plan.network };
+        Ok(Tether { enforced, door, broker, enclosure, control })
+    }
+
+    fn plan(&self, command: &Command) -> Result<Plan, SandboxError> {
+        let cwd = std::path::absolute(command.get_current_dir().unwrap_or(Path::new(".")))?;
+        let mut variables: BTreeMap<_, _> =
+            command.get_envs().map(|(name, value)| (name.to_owned(), value.map(ToOwned::to_owned))).collect();
+        variables.extend(self.variables.clone());
+        variables.extend(self.has_door.then(|| (INSIDE.into(), Some("1".into()))));
+        let mut variables: BTreeMap<_, _> =
+            variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let mut rules = self.rules.clone();
+        // What a command line names is meant to be read, even from a folder that is made private.
+        let search = variables.get(OsStr::new("PATH")).map(OsString::as_os_str);
+        let program = places::find_program(command.get_program().as_ref(), search, &cwd);
+        let named =
+            command.get_args().map(|word| cwd.join(word)).filter(|path| path.is_file()).chain(program);
+        rules.extend(named.flat_map(places::with_packages).map(|path| Rule { path, access: Access::Kept }));
+        let mut layout = Layout::of(&rules);
+        if self.within.is_none() {
+            let is_open = |socket: &PathBuf| matches!(layout.access(socket), Access::Read | Access::Scratch);
+            let sockets: Vec<_> = system::sockets().into_iter().filter(is_open).collect();
+            layout.layers.extend(sockets.into_iter().map(|path| Rule { path, access: Access::Hidden }));
+        }
+        let temporary = variables.get(&OsString::from("TMPDIR")).map(|path| paths::real(path.as_ref()));
+        if temporary.is_some_and(|path| !matches!(layout.access(&path), Access::Write | Access::Scratch)) {
+            variables.insert("TMPDIR".into(), "/tmp".into());
+        }
+        Ok(Plan {
+            layout,
+            home: paths::real(&self.places.user_home),
+            network: self.network.clone(),
+            has_door: self.has_door,
+            within: self.within.clone(),
+            program: command.get_program().to_owned(),
+            arguments: command.get_args().map(ToOwned::to_owned).collect(),
+            variables: variables.into_iter().collect(),
+            cwd,
+        })
+    }
+}
+
+/// The command that starts a keeper, and the socket on which it will listen.
+fn keeper([stdin, stdout, stderr]: [Stdio; 3]) -> Result<(Command, UnixStream), SandboxError> {
+    let (control, far_end) = UnixStream::pair()?;
+    let mut keeper = system::keeper(far_end.into())?;
+    keeper.env_clear().stdin(stdin).stdout(stdout).stderr(stderr);
+    Ok((keeper, control))
+}
+
+impl Confined {
+    /// How the command ended, or `None` if it is still running after `limit`.
+    pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+        self.wait_telling(limit, &mut |_| {})
+    }
+
+    /// As [`Confined::wait`], and `tell` hears at once of each file that is set aside.
+    pub fn wait_telling(
+        &mut self,
+        limit: Option<Duration>,
+        tell: &mut dyn FnMut(&Path),
+    ) -> io::Result<Option<ExitStatus>> {
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+        loop {
+            let left =
+                deadline.and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
+            match poll(&mut [PollFd::new(&self.tether.control, PollFlags::IN)], left.as_ref()) {
+                Ok(0) => return Ok(None),
+                Err(rustix::io::Errno::INTR) => continue,
+                ready => ready?,
+            };
+            match channel::receive(&self.tether.control) {
+                Ok((Report::SetAside(path), _)) => {
+                    tell(&path);
+                    self.set_aside.push(path);
+                }
+                Ok((Report::Paused, _)) if self.pauses_with_command => {
+                    signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
+                }
+                Ok(_) => {}
+                Err(_) => return self.child.wait().map(Some),
+            }
+        }
+    }
+
+    /// Kills everything inside, and waits until it has gone.
+    pub fn kill(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.pauses_with_command = false;
+        let _ = self.tether.control.shutdown(Shutdown::Write);
+        self.wait(None)
+    }
+
+    pub fn signaller(&self) -> io::Result<Signaller> {
+        self.tether.control.try_clone().map(Signaller)
+    }
+}
+
+impl Drop for Confined {
+    fn drop(&mut self) {
+        let _ = self.kill();
+    }
+}
+
+impl Signaller {
+    /// Does nothing once the command has ended.
+    pub fn send(&mut self, signal: i32) {
+        let _ = self.0.write_all(u8::try_from(signal).ok().as_slice());
+    }
+}

@@ -1,0 +1,111 @@
+//! A repository that can be committed to from inside, and not made to run anything outside.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt as _;
+use std::path::{Path, PathBuf};
+
+use super::Sandbox;
+use crate::core::util::git::{Git, NO_HOOKS, outside_of};
+use crate::core::util::repository::{shared_folder, work_tree};
+use crate::core::util::{files, paths};
+
+/// What git obeys in its own folder. `commondir` names another folder whose config counts.
+pub(super) const OBEYED: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
+/// The settings whose values are files that git obeys.
+const NAMING: &str = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
+/// A distribution's git reads the first, and one built from source the second.
+const SYSTEM_CONFIGS: [&str; 2] = ["/etc/gitconfig", "/usr/local/etc/gitconfig"];
+/// Deeper than submodules are nested, and a bound on a walk that an earlier run could lengthen.
+const MAX_DEPTH: usize = 8;
+
+impl Sandbox {
+    pub(super) fn add_repository(&mut self, root: &Path) {
+        let entry = root.join(".git");
+        if entry.is_dir() {
+            self.freeze_repository(&entry, 0);
+            self.freeze_named(root, &entry);
+        } else if entry.exists() {
+            self.freeze(&entry);
+            if let Some(shared) = shared_folder(&entry) {
+                self.freeze_repository(&shared, 0);
+                self.freeze_named(root, &shared);
+                self.write(shared);
+            }
+        } else if root.join("HEAD").is_file() && root.join("objects").is_dir() {
+            self.freeze_repository(root, 0);
+        }
+    }
+
+    fn freeze_repository(&mut self, folder: &Path, depth: usize) {
+        let has_own_configs = files::ordinary_text(&folder.join("config"))
+            .is_some_and(|text| text.to_lowercase().contains("worktreeconfig"));
+        let worktrees = files::list(&folder.join("worktrees")).unwrap_or_default();
+        for folder in worktrees.iter().map(PathBuf::as_path).chain([folder]) {
+            for name in OBEYED.into_iter().filter(|name| has_own_configs || *name != "config.worktree") {
+                self.freeze(folder.join(name));
+            }
+        }
+        self.freeze_linked(&folder.join("hooks"));
+        if let Some(tree) = work_tree(folder) {
+            self.freeze_named(&tree, folder);
+            self.freeze(tree.join(".git"));
+        }
+        self.freeze_modules(&folder.join("modules"), depth + 1);
+    }
+
+    /// A hook is often a link to a script in the work tree.
+    fn freeze_linked(&mut self, hooks: &Path) {
+        for hook in files::list(hooks).unwrap_or_default().into_iter().filter(|hook| hook.is_symlink()) {
+            self.freeze(hook);
+        }
+    }
+
+    /// Git's settings can name another folder of hooks, and more files of settings. Git is asked only if
+    /// they may.
+    fn freeze_named(&mut self, tree: &Path, folder: &Path) {
+        let named = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(std::env::var_os);
+        let [home, xdg] = [".gitconfig", ".config/git/config"].map(|path| self.places.in_home(path));
+        let usual = [folder.join("config"), home, xdg];
+        let configs: Vec<_> =
+            named.map(PathBuf::from).chain(usual).chain(SYSTEM_CONFIGS.map(PathBuf::from)).collect();
+        let mut texts =
+            configs.iter().filter_map(|file| files::ordinary_text(file)).map(|text| text.to_lowercase());
+        let is_set_by_variables = std::env::var_os("GIT_CONFIG_COUNT").is_some();
+        if !is_set_by_variables
+            && !texts.any(|text| {
+                ["hookspath", "[include", "worktreeconfig"].iter().any(|sign| text.contains(sign))
+            })
+        {
+            return;
+        }
+        let git = Git::users(tree).search(&outside_of(&self.places.project));
+        let question = git.words("config -z --show-origin --type=path --get-regexp").arg(NAMING);
+        let listed = question.bytes().unwrap_or_default();
+        let mut items = listed.split(|&byte| byte == 0);
+        while let (Some(origin), Some(setting)) = (items.next(), items.next()) {
+            let value =
+                setting.splitn(2, |&byte| byte == b'\n').nth(1).map(OsStr::from_bytes).unwrap_or_default();
+            // Hooks are found from the work tree, and an included file from the one that includes it.
+            let (file, is_hooks) =
+                (origin.strip_prefix(b"file:").unwrap_or_default(), setting.starts_with(b"core."));
+            let including = tree.join(OsStr::from_bytes(file));
+            let path = including.parent().filter(|_| !is_hooks).unwrap_or(tree).join(value);
+            if value != NO_HOOKS && !tree.starts_with(paths::real(&path)) {
+                self.freeze_linked(&path);
+                self.freeze(path);
+            }
+        }
+    }
+
+    /// A submodule's name may have slashes in it.
+    fn freeze_modules(&mut self, folder: &Path, depth: usize) {
+        let inside = files::list(folder).unwrap_or_default().into_iter();
+        for folder in inside.filter(|folder| depth < MAX_DEPTH && !folder.is_symlink()) {
+            if folder.join("HEAD").exists() {
+                self.freeze_repository(&folder, depth);
+            } else {
+                self.freeze_modules(&folder, depth + 1);
+            }
+        }
+    }
+}

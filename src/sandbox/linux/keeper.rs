@@ -1,0 +1,89 @@
+//! The process that stays just outside a sandbox: it makes the namespaces, watches what is left in them,
+//! and ends as the command did.
+
+use std::fs::{self, File};
+use std::io::{self, Read as _, Write as _};
+use std::os::fd::AsFd as _;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt as _;
+use std::process::{ExitCode, ExitStatus};
+
+use rustix::process::{self, Signal, WaitOptions};
+use rustix::thread::{UnshareFlags, move_into_link_name_space};
+
+use super::check::Namespaces;
+use super::{Step as _, init, sys, watch};
+use crate::sandbox::confined::{Plan, Report};
+use crate::sandbox::{Enclosure, Network, channel};
+
+const NO_NAMESPACES: &str = "this system does not let you make user namespaces. Allow them to Lodestar: see \
+                             `user.max_user_namespaces`, AppArmor, or your container's seccomp profile";
+
+/// The keeper's `main`.
+pub fn keep() -> ExitCode {
+    sys::block_signals();
+    let number = std::env::args().nth(1).and_then(|number| number.parse().ok());
+    let Some(control) = number.and_then(|number| sys::inherit(number).ok()).map(UnixStream::from) else {
+        return ExitCode::FAILURE;
+    };
+    match run(&control) {
+        Ok(status) => crate::core::util::process::end_as(status),
+        Err(error) => {
+            let _ = channel::send(&control, &Report::Unavailable(error.to_string()), &[]);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(control: &UnixStream) -> io::Result<ExitStatus> {
+    let (plan, _): (Plan, _) = channel::receive(control)?;
+    let outside = Namespaces::own()?;
+    match &plan.within {
+        Some(enclosure) => join(enclosure).step("join the sandbox")?,
+        None => become_owner().map_err(|error| io::Error::other(format!("{NO_NAMESPACES} ({error})")))?,
+    }
+    let mut namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWPID;
+    namespaces.set(UnshareFlags::NEWNET, plan.network != Network::Open);
+    sys::unshare(namespaces).map_err(|error| io::Error::other(format!("{NO_NAMESPACES} ({error})")))?;
+    let (mut from_init, mut to_keeper) = io::pipe()?;
+    let Some(init) = sys::fork()? else {
+        drop(from_init);
+        process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        let status = init::run(&plan, control, &outside, &mut to_keeper)?;
+        to_keeper.write_all(&status.into_raw().to_le_bytes())?;
+        std::process::exit(0);
+    };
+    drop(to_keeper);
+    // Init writes one byte once the command has started, and later how it ended.
+    let has_started = from_init.read_exact(&mut [0]).is_ok();
+    let watch = has_started.then(|| watch::Watch::new(&plan));
+    let mut moved: Vec<_> = watch.iter().flat_map(|watch| watch.until(from_init.as_fd(), control)).collect();
+    process::waitpid(Some(init), WaitOptions::empty())?;
+    moved.extend(watch.iter().flat_map(watch::Watch::sweep));
+    for path in moved {
+        let _ = channel::send(control, &Report::SetAside(path), &[]);
+    }
+    let mut status = [0; 4];
+    let status =
+        from_init.read_exact(&mut status).map_or(Signal::KILL.as_raw(), |()| i32::from_le_bytes(status));
+    Ok(ExitStatus::from_raw(status))
+}
+
+/// Enters a user namespace as the same user, with every privilege over that namespace and none outside.
+fn become_owner() -> io::Result<()> {
+    let (user, group) = (process::geteuid().as_raw(), process::getegid().as_raw());
+    sys::unshare(UnshareFlags::NEWUSER)?;
+    fs::write("/proc/self/setgroups", "deny")?;
+    fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+    fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
+}
+
+fn join(Enclosure { keeper, network, .. }: &Enclosure) -> io::Result<()> {
+    let names = ["user", "mnt"].into_iter().chain((*network != Network::Open).then_some("net"));
+    let files: Vec<_> =
+        names.map(|name| File::open(format!("/proc/{}/ns/{name}", keeper.pid))).collect::<Result<_, _>>()?;
+    if !keeper.is_alive() {
+        return Err(io::Error::other("it has ended"));
+    }
+    Ok(files.iter().try_for_each(|file| move_into_link_name_space(file.as_fd(), None))?)
+}

@@ -1,0 +1,76 @@
+//! The sandbox on Linux. This program is started again as the *keeper*, which has one thread and so can
+//! enter new namespaces. Its child is their *init*: it lays out the file system, gives up every
+//! privilege, checks the result, and starts the command. When init ends, the kernel kills all that is left.
+
+mod check;
+mod init;
+mod keeper;
+mod landlock;
+mod mounts;
+mod seccomp;
+mod snapshot;
+mod sys;
+mod watch;
+
+use std::io;
+use std::os::fd::{AsRawFd as _, OwnedFd};
+use std::os::unix::fs::FileTypeExt as _;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt as _;
+use std::path::PathBuf;
+use std::process::Command;
+
+pub use keeper::keep;
+use rustix::net::{RecvFlags, SocketFlags};
+pub use sys::is_ignored;
+
+pub const RECEIVING: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+
+/// Adds what was being done to an error.
+trait Step<T> {
+    fn step(self, doing: impl std::fmt::Display) -> io::Result<T>;
+}
+
+impl<T, E: std::fmt::Display> Step<T> for Result<T, E> {
+    fn step(self, doing: impl std::fmt::Display) -> io::Result<T> {
+        self.map_err(|error| io::Error::other(format!("cannot {doing}: {error}")))
+    }
+}
+
+pub fn keeper(control: OwnedFd) -> io::Result<Command> {
+    let mut command = Command::new(super::THIS_PROGRAM);
+    command.arg0(super::KEEPER).arg(control.as_raw_fd().to_string());
+    sys::hand_down(&mut command, control);
+    Ok(command)
+}
+
+pub fn accept(listener: &OwnedFd) -> rustix::io::Result<OwnedFd> {
+    rustix::net::accept_with(listener, SocketFlags::CLOEXEC)
+}
+
+/// The process that connected, by the kernel's word and as it is numbered here.
+pub fn peer(stream: &UnixStream) -> Option<u32> {
+    rustix::net::sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid().try_into().ok()
+}
+
+/// The files at which programs are listening. A read-only mount does not stop a connection to one.
+pub fn sockets() -> Vec<PathBuf> {
+    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let named: std::collections::BTreeSet<_> =
+        table.lines().filter_map(|line| line.get(line.find(" /")? + 1..)).collect();
+    let is_socket = |path: &&str| std::fs::metadata(path).is_ok_and(|meta| meta.file_type().is_socket());
+    named.into_iter().filter(is_socket).map(|path| crate::core::util::paths::real(path.as_ref())).collect()
+}
+
+/// Makes this process's group the terminal's foreground again, which a shell inside cannot do for it.
+pub fn take_terminal(terminal: &std::fs::File) {
+    sys::block_signals();
+    let _ = rustix::termios::tcsetpgrp(terminal, rustix::process::getpgrp());
+    sys::unblock_signals();
+}
+
+/// A terminal signals a whole process group, so the command has had this signal too.
+pub fn is_from_terminal(signal: &libc::siginfo_t) -> bool {
+    signal.si_code == libc::SI_KERNEL
+}

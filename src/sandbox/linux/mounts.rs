@@ -1,0 +1,261 @@
+//! The file system as the sandbox sees it: everything read-only, and a mount for each layer.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd as _, AsRawFd as _, OwnedFd};
+use std::os::unix::fs::{PermissionsExt as _, symlink};
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, FileType, Mode, OFlags, StatVfsMountFlags, fstat, fstatvfs, open};
+use rustix::mount::{
+    MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount,
+    mount_change, move_mount, open_tree, unmount,
+};
+
+use super::{Step as _, sys};
+use super::snapshot::{self, Snapshot};
+use crate::core::util::paths::layout::{Access, Layout, Rule};
+use crate::sandbox::DOOR;
+use crate::sandbox::confined::Plan;
+
+/// Where the one private file system is mounted while the layers are made from it.
+const STAGE: &str = "/dev";
+pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
+pub const READ_ONLY: u64 = MountAttrFlags::MOUNT_ATTR_RDONLY.bits() as u64;
+const NO_DEVICES: u64 = MountAttrFlags::MOUNT_ATTR_NODEV.bits() as u64;
+
+pub struct Laid {
+    pub door: Option<OwnedFd>,
+    /// A writable folder that no rule allows, on which to try Landlock.
+    pub unruled: OwnedFd,
+    /// The scratch folders on which the kernel would put no overlay. They are read-only.
+    pub unwritable: Vec<PathBuf>,
+}
+
+/// A mount that is not yet attached.
+struct Layer {
+    at: PathBuf,
+    tree: OwnedFd,
+    /// Whether it is made read-only once the layers within it have their places.
+    is_sealed: bool,
+    /// What is mounted in it, if it is only a frame.
+    snapshot: Option<Snapshot>,
+}
+
+pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
+    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
+        .step("make mounts private")?;
+    let mut stage = Stage::default();
+    let rules: Vec<_> = plan.layout.layers.iter().filter(|rule| rule.path.parent().is_some()).collect();
+    let mut staged = Vec::new();
+    for rule in rules.into_iter().filter(|rule| rule.path.symlink_metadata().is_ok()) {
+        match rule.access {
+            // An overlay would show what the sandbox around this one has hidden beneath it.
+            Access::Scratch if plan.within.is_some() => stage.bind(&rule.path, &rule.path, 0)?,
+            Access::Write => stage.bind(&rule.path, &rule.path, 0)?,
+            Access::Read | Access::Frozen | Access::Kept => stage.bind(&rule.path, &rule.path, READ_ONLY)?,
+            Access::Devices => {
+                stage.bind_devices()?;
+                staged.push(rule);
+            }
+            Access::Scratch | Access::Empty | Access::Hidden | Access::Blank(_) => staged.push(rule),
+        }
+    }
+    mount("tmpfs", STAGE, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)
+        .step("mount a private folder")?;
+    for rule in staged {
+        stage.make(rule).step(format_args!("cover {}", rule.path.display()))?;
+    }
+    // A sandbox around this one has taken them already.
+    for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
+        stage.snapshot(folder, &plan.layout).step(format_args!("list {}", folder.display()))?;
+    }
+    let door = plan.has_door.then(|| stage.door()).transpose().step("open the door's socket")?;
+    let unruled = File::open(STAGE)?.into();
+    unmount(STAGE, UnmountFlags::DETACH)?;
+    if *plan.layout.access(Path::new("/")) != Access::Write {
+        let root = open("/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        sys::restrict_mount(root, READ_ONLY | NO_DEVICES, true).step("make the file system read-only")?;
+    }
+    let Stage { mut layers, unwritable, .. } = stage;
+    layers.sort_by_cached_key(|layer| layer.at.components().count());
+    for layer in &layers {
+        layer.attach().step(format_args!("mount {}", layer.at.display()))?;
+    }
+    for layer in layers.iter().filter(|layer| layer.is_sealed) {
+        sys::restrict_mount(&layer.tree, READ_ONLY, false)?;
+    }
+    let bare = MountFlags::NOSUID | MountFlags::NOEXEC;
+    if *plan.layout.access(Path::new("/dev")) == Access::Devices {
+        mount("devpts", "/dev/pts", "devpts", bare, c"ptmxmode=0666,mode=0620").step("mount /dev/pts")?;
+    }
+    mount("proc", "/proc", "proc", bare | MountFlags::NODEV | MountFlags::RDONLY, None)
+        .step("mount /proc, which a container that masks parts of its own does not allow")?;
+    Ok(Laid { door, unruled, unwritable })
+}
+
+/// Makes a path read-only, unless it still is.
+pub fn freeze_again(path: &Path) -> io::Result<()> {
+    let file = open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+    let mut stage = Stage::default();
+    if !fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
+        stage.bind(path, path, READ_ONLY)?;
+    }
+    stage.layers.iter().try_for_each(Layer::attach)
+}
+
+#[derive(Default)]
+struct Stage {
+    layers: Vec<Layer>,
+    unwritable: Vec<PathBuf>,
+    made: usize,
+}
+
+impl Stage {
+    /// A link is not followed: it is itself what is mounted.
+    fn bind(&mut self, source: &Path, at: &Path, flags: u64) -> io::Result<()> {
+        let how =
+            OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
+        let tree = open_tree(CWD, source, how | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)
+            .step(format_args!("bind {}", at.display()))?;
+        if flags != 0 {
+            sys::restrict_mount(&tree, flags, true)?;
+        }
+        self.layers.push(Layer { at: at.to_owned(), tree, is_sealed: false, snapshot: None });
+        Ok(())
+    }
+
+    fn bind_sealed(&mut self, source: &Path, at: &Path) -> io::Result<()> {
+        self.bind(source, at, 0)?;
+        self.layers.last_mut().into_iter().for_each(|layer| layer.is_sealed = true);
+        Ok(())
+    }
+
+    /// The command's own terminal gets a name inside, and no other terminal is there.
+    fn bind_devices(&mut self) -> io::Result<()> {
+        for path in DEVICES.map(|name| Path::new("/dev").join(name)).iter().filter(|path| path.exists()) {
+            self.bind(path, path, READ_ONLY)?;
+        }
+        let streams = (io::stdin(), io::stdout(), io::stderr());
+        let name = |stream| rustix::termios::ttyname(stream, Vec::new()).ok()?.into_string().ok();
+        match [streams.0.as_fd(), streams.1.as_fd(), streams.2.as_fd()].into_iter().find_map(name) {
+            Some(terminal) => self.bind(terminal.as_ref(), "/dev/console".as_ref(), READ_ONLY),
+            None => Ok(()),
+        }
+    }
+
+    fn fresh(&mut self) -> PathBuf {
+        self.made += 1;
+        Path::new(STAGE).join(self.made.to_string())
+    }
+
+    fn folder(&mut self, mode: u32) -> io::Result<PathBuf> {
+        let path = self.fresh();
+        fs::create_dir(&path)?;
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).map(|()| path)
+    }
+
+    fn file(&mut self, text: &[u8], mode: u32) -> io::Result<PathBuf> {
+        let path = self.fresh();
+        fs::write(&path, text)?;
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).map(|()| path)
+    }
+
+    fn make(&mut self, Rule { path, access }: &Rule) -> io::Result<()> {
+        match (access, path.is_dir()) {
+            (Access::Devices, _) => self.devices(),
+            (Access::Empty, _) => {
+                let folder = self.folder(0o1777)?;
+                self.bind(&folder, path, 0)
+            }
+            (Access::Scratch, true) => match self.overlay(path) {
+                Ok(merged) => self.bind(&merged, path, 0),
+                Err(_) => {
+                    self.unwritable.push(path.clone());
+                    self.bind(path, path, READ_ONLY)
+                }
+            },
+            (Access::Scratch, false) => {
+                let copy = self.file(&fs::read(path)?, 0o600)?;
+                self.bind(&copy, path, 0)
+            }
+            (Access::Blank(text), false) => {
+                let blank = self.file(text.as_bytes(), 0o400)?;
+                self.bind_sealed(&blank, path)
+            }
+            (_, is_folder) => {
+                let cover = if is_folder { self.folder(0o100) } else { self.file(b"", 0) }?;
+                self.bind_sealed(&cover, path)
+            }
+        }
+    }
+
+    fn snapshot(&mut self, folder: &Path, layout: &Layout) -> io::Result<()> {
+        let frame = self.folder(folder.metadata()?.permissions().mode() | 0o700)?;
+        if let Some(snapshot) = Snapshot::take(folder, &frame, layout)? {
+            self.bind(&frame, folder, READ_ONLY)?;
+            self.layers
+                .last_mut()
+                .into_iter()
+                .zip([snapshot])
+                .for_each(|(layer, own)| layer.snapshot = Some(own));
+        }
+        Ok(())
+    }
+
+    fn overlay(&mut self, path: &Path) -> io::Result<PathBuf> {
+        let lower = File::open(path)?;
+        let (upper, work) = (self.folder(lower.metadata()?.permissions().mode())?, self.folder(0o700)?);
+        let merged = self.folder(0o700)?;
+        // By its number, since a name could hold what separates the options.
+        let lower_name = format!("/proc/self/fd/{}", lower.as_raw_fd());
+        let options = format!(
+            "lowerdir={lower_name},upperdir={},workdir={},userxattr",
+            upper.display(),
+            work.display()
+        );
+        let options = std::ffi::CString::new(options)?;
+        mount("overlay", &merged, "overlay", MountFlags::NOSUID | MountFlags::NODEV, options.as_c_str())?;
+        Ok(merged)
+    }
+
+    fn devices(&mut self) -> io::Result<()> {
+        let (folder, shared) = (self.folder(0o755)?, self.folder(0o1777)?);
+        fs::create_dir(folder.join("pts"))?;
+        let streams = [("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];
+        for (name, target) in [("fd", "/proc/self/fd"), ("ptmx", "pts/ptmx")].into_iter().chain(streams) {
+            symlink(target, folder.join(name))?;
+        }
+        self.bind_sealed(&folder, "/dev".as_ref())?;
+        self.bind(&shared, "/dev/shm".as_ref(), 0)
+    }
+
+    /// In a read-only folder, so that nothing inside can answer in its place.
+    fn door(&mut self) -> io::Result<OwnedFd> {
+        let (folder, door) = (self.folder(0o755)?, Path::new(DOOR));
+        let listener = UnixListener::bind(folder.join(door.file_name().unwrap_or_default()))?;
+        self.bind_sealed(&folder, door.parent().unwrap_or(door))?;
+        Ok(listener.into())
+    }
+}
+
+impl Layer {
+    /// A place that is missing lies in a private folder, and is made there.
+    fn attach(&self) -> io::Result<()> {
+        if self.at.symlink_metadata().is_err() {
+            let stat = fstat(&self.tree)?;
+            let is_cover = self.is_sealed && stat.st_mode & 0o044 == 0;
+            match FileType::from_raw_mode(stat.st_mode) {
+                _ if is_cover => return Ok(()),
+                FileType::Directory => fs::create_dir_all(&self.at)?,
+                _ => {
+                    fs::create_dir_all(self.at.parent().unwrap_or(&self.at))?;
+                    File::create_new(&self.at)?;
+                }
+            }
+        }
+        move_mount(&self.tree, "", CWD, &self.at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+        self.snapshot.iter().try_for_each(|snapshot| snapshot.fill(&self.at))
+    }
+}

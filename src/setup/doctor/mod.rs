@@ -1,0 +1,135 @@
+//! What `doctor` checks: that governance really is on, and where it ends.
+
+mod hooks;
+mod ordinary;
+mod probe;
+mod rules;
+mod servers;
+mod state;
+
+use serde::Serialize;
+
+pub use state::damaged;
+
+use super::install::Journal;
+use crate::hooks::settings::App;
+use crate::core::config::{Exemption, Project, Setup};
+use crate::core::home::Home;
+use crate::core::util::words;
+
+words!(
+    /// Ordered by how much it matters.
+    Standing { Ok = "ok", Note = "note", Warning = "warning", Problem = "problem" }
+);
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub standing: Standing,
+    /// A client, `home`, `rules`, `keys`, `calls` or `team`.
+    pub subject: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_step: Option<String>,
+}
+
+/// Gathers the checks on one subject.
+struct Notes<'a> {
+    subject: &'a str,
+    checks: &'a mut Vec<Check>,
+}
+
+impl Notes<'_> {
+    fn add(&mut self, standing: Standing, message: impl ToString, next_step: Option<&str>) {
+        let (subject, next_step) = (self.subject.to_owned(), next_step.map(str::to_owned));
+        self.checks.push(Check { standing, subject, message: message.to_string(), next_step });
+    }
+
+    fn ok(&mut self, message: impl ToString) {
+        self.add(Standing::Ok, message, None);
+    }
+
+    fn warning(&mut self, message: impl ToString, next_step: &str) {
+        self.add(Standing::Warning, message, Some(next_step));
+    }
+
+    fn problem(&mut self, message: impl ToString, next_step: &str) {
+        self.add(Standing::Problem, message, Some(next_step));
+    }
+}
+
+/// Finds a flag that Lodestar does not have, in one of its own command lines.
+pub type FlagCheck = fn(&[String]) -> Option<String>;
+
+pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagCheck) -> Vec<Check> {
+    let (mut checks, places) = (Vec::new(), project.places(home));
+    state::check(home, &mut Notes { subject: "home", checks: &mut checks });
+    if let Some(exemption) = Exemption::covering(home, &project.cwd) {
+        let next_step = format!("run `lodestar guard exempt --remove {}`", exemption.folder.display());
+        Notes { subject: "rules", checks: &mut checks }.problem(exemption, &next_step);
+        return checks;
+    }
+    let setup = Setup::found(home.clone(), project.clone());
+    rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
+    if let Ok(setup) = &setup {
+        if let Some(book) = rules::check_book(setup, &mut Notes { subject: "rules", checks: &mut checks }) {
+            rules::check_keys(setup, &book, &mut Notes { subject: "keys", checks: &mut checks });
+            ordinary::check(setup, &mut Notes { subject: "calls", checks: &mut checks });
+        }
+        rules::check_team(setup, &mut Notes { subject: "team", checks: &mut checks });
+        let notes = &mut Notes { subject: "rules", checks: &mut checks };
+        let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
+        remotes.for_each(|server| servers::check_remote(server, notes));
+    }
+    let except = Journal::read(home).map(|journal| journal.except).unwrap_or_default();
+    let scene = servers::Scene { places: &places, cwd: &project.cwd, except, unknown_flag };
+    for app in apps {
+        let notes = &mut Notes { subject: app.name(), checks: &mut checks };
+        if let App::Agent(client) = app {
+            hooks::check(*client, home, project, notes);
+        }
+        servers::check(*app, &scene, notes);
+        notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app)), None);
+    }
+    if apps.is_empty() {
+        Notes { subject: "clients", checks: &mut checks }.problem(
+            "no agent was found, so none is governed",
+            "name yours with `lodestar init --client CLIENT`",
+        );
+    }
+    checks
+}
+
+fn ungoverned(app: App) -> &'static str {
+    use crate::hooks::Client;
+    match app {
+        App::Agent(Client::ClaudeCode) => {
+            "files attached with `@`; runs with `--bare`, `--safe-mode` or `--restricted`; a failed \
+             command's output reaches the model unmasked"
+        }
+        App::Agent(Client::Codex) => {
+            "text typed into a running command; its output so far reaches the model unmasked; the hosted web \
+             search; the folder that a command runs in \
+             is not reported"
+        }
+        App::Agent(Client::Gemini) => {
+            "a call whose hook times out; files attached with `@` \
+             reach the model unmasked"
+        }
+        App::Agent(Client::Opencode) => {
+            "runs with `--pure`; attached files and the text of a failed call reach the model unmasked"
+        }
+        App::Agent(Client::Cursor) => {
+            "results of built-in tools reach the model unmasked; these hooks follow Cursor's documentation \
+             and are untested"
+        }
+        App::Agent(Client::Copilot) => {
+            "a call whose hook times out; attached files, the text of a failed call and a background \
+             command's last output reach the model unmasked"
+        }
+        App::Agent(Client::VsCode) => {
+            "a call whose hook times out; results of built-in tools reach the model unmasked; these hooks \
+             follow VS Code's source and are untested"
+        }
+        App::ClaudeDesktop => "its built-in tools, extensions, and servers that are added in its own screens",
+    }
+}

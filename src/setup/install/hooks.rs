@@ -1,0 +1,235 @@
+//! Lodestar's hooks as each client's settings spell them.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, user_file};
+use super::{InstallError, Plan, Wiring, codex, member, set};
+use crate::core::util::document::Document;
+use crate::core::home::Home;
+use crate::core::util::json::quote;
+use crate::core::util::paths::Places;
+use crate::hooks::Client;
+use crate::hooks::settings::{SettingsFile, opencode_home, read_text};
+
+/// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
+const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub const HOME_FLAG: &str = "--home";
+
+const PLUGIN: &str = include_str!("plugin.js");
+
+/// What an event is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It precedes a call, which a failure must stop.
+    Gate,
+    /// It brings a prompt, a result, or what a conversation starts from.
+    Record,
+    /// A turn ends, or settings change. No record is lost if it fails.
+    Mark,
+}
+
+/// The events to hook. The first precedes a call to a built-in tool.
+pub fn events(client: Client) -> &'static [(&'static str, Role)] {
+    use Role::{Gate, Mark, Record};
+    const CLAUDE_CODE: [(&str, Role); 7] = [
+        ("PreToolUse", Gate),
+        ("PostToolUse", Record),
+        ("UserPromptSubmit", Record),
+        ("SessionStart", Record),
+        ("Stop", Mark),
+        ("PostToolUseFailure", Record),
+        ("ConfigChange", Mark),
+    ];
+    match client {
+        Client::ClaudeCode => &CLAUDE_CODE,
+        Client::Codex | Client::VsCode => CLAUDE_CODE.split_at(5).0,
+        Client::Gemini => &[
+            ("BeforeTool", Gate),
+            ("AfterTool", Record),
+            ("BeforeAgent", Record),
+            ("SessionStart", Record),
+            ("AfterAgent", Mark),
+        ],
+        Client::Cursor => &[
+            ("preToolUse", Gate),
+            ("beforeMCPExecution", Gate),
+            ("beforeReadFile", Gate),
+            ("postToolUse", Record),
+            ("postToolUseFailure", Record),
+            ("afterMCPExecution", Record),
+            ("beforeSubmitPrompt", Record),
+            ("stop", Mark),
+        ],
+        Client::Copilot => &[
+            ("preToolUse", Gate),
+            ("postToolUse", Record),
+            ("postToolUseFailure", Record),
+            ("userPromptSubmitted", Record),
+            ("sessionStart", Record),
+            ("agentStop", Mark),
+        ],
+        Client::Opencode => &[],
+    }
+}
+
+/// An extension's manifest and hooks. In a folder that it does not trust, Gemini CLI runs the hooks of
+/// extensions alone. Elsewhere it runs a command once, however many files name it.
+pub fn gemini_extension(places: &Places) -> (PathBuf, PathBuf) {
+    let folder = places.in_home(".gemini/extensions/lodestar");
+    (folder.join("gemini-extension.json"), folder.join("hooks/hooks.json"))
+}
+
+/// What comes before and after the program's own words in a hook's command. Clients let a call run after
+/// any exit code but 2, and Cursor, once told to fail closed, takes silence for a failure. Cursor, which
+/// runs Claude Code's hooks too, may append the payload as a here-document: braces give it to the whole.
+pub fn frame(client: Client, role: Role) -> (&'static str, &'static str) {
+    match (client, role) {
+        (Client::Cursor, Role::Gate) => ("{ ", r#" && echo '{"permission":"allow"}' || exit 2; }"#),
+        (Client::ClaudeCode, Role::Gate) => ("{ ", " || exit 2; }"),
+        (_, Role::Gate) => ("", " || exit 2"),
+        (_, Role::Record | Role::Mark) => ("", ""),
+    }
+}
+
+/// Comments can be kept in any settings file, but two clients then run none of the hooks in it.
+pub fn check_readable(client: Client, file: &Document) -> Result<(), InstallError> {
+    if !matches!(client, Client::ClaudeCode | Client::Codex) || file.text.trim().is_empty() {
+        return Ok(());
+    }
+    SettingsFile::parse(file.clone())?;
+    file.parse_json::<IgnoredAny>().map(drop).map_err(InstallError::Ignored)
+}
+
+fn is_ours(handler: &Value) -> bool {
+    let command = handler.get("command").and_then(Value::as_str).unwrap_or_default();
+    command.contains(OWN_WORDS)
+}
+
+/// Each handler of an event that is Lodestar's, with the group that it is in. Some clients have no groups.
+pub fn installed<'a>(settings: &'a Value, event: &str) -> impl Iterator<Item = Installed<'a>> + use<'a> {
+    let groups = settings.get("hooks").and_then(|hooks| hooks.get(event)?.as_array()).into_iter().flatten();
+    let all = groups.enumerate().flat_map(|(at, group)| {
+        let handlers =
+            group.get("hooks").and_then(Value::as_array).map_or(std::slice::from_ref(group), Vec::as_slice);
+        handlers.iter().enumerate().map(move |(index, handler)| Installed {
+            group,
+            handler,
+            place: (at, index),
+        })
+    });
+    all.filter(|installed| is_ours(installed.handler))
+}
+
+pub struct Installed<'a> {
+    pub group: &'a Value,
+    pub handler: &'a Value,
+    /// Of the group among the event's, and of the handler in the group.
+    pub place: (usize, usize),
+}
+
+pub fn plugin(command: &[String]) -> String {
+    let words: Vec<_> = command.iter().map(|word| quote(word)).collect();
+    let line = format!("{PLUGIN_COMMAND}[{}]", words.join(", "));
+    PLUGIN.lines().flat_map(|own| [if own.starts_with(PLUGIN_COMMAND) { &line } else { own }, "\n"]).collect()
+}
+
+pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
+    // A project's settings can give a hook any environment.
+    let home = Home::from_env().ok();
+    if client == Client::Gemini {
+        let (manifest, hooks) = gemini_extension(wiring.places);
+        plan.edit(&manifest, |manifest| {
+            *manifest = json!({"name": "lodestar", "version": "1.0.0"});
+            Ok(())
+        })?;
+        install_in(wiring, client, &hooks, home.as_ref(), plan)?;
+    }
+    install_in(wiring, client, &user_file(client, wiring.places), home.as_ref(), plan)?;
+    let prefixed = home.filter(|_| client == Client::ClaudeCode);
+    prefixed.map_or(Ok(()), |home| super::prefix::install(wiring, &home, plan))
+}
+
+pub(super) fn install_in(
+    wiring: &Wiring,
+    client: Client,
+    path: &Path,
+    home: Option<&Home>,
+    plan: &mut Plan,
+) -> Result<(), InstallError> {
+    let timeout = wiring.longest_call().max(USUAL_TIMEOUT).as_secs();
+    let words = [wiring.program, "guard", "hook", client.name(), "--client-timeout", &timeout.to_string()]
+        .map(str::to_owned);
+    let pinned = home.into_iter().flat_map(|home| [HOME_FLAG.to_owned(), home.root().display().to_string()]);
+    let words: Vec<_> = words.into_iter().chain(pinned).collect();
+    if client == Client::Opencode {
+        let text = plan.text(path)?;
+        if !text.is_empty() && plugin_command(&text).is_none() {
+            return Err(InstallError::Taken(path.to_owned()));
+        }
+        return plan.put(path, Some(plugin(&words).into_bytes()));
+    }
+    check_readable(client, &Document { path: path.to_owned(), text: plan.text(path)? })?;
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    plan.edit(path, |settings| {
+        if matches!(client, Client::Cursor | Client::Copilot | Client::VsCode) {
+            member(settings, "version", json!(1))?;
+        }
+        for (event, role) in events(client) {
+            let groups = member(member(settings, "hooks", json!({}))?, event, json!([]))?;
+            if let Some(groups) = groups.as_array_mut() {
+                put(groups, group(client, *role, &line, timeout));
+            }
+        }
+        Ok(())
+    })?;
+    if client != Client::Codex {
+        return Ok(());
+    }
+    // Codex skips a file that has a byte order mark.
+    let text = plan.text(path)?;
+    plan.put(path, Some(text.into_bytes()))?;
+    codex::trust(path, plan)
+}
+
+fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
+    let (opening, ending) = frame(client, role);
+    let mut handler = json!({"command": format!("{opening}{line}{ending}"), "timeout": seconds});
+    match (client, role) {
+        (Client::ClaudeCode | Client::Codex, Role::Gate) => set(&mut handler, "onFailure", "block"),
+        (Client::Cursor, Role::Gate) => set(&mut handler, "failClosed", true),
+        (Client::Gemini, _) => set(&mut handler, "timeout", seconds.saturating_mul(1000)),
+        _ => {}
+    }
+    if client == Client::Cursor {
+        return handler;
+    }
+    set(&mut handler, "type", "command");
+    if matches!(client, Client::Copilot | Client::VsCode) { handler } else { json!({"hooks": [handler]}) }
+}
+
+/// Leaves `group` as an event's only hook of Lodestar's. It takes the place of an earlier one, since
+/// Codex knows the other hooks by their positions.
+fn put(groups: &mut Vec<Value>, group: Value) {
+    let place = groups.iter().position(is_wholly_ours);
+    remove_ours(groups);
+    groups.insert(place.unwrap_or(groups.len()), group);
+}
+
+fn is_wholly_ours(group: &Value) -> bool {
+    match group.get("hooks").and_then(Value::as_array) {
+        Some(handlers) => !handlers.is_empty() && handlers.iter().all(is_ours),
+        None => is_ours(group),
+    }
+}
+
+pub(super) fn remove_ours(groups: &mut Vec<Value>) {
+    groups.retain(|group| !is_wholly_ours(group));
+    for handlers in groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()) {
+        handlers.retain(|handler| !is_ours(handler));
+    }
+}

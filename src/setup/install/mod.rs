@@ -1,0 +1,179 @@
+//! What `init` does: plan the changes to the user's config and their clients' settings, make them, and
+//! undo them.
+
+pub(super) mod codex;
+pub(super) mod hooks;
+mod journal;
+mod plan;
+pub(super) mod prefix;
+mod projects;
+mod remote;
+mod servers;
+
+use std::fs::TryLockError;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use journal::Journal;
+pub use plan::{Change, Plan};
+pub use projects::Removal;
+
+use crate::hooks::Client;
+use crate::hooks::settings::{App, find_program};
+use crate::core::util::document::DocumentError;
+use crate::core::util::files::{self, At as _, FileError};
+use crate::core::home::Home;
+use crate::core::util::paths::{self, Places};
+
+pub const DEFAULT_HOLD: Duration = Duration::from_secs(120);
+
+/// What a client's timeouts allow beyond the longest hold.
+const SLACK: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum InstallError {
+    #[error(transparent)]
+    Document(#[from] DocumentError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("in {}, `{}` should be {}; correct that and run this again", .path.display(), .shape.key, .shape.wanted)]
+    Shape { path: PathBuf, shape: Shape },
+    #[error("{0}; the client ignores a file with comments or trailing commas")]
+    Ignored(DocumentError),
+    #[error("{} is not Lodestar's; move it away and run this again", .0.display())]
+    Taken(PathBuf),
+    #[error("{} changed meanwhile, so nothing was written; run this again", .0.display())]
+    Changed(PathBuf),
+}
+
+/// A setting that is not of the type that its client expects.
+#[derive(Debug)]
+pub struct Shape {
+    key: String,
+    wanted: &'static str,
+}
+
+/// What hooks and servers are wired to.
+pub struct Wiring<'a> {
+    /// Only the settings in its project are wired, so for `init` that is the user's home.
+    pub places: &'a Places,
+    /// This program, by absolute path: a client whose `PATH` lacks it would run ungoverned.
+    pub program: &'a str,
+    /// The servers to leave as they are.
+    pub except: &'a [String],
+    /// The longest that a call waits for a person.
+    pub hold: Duration,
+}
+
+impl Wiring<'_> {
+    pub fn plan(&self, app: App, plan: &mut Plan) -> Result<(), InstallError> {
+        if let App::Agent(client) = app {
+            hooks::install(self, client, plan)?;
+        }
+        servers::wrap(self, app, plan)
+    }
+
+    /// Writes a client's settings and then its hooks, with no way to undo it: this is for a home that
+    /// is thrown away. The two files may be one.
+    pub fn furnish(
+        &self,
+        client: Client,
+        (file, settings): (&Path, Value),
+        hooks: &Path,
+    ) -> Result<(), InstallError> {
+        let plan = &mut Plan::default();
+        plan.edit(file, |own| {
+            *own = settings;
+            Ok(())
+        })?;
+        hooks::install_in(self, client, hooks, None, plan)?;
+        Ok(plan.write()?)
+    }
+
+    fn longest_call(&self) -> Duration {
+        self.hold.saturating_add(SLACK)
+    }
+}
+
+/// Starts a config from the built-in profile, or gives one what it lacks for holding calls.
+pub fn plan_config(plan: &mut Plan, path: &Path, hold_ms: Option<u64>) -> Result<(), InstallError> {
+    let is_new = plan.text(path)?.is_empty();
+    plan.edit(path, |config| {
+        if is_new {
+            member(config, "policy", json!({"builtin": true}))?;
+        }
+        let timeout = member(config, "approval_timeout_ms", json!(DEFAULT_HOLD.as_millis() as u64))?;
+        if let Some(hold_ms) = hold_ms {
+            *timeout = hold_ms.into();
+        }
+        let Some(notify) = desktop_notification() else { return Ok(()) };
+        member(member(config, "approvals", json!({}))?, "notify", notify).map(drop)
+    })
+}
+
+/// Starts a project's config with the keys that a team most often fills in. It names no machine or person.
+pub fn plan_project_config(plan: &mut Plan, path: &Path) -> Result<(), InstallError> {
+    if !plan.text(path)?.is_empty() {
+        return Ok(());
+    }
+    let keys = json!({"egress": {"blocked_domains": []}, "programs": {}, "protect": {}, "tool_defaults": {}});
+    plan.restore(path, Some(format!("{keys:#}\n").into_bytes()))
+}
+
+fn desktop_notification() -> Option<Value> {
+    let (title, body) = ("Lodestar is holding {tool}", "lodestar approve show {request}");
+    let script = format!("display notification \"{body}\" with title \"{title}\"");
+    let lines = [["osascript", "-e", &script], ["notify-send", title, body]];
+    lines.into_iter().find(|[program, ..]| find_program(program).is_some()).map(|line| json!(line))
+}
+
+/// This program, by the name that is likeliest to outlast an upgrade. A package manager keeps a link on
+/// the `PATH`, and removes the file that it led to.
+pub fn lasting_program() -> io::Result<PathBuf> {
+    let own = std::env::current_exe()?;
+    let typed = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let as_typed = match typed.components().count() {
+        1 => find_program(&typed.to_string_lossy()),
+        _ => std::path::absolute(&typed).ok().map(|path| paths::normal(&path)),
+    };
+    let mut names = [find_program("lodestar"), as_typed].into_iter().flatten();
+    Ok(names.find(|name| paths::real(name) == paths::real(&own)).unwrap_or(own))
+}
+
+/// Keeps any other `init` of this user's waiting. `on_wait` is called if this one has to.
+pub fn lock(home: &Home, on_wait: impl FnOnce()) -> Result<files::Lock, FileError> {
+    files::create_folder(home.root())?;
+    let folder = std::fs::File::open(home.root()).at("open", home.root())?;
+    match folder.try_lock() {
+        Err(TryLockError::WouldBlock) => on_wait(),
+        // Some network file systems lock no folder.
+        Ok(()) | Err(TryLockError::Error(_)) => return Ok(files::Lock(folder)),
+    }
+    folder.lock().at("lock", home.root())?;
+    Ok(files::Lock(folder))
+}
+
+/// An object's member, which becomes `default` if it is missing, and must be of that type.
+fn member<'a>(object: &'a mut Value, key: &str, default: Value) -> Result<&'a mut Value, Shape> {
+    let wanted = match default {
+        Value::Object(_) => "an object",
+        Value::Array(_) => "a list",
+        Value::Number(_) => "a number",
+        Value::Null | Value::Bool(_) | Value::String(_) => "a plain value",
+    };
+    let kind = std::mem::discriminant(&default);
+    let value = object.as_object_mut().map(|object| object.entry(key).or_insert(default));
+    value
+        .filter(|value| std::mem::discriminant(&**value) == kind)
+        .ok_or(Shape { key: key.to_owned(), wanted })
+}
+
+/// Sets a member of an object.
+fn set(object: &mut Value, key: &str, value: impl Into<Value>) {
+    if let Some(object) = object.as_object_mut() {
+        object.insert(key.to_owned(), value.into());
+    }
+}

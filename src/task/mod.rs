@@ -1,0 +1,8 @@
+//! A bounded coding task as its log tells it. A task is one session: its steps are records, and
+//! its state is a fold over them.
+
+mod budget;
+pub mod folder;
+mod state;
+
+pub use state::{Gate, Phase, Task, Used};
