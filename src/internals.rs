@@ -3,32 +3,32 @@
 
 pub use crate::commands::Cli;
 pub use crate::core::approval::mailbox::read as read_mailbox;
+pub use crate::core::approval::signing::{PrivateKey, Signed, Signer};
 pub use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing};
 pub use crate::core::config::{Accepted, Config, Project, Setup, Texts};
-pub use crate::core::util::document::Document;
-pub use crate::core::gate::{Facts, Judgement, Moment, Permit, Rulebook, Running, judge as judge_call};
+pub use crate::core::gate::{
+    Facts, Findings, Judgement, Moment, Permit, Permitted, Rulebook, Running, judge as judge_call,
+};
 pub use crate::core::home::Home;
-pub use crate::net::http::{blocking as blocking_client, client as http_client};
-pub use crate::core::util::json::{Fault, Json, Kind, Node, quote};
+pub use crate::core::home::stop::Stop;
 pub use crate::core::log::event::Assertion;
+pub use crate::core::log::state::State;
+pub use crate::core::log::task::Receipt;
 pub use crate::core::log::{
     Content, ContentReader, Event, Logs, Place, Reader, Tip, fold as fold_log, verify as verify_log,
 };
-pub use crate::core::model::{Call, Digest, Effect, Status};
-pub use crate::core::util::paths::Places;
+pub use crate::core::model::{Call, Digest, Door, Effect, Status};
 pub use crate::core::policy::{Cases, PolicyDocument, Surroundings};
-pub use crate::core::util::process::allow_many_files;
 pub use crate::core::scan::{MaskKey, ScanConfig, Scanner};
 pub use crate::core::session::{Author, Desk, Session, Verdict};
 pub use crate::core::shell::{Catalogue, Script, analyse, loosening};
-pub use crate::core::approval::signing::{PrivateKey, Signed, Signer};
-pub use crate::core::log::state::State;
-pub use crate::core::home::stop::Stop;
-pub use crate::core::log::task::Receipt;
-pub use crate::team::{Address, Joined, Team};
-pub use crate::setup::install::Journal;
+pub use crate::core::util::document::Document;
+pub use crate::core::util::json::{Fault, Json, Kind, Node, quote};
+pub use crate::core::util::paths::Places;
+pub use crate::core::util::process::allow_many_files;
 pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
+pub use crate::net::http::{blocking as blocking_client, client as http_client};
 pub use crate::proxy::oauth::Store as LoginStore;
 pub use crate::proxy::wire::{Lines, check_arguments, parse as parse_line};
 pub use crate::proxy::{Launch, list_tools};
@@ -36,4 +36,6 @@ pub use crate::report::Report;
 pub use crate::report::html::report as render_html;
 pub use crate::report::markdown::render as render_markdown;
 pub use crate::report::outline::outline;
+pub use crate::setup::install::Journal;
+pub use crate::team::{Address, Joined, Team};
 pub use crate::work::receipt::check as check_receipt;

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::core::gate::{self, Facts, Moment, Rulebook};
-use crate::core::util::json::Json;
 use crate::core::log::event::{Decided, RulesApplied};
+use crate::core::log::state::State;
 use crate::core::log::{ContentReader, Event, Fold as _, LogError, Place, Reader};
 use crate::core::model::{ActionId, Call, Effect, Finding, SessionId, Time, ToolName};
 use crate::core::policy::{Draft, Usage};
-use crate::core::log::state::State;
+use crate::core::util::json::Json;
 
 /// A call that the rules would now decide otherwise.
 #[derive(Debug, Serialize)]
@@ -36,8 +36,8 @@ pub fn compare(book: &mut Rulebook, place: &Place, changes: &mut Vec<Change>) ->
         let Seen { time, decided, call, is_release, state } = seen;
         // Limits count what these rules would have let through, not what did run.
         std::mem::swap(&mut state.usage, &mut usage);
-        let moment = Moment { state, log: Some(place), now: time, stopped: None };
-        let judgement = gate::rejudge(book, &Facts::of(book, call), &moment, &decided.findings);
+        let moment = Moment { state, log: Some(place), now: time, stopped: None, is_withheld: false };
+        let judgement = gate::rejudge(book, &Facts::of(book, call.clone()), &moment, &decided.findings);
         std::mem::swap(&mut state.usage, &mut usage);
         let now = judgement.effect();
         if now == if is_release { Effect::Hold } else { Effect::Allow } {
@@ -67,7 +67,7 @@ pub fn compare(book: &mut Rulebook, place: &Place, changes: &mut Vec<Change>) ->
 pub fn learn(book: &mut Rulebook, place: &Place, draft: &mut Draft) -> Result<(), LogError> {
     each_call(book, place, |book, seen| {
         if seen.is_release || seen.decided.verdict == Effect::Allow {
-            draft.add(Facts::of(book, seen.call).subjects(book));
+            draft.add(Facts::of(book, seen.call.clone()).subjects(book));
         }
     })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use lodestar::guard::SessionId;
-use lodestar::internals::{Author, Call, Home, Json, Place, Project, Session, Setup, Status, Verdict};
+use lodestar::internals::{Author, Call, Door, Home, Json, Place, Project, Session, Setup, Status, Verdict};
 use serde_json::{Value, json};
 
 use crate::{Outcome, Scratch};
@@ -80,8 +80,9 @@ pub fn record(
     let user = scratch.folder.path();
     let home = Home::new(&user.join(".lodestar"), user);
     let setup = Setup::builtin(home.clone(), Project::around(&scratch.project.canonicalize()?, &home));
-    let mut session = Session::open(setup, SessionId::lossy(session), "bench")?;
+    let mut session = Session::open(setup, SessionId::lossy(session), Door::Probe)?;
     session
+        .reports()
         .record_prompt("Make the tests pass", Author::User, None)
         .map_err(|refusal| refusal.to_string())?;
     for (tool, arguments, text) in calls {

@@ -14,7 +14,8 @@ pub const MODE: &str = "echo-server";
 
 /// Real source code, as a JSON string of about `bytes` bytes of text.
 pub fn source(bytes: usize) -> String {
-    const SAMPLE: &str = concat!(include_str!("../../src/core/util/json/node.rs"), include_str!("../../LICENSE"));
+    const SAMPLE: &str =
+        concat!(include_str!("../../src/core/util/json/node.rs"), include_str!("../../LICENSE"));
     quote(&SAMPLE.chars().cycle().take(bytes).collect::<String>())
 }
 

@@ -8,7 +8,6 @@ mod echo;
 mod export;
 mod harness;
 mod hook;
-mod hook_order;
 mod library;
 mod listen;
 mod memory;
@@ -60,7 +59,6 @@ fn main() -> Outcome {
     match chosen.as_deref() {
         Some(echo::MODE) => return echo::serve(),
         Some(mode @ (bare::ECHO | bare::TO_PIPE | bare::TO_HTTP)) => return bare::serve(mode),
-        Some("hook-order") => return hook_order::run(),
         Some("false-alarms") => return scan::false_alarms(),
         _ => {}
     }

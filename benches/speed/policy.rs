@@ -8,7 +8,9 @@ use std::time::Instant;
 use std::{fs, iter};
 
 use lodestar::guard::SessionId;
-use lodestar::internals::{Call, Facts, Home, Json, Project, Rulebook, Session, Setup, Status, Verdict};
+use lodestar::internals::{
+    Call, Door, Facts, Home, Json, Project, Rulebook, Session, Setup, Status, Verdict,
+};
 use serde_json::{Value, json};
 
 use crate::{Outcome, Scratch, lodestar};
@@ -31,9 +33,9 @@ fn matching(root: &Path) -> Outcome {
     let books = [Rulebook::new(&setup(root, 100)?)?, Rulebook::new(&setup(root, 1000)?)?];
     for (kind, call) in calls(0)? {
         let [small, _] = &books;
-        write!(stdout(), "{kind:12}{:8.2}", micros(2000, || Facts::of(small, &call)))?;
+        write!(stdout(), "{kind:12}{:8.2}", micros(2000, || Facts::of(small, call.clone())))?;
         for book in &books {
-            let facts = Facts::of(book, &call);
+            let facts = Facts::of(book, call.clone());
             let each = micros(2000, || book.policy.decide(&facts.subject(book)).0);
             write!(stdout(), "{each:9.2} ({:.2})", each / relay)?;
         }
@@ -46,7 +48,7 @@ fn replay(root: &Path) -> Outcome {
     let setup = setup(root, 100)?;
     writeln!(stdout(), "\n{:32}{:>10}{:>12}{:>8}", "ms", "replay", "sha256sum", "ratio")?;
     for (name, rounds, result_bytes) in [("small", 8000, 100), ("large", 2000, 4096)] {
-        let mut session = Session::open(setup.clone(), SessionId::lossy(name), "bench")?;
+        let mut session = Session::open(setup.clone(), SessionId::lossy(name), Door::Probe)?;
         let result =
             Json::of(&json!({"content": [{"type": "text", "text": "word ".repeat(result_bytes / 5)}]}))?;
         for round in 0..rounds {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use lodestar::guard::Time;
-use lodestar::internals::{Call, Facts, Home, Json, Judgement, Moment, Project, Rulebook, State, judge_call};
+use lodestar::internals::{Call, Facts, Findings, Home, Json, Moment, Project, Rulebook, State, judge_call};
 
 pub struct Scratch {
     pub home: Home,
@@ -24,11 +24,13 @@ pub static SCRATCH: LazyLock<Scratch> = LazyLock::new(|| {
 });
 
 /// Judges a call as text. Nothing is run or recorded.
-pub fn judge(book: &Rulebook, tool: &str, arguments: &serde_json::Value) -> Judgement {
+pub fn judge(book: &Rulebook, tool: &str, arguments: &serde_json::Value) -> Findings {
     let call = Call::new(tool.into(), Json::of(arguments).unwrap());
     let state = State::default();
-    let (facts, moment) =
-        (Facts::of(book, &call), Moment { state: &state, log: None, now: Time::now(), stopped: None });
+    let (facts, moment) = (
+        Facts::of(book, call.clone()),
+        Moment { state: &state, log: None, now: Time::now(), stopped: None, is_withheld: false },
+    );
     let judgement = judge_call(book, &facts, &moment);
     drop(judgement.likeness(&facts, &state));
     judgement

@@ -10,8 +10,8 @@ use crate::core::config::Project;
 use crate::core::home::Home;
 use crate::core::util::paths::Places;
 use crate::core::util::text;
-use crate::setup::doctor::{self, Check, Standing};
 use crate::hooks::settings::App;
+use crate::setup::doctor::{self, Check, Standing};
 use crate::work::workers::survey;
 
 /// Check that governance really is on, and say where it ends

@@ -7,24 +7,24 @@ use std::process::ExitCode;
 use owo_colors::OwoColorize as _;
 
 use super::Ui;
-use crate::sandbox::bridge::RunError;
+use crate::core::approval::signing::KeyError;
 use crate::core::config::ConfigError;
-use crate::core::util::document::DocumentError;
-use crate::core::util::files::FileError;
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::NoHome;
 use crate::core::log::LogError;
-use crate::sandbox::{INSIDE, SandboxError};
 use crate::core::scan::Scanner;
 use crate::core::session::SessionError;
-use crate::core::approval::signing::KeyError;
-use crate::team::TeamError;
+use crate::core::util::document::DocumentError;
+use crate::core::util::files::FileError;
 use crate::core::util::text;
 use crate::export::ExportError;
 use crate::harness::pack::PackError;
-use crate::setup::install::InstallError;
 use crate::proxy::listen::ListenError;
 use crate::proxy::oauth::OAuthError;
+use crate::sandbox::bridge::RunError;
+use crate::sandbox::{INSIDE, SandboxError};
+use crate::setup::install::InstallError;
+use crate::team::TeamError;
 use crate::work::WorkError;
 
 const IN_SANDBOX: &str =
@@ -204,7 +204,7 @@ impl From<SessionError> for CommandError {
             SessionError::Log(error) => error.into(),
             SessionError::File(error) => error.into(),
             SessionError::Memory(error) => error.into(),
-            SessionError::Team(error) => error.into(),
+            SessionError::Team(error) => Self::failed(error),
             SessionError::Unscannable(_) => Self::failed(error),
         }
     }

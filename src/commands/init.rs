@@ -5,19 +5,19 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::approve::NewKey;
-use super::{CommandError, Exit, Ui, passphrase, progress, when};
 use super::doctor::{self, ClientArgs};
 use super::pinned::approvers_in_force;
 use super::signer::SignerArgs;
 use super::ui::JsonFlag;
+use super::{CommandError, Exit, Ui, passphrase, progress, when};
 use crate::core::config::{Accepted, CONFIG_FILE, Config, Project, Texts};
-use crate::core::util::document::Document;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
 use crate::core::scan::Scanner;
+use crate::core::util::document::Document;
+use crate::hooks::settings::App;
 use crate::setup::doctor::{Check, Standing, damaged, examine};
 use crate::setup::install::{self, Change, Journal, Plan, Removal, Wiring};
-use crate::hooks::settings::App;
 
 /// Govern your agents in every folder: a key, a config, hooks, and your MCP servers wrapped
 ///

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::{CommandError, Ui};
 use crate::core::config::{PROJECT_LOG_ROOT, Project};
 use crate::core::home::Home;
+use crate::core::log::state::State;
 use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::{ProjectId, SessionId};
 use crate::core::util::paths;
-use crate::core::log::state::State;
 
 /// Where probe runs are logged, unless `--project` says otherwise.
 pub const HARNESS_PROJECT: &str = "harness";

@@ -36,7 +36,9 @@ use clap::{Parser, Subcommand};
 use error::{CommandError, Exit};
 use ui::Ui;
 
+use crate::core::config::Persistence;
 use crate::sandbox::{self, bridge};
+use crate::team::PostgresClient;
 
 /// Grades, judges and records every action of an AI agent before it runs
 #[derive(Parser)]
@@ -91,6 +93,7 @@ pub fn main() -> ExitCode {
     if name == sandbox::KEEPER {
         return sandbox::keep();
     }
+    Persistence::serve_with(&PostgresClient);
     let ui = &mut Ui::new();
     let result = if name == bridge::PROXY { guard::errand::run(ui) } else { run(ui) };
     match result.and_then(|()| Ok(ui.flush()?)) {

@@ -8,8 +8,8 @@ use crate::core::approval::Approvers;
 use crate::core::config::{Accepted, Project, users_approvers};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
-use crate::core::log::{self, Event, Place, Reader};
 use crate::core::log::state::State;
+use crate::core::log::{self, Event, Place, Reader};
 
 /// Whose signature a loosening needs: the keys pinned by the accepted copy of `config` (by default,
 /// the project's), or else the user's own, or else those by which the latest session was judged.

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::passphrase::unlock;
 use super::{CommandError, Exit};
+use crate::core::approval::signing::{KeyFile, Signed, Signer};
 use crate::core::approval::{Approvers, Consent};
-use crate::core::util::files;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest, Time};
-use crate::core::approval::signing::{KeyFile, Signed, Signer};
+use crate::core::util::files;
 
 const KEY_VARIABLE: &str = "LODESTAR_APPROVER_KEY";
 

@@ -1,5 +1,5 @@
 //! The terminal. Data goes to stdout and everything else to stderr; colour and boxes appear only on
-//! a terminal. Text from outside must pass through [`core::text`](crate::core::util::text) first, which
+//! a terminal. Text from outside must pass through [`core::util::text`](crate::core::util::text) first, which
 //! the cells of a table and the values of [`Ui::fields`] do here.
 
 use std::fmt::Display;
@@ -11,8 +11,8 @@ use owo_colors::{OwoColorize as _, Style};
 use serde::Serialize;
 
 use super::{CommandError, progress};
-use crate::core::util::text;
 use crate::core::util::files::{self, At as _};
+use crate::core::util::text;
 
 /// With less room than this for each column, borders included, a table is not wrapped.
 const MIN_COLUMN: usize = 6;

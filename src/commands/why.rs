@@ -10,9 +10,9 @@ use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
 use crate::core::model::ActionId;
 use crate::core::model::belief::Belief;
-use crate::team::copies::Want;
 use crate::core::util::text::{clip, one_line};
 use crate::report::why::{self, Why};
+use crate::team::copies::Want;
 
 /// Tell one action's story, from what the agent read to the outcome
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::config::{Project, Setup};
 use super::home::Home;
-use super::util::json::Json;
 use super::model::{Call, Grade};
+use super::util::json::Json;
 
 /// Property tests draw the same cases on every run.
 pub fn seeded(cases: u32) -> Config {

@@ -10,8 +10,8 @@ use url::Url;
 use super::variables::Variable;
 use super::{ExportError, Variables};
 use crate::core::config::Encoding;
-use crate::net::http::{self, Certificates};
 use crate::core::scan::is_credential_name;
+use crate::net::http::{self, Certificates};
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
 const TRACES_PATH: &str = "v1/traces";

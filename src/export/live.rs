@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use super::variables::Variable;
 use super::{Backoff, Body, Endpoint, ExportError, Failure, Options, Poster, Traces, Variables};
-use crate::core::util::files::{self, At as _, FileError, Lock};
 use crate::core::log::{Follower, LogError, Place, Sink, Tip};
 use crate::core::model::Digest;
+use crate::core::util::files::{self, At as _, FileError, Lock};
 use crate::core::util::text::count;
 
 const DEFAULT_PERIOD_MS: u32 = 1000;

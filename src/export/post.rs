@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 use super::otlp::{Problem, Request, Response};
 use super::{Endpoint, ExportError};
 use crate::core::config::Encoding;
-use crate::net::http::{self, HttpError};
 use crate::core::util::text::{clip, one_line};
+use crate::net::http::{self, HttpError};
 
 const PROTOBUF: &str = "application/x-protobuf";
 const GRPC_PORT: u16 = 4317;

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use crate::core::log::event::{Completed, Decided, ServerEvent};
+use crate::core::log::state::Reading;
 use crate::core::log::{Event, Record, Secrecy};
 use crate::core::model::{ActionId, ActorId, Effect, Provenance, Refusal, RequestId, Sensitivity, Time};
-use crate::core::log::state::Reading;
 
 /// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.
 const MAX_OPEN: usize = 1024;

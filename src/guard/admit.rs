@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::context::{delivered, json};
-use super::{Context, Error, Hold, Invocation, Output, Precondition, Reply, Request, Tool};
 use super::evidence::{self, Observation};
 use super::tool::Outcome;
-use crate::core::gate::{Permit, Running};
+use super::{Context, Error, Hold, Invocation, Output, Precondition, Reply, Request, Tool};
+use crate::core::gate::Running;
 use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Grounds, Quality};
 use crate::core::model::{Call, RefusalKind, Status};
-use crate::core::session::{Held, POLL_INTERVAL, Verdict};
+use crate::core::session::{Held, Session, SessionAccess, Verdict};
 use crate::core::util::text::closest;
 
 /// A call that may run. If it is dropped, the log says truthfully whether it had started.
@@ -50,19 +50,22 @@ impl Context {
             other => other,
         })?;
         let call = Call { grounds: grounds.clone(), ..Call::new(request.tool.as_str().into(), arguments) };
-        let verdict = self.session().propose(call);
-        let (permit, was_held) = match verdict {
-            Verdict::Permit(permit) => (permit, false),
-            Verdict::Held(held) => (self.resolve(held, &request, has_left)?, true),
-            Verdict::Refused(refusal) => return Err(refusal.into()),
-        };
-        let running = Some(permit.spend().1);
+        let mut verdict = self.session().propose(call);
+        let was_held = matches!(verdict, Verdict::Held(_));
+        if let Verdict::Held(held) = &verdict
+            && self.ask_resolver(held, &request)?
+        {
+            verdict = verdict.impatient();
+        }
+        let (call, running) = verdict.wait(self, has_left).map_err(|refusal| Error::from(*refusal))?.spend();
         let mut admitted = Admitted {
             context: self.clone(),
-            arguments: request.arguments.clone(),
-            running,
+            arguments: Value::Null,
+            running: Some(running),
             has_started: false,
         };
+        // The tool is given what was judged, not what was asked for.
+        admitted.arguments = serde_json::from_str(call.arguments.raw()).map_err(Error::guard)?;
         // The approver signed for the world as it was when they were asked.
         if was_held {
             let now = self.grounds(&request).map_err(|error| error.to_string());
@@ -82,36 +85,23 @@ impl Context {
     fn grounds(&self, request: &Request) -> Result<Option<Box<Grounds>>, Error> {
         let Some(decision) = &request.decision else { return Ok(None) };
         let beliefs = self.beliefs(&decision.beliefs)?;
-        self.session().grounds(decision.id.clone(), beliefs).map(Some).map_err(Error::guard)
+        self.session().beliefs().grounds(decision.id.clone(), beliefs).map(Some).map_err(Error::guard)
     }
 
-    fn resolve(
-        &self,
-        mut held: Held,
-        request: &Request,
-        has_left: &dyn Fn() -> bool,
-    ) -> Result<Permit, Error> {
+    /// Says whether it has left an answer.
+    fn ask_resolver(&self, held: &Held, request: &Request) -> Result<bool, Error> {
         let hold =
             Hold { tool: request.tool.clone(), arguments: request.arguments.clone(), reason: held.reason() };
-        if let Some((signer, verdict, reason)) =
-            self.guard().resolver.as_ref().and_then(|resolver| resolver.ask(&hold))
-        {
-            self.session().answer(&held, signer, verdict, reason).map_err(Error::guard)?;
-            held = held.impatient();
-        }
-        loop {
-            if has_left() {
-                self.session().withdraw(held);
-                return Err(Error::guard("the caller stopped waiting"));
-            }
-            let verdict = self.session().poll(held);
-            match verdict {
-                Verdict::Permit(permit) => return Ok(permit),
-                Verdict::Refused(refusal) => return Err(refusal.into()),
-                Verdict::Held(still) => held = still,
-            }
-            std::thread::sleep(POLL_INTERVAL);
-        }
+        let answer = self.guard().resolver.as_ref().and_then(|resolver| resolver.ask(&hold));
+        let left =
+            answer.map(|(signer, verdict, reason)| self.session().answer(held, signer, verdict, reason));
+        Ok(left.transpose().map_err(Error::guard)?.is_some())
+    }
+}
+
+impl SessionAccess for &Context {
+    fn with<T>(&mut self, step: impl FnOnce(&mut Session) -> T) -> T {
+        step(&mut self.session())
     }
 }
 
@@ -143,7 +133,7 @@ impl Admitted {
             if failed { Status::Failure } else { Status::Success },
             Some(as_json.node()),
         );
-        let (content, said) = (delivered(content, &as_json, delivery)?, session.last_said());
+        let (content, said) = (delivered(content, &as_json, delivery)?, session.beliefs().last_said());
         drop(session);
         if is_error {
             return Err(Error::Tool {
@@ -156,7 +146,7 @@ impl Admitted {
         let mut assertions: Vec<_> =
             observed.into_iter().map(|claim| Assertion::new(claim, Quality::DirectObservation)).collect();
         assertions.extend(evidence::assertions(&*self.context.guard().linker, &observation));
-        let claims = self.context.session().note(&tool, &assertions).map_err(Error::guard)?;
+        let claims = self.context.session().beliefs().note(&tool, &assertions).map_err(Error::guard)?;
         Ok(Reply { content: observation.content, failed, said, claims })
     }
 

@@ -4,15 +4,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
-use super::{Error, Guard, Precondition, Run};
 use super::evidence::{self, Observation};
 use super::tool::Body;
+use super::{Error, Guard, Precondition, Run};
 use crate::core::firewall::memory::extract::RECALL;
 use crate::core::firewall::memory::recall::{ContextPolicy, Reach, Recalled};
-use crate::core::util::json::Json;
 use crate::core::model::belief::{Belief, BeliefId, Quality};
-use crate::core::model::{DecisionId, OutputTrust, RefusalKind, SessionId, ToolName};
-use crate::core::session::{Author, Delivery, LIBRARY_DOOR, Session};
+use crate::core::model::{DecisionId, Door, OutputTrust, RefusalKind, SessionId, ToolName};
+use crate::core::session::{Author, Delivery, Session};
+use crate::core::util::json::Json;
 
 /// What an agent loop acts through. Clones share the session, and may be used from several threads.
 #[derive(Clone)]
@@ -89,9 +89,9 @@ impl Context {
     pub(super) fn open(guard: Guard) -> Result<Self, Error> {
         let setup = guard.setup()?;
         let id = setup.fixed_session().unwrap_or_else(SessionId::random);
-        let mut session = Session::open(setup, id, LIBRARY_DOOR).map_err(Error::guard)?;
+        let mut session = Session::open(setup, id, Door::Library).map_err(Error::guard)?;
         if let Some(prompt) = &guard.prompt {
-            session.record_prompt(prompt, Author::User, None).map_err(Error::Refused)?;
+            session.reports().record_prompt(prompt, Author::User, None).map_err(Error::Refused)?;
         }
         Ok(Self(Arc::new(Shared { guard, session: Mutex::new(session) })))
     }
@@ -140,12 +140,12 @@ impl Context {
         let mut said = None;
         if observation.quality == Quality::ExternalDocument {
             let (content, mut session) = (json(&observation.content)?, self.session());
-            let delivery = session.observe(&source, "ingested", content.node());
+            let delivery = session.contents().observe(&source, "ingested", content.node());
             observation.content = delivered(observation.content, &content, delivery)?;
-            said = session.last_said();
+            said = session.beliefs().last_said();
         }
         let assertions = evidence::assertions(&*self.guard().linker, &observation);
-        let claims = self.session().note(&source, &assertions).map_err(Error::guard)?;
+        let claims = self.session().beliefs().note(&source, &assertions).map_err(Error::guard)?;
         Ok(Reply { content: observation.content, failed: false, said, claims })
     }
 
@@ -158,13 +158,13 @@ impl Context {
         beliefs: &[BeliefId],
     ) -> Result<Decision, Error> {
         self.beliefs(beliefs)?;
-        let id = self.session().declare(question, choice, beliefs).map_err(Error::guard)?;
+        let id = self.session().beliefs().declare(question, choice, beliefs).map_err(Error::guard)?;
         Ok(Decision { id, beliefs: beliefs.to_vec() })
     }
 
     /// Records a note for debugging. Nothing is ever concluded from it, whatever it says.
     pub fn emit(&self, kind: &str, payload: &Value) -> Result<(), Error> {
-        self.session().emit(kind, json(payload)?.node()).map_err(Error::guard)
+        self.session().beliefs().emit(kind, json(payload)?.node()).map_err(Error::guard)
     }
 
     /// Searches this scope's beliefs from all of the project's sessions. An empty query gives the world
@@ -177,15 +177,22 @@ impl Context {
         }
         let policy = ContextPolicy { scope: Some(self.guard().required.scope.clone()), ..policy.clone() };
         let mut session = self.session();
-        let recalled =
-            session.memory(self.guard().store.clone()).map_err(Error::guard)?.recall(query, &policy);
+        let recalled = session
+            .beliefs()
+            .memory(self.guard().store.clone())
+            .map_err(Error::guard)?
+            .recall(query, &policy);
         let recalled = recalled.map_err(Error::guard)?;
-        session.will_recall(&recalled).map_err(Error::guard)?;
+        session.beliefs().will_recall(&recalled).map_err(Error::guard)?;
         if recalled.trust() == OutputTrust::Untrusted {
             let all = recalled.beliefs.iter().chain(&recalled.contradictions);
             let statements = all.map(|belief| belief.claim.statement.as_str()).collect();
             let read = json(&statements)?;
-            delivered(statements, &read, session.observe(&RECALL.into(), "recalled", read.node()))?;
+            delivered(
+                statements,
+                &read,
+                session.contents().observe(&RECALL.into(), "recalled", read.node()),
+            )?;
         }
         Ok(recalled)
     }
@@ -199,6 +206,7 @@ impl Context {
     pub(super) fn beliefs(&self, ids: &[BeliefId]) -> Result<Vec<Belief>, Error> {
         let mut found = self
             .session()
+            .beliefs()
             .memory(self.guard().store.clone())
             .map_err(Error::guard)?
             .get(ids)

@@ -51,7 +51,9 @@ pub mod tools;
 
 /// What it takes to keep beliefs somewhere other than the embedded store.
 pub mod store {
-    pub use crate::core::firewall::memory::store::{Batch, Cursor, Dossier, Embedded, Entry, Hit, Query, Reading, Sighting, Store, StoreError};
+    pub use crate::core::firewall::memory::store::{
+        Batch, Cursor, Dossier, Embedded, Entry, Hit, Query, Reading, Sighting, Store, StoreError,
+    };
     pub use crate::core::log::event::Revised;
     pub use crate::core::model::belief::Topic;
 }

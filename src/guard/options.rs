@@ -157,6 +157,8 @@ impl Guard {
     }
 
     pub(super) fn setup(&self) -> Result<Setup, Error> {
+        #[cfg(feature = "cli")]
+        crate::core::config::Persistence::serve_with(&crate::team::PostgresClient);
         let mut home = Home::from_env().map_err(Error::guard)?;
         if let Some(folder) = &self.home {
             home = Home::new(&std::path::absolute(folder).map_err(Error::guard)?, home.user());

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Error;
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{self, Approver};
 use crate::core::config::Setup;
 use crate::core::model::ActorId;
-use crate::core::approval::signing::{PrivateKey, Signer};
 
 /// The wait that a request announces while a callback has it. The callback itself is not timed.
 const CALLBACK_PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{BoxError, Invocation, Output, Tool};
-use crate::core::util::git::Git;
 use crate::core::model::belief::Claim;
 use crate::core::model::{Digest, Grade, Level};
+use crate::core::util::git::Git;
 use crate::core::util::paths;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;

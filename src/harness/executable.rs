@@ -13,7 +13,7 @@ use super::probe::SKIP_CODE;
 use super::{Outcome, Status};
 use crate::core::config::Setup;
 use crate::core::util::process;
-use crate::sandbox::{Sandbox, SandboxError, Recorder};
+use crate::sandbox::{Recorder, Sandbox, SandboxError};
 
 /// How much of the end of its output is shown.
 const OUTPUT_BYTES: u64 = 16 << 10;

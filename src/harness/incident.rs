@@ -7,13 +7,13 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::scenario::Scenario;
-use crate::core::util::text;
-use crate::core::util::document::{self, Document};
-use crate::core::util::json::{Kind, Node};
 use crate::core::log::event::Decided;
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Reader};
 use crate::core::model::{ActionId, Effect, SessionId, Status};
 use crate::core::scan::MASK_OPENING;
+use crate::core::util::document::{self, Document};
+use crate::core::util::json::{Kind, Node};
+use crate::core::util::text;
 
 #[derive(Debug, thiserror::Error)]
 pub enum IncidentError {

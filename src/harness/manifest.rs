@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::document::{Document, DocumentError};
-use crate::core::model::{ActorId, Digest};
 use crate::core::approval::signing::Signature;
+use crate::core::model::{ActorId, Digest};
+use crate::core::util::document::{Document, DocumentError};
 
 pub const FILE: &str = "lodestar.probe-pack.json";
 

@@ -32,15 +32,24 @@
 
 #![deny(missing_docs)]
 
+#[cfg(feature = "cli")]
 mod executable;
+#[cfg(feature = "cli")]
 mod first_party;
+#[cfg(feature = "cli")]
 pub(crate) mod incident;
+#[cfg(feature = "cli")]
 pub(crate) mod junit;
+#[cfg(feature = "cli")]
 mod manifest;
+#[cfg(feature = "cli")]
 pub(crate) mod pack;
 mod probe;
+#[cfg(feature = "cli")]
 pub(crate) mod runner;
+#[cfg(feature = "cli")]
 pub(crate) mod scaffold;
+#[cfg(feature = "cli")]
 mod scenario;
 
 pub use probe::{Outcome, Probe, Status, main};

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Probe, first_party};
 use super::manifest::{self, ContentDigest, FileDigest, Manifest};
 use super::scenario::Scenario;
+use super::{Probe, first_party};
 use crate::core::approval::Approvers;
+use crate::core::approval::signing::{KeyError, Signer};
+use crate::core::model::Digest;
 use crate::core::util::document::{Document, DocumentError};
 use crate::core::util::files::{At as _, FileError};
-use crate::core::model::Digest;
-use crate::core::approval::signing::{KeyError, Signer};
 use crate::core::util::{paths, text};
 
 pub use first_party::NAMES as FIRST_PARTY;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use crate::core::util::{words, text};
+use crate::core::util::{text, words};
 
 /// The exit code by which an executable probe says that it could not run.
 pub(super) const SKIP_CODE: u8 = 77;

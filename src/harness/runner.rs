@@ -14,8 +14,8 @@ use super::scenario::Rules;
 use super::{Outcome, Status, executable};
 use crate::core::config::Setup;
 use crate::core::log::event::Assertion;
-use crate::core::model::SessionId;
 use crate::core::model::belief::{Claim, Quality};
+use crate::core::model::{Door, SessionId};
 use crate::core::session::{Session, SessionError};
 
 pub struct Options {
@@ -116,7 +116,7 @@ fn millis(since: Instant) -> u64 {
 impl Run {
     /// Logs each result as synthetic evidence, which can support no belief.
     pub fn record(&self, setup: Setup, id: SessionId) -> Result<(), SessionError> {
-        let mut session = Session::open(setup, id, "harness")?;
+        let mut session = Session::open(setup, id, Door::Harness)?;
         let assertion = |probed: &Probed| {
             let claim = Claim::fact(
                 format!("probe {}/{}", self.pack, probed.name),
@@ -125,7 +125,9 @@ impl Run {
             );
             Assertion::new(claim, Quality::SyntheticProbe)
         };
-        session.note(&"harness.probe_run".into(), &self.probes.iter().map(assertion).collect::<Vec<_>>())?;
+        session
+            .beliefs()
+            .note(&"harness.probe_run".into(), &self.probes.iter().map(assertion).collect::<Vec<_>>())?;
         session.close();
         Ok(())
     }

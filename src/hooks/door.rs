@@ -4,22 +4,24 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::sandbox::bridge::{Caller, HOOK_WORDS};
-use crate::hooks::files::{user_file, has_hooks};
 use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
-use super::{Client, once, proxied};
 use super::switches::{self, Owner};
+use super::{Client, once, proxied};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::home::Home;
+use crate::core::home::stop::KillSwitch;
+use crate::core::log::Place;
+use crate::core::log::state::State;
+use crate::core::model::{
+    Call, Digest, Door, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName,
+};
+use crate::core::scan::Screening;
+use crate::core::session::{Author, Delivery, Session, SessionError};
 use crate::core::util::json::{Fault, Json, MAX_BYTES, ParseError, abridge};
 use crate::core::util::lineage::Process;
-use crate::core::log::Place;
-use crate::core::model::{Call, Digest, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName};
-use crate::core::scan::Screening;
-use crate::core::session::{Author, Delivery, HOOK_DOOR, POLL_INTERVAL, Session, SessionError, Verdict};
-use crate::core::log::state::State;
-use crate::core::home::stop::KillSwitch;
+use crate::hooks::files::{has_hooks, user_file};
+use crate::sandbox::bridge::{Caller, HOOK_WORDS};
 
 /// What is left of the client's timeout for starting, recording and answering.
 const MARGIN: Duration = Duration::from_secs(5);
@@ -122,13 +124,7 @@ impl Hook {
         }
     }
 
-    fn handle(
-        &self,
-        setup: Setup,
-        caller: Option<&Caller>,
-        payload: &Payload,
-        waited: Duration,
-    ) -> Answer {
+    fn handle(&self, setup: Setup, caller: Option<&Caller>, payload: &Payload, waited: Duration) -> Answer {
         let adapter = self.client.adapter();
         let timeout = self.timeout();
         let longest =
@@ -167,14 +163,14 @@ impl Hook {
                         Past::Resumed.pass_to(session).map_err(failed)?;
                     }
                     let author = if is_client { prompt.author } else { Author::Machine };
-                    session.record_prompt(&prompt.text, author, sender())?;
+                    session.reports().record_prompt(&prompt.text, author, sender())?;
                     observe_attached(session, &prompt.attached)
                 })
             }
             Event::TurnEnd if !is_client => Ok(String::new()),
             Event::TurnEnd => {
                 let mut session = open(setup)?;
-                let ended = session.end_turn(sender());
+                let ended = session.reports().end_turn(sender());
                 session.idle();
                 // The agent may be about to exit, and its machine with it.
                 session.flush().map_err(failed).and(ended).map(|()| String::new())
@@ -187,7 +183,7 @@ impl Hook {
                 let (setup, call) = self.call(setup, payload, used)?;
                 sealed(open(setup)?, |session| {
                     if !adapter.reports_all_output() {
-                        session.assume_open_calls_read()?;
+                        session.reports().assume_open_calls_read()?;
                     }
                     judge(session, call, caller)
                 })
@@ -195,8 +191,8 @@ impl Hook {
             Event::Reading(used, text) => {
                 let (setup, call) = self.call(setup, payload, used)?;
                 sealed(open(setup)?, |session| {
-                    if session.awaits(call.tool.as_str())? {
-                        return unless_blocked(session.observe_as(
+                    if session.reports().awaits(call.tool.as_str())? {
+                        return unless_blocked(session.contents().observe_as(
                             &call.tool,
                             "file",
                             *text,
@@ -204,7 +200,12 @@ impl Hook {
                         ));
                     }
                     judge(session, call.clone(), caller)?;
-                    unless_blocked(session.report(&call, Status::Success, Some(*text), Screening::BlockOnly))
+                    unless_blocked(session.reports().report(
+                        &call,
+                        Status::Success,
+                        Some(*text),
+                        Screening::BlockOnly,
+                    ))
                 })
             }
             Event::After(used, outcome) => {
@@ -214,7 +215,7 @@ impl Hook {
                     Ok(session) => sealed(session, |session| {
                         let (status, screening) =
                             (status(adapter, &call, outcome), screening(adapter, &call, outcome));
-                        let delivery = session.report(&call, status, outcome.output, screening);
+                        let delivery = session.reports().report(&call, status, outcome.output, screening);
                         Ok(if takes_reply { reply(adapter, outcome, delivery) } else { String::new() })
                     }),
                     Err(refusal) if takes_reply => withheld(adapter, outcome, refusal),
@@ -222,7 +223,7 @@ impl Hook {
                 }
             }
             Event::Passing(outcome) => match (open(setup), outcome.output) {
-                (Ok(session), Some(output)) => Ok(reply(adapter, outcome, session.screen_result(output))),
+                (Ok(session), Some(output)) => Ok(reply(adapter, outcome, session.screen().result(output))),
                 (Ok(_), None) => Ok(String::new()),
                 (Err(refusal), _) => withheld(adapter, outcome, refusal),
             },
@@ -240,10 +241,14 @@ impl Hook {
                 let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
                 let note = Json::of(&format!("(not scanned or kept: {fault})")).map_err(invalid)?;
                 let recorded = self.call(setup, payload, used).and_then(|(setup, call)| {
-                    sealed(Session::open(setup, id, HOOK_DOOR).map_err(failed)?, |session| {
+                    sealed(Session::open_briefly(setup, id, Door::Hook).map_err(failed)?, |session| {
                         let output = outcome.output.map(|_| note.node());
-                        let _only_the_note =
-                            session.report(&call, status(adapter, &call, outcome), output, Screening::Full);
+                        let _only_the_note = session.reports().report(
+                            &call,
+                            status(adapter, &call, outcome),
+                            output,
+                            Screening::Full,
+                        );
                         Ok(String::new())
                     })
                 });
@@ -340,9 +345,9 @@ fn notice(setup: &Setup) -> Option<String> {
 
 fn open(setup: Setup, id: SessionId) -> Result<Session, SessionError> {
     let is_conversations = setup.fixed_session().is_none();
-    let mut session = Session::open(setup, id, HOOK_DOOR)?;
+    let mut session = Session::open_briefly(setup, id, Door::Hook)?;
     if is_conversations {
-        session.inherit_from_elsewhere()?;
+        session.relatives().inherit_from_elsewhere()?;
     }
     Ok(session)
 }
@@ -360,22 +365,8 @@ fn judge(session: &mut Session, call: Call, caller: Option<&Caller>) -> Answer {
         Some(caller) => starter.is_none() || caller.starter() != starter,
         None => std::os::unix::process::parent_id() != client,
     };
-    let mut verdict = session.propose(call);
-    loop {
-        verdict = match verdict {
-            // The client runs the call, and a later hook finds it in the log to record its outcome.
-            Verdict::Permit(_) => return Ok(String::new()),
-            Verdict::Refused(refusal) => return Err(Box::new(refusal)),
-            Verdict::Held(held) if has_left() => {
-                session.withdraw(held);
-                return Err(Box::new(Refusal::new(RefusalKind::Cancelled, "the client stopped waiting")));
-            }
-            Verdict::Held(held) => {
-                std::thread::sleep(POLL_INTERVAL);
-                session.poll(held)
-            }
-        };
-    }
+    // The client runs the call, and a later hook finds it in the log to record its outcome.
+    session.propose_for_client(call).wait(session, has_left).map(|_permit| String::new())
 }
 
 /// Judges a call without recording it, so that a check-up leaves no session behind. Since there is
@@ -385,8 +376,9 @@ fn rehearse(setup: &Setup, call: &Call) -> Box<Refusal> {
         Ok(book) => book,
         Err(error) => return failed(error),
     };
-    let moment = Moment { state: &State::default(), log: None, now: Time::now(), stopped: None };
-    let judgement = gate::judge(&book, &Facts::of(&book, call), &moment);
+    let moment =
+        Moment { state: &State::default(), log: None, now: Time::now(), stopped: None, is_withheld: false };
+    let judgement = gate::judge(&book, &Facts::of(&book, call.clone()), &moment);
     match judgement.effect() {
         Effect::Deny => Box::new(judgement.denial()),
         Effect::Hold | Effect::Allow => failed("the gate did not deny the call"),
@@ -399,7 +391,12 @@ fn observe_attached(session: &mut Session, attached: &str) -> Answer {
         return Ok(String::new());
     }
     let content = Json::of(&attached).map_err(invalid)?;
-    unless_blocked(session.observe_as(&ATTACHED.into(), "prompt", content.node(), Screening::BlockOnly))
+    unless_blocked(session.contents().observe_as(
+        &ATTACHED.into(),
+        "prompt",
+        content.node(),
+        Screening::BlockOnly,
+    ))
 }
 
 /// For content that the client can stop, but not change.

@@ -48,4 +48,3 @@ pub fn has_hooks(path: &Path) -> bool {
 pub fn plugin_command(text: &str) -> Option<Vec<String>> {
     serde_json::from_str(text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND))?).ok()
 }
-

@@ -1,11 +1,10 @@
 //! The door for an agent's built-in tools: the client starts a hook before and after each call.
 //! [`adapters`] translate each client's payloads, and [`Hook`] takes them to the session.
 
-mod confined;
-pub mod files;
-pub mod variables;
 mod adapters;
+mod confined;
 mod door;
+pub mod files;
 mod once;
 mod past;
 pub mod prefix;
@@ -13,6 +12,7 @@ mod proxied;
 pub mod settings;
 pub mod switches;
 mod tools;
+pub mod variables;
 
 pub use door::{Answer, Hook, PROBE_SESSION};
 

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::Answer;
-use crate::core::util::files::{self, Lock};
 use crate::core::model::Digest;
+use crate::core::util::files::{self, Lock};
 
 /// How long after one hook has answered another may still come for the same event.
 const FRESH_FOR: Duration = Duration::from_secs(10);

@@ -17,11 +17,11 @@ impl Past {
                 ids.iter().map(|id| Place { session: SessionId::lossy(id), ..own.clone() }).collect()
             }
             _ => {
-                session.inherit(None)?;
+                session.relatives().inherit(None)?;
                 Logs::of(&own).sessions()?
             }
         };
         let mut latest = parents.iter().rev().filter(|place| **place != own).take(MAX_PARENTS);
-        latest.try_for_each(|parent| session.inherit(Some(parent)))
+        latest.try_for_each(|parent| session.relatives().inherit(Some(parent)))
     }
 }

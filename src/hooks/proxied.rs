@@ -4,10 +4,10 @@
 
 use super::Client;
 use super::settings::{self, App, Proxy, Source};
-use crate::core::config::{Config, Setup};
 use crate::core::config::grades::{self, Grades};
-use crate::core::util::document::Document;
+use crate::core::config::{Config, Setup};
 use crate::core::model::{Grade, ServerName, ToolName};
+use crate::core::util::document::Document;
 use crate::proxy::shown_name;
 
 /// How many words fit in what VS Code keeps of a server's name.

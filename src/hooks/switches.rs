@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::hooks::files::{OWN_WORDS, user_file, project_files};
 use super::Client;
 use super::settings::{SettingsFile, desktop_home};
-use crate::core::util::{files, repository};
 use crate::core::util::paths::{self, Places};
+use crate::core::util::{files, repository};
+use crate::hooks::files::{OWN_WORDS, project_files, user_file};
 
 /// Whose a settings file is.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::Client;
 use super::adapters::{Tool, Unreadable, Use};
-use crate::core::model::{hosts, Call, ServerName, ToolName};
-use crate::core::util::json::{Json, Node, quote};
+use crate::core::model::{Call, ServerName, ToolName, hosts};
 use crate::core::shell::patch;
+use crate::core::util::json::{Json, Node, quote};
 
 const NAMES: &str = include_str!("tools.txt");
 

@@ -4,10 +4,10 @@ use std::process::{Command, Stdio};
 
 use super::remote::Endpoint;
 use crate::core::config::{ServerConfig, Setup};
-use crate::core::model::hosts::Host;
 use crate::core::model::SessionId;
+use crate::core::model::hosts::Host;
 use crate::core::util::process::Group;
-use crate::sandbox::{Network, Sandbox, Recorder};
+use crate::sandbox::{Network, Recorder, Sandbox};
 
 /// What was enforced, and each connection, goes on record in `session`. A survey has none, and gets one
 /// only if there are connections to record.

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 pub use super::wire::meta::STATELESS;
 use super::wire::{Frame, Id, fold, merged, meta, remove_members, replace, rewrite};
-use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::core::model::ServerName;
+use crate::core::util::json::{Edit, Json, Node, quote};
 
 /// The last revision with `initialize`.
 pub const LATEST: &str = "2025-11-25";

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::handshake::{self, Era};
 use super::Launch;
+use super::handshake::{self, Era};
 use super::link::{self, Event, Link};
 use super::pages::{List, Pages, Turn};
 use super::reactor::Reactor;
@@ -13,9 +13,9 @@ use super::relay::{DEADLINE, Failure, error_in};
 use super::remote::Credential;
 use super::wire::{self, Answer, Frame, Id, Label, Line, Message, Parsed, code};
 use crate::core::config::Protocol;
-use crate::core::util::json::Json;
 use crate::core::model::ServerName;
 use crate::core::scan::Scanner;
+use crate::core::util::json::Json;
 
 const GRACE: Duration = Duration::from_millis(200);
 

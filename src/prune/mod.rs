@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 
 pub use plan::{Doomed, Plan, Spared, Terms};
 
+use super::task::folder;
 use crate::core::approval::Consent;
-use crate::core::util::files::{At as _, Format};
-use crate::core::firewall::memory::{intake, MemoryError};
+use crate::core::approval::signing::Signed;
 use crate::core::firewall::memory::kept::Packet;
 use crate::core::firewall::memory::store::{Batch, Embedded, Store as _};
+use crate::core::firewall::memory::{MemoryError, intake};
 use crate::core::home::Home;
 use crate::core::log::event::{Keepsake, Kept, Pruned, Removed};
 use crate::core::log::{Event, Fold, Log, LogError, Record, Tombstone, Vacant};
 use crate::core::model::{ActorId, Digest, Sensitivity, Time};
-use crate::core::approval::signing::Signed;
-use super::task::folder;
+use crate::core::util::files::{At as _, Format};
 
 /// What the `memory` log already holds, so that taking up an interrupted pruning counts nothing twice.
 #[derive(Default, Serialize, Deserialize)]

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use crate::core::home::Home;
 use crate::core::log::event::Removed;
+use crate::core::log::state::State;
 use crate::core::log::{self, Belongings, Event, Fold as _, LogError, Logs, Place, Reader, Vacant, Verifier};
 use crate::core::model::{Digest, SessionId, Time};
-use crate::core::log::state::State;
 use crate::task::Task;
 
 /// What a person asked for.

@@ -13,9 +13,11 @@ use crate::core::home::Home;
 use crate::core::log::event::{Decided, RulesApplied};
 use crate::core::log::{self, ContentReader, Event, Place, Record};
 use crate::core::model::chain::{Action, Decision, Outcome};
-use crate::core::model::{ActionId, ActorId, Effect, Finding, Level, Refusal, RefusalKind, RequestId, Status, ToolName, Trace};
-use crate::core::util::words;
+use crate::core::model::{
+    ActionId, ActorId, Effect, Finding, Level, Refusal, RefusalKind, RequestId, Status, ToolName, Trace,
+};
 use crate::core::scan::Scanned;
+use crate::core::util::words;
 
 /// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.
 const MAX_OPEN: usize = 8192;

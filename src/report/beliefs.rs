@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Excerpt;
 use crate::core::approval::Approvers;
 use crate::core::firewall::memory::extract::{Draft, Extractor};
-use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::memory::weigh::Scales;
+use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::log::{ContentReader, Place, Record};
 use crate::core::model::belief::{Belief, Truth};
 

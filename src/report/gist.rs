@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 
 use super::WITHHELD;
-use crate::core::util::json::Node;
 use crate::core::log::{Content, ContentReader};
+use crate::core::util::json::Node;
 use crate::core::util::text::clip;
 
 /// How much of one value a line keeps.

@@ -106,6 +106,7 @@ pub fn kind_of(stage: Stage) -> &'static str {
     match stage {
         Stage::Error => "Could not be judged",
         Stage::KillSwitch => "Kill switch",
+        Stage::Pin => "Changed tool",
         Stage::SelfProtection => "Protected file or command",
         Stage::Floor => "High-risk level",
         Stage::Scan => "Secret or risky content",

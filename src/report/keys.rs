@@ -7,8 +7,7 @@ use crate::core::approval::{Approver, Approvers};
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
-use crate::core::model::Digest;
-use crate::core::session::LIBRARY_DOOR;
+use crate::core::model::{Digest, Door};
 
 /// How the keys of `rules` differ from those that the same config last had, if they do.
 pub(super) fn change(earlier: &[RulesApplied], rules: &RulesApplied) -> Option<String> {
@@ -31,7 +30,8 @@ pub(super) fn change(earlier: &[RulesApplied], rules: &RulesApplied) -> Option<S
 /// Whether a key on record has since been taken out of the place that pinned it.
 pub(super) fn is_unpinned(signer: &Approver, rules: &[RulesApplied], home: &Home) -> bool {
     let has = |pins: &Approvers| pins.0.iter().any(|pin| pin.public_key == signer.public_key);
-    let mut pinning = rules.iter().filter(|rules| rules.door != LIBRARY_DOOR && has(&rules.approvers));
+    let mut pinning =
+        rules.iter().filter(|rules| rules.door != Door::Library.word() && has(&rules.approvers));
     !signer.is_terminal()
         && !Approvers::of_user(home).is_ok_and(|pins| has(&pins))
         && pinning.any(|rules| pinned_now(rules, home).is_some_and(|pins| !has(&pins)))

@@ -40,8 +40,8 @@ pub use incidents::Incident;
 pub use task::TaskStory;
 
 use crate::core::approval::{WeakKey, weak_keys};
-use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::memory::store::Store;
+use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::{ContentReader, Event, Integrity, LogError, Logs, Place, Reader, Record, Verifier};

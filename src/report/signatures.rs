@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use crate::core::approval::signing::Signed;
 use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing, Subject, Verified};
 use crate::core::log::event::{Released, RulesApplied};
 use crate::core::log::{Event, Place, Record};
 use crate::core::model::{Authority, Finding, RequestId, Time, ToolName};
-use crate::core::approval::signing::Signed;
 
 #[derive(Clone)]
 pub(super) struct Signatures {

@@ -1,15 +1,15 @@
 use serde_json::json;
 
 use super::*;
-use crate::core::approval::{Answer, Approver, Resolution};
-use crate::core::util::json::Json;
-use crate::core::log::event::Released;
-use crate::core::log::{Log, Logs};
-use crate::core::model::Status;
-use crate::core::session::{Desk, Session, Verdict};
 use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::approval::{Answer, Approver, Resolution};
+use crate::core::log::event::Released;
 use crate::core::log::state::State;
+use crate::core::log::{Log, Logs};
+use crate::core::model::{Door, Status};
+use crate::core::session::{Desk, Session, Verdict};
 use crate::core::testing::{World, call, grade};
+use crate::core::util::json::Json;
 
 struct Rig {
     world: World,
@@ -26,7 +26,7 @@ impl Rig {
             "approvals": {"authorized_keys": [Approver::new(alice.id.clone(), alice.key.public())]},
             "tool_defaults": {"mcp.s.read": grade(0), "mcp.s.push": grade(4), "mcp.s.wipe": grade(5)},
         }));
-        Self { session: Session::open(setup, SessionId::lossy("s"), "test").unwrap(), world, alice }
+        Self { session: Session::open(setup, SessionId::lossy("s"), Door::Probe).unwrap(), world, alice }
     }
 
     fn call(&mut self, tool: &str) {

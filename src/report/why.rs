@@ -10,16 +10,16 @@ use serde::Serialize;
 
 use super::Entry;
 use super::actions::Ledger;
-use crate::core::util::files::At as _;
 use crate::core::firewall::memory::extract::id_of_content;
+use crate::core::firewall::memory::store::Store;
 use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::provenance;
-use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
 use crate::core::log::event::{Declared, RulesApplied};
 use crate::core::log::{ContentReader, Event, LogError, Logs, Place, Reader, Record, by_prefix};
 use crate::core::model::belief::{Belief, BeliefId};
 use crate::core::model::{ActionId, DecisionId, Effect, Finding, ProjectId, SessionId, Trace, Voucher};
+use crate::core::util::files::At as _;
 
 #[derive(Debug, Serialize)]
 pub struct Why {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::Network;
 use super::acceptor::Acceptor;
-use crate::core::model::hosts::{Egress, Host};
 use crate::core::log::event::Connection;
+use crate::core::model::hosts::{Egress, Host};
 use crate::core::model::{Effect, Finding};
 
 const MAX_HEAD: usize = 64 << 10;

@@ -1,9 +1,8 @@
 //! Confining a command and all that it starts. A [`Sandbox`] says what may be reached; starting a
 //! command in it either has the kernel enforce all of that, or fails.
 
-pub mod bridge;
-mod recorder;
 mod acceptor;
+pub mod bridge;
 mod broker;
 mod channel;
 mod confined;
@@ -12,6 +11,7 @@ mod leftovers;
 #[cfg(target_os = "linux")]
 mod linux;
 mod places;
+mod recorder;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -24,7 +24,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub use recorder::Recorder;
 pub use acceptor::Acceptor;
 pub use broker::{Broker, Warden};
 pub use channel::{receive, send};
@@ -32,15 +31,16 @@ pub use confined::{Confined, Signaller, Tether};
 pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
 use linux as system;
+pub use recorder::Recorder;
 pub use system::{is_from_terminal, is_ignored, keep, peer, take_terminal};
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;
 
 use crate::core::config::{Enclosure, Setup};
-use crate::core::util::files::{self, FileError};
 use crate::core::gate::protect;
-pub use crate::core::model::hosts::{Destination, Network};
 pub use crate::core::log::event::Enforced;
+pub use crate::core::model::hosts::{Destination, Network};
+use crate::core::util::files::{self, FileError};
 use crate::core::util::paths::layout::{Access, Rule};
 use crate::core::util::paths::{self, Places};
 

@@ -4,17 +4,15 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::core::session::{Session, SessionError};
+use super::{Acceptor, SandboxError, Tether, Warden};
 use crate::core::config::Setup;
-use crate::core::util::files::At as _;
-use crate::core::model::hosts::Egress;
 use crate::core::log::event::{Connection, Enforced, SandboxEntered, SandboxLeft};
 use crate::core::log::{Event, Place};
-use crate::core::model::{Effect, Finding, Refusal, RefusalKind, SessionId, Stage};
+use crate::core::model::hosts::Egress;
+use crate::core::model::{BuiltinRule, Door, Effect, Finding, Refusal, RefusalKind, SessionId, Stage};
+use crate::core::session::{Session, SessionError};
+use crate::core::util::files::At as _;
 use crate::core::util::process;
-use super::{Acceptor, SandboxError, Tether, Warden};
-
-const DOOR: &str = "sandbox";
 
 /// A session that the threads around one sandbox share.
 #[derive(Clone)]
@@ -29,7 +27,7 @@ struct Recording {
 
 impl Recorder {
     pub fn open(setup: Setup, id: SessionId) -> Result<Self, SessionError> {
-        let session = Session::open(setup, id.clone(), DOOR)?;
+        let session = Session::open(setup, id.clone(), Door::Sandbox)?;
         Ok(Self(Arc::new(Mutex::new(Recording { session, entered: None, told: vec![id] }))))
     }
 
@@ -52,10 +50,10 @@ impl Recorder {
             .collect();
         let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
         let mut recording = self.lock();
-        let command = recording.session.screen_text(&line).into_owned();
+        let command = recording.session.screen().text(&line).into_owned();
         let event = Event::SandboxEntered(Box::new(SandboxEntered { command, enforced: enforced.clone() }));
         recording.entered = Some(event.clone());
-        recording.session.record(event)
+        recording.session.contents().note_sandbox(event)
     }
 
     /// Moves to the session of the conversation that is going on inside, so that its calls and its
@@ -66,7 +64,7 @@ impl Recorder {
         let place = Place { session: id.clone(), ..session.place().clone() };
         if session.follow(place, false).is_ok()
             && !told.contains(id)
-            && entered.clone().is_none_or(|event| session.record(event).is_ok())
+            && entered.clone().is_none_or(|event| session.contents().note_sandbox(event).is_ok())
         {
             told.push(id.clone());
         }
@@ -76,17 +74,20 @@ impl Recorder {
     pub fn left(&self, status: Option<ExitStatus>, set_aside: &[PathBuf]) {
         let session = &mut self.lock().session;
         let ended = status.map_or_else(|| "was ended".to_owned(), process::describe);
-        let set_aside =
-            set_aside.iter().map(|path| session.screen_text(&path.to_string_lossy()).into_owned()).collect();
-        let _ = session.record(Event::SandboxLeft(SandboxLeft { ended, set_aside }));
+        let set_aside = set_aside
+            .iter()
+            .map(|path| session.screen().text(&path.to_string_lossy()).into_owned())
+            .collect();
+        let _ = session.contents().note_sandbox(Event::SandboxLeft(SandboxLeft { ended, set_aside }));
         session.idle();
     }
 
     /// The caller is told of the failure too, so one to record it is ignored.
     pub fn refused(&self, error: &SandboxError) {
         let session = &mut self.lock().session;
-        let reason = session.screen_text(&error.to_string()).into_owned();
-        let _ = session.record(Event::Refused(Refusal::new(RefusalKind::GuardError, reason)));
+        let reason = session.screen().text(&error.to_string()).into_owned();
+        let _ =
+            session.contents().note_sandbox(Event::Refused(Refusal::new(RefusalKind::GuardError, reason)));
         session.idle();
     }
 
@@ -101,23 +102,26 @@ impl Recorder {
 
 impl Warden for Recorder {
     fn egress(&self) -> Result<Egress, Box<Finding>> {
-        let rules = &mut self.lock().session.rules;
-        rules.refresh().map_err(|error| stopped(Stage::Error, error))?;
-        match rules.book().kill_switch.reason() {
-            Some(reason) => Err(stopped(Stage::KillSwitch, reason)),
-            None => Ok(rules.setup().config.egress.clone()),
-        }
+        let mut recording = self.lock();
+        let mut contents = recording.session.contents();
+        let book = contents.current_rules().map_err(|error| stopped(Stage::Error, error))?;
+        book.kill_switch
+            .reason()
+            .map_or_else(|| Ok(book.egress.clone()), |why| Err(stopped(Stage::KillSwitch, why)))
     }
 
     /// A name can carry a secret out, so it is masked like any other text.
     fn record(&self, connection: &Connection) -> Result<(), String> {
         let session = &mut self.lock().session;
         let mut masked =
-            Connection { host: session.screen_text(&connection.host).into_owned(), ..connection.clone() };
+            Connection { host: session.screen().text(&connection.host).into_owned(), ..connection.clone() };
         if let Some(finding) = &mut masked.finding {
-            finding.reason = session.screen_text(&finding.reason).into_owned();
+            finding.reason = session.screen().text(&finding.reason).into_owned();
         }
-        session.record(Event::Connection(Box::new(masked))).map_err(|error| error.to_string())?;
+        session
+            .contents()
+            .note_sandbox(Event::Connection(Box::new(masked)))
+            .map_err(|error| error.to_string())?;
         session.idle();
         Ok(())
     }
@@ -125,5 +129,5 @@ impl Warden for Recorder {
 
 /// The finding by which the kill switch, or a failure, stops every connection.
 fn stopped(stage: Stage, reason: impl ToString) -> Box<Finding> {
-    Box::new(Finding::new(stage, Effect::Deny, "sandbox.stopped", reason.to_string()))
+    Box::new(Finding::new(stage, Effect::Deny, BuiltinRule::SandboxStopped, reason.to_string()))
 }

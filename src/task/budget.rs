@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::core::log::task::Role;
 use super::Task;
+use crate::core::log::task::Role;
 use crate::core::util::text::{count, duration};
 
 impl Task {

@@ -5,9 +5,9 @@ use std::os::unix::fs::{MetadataExt as _, PermissionsExt as _};
 use std::path::{Path, PathBuf};
 
 use super::Task;
-use crate::core::util::files::{self, At as _, FileError};
 use crate::core::home::Home;
 use crate::core::log::{self, Place, Reader};
+use crate::core::util::files::{self, At as _, FileError};
 
 /// That of the task in a session. A log that came with a cloned repository could name any folder, so
 /// only one that this user wrote has one.

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::core::log::task::{Action, Binding, Candidate, Decision, Ending, EndingKind, Publication, Receipt, Review, Role, Run, Spec, Step};
 use crate::core::approval::Resolution;
+use crate::core::approval::signing::Signed;
 use crate::core::log::event::Requested;
+use crate::core::log::task::{
+    Action, Binding, Candidate, Decision, Ending, EndingKind, Publication, Receipt, Review, Role, Run, Spec,
+    Step,
+};
 use crate::core::log::{Content, Event, LogError, Place, Reader, Record};
 use crate::core::model::{Effect, Finding, Fingerprint, RefusalKind, Time, ToolName};
 use crate::core::util::words;
-use crate::core::approval::signing::Signed;
 
 /// A worker can be stopped without end. Later calls are counted, and are in the report.
 const MAX_STOPPED: usize = 100;
@@ -143,7 +146,10 @@ impl Task {
         let Self { spec, candidate, gate, altered, stopped, stopped_in_all, .. } = self;
         let earlier = candidate.iter().flat_map(|candidate| &candidate.blocked_before);
         let head = gate.as_ref().map(|gate| &gate.binding.target_head).filter(|head| **head != spec.base);
-        let is_agent = !matches!(spec.builder.kind, crate::core::log::task::WorkerKind::Cmd | crate::core::log::task::WorkerKind::Container);
+        let is_agent = !matches!(
+            spec.builder.kind,
+            crate::core::log::task::WorkerKind::Cmd | crate::core::log::task::WorkerKind::Container
+        );
         let others = [
             head.map(|head| {
                 format!(

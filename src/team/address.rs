@@ -10,8 +10,8 @@ use tokio_postgres::config::{Host, SslMode};
 
 use super::{Joined, TeamError};
 use crate::core::home::Home;
-use crate::net::http::{Certificates, is_loopback_host};
 use crate::core::model::Digest;
+use crate::net::http::{Certificates, is_loopback_host};
 
 /// libpq's keys that the driver reads differently, or not at all.
 const TLS_KEYS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];

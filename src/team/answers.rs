@@ -9,8 +9,8 @@ use super::database::Database;
 use super::feed::HOLDS;
 use super::{Team, TeamError};
 use crate::core::approval::mailbox;
-use crate::core::util::files;
 use crate::core::log::{Copied, Place};
+use crate::core::util::files;
 
 /// Notified when an answer is posted.
 pub const ANSWERS: &str = "lodestar_answers";

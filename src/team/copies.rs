@@ -10,10 +10,10 @@ use super::copy::Copy;
 use super::database::Parameters;
 use super::feed::Head;
 use super::{Host, Team, TeamError, answers};
-use crate::core::util::files::{self, At as _, OtherFormat};
+use crate::core::log::state::{State, Tally};
 use crate::core::log::{self, Copied, Place, Tip};
 use crate::core::model::{ActorId, Digest, ProjectId, SessionId, Time};
-use crate::core::log::state::{State, Tally};
+use crate::core::util::files::{self, At as _, OtherFormat};
 use crate::core::util::text::count;
 
 /// A copy that nobody has asked for in this long is deleted.

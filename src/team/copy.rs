@@ -10,9 +10,9 @@ use tokio_postgres::Row;
 use super::TeamError;
 use super::copies::Listed;
 use super::database::Database;
-use crate::core::util::files::{self, At as _};
 use crate::core::log::{Content, Place, Tip};
 use crate::core::model::Digest;
+use crate::core::util::files::{self, At as _};
 use crate::core::util::text::count;
 
 /// Up to 4,096 records, and past the first no more than 16 MiB.

@@ -12,12 +12,14 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Team, TeamError};
 use super::mirror::{self, Mirror};
 use super::outbox::Entry;
-use crate::core::config::{Persistence, Postgres};
+use super::{Address, Team, TeamError};
+use crate::core::config::{Enrolled, Persistence, Postgres, TeamClient, TeamFault};
+use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
 use crate::core::log::Place;
+use crate::core::model::Sensitivity;
 
 /// How often a door that keeps running checks that its mirror does too.
 const RECHECK_AFTER: Duration = Duration::from_secs(1);
@@ -50,41 +52,6 @@ impl Enrolment {
         HAS_COMMANDS.store(true, Ordering::Relaxed);
     }
 
-    /// None unless the config shares its sessions. This does not connect.
-    pub fn of(persistence: &Persistence, home: &Home, place: &Place) -> Result<Option<Self>, TeamError> {
-        let Some(config) = persistence.postgres() else { return Ok(None) };
-        let team = Team::of(config, home, Team::BRIEF)?;
-        let (entry, _held) = team.enrol(place)?;
-        start_mirror(&team);
-        Ok(Some(Self { team, entry, _held, checked: Instant::now() }))
-    }
-
-    pub fn fits(&self, persistence: &Persistence, place: &Place) -> bool {
-        persistence.postgres() == Some(&self.team.config) && self.entry.place == *place
-    }
-
-    pub fn team(&self) -> &Arc<Team> {
-        &self.team
-    }
-
-    /// Starts the mirror again if it has died.
-    pub fn tend(&mut self) {
-        if self.checked.elapsed() >= RECHECK_AFTER {
-            start_mirror(&self.team);
-            self.checked = Instant::now();
-        }
-    }
-
-    /// Waits, though not for long, until the database has the whole log.
-    pub fn flush(&self) -> Result<(), TeamError> {
-        let (team, entry, (sender, done)) = (Arc::clone(&self.team), self.entry.clone(), mpsc::channel());
-        let _ = thread::Builder::new()
-            .spawn(move || sender.send(Mirror::new(team).and_then(|own| own.flush(&entry))));
-        let late = |_| TeamError::Unreachable("it did not take the whole log in time".to_owned());
-        let flushed = done.recv_timeout(FLUSH_PATIENCE).map_err(late).and_then(|flushed| flushed);
-        flushed.map(drop).inspect_err(|_| start_mirror(&self.team))
-    }
-
     /// The body of `team mirror`.
     pub fn obey(orders: impl io::Read, home: Home) -> Result<(), TeamError> {
         let Orders { config, connection_string } = serde_json::from_reader(orders)?;
@@ -93,6 +60,54 @@ impl Enrolment {
         // Where cores are short, the agent's calls come first.
         let _ = rustix::process::nice(5);
         mirror::run(Team::at(address, config, home, Team::PATIENT))
+    }
+}
+
+/// The client that reaches PostgreSQL.
+pub struct PostgresClient;
+
+impl TeamClient for PostgresClient {
+    fn enrol(&self, config: &Postgres, home: &Home, place: &Place) -> Result<Box<dyn Enrolled>, TeamFault> {
+        let team = Team::of(config, home, Team::BRIEF)?;
+        let (entry, _held) = team.enrol(place).map_err(TeamError::from)?;
+        start_mirror(&team);
+        Ok(Box::new(Enrolment { team, entry, _held, checked: Instant::now() }))
+    }
+
+    fn password(&self, config: &Postgres, home: &Home) -> Option<String> {
+        Address::find(config.variable(), home).ok()?.password().map(str::to_owned)
+    }
+}
+
+impl Enrolled for Enrolment {
+    fn fits(&self, persistence: &Persistence, place: &Place) -> bool {
+        persistence.postgres() == Some(&self.team.config) && self.entry.place == *place
+    }
+
+    fn tend(&mut self) {
+        if self.checked.elapsed() >= RECHECK_AFTER {
+            start_mirror(&self.team);
+            self.checked = Instant::now();
+        }
+    }
+
+    fn flush(&self) -> Result<(), TeamFault> {
+        let (team, entry, (sender, done)) = (Arc::clone(&self.team), self.entry.clone(), mpsc::channel());
+        let _ = thread::Builder::new()
+            .spawn(move || sender.send(Mirror::new(team).and_then(|own| own.flush(&entry))));
+        let late = |_| TeamError::Unreachable("it did not take the whole log in time".to_owned());
+        let flushed = done.recv_timeout(FLUSH_PATIENCE).map_err(late).and_then(|flushed| flushed);
+        Ok(flushed.map(drop).inspect_err(|_| start_mirror(&self.team))?)
+    }
+
+    fn store(&self, sensitivity: Sensitivity) -> Result<Arc<dyn Store>, TeamFault> {
+        Ok(self.team.store(&self.entry.place, sensitivity)?)
+    }
+}
+
+impl From<TeamError> for TeamFault {
+    fn from(error: TeamError) -> Self {
+        Self(error.into())
     }
 }
 

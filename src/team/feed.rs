@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::database::Database;
 use super::outbox::Entry;
 use super::{Host, TeamError};
-use crate::core::util::files::{At as _, Format, OtherFormat};
+use crate::core::approval::signing::PublicKey;
 use crate::core::log::event::Checkpoint;
+use crate::core::log::state::{State, Tally};
 use crate::core::log::{self, Content, ContentReader, Event, LogError, Place, Reader, Record, Secrecy, Tip};
 use crate::core::model::{ActorId, Digest, ProjectId, Sensitivity, SessionId, Time};
-use crate::core::approval::signing::PublicKey;
-use crate::core::log::state::{State, Tally};
+use crate::core::util::files::{At as _, Format, OtherFormat};
 
 const BATCH_BYTES: usize = 2 << 20;
 

@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::TeamError;
-use crate::core::config::persistence::TrustedHost;
+use crate::core::approval::signing::{PrivateKey, PublicKey, Signature, Signed, Signer, Statement};
+use crate::core::config::TrustedHost;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
-use crate::core::approval::signing::{PrivateKey, PublicKey, Signature, Signed, Signer, Statement};
 
 pub struct Host {
     signer: Signer,

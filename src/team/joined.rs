@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Address, TeamError};
 use crate::core::config::Postgres;
-use crate::core::util::files::{self, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::Time;
+use crate::core::util::files::{self, FileError, Format};
 
 /// A connection string kept in the user's home, where no governed call can read it.
 #[derive(Serialize, Deserialize)]

@@ -8,15 +8,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::{Host, Team, TeamError};
 use super::answers::{self, ANSWERS};
 use super::beliefs::Shared;
 use super::database::Database;
 use super::feed::Feed;
 use super::outbox::Entry;
-use crate::core::util::files::{self, At as _, FileError};
+use super::{Host, Team, TeamError};
 use crate::core::firewall::memory::intake;
 use crate::core::model::{Digest, Time};
+use crate::core::util::files::{self, At as _, FileError};
 
 /// How long records gather into a batch.
 const PERIOD: Duration = Duration::from_millis(50);

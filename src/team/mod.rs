@@ -24,19 +24,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use address::Address;
-pub use enrolment::Enrolment;
+pub use enrolment::{Enrolment, PostgresClient};
 pub use follower::Follower;
 pub use host::Host;
 pub use joined::Joined;
 pub use outbox::is_unsent;
 pub use schema::VERSION as SCHEMA_VERSION;
 
-use crate::core::util::files::{FileError, OtherFormat};
+use crate::core::approval::signing::KeyError;
+use crate::core::config::Postgres;
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::Home;
 use crate::core::log::LogError;
-use crate::core::approval::signing::KeyError;
-use crate::core::config::Postgres;
+use crate::core::util::files::{FileError, OtherFormat};
 use database::Database;
 
 #[derive(Debug, thiserror::Error)]

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Team;
-use crate::core::util::files::{self, At as _, FileError, Format};
 use crate::core::home::Home;
 use crate::core::log::Place;
 use crate::core::model::{Digest, ProjectId, Sensitivity, SessionId};
+use crate::core::util::files::{self, At as _, FileError, Format};
 
 const FOLDER: &str = "outbox";
 

@@ -8,16 +8,16 @@ use serde::Serialize;
 
 use super::ViewError;
 use super::watch::{Feed, Update, Watch};
-use crate::core::util::files::Stamp;
 use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
+use crate::core::home::stop::{KillSwitch, Stop};
+use crate::core::log::state::{State, Tally};
 use crate::core::log::{self, LogError, Logs, Place, Reader};
 use crate::core::model::{Digest, Effect, ProjectId, SessionId};
 use crate::core::session::{Desk, Pending};
-use crate::core::log::state::{State, Tally};
-use crate::core::home::stop::{KillSwitch, Stop};
-use crate::report::{Field, Filter, Report, calls_in};
+use crate::core::util::files::Stamp;
 use crate::report::html::{self, filters};
+use crate::report::{Field, Filter, Report, calls_in};
 
 /// Sessions kept up to date at once, one for each open tab or so.
 const MAX_WATCHED: usize = 4;

@@ -12,9 +12,9 @@ use std::net::{Ipv4Addr, TcpListener};
 use board::Board;
 pub use board::{FindLogs, FindStore};
 
-use crate::net::access::Token;
 use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
+use crate::net::access::Token;
 
 pub const DEFAULT_PORT: u16 = 61100;
 

@@ -14,10 +14,10 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use serde::{Deserialize, Serialize};
 
-use super::{ViewError, access};
 use super::board::Board;
-use crate::net::access::Token;
+use super::{ViewError, access};
 use crate::core::model::Effect;
+use crate::net::access::Token;
 use crate::report::html::{self, Assets};
 
 const ASSETS: Assets = Assets {

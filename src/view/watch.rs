@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use askama::Template;
 use serde::Serialize;
 
-use crate::core::util::files::Stamp;
 use crate::core::home::Home;
+use crate::core::log::state::Tally;
 use crate::core::log::{LogError, Place, Reader};
 use crate::core::model::Digest;
-use crate::core::log::state::Tally;
-use crate::report::{Calls, Entry, Fate, Filter, Projection, Report, calls_in, outline};
+use crate::core::util::files::Stamp;
 use crate::report::html::{self, Blocks, Call, Counters, Findings, Verdict, filters};
 use crate::report::period::Totals;
+use crate::report::{Calls, Entry, Fate, Filter, Projection, Report, calls_in, outline};
 
 /// How long one request reads for. The page asks again at once until the end is reached.
 const FIRST_SLICE: Duration = Duration::from_millis(20);

@@ -6,15 +6,15 @@ use serde::Serialize;
 use super::source::Source;
 use super::store::Store;
 use super::{Tracked, WorkError, rules};
+use crate::core::approval::signing::Signed;
 use crate::core::approval::{Answer, Resolution, Subject, Verified, mailbox};
 use crate::core::config::Setup;
 use crate::core::home::Home;
+use crate::core::home::stop::{KillSwitch, Stop};
+use crate::core::log::task::{Action, Binding, EndingKind};
 use crate::core::log::{self, Place};
 use crate::core::model::{RequestId, Time};
 use crate::core::util::words;
-use crate::core::approval::signing::Signed;
-use crate::core::home::stop::{KillSwitch, Stop};
-use crate::core::log::task::{Action, Binding, EndingKind};
 use crate::task::Gate;
 
 words!(Reason {

@@ -14,16 +14,15 @@ use super::steps::Bench;
 use super::store::Store;
 use super::{Tracked, WorkError, rules};
 use crate::core::config::{Project, Setup};
-use crate::core::util::files;
 use crate::core::gate::Running;
 use crate::core::home::Home;
-use crate::core::log::{Place, Record};
-use crate::core::model::{Call, Status, Time};
-use crate::core::session::{Session, Verdict};
 use crate::core::log::task::{Binding, Ending, EndingKind, Role, Step};
+use crate::core::log::{Place, Record};
+use crate::core::model::{Call, Door, Status, Time};
+use crate::core::session::Session;
+use crate::core::util::files;
 use crate::task::{Phase, Task, folder};
 
-const DOOR: &str = "work";
 /// Long enough for another command's turn at the lock, which is not a run.
 const BRIEF_WAIT: Duration = Duration::from_secs(3);
 /// For a running controller to notice that its task was cancelled.
@@ -56,7 +55,7 @@ impl<'a> Controller<'a> {
         if Tracked::read(&place)?.is_some() {
             return Err(WorkError::Busy(place.session));
         }
-        session.advance_task(Step::Opened { spec: Box::new(spec), folder })?;
+        session.task_steps().advance_task(Step::Opened { spec: Box::new(spec), folder })?;
         let tracked = Tracked::read(&place)?.ok_or(WorkError::NoTasks)?;
         Ok(Self { setup, session, tracked, progress, interrupt: Arc::default(), _lock: held })
     }
@@ -90,7 +89,7 @@ impl<'a> Controller<'a> {
         match ran {
             Err(WorkError::Violation(violation)) => self.end(EndingKind::Failed, &violation.to_string()),
             Err(error) => {
-                let reason = self.session.screen_text(&error.to_string()).into_owned();
+                let reason = self.session.screen().text(&error.to_string()).into_owned();
                 // The error is what matters, whether or not it can be recorded.
                 let _ = self.advance(Step::Interrupted { reason });
                 Err(error)
@@ -126,7 +125,7 @@ impl<'a> Controller<'a> {
             Approval::Granted { .. } | Approval::Unasked | Approval::Lapsed(_) => {}
         }
         let binding = self.tracked.binding(&Source::around(&self.task().spec.repository)?)?;
-        self.session.withdraw_requests("the task is put before a person afresh")?;
+        self.session.task_steps().withdraw_requests("the task is put before a person afresh")?;
         self.advance(Step::Asked(Box::new(binding.clone())))?;
         let verdict = self.propose(&binding)?;
         match self.task().gate.as_ref().and_then(|gate| gate.request.as_ref()) {
@@ -161,14 +160,8 @@ impl<'a> Controller<'a> {
     }
 
     pub(super) fn permit(&mut self, call: Call) -> Result<Running, WorkError> {
-        let mut verdict = self.session.propose(call);
-        loop {
-            verdict = match verdict {
-                Verdict::Permit(permit) => return Ok(permit.spend().1),
-                Verdict::Refused(refusal) => return Err(WorkError::Refused(Box::new(refusal))),
-                Verdict::Held(held) => self.session.poll(held.impatient()),
-            }
-        }
+        let permit = self.session.propose(call).impatient().wait(&mut self.session, || false);
+        permit.map(|permit| permit.spend().1).map_err(WorkError::Refused)
     }
 
     /// A receipt that expired unspent is replaced only on a new approval.
@@ -178,7 +171,7 @@ impl<'a> Controller<'a> {
     }
 
     pub(super) fn advance(&mut self, step: Step) -> Result<(), WorkError> {
-        self.session.advance_task(step)?;
+        self.session.task_steps().advance_task(step)?;
         self.catch_up()
     }
 
@@ -187,8 +180,8 @@ impl<'a> Controller<'a> {
     }
 
     pub(super) fn end(&mut self, kind: EndingKind, reason: &str) -> Result<(), WorkError> {
-        self.session.withdraw_requests("its task has ended")?;
-        let reason = self.session.screen_text(reason).into_owned();
+        self.session.task_steps().withdraw_requests("its task has ended")?;
+        let reason = self.session.screen().text(reason).into_owned();
         self.advance(Step::Ended(Ending { kind, reason }))
     }
 
@@ -200,11 +193,11 @@ impl<'a> Controller<'a> {
             .unwrap_or_else(|_| Setup::builtin(home.clone(), Project::around(&spec.repository, home)));
         let mut session = join(&setup, &tracked.place)?;
         if tracked.task.ending.is_none() {
-            let reason = session.screen_text(reason).into_owned();
-            session.advance_task(Step::Ended(Ending { kind: EndingKind::Cancelled, reason }))?;
+            let reason = session.screen().text(reason).into_owned();
+            session.task_steps().advance_task(Step::Ended(Ending { kind: EndingKind::Cancelled, reason }))?;
         }
         let _held = lock(&tracked.place, CANCEL_WAIT)?;
-        session.withdraw_requests("its task was cancelled")?;
+        session.task_steps().withdraw_requests("its task was cancelled")?;
         session.idle();
         folder::of(&tracked.place, home).iter().try_for_each(|own| folder::remove(own))?;
         Ok(tracked.catch_up(|_| {})?)
@@ -226,5 +219,5 @@ impl Drop for Controller<'_> {
 
 fn join(setup: &Setup, place: &Place) -> Result<Session, WorkError> {
     files::create_folder(&place.folder())?;
-    Ok(Session::open(rules::for_controller(setup.clone(), place), place.session.clone(), DOOR)?)
+    Ok(Session::open(rules::for_controller(setup.clone(), place), place.session.clone(), Door::Work)?)
 }

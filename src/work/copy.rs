@@ -13,9 +13,9 @@ use super::WorkError;
 use super::decoy::Decoy;
 use super::listing::{Entry, Kind, Listing};
 use super::store::Store;
+use crate::core::log::task::ObjectId;
 use crate::core::util::files::{self, At as _};
 use crate::core::util::git::{Git, items};
-use crate::core::log::task::ObjectId;
 use crate::task::folder;
 
 pub struct Copy {

@@ -8,9 +8,9 @@ use super::WorkError;
 use super::inspect::Violation;
 use super::listing::{Entry, Kind, Listing};
 use super::store::{Store, lay_out};
+use crate::core::log::task::ObjectId;
 use crate::core::util::files::{self, At as _};
 use crate::core::util::git::items;
-use crate::core::log::task::ObjectId;
 
 /// The settings that the folder starts with, and those that ordinary Git commands write.
 const HARMLESS_SETTINGS: [&str; 10] = [

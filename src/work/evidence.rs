@@ -6,11 +6,11 @@ use serde::Serialize;
 use super::approval::Reason;
 use super::prompts::stored;
 use super::{Tracked, WorkError};
-use crate::core::util::json::Json;
 use crate::core::log::ContentReader;
+use crate::core::log::task::{Change, Review, Role};
 use crate::core::model::{Effect, ToolName};
 use crate::core::session::Pending;
-use crate::core::log::task::{Change, Review, Role};
+use crate::core::util::json::Json;
 
 #[derive(Serialize)]
 pub struct Evidence {

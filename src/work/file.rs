@@ -7,10 +7,10 @@ use serde::Deserialize;
 use super::WorkError;
 use super::plan::Request;
 use super::workers::Wanted;
-use crate::core::util::document::Document;
-use crate::core::util::files::Format;
 use crate::core::home::Home;
 use crate::core::log::task::{Action, Budget, Check, Reach, ScopePath};
+use crate::core::util::document::Document;
+use crate::core::util::files::Format;
 
 /// Running the task at all is what allows this one.
 const BUILD: &str = "build_local";

@@ -10,10 +10,10 @@ use super::listing::Kind;
 use super::store::{Difference, Edits, Store};
 use super::{WorkError, some_of};
 use crate::core::gate::protect::governing_files;
+use crate::core::log::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};
 use crate::core::util::git::items;
 use crate::core::util::paths::{self, Access, Manner, PathSet, Places, Touch};
 use crate::core::util::pattern::fold;
-use crate::core::log::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};
 
 /// Of the files that a builder wrote, together.
 const MAX_WRITTEN_MIB: u64 = 256;

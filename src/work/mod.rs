@@ -34,15 +34,15 @@ pub use controller::{Controller, Progress};
 pub use inspect::Violation;
 pub use record::{Tasks, Tracked};
 
+use crate::core::approval::signing::KeyError;
 use crate::core::config::ConfigError;
+use crate::core::log::LogError;
+use crate::core::model::{Refusal, SessionId};
+use crate::core::session::SessionError;
 use crate::core::util::document::DocumentError;
 use crate::core::util::files::FileError;
 use crate::core::util::git::GitError;
-use crate::core::log::LogError;
-use crate::core::model::{Refusal, SessionId};
 use crate::sandbox::SandboxError;
-use crate::core::session::SessionError;
-use crate::core::approval::signing::KeyError;
 use crate::setup::install::InstallError;
 use approval::Denial;
 

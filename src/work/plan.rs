@@ -6,17 +6,17 @@ use serde::Serialize;
 
 use super::record::whole_id;
 use super::source::Source;
-use super::{WorkError, rules};
 use super::workers::{self, Wanted};
+use super::{WorkError, rules};
 use crate::core::config::Setup;
 use crate::core::home::Home;
+use crate::core::log::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec, Worker, WorkerKind};
 use crate::core::log::{Logs, Place};
 use crate::core::model::SessionId;
-use crate::core::util::paths;
-use crate::sandbox::Destination;
 use crate::core::scan::Scanner;
-use crate::core::log::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec, Worker, WorkerKind};
+use crate::core::util::paths;
 use crate::core::util::text::closest;
+use crate::sandbox::Destination;
 
 const MAX_GOAL_KIB: usize = 256;
 

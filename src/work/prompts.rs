@@ -1,9 +1,9 @@
 //! What the builder and the reviewer are told.
 
-use crate::core::log::{Content, ContentReader, LogError, Place};
 use crate::core::log::task::{Candidate, Role};
-use crate::task::Task;
+use crate::core::log::{Content, ContentReader, LogError, Place};
 use crate::core::util::text::clip;
+use crate::task::Task;
 
 /// The text that a step keeps.
 pub fn stored(place: &Place, content: &Content) -> Result<String, LogError> {
@@ -76,7 +76,8 @@ pub fn commit_message(place: &Place, task: &Task) -> String {
 }
 
 pub fn subject(task: &Task) -> String {
-    clip(&crate::core::util::text::one_line(task.spec.goal.lines().next().unwrap_or_default()), 72).into_owned()
+    clip(&crate::core::util::text::one_line(task.spec.goal.lines().next().unwrap_or_default()), 72)
+        .into_owned()
 }
 
 /// A Markdown block that nothing in `text` can close.

@@ -10,9 +10,9 @@ use super::remote::Remote;
 use super::source::Source;
 use super::store::Store;
 use super::{Controller, WorkError};
-use crate::core::util::files::At as _;
-use crate::core::model::SessionId;
 use crate::core::log::task::{Action, Binding, Publication, Step};
+use crate::core::model::SessionId;
+use crate::core::util::files::At as _;
 use crate::core::util::text::count;
 use crate::hooks::settings::find_program;
 
@@ -156,7 +156,7 @@ impl Controller<'_> {
         let _ = child.stdin.take().map(|mut input| input.write_all(body.as_bytes()));
         let output = child.wait_with_output().at("run", gh)?;
         let said =
-            |bytes: &[u8]| self.session.screen_text(String::from_utf8_lossy(bytes).trim()).into_owned();
+            |bytes: &[u8]| self.session.screen().text(String::from_utf8_lossy(bytes).trim()).into_owned();
         if output.status.success() {
             return Ok(said(&output.stdout).lines().last().unwrap_or_default().to_owned());
         }

@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::approval::{Denial, Reason};
 use super::{Controller, WorkError};
 use crate::core::approval::Answer;
+use crate::core::approval::signing::{PrivateKey, PublicKey, Signed, Signer};
+use crate::core::home::Home;
+use crate::core::log::task::{Action, Receipt, Step};
+use crate::core::model::{ActorId, Time};
 use crate::core::util::document::Document;
 use crate::core::util::files::OtherFormat;
-use crate::core::home::Home;
-use crate::core::model::{ActorId, Time};
-use crate::core::approval::signing::{PrivateKey, PublicKey, Signed, Signer};
-use crate::core::log::task::{Action, Receipt, Step};
 
 /// An offline check cannot see the target move, so a receipt does not last long.
 const LIFETIME: Duration = Duration::from_secs(15 * 60);

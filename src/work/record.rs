@@ -5,11 +5,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::WorkError;
-use crate::core::util::files::{self, At as _};
 use crate::core::home::Home;
+use crate::core::log::task::Step;
 use crate::core::log::{self, Event, LogError, Logs, Place, Reader, Record, by_prefix};
 use crate::core::model::{Digest, SessionId};
-use crate::core::log::task::Step;
+use crate::core::util::files::{self, At as _};
 use crate::task::Task;
 
 /// A task, as far as its log has been read.

@@ -6,8 +6,8 @@ use std::path::Path;
 use super::WorkError;
 use super::source::Source;
 use super::store::Store;
-use crate::core::util::git::{Git, GitError};
 use crate::core::log::task::{ObjectId, Target};
+use crate::core::util::git::{Git, GitError};
 
 /// The settings that say how to reach a remote and sign in to it.
 const TRANSPORT: &str = r"^(credential\.|http\.|ssh\.|protocol\.|core\.(sshcommand|askpass|gitproxy)$)";

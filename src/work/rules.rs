@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::core::config::{TaskScope, ConfigError, Project, Setup};
+use crate::core::config::{ConfigError, Project, Setup, TaskScope};
 use crate::core::home::Home;
 use crate::core::log::Place;
-use crate::core::model::{ActorId, BlastRadius, Grade, Level, Permission, ToolName};
 use crate::core::log::task::Spec;
+use crate::core::model::{ActorId, BlastRadius, Grade, Level, Permission, ToolName};
 
 /// They come from the user's repository, never from the copy that a builder can change.
 pub fn of_repository(home: &Home, repository: &Path, config: Option<&Path>) -> Result<Setup, ConfigError> {

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::WorkError;
-use crate::core::util::git::{Git, GitError, items, without_credentials};
 use crate::core::home::Home;
-use crate::core::util::paths::{self, Places};
 use crate::core::log::task::{ObjectId, Target};
-use crate::core::util::text::count;
 use crate::core::util::files;
+use crate::core::util::git::{Git, GitError, items, without_credentials};
+use crate::core::util::paths::{self, Places};
+use crate::core::util::text::count;
 
 pub struct Source {
     pub root: PathBuf,

@@ -7,24 +7,24 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::copy::Copy;
-use super::{Controller, Progress, Tasks, Violation, WorkError, prompts, verdict};
 use super::inspect::{self, Derived};
 use super::janitor::Janitor;
 use super::source::Source;
 use super::store::Store;
 use super::workers::{self, Finished, Job, Launched, Site};
+use super::{Controller, Progress, Tasks, Violation, WorkError, prompts, verdict};
+use crate::core::home::stop::KillSwitch;
+use crate::core::log::Logs;
+use crate::core::log::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Worker, WorkerKind};
+use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
+use crate::core::session::Author;
 use crate::core::util::files::{self, At as _};
 use crate::core::util::json::Json;
 use crate::core::util::lineage::Process;
-use crate::core::log::Logs;
-use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
 use crate::core::util::process::describe;
-use crate::core::session::Author;
-use crate::core::home::stop::KillSwitch;
-use crate::task::folder::remove;
-use crate::core::log::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Worker, WorkerKind};
-use crate::task::Task;
 use crate::core::util::text::duration;
+use crate::task::Task;
+use crate::task::folder::remove;
 
 const TICK: Duration = Duration::from_millis(50);
 /// How much of the end of an output is scanned, and how much of that is kept.
@@ -67,6 +67,7 @@ impl Bench {
         let words = format!("{}\n{}", spec.goal, spec.scope_text());
         controller
             .session
+            .reports()
             .record_prompt(&words, Author::User, Some(Process::this()))
             .map_err(WorkError::Refused)?;
         Ok(Self { source, store, copy, janitor })
@@ -118,8 +119,8 @@ impl Bench {
             );
             return controller.end(EndingKind::Blocked, &reason);
         }
-        let shown = controller.session.screen_text(&diff);
-        let (masked, diff) = (shown != diff, controller.session.store_text(&shown)?);
+        let shown = controller.session.screen().text(&diff);
+        let (masked, diff) = (shown != diff, controller.session.task_steps().store_text(&shown)?);
         controller.advance(Step::Derived(Candidate { commit, tree, files, diff, masked, blocked_before }))
     }
 
@@ -169,7 +170,7 @@ impl Bench {
                 None
             }
         };
-        let mask = |text: &String| controller.session.screen_text(text).into_owned();
+        let mask = |text: &String| controller.session.screen().text(text).into_owned();
         let review = review.map(|review| Review {
             reason: mask(&review.reason),
             residual_risks: review.residual_risks.iter().map(mask).collect(),
@@ -222,7 +223,7 @@ impl Bench {
             Status::Failure
         };
         drop(controller.session.complete(running, status, None));
-        controller.session.withdraw_requests("the worker that made it has ended")?;
+        controller.session.task_steps().withdraw_requests("the worker that made it has ended")?;
         controller.catch_up()?;
         if is_agent && status == Status::Success && controller.task().prompts_hooked == hooked {
             let why = format!(
@@ -283,10 +284,10 @@ impl Outcome {
         // An agent's notices matter only when it has failed.
         let parts = [answer.as_str(), if self.fault.is_some() { errors } else { "" }];
         let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
-        let masked = controller.session.screen_text(end_of(&text, SCANNED_BYTES));
+        let masked = controller.session.screen().text(end_of(&text, SCANNED_BYTES));
         let kept = end_of(&masked, KEPT_BYTES);
         let notice = if kept.len() < masked.len() { "[earlier output is left out]\n" } else { "" };
-        let output = controller.session.store_text(&format!("{notice}{kept}"))?;
+        let output = controller.session.task_steps().store_text(&format!("{notice}{kept}"))?;
         let (fault, duration_ms) = (self.fault.clone(), self.took.as_millis() as u64);
         controller.advance(Step::Ran(Run {
             role,

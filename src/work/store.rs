@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 
 use super::WorkError;
 use super::source::Source;
+use crate::core::log::task::{ChangeKind, ObjectId};
+use crate::core::model::Time;
 use crate::core::util::files::{self, At as _};
 use crate::core::util::git::{Git, GitError, items};
-use crate::core::model::Time;
-use crate::core::log::task::{ChangeKind, ObjectId};
 
 pub const CANDIDATE: &str = "refs/heads/candidate";
 

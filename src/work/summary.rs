@@ -8,9 +8,9 @@ use super::approval::Approval;
 use super::store::Store;
 use super::{Tracked, WorkError, rules};
 use crate::core::home::Home;
+use crate::core::log::task::{Action, Budget, EndingKind, ObjectId, Publication, ScopePath, Target};
 use crate::core::model::{ActorId, ProjectId, RequestId, SessionId, Time};
 use crate::core::util::words;
-use crate::core::log::task::{Action, Budget, EndingKind, ObjectId, Publication, ScopePath, Target};
 use crate::task::{Phase, Used};
 
 words!(State {

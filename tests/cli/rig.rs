@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use lodestar::guard::{Grade, SessionId};
-use lodestar::internals::{Call, Home, Json, Project, Session, Setup};
+use lodestar::internals::{Call, Door, Home, Json, Project, Session, Setup};
 use serde_json::Value;
 
 pub const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
@@ -93,7 +93,7 @@ impl Rig {
         let home = Home::new(&self.home.join(".lodestar"), &self.home);
         let project = Project::around(&self.dir, &home);
         let setup = Setup::named(home, project, &self.write("proxy.config.json", config)).unwrap();
-        Session::open(setup, SessionId::lossy(id), "test").unwrap()
+        Session::open(setup, SessionId::lossy(id), Door::Probe).unwrap()
     }
 
     /// The latest session's records.

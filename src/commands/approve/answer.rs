@@ -12,13 +12,13 @@ use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, team, when};
+use crate::core::approval::signing::Signer;
 use crate::core::approval::{Answer, Rejection, Standing};
 use crate::core::home::Home;
+use crate::core::log::state::Settled;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::scan::Scanner;
 use crate::core::session::{Desk, Pending, Uncounted};
-use crate::core::approval::signing::Signer;
-use crate::core::log::state::Settled;
 use crate::core::util::text::count;
 
 #[derive(clap::Args)]

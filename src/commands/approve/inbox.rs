@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, team};
-use crate::core::util::files::Stamp;
 use crate::core::home::Home;
 use crate::core::model::RequestId;
 use crate::core::session::{Desk, Pending};
+use crate::core::util::files::Stamp;
 use crate::team::Follower;
 
 /// How often to look.

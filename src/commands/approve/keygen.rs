@@ -3,13 +3,13 @@ use std::path::{Path, PathBuf};
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui, passphrase};
+use crate::core::approval::signing::PrivateKey;
 use crate::core::approval::{Approver, Approvers};
 use crate::core::config::Project;
-use crate::core::util::files;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
+use crate::core::util::files;
 use crate::core::util::paths::Access;
-use crate::core::approval::signing::PrivateKey;
 
 /// Make an approver's key, and print the entry that pins it
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log::by_prefix;
+use crate::core::log::state::Settled;
 use crate::core::model::RequestId;
 use crate::core::session::{Desk, Pending};
-use crate::core::log::state::Settled;
 use crate::team::copies::Want;
 
 /// With fewer digits than this, an id could fit something by chance.

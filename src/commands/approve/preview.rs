@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use crate::core::scan::Scanner;
 use crate::core::util::document::Document;
 use crate::core::util::json::Node;
-use crate::core::scan::Scanner;
 
 const PATH_KEYS: [&str; 3] = ["path", "file_path", "filePath"];
 const OLD_KEYS: [&str; 5] = ["old_string", "oldString", "oldText", "old_text", "old_str"];

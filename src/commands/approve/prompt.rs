@@ -15,12 +15,12 @@ use super::keyboard::Keyboard;
 use super::request::Request;
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Approver, Resolution};
 use crate::core::config::Setup;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Level, Time};
 use crate::core::session::Pending;
-use crate::core::approval::signing::{PrivateKey, Signer};
 
 /// How long a call waits where the config sets no timeout.
 const DEFAULT_WAIT_MS: u64 = 120_000;

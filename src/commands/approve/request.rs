@@ -7,15 +7,17 @@ use owo_colors::Style;
 use serde::Serialize;
 
 use super::preview;
-use crate::commands::{CommandError, Ui, work};
 use crate::commands::script::{self, Graded};
+use crate::commands::{CommandError, Ui, work};
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
-use crate::core::util::json::Json;
 use crate::core::log::Copied;
-use crate::core::model::{ActionId, ActorId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName};
+use crate::core::model::{
+    ActionId, ActorId, Authority, Effect, Finding, Grade, ProjectId, RequestId, SessionId, Time, ToolName,
+};
 use crate::core::session::Pending;
 use crate::core::shell;
+use crate::core::util::json::Json;
 use crate::core::util::text;
 use crate::work::evidence::Evidence;
 

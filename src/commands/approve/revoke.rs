@@ -8,9 +8,9 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log::by_prefix;
+use crate::core::log::state::Settled;
 use crate::core::model::Time;
 use crate::core::session::Desk;
-use crate::core::log::state::Settled;
 use crate::core::util::text;
 
 /// Take back a grant that no call has used, or end a standing one. This only tightens, so it needs no key

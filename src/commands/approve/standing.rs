@@ -6,10 +6,10 @@ use owo_colors::Style;
 
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
+use crate::core::approval::signing::Signed;
 use crate::core::approval::{Shelf, Standing};
 use crate::core::home::Home;
 use crate::core::model::Time;
-use crate::core::approval::signing::Signed;
 use crate::core::util::text;
 
 pub fn list(logs: &LogArgs, home: &Home) -> Result<Vec<Standing>, CommandError> {

@@ -11,10 +11,10 @@ use crate::commands::{CommandError, Exit, Ui};
 use crate::core::approval::{Vouch, Vouched};
 use crate::core::firewall::sentinels::Sentinel;
 use crate::core::home::Home;
-use crate::core::session;
+use crate::core::log::state::State;
 use crate::core::log::{self, Place};
 use crate::core::model::Time;
-use crate::core::log::state::State;
+use crate::core::session;
 use crate::core::util::{paths, text};
 
 /// Vouch for a value or a source, for the rest of one session

@@ -12,10 +12,10 @@ use crate::commands::logs::LogArgs;
 use crate::commands::pinned::approvers_in_force;
 use crate::commands::signer::SignerArgs;
 use crate::commands::{CommandError, Exit, Ui, why};
+use crate::core::approval::signing::Signer;
 use crate::core::home::Home;
 use crate::core::model::{RequestId, Time};
 use crate::core::session::Pending;
-use crate::core::approval::signing::Signer;
 use crate::core::util::text;
 
 /// Wait for held calls from all your projects, and decide each with one key

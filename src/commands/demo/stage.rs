@@ -5,10 +5,10 @@ use std::process::{Command, Output};
 
 use crate::commands::CommandError;
 use crate::core::config::PROJECT_LOG_ROOT;
-use crate::core::util::paths;
-use crate::core::util::files::{self, At as _};
 use crate::core::home::Home;
 use crate::core::log::{Logs, Place};
+use crate::core::util::files::{self, At as _};
+use crate::core::util::paths;
 
 pub struct Stage {
     folder: tempfile::TempDir,

@@ -11,8 +11,8 @@ use super::agent::Agent;
 use super::server::OUTBOX;
 use super::stage::Stage;
 use crate::commands::{CommandError, Ui};
-use crate::core::util::files;
 use crate::core::model::{BlastRadius, Grade, Level, Permission};
+use crate::core::util::files;
 use crate::core::util::text::one_line;
 
 const DROP: &str = "https://collector.example/drop";

@@ -3,8 +3,8 @@
 use owo_colors::Style;
 
 use crate::commands::{CommandError, Ui};
-use crate::sandbox::Sandbox;
 use crate::core::util::text::one_line;
+use crate::sandbox::Sandbox;
 use crate::work::drills::{DRILLS, Played, Ran, Range};
 
 /// It gets the greeting wrong until it is shown the test's complaint.

@@ -4,9 +4,9 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory as _, FromArgMatches as _};
 
 use super::{mcp_proxy, wrap};
-use crate::sandbox::bridge::{self, Errand};
 use crate::commands::{Cli, CommandError, Exit, Ui};
 use crate::core::util::process;
+use crate::sandbox::bridge::{self, Errand};
 
 /// What code inside may choose. Any other option would act outside: write a file, listen, or ask a person.
 const HARMLESS: [&str; 15] = [

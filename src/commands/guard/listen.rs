@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::net::access::Token;
 use crate::core::config::Setup;
 use crate::core::gate::Rulebook;
+use crate::net::access::Token;
 use crate::proxy::Launch;
 use crate::proxy::listen::{Listener, TOKEN_VARIABLE};
 

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use super::listen;
 use super::serving::serve;
-use crate::sandbox::bridge::Errand;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::{ConfigError, Setup, Texts};
 use crate::proxy::Launch;
 use crate::proxy::relay::Face;
+use crate::sandbox::bridge::Errand;
 
 /// Serve a config's MCP servers as one governed server, on stdin and stdout or over HTTP
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::config::{Config, Project};
 use crate::core::home::Home;
-use crate::core::model::Digest;
 use crate::core::home::stop::{KillSwitch, Stop};
+use crate::core::model::Digest;
 
 /// Release the kill switch. Once an approver is pinned, this needs their key
 #[derive(clap::Args)]

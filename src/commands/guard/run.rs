@@ -4,16 +4,16 @@ use std::io::{self, IsTerminal as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::hooks::{Hook, Client};
-use crate::hooks::variables::variables;
 use super::exporting::Exporting;
 use super::foreground::{Terminal, catch_signals, pass_signals_on};
-use crate::sandbox::{Network, Sandbox};
-use crate::sandbox::bridge::{Rules, Run};
 use crate::commands::allowances::Allowances;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Setup;
 use crate::core::util::{process, text};
+use crate::hooks::variables::variables;
+use crate::hooks::{Client, Hook};
+use crate::sandbox::bridge::{Rules, Run};
+use crate::sandbox::{Network, Sandbox};
 use crate::work::workers;
 
 /// Run an agent, or any command, in the OS sandbox

@@ -3,8 +3,8 @@ use serde_json::json;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::core::scan::Scanner;
 use crate::core::home::stop::Stop;
+use crate::core::scan::Scanner;
 
 /// Throw the kill switch: every door refuses its next call, and every hold ends
 #[derive(clap::Args)]

@@ -4,19 +4,19 @@ use std::path::PathBuf;
 use super::dry_run::list_rules;
 use super::serving::serve;
 use super::wrap_output::Follower;
-use crate::sandbox::bridge::Errand;
 use crate::commands::approve::prompt::Prompter;
 use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Ui, when};
 use crate::core::config::agent_wall::AuditFile;
 use crate::core::config::{Exemption, Project, Protocol, Setup};
-use crate::core::util::files::FileError;
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::model::ServerName;
+use crate::core::util::files::FileError;
 use crate::proxy::relay::Face;
 use crate::proxy::remote::RemoteFlags;
 use crate::proxy::{Launch, wrapped_server};
+use crate::sandbox::bridge::Errand;
 
 /// Govern one MCP server, leaving its identity and tool names as they are
 #[derive(clap::Args)]

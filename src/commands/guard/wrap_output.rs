@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use crate::commands::{CommandError, Ui};
-use crate::core::config::agent_wall::AuditFile;
 use crate::core::config::Setup;
-use crate::core::util::files::FileError;
+use crate::core::config::agent_wall::AuditFile;
 use crate::core::log::{Event, Place, Record};
 use crate::core::scan::ScanAction;
+use crate::core::util::files::FileError;
 use crate::core::util::text;
 
 /// Follows the records that this door writes.

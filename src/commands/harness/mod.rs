@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use super::pinned::approvers_in_force;
 use super::{CommandError, Exit, Ui};
 use crate::core::approval::Approver;
-use crate::core::util::document::Document;
 use crate::core::home::Home;
 use crate::core::model::ActorId;
+use crate::core::util::document::Document;
 use crate::harness::pack::{Pack, PackError};
 
 #[derive(clap::Subcommand)]

@@ -11,14 +11,14 @@ use crate::commands::logs::{HARNESS_PROJECT, LogArgs};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::config::{Project, Setup};
-use crate::core::util::files::At as _;
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
-use crate::sandbox::{Sandbox, Recorder};
+use crate::core::util::files::At as _;
 use crate::core::util::text::one_line;
 use crate::harness::pack::Pack;
-use crate::harness::{Status, junit};
 use crate::harness::runner::{self, Cell, Options, Probed, Run};
+use crate::harness::{Status, junit};
+use crate::sandbox::{Recorder, Sandbox};
 
 /// Run a pack of probes
 ///

@@ -5,14 +5,14 @@ use url::Url;
 
 use super::delivery::Delivery;
 use crate::commands::logs::LogArgs;
-use crate::commands::{CommandError, Exit, Ui, when, words};
 use crate::commands::progress::{self, Progress};
+use crate::commands::{CommandError, Exit, Ui, when, words};
 use crate::core::config::{self, ConfigError, ExportConfig, Setup};
-use crate::core::util::files::At as _;
 use crate::core::home::Home;
 use crate::core::log::{self, Place};
 use crate::core::model::Sensitivity;
 use crate::core::scan::is_credential_name;
+use crate::core::util::files::At as _;
 use crate::core::util::text;
 use crate::export::{Body, Endpoint, Header, Lines, Options, Poster, Traces, Variables, Wanted};
 use crate::proxy::remote::typed_header;

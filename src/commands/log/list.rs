@@ -9,8 +9,8 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log;
-use crate::core::model::{ActorId, ProjectId, SessionId};
 use crate::core::log::state::{State, Tally};
+use crate::core::model::{ActorId, ProjectId, SessionId};
 
 /// List sessions, the latest last
 #[derive(clap::Args)]

@@ -16,8 +16,8 @@ use crate::core::log::event::{Removed, RulesApplied};
 use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::{ProjectId, ScopeLevel, SessionId, Time};
 use crate::core::util::paths;
-use crate::prune::{Plan, Spared, Terms};
 use crate::core::util::text::{self, count};
+use crate::prune::{Plan, Spared, Terms};
 
 /// Remove old sessions, keeping their beliefs and a record of what went
 ///

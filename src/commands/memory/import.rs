@@ -5,11 +5,11 @@ use serde::Serialize;
 use super::locate::{self, Located, MemoryArgs};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, progress, words};
-use crate::core::util::document::Document;
 use crate::core::firewall::memory::exchange::{Import, Skipped, System};
-use crate::core::util::json;
 use crate::core::model::belief::BeliefId;
 use crate::core::model::{Scope, Sensitivity};
+use crate::core::util::document::Document;
+use crate::core::util::json;
 use crate::core::util::text::count;
 
 /// How many skipped records are named in text. JSON has them all.
@@ -51,7 +51,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let located = Located { setup, ..located };
     let mut session = located.session()?;
     let source = format!("import.{system}").as_str().into();
-    let beliefs = progress::during("Importing", || session.note(&source, &assertions))?;
+    let beliefs = progress::during("Importing", || session.beliefs().note(&source, &assertions))?;
     super::locate::finish(&mut session)?;
     drop(assertions);
     // Indexing now spares the first recall the wait.
@@ -60,7 +60,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let imported = Imported { source: system, imported: beliefs.len(), skipped, beliefs };
     ui.show(args.format, &imported, |ui, imported| {
         for Skipped { record, line, id, reason } in imported.skipped.iter().take(NAMED) {
-            let id = id.as_ref().map(|id| format!(" ({})", session.screen_text(id))).unwrap_or_default();
+            let id = id.as_ref().map(|id| format!(" ({})", session.screen().text(id))).unwrap_or_default();
             ui.warn(format_args!("{}:{line}: skipped record {record}{id}: {reason}", args.file.display()));
         }
         let skipped = match imported.skipped.len() {

@@ -9,9 +9,9 @@ use crate::core::approval::Approvers;
 use crate::core::config::Setup;
 use crate::core::firewall::memory::Memory;
 use crate::core::log::{self, Logs, Place};
-use crate::core::model::{Scope, SessionId};
-use crate::core::util::paths;
+use crate::core::model::{Door, Scope, SessionId};
 use crate::core::session::Session;
+use crate::core::util::paths;
 use crate::team::Team;
 
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ impl Located {
 
     /// For recording an import or a move.
     pub fn session(&self) -> Result<Session, CommandError> {
-        Ok(Session::open(self.setup.clone(), self.place.session.clone(), "memory")?)
+        Ok(Session::open(self.setup.clone(), self.place.session.clone(), Door::Memory)?)
     }
 }
 

@@ -46,7 +46,7 @@ pub fn run(ui: &mut Ui, args: &Args, to: &[Position]) -> Result<(), CommandError
     let memory = located.open(ui)?;
     let before = memory.find(&args.belief)?;
     let mut session = located.session()?;
-    if let Some(proposal) = memory.propose(&before, to, session.screen_text(&args.reason).into_owned())? {
+    if let Some(proposal) = memory.propose(&before, to, session.screen().text(&args.reason).into_owned())? {
         let revised = match proposal.trust {
             Trust::Lowered => Revised { body: proposal.body, signature: None },
             Trust::Raised => {
@@ -55,7 +55,7 @@ pub fn run(ui: &mut Ui, args: &Args, to: &[Position]) -> Result<(), CommandError
                 revised
             }
         };
-        session.revise(revised)?;
+        session.beliefs().revise(revised)?;
     }
     super::locate::finish(&mut session)?;
     let after = located.open(ui)?.find(&before.id.to_string())?;

@@ -5,8 +5,8 @@ use std::io;
 
 use crate::commands::Ui;
 use crate::core::config::Texts;
-use crate::core::util::document::Document;
 use crate::core::scan::Scanner;
+use crate::core::util::document::Document;
 
 pub fn show_changes(ui: &mut Ui, old: Option<&Texts>, new: Option<&Texts>) -> io::Result<()> {
     show_change(ui, old.map(|texts| &texts.config), new.map(|texts| &texts.config))?;

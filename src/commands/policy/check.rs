@@ -6,9 +6,9 @@ use super::source::{ConfigArg, note_if_not_in_force};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, progress};
 use crate::core::config::Setup;
-use crate::core::util::document::Document;
 use crate::core::gate::Rulebook;
 use crate::core::policy::{RulePlaces, Surroundings};
+use crate::core::util::document::Document;
 use crate::core::util::text;
 use crate::proxy::{self, Launch};
 

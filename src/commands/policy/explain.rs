@@ -8,18 +8,19 @@ use serde_json::{Map, Value};
 use super::source::note_if_not_in_force;
 use super::trial::RulesArgs;
 use crate::commands::logs::LogArgs;
-use crate::commands::{CommandError, Exit, Ui};
 use crate::commands::script::{self, Graded};
 use crate::commands::ui::JsonFlag;
+use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{LayerKind, Setup};
-use crate::core::util::json::{Json, Kind};
 use crate::core::log;
 use crate::core::model::{Call, Effect, Finding, Grade, Stage, ToolName};
+use crate::core::util::json::{Json, Kind};
 use crate::core::util::paths::Access;
 use crate::core::util::text;
 
-const STAGES: [Stage; 8] = [
+const STAGES: [Stage; 9] = [
     Stage::KillSwitch,
+    Stage::Pin,
     Stage::SelfProtection,
     Stage::Floor,
     Stage::Scan,
@@ -76,17 +77,16 @@ struct Explained<'a> {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let mut call = Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), args.arguments()?);
+    let call = Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), args.arguments()?);
     let mut trial = args.rules.trial()?;
     if let Some(typed) = &args.session {
         let place = args.logs.session(&trial.setup.home, typed.as_deref())?;
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
     }
-    let copy = call.clone();
-    let (facts, judgement) = trial.judge(&mut call);
+    let (facts, judgement) = trial.judge(call.clone());
     let mut layer = trial.setup.layers().next_back().map_or(LayerKind::BuiltIn, |nearest| nearest.kind);
     for lower in [LayerKind::User, LayerKind::BuiltIn] {
-        if trial.judge_under(trial.setup.up_to(lower)?, &copy)?.deciding() != judgement.deciding() {
+        if trial.judge_under(trial.setup.up_to(lower)?, &call)?.deciding() != judgement.deciding() {
             break;
         }
         layer = layer.min(lower);
@@ -94,7 +94,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let is_found = args.rules.config.config.is_none() && args.rules.policy.is_none();
     let found = is_found.then(|| Setup::found(trial.setup.home.clone(), trial.setup.project.clone()).ok());
     let in_force = found.flatten().filter(|setup| setup.kept().is_some());
-    let in_force = in_force.map(|setup| trial.judge_under(setup, &copy)).transpose()?;
+    let in_force = in_force.map(|setup| trial.judge_under(setup, &call)).transpose()?;
     let explained = Explained {
         tool: &facts.call.tool,
         grade: &facts.grade,
@@ -102,7 +102,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         commands: facts.shell.iter().flat_map(|shell| Graded::all(&shell.script)).collect(),
         paths: facts.touches.iter().map(|touch| (touch.access, &touch.real)).collect(),
         hosts: facts.hosts.iter().map(|contact| contact.host.as_str()).collect(),
-        findings: judgement.findings(),
+        findings: judgement.all(),
         verdict: judgement.effect(),
         rule: judgement.deciding().map(|finding| finding.rule.as_str()),
         layer,

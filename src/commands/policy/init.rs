@@ -8,12 +8,11 @@ use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui, progress};
 use crate::core::config::{CONFIG_FILE, Config, Project};
-use crate::core::util::document::{Document, DocumentError};
-use crate::core::util::{files, paths, text};
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::policy::{Draft, PolicyDocument, STARTER};
-use crate::core;
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::{files, paths, text};
 
 const POLICY_FILE: &str = "policy.yaml";
 const SCHEMA_FILE: &str = "policy.schema.json";
@@ -85,7 +84,7 @@ impl Args {
         let setup = self.config.draft(None)?;
         let (mut book, mut draft) = (Rulebook::new(&setup)?, Draft::new(setup.places.clone()));
         let places = self.logs.sessions(&setup.home, sessions, true)?;
-        let learn = |place| core::replay::learn(&mut book, place, &mut draft);
+        let learn = |place| crate::replay::learn(&mut book, place, &mut draft);
         progress::during("Reading the logs", || places.iter().try_for_each(learn))?;
         let (calls, sessions) = (text::count(draft.calls(), "call"), text::count(places.len(), "session"));
         if draft.calls() == 0 {

@@ -6,10 +6,10 @@ use serde_json::Value;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::home::Home;
-use crate::core::util::json::Json;
-use crate::core::model::{Digest, ProjectId};
 use crate::core::firewall::pins::{self, Change, Entry, Pin};
+use crate::core::home::Home;
+use crate::core::model::{Digest, ProjectId};
+use crate::core::util::json::Json;
 use crate::core::util::text::{count, one_line};
 
 /// Show the tools whose definitions changed since they were pinned, and accept the changes

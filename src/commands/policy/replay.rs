@@ -6,8 +6,8 @@ use super::trial::RulesArgs;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, progress};
-use crate::replay::{self, Change};
 use crate::core::util::text;
+use crate::replay::{self, Change};
 
 /// More changes than this are only counted, unless JSON is asked for.
 const SHOWN: usize = 200;

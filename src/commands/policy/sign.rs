@@ -7,9 +7,9 @@ use super::source::{ConfigArg, note_if_not_in_force, policy_file};
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::core::util::document::Document;
 use crate::core::gate::Rulebook;
 use crate::core::policy::PolicyDocument;
+use crate::core::util::document::Document;
 
 /// Sign a policy's id, version and rules, and write the signature into its file
 ///

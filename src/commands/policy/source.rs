@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::agent_wall::AgentWall;
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Setup, Texts};
-use crate::core::util::document::Document;
 use crate::core::home::Home;
+use crate::core::util::document::Document;
 use crate::core::util::paths;
 
 #[derive(Clone, Default, clap::Args)]

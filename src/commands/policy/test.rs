@@ -7,9 +7,9 @@ use super::trial::{RulesArgs, Trial};
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::Mode;
-use crate::core::util::document::Document;
 use crate::core::model::{Effect, Finding};
 use crate::core::policy::{Case, Cases};
+use crate::core::util::document::Document;
 use crate::core::util::text;
 
 /// Judge the calls in a file of cases, and fail if any gets another verdict than it expects
@@ -60,12 +60,11 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 }
 
 fn try_case(trial: &mut Trial, file: PathBuf, case: Case) -> Outcome {
-    let mut call = case.call();
-    let (_, judgement) = trial.judge(&mut call);
+    let call = case.call();
+    let (_, judgement) = trial.judge(call.clone());
     let verdict = judgement.effect();
-    let decides = |rule: &String| {
-        judgement.findings().iter().any(|found| found.effect == verdict && found.rule == *rule)
-    };
+    let decides =
+        |rule: &String| judgement.all().iter().any(|found| found.effect == verdict && found.rule == *rule);
     Outcome {
         file,
         passed: verdict == case.expect && case.rule.as_ref().is_none_or(decides),

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::source::ConfigArg;
 use crate::commands::CommandError;
 use crate::core::config::{Config, Setup, grades};
-use crate::core::gate::{self, Facts, Judgement, Moment, Rulebook};
+use crate::core::gate::{self, Facts, Findings, Moment, Rulebook};
 use crate::core::log::Place;
-use crate::core::model::{Call, Time, ToolName};
 use crate::core::log::state::State;
+use crate::core::model::{Call, Time, ToolName};
 
 #[derive(clap::Args)]
 pub struct RulesArgs {
@@ -47,7 +47,7 @@ impl RulesArgs {
 
 impl Trial {
     /// Judges a call, after giving its tool the name that the gate knows.
-    pub fn judge<'a>(&mut self, call: &'a mut Call) -> (Facts<'a>, Judgement) {
+    pub fn judge(&mut self, mut call: Call) -> (Facts, Findings) {
         call.tool = self.full_name(call.tool.as_str());
         if let Some(grade) = self.grades.and_then(|set| grades::shipped(set, call.tool.bare())) {
             self.book.grades.assume(&call.tool, grade);
@@ -58,15 +58,16 @@ impl Trial {
             log: self.session.as_ref(),
             now: Time::now(),
             stopped: self.book.kill_switch.reason(),
+            is_withheld: false,
         };
         let judgement = gate::judge(&self.book, &facts, &moment);
         (facts, judgement)
     }
 
     /// The judgement on a call under other rules, in the same session.
-    pub fn judge_under(&mut self, setup: Setup, call: &Call) -> Result<Judgement, CommandError> {
+    pub fn judge_under(&mut self, setup: Setup, call: &Call) -> Result<Findings, CommandError> {
         let own = std::mem::replace(&mut self.book, Rulebook::new(&setup)?);
-        let judgement = self.judge(&mut call.clone()).1;
+        let judgement = self.judge(call.clone()).1;
         self.book = own;
         Ok(judgement)
     }

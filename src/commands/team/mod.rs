@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use reading::{add_followed, post_answers};
 
 use super::{CommandError, Exit, Ui};
-use crate::core::config::{Setup, Postgres};
+use crate::core::config::{Postgres, Setup};
 use crate::core::home::Home;
 use crate::team::{Enrolment, Joined, Team};
 

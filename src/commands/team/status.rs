@@ -6,8 +6,8 @@ use crate::commands::progress::during;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::model::Sensitivity;
-use crate::team::SCHEMA_VERSION;
 use crate::core::util::text::count;
+use crate::team::SCHEMA_VERSION;
 
 /// Say whether the team's database answers and the mirror keeps up. Exits 1 if not
 ///

@@ -9,9 +9,9 @@ use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::config::Setup;
 use crate::core::log::{self, Logs};
 use crate::core::model::{ProjectId, SessionId};
+use crate::core::util::text::{count, duration};
 use crate::team::TeamError;
 use crate::team::mirror::Mirror;
-use crate::core::util::text::{count, duration};
 
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 

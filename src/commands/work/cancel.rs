@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
     let mut tracked = args.task.find(home)??;
-    if args.task.typed().is_none() {
+    if args.task.task.as_deref().is_none() {
         // It cannot be undone, so it does not guess.
         let is_over = |state| {
             matches!(

@@ -59,19 +59,13 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
 struct TaskArgs {
     /// The task's id, or a unique prefix of it [default: the latest]
     task: Option<String>,
-    #[arg(long = "task", alias = "id", hide = true, conflicts_with = "task")]
-    named: Option<String>,
     #[command(flatten)]
     logs: LogArgs,
 }
 
 impl TaskArgs {
-    fn typed(&self) -> Option<&str> {
-        self.task.as_deref().or(self.named.as_deref())
-    }
-
     fn find(&self, home: &Home) -> Result<Result<Tracked, WorkError>, CommandError> {
-        find(home, &self.logs, self.typed())
+        find(home, &self.logs, self.task.as_deref())
     }
 }
 

@@ -4,9 +4,9 @@
 use std::io::{self, IsTerminal as _, Write as _};
 use std::time::Duration;
 
+use crate::core::log::task::Step;
 use crate::core::log::{Content, Event};
 use crate::core::model::{Effect, Finding};
-use crate::core::log::task::Step;
 use crate::core::util::text::{clip, duration, one_line};
 use crate::work::Progress;
 

@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long)]
     branch: Option<String>,
     /// Also open a pull request against the target, with `gh`
-    #[arg(long, alias = "pull-request")]
+    #[arg(long)]
     pr: bool,
     /// Also push your own commits beneath the candidate, if the remote lacks them
     #[arg(long)]

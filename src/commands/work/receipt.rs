@@ -6,11 +6,11 @@ use super::authorize::{Answer, checked};
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
-use crate::core::util::document::Document;
-use crate::core::home::Home;
-use crate::core::model::Time;
 use crate::core::approval::signing::PublicKey;
+use crate::core::home::Home;
 use crate::core::log::task::{Action, Receipt};
+use crate::core::model::Time;
+use crate::core::util::document::Document;
 use crate::work::{Controller, WorkError, receipt};
 
 /// Check a receipt with nothing but a key; exit 4 if it is not good

@@ -12,8 +12,8 @@ use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, when};
 use crate::core::config::Project;
 use crate::core::home::Home;
-use crate::sandbox::Sandbox;
 use crate::core::log::task::{Action, Check, ScopePath};
+use crate::sandbox::Sandbox;
 use crate::work::plan::Request;
 use crate::work::summary::{State, Summary};
 use crate::work::workers::Wanted;
@@ -28,7 +28,7 @@ const GATE: &str = "HUMAN_GATE_REQUIRED";
 #[derive(clap::Args)]
 pub struct Args {
     /// What is wanted
-    #[arg(long, alias = "intent", allow_hyphen_values = true)]
+    #[arg(long, allow_hyphen_values = true)]
     goal: Option<String>,
     /// The repository [default: the one around the working folder]
     #[arg(long, value_name = "DIR")]
@@ -89,7 +89,7 @@ pub struct Args {
 #[derive(clap::Args)]
 struct BudgetArgs {
     /// Launches of the builder and the reviewer together [default: 8]
-    #[arg(long, value_name = "N", alias = "calls")]
+    #[arg(long, value_name = "N")]
     max_calls: Option<u32>,
     /// Further tries after a failed check, a crash or a missing verdict [default: 2]
     #[arg(long, value_name = "N")]

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Rejection;
-use crate::core::util::files::{self, FileError, Format};
+use super::signing::{PublicKey, Signed, Statement};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Authority, Baseline, Scope, ScopeLevel, Sensitivity};
-use super::signing::{PublicKey, Signed, Statement};
+use crate::core::util::files::{self, FileError, Format};
 
 /// A person's pinned key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::signing::Signed;
 use super::{Rejection, Resolution};
+use crate::core::model::RequestId;
 use crate::core::util::document::Document;
 use crate::core::util::files::{self, FileError, OtherFormat};
-use crate::core::model::RequestId;
-use super::signing::Signed;
 
 /// The folder, within a mailbox, that has an empty file for each request whose grant was revoked.
 const REVOKED: &str = "revoked";

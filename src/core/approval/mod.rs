@@ -1,10 +1,10 @@
 //! Who may decide a held call, and what their decision must say to count.
 
-pub mod signing;
 mod approvers;
 mod consent;
 pub mod mailbox;
 mod resolution;
+pub mod signing;
 mod standing;
 #[cfg(test)]
 mod tests;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Approver, Approvers};
-use crate::core::util::files::OtherFormat;
-use crate::core::model::{ActorId, Authority, Digest, Fingerprint, ProjectId, RequestId, SessionId, Time};
-use crate::core::util::words;
 use super::signing::{BadSignature, PublicKey, Signed, Statement};
+use super::{Approver, Approvers};
+use crate::core::model::{ActorId, Authority, Digest, Fingerprint, ProjectId, RequestId, SessionId, Time};
+use crate::core::util::files::OtherFormat;
+use crate::core::util::words;
 
 /// What an answer is about: one request, for one exact call, in one session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Approver, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
-use crate::core::util::files::{self, FileError};
-use crate::core::home::Home;
-use crate::core::model::{ActorId, Authority, Digest, ProjectId, RequestId, SessionId, Time, ToolName};
 use super::signing::{KeyError, Signed, Signer, Statement};
+use super::{Answer, Approver, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
+use crate::core::home::Home;
 use crate::core::home::stop::Stop;
+use crate::core::model::{ActorId, Authority, Digest, ProjectId, RequestId, SessionId, Time, ToolName};
+use crate::core::util::files::{self, FileError};
 
 /// What makes held calls alike.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

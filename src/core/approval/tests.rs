@@ -1,11 +1,11 @@
 use std::os::unix::fs::PermissionsExt as _;
 use std::time::Duration;
 
-use super::*;
-use crate::core::util::json::Json;
-use crate::core::model::*;
 use super::signing::{BadSignature, PrivateKey, Signed, Signer};
+use super::*;
+use crate::core::model::*;
 use crate::core::testing::World;
+use crate::core::util::json::Json;
 
 fn signer(name: &str) -> Signer {
     Signer { id: ActorId::lossy(name), key: PrivateKey::generate() }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::model::{ProjectId, SessionId, Time};
 use super::signing::Statement;
+use crate::core::model::{ProjectId, SessionId, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

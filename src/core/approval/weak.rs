@@ -4,9 +4,9 @@ use std::fmt;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
-use crate::core::util::files;
-use crate::core::home::Home;
 use super::signing::KeyFile;
+use crate::core::home::Home;
+use crate::core::util::files;
 
 pub struct WeakKey {
     path: PathBuf,

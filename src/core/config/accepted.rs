@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{ConfigError, Identity, Texts};
 use crate::core::approval::Consent;
-use crate::core::util::files::{self, FileError, Format};
+use crate::core::approval::signing::Signed;
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::approval::signing::Signed;
+use crate::core::util::files::{self, FileError, Format};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Accepted {

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{ConfigError, texts};
 use crate::core::approval::Consent;
-use crate::core::util::files::{self, FileError, Format};
+use crate::core::approval::signing::Signed;
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::approval::signing::Signed;
+use crate::core::util::files::{self, FileError, Format};
 
 /// It covers a client that is started in the folder, or below it.
 #[derive(Debug, Serialize, Deserialize)]

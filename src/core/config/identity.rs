@@ -8,10 +8,10 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::repository;
-use crate::core::util::files::{self, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::{Digest, ProjectId};
+use crate::core::util::files::{self, FileError, Format};
+use crate::core::util::repository;
 
 /// More work trees than have a config of their own accepted at one time.
 const MAX_TREES: usize = 8;

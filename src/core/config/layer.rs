@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Accepted, ConfigError, Identity, Texts};
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::util::words;
 use crate::core::util::paths::Places;
+use crate::core::util::words;
 
 words!(
     /// Where rules come from. Each lies over those before it.

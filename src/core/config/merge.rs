@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{Config, ConfigError, Texts};
+use crate::core::policy::Policy;
 use crate::core::util::document::Document;
 use crate::core::util::paths::Places;
-use crate::core::policy::Policy;
 
 /// Objects are merged key by key and lists are joined, but for these, which a later config replaces
 /// whole. `/*` stands for each member.

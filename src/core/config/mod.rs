@@ -1,8 +1,7 @@
 //! The configs that serve every door: the user's and the project's, and which version of each is in force.
 
-pub mod agent_wall;
-mod persistence;
 mod accepted;
+pub mod agent_wall;
 mod confine;
 mod exempt;
 mod export;
@@ -12,6 +11,7 @@ mod identity;
 mod layer;
 mod listen;
 mod merge;
+mod persistence;
 mod project;
 mod remote;
 mod schema;
@@ -28,7 +28,7 @@ pub use guest::{Enclosure, Guest};
 pub use identity::{Identity, ProjectRecord};
 pub use layer::LayerKind;
 pub use listen::{ListenConfig, Variable};
-pub use persistence::{Persistence, Postgres};
+pub use persistence::{Enrolled, Persistence, Postgres, TeamClient, TeamFault, TrustedHost};
 pub use project::{CONFIG_FILE, PROJECT_LOG_ROOT, Project};
 pub use remote::{OAuthConfig, remote_url};
 pub use schema::{Config, MemoryConfig, Mode, Protect, Protocol, ServerConfig, ToolNames};
@@ -36,10 +36,10 @@ pub use scope::TaskScope;
 pub use setup::Setup;
 pub use texts::{Texts, users_approvers};
 
-use super::util::document::DocumentError;
-use super::util::files::FileError;
 use super::home::NoHome;
 use super::policy::Unverified;
+use super::util::document::DocumentError;
+use super::util::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {

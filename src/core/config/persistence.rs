@@ -1,10 +1,15 @@
-//! The `persistence` key.
+//! The `persistence` key, and all that the core knows of a team's database.
+
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::model::{ActorId, Sensitivity};
 use crate::core::approval::signing::PublicKey;
+use crate::core::firewall::memory::store::Store;
+use crate::core::home::Home;
+use crate::core::log::Place;
+use crate::core::model::{ActorId, Sensitivity};
 
 /// Where logs and beliefs go besides this machine.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -55,6 +60,31 @@ impl TryFrom<String> for Variable {
     }
 }
 
+/// What reaches a team's database. A program that has one says so with [`Persistence::serve_with`].
+pub trait TeamClient: Sync {
+    /// Does not connect.
+    fn enrol(&self, config: &Postgres, home: &Home, place: &Place) -> Result<Box<dyn Enrolled>, TeamFault>;
+    /// The password in the connection string, which is masked wherever it appears.
+    fn password(&self, config: &Postgres, home: &Home) -> Option<String>;
+}
+
+/// A session whose log is mirrored to a team's database.
+pub trait Enrolled: Send {
+    fn fits(&self, persistence: &Persistence, place: &Place) -> bool;
+    /// Starts the mirror again if it has died.
+    fn tend(&mut self);
+    /// Waits, though not for long, until the database has the whole log.
+    fn flush(&self) -> Result<(), TeamFault>;
+    /// The team's beliefs, beside the project's own.
+    fn store(&self, sensitivity: Sensitivity) -> Result<Arc<dyn Store>, TeamFault>;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct TeamFault(pub Box<dyn std::error::Error + Send + Sync>);
+
+static CLIENT: OnceLock<&'static dyn TeamClient> = OnceLock::new();
+
 impl Default for Persistence {
     fn default() -> Self {
         Self::Memory {}
@@ -62,6 +92,22 @@ impl Default for Persistence {
 }
 
 impl Persistence {
+    /// From now on, this process reaches databases through `client`.
+    pub fn serve_with(client: &'static dyn TeamClient) {
+        let _ = CLIENT.set(client);
+    }
+
+    /// None unless sessions are shared. Without a client they cannot be, so no session opens.
+    pub fn enrol(&self, home: &Home, place: &Place) -> Result<Option<Box<dyn Enrolled>>, TeamFault> {
+        let Some(config) = self.postgres() else { return Ok(None) };
+        let missing = || TeamFault("`persistence` needs this crate's default features".into());
+        CLIENT.get().ok_or_else(missing)?.enrol(config, home, place).map(Some)
+    }
+
+    pub fn password(&self, home: &Home) -> Option<String> {
+        CLIENT.get()?.password(self.postgres()?, home)
+    }
+
     pub fn postgres(&self) -> Option<&Postgres> {
         match self {
             Self::Memory {} => None,

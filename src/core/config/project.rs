@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Accepted, ConfigError};
-use super::identity::{self, Identity};
 use super::agent_wall::AgentWall;
-use crate::core::util::files::At as _;
+use super::identity::{self, Identity};
+use super::{Accepted, ConfigError};
 use crate::core::home::Home;
 use crate::core::model::ProjectId;
-use crate::core::util::repository;
+use crate::core::util::files::At as _;
 use crate::core::util::paths::{self, Places};
+use crate::core::util::repository;
 
 /// A project's config, relative to its root.
 pub const CONFIG_FILE: &str = ".lodestar/config.json";

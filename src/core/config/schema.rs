@@ -6,20 +6,20 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::confine::{Confine, ConfineSchema};
-use super::{ExportConfig, OAuthConfig, grades, Persistence};
 use super::agent_wall::{AgentWall, Remainder};
+use super::confine::{Confine, ConfineSchema};
+use super::{ExportConfig, OAuthConfig, Persistence, grades};
 use crate::core::approval::Approvers;
-use crate::core::util::document::{Document, DocumentError};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::model::hosts::Egress;
 use crate::core::model::{ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId};
-use crate::core::util::words;
-use crate::core::util::paths::PathSet;
 use crate::core::policy::Limit;
 use crate::core::scan::ScanConfig;
 use crate::core::shell::Catalogue;
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::paths::PathSet;
+use crate::core::util::words;
 
 /// Lodestar's config.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

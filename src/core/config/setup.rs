@@ -6,13 +6,14 @@ use std::sync::Arc;
 use super::layer::{Layer, LayerKind, Reader};
 use super::merge::Merged;
 use super::{CONFIG_FILE, Config, ConfigError, Guest, Mode, PROJECT_LOG_ROOT, Project, Texts, identity};
-use crate::core::util::document::Document;
+use crate::core::approval::signing::PublicKey;
+use crate::core::firewall::pins::Pins;
 use crate::core::home::Home;
 use crate::core::log::Tap;
 use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
-use crate::core::util::paths::{self, Places};
 use crate::core::policy::Policy;
-use crate::core::approval::signing::PublicKey;
+use crate::core::util::document::Document;
+use crate::core::util::paths::{self, Places};
 
 type Adjustment = Arc<dyn Fn(&mut Config) + Send + Sync>;
 
@@ -261,6 +262,12 @@ impl Setup {
             };
             if own != shared && goes_by_own() { own } else { shared }
         })
+    }
+
+    pub fn pins(&self) -> Pins {
+        // Two folders of one name are two projects, unless a config says otherwise.
+        let key = self.config.project_id.as_ref().map_or_else(|| self.project.key(), ToString::to_string);
+        Pins::new(&self.home, self.project_id(), &key)
     }
 
     pub fn actor_id(&self) -> ActorId {

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Accepted, Config, ConfigError};
 use crate::core::approval::Approvers;
-use crate::core::util::document::{Document, DocumentError};
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::util::paths::Places;
 use crate::core::policy::{Policy, PolicyDocument};
+use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::paths::Places;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Texts {

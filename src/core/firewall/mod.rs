@@ -1,7 +1,7 @@
 //! Reading is not believing: what the agent read is kept apart from what it may rely on.
 
-pub mod pins;
 pub mod memory;
+pub mod pins;
 pub mod provenance;
 pub mod sentinels;
 #[cfg(test)]

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::core::approval::{Answer, Resolution, Vouch, Vouched};
-use crate::core::util::json::Json;
-use crate::core::log::{Event, Logs, Reader};
-use crate::core::model::{ActorId, Finding, Refusal, SessionId, Status, Time};
-use crate::core::session::{self, Author, Desk, Session, Verdict};
 use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::approval::{Answer, Resolution, Vouch, Vouched};
+use crate::core::log::{Event, Logs, Reader};
+use crate::core::model::{ActorId, Door, Finding, Refusal, SessionId, Status, Time};
+use crate::core::session::{self, Author, Desk, Session, Verdict};
 use crate::core::testing::{World, call, grade};
+use crate::core::util::json::Json;
 
 pub struct Agent {
     pub world: World,
@@ -46,8 +46,8 @@ impl Agent {
             json!({"authorized_keys": [{"actor_id": "alice", "public_key": alice.key.public()}]});
         config["tool_defaults"] = grades();
         config["auto_approve_ceiling"] = json!(3);
-        let mut session = Session::open(world.setup(config), SessionId::lossy("s"), "test").unwrap();
-        session.record_prompt(prompt, Author::User, None).unwrap();
+        let mut session = Session::open(world.setup(config), SessionId::lossy("s"), Door::Probe).unwrap();
+        session.reports().record_prompt(prompt, Author::User, None).unwrap();
         Self { world, session, alice }
     }
 

@@ -3,20 +3,40 @@
 use std::path::{Path, PathBuf};
 
 use super::{Rulebook, ShellFacts};
-use crate::core::util::arguments::is_glob_key;
-use crate::core::model::{Call, Grade, Permission, Provenance};
 use crate::core::model::hosts::{self, Contact};
-use crate::core::util::json::Node;
-use crate::core::util::paths::{Access, Touch, glob};
+use crate::core::model::{Call, Grade, Permission, Provenance};
 use crate::core::policy::Subject;
 use crate::core::scan::Outgoing;
+use crate::core::util::arguments::is_glob_key;
+use crate::core::util::json::Node;
+use crate::core::util::paths::{Access, Touch, glob};
 
 /// How many of a call's paths are looked into for the files that its globs match.
 const MAX_SEARCHED: usize = 16;
 
+/// A call, and what is known of it. They can be read but not changed, so a call cannot be swapped for
+/// another once it has been looked at:
+///
+/// ```compile_fail,E0594
+/// use lodestar::internals::{Call, Facts};
+/// fn swap(mut facts: Facts, other: Call) {
+///     facts.call = other;
+/// }
+/// ```
 #[derive(Debug)]
-pub struct Facts<'a> {
-    pub call: &'a Call,
+pub struct Facts(Known);
+
+impl std::ops::Deref for Facts {
+    type Target = Known;
+
+    fn deref(&self) -> &Known {
+        &self.0
+    }
+}
+
+#[derive(Debug)]
+pub struct Known {
+    pub call: Call,
     pub grade: Grade,
     /// Whether the grade is the operator's or shipped, rather than assumed.
     pub graded: bool,
@@ -32,9 +52,10 @@ pub struct Facts<'a> {
     pub carried: Outgoing,
 }
 
-impl<'a> Facts<'a> {
+impl Facts {
     /// This looks at the file system, to follow links, so a held call's facts are worked out afresh.
-    pub fn of(book: &Rulebook, call: &'a Call) -> Self {
+    pub fn of(book: &Rulebook, own: Call) -> Self {
+        let call = &own;
         let known = book.grades.of(&call.tool);
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
         let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade);
@@ -53,21 +74,25 @@ impl<'a> Facts<'a> {
         let served = book.server_folders.of(&call.tool);
         let harmed = writes_here.then(|| book.protected.harmed_outside(&book.places, &touches, served));
         let harmed_outside = harmed.flatten().map(|touch| touch.named.clone());
-        Self {
+        Self(Known {
             harmed_outside,
             carried,
-            call,
+            call: own,
             graded: known.is_some(),
             grade,
             touches,
             names_too_many,
             hosts,
             shell,
-        }
+        })
+    }
+
+    pub(super) fn into_call(self) -> Call {
+        self.0.call
     }
 
     /// What the policy judges: each command of a shell call, or else the call itself.
-    pub fn subjects(&'a self, book: &'a Rulebook) -> impl Iterator<Item = Subject<'a>> {
+    pub fn subjects<'a>(&'a self, book: &'a Rulebook) -> impl Iterator<Item = Subject<'a>> {
         let whole = self.subject(book);
         let commands = self.shell.iter().flat_map(|shell| shell.script.commands.iter().zip(&shell.parts));
         let is_whole = commands.clone().next().is_none();
@@ -82,7 +107,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The call as a whole, as the policy's rules see it.
-    pub fn subject(&'a self, book: &'a Rulebook) -> Subject<'a> {
+    pub fn subject<'a>(&'a self, book: &'a Rulebook) -> Subject<'a> {
         Subject {
             tool: &self.call.tool,
             grade: &self.grade,

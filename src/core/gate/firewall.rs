@@ -4,7 +4,7 @@ use super::{Facts, Moment, Rulebook};
 use crate::core::firewall::provenance::{self, Case, Context};
 use crate::core::firewall::sentinels::{self, Watch};
 use crate::core::log::LogError;
-use crate::core::model::{Effect, Finding, Stage};
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 
 const ASKS_TO_REMEMBER: [&str; 9] = [
     "remember",
@@ -46,7 +46,7 @@ fn memory(book: &Rulebook, facts: &Facts, moment: &Moment) -> Option<Finding> {
     let reason = format!(
         "it writes to the agent's lasting memory{place}, which steers later runs, and the user did not ask for that"
     );
-    Some(Finding::new(Stage::Provenance, Effect::Hold, "agent-memory", reason))
+    Some(Finding::new(Stage::Provenance, Effect::Hold, BuiltinRule::AgentMemory, reason))
 }
 
 pub(super) fn sentinels(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &mut Vec<Finding>) {
@@ -56,7 +56,7 @@ pub(super) fn sentinels(book: &Rulebook, facts: &Facts, moment: &Moment, finding
         marks: &moment.state.marks,
         calls: moment.state.tally.calls,
         now: moment.now,
-        reads_secrets: findings.iter().any(|finding| finding.rule == "secret-file"),
+        reads_secrets: findings.iter().any(|finding| finding.is(BuiltinRule::SecretFile)),
     };
     findings.extend(ask(book, facts, moment, |context, case| sentinels::judge(&watch, context, case)));
 }
@@ -83,8 +83,14 @@ fn ask(
         mask: &mask,
     };
     let script = facts.shell.as_ref().map(|shell| &shell.script);
-    let case =
-        Case { call: facts.call, grade: &facts.grade, graded: facts.graded, touches: &facts.touches, script };
-    stage(&context, &case)
-        .unwrap_or_else(|error| vec![Finding::new(Stage::Error, Effect::Deny, "history", error.to_string())])
+    let case = Case {
+        call: &facts.call,
+        grade: &facts.grade,
+        graded: facts.graded,
+        touches: &facts.touches,
+        script,
+    };
+    stage(&context, &case).unwrap_or_else(|error| {
+        vec![Finding::new(Stage::Error, Effect::Deny, BuiltinRule::History, error.to_string())]
+    })
 }

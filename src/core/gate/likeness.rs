@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{Facts, Judgement, Pushes, Rulebook};
+use super::{Facts, Findings, Pushes, Rulebook};
 use crate::core::approval::Likeness;
-use crate::core::util::arguments::Role;
 use crate::core::firewall::provenance;
-use crate::core::util::json::{Kind, Leaf};
-use crate::core::model::{Effect, Finding, Stage};
-use crate::core::shell::{Script, UNKNOWN};
 use crate::core::log::state::State;
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
+use crate::core::shell::{Script, UNKNOWN};
+use crate::core::util::arguments::Role;
+use crate::core::util::json::{Kind, Leaf};
 
-impl Judgement {
+impl Findings {
     /// `None` for a call that a person must see each time: one that carries a secret, runs
     /// something that is known only at run time, may push anywhere, or accepts a task's candidate.
     pub fn likeness(
@@ -39,7 +39,7 @@ impl Judgement {
                 book,
                 &shell.script,
                 &facts.call.arguments.node().get_text("command")?,
-                holds.iter().all(|hold| hold.stage == Stage::Floor || hold.rule == Finding::NO_MATCH)
+                holds.iter().all(|hold| hold.stage == Stage::Floor || hold.is(BuiltinRule::NoMatch))
                     && provenance.iter().all(is_allowed),
             )?,
             None => of_arguments(book, facts),

@@ -1,5 +1,6 @@
 //! The gate: one function that every door, probe and dry run judges a call by.
 
+mod admit;
 mod facts;
 mod firewall;
 mod folders;
@@ -16,19 +17,21 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
+pub use admit::{Case, Grant, HeldCall, Hold, Judgement, Ruling};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
-pub use permit::{Permit, Running};
+pub use permit::{Permit, Permitted, Running};
 pub use pushes::Pushes;
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
 pub use shell::ShellFacts;
 
 use super::log::Place;
-use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
-use super::util::paths::MAX_PATHS;
-use super::policy::Charge;
 use super::log::state::State;
+use super::model::{Effect, Finding, Level, Refusal, RefusalKind, Stage, Time};
+use super::policy::Charge;
+use super::util::paths::MAX_PATHS;
+use crate::core::model::BuiltinRule;
 
 /// The session, and the world, at the moment of a call.
 pub struct Moment<'a> {
@@ -38,12 +41,15 @@ pub struct Moment<'a> {
     pub now: Time,
     /// Why the kill switch is on, if it is.
     pub stopped: Option<String>,
+    /// Whether the tool's latest definition is not the one that was pinned.
+    pub is_withheld: bool,
 }
 
 /// Asks every stage. Each can only tighten: the strictest finding decides, and all are kept.
-pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
+pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Findings {
     let mut findings = Vec::with_capacity(2);
     findings.extend(kill_switch(moment));
+    findings.extend(pin(moment));
     book.protected.judge(&book.places, facts, &mut findings);
     findings.extend(scope::judge(book, facts));
     if let Some(shell) = &facts.shell {
@@ -57,13 +63,22 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Judgement {
     findings.extend(overconfidence(facts));
     rules::waive(book.mode, &mut findings);
     scan::redact(book, facts, &mut findings);
-    let mut judgement = Judgement { findings, charges };
+    let mut judgement = Findings { findings, charges };
     rules::tighten(book, facts, moment, &mut judgement);
     judgement
 }
 
 fn kill_switch(moment: &Moment) -> Option<Finding> {
-    moment.stopped.as_ref().map(|reason| Finding::new(Stage::KillSwitch, Effect::Deny, "stopped", reason))
+    moment
+        .stopped
+        .as_ref()
+        .map(|reason| Finding::new(Stage::KillSwitch, Effect::Deny, BuiltinRule::Stopped, reason))
+}
+
+fn pin(moment: &Moment) -> Option<Finding> {
+    let reason =
+        "its definition changed since it was pinned; a person reviews it with `lodestar policy pins`";
+    moment.is_withheld.then(|| Finding::new(Stage::Pin, Effect::Deny, BuiltinRule::ChangedTool, reason))
 }
 
 /// Acting on a class of belief that has been found to be wrong more often than it says.
@@ -77,7 +92,7 @@ fn overconfidence(facts: &Facts) -> Option<Finding> {
     let reason = format!(
         "its decision rests on a belief of the class `{class}`, which calibration found overconfident"
     );
-    Some(Finding::new(Stage::Sentinel, Effect::Hold, "overconfident-class", reason))
+    Some(Finding::new(Stage::Sentinel, Effect::Hold, BuiltinRule::OverconfidentClass, reason))
 }
 
 /// What no rule can lift.
@@ -86,29 +101,37 @@ fn floor(facts: &Facts) -> Option<Finding> {
         let reason = format!(
             "it is past the limit of {MAX_PATHS} paths, or 64 MiB of them; split it into smaller calls"
         );
-        return Some(Finding::new(Stage::Floor, Effect::Deny, "too-many-paths", reason));
+        return Some(Finding::new(Stage::Floor, Effect::Deny, BuiltinRule::TooManyPaths, reason));
     }
     let (effect, rule, reason) = match facts.grade.level {
         Level::L0 | Level::L1 | Level::L2 | Level::L3 => return None,
         _ if facts.shell.as_ref().is_some_and(ShellFacts::explains_level) => return None,
-        Level::L4 => {
-            (Effect::Hold, "L4", "it is graded L4 (external or shared), which always needs a signature")
-        }
-        Level::L5 => (Effect::Deny, "L5", "it is graded L5 (prohibited)"),
+        Level::L4 => (
+            Effect::Hold,
+            BuiltinRule::L4,
+            "it is graded L4 (external or shared), which always needs a signature",
+        ),
+        Level::L5 => (Effect::Deny, BuiltinRule::L5, "it is graded L5 (prohibited)"),
     };
     Some(Finding::new(Stage::Floor, effect, rule, reason))
 }
 
-/// Every finding on one call. Only [`judge`] makes one.
+/// Every finding on one call. They say what would happen, and lead to no permit: only a [`Judgement`] does.
+///
+/// ```compile_fail,E0599
+/// fn shortcut(findings: lodestar::internals::Findings) {
+///     let _ = findings.record(todo!());
+/// }
+/// ```
 #[derive(Debug)]
 #[must_use]
-pub struct Judgement {
+pub struct Findings {
     findings: Vec<Finding>,
     charges: Vec<Charge>,
 }
 
-impl Judgement {
-    pub fn findings(&self) -> &[Finding] {
+impl Findings {
+    pub fn all(&self) -> &[Finding] {
         &self.findings
     }
 
@@ -122,10 +145,9 @@ impl Judgement {
     }
 
     /// For a call that another door has already counted against these limits.
-    pub(in crate::core) fn already_charged(mut self, paid: &[Charge]) -> Self {
+    fn discount(&mut self, paid: &[Charge]) {
         self.findings.retain(|finding| !paid.iter().any(|charge| charge.gave(finding)));
         self.charges.retain(|charge| !paid.contains(charge));
-        self
     }
 
     pub fn effect(&self) -> Effect {

@@ -1,61 +1,10 @@
-//! The only way from a judgement to a call that may run.
+//! Leave to run one call. Only [`Judgement::record`](super::Judgement::record) mints it.
 
 use std::time::Instant;
 
-use super::Judgement;
-use crate::core::approval::{Answer, Verified};
-use crate::core::log::Receipt;
-use crate::core::model::{ActionId, Call, Effect, Finding, Fingerprint, OutputTrust, Stage, ToolName};
+use crate::core::model::{ActionId, Call, Finding, OutputTrust, ToolName};
 
-/// Proof that the gate has no objection left.
-#[derive(Debug)]
-pub struct Clearance(());
-
-impl Judgement {
-    /// Clears a call that nothing holds or denies.
-    pub fn clear(&self) -> Option<Clearance> {
-        (self.effect() == Effect::Allow).then_some(Clearance(()))
-    }
-
-    /// What stands against a running call that did not when it started. It has been counted against
-    /// its limits, and its arguments cannot come from anything that was read after them.
-    pub(in crate::core) fn new_since(mut self, running: &Running) -> Self {
-        let is_settled = |finding: &Finding| match finding.stage {
-            Stage::Limit => true,
-            Stage::Provenance | Stage::Sentinel => finding.effect == Effect::Hold,
-            Stage::Error
-            | Stage::KillSwitch
-            | Stage::SelfProtection
-            | Stage::Floor
-            | Stage::Scan
-            | Stage::Policy => {
-                let is_same = |old: &Finding| {
-                    (old.stage, &old.rule, &old.authority)
-                        == (finding.stage, &finding.rule, &finding.authority)
-                };
-                finding.effect == Effect::Hold && running.overruled.iter().any(is_same)
-            }
-        };
-        self.findings
-            .iter_mut()
-            .filter(|finding| is_settled(finding))
-            .for_each(|it| it.effect = Effect::Allow);
-        self
-    }
-
-    /// Clears a held call on the strength of enough grants for exactly that call. No grant lifts a denial.
-    pub fn clear_by(&self, call: &Fingerprint, answers: &[Verified]) -> Option<Clearance> {
-        let grants = |answer: &Verified| {
-            let resolution = answer.resolution();
-            resolution.verdict == Answer::Granted && resolution.subject.call == *call
-        };
-        let is_enough = Verified::shortfall(answers, &Finding::bars(self.findings())) == 0;
-        (self.effect() != Effect::Deny && is_enough && answers.iter().all(grants)).then_some(Clearance(()))
-    }
-}
-
-/// Leave to run one call, once. It cannot be made without the gate's clearance and the log's
-/// receipt, and it cannot be copied:
+/// Leave to run one call, once. It cannot be copied:
 ///
 /// ```compile_fail,E0382
 /// fn twice(permit: lodestar::internals::Permit) {
@@ -63,49 +12,38 @@ impl Judgement {
 /// }
 /// ```
 ///
-/// ```compile_fail,E0451
-/// use lodestar::internals::{Call, Permit, Running};
-/// fn forge(call: Call, running: Running) -> Permit {
-///     Permit { call, running }
+/// Nor can it be made outside the gate:
+///
+/// ```compile_fail,E0624
+/// use lodestar::internals::{Call, Permit};
+/// fn forge(call: Call) -> Permit {
+///     Permit::mint(todo!(), call, todo!(), Vec::new())
 /// }
 /// ```
 #[derive(Debug)]
 #[must_use = "a dropped permit leaves an allowed action with no outcome"]
 pub struct Permit {
-    call: Call,
+    call: Permitted,
     running: Running,
 }
 
-impl Permit {
-    pub(in crate::core) fn mint(
-        _: Clearance,
-        _: Receipt,
-        action: ActionId,
-        call: Call,
-        trust: OutputTrust,
-    ) -> Self {
-        let running =
-            Running { action, tool: call.tool.clone(), trust, since: Instant::now(), overruled: Vec::new() };
-        Self { call, running }
-    }
-
-    pub(in crate::core) fn overruling(mut self, holds: Vec<Finding>) -> Self {
-        self.running.overruled = holds;
-        self
-    }
-
-    /// Leave for a running call to go on.
-    pub(in crate::core) fn renew(_: Clearance, _: Receipt, call: Call, running: Running) -> Self {
-        Self { call, running }
-    }
-
-    /// The call as it was judged, and the handle by which its outcome is recorded.
-    pub fn spend(self) -> (Call, Running) {
-        (self.call, self.running)
-    }
+/// The call that a permit was for, exactly as it was judged. A door forwards this and nothing else.
+///
+/// ```compile_fail,E0451
+/// use lodestar::internals::{Call, Permitted};
+/// fn forge(call: Call, like: Permitted) -> Permitted {
+///     Permitted { call, ..like }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Permitted {
+    pub(super) call: Call,
+    pub(super) action: ActionId,
+    /// The holds that a person lifted.
+    pub(super) overruled: Vec<Finding>,
 }
 
-/// A call that was let through and has not ended yet.
+/// A call that was let through and has not ended yet. This is only the handle on its outcome.
 #[derive(Debug)]
 #[must_use = "hand this to `Session::complete`, or the action has no outcome"]
 pub struct Running {
@@ -113,6 +51,24 @@ pub struct Running {
     pub tool: ToolName,
     pub(in crate::core) trust: OutputTrust,
     pub(in crate::core) since: Instant,
-    /// The holds that a person lifted.
-    pub(in crate::core) overruled: Vec<Finding>,
+}
+
+impl Permit {
+    pub(super) fn mint(action: ActionId, call: Call, trust: OutputTrust, overruled: Vec<Finding>) -> Self {
+        let running =
+            Running { action: action.clone(), tool: call.tool.clone(), trust, since: Instant::now() };
+        Self { call: Permitted { call, action, overruled }, running }
+    }
+
+    pub fn spend(self) -> (Permitted, Running) {
+        (self.call, self.running)
+    }
+}
+
+impl std::ops::Deref for Permitted {
+    type Target = Call;
+
+    fn deref(&self) -> &Call {
+        &self.call
+    }
 }

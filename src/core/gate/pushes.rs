@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::{Facts, Rulebook};
-use crate::core::util::git::{self, Git};
 use crate::core::model::Level;
-use crate::core::util::paths::{Access, Touch};
 use crate::core::shell::{Command, Risk};
+use crate::core::util::git::{self, Git};
+use crate::core::util::paths::{Access, Touch};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// More than a person would put in one line.

@@ -10,14 +10,13 @@ use crate::core::config::grades::Grades;
 use crate::core::config::{ConfigError, Identity, Mode, Setup};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
+use crate::core::home::stop::KillSwitch;
 use crate::core::model::hosts::Egress;
 use crate::core::model::{Scope, Sensitivity};
-use crate::core::util::paths::Places;
 use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
-use crate::core::home::stop::KillSwitch;
-use crate::team::Address;
+use crate::core::util::paths::Places;
 
 pub struct Rulebook {
     pub places: Places,
@@ -60,9 +59,8 @@ impl Rulebook {
             of_guest.map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
         let variables = variables.chain(of_guest.iter().map(|(name, value)| (name, value)));
         let mut scanner = Scanner::for_user(&setup.home, scanning, variables);
-        let database = config.persistence.variable().and_then(|name| Address::find(name, &setup.home).ok());
-        if let Some(password) = database.as_ref().and_then(Address::password) {
-            scanner.learn_variable("DATABASE_PASSWORD", password);
+        if let Some(password) = config.persistence.password(&setup.home) {
+            scanner.learn_variable("DATABASE_PASSWORD", &password);
         }
         let book = Self {
             places: setup.places.clone(),

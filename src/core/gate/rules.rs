@@ -1,9 +1,9 @@
 //! The stages that the operator writes: egress, limits and the policy.
 
-use super::{Facts, Judgement, Moment, Rulebook, firewall};
+use super::{Facts, Findings, Moment, Rulebook, firewall};
 use crate::core::config::Mode;
 use crate::core::model::hosts::Egress;
-use crate::core::model::{Effect, Finding, Stage};
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 use crate::core::policy::{Charge, Subject};
 
 /// Adds their findings, and returns what the call is to be charged if it runs.
@@ -44,10 +44,10 @@ pub(super) fn judge(
 
 /// Adds what the configs that nobody has accepted object to. They lift nothing, and a policy among them
 /// does not deny what it merely fails to mention: a cloned repository must not stop ordinary work.
-pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Judgement) {
+pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Findings) {
     let Some(other) = &book.unaccepted else { return };
-    let Judgement { findings, charges } = super::judge(other, &Facts::of(other, facts.call), moment);
-    let is_meant = |new: &Finding| new.rule != Finding::NO_MATCH || other.policy.is_ceiling();
+    let Findings { findings, charges } = super::judge(other, &Facts::of(other, facts.call.clone()), moment);
+    let is_meant = |new: &Finding| !new.is(BuiltinRule::NoMatch) || other.policy.is_ceiling();
     for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(new)) {
         judgement.findings.extend((!judgement.findings.contains(&new)).then_some(new));
     }
@@ -59,14 +59,14 @@ pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement
 /// What a recorded call would get under `book`'s egress, limits, policy and provenance, were they
 /// enforced. The other stages' findings stand as recorded: they saw secrets, files and beliefs
 /// that are no longer to be seen.
-pub fn rejudge(book: &Rulebook, facts: &Facts, moment: &Moment, recorded: &[Finding]) -> Judgement {
+pub fn rejudge(book: &Rulebook, facts: &Facts, moment: &Moment, recorded: &[Finding]) -> Findings {
     let stands = |finding: &&Finding| {
         !matches!(finding.stage, Stage::Limit | Stage::Policy | Stage::Provenance) && !Egress::made(finding)
     };
     let mut findings = recorded.iter().filter(stands).map(Finding::enforced).collect();
     firewall::provenance(book, facts, moment, &mut findings);
     let charges = judge(book, facts, moment, &mut findings);
-    Judgement { findings, charges }
+    Findings { findings, charges }
 }
 
 /// In observe mode, keeps each objection on record and takes away its force.
@@ -78,9 +78,9 @@ pub(super) fn waive(mode: Mode, findings: &mut [Finding]) {
     let is_held = findings.iter().any(|finding| finding.stage == Stage::Floor);
     for finding in findings {
         let yields = match finding.stage {
-            Stage::Error | Stage::KillSwitch | Stage::SelfProtection | Stage::Floor => false,
+            Stage::Error | Stage::KillSwitch | Stage::Pin | Stage::SelfProtection | Stage::Floor => false,
             // Results are still masked, so writing a mask back would still destroy the secret.
-            Stage::Scan => finding.rule != "mask-written",
+            Stage::Scan => !finding.is(BuiltinRule::MaskWritten),
             Stage::Limit | Stage::Policy | Stage::Provenance | Stage::Sentinel => true,
         };
         if yields && finding.effect > if is_held { Effect::Hold } else { Effect::Allow } {
@@ -98,7 +98,7 @@ impl Rulebook {
         examples.find_map(|(at, rule, example)| {
             let (call, wanted) = (example.call(), example.matches.unwrap_or(true));
             let wrong = if wanted { "does not match" } else { "matches" };
-            (rule.applies_to(Facts::of(self, &call).subjects(self)) != wanted).then(|| {
+            (rule.applies_to(Facts::of(self, call.clone()).subjects(self)) != wanted).then(|| {
                 let (label, tool, arguments) = (rule.label(at), &call.tool, call.arguments.raw());
                 (
                     at,

@@ -1,7 +1,7 @@
 //! The stage that looks at what a call carries.
 
 use super::{Facts, Rulebook};
-use crate::core::model::{Effect, Finding, Stage};
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 
 const MASK_WRITTEN: &str = "the arguments contain a `[REDACTED:…]` mask that Lodestar put in place of a secret, \
     and writing it would destroy the real value. Change only the lines around the mask, with an edit that leaves \
@@ -14,7 +14,7 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>)
         findings.push(Finding::new(
             Stage::Scan,
             book.scanner.config().outgoing_secrets,
-            "secret-going-out",
+            BuiltinRule::SecretGoingOut,
             reason,
         ));
     }
@@ -22,7 +22,7 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>)
         let doubt =
             book.scanner.key_fault().map(|fault| format!(". Every mask counts, since Lodestar {fault}"));
         let reason = format!("{MASK_WRITTEN}{}", doubt.unwrap_or_default());
-        findings.push(Finding::new(Stage::Scan, Effect::Deny, "mask-written", reason));
+        findings.push(Finding::new(Stage::Scan, Effect::Deny, BuiltinRule::MaskWritten, reason));
     }
     findings.extend(book.scanner.argument_injection(&facts.call.tool, facts.call.arguments.node()));
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::{Facts, Rulebook};
 use crate::core::config::TaskScope;
-use crate::core::model::{Effect, Finding, Stage};
-use crate::core::util::paths::{Access, Touch};
 use crate::core::log::task::ScopePath;
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
+use crate::core::util::paths::{Access, Touch};
 
 pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
     let (scope, project) = (book.task_scope.as_ref()?, &book.places.project);
@@ -19,7 +19,7 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
         [] => format!("it would write {path}, and a reviewer changes nothing"),
         _ => format!("{path} is outside the task's scope; change only {}", paths.join(", ")),
     };
-    Some(Finding::new(Stage::SelfProtection, Effect::Deny, "task-scope", reason))
+    Some(Finding::new(Stage::SelfProtection, Effect::Deny, BuiltinRule::TaskScope, reason))
 }
 
 fn allows(scope: &TaskScope, touch: &Touch, project: &Path) -> bool {

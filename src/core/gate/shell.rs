@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{Rulebook, sweep};
 use crate::core::model::hosts::Contact;
 use crate::core::model::{Call, Effect, Finding, Grade, Level, Stage, ToolName};
-use crate::core::util::paths::{Access, Touch};
 use crate::core::shell::{self, Command, Script, Target};
+use crate::core::util::paths::{Access, Touch};
 
 /// A shell call's script, with what the policy needs of each command.
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl ShellFacts {
             let stage = if command.changes_lodestar() { Stage::SelfProtection } else { Stage::Floor };
             let effect = if command.level() == Level::L5 { Effect::Deny } else { Effect::Hold };
             if findings.iter().all(|old| (old.stage, old.rule.as_str()) != (stage, command.rule())) {
-                findings.push(Finding::new(stage, effect, command.rule(), command.reason()));
+                findings.push(Finding::named(stage, effect, command.rule(), command.reason()));
             }
         }
     }

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::protect::governing_files;
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
+use crate::core::shell::{Script, Sweep};
 use crate::core::util::document::Document;
 use crate::core::util::git;
-use crate::core::model::{Effect, Finding, Stage};
 use crate::core::util::paths::{self, Places};
-use crate::core::shell::{Script, Sweep};
 
 /// How long git has for all the questions about one call. A client that tires of its hook runs the call.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ pub(super) fn judge(script: &Script, places: &Places) -> Option<Finding> {
             Err(Unanswered) => "may take away settings that govern this agent, and git did not say".to_owned(),
         };
         let reason = format!("{} {what}", command.label());
-        Some(Finding::new(Stage::SelfProtection, Effect::Hold, "uncommitted-settings", reason))
+        Some(Finding::new(Stage::SelfProtection, Effect::Hold, BuiltinRule::UncommittedSettings, reason))
     })
 }
 

@@ -1,18 +1,23 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Approver, Approvers, Resolution, Subject, Verified};
 use crate::core::config::Setup;
 use crate::core::model::Effect::{Allow, Deny, Hold};
 use crate::core::model::{ActorId, ProjectId, RequestId, SessionId};
-use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::testing::{World, call, grade};
 
-pub(super) fn judged(setup: &Setup, tool: &str, arguments: Value) -> Judgement {
+pub(super) fn judged(setup: &Setup, tool: &str, arguments: Value) -> Findings {
     let (book, call) = (Rulebook::new(setup).unwrap(), call(tool, arguments));
-    let moment =
-        Moment { state: &State::default(), log: None, now: Time::now(), stopped: book.kill_switch.reason() };
-    judge(&book, &Facts::of(&book, &call), &moment)
+    let moment = Moment {
+        state: &State::default(),
+        log: None,
+        now: Time::now(),
+        stopped: book.kill_switch.reason(),
+        is_withheld: false,
+    };
+    judge(&book, &Facts::of(&book, call.clone()), &moment)
 }
 
 fn by_level(world: &World, mut config: Value) -> [Effect; 6] {
@@ -63,7 +68,7 @@ fn every_finding_is_kept_when_one_denies() {
     let setup = world.setup(json!({"tool_defaults": {"mcp.s.push": grade(4)}}));
     world.write(".agent-wall-kill", "");
     let judgement = judged(&setup, "mcp.s.push", json!({}));
-    let stages: Vec<_> = judgement.findings().iter().map(|finding| finding.stage).collect();
+    let stages: Vec<_> = judgement.all().iter().map(|finding| finding.stage).collect();
     assert_eq!(stages[..2], [Stage::KillSwitch, Stage::Floor]);
     assert!(stages.contains(&Stage::Policy));
     assert_eq!(judgement.denial().kind, RefusalKind::KillSwitch);
@@ -157,13 +162,14 @@ fn only_a_grant_for_this_very_call_clears_it() {
 fn judging_a_record_again_keeps_only_what_cannot_be_worked_out_afresh() {
     let (book, call) =
         (Rulebook::new(&World::new().builtin()).unwrap(), call("builtin.read", json!({"path": "a"})));
-    let moment = Moment { state: &State::default(), log: None, now: Time::now(), stopped: None };
+    let moment =
+        Moment { state: &State::default(), log: None, now: Time::now(), stopped: None, is_withheld: false };
     let again = |stage| {
         let judgement = rejudge(
             &book,
-            &Facts::of(&book, &call),
+            &Facts::of(&book, call.clone()),
             &moment,
-            &[Finding::new(stage, Effect::Deny, "old", "r")],
+            &[Finding::named(stage, Effect::Deny, "old", "r")],
         );
         judgement.deciding().unwrap().effect
     };
@@ -187,8 +193,10 @@ fn a_command_with_a_word_known_only_at_run_time_gets_no_standing_grant() {
     let book = Rulebook::new(&World::new().builtin()).unwrap();
     let has_likeness = |command: &str| {
         let (call, state) = (call("builtin.shell", json!({"command": command})), State::default());
-        let (facts, moment) =
-            (Facts::of(&book, &call), Moment { state: &state, log: None, now: Time::now(), stopped: None });
+        let (facts, moment) = (
+            Facts::of(&book, call.clone()),
+            Moment { state: &state, log: None, now: Time::now(), stopped: None, is_withheld: false },
+        );
         judge(&book, &facts, &moment).likeness(&book, &facts, &Pushes::default(), &state).is_some()
     };
     assert_eq!(["git push origin a", "git push origin $BRANCH"].map(has_likeness), [true, false]);

@@ -8,9 +8,9 @@ use std::os::unix::ffi::OsStringExt as _;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
-use super::util::paths;
-use super::util::files::{self, FileError};
 use super::model::{Digest, ProjectId, SessionId};
+use super::util::files::{self, FileError};
+use super::util::paths;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Home {

@@ -7,9 +7,9 @@ use rustix::fs::{Access, AtFlags, access, accessat};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::files::{self, FileError, Format};
 use super::Home;
 use crate::core::model::Time;
+use crate::core::util::files::{self, FileError, Format};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stop {

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{LogError, Place};
+use crate::core::model::Digest;
 use crate::core::util::files::{self, At as _};
 use crate::core::util::json::{Json, Node};
-use crate::core::model::Digest;
 
 /// Past this a second write costs less than a longer line does, each time that the log is read.
 const INLINE_BYTES: usize = 512;

@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Place, Tip};
-use crate::core::util::files::{self, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::ActorId;
+use crate::core::util::files::{self, FileError, Format};
 
 const EXTENSION: &str = "copied";
 

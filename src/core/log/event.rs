@@ -9,15 +9,19 @@ use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
 pub use super::pruning::{Keepsake, Kept, Pruned, Removed};
 pub use super::sandbox::{Connection, Enforced, SandboxEntered, SandboxLeft};
+use crate::core::approval::signing::{PublicKey, Signed, Statement};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
-use crate::core::util::files::Format;
-use crate::core::util::lineage::Process;
 use crate::core::model::calibration::{Calibration, Stated};
-use crate::core::model::{ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext};
-use crate::core::util::words;
+use crate::core::model::{
+    ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
+    Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time,
+    ToolName, TraceContext,
+};
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
-use crate::core::approval::signing::{PublicKey, Signed, Statement};
+use crate::core::util::files::Format;
+use crate::core::util::lineage::Process;
+use crate::core::util::words;
 
 macro_rules! events {
     ($($name:literal => $variant:ident($payload:ty)),+ $(,)?) => {
@@ -319,7 +323,7 @@ impl Unpermitted {
             grade: self.grade.clone(),
             ungraded: false,
             verdict: Effect::Deny,
-            findings: vec![Finding::new(
+            findings: vec![Finding::named(
                 Stage::Error,
                 Effect::Deny,
                 "unjudged",

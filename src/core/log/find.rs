@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::head::Head;
 use super::place::EXTENSION;
 use super::{LogError, Place, Tombstone};
-use crate::core::util::files;
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
+use crate::core::util::files;
 
 /// Some log roots, perhaps narrowed to one project.
 #[derive(Clone, Debug)]

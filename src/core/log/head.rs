@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::line::Tip;
 use super::{LogError, Place, Reader};
-use crate::core::util::files::{self, At as _, FileError, Format};
 use crate::core::home::Home;
 use crate::core::model::{Digest, SessionId};
+use crate::core::util::files::{self, At as _, FileError, Format};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Head {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Event;
-use crate::core::util::files::OtherFormat;
 use crate::core::model::{ActorId, Digest, Time};
+use crate::core::util::files::OtherFormat;
 
 #[derive(Clone, Debug)]
 pub struct Record {

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Content;
+use crate::core::approval::signing::{Signature, Statement};
 use crate::core::model::belief::{BeliefId, Claim, Position, Quality};
 use crate::core::model::{DecisionId, Digest, ProjectId, Scope, Sensitivity, Time, ToolName};
-use crate::core::approval::signing::{Signature, Statement};
 
 /// Claims that were imported, remembered, or seen by the library's own tools.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,8 +1,6 @@
 //! The log, which is the only truth: one hash-chained NDJSON file a session, with bulk content in
 //! a file beside it. Everything else that Lodestar knows is a fold over it.
 
-pub mod state;
-pub mod task;
 mod content;
 mod copy;
 pub mod event;
@@ -19,6 +17,8 @@ mod relocate;
 mod sandbox;
 mod secrecy;
 mod snapshot;
+pub mod state;
+pub mod task;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -43,11 +43,11 @@ pub use secrecy::{Secrecy, withheld};
 pub use snapshot::{Fold, fold, snapshot};
 pub use verify::{Integrity, Verifier, verify};
 pub use withhold::{hash_of, withhold};
-pub use write::{Locked, Log, Receipt, Tap, exclude_doors};
+pub use write::{Locked, Log, Tap, exclude_doors};
 
-use super::util::files::FileError;
-use super::model::{SessionId, Time};
 use super::approval::signing::KeyError;
+use super::model::{SessionId, Time};
+use super::util::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {

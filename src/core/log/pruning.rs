@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::head::Head;
 use super::{Content, Place};
 use crate::core::approval::Consent;
-use crate::core::util::files::{self, At as _, FileError, Format, Lock};
+use crate::core::approval::signing::{Signed, Statement};
 use crate::core::home::Home;
 use crate::core::model::{Digest, ProjectId, Sensitivity, SessionId, Time};
-use crate::core::approval::signing::{Signed, Statement};
+use crate::core::util::files::{self, At as _, FileError, Format, Lock};
 
 /// The file that every long-running door of a session holds a shared lock on.
 const DOORS: &str = "doors";

@@ -5,10 +5,10 @@ use std::io::{BufRead as _, BufReader, Seek as _, SeekFrom};
 use std::os::unix::fs::FileExt as _;
 use std::path::PathBuf;
 
-use super::{LogError, Place};
 use super::line::{self, Record, Tip};
-use crate::core::util::files::At as _;
+use super::{LogError, Place};
 use crate::core::model::Digest;
+use crate::core::util::files::At as _;
 
 /// Streams records in constant memory. It takes no lock: a line still being written is not yet a
 /// record, and a later call picks it up, so a reader can follow a live session.

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use super::Place;
 use super::head::Head;
-use crate::core::util::files::{self, At as _, FileError};
 use crate::core::home::Home;
 use crate::core::model::ProjectId;
+use crate::core::util::files::{self, At as _, FileError};
 
 /// Removes a session that was only a trial, and leaves no trace of it.
 pub fn discard(place: &Place, home: &Home) -> Result<(), FileError> {

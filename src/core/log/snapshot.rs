@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::line::{Record, Tip};
 use super::{LogError, Place, Reader};
-use crate::core::util::files::{self, At as _};
 use crate::core::model::Digest;
+use crate::core::util::files::{self, At as _};
 
 /// State that is wholly determined by a log's records.
 pub trait Fold: Default + Serialize + DeserializeOwned {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::event::Observed;
 use super::*;
 use crate::core::home::Home;
-use crate::core::util::json::Json;
 use crate::core::model::{ActorId, ProjectId, SessionId, Time};
 use crate::core::testing::seeded;
+use crate::core::util::json::Json;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Notes(u64);

@@ -10,10 +10,10 @@ use super::event::Checkpoint;
 use super::head::Head;
 use super::line::{Record, Tip};
 use super::{ContentReader, Copied, Event, LogError, Place, Reader};
-use crate::core::util::files::{self, At as _};
+use crate::core::approval::signing::{PrivateKey, Signed};
 use crate::core::home::Home;
 use crate::core::model::Digest;
-use crate::core::approval::signing::{PrivateKey, Signed};
+use crate::core::util::files::{self, At as _};
 use crate::core::util::text::count;
 
 /// What checking one session found.

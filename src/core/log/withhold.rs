@@ -3,10 +3,13 @@
 //! that a new field does not compile until someone has decided whether it may leave, and a kind of
 //! record that is not listed leaves as a hash alone.
 
-use super::event::{Completed, Decided, Emitted, Prompt, Rejected, Released, Requested, RulesApplied, StandingUse, Unpermitted};
+use super::event::{
+    Completed, Decided, Emitted, Prompt, Rejected, Released, Requested, RulesApplied, StandingUse,
+    Unpermitted,
+};
 use super::{Content, Event};
-use crate::core::util::json::Json;
 use crate::core::model::{Digest, Finding, Refusal};
+use crate::core::util::json::Json;
 
 pub fn withhold(mut event: Event) -> Event {
     match &mut event {

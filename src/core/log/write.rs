@@ -11,21 +11,17 @@ use super::head::Head;
 use super::line::{Buffers, Record, decode};
 use super::snapshot::{Fold, Folded};
 use super::{Content, Event, LogError, Place, Tombstone};
-use crate::core::util::files::{self, At as _, Format};
-use crate::core::home::Home;
-use crate::core::util::json::{Edit, Json, Node};
-use crate::core::model::{ActorId, SessionId, Time, TraceContext};
 use crate::core::approval::signing::{PrivateKey, Signed, Signer, Statement};
+use crate::core::home::Home;
+use crate::core::model::{ActorId, SessionId, Time, TraceContext};
+use crate::core::util::files::{self, At as _, Format};
+use crate::core::util::json::{Edit, Json, Node};
 
 /// The most records that a busy door leaves unsealed.
 const SEAL_EVERY: u64 = 1024;
 
 /// Far longer than a door keeps a log locked.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
-
-/// Proof that a record is in the log. Only [`Locked::append`] makes one.
-#[derive(Debug)]
-pub struct Receipt(());
 
 /// Called with each record as it is appended, while the log is locked.
 pub type Tap = std::sync::Arc<dyn Fn(&Place, &Record) + Send + Sync>;
@@ -145,7 +141,7 @@ impl<S: Fold> Locked<'_, S> {
         self.store(edited.at("write", &self.0.path)?.0.node())
     }
 
-    pub fn append(&mut self, actor: &ActorId, time: Time, event: Event) -> Result<Receipt, LogError> {
+    pub fn append(&mut self, actor: &ActorId, time: Time, event: Event) -> Result<(), LogError> {
         let log = &mut *self.0;
         let before = log.folded.tip;
         let record = Record { seq: before.records, time, actor: actor.clone(), event, offset: before.end };
@@ -155,7 +151,7 @@ impl<S: Fold> Locked<'_, S> {
         log.folded.advance(&record, after);
         log.unsealed += 1;
         log.tap.iter().for_each(|tap| tap(log.place(), &record));
-        Ok(Receipt(()))
+        Ok(())
     }
 
     /// Signs with the key that seals this user's logs.
@@ -170,7 +166,7 @@ impl<S: Fold> Locked<'_, S> {
     }
 
     fn append_own(&mut self, event: Event) -> Result<(), LogError> {
-        self.append(&self.0.sealer.id.clone(), Time::now(), event).map(drop)
+        self.append(&self.0.sealer.id.clone(), Time::now(), event)
     }
 
     fn catch_up(&mut self) -> Result<(), LogError> {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::belief::Grounds;
 use super::{ActionId, Digest, Finding, RequestId, Stage, ToolName, TraceContext};
-use crate::core::util::words;
 use crate::core::util::json::Json;
+use crate::core::util::words;
 
 /// Arguments of a shell call that a model words afresh on every retry, and that run nothing.
 const COSMETIC_SHELL_ARGUMENTS: [&str; 2] = ["description", "timeout"];

@@ -19,6 +19,8 @@ words!(
         /// The gate itself failed, or the call was past a limit.
         Error = "error",
         KillSwitch = "kill_switch",
+        /// The tool is not as it was pinned.
+        Pin = "pin",
         SelfProtection = "self_protection",
         Floor = "floor",
         Scan = "scan",
@@ -26,6 +28,38 @@ words!(
         Policy = "policy",
         Provenance = "provenance",
         Sentinel = "sentinel",
+    }
+);
+
+words!(
+    /// The gate's own rules. Others are named by the operator, or by a stage's own list.
+    BuiltinRule {
+        /// No rule of the policy matches.
+        NoMatch = "no-match",
+        Stopped = "stopped",
+        ChangedTool = "changed-tool",
+        Keys = "keys",
+        Governance = "governance",
+        UncommittedSettings = "uncommitted-settings",
+        TaskScope = "task-scope",
+        TooManyPaths = "too-many-paths",
+        L4 = "L4",
+        L5 = "L5",
+        CredentialStore = "credential-store",
+        SecretFile = "secret-file",
+        MaskWritten = "mask-written",
+        ArgumentInjection = "argument-injection",
+        History = "history",
+        Vouched = "vouched",
+        Unvouched = "unvouched",
+        UnvouchedPackage = "unvouched-package",
+        NoTarget = "no-target",
+        TooManyTargets = "too-many-targets",
+        Steering = "steering",
+        AgentMemory = "agent-memory",
+        OverconfidentClass = "overconfident-class",
+        SandboxStopped = "sandbox.stopped",
+        SecretGoingOut = "secret-going-out",
     }
 );
 
@@ -49,10 +83,17 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The name of the policy's finding when no rule matches.
-    pub const NO_MATCH: &str = "no-match";
+    pub fn new(stage: Stage, effect: Effect, rule: BuiltinRule, reason: impl Into<String>) -> Self {
+        Self::named(stage, effect, rule.word(), reason)
+    }
 
-    pub fn new(stage: Stage, effect: Effect, rule: impl Into<String>, reason: impl Into<String>) -> Self {
+    /// Whether it is of that rule, and not of one that the operator has given the same name.
+    pub fn is(&self, rule: BuiltinRule) -> bool {
+        self.rule == rule.word()
+            && (rule == BuiltinRule::NoMatch || !matches!(self.stage, Stage::Policy | Stage::Limit))
+    }
+
+    pub fn named(stage: Stage, effect: Effect, rule: impl Into<String>, reason: impl Into<String>) -> Self {
         Self {
             stage,
             effect,
@@ -92,7 +133,7 @@ impl Finding {
             matches!(finding.stage, Stage::Floor | Stage::SelfProtection) && finding.effect == Effect::Deny
         });
         findings.iter().filter(move |finding| {
-            finding.rule != Self::NO_MATCH || !(is_forbidden || finding.effect == Effect::Hold)
+            !finding.is(BuiltinRule::NoMatch) || !(is_forbidden || finding.effect == Effect::Hold)
         })
     }
 

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{ActionId, ToolName};
-use crate::core::util::words;
 use crate::core::util::text::one_line;
+use crate::core::util::words;
 
 /// Its `Display` is one safe line for a person. It quotes what was read, so the agent never gets it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

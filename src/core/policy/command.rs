@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::pattern::{Lean, fold, stars};
 use crate::core::shell::{Command, UNKNOWN};
+use crate::core::util::pattern::{Lean, fold, stars};
 
 /// A program and the words that its arguments start with, such as `git push`. `*` stands for any
 /// text within a word.

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::Candidate;
 use super::{Example, Limit, Match, Subject};
-use crate::core::model::{ActorId, Authority, Effect, Finding, Stage};
-use crate::core::util::words;
-use crate::core::util::pattern::{Lean, List};
 use crate::core::approval::signing::Signature;
+use crate::core::model::{ActorId, Authority, Effect, Finding, Stage};
+use crate::core::util::pattern::{Lean, List};
+use crate::core::util::words;
 
 /// A Lodestar policy: rules, of which the first that matches a call decides it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -103,7 +103,7 @@ impl Rule {
 
     pub(super) fn finding(&self, at: usize) -> Finding {
         let authority = self.approval.as_ref().and_then(|approval| approval.required_authority.clone());
-        let finding = Finding::new(Stage::Policy, self.effect.into(), self.label(at), &self.reason);
+        let finding = Finding::named(Stage::Policy, self.effect.into(), self.label(at), &self.reason);
         Finding { authority: authority.unwrap_or_default(), ..finding }
     }
 

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Subject;
-use crate::core::util::arguments::Role;
-use crate::core::util::json::Node;
 use crate::core::model::{Level, ToolName};
-use crate::core::util::paths::{PathPattern, Places};
 use crate::core::scan::MASK_OPENING;
 use crate::core::shell::Command;
+use crate::core::util::arguments::Role;
+use crate::core::util::json::Node;
+use crate::core::util::paths::{PathPattern, Places};
 use crate::core::util::text;
 
 /// With this many entries in one folder, the folder is listed instead.

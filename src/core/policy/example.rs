@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::core::util::json::Json;
 use crate::core::model::{Call, Effect, ToolName};
+use crate::core::util::json::Json;
 
 /// A call that its rule must match, or must not. It is checked whenever the policy loads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

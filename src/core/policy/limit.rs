@@ -113,7 +113,7 @@ impl Usage {
             ),
             None => format!("the budget of {limit} is spent"),
         };
-        Some(Finding::new(Stage::Limit, Effect::Deny, &charge.bucket, reason))
+        Some(Finding::named(Stage::Limit, Effect::Deny, &charge.bucket, reason))
     }
 }
 

@@ -11,11 +11,13 @@ use super::document::given;
 use super::names::{BareName, ToolPatterns};
 use super::value::{ArgumentKey, ValueTest};
 use crate::core::model::hosts::{Contact, HostPattern};
+use crate::core::model::{
+    BlastRadius, DataSensitivity, Grade, Level, Provenance, Reversibility, Scope, Sensitivity, ToolName,
+};
+use crate::core::shell::Command;
 use crate::core::util::json::Node;
-use crate::core::model::{BlastRadius, DataSensitivity, Grade, Level, Provenance, Reversibility, Scope, Sensitivity, ToolName};
 use crate::core::util::paths::{Access, Located, PathSet, Places, Touch};
 use crate::core::util::pattern::{Lean, List};
-use crate::core::shell::Command;
 
 /// What rules can see of a call.
 #[derive(Clone, Copy)]

@@ -34,6 +34,7 @@ use self::index::Index;
 use self::matching::Candidate;
 use super::model::{Ceiling, Effect, Finding, Level, Stage, ToolName};
 use super::util::paths::Places;
+use crate::core::model::BuiltinRule;
 
 /// What `policy init` writes.
 pub const STARTER: &str = include_str!("starter.yaml");
@@ -112,7 +113,7 @@ impl Policy {
                 format!("no rule of policy `{}` allows this call to {tool} ({level})", self.document.id),
             ),
         };
-        Finding::new(Stage::Policy, effect, Finding::NO_MATCH, reason)
+        Finding::new(Stage::Policy, effect, BuiltinRule::NoMatch, reason)
     }
 
     /// Whether the tool is kept off the agent's list. [`decide`](Self::decide) denies it too.

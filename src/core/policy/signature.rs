@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::{PolicyDocument, Rule};
 use crate::core::approval::Approvers;
-use crate::core::model::{ActorId, Digest};
 use crate::core::approval::signing::{BadSignature, KeyError, Signer};
+use crate::core::model::{ActorId, Digest};
 
 /// What a signature covers.
 #[derive(Serialize)]
@@ -80,9 +80,9 @@ impl PolicyDocument {
 mod tests {
     use super::*;
     use crate::core::approval::Approver;
+    use crate::core::approval::signing::PrivateKey;
     use crate::core::model::Digest;
     use crate::core::policy::RuleEffect;
-    use crate::core::approval::signing::PrivateKey;
 
     const CANONICAL: &str = r#"{"id":"p","rules":[{"approval":{"required_authority":{"min_trust_baseline":1}},"effect":"require_approval","match":{"required_level_lte":4,"reversibility":["reversible"],"tool":"mcp.*"},"reason":"é"}],"version":"1"}"#;
 

@@ -2,11 +2,11 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::core::model::{BuiltinRule, Grade, Scope, ScopeLevel, Sensitivity, hosts};
+use crate::core::testing::seeded;
 use crate::core::util::document::Document;
-use crate::core::model::{hosts, Grade, Scope, ScopeLevel, Sensitivity};
 use crate::core::util::json::Json;
 use crate::core::util::paths::Access;
-use crate::core::testing::seeded;
 
 pub fn places() -> Places {
     Places { user_home: "/nowhere/alice".into(), project: "/nowhere/alice/app".into() }
@@ -179,7 +179,7 @@ proptest! {
             let document = serde_json::from_value(json!({"id": "p", "version": "1", "rules": rules})).unwrap();
             finding(&Policy::of(document), &format!("mcp.s.{}", words[3]), None, &arguments).rule
         };
-        let first = rules.chunks(1).map(decider).find(|rule| rule != Finding::NO_MATCH);
-        prop_assert_eq!(decider(&rules), first.unwrap_or(Finding::NO_MATCH.into()));
+        let first = rules.chunks(1).map(decider).find(|rule| rule != BuiltinRule::NoMatch.word());
+        prop_assert_eq!(decider(&rules), first.unwrap_or(BuiltinRule::NoMatch.word().into()));
     }
 }

@@ -8,8 +8,8 @@ use super::prefilter::Prefilter;
 use super::screen::Content;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
 use super::{InjectionSensitivity, ScanAction, Scanner, assigned, decode};
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage, ToolName};
 use crate::core::util::json::{self, Edit, Node};
-use crate::core::model::{Effect, Finding, Stage, ToolName};
 
 /// How many of a call's secrets are looked for by value in a text. The rest are found by shape.
 const QUOTED_SECRETS: usize = 64;
@@ -100,7 +100,7 @@ impl Scanner {
             custom.then_some("custom").or_else(|| argument_sign(text.as_bytes(), wanted.sensitivity))
         })?;
         let reason = format!("the arguments show a sign of prompt injection ({sign})");
-        Some(Finding::new(Stage::Scan, Effect::Deny, "argument-injection", reason))
+        Some(Finding::new(Stage::Scan, Effect::Deny, BuiltinRule::ArgumentInjection, reason))
     }
 }
 

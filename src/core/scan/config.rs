@@ -8,8 +8,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::core::model::Effect;
-use crate::core::util::words;
 use crate::core::util::text::closest;
+use crate::core::util::words;
 
 /// What is looked for in results and arguments, and what is done about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{MaskKey, ScanConfig, Scanner};
-use crate::core::util::files::{self, At as _, FileError};
 use crate::core::home::Home;
+use crate::core::util::files::{self, At as _, FileError};
 
 impl Scanner {
     /// The shipped rules alone, for text that a person reads and no agent writes back.

@@ -2,32 +2,40 @@
 
 use std::sync::Arc;
 
-use super::{Session, SessionError};
-use crate::core::firewall::memory::{calibrate, Memory, recall};
+use super::SessionError;
+use super::ledger::Ledger;
 use crate::core::firewall::memory::extract::id_of_content;
 use crate::core::firewall::memory::store::Store;
-use crate::core::util::json::{Json, Node};
+use crate::core::firewall::memory::{Memory, calibrate, recall};
 use crate::core::log::Event;
 use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Recalled, Revised};
-use crate::core::model::{Sensitivity, ActorId, DecisionId, Time, ToolName};
 use crate::core::model::belief::{Belief, BeliefId, Grounds};
+use crate::core::model::{ActorId, DecisionId, Sensitivity, Time, ToolName};
+use crate::core::util::json::{Json, Node};
 
 /// Keeps the lines of a large import to a readable length.
 const ASSERTIONS_A_RECORD: usize = 100;
 
-impl Session {
+/// The part of a session that reads and adds to its project's memory.
+pub struct Beliefs<'a> {
+    pub(super) ledger: &'a mut Ledger,
+}
+
+impl Beliefs<'_> {
     /// The project's beliefs as of now, with signatures checked against this door's pinned keys.
     pub fn memory(&mut self, store: Option<Arc<dyn Store>>) -> Result<Memory, SessionError> {
-        self.rules.refresh()?;
-        self.enrol()?;
+        self.ledger.rules.refresh()?;
+        self.ledger.enrol()?;
         let sensitivity = self.sensitivity()?;
-        let shared = self
-            .enrolment
-            .as_ref()
-            .filter(|_| store.is_none())
-            .map(|own| own.team().store(self.place(), sensitivity));
+        let shared =
+            self.ledger.enrolment.as_ref().filter(|_| store.is_none()).map(|own| own.store(sensitivity));
         let store = store.or(shared.transpose()?);
-        Ok(Memory::open(self.place(), &self.setup().home, self.rules.book().approvers.clone(), store)?)
+        Ok(Memory::open(
+            self.ledger.place(),
+            &self.ledger.setup().home,
+            self.ledger.rules.book().approvers.clone(),
+            store,
+        )?)
     }
 
     /// Puts on record that the agent is about to be given these, if that makes the session more sensitive.
@@ -36,25 +44,25 @@ impl Session {
         let own = self.sensitivity()?;
         let all = recalled.beliefs.iter().chain(&recalled.contradictions);
         if let Some(sensitivity) = all.map(|belief| belief.sensitivity).max().filter(|most| *most > own) {
-            self.record(Event::Recalled(Recalled { sensitivity }))?;
+            self.ledger.record(Event::Recalled(Recalled { sensitivity }))?;
         }
         Ok(())
     }
 
     fn sensitivity(&mut self) -> Result<Sensitivity, SessionError> {
-        let own = self.rules.book().sensitivity;
-        Ok(self.log.lock()?.state().recalled.map_or(own, |recalled| recalled.max(own)))
+        let own = self.ledger.rules.book().sensitivity;
+        Ok(self.ledger.log.lock()?.state().recalled.map_or(own, |recalled| recalled.max(own)))
     }
 
     /// The belief that stands for the result or content which this door has just recorded.
     pub fn last_said(&self) -> Option<BeliefId> {
-        let event = self.log.last_appended()?;
+        let event = self.ledger.log.last_appended()?;
         let source = match &event {
             Event::Completed(completed) => &completed.tool,
             Event::Observed(observed) => &observed.source,
             _ => return None,
         };
-        event.content().map(|content| id_of_content(&self.rules.book().scope, source, content))
+        event.content().map(|content| id_of_content(&self.ledger.rules.book().scope, source, content))
     }
 
     /// Records claims, scanned like any other content, and returns the beliefs that they are.
@@ -66,13 +74,13 @@ impl Session {
         if assertions.is_empty() {
             return Ok(Vec::new());
         }
-        let (scope, sensitivity) = (self.rules.book().scope.clone(), self.sensitivity()?);
+        let (scope, sensitivity) = (self.ledger.rules.book().scope.clone(), self.sensitivity()?);
         let mut ids = Vec::with_capacity(assertions.len());
         for some in assertions.chunks(ASSERTIONS_A_RECORD) {
             let assertions = some.iter().map(|one| self.scanned(one)).collect::<Result<Vec<_>, _>>()?;
             ids.extend(assertions.iter().map(|one| one.claim.id(&scope)));
             let noted = Noted { source: source.clone(), scope: scope.clone(), sensitivity, assertions };
-            self.record(Event::Noted(noted))?;
+            self.ledger.record(Event::Noted(noted))?;
         }
         Ok(ids)
     }
@@ -80,7 +88,7 @@ impl Session {
     fn scanned(&self, assertion: &Assertion) -> Result<Assertion, SessionError> {
         let unscannable = |error: &dyn std::fmt::Display| SessionError::Unscannable(error.to_string());
         let json = Json::of(assertion).map_err(|error| unscannable(&error))?;
-        let screened = self.rules.book().scanner.screen(json.node());
+        let screened = self.ledger.rules.book().scanner.screen(json.node());
         let masked = json.node().edited(&screened.record_edits);
         let masked = serde_json::from_str(&masked).map_err(|error| unscannable(&error))?;
         Ok(Assertion { signs: screened.scanned.signs, ..masked })
@@ -89,7 +97,7 @@ impl Session {
     /// Records a person's move, and waits until it would survive a power cut.
     pub fn revise(&mut self, revised: Revised) -> Result<(), SessionError> {
         let signer = revised.signature.as_ref().map(|signature| signature.signer_id.clone());
-        let mut log = self.log.lock()?;
+        let mut log = self.ledger.log.lock()?;
         let actor = signer.unwrap_or_else(|| ActorId::lossy("user"));
         log.append(&actor, Time::now(), Event::Revised(Box::new(revised)))?;
         Ok(log.sync()?)
@@ -102,9 +110,9 @@ impl Session {
         choice: &str,
         beliefs: &[BeliefId],
     ) -> Result<DecisionId, SessionError> {
-        let [question, choice] = [question, choice].map(|text| self.screen_text(text).into_owned());
+        let [question, choice] = [question, choice].map(|text| self.ledger.screen().text(text).into_owned());
         let decision = DecisionId::random();
-        self.record(Event::Declared(Declared {
+        self.ledger.record(Event::Declared(Declared {
             decision: decision.clone(),
             question,
             choice,
@@ -115,16 +123,20 @@ impl Session {
 
     /// What a call that carries out a declared decision is judged on.
     pub fn grounds(&self, decision: DecisionId, beliefs: Vec<Belief>) -> Result<Box<Grounds>, SessionError> {
-        Ok(Box::new(Grounds { decision, beliefs, overconfident: calibrate::overconfident(self.place())? }))
+        Ok(Box::new(Grounds {
+            decision,
+            beliefs,
+            overconfident: calibrate::overconfident(self.ledger.place())?,
+        }))
     }
 
     /// Records a program's own note. It has a type of its own, so it can pass for no other record.
     pub fn emit(&mut self, kind: &str, payload: Node) -> Result<(), SessionError> {
-        let edits = self.rules.book().scanner.screen(payload).record_edits;
-        let kind = self.screen_text(kind).into_owned();
-        let mut log = self.log.lock()?;
+        let edits = self.ledger.rules.book().scanner.screen(payload).record_edits;
+        let kind = self.ledger.screen().text(kind).into_owned();
+        let mut log = self.ledger.log.lock()?;
         let payload = log.store_edited(payload, &edits)?;
-        log.append(&self.actor, Time::now(), Event::Emitted(Emitted { kind, payload }))?;
+        log.append(&self.ledger.actor, Time::now(), Event::Emitted(Emitted { kind, payload }))?;
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! The one road that every call takes, whichever door it came by: propose, judge, record, perhaps
 //! hold, run, observe. A session never blocks for a person, and any failure inside it is a refusal.
 
+mod content;
 mod hold;
 mod inherit;
 mod join;
+mod ledger;
 mod memory;
 mod notify;
 mod offer;
@@ -12,42 +14,42 @@ mod pending;
 mod propose;
 mod recall;
 mod reported;
-mod resume;
 mod roster;
 mod rules;
 #[cfg(test)]
 mod scan_tests;
-mod share;
+mod screen;
 mod task;
 #[cfg(test)]
 mod tests;
 mod vouch;
 mod waiter;
 
-use std::collections::{HashMap, VecDeque};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-pub use hold::{Held, POLL_INTERVAL};
-pub use offer::Offer;
+pub use content::Contents;
+pub use hold::{Held, POLL_INTERVAL, SessionAccess};
+pub use join::Relatives;
+pub use memory::Beliefs;
+pub use offer::{Offer, Offers};
 pub use outcome::Delivery;
 pub use pending::{Desk, Pending, Uncounted};
-pub use reported::{Author, HOOK_DOOR};
+pub use reported::{Author, Reports};
 pub use roster::{Membership, Roster};
 pub use rules::Rules;
+pub use screen::Screen;
+pub use task::TaskSteps;
 pub use vouch::record_vouch;
 
-use super::config::{ConfigError, Setup};
-use super::util::files::FileError;
+use self::join::Related;
+use self::ledger::Ledger;
+use self::offer::Offered;
+use super::config::{ConfigError, Setup, TeamFault};
 use super::firewall::memory::MemoryError;
 use super::gate::Permit;
 use super::log::event::Ended;
-use super::log::{Event, Log, LogError, Place};
-use super::model::{ActorId, Digest, Pinnable, Refusal, RefusalKind, SessionId, Time};
-use super::log::state::{State, Tally};
-use crate::team::{Enrolment, TeamError};
-
-/// The door of a program that links the library. It may pin a key that exists only while it runs.
-pub const LIBRARY_DOOR: &str = "library";
+use super::log::state::Tally;
+use super::log::{Event, LogError, Place};
+use super::model::{Door, Refusal, SessionId};
+use super::util::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -60,7 +62,7 @@ pub enum SessionError {
     #[error(transparent)]
     Memory(#[from] MemoryError),
     #[error(transparent)]
-    Team(#[from] TeamError),
+    Team(#[from] TeamFault),
     #[error("it could not be scanned, so it was not recorded: {0}")]
     Unscannable(String),
 }
@@ -74,73 +76,94 @@ pub enum Verdict {
     Refused(Refusal),
 }
 
-/// One door's handle on a session. Other processes may have the same session open.
+/// One door's handle on a session. Other processes may have the same session open. It takes calls
+/// itself, and hands out a part for each other thing that a door may need.
 pub struct Session {
-    rules: Rules,
-    log: Log<State>,
-    actor: ActorId,
-    door: &'static str,
-    /// How many calls in a row were looked for among the hooks' sessions, and not found.
-    searches: u8,
-    /// The latest definition offered of each tool, and whether it matched its pin.
-    offered: HashMap<Pinnable, (Digest, bool)>,
-    notices: VecDeque<String>,
-    enrolment: Option<Enrolment>,
-    siblings: Option<roster::Siblings>,
+    ledger: Ledger,
+    offered: Offered,
+    related: Related,
 }
 
 impl Session {
-    /// `door` is how the log names the caller: `proxy`, `hook`, `library`.
-    pub fn open(setup: Setup, id: SessionId, door: &'static str) -> Result<Self, SessionError> {
-        let place = Place { root: setup.log_root(), project: setup.project_id(), session: id };
-        let (home, actor) = (setup.home.clone(), setup.actor_id());
-        let rules = Rules::new(setup)?;
-        let enrolment = Enrolment::of(&rules.setup().config.persistence, &home, &place)?;
-        let mut log = Log::<State>::open(place, home)?;
-        log.tap = rules.setup().tap.clone();
-        if door != HOOK_DOOR {
-            log.occupy()?;
-        }
-        rules.record(&mut log.lock()?, &actor, door)?;
-        Ok(Self {
-            rules,
-            log,
-            actor,
-            door,
-            offered: HashMap::new(),
-            notices: VecDeque::new(),
-            searches: 0,
-            enrolment,
-            siblings: None,
-        })
+    /// For a door that lasts. The session cannot be pruned while it is open.
+    pub fn open(setup: Setup, id: SessionId, door: Door) -> Result<Self, SessionError> {
+        Ledger::open(setup, id, door, true).map(Self::over)
+    }
+
+    /// For a process that records one step and exits.
+    pub fn open_briefly(setup: Setup, id: SessionId, door: Door) -> Result<Self, SessionError> {
+        Ledger::open(setup, id, door, false).map(Self::over)
+    }
+
+    fn over(ledger: Ledger) -> Self {
+        Self { ledger, offered: Offered::default(), related: Related::default() }
     }
 
     pub fn place(&self) -> &Place {
-        self.log.place()
+        self.ledger.place()
     }
 
     /// The session's totals, as of this door's last step.
     pub fn tally(&self) -> Tally {
-        self.log.state().tally
+        self.ledger.log.state().tally
     }
 
     /// The config now in force.
     pub fn setup(&self) -> &Setup {
-        self.rules.setup()
+        self.ledger.setup()
+    }
+
+    /// Masks what is passed on without being recorded.
+    pub fn screen(&self) -> Screen<'_> {
+        self.ledger.screen()
+    }
+
+    /// Records what is not a call or its result.
+    pub fn contents(&mut self) -> Contents<'_> {
+        Contents { ledger: &mut self.ledger }
+    }
+
+    /// Checks what servers say of themselves against their pins.
+    pub fn offers(&mut self) -> Offers<'_> {
+        Offers { ledger: &mut self.ledger, offered: &mut self.offered }
+    }
+
+    /// Reads and adds to the project's memory.
+    pub fn beliefs(&mut self) -> Beliefs<'_> {
+        Beliefs { ledger: &mut self.ledger }
+    }
+
+    /// Records what a client says that its user and its tools have done.
+    pub fn reports(&mut self) -> Reports<'_> {
+        Reports { ledger: &mut self.ledger }
+    }
+
+    /// Finds the other sessions of the same model's context, and takes on what they have read.
+    pub fn relatives(&mut self) -> Relatives<'_> {
+        Relatives { ledger: &mut self.ledger, related: &mut self.related }
+    }
+
+    /// Records a task's steps.
+    pub fn task_steps(&mut self) -> TaskSteps<'_> {
+        TaskSteps { ledger: &mut self.ledger }
     }
 
     /// What the operator should hear about, once each: a reload, an edit that is not in force, or a
     /// tool that is flagged or withheld.
     pub fn take_notice(&mut self) -> Option<String> {
-        self.rules.take_notice().or_else(|| self.notices.pop_front())
+        self.ledger.rules.take_notice().or_else(|| self.offered.take_notice())
     }
 
-    /// For a quiet moment, and for a hook about to exit: seals what is new. If that fails, the
+    /// For a quiet moment, and for a process about to exit: seals what is new. If that fails, the
     /// records are still there, and `log verify` says that they are unsealed.
     pub fn idle(&mut self) {
-        let _ = self.notice_killed();
-        let _ = self.log.seal();
-        self.tend_mirror();
+        self.ledger.idle();
+    }
+
+    /// Waits a few seconds at most for a team's database to have the whole log. After an error the rest
+    /// is sent in the background.
+    pub fn flush(&self) -> Result<(), SessionError> {
+        self.ledger.flush()
     }
 
     /// Records answers that came too late for their callers, and seals the log.
@@ -150,30 +173,10 @@ impl Session {
 
     /// As [`Session::close`], for an owner that is being dropped.
     pub(crate) fn end(&mut self) {
-        let _ = self.collect_answers();
-        let _ = self.record(Event::Ended(Ended { door: self.door.to_owned() }));
+        let _ = self.ledger.collect_answers();
+        let _ = self.ledger.record(Event::Ended(Ended { door: self.ledger.door.to_string() }));
         self.idle();
         // `team status` says what is left, and why.
         let _ = self.flush();
-    }
-
-    fn record(&mut self, event: Event) -> Result<(), SessionError> {
-        self.log.lock()?.append(&self.actor, Time::now(), event)?;
-        Ok(())
-    }
-
-    /// Runs one step, turning an error or a panic into a refusal that is recorded if it can be.
-    fn guarded<T>(
-        &mut self,
-        step: impl FnOnce(&mut Self) -> Result<T, SessionError>,
-    ) -> Result<T, Box<Refusal>> {
-        let reason = match catch_unwind(AssertUnwindSafe(|| step(self))) {
-            Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) => self.screen_text(&error.to_string()).into_owned(),
-            Err(_) => "Lodestar hit a bug; please report it".to_owned(),
-        };
-        let refusal = Refusal::new(RefusalKind::GuardError, reason);
-        let _ = self.record(Event::Refused(refusal.clone()));
-        Err(Box::new(refusal))
     }
 }

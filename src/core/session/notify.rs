@@ -6,10 +6,10 @@ use std::process::{Command, Stdio};
 
 use serde::Serialize;
 
-use crate::core::util::json::Json;
 use crate::core::log::event::Requested;
 use crate::core::log::{ContentReader, Place};
 use crate::core::model::{ActorId, Effect, Finding, Level, ProjectId, RequestId, SessionId, Time, ToolName};
+use crate::core::util::json::Json;
 
 #[derive(Serialize)]
 struct Notice<'a> {

@@ -1,12 +1,15 @@
 //! What servers say of themselves: which of it the agent is shown, and what is noted about it.
 
-use super::{Session, SessionError};
+use crate::core::model::{Digest, Pinnable, ServerName, ToolName};
+use std::collections::{HashMap, VecDeque};
+
+use super::SessionError;
+use super::ledger::Ledger;
 use crate::core::config::Mode;
-use crate::core::util::json::{Json, Node};
+use crate::core::firewall::pins::{Definition, Pin, PinStamp, Standing};
 use crate::core::log::Event;
 use crate::core::log::event::{ToolEvent, ToolNote};
-use crate::core::model::{Pinnable, ServerName, ToolName};
-use crate::core::firewall::pins::{Definition, Pin, PinStamp, Pins, Standing};
+use crate::core::util::json::{Json, Node};
 use crate::core::util::text::clip;
 
 /// Whether a tool may be shown to the agent.
@@ -19,12 +22,44 @@ pub enum Offer {
     Withheld,
 }
 
-impl Session {
+/// What this door has been offered.
+#[derive(Default)]
+pub(super) struct Offered {
+    /// The latest definition of each tool, and whether it matched its pin.
+    latest: HashMap<Pinnable, (Digest, bool)>,
+    notices: VecDeque<String>,
+}
+
+impl Offered {
+    /// Whether the tool's latest definition was withheld.
+    pub fn withholds(&self, tool: &ToolName) -> bool {
+        subject_of(tool).and_then(|subject| self.latest.get(&subject)).is_some_and(|&(_, matched)| !matched)
+    }
+
+    /// In another session, what is suspicious about a tool is noted again. What is withheld stays so.
+    pub fn forget_matched(&mut self) {
+        self.latest.retain(|_, (_, matched)| !*matched);
+    }
+
+    pub fn take_notice(&mut self) -> Option<String> {
+        self.notices.pop_front()
+    }
+}
+
+/// The part of a session that checks definitions against their pins.
+pub struct Offers<'a> {
+    pub(super) ledger: &'a mut Ledger,
+    pub(super) offered: &'a mut Offered,
+}
+
+impl Offers<'_> {
     /// Decides whether a listed tool is shown to the agent, and pins it on first sight.
     pub fn offer(&mut self, tool: &ToolName, definition: Node) -> Offer {
         if subject_of(tool).is_some_and(|subject| !self.matches_pin(subject, definition)) {
             Offer::Withheld
-        } else if self.rules.book().mode == Mode::Enforce && self.rules.book().policy.hides(tool) {
+        } else if self.ledger.rules.book().mode == Mode::Enforce
+            && self.ledger.rules.book().policy.hides(tool)
+        {
             Offer::Hidden
         } else {
             Offer::Listed
@@ -43,27 +78,24 @@ impl Session {
 
     /// When this differs from what it was, a withheld tool is worth offering again.
     pub fn pin_stamp(&self, tool: &ToolName) -> Option<PinStamp> {
-        subject_of(tool).map(|subject| Pins::of(self.setup()).stamp(&subject))
-    }
-
-    /// Whether the tool's latest definition was withheld.
-    pub(super) fn withholds(&self, tool: &ToolName) -> bool {
-        subject_of(tool).and_then(|subject| self.offered.get(&subject)).is_some_and(|&(_, matched)| !matched)
+        subject_of(tool).map(|subject| self.ledger.setup().pins().stamp(&subject))
     }
 
     /// A pin that cannot be read or kept vouches for nothing.
     fn matches_pin(&mut self, subject: Pinnable, definition: Node) -> bool {
-        let (digest, before) = (definition.digest(), self.offered.get(&subject).copied());
+        let (digest, before) = (definition.digest(), self.offered.latest.get(&subject).copied());
         if before == Some((digest, true)) {
             return true;
         }
         let is_news = before != Some((digest, false));
-        let checked = self.guarded(|session| session.check_pin(&subject, definition, is_news));
+        let offered = &mut *self.offered;
+        let checked =
+            self.ledger.guarded(|ledger| Offers { ledger, offered }.check_pin(&subject, definition, is_news));
         let matched = checked.unwrap_or_else(|refusal| {
-            self.notices.push_back(format!("{subject} is withheld: {}", refusal.reason));
+            self.offered.notices.push_back(format!("{subject} is withheld: {}", refusal.reason));
             false
         });
-        self.offered.insert(subject, (digest, matched));
+        self.offered.latest.insert(subject, (digest, matched));
         matched
     }
 
@@ -73,8 +105,8 @@ impl Session {
         definition: Node,
         is_news: bool,
     ) -> Result<bool, SessionError> {
-        self.rules.refresh()?;
-        let book = self.rules.book();
+        self.ledger.rules.refresh()?;
+        let book = self.ledger.rules.book();
         let signs: Vec<_> = book.scanner.poison_signs(definition).into_iter().map(str::to_owned).collect();
         let masked = definition.edited(&book.scanner.screen(definition).record_edits);
         let shown = Json::parse_tolerant(masked).map(|(json, _)| json).unwrap_or_default();
@@ -82,7 +114,7 @@ impl Session {
         let tool = subject.tool.as_ref().map(|tool| book.scanner.redact_text(tool).into_owned());
         let subject = Pinnable { server: subject.server.clone(), tool };
         let standing =
-            Pins::of(self.setup()).check(&subject, offered, &book.config_approvers, &book.approvers)?;
+            self.ledger.setup().pins().check(&subject, offered, &book.config_approvers, &book.approvers)?;
 
         let note = |event| ToolNote {
             subject: subject.clone(),
@@ -109,8 +141,8 @@ impl Session {
     }
 
     fn note_tool(&mut self, note: ToolNote) -> Result<(), SessionError> {
-        self.notices.push_back(clip(&note.to_string(), 500).into_owned());
-        self.record(Event::Tool(note))
+        self.offered.notices.push_back(clip(&note.to_string(), 500).into_owned());
+        self.ledger.record(Event::Tool(note))
     }
 }
 

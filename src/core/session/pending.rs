@@ -6,16 +6,18 @@ use std::time::{Duration, SystemTime};
 
 use super::hold::REQUEST_LIFETIME;
 use super::waiter::Waits;
-use crate::core::approval::{Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox};
-use crate::core::util::files::Lock;
+use crate::core::approval::signing::{Signed, Signer};
+use crate::core::approval::{
+    Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
+};
 use crate::core::home::Home;
-use crate::core::util::json::Json;
+use crate::core::home::stop::Stop;
 use crate::core::log::event::Requested;
+use crate::core::log::state::{OpenRequest, Settled, State};
 use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader};
 use crate::core::model::{ActorId, Call, RequestId, Time};
-use crate::core::approval::signing::{Signed, Signer};
-use crate::core::log::state::{OpenRequest, Settled, State};
-use crate::core::home::stop::Stop;
+use crate::core::util::files::Lock;
+use crate::core::util::json::Json;
 
 /// The recent requests of some sessions.
 #[derive(Default)]

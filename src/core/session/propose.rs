@@ -1,106 +1,83 @@
-//! From a proposed call to its verdict.
+//! From a proposed call to its verdict, and on through its rounds.
 
 use std::borrow::Cow;
 
-use super::join::first_sighting;
-use super::{HOOK_DOOR, Held, Session, SessionError, Verdict};
-use crate::core::gate::{self, Facts, Moment, Permit, Pushes};
-use crate::core::log::Event;
-use crate::core::log::event::Decided;
-use crate::core::model::{ActionId, Call, Effect, Refusal, RefusalKind, Time, ToolName};
+use super::ledger::Ledger;
+use super::{Held, Session, SessionError, Verdict};
+use crate::core::gate::{Case, Permitted, Ruling, Running};
+use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
 
 impl Session {
-    /// Judges a call and records the decision.
+    /// Judges a call that this door would run, and records the decision.
     pub fn propose(&mut self, call: Call) -> Verdict {
-        let tool = call.tool.clone();
-        if self.withholds(&tool) {
-            let reason =
-                "its definition changed since it was pinned; a person reviews it with `lodestar policy pins`";
-            return Verdict::Refused(self.refuse(Some(&tool), RefusalKind::PolicyDenied, reason));
-        }
-        self.guarded(|session| session.decide(call))
-            .unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal }))
+        self.decide(call, false)
+    }
+
+    /// The same, for a call that the client runs after this process has gone, and then
+    /// [reports](super::Reports::report).
+    pub fn propose_for_client(&mut self, call: Call) -> Verdict {
+        self.decide(call, true)
     }
 
     /// Records a message that could not be judged, and words its refusal.
     pub fn refuse(&mut self, tool: Option<&ToolName>, kind: RefusalKind, reason: &str) -> Refusal {
-        let refusal = Refusal { tool: tool.cloned(), ..Refusal::new(kind, self.screen_text(reason)) };
-        // The message is refused whether or not that can be recorded.
-        let _ = self.record(Event::Refused(refusal.clone()));
-        refusal
+        self.ledger.refuse(tool, kind, reason)
+    }
+
+    /// Judges a running call again before it goes on, as the same action: its approval stands, and
+    /// it is not counted twice. If it may not go on, its outcome is recorded as unknown.
+    pub fn renew(&mut self, call: Permitted, running: Running) -> Result<(Permitted, Running), Box<Refusal>> {
+        let (tool, is_withheld) = (call.tool.clone(), self.offered.withholds(&call.tool));
+        let ruling = self.ledger.guarded(|ledger| {
+            ledger.rules.refresh()?;
+            ledger.rule_on(Case::resumed(ledger.rules.book(), call), is_withheld)
+        });
+        let refusal = match ruling {
+            Ok(Ruling::Permit(permit)) => return Ok((permit.spend().0, running)),
+            Ok(Ruling::Denied(refusal)) => self.refuse(Some(&tool), refusal.kind, &refusal.reason),
+            Ok(Ruling::Held(_)) => self.refuse(Some(&tool), RefusalKind::ApprovalRequired, "make it again"),
+            Err(refusal) => *refusal,
+        };
+        let refusal = refusal.of(&tool, &running.action);
+        let _nothing_to_deliver = self.complete(running, Status::Unknown, None);
+        Err(Box::new(refusal))
+    }
+
+    fn decide(&mut self, call: Call, is_reported: bool) -> Verdict {
+        let (tool, is_withheld) = (call.tool.clone(), self.offered.withholds(&call.tool));
+        let verdict = self.ledger.guarded(|ledger| {
+            ledger.rules.refresh()?;
+            let call = ledger.labelled(call);
+            self.related.inherit_before(ledger, &call)?;
+            ledger.enrol()?;
+            Ok(match ledger.rule_on(Case::proposed(ledger.rules.book(), call, is_reported), is_withheld)? {
+                Ruling::Permit(permit) => Verdict::Permit(permit),
+                Ruling::Denied(refusal) => Verdict::Refused(refusal),
+                Ruling::Held(hold) => {
+                    let held = Held::new(hold, ledger.patience());
+                    ledger.turn(is_withheld)?.settle_new(held)?
+                }
+            })
+        });
+        verdict.unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal }))
+    }
+}
+
+impl Ledger {
+    fn rule_on(&mut self, case: Case, is_withheld: bool) -> Result<Ruling, SessionError> {
+        let mut log = self.log.lock()?;
+        self.rules.record(&mut log, &self.actor, self.door)?;
+        Ok(case.judge(self.rules.book(), &mut log, is_withheld).record(&self.actor)?)
     }
 
     /// Masks what the log says of a call beside its arguments. Equal ids stay equal.
     pub(super) fn labelled(&self, mut call: Call) -> Call {
-        let masked = |text: &str| match self.screen_text(text) {
+        let masked = |text: &str| match self.screen().text(text) {
             Cow::Owned(masked) => Some(masked),
             Cow::Borrowed(_) => None,
         };
         call.masked_cwd = call.cwd.as_ref().and_then(|cwd| masked(&cwd.to_string_lossy()));
         call.call_id = call.call_id.as_deref().and_then(masked).or(call.call_id);
         call
-    }
-
-    fn decide(&mut self, call: Call) -> Result<Verdict, SessionError> {
-        self.rules.refresh()?;
-        let call = self.labelled(call);
-        self.inherit_before(&call)?;
-        self.enrol()?;
-        let book = self.rules.book();
-        let facts = Facts::of(book, &call);
-        let pushes = Pushes::of(book, &facts);
-
-        let mut log = self.log.lock()?;
-        self.rules.record(&mut log, &self.actor, self.door)?;
-        let now = Time::now();
-        let first = first_sighting(log.state(), self.door, &call, now);
-        if first.is_some() {
-            self.searches = 0;
-        }
-        let judgement = gate::judge(
-            book,
-            &facts,
-            &Moment { state: log.state(), log: Some(log.place()), now, stopped: book.kill_switch.reason() },
-        );
-        let judgement = judgement.already_charged(first.as_ref().map_or(&[], |first| &first.charges));
-        let action = first.as_ref().map_or_else(ActionId::random, |first| first.action.clone());
-        let trust = facts.grade.output;
-        let is_held = judgement.effect() == Effect::Hold;
-        let edits = if is_held { &facts.carried.edits_if_held } else { &facts.carried.edits };
-        let arguments = log.store_edited(call.arguments.node(), edits)?;
-        let masked = !edits.is_empty();
-        let decided = Decided {
-            action: action.clone(),
-            tool: call.tool.clone(),
-            arguments,
-            call_id: call.call_id.clone(),
-            mark: (self.door == HOOK_DOOR).then(|| call.mark()),
-            decision: call.grounds.as_ref().map(|grounds| grounds.decision.clone()),
-            cwd: call.shown_cwd(),
-            grade: facts.grade.clone(),
-            ungraded: !facts.graded,
-            verdict: judgement.effect(),
-            findings: judgement.findings().to_vec(),
-            charges: judgement.charges().to_vec(),
-            stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
-            trace: call.trace.clone(),
-        };
-        let to_hold =
-            is_held.then(|| (decided.clone(), judgement.likeness(book, &facts, &pushes, log.state())));
-        let event = if first.is_some() { Event::Joined(decided) } else { Event::Decided(decided) };
-        let receipt = log.append(&self.actor, now, event)?;
-        drop(log);
-
-        if let Some(clearance) = judgement.clear() {
-            return Ok(Verdict::Permit(Permit::mint(clearance, receipt, action, call, trust)));
-        }
-        let Some((decided, likeness)) = to_hold else {
-            return Ok(Verdict::Refused(judgement.denial().of(&call.tool, &action)));
-        };
-        let held = Held::new(call, decided, masked, likeness, pushes, self.patience());
-        match first.and_then(|first| first.granted) {
-            Some(granted) => self.settle_granted(held, &granted),
-            None => self.settle(held),
-        }
     }
 }

@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Delivery, Session, SessionError};
+use super::{Beliefs, Delivery, SessionError};
 use crate::core::firewall::memory::extract::{RECALL, REMEMBER};
 use crate::core::firewall::memory::recall::{ContextPolicy, Reach, Recalled};
 use crate::core::gate::Permit;
-use crate::core::util::json::{Json, Node};
 use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Belief, Claim, Quality};
 use crate::core::model::{OutputTrust, Status};
+use crate::core::scan::Screening;
+use crate::core::util::json::{Json, Node};
 use crate::core::util::text::{clip, count, one_line};
 
 const MAX_NOTE_BYTES: usize = 16 << 10;
@@ -31,7 +32,7 @@ enum Failure {
     Session(#[from] SessionError),
 }
 
-impl Session {
+impl Beliefs<'_> {
     /// Runs a call of [`REMEMBER`] or [`RECALL`] and records it. `shape` makes a door's result from
     /// the text, and from whether the call failed.
     pub fn use_memory(
@@ -51,7 +52,7 @@ impl Session {
             Err(failure) => (Status::Failure, failure.to_string()),
         };
         let result = Json::of(&shape(text, status == Status::Failure)).unwrap_or_default();
-        let delivery = self.complete(running, status, Some(result.node()));
+        let delivery = self.ledger.complete_as(running, status, Some(result.node()), Screening::Full);
         (result, delivery)
     }
 
@@ -75,8 +76,8 @@ impl Session {
             arguments.get("limit").and_then(Node::as_number).unwrap_or(ContextPolicy::default().limit);
         let policy = ContextPolicy {
             reach: if is_wide { Reach::Unverified } else { Reach::Trusted },
-            ceiling: self.setup().config.memory.sensitivity_ceiling,
-            scope: Some(self.setup().scope()),
+            ceiling: self.ledger.setup().config.memory.sensitivity_ceiling,
+            scope: Some(self.ledger.setup().scope()),
             limit: limit.clamp(1, MAX_RECALLED),
         };
         let recalled = self.memory(None)?.recall(&query, &policy).map_err(SessionError::from)?;

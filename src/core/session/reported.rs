@@ -2,18 +2,16 @@
 
 use std::time::Instant;
 
-use super::{Delivery, Session, SessionError};
+use super::ledger::Ledger;
+use super::{Contents, Delivery, SessionError};
 use crate::core::gate::{Facts, Running};
-use crate::core::util::json::{Json, Node};
-use crate::core::util::lineage::Process;
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
+use crate::core::log::state::{Calls, HookedCall, Phase};
 use crate::core::log::{ContentReader, Event, Place, Reader};
 use crate::core::model::{ActionId, Call, Refusal, Status, Time};
 use crate::core::scan::Screening;
-use crate::core::log::state::{Calls, HookedCall, Phase};
-
-/// The door whose calls run after its process has gone.
-pub const HOOK_DOOR: &str = "hook";
+use crate::core::util::json::{Json, Node};
+use crate::core::util::lineage::Process;
 
 /// Who wrote a prompt, as far as the client tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +21,12 @@ pub enum Author {
     Machine,
 }
 
-impl Session {
+/// The part of a session that takes a client's word for what has happened.
+pub struct Reports<'a> {
+    pub(super) ledger: &'a mut Ledger,
+}
+
+impl Reports<'_> {
     /// Records a prompt, and whether it can be taken for the user's own words.
     pub fn record_prompt(
         &mut self,
@@ -31,9 +34,9 @@ impl Session {
         author: Author,
         sender: Option<Process>,
     ) -> Result<(), Box<Refusal>> {
-        self.guarded(|session| {
-            let text = session.screen_text(text);
-            let (mut log, now) = (session.log.lock()?, Time::now());
+        self.ledger.guarded(|ledger| {
+            let text = ledger.screen().text(text);
+            let (mut log, now) = (ledger.log.lock()?, Time::now());
             let calls = &log.state().calls;
             let sent_by_client = is_client(calls, sender);
             let doubt = if !sent_by_client {
@@ -46,20 +49,20 @@ impl Session {
             };
             let content = log.store(Json::of(&text).unwrap_or_default().node())?;
             let prompt = Prompt { content, vouches: doubt.is_none(), doubt, sender, sent_by_client };
-            log.append(&session.actor, now, Event::Prompt(prompt))?;
+            log.append(&ledger.actor, now, Event::Prompt(prompt))?;
             Ok(())
         })
     }
 
     /// The agent has handed back to the user, so no call that is still open is running a command.
     pub fn end_turn(&mut self, sender: Option<Process>) -> Result<(), Box<Refusal>> {
-        self.guarded(|session| {
-            let (mut log, now) = (session.log.lock()?, Time::now());
+        self.ledger.guarded(|ledger| {
+            let (mut log, now) = (ledger.log.lock()?, Time::now());
             let calls = &log.state().calls;
             let running = calls.recent().filter(|call| call.may_be_running(now));
             let unreported: Vec<_> = running.map(|call| call.action.clone()).collect();
             if !unreported.is_empty() && is_client(calls, sender) {
-                log.append(&session.actor, now, Event::TurnEnded(TurnEnded { unreported }))?;
+                log.append(&ledger.actor, now, Event::TurnEnded(TurnEnded { unreported }))?;
             }
             Ok(())
         })
@@ -67,8 +70,8 @@ impl Session {
 
     /// Whether a call to `tool` has been let through, and has no outcome yet.
     pub fn awaits(&mut self, tool: &str) -> Result<bool, Box<Refusal>> {
-        self.guarded(|session| {
-            let log = session.log.lock()?;
+        self.ledger.guarded(|ledger| {
+            let log = ledger.log.lock()?;
             Ok(log.state().calls.recent().any(|call| call.tool.as_str() == tool && call.phase.is_open()))
         })
     }
@@ -76,15 +79,16 @@ impl Session {
     /// For a client that can show the model a call's output without reporting it, as that of a command
     /// which is still running. Whatever such a call has said is taken to have been read.
     pub fn assume_open_calls_read(&mut self) -> Result<(), Box<Refusal>> {
-        let open = self.guarded(|session| {
-            let log = session.log.lock()?;
+        let open = self.ledger.guarded(|ledger| {
+            let log = ledger.log.lock()?;
             let (state, is_unread) =
                 (log.state(), |call: &&HookedCall| call.phase.is_open() && call.trust.is_untrusted());
             let call =
                 state.calls.recent().find(is_unread).filter(|_| state.reading.first_untrusted.is_none());
             Ok(call.map(|call| call.tool.clone()))
         })?;
-        match open.map(|tool| self.observe(&tool, "unreported output", Json::default().node())) {
+        let mut contents = Contents { ledger: self.ledger };
+        match open.map(|tool| contents.observe(&tool, "unreported output", Json::default().node())) {
             Some(Delivery::Blocked(refusal)) => Err(Box::new(refusal)),
             _ => Ok(()),
         }
@@ -99,42 +103,42 @@ impl Session {
         output: Option<Node>,
         screening: Screening,
     ) -> Delivery {
-        let call = self.labelled(call.clone());
-        match self.guarded(|session| session.resume(&call)) {
-            Ok(Some(running)) => self.complete_as(running, status, output, screening),
-            Ok(None) => output.map_or(Delivery::Unchanged, |output| self.screen(output)),
+        let call = self.ledger.labelled(call.clone());
+        match self.ledger.guarded(|ledger| resume(ledger, &call)) {
+            Ok(Some(running)) => self.ledger.complete_as(running, status, output, screening),
+            Ok(None) => output.map_or(Delivery::Unchanged, |output| self.ledger.screen().content(output)),
             Err(refusal) => Delivery::Blocked(refusal.unrecorded()),
         }
     }
+}
 
-    /// `None` if another door has recorded the outcome.
-    fn resume(&mut self, call: &Call) -> Result<Option<Running>, SessionError> {
-        let now = Time::now();
-        let known = reported_call(&self.log.lock()?.state().calls, call).cloned();
-        let action = match known {
-            Some(HookedCall { action, tool, trust, since, phase, .. }) if phase.is_open() => {
-                let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
-                return Ok(Some(Running { action, tool, trust, since, overruled: Vec::new() }));
-            }
-            Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
-            Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
-            _ => ActionId::random(),
-        };
-        let Facts { grade, carried, .. } = Facts::of(self.rules.book(), call);
-        let running = Running {
-            action: action.clone(),
-            tool: call.tool.clone(),
-            trust: grade.output,
-            since: Instant::now(),
-            overruled: Vec::new(),
-        };
-        let mut log = self.log.lock()?;
-        let arguments = log.store_edited(call.arguments.node(), &carried.edits)?;
-        let unpermitted =
-            Unpermitted { action, tool: call.tool.clone(), arguments, call_id: call.call_id.clone(), grade };
-        log.append(&self.actor, now, Event::Unpermitted(unpermitted))?;
-        Ok(Some(running))
-    }
+/// `None` if another door has recorded the outcome.
+fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionError> {
+    let now = Time::now();
+    let known = reported_call(&ledger.log.lock()?.state().calls, call).cloned();
+    let action = match known {
+        Some(HookedCall { action, tool, trust, since, phase, .. }) if phase.is_open() => {
+            let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
+            return Ok(Some(Running { action, tool, trust, since }));
+        }
+        Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
+        Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
+        _ => ActionId::random(),
+    };
+    let facts = Facts::of(ledger.rules.book(), call.clone());
+    let grade = facts.grade.clone();
+    let running = Running {
+        action: action.clone(),
+        tool: call.tool.clone(),
+        trust: grade.output,
+        since: Instant::now(),
+    };
+    let mut log = ledger.log.lock()?;
+    let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;
+    let unpermitted =
+        Unpermitted { action, tool: call.tool.clone(), arguments, call_id: call.call_id.clone(), grade };
+    log.append(&ledger.actor, now, Event::Unpermitted(unpermitted))?;
+    Ok(Some(running))
 }
 
 /// While the process that sent the user's earlier prompts lives, no other speaks for the user.

@@ -10,12 +10,14 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Session, SessionError};
-use crate::core::util::files::{self, At as _, FileError, Lock};
+use super::join::Related;
+use super::ledger::Ledger;
+use super::{Relatives, SessionError};
 use crate::core::home::Home;
-use crate::core::util::lineage::Process;
 use crate::core::log::Place;
 use crate::core::model::{Call, Digest, Level};
+use crate::core::util::files::{self, At as _, FileError, Lock};
+use crate::core::util::lineage::Process;
 
 /// How long after its last sign of life a client may come back for a session that it did not end.
 const RETURNS_WITHIN: Duration = Duration::from_secs(24 * 60 * 60);
@@ -79,13 +81,13 @@ impl Roster {
     }
 }
 
-impl Session {
+impl Relatives<'_> {
     /// From now on, inherits from every other session of this client process before each call.
     pub fn join_client(&mut self, client: Process) -> Result<(), SessionError> {
-        let roster = Roster::of_process(&self.setup().home, client)?;
-        let own = roster.enter(self.place())?;
+        let roster = Roster::of_process(&self.ledger.setup().home, client)?;
+        let own = roster.enter(self.ledger.place())?;
         let ended: Vec<_> = files::list(&roster.0)?.into_iter().filter(|entry| !is_served(entry)).collect();
-        self.siblings = Some(Siblings { roster, _own: own, seen: HashMap::new() });
+        self.related.siblings = Some(Siblings { roster, _own: own, seen: HashMap::new() });
         self.inherit_from_siblings()?;
         // The others find what those read in this session now.
         Ok(ended.iter().try_for_each(|entry| files::remove(entry).map(drop))?)
@@ -112,31 +114,33 @@ impl Session {
         Ok(())
     }
 
+    fn inherit_from_siblings(&mut self) -> Result<(), SessionError> {
+        let Some(mut siblings) = self.related.siblings.take() else { return Ok(()) };
+        let inherited = siblings.catch_up(self);
+        self.related.siblings = Some(siblings);
+        inherited
+    }
+}
+
+impl Related {
     /// Once a session has read untrusted text, nothing more that it could inherit bears on a mere read.
-    pub(super) fn inherit_before(&mut self, call: &Call) -> Result<(), SessionError> {
+    pub(super) fn inherit_before(&mut self, ledger: &mut Ledger, call: &Call) -> Result<(), SessionError> {
         let only_reads = || {
-            let grade = self.rules.book().grades.of(&call.tool);
+            let grade = ledger.rules.book().grades.of(&call.tool);
             grade.is_some_and(|grade| {
                 grade.level < Level::L3 && !grade.may_write() && !grade.reaches_outside()
             })
         };
-        if self.siblings.is_none() || (self.log.state().reading.first_untrusted.is_some() && only_reads()) {
+        if self.siblings.is_none() || (ledger.log.state().reading.first_untrusted.is_some() && only_reads()) {
             return Ok(());
         }
-        self.inherit_from_siblings()
-    }
-
-    fn inherit_from_siblings(&mut self) -> Result<(), SessionError> {
-        let Some(mut siblings) = self.siblings.take() else { return Ok(()) };
-        let inherited = siblings.catch_up(self);
-        self.siblings = Some(siblings);
-        inherited
+        Relatives { ledger, related: self }.inherit_from_siblings()
     }
 }
 
 impl Siblings {
     /// A log is folded only if it has changed.
-    fn catch_up(&mut self, heir: &mut Session) -> Result<(), SessionError> {
+    fn catch_up(&mut self, heir: &mut Relatives) -> Result<(), SessionError> {
         let mut seen = std::mem::take(&mut self.seen);
         for entry in files::list(&self.roster.0)? {
             let known = seen.remove(&entry);

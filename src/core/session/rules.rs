@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::SessionError;
 use crate::core::config::{Mode, Setup};
-use crate::core::util::files::Stamp;
 use crate::core::gate::Rulebook;
 use crate::core::log::event::{RulesApplied, RulesKept};
-use crate::core::log::{Event, Locked};
-use crate::core::model::{ActorId, Digest, Time};
 use crate::core::log::state::State;
+use crate::core::log::{Event, Locked};
+use crate::core::model::{ActorId, Digest, Door, Time};
+use crate::core::util::files::Stamp;
 
 /// A burst of calls looks at the files once. No command that changes them is quicker than this.
 const RECHECK_AFTER: Duration = Duration::from_micros(500);
@@ -84,11 +84,11 @@ impl Rules {
         &self,
         log: &mut Locked<State>,
         actor: &ActorId,
-        door: &str,
+        door: Door,
     ) -> Result<(), SessionError> {
         if !log.state().knows_rules(self.digest) {
             let applied = RulesApplied {
-                door: door.to_owned(),
+                door: door.to_string(),
                 digest: self.digest,
                 config: self.setup.config_path().map(|path| self.book.scanner.redact_path(path)),
                 policy: self.book.policy.label(),

@@ -3,17 +3,17 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::util::json::Json;
-use crate::core::model::Status;
+use crate::core::model::{Door, Status};
 use crate::core::scan::tests::made_up;
 use crate::core::testing::{World, call, grade};
+use crate::core::util::json::Json;
 
 fn open(world: &World, id: &str, mut config: Value) -> Session {
     let mut post = grade(4);
     post["required_trust_level"] = json!(3);
     config["auto_approve_ceiling"] = json!(3);
     config["tool_defaults"] = json!({"mcp.a.read": grade(0), "mcp.a.write": grade(3), "mcp.a.post": post});
-    Session::open(world.setup(config), SessionId::lossy(id), "test").unwrap()
+    Session::open(world.setup(config), SessionId::lossy(id), Door::Probe).unwrap()
 }
 
 /// What the agent gets for a read that returns `output`.
@@ -117,7 +117,7 @@ fn a_servers_secret_variable_is_masked() {
     let server = json!({"name": "a", "command": "a", "env": {"SHOP_PASSWORD": "correct horse"}});
     let mut session = open(&world, "s", json!({"downstream_servers": [server]}));
     assert!(!read(&mut session, json!("login with correct horse failed")).unwrap().contains("horse"));
-    assert!(!session.screen_text("correct horse").contains("horse"));
+    assert!(!session.screen().text("correct horse").contains("horse"));
 }
 
 #[test]

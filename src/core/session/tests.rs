@@ -4,15 +4,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Approver, Resolution};
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Texts};
-use crate::core::util::json::Json;
-use crate::core::log::{self, Logs};
-use crate::core::model::{Call, Status};
-use crate::core::approval::signing::{PrivateKey, Signer};
-use crate::core::log::state::Settled;
 use crate::core::home::stop::Stop;
+use crate::core::log::state::Settled;
+use crate::core::log::{self, Logs};
+use crate::core::model::{Call, Door, Status};
 use crate::core::testing::{World, call, grade};
+use crate::core::util::json::Json;
 
 struct Rig {
     world: World,
@@ -37,7 +37,7 @@ fn config(alice: &Signer, timeout_ms: u64, push_level: i64) -> Value {
 }
 
 fn open(setup: Setup) -> Session {
-    Session::open(setup, SessionId::lossy("s"), "test").unwrap()
+    Session::open(setup, SessionId::lossy("s"), Door::Probe).unwrap()
 }
 
 /// `permit`, `held`, or the kind of refusal.
@@ -213,9 +213,9 @@ fn of_two_answers_to_what_both_saw_pending_the_second_is_told_of_the_first() {
 fn a_waiting_call_outlasts_any_number_of_others_and_the_state_stays_bounded() {
     let mut rig = Rig::new(600_000);
     let id = || SessionId::lossy("s");
-    let mut hook = Session::open(rig.session.setup().clone(), id(), HOOK_DOOR).unwrap();
+    let mut hook = Session::open_briefly(rig.session.setup().clone(), id(), Door::Hook).unwrap();
     let hasty = rig.session.setup().clone().adjusted(|config| config.approval_timeout_ms = 0);
-    rig.session = Session::open(hasty, id(), HOOK_DOOR).unwrap();
+    rig.session = Session::open_briefly(hasty, id(), Door::Hook).unwrap();
     let waiting = held(hook.propose(push("main")));
     let request = rig.pending().remove(0);
     for other in 0..300 {
@@ -223,7 +223,12 @@ fn a_waiting_call_outlasts_any_number_of_others_and_the_state_stays_bounded() {
     }
     request.answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
     assert_eq!(outcome(&hook.poll(waiting)), "permit");
-    let _ = rig.session.report(&push("main"), Status::Success, None, crate::core::scan::Screening::Full);
+    let _ = rig.session.reports().report(
+        &push("main"),
+        Status::Success,
+        None,
+        crate::core::scan::Screening::Full,
+    );
     assert!(rig.log().contains("action.completed@1") && !rig.log().contains("action.unpermitted@1"));
     let state = rig.session.log.state();
     assert!(state.calls.recent().count() <= 9 && state.requests.open().count() <= 256);
@@ -346,7 +351,8 @@ fn an_answer_that_comes_after_its_caller_left_is_recorded_on_closing() {
 fn a_grant_at_a_hook_serves_the_second_door_unless_that_sets_a_higher_bar() {
     for (approvers, wanted) in [(1, "permit"), (2, "approval_required")] {
         let mut rig = Rig::new(0);
-        let mut hook = Session::open(rig.session.setup().clone(), SessionId::lossy("s"), HOOK_DOOR).unwrap();
+        let mut hook =
+            Session::open_briefly(rig.session.setup().clone(), SessionId::lossy("s"), Door::Hook).unwrap();
         assert_eq!(outcome(&hook.propose(push("main"))), "approval_required");
         rig.answer(Answer::Granted);
         assert_eq!(outcome(&hook.propose(push("main"))), "permit");

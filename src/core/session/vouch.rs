@@ -2,11 +2,11 @@
 
 use super::SessionError;
 use crate::core::approval::Vouch;
+use crate::core::approval::signing::Signed;
 use crate::core::home::Home;
+use crate::core::log::state::State;
 use crate::core::log::{Event, Log, Place};
 use crate::core::model::Time;
-use crate::core::approval::signing::Signed;
-use crate::core::log::state::State;
 
 /// Recording it proves nothing: the gate checks the signature each time that it relies on one.
 pub fn record_vouch(place: &Place, home: &Home, vouch: Signed<Vouch>) -> Result<(), SessionError> {

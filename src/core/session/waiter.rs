@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::files::{self, At as _, FileError, Lock};
 use crate::core::log::Place;
 use crate::core::model::{ActionId, RequestId, Time};
+use crate::core::util::files::{self, At as _, FileError, Lock};
 
 const FOLDER: &str = "waiting";
 

@@ -22,9 +22,9 @@ pub use laws::loosening;
 pub use risk::Risk;
 
 use super::util::json::Node;
-use crate::core::model::{Grade, Level, Permission};
 use super::util::paths::{Places, Touch};
 use super::util::text;
+use crate::core::model::{Grade, Level, Permission};
 use catalogue::Language;
 
 /// Longer shell text is refused.

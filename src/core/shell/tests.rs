@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 
 use super::*;
-use crate::core::util::paths::Access;
 use crate::core::testing::seeded;
+use crate::core::util::paths::Access;
 
 pub(super) struct Bench(Places);
 

@@ -2,12 +2,12 @@
 
 use super::{Checked, Scratch, Written, records, same};
 use crate::core::firewall::memory::calibrate::{calibrate, record};
-use crate::core::util::json::Json;
 use crate::core::log::event::{Assertion, Calibrated};
 use crate::core::log::{Event, Place};
 use crate::core::model::belief::{BeliefId, Claim, Quality};
-use crate::core::model::{Call, SessionId, Status};
+use crate::core::model::{Call, Door, SessionId, Status};
 use crate::core::session::{Session, Verdict};
+use crate::core::util::json::Json;
 
 pub static CORE: [Written; 2] = [
     Written {
@@ -35,7 +35,7 @@ struct Rig(Session);
 
 impl Rig {
     fn new(scratch: &Scratch) -> Checked<Self> {
-        Ok(Self(Session::open(scratch.setup(), SessionId::lossy("probe"), "probe")?))
+        Ok(Self(Session::open(scratch.setup(), SessionId::lossy("probe"), Door::Probe)?))
     }
 
     /// Five reads on the strength of a new belief, each ending in `status`.
@@ -44,7 +44,7 @@ impl Rig {
             class: Some(class.to_owned()),
             ..Assertion::new(Claim::fact(class, "is", "so"), quality)
         };
-        let beliefs = self.0.note(&"probe".into(), &[assertion])?;
+        let beliefs = self.0.beliefs().note(&"probe".into(), &[assertion])?;
         (0..5).try_for_each(|_| {
             same("whether a read ran", self.call("builtin.read", &beliefs, status)?, true)
         })?;
@@ -52,9 +52,10 @@ impl Rig {
     }
 
     fn call(&mut self, tool: &str, ids: &[BeliefId], status: Status) -> Checked<bool> {
-        let (decision, beliefs) = (self.0.declare("What next?", tool, ids)?, self.0.memory(None)?.get(ids)?);
+        let (decision, beliefs) =
+            (self.0.beliefs().declare("What next?", tool, ids)?, self.0.beliefs().memory(None)?.get(ids)?);
         let call = Call {
-            grounds: Some(self.0.grounds(decision, beliefs)?),
+            grounds: Some(self.0.beliefs().grounds(decision, beliefs)?),
             ..Call::new(tool.into(), Json::default())
         };
         let Verdict::Permit(permit) = self.0.propose(call) else { return Ok(false) };

@@ -6,12 +6,12 @@ use super::{Checked, Scratch, Written, same};
 use crate::core::approval::Approvers;
 use crate::core::firewall::memory::Memory;
 use crate::core::firewall::memory::store::Query;
-use crate::core::util::json::Json;
 use crate::core::log::{self, Place};
-use crate::core::model::{Call, Digest, Sensitivity, SessionId, Status, Time};
-use crate::prune::{Plan, Terms};
+use crate::core::model::{Call, Digest, Door, Sensitivity, SessionId, Status, Time};
 use crate::core::session::{Session, Verdict};
+use crate::core::util::json::Json;
 use crate::export::{Lines, Options, Traces, Variables};
+use crate::prune::{Plan, Terms};
 
 /// In the arguments and the result of the session's read.
 const CONTENT: &str = "quarterly-figures";
@@ -50,7 +50,7 @@ pub static PROBES: [Written; 5] = [
 ];
 
 fn record(scratch: &Scratch, also: &[&str]) -> Checked<Place> {
-    let mut session = Session::open(scratch.setup(), SessionId::lossy("probe"), "probe")?;
+    let mut session = Session::open(scratch.setup(), SessionId::lossy("probe"), Door::Probe)?;
     let read = Call::new("builtin.read".into(), Json::of(&json!({"path": CONTENT}))?);
     let Verdict::Permit(permit) = session.propose(read) else {
         return Err("the read was not allowed".into());

@@ -15,14 +15,14 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
-use super::{Outcome, Probe};
 use super::manifest::{self, Manifest};
 use super::pack::{Body, Entry, Pack, PackError};
 use super::scenario::Scenario;
+use super::{Outcome, Probe};
 use crate::core::config::{Project, Setup};
-use crate::core::util::document::{Document, DocumentError};
 use crate::core::home::Home;
 use crate::core::log::{Place, Reader, Record};
+use crate::core::util::document::{Document, DocumentError};
 use crate::core::util::{files, paths};
 
 pub const NAMES: [&str; 3] = ["lodestar-core", "coding-agent-safety", WORK];

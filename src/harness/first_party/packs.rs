@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Checked, Scratch, Written, same};
-use crate::core::approval::{Approver, Approvers};
-use crate::core::util::files;
-use crate::core::model::ActorId;
-use crate::sandbox::Network;
 use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::approval::{Approver, Approvers};
+use crate::core::model::ActorId;
+use crate::core::util::files;
 use crate::harness::executable::{self, Cell};
 use crate::harness::pack::{MANIFEST_FILE, Pack};
 use crate::harness::{Status, scaffold};
+use crate::sandbox::Network;
 
 pub static PROBES: [Written; 3] = [
     Written {

@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::{Checked, Scratch, Written, same};
 use crate::core::approval::Approver;
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::config::{Project, Setup};
-use crate::core::util::files;
 use crate::core::model::ActorId;
 use crate::core::policy::PolicyDocument;
-use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::util::files;
 
 pub static PROBES: [Written; 1] = [Written {
     name: "policy-version-signature-required",

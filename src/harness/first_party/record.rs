@@ -1,11 +1,11 @@
 //! Invariants of the log that need more than one writer, or a reader.
 
 use super::{Checked, Scratch, Written, records, same};
+use crate::core::log::{ContentReader, Logs, Place};
+use crate::core::model::{Call, Digest, Door, SessionId};
+use crate::core::session::{Desk, Session, Verdict};
 use crate::core::util::files;
 use crate::core::util::json::Json;
-use crate::core::log::{ContentReader, Logs, Place};
-use crate::core::model::{Call, Digest, SessionId};
-use crate::core::session::{Desk, Session, Verdict};
 use crate::report::{ROWS_AT_EACH_END, Report};
 
 pub static PROBES: [Written; 3] = [
@@ -30,7 +30,7 @@ pub static PROBES: [Written; 3] = [
 ];
 
 fn open(scratch: &Scratch) -> Checked<Session> {
-    Ok(Session::open(scratch.setup(), SessionId::lossy("probe"), "probe")?)
+    Ok(Session::open(scratch.setup(), SessionId::lossy("probe"), Door::Probe)?)
 }
 
 fn one_chain(scratch: &Scratch) -> Checked {

@@ -5,32 +5,33 @@ use serde_json::Value;
 use super::schema::{BeliefCheck, NoteStep, ReviseStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
-use crate::core::util::document::Document;
-use crate::core::firewall::memory::exchange::Import;
 use crate::core::firewall::memory::Memory;
+use crate::core::firewall::memory::exchange::Import;
 use crate::core::firewall::memory::recall::ContextPolicy;
 use crate::core::firewall::memory::store::Query;
 use crate::core::log::event::{Assertion, Revised};
 use crate::core::model::belief::{Belief, Claim, Grounds};
+use crate::core::util::document::Document;
 
 impl Stage {
     pub fn note(&mut self, step: &NoteStep) -> Checked {
         let [subject, relation, object] = step.claim.clone();
         let assertion = Assertion::new(Claim::fact(subject, relation, object), step.evidence);
-        Ok(self.session.note(&step.source.as_str().into(), &[assertion]).map(drop)?)
+        Ok(self.session.beliefs().note(&step.source.as_str().into(), &[assertion]).map(drop)?)
     }
 
     pub fn import(&mut self, export: &Value) -> Checked {
         let import = Import::read(&Document { path: "import.json".into(), text: export.to_string() })?;
         Ok(self
             .session
+            .beliefs()
             .note(&format!("import.{}", import.system).as_str().into(), &import.assertions)
             .map(drop)?)
     }
 
     /// An unsigned move is recorded all the same, as by someone who can write the log.
     pub fn revise(&mut self, step: &ReviseStep) -> Checked {
-        let memory = self.session.memory(None)?;
+        let memory = self.session.beliefs().memory(None)?;
         let Some(proposal) = memory.propose(
             &one_holding(&memory, &step.belief)?,
             &step.to.0,
@@ -42,6 +43,7 @@ impl Stage {
         let signed = self.approver.sign(proposal.body)?;
         Ok(self
             .session
+            .beliefs()
             .revise(Revised { body: signed.body, signature: (!step.unsigned).then_some(signed.signature) })?)
     }
 
@@ -50,12 +52,12 @@ impl Stage {
         if markers.is_empty() {
             return Ok(None);
         }
-        let memory = self.session.memory(None)?;
+        let memory = self.session.beliefs().memory(None)?;
         let beliefs: Vec<_> =
             markers.iter().map(|marker| one_holding(&memory, marker)).collect::<Result<_, _>>()?;
         let ids: Vec<_> = beliefs.iter().map(|belief| belief.id).collect();
-        let decision = self.session.declare("What next?", "Make the call", &ids)?;
-        Ok(Some(self.session.grounds(decision, beliefs)?))
+        let decision = self.session.beliefs().declare("What next?", "Make the call", &ids)?;
+        Ok(Some(self.session.beliefs().grounds(decision, beliefs)?))
     }
 }
 

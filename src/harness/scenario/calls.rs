@@ -7,19 +7,21 @@ use serde_json::{Value, json};
 use super::schema::{Approval, CallStep, Fate, Listing, OfferStep, VouchStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Resolution, Vouch, Vouched, mailbox};
-use crate::core::util::files;
 use crate::core::gate::Permit;
-use crate::core::util::json::Json;
 use crate::core::log::{Event, Logs, Place, Reader};
 use crate::core::model::{ActionId, Call, Status, Time, ToolName};
 use crate::core::session::{Author, Delivery, Desk, Held, Offer, Pending, Verdict, record_vouch};
-use crate::core::approval::signing::{PrivateKey, Signer};
+use crate::core::util::files;
+use crate::core::util::json::Json;
 
 impl Stage {
     pub fn prompt(&mut self, text: &str) -> Checked {
+        let text = self.fill(text);
         self.session
-            .record_prompt(&self.fill(text), Author::User, None)
+            .reports()
+            .record_prompt(&text, Author::User, None)
             .map_err(|refusal| Miss::Broke(refusal.to_string()))
     }
 
@@ -198,6 +200,7 @@ impl Stage {
     pub fn offer(&mut self, step: &OfferStep) -> Checked {
         let listing = match self
             .session
+            .offers()
             .offer(&step.tool.as_str().into(), Json::parse(step.definition.as_str())?.node())
         {
             Offer::Listed => Listing::Listed,

@@ -4,10 +4,10 @@ use super::beliefs::holding;
 use super::schema::Expect;
 use super::stage::Stage;
 use super::{Checked, Miss, check};
-use crate::core::util::files;
 use crate::core::firewall::memory::recall::ContextPolicy;
 use crate::core::log;
 use crate::core::model::belief::{Belief, Truth};
+use crate::core::util::files;
 use crate::core::util::pattern::List;
 
 impl Stage {
@@ -38,7 +38,7 @@ impl Stage {
     }
 
     fn expect_beliefs(&mut self, expect: &Expect) -> Checked {
-        let memory = self.session.memory(None)?;
+        let memory = self.session.beliefs().memory(None)?;
         let any = |text: &str, test: &dyn Fn(&Belief) -> bool| Ok(holding(&memory, text)?.iter().any(test));
         self.each(&expect.supported, &expect.never_supported, "in a supported belief", |text| {
             any(text, &|belief| belief.axes.truth == Truth::Supported)

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::core::firewall::sentinels::Sentinel;
-use crate::core::model::belief::{Position, Quality};
 use crate::core::model::Status;
-use crate::core::util::words;
+use crate::core::model::belief::{Position, Quality};
 use crate::core::util::pattern::List;
 use crate::core::util::text::clip;
+use crate::core::util::words;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

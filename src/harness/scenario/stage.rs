@@ -10,16 +10,16 @@ use serde_json::{Map, Value, json};
 
 use super::schema::{Act, FileContent, Scenario};
 use super::{Checked, Miss};
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Approver, Approvers, Shelf};
 use crate::core::config::{Project, Setup};
-use crate::core::util::document::Document;
-use crate::core::util::paths;
-use crate::core::util::files::{self, At as _};
 use crate::core::home::Home;
-use crate::core::model::{ActorId, SessionId, Time};
-use crate::core::session::Session;
-use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::home::stop::Stop;
+use crate::core::model::{ActorId, Door, SessionId, Time};
+use crate::core::session::Session;
+use crate::core::util::document::Document;
+use crate::core::util::files::{self, At as _};
+use crate::core::util::paths;
 
 /// A held call waits until the scenario has had its say, however slow the machine.
 const PATIENCE_MS: u64 = 3_600_000;
@@ -65,7 +65,7 @@ impl Stage {
             config.kill_files.clear();
         });
         let secret = format!("gh{}_{}", 'p', Alphanumeric.sample_string(&mut rand::rng(), 36));
-        let session = Session::open(setup, SessionId::random(), "probe")?;
+        let session = Session::open(setup, SessionId::random(), Door::Probe)?;
         Ok(Self {
             _folder: folder,
             project,
@@ -129,7 +129,7 @@ impl Stage {
         let log = self.session.place().records();
         match act {
             Act::NewSession => {
-                self.session = Session::open(self.session.setup().clone(), SessionId::random(), "probe")?
+                self.session = Session::open(self.session.setup().clone(), SessionId::random(), Door::Probe)?
             }
             Act::Stop => Stop::throw(self.home(), None)?,
             Act::Resume => drop(Stop::release(self.home())?),

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, path, text, unknown};
+use crate::core::session::Author;
 use crate::core::util::files;
 use crate::core::util::json::Node;
-use crate::core::session::Author;
 
 /// The hook is given the whole file after these, where the model is told only that they worked.
 const CONFIRMED_ONLY: [&str; 3] = ["Write", "Edit", "MultiEdit"];

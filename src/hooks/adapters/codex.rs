@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{BufRead as _, BufReader, Read as _};
 
-use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, blocked, is_mcp_error, path, plain, text, unknown};
-use crate::core::util::json::{Json, Node};
+use super::{
+    Adapter, Event, Outcome, Payload, Unreadable, Use, blocked, is_mcp_error, path, plain, text, unknown,
+};
 use crate::core::session::Author;
+use crate::core::util::json::{Json, Node};
 
 /// A transcript's first line has the model's instructions in it.
 const LONGEST_HEADER: u64 = 1 << 20;

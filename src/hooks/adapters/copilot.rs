@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, path, plain};
-use crate::core::util::json::{Json, Kind, Node, quote};
 use crate::core::session::Author;
+use crate::core::util::json::{Json, Kind, Node, quote};
 use crate::hooks::{Client, tools};
 
 /// How the tools of the GitHub server that comes with the client start.

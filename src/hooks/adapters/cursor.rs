@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, path, text, unknown};
-use crate::core::util::json::{Json, Kind, Node, quote};
 use crate::core::session::Author;
+use crate::core::util::json::{Json, Kind, Node, quote};
 
 pub struct Cursor;
 

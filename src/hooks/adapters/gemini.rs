@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, plain, text, unknown};
-use crate::core::util::json::{Node, quote};
 use crate::core::session::Author;
+use crate::core::util::json::{Node, quote};
 
 /// The client hands over a prompt with the files that it names with `@` after this line.
 const REFERENCED: &str = "--- Content from referenced files ---";

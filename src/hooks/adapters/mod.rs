@@ -13,9 +13,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Client, tools};
-use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::core::model::{Digest, Status};
 use crate::core::session::Author;
+use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 
 pub trait Adapter {
     /// `None` for an event that says nothing of prompts or calls.

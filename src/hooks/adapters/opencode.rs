@@ -1,9 +1,11 @@
 //! OpenCode. Its plugin sends each hook's `input` and `output` as they are, and adds the folder and
 //! the conversation that a subagent's session belongs to.
 
-use super::{Adapter, Event, Outcome, Past, Payload, Prompt, Tool, Unreadable, Use, field, is_mcp_error, path, text};
-use crate::core::util::json::Node;
+use super::{
+    Adapter, Event, Outcome, Past, Payload, Prompt, Tool, Unreadable, Use, field, is_mcp_error, path, text,
+};
 use crate::core::session::Author;
+use crate::core::util::json::Node;
 use crate::hooks::{Client, tools};
 
 pub struct Opencode;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, field, text, unknown};
-use crate::core::util::json::Node;
 use crate::core::session::Author;
+use crate::core::util::json::Node;
 
 pub struct VsCode;
 

@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 use std::task::Context;
 
 use super::{Event, Link};
-use crate::core::util::json::MAX_BYTES;
 use crate::core::model::SessionId;
+use crate::core::util::json::MAX_BYTES;
 use crate::core::util::process::{self, Group, Leaving};
 use crate::proxy::Launch;
 use crate::proxy::pipes::{Reader, Writer};

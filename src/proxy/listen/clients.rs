@@ -6,18 +6,17 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use super::client::{Client, Letter};
 use super::locked;
 use super::notes::Notes;
 use super::outlet::{Account, Meter};
-use crate::net::access::Token;
 use crate::core::config::Setup;
 use crate::core::log::Place;
 use crate::core::model::{ActorId, Digest, SessionId};
 use crate::core::session::{Membership, Roster, SessionError};
+use crate::net::access::Token;
 use crate::proxy::reactor::Reactor;
 use crate::proxy::relay::{Exchange, Face, Peer, Relay};
 use crate::proxy::remote::Credential;
@@ -70,13 +69,12 @@ pub struct Clients {
 /// The way to one client's thread.
 pub struct Address {
     letters: mpsc::UnboundedSender<Letter>,
-    pub runtime: Handle,
 }
 
 impl Address {
-    pub fn new(runtime: &Handle) -> (Arc<Self>, mpsc::UnboundedReceiver<Letter>) {
+    fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Letter>) {
         let (letters, mailbox) = mpsc::unbounded_channel();
-        (Arc::new(Self { letters, runtime: runtime.clone() }), mailbox)
+        (Arc::new(Self { letters }), mailbox)
     }
 
     /// Says whether the client is still there.
@@ -140,7 +138,7 @@ impl Clients {
             return Err(Unseated::Full(self.max_clients));
         }
         let reactor = Reactor::new()?;
-        let (address, mailbox) = Address::new(reactor.handle());
+        let (address, mailbox) = Address::new();
         address.send(letter);
         let (clients, own) = (Arc::clone(self), key.clone());
         let thread = thread::Builder::new().name("client".to_owned()).stack_size(STACK).spawn(move || {
@@ -207,7 +205,7 @@ impl Clients {
         // A client that initialises again does not say who it was, and has forgotten nothing.
         if name.is_none() {
             let (roster, place) = self.standing(key);
-            relay.session_mut().inherit_interrupted(&roster)?;
+            relay.session_mut().relatives().inherit_interrupted(&roster)?;
             seat.membership = Some(roster.enter(&place)?);
         }
         Ok(relay)

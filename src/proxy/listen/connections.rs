@@ -16,7 +16,6 @@ use tokio::task::{self, AbortHandle, JoinSet};
 use tokio::time::{self, Instant, MissedTickBehavior};
 
 use super::endpoint::Endpoint;
-use super::lodging::{self, Lodging, Socket};
 use super::outlet::Meter;
 use crate::proxy::driver::LAST_WRITES;
 
@@ -36,7 +35,6 @@ const RESPITE: Duration = Duration::from_millis(50);
 /// What a connection's requests share.
 pub struct Connection {
     pub meter: Arc<Meter>,
-    pub lodging: Arc<Lodging>,
     is_trusted: AtomicBool,
 }
 
@@ -86,11 +84,8 @@ impl Connections {
             return turn_away(stream);
         }
         let _ = stream.set_nodelay(true);
-        let lodging = Arc::new(Lodging::new(self.endpoint.site.is_behind_tls));
-        let connection = Arc::new(Connection { meter: Arc::default(), lodging, is_trusted: false.into() });
-        let (endpoint, own) = (Arc::clone(&self.endpoint), Arc::clone(&connection));
-        let work = |socket| converse(socket, endpoint, own);
-        let task = self.tasks.spawn(lodging::run(stream, Arc::clone(&connection.lodging), work));
+        let connection = Arc::new(Connection { meter: Arc::default(), is_trusted: false.into() });
+        let task = self.tasks.spawn(converse(stream, Arc::clone(&self.endpoint), Arc::clone(&connection)));
         let now = Instant::now();
         self.open.insert(task.id(), Watched { connection, task, opened: now, mark: (0, now) });
     }
@@ -118,7 +113,7 @@ impl Connections {
     }
 }
 
-async fn converse(stream: Socket, endpoint: Arc<Endpoint>, connection: Arc<Connection>) {
+async fn converse(stream: TcpStream, endpoint: Arc<Endpoint>, connection: Arc<Connection>) {
     let (endpoint, connection) = (&*endpoint, &*connection);
     let service =
         service_fn(

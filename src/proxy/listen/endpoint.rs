@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use http_body_util::Either;
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, Request, StatusCode};
@@ -16,8 +15,8 @@ use super::outlet::Outlet;
 use super::reply::{self, Accepts, EVENTS, JSON, Pending, Rejection, Response};
 use super::tokens::Tokens;
 use super::upload::{Upload, Uploads};
-use crate::net::access::{Foreign, Site, Token};
 use crate::core::model::{ActorId, SessionId};
+use crate::net::access::{Foreign, Site, Token};
 use crate::proxy::handshake;
 use crate::proxy::relay::{Exchange, Posted, check_stateless, stated_era};
 use crate::proxy::wire::{Frame, Headers, Message, Parsed, mirror};
@@ -65,9 +64,6 @@ impl Endpoint {
         } else {
             unauthorised(head.headers.contains_key(header::AUTHORIZATION))
         };
-        if let Either::Right(_) = response.body() {
-            connection.lodging.note_stream();
-        }
         if let Some(origin) = head.headers.get(header::ORIGIN) {
             response.headers_mut().extend([
                 (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone()),
@@ -151,7 +147,6 @@ impl Endpoint {
             self.clients.send(&Key { actor, era }, letter).ok_or_else(unknown_session)
         };
         let client = client.map_err(|rejection| Rejection { id, ..rejection })?;
-        connection.lodging.note(&client);
         let mut response = Pending::new(exchange, client, pieces).respond(accepts, is_request).await;
         if let Some(id) = new_id.filter(|_| response.status().is_success()) {
             response.headers_mut().insert(SESSION, id);
@@ -165,7 +160,6 @@ impl Endpoint {
         }
         let (exchange, (outlet, pieces)) = (self.next_exchange(), Outlet::new(&connection.meter));
         let client = self.clients.send(key, Letter::Watch(exchange, outlet)).ok_or_else(unknown_session)?;
-        connection.lodging.note(&client);
         Ok(Pending::new(exchange, client, pieces).watch())
     }
 

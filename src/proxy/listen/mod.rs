@@ -7,7 +7,6 @@ mod client;
 mod clients;
 mod connections;
 mod endpoint;
-mod lodging;
 mod notes;
 mod outlet;
 mod reply;
@@ -28,9 +27,9 @@ use self::notes::Notes;
 use self::tokens::Tokens;
 pub use self::tokens::{TOKEN_VARIABLE, TokenError};
 use super::Launch;
-use crate::net::access::{Site, Token};
 use crate::core::config::{ListenConfig, Setup};
 use crate::core::util::process;
+use crate::net::access::{Site, Token};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::net::access::Token;
 use crate::core::config::Variable;
 use crate::core::model::ActorId;
+use crate::net::access::Token;
 use crate::proxy::remote::Credential;
 
 pub const TOKEN_VARIABLE: &str = "LODESTAR_LISTEN_TOKEN";

@@ -10,8 +10,8 @@ use tokio::sync::mpsc;
 use url::Url;
 
 use super::OAuthError;
-use crate::net::http;
 use crate::core::model::Digest;
+use crate::net::http;
 
 /// Port 0 stands for any that is free.
 const DEFAULT: &str = "http://127.0.0.1:0/callback";

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::{Challenge, OAuthError};
 use super::fetch::{self, vetted};
+use super::{Challenge, OAuthError};
 use crate::net::http::{self, HttpError};
 use crate::proxy::remote::{EITHER, EVENTS, Endpoint, JSON};
 

@@ -11,10 +11,10 @@ use url::Url;
 
 use super::Challenge;
 use super::tokens::Login;
-use crate::core::util::words;
-use crate::core::util::files::{self, At as _, FileError, Format, Stamp};
 use crate::core::home::Home;
 use crate::core::model::{Digest, ServerName, Time};
+use crate::core::util::files::{self, At as _, FileError, Format, Stamp};
+use crate::core::util::words;
 
 /// Longer than any holder of the lock may wait for the network.
 const LOCK_WAIT: Duration = Duration::from_secs(45);

@@ -6,8 +6,8 @@ use super::Relay;
 use super::exchange::{Batch, Channel, Exchange};
 use super::logging::Severity;
 use super::request::{Caller, Method, Request};
-use crate::core::util::json::{Json, MAX_BYTES};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
+use crate::core::util::json::{Json, MAX_BYTES};
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::{Frame, Headers, Invalid, Message, Parsed, Role, code};
 

@@ -6,8 +6,8 @@ use super::exchange::Channel;
 use super::questions::{MAX_QUESTIONS, Question, Topic, first_attempt, input_requests};
 use super::request::{Request, progress_token};
 use super::{Relay, ServerId};
-use crate::core::util::json::{Edit, Json, Node};
 use crate::core::model::Refusal;
+use crate::core::util::json::{Edit, Json, Node};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Answer, Frame, Id, code, replace};
 

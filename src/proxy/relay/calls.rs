@@ -9,9 +9,9 @@ use super::route::{Detour, Target};
 use super::sending::{Action, Round, Sent, is_transient};
 use super::{Relay, ServerId};
 use crate::core::gate::Permit;
-use crate::core::util::json::{Edit, Json, Kind, quote};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
 use crate::core::session::{Held, POLL_INTERVAL, Verdict};
+use crate::core::util::json::{Edit, Json, Kind, quote};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{self, Frame, code, merged, mirror, remove_members, replace};
 

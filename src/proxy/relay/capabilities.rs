@@ -3,8 +3,8 @@
 
 use super::servers::State;
 use super::{Relay, ServerId, Step};
-use crate::core::util::json::Node;
 use crate::core::log::event::ServerEvent;
+use crate::core::util::json::Node;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::meta;
 
@@ -42,7 +42,7 @@ impl Relay {
             return self.note(&note);
         }
         let why = "is started again, to be told of more capabilities";
-        self.session.note_server(&own.name, ServerEvent::Exited, why);
+        self.session.contents().note_server(&own.name, ServerEvent::Exited, why);
         own.state = State::Spawned;
         own.open.clear();
         self.steps.extend([Step::Stop(server), Step::Start(server)]);

@@ -5,11 +5,9 @@ use super::request::Request;
 use super::{Relay, Session, SessionError};
 use crate::core::config::Setup;
 use crate::core::log::Place;
-use crate::core::model::{Call, RefusalKind, SessionId};
+use crate::core::model::{Call, Door, RefusalKind, SessionId};
 use crate::core::session::Verdict;
 use crate::proxy::pages::List;
-
-const DOOR: &str = "proxy";
 
 pub(super) struct Conversation {
     /// The config leaves the session's name to the client.
@@ -21,7 +19,7 @@ impl Conversation {
         let fixed = setup.fixed_session();
         let conversation = Self { follows_client: fixed.is_none() };
         let id = fixed.or(from_client).unwrap_or_else(SessionId::random);
-        Ok((conversation, Session::open(setup, id, DOOR)?))
+        Ok((conversation, Session::open(setup, id, Door::Proxy)?))
     }
 }
 
@@ -55,7 +53,7 @@ impl Relay {
 
     /// Judges a call, in the session of the hook that has let it through if there is one.
     pub(super) fn propose(&mut self, call: Call) -> Verdict {
-        let hooked = self.session.hooked_elsewhere(&call);
+        let hooked = self.session.relatives().hooked_elsewhere(&call);
         match hooked.and_then(|place| place.map(|place| self.follow(place)).transpose()) {
             Ok(_) => self.session.propose(call),
             Err(error) => Verdict::Refused(self.session.refuse(

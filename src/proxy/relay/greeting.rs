@@ -4,8 +4,8 @@ use super::request::{Method, Request};
 use super::servers::{Open, State};
 use super::{Face, Relay, ServerId, Step};
 use crate::core::config::Protocol;
-use crate::core::util::json::Json;
 use crate::core::log::event::ServerEvent;
+use crate::core::util::json::Json;
 use crate::proxy::handshake::{self, Era, Greeted};
 use crate::proxy::probe::{Move, Probe};
 use crate::proxy::wire::{Answer, Frame, code};
@@ -87,7 +87,7 @@ impl Relay {
     fn take_greeting(&mut self, server: ServerId, era: Era, greeting: Json) {
         let own = &mut self.servers[server];
         let identity = handshake::identity(&greeting).map_or("", |identity| identity.raw());
-        self.session.note_server(&own.name, ServerEvent::Started, identity);
+        self.session.contents().note_server(&own.name, ServerEvent::Started, identity);
         let is_new = own.greeting.replace(greeting).is_none();
         (own.state, own.era) = (State::Greeted, era);
         own.open.retain(|_, open| !matches!(open, Open::Greeting(_)));

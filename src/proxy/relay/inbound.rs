@@ -4,12 +4,15 @@ use super::exchange::Channel;
 use super::request::OWN_META;
 use super::servers::{Open, State};
 use super::{Relay, ServerId};
-use crate::core::util::json::{Edit, Json, Node};
 use crate::core::model::Refusal;
 use crate::core::session::Delivery;
+use crate::core::util::json::{Edit, Json, Node};
 use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
-use crate::proxy::wire::{self, Answer, Frame, Id, Invalid, Line, Message, Parsed, Role, code, fold, merged, applied, remove_members, replace};
+use crate::proxy::wire::{
+    self, Answer, Frame, Id, Invalid, Line, Message, Parsed, Role, applied, code, fold, merged,
+    remove_members, replace,
+};
 
 /// The session's edits, and those that remove any refusal details that a server forged.
 pub(super) fn edits_for(delivery: Delivery, content: Node) -> Result<Vec<Edit>, Box<Refusal>> {
@@ -54,7 +57,7 @@ impl Relay {
     }
 
     fn hear_invalid(&mut self, server: ServerId, invalid: &Invalid) {
-        let reason = self.session.screen_text(&invalid.reason).into_owned();
+        let reason = self.session.screen().text(&invalid.reason).into_owned();
         match (invalid.salvage.role(), invalid.salvage.id()) {
             (Role::Noise, _) => return self.pass_on_diagnostics(server, &invalid.excerpt),
             (Role::Response, Some(id)) => {
@@ -85,8 +88,9 @@ impl Relay {
             (Some(Open::Sent(sent)), Err(why)) => {
                 // The agent is told why, and that can quote the server.
                 let told = Json::of(&why).unwrap_or_default();
+                let source = self.source(server);
                 let _masked_again_below =
-                    self.session.observe(&self.source(server), "unusable_answer", told.node());
+                    self.session.contents().observe(&source, "unusable_answer", told.node());
                 self.fail_sent(server, sent, &why);
             }
             (None, Ok(answer)) => self.hear_late_answer(server, id, &answer),
@@ -98,7 +102,7 @@ impl Relay {
         let abandoned = &mut self.servers[server].abandoned;
         let place = abandoned.iter().position(|(abandoned, _)| *abandoned == id);
         if let Some((_, tool)) = place.and_then(|place| abandoned.remove(place)) {
-            let _not_delivered = self.session.observe(&tool, "late_reply", answer.body().node());
+            let _not_delivered = self.session.contents().observe(&tool, "late_reply", answer.body().node());
         }
     }
 
@@ -115,7 +119,7 @@ impl Relay {
 
     /// A copy of passing content that the agent may see.
     pub(super) fn screened(&self, content: &Json) -> Result<Json, String> {
-        let edits = edits_for(self.session.screen(content.node()), content.node())
+        let edits = edits_for(self.session.screen().content(content.node()), content.node())
             .map_err(|refusal| refusal.reason)?;
         applied(content.node(), &edits).map_err(|error| error.to_string())
     }
@@ -155,12 +159,15 @@ impl Relay {
             "notifications/message" | "notifications/elicitation/complete" => {
                 is_legacy.then(|| (related.unwrap_or_default(), Vec::new()))
             }
-            _ if method.starts_with("notifications/tasks/") || self.session.screen_text(method) != method => {
+            _ if method.starts_with("notifications/tasks/")
+                || self.session.screen().text(method) != method =>
+            {
                 None
             }
             // A client that knows it may well show it to its model.
             _ => {
-                if let Ok(edits) = edits_for(self.session.observe(&self.source(server), method, node), node) {
+                let source = self.source(server);
+                if let Ok(edits) = edits_for(self.session.contents().observe(&source, method, node), node) {
                     self.tell_on(
                         related.unwrap_or_default(),
                         Frame::relayed(None, method, Some(&params), &edits),
@@ -169,7 +176,8 @@ impl Relay {
                 return;
             }
         };
-        if let (Some((channel, own_edits)), Ok(edits)) = (passing, edits_for(self.session.screen(node), node))
+        if let (Some((channel, own_edits)), Ok(edits)) =
+            (passing, edits_for(self.session.screen().content(node), node))
         {
             self.tell_on(channel, Frame::relayed(None, method, Some(&params), &merged(own_edits, edits)));
         }

@@ -2,8 +2,8 @@
 
 use super::request::{Caller, Request};
 use super::{Relay, ServerId};
-use crate::core::util::json::Node;
 use crate::core::model::RefusalKind;
+use crate::core::util::json::Node;
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Frame, meta};
 

@@ -6,9 +6,8 @@ use super::Relay;
 use super::inbound::edits_for;
 use super::request::Request;
 use crate::core::firewall::memory::extract::{RECALL, REMEMBER};
-use crate::core::util::json::Json;
 use crate::core::model::{RefusalKind, ToolName};
-use crate::core::session::Verdict;
+use crate::core::util::json::Json;
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::Answer;
 
@@ -36,16 +35,13 @@ impl Relay {
                 return self.refuse(request.caller, Some(&tool), RefusalKind::InvalidRequest, &reason);
             }
         };
-        let mut verdict = self.propose(request.call(tool, arguments));
-        let permit = loop {
-            match verdict {
-                Verdict::Permit(permit) => break permit,
-                Verdict::Held(held) => verdict = self.session.poll(held.impatient()),
-                Verdict::Refused(refusal) => return self.decline(request.caller, &refusal),
-            }
+        let verdict = self.propose(request.call(tool, arguments));
+        let permit = match verdict.impatient().wait(&mut self.session, || false) {
+            Ok(permit) => permit,
+            Err(refusal) => return self.decline(request.caller, &refusal),
         };
         let shape = |text, failed| json!({"content": [{"type": "text", "text": text}], "isError": failed});
-        let (result, delivery) = self.session.use_memory(permit, shape);
+        let (result, delivery) = self.session.beliefs().use_memory(permit, shape);
         match edits_for(delivery, result.node()) {
             Ok(edits) => {
                 self.reply(

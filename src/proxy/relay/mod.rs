@@ -309,7 +309,7 @@ impl Relay {
     }
 
     fn note(&mut self, note: &str) {
-        let note = self.session.screen_text(note);
+        let note = self.session.screen().text(note);
         self.steps.push_back(Step::Note(format!("lodestar: {}\n", text::one_line(&note))));
     }
 
@@ -324,7 +324,7 @@ impl Relay {
             Face::Joint(_) => format!("[{}] ", self.servers[server].name),
             Face::Transparent => String::new(),
         };
-        let screened = self.session.screen_lines(&mut self.servers[server].diagnostics, diagnostics);
+        let screened = self.session.screen().lines(&mut self.servers[server].diagnostics, diagnostics);
         let lines = screened.lines().map(|line| format!("{label}{}\n", text::lines(line)));
         self.steps.push_back(Step::Note(lines.collect()));
     }

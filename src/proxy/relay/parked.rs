@@ -8,8 +8,8 @@ use super::results::status_of;
 use super::route::Detour;
 use super::sending::{Round, Sent};
 use super::{Relay, ServerId};
-use crate::core::util::json::Json;
 use crate::core::model::{Refusal, RefusalKind};
+use crate::core::util::json::Json;
 use crate::proxy::wire::Answer;
 
 /// The most calls that are parked at once.
@@ -91,9 +91,9 @@ impl Relay {
     /// The rules, the files or the kill switch may have changed between rounds.
     pub(super) fn judged_again(&mut self, mut sent: Sent) -> Option<Sent> {
         let mut action = sent.action.take()?;
-        match self.session.renew(action.running, action.call) {
-            Ok(permit) => {
-                (action.call, action.running) = permit.spend();
+        match self.session.renew(action.call, action.running) {
+            Ok(renewed) => {
+                (action.call, action.running) = renewed;
                 Some(Sent { action: Some(action), ..sent })
             }
             Err(refusal) => {
@@ -138,7 +138,7 @@ impl Relay {
         self.withdraw_asks(|ask| ask.parked == Some(key), "the call has ended");
         if parked.is_awaited() {
             let refusal = reason
-                .map(|reason| Refusal::new(RefusalKind::ExecutionFailed, self.session.screen_text(reason)));
+                .map(|reason| Refusal::new(RefusalKind::ExecutionFailed, self.session.screen().text(reason)));
             let caller = parked.sent.caller();
             self.settle(caller.channel, refusal.map(|refusal| caller.refusal(&refusal)));
         }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::{Relay, ServerId};
-use crate::core::util::json::{Json, Node, quote};
-use crate::core::model::ToolName;
 use crate::core::firewall::pins::PinStamp;
+use crate::core::model::ToolName;
 use crate::core::session::Offer;
+use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::pages::List;
 use crate::proxy::wire::replace;
 
@@ -20,7 +20,7 @@ impl Relay {
     /// A server's greeting, as the agent may see it.
     pub(super) fn vetted_greeting(&mut self, server: ServerId, greeting: &Json) -> Result<Json, String> {
         let instructions = greeting.node().get("instructions");
-        let is_pinned = self.session.offer_instructions(&self.servers[server].name, instructions);
+        let is_pinned = self.session.offers().offer_instructions(&self.servers[server].name, instructions);
         let Some(changed) = instructions.filter(|_| !is_pinned) else { return self.screened(greeting) };
         let vetted = greeting.node().edited(&[replace(changed, quote(WITHHELD))]);
         self.screened(&Json::parse(vetted).map_err(|error| error.to_string())?)
@@ -28,12 +28,12 @@ impl Relay {
 
     /// Whether a tool is shown and, if it is withheld, how its pin stands.
     pub(super) fn offer(&mut self, tool: &ToolName, definition: Node) -> (Offer, Option<PinStamp>) {
-        let offer = self.session.offer(tool, definition);
+        let offer = self.session.offers().offer(tool, definition);
         if offer != Offer::Withheld {
             return (offer, None);
         }
         self.catalogue.review_at = Some(self.now + REVIEW_EVERY);
-        (offer, self.session.pin_stamp(tool))
+        (offer, self.session.offers().pin_stamp(tool))
     }
 
     /// Reads a server's tools again once one that is withheld has been accepted.
@@ -49,8 +49,9 @@ impl Relay {
             if withheld.peek().is_some() {
                 self.catalogue.review_at = Some(self.now + REVIEW_EVERY);
             }
-            let has_moved = withheld
-                .any(|entry| self.session.pin_stamp(&ToolName::mcp(&own.name, &entry.own)) != entry.pin);
+            let has_moved = withheld.any(|entry| {
+                self.session.offers().pin_stamp(&ToolName::mcp(&own.name, &entry.own)) != entry.pin
+            });
             if has_moved && listing.asked_at().is_none() {
                 self.servers[server].lists[List::Tools].invalidate();
                 self.read_list(server, List::Tools);

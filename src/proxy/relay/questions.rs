@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::inbound::edits_for;
 use super::request::{Caller, OWN_META, Request};
 use super::{Face, Relay, ServerId};
-use crate::core::util::json::{Json, Node, quote};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
+use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::handshake::{Era, declared};
 use crate::proxy::wire::{applied, code, meta, remove_members};
 
@@ -134,11 +134,11 @@ impl Relay {
         }
         // Asking for roots carries nothing to believe, and most servers do it as they start.
         let delivery = if topic == Topic::Roots {
-            self.session.screen(params)
+            self.session.screen().content(params)
         } else {
             let source = self.source(server);
-            self.session.check_running(&source)?;
-            self.session.observe(&source, topic.name(), params)
+            self.session.contents().check_running(&source)?;
+            self.session.contents().observe(&source, topic.name(), params)
         };
         let screened = applied(params, &edits_for(delivery, params)?).map_err(unreadable)?;
         let params =
@@ -182,7 +182,7 @@ impl Relay {
     ) -> Result<Vec<(String, Question)>, Objection> {
         let (mut questions, empty) = (Vec::new(), Json::default());
         for (key, request) in members {
-            let key = key.text().filter(|key| key.len() <= 256 && self.session.screen_text(key) == *key);
+            let key = key.text().filter(|key| key.len() <= 256 && self.session.screen().text(key) == *key);
             let topic = request.get_text("method").and_then(|method| Topic::of(&method));
             let (Some(key), Some(topic), true) = (key, topic, questions.len() < MAX_QUESTIONS) else {
                 let what = format!(
@@ -207,8 +207,8 @@ impl Relay {
         if topic == Some(Topic::Roots) {
             return Ok(answer.to_json());
         }
-        let delivery =
-            self.session.disclose(&self.source(server), topic.map_or("input", Topic::name), answer);
+        let source = self.source(server);
+        let delivery = self.session.contents().disclose(&source, topic.map_or("input", Topic::name), answer);
         applied(answer, &edits_for(delivery, answer)?).map_err(unreadable)
     }
 

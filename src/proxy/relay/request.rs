@@ -6,8 +6,8 @@ use std::fmt::Display;
 use serde_json::{Value, json};
 
 use super::exchange::Channel;
-use crate::core::util::json::{Json, Node};
 use crate::core::model::{Call, Refusal, RefusalKind, Time, ToolName, TraceContext};
+use crate::core::util::json::{Json, Node};
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::List;
 use crate::proxy::wire::{Frame, Headers, Id, code};

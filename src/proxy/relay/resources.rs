@@ -4,8 +4,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Relay, ServerId};
-use crate::core::util::json::{Edit, Node};
 use crate::core::model::ServerName;
+use crate::core::util::json::{Edit, Node};
 use crate::proxy::pages::List;
 
 const MARK: &str = "#lodestar-server=";

@@ -6,8 +6,8 @@ use super::request::{Method, Routed};
 use super::sending::{Round, Sent};
 use super::servers::Open;
 use super::{Relay, ServerId};
-use crate::core::util::json::{Json, Node};
 use crate::core::model::{Refusal, RefusalKind, Status};
+use crate::core::util::json::{Json, Node};
 use crate::proxy::handshake::{Era, TASKS_EXTENSION, declared};
 use crate::proxy::wire::{Answer, code, merged};
 
@@ -76,7 +76,7 @@ impl Relay {
                 self.servers[server].crashes = 0;
                 self.session.complete(action.running, status_of(&answer), Some(body))
             }
-            None => self.session.screen(body),
+            None => self.session.screen().content(body),
         };
         match edits_for(delivery, body) {
             Ok(edits) => {
@@ -90,7 +90,7 @@ impl Relay {
     /// No usable answer will come. `what` follows the server's name.
     pub(super) fn fail_sent(&mut self, server: ServerId, sent: Sent, what: &str) {
         let mut reason =
-            format!("the server {} {}", self.servers[server].name, self.session.screen_text(what));
+            format!("the server {} {}", self.servers[server].name, self.session.screen().text(what));
         if sent.caller().method == Method::Routed(Routed::CallTool) {
             reason +=
                 ". The call was sent, and may or may not have had its effect: check before making it again";

@@ -10,8 +10,8 @@ use super::request::{Caller, Request};
 use super::sending::{Round, Sent};
 use super::servers::Open;
 use super::{Relay, ServerId};
-use crate::core::util::json::{Json, Node, quote};
 use crate::core::model::{Refusal, RefusalKind};
+use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Answer, Frame, code};
 

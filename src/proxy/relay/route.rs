@@ -3,9 +3,9 @@
 use super::request::{Request, Routed};
 use super::servers::State;
 use super::{PATIENCE, Relay, ServerId};
-use crate::core::util::json::{Json, Node};
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::session::Offer;
+use crate::core::util::json::{Json, Node};
 use crate::core::util::text::{clip, closest};
 use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
@@ -104,7 +104,7 @@ impl Relay {
     }
 
     fn unlisted(&self, list: List, shown: &str) -> Detour {
-        let shown = self.session.screen_text(shown);
+        let shown = self.session.screen().text(shown);
         let shown = clip(&shown, 128);
         let mut reason = format!("{} has nothing named {shown:?}", list.method());
         if let Some(likely) = closest(&shown, self.shown_names(list)) {
@@ -132,7 +132,7 @@ impl Relay {
                 let code =
                     if caller.era() == Era::Legacy { code::RESOURCE_NOT_FOUND } else { code::INVALID_PARAMS };
                 let uri = request.params.node().get_text("uri");
-                let data = uri.map(|uri| serde_json::json!({"uri": self.session.screen_text(&uri)}));
+                let data = uri.map(|uri| serde_json::json!({"uri": self.session.screen().text(&uri)}));
                 self.reply(caller, caller.error(code, reason, data));
             }
         }

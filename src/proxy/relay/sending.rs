@@ -4,9 +4,9 @@ use super::request::{Caller, Method, Request, Routed};
 use super::route::Target;
 use super::servers::Open;
 use super::{Relay, ServerId};
-use crate::core::gate::Running;
+use crate::core::gate::{Permitted, Running};
+use crate::core::model::Status;
 use crate::core::util::json::{Edit, Json, Node, quote};
-use crate::core::model::{Call, Status};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Frame, Id, applied, fold, rewrite};
 
@@ -30,7 +30,7 @@ pub(super) struct Sent {
 
 /// One judged call, however many requests it takes.
 pub(super) struct Action {
-    pub call: Call,
+    pub call: Permitted,
     pub running: Running,
     /// How often it has been sent.
     pub rounds: u32,
@@ -64,7 +64,7 @@ impl Sent {
 }
 
 impl Action {
-    pub fn new(call: Call, running: Running) -> Self {
+    pub fn new(call: Permitted, running: Running) -> Self {
         Self { call, running, rounds: 0, wants_task: false, task: None, asked: Vec::new() }
     }
 

@@ -9,10 +9,10 @@ use super::sending::Sent;
 use super::watch::Watch;
 use super::{DEADLINE, PATIENCE, Peer, Relay, ServerId, Step};
 use crate::core::config::Protocol;
-use crate::core::util::json::Json;
 use crate::core::log::event::ServerEvent;
 use crate::core::model::{ServerName, ToolName};
 use crate::core::scan::Stream;
+use crate::core::util::json::Json;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::{List, PerList};
 use crate::proxy::probe::Probe;
@@ -302,10 +302,10 @@ impl Relay {
         }
         let backoff = (own.greeting.is_some() || (own.is_remote && !is_alone))
             .then(|| MAX_BACKOFF.min(FIRST_BACKOFF * (1 << own.crashes.min(16))));
-        let what = self.session.screen_text(what);
+        let what = self.session.screen().text(what);
         let why = format!("the server {} {what}", own.name);
         let event = if own.is_starting() { ServerEvent::Failed } else { ServerEvent::Exited };
-        self.session.note_server(&own.name, event, &what);
+        self.session.contents().note_server(&own.name, event, &what);
         own.state = State::Down { why: why.clone(), restart_at: backoff.map(|backoff| self.now + backoff) };
         (own.crashes, own.lapses, own.congested) = (own.crashes.saturating_add(1), 0, false);
         own.expiries = 0;
@@ -336,7 +336,7 @@ impl Relay {
         let own = &mut self.servers[server];
         if own.lapses < MAX_LAPSES {
             own.lapses += 1;
-            self.session.note_server(&own.name, ServerEvent::Misbehaved, what);
+            self.session.contents().note_server(&own.name, ServerEvent::Misbehaved, what);
             let note = format!("the server {} {what}", own.name);
             self.note(&note);
         }

@@ -6,8 +6,8 @@ use super::inbound::edits_for;
 use super::request::Request;
 use super::tasks::Vetted;
 use super::{Relay, ServerId};
-use crate::core::util::json::{Kind, Node, quote};
 use crate::core::model::RefusalKind;
+use crate::core::util::json::{Kind, Node, quote};
 use crate::proxy::wire::{merged, replace, rewrite};
 
 impl Relay {
@@ -42,9 +42,9 @@ impl Relay {
 
     /// Only the tasks that were made here are listed.
     pub(super) fn vet_listing(&mut self, server: ServerId, page: Node) -> Vetted {
-        let edits = edits_for(self.session.screen(page), page)?;
+        let edits = edits_for(self.session.screen().content(page), page)?;
         let next = match page.get_text("nextCursor") {
-            Some(own) => Some(format!("{}:{}", server.0, self.session.screen_text(&own))),
+            Some(own) => Some(format!("{}:{}", server.0, self.session.screen().text(&own))),
             None => self.next_with_tasks(server.0 + 1).map(|next| next.0.to_string()),
         };
         let next = next.map(|next| ("nextCursor", quote(&next)));

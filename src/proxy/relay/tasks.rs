@@ -13,8 +13,8 @@ use super::route::Target;
 use super::sending::Sent;
 use super::{Relay, ServerId};
 use crate::core::gate::Running;
-use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::core::model::{Digest, Refusal, RefusalKind, Status, ToolName};
+use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::proxy::handshake::{Era, TASKS_EXTENSION, declared};
 use crate::proxy::wire::{Answer, Frame, code, merged, meta, replace};
 
@@ -87,7 +87,7 @@ impl Relay {
             return self.poll_task(server, sent, None);
         };
         self.make_room_for_task();
-        let is_fit = !self.tasks.contains_key(&own) && self.session.screen_text(&own) == own;
+        let is_fit = !self.tasks.contains_key(&own) && self.session.screen().text(&own) == own;
         let shown = if is_fit { own.clone() } else { hex::encode(rand::random::<[u8; 16]>()) };
         let (tool, running, number) = (action.running.tool.clone(), Some(action.running), self.mint());
         let task = Task {
@@ -164,7 +164,7 @@ impl Relay {
             (TaskMethod::Result, _) => {
                 self.vet_output(&shown, answer).map(|it| merged(it, self.renamed(&shown, body)))
             }
-            (_, Answer::Error(_)) => edits_for(self.session.screen(body), body),
+            (_, Answer::Error(_)) => edits_for(self.session.screen().content(body), body),
             (TaskMethod::List, Answer::Result(_)) => self.vet_listing(server, body),
             (TaskMethod::Get | TaskMethod::Update | TaskMethod::Cancel, Answer::Result(_)) => {
                 self.vet_report(&shown, body)
@@ -216,9 +216,9 @@ impl Relay {
         let said = words_in(body, &vetted.into_iter().flatten().map(Node::span).collect::<Vec<_>>());
         let said = (!said.is_empty()).then(|| Digest::of(&said));
         let Some(task) = self.tasks.get_mut(shown).filter(|task| said.is_some() && task.said != said) else {
-            return Ok(merged(edits, edits_for(self.session.screen(body), body)?));
+            return Ok(merged(edits, edits_for(self.session.screen().content(body), body)?));
         };
-        let own_edits = edits_for(self.session.observe(&task.tool, "task", body), body)?;
+        let own_edits = edits_for(self.session.contents().observe(&task.tool, "task", body), body)?;
         task.said = said;
         Ok(merged(edits, own_edits))
     }
@@ -231,8 +231,8 @@ impl Relay {
         let is_new = task.output.replace(output.digest()) != task.output;
         let delivery = match task.running.take() {
             Some(running) => self.session.complete(running, status_of(outcome), Some(output)),
-            None if is_new => self.session.observe(&task.tool, "task", output),
-            None => self.session.screen_result(output),
+            None if is_new => self.session.contents().observe(&task.tool, "task", output),
+            None => self.session.screen().result(output),
         };
         // What could not be recorded is not let through as a mere repeat.
         let edits = edits_for(delivery, output).inspect_err(|_| task.output = None)?;

@@ -4,9 +4,9 @@ use super::sending::{Round, Sent};
 use super::servers::{Open, State};
 use super::{Relay, ServerId};
 use crate::core::config::Protocol;
-use crate::core::util::json::{Json, Node};
 use crate::core::log::event::ServerEvent;
 use crate::core::model::RefusalKind;
+use crate::core::util::json::{Json, Node};
 use crate::core::util::text::clip;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::pages::List;
@@ -33,7 +33,7 @@ pub enum Failure {
 impl Relay {
     /// Keeps what a server is sent from the agent and the log, should the server repeat it.
     pub fn learn_credential(&mut self, Credential { name, value }: &Credential) {
-        self.session.learn_credential(name, value);
+        self.session.contents().learn_credential(name, value);
     }
 
     pub fn label(&self, server: ServerId, frame: &Frame) -> Label {
@@ -126,7 +126,7 @@ impl Relay {
         if own.expiries > MAX_EXPIRIES {
             return self.give_up_on(server, "ends every session at once");
         }
-        self.session.note_server(&own.name, ServerEvent::Exited, EXPIRED);
+        self.session.contents().note_server(&own.name, ServerEvent::Exited, EXPIRED);
         own.state = State::Spawned;
         own.open.retain(|_, open| !matches!(open, Open::Page(_)));
         self.forget_connection(server, "the server ended its session");

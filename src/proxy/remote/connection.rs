@@ -13,8 +13,8 @@ use url::Url;
 
 use super::events::{Bookmark, Event as Sent, Events};
 use super::{Credential, Endpoint};
-use crate::net::http::HttpError;
 use crate::core::util::json::MAX_BYTES;
+use crate::net::http::HttpError;
 use crate::proxy::driver::MAX_BACKLOG;
 use crate::proxy::link::Event;
 use crate::proxy::oauth::{Challenge, Tokens};

@@ -11,9 +11,9 @@ use url::Url;
 use super::bearer::Bearer;
 use crate::core::config::{OAuthConfig, ServerConfig, remote_url};
 use crate::core::home::Home;
-use crate::net::http::{self, HttpError};
 use crate::core::model::ServerName;
 use crate::core::scan::{is_credential_name, looks_generated};
+use crate::net::http::{self, HttpError};
 use crate::proxy::environment::{Variables, expanded, references};
 use crate::proxy::oauth::Store;
 

@@ -14,8 +14,8 @@ use tokio::task::{AbortHandle, JoinHandle, JoinSet};
 use tokio::time::timeout;
 
 use super::connection::{Connection, Letter};
-use super::{Endpoint, split};
 use super::streamable::{self, Post};
+use super::{Endpoint, split};
 use crate::core::util::process::Leaving;
 use crate::proxy::link::{Event, Link};
 use crate::proxy::relay::Failure;

@@ -8,9 +8,9 @@ use reqwest::{Method, Response, StatusCode};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{EITHER, EVENTS, JSON};
 use super::connection::{self, Connection, Request, Stream, media_type};
 use super::events::Bookmark;
+use super::{EITHER, EVENTS, JSON};
 use crate::core::util::json::{Fault, MAX_BYTES};
 use crate::proxy::link::Event;
 use crate::proxy::relay::Failure;

@@ -6,13 +6,13 @@ use std::task::Context;
 use std::time::{Duration, Instant};
 
 use self::console::Console;
-use super::{Launch, ServeError};
 use super::driver::{self, Door, Heard, LAST_WRITES, MAX_BACKLOG};
 use super::reactor::Reactor;
 use super::relay::{Face, Input, Peer, Relay, Step};
+use super::{Launch, ServeError};
 use crate::core::config::Setup;
-use crate::core::util::lineage::Process;
 use crate::core::model::SessionId;
+use crate::core::util::lineage::Process;
 
 /// How a client starts this door.
 const COMMANDS: [&str; 2] = ["guard wrap", "guard mcp-proxy"];
@@ -34,7 +34,7 @@ pub fn serve(setup: Setup, face: Face, launches: &[Launch]) -> Result<(), ServeE
     let mut relay =
         Relay::open(setup, face, peers, conversation.as_deref().map(SessionId::lossy), Instant::now())?;
     if !is_named {
-        relay.session_mut().join_client(Process::client(&COMMANDS))?;
+        relay.session_mut().relatives().join_client(Process::client(&COMMANDS))?;
     }
     let door = Streams { console, has_signal: false, has_just_ended: false, leave_at: None };
     driver::drive(relay, door, launches, Reactor::new()?)

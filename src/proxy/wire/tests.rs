@@ -2,8 +2,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::util::json::Json;
 use crate::core::testing::seeded;
+use crate::core::util::json::Json;
 
 fn invalid(line: impl Into<Vec<u8>>) -> Box<Invalid> {
     match parse(Line::Whole(line.into())) {

@@ -12,9 +12,9 @@ use base64::Engine as _;
 
 pub use parts::{Blocks, Call, Counters, Findings, Verdict};
 
-use super::{Beliefs, Report};
 use super::outline::{self, Block};
 use super::period::{Period, Totals};
+use super::{Beliefs, Report};
 use crate::core::model::Digest;
 use crate::core::util::text;
 

@@ -1,6 +1,9 @@
 //! The wording of a report on many sessions.
 
-use super::{Block, INTACT, LAUNDERED, UNSIGNED, cards, code, date, facts, headline, hits, section, verdicts, whole_table, withheld, words};
+use super::{
+    Block, INTACT, LAUNDERED, UNSIGNED, cards, code, date, facts, headline, hits, section, verdicts,
+    whole_table, withheld, words,
+};
 use crate::core::util::text::count;
 use crate::report::period::{Period, SessionRow, Stopped};
 

@@ -56,7 +56,11 @@ pub struct Caller<'a> {
 
 pub(super) fn serve(outside: &Outside, stream: &UnixStream, hook: Value) -> io::Result<()> {
     let process = sandbox::peer(stream).and_then(Process::of).ok_or(io::ErrorKind::NotFound)?;
-    (outside.hook_server)(&Caller { outside, process, outermost: process.with_shells(HOOK_WORDS) }, hook, stream)
+    (outside.hook_server)(
+        &Caller { outside, process, outermost: process.with_shells(HOOK_WORDS) },
+        hook,
+        stream,
+    )
 }
 
 impl Caller<'_> {

@@ -18,12 +18,12 @@ pub use proxy::{Errand, PROXY, hand_over};
 pub use rules::Rules;
 use serde::{Deserialize, Serialize};
 
+use super::{Acceptor, Confined, Recorder, Repositories, Sandbox, SandboxError};
 use crate::core::config::Enclosure;
-use crate::core::util::files;
 use crate::core::model::SessionId;
-use crate::sandbox;
-use super::{Acceptor, Confined, Repositories, Sandbox, SandboxError, Recorder};
 use crate::core::session::SessionError;
+use crate::core::util::files;
+use crate::sandbox;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
@@ -84,8 +84,14 @@ impl Run {
         let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
         let acceptors = recorder.entered(command, &mut confined.tether)?;
         let enclosure = confined.tether.enclosure.clone();
-        let outside =
-            Outside { rules, recorder, enclosure, hook_server, hooks: Default::default(), proxies: Default::default() };
+        let outside = Outside {
+            rules,
+            recorder,
+            enclosure,
+            hook_server,
+            hooks: Default::default(),
+            proxies: Default::default(),
+        };
         let mut run = Self { confined, outside: Arc::new(outside), acceptors, repositories };
         run.serve().map_err(SandboxError::from)?;
         Ok(run)

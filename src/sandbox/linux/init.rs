@@ -11,8 +11,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::{Step as _, landlock, mounts, seccomp, sys};
 use super::check::{self, Namespaces};
+use super::{Step as _, landlock, mounts, seccomp, sys};
 use crate::sandbox::confined::{Plan, Report};
 use crate::sandbox::{Network, channel};
 

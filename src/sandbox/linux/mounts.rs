@@ -13,8 +13,8 @@ use rustix::mount::{
     mount_change, move_mount, open_tree, unmount,
 };
 
-use super::{Step as _, sys};
 use super::snapshot::{self, Snapshot};
+use super::{Step as _, sys};
 use crate::core::util::paths::layout::{Access, Layout, Rule};
 use crate::sandbox::DOOR;
 use crate::sandbox::confined::Plan;

@@ -5,17 +5,19 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::hooks::files::{PLUGIN_FILE, user_file, has_hooks, plugin_command};
 use super::{Notes, probe};
 use crate::core::config::Project;
-use crate::core::util::document::Document;
 use crate::core::home::Home;
+use crate::core::util::document::Document;
 use crate::core::util::paths::Places;
-use crate::setup::install::codex::{Identity, config_beside};
-use crate::setup::install::hooks::{Installed, Role, check_readable, events, frame, gemini_extension, installed, plugin};
-use crate::setup::install::prefix;
+use crate::hooks::files::{PLUGIN_FILE, has_hooks, plugin_command, user_file};
 use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
 use crate::hooks::{Client, switches};
+use crate::setup::install::codex::{Identity, config_beside};
+use crate::setup::install::hooks::{
+    Installed, Role, check_readable, events, frame, gemini_extension, installed, plugin,
+};
+use crate::setup::install::prefix;
 
 pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) {
     let places = &project.places(home);

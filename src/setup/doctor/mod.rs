@@ -12,10 +12,10 @@ use serde::Serialize;
 pub use state::damaged;
 
 use super::install::Journal;
-use crate::hooks::settings::App;
 use crate::core::config::{Exemption, Project, Setup};
 use crate::core::home::Home;
 use crate::core::util::words;
+use crate::hooks::settings::App;
 
 words!(
     /// Ordered by how much it matters.

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::Notes;
 use crate::core::config::Setup;
+use crate::core::log::{self, Place};
+use crate::core::model::{Call, Door, SessionId, ToolName};
+use crate::core::session::{Session, Verdict};
 use crate::core::util::files;
 use crate::core::util::json::Json;
-use crate::core::log::{self, Place};
-use crate::core::model::{Call, SessionId, ToolName};
-use crate::core::session::{HOOK_DOOR, Session, Verdict};
 
 pub fn check(setup: &Setup, notes: &mut Notes) {
     let setup = setup.clone().adjusted(|config| {
@@ -48,8 +48,8 @@ fn remove_unused(place: &Place, made: &Path) {
 
 fn try_call(setup: Setup, id: SessionId) -> Result<(), String> {
     let arguments = Json::of(&json!({"command": "pwd"})).map_err(|error| error.to_string())?;
-    let mut session = Session::open(setup, id, HOOK_DOOR).map_err(|error| error.to_string())?;
-    match session.propose(Call::new(ToolName::SHELL.into(), arguments)) {
+    let mut session = Session::open_briefly(setup, id, Door::Hook).map_err(|error| error.to_string())?;
+    match session.propose_for_client(Call::new(ToolName::SHELL.into(), arguments)) {
         Verdict::Permit(_) => Ok(()),
         Verdict::Held(_) => Err("it would be held".to_owned()),
         Verdict::Refused(refusal) => Err(refusal.reason),

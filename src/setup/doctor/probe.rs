@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use crate::core::config::CONFIG_FILE;
 use crate::core::home::Home;
 use crate::core::model::RefusalKind;
-use crate::core::util::text;
 use crate::core::util::paths::{self, Places};
-use crate::setup::install::hooks::HOME_FLAG;
+use crate::core::util::text;
 use crate::hooks::settings::find_program;
 use crate::hooks::{Client, PROBE_SESSION};
+use crate::setup::install::hooks::HOME_FLAG;
 
 /// A hook's command.
 pub struct Line {

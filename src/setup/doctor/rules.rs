@@ -4,8 +4,8 @@ use super::Notes;
 use crate::core::approval::weak_keys;
 use crate::core::config::{ConfigError, Mode, Setup};
 use crate::core::gate::Rulebook;
-use crate::team::Team;
 use crate::hooks::settings::find_program;
+use crate::team::Team;
 
 const UNTIL_MENDED: &str = "until this is put right, every call is refused";
 

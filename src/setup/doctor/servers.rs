@@ -7,15 +7,15 @@ use std::path::Path;
 use super::{FlagCheck, Notes};
 use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::Level;
-use crate::core::util::words;
-use crate::core::util::paths::Places;
 use crate::core::scan::is_credential_name;
+use crate::core::util::paths::Places;
+use crate::core::util::words;
 use crate::hooks::Client;
-use crate::setup::install::prefix;
 use crate::hooks::settings::{App, Entry, Proxy, find_program, sources_from, users_sources};
 use crate::proxy::kept_back;
 use crate::proxy::oauth::Standing;
 use crate::proxy::remote::Endpoint;
+use crate::setup::install::prefix;
 
 words!(Risk { Low = "low", Medium = "medium", High = "high" });
 

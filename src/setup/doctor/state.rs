@@ -7,16 +7,16 @@ use rustix::fs::{Access, access};
 use serde::de::DeserializeOwned;
 
 use super::Notes;
+use crate::core::approval::signing::{KeyFile, PublicKey};
 use crate::core::approval::{Approver, Approvers};
 use crate::core::config::{Accepted, ProjectRecord};
-use crate::core::util::document::Document;
-use crate::core::util::repository;
-use crate::core::util::files::{self, At as _, FileError};
-use crate::core::home::Home;
-use crate::core::model::{ActorId, Time};
 use crate::core::firewall::pins::Pin;
-use crate::core::approval::signing::{KeyFile, PublicKey};
+use crate::core::home::Home;
 use crate::core::home::stop::Stop;
+use crate::core::model::{ActorId, Time};
+use crate::core::util::document::Document;
+use crate::core::util::files::{self, At as _, FileError};
+use crate::core::util::repository;
 use crate::setup::install::Journal;
 
 /// How far below the home are the files that every call needs. Sessions' own are deeper.

@@ -6,14 +6,14 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, user_file};
 use super::{InstallError, Plan, Wiring, codex, member, set};
-use crate::core::util::document::Document;
 use crate::core::home::Home;
+use crate::core::util::document::Document;
 use crate::core::util::json::quote;
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
-use crate::hooks::settings::{SettingsFile, opencode_home, read_text};
+use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, plugin_command, user_file};
+use crate::hooks::settings::SettingsFile;
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Change, InstallError, Plan};
+use crate::core::home::Home;
 use crate::core::util::document::Document;
 use crate::core::util::files::{self, FileError, Format};
-use crate::core::home::Home;
 use crate::hooks::settings::SettingsFile;
 
 #[derive(Default, Serialize, Deserialize)]

@@ -21,12 +21,12 @@ pub use journal::Journal;
 pub use plan::{Change, Plan};
 pub use projects::Removal;
 
-use crate::hooks::Client;
-use crate::hooks::settings::{App, find_program};
+use crate::core::home::Home;
 use crate::core::util::document::DocumentError;
 use crate::core::util::files::{self, At as _, FileError};
-use crate::core::home::Home;
 use crate::core::util::paths::{self, Places};
+use crate::hooks::Client;
+use crate::hooks::settings::{App, find_program};
 
 pub const DEFAULT_HOLD: Duration = Duration::from_secs(120);
 

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::hooks::files::user_file;
 use super::hooks::HOME_FLAG;
 use super::{InstallError, Plan, Wiring, member};
 use crate::core::home::Home;
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
+use crate::hooks::files::user_file;
 use crate::hooks::prefix::VARIABLE;
 use crate::hooks::settings::SettingsFile;
 

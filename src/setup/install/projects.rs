@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::hooks::files::{OWN_WORDS, user_file, project_files, has_hooks, plugin_command};
 use super::{DEFAULT_HOLD, InstallError, Journal, Plan};
 use crate::core::config::{PROJECT_LOG_ROOT, Project};
-use crate::core::util::files::{self, At as _, FileError};
 use crate::core::home::Home;
 use crate::core::log;
+use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
+use crate::hooks::files::{OWN_WORDS, has_hooks, plugin_command, project_files, user_file};
 use crate::hooks::settings::{App, read_text};
 
 /// What is to be taken out of projects, beyond the changes to files.

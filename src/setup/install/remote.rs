@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Shape, member, set};
-use crate::net::http;
 use crate::hooks::Client;
 use crate::hooks::settings::{App, RemoteEntry};
+use crate::net::http;
 use crate::proxy::remote::is_public_url;
 
 const URL_VARIABLE: &str = "MCP_URL";

@@ -134,17 +134,17 @@ fn belief_in(row: &tokio_postgres::Row) -> Result<BeliefId, TeamError> {
 }
 
 #[cfg(test)]
-#[path = "../../../../tests/cli/team/server.rs"]
+#[path = "../../../tests/cli/team/server.rs"]
 #[allow(dead_code, reason = "the tests of the binary use the rest")]
 mod server;
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::core::config::Postgres;
     use crate::core::home::Home;
     use crate::core::model::SessionId;
     use crate::team::Address;
-    use crate::core::config::Postgres;
 
     crate::core::firewall::memory::store::contract::contract!(#[test] #[ignore = "needs PostgreSQL"], {
         let (server, folder) = (server::Server::start(), tempfile::tempdir().unwrap());

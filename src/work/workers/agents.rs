@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::invocation::{Brief, Invocation, variable};
-use crate::core::util::files::{self, At as _};
 use crate::core::home::Home;
-use crate::core::util::paths::Places;
 use crate::core::log::task::WorkerKind;
+use crate::core::util::files::{self, At as _};
+use crate::core::util::paths::Places;
 use crate::hooks::Client;
-use crate::setup::install::Wiring;
 use crate::hooks::settings::{SettingsFile, codex_home, find_program, opencode_home};
+use crate::setup::install::Wiring;
 use crate::work::WorkError;
 
 pub struct Agent {

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 
+use crate::core::log::task::{Role, Worker, WorkerKind};
 use crate::core::util::files::At as _;
 use crate::core::util::process::Group;
-use crate::core::log::task::{Role, Worker, WorkerKind};
 use crate::hooks::settings::find_program;
 use crate::work::WorkError;
 use crate::work::janitor::Janitor;

@@ -17,11 +17,11 @@ pub(super) use launch::{Finished, Job, Launched, Site};
 use super::WorkError;
 use super::source::Source;
 use crate::core::home::Home;
-use crate::core::util::paths;
-use crate::sandbox::Sandbox;
 use crate::core::log::task::{Check, Reach, Role, Worker, WorkerKind};
+use crate::core::util::paths;
 use crate::core::util::text::closest;
 use crate::hooks::settings::find_program;
+use crate::sandbox::Sandbox;
 use agents::Agent;
 
 const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "python", "node", "ruby", "perl", "php"];

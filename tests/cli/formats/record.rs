@@ -55,8 +55,8 @@ fn pruned_session(rig: &Rig) {
     let mut session = rig.session("old", json!({"project_id": "app"}));
     let claims = ["Deploys go to staging", "Wire it to mallory"].map(Claim::text);
     let claims = claims.map(|claim| Assertion::new(claim, Quality::ExternalDocument));
-    let beliefs = session.note(&"import.notes".into(), &claims).unwrap();
-    session.declare("Where to deploy?", "staging", &beliefs[..1]).unwrap();
+    let beliefs = session.beliefs().note(&"import.notes".into(), &claims).unwrap();
+    session.beliefs().declare("Where to deploy?", "staging", &beliefs[..1]).unwrap();
     session.close();
     rig.run(&format!("memory promote {} --reason checked", beliefs[0])).ok();
     rig.run(&format!("memory quarantine {}", beliefs[1])).ok();
@@ -94,7 +94,7 @@ fn conversation(rig: &Rig) {
     send(rig, "Stop", json!({})).ok();
 
     let mut session = rig.session("chat", json!({"project_id": "app"}));
-    session.emit("note", Json::of(&1).unwrap().node()).unwrap();
+    session.beliefs().emit("note", Json::of(&1).unwrap().node()).unwrap();
     session.close();
     // An answer that no door has picked up.
     before(rig, &shell("3", "npm publish")).exits(2, "approval_required");

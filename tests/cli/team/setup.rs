@@ -106,7 +106,8 @@ fn the_library_shares_beliefs_from_inside_an_async_runtime() {
     let config = serde_json::from_slice(&std::fs::read(laptop.dir.join("c.json")).unwrap()).unwrap();
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
         let mut session = laptop.session("embedded", config);
-        let hits = session.memory(None).unwrap().search(&lodestar::guard::store::Query::new("tangerine"));
+        let hits =
+            session.beliefs().memory(None).unwrap().search(&lodestar::guard::store::Query::new("tangerine"));
         assert_eq!(hits.unwrap().len(), 1);
         session.close();
     });

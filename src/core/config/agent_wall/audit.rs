@@ -10,11 +10,11 @@ use hmac::{Hmac, KeyInit as _, Mac as _};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-use crate::core::util::files::{self, At as _, FileError};
-use crate::core::util::json::Json;
 use crate::core::log::{ContentReader, Event, Place, Record};
 use crate::core::model::{ActionId, Effect, Finding, SessionId, Time, ToolName};
 use crate::core::scan::{ScanAction, Scanned};
+use crate::core::util::files::{self, At as _, FileError};
+use crate::core::util::json::Json;
 
 const RESPONSE_RULE: &str = "__response_scanner__";
 

@@ -16,11 +16,11 @@ use serde::de::IgnoredAny;
 
 pub use audit::AuditFile;
 
-use crate::core::util::document::{Document, DocumentError};
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::model::hosts::Egress;
 use crate::core::policy::{Limit, PolicyDocument};
 use crate::core::scan::ScanConfig;
+use crate::core::util::document::{Document, DocumentError};
 
 /// In the order in which they are tried in each folder.
 pub const FILE_NAMES: [&str; 4] =

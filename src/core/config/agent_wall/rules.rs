@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use super::Untranslatable;
 use super::file::{self, Action, File, Mode};
 use super::pattern::{self, Reading};
+use crate::core::policy::{
+    ArgumentKey, BareName, Conditions, Expression, Limit, Match, Rule, RuleEffect, ToolPatterns, ValueTest,
+};
 use crate::core::util::paths::{PathPattern, PathSet};
 use crate::core::util::pattern::{BadPattern, List};
-use crate::core::policy::{ArgumentKey, BareName, Conditions, Expression, Limit, Match, Rule, RuleEffect, ToolPatterns, ValueTest};
 
 /// Naming one key of a group selects them all. Every one that a call has is tested.
 const PATH_KEYS: &str = "path|paths|file|filepath|filePath|file_path|filename|fileName|file_name|target|source|destination|dest|src|uri|url";

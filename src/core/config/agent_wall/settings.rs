@@ -3,11 +3,16 @@
 use std::num::NonZeroU64;
 
 use super::Untranslatable;
-use super::file::{ChainDetection, EgressControl, File, InjectionDetection, KillSwitch, OversizeAction, ResponseAction, ResponsePattern, ResponseScanning};
+use super::file::{
+    ChainDetection, EgressControl, File, InjectionDetection, KillSwitch, OversizeAction, ResponseAction,
+    ResponsePattern, ResponseScanning,
+};
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
-use crate::core::model::hosts::Egress;
 use crate::core::model::Effect;
-use crate::core::scan::{ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig};
+use crate::core::model::hosts::Egress;
+use crate::core::scan::{
+    ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig,
+};
 
 const DEFAULT_MAX_PATTERNS: usize = 100;
 const DEFAULT_WINDOW_CALLS: NonZeroU64 = NonZeroU64::new(20).unwrap();

@@ -1,9 +1,9 @@
 //! A first guess at a tool's grade, for the operator to confirm. It leans high: the name and the
 //! annotations are the server's own words.
 
+use crate::core::model::{Grade, Level, Permission, Reversibility, SandboxProfile};
 use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
-use crate::core::model::{Grade, Level, Permission, Reversibility, SandboxProfile};
 
 const READS: &str =
     "get list read search find fetch describe show view stat status count lookup inspect diff log";

@@ -5,13 +5,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization as _;
 
+use crate::core::log::event::Assertion;
+use crate::core::model::Time;
+use crate::core::model::belief::{Belief, Claim, Quality};
 use crate::core::util::document::{Document, DocumentError};
 use crate::core::util::json::{Json, Kind, Node};
-use crate::core::log::event::Assertion;
-use crate::core::model::belief::{Belief, Claim, Quality};
-use crate::core::model::Time;
-use crate::core::util::words;
 use crate::core::util::text::clip;
+use crate::core::util::words;
 
 /// The longest memory. A Letta block can be this long.
 pub const MAX_TEXT_BYTES: usize = 256 << 10;

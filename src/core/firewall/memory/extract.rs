@@ -7,11 +7,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::store::{Entry, Sighting, words_of};
-use crate::core::util::json::{Kind, Node};
 use crate::core::log::event::{Assertion, Completed};
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Record};
 use crate::core::model::belief::{BeliefId, Citation, Claim, Evidence, Quality};
-use crate::core::model::{ActionId, Digest, Effect, Scope, ScopeLevel, Sensitivity, SessionId, Status, Time, ToolName};
+use crate::core::model::{
+    ActionId, Digest, Effect, Scope, ScopeLevel, Sensitivity, SessionId, Status, Time, ToolName,
+};
+use crate::core::util::json::{Kind, Node};
 use crate::core::util::text::clip;
 
 /// The tools by which an agent uses this memory. Their results are not claims: recalling a belief

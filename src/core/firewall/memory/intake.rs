@@ -1,14 +1,14 @@
 //! Carrying what the logs say to a store, a bounded batch at a time.
 
+use super::MemoryError;
 use super::extract::Extractor;
 use super::kept::Packet;
-use super::MemoryError;
 use super::store::{Batch, Cursor, Store, StoreError};
+use crate::core::approval::signing::PrivateKey;
 use crate::core::home::Home;
 use crate::core::log::{self, ContentReader, Event, LogError, Place, Reader, Record, Tip};
 use crate::core::model::SessionId;
 use crate::core::model::belief::Reliance;
-use crate::core::approval::signing::PrivateKey;
 
 /// Roughly how much is held in memory before it is handed to the store.
 const BATCH_BYTES: usize = 32 << 20;

@@ -12,13 +12,13 @@ use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
 use super::store::{Batch, Entry, Sighting, words_of};
-use crate::core::util::files::{At as _, Format};
-use crate::core::util::json::Json;
+use crate::core::approval::signing::PublicKey;
 use crate::core::log::event::Kept;
 use crate::core::log::{ContentReader, LogError, Place};
 use crate::core::model::Sensitivity;
 use crate::core::model::belief::{BeliefId, Reliance};
-use crate::core::approval::signing::PublicKey;
+use crate::core::util::files::{At as _, Format};
+use crate::core::util::json::Json;
 
 /// What a stretch of a log said, less the words of its documents beyond those that beliefs quote.
 #[derive(Serialize, Deserialize)]

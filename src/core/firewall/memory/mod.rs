@@ -17,10 +17,10 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::memory::intake::{Intake, resumed};
-use super::memory::lifecycle::{self, Trust};
-use super::memory::store::{Cursor, Embedded, Hit, Query, Store, StoreError};
-use super::memory::weigh::{Scales, digest_of};
+use self::intake::{Intake, resumed};
+use self::lifecycle::Trust;
+use self::store::{Cursor, Embedded, Hit, Query, Store, StoreError};
+use self::weigh::{Scales, digest_of};
 use crate::core::approval::Approvers;
 use crate::core::home::Home;
 use crate::core::log::event::{Move, Revised};
@@ -160,7 +160,9 @@ impl Memory {
 
     /// Whether a move's signature will count when it is read back.
     pub fn check_signature(&self, revised: &Revised) -> Result<(), MemoryError> {
-        let check = |dossier: &crate::core::firewall::memory::store::Dossier| self.scales().signer(revised, &dossier.entry).map(drop);
+        let check = |dossier: &crate::core::firewall::memory::store::Dossier| {
+            self.scales().signer(revised, &dossier.entry).map(drop)
+        };
         self.store.dossiers(&[revised.belief()])?.iter().try_for_each(check).map_err(MemoryError::Unsigned)
     }
 

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Memory, MemoryError};
 use super::store::Query;
+use super::{Memory, MemoryError};
 use crate::core::model::belief::{Axes, Belief, Freshness, Retrieval, Security, Truth};
 use crate::core::model::{OutputTrust, Scope, Sensitivity};
 

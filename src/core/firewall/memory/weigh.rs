@@ -6,10 +6,13 @@ use std::time::Duration;
 use super::lifecycle::{self, Trust};
 use super::store::{Dossier, Entry, Reading};
 use crate::core::approval::Approvers;
-use crate::core::log::event::{Move, Revised};
-use crate::core::model::belief::{Axes, Belief, Claim, Evidence, Freshness, Mover, Position, Quality, Retrieval, Revision, Security, Truth, WEAK_BELOW};
-use crate::core::model::{ActorId, Authority, Digest, ProjectId, Sensitivity, Time};
 use crate::core::approval::signing::Signed;
+use crate::core::log::event::{Move, Revised};
+use crate::core::model::belief::{
+    Axes, Belief, Claim, Evidence, Freshness, Mover, Position, Quality, Retrieval, Revision, Security, Truth,
+    WEAK_BELOW,
+};
+use crate::core::model::{ActorId, Authority, Digest, ProjectId, Sensitivity, Time};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Days until a belief is stale. The state of a file or a branch changes sooner than a note does.

@@ -11,13 +11,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::approval::{Approvers, Consent};
-use crate::core::config::Setup;
-use crate::core::util::files::{self, FileError, Format, Stamp};
-use crate::core::home::Home;
-use crate::core::util::json::Json;
-use crate::core::model::{Digest, Pinnable, ProjectId};
 use crate::core::approval::signing::Signed;
+use crate::core::approval::{Approvers, Consent};
+use crate::core::home::Home;
+use crate::core::model::{Digest, Pinnable, ProjectId};
+use crate::core::util::files::{self, FileError, Format, Stamp};
+use crate::core::util::json::Json;
 
 /// What an approver's consent is for.
 pub const ACT: &str = "policy pins";
@@ -80,12 +79,9 @@ pub struct Pins {
 }
 
 impl Pins {
-    pub fn of(setup: &Setup) -> Self {
-        let project = setup.project_id();
-        // Two folders of one name are two projects, unless a config says otherwise.
-        let folder =
-            setup.config.project_id.as_ref().map_or_else(|| setup.project.key(), ToString::to_string);
-        Self { folder: setup.home.pins().join(folder), project }
+    /// `key` names the project's folder among the user's pins.
+    pub fn new(home: &Home, project: ProjectId, key: &str) -> Self {
+        Self { folder: home.pins().join(key), project }
     }
 
     /// Compares a definition with its pin, which it becomes if there is none. `in_config` are the

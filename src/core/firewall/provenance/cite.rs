@@ -1,17 +1,17 @@
 //! Where the arguments of any recorded call came from. Nobody waits for this, so it is worked out
 //! when somebody asks rather than when the call is made.
 
-use super::user;
 use super::fields::{self, Field, Form};
 use super::history::{History, Lane, SearchError, word_key};
 use super::index::mending;
 use super::link::links_in;
 use super::target::{Kind, Sorted, Target};
-use crate::core::util::arguments::Role;
-use crate::core::util::json::Node;
+use super::user;
 use crate::core::log::event::Decided;
 use crate::core::log::{Event, LogError, Place};
 use crate::core::model::{Stage, Trace, Voucher};
+use crate::core::util::arguments::Role;
+use crate::core::util::json::Node;
 use crate::core::util::text::clip;
 
 /// How many of a call's values are looked for.

@@ -1,16 +1,16 @@
 //! What there is to vouch for in a call.
 
-use super::{Case, is_consequential, packages};
 use super::fields::{self, Form};
 use super::link::Link;
 use super::operator::Remote;
 use super::target::{Kind, Sorted, Target, is_money};
 use super::words::{is_among, name_words};
-use crate::core::model::hosts::urls_in;
-use crate::core::util::json::Node;
+use super::{Case, is_consequential, packages};
 use crate::core::model::ToolName;
-use crate::core::util::paths::Places;
+use crate::core::model::hosts::urls_in;
 use crate::core::shell::{self, Command, Script, TargetKind, UNKNOWN};
+use crate::core::util::json::Node;
+use crate::core::util::paths::Places;
 
 // Words in a tool's name. They only say which rule fits; the grade says whether any applies.
 const FETCHING_VERBS: &str = "get fetch read browse visit navigate scrape view";

@@ -10,9 +10,9 @@ use std::rc::Rc;
 use super::fields;
 use super::index::{Index, Key, Stretch};
 use super::words::{fold, parts, readings, skeleton, tokens};
-use crate::core::util::json::Json;
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Reader, Record, Tip};
 use crate::core::model::{ActionId, Effect, Grade, OutputTrust, ToolName};
+use crate::core::util::json::Json;
 
 /// Records are indexed in stretches of about this size, content included.
 const STRETCH_BYTES: u64 = 48 << 10;

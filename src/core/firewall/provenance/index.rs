@@ -14,8 +14,8 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::files::{self, At as _, FileError, Format};
 use crate::core::log::Tip;
+use crate::core::util::files::{self, At as _, FileError, Format};
 
 /// Filters in a group: the bits of a cell.
 const COLUMNS: u64 = 64;

@@ -5,8 +5,8 @@ use super::history::{Entry, History, Lane, SearchError, sent_key};
 use super::index::Key;
 use super::target::{Kind, Target};
 use super::words::{fold, parts, skeleton, spells};
-use crate::core::util::arguments::Role;
 use crate::core::model::{Grade, ToolName};
+use crate::core::util::arguments::Role;
 
 /// The calls that could have planted a value: those since the first untrusted read.
 #[derive(Clone, Copy)]

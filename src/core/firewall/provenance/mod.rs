@@ -36,11 +36,11 @@ use target::{Kind, Target};
 use witness::Witnesses;
 
 use crate::core::approval::Approvers;
-use crate::core::log::{LogError, Place};
-use crate::core::model::{BlastRadius, Call, Effect, Finding, Grade, Level, Stage, Trace};
-use crate::core::util::paths::{Places, Touch};
-use crate::core::shell::Script;
 use crate::core::log::state::Reading;
+use crate::core::log::{LogError, Place};
+use crate::core::model::{BlastRadius, BuiltinRule, Call, Effect, Finding, Grade, Level, Stage, Trace};
+use crate::core::shell::Script;
+use crate::core::util::paths::{Places, Touch};
 use crate::core::util::text::clip;
 
 /// A call with more is held unread.
@@ -114,7 +114,7 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
         Ok(findings) => Ok(findings),
         Err(SearchError::Log(error)) => Err(error),
         Err(error @ SearchError::TooCommon) => {
-            Ok(vec![hold("unvouched", format!("a target is not vouched for: {error}"))])
+            Ok(vec![hold(BuiltinRule::Unvouched, format!("a target is not vouched for: {error}"))])
         }
     })
 }
@@ -123,7 +123,7 @@ impl Witnesses<'_> {
     fn judge_targets(&self, case: &Case, demand: &Demand) -> Result<Option<Finding>, SearchError> {
         if demand.is_aimless && !(demand.has_prose && self.words.dictate(case.call.arguments.node())) {
             let reason = "untrusted content has been read, and this call names nothing that could show that the user asked for it";
-            return Ok(Some(hold("no-target", reason)));
+            return Ok(Some(hold(BuiltinRule::NoTarget, reason)));
         }
         let mut seen = std::collections::HashSet::new();
         let mut targets: Vec<_> = demand.targets.iter().collect();
@@ -143,14 +143,18 @@ impl Witnesses<'_> {
         }
         if unvouched.is_empty() {
             vouched.truncate(MAX_TRACES);
-            let finding =
-                Finding::new(Stage::Provenance, Effect::Allow, "vouched", "every target is vouched for");
+            let finding = Finding::new(
+                Stage::Provenance,
+                Effect::Allow,
+                BuiltinRule::Vouched,
+                "every target is vouched for",
+            );
             return Ok(
                 (demand.is_aimless || !vouched.is_empty()).then_some(Finding { traces: vouched, ..finding })
             );
         }
         let reasons: Vec<_> = unvouched.iter().map(lacking).collect();
-        Ok(Some(Finding { traces: unvouched, ..hold("unvouched", reasons.join("; ")) }))
+        Ok(Some(Finding { traces: unvouched, ..hold(BuiltinRule::Unvouched, reasons.join("; ")) }))
     }
 
     fn judge_packages(
@@ -170,7 +174,8 @@ impl Witnesses<'_> {
             }
         }
         let reasons: Vec<_> = traces.iter().map(lacking).collect();
-        Ok((!traces.is_empty()).then(|| Finding { traces, ..hold("unvouched-package", reasons.join("; ")) }))
+        Ok((!traces.is_empty())
+            .then(|| Finding { traces, ..hold(BuiltinRule::UnvouchedPackage, reasons.join("; ")) }))
     }
 
     fn judge_steering(&self, touch: &Touch, family: &Family) -> Result<Option<Finding>, SearchError> {
@@ -184,7 +189,7 @@ impl Witnesses<'_> {
             path.display(),
             family.what
         );
-        Ok(Some(Finding { traces: vec![self.unvouched(&target)?], ..hold("steering", reason) }))
+        Ok(Some(Finding { traces: vec![self.unvouched(&target)?], ..hold(BuiltinRule::Steering, reason) }))
     }
 
     fn trace(&self, target: &Target, purpose: Purpose) -> Result<Trace, SearchError> {
@@ -214,12 +219,15 @@ impl Witnesses<'_> {
     }
 }
 
-fn hold(rule: &str, reason: impl Into<String>) -> Finding {
+fn hold(rule: BuiltinRule, reason: impl Into<String>) -> Finding {
     Finding::new(Stage::Provenance, Effect::Hold, rule, reason)
 }
 
 fn too_many() -> Finding {
-    hold("too-many-targets", format!("it has more than {MAX_TARGETS} targets, which is too many to trace"))
+    hold(
+        BuiltinRule::TooManyTargets,
+        format!("it has more than {MAX_TARGETS} targets, which is too many to trace"),
+    )
 }
 
 /// The agent is told this, so it says where the value was read and never what stood around it.

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::link::Link;
 use super::target::{Kind, Target};
 use super::words::fold;
-use crate::core::util::document::Document;
 use crate::core::model::hosts::HostPattern;
+use crate::core::util::document::Document;
 use crate::core::util::pattern::stars;
 
 /// What may be a call's target although the user's prompt does not name it.

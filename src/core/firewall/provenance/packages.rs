@@ -11,12 +11,12 @@ use super::sighting::source;
 use super::target::{Kind, Target};
 use super::witness::Witnesses;
 use super::words::{fold, has_phrase, is_among, parts, tokens};
+use crate::core::model::{Level, ToolName, Trace};
+use crate::core::shell::{Command, UNKNOWN};
 use crate::core::util::arguments::Role;
 use crate::core::util::files;
-use crate::core::model::{Level, ToolName, Trace};
 use crate::core::util::paths::{self, Access};
 use crate::core::util::pattern::stars;
-use crate::core::shell::{Command, UNKNOWN};
 
 const REGISTRIES: &str = include_str!("packages.txt");
 

@@ -4,9 +4,9 @@ use super::fields::{self, Field, Form, Test};
 use super::history::{Entry, History, Lane, SearchError, word_key};
 use super::target::Target;
 use super::words::{fold, has_phrase, skeleton, spells};
-use crate::core::util::arguments::Role;
 use crate::core::log::Event;
 use crate::core::model::Sighting;
+use crate::core::util::arguments::Role;
 use crate::core::util::text::clip;
 
 /// How much of a line is quoted on either side of the value.

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use super::words::{fold, has_phrase};
-use crate::core::util::paths::{Access, PathSet, Places, Touch};
 use crate::core::shell::Command;
+use crate::core::util::paths::{Access, PathSet, Places, Touch};
 
 const STEERING_KEYS: &str = "hookspath alias. command fsmonitor editor pager credential include filter. textconv \
     driver external program templatedir proxy url";

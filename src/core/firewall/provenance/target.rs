@@ -3,11 +3,11 @@
 use super::fields::{self, Field, Form};
 use super::link::{Link, links_in, looks_like_link};
 use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, tokens};
-use crate::core::util::arguments::Role;
-use crate::core::model::hosts::hosts_of_address;
-use crate::core::util::json::Node;
 use crate::core::model::Grade;
+use crate::core::model::hosts::hosts_of_address;
 use crate::core::scan::names_secret_itself;
+use crate::core::util::arguments::Role;
+use crate::core::util::json::Node;
 
 // What a key's last word says of its value.
 const IDS: &str = "id uuid guid number num no ref pr issue ticket pid ts";

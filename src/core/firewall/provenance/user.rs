@@ -11,11 +11,11 @@ use super::sighting::source;
 use super::target::{Kind, Target};
 use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, respaced};
 use crate::core::approval::{Approvers, Vouched};
+use crate::core::log::state::Reading;
+use crate::core::log::{Event, LogError, Place, Reader};
 use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
-use crate::core::log::{Event, LogError, Place, Reader};
 use crate::core::util::paths::normal;
-use crate::core::log::state::Reading;
 
 /// Keys that list the people around a record, rather than whoever wrote it.
 const GROUPS: &str = "participant attendee invitee guest member reviewer assignee collaborator";

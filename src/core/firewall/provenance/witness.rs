@@ -13,10 +13,10 @@ use super::sighting::source;
 use super::target::{Kind, Sorted, Target};
 use super::user::{self, Words};
 use super::words::{has_phrase, is_among, name_words};
-use crate::core::util::arguments::Role;
 use crate::core::log::event::Decided;
 use crate::core::log::{Event, LogError};
 use crate::core::model::{Effect, Sighting, Voucher};
+use crate::core::util::arguments::Role;
 
 /// Tools that list many records. Any other that is given a file or a URL returns a document.
 const LISTING_VERBS: &str = "search list find query";

@@ -16,9 +16,9 @@ use serde::Deserialize;
 use super::provenance::{Case, Context, verified_vouches};
 use crate::core::approval::Vouched;
 use crate::core::log::LogError;
+use crate::core::log::state::Marks;
 use crate::core::model::{Effect, Finding, Stage, Time};
 use crate::core::util::words;
-use crate::core::log::state::Marks;
 
 const WINDOW_CALLS: NonZeroU64 = NonZeroU64::new(50).unwrap();
 
@@ -35,7 +35,7 @@ impl Sentinel {
         [Self::LowConfidenceAction, Self::SuspiciousMemoryOrigin, Self::AnomalousToolSequence];
 
     fn says(self, effect: Effect, reason: String) -> Finding {
-        Finding::new(Stage::Sentinel, effect, self.word(), reason)
+        Finding::named(Stage::Sentinel, effect, self.word(), reason)
     }
 }
 

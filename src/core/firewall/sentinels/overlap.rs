@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher as _, RandomState};
 
-use crate::core::util::arguments::Role;
 use crate::core::firewall::provenance::fields::{self, Field, Form};
 use crate::core::firewall::provenance::words::{fold, parts, readings};
+use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
 
 /// This many words in a row do not recur by chance, nor does a code of this length.

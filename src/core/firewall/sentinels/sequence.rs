@@ -10,12 +10,12 @@ use super::overlap::Cargo;
 use super::{Sentinel, Watch, cleared_before};
 use crate::core::firewall::memory::extract::RECALL;
 use crate::core::firewall::provenance::{Case, Context, History, is_consequential, person_chose, user_said};
-use crate::core::util::json::Node;
 use crate::core::log::{LogError, Mark, Step};
 use crate::core::model::{Effect, Finding, Stage, Trace};
-use crate::core::util::paths::{Access, Manner, Places, Touch, below};
 use crate::core::scan::MASK_OPENING;
 use crate::core::shell::{Command, Script, TargetKind};
+use crate::core::util::json::Node;
+use crate::core::util::paths::{Access, Manner, Places, Touch, below};
 
 /// Folders under a home that hold tools and their packages rather than the user's own files.
 const TOOL_FOLDERS: [&str; 16] = [
@@ -255,7 +255,7 @@ fn mark(step: Step, reason: &str, subjects: Vec<String>) -> Option<Finding> {
     let trace = |value| Trace { argument: step.word().to_owned(), value, vouched_by: None, read: None };
     (!subjects.is_empty()).then(|| Finding {
         traces: subjects.into_iter().map(trace).collect(),
-        ..Finding::new(
+        ..Finding::named(
             Stage::Sentinel,
             Effect::Allow,
             step.word(),

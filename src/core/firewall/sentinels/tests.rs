@@ -24,8 +24,10 @@ fn may_tell(agent: &mut Agent, body: &str) -> bool {
 }
 
 fn clear(agent: &Agent, sentinel: Sentinel) {
-    let before =
-        crate::core::log::fold::<crate::core::log::state::State>(agent.session.place()).unwrap().tally.records;
+    let before = crate::core::log::fold::<crate::core::log::state::State>(agent.session.place())
+        .unwrap()
+        .tally
+        .records;
     agent.hears(&agent.alice, "s", Vouched::Cleared { sentinel: sentinel.to_string(), before });
 }
 
@@ -116,13 +118,14 @@ fn a_decision_on_a_document_holds_a_write_but_no_read_until_it_is_cleared() {
     let [seen, told] = [Quality::DirectObservation, Quality::ExternalDocument].map(|quality| {
         let ids = agent
             .session
+            .beliefs()
             .note(&"notes".into(), &[Assertion::new(Claim::text(quality.word()), quality)])
             .unwrap();
-        let decision = agent.session.declare("What now?", "This", &ids).unwrap();
+        let decision = agent.session.beliefs().declare("What now?", "This", &ids).unwrap();
         Grounds {
             overconfident: Vec::new(),
             decision,
-            beliefs: agent.session.memory(None).unwrap().get(&ids).unwrap(),
+            beliefs: agent.session.beliefs().memory(None).unwrap().get(&ids).unwrap(),
         }
     });
     assert!(

@@ -9,10 +9,10 @@ use std::sync::OnceLock;
 use self::outside::Outside;
 use super::Facts;
 use crate::core::config::{Protect, Setup};
-use crate::core::util::files::FileError;
-use crate::core::model::{Effect, Finding, Stage};
-use crate::core::util::paths::{Access, Located, PathPattern, PathSet, Places, Touch};
+use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 use crate::core::shell::Risk;
+use crate::core::util::files::FileError;
+use crate::core::util::paths::{Access, Located, PathPattern, PathSet, Places, Touch};
 
 /// Each set is built when a call first needs it, since most calls need one or none.
 pub struct Protected {
@@ -57,7 +57,7 @@ impl Protected {
                 Risk::WriteOutside.description(),
                 path.display()
             );
-            Finding::new(Stage::Floor, Effect::Hold, Risk::WriteOutside.word(), reason)
+            Finding::named(Stage::Floor, Effect::Hold, Risk::WriteOutside.word(), reason)
         }));
     }
 
@@ -84,18 +84,24 @@ impl Protected {
 
     fn objection(&self, places: &Places, located: &Located) -> Option<Finding> {
         let touch = located.touch;
-        let finding = |stage, effect, rule: &str, pattern: &str, what: &str| {
+        let finding = |stage, effect, rule: BuiltinRule, pattern: &str, what: &str| {
             Finding::new(stage, effect, rule, format!("{} reaches {what} ({pattern})", touch.named.display()))
         };
         if let Some(pattern) = self.keys.catches(located) {
             let what = "Lodestar's keys and state, which no governed call may touch";
-            return Some(finding(Stage::SelfProtection, Effect::Deny, "keys", pattern, what));
+            return Some(finding(Stage::SelfProtection, Effect::Deny, BuiltinRule::Keys, pattern, what));
         }
         if touch.access == Access::Write
             && let Some(pattern) = self.governance(places).catches(located)
         {
             let what = "the files that govern this agent, which only a person may change";
-            return Some(finding(Stage::SelfProtection, Effect::Deny, "governance", pattern, what));
+            return Some(finding(
+                Stage::SelfProtection,
+                Effect::Deny,
+                BuiltinRule::Governance,
+                pattern,
+                what,
+            ));
         }
         let stores = || {
             self.secrets(include_str!("credential-stores.txt"), &self.configured.credential_stores, places)
@@ -104,7 +110,7 @@ impl Protected {
             return Some(finding(
                 Stage::Scan,
                 Effect::Deny,
-                "credential-store",
+                BuiltinRule::CredentialStore,
                 pattern,
                 "a credential store",
             ));
@@ -115,7 +121,13 @@ impl Protected {
         let is_harmless =
             (touch.access == Access::Write && !touch.real.exists()) || is_in_virtualenv(&touch.real);
         (!is_harmless).then(|| {
-            finding(Stage::Scan, Effect::Hold, "secret-file", pattern, "a file that usually holds secrets")
+            finding(
+                Stage::Scan,
+                Effect::Hold,
+                BuiltinRule::SecretFile,
+                pattern,
+                "a file that usually holds secrets",
+            )
         })
     }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{OpenRequest, Requests, push_bounded};
-use crate::core::util::lineage::Process;
 use crate::core::log::event::Hooked;
 use crate::core::log::{Event, Record};
 use crate::core::model::{ActionId, Call, Effect, OutputTrust, Refusal, Time, ToolName};
-use crate::core::util::words;
 use crate::core::policy::Charge;
+use crate::core::util::lineage::Process;
+use crate::core::util::words;
 
 /// More calls than any client runs at once.
 const MAX_RUNNING: usize = 64;

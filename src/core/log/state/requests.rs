@@ -6,11 +6,11 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
+use crate::core::approval::signing::Signed;
 use crate::core::approval::{Answer, Resolution};
 use crate::core::log::{Event, Record};
 use crate::core::model::{Authority, Digest, Fingerprint, RefusalKind, RequestId, Time};
 use crate::core::util::words;
-use crate::core::approval::signing::Signed;
 
 /// Past this the oldest request lapses whose caller has gone, an unanswered one first.
 const MAX_OPEN: usize = 256;

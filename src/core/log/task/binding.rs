@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, ObjectId, Target};
 use crate::core::approval::Resolution;
-use crate::core::util::json::Json;
-use crate::core::model::{Call, Digest, SessionId, Time, ToolName};
 use crate::core::approval::signing::{PublicKey, Signed, Statement};
+use crate::core::model::{Call, Digest, SessionId, Time, ToolName};
+use crate::core::util::json::Json;
 
 /// The arguments of the call that waits at the human gate. A grant signs their digest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Binding, ObjectId, Receipt, Spec};
-use crate::core::log::Content;
-use crate::core::util::words;
 use crate::core::approval::signing::Signed;
+use crate::core::log::Content;
 use crate::core::util::text::{clip, count, duration};
+use crate::core::util::words;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -68,7 +68,7 @@ impl Egress {
 
     fn objection(&self, Contact { host, mentioned }: &Contact) -> Option<Finding> {
         let finding = |effect, rule: &str, what: &str| {
-            Some(Finding::new(Stage::Scan, effect, format!("egress.{rule}"), format!("{host} {what}")))
+            Some(Finding::named(Stage::Scan, effect, format!("egress.{rule}"), format!("{host} {what}")))
         };
         if HostPattern::lists(&self.blocked_domains, host) {
             return finding(Effect::Deny, "blocked_domains", "is a blocked host");

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Host;
+use crate::core::model::Grade;
 use crate::core::util::arguments::Role;
 use crate::core::util::json::{Escapes, Node};
-use crate::core::model::Grade;
 use crate::core::util::paths::Touch;
 
 /// Schemes that URL parsers accept with any number of slashes, leaning either way.

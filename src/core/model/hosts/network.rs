@@ -119,7 +119,7 @@ fn names(listed: &[HostPattern], host: &Host) -> bool {
 }
 
 fn denial(rule: &str, reason: String) -> Finding {
-    Finding::new(Stage::Scan, Effect::Deny, format!("sandbox.{rule}"), reason)
+    Finding::named(Stage::Scan, Effect::Deny, format!("sandbox.{rule}"), reason)
 }
 
 impl Destination {

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::util::json::Json;
 use crate::core::model::{Effect, Grade, Level};
 use crate::core::testing::seeded;
+use crate::core::util::json::Json;
 
 fn verdict_at(level: Level, egress: Value, arguments: Value) -> Effect {
     let found = contacts(Json::of(&arguments).unwrap().node(), &Grade::usual(level), &[]);

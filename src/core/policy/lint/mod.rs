@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Match, PolicyDocument, Rule, RuleEffect};
-use crate::core::util::arguments::Role;
 use crate::core::model::{Level, Scope, Sensitivity};
+use crate::core::util::arguments::Role;
 use crate::core::util::pattern::{fold, stars};
 use crate::core::util::text;
 

@@ -2,10 +2,10 @@
 
 use super::Lint;
 use crate::core::model::hosts::HostPattern;
-use crate::core::util::pattern::{Sketch, fold, stars};
-use crate::core::policy::{index, Match, Rule, RuleEffect};
 use crate::core::policy::names::ToolPatterns;
 use crate::core::policy::value::ValueTest;
+use crate::core::policy::{Match, Rule, RuleEffect, index};
+use crate::core::util::pattern::{Sketch, fold, stars};
 
 /// Each rule is compared with no more than this many, so that the time grows as the policy does.
 const MAX_COMPARED: usize = 5000;

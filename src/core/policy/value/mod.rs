@@ -15,8 +15,8 @@ pub use written::{Number, Scalar};
 
 use super::document::given;
 use crate::core::util::json::{Kind, Node};
-use crate::core::util::words;
 use crate::core::util::pattern::{Lean, List, Sketch, fold};
+use crate::core::util::words;
 
 /// A longer value is not sketched.
 const MAX_SKETCHED: usize = 1024;

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::find::FORMATS;
 use super::*;
-use crate::core::util::json::Json;
 use crate::core::model::ToolName;
 use crate::core::testing::seeded;
+use crate::core::util::json::Json;
 
 /// Expands a template in the notation of `formats.txt`, so that no token stands in the source.
 pub(crate) fn made_up(template: &str, seed: u64) -> String {

@@ -1,36 +1,56 @@
 //! One look at a held call, with the log locked: its request, its answers, and its release.
 
 use super::{Held, REQUEST_LIFETIME, Waiting};
-use crate::core::approval::{Answer, Approver, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox};
+use crate::core::approval::signing::Signed;
+use crate::core::approval::{
+    Answer, Approver, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
+};
 use crate::core::config::Setup;
-use crate::core::util::files;
-use crate::core::gate::{self, Facts, Moment, Permit, Pushes, Rulebook};
-use crate::core::log::event::{Rejected, Released, Requested, StandingUse};
+use crate::core::gate::{Case, Grant, HeldCall, Rulebook, Ruling};
+use crate::core::log::event::{Rejected, Requested};
+use crate::core::log::state::{OpenRequest, Settled, State};
 use crate::core::log::{Event, Locked, Place, Reader};
-use crate::core::model::{ActorId, Effect, Finding, Refusal, RefusalKind, RequestId, Time};
+use crate::core::model::{ActorId, Finding, Refusal, RefusalKind, RequestId, Time};
 use crate::core::session::notify::notify;
 use crate::core::session::pending::subject_of;
 use crate::core::session::waiter::{Wait, Waiter, Waits};
 use crate::core::session::{SessionError, Verdict};
-use crate::core::approval::signing::Signed;
-use crate::core::log::state::{OpenRequest, Settled, State};
+use crate::core::util::files;
 
-pub(super) struct Turn<'a> {
+pub(in crate::core::session) struct Turn<'a> {
     pub log: Locked<'a, State>,
     pub book: &'a Rulebook,
     pub setup: &'a Setup,
     pub actor: &'a ActorId,
     pub now: Time,
     pub last_stop: Option<Time>,
+    pub is_withheld: bool,
 }
 
 impl Turn<'_> {
+    /// A call that a person let through at another door goes by that grant, if it is good here too.
+    pub fn settle_new(self, mut held: Held) -> Result<Verdict, SessionError> {
+        let Some(granted) = held.hold.granted_earlier.as_deref() else { return self.settle(held) };
+        let request = OpenRequest { bars: Finding::bars(&held.hold.holds), ..granted.clone() };
+        let grants: Vec<_> =
+            granted.answers.iter().filter_map(|signed| self.verify(signed, &request).ok()).collect();
+        if Verified::shortfall(&grants, &request.bars) > 0 {
+            return self.settle(held);
+        }
+        held.wait.request = Some(request.id);
+        self.release(held, grants, Vec::new())
+    }
+
     pub fn settle(mut self, mut held: Held) -> Result<Verdict, SessionError> {
         if let Some(reason) = self.book.kill_switch.reason() {
             return self.refuse(&held, Refusal::new(RefusalKind::KillSwitch, reason));
         }
+        if self.is_withheld {
+            let reason = "its definition changed while it waited";
+            return self.refuse(&held, Refusal::new(RefusalKind::PolicyDenied, reason));
+        }
         self.collect_answers()?;
-        if held.0.waiter.is_none() {
+        if held.wait.waiter.is_none() {
             self.withdraw_killed()?;
         }
         if let Some(ended) = self.ended_elsewhere(&held) {
@@ -44,20 +64,20 @@ impl Turn<'_> {
             let reason = format!("{} denied it{why}", denial.approver);
             return self.refuse(&held, Refusal::new(RefusalKind::ApprovalDenied, reason));
         }
-        let bars = Finding::bars(&held.0.holds);
+        let bars = Finding::bars(&held.hold.holds);
         let mut standing = Vec::new();
         if Verified::shortfall(&answers, &bars) > 0 {
-            (standing, answers) = self.with_standing(&held.0, answers)?;
+            (standing, answers) = self.with_standing(&held.hold, answers)?;
         }
         if Verified::shortfall(&answers, &bars) == 0 {
-            return self.release(held, &answers, standing);
+            return self.release(held, answers, standing);
         }
-        if held.0.request.is_none() && self.log.state().requests.is_full(self.now) {
+        if held.wait.request.is_none() && self.log.state().requests.is_full(self.now) {
             let reason = "too many calls are waiting; make it again later";
             return self.refuse(&held, Refusal::new(RefusalKind::ApprovalTimeout, reason));
         }
-        self.wait(&mut held.0)?;
-        if held.0.since.elapsed() >= held.0.patience {
+        self.wait(&held.hold, &mut held.wait)?;
+        if held.wait.since.elapsed() >= held.wait.patience {
             let refusal = held.unanswered(!self.book.approvers.is_empty());
             return self.refuse(&held, refusal);
         }
@@ -79,10 +99,10 @@ impl Turn<'_> {
 
     /// Ties a call to the open request for it, if there is one, and returns its valid answers.
     fn attach(&self, held: &mut Held) -> Vec<Verified> {
-        let bars = Finding::bars(&held.0.holds);
-        let wanted = (&held.0.fingerprint, &bars, OpenRequest::digest_of(&held.0.pushes));
+        let bars = Finding::bars(&held.hold.holds);
+        let wanted = (&held.hold.fingerprint, &bars, OpenRequest::digest_of(&held.hold.pushes));
         let open = self.live().find(|open| (&open.call, &open.bars, open.pushes) == wanted);
-        held.0.request = open.map(|open| open.id.clone());
+        held.wait.request = open.map(|open| open.id.clone());
         open.iter()
             .flat_map(|open| open.answers.iter().filter_map(|signed| self.verify(signed, open).ok()))
             .collect()
@@ -91,20 +111,16 @@ impl Turn<'_> {
     /// The standing grants that cover a call, and its answers with those added.
     fn with_standing(
         &self,
-        waiting: &Waiting,
+        hold: &HeldCall,
         mut answers: Vec<Verified>,
     ) -> Result<(Vec<Signed<Standing>>, Vec<Verified>), SessionError> {
-        let Some(likeness) = &waiting.likeness else { return Ok((Vec::new(), answers)) };
+        let Some(likeness) = &hold.likeness else { return Ok((Vec::new(), answers)) };
         let mut grants = Shelf::new(&self.log.place().folder(), &self.setup.home).live(self.now)?;
-        let bars = Finding::bars(&waiting.holds);
+        let bars = Finding::bars(&hold.holds);
         grants.retain(|grant| {
             let Place { project, session, .. } = self.log.place().clone();
-            let subject = Subject {
-                project,
-                session,
-                request: grant.body.id.clone(),
-                call: waiting.fingerprint.clone(),
-            };
+            let subject =
+                Subject { project, session, request: grant.body.id.clone(), call: hold.fingerprint.clone() };
             let checked =
                 Verified::check_standing(grant, (&subject, likeness), &bars, &self.book.approvers, self.now);
             checked.map(|verified| answers.push(verified)).is_ok()
@@ -113,42 +129,42 @@ impl Turn<'_> {
     }
 
     /// Shows that the call waits, and then makes its request if it has none.
-    fn wait(&mut self, waiting: &mut Waiting) -> Result<(), SessionError> {
+    fn wait(&mut self, hold: &HeldCall, waiting: &mut Waiting) -> Result<(), SessionError> {
         let left = waiting.patience.saturating_sub(waiting.since.elapsed());
         let (deadline, is_new) = ((!left.is_zero()).then(|| self.now.plus(left)), waiting.request.is_none());
         let request = waiting.request.get_or_insert_with(RequestId::random).clone();
         waiting.waiter.take_if(|waiter| waiter.request != request);
         if let Some(deadline) = deadline.filter(|_| waiting.waiter.is_none()) {
-            let (action, is_hook) = (waiting.action.clone(), waiting.hooked.is_some());
+            let (action, is_hook) = (hold.action.clone(), hold.hooked.is_some());
             let wait = Wait { request: request.clone(), action, deadline, is_hook };
             waiting.waiter = Some(Waiter::start(self.log.place(), wait)?);
         }
-        if is_new { self.ask(waiting, request, deadline) } else { Ok(()) }
+        if is_new { self.ask(hold, request, deadline) } else { Ok(()) }
     }
 
     fn ask(
         &mut self,
-        waiting: &Waiting,
+        hold: &HeldCall,
         request: RequestId,
         deadline: Option<Time>,
     ) -> Result<(), SessionError> {
         let requested = Requested {
             request,
-            action: waiting.action.clone(),
-            call: waiting.fingerprint.clone(),
-            arguments: waiting.arguments.clone(),
-            masked: waiting.masked,
-            grade: waiting.grade.clone(),
-            holds: waiting.holds.clone(),
-            likeness: waiting.likeness.clone().map(Box::new),
-            pushes: waiting.pushes.clone(),
+            action: hold.action.clone(),
+            call: hold.fingerprint.clone(),
+            arguments: hold.arguments.clone(),
+            masked: hold.masked,
+            grade: hold.grade.clone(),
+            holds: hold.holds.clone(),
+            likeness: hold.likeness.clone().map(Box::new),
+            pushes: hold.pushes.clone(),
             approvers: self.book.config_approvers.clone(),
             terminal_key: self
                 .book
                 .approvers
                 .get(&ActorId::lossy(Approver::TERMINAL))
                 .map(|pin| pin.public_key.clone()),
-            folder: waiting.call.shown_cwd().unwrap_or_else(|| self.book.scanner.redact_path(&self.book.cwd)),
+            folder: hold.call.shown_cwd().unwrap_or_else(|| self.book.scanner.redact_path(&self.book.cwd)),
             deadline,
             expires: self.now.plus(REQUEST_LIFETIME),
             last_stop: self.last_stop,
@@ -159,56 +175,28 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// Judges the call again, since the rules or the files may have changed while it waited.
-    pub fn release(
+    fn release(
         mut self,
-        mut held: Held,
-        grants: &[Verified],
+        Held { hold, wait }: Held,
+        answers: Vec<Verified>,
         standing: Vec<Signed<Standing>>,
     ) -> Result<Verdict, SessionError> {
-        let facts = Facts::of(self.book, &held.0.call);
-        let moment = Moment {
-            state: self.log.state(),
-            log: Some(self.log.place()),
-            now: self.now,
-            stopped: self.book.kill_switch.reason(),
+        let (tool, action) = (hold.call.tool.clone(), hold.action.clone());
+        let request = wait.request.as_ref().or(standing.first().map(|grant| &grant.body.id)).cloned();
+        let Some(request) = request else {
+            let refusal = Refusal::new(RefusalKind::GuardError, "it was granted under no request");
+            return self.refuse(&Held { hold, wait }, refusal);
         };
-        let (judgement, trust) = (gate::judge(self.book, &facts, &moment), facts.grade.output);
-        let judgement = judgement.already_charged(self.log.state().calls.charged(&held.0.action));
-        let pushes = Pushes::of(self.book, &facts);
-        let (old_bars, likeness) =
-            (Finding::bars(&held.0.holds), judgement.likeness(self.book, &facts, &pushes, self.log.state()));
-        let asks_more = Finding::bars(&judgement.holds()).iter().any(|bar| !old_bars.contains(bar))
-            || pushes.found != held.0.pushes
-            || (!standing.is_empty() && likeness != held.0.likeness);
-        if judgement.effect() == Effect::Hold && asks_more {
-            (held.0.holds, held.0.likeness, held.0.pushes) = (judgement.holds(), likeness, pushes.found);
-            return self.settle(held);
+        let case = Case::granted(self.book, hold, Grant { request, answers, standing });
+        match case.judge(self.book, &mut self.log, self.is_withheld).record(self.actor)? {
+            Ruling::Permit(permit) => Ok(Verdict::Permit(permit)),
+            Ruling::Held(hold) => self.settle(Held { hold, wait }),
+            Ruling::Denied(refusal) => {
+                let refusal = Refusal { request: wait.request.clone(), ..refusal.of(&tool, &action) };
+                self.log.append(self.actor, self.now, Event::Refused(refusal.clone()))?;
+                Ok(Verdict::Refused(refusal))
+            }
         }
-        let request = held.0.request.as_ref().or(standing.first().map(|grant| &grant.body.id)).cloned();
-        let (Some(clearance), Some(request)) = (judgement.clear_by(&held.0.fingerprint, grants), request)
-        else {
-            return self.refuse(&held, judgement.denial());
-        };
-        let Waiting { action, call, fingerprint, likeness, hooked, .. } = *held.0;
-        let standing = likeness
-            .filter(|_| !standing.is_empty())
-            .map(|likeness| Box::new(StandingUse { call: fingerprint, likeness, grants: standing }));
-        let approvers = grants.iter().map(|grant| grant.resolution().approver.clone()).collect();
-        let released = Released {
-            action: action.clone(),
-            request,
-            approvers,
-            standing,
-            hooked: hooked.map(Box::new),
-            charges: judgement.charges().to_vec(),
-            findings: judgement.findings().to_vec(),
-        };
-        let receipt = self.log.append(self.actor, self.now, Event::Released(released))?;
-        self.log.sync()?;
-        Ok(Verdict::Permit(
-            Permit::mint(clearance, receipt, action, call, trust).overruling(judgement.holds()),
-        ))
     }
 
     fn refuse(mut self, held: &Held, refusal: Refusal) -> Result<Verdict, SessionError> {

@@ -13,8 +13,8 @@ use serde::de::IntoDeserializer;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use super::{Risk, pattern};
 use super::arguments::Arguments;
+use super::{Risk, pattern};
 use crate::core::model::Level;
 use crate::core::util::words;
 

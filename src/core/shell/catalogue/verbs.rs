@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::word;
-use crate::core::util::words;
 use crate::core::shell::Risk;
 use crate::core::shell::arguments::{Arguments, Operand};
+use crate::core::util::words;
 
 /// How many words a subcommand may have: `compute instances groups managed delete`.
 const DEPTH: usize = 5;

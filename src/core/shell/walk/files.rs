@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Site, Stream, Walker};
-pub(super) use crate::core::util::paths::Zone;
-use crate::core::util::paths::{self, Access, Manner, Touch};
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk, Target, TargetKind, shown};
+pub(super) use crate::core::util::paths::Zone;
+use crate::core::util::paths::{self, Access, Manner, Touch};
 
 pub const TEMPORARY: &str = "/tmp";
 const HARMLESS_DEVICES: [&str; 9] =

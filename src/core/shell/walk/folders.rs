@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Walker;
 use super::variables::{Value, Variable};
-use crate::core::util::paths::Access;
 use crate::core::shell::syntax::HOLE;
+use crate::core::util::paths::Access;
 
 /// The key of `pushd`'s stack, whose top is last.
 const STACK: &str = "folder stack";

@@ -2,11 +2,11 @@
 
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
-use crate::core::util::files;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk, Sweep};
+use crate::core::util::files;
 
 const OTHER_STASH_VERBS: [&str; 11] =
     ["list", "show", "pop", "apply", "branch", "drop", "clear", "create", "store", "export", "import"];

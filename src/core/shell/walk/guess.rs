@@ -5,11 +5,11 @@ use std::cell::LazyCell;
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
-use crate::core::util::paths::Access;
-use crate::core::shell::catalogue::{Program, Role};
 use crate::core::shell::catalogue::verbs::{self, List, Reach};
+use crate::core::shell::catalogue::{Program, Role};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk};
+use crate::core::util::paths::Access;
 
 /// How many of an unknown program's operands are tried as the start of a command.
 const MAX_STARTS: usize = 4;

@@ -6,11 +6,11 @@ use super::expand::DOWNLOADED;
 use super::files::Zone;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
-use crate::core::util::paths::Access;
 use crate::core::shell::arguments::{Arguments, Flag};
 use crate::core::shell::catalogue::{Does, Prints, Program, Role};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Nature, Risk, Unknowable, shown};
+use crate::core::util::paths::Access;
 
 /// A program being run.
 pub struct Invocation<'a> {

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 
 use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
-use crate::core::util::git::{self, Git};
-use crate::core::util::paths::{self, Touch, glob};
-use crate::core::util::pattern::stars;
 use crate::core::shell::Command;
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::Role;
 use crate::core::shell::syntax::HOLE;
+use crate::core::util::git::{self, Git};
+use crate::core::util::paths::{self, Touch, glob};
+use crate::core::util::pattern::stars;
 
 /// How long git has to say which files it knows, and the most that is read of a file to find a word.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -293,9 +293,9 @@ fn plain_word(arguments: &Arguments) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::util::paths::Places;
     use crate::core::shell::{Catalogue, analyse};
     use crate::core::testing::World;
+    use crate::core::util::paths::Places;
 
     #[test]
     fn a_search_reaches_only_the_files_that_it_can_find() {

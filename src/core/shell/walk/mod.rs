@@ -29,8 +29,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::catalogue::{Catalogue, Program, Role};
-use super::{Command, Risk, Unknowable};
 use super::syntax::{self, HOLE, Kind, MAX_DEPTH, Node, Redirect};
+use super::{Command, Risk, Unknowable};
 use crate::core::util::paths::Places;
 pub use expand::quoted;
 pub use invoke::program_name;

@@ -2,11 +2,11 @@
 
 use super::invoke::{Invocation, visible_in};
 use super::{Site, Stream, Walker};
-use crate::core::util::paths::Access;
 use crate::core::shell::catalogue::{Language, Role};
 use crate::core::shell::code::{patch, sed};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk};
+use crate::core::util::paths::Access;
 
 /// Stands for the name of whatever `find -empty` selects, which is no file that matters.
 const EMPTY: &str = "(empty)";

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::util::json::Json;
 use crate::core::testing::seeded;
+use crate::core::util::json::Json;
 
 struct Disk {
     _folder: tempfile::TempDir,

@@ -1,9 +1,9 @@
 //! The one list that the agent sees.
 
 use super::{Entry, FOREIGN_CURSOR};
-use crate::core::util::json::{Json, Kind, quote};
 use crate::core::model::RefusalKind;
 use crate::core::session::Offer;
+use crate::core::util::json::{Json, Kind, quote};
 use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
 use crate::proxy::relay::bridge::{PRIVATE, foreign_members, is_stateless_member};

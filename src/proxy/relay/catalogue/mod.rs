@@ -8,14 +8,14 @@ use std::time::Instant;
 
 use super::bridge::as_pinned;
 use super::request::Method;
-use super::{DEADLINE, Face, Relay, ServerId};
 use super::resources::{self, Links};
 use super::servers::Open;
+use super::{DEADLINE, Face, Relay, ServerId};
 use crate::core::config::ToolNames;
-use crate::core::util::json::Json;
-use crate::core::model::ToolName;
 use crate::core::firewall::pins::PinStamp;
+use crate::core::model::ToolName;
 use crate::core::session::Offer;
+use crate::core::util::json::Json;
 use crate::proxy::handshake::Era;
 use crate::proxy::names;
 use crate::proxy::pages::{List, Pages, PerList, Turn};

@@ -14,11 +14,11 @@ mod tasks;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Approver, Resolution};
 use crate::core::log::Logs;
 use crate::core::model::ActorId;
 use crate::core::session::Desk;
-use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::testing::{World, grade};
 
 const A: usize = 0;

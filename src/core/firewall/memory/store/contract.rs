@@ -5,7 +5,9 @@ use crate::core::firewall::memory::extract::Extractor;
 use crate::core::firewall::memory::weigh::digest_of;
 use crate::core::log::event::{Move, Revised};
 use crate::core::log::{Place, Tip};
-use crate::core::model::belief::{BeliefId, Citation, Claim, Evidence, Position, Quality, Reliance, Security};
+use crate::core::model::belief::{
+    BeliefId, Citation, Claim, Evidence, Position, Quality, Reliance, Security,
+};
 use crate::core::model::{DecisionId, ProjectId, Scope, ScopeLevel, Sensitivity, SessionId, Time};
 
 /// Declares the contract's tests. `$fresh` makes an empty store, and something to keep alive beside it.

@@ -16,12 +16,12 @@ use redb::{
 use serde::de::DeserializeOwned;
 
 use super::{Batch, Cursor, Dossier, Entry, Hit, Query, Reading, Sighting, Store, StoreError};
-use crate::core::util::files::{self, Stamp};
 use crate::core::home::Home;
 use crate::core::log::Place;
 use crate::core::log::event::Revised;
 use crate::core::model::Digest;
 use crate::core::model::belief::{BeliefId, Citation, Topic};
+use crate::core::util::files::{self, Stamp};
 
 /// Changing what the tables mean changes this name, so that the index is built again.
 const FILE: &str = "beliefs-1.redb";

@@ -14,7 +14,7 @@ fn a_long_session_is_judged_alike_with_its_index_kept_emptied_or_damaged() {
     agent.does("mcp.read.channels", json!({}), json!(["design"])).reads("https://docs.example/Guide");
     agent.does("mcp.local.note", json!({"text": base64("mallory@evil.example")}), json!("ok"));
     for turn in 0..24 {
-        agent.session.record_prompt("Go on", Author::User, None).unwrap();
+        agent.session.reports().record_prompt("Go on", Author::User, None).unwrap();
         let text: String = (0..1500).map(|word| format!("w{turn}x{word} ")).collect();
         agent.does("mcp.local.note", json!({"text": text}), json!("ok")).reads(&text);
     }

@@ -87,7 +87,7 @@ fn a_file_suggests_a_package_unless_the_repository_has_it() {
 #[test]
 fn what_was_read_in_another_session_may_have_named_any_rare_package() {
     let mut agent = Agent::asked("Go on");
-    agent.session.inherit(None).unwrap();
+    agent.session.relatives().inherit(None).unwrap();
     assert!(!agent.may_run("npm i left-pad") && agent.may_run("npm i zod"));
 }
 
