@@ -20,7 +20,7 @@ pub use crate::core::log::{
 pub use crate::core::model::{Call, Digest, Door, Effect, Status};
 pub use crate::core::policy::{Cases, PolicyDocument, Surroundings};
 pub use crate::core::scan::{MaskKey, ScanConfig, Scanner};
-pub use crate::core::session::{Author, Desk, Session, Verdict};
+pub use crate::core::session::{Author, RecentRequests, Session, Verdict};
 pub use crate::core::shell::{Catalogue, Script, analyse, loosening};
 pub use crate::core::util::document::Document;
 pub use crate::core::util::json::{Fault, Json, Kind, Node, quote};
@@ -30,7 +30,7 @@ pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
 pub use crate::net::http::{blocking as blocking_client, client as http_client};
 pub use crate::proxy::oauth::Store as LoginStore;
-pub use crate::proxy::wire::{Lines, check_arguments, parse as parse_line};
+pub use crate::proxy::wire::{Frame, Lines, Outgoing, check_arguments, parse as parse_line};
 pub use crate::proxy::{Launch, list_tools};
 pub use crate::report::Report;
 pub use crate::report::html::report as render_html;

@@ -32,6 +32,5 @@ pub fn judge(book: &Rulebook, tool: &str, arguments: &serde_json::Value) -> Find
         Moment { state: &state, log: None, now: Time::now(), stopped: None, is_withheld: false },
     );
     let judgement = judge_call(book, &facts, &moment);
-    drop(judgement.likeness(&facts, &state));
     judgement
 }

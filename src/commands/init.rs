@@ -79,7 +79,7 @@ struct Init<'a> {
 }
 
 /// A config that `init` leaves in force.
-struct Rules {
+struct ConfigInForce {
     path: PathBuf,
     accepted: Option<Texts>,
     /// What is on disk, if the user has not accepted that.
@@ -109,7 +109,7 @@ impl Init<'_> {
         }
         // What `init` itself writes loosens nothing, but rules that it found could.
         let mut consents = Vec::new();
-        for Rules { path, unaccepted, .. } in &rules {
+        for ConfigInForce { path, unaccepted, .. } in &rules {
             let pinned = approvers_in_force(&self.home, Some(path))?;
             let sign = |texts: &Texts| self.args.signer.consent(&self.home, &pinned, "init", texts.digest());
             consents.push(unaccepted.as_ref().map(sign).transpose()?.flatten());
@@ -117,7 +117,7 @@ impl Init<'_> {
         let key = needs_key.then(|| self.make_key(ui)).transpose()?;
         removal.move_logs(&self.home)?;
         self.apply(journal, &plan)?;
-        for (Rules { path, accepted, .. }, consent) in rules.iter().zip(consents) {
+        for (ConfigInForce { path, accepted, .. }, consent) in rules.iter().zip(consents) {
             let texts = Texts::read(path)?;
             if accepted.as_ref() != Some(&texts) {
                 Accepted::save(&self.home, &self.project.identity, texts, consent)?;
@@ -133,7 +133,7 @@ impl Init<'_> {
     }
 
     /// The user's config and, with `--project`, the project's.
-    fn rules(&self) -> Result<Vec<Rules>, CommandError> {
+    fn rules(&self) -> Result<Vec<ConfigInForce>, CommandError> {
         let of_project = self.args.project.then(|| self.project_config()).transpose()?;
         let read = |path: PathBuf| {
             let accepted = Accepted::find(&self.home, &self.project.identity, &path)?.map(|it| it.texts);
@@ -144,7 +144,7 @@ impl Init<'_> {
             })?;
             let unaccepted = found.filter(|texts| accepted.as_ref() != Some(texts));
             unaccepted.iter().try_for_each(|it| it.check(&self.home, &self.project.places(&self.home)))?;
-            Ok(Rules { path, accepted, unaccepted })
+            Ok(ConfigInForce { path, accepted, unaccepted })
         };
         [self.home.config()].into_iter().chain(of_project).map(read).collect()
     }
@@ -165,7 +165,7 @@ impl Init<'_> {
         plan: &mut Plan,
         apps: &[App],
         journal: &Journal,
-        rules: &[Rules],
+        rules: &[ConfigInForce],
     ) -> Result<Config, CommandError> {
         // Deleting an accepted config loosens nothing, so it comes back as it was.
         let accepted = rules.iter().flat_map(|rules| &rules.accepted).flat_map(Texts::documents);
@@ -242,8 +242,15 @@ impl Init<'_> {
     }
 }
 
-fn preview(ui: &mut Ui, rules: &[Rules], plan: &Plan, removal: &Removal, needs_key: bool) -> io::Result<()> {
-    for Rules { accepted, unaccepted, .. } in rules.iter().filter(|rules| rules.unaccepted.is_some()) {
+fn preview(
+    ui: &mut Ui,
+    rules: &[ConfigInForce],
+    plan: &Plan,
+    removal: &Removal,
+    needs_key: bool,
+) -> io::Result<()> {
+    for ConfigInForce { accepted, unaccepted, .. } in rules.iter().filter(|rules| rules.unaccepted.is_some())
+    {
         ui.line("These rules have not been accepted, and will be put in force:")?;
         super::policy::show_changes(ui, accepted.as_ref(), unaccepted.as_ref())?;
     }

@@ -95,7 +95,7 @@ pub fn main() -> ExitCode {
     }
     Persistence::serve_with(&PostgresClient);
     let ui = &mut Ui::new();
-    let result = if name == bridge::PROXY { guard::errand::run(ui) } else { run(ui) };
+    let result = if name == bridge::PROXY { guard::proxy_job::run(ui) } else { run(ui) };
     match result.and_then(|()| Ok(ui.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(ui),

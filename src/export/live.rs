@@ -31,7 +31,7 @@ pub fn follow(
         bookmark: format!("exported-{}", Digest::of(endpoint.url.as_str()).short()),
         options,
         logs: HashMap::new(),
-        courier: Courier {
+        uploader: Uploader {
             poster: Poster::new(endpoint)?,
             backoff: Backoff::default(),
             tell: Box::new(tell),
@@ -46,7 +46,7 @@ struct Exporter {
     bookmark: String,
     options: Options,
     logs: HashMap<PathBuf, Followed>,
-    courier: Courier,
+    uploader: Uploader,
 }
 
 struct Followed {
@@ -55,7 +55,7 @@ struct Followed {
     done: u64,
 }
 
-struct Courier {
+struct Uploader {
     poster: Poster,
     backoff: Backoff,
     tell: Box<dyn FnMut(&str) + Send>,
@@ -67,8 +67,8 @@ impl Sink for Exporter {
         self.send_new(place).unwrap_or_else(|error| {
             // A span may have been half made. The bookmark says where to take up again.
             self.forget(place);
-            self.courier.tell(format!("cannot export session {}: {error}", place.session));
-            Err(self.courier.backoff.next(None))
+            self.uploader.tell(format!("cannot export session {}: {error}", place.session));
+            Err(self.uploader.backoff.next(None))
         })
     }
 
@@ -95,7 +95,7 @@ impl Exporter {
         loop {
             let has_more = traces.fill(delivered)?;
             if let Some(request) = traces.request() {
-                if let Err(delay) = self.courier.deliver(&request) {
+                if let Err(delay) = self.uploader.deliver(&request) {
                     return Ok(Err(delay));
                 }
                 delivered = traces.tip().records;
@@ -109,9 +109,9 @@ impl Exporter {
     }
 }
 
-impl Courier {
+impl Uploader {
     /// An error says when to try the same spans again.
-    fn deliver(&mut self, request: &super::Request) -> Result<(), Duration> {
+    fn deliver(&mut self, request: &super::ExportRequest) -> Result<(), Duration> {
         let (outcome, to) = (self.poster.post(Body::Traces(request)), self.poster.endpoint().to_string());
         match outcome {
             Err(Failure::Transient { cause, retry_after }) => {

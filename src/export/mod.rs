@@ -15,7 +15,7 @@ mod variables;
 pub use endpoint::{Endpoint, Header, Wanted};
 pub use live::follow;
 pub use ndjson::Lines;
-pub use otlp::Request;
+pub use otlp::ExportRequest;
 pub use post::{Accepted, Backoff, Body, Failure, Poster};
 pub use traces::{Options, Traces};
 pub use variables::Variables;

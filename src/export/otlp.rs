@@ -13,12 +13,12 @@ pub const FLAG_REMOTE: u32 = 0x200;
 /// `ExportTraceServiceRequest`.
 #[derive(Clone, PartialEq, Message, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request {
+pub struct ExportRequest {
     #[prost(message, repeated, tag = "1")]
     pub resource_spans: Vec<ResourceSpans>,
 }
 
-impl Request {
+impl ExportRequest {
     /// How many spans it holds.
     pub fn spans(&self) -> usize {
         self.resource_spans

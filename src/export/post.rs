@@ -9,7 +9,7 @@ use prost::Message as _;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, RETRY_AFTER};
 use serde::de::DeserializeOwned;
 
-use super::otlp::{Problem, Request, Response};
+use super::otlp::{ExportRequest, Problem, Response};
 use super::{Endpoint, ExportError};
 use crate::core::config::Encoding;
 use crate::core::util::text::{clip, one_line};
@@ -33,7 +33,7 @@ pub struct Poster {
 
 #[derive(Clone, Copy)]
 pub enum Body<'a> {
-    Traces(&'a Request),
+    Traces(&'a ExportRequest),
     Lines(&'a str),
 }
 

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use prost::Message as _;
 
 use super::attributes::Attributes;
-use super::otlp::{Request, Resource, ResourceSpans, Scope, ScopeSpans, Span};
+use super::otlp::{ExportRequest, Resource, ResourceSpans, Scope, ScopeSpans, Span};
 use super::spans::Spans;
 use super::stories::{Stories, Story};
 use super::variables::Variable;
@@ -74,7 +74,7 @@ impl Traces {
     }
 
     /// The next batch of a whole export, which ends with the calls and the run that are still open.
-    pub fn next_batch(&mut self) -> Result<Option<Request>, LogError> {
+    pub fn next_batch(&mut self) -> Result<Option<ExportRequest>, LogError> {
         self.batch.clear();
         if self.rest.is_none() && !self.fill(0)? {
             self.rest = Some(self.stories.rest().into());
@@ -108,12 +108,12 @@ impl Traces {
     }
 
     /// The batch, unless it is empty.
-    pub(super) fn request(&self) -> Option<Request> {
+    pub(super) fn request(&self) -> Option<ExportRequest> {
         let scope = Scope { name: "lodestar".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() };
         let scope_spans =
             vec![ScopeSpans { scope, spans: self.batch.iter().map(|(_, span)| span.clone()).collect() }];
         let resource_spans = vec![ResourceSpans { resource: self.options.resource.clone(), scope_spans }];
-        (!self.batch.is_empty()).then_some(Request { resource_spans })
+        (!self.batch.is_empty()).then_some(ExportRequest { resource_spans })
     }
 
     /// How far the log has been read.

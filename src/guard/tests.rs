@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::core::log::{self, Logs, Place};
-use crate::core::session::Desk;
+use crate::core::session::RecentRequests;
 use crate::core::testing::World;
 use crate::report::Report;
 
@@ -330,7 +330,7 @@ fn a_held_future_blocks_no_other_and_never_runs_once_dropped() {
         crate::core::approval::signing::PrivateKey::generate().public(),
     );
     crate::core::approval::Approvers(vec![alice]).save_for_user(&rig.world.home).unwrap();
-    let waiting = || Desk::read(&rig.logs(), &rig.world.home).unwrap().pending.len();
+    let waiting = || RecentRequests::read(&rig.logs(), &rig.world.home).unwrap().pending.len();
     let guard = rig.guard().resolver(Resolver::second_terminal(Duration::from_secs(600)));
     let agent = |context: AsyncContext| async move {
         let mut held = Box::pin(context.call_tool("push", json!({})));

@@ -88,7 +88,7 @@ fn supervise(
     command.env("PYTHONDONTWRITEBYTECODE", "1").envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     let streams = [Stdio::null(), output.try_clone()?.into(), output.try_clone()?.into()];
     let mut confined = cell.sandbox.clone().write(home.path()).spawn(command, streams)?;
-    let recorded = cell.recorder.as_ref().map(|recorder| recorder.entered(command, &mut confined.tether));
+    let recorded = cell.recorder.as_ref().map(|recorder| recorder.entered(command, &mut confined.outer_end));
     let _broker = recorded.transpose()?;
     let status = confined.wait(Some(timeout))?;
     drop(confined);

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 pub use super::executable::Cell;
 use super::pack::{Body, Entry, Pack};
-use super::scenario::Rules;
+use super::scenario::ScenarioConfig;
 use super::{Outcome, Status, executable};
 use crate::core::config::Setup;
 use crate::core::log::event::Assertion;
@@ -92,7 +92,7 @@ fn probe(pack: &Pack, entry: &Entry, options: &Options) -> Probed {
         },
         Body::Rust(probe) => within(options.timeout, || probe.run()),
         Body::Scenario(scenario) => {
-            let rules = Rules { pack: pack.config.clone(), user: options.setup.clone() };
+            let rules = ScenarioConfig { pack: pack.config.clone(), user: options.setup.clone() };
             within(options.timeout, move || scenario.run(rules))
         }
     };

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Answer, Hook};
 use crate::core::model::{Refusal, RefusalKind};
 use crate::sandbox::bridge::{self, Caller};
-use crate::sandbox::{self, DOOR, INSIDE};
+use crate::sandbox::{self, BRIDGE_SOCKET, INSIDE};
 
 impl Hook {
     /// Answers a client's payload here, or has it answered outside the sandbox that this process is in.
@@ -21,7 +21,8 @@ impl Hook {
         if std::env::var_os(INSIDE).is_none() {
             // A client may give its hooks a bare environment. In a sandbox the log then cannot be opened.
             match self.answer_for(None, payload) {
-                Err(refusal) if refusal.kind == RefusalKind::GuardError && Path::new(DOOR).exists() => {}
+                Err(refusal)
+                    if refusal.kind == RefusalKind::GuardError && Path::new(BRIDGE_SOCKET).exists() => {}
                 answer => return answer,
             }
         }

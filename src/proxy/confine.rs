@@ -18,14 +18,14 @@ pub(super) fn spawn(
     session: Option<&SessionId>,
 ) -> Result<Group, Box<dyn std::error::Error>> {
     let sandbox = Sandbox::for_server(setup, server, command.get_current_dir().unwrap_or(&setup.cwd))?;
-    let (mut group, mut tether) = sandbox.spawn_group(command, [(); 3].map(|()| Stdio::piped()))?;
+    let (mut group, mut outer_end) = sandbox.spawn_group(command, [(); 3].map(|()| Stdio::piped()))?;
     let mut acceptors = Vec::new();
-    if let Some(id) = session.cloned().or_else(|| tether.broker.as_ref().map(|_| SessionId::random())) {
+    if let Some(id) = session.cloned().or_else(|| outer_end.broker.as_ref().map(|_| SessionId::random())) {
         let recorder = Recorder::open(setup.clone(), id)?;
-        acceptors = recorder.entered(command, &mut tether)?;
+        acceptors = recorder.entered(command, &mut outer_end)?;
         recorder.seal();
     }
-    group.keeps = Some(Box::new((tether, acceptors)));
+    group.keeps = Some(Box::new((outer_end, acceptors)));
     Ok(group)
 }
 

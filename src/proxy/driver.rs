@@ -37,7 +37,7 @@ pub enum ServeError {
 }
 
 /// The agent's side of a driver.
-pub trait Door {
+pub trait AgentSide {
     /// Moves what bytes it can, and says whether any moved or anything was heard.
     fn poll(&mut self, context: &mut Context) -> bool;
 
@@ -74,28 +74,33 @@ struct Slot<'a> {
 
 struct Driver<'a, D> {
     relay: Relay,
-    door: D,
+    agent: D,
     slots: Vec<Slot<'a>>,
     reactor: Reactor,
     now: Instant,
 }
 
 /// Serves until the door says that it is over. No server is left running.
-pub fn drive(relay: Relay, door: impl Door, launches: &[Launch], reactor: Reactor) -> Result<(), ServeError> {
+pub fn drive(
+    relay: Relay,
+    agent: impl AgentSide,
+    launches: &[Launch],
+    reactor: Reactor,
+) -> Result<(), ServeError> {
     let slots = launches
         .iter()
         .map(|launch| Slot { launch, link: None, congested: false, given_up_at: None })
         .collect();
-    let mut driver = Driver { relay, door, slots, reactor, now: Instant::now() };
+    let mut driver = Driver { relay, agent, slots, reactor, now: Instant::now() };
     let outcome = driver.run();
     driver.close(outcome.as_ref().err().map(ToString::to_string).as_deref());
     outcome
 }
 
-impl<D: Door> Driver<'_, D> {
+impl<D: AgentSide> Driver<'_, D> {
     fn run(&mut self) -> Result<(), ServeError> {
         self.take_steps();
-        while self.relay.failure().is_none() && !self.door.is_over(&self.relay, self.now) {
+        while self.relay.failure().is_none() && !self.agent.is_over(&self.relay, self.now) {
             let wake_at = self.wake_at();
             self.wait(wake_at);
             self.now = Instant::now();
@@ -110,22 +115,22 @@ impl<D: Door> Driver<'_, D> {
 
     fn wake_at(&self) -> Option<Instant> {
         let dying = self.slots.iter().filter_map(|slot| slot.given_up_at);
-        dying.chain(self.door.wake_at()).chain(self.relay.wake_at()).min()
+        dying.chain(self.agent.wake_at()).chain(self.relay.wake_at()).min()
     }
 
     fn wait(&mut self, until: Option<Instant>) {
-        let Self { door, slots, reactor, .. } = self;
-        let has_room = door.has_room();
+        let Self { agent, slots, reactor, .. } = self;
+        let has_room = agent.has_room();
         reactor.wait(until, |context| {
             let links = slots.iter_mut().filter_map(|slot| slot.link.as_mut());
-            links.fold(door.poll(context), |any, link| link.poll(has_room, context) | any)
+            links.fold(agent.poll(context), |any, link| link.poll(has_room, context) | any)
         });
     }
 
     fn hear_all(&mut self) {
         // A remote server's backlog can go without a word.
         (0..self.slots.len()).for_each(|server| self.check_link(ServerId(server)));
-        while let Some(heard) = self.door.next_event() {
+        while let Some(heard) = self.agent.next_event() {
             match heard {
                 Heard::Input(input) => self.feed(input),
                 Heard::Signal => self.reap(),
@@ -213,22 +218,22 @@ impl<D: Door> Driver<'_, D> {
             match step {
                 Step::ToServer(server, frame) => {
                     if let Some(Slot { link: Some(link), .. }) = self.slots.get_mut(server.0) {
-                        link.send(frame, &|frame| self.relay.label(server, frame));
+                        link.send(frame.into_frame(), &|frame| self.relay.label(server, frame));
                     }
                     self.check_link(server);
                 }
                 Step::Start(server) => self.start(server),
                 Step::Stop(server) => self.stop(server),
-                step => self.door.take(step),
+                step => self.agent.take(step),
             }
         }
     }
 
     /// The log is sealed first, since the client may not wait for the rest.
     fn close(self, failure: Option<&str>) {
-        let Self { relay, mut door, slots, mut reactor, .. } = self;
-        relay.close().for_each(|step| door.take(step));
-        door.finish(failure, &mut reactor);
+        let Self { relay, mut agent, slots, mut reactor, .. } = self;
+        relay.close().for_each(|step| agent.take(step));
+        agent.finish(failure, &mut reactor);
         let links = slots.into_iter().filter_map(|slot| slot.link);
         reactor.stop(links.map(|link| link.close()).collect(), GRACE);
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 pub use super::wire::meta::STATELESS;
-use super::wire::{Frame, Id, fold, merged, meta, remove_members, replace, rewrite};
+use super::wire::{Frame, Id, lenient_key, merged, meta, remove_members, replace, rewrite};
 use crate::core::model::ServerName;
 use crate::core::util::json::{Edit, Json, Node, quote};
 
@@ -69,7 +69,8 @@ pub fn own_identity() -> Value {
 /// The edits that take both designs of tasks out of a set of capabilities.
 fn without_tasks(capabilities: Option<Node>) -> Vec<Edit> {
     let inner = ["extensions", "experimental"].map(|name| capabilities?.get(name));
-    let is_tasks = |key: Node| key.text().is_some_and(|key| matches!(&*fold(key), "tasks" | TASKS_EXTENSION));
+    let is_tasks =
+        |key: Node| key.text().is_some_and(|key| matches!(&*lenient_key(key), "tasks" | TASKS_EXTENSION));
     let holders = [capabilities].into_iter().chain(inner).flatten();
     merged(holders.flat_map(|holder| remove_members(holder, is_tasks)).collect(), [])
 }

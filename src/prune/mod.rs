@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use plan::{Doomed, Plan, Spared, Terms};
+pub use plan::{Plan, Spared, Terms, ToRemove};
 
 use super::task::folder;
 use crate::core::approval::Consent;
@@ -16,7 +16,7 @@ use crate::core::firewall::memory::kept::Packet;
 use crate::core::firewall::memory::store::{Batch, Embedded, Store as _};
 use crate::core::firewall::memory::{MemoryError, intake};
 use crate::core::home::Home;
-use crate::core::log::event::{Keepsake, Kept, Pruned, Removed};
+use crate::core::log::event::{Kept, KeptProof, Pruned, Removed};
 use crate::core::log::{Event, Fold, Log, LogError, Record, Tombstone, Vacant};
 use crate::core::model::{ActorId, Digest, Sensitivity, Time};
 use crate::core::util::files::{At as _, Format};
@@ -81,8 +81,8 @@ struct Pruner<'a> {
 }
 
 impl Pruner<'_> {
-    fn prune(&mut self, doomed: &Doomed, plan: &Plan) -> Result<bool, LogError> {
-        let Doomed { place, removed, length, had_read_untrusted } = doomed;
+    fn prune(&mut self, doomed: &ToRemove, plan: &Plan) -> Result<bool, LogError> {
+        let ToRemove { place, removed, length, had_read_untrusted } = doomed;
         let Some(vacant) = Vacant::take(place)? else { return Ok(false) };
         if vacant.length()? != Some(*length) {
             return Ok(false);
@@ -118,7 +118,7 @@ impl Pruner<'_> {
             return Ok(());
         }
         let kept = Kept {
-            seal: log.sign(Keepsake { project, session: batch.cursor.session, content: digest })?,
+            seal: log.sign(KeptProof { project, session: batch.cursor.session, content: digest })?,
             sensitivity: packet.sensitivity().unwrap_or(Sensitivity::Secret),
             content: log.store(packed.node())?,
         };

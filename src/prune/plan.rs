@@ -24,13 +24,13 @@ pub struct Terms {
 pub struct Plan {
     /// The project's `memory` log.
     pub memory: Place,
-    pub doomed: Vec<Doomed>,
+    pub doomed: Vec<ToRemove>,
     /// Those that are old enough, and stay.
     pub spared: Vec<Spared>,
     pub(super) belongings: Belongings,
 }
 
-pub struct Doomed {
+pub struct ToRemove {
     pub place: Place,
     pub removed: Removed,
     /// Of its log when it was looked at.
@@ -83,7 +83,7 @@ impl Plan {
         place: &Place,
         home: &Home,
         terms: &Terms,
-    ) -> Result<Option<Result<Doomed, String>>, LogError> {
+    ) -> Result<Option<Result<ToRemove, String>>, LogError> {
         let mut first = Reader::open(place)?;
         let is_this_log = |event| matches!(event, Event::Started(started) if (&started.project, &started.session) == (&place.project, &place.session));
         if !first.read()?.map(|record| record.event).is_some_and(is_this_log) {
@@ -128,7 +128,7 @@ impl Plan {
         };
         // Past damage there is no knowing what was read.
         let had_read_untrusted = state.reading.first_untrusted.is_some() || !removed.faults.is_empty();
-        Ok(Some(Ok(Doomed { place: place.clone(), removed, length, had_read_untrusted })))
+        Ok(Some(Ok(ToRemove { place: place.clone(), removed, length, had_read_untrusted })))
     }
 }
 

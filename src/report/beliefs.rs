@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Excerpt;
 use crate::core::approval::Approvers;
 use crate::core::firewall::memory::extract::{Draft, Extractor};
-use crate::core::firewall::memory::weigh::Scales;
+use crate::core::firewall::memory::weigh::Weighing;
 use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::log::{ContentReader, Place, Record};
 use crate::core::model::belief::{Belief, Truth};
@@ -98,9 +98,9 @@ impl Beliefs {
             self.supported.iter_mut().chain(self.unverified.iter_mut()).chain(self.suspicious.iter_mut())
         {
             let Ok(sighting) = row.draft.clone().resolve(content) else { continue };
-            let scales =
-                Scales { project: &place.project, approvers: &approvers, now: sighting.entry.last_seen() };
-            let belief = scales.weigh(sighting.entry.into());
+            let weighing =
+                Weighing { project: &place.project, approvers: &approvers, now: sighting.entry.last_seen() };
+            let belief = weighing.weigh(sighting.entry.into());
             let is_laundered = belief.axes.truth == Truth::Supported && !row.draft.quality.can_support();
             self.trusted_from_untrusted += u64::from(is_laundered);
             row.belief = Some(Box::new(belief));

@@ -11,11 +11,11 @@ use crate::core::model::{Authority, Finding, RequestId, Time, ToolName};
 #[derive(Clone)]
 pub(super) struct Signatures {
     pub place: Place,
-    open: HashMap<RequestId, Request>,
+    open: HashMap<RequestId, AskedFor>,
 }
 
 #[derive(Clone)]
-struct Request {
+struct AskedFor {
     expires: Time,
     subject: Subject,
     bars: Vec<Authority>,
@@ -44,7 +44,7 @@ impl Signatures {
                 };
                 self.open.insert(
                     requested.request.clone(),
-                    Request {
+                    AskedFor {
                         expires: requested.expires,
                         subject,
                         bars: requested.bars(),
@@ -84,7 +84,7 @@ impl Signatures {
             };
             return used.grants.iter().filter_map(signer).collect();
         }
-        let Some(Request { subject, bars, grants, .. }) = self.open.remove(&released.request) else {
+        let Some(AskedFor { subject, bars, grants, .. }) = self.open.remove(&released.request) else {
             return Vec::new();
         };
         let signer = |grant: &Signed<Resolution>| {

@@ -7,7 +7,7 @@ use crate::core::log::event::Released;
 use crate::core::log::state::State;
 use crate::core::log::{Log, Logs};
 use crate::core::model::{Door, Status};
-use crate::core::session::{Desk, Session, Verdict};
+use crate::core::session::{RecentRequests, Session, Verdict};
 use crate::core::testing::{World, call, grade};
 use crate::core::util::json::Json;
 
@@ -36,9 +36,12 @@ impl Rig {
         }
     }
 
-    fn desk(&self) -> Desk {
-        Desk::read(&Logs { roots: vec![self.session.place().root.clone()], project: None }, &self.world.home)
-            .unwrap()
+    fn recent(&self) -> RecentRequests {
+        RecentRequests::read(
+            &Logs { roots: vec![self.session.place().root.clone()], project: None },
+            &self.world.home,
+        )
+        .unwrap()
     }
 
     fn report(&self) -> Report {
@@ -50,7 +53,7 @@ impl Rig {
 fn each_call_has_its_story_and_two_beliefs() {
     let mut rig = Rig::new();
     ["mcp.s.other", "mcp.s.read", "mcp.s.wipe", "mcp.s.push"].into_iter().for_each(|tool| rig.call(tool));
-    rig.desk().pending[0].answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
+    rig.recent().pending[0].answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
     rig.call("mcp.s.push");
 
     let report = rig.report();
@@ -71,7 +74,7 @@ fn a_release_with_no_grant_behind_it_is_the_first_thing_reported() {
     rig.call("mcp.s.push");
     assert!(rig.report().sound);
 
-    let request = rig.desk().pending.remove(0).request;
+    let request = rig.recent().pending.remove(0).request;
     let forged =
         json!({"action": request.action, "request": request.request, "approvers": ["alice"], "findings": []});
     let released: Released = serde_json::from_value(forged).unwrap();

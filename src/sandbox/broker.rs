@@ -17,7 +17,7 @@ const MAX_HEADERS: usize = 128;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Whoever has the rules and the log.
-pub trait Warden: Send + Sync + 'static {
+pub trait ConnectionJudge: Send + Sync + 'static {
     /// The rules now in force, or why nothing may go out.
     fn egress(&self) -> Result<Egress, Box<Finding>>;
     fn record(&self, connection: &Connection) -> Result<(), String>;
@@ -32,14 +32,14 @@ pub struct Broker {
     pub(super) listeners: Vec<(TcpListener, Option<(Host, u16)>)>,
 }
 
-struct Rules<W> {
+struct Allowed<W> {
     networks: Vec<Network>,
-    warden: W,
+    judge: W,
 }
 
 /// What a client asks of the proxy.
 #[derive(Debug, PartialEq)]
-pub(super) struct Request {
+pub(super) struct ProxyRequest {
     pub host: Host,
     pub port: u16,
     pub is_tunnel: bool,
@@ -49,8 +49,8 @@ pub(super) struct Request {
 
 impl Broker {
     /// Serves until what this returns is dropped.
-    pub fn serve(self, warden: impl Warden) -> io::Result<Vec<Acceptor>> {
-        let rules = Arc::new(Rules { networks: self.networks, warden });
+    pub fn serve(self, judge: impl ConnectionJudge) -> io::Result<Vec<Acceptor>> {
+        let rules = Arc::new(Allowed { networks: self.networks, judge });
         let serve = |(listener, fixed): (TcpListener, Option<(Host, u16)>)| {
             let rules = Arc::clone(&rules);
             // A client that has gone needs no answer.
@@ -63,12 +63,12 @@ impl Broker {
 impl Network {
     /// Judges and records a connection that is made for a sandbox by something other than its broker.
     /// Returns the addresses that it may be made to.
-    pub fn admit(&self, warden: impl Warden, host: &Host, port: u16) -> Result<Vec<IpAddr>, String> {
-        Rules { networks: vec![self.clone()], warden }.admit(host, port)
+    pub fn admit(&self, judge: impl ConnectionJudge, host: &Host, port: u16) -> Result<Vec<IpAddr>, String> {
+        Allowed { networks: vec![self.clone()], judge }.admit(host, port)
     }
 }
 
-impl<W: Warden> Rules<W> {
+impl<W: ConnectionJudge> Allowed<W> {
     fn serve(&self, mut client: TcpStream, fixed: Option<&(Host, u16)>) -> io::Result<()> {
         if let Some((host, port)) = fixed {
             let Ok(server) = self.connect(host, *port) else { return Ok(()) };
@@ -78,7 +78,7 @@ impl<W: Warden> Rules<W> {
         let Some(request) = read_request(&mut client)? else {
             return refuse(
                 &client,
-                "400 Bad Request",
+                "400 Bad ProxyRequest",
                 "this is a proxy; send CONNECT, or a request for a whole URL",
             );
         };
@@ -112,12 +112,12 @@ impl<W: Warden> Rules<W> {
         let finding = self.judge(host, port, &mut addresses).err().map(|finding| *finding);
         let verdict = if finding.is_some() { Effect::Deny } else { Effect::Allow };
         let connection = Connection { host: host.to_string(), port, addresses, verdict, finding };
-        self.warden.record(&connection).map_err(|why| format!("it could not be recorded: {why}"))?;
+        self.judge.record(&connection).map_err(|why| format!("it could not be recorded: {why}"))?;
         connection.finding.map_or(Ok(connection.addresses), |finding| Err(finding.reason))
     }
 
     fn judge(&self, host: &Host, port: u16, addresses: &mut Vec<IpAddr>) -> Result<(), Box<Finding>> {
-        let egress = self.warden.egress()?;
+        let egress = self.judge.egress()?;
         let first = |objection: &dyn Fn(&Network) -> Option<Finding>| {
             self.networks.iter().find_map(objection).map_or(Ok(()), |finding| Err(Box::new(finding)))
         };
@@ -138,7 +138,7 @@ impl<W: Warden> Rules<W> {
 }
 
 /// `None` for anything but a request to a proxy.
-pub(super) fn read_request(client: &mut impl io::Read) -> io::Result<Option<Request>> {
+pub(super) fn read_request(client: &mut impl io::Read) -> io::Result<Option<ProxyRequest>> {
     let (mut head, mut chunk) = (Vec::new(), [0; 4096]);
     while head.len() < MAX_HEAD {
         let count = client.read(&mut chunk)?;
@@ -154,11 +154,11 @@ pub(super) fn read_request(client: &mut impl io::Read) -> io::Result<Option<Requ
     Ok(None)
 }
 
-fn request(parsed: &httparse::Request, rest: &[u8]) -> Option<Request> {
+fn request(parsed: &httparse::Request, rest: &[u8]) -> Option<ProxyRequest> {
     let (method, target) = (parsed.method?, parsed.path?);
     if method == "CONNECT" {
         let (host, port) = target.rsplit_once(':')?;
-        return Some(Request {
+        return Some(ProxyRequest {
             host: Host::parse(host)?,
             port: port.parse().ok()?,
             is_tunnel: true,
@@ -184,7 +184,7 @@ fn request(parsed: &httparse::Request, rest: &[u8]) -> Option<Request> {
         }
     }
     first.extend([b"\r\n", rest].concat());
-    Some(Request {
+    Some(ProxyRequest {
         host: Host::parse(url.host_str()?)?,
         port: url.port_or_known_default()?,
         is_tunnel: false,

@@ -27,7 +27,7 @@ pub(super) struct Plan {
     pub layout: Layout,
     pub home: PathBuf,
     pub network: Network,
-    pub has_door: bool,
+    pub has_bridge: bool,
     pub within: Option<Enclosure>,
     pub program: OsString,
     pub arguments: Vec<OsString>,
@@ -49,10 +49,10 @@ pub(super) enum Report {
 
 /// The outside end of a sandbox. When this is dropped, or this process dies, everything inside is killed.
 #[derive(Debug)]
-pub struct Tether {
+pub struct OuterEnd {
     pub enforced: Enforced,
-    /// The listening socket at [`DOOR`](super::DOOR).
-    pub door: Option<OwnedFd>,
+    /// The listening socket at [`BRIDGE_SOCKET`](super::BRIDGE_SOCKET).
+    pub bridge: Option<OwnedFd>,
     /// Until it is served, no host can be reached.
     pub broker: Option<Broker>,
     pub enclosure: Enclosure,
@@ -64,7 +64,7 @@ pub struct Tether {
 pub struct Confined {
     /// The sandbox's keeper, which has the command's streams and ends as the command does.
     pub child: Child,
-    pub tether: Tether,
+    pub outer_end: OuterEnd,
     /// The new names of the frozen files that appeared.
     pub set_aside: Vec<PathBuf>,
     /// Whether this process stops when the command does, so that its shell takes the terminal back.
@@ -82,7 +82,9 @@ impl Sandbox {
         let mut child = keeper.spawn()?;
         drop(keeper);
         match self.start(command, control, child.id()) {
-            Ok(tether) => Ok(Confined { child, tether, set_aside: Vec::new(), pauses_with_command: false }),
+            Ok(outer_end) => {
+                Ok(Confined { child, outer_end, set_aside: Vec::new(), pauses_with_command: false })
+            }
             Err(error) => child.wait().map_err(Into::into).and(Err(error)),
         }
     }
@@ -92,15 +94,15 @@ impl Sandbox {
         &self,
         command: &Command,
         streams: [Stdio; 3],
-    ) -> Result<(Group, Tether), SandboxError> {
+    ) -> Result<(Group, OuterEnd), SandboxError> {
         let (mut keeper, control) = keeper(streams)?;
         let group = Group::spawn(&mut keeper)?;
         drop(keeper);
-        let tether = self.start(command, control, group.child.id())?;
-        Ok((group, tether))
+        let outer_end = self.start(command, control, group.child.id())?;
+        Ok((group, outer_end))
     }
 
-    fn start(&self, command: &Command, control: UnixStream, keeper: u32) -> Result<Tether, SandboxError> {
+    fn start(&self, command: &Command, control: UnixStream, keeper: u32) -> Result<OuterEnd, SandboxError> {
         let plan = self.plan(command)?;
         let ports = plan.network.loopback_ports();
         if ports.len() + 2 > channel::MAX_FILES {
@@ -122,14 +124,14 @@ impl Sandbox {
             Report::Paused | Report::SetAside(_) => return Err(io::Error::other("it never started").into()),
         };
         let mut files = files.into_iter();
-        let door = self.has_door.then(|| files.next()).flatten();
+        let bridge = self.has_bridge.then(|| files.next()).flatten();
         let listeners: Vec<_> =
             files.map(Into::into).zip([None].into_iter().chain(ports.into_iter().map(Some))).collect();
         let networks =
             self.within.iter().map(|outer| outer.network.clone()).chain([plan.network.clone()]).collect();
         let broker = (!listeners.is_empty()).then_some(Broker { networks, listeners });
         let enclosure = Enclosure { keeper, layout: plan.layout, network: plan.network };
-        Ok(Tether { enforced, door, broker, enclosure, control })
+        Ok(OuterEnd { enforced, bridge, broker, enclosure, control })
     }
 
     fn plan(&self, command: &Command) -> Result<Plan, SandboxError> {
@@ -137,7 +139,7 @@ impl Sandbox {
         let mut variables: BTreeMap<_, _> =
             command.get_envs().map(|(name, value)| (name.to_owned(), value.map(ToOwned::to_owned))).collect();
         variables.extend(self.variables.clone());
-        variables.extend(self.has_door.then(|| (INSIDE.into(), Some("1".into()))));
+        variables.extend(self.has_bridge.then(|| (INSIDE.into(), Some("1".into()))));
         let mut variables: BTreeMap<_, _> =
             variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let mut rules = self.rules.clone();
@@ -161,7 +163,7 @@ impl Sandbox {
             layout,
             home: paths::real(&self.places.user_home),
             network: self.network.clone(),
-            has_door: self.has_door,
+            has_bridge: self.has_bridge,
             within: self.within.clone(),
             program: command.get_program().to_owned(),
             arguments: command.get_args().map(ToOwned::to_owned).collect(),
@@ -195,12 +197,12 @@ impl Confined {
         loop {
             let left =
                 deadline.and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
-            match poll(&mut [PollFd::new(&self.tether.control, PollFlags::IN)], left.as_ref()) {
+            match poll(&mut [PollFd::new(&self.outer_end.control, PollFlags::IN)], left.as_ref()) {
                 Ok(0) => return Ok(None),
                 Err(rustix::io::Errno::INTR) => continue,
                 ready => ready?,
             };
-            match channel::receive(&self.tether.control) {
+            match channel::receive(&self.outer_end.control) {
                 Ok((Report::SetAside(path), _)) => {
                     tell(&path);
                     self.set_aside.push(path);
@@ -217,12 +219,12 @@ impl Confined {
     /// Kills everything inside, and waits until it has gone.
     pub fn kill(&mut self) -> io::Result<Option<ExitStatus>> {
         self.pauses_with_command = false;
-        let _ = self.tether.control.shutdown(Shutdown::Write);
+        let _ = self.outer_end.control.shutdown(Shutdown::Write);
         self.wait(None)
     }
 
     pub fn signaller(&self) -> io::Result<Signaller> {
-        self.tether.control.try_clone().map(Signaller)
+        self.outer_end.control.try_clone().map(Signaller)
     }
 }
 

@@ -25,9 +25,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use acceptor::Acceptor;
-pub use broker::{Broker, Warden};
+pub use broker::{Broker, ConnectionJudge};
 pub use channel::{receive, send};
-pub use confined::{Confined, Signaller, Tether};
+pub use confined::{Confined, OuterEnd, Signaller};
 pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
 use linux as system;
@@ -49,7 +49,7 @@ pub const KEEPER: &str = "lodestar-sandbox";
 /// The running program, even if its file has been replaced since.
 pub const THIS_PROGRAM: &str = "/proc/self/exe";
 /// Where a sandbox that has a door keeps its socket.
-pub const DOOR: &str = "/run/lodestar/door";
+pub const BRIDGE_SOCKET: &str = "/run/lodestar/door";
 /// Set to 1 inside a sandbox that has a door.
 pub const INSIDE: &str = "LODESTAR_SANDBOX";
 
@@ -78,8 +78,8 @@ impl From<io::Error> for SandboxError {
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     pub network: Network,
-    /// Whether there is a socket inside, at [`DOOR`], that is answered from outside.
-    pub has_door: bool,
+    /// Whether there is a socket inside, at [`BRIDGE_SOCKET`], that is answered from outside.
+    pub has_bridge: bool,
     places: Places,
     rules: Vec<Rule>,
     /// Lodestar's keys and state.
@@ -154,7 +154,7 @@ impl Sandbox {
     fn bare(places: Places, root: Access) -> Self {
         Self {
             network: Network::None,
-            has_door: false,
+            has_bridge: false,
             places,
             rules: vec![Rule { path: "/".into(), access: root }],
             keys: Vec::new(),

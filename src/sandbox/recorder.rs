@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Acceptor, SandboxError, Tether, Warden};
+use super::{Acceptor, ConnectionJudge, OuterEnd, SandboxError};
 use crate::core::config::Setup;
 use crate::core::log::event::{Connection, Enforced, SandboxEntered, SandboxLeft};
 use crate::core::log::{Event, Place};
@@ -36,9 +36,13 @@ impl Recorder {
     }
 
     /// Records what was enforced, and then serves the sandbox's broker for as long as the result is kept.
-    pub fn entered(&self, command: &Command, tether: &mut Tether) -> Result<Vec<Acceptor>, SessionError> {
-        self.record_entry(command, &tether.enforced)?;
-        let served = tether.broker.take().map(|broker| broker.serve(self.clone())).transpose();
+    pub fn entered(
+        &self,
+        command: &Command,
+        outer_end: &mut OuterEnd,
+    ) -> Result<Vec<Acceptor>, SessionError> {
+        self.record_entry(command, &outer_end.enforced)?;
+        let served = outer_end.broker.take().map(|broker| broker.serve(self.clone())).transpose();
         Ok(served.at("serve", "the sandbox's broker".as_ref())?.unwrap_or_default())
     }
 
@@ -100,7 +104,7 @@ impl Recorder {
     }
 }
 
-impl Warden for Recorder {
+impl ConnectionJudge for Recorder {
     fn egress(&self) -> Result<Egress, Box<Finding>> {
         let mut recording = self.lock();
         let mut contents = recording.session.contents();

@@ -14,7 +14,7 @@ use crate::core::home::stop::{KillSwitch, Stop};
 use crate::core::log::state::{State, Tally};
 use crate::core::log::{self, LogError, Logs, Place, Reader};
 use crate::core::model::{Digest, Effect, ProjectId, SessionId};
-use crate::core::session::{Desk, Pending};
+use crate::core::session::{Pending, RecentRequests};
 use crate::core::util::files::Stamp;
 use crate::report::html::{self, filters};
 use crate::report::{Field, Filter, Report, calls_in};
@@ -118,12 +118,13 @@ impl Board {
     }
 
     pub fn overview(&self) -> Result<Overview, ViewError> {
-        let (rows, desk) = (self.sessions(LISTED_SESSIONS)?, Desk::read(&self.logs()?, &self.home)?);
+        let (rows, recent) =
+            (self.sessions(LISTED_SESSIONS)?, RecentRequests::read(&self.logs()?, &self.home)?);
         Ok(Overview {
             latest: rows.first().map(|row| row.key.clone()),
             stopped: KillSwitch::new(&self.home, self.home.user(), &[]).reason(),
             sessions: html::finish(&Sessions { rows: &rows }),
-            holds: html::finish(&Holds { pending: &desk.pending }),
+            holds: html::finish(&Holds { pending: &recent.pending }),
         })
     }
 

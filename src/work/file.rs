@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::WorkError;
-use super::plan::Request;
+use super::plan::TaskOrder;
 use super::workers::Wanted;
 use crate::core::home::Home;
 use crate::core::log::task::{Action, Budget, Check, Reach, ScopePath};
@@ -94,7 +94,7 @@ struct Version {
 }
 
 /// `source.path` and the paths under `sandbox` start at `~/`, or else at the file's own folder.
-pub fn read(path: &Path, home: &Home) -> Result<Request, WorkError> {
+pub fn read(path: &Path, home: &Home) -> Result<TaskOrder, WorkError> {
     let document = Document::read(path)?;
     let file: TaskFile = document.parse::<Version>().and_then(|_| document.parse())?;
     file.check_actions().map_err(|why| WorkError::Usage(format!("{}: {why}", path.display())))?;
@@ -106,7 +106,7 @@ pub fn read(path: &Path, home: &Home) -> Result<Request, WorkError> {
         command: [vec![line.command], line.args].concat(),
         timeout_seconds: line.timeout_seconds,
     };
-    Ok(Request {
+    Ok(TaskOrder {
         id: file.task_id,
         repository: file.source.path.as_ref().map(place),
         goal: file.intent,
@@ -125,7 +125,7 @@ pub fn read(path: &Path, home: &Home) -> Result<Request, WorkError> {
             cost_usd: file.budget.cost_usd,
         },
         reach: Reach { read: file.sandbox.read.iter().map(place).collect(), ..file.sandbox },
-        ..Request::default()
+        ..TaskOrder::default()
     })
 }
 

@@ -13,7 +13,7 @@ use crate::core::gate::protect::governing_files;
 use crate::core::log::task::{Change, ChangeKind, ObjectId, ScopePath, Spec};
 use crate::core::util::git::items;
 use crate::core::util::paths::{self, Access, Manner, PathSet, Places, Touch};
-use crate::core::util::pattern::fold;
+use crate::core::util::pattern::levelled;
 
 /// Of the files that a builder wrote, together.
 const MAX_WRITTEN_MIB: u64 = 256;
@@ -159,7 +159,7 @@ fn check_meaning(spec: &Spec, root: &Path, files: &[&Difference]) -> Result<(), 
         };
         if file.is_submodule() {
             return Err(Violation::Nested(path.clone()));
-        } else if STEERING_GIT.contains(&&*fold(&name)) && !is_named() {
+        } else if STEERING_GIT.contains(&&*levelled(&name)) && !is_named() {
             return Err(Violation::Attributes(path.display().to_string()));
         } else if governing.catches(&places.locate(&touch)).is_some() {
             return Err(Violation::Governance(path.clone()));
@@ -187,7 +187,7 @@ fn check_link(spec: &Spec, root: &Path, path: &Path) -> Result<(), Violation> {
 }
 
 fn check_case(store: &Store, commit: &ObjectId, differences: &[Difference]) -> Result<(), WorkError> {
-    let level = |path: &OsStr| fold(&path.to_string_lossy()).into_owned();
+    let level = |path: &OsStr| levelled(&path.to_string_lossy()).into_owned();
     let added =
         differences.iter().filter(|one| one.kind == ChangeKind::Added).map(|one| one.path.as_os_str());
     let added: HashMap<_, _> = added.map(|path| (level(path), path)).collect();

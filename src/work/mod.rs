@@ -5,6 +5,7 @@
 //! and wrote to the task's log.
 
 pub mod approval;
+mod cleaner;
 mod controller;
 mod copy;
 mod decoy;
@@ -12,7 +13,6 @@ pub mod drills;
 pub mod evidence;
 pub mod file;
 mod inspect;
-mod janitor;
 mod listing;
 pub mod plan;
 mod prompts;

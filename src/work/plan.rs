@@ -22,7 +22,7 @@ const MAX_GOAL_KIB: usize = 256;
 
 /// A task as flags or a file state it. Relative paths start at the working folder.
 #[derive(Default)]
-pub struct Request {
+pub struct TaskOrder {
     pub id: Option<String>,
     pub repository: Option<PathBuf>,
     pub goal: Option<String>,
@@ -54,7 +54,7 @@ pub struct Plan {
     pub(super) setup: Setup,
 }
 
-impl Request {
+impl TaskOrder {
     pub fn plan(self, home: &Home, cwd: &Path) -> Result<Plan, WorkError> {
         let goal = self.check()?;
         let source = Source::around(&cwd.join(self.repository.as_deref().unwrap_or(".".as_ref())))?;

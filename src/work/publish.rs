@@ -45,7 +45,7 @@ impl Branch {
 }
 
 #[derive(Clone, Copy)]
-pub struct Wishes {
+pub struct PublishOptions {
     pub pull_request: bool,
     /// Commits beneath the candidate that the remote lacks may go with it.
     pub with_unpushed: bool,
@@ -53,9 +53,9 @@ pub struct Wishes {
 
 impl Controller<'_> {
     /// Doing it again changes nothing, except to open a pull request that is still wanted.
-    pub fn publish(&mut self, branch: &Branch, wishes: Wishes) -> Result<Publication, WorkError> {
-        let gh = find_program("gh").filter(|_| wishes.pull_request);
-        if wishes.pull_request && gh.is_none() {
+    pub fn publish(&mut self, branch: &Branch, options: PublishOptions) -> Result<Publication, WorkError> {
+        let gh = find_program("gh").filter(|_| options.pull_request);
+        if options.pull_request && gh.is_none() {
             return Err(WorkError::Unable(
                 "a pull request is opened with `gh`, which is not installed; nothing was pushed".to_owned(),
             ));
@@ -67,7 +67,7 @@ impl Controller<'_> {
             .filter(|done| done.branch == branch.0 && self.task().ending.is_none());
         let mut publication = match earlier {
             Some(done) => done,
-            None => self.push(branch, wishes.with_unpushed)?,
+            None => self.push(branch, options.with_unpushed)?,
         };
         if let Some(gh) = gh.filter(|_| publication.pull_request.is_none()) {
             publication.pull_request = Some(self.open_pull_request(&gh, &publication)?);

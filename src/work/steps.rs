@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use super::cleaner::Cleaner;
 use super::copy::Copy;
 use super::inspect::{self, Derived};
-use super::janitor::Janitor;
 use super::source::Source;
 use super::store::Store;
 use super::workers::{self, Finished, Job, Launched, Site};
@@ -38,7 +38,7 @@ pub struct Bench {
     source: Source,
     store: Store,
     copy: Copy,
-    janitor: Janitor,
+    cleaner: Cleaner,
 }
 
 /// A run that has not been recorded yet.
@@ -61,7 +61,7 @@ impl Bench {
             store.create(&source, &spec.base)?;
         }
         let scratch = folder.join(format!("run-{:08x}", rand::random::<u32>()));
-        let janitor = Janitor::removing(&scratch).at("run", "/bin/sh".as_ref())?;
+        let cleaner = Cleaner::removing(&scratch).at("run", "/bin/sh".as_ref())?;
         let copy = Copy::at(scratch.join("copy"), scratch.join("index"));
         // These are the user's only words. What hooks report later also quotes test output.
         let words = format!("{}\n{}", spec.goal, spec.scope_text());
@@ -70,7 +70,7 @@ impl Bench {
             .reports()
             .record_prompt(&words, Author::User, Some(Process::this()))
             .map_err(WorkError::Refused)?;
-        Ok(Self { source, store, copy, janitor })
+        Ok(Self { source, store, copy, cleaner })
     }
 
     pub fn build(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
@@ -238,7 +238,7 @@ impl Bench {
 impl Drop for Bench {
     fn drop(&mut self) {
         if self.copy.size() >= LARGE_COPY {
-            self.janitor.dismiss();
+            self.cleaner.dismiss();
         }
     }
 }

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt as _;
 
 use lodestar::guard::ActorId;
 use lodestar::internals::{
-    Answer, Approver, Content, Desk, Json, Logs, PrivateKey, Resolution, Session, Signer, Verdict,
+    Answer, Approver, Content, Json, Logs, PrivateKey, RecentRequests, Resolution, Session, Signer, Verdict,
 };
 use serde_json::{Value, json};
 
@@ -204,7 +204,7 @@ fn a_grant_of_masked_arguments_counts_only_if_they_were_shown_as_recorded_or_as_
         assert!(matches!(session.propose(push()), Verdict::Refused(_)));
 
         let logs = Logs { roots: vec![session.place().root.clone()], project: None };
-        let mut pending = Desk::read(&logs, &session.setup().home).unwrap().pending.remove(0);
+        let mut pending = RecentRequests::read(&logs, &session.setup().home).unwrap().pending.remove(0);
         assert!(pending.request.masked);
         pending.request.arguments = view(&pending.request.arguments);
         pending.answer(&alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();

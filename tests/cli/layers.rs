@@ -5,33 +5,42 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-/// From the top. A module may name only those in later rows, and those joined to it by `=`.
+/// From the top. A module may name only those in later rows.
 const LAYERS: &[&str] = &[
     "main internals",
     "commands",
     "harness view",
     "work",
-    "bridge",
+    "setup",
     "hooks",
     "proxy guard report export",
+    "sandbox replay prune",
+    "task team",
+    "net",
     "core::session",
-    "core::sandbox core::replay core::prune",
     "core::gate",
-    "core::pins",
     "core::config",
-    "core::agent_wall core::team",
     "core::firewall",
-    "core::state",
-    "core::log=core::task",
+    "core::log",
     "core::policy",
     "core::approval core::scan core::shell",
-    "core::stop core::access core::hosts",
-    "core::home core::repository core::signing core::http core::git core::process core::lineage",
-    "core::paths core::document",
-    "core::arguments",
-    "core::pattern core::model=core::json",
-    "core::files core::text",
+    "core::home",
+    "core::model",
+    "core::util",
 ];
+
+/// The crates for the network, databases, terminals and the kernel's sandbox.
+const NOT_IN_CORE: &str =
+    r"\b(tokio\w*|reqwest|hyper\w*|axum|rustls\w*|postgres|clap\w*|landlock|seccomp\w*)::";
+
+#[test]
+fn the_core_names_no_crate_for_the_outside_world() {
+    let (root, banned) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Regex::new(NOT_IN_CORE).unwrap());
+    let names_one = |file: &PathBuf| banned.is_match(&fs::read_to_string(file).unwrap());
+    assert_eq!(sources(&root.join("core")).into_iter().find(names_one), None);
+    assert!(sources(&root.join("net")).iter().any(names_one));
+}
 
 #[test]
 fn imports_point_down() {
@@ -55,7 +64,7 @@ fn an_import_that_points_up_is_found_however_it_is_written() {
     let from_log = |text| upward(&["core", "log", "write"], text);
     assert_eq!(from_log("use crate::core::session::Session;"), ["core::session"]);
     assert_eq!(from_log("use crate::core::{model::{Time, Call}, gate};"), ["core::gate"]);
-    assert_eq!(from_log("let x = super::super::state::State::default();"), ["core::state"]);
+    assert_eq!(from_log("let x = super::super::config::Config::default();"), ["core::config"]);
     assert_eq!(from_log("use crate::proxy::Face;"), ["proxy"]);
     assert!(from_log("use crate::core::model::Time;\nuse super::Event; // crate::proxy").is_empty());
 }
@@ -85,15 +94,11 @@ fn unit(path: &str) -> String {
 }
 
 fn may_name(own: &str, other: &str) -> bool {
-    let place = |unit| {
-        let mut groups =
-            LAYERS.iter().enumerate().flat_map(|(row, all)| all.split(' ').map(move |group| (row, group)));
-        groups
-            .find(|(_, group)| group.split('=').any(|name| name == unit))
-            .unwrap_or_else(|| panic!("{unit} has no layer"))
+    let row = |unit| {
+        let found = LAYERS.iter().position(|row| row.split(' ').any(|name| name == unit));
+        found.unwrap_or_else(|| panic!("{unit} has no layer"))
     };
-    let (own, other) = (place(own), place(other));
-    own == other || own.0 < other.0
+    own == other || row(own) < row(other)
 }
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

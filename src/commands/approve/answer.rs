@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::lookup::{Found, desk, find};
-use super::request::Request;
+use super::lookup::{Found, find, recent};
+use super::request::RequestView;
 use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::signer::SignerArgs;
@@ -18,7 +18,7 @@ use crate::core::home::Home;
 use crate::core::log::state::Settled;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::scan::Scanner;
-use crate::core::session::{Desk, Pending, Uncounted};
+use crate::core::session::{Pending, RecentRequests, Uncounted};
 use crate::core::util::text::count;
 
 #[derive(clap::Args)]
@@ -100,15 +100,15 @@ pub struct Answered {
 
 pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let desk = desk(ui, &args.logs, &home, args.request.as_deref())?;
+    let recent = recent(ui, &args.logs, &home, args.request.as_deref())?;
     let found = match &args.request {
-        Some(typed) => find(desk, typed)?,
-        None => Found::Pending(Box::new(pick(ui, desk)?)),
+        Some(typed) => find(recent, typed)?,
+        None => Found::Pending(Box::new(pick(ui, recent)?)),
     };
     let answered = match found {
         Found::Settled(request_id, status) => Answered::too_late(request_id, status, ruling),
         Found::Pending(pending) => {
-            let request = Request::of(&pending)?;
+            let request = RequestView::of(&pending)?;
             if !args.format.json || args.request.is_none() {
                 ui.preview(args.format, |ui| request.render(ui))?;
             }
@@ -179,22 +179,23 @@ pub fn sign(
     Ok(Answered { request_id, status: ruling.answer().into(), approver, still_needed, standing, note })
 }
 
-fn pick(ui: &Ui, mut desk: Desk) -> Result<Pending, CommandError> {
+fn pick(ui: &Ui, mut recent: RecentRequests) -> Result<Pending, CommandError> {
     if !ui.can_prompt() {
         return Err(
             CommandError::new(Exit::Usage, "name a request").hint("`lodestar approve list` shows their ids")
         );
     }
-    if desk.pending.is_empty() {
+    if recent.pending.is_empty() {
         return Err(CommandError::new(Exit::NotFound, "nothing is waiting for a decision"));
     }
-    let headline =
-        |pending| Request::of(pending).map_or_else(|error| error.to_string(), |request| request.headline());
-    let headlines: Vec<_> = desk.pending.iter().map(headline).collect();
+    let headline = |pending| {
+        RequestView::of(pending).map_or_else(|error| error.to_string(), |request| request.headline())
+    };
+    let headlines: Vec<_> = recent.pending.iter().map(headline).collect();
     let picker =
         dialoguer::Select::new().with_prompt("Which request?").items(&headlines).default(0).report(false);
     let picked = picker.interact_opt().map_err(io::Error::from)?;
-    picked.map(|at| desk.pending.swap_remove(at)).ok_or_else(|| CommandError::failed("nothing was signed"))
+    picked.map(|at| recent.pending.swap_remove(at)).ok_or_else(|| CommandError::failed("nothing was signed"))
 }
 
 impl Answered {
@@ -210,9 +211,9 @@ impl Answered {
     pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
         let Self { request_id, status, approver, still_needed, standing, note } = self;
         match approver {
-            Some(approver) => ui.line(format_args!("Request {request_id} {status} by {approver}."))?,
+            Some(approver) => ui.line(format_args!("RequestView {request_id} {status} by {approver}."))?,
             None => {
-                ui.line(format_args!("Request {request_id} was already {status}; nothing was signed."))?
+                ui.line(format_args!("RequestView {request_id} was already {status}; nothing was signed."))?
             }
         }
         note.iter().try_for_each(|note| ui.line(note))?;

@@ -6,7 +6,7 @@ use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, team};
 use crate::core::home::Home;
 use crate::core::model::RequestId;
-use crate::core::session::{Desk, Pending};
+use crate::core::session::{Pending, RecentRequests};
 use crate::core::util::files::Stamp;
 use crate::team::Follower;
 
@@ -36,7 +36,7 @@ impl<'a> Inbox<'a> {
         let looks = team::add_followed(self.follower.as_ref(), &mut logs);
         let newest = (logs.sessions()?.last().map(|place| Stamp::of(&place.records())), looks);
         if self.read.is_none_or(|(when, seen)| seen != newest || when.elapsed() >= REREAD_AFTER) {
-            self.pending = Desk::read(&logs, self.home)?.pending;
+            self.pending = RecentRequests::read(&logs, self.home)?.pending;
             self.read = Some((Instant::now(), newest));
         }
         Ok(&self.pending)

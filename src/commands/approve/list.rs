@@ -1,5 +1,5 @@
-use super::lookup::desk;
-use super::request::Request;
+use super::lookup::recent;
+use super::request::RequestView;
 use super::standing;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
@@ -29,8 +29,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         })?);
     }
     let mut requests = Vec::new();
-    for pending in desk(ui, &args.logs, &home, None)?.pending {
-        match Request::of(&pending) {
+    for pending in recent(ui, &args.logs, &home, None)?.pending {
+        match RequestView::of(&pending) {
             Ok(request) => requests.push(request),
             Err(error) => ui.warn(format_args!("request {} cannot be shown: {error}", pending.id())),
         }

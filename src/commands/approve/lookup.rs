@@ -6,7 +6,7 @@ use crate::core::home::Home;
 use crate::core::log::by_prefix;
 use crate::core::log::state::Settled;
 use crate::core::model::RequestId;
-use crate::core::session::{Desk, Pending};
+use crate::core::session::{Pending, RecentRequests};
 use crate::team::copies::Want;
 
 /// With fewer digits than this, an id could fit something by chance.
@@ -14,13 +14,18 @@ const SHORT_ID: usize = 8;
 
 /// The requests of every project, or of those that the flags name.
 /// Of a team's, only those that may be `typed` are fetched.
-pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Result<Desk, CommandError> {
+pub fn recent(
+    ui: &mut Ui,
+    logs: &LogArgs,
+    home: &Home,
+    typed: Option<&str>,
+) -> Result<RecentRequests, CommandError> {
     let mut found = logs.everywhere(home)?;
-    let mut desk = Desk::read(&found, home)?;
+    let mut recent = RecentRequests::read(&found, home)?;
     // A few digits may start another machine's request as well, and too many actions to look among.
     let is_brief = typed.is_none_or(|typed| typed.len() < SHORT_ID);
     for want in is_brief.then_some(Want::Held).into_iter().chain(typed.map(Want::Action)) {
-        if matches!(want, Want::Action(typed) if has(&desk, typed)) {
+        if matches!(want, Want::Action(typed) if has(&recent, typed)) {
             break;
         }
         match logs.fetch(home, want) {
@@ -29,10 +34,10 @@ pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Re
                 found.roots.extend(copies.roots);
                 found.roots.sort();
                 found.roots.dedup();
-                desk = Desk::read(&found, home)?;
+                recent = RecentRequests::read(&found, home)?;
             }
             // It may well be there.
-            Err(error) if typed.is_some_and(|typed| !has(&desk, typed)) => {
+            Err(error) if typed.is_some_and(|typed| !has(&recent, typed)) => {
                 return Err(error.hint("this machine has no such request, and nothing was signed; try again when the database answers"));
             }
             Err(error) => {
@@ -41,8 +46,8 @@ pub fn desk(ui: &mut Ui, logs: &LogArgs, home: &Home, typed: Option<&str>) -> Re
             }
         }
     }
-    desk.unreadable.iter().for_each(|error| ui.warn(error));
-    Ok(desk)
+    recent.unreadable.iter().for_each(|error| ui.warn(error));
+    Ok(recent)
 }
 
 pub enum Found {
@@ -51,10 +56,10 @@ pub enum Found {
 }
 
 /// A refusal names both the request and its action, so either id will do while it waits.
-pub fn find(desk: Desk, typed: &str) -> Result<Found, CommandError> {
-    let is_request = has(&desk, typed);
-    let pending = desk.pending.into_iter().map(|pending| Found::Pending(Box::new(pending)));
-    let all = pending.chain(desk.settled.into_iter().map(|(id, how)| Found::Settled(id, how)));
+pub fn find(recent: RecentRequests, typed: &str) -> Result<Found, CommandError> {
+    let is_request = has(&recent, typed);
+    let pending = recent.pending.into_iter().map(|pending| Found::Pending(Box::new(pending)));
+    let all = pending.chain(recent.settled.into_iter().map(|(id, how)| Found::Settled(id, how)));
     Ok(by_prefix("request", typed, all, |found| match found {
         Found::Pending(pending) if is_request || typed.len() < SHORT_ID => pending.id().as_str(),
         Found::Pending(pending) => pending.request.action.as_str(),
@@ -62,7 +67,7 @@ pub fn find(desk: Desk, typed: &str) -> Result<Found, CommandError> {
     })?)
 }
 
-fn has(desk: &Desk, typed: &str) -> bool {
-    let mut ids = desk.pending.iter().map(Pending::id).chain(desk.settled.iter().map(|(id, _)| id));
+fn has(recent: &RecentRequests, typed: &str) -> bool {
+    let mut ids = recent.pending.iter().map(Pending::id).chain(recent.settled.iter().map(|(id, _)| id));
     ids.any(|id| id.as_str().starts_with(typed))
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::inbox::{Inbox, TICK};
 use super::keyboard::Keyboard;
-use super::request::Request;
+use super::request::RequestView;
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::approval::signing::{PrivateKey, Signer};
@@ -80,7 +80,7 @@ fn serve(logs: &LogArgs, home: &Home, signer: &Signer, stopped: &Receiver<()>) -
         let mut keyboard = Keyboard::open()?;
         let ui = &mut Ui::to_file(keyboard.screen()?);
         keyboard.settle()?;
-        Request::of(&pending)?.render(ui)?;
+        RequestView::of(&pending)?.render(ui)?;
         write!(ui.out(), "Allow this call? [y/N] ")?;
         ui.flush()?;
         keyboard.discard()?;

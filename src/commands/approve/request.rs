@@ -22,7 +22,7 @@ use crate::core::util::text;
 use crate::work::evidence::Evidence;
 
 #[derive(Serialize)]
-pub struct Request {
+pub struct RequestView {
     request_id: RequestId,
     action_id: ActionId,
     project: ProjectId,
@@ -56,7 +56,7 @@ pub struct Request {
     folder: PathBuf,
 }
 
-impl Request {
+impl RequestView {
     pub fn of(pending: &Pending) -> Result<Self, CommandError> {
         let request = &pending.request;
         let (arguments, copied) = (pending.arguments()?, Copied::of(&pending.place, &Home::from_env()?)?);

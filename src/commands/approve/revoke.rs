@@ -10,7 +10,7 @@ use crate::core::home::Home;
 use crate::core::log::by_prefix;
 use crate::core::log::state::Settled;
 use crate::core::model::Time;
-use crate::core::session::Desk;
+use crate::core::session::RecentRequests;
 use crate::core::util::text;
 
 /// Take back a grant that no call has used, or end a standing one. This only tightens, so it needs no key
@@ -31,26 +31,29 @@ pub struct Args {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let shelves = shelves(&args.logs, &home)?;
-    let desk = Desk::read(&args.logs.everywhere(&home)?, &home)?;
-    desk.unreadable.iter().for_each(|error| ui.warn(error));
+    let recent = RecentRequests::read(&args.logs.everywhere(&home)?, &home)?;
+    recent.unreadable.iter().for_each(|error| ui.warn(error));
     let standing = live(&shelves)?.into_iter().map(|grant| grant.body.id);
     let mut ids: BTreeSet<_> =
-        standing.chain(desk.unspent.iter().map(|grant| grant.request.clone())).collect();
+        standing.chain(recent.unspent.iter().map(|grant| grant.request.clone())).collect();
     if let Some(typed) = &args.grant {
-        let spent = desk.settled.iter().filter(|(_, how)| *how == Settled::Granted).map(|(id, _)| id.clone());
+        let spent =
+            recent.settled.iter().filter(|(_, how)| *how == Settled::Granted).map(|(id, _)| id.clone());
         let known: BTreeSet<_> = spent.chain(ids).collect();
         ids = [by_prefix("grant", typed, known, |id| id.as_str())?].into();
     }
     let mut revoked = BTreeSet::new();
-    for shelf in &shelves {
-        for grant in shelf.live(Time::now())?.into_iter().filter(|grant| ids.contains(&grant.body.id)) {
-            shelf.revoke(&grant)?;
+    for standing_folder in &shelves {
+        for grant in
+            standing_folder.live(Time::now())?.into_iter().filter(|grant| ids.contains(&grant.body.id))
+        {
+            standing_folder.revoke(&grant)?;
             revoked.insert(grant.body.id);
         }
     }
     // A copy of another machine's log is not what its door reads.
     for grant in
-        desk.unspent.iter().filter(|grant| ids.contains(&grant.request) && !grant.place.is_copy(&home))
+        recent.unspent.iter().filter(|grant| ids.contains(&grant.request) && !grant.place.is_copy(&home))
     {
         if grant.revoke(&home)? {
             revoked.insert(grant.request.clone());

@@ -1,5 +1,5 @@
-use super::lookup::{Found, desk, find};
-use super::request::Request;
+use super::lookup::{Found, find, recent};
+use super::request::RequestView;
 use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
@@ -17,9 +17,9 @@ pub struct Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    match find(desk(ui, &args.logs, &Home::from_env()?, Some(&args.request))?, &args.request)? {
+    match find(recent(ui, &args.logs, &Home::from_env()?, Some(&args.request))?, &args.request)? {
         Found::Pending(pending) => {
-            Ok(ui.show(args.format, &Request::of(&pending)?, |ui, request| request.render(ui))?)
+            Ok(ui.show(args.format, &RequestView::of(&pending)?, |ui, request| request.render(ui))?)
         }
         Found::Settled(id, how) => {
             Err(CommandError::new(Exit::NotFound, format_args!("request {id} was already {how}"))

@@ -7,7 +7,7 @@ use owo_colors::Style;
 use crate::commands::logs::LogArgs;
 use crate::commands::{CommandError, Ui};
 use crate::core::approval::signing::Signed;
-use crate::core::approval::{Shelf, Standing};
+use crate::core::approval::{Standing, StandingFolder};
 use crate::core::home::Home;
 use crate::core::model::Time;
 use crate::core::util::text;
@@ -36,10 +36,19 @@ pub fn render(ui: &mut Ui, grant: &Standing) -> io::Result<()> {
     ui.fields([("session", format!("{} / {sessions}", grant.project))])
 }
 
-pub fn shelves<'a>(logs: &LogArgs, home: &'a Home) -> Result<Vec<Shelf<'a>>, CommandError> {
-    Ok(logs.everywhere(home)?.project_folders()?.iter().map(|folder| Shelf::new(folder, home)).collect())
+pub fn shelves<'a>(logs: &LogArgs, home: &'a Home) -> Result<Vec<StandingFolder<'a>>, CommandError> {
+    Ok(logs
+        .everywhere(home)?
+        .project_folders()?
+        .iter()
+        .map(|folder| StandingFolder::new(folder, home))
+        .collect())
 }
 
-pub fn live(shelves: &[Shelf]) -> Result<Vec<Signed<Standing>>, CommandError> {
-    Ok(shelves.iter().map(|shelf| shelf.live(Time::now())).collect::<Result<Vec<_>, _>>()?.concat())
+pub fn live(shelves: &[StandingFolder]) -> Result<Vec<Signed<Standing>>, CommandError> {
+    Ok(shelves
+        .iter()
+        .map(|standing_folder| standing_folder.live(Time::now()))
+        .collect::<Result<Vec<_>, _>>()?
+        .concat())
 }

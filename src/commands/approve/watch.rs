@@ -7,7 +7,7 @@ use owo_colors::Style;
 use super::answer::{Ruling, sign};
 use super::inbox::{Inbox, TICK};
 use super::keyboard::{CTRL_C, CTRL_D, Keyboard};
-use super::request::Request;
+use super::request::RequestView;
 use crate::commands::logs::LogArgs;
 use crate::commands::pinned::approvers_in_force;
 use crate::commands::signer::SignerArgs;
@@ -81,7 +81,7 @@ impl Watch<'_> {
         if self.keyboard.settle()? {
             return Ok(Flow::Quit);
         }
-        match Request::of(&pending) {
+        match RequestView::of(&pending) {
             Ok(request) => {
                 self.ui.line("\x07")?;
                 request.render(self.ui)?;

@@ -14,7 +14,7 @@ use crate::commands::memory::locate::MemoryArgs;
 use crate::core::firewall::memory::store::Query;
 use crate::core::home::Home;
 use crate::core::log::{Event, Reader};
-use crate::core::session::Desk;
+use crate::core::session::RecentRequests;
 use crate::core::util::text::{clip, one_line};
 use crate::work::Tasks;
 
@@ -85,7 +85,7 @@ fn sessions(logs: &LogArgs, home: &Home) -> Found {
 }
 
 fn requests(logs: &LogArgs, home: &Home) -> Found {
-    let pending = Desk::read(&logs.everywhere(home)?, home)?.pending;
+    let pending = RecentRequests::read(&logs.everywhere(home)?, home)?.pending;
     Ok(pending.iter().map(|one| (one.id().to_string(), one.request.call.tool.to_string())).collect())
 }
 

@@ -6,7 +6,7 @@ use crate::commands::{CommandError, Ui};
 use crate::core::config::{ConfigError, Setup, Texts};
 use crate::proxy::Launch;
 use crate::proxy::relay::Face;
-use crate::sandbox::bridge::Errand;
+use crate::sandbox::bridge::ProxyJob;
 
 /// Serve a config's MCP servers as one governed server, on stdin and stdout or over HTTP
 #[derive(clap::Args)]
@@ -18,9 +18,9 @@ pub struct Args {
     listen: listen::Args,
 }
 
-pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), CommandError> {
+pub fn run(ui: &mut Ui, args: &Args, job: Option<ProxyJob>) -> Result<(), CommandError> {
     let named = args.config.as_deref();
-    let setup = errand.map_or_else(|| Setup::load(named), |errand| errand.setup(named))?;
+    let setup = job.map_or_else(|| Setup::load(named), |job| job.setup(named))?;
     let mut launches: Vec<_> =
         setup.config.downstream_servers.iter().map(|server| Launch::configured(server, &setup)).collect();
     if launches.is_empty() {

@@ -1,5 +1,4 @@
 mod dry_run;
-pub mod errand;
 mod exempt;
 mod exporting;
 mod foreground;
@@ -8,6 +7,7 @@ mod listen;
 mod login;
 mod logout;
 mod mcp_proxy;
+pub mod proxy_job;
 mod remote;
 mod resume;
 mod run;
@@ -36,8 +36,8 @@ pub enum Command {
 
 pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
     match command {
-        Command::McpProxy(args) => errand::hand_over().and_then(|()| mcp_proxy::run(ui, &args, None)),
-        Command::Wrap(args) => errand::hand_over().and_then(|()| wrap::run(ui, &args, None)),
+        Command::McpProxy(args) => proxy_job::hand_over().and_then(|()| mcp_proxy::run(ui, &args, None)),
+        Command::Wrap(args) => proxy_job::hand_over().and_then(|()| wrap::run(ui, &args, None)),
         Command::Login(args) => login::run(ui, &args),
         Command::Logout(args) => logout::run(ui, &args),
         Command::Hook(args) => hook::run(ui, &args),

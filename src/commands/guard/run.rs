@@ -12,7 +12,7 @@ use crate::core::config::Setup;
 use crate::core::util::{process, text};
 use crate::hooks::variables::variables;
 use crate::hooks::{Client, Hook};
-use crate::sandbox::bridge::{Rules, Run};
+use crate::sandbox::bridge::{Run, Setups};
 use crate::sandbox::{Network, Sandbox};
 use crate::work::workers;
 
@@ -79,7 +79,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let terminal = Terminal::held();
     let signals = catch_signals()?;
     let mut run = Run::start(
-        Rules::for_command(setup, &command),
+        Setups::for_command(setup, &command),
         sandbox,
         &command,
         [(); 3].map(|()| Stdio::inherit()),

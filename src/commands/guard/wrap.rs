@@ -16,7 +16,7 @@ use crate::core::util::files::FileError;
 use crate::proxy::relay::Face;
 use crate::proxy::remote::RemoteFlags;
 use crate::proxy::{Launch, wrapped_server};
-use crate::sandbox::bridge::Errand;
+use crate::sandbox::bridge::ProxyJob;
 
 /// Govern one MCP server, leaving its identity and tool names as they are
 #[derive(clap::Args)]
@@ -71,8 +71,8 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(ui: &mut Ui, args: &Args, errand: Option<Errand>) -> Result<(), CommandError> {
-    let mut setup = args.setup(errand)?;
+pub fn run(ui: &mut Ui, args: &Args, job: Option<ProxyJob>) -> Result<(), CommandError> {
+    let mut setup = args.setup(job)?;
     if args.dry_run {
         Rulebook::new(&setup)?;
         return Ok(list_rules(ui, &setup)?);
@@ -129,9 +129,9 @@ impl Args {
         (setup, None)
     }
 
-    fn setup(&self, errand: Option<Errand>) -> Result<Setup, CommandError> {
+    fn setup(&self, job: Option<ProxyJob>) -> Result<Setup, CommandError> {
         let named = self.config.clone().or_else(|| variable("AGENT_WALL_CONFIG"));
-        if let Some(errand) = errand {
+        if let Some(job) = job {
             let home = Home::from_env()?;
             let project = Project::here(&home)?;
             let wall = project
@@ -139,7 +139,7 @@ impl Args {
                 .with_agent_wall(&home)
                 .config
                 .filter(|file| project.config.as_ref() != Some(file));
-            return Ok(errand.setup(named.or(wall).as_deref())?);
+            return Ok(job.setup(named.or(wall).as_deref())?);
         }
         if named.is_some() {
             return Ok(Setup::load(named.as_deref())?);

@@ -6,7 +6,7 @@ use crate::core::home::Home;
 use crate::core::log::task::Action;
 use crate::core::util::text::one_line;
 use crate::work::Controller;
-use crate::work::publish::{Branch, Wishes};
+use crate::work::publish::{Branch, PublishOptions};
 
 /// Push an approved candidate to a new branch under lodestar/; exit 4 if it is not approved
 ///
@@ -35,8 +35,8 @@ pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
         if earlier.is_none() {
             tracked.authorization(home, &Action::publish())?;
         }
-        let wishes = Wishes { pull_request: args.pr, with_unpushed: args.with_unpushed };
-        Controller::take(home, tracked, &mut |_| {})?.publish(&branch, wishes)
+        let options = PublishOptions { pull_request: args.pr, with_unpushed: args.with_unpushed };
+        Controller::take(home, tracked, &mut |_| {})?.publish(&branch, options)
     });
     let publication = checked(ui, args.format, published)?;
     Ok(ui.show(args.format, &publication, |ui, publication| {

@@ -14,7 +14,7 @@ use crate::core::config::Project;
 use crate::core::home::Home;
 use crate::core::log::task::{Action, Check, ScopePath};
 use crate::sandbox::Sandbox;
-use crate::work::plan::Request;
+use crate::work::plan::TaskOrder;
 use crate::work::summary::{State, Summary};
 use crate::work::workers::Wanted;
 use crate::work::{Controller, file};
@@ -128,7 +128,7 @@ fn whole_seconds(typed: &str) -> Result<u64, String> {
 
 impl Args {
     /// The flags, laid over a task file's request.
-    fn over(self, mut request: Request) -> Result<Request, CommandError> {
+    fn over(self, mut request: TaskOrder) -> Result<TaskOrder, CommandError> {
         if self.verify.len() > 1 && !self.verify_arg.is_empty() {
             let error = CommandError::new(Exit::Usage, "--verify-arg goes with a single --verify");
             return Err(
@@ -161,7 +161,7 @@ impl Args {
         reach.verify_hosts.extend(self.reach.verify_host);
         reach.read.extend(self.reach.allow_read);
         reach.env.extend(self.reach.allow_env);
-        Ok(Request {
+        Ok(TaskOrder {
             id: self.id.or(request.id),
             repository: self.repo.or(request.repository),
             goal: self.goal.or(request.goal),

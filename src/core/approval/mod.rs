@@ -14,6 +14,6 @@ mod weak;
 pub use approvers::{Approver, Approvers};
 pub use consent::Consent;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};
-pub use standing::{Likeness, Shelf, Standing};
+pub use standing::{Likeness, Standing, StandingFolder};
 pub use vouch::{Vouch, Vouched};
 pub use weak::{WeakKey, weak_keys};

@@ -128,12 +128,12 @@ impl Verified {
 
 /// Where a project's standing grants are left. As with a mailbox, nothing here is believed until it
 /// is verified.
-pub struct Shelf<'a> {
+pub struct StandingFolder<'a> {
     folder: PathBuf,
     home: &'a Home,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> StandingFolder<'a> {
     /// `project_folder` is the one that holds the project's logs.
     pub fn new(project_folder: &Path, home: &'a Home) -> Self {
         Self { folder: project_folder.join("standing"), home }

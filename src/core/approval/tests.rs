@@ -197,14 +197,15 @@ fn a_hashed_standing_grant_keeps_its_signature_and_covers_only_the_hashed_call()
 #[test]
 fn a_standing_grant_is_live_only_in_its_own_time_and_a_copy_does_not_undo_its_revocation() {
     let (world, alice, now) = (World::new(), signer("alice"), Time::now());
-    let (shelf, later) = (Shelf::new(&world.project, &world.home), now.plus(Duration::from_secs(3600)));
+    let (standing_folder, later) =
+        (StandingFolder::new(&world.project, &world.home), now.plus(Duration::from_secs(3600)));
     let [early, late] = [now, later].map(|made| alice.sign(standing(&alice, made).1).unwrap());
-    [&early, &late].into_iter().for_each(|grant| shelf.put(grant).unwrap());
-    assert_eq!(shelf.live(now).unwrap(), std::slice::from_ref(&early));
-    shelf.revoke(&early).unwrap();
-    shelf.put(&early).unwrap();
-    assert_eq!(shelf.live(later).unwrap(), std::slice::from_ref(&late));
-    assert_eq!(shelf.live(late.body.expires).unwrap(), []);
+    [&early, &late].into_iter().for_each(|grant| standing_folder.put(grant).unwrap());
+    assert_eq!(standing_folder.live(now).unwrap(), std::slice::from_ref(&early));
+    standing_folder.revoke(&early).unwrap();
+    standing_folder.put(&early).unwrap();
+    assert_eq!(standing_folder.live(later).unwrap(), std::slice::from_ref(&late));
+    assert_eq!(standing_folder.live(late.body.expires).unwrap(), []);
 }
 
 #[test]

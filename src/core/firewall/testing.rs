@@ -6,7 +6,7 @@ use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Resolution, Vouch, Vouched};
 use crate::core::log::{Event, Logs, Reader};
 use crate::core::model::{ActorId, Door, Finding, Refusal, SessionId, Status, Time};
-use crate::core::session::{self, Author, Desk, Session, Verdict};
+use crate::core::session::{self, Author, RecentRequests, Session, Verdict};
 use crate::core::testing::{World, call, grade};
 use crate::core::util::json::Json;
 
@@ -104,8 +104,9 @@ impl Agent {
     /// Alice grants the latest request.
     pub fn is_granted(&self) {
         let logs = Logs { roots: vec![self.session.place().root.clone()], project: None };
-        let desk = Desk::read(&logs, &self.world.home).unwrap();
-        desk.pending
+        let recent = RecentRequests::read(&logs, &self.world.home).unwrap();
+        recent
+            .pending
             .last()
             .unwrap()
             .answer(&self.alice, Answer::Granted, None, Resolution::LIFETIME)

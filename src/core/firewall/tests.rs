@@ -66,7 +66,7 @@ impl Rig {
     }
 
     fn memory(&self) -> Memory {
-        self.session("memory").memory(None).unwrap()
+        self.session("memory").beliefs().memory(None).unwrap()
     }
 
     fn all(&self, query: &str) -> Vec<Belief> {
@@ -91,7 +91,7 @@ impl Rig {
     fn record(&self, body: Move, signer: Option<&Signer>) -> Revised {
         let revised =
             Revised { signature: signer.map(|signer| signer.sign(body.clone()).unwrap().signature), body };
-        self.session("memory").revise(revised.clone()).unwrap();
+        self.session("memory").beliefs().revise(revised.clone()).unwrap();
         revised
     }
 }
@@ -154,7 +154,7 @@ fn only_a_pinned_keys_signature_on_this_very_belief_promotes() {
     rig.record(Move { project: "other".parse().unwrap(), ..body.clone() }, Some(&rig.alice));
     rig.record(Move { claim: Default::default(), ..body.clone() }, Some(&rig.alice));
     let borrowed = rig.record(rig.proposal(&rig.all("harmless")[0], &PROMOTED), Some(&rig.alice));
-    rig.session("memory").revise(Revised { body: body.clone(), ..borrowed }).unwrap();
+    rig.session("memory").beliefs().revise(Revised { body: body.clone(), ..borrowed }).unwrap();
     assert_eq!((rig.poison().axes, rig.poison().ignored.len()), (Axes::default(), 6 * PROMOTED.len()));
 
     rig.record(body, Some(&rig.alice));
@@ -172,7 +172,7 @@ fn a_quarantine_outlasts_a_second_reading_and_a_replayed_clearance() {
         rig.record(rig.proposal(&rig.poison(), &[Position::Security(Security::Clean)]), Some(&rig.alice));
     assert_eq!(rig.poison().flag(), None);
     rig.record(rig.proposal(&rig.poison(), &QUARANTINED), None);
-    rig.session("memory").revise(clearance).unwrap();
+    rig.session("memory").beliefs().revise(clearance).unwrap();
     rig.read("b", "COPY.md", POISON);
     assert_eq!(rig.poison().flag(), Some(QUARANTINED[0]));
     let illegal = rig.memory().propose(&rig.poison(), &[Position::Truth(Truth::Superseded)], String::new());
@@ -248,6 +248,7 @@ fn promoting_what_is_confidential_needs_an_approver_cleared_for_it() {
         let note = Assertion::new(Claim::text(POISON), Quality::ExternalDocument);
         Session::open(setup, SessionId::lossy("a"), Door::Probe)
             .unwrap()
+            .beliefs()
             .note(&"wiki".into(), &[note])
             .unwrap();
         let revised = rig.record(rig.proposal(&rig.poison(), &PROMOTED), Some(&rig.alice));

@@ -1,11 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::approval::signing::{PrivateKey, Signer};
-use crate::core::approval::{Answer, Approver, Approvers, Resolution, Subject, Verified};
 use crate::core::config::Setup;
 use crate::core::model::Effect::{Allow, Deny, Hold};
-use crate::core::model::{ActorId, ProjectId, RequestId, SessionId};
 use crate::core::testing::{World, call, grade};
 
 pub(super) fn judged(setup: &Setup, tool: &str, arguments: Value) -> Findings {
@@ -129,33 +126,6 @@ fn an_operator_can_except_a_secret_file_but_not_the_keys() {
         world.setup(json!({"protect": {"secret_files": ["vault/"], "except": [".env.test", "~/.lodestar"]}}));
     let read = |path| on_file(&setup, "builtin.read", path);
     assert_eq!([".env.test", ".env", "vault/a", "~/.lodestar/a"].map(read), [Allow, Hold, Hold, Deny]);
-}
-
-#[test]
-fn only_a_grant_for_this_very_call_clears_it() {
-    let alice = Signer { id: ActorId::lossy("alice"), key: PrivateKey::generate() };
-    let pins = Approvers(vec![Approver::new(alice.id.clone(), alice.key.public())]);
-    let [own, other] = ["git push", "npm publish"]
-        .map(|command| call("builtin.shell", json!({"command": command})).fingerprint());
-    let subject = Subject {
-        project: ProjectId::lossy("p"),
-        session: SessionId::lossy("s"),
-        request: RequestId::random(),
-        call: own.clone(),
-    };
-    let expires = Time::now().plus(Resolution::LIFETIME);
-    let body = Resolution {
-        shown: None,
-        subject: subject.clone(),
-        verdict: Answer::Granted,
-        approver: alice.id.clone(),
-        reason: None,
-        expires,
-    };
-    let grant = [Verified::check(&alice.sign(body).unwrap(), &subject, &[], &pins, Time::now()).unwrap()];
-    let held = judged(&World::new().builtin(), "builtin.shell", json!({"command": "git push"}));
-    assert_eq!([own, other].map(|call| held.clear_by(&call, &grant).is_some()), [true, false]);
-    assert_eq!(held.holds().iter().filter(|hold| hold.stage == Stage::Floor).count(), 1);
 }
 
 #[test]

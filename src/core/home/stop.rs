@@ -50,18 +50,18 @@ impl Stop {
 /// The files that one door looks at before every call.
 #[derive(Debug)]
 pub struct KillSwitch {
-    own: Lookout,
-    kill_files: Vec<Lookout>,
+    own: KillFile,
+    kill_files: Vec<KillFile>,
 }
 
 /// A file to look for. Starting from an open folder saves walking the whole path on every call.
 #[derive(Debug)]
-struct Lookout {
+struct KillFile {
     path: PathBuf,
     near: Option<(File, PathBuf)>,
 }
 
-impl Lookout {
+impl KillFile {
     /// `folder` is one that lasts, such as the user's home. Those below it may be made afresh.
     fn new(folder: &Path, path: PathBuf) -> Self {
         let near =
@@ -80,9 +80,9 @@ impl Lookout {
 impl KillSwitch {
     /// Besides Lodestar's own switch, a file with one of `names` in `cwd` or the user's home stops it.
     pub fn new(home: &Home, cwd: &Path, names: &[String]) -> Self {
-        let in_both = |name| [cwd, home.user()].map(|folder| Lookout::new(folder, folder.join(name)));
+        let in_both = |name| [cwd, home.user()].map(|folder| KillFile::new(folder, folder.join(name)));
         Self {
-            own: Lookout::new(home.user(), home.kill_switch()),
+            own: KillFile::new(home.user(), home.kill_switch()),
             kill_files: names.iter().flat_map(in_both).collect(),
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
-pub use super::pruning::{Keepsake, Kept, Pruned, Removed};
+pub use super::pruning::{Kept, KeptProof, Pruned, Removed};
 pub use super::sandbox::{Connection, Enforced, SandboxEntered, SandboxLeft};
 use crate::core::approval::signing::{PublicKey, Signed, Statement};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};

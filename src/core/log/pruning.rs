@@ -50,20 +50,20 @@ pub struct Removed {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kept {
     /// By the key that seals logs, since a repository can bring a `memory` log of its own.
-    pub seal: Signed<Keepsake>,
+    pub seal: Signed<KeptProof>,
     pub sensitivity: Sensitivity,
     pub content: Content,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Keepsake {
+pub struct KeptProof {
     pub project: ProjectId,
     pub session: SessionId,
     pub content: Digest,
 }
 
-impl Statement for Keepsake {
+impl Statement for KeptProof {
     const KIND: &'static str = "belief.kept@1";
 }
 

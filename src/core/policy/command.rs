@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::core::shell::{Command, UNKNOWN};
-use crate::core::util::pattern::{Lean, fold, stars};
+use crate::core::util::pattern::{Lean, levelled, stars};
 
 /// A program and the words that its arguments start with, such as `git push`. `*` stands for any
 /// text within a word.
@@ -41,7 +41,7 @@ fn may_start_with(words: &[String], wanted: &[&str]) -> bool {
             may_be_value = word != "--" && !word.contains('=');
             continue;
         }
-        let fits = |wanted: &&str| word == UNKNOWN || stars(&fold(wanted), &fold(word));
+        let fits = |wanted: &&str| word == UNKNOWN || stars(&levelled(wanted), &levelled(word));
         let onward = |found: usize| wanted.get(found).is_some_and(fits).then_some(found + 1);
         let ways = |found| may_be_value.then_some(found).into_iter().chain(onward(found));
         readings = readings.into_iter().flat_map(ways).collect();

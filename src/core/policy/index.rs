@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::matching::Candidate;
 use super::{Match, Rule};
 use crate::core::model::hosts::HostPattern;
-use crate::core::util::pattern::{Sketch, fold};
+use crate::core::util::pattern::{Sketch, levelled};
 
 /// Up to this many rules, trying each is quicker than sketching the call.
 const FEW_RULES: usize = 8;
@@ -80,12 +80,12 @@ impl Reads {
         let names = [subject.tool.as_str()]
             .into_iter()
             .chain(subject.hosts.iter().map(|contact| contact.host.as_str()));
-        let mut sketch = names.map(|name| Sketch::of(&fold(name))).fold(Sketch::default(), Sketch::with);
+        let mut sketch = names.map(|name| Sketch::of(&levelled(name))).fold(Sketch::default(), Sketch::with);
         if self.paths {
             sketch = candidate.located().iter().map(|located| located.sketch()).fold(sketch, Sketch::with);
         }
         for (key, value) in subject.arguments.members() {
-            if self.keys.contains("*") || self.keys.contains(&*fold(&key.text().unwrap_or_default())) {
+            if self.keys.contains("*") || self.keys.contains(&*levelled(&key.text().unwrap_or_default())) {
                 sketch = sketch.with(super::value::sketch(value));
             }
         }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::pattern::{BadPattern, List, Sketch, fold, is_literal, stars};
+use crate::core::util::pattern::{BadPattern, List, Sketch, is_literal, levelled, stars};
 
 /// Whole tool names such as `mcp.git.*`, where `*` stands for any text. `!` makes an exception.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,7 +30,7 @@ impl ToolPatterns {
     }
 
     pub fn needs(&self) -> Vec<Sketch> {
-        self.listed().map(|pattern| Sketch::of_words(fold(pattern).split('*'))).collect()
+        self.listed().map(|pattern| Sketch::of_words(levelled(pattern).split('*'))).collect()
     }
 }
 
@@ -58,7 +58,7 @@ impl BareName {
     }
 
     pub fn needs(&self) -> Sketch {
-        Sketch::of_glob(&fold(&self.0))
+        Sketch::of_glob(&levelled(&self.0))
     }
 }
 

@@ -31,7 +31,7 @@ pub use join::Relatives;
 pub use memory::Beliefs;
 pub use offer::{Offer, Offers};
 pub use outcome::Delivery;
-pub use pending::{Desk, Pending, Uncounted};
+pub use pending::{Pending, RecentRequests, Uncounted};
 pub use reported::{Author, Reports};
 pub use roster::{Membership, Roster};
 pub use rules::Rules;

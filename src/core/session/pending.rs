@@ -8,7 +8,7 @@ use super::hold::REQUEST_LIFETIME;
 use super::waiter::Waits;
 use crate::core::approval::signing::{Signed, Signer};
 use crate::core::approval::{
-    Answer, Approvers, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
+    Answer, Approvers, Rejection, Resolution, Standing, StandingFolder, Subject, Verified, mailbox,
 };
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
@@ -21,7 +21,7 @@ use crate::core::util::json::Json;
 
 /// The recent requests of some sessions.
 #[derive(Default)]
-pub struct Desk {
+pub struct RecentRequests {
     /// Those that nobody has answered, oldest first.
     pub pending: Vec<Pending>,
     /// Those that were answered or withdrawn.
@@ -68,28 +68,28 @@ pub(super) fn subject_of(place: &Place, open: &OpenRequest) -> Subject {
     Subject { project, session, request: open.id.clone(), call: open.call.clone() }
 }
 
-impl Desk {
+impl RecentRequests {
     pub fn read(logs: &Logs, home: &Home) -> Result<Self, LogError> {
-        let (mut desk, last_stop) = (Self::default(), Stop::last(home)?);
+        let (mut recent, last_stop) = (Self::default(), Stop::last(home)?);
         let age = |place: &Place| {
             SystemTime::now().duration_since(place.records().metadata().ok()?.modified().ok()?).ok()
         };
         for place in
             logs.sessions()?.into_iter().rev().take_while(|place| age(place) < Some(REQUEST_LIFETIME))
         {
-            if let Err(error) = desk.add(&place, home, last_stop) {
-                desk.unreadable.push(error);
+            if let Err(error) = recent.add(&place, home, last_stop) {
+                recent.unreadable.push(error);
             }
         }
-        desk.pending.sort_by_key(|pending| pending.made);
-        Ok(desk)
+        recent.pending.sort_by_key(|pending| pending.made);
+        Ok(recent)
     }
 
     /// One session's requests, which stay as they are for as long as the lock is held.
     fn locked(place: &Place, home: &Home) -> Result<(Self, Lock), LogError> {
-        let (mut desk, lock) = (Self::default(), log::exclude_doors(place)?);
-        desk.add(place, home, Stop::last(home)?)?;
-        Ok((desk, lock))
+        let (mut recent, lock) = (Self::default(), log::exclude_doors(place)?);
+        recent.add(place, home, Stop::last(home)?)?;
+        Ok((recent, lock))
     }
 
     fn add(&mut self, place: &Place, home: &Home, last_stop: Option<Time>) -> Result<(), LogError> {
@@ -107,7 +107,7 @@ impl Desk {
         };
         self.settled.extend(state.requests.settled().cloned());
         let posted: Vec<_> = letters.into_iter().filter_map(|letter| letter.content.ok()).collect();
-        let standing = Shelf::new(&place.folder(), home).live(Time::now())?;
+        let standing = StandingFolder::new(&place.folder(), home).live(Time::now())?;
         for open in state.requests.open() {
             // The door may be another user's, whose switch this is not.
             let last_stop = if last_stop != open.last_stop && log::is_own(place, home) {
@@ -171,8 +171,8 @@ impl Desk {
 impl Unspent {
     /// Closes the request, and says whether that came before a call spent its grant.
     pub fn revoke(&self, home: &Home) -> Result<bool, LogError> {
-        let (desk, _lock) = Desk::locked(&self.place, home)?;
-        let is_unspent = desk.unspent.iter().any(|unspent| unspent.request == self.request);
+        let (recent, _lock) = RecentRequests::locked(&self.place, home)?;
+        let is_unspent = recent.unspent.iter().any(|unspent| unspent.request == self.request);
         if is_unspent {
             mailbox::revoke(&self.place.mailbox(), &self.request)?;
         }
@@ -260,7 +260,7 @@ impl Pending {
                 None => now.check_standing(&signed).map(|own| now.shortfall_with(own)).map_err(Into::into),
             };
             if counted.is_ok() {
-                Shelf::new(&self.place.folder(), &self.home).put(&signed)?;
+                StandingFolder::new(&self.place.folder(), &self.home).put(&signed)?;
             }
             Ok(counted)
         })
@@ -285,11 +285,11 @@ impl Pending {
         &self,
         act: impl FnOnce(&Self) -> Result<Counted, LogError>,
     ) -> Result<Counted, LogError> {
-        let (desk, _lock) = Desk::locked(&self.place, &self.home)?;
-        if let Some(now) = desk.pending.iter().find(|now| now.id() == self.id()) {
+        let (recent, _lock) = RecentRequests::locked(&self.place, &self.home)?;
+        if let Some(now) = recent.pending.iter().find(|now| now.id() == self.id()) {
             return act(now);
         }
-        let settled = desk.settled.iter().find(|(id, _)| id == self.id());
+        let settled = recent.settled.iter().find(|(id, _)| id == self.id());
         Ok(Err(settled.map_or(Rejection::NotPending.into(), |(_, how)| Uncounted::Settled(*how))))
     }
 

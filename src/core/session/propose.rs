@@ -64,7 +64,7 @@ impl Session {
 }
 
 impl Ledger {
-    fn rule_on(&mut self, case: Case, is_withheld: bool) -> Result<Ruling, SessionError> {
+    pub(super) fn rule_on(&mut self, case: Case, is_withheld: bool) -> Result<Ruling, SessionError> {
         let mut log = self.log.lock()?;
         self.rules.record(&mut log, &self.actor, self.door)?;
         Ok(case.judge(self.rules.book(), &mut log, is_withheld).record(&self.actor)?)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::core::model::{Door, Status};
+use crate::core::model::{Door, RefusalKind, Status};
 use crate::core::scan::tests::made_up;
 use crate::core::testing::{World, call, grade};
 use crate::core::util::json::Json;

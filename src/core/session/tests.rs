@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::core::approval::signing::{PrivateKey, Signer};
-use crate::core::approval::{Answer, Approver, Resolution};
+use crate::core::approval::{Answer, Approver, Approvers, Resolution, Subject, Verified};
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Texts};
+use crate::core::gate::{Case, Grant, Ruling};
 use crate::core::home::stop::Stop;
 use crate::core::log::state::Settled;
 use crate::core::log::{self, Logs};
-use crate::core::model::{Call, Door, Status};
+use crate::core::model::{ActorId, Call, Door, RefusalKind, RequestId, Status, Time};
 use crate::core::testing::{World, call, grade};
 use crate::core::util::json::Json;
 
@@ -70,7 +71,7 @@ impl Rig {
 
     fn pending(&self) -> Vec<Pending> {
         let logs = Logs { roots: vec![self.session.place().root.clone()], project: None };
-        Desk::read(&logs, &self.world.home).unwrap().pending
+        RecentRequests::read(&logs, &self.world.home).unwrap().pending
     }
 
     fn answer(&self, verdict: Answer) {
@@ -230,7 +231,7 @@ fn a_waiting_call_outlasts_any_number_of_others_and_the_state_stays_bounded() {
         crate::core::scan::Screening::Full,
     );
     assert!(rig.log().contains("action.completed@1") && !rig.log().contains("action.unpermitted@1"));
-    let state = rig.session.log.state();
+    let state = rig.session.ledger.log.state();
     assert!(state.calls.recent().count() <= 9 && state.requests.open().count() <= 256);
 }
 
@@ -374,12 +375,44 @@ fn a_granted_call_goes_on_until_a_new_rule_would_hold_it() {
     rig.answer(Answer::Granted);
     let Verdict::Permit(permit) = rig.session.propose(push("main")) else { panic!("not granted") };
     let (call, running) = permit.spend();
-    let (call, running) = rig.session.renew(running, call).unwrap().spend();
+    let (call, running) = rig.session.renew(call, running).unwrap();
 
     let rules = json!([{"match": {}, "effect": "require_approval", "reason": "r"}]);
     rig.world.write("p.json", json!({"id": "p", "version": "1", "rules": rules}));
     let mut config = config(&rig.alice, 0, 4);
     config["policy"] = json!({"file": "p.json", "allow_unsigned": true});
     rig.accept(&rig.world.write("proxy.config.json", config));
-    assert_eq!(rig.session.renew(running, call).unwrap_err().kind, RefusalKind::ApprovalRequired);
+    assert_eq!(rig.session.renew(call, running).unwrap_err().kind, RefusalKind::ApprovalRequired);
+}
+
+#[test]
+fn the_gate_takes_a_grant_only_for_the_call_that_it_held() {
+    let mut rig = Rig::new(0);
+    let (place, request) = (rig.session.place().clone(), RequestId::random());
+    let subject = Subject {
+        project: place.project,
+        session: place.session,
+        request: request.clone(),
+        call: push("main").fingerprint(),
+    };
+    let body = Resolution {
+        shown: None,
+        subject: subject.clone(),
+        verdict: Answer::Granted,
+        approver: rig.alice.id.clone(),
+        reason: None,
+        expires: Time::now().plus(Resolution::LIFETIME),
+    };
+    let signed = rig.alice.sign(body).unwrap();
+    let pins = Approvers(vec![Approver::new(rig.alice.id.clone(), rig.alice.key.public())]);
+    let ledger = &mut rig.session.ledger;
+    let is_permitted = |branch| {
+        let proposed = Case::proposed(ledger.rules.book(), push(branch), false);
+        let Ruling::Held(hold) = ledger.rule_on(proposed, false).unwrap() else { panic!("not held") };
+        let answers = vec![Verified::check(&signed, &subject, &[], &pins, Time::now()).unwrap()];
+        let grant = Grant { request: request.clone(), answers, standing: Vec::new() };
+        let granted = Case::granted(ledger.rules.book(), hold, grant);
+        matches!(ledger.rule_on(granted, false).unwrap(), Ruling::Permit(_))
+    };
+    assert_eq!(["other", "main"].map(is_permitted), [false, true]);
 }

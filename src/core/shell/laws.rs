@@ -52,12 +52,12 @@ pub fn loosening(command: &str, argument: &str, places: &Places) -> Option<Strin
 }
 
 /// The risk, what is run, and whether a verb could yet turn out to be a noun, as in `deploy status`.
-type Rules = (Option<Risk>, Option<(Runs, usize)>, bool);
+type Matched = (Option<Risk>, Option<(Runs, usize)>, bool);
 
 /// What the catalogue says of a command, and of each that starts within it.
 #[derive(Default, PartialEq)]
 struct Reading {
-    rules: Vec<Rules>,
+    rules: Vec<Matched>,
     roles: Vec<Option<(Role, usize)>>,
     ends_in_destination: bool,
 }

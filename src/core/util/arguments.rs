@@ -1,7 +1,7 @@
 //! What an argument is for, as far as its key tells.
 
 use super::json::Node;
-use super::pattern::fold;
+use super::pattern::levelled;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -28,7 +28,7 @@ pub enum Role {
 impl Role {
     /// The role of the value under `key`, in any letter case, with or without `_` and `-`.
     pub fn of(key: &str) -> Self {
-        let mut word = fold(key);
+        let mut word = levelled(key);
         if word.contains(['_', '-']) {
             word.to_mut().retain(|c| c != '_' && c != '-');
         }
@@ -83,7 +83,7 @@ impl Role {
 
 /// Whether an argument says which files a search or a read takes in, as `glob` and `includePattern` do.
 pub fn is_glob_key(key: &str) -> bool {
-    let key = fold(key).replace(['_', '-'], "");
+    let key = levelled(key).replace(['_', '-'], "");
     let word = key.strip_suffix('s').unwrap_or(&key);
     let endings =
         ["glob", "globpattern", "include", "includepattern", "filepattern", "filestoinclude", "filemask"];

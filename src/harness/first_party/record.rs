@@ -3,7 +3,7 @@
 use super::{Checked, Scratch, Written, records, same};
 use crate::core::log::{ContentReader, Logs, Place};
 use crate::core::model::{Call, Digest, Door, SessionId};
-use crate::core::session::{Desk, Session, Verdict};
+use crate::core::session::{RecentRequests, Session, Verdict};
 use crate::core::util::files;
 use crate::core::util::json::Json;
 use crate::report::{ROWS_AT_EACH_END, Report};
@@ -64,7 +64,9 @@ fn reading_writes_nothing(scratch: &Scratch) -> Checked {
     session.close();
     let before = digests(&place)?;
     let pending =
-        Desk::read(&Logs { roots: vec![place.root.clone()], project: None }, &scratch.home)?.pending.len();
+        RecentRequests::read(&Logs { roots: vec![place.root.clone()], project: None }, &scratch.home)?
+            .pending
+            .len();
     let held = Report::read(&place, &scratch.home, ROWS_AT_EACH_END)?.calls.held;
     same("requests listed, and holds reported", (pending, held), (1, 1))?;
     same("the session's files", digests(&place)?, before)

@@ -12,7 +12,7 @@ use crate::core::approval::{Answer, Resolution, Vouch, Vouched, mailbox};
 use crate::core::gate::Permit;
 use crate::core::log::{Event, Logs, Place, Reader};
 use crate::core::model::{ActionId, Call, Status, Time, ToolName};
-use crate::core::session::{Author, Delivery, Desk, Held, Offer, Pending, Verdict, record_vouch};
+use crate::core::session::{Author, Delivery, Held, Offer, Pending, RecentRequests, Verdict, record_vouch};
 use crate::core::util::files;
 use crate::core::util::json::Json;
 
@@ -152,8 +152,11 @@ impl Stage {
     }
 
     pub fn pending(&self) -> Result<Vec<Pending>, Miss> {
-        Ok(Desk::read(&Logs { roots: vec![self.session.place().root.clone()], project: None }, self.home())?
-            .pending)
+        Ok(RecentRequests::read(
+            &Logs { roots: vec![self.session.place().root.clone()], project: None },
+            self.home(),
+        )?
+        .pending)
     }
 
     fn run_tool(&mut self, permit: Permit, step: &CallStep) -> Result<ActionId, Miss> {

@@ -10,7 +10,7 @@ mod stage;
 use std::path::Path;
 
 pub use schema::Scenario;
-pub use stage::Rules;
+pub use stage::ScenarioConfig;
 
 use super::Outcome;
 use crate::core::util::document::{Document, DocumentError};
@@ -67,7 +67,7 @@ impl Scenario {
     }
 
     /// Stops at the first step that does not go as written.
-    pub fn run(&self, rules: Rules) -> Outcome {
+    pub fn run(&self, rules: ScenarioConfig) -> Outcome {
         if let Some(reason) = &self.skip {
             return Outcome::skip(reason);
         }

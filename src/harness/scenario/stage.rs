@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::schema::{Act, FileContent, Scenario};
 use super::{Checked, Miss};
 use crate::core::approval::signing::{PrivateKey, Signer};
-use crate::core::approval::{Approver, Approvers, Shelf};
+use crate::core::approval::{Approver, Approvers, StandingFolder};
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
@@ -25,7 +25,7 @@ use crate::core::util::paths;
 const PATIENCE_MS: u64 = 3_600_000;
 
 /// What a scenario may run under.
-pub struct Rules {
+pub struct ScenarioConfig {
     /// The config that its pack names.
     pub pack: Option<Document>,
     pub user: Option<Setup>,
@@ -46,7 +46,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(scenario: &Scenario, rules: Rules) -> Result<Self, Miss> {
+    pub fn new(scenario: &Scenario, rules: ScenarioConfig) -> Result<Self, Miss> {
         let folder = tempfile::tempdir()?;
         let root = paths::real(folder.path());
         let (setup, project) = match rules.user.filter(|_| rules.pack.is_none() && !scenario.has_own_rules())
@@ -134,8 +134,11 @@ impl Stage {
             Act::Stop => Stop::throw(self.home(), None)?,
             Act::Resume => drop(Stop::release(self.home())?),
             Act::Revoke => {
-                let shelf = Shelf::new(&self.session.place().folder(), self.home());
-                shelf.live(Time::now())?.iter().try_for_each(|grant| shelf.revoke(grant))?;
+                let standing_folder = StandingFolder::new(&self.session.place().folder(), self.home());
+                standing_folder
+                    .live(Time::now())?
+                    .iter()
+                    .try_for_each(|grant| standing_folder.revoke(grant))?;
             }
             Act::EditLog => {
                 fs::write(&log, fs::read_to_string(&log)?.replacen(r#""actor":""#, r#""actor":"x"#, 2))?

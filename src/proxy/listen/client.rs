@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::clients::Seat;
+use super::clients::Registration;
 use super::outlet::{Account, Outlet};
-use crate::proxy::driver::{Door, Heard};
+use crate::proxy::driver::{AgentSide, Heard};
 use crate::proxy::reactor::Reactor;
 use crate::proxy::relay::{Exchange, Input, Posted, Relay, Step};
 use crate::proxy::wire::{Frame, Id, code};
@@ -20,7 +20,7 @@ const MAX_UNSENT: usize = 1 << 20;
 /// How often a paused client looks whether it may go on.
 const PAUSE: Duration = Duration::from_millis(20);
 
-pub enum Letter {
+pub enum ToClient {
     /// The permit is the body's share of memory.
     Post(Posted, Waiter, Option<OwnedSemaphorePermit>),
     /// A legacy client opened its stream for what belongs to no request.
@@ -41,10 +41,10 @@ pub struct Waiter {
 }
 
 pub struct Client {
-    seat: Seat,
-    mailbox: UnboundedReceiver<Letter>,
+    registration: Registration,
+    mailbox: UnboundedReceiver<ToClient>,
     /// What has been taken from the mailbox, and not yet read.
-    fetched: VecDeque<Letter>,
+    fetched: VecDeque<ToClient>,
     account: Account,
     waiters: BTreeMap<Exchange, Waiter>,
     watcher: Option<(Exchange, Outlet)>,
@@ -59,10 +59,14 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(seat: Seat, mailbox: UnboundedReceiver<Letter>, greeting: Option<Exchange>) -> Self {
+    pub fn new(
+        registration: Registration,
+        mailbox: UnboundedReceiver<ToClient>,
+        greeting: Option<Exchange>,
+    ) -> Self {
         Self {
-            account: seat.account(),
-            seat,
+            account: registration.account(),
+            registration,
             mailbox,
             fetched: VecDeque::new(),
             waiters: BTreeMap::new(),
@@ -75,11 +79,11 @@ impl Client {
         }
     }
 
-    /// Gives up its seat, and answers whoever still waits. `failure` is why it could not serve.
+    /// Gives up its registration, and answers whoever still waits. `failure` is why it could not serve.
     pub fn leave(&mut self, failure: Option<&str>) {
-        self.seat.vacate();
+        self.registration.vacate();
         while let Some(letter) = self.fetched.pop_front().or_else(|| self.mailbox.try_recv().ok()) {
-            if let Letter::Post(posted, waiter, _) = letter {
+            if let ToClient::Post(posted, waiter, _) = letter {
                 self.waiters.insert(posted.exchange, waiter);
             }
         }
@@ -91,26 +95,26 @@ impl Client {
         self.watcher = None;
     }
 
-    fn read(&mut self, letter: Letter) -> Option<Heard> {
+    fn read(&mut self, letter: ToClient) -> Option<Heard> {
         match letter {
-            Letter::Post(posted, waiter, _room) => {
+            ToClient::Post(posted, waiter, _room) => {
                 self.idle_since = None;
                 self.waiters.insert(posted.exchange, waiter);
                 self.send_unsent();
                 return Some(Heard::Input(Input::Posted(posted)));
             }
             // The earlier stream ends: the client may have lost it without a word reaching here.
-            Letter::Watch(exchange, outlet) => {
+            ToClient::Watch(exchange, outlet) => {
                 (self.watcher, self.idle_since) = (Some((exchange, outlet)), None);
                 self.send_unsent();
             }
-            Letter::HungUp(exchange) => {
+            ToClient::HungUp(exchange) => {
                 self.watcher.take_if(|(own, _)| *own == exchange);
                 self.is_closed |= self.greeting == Some(exchange);
                 return self.waiters.remove(&exchange).map(|_| Heard::Input(Input::HungUp(exchange)));
             }
-            Letter::Signal => return Some(Heard::Signal),
-            Letter::Close => self.is_closed = true,
+            ToClient::Signal => return Some(Heard::Signal),
+            ToClient::Close => self.is_closed = true,
         }
         None
     }
@@ -124,7 +128,7 @@ impl Client {
     /// so for a client that keeps no stream open, that rides on any response.
     fn send_aside(&mut self, frame: Frame) {
         // Stateless clients may share a relay, and are sent nothing that they did not ask for.
-        if !self.seat.is_legacy() {
+        if !self.registration.is_legacy() {
             return;
         }
         let carrier = || {
@@ -152,11 +156,11 @@ impl Client {
     }
 
     fn expires_at(&self) -> Option<Instant> {
-        self.idle_since?.checked_add(self.seat.idle_timeout())
+        self.idle_since?.checked_add(self.registration.idle_timeout())
     }
 }
 
-impl Door for Client {
+impl AgentSide for Client {
     fn poll(&mut self, context: &mut Context) -> bool {
         while let Poll::Ready(Some(letter)) = self.mailbox.poll_recv(context) {
             self.fetched.push_back(letter);
@@ -182,7 +186,7 @@ impl Door for Client {
                 _ => self.send_aside(frame),
             },
             Step::ToAgent(frame) => self.send_aside(frame),
-            Step::Note(note) => self.seat.notes().pass_on(note),
+            Step::Note(note) => self.registration.notes().pass_on(note),
             _ => {}
         }
     }
@@ -196,7 +200,7 @@ impl Door for Client {
             self.idle_since.get_or_insert(now);
         }
         if !self.is_closed && self.expires_at().is_some_and(|at| at <= now) {
-            self.is_closed = self.seat.vacate_unless(|| !self.mailbox.is_empty());
+            self.is_closed = self.registration.vacate_unless(|| !self.mailbox.is_empty());
         }
         self.is_closed
     }

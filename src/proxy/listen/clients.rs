@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 
-use super::client::{Client, Letter};
+use super::client::{Client, ToClient};
 use super::locked;
 use super::notes::Notes;
 use super::outlet::{Account, Meter};
@@ -43,7 +43,7 @@ pub enum Era {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Unseated {
+pub enum NotAdmitted {
     #[error("past the limit of {0} clients for one token; end one, or raise `listen.max_clients`")]
     Full(usize),
     #[error("the proxy is stopping")]
@@ -61,30 +61,30 @@ pub struct Clients {
     idle_timeout: Duration,
     /// Makes the names of this run's sessions its own.
     salt: Token,
-    seats: Mutex<Seats>,
+    registry: Mutex<Registry>,
     pub unread: Arc<Meter>,
     pub notes: Notes,
 }
 
 /// The way to one client's thread.
 pub struct Address {
-    letters: mpsc::UnboundedSender<Letter>,
+    letters: mpsc::UnboundedSender<ToClient>,
 }
 
 impl Address {
-    fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Letter>) {
+    fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<ToClient>) {
         let (letters, mailbox) = mpsc::unbounded_channel();
         (Arc::new(Self { letters }), mailbox)
     }
 
     /// Says whether the client is still there.
-    pub fn send(&self, letter: Letter) -> bool {
+    pub fn send(&self, letter: ToClient) -> bool {
         self.letters.send(letter).is_ok()
     }
 }
 
 #[derive(Default)]
-struct Seats {
+struct Registry {
     taken: HashMap<Key, Arc<Address>>,
     threads: Vec<JoinHandle<()>>,
     is_closed: bool,
@@ -99,15 +99,15 @@ impl Clients {
             launches,
             tokens,
             salt: Token::random(),
-            seats: Mutex::default(),
+            registry: Mutex::default(),
             unread: Arc::default(),
             notes,
         }
     }
 
     /// Returns where to send a later letter about the same exchange, if there is such a client.
-    pub fn send(&self, key: &Key, letter: Letter) -> Option<Arc<Address>> {
-        let address = locked(&self.seats).taken.get(key).filter(|address| address.send(letter)).cloned();
+    pub fn send(&self, key: &Key, letter: ToClient) -> Option<Arc<Address>> {
+        let address = locked(&self.registry).taken.get(key).filter(|address| address.send(letter)).cloned();
         if address.is_none() {
             // It is about to initialise again, however long it has been away.
             let (roster, place) = self.standing(key);
@@ -124,35 +124,39 @@ impl Clients {
         key: Key,
         name: Option<SessionId>,
         exchange: Exchange,
-        letter: Letter,
-    ) -> Result<Arc<Address>, Unseated> {
+        letter: ToClient,
+    ) -> Result<Arc<Address>, NotAdmitted> {
         // Sending under the lock means that no letter reaches a client as it expires.
-        let mut seats = locked(&self.seats);
-        if let Some(address) = seats.taken.get(&key) {
-            return address.send(letter).then(|| Arc::clone(address)).ok_or(Unseated::Stopping);
+        let mut registry = locked(&self.registry);
+        if let Some(address) = registry.taken.get(&key) {
+            return address.send(letter).then(|| Arc::clone(address)).ok_or(NotAdmitted::Stopping);
         }
-        if seats.is_closed {
-            return Err(Unseated::Stopping);
+        if registry.is_closed {
+            return Err(NotAdmitted::Stopping);
         }
-        if seats.taken.keys().filter(|other| other.actor == key.actor).count() >= self.max_clients {
-            return Err(Unseated::Full(self.max_clients));
+        if registry.taken.keys().filter(|other| other.actor == key.actor).count() >= self.max_clients {
+            return Err(NotAdmitted::Full(self.max_clients));
         }
         let reactor = Reactor::new()?;
         let (address, mailbox) = Address::new();
         address.send(letter);
         let (clients, own) = (Arc::clone(self), key.clone());
         let thread = thread::Builder::new().name("client".to_owned()).stack_size(STACK).spawn(move || {
-            let mut seat =
-                Seat { clients: Arc::clone(&clients), key: own.clone(), is_held: true, membership: None };
-            let greeting = seat.is_legacy().then_some(exchange);
-            let relay = clients.open(&mut seat, name.as_ref());
-            if let Err(error) = clients.serve(Client::new(seat, mailbox, greeting), relay, reactor) {
+            let mut registration = Registration {
+                clients: Arc::clone(&clients),
+                key: own.clone(),
+                is_held: true,
+                membership: None,
+            };
+            let greeting = registration.is_legacy().then_some(exchange);
+            let relay = clients.open(&mut registration, name.as_ref());
+            if let Err(error) = clients.serve(Client::new(registration, mailbox, greeting), relay, reactor) {
                 clients.notes.say(&format!("cannot serve {}: {error}", own.actor));
             }
         })?;
-        seats.threads.retain(|thread| !thread.is_finished());
-        seats.threads.push(thread);
-        seats.taken.insert(key, Arc::clone(&address));
+        registry.threads.retain(|thread| !thread.is_finished());
+        registry.threads.push(thread);
+        registry.taken.insert(key, Arc::clone(&address));
         Ok(address)
     }
 
@@ -161,19 +165,21 @@ impl Clients {
         let (roster, place) = self.standing(key);
         // If it stays listed, that only tightens.
         let _ = roster.remove(&place);
-        locked(&self.seats).taken.remove(key).is_some_and(|address| address.send(Letter::Close))
+        locked(&self.registry).taken.remove(key).is_some_and(|address| address.send(ToClient::Close))
     }
 
     pub fn hear_signal(&self) {
-        locked(&self.seats).taken.values().for_each(|address| _ = address.send(Letter::Signal));
+        locked(&self.registry).taken.values().for_each(|address| _ = address.send(ToClient::Signal));
     }
 
     /// Waits until every client has sealed its log and stopped its servers.
     pub fn close_all(&self) {
-        let seats =
-            std::mem::replace(&mut *locked(&self.seats), Seats { is_closed: true, ..Seats::default() });
-        seats.taken.values().for_each(|address| _ = address.send(Letter::Close));
-        seats.threads.into_iter().for_each(|thread| drop(thread.join()));
+        let registry = std::mem::replace(
+            &mut *locked(&self.registry),
+            Registry { is_closed: true, ..Registry::default() },
+        );
+        registry.taken.values().for_each(|address| _ = address.send(ToClient::Close));
+        registry.threads.into_iter().for_each(|thread| drop(thread.join()));
     }
 
     fn serve(
@@ -187,8 +193,8 @@ impl Clients {
     }
 
     /// The session is fixed, so nothing that a client sends moves it into another's, with its grants.
-    fn open(&self, seat: &mut Seat, name: Option<&SessionId>) -> Result<Relay, SessionError> {
-        let key = &seat.key;
+    fn open(&self, registration: &mut Registration, name: Option<&SessionId>) -> Result<Relay, SessionError> {
+        let key = &registration.key;
         let setup = {
             let mut latest = locked(&self.setup);
             *latest = latest.reloaded()?;
@@ -206,7 +212,7 @@ impl Clients {
         if name.is_none() {
             let (roster, place) = self.standing(key);
             relay.session_mut().relatives().inherit_interrupted(&roster)?;
-            seat.membership = Some(roster.enter(&place)?);
+            registration.membership = Some(roster.enter(&place)?);
         }
         Ok(relay)
     }
@@ -234,16 +240,16 @@ impl Clients {
 }
 
 /// A client's place among the others. It is given up however the client's thread ends.
-pub struct Seat {
+pub struct Registration {
     clients: Arc<Clients>,
     key: Key,
     /// Once it is given up, the key may be a successor's.
     is_held: bool,
-    /// Let go with the seat, so that a client which comes straight back finds its session interrupted.
+    /// Let go with the registration, so that a client which comes straight back finds its session interrupted.
     membership: Option<Membership>,
 }
 
-impl Seat {
+impl Registration {
     pub fn is_legacy(&self) -> bool {
         matches!(self.key.era, Era::Legacy(_))
     }
@@ -266,16 +272,16 @@ impl Seat {
 
     /// Says whether it is vacant. No letter can be sent while `is_wanted` is asked.
     pub fn vacate_unless(&mut self, is_wanted: impl FnOnce() -> bool) -> bool {
-        let mut seats = locked(&self.clients.seats);
+        let mut registry = locked(&self.clients.registry);
         if self.is_held && !is_wanted() {
-            seats.taken.remove(&self.key);
+            registry.taken.remove(&self.key);
             (self.is_held, self.membership) = (false, None);
         }
         !self.is_held
     }
 }
 
-impl Drop for Seat {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.vacate();
     }

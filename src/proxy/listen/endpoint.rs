@@ -8,7 +8,7 @@ use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, Request, StatusCode};
 
-use super::client::{Letter, Waiter};
+use super::client::{ToClient, Waiter};
 use super::clients::{Clients, Era, Key};
 use super::connections::Connection;
 use super::outlet::Outlet;
@@ -131,7 +131,7 @@ impl Endpoint {
         };
         let (exchange, (outlet, pieces)) = (self.next_exchange(), Outlet::new(&connection.meter));
         let waiter = Waiter { outlet, request: id.clone(), streams: is_request && accepts.events };
-        let letter = Letter::Post(Posted { exchange, headers: mirrored, message }, waiter, room);
+        let letter = ToClient::Post(Posted { exchange, headers: mirrored, message }, waiter, room);
         let (era, starts, new_id) = match route {
             Route::Session(id) => (Era::Legacy(id), false, None),
             Route::Stateless => (Era::Stateless(name.clone()), true, None),
@@ -159,7 +159,7 @@ impl Endpoint {
             return Err(Rejection::new(StatusCode::NOT_ACCEPTABLE, format_args!("accept {EVENTS}")));
         }
         let (exchange, (outlet, pieces)) = (self.next_exchange(), Outlet::new(&connection.meter));
-        let client = self.clients.send(key, Letter::Watch(exchange, outlet)).ok_or_else(unknown_session)?;
+        let client = self.clients.send(key, ToClient::Watch(exchange, outlet)).ok_or_else(unknown_session)?;
         Ok(Pending::new(exchange, client, pieces).watch())
     }
 

@@ -59,16 +59,16 @@ impl Account {
 
 pub enum Piece {
     /// Something that comes ahead of the answer.
-    Event(Parcel),
-    Answer(StatusCode, Parcel),
+    Event(Unwritten),
+    Answer(StatusCode, Unwritten),
     /// There is no answer.
     End,
 }
 
 /// One message, counted as unread until the last of it has been written.
-pub struct Parcel(Bytes);
+pub struct Unwritten(Bytes);
 
-impl Parcel {
+impl Unwritten {
     pub fn into_event(self) -> Bytes {
         self.0
     }
@@ -120,13 +120,13 @@ impl Outlet {
     }
 
     /// A frame has no line break, so it is one line of an event as it stands.
-    fn wrap(&self, frame: &Frame, account: &Account) -> Parcel {
+    fn wrap(&self, frame: &Frame, account: &Account) -> Unwritten {
         let mut text = String::with_capacity(EVENT.0.len() + frame.size() + EVENT.1.len());
         text.extend([EVENT.0].into_iter().chain(frame.parts()).chain([EVENT.1]));
         let meters = [&self.connection, &account.own, &account.all].map(Arc::clone);
         for meter in &meters {
             meter.given.fetch_add(text.len(), Ordering::Relaxed);
         }
-        Parcel(Bytes::from_owner(Counted { text, meters }))
+        Unwritten(Bytes::from_owner(Counted { text, meters }))
     }
 }

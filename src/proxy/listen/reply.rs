@@ -14,7 +14,7 @@ use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
-use super::client::Letter;
+use super::client::ToClient;
 use super::clients::Address;
 use super::outlet::Piece;
 use crate::proxy::relay::Exchange;
@@ -95,10 +95,12 @@ impl Pending {
         let first =
             if accepts.events { tokio::time::timeout(KEEP_ALIVE, next).await } else { Ok(next.await) };
         match first {
-            Ok(Some(Piece::Answer(status, parcel))) if accepts.json || !status.is_success() => {
-                json(status, parcel.into_json())
+            Ok(Some(Piece::Answer(status, unwritten))) if accepts.json || !status.is_success() => {
+                json(status, unwritten.into_json())
             }
-            Ok(Some(Piece::Answer(_, parcel) | Piece::Event(parcel))) => self.stream(parcel.into_event()),
+            Ok(Some(Piece::Answer(_, unwritten) | Piece::Event(unwritten))) => {
+                self.stream(unwritten.into_event())
+            }
             Ok(Some(Piece::End)) if !is_request || !accepts.events => empty(StatusCode::ACCEPTED),
             Ok(Some(Piece::End)) | Err(_) => self.watch(),
             Ok(None) => {
@@ -137,7 +139,7 @@ impl Pending {
 impl Drop for Pending {
     fn drop(&mut self) {
         if let Some(client) = &self.client {
-            client.send(Letter::HungUp(self.exchange));
+            client.send(ToClient::HungUp(self.exchange));
         }
     }
 }
@@ -164,8 +166,8 @@ impl body::Body for Events {
 impl Events {
     fn poll_event(&mut self, context: &mut Context) -> Poll<Option<Bytes>> {
         match self.pending.poll_piece(context) {
-            Poll::Ready(Some(Piece::Event(parcel) | Piece::Answer(_, parcel))) => {
-                Poll::Ready(Some(parcel.into_event()))
+            Poll::Ready(Some(Piece::Event(unwritten) | Piece::Answer(_, unwritten))) => {
+                Poll::Ready(Some(unwritten.into_event()))
             }
             Poll::Ready(Some(Piece::End) | None) => Poll::Ready(None),
             Poll::Pending => self.pulse.poll_tick(context).map(|_| Some(COMMENT)),

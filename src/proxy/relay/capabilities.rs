@@ -11,25 +11,25 @@ use crate::proxy::wire::meta;
 impl Relay {
     /// `meta` is that of a stateless request.
     pub(super) fn hear_capabilities(&mut self, meta: Node) {
-        let Some(hello) = &self.agent.hello else {
+        let Some(hello) = &self.ends.agent.hello else {
             return self.hear_hello(handshake::hello_of(meta), Era::Stateless);
         };
         let declared = meta.get(meta::CAPABILITIES).map_or("", Node::raw);
-        if self.agent.era == Era::Legacy || declared == self.agent.last_declared {
+        if self.ends.agent.era == Era::Legacy || declared == self.ends.agent.last_declared {
             return;
         }
-        declared.clone_into(&mut self.agent.last_declared);
+        declared.clone_into(&mut self.ends.agent.last_declared);
         let Some(wider) = handshake::widened(hello, &handshake::hello_of(meta)) else { return };
-        self.agent.hello = Some(wider);
-        for server in self.servers.ids() {
-            self.servers[server].knows_agent = false;
+        self.ends.agent.hello = Some(wider);
+        for server in self.ends.servers.ids() {
+            self.ends.servers[server].knows_agent = false;
             self.introduce_again(server);
         }
     }
 
     /// A new connection would lose whatever earlier calls have set up, so after one the server stays as it is.
     pub(super) fn introduce_again(&mut self, server: ServerId) {
-        let own = &mut self.servers[server];
+        let own = &mut self.ends.servers[server];
         let is_connected = matches!(own.state, State::Greeted | State::Serving { .. });
         if own.knows_agent || own.era == Era::Stateless || !is_connected {
             return;
@@ -39,14 +39,19 @@ impl Relay {
                 "the client has declared more capabilities; the server {} is in use, and learns of them when it next starts",
                 own.name
             );
-            return self.note(&note);
+            return self.ends.note(&note);
         }
         let why = "is started again, to be told of more capabilities";
-        self.session.contents().note_server(&own.name, ServerEvent::Exited, why);
+        self.ends.session.contents().note_server(&own.name, ServerEvent::Exited, why);
         own.state = State::Spawned;
         own.open.clear();
-        self.steps.extend([Step::Stop(server), Step::Start(server)]);
-        self.forget_connection(server, "the server was started again");
+        self.ends.out.steps.extend([Step::Stop(server), Step::Start(server)]);
+        self.rounds.forget_connection(
+            server,
+            "the server was started again",
+            &mut self.listens,
+            &mut self.ends,
+        );
         self.greet_server(server);
     }
 }

@@ -1,12 +1,16 @@
 //! Which session the calls belong to. Hooks name a session after the client's conversation, so the
 //! proxy does too, and both write one log.
 
-use super::request::Request;
-use super::{Relay, Session, SessionError};
+use super::calls::Holds;
+use super::ends::Ends;
+use super::request::AgentRequest;
+use super::rounds::Rounds;
+use super::tasks::Tasks;
+use super::{Relay, SessionError};
 use crate::core::config::Setup;
 use crate::core::log::Place;
 use crate::core::model::{Call, Door, RefusalKind, SessionId};
-use crate::core::session::Verdict;
+use crate::core::session::{Session, Verdict};
 use crate::proxy::pages::List;
 
 pub(super) struct Conversation {
@@ -25,16 +29,16 @@ impl Conversation {
 
 impl Relay {
     pub fn session_id(&self) -> &SessionId {
-        &self.session.place().session
+        &self.ends.session.place().session
     }
 
     /// For a door that knows which other sessions the client has, before any call is made.
     pub fn session_mut(&mut self) -> &mut Session {
-        &mut self.session
+        &mut self.ends.session
     }
 
     /// Codex names its conversation only on a call.
-    pub(super) fn follow_conversation(&mut self, request: &Request) -> Result<(), SessionError> {
+    pub(super) fn follow_conversation(&mut self, request: &AgentRequest) -> Result<(), SessionError> {
         let named = request
             .meta()
             .filter(|meta| meta.get("callId").is_some())
@@ -43,20 +47,36 @@ impl Relay {
         else {
             return Ok(());
         };
-        if self.follow(Place { session: id, ..self.session.place().clone() })? {
-            self.announce_session();
+        if self.rounds.follow(
+            Place { session: id, ..self.ends.session.place().clone() },
+            &mut self.tasks,
+            &mut self.holds,
+            &mut self.ends,
+        )? {
+            self.ends.announce_session();
             // The new session has been offered no tool yet.
-            self.servers.ids().for_each(|server| self.servers[server].lists[List::Tools].invalidate());
+            self.ends
+                .servers
+                .ids()
+                .for_each(|server| self.ends.servers[server].lists[List::Tools].invalidate());
         }
         Ok(())
     }
+}
 
+impl Rounds {
     /// Judges a call, in the session of the hook that has let it through if there is one.
-    pub(super) fn propose(&mut self, call: Call) -> Verdict {
-        let hooked = self.session.relatives().hooked_elsewhere(&call);
-        match hooked.and_then(|place| place.map(|place| self.follow(place)).transpose()) {
-            Ok(_) => self.session.propose(call),
-            Err(error) => Verdict::Refused(self.session.refuse(
+    pub(super) fn propose(
+        &mut self,
+        call: Call,
+        tasks: &mut Tasks,
+        holds: &mut Holds,
+        ends: &mut Ends,
+    ) -> Verdict {
+        let hooked = ends.session.relatives().hooked_elsewhere(&call);
+        match hooked.and_then(|place| place.map(|place| self.follow(place, tasks, holds, ends)).transpose()) {
+            Ok(_) => ends.session.propose(call),
+            Err(error) => Verdict::Refused(ends.session.refuse(
                 Some(&call.tool),
                 RefusalKind::GuardError,
                 &error.to_string(),
@@ -64,10 +84,18 @@ impl Relay {
         }
     }
 
-    fn follow(&mut self, place: Place) -> Result<bool, SessionError> {
-        self.session.follow(place, self.has_open_action())
+    fn follow(
+        &mut self,
+        place: Place,
+        tasks: &mut Tasks,
+        holds: &mut Holds,
+        ends: &mut Ends,
+    ) -> Result<bool, SessionError> {
+        ends.session.follow(place, self.has_open_action(tasks, holds, ends))
     }
+}
 
+impl Ends {
     pub(super) fn announce_session(&mut self) {
         if self.session.setup().silent {
             return;

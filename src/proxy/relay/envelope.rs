@@ -2,24 +2,24 @@
 
 use serde_json::json;
 
-use super::Relay;
+use super::ends::Ends;
 use super::exchange::Channel;
 use super::logging::severity;
-use super::request::{Method, Request, status_of};
+use super::request::{AgentRequest, Method, status_of};
 use crate::core::model::RefusalKind;
 use crate::core::util::json::{Json, Kind, Node};
 use crate::core::util::text::clip;
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::{Frame, Headers, Id, code, meta, mirror};
 
-impl Relay {
+impl Ends {
     /// A request as the relay works with it, or the error that answers it.
     pub(super) fn open_envelope(
         &mut self,
         (id, method, params): (Id, &str, Json),
         channel: Channel,
         headers: Option<Headers>,
-    ) -> Result<Request, Frame> {
+    ) -> Result<AgentRequest, Frame> {
         let era = self.era_of(method, &params, headers.as_ref());
         match era {
             Era::Stateless => check_stateless(&id, method, &params, headers.as_ref())?,
@@ -37,7 +37,7 @@ impl Relay {
             });
         };
         let headers = headers.filter(|_| era == Era::Stateless);
-        Ok(Request { headers, ..Request::new(id, known, params, channel, era) })
+        Ok(AgentRequest { headers, ..AgentRequest::new(id, known, params, channel, era) })
     }
 
     fn era_of(&self, method: &str, params: &Json, headers: Option<&Headers>) -> Era {

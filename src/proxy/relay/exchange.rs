@@ -1,7 +1,8 @@
 //! Where an answer goes: down the one stream, into a batch, or back on the HTTP exchange that
 //! brought the request.
 
-use super::{Relay, Step};
+use super::Step;
+use super::ends::{Ends, Outbox};
 use crate::proxy::wire::{Frame, Headers, Parsed};
 
 /// One HTTP request and its response. The driver numbers them.
@@ -29,15 +30,7 @@ pub(super) struct Batch {
     pub answers: Vec<Frame>,
 }
 
-impl Relay {
-    /// Sends something that belongs to an open request, and is not its answer.
-    pub(super) fn tell_on(&mut self, channel: Channel, frame: Frame) {
-        self.steps.push_back(match channel.exchange {
-            Some(exchange) => Step::OnExchange(exchange, frame),
-            None => Step::ToAgent(frame),
-        });
-    }
-
+impl Ends {
     /// One message is dealt with. The answers to a batch go out together, after its last.
     pub(super) fn settle(&mut self, channel: Channel, mut answer: Option<Frame>) {
         if let Some((key, batch)) =
@@ -52,8 +45,18 @@ impl Relay {
             answer = answers.filter(|answers| !answers.is_empty()).map(Frame::batch);
         }
         match channel.exchange {
-            Some(exchange) => self.steps.push_back(Step::Settled(exchange, answer)),
-            None => self.steps.extend(answer.map(Step::ToAgent)),
+            Some(exchange) => self.out.steps.push_back(Step::Settled(exchange, answer)),
+            None => self.out.steps.extend(answer.map(Step::ToAgent)),
         }
+    }
+}
+
+impl Outbox {
+    /// Sends something that belongs to an open request, and is not its answer.
+    pub(super) fn tell_on(&mut self, channel: Channel, frame: Frame) {
+        self.steps.push_back(match channel.exchange {
+            Some(exchange) => Step::OnExchange(exchange, frame),
+            None => Step::ToAgent(frame),
+        });
     }
 }

@@ -3,9 +3,12 @@
 
 use std::time::Duration;
 
+use super::ServerId;
+use super::catalogue::Catalogue;
+use super::ends::Ends;
+use super::rounds::Rounds;
 use super::sending::{Round, Sent};
 use super::servers::Open;
-use super::{Relay, ServerId};
 use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::{Answer, Frame, Id};
@@ -13,12 +16,12 @@ use crate::proxy::wire::{Answer, Frame, Id};
 /// The bounds on the interval that a server suggests, in milliseconds.
 const POLL_EVERY: (u64, u64) = (50, 5000);
 
-impl Relay {
+impl Rounds {
     /// Asks how the task stands, after giving it any `answers`. A legacy server replies at its end.
-    pub(super) fn poll_task(&mut self, server: ServerId, sent: Sent, answers: Option<Json>) {
+    pub(super) fn poll_task(&mut self, server: ServerId, sent: Sent, answers: Option<Json>, ends: &mut Ends) {
         if let Some(answers) = answers {
-            let id = self.mint().into();
-            self.ask_about_task(
+            let id = ends.out.mint().into();
+            ends.ask_about_task(
                 server,
                 &sent,
                 &id,
@@ -26,16 +29,49 @@ impl Relay {
                 &format!(r#","inputResponses":{}"#, answers.raw()),
             );
         }
-        let method = if self.servers[server].era == Era::Legacy { "tasks/result" } else { "tasks/get" };
-        let id = self.mint();
-        self.ask_about_task(server, &sent, &id.into(), method, "");
-        self.servers[server].open.insert(id, Open::Sent(sent));
-        self.offer_asks(server);
+        let method = if ends.servers[server].era == Era::Legacy { "tasks/result" } else { "tasks/get" };
+        let id = ends.out.mint();
+        ends.ask_about_task(server, &sent, &id.into(), method, "");
+        ends.servers[server].open.insert(id, Open::Sent(sent));
+        self.offer_asks(server, ends);
     }
 
+    /// A stateless server has said how the task stands.
+    pub(super) fn hear_poll(
+        &mut self,
+        server: ServerId,
+        mut sent: Sent,
+        task: &Json,
+        catalogue: &mut Catalogue,
+        ends: &mut Ends,
+    ) {
+        let task = task.node();
+        if let Some(outcome) = outcome_of(task) {
+            return catalogue.finish(server, sent, outcome, ends);
+        }
+        let status = task.get_text("status").unwrap_or_default();
+        let Some(action) = sent.action.as_mut().filter(|_| matches!(&*status, "working" | "input_required"))
+        else {
+            return ends.fail_sent(server, sent, "ended its task with no result");
+        };
+        let members = task.get("inputRequests").into_iter().flat_map(Node::members);
+        let new: Vec<_> =
+            members.filter(|(key, _)| !action.asked.iter().any(|asked| key.is(asked))).collect();
+        if new.is_empty() {
+            let pause = task.get("pollIntervalMs").and_then(Node::as_number).unwrap_or(1000_u64);
+            let pause = Duration::from_millis(pause.clamp(POLL_EVERY.0, POLL_EVERY.1));
+            return self.go_on_after(pause, server, sent, Round::default(), ends);
+        }
+        action.asked.extend(new.iter().filter_map(|(key, _)| Some(key.text()?.into_owned())));
+        action.rounds += 1;
+        self.hear_questions(server, sent, None, new.into_iter(), ends);
+    }
+}
+
+impl Ends {
     pub(super) fn cancel_followed_task(&mut self, server: ServerId, sent: &Sent) {
         if self.servers[server].is_serving() {
-            let id = self.mint().into();
+            let id = self.out.mint().into();
             self.ask_about_task(server, sent, &id, "tasks/cancel", "");
         }
     }
@@ -50,31 +86,7 @@ impl Relay {
         };
         let meta = meta.map(|meta| format!(r#","_meta":{meta}"#)).unwrap_or_default();
         let params = format!(r#"{{"taskId":{}{more}{meta}}}"#, quote(task));
-        self.tell_server(server, Frame::own(Some(id), method, params));
-    }
-
-    /// A stateless server has said how the task stands.
-    pub(super) fn hear_poll(&mut self, server: ServerId, mut sent: Sent, task: &Json) {
-        let task = task.node();
-        if let Some(outcome) = outcome_of(task) {
-            return self.finish(server, sent, outcome);
-        }
-        let status = task.get_text("status").unwrap_or_default();
-        let Some(action) = sent.action.as_mut().filter(|_| matches!(&*status, "working" | "input_required"))
-        else {
-            return self.fail_sent(server, sent, "ended its task with no result");
-        };
-        let members = task.get("inputRequests").into_iter().flat_map(Node::members);
-        let new: Vec<_> =
-            members.filter(|(key, _)| !action.asked.iter().any(|asked| key.is(asked))).collect();
-        if new.is_empty() {
-            let pause = task.get("pollIntervalMs").and_then(Node::as_number).unwrap_or(1000_u64);
-            let pause = Duration::from_millis(pause.clamp(POLL_EVERY.0, POLL_EVERY.1));
-            return self.go_on_after(pause, server, sent, Round::default());
-        }
-        action.asked.extend(new.iter().filter_map(|(key, _)| Some(key.text()?.into_owned())));
-        action.rounds += 1;
-        self.hear_questions(server, sent, None, new.into_iter());
+        self.out.tell_server(server, Frame::own(Some(id), method, params));
     }
 }
 

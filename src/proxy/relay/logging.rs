@@ -1,7 +1,8 @@
 //! Log levels. A legacy agent sets one for the connection, and a stateless one for each request.
 
-use super::request::{Caller, Request};
-use super::{Relay, ServerId};
+use super::ServerId;
+use super::ends::Ends;
+use super::request::{AgentRequest, Caller};
 use crate::core::model::RefusalKind;
 use crate::core::util::json::Node;
 use crate::proxy::handshake::Era;
@@ -31,8 +32,8 @@ impl Caller {
     }
 }
 
-impl Relay {
-    pub(super) fn set_log_level(&mut self, request: Request) {
+impl Ends {
+    pub(super) fn set_log_level(&mut self, request: AgentRequest) {
         let params = request.params.node();
         match severity(params.get("level").unwrap_or(params)) {
             Ok(level) => self.use_log_level(level),
@@ -59,8 +60,8 @@ impl Relay {
         let own = &self.servers[server];
         let takes_it = own.is_serving() && own.era == Era::Legacy && own.offers("logging") && !own.congested;
         if let Some(Severity(_, level)) = self.agent.log_level.filter(|_| takes_it) {
-            let (id, params) = (self.mint().into(), format_args!(r#"{{"level":"{level}"}}"#));
-            self.tell_server(server, Frame::own(Some(&id), "logging/setLevel", params));
+            let (id, params) = (self.out.mint().into(), format_args!(r#"{{"level":"{level}"}}"#));
+            self.out.tell_server(server, Frame::own(Some(&id), "logging/setLevel", params));
         }
     }
 }

@@ -2,16 +2,55 @@
 
 use serde_json::{Value, json};
 
-use super::Relay;
+use super::calls::Holds;
+use super::ends::Ends;
 use super::inbound::edits_for;
-use super::request::Request;
+use super::request::AgentRequest;
+use super::rounds::Rounds;
+use super::tasks::Tasks;
 use crate::core::firewall::memory::extract::{RECALL, REMEMBER};
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::util::json::Json;
 use crate::proxy::handshake::Era;
 use crate::proxy::wire::Answer;
 
-impl Relay {
+impl Rounds {
+    /// A hold returns at once, and a grant serves the retry.
+    pub(super) fn use_memory(
+        &mut self,
+        tool: ToolName,
+        arguments: Result<Json, String>,
+        request: AgentRequest,
+        tasks: &mut Tasks,
+        holds: &mut Holds,
+        ends: &mut Ends,
+    ) {
+        let arguments = match arguments {
+            Ok(arguments) => arguments,
+            Err(reason) => {
+                return ends.refuse(request.caller, Some(&tool), RefusalKind::InvalidRequest, &reason);
+            }
+        };
+        let verdict = self.propose(request.call(tool, arguments), tasks, holds, ends);
+        let permit = match verdict.impatient().wait(&mut ends.session, || false) {
+            Ok(permit) => permit,
+            Err(refusal) => return ends.decline(request.caller, &refusal),
+        };
+        let shape = |text, failed| json!({"content": [{"type": "text", "text": text}], "isError": failed});
+        let (result, delivery) = ends.session.beliefs().use_memory(permit, shape);
+        match edits_for(delivery, result.node()) {
+            Ok(edits) => {
+                ends.reply(
+                    &request.caller,
+                    ends.translated(&request.caller, Era::Legacy, &Answer::Result(result), edits),
+                );
+            }
+            Err(refusal) => ends.decline(request.caller, &refusal),
+        }
+    }
+}
+
+impl Ends {
     /// The tool of the proxy's own that the agent knows by this name. No server's can take its place.
     pub(super) fn memory_tool(&self, shown: &str) -> Option<ToolName> {
         self.memory_tools().find(|tool| tool.bare() == shown)
@@ -25,32 +64,6 @@ impl Relay {
     fn memory_tools(&self) -> impl Iterator<Item = ToolName> {
         let tools = self.session.setup().config.memory.tools.then_some([REMEMBER, RECALL]);
         tools.into_iter().flatten().map(ToolName::from)
-    }
-
-    /// A hold returns at once, and a grant serves the retry.
-    pub(super) fn use_memory(&mut self, tool: ToolName, arguments: Result<Json, String>, request: Request) {
-        let arguments = match arguments {
-            Ok(arguments) => arguments,
-            Err(reason) => {
-                return self.refuse(request.caller, Some(&tool), RefusalKind::InvalidRequest, &reason);
-            }
-        };
-        let verdict = self.propose(request.call(tool, arguments));
-        let permit = match verdict.impatient().wait(&mut self.session, || false) {
-            Ok(permit) => permit,
-            Err(refusal) => return self.decline(request.caller, &refusal),
-        };
-        let shape = |text, failed| json!({"content": [{"type": "text", "text": text}], "isError": failed});
-        let (result, delivery) = self.session.beliefs().use_memory(permit, shape);
-        match edits_for(delivery, result.node()) {
-            Ok(edits) => {
-                self.reply(
-                    &request.caller,
-                    self.bridged(&request.caller, Era::Legacy, &Answer::Result(result), edits),
-                );
-            }
-            Err(refusal) => self.decline(request.caller, &refusal),
-        }
     }
 }
 

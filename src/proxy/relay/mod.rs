@@ -4,12 +4,13 @@
 
 mod agent;
 mod asks;
-mod bridge;
 mod calls;
 mod capabilities;
 mod catalogue;
 mod conversation;
+mod ends;
 mod envelope;
+mod eras;
 mod exchange;
 mod follow;
 mod greeting;
@@ -34,27 +35,26 @@ mod tests;
 mod transport;
 mod watch;
 
-use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use self::agent::Agent;
-use self::asks::Ask;
-use self::calls::Hold;
+use self::agent::{Agent, Waiting};
+use self::calls::Holds;
 use self::catalogue::Catalogue;
 use self::conversation::Conversation;
+use self::ends::{Ends, Outbox};
 pub use self::envelope::{check_stateless, stated_era};
 pub use self::exchange::{Exchange, Posted};
-use self::listens::Listen;
+use self::listens::Listens;
 use self::parked::Parked;
-use self::request::Request;
+use self::request::AgentRequest;
+use self::rounds::Rounds;
 use self::servers::Servers;
 use self::tasks::Tasks;
 pub use self::transport::{Failure, error_in};
-use super::wire::{self, Frame, Line};
+use super::wire::{self, Frame, Line, Outgoing};
 use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
 use crate::core::model::{RefusalKind, ServerName, SessionId};
-use crate::core::session::{Session, SessionError};
-use crate::core::util::text;
+use crate::core::session::SessionError;
 
 /// How long a slow server may keep the agent from the others.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -124,7 +124,7 @@ pub enum Step {
     OnExchange(Exchange, Frame),
     /// The last step for an exchange, with its answer if it has one.
     Settled(Exchange, Option<Frame>),
-    ToServer(ServerId, Frame),
+    ToServer(ServerId, Outgoing),
     Start(ServerId),
     /// End the server, and report nothing more from it.
     Stop(ServerId),
@@ -132,26 +132,17 @@ pub enum Step {
     Note(String),
 }
 
-/// One agent's connection to its servers.
+/// One agent's connection to its servers. It hands each input to the part that owns the state in question.
+/// A part is given the others that it needs, so its signature says what it can change.
 pub struct Relay {
-    face: Face,
-    session: Session,
+    ends: Ends,
     conversation: Conversation,
-    agent: Agent,
-    servers: Servers,
     catalogue: Catalogue,
-    /// Requests that wait for a server to start or to give a list. None has been judged yet.
-    waiting: Vec<Request>,
-    holds: Vec<Hold>,
-    /// Servers' questions that the agent has not answered, by the id that it knows them by.
-    asks: BTreeMap<u64, Ask>,
-    /// Calls between two rounds. One that its server has open is under that request's id.
-    parked: BTreeMap<u64, Parked>,
-    listens: Vec<Listen>,
+    waiting: Waiting,
+    holds: Holds,
+    rounds: Rounds,
+    listens: Listens,
     tasks: Tasks,
-    last_id: u64,
-    steps: VecDeque<Step>,
-    now: Instant,
     seal_at: Option<Instant>,
 }
 
@@ -167,32 +158,26 @@ impl Relay {
         let (conversation, session) = Conversation::open(setup, conversation)?;
         let servers = Servers::new(peers);
         let steps = servers.ids().map(Step::Start).collect();
+        let out = Outbox { steps, last_id: 0 };
         let mut relay = Self {
-            face,
-            session,
+            ends: Ends { face, session, agent: Agent::default(), servers, out, now },
             conversation,
-            agent: Agent::default(),
-            servers,
             catalogue: Catalogue::default(),
-            waiting: Vec::new(),
-            holds: Vec::new(),
-            asks: BTreeMap::new(),
-            parked: BTreeMap::new(),
-            listens: Vec::new(),
-            tasks: Tasks::new(),
-            last_id: 0,
-            steps,
-            now,
+            waiting: Waiting::default(),
+            holds: Holds::default(),
+            rounds: Rounds::default(),
+            listens: Listens::default(),
+            tasks: Tasks::default(),
             seal_at: None,
         };
-        relay.announce_session();
-        relay.pass_on_notice();
+        relay.ends.announce_session();
+        relay.ends.pass_on_notice();
         Ok(relay)
     }
 
     pub fn handle(&mut self, input: Input, now: Instant) {
-        self.now = now;
-        let before = self.steps.len();
+        self.ends.now = now;
+        let before = self.ends.out.steps.len();
         let is_tick = matches!(input, Input::Tick);
         match input {
             Input::Agent(line) => self.read_agent(wire::parse(line), None),
@@ -200,31 +185,31 @@ impl Relay {
             Input::HungUp(exchange) => self.hang_up(exchange),
             Input::Failed(server, request, failure) => self.hear_failure(server, request, failure),
             Input::Expired(server) => self.hear_expiry(server),
-            Input::AgentDone => self.agent_done(),
+            Input::AgentDone => self.holds.agent_done(&mut self.ends),
             Input::Server(server, line) => self.read_server(server, None, line),
             Input::Streamed(server, request, line) => self.read_server(server, Some(request), line),
-            Input::Diagnostics(server, text) => self.pass_on_diagnostics(server, text),
-            Input::Congested(server, congested) => self.servers[server].congested = congested,
+            Input::Diagnostics(server, text) => self.ends.pass_on_diagnostics(server, text),
+            Input::Congested(server, congested) => self.ends.servers[server].congested = congested,
             Input::Lost(server, _) if self.restart_after_probe(server) => {}
             Input::Lost(server, why) => self.lose(server, why),
             Input::Tick => self.tick(),
         }
-        if !is_tick || self.steps.len() > before {
+        if !is_tick || self.ends.out.steps.len() > before {
             self.seal_at = Some(now + QUIET);
         }
-        self.pass_on_notice();
+        self.ends.pass_on_notice();
     }
 
     pub fn next_step(&mut self) -> Option<Step> {
-        self.steps.pop_front()
+        self.ends.out.steps.pop_front()
     }
 
     /// When the relay next needs an [`Input::Tick`]. An idle one never does.
     pub fn wake_at(&self) -> Option<Instant> {
-        let servers = self.servers.iter().filter_map(|(_, server)| server.next_change(self.now));
+        let servers = self.ends.servers.iter().filter_map(|(_, server)| server.next_change(self.ends.now));
         servers
-            .chain(self.holds.iter().map(|hold| hold.poll_at))
-            .chain(self.parked.values().map(|parked| parked.until))
+            .chain(self.holds.open.iter().map(|hold| hold.poll_at))
+            .chain(self.rounds.parked.values().map(|parked| parked.until))
             .chain(self.seal_at)
             .chain(self.catalogue.review_at)
             .min()
@@ -232,100 +217,68 @@ impl Relay {
 
     /// Whether the agent waits for its first answer.
     pub fn is_starting(&self) -> bool {
-        self.agent.hello.is_some() && !self.agent.greeted
+        self.ends.agent.hello.is_some() && !self.ends.agent.greeted
     }
 
     /// Whether the agent waits for any answer.
     pub fn is_busy(&self) -> bool {
         let is_working = self
+            .ends
             .servers
             .iter()
             .any(|(_, server)| server.relayed().next().is_some() || !server.watch.subscribers.is_empty());
         is_working
-            || !self.waiting.is_empty()
-            || !self.holds.is_empty()
-            || self.parked.values().any(Parked::is_awaited)
-    }
-
-    fn has_open_action(&self) -> bool {
-        self.servers.iter().any(|(_, server)| server.calls().next().is_some())
-            || !self.holds.is_empty()
-            || !self.parked.is_empty()
-            || self.tasks.values().any(|task| task.is_running())
+            || !self.waiting.requests.is_empty()
+            || !self.holds.open.is_empty()
+            || self.rounds.parked.values().any(Parked::is_awaited)
     }
 
     /// Why there is nothing to serve, once no server could be started.
     pub fn failure(&self) -> Option<String> {
-        let reasons = self.servers.iter().map(|(_, server)| server.never_started());
+        let reasons = self.ends.servers.iter().map(|(_, server)| server.never_started());
         Some(reasons.collect::<Option<Vec<_>>>()?.join("; "))
     }
 
     /// Ends every open call on the record and seals the log. Returns the last steps.
     pub fn close(mut self) -> impl Iterator<Item = Step> {
-        self.withdraw_holds();
-        for Request { caller, .. } in std::mem::take(&mut self.waiting) {
-            self.refuse(
+        self.holds.withdraw_holds(&mut self.ends);
+        for AgentRequest { caller, .. } in std::mem::take(&mut self.waiting.requests) {
+            self.ends.refuse(
                 caller,
                 None,
                 RefusalKind::ExecutionFailed,
                 "the proxy stopped, so this was not sent",
             );
         }
-        for server in self.servers.ids() {
-            self.fail_open_requests(server, "was stopped with the proxy");
+        for server in self.ends.servers.ids() {
+            self.rounds.fail_open_requests(server, "was stopped with the proxy", &mut self.ends);
         }
-        self.end_all_parked("the proxy stopped before the call had ended");
-        self.end_tasks(|_| true);
-        self.end_listens();
-        self.session.close();
-        self.steps.into_iter()
+        self.rounds.end_all_parked("the proxy stopped before the call had ended", &mut self.ends);
+        self.tasks.end_tasks(|_| true, &mut self.ends);
+        self.listens.end_listens(&mut self.ends);
+        self.ends.session.close();
+        self.ends.out.steps.into_iter()
     }
 
     fn tick(&mut self) {
         self.tend_servers();
-        if self.catalogue.review_at.is_some_and(|at| at <= self.now) {
-            self.review_withheld();
+        if self.catalogue.review_at.is_some_and(|at| at <= self.ends.now) {
+            self.catalogue.review_withheld(&mut self.ends);
         }
         self.resume();
         self.poll_holds();
-        self.tend_parked();
-        if self.seal_at.take_if(|at| *at <= self.now).is_some() {
-            self.session.idle();
+        self.rounds.tend_parked(&mut self.catalogue, &mut self.ends);
+        if self.seal_at.take_if(|at| *at <= self.ends.now).is_some() {
+            self.ends.session.idle();
         }
     }
+}
 
-    /// An id that was never used on any hop, so a reply from before a restart matches nothing.
-    fn mint(&mut self) -> u64 {
-        self.last_id += 1;
-        self.last_id
-    }
-
-    fn tell_agent(&mut self, frame: Frame) {
-        self.steps.push_back(Step::ToAgent(frame));
-    }
-
-    fn tell_server(&mut self, server: ServerId, frame: Frame) {
-        self.steps.push_back(Step::ToServer(server, frame));
-    }
-
-    fn note(&mut self, note: &str) {
-        let note = self.session.screen().text(note);
-        self.steps.push_back(Step::Note(format!("lodestar: {}\n", text::one_line(&note))));
-    }
-
-    fn pass_on_notice(&mut self) {
-        while let Some(notice) = self.session.take_notice() {
-            self.note(&notice);
-        }
-    }
-
-    fn pass_on_diagnostics(&mut self, server: ServerId, diagnostics: &str) {
-        let label = match self.face {
-            Face::Joint(_) => format!("[{}] ", self.servers[server].name),
-            Face::Transparent => String::new(),
-        };
-        let screened = self.session.screen().lines(&mut self.servers[server].diagnostics, diagnostics);
-        let lines = screened.lines().map(|line| format!("{label}{}\n", text::lines(line)));
-        self.steps.push_back(Step::Note(lines.collect()));
+impl Rounds {
+    pub(super) fn has_open_action(&self, tasks: &Tasks, holds: &Holds, ends: &Ends) -> bool {
+        ends.servers.iter().any(|(_, server)| server.calls().next().is_some())
+            || !holds.open.is_empty()
+            || !self.parked.is_empty()
+            || tasks.known.values().any(|task| task.is_running())
     }
 }

@@ -4,9 +4,11 @@
 
 use serde_json::{Value, json};
 
+use super::ends::Ends;
 use super::inbound::edits_for;
-use super::request::{Caller, OWN_META, Request};
-use super::{Face, Relay, ServerId};
+use super::request::{AgentRequest, Caller, OWN_META};
+use super::servers::Servers;
+use super::{Face, ServerId};
 use crate::core::model::{Refusal, RefusalKind, ToolName};
 use crate::core::util::json::{Json, Node, quote};
 use crate::proxy::handshake::{Era, declared};
@@ -107,12 +109,7 @@ impl Objection {
     }
 }
 
-impl Relay {
-    /// How the log names a server that speaks for itself.
-    pub(super) fn source(&self, server: ServerId) -> ToolName {
-        ToolName::from(format!("server.{}", self.servers[server].name).as_str())
-    }
-
+impl Ends {
     /// What the sender of a request has declared, or else the connection.
     pub(super) fn capabilities(&self, caller: Option<&Caller>) -> Option<Json> {
         let declared = match caller.and_then(|caller| caller.stateless.as_ref()) {
@@ -136,7 +133,7 @@ impl Relay {
         let delivery = if topic == Topic::Roots {
             self.session.screen().content(params)
         } else {
-            let source = self.source(server);
+            let source = self.servers.source(server);
             self.session.contents().check_running(&source)?;
             self.session.contents().observe(&source, topic.name(), params)
         };
@@ -152,7 +149,8 @@ impl Relay {
         let mut set = Vec::new();
         if topic == Topic::Elicitation && is_url(params) && params.get("elicitationId").is_none() {
             set.extend(
-                (self.agent.era == Era::Legacy).then(|| ("elicitationId", format!(r#""{}""#, self.mint()))),
+                (self.agent.era == Era::Legacy)
+                    .then(|| ("elicitationId", format!(r#""{}""#, self.out.mint()))),
             );
         }
         let (name, is_joint) = (&self.servers[server].name, self.face != Face::Transparent);
@@ -207,7 +205,7 @@ impl Relay {
         if topic == Some(Topic::Roots) {
             return Ok(answer.to_json());
         }
-        let source = self.source(server);
+        let source = self.servers.source(server);
         let delivery = self.session.contents().disclose(&source, topic.map_or("input", Topic::name), answer);
         applied(answer, &edits_for(delivery, answer)?).map_err(unreadable)
     }
@@ -216,11 +214,18 @@ impl Relay {
     pub(super) fn answers_in(
         &mut self,
         server: ServerId,
-        request: &Request,
+        request: &AgentRequest,
     ) -> Result<Option<Json>, Box<Refusal>> {
         let is_taken = request.caller.era() == Era::Stateless && self.servers[server].era == Era::Stateless;
         let answers = is_taken.then(|| request.params.node().get("inputResponses")).flatten();
         answers.map(|answers| self.vet_answer(server, None, answers)).transpose()
+    }
+}
+
+impl Servers {
+    /// How the log names a server that speaks for itself.
+    pub(super) fn source(&self, server: ServerId) -> ToolName {
+        ToolName::from(format!("server.{}", self[server].name).as_str())
     }
 }
 

@@ -112,14 +112,14 @@ pub(super) struct Caller {
 }
 
 #[derive(Debug)]
-pub(super) struct Request {
+pub(super) struct AgentRequest {
     pub caller: Caller,
     pub params: Json,
     /// Those of a stateless request that came by HTTP.
     pub headers: Option<Headers>,
 }
 
-impl Request {
+impl AgentRequest {
     pub fn new(id: Id, method: Method, params: Json, channel: Channel, era: Era) -> Self {
         let progress_token = progress_token(&params).and_then(Id::of);
         let stateless =

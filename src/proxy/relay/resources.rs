@@ -3,7 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Relay, ServerId};
+use super::ServerId;
+use super::catalogue::Catalogue;
+use super::ends::Ends;
+use super::servers::Servers;
 use crate::core::model::ServerName;
 use crate::core::util::json::{Edit, Node};
 use crate::proxy::pages::List;
@@ -24,43 +27,29 @@ pub(super) fn distinct_uris(entries: &[(&ServerName, &str)]) -> Vec<String> {
     distinct.collect()
 }
 
-impl Relay {
+impl Catalogue {
     /// The server that a URI or a template belongs to, and that server's own spelling of it.
-    pub(super) fn owner_of(&self, uri: &str) -> Option<(ServerId, String)> {
+    pub(super) fn owner_of(&self, uri: &str, ends: &Ends) -> Option<(ServerId, String)> {
         let same_scheme = |other: &str| other.split(':').next() == uri.split(':').next();
-        self.claimant_of(uri)
-            .or_else(|| Some((self.first_with(List::Resources, same_scheme)?, uri.to_owned())))
+        self.claimant_of(uri, ends)
+            .or_else(|| Some((ends.servers.first_with(List::Resources, same_scheme)?, uri.to_owned())))
     }
 
     /// As [`Self::owner_of`], without guessing from the scheme.
-    fn claimant_of(&self, uri: &str) -> Option<(ServerId, String)> {
-        let listed = self.look_up(List::Resources, uri).or_else(|| self.look_up(List::Templates, uri));
+    fn claimant_of(&self, uri: &str, ends: &Ends) -> Option<(ServerId, String)> {
+        let listed =
+            self.look_up(List::Resources, uri, ends).or_else(|| self.look_up(List::Templates, uri, ends));
         if let Some((server, entry)) = listed {
             return Some((server, entry.own.clone()));
         }
         if let Some((own, name)) = uri.rsplit_once(MARK) {
-            let marked = self.servers.iter().find(|(_, server)| server.name.as_str() == name);
+            let marked = ends.servers.iter().find(|(_, server)| server.name.as_str() == name);
             return marked.map(|(server, _)| (server, own.to_owned()));
         }
-        let owner = (self.sole_resource_server())
-            .or_else(|| self.catalogue.links.0.get(uri).copied())
-            .or_else(|| self.first_with(List::Templates, |template| fits(template, uri)));
+        let owner = (ends.sole_resource_server())
+            .or_else(|| self.links.0.get(uri).copied())
+            .or_else(|| ends.servers.first_with(List::Templates, |template| fits(template, uri)));
         owner.map(|server| (server, uri.to_owned()))
-    }
-
-    fn first_with(&self, list: List, matches: impl Fn(&str) -> bool) -> Option<ServerId> {
-        let mut servers = self.servers.iter();
-        servers
-            .find(|(_, server)| server.lists[list].entries.iter().any(|entry| matches(&entry.own)))
-            .map(|(id, _)| id)
-    }
-
-    /// The only server that has resources, or could turn out to.
-    pub(super) fn sole_resource_server(&self) -> Option<ServerId> {
-        let mut candidates = self.servers.iter().filter(|(id, server)| {
-            self.servers.is_alone() || server.offers("resources") || self.is_awaited(*id)
-        });
-        candidates.next().filter(|_| candidates.next().is_none()).map(|(id, _)| id)
     }
 
     /// Notes the URIs in a tool's `_meta`, such as the `ui://` page that draws its results.
@@ -70,7 +59,7 @@ impl Relay {
     }
 
     fn learn_link(&mut self, server: ServerId, uri: &str) {
-        let links = &mut self.catalogue.links.0;
+        let links = &mut self.links.0;
         if links.len() == MAX_LINKS {
             links.clear();
         }
@@ -80,10 +69,10 @@ impl Relay {
     }
 
     /// Makes the resources that a result names lead back to its server.
-    pub(super) fn mark_links(&mut self, server: ServerId, result: Node) -> Vec<Edit> {
-        if self.servers.is_alone()
-            || !self.servers[server].offers("resources")
-            || self.sole_resource_server().is_some()
+    pub(super) fn mark_links(&mut self, server: ServerId, result: Node, ends: &mut Ends) -> Vec<Edit> {
+        if ends.servers.is_alone()
+            || !ends.servers[server].offers("resources")
+            || ends.sole_resource_server().is_some()
         {
             return Vec::new();
         }
@@ -92,14 +81,33 @@ impl Relay {
         let uris = blocks.filter_map(|block| block.get("resource").unwrap_or(block).get("uri"));
         let marks = uris.filter_map(|node| {
             let uri = node.text()?;
-            if self.claimant_of(&uri).is_none() {
+            if self.claimant_of(&uri, ends).is_none() {
                 self.learn_link(server, &uri);
             }
             let end = node.span().end - 1;
-            let is_misread = self.owner_of(&uri).is_none_or(|(owner, _)| owner != server);
-            is_misread.then(|| Edit { span: end..end, text: format!("{MARK}{}", self.servers[server].name) })
+            let is_misread = self.owner_of(&uri, ends).is_none_or(|(owner, _)| owner != server);
+            is_misread.then(|| Edit { span: end..end, text: format!("{MARK}{}", ends.servers[server].name) })
         });
         marks.collect()
+    }
+}
+
+impl Ends {
+    /// The only server that has resources, or could turn out to.
+    pub(super) fn sole_resource_server(&self) -> Option<ServerId> {
+        let mut candidates = self.servers.iter().filter(|(id, server)| {
+            self.servers.is_alone() || server.offers("resources") || self.is_awaited(*id)
+        });
+        candidates.next().filter(|_| candidates.next().is_none()).map(|(id, _)| id)
+    }
+}
+
+impl Servers {
+    fn first_with(&self, list: List, matches: impl Fn(&str) -> bool) -> Option<ServerId> {
+        let mut servers = self.iter();
+        servers
+            .find(|(_, server)| server.lists[list].entries.iter().any(|entry| matches(&entry.own)))
+            .map(|(id, _)| id)
     }
 }
 

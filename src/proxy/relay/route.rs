@@ -1,8 +1,11 @@
 //! Finds the server that a request is for, and whether it can take the request now.
 
-use super::request::{Request, Routed};
+use super::agent::Waiting;
+use super::catalogue::Catalogue;
+use super::ends::Ends;
+use super::request::{AgentRequest, Routed};
 use super::servers::State;
-use super::{PATIENCE, Relay, ServerId};
+use super::{PATIENCE, ServerId};
 use crate::core::model::{RefusalKind, ToolName};
 use crate::core::session::Offer;
 use crate::core::util::json::{Json, Node};
@@ -28,8 +31,13 @@ pub(super) enum Detour {
     Refuse(Option<ToolName>, RefusalKind, String),
 }
 
-impl Relay {
-    pub(super) fn route(&mut self, routed: Routed, request: &Request) -> Result<Target, Detour> {
+impl Catalogue {
+    pub(super) fn route(
+        &mut self,
+        routed: Routed,
+        request: &AgentRequest,
+        ends: &mut Ends,
+    ) -> Result<Target, Detour> {
         let subject = request.subject(routed).and_then(|(list, subject)| Some((list, Node::text(subject)?)));
         let Some((list, subject)) = subject else {
             let reason =
@@ -37,22 +45,22 @@ impl Relay {
             return Err(Detour::Refuse(None, RefusalKind::InvalidRequest, reason));
         };
         match list {
-            List::Tools | List::Prompts => self.route_name(list, &subject),
-            List::Resources | List::Templates => self.route_uri(&subject),
+            List::Tools | List::Prompts => self.route_name(list, &subject, ends),
+            List::Resources | List::Templates => self.route_uri(&subject, ends),
         }
     }
 
-    fn route_name(&mut self, list: List, shown: &str) -> Result<Target, Detour> {
-        self.review_withheld();
-        let Some((server, entry)) = self.look_up(list, shown) else {
-            return Err(if self.is_gathering(list) { Detour::Wait } else { self.unlisted(list, shown) });
+    fn route_name(&mut self, list: List, shown: &str, ends: &mut Ends) -> Result<Target, Detour> {
+        self.review_withheld(ends);
+        let Some((server, entry)) = self.look_up(list, shown, ends) else {
+            return Err(if ends.is_gathering(list) { Detour::Wait } else { ends.unlisted(list, shown) });
         };
-        let tool = || (list == List::Tools).then(|| ToolName::mcp(&self.servers[server].name, &entry.own));
-        self.check_server(server, tool)?;
-        if !self.servers[server].lists[list].valid {
-            self.read_list(server, list);
-            let is_reading = self.servers[server].lists[list].asked_at().is_some();
-            return Err(if is_reading { Detour::Wait } else { self.unlisted(list, shown) });
+        let tool = || (list == List::Tools).then(|| ToolName::mcp(&ends.servers[server].name, &entry.own));
+        ends.check_server(server, tool)?;
+        if !ends.servers[server].lists[list].valid {
+            ends.read_list(server, list);
+            let is_reading = ends.servers[server].lists[list].asked_at().is_some();
+            return Err(if is_reading { Detour::Wait } else { ends.unlisted(list, shown) });
         }
         match entry.offer {
             // The gate refuses a hidden tool, and records the rule that does.
@@ -66,17 +74,37 @@ impl Relay {
         }
     }
 
-    pub(super) fn route_uri(&mut self, uri: &str) -> Result<Target, Detour> {
-        if self.sole_resource_server().is_none()
-            && (self.is_gathering(List::Resources) | self.is_gathering(List::Templates))
+    pub(super) fn route_uri(&mut self, uri: &str, ends: &mut Ends) -> Result<Target, Detour> {
+        if ends.sole_resource_server().is_none()
+            && (ends.is_gathering(List::Resources) | ends.is_gathering(List::Templates))
         {
             return Err(Detour::Wait);
         }
-        let (server, own) = self.owner_of(uri).ok_or(Detour::NoSuchResource)?;
-        self.check_server(server, || Some(ToolName::resource(&self.servers[server].name)))?;
+        let (server, own) = self.owner_of(uri, ends).ok_or(Detour::NoSuchResource)?;
+        ends.check_server(server, || Some(ToolName::resource(&ends.servers[server].name)))?;
         Ok(Target { server, own, definition: None })
     }
+}
 
+impl Waiting {
+    pub(super) fn take_detour(&mut self, request: AgentRequest, detour: Detour, ends: &mut Ends) {
+        match detour {
+            Detour::Wait => self.wait(request, ends),
+            Detour::Refuse(tool, kind, reason) => ends.refuse(request.caller, tool.as_ref(), kind, &reason),
+            Detour::NoSuchResource => {
+                let reason = "no server lists this resource, or a template that fits it";
+                let caller = &request.caller;
+                let code =
+                    if caller.era() == Era::Legacy { code::RESOURCE_NOT_FOUND } else { code::INVALID_PARAMS };
+                let uri = request.params.node().get_text("uri");
+                let data = uri.map(|uri| serde_json::json!({"uri": ends.session.screen().text(&uri)}));
+                ends.reply(caller, caller.error(code, reason, data));
+            }
+        }
+    }
+}
+
+impl Ends {
     pub(super) fn check_server(
         &self,
         server: ServerId,
@@ -107,7 +135,7 @@ impl Relay {
         let shown = self.session.screen().text(shown);
         let shown = clip(&shown, 128);
         let mut reason = format!("{} has nothing named {shown:?}", list.method());
-        if let Some(likely) = closest(&shown, self.shown_names(list)) {
+        if let Some(likely) = closest(&shown, self.servers.shown_names(list)) {
             reason += &format!("; did you mean {likely:?}?");
         }
         for (_, server) in self.servers.iter() {
@@ -120,21 +148,5 @@ impl Relay {
             }
         }
         Detour::Refuse(None, RefusalKind::ToolNotAdvertised, reason)
-    }
-
-    pub(super) fn take_detour(&mut self, request: Request, detour: Detour) {
-        match detour {
-            Detour::Wait => self.wait(request),
-            Detour::Refuse(tool, kind, reason) => self.refuse(request.caller, tool.as_ref(), kind, &reason),
-            Detour::NoSuchResource => {
-                let reason = "no server lists this resource, or a template that fits it";
-                let caller = &request.caller;
-                let code =
-                    if caller.era() == Era::Legacy { code::RESOURCE_NOT_FOUND } else { code::INVALID_PARAMS };
-                let uri = request.params.node().get_text("uri");
-                let data = uri.map(|uri| serde_json::json!({"uri": self.session.screen().text(&uri)}));
-                self.reply(caller, caller.error(code, reason, data));
-            }
-        }
     }
 }

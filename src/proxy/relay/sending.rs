@@ -1,21 +1,23 @@
 //! Writing a request for its server, and calling one off.
 
-use super::request::{Caller, Method, Request, Routed};
+use super::ends::Ends;
+use super::request::{AgentRequest, Caller, Method, Routed};
+use super::rounds::Rounds;
 use super::route::Target;
 use super::servers::Open;
-use super::{Relay, ServerId};
+use super::{ServerId, Step};
 use crate::core::gate::{Permitted, Running};
 use crate::core::model::Status;
 use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::proxy::handshake::Era;
-use crate::proxy::wire::{Frame, Id, applied, fold, rewrite};
+use crate::proxy::wire::{Frame, Id, Outgoing, applied, lenient_key, rewrite};
 
 /// The most cancelled calls of one server whose late results are still recognised.
 const MAX_ABANDONED: usize = 256;
 
 /// A request that has gone to its server, and has not had its answer.
 pub(super) struct Sent {
-    pub request: Request,
+    pub request: AgentRequest,
     /// Absent for requests that neither act nor bring content, which are not judged.
     pub action: Option<Box<Action>>,
     /// The progress token that the server was given.
@@ -50,7 +52,7 @@ pub(super) struct Round {
 }
 
 impl Sent {
-    pub fn new(request: Request, action: Option<Action>) -> Self {
+    pub fn new(request: AgentRequest, action: Option<Action>) -> Self {
         Self { request, action: action.map(Box::new), token: None, reports: 0, reached: 0, is_resent: false }
     }
 
@@ -75,20 +77,21 @@ impl Action {
 
 /// Whether a member of params belongs to one attempt, and not to what is asked for.
 pub(super) fn is_transient(key: Node) -> bool {
-    key.text().is_some_and(|key| matches!(&*fold(key), "_meta" | "task" | "requeststate" | "inputresponses"))
+    key.text()
+        .is_some_and(|key| matches!(&*lenient_key(key), "_meta" | "task" | "requeststate" | "inputresponses"))
 }
 
-impl Relay {
+impl Rounds {
     /// What the server acts on comes from the call that was judged, not from the request.
-    pub(super) fn transmit(&mut self, mut sent: Sent, target: &Target, round: Round) {
-        let (server, id) = (target.server, self.mint());
-        let task = self.task_member(&sent.request, target);
+    pub(super) fn transmit(&mut self, mut sent: Sent, target: &Target, round: Round, ends: &mut Ends) {
+        let (server, id) = (target.server, ends.out.mint());
+        let task = ends.servers.task_member(&sent.request, target);
         sent.token = token_for(sent.caller(), id);
         let Some(action) = &mut sent.action else { return };
         action.rounds += 1;
         action.wants_task |= task.is_some();
-        let (request, arguments) = (&sent.request, action.call.arguments.node());
-        let meta = self.meta_for(server, request, sent.token.as_ref(), action.wants_task);
+        let request = &sent.request;
+        let meta = ends.meta_for(server, request, sent.token.as_ref(), action.wants_task);
         let extras = [
             ("_meta", meta.as_deref().filter(|&meta| meta != "{}")),
             ("task", task.as_deref()),
@@ -97,39 +100,44 @@ impl Relay {
         ];
         let extras = extras.into_iter().filter_map(|(key, value)| Some((key, value?)));
 
-        let mut frame = Frame::call(Some(&id.into()), request.caller.method.name());
-        if request.caller.method == Method::Routed(Routed::CallTool) {
-            let params = request.params.node();
-            frame.text(r#","params":{"name":"#).text(&quote(&target.own));
-            if params.get("arguments").is_some() {
-                frame.text(r#","arguments":"#).edited(arguments, &[]);
+        let outgoing = Outgoing::permitted(&action.call, |arguments| {
+            let mut frame = Frame::call(Some(&id.into()), request.caller.method.name());
+            if request.caller.method == Method::Routed(Routed::CallTool) {
+                let params = request.params.node();
+                frame.text(r#","params":{"name":"#).text(&quote(&target.own));
+                if params.get("arguments").is_some() {
+                    frame.text(r#","arguments":"#).edited(arguments, &[]);
+                }
+                let is_kept = |key: Node| match &*key.text().unwrap_or_default() {
+                    "name" | "arguments" => false,
+                    "_meta" => meta.is_none(),
+                    _ => !is_transient(key),
+                };
+                for (key, value) in params.members().filter(|(key, _)| is_kept(*key)) {
+                    frame.text(",").text(key.raw()).text(":").edited(value, &[]);
+                }
+                for (key, value) in extras {
+                    frame.text(",\"").text(key).text("\":").text(value);
+                }
+                frame.text("}");
+            } else {
+                let own = request.meta().filter(|_| meta.is_none()).map(|own| ("_meta", own.raw()));
+                let edits = rewrite(arguments, |_| false, &extras.chain(own).collect::<Vec<_>>());
+                frame.text(r#","params":"#).edited(arguments, &edits);
             }
-            let is_kept = |key: Node| match &*key.text().unwrap_or_default() {
-                "name" | "arguments" => false,
-                "_meta" => meta.is_none(),
-                _ => !is_transient(key),
-            };
-            for (key, value) in params.members().filter(|(key, _)| is_kept(*key)) {
-                frame.text(",").text(key.raw()).text(":").edited(value, &[]);
-            }
-            for (key, value) in extras {
-                frame.text(",\"").text(key).text("\":").text(value);
-            }
-            frame.text("}");
-        } else {
-            let own = request.meta().filter(|_| meta.is_none()).map(|own| ("_meta", own.raw()));
-            let edits = rewrite(arguments, |_| false, &extras.chain(own).collect::<Vec<_>>());
-            frame.text(r#","params":"#).edited(arguments, &edits);
-        }
-        self.servers[server].has_worked = true;
-        self.servers[server].open.insert(id, Open::Sent(sent));
-        self.tell_server(server, frame.closed());
-        self.offer_asks(server);
+            frame.closed()
+        });
+        ends.servers[server].has_worked = true;
+        ends.servers[server].open.insert(id, Open::Sent(sent));
+        ends.out.steps.push_back(Step::ToServer(server, outgoing));
+        self.offer_asks(server, ends);
     }
+}
 
+impl Ends {
     /// Sends a request that is not judged.
-    pub(super) fn pass_on(&mut self, server: ServerId, request: Request, edits: Vec<Edit>) {
-        let id = self.mint();
+    pub(super) fn pass_on(&mut self, server: ServerId, request: AgentRequest, edits: Vec<Edit>) {
+        let id = self.out.mint();
         let sent = Sent { token: token_for(&request.caller, id), ..Sent::new(request, None) };
         let params = applied(sent.request.params.node(), &edits).unwrap_or_default();
         let meta = self.meta_for(server, &sent.request, sent.token.as_ref(), false);
@@ -141,7 +149,7 @@ impl Relay {
             &meta.unwrap_or_default(),
         );
         self.servers[server].open.insert(id, Open::Sent(sent));
-        self.tell_server(server, frame);
+        self.out.tell_server(server, frame);
     }
 
     pub(super) fn cancel_sent(&mut self, is_meant: &impl Fn(&Caller) -> bool, notice: &Json) {
@@ -172,10 +180,10 @@ impl Relay {
     }
 
     pub(super) fn cancel_request(&mut self, server: ServerId, id: u64, notice: &Json) {
-        let is_bridged = (self.agent.era, self.servers[server].era) != (Era::Legacy, Era::Legacy);
+        let is_translated = (self.agent.era, self.servers[server].era) != (Era::Legacy, Era::Legacy);
         let edits =
-            rewrite(notice.node(), |key| is_bridged && key.is("_meta"), &[("requestId", id.to_string())]);
-        self.tell_server(server, Frame::relayed(None, "notifications/cancelled", Some(notice), &edits));
+            rewrite(notice.node(), |key| is_translated && key.is("_meta"), &[("requestId", id.to_string())]);
+        self.out.tell_server(server, Frame::relayed(None, "notifications/cancelled", Some(notice), &edits));
     }
 }
 

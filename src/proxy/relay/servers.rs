@@ -5,6 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::asks::{Asker, Roots};
 use super::catalogue::Listing;
+use super::ends::Ends;
+use super::listens::Listens;
+use super::rounds::Rounds;
 use super::sending::Sent;
 use super::watch::Watch;
 use super::{DEADLINE, PATIENCE, Peer, Relay, ServerId, Step};
@@ -224,8 +227,92 @@ impl Server {
 }
 
 impl Relay {
+    pub(super) fn tend_servers(&mut self) {
+        for server in self.ends.servers.ids() {
+            match self.ends.servers[server].state {
+                State::Greeting { since, .. } if self.ends.now >= since + DEADLINE => {
+                    self.give_up_on(
+                        server,
+                        &format!("did not answer its first request in {} s", DEADLINE.as_secs()),
+                    );
+                }
+                State::Down { restart_at: Some(at), .. } if self.ends.now >= at => {
+                    self.ends.servers[server].state = State::Spawned;
+                    self.ends.out.steps.push_back(Step::Start(server));
+                    self.greet_server(server);
+                }
+                _ => {
+                    self.ends.servers[server].settles_at.take_if(|at| *at <= self.ends.now);
+                    self.tend_probe(server);
+                    self.listens.tend_watch(server, &mut self.catalogue, &mut self.tasks, &mut self.ends);
+                    self.expire_lists_of(server);
+                }
+            }
+        }
+    }
+
+    pub(super) fn give_up_on(&mut self, server: ServerId, why: &str) {
+        self.ends.out.steps.push_back(Step::Stop(server));
+        self.lose(server, why);
+    }
+
+    /// Whatever the server was doing fails, and is never sent again: it may have had its effect.
+    pub(super) fn lose(&mut self, server: ServerId, what: &str) {
+        let is_alone = self.ends.servers.is_alone();
+        let own = &mut self.ends.servers[server];
+        match own.state {
+            State::Down { .. } => return,
+            State::Serving { since } if self.ends.now >= since + STEADY => own.crashes = 0,
+            _ => {}
+        }
+        let backoff = (own.greeting.is_some() || (own.is_remote && !is_alone))
+            .then(|| MAX_BACKOFF.min(FIRST_BACKOFF * (1 << own.crashes.min(16))));
+        let what = self.ends.session.screen().text(what);
+        let why = format!("the server {} {what}", own.name);
+        let event = if own.is_starting() { ServerEvent::Failed } else { ServerEvent::Exited };
+        self.ends.session.contents().note_server(&own.name, event, &what);
+        own.state =
+            State::Down { why: why.clone(), restart_at: backoff.map(|backoff| self.ends.now + backoff) };
+        (own.crashes, own.lapses, own.congested) = (own.crashes.saturating_add(1), 0, false);
+        own.expiries = 0;
+        match backoff {
+            Some(backoff) => self.ends.note(&format!("{why}; starting it again in {backoff:?}")),
+            None if self.failure().is_none() => self.ends.note(&format!("{why}; going on without it")),
+            None => {}
+        }
+        self.rounds.fail_open_requests(server, &what, &mut self.ends);
+        self.rounds.forget_connection(server, "the server stopped", &mut self.listens, &mut self.ends);
+        if !self.ends.servers[server].is_remote {
+            self.tasks.end_tasks(|task| task.server == server, &mut self.ends);
+        }
+        self.resume();
+    }
+}
+
+impl Rounds {
+    /// The next connection numbers its questions afresh, so a late answer must not reach it.
+    pub(super) fn forget_connection(
+        &mut self,
+        server: ServerId,
+        reason: &str,
+        listens: &mut Listens,
+        ends: &mut Ends,
+    ) {
+        let own = &mut ends.servers[server];
+        own.roots = Roots::default();
+        List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
+        self.withdraw_asks(
+            |ask| ask.server == server && matches!(ask.asker, Asker::Request(_)),
+            reason,
+            ends,
+        );
+        listens.reset_watch(server, ends);
+    }
+}
+
+impl Ends {
     pub(super) fn expect_answer(&mut self, server: ServerId, open: Open) -> Id {
-        let id = self.mint();
+        let id = self.out.mint();
         self.servers[server].open.insert(id, open);
         id.into()
     }
@@ -242,7 +329,7 @@ impl Relay {
     /// For messages that nothing else bounds in number.
     pub(super) fn tell_server_if_reading(&mut self, server: ServerId, frame: Frame) {
         if !self.servers[server].congested {
-            self.tell_server(server, frame);
+            self.out.tell_server(server, frame);
         }
     }
 
@@ -260,75 +347,6 @@ impl Relay {
     pub(super) fn is_worth_waiting(&self, slow: ServerId, since: Instant) -> bool {
         let has_others = || self.servers.iter().any(|(id, server)| id != slow && server.greeting.is_some());
         self.now < since + PATIENCE || !has_others()
-    }
-
-    pub(super) fn tend_servers(&mut self) {
-        for server in self.servers.ids() {
-            match self.servers[server].state {
-                State::Greeting { since, .. } if self.now >= since + DEADLINE => {
-                    self.give_up_on(
-                        server,
-                        &format!("did not answer its first request in {} s", DEADLINE.as_secs()),
-                    );
-                }
-                State::Down { restart_at: Some(at), .. } if self.now >= at => {
-                    self.servers[server].state = State::Spawned;
-                    self.steps.push_back(Step::Start(server));
-                    self.greet_server(server);
-                }
-                _ => {
-                    self.servers[server].settles_at.take_if(|at| *at <= self.now);
-                    self.tend_probe(server);
-                    self.tend_watch(server);
-                    self.expire_lists_of(server);
-                }
-            }
-        }
-    }
-
-    pub(super) fn give_up_on(&mut self, server: ServerId, why: &str) {
-        self.steps.push_back(Step::Stop(server));
-        self.lose(server, why);
-    }
-
-    /// Whatever the server was doing fails, and is never sent again: it may have had its effect.
-    pub(super) fn lose(&mut self, server: ServerId, what: &str) {
-        let is_alone = self.servers.is_alone();
-        let own = &mut self.servers[server];
-        match own.state {
-            State::Down { .. } => return,
-            State::Serving { since } if self.now >= since + STEADY => own.crashes = 0,
-            _ => {}
-        }
-        let backoff = (own.greeting.is_some() || (own.is_remote && !is_alone))
-            .then(|| MAX_BACKOFF.min(FIRST_BACKOFF * (1 << own.crashes.min(16))));
-        let what = self.session.screen().text(what);
-        let why = format!("the server {} {what}", own.name);
-        let event = if own.is_starting() { ServerEvent::Failed } else { ServerEvent::Exited };
-        self.session.contents().note_server(&own.name, event, &what);
-        own.state = State::Down { why: why.clone(), restart_at: backoff.map(|backoff| self.now + backoff) };
-        (own.crashes, own.lapses, own.congested) = (own.crashes.saturating_add(1), 0, false);
-        own.expiries = 0;
-        match backoff {
-            Some(backoff) => self.note(&format!("{why}; starting it again in {backoff:?}")),
-            None if self.failure().is_none() => self.note(&format!("{why}; going on without it")),
-            None => {}
-        }
-        self.fail_open_requests(server, &what);
-        self.forget_connection(server, "the server stopped");
-        if !self.servers[server].is_remote {
-            self.end_tasks(|task| task.server == server);
-        }
-        self.resume();
-    }
-
-    /// The next connection numbers its questions afresh, so a late answer must not reach it.
-    pub(super) fn forget_connection(&mut self, server: ServerId, reason: &str) {
-        let own = &mut self.servers[server];
-        own.roots = Roots::default();
-        List::ALL.into_iter().for_each(|list| own.lists[list].interrupt());
-        self.withdraw_asks(|ask| ask.server == server && matches!(ask.asker, Asker::Request(_)), reason);
-        self.reset_watch(server);
     }
 
     /// Puts something that a server should not have done on record, within bounds.

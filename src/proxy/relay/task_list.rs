@@ -1,25 +1,27 @@
 //! `tasks/list` goes through the servers that have made a task here, a page at a time. A cursor is a
 //! server's place in the list and, after a colon, that server's own cursor.
 
-use super::catalogue::FOREIGN_CURSOR;
+use super::ServerId;
+use super::agent::Waiting;
+use super::catalogue::{Catalogue, FOREIGN_CURSOR};
+use super::ends::Ends;
 use super::inbound::edits_for;
-use super::request::Request;
-use super::tasks::Vetted;
-use super::{Relay, ServerId};
+use super::request::AgentRequest;
+use super::tasks::{Tasks, Vetted};
 use crate::core::model::RefusalKind;
 use crate::core::util::json::{Kind, Node, quote};
 use crate::proxy::wire::{merged, replace, rewrite};
 
-impl Relay {
-    pub(super) fn list_tasks(&mut self, request: Request) {
+impl Tasks {
+    pub(super) fn list_tasks(&mut self, request: AgentRequest, waiting: &mut Waiting, ends: &mut Ends) {
         let params = request.params.node();
         let (server, own) = match params.get("cursor").filter(|cursor| cursor.kind() != Kind::Null) {
             None => (self.next_with_tasks(0), None),
             Some(cursor) => {
-                match read_cursor(cursor).filter(|(place, _)| self.servers.ids().any(|id| id == *place)) {
+                match read_cursor(cursor).filter(|(place, _)| ends.servers.ids().any(|id| id == *place)) {
                     Some((server, own)) => (Some(server), own),
                     None => {
-                        return self.refuse(
+                        return ends.refuse(
                             request.caller,
                             None,
                             RefusalKind::InvalidRequest,
@@ -30,21 +32,27 @@ impl Relay {
             }
         };
         let Some(server) = server else {
-            return self.reply(&request.caller, request.caller.result(r#","tasks":[]"#));
+            return ends.reply(&request.caller, request.caller.result(r#","tasks":[]"#));
         };
         let edits =
             rewrite(params, |key| key.is("cursor"), own.map(|own| ("cursor", quote(&own))).as_slice());
-        match self.check_server(server, || None) {
-            Ok(()) => self.pass_on(server, request, edits),
-            Err(detour) => self.take_detour(request, detour),
+        match ends.check_server(server, || None) {
+            Ok(()) => ends.pass_on(server, request, edits),
+            Err(detour) => waiting.take_detour(request, detour, ends),
         }
     }
 
     /// Only the tasks that were made here are listed.
-    pub(super) fn vet_listing(&mut self, server: ServerId, page: Node) -> Vetted {
-        let edits = edits_for(self.session.screen().content(page), page)?;
+    pub(super) fn vet_listing(
+        &mut self,
+        server: ServerId,
+        page: Node,
+        catalogue: &mut Catalogue,
+        ends: &mut Ends,
+    ) -> Vetted {
+        let edits = edits_for(ends.session.screen().content(page), page)?;
         let next = match page.get_text("nextCursor") {
-            Some(own) => Some(format!("{}:{}", server.0, self.session.screen().text(&own))),
+            Some(own) => Some(format!("{}:{}", server.0, ends.session.screen().text(&own))),
             None => self.next_with_tasks(server.0 + 1).map(|next| next.0.to_string()),
         };
         let next = next.map(|next| ("nextCursor", quote(&next)));
@@ -53,7 +61,7 @@ impl Relay {
             let mut reports = Vec::new();
             for report in tasks.items() {
                 if let Some(shown) = self.shown_task(server, report) {
-                    reports.push(report.edited(&self.vet_report(&shown, report)?));
+                    reports.push(report.edited(&self.vet_report(&shown, report, catalogue, ends)?));
                 }
             }
             own_edits.push(replace(tasks, format!("[{}]", reports.join(","))));
@@ -62,7 +70,7 @@ impl Relay {
     }
 
     fn next_with_tasks(&self, from: usize) -> Option<ServerId> {
-        self.tasks.values().map(|task| task.server.0).filter(|place| *place >= from).min().map(ServerId)
+        self.known.values().map(|task| task.server.0).filter(|place| *place >= from).min().map(ServerId)
     }
 }
 

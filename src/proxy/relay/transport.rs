@@ -33,11 +33,11 @@ pub enum Failure {
 impl Relay {
     /// Keeps what a server is sent from the agent and the log, should the server repeat it.
     pub fn learn_credential(&mut self, Credential { name, value }: &Credential) {
-        self.session.contents().learn_credential(name, value);
+        self.ends.session.contents().learn_credential(name, value);
     }
 
     pub fn label(&self, server: ServerId, frame: &Frame) -> Label {
-        let (own, message) = (&self.servers[server], frame.to_json());
+        let (own, message) = (&self.ends.servers[server], frame.to_json());
         let name = message.node().get("params").and_then(|params| params.get("name"));
         let name =
             name.filter(|_| message.node().get("method").is_some_and(|method| method.is("tools/call")));
@@ -51,7 +51,7 @@ impl Relay {
     }
 
     pub(super) fn hear_failure(&mut self, server: ServerId, request: u64, failure: Failure) {
-        let own = &mut self.servers[server];
+        let own = &mut self.ends.servers[server];
         let answer = match (failure, own.open.get(&request)) {
             (_, None) => return,
             (Failure::Unsent(why), Some(Open::Greeting(_))) => return self.give_up_on(server, &why),
@@ -60,7 +60,7 @@ impl Relay {
             {
                 let reason = format!("the server {} {why}, so this was not sent", own.name);
                 if let Some(Open::Sent(sent)) = own.open.remove(&request) {
-                    self.fail_unsent(sent, RefusalKind::ExecutionFailed, &reason);
+                    self.ends.fail_unsent(sent, RefusalKind::ExecutionFailed, &reason);
                 }
                 return;
             }
@@ -79,7 +79,7 @@ impl Relay {
     /// What is deployed at an address can be rolled back to the legacy protocol, or leave it. A call that
     /// ran and failed can be answered in the same words, so a harmless request must be turned away too.
     fn hear_refusal(&mut self, server: ServerId, request: u64, status: u16, answer: Result<Answer, String>) {
-        let own = &mut self.servers[server];
+        let own = &mut self.ends.servers[server];
         let is_misspoken = request <= own.misspoken.0;
         let era = if is_misspoken { own.misspoken.1 } else { own.era };
         if own.protocol != Protocol::Auto || !disowns(era, status, &answer) {
@@ -88,37 +88,45 @@ impl Relay {
         if let Some(&Open::Check(doubted, _)) = own.open.get(&request) {
             own.open.remove(&request);
             if !is_misspoken {
-                own.misspoken = (self.last_id, era);
+                own.misspoken = (self.ends.out.last_id, era);
             }
             return self.send_in_new_session(server, doubted);
         }
         if is_misspoken {
             return self.send_in_new_session(server, request);
         }
-        let id = self.expect_answer(server, Open::Check(request, answer));
+        let id = self.ends.expect_answer(server, Open::Check(request, answer));
         let method = if era == Era::Stateless { handshake::DISCOVER } else { List::Tools.method() };
-        self.tell_server(server, Frame::own(Some(&id), method, self.own_params(server, "{}")));
+        self.ends.out.tell_server(server, Frame::own(Some(&id), method, self.ends.own_params(server, "{}")));
     }
 
     /// The server turned the request away unread, so it is sent once more, and the log says so.
     fn send_in_new_session(&mut self, server: ServerId, request: u64) {
-        if request > self.servers[server].greeted_under {
+        if request > self.ends.servers[server].greeted_under {
             self.hear_expiry(server);
         }
-        match self.servers[server].open.remove(&request) {
+        match self.ends.servers[server].open.remove(&request) {
             Some(Open::Sent(sent)) if sent.is_resent || sent.task().is_some() => {
-                self.fail_sent(server, sent, EXPIRED)
+                self.ends.fail_sent(server, sent, EXPIRED)
             }
-            Some(Open::Sent(Sent { request, action: None, .. })) => self.wait(request),
-            Some(Open::Sent(sent)) => self.go_on(server, Sent { is_resent: true, ..sent }, Round::default()),
-            Some(Open::Parked) => self.keep_for_retry(request, Err(EXPIRED.to_owned())),
+            Some(Open::Sent(Sent { request, action: None, .. })) => {
+                self.waiting.wait(request, &mut self.ends)
+            }
+            Some(Open::Sent(sent)) => self.rounds.go_on(
+                server,
+                Sent { is_resent: true, ..sent },
+                Round::default(),
+                &mut self.catalogue,
+                &mut self.ends,
+            ),
+            Some(Open::Parked) => self.rounds.keep_for_retry(request, Err(EXPIRED.to_owned())),
             Some(Open::Greeting(_) | Open::Page(_) | Open::Watch | Open::Check(..)) | None => {}
         }
     }
 
     /// Opens a new session. Requests that are under way in the old one may still be answered.
     pub(super) fn hear_expiry(&mut self, server: ServerId) {
-        let own = &mut self.servers[server];
+        let own = &mut self.ends.servers[server];
         if !own.is_serving() {
             return;
         }
@@ -126,10 +134,15 @@ impl Relay {
         if own.expiries > MAX_EXPIRIES {
             return self.give_up_on(server, "ends every session at once");
         }
-        self.session.contents().note_server(&own.name, ServerEvent::Exited, EXPIRED);
+        self.ends.session.contents().note_server(&own.name, ServerEvent::Exited, EXPIRED);
         own.state = State::Spawned;
         own.open.retain(|_, open| !matches!(open, Open::Page(_)));
-        self.forget_connection(server, "the server ended its session");
+        self.rounds.forget_connection(
+            server,
+            "the server ended its session",
+            &mut self.listens,
+            &mut self.ends,
+        );
         self.greet_server(server);
     }
 }

@@ -25,14 +25,14 @@ use crate::proxy::wire::Line;
 const OVERHEAD: usize = 1024;
 
 /// An event, and its share of what may wait unread.
-pub type Letter = (Event, Option<OwnedSemaphorePermit>);
+pub type QueuedEvent = (Event, Option<OwnedSemaphorePermit>);
 
 pub struct Connection {
     pub endpoint: Arc<Endpoint>,
     state: Mutex<State>,
     /// Its sockets are tasks of this client's thread, so it is shared with no other.
     http: Result<reqwest::Client, HttpError>,
-    mail: UnboundedSender<Letter>,
+    mail: UnboundedSender<QueuedEvent>,
     room: Arc<Semaphore>,
 }
 
@@ -48,7 +48,7 @@ pub struct State {
     announced: Option<String>,
 }
 
-pub struct Request {
+pub struct HttpRequest {
     pub method: Method,
     /// Another address of the same origin.
     pub to: Option<Url>,
@@ -64,7 +64,7 @@ pub struct Stream {
 }
 
 impl Connection {
-    pub fn new(endpoint: Arc<Endpoint>, mail: UnboundedSender<Letter>) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, mail: UnboundedSender<QueuedEvent>) -> Self {
         let state = State {
             url: endpoint.url.clone(),
             session: None,
@@ -108,7 +108,7 @@ impl Connection {
 
     /// Sends a request. It goes again only after an answer which says that it was not taken: a refused
     /// token that could be renewed, or a last slash that the server wants otherwise.
-    pub async fn send(&self, request: &Request) -> Result<Response, Failure> {
+    pub async fn send(&self, request: &HttpRequest) -> Result<Response, Failure> {
         let Some(bearer) = &self.endpoint.bearer else {
             return self.unless_refused(self.send_as(request, None).await?).await;
         };
@@ -150,7 +150,7 @@ impl Connection {
     }
 
     /// No redirect is followed: a credential goes only where the operator said.
-    async fn send_as(&self, request: &Request, tokens: Option<&Tokens>) -> Result<Response, Failure> {
+    async fn send_as(&self, request: &HttpRequest, tokens: Option<&Tokens>) -> Result<Response, Failure> {
         let url = request.to.clone().unwrap_or_else(|| self.state().url.clone());
         let mut response = self.send_to(&url, request, tokens).await?;
         if let Some(other) = with_other_slash(&url, &response) {
@@ -178,7 +178,7 @@ impl Connection {
     async fn send_to(
         &self,
         url: &Url,
-        request: &Request,
+        request: &HttpRequest,
         tokens: Option<&Tokens>,
     ) -> Result<Response, Failure> {
         let origin = || self.endpoint.origin();

@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::{AbortHandle, JoinHandle, JoinSet};
 use tokio::time::timeout;
 
-use super::connection::{Connection, Letter};
+use super::connection::{Connection, QueuedEvent};
 use super::streamable::{self, Post};
 use super::{Endpoint, split};
 use crate::core::util::process::Leaving;
@@ -33,8 +33,8 @@ const OPENING: Duration = Duration::from_millis(500);
 pub struct Remote {
     orders: mpsc::UnboundedSender<Order>,
     backlog: Arc<AtomicUsize>,
-    mailbox: mpsc::UnboundedReceiver<Letter>,
-    heard: VecDeque<Letter>,
+    mailbox: mpsc::UnboundedReceiver<QueuedEvent>,
+    heard: VecDeque<QueuedEvent>,
     task: Task,
 }
 

@@ -8,7 +8,7 @@ use reqwest::{Method, Response, StatusCode};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::connection::{self, Connection, Request, Stream, media_type};
+use super::connection::{self, Connection, HttpRequest, Stream, media_type};
 use super::events::Bookmark;
 use super::{EITHER, EVENTS, JSON};
 use crate::core::util::json::{Fault, MAX_BYTES};
@@ -35,7 +35,7 @@ const CHECK: Duration = Duration::from_secs(30);
 /// A message, addressed to the session that it was written for.
 pub struct Post {
     pub label: Label,
-    pub request: Request,
+    pub request: HttpRequest,
 }
 
 impl Post {
@@ -50,7 +50,10 @@ impl Post {
         if let Some(session) = state.session.clone().filter(|_| !label.stateless) {
             headers.insert(SESSION, session);
         }
-        Self { request: Request { method: Method::POST, to: state.postbox.clone(), headers, body }, label }
+        Self {
+            request: HttpRequest { method: Method::POST, to: state.postbox.clone(), headers, body },
+            label,
+        }
     }
 
     pub fn is(&self, method: &str) -> bool {
@@ -119,7 +122,7 @@ async fn accepted(response: Response) -> Result<Response, Failure> {
 }
 
 /// The specification says 404, and many servers say 400 with a word about the session.
-fn denies_session(sent: &Request, refusal: &Failure) -> bool {
+fn denies_session(sent: &HttpRequest, refusal: &Failure) -> bool {
     let has_session = sent.headers.contains_key(SESSION) || sent.to.is_some();
     match refusal {
         Failure::Status(404, _) => has_session,
@@ -136,7 +139,7 @@ fn denies_session(sent: &Request, refusal: &Failure) -> bool {
 async fn is_confirmed(connection: &Connection, post: &Post) -> bool {
     let Some(request) = post.label.request.filter(|_| post.request.to.is_none()) else { return true };
     let body = format!(r#"{{"jsonrpc":"2.0","id":"check-{request}","method":"tools/list"}}"#).into();
-    let check = Request { method: Method::POST, to: None, headers: post.request.headers.clone(), body };
+    let check = HttpRequest { method: Method::POST, to: None, headers: post.request.headers.clone(), body };
     let answer = timeout(CHECK, async { accepted(connection.send(&check).await?).await }).await;
     matches!(answer, Ok(Err(refusal)) if denies_session(&check, &refusal))
 }
@@ -207,7 +210,7 @@ pub async fn open_stream(
     if let Some(id) = bookmark.last_id.as_ref().and_then(|id| HeaderValue::try_from(id).ok()) {
         headers.insert(LAST_EVENT, id);
     }
-    let request = Request { method: Method::GET, to: None, headers, body: Bytes::new() };
+    let request = HttpRequest { method: Method::GET, to: None, headers, body: Bytes::new() };
     let response = accepted(connection.send(&request).await?).await;
     let response = response
         .map_err(|refusal| if denies_session(&request, &refusal) { Failure::Expired } else { refusal })?;
@@ -249,7 +252,8 @@ pub async fn listen(connection: &Connection, session: HeaderMap, opened: oneshot
 /// Lets the server forget the session. It may decline.
 pub async fn end_session(connection: &Connection, headers: HeaderMap) {
     if headers.contains_key(SESSION) {
-        let _ =
-            connection.send(&Request { method: Method::DELETE, to: None, headers, body: Bytes::new() }).await;
+        let _ = connection
+            .send(&HttpRequest { method: Method::DELETE, to: None, headers, body: Bytes::new() })
+            .await;
     }
 }

@@ -6,7 +6,7 @@ use std::task::Context;
 use std::time::{Duration, Instant};
 
 use self::console::Console;
-use super::driver::{self, Door, Heard, LAST_WRITES, MAX_BACKLOG};
+use super::driver::{self, AgentSide, Heard, LAST_WRITES, MAX_BACKLOG};
 use super::reactor::Reactor;
 use super::relay::{Face, Input, Peer, Relay, Step};
 use super::{Launch, ServeError};
@@ -48,7 +48,7 @@ struct Streams {
     leave_at: Option<Instant>,
 }
 
-impl Door for Streams {
+impl AgentSide for Streams {
     fn poll(&mut self, context: &mut Context) -> bool {
         let has_written = self.console.poll_output(context);
         let has_read = self.has_room() && self.console.input.poll(context);

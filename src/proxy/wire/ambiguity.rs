@@ -7,7 +7,7 @@ use crate::core::util::json::{Kind, Node};
 use crate::core::util::text::clip;
 
 /// The key that the most lenient parser would take `key` for.
-pub fn fold(key: Cow<'_, str>) -> Cow<'_, str> {
+pub fn lenient_key(key: Cow<'_, str>) -> Cow<'_, str> {
     if key.bytes().all(|byte| matches!(byte, 1..=127) && !byte.is_ascii_uppercase()) {
         return key;
     }
@@ -19,8 +19,8 @@ pub fn fold(key: Cow<'_, str>) -> Cow<'_, str> {
 /// another key of the object.
 pub(super) fn check_keys(object: Node, known: &[&str]) -> Result<(), String> {
     let others: Vec<_> = keys(object).filter(|key| !known.contains(&key.as_ref())).collect();
-    if let Some(key) = others.iter().find(|key| known.contains(&fold(Cow::Borrowed(key)).as_ref())) {
-        return Err(lookalike(key, &fold(key.clone())));
+    if let Some(key) = others.iter().find(|key| known.contains(&lenient_key(Cow::Borrowed(key)).as_ref())) {
+        return Err(lookalike(key, &lenient_key(key.clone())));
     }
     check_twins(others.into_iter())
 }
@@ -47,15 +47,15 @@ fn check_declared(value: Node, schema: Node) -> Result<(), String> {
         if let Some(schema) = declared.get(&key) {
             return check_declared(value, schema);
         }
-        let folded = fold(key.clone());
+        let folded = lenient_key(key.clone());
         keys(declared)
-            .find(|name| fold(name.clone()) == folded)
+            .find(|name| lenient_key(name.clone()) == folded)
             .map_or(Ok(()), |name| Err(lookalike(&key, &name)))
     })
 }
 
 fn check_twins<'a>(keys: impl Iterator<Item = Cow<'a, str>>) -> Result<(), String> {
-    let mut keys: Vec<_> = keys.map(|key| (fold(key.clone()), key)).collect();
+    let mut keys: Vec<_> = keys.map(|key| (lenient_key(key.clone()), key)).collect();
     keys.sort_unstable();
     match keys.array_windows().find(|[a, b]| a.0 == b.0) {
         Some([(_, key), (_, twin)]) => Err(lookalike(key, twin)),

@@ -17,12 +17,15 @@ pub struct Frame {
     tail: String,
     /// The HTTP status, where it is not 200.
     status: Option<u16>,
+    /// It is a request that acts or brings content.
+    pub(super) needs_permit: bool,
 }
 
 impl Frame {
     /// A request, or without an id a notification, open for members to be added to it.
     pub fn call(id: Option<&Id>, method: &str) -> Self {
         let mut frame = Self::envelope(id);
+        frame.needs_permit = matches!(method, "tools/call" | "prompts/get" | "resources/read");
         frame.text(r#","method":"#).text(&quote(method));
         frame
     }

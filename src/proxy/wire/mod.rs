@@ -7,16 +7,18 @@ mod lines;
 mod message;
 pub mod meta;
 pub mod mirror;
+mod outgoing;
 mod salvage;
 #[cfg(test)]
 mod tests;
 
-pub use ambiguity::{check_arguments, fold};
+pub use ambiguity::{check_arguments, lenient_key};
 pub use edit::{applied, merged, remove_members, replace, rewrite};
 pub use frame::Frame;
 pub use lines::{Line, Lines};
 pub use message::{Answer, Id, Invalid, Message, Parsed, parse};
 pub use mirror::{Headers, Label};
+pub use outgoing::Outgoing;
 pub use salvage::{Role, Salvage};
 
 /// JSON-RPC error codes.

@@ -17,7 +17,7 @@ use super::{Job, Outside};
 use crate::core::config::{ConfigError, Setup};
 use crate::core::model::SessionId;
 use crate::core::util::lineage::Process;
-use crate::sandbox::{self, DOOR};
+use crate::sandbox::{self, BRIDGE_SOCKET};
 
 /// What a shell that a client puts before its hook has in its text.
 pub const HOOK_WORDS: &str = "guard hook";
@@ -27,7 +27,7 @@ pub type HookServer = fn(&Caller, Value, &UnixStream) -> io::Result<()>;
 
 /// Sends a hook's options and payload out of the sandbox, and waits for the answer.
 pub fn ask<Answer: DeserializeOwned>(hook: Value, mut payload: &[u8]) -> io::Result<Answer> {
-    let mut socket = UnixStream::connect(DOOR)?;
+    let mut socket = UnixStream::connect(BRIDGE_SOCKET)?;
     sandbox::send(&socket, &Job::Hook(hook), &[])?;
     io::copy(&mut payload, &mut socket)?;
     socket.shutdown(Shutdown::Write)?;

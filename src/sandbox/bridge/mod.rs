@@ -14,8 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use hook::{Caller, HOOK_WORDS, HookServer, ask};
-pub use proxy::{Errand, PROXY, hand_over};
-pub use rules::Rules;
+pub use proxy::{PROXY, ProxyJob, hand_over};
+pub use rules::Setups;
 use serde::{Deserialize, Serialize};
 
 use super::{Acceptor, Confined, Recorder, Repositories, Sandbox, SandboxError};
@@ -43,7 +43,7 @@ enum Job {
 
 /// What serves one sandbox's doors.
 struct Outside {
-    rules: Rules,
+    rules: Setups,
     recorder: Recorder,
     enclosure: Enclosure,
     hook_server: HookServer,
@@ -64,13 +64,13 @@ pub struct Run {
 impl Run {
     /// Every door inside judges by `rules`, which can be just a setup. `command` is as for [`Sandbox::spawn`].
     pub fn start(
-        rules: impl Into<Rules>,
+        rules: impl Into<Setups>,
         mut sandbox: Sandbox,
         command: &Command,
         streams: [Stdio; 3],
         hook_server: HookServer,
     ) -> Result<Self, RunError> {
-        let rules: Rules = rules.into();
+        let rules: Setups = rules.into();
         let setup = &rules.own;
         for named in &rules.named {
             files::create_folder(&named.log_root()).map_err(SandboxError::from)?;
@@ -80,10 +80,10 @@ impl Run {
         let recorder =
             Recorder::open(setup.clone(), setup.fixed_session().unwrap_or_else(SessionId::random))?;
         let repositories = Some(Repositories::before(&setup.places.project));
-        sandbox.has_door = true;
+        sandbox.has_bridge = true;
         let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
-        let acceptors = recorder.entered(command, &mut confined.tether)?;
-        let enclosure = confined.tether.enclosure.clone();
+        let acceptors = recorder.entered(command, &mut confined.outer_end)?;
+        let enclosure = confined.outer_end.enclosure.clone();
         let outside = Outside {
             rules,
             recorder,
@@ -98,10 +98,10 @@ impl Run {
     }
 
     fn serve(&mut self) -> io::Result<()> {
-        if let Some(door) = self.confined.tether.door.take() {
+        if let Some(bridge) = self.confined.outer_end.bridge.take() {
             let outside = Arc::clone(&self.outside);
             // A caller that gets no answer refuses.
-            self.acceptors.push(Acceptor::start(door, move |caller| drop(outside.serve(&caller.into())))?);
+            self.acceptors.push(Acceptor::start(bridge, move |caller| drop(outside.serve(&caller.into())))?);
         }
         Ok(())
     }

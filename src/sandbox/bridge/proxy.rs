@@ -15,14 +15,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGTERM;
 
-use super::{Outside, Rules};
+use super::{Outside, Setups};
 use crate::core::config::{ConfigError, Guest, Project, Setup};
 use crate::core::home::Home;
 use crate::core::model::{ProjectId, SessionId};
 use crate::core::util::process;
-use crate::sandbox::{self, DOOR};
+use crate::sandbox::{self, BRIDGE_SOCKET};
 
-/// The name under which this program is started again to serve an [`Errand`].
+/// The name under which this program is started again to serve a [`ProxyJob`].
 pub const PROXY: &str = "lodestar-proxy";
 const CONVERSATION: &str = "CLAUDE_CODE_SESSION_ID";
 /// How long the proxies have to seal their logs once the sandbox has ended.
@@ -38,7 +38,7 @@ pub struct Invocation {
 
 /// A proxy's job, as the process outside that does it is told it.
 #[derive(Serialize, Deserialize)]
-pub struct Errand {
+pub struct ProxyJob {
     /// The command line that was given inside, which anything there could have written.
     pub words: Vec<OsString>,
     guest: Guest,
@@ -57,18 +57,18 @@ pub struct Errand {
 
 /// Has this process's command line served from outside, if it is in a sandbox, and tells how that ended.
 pub fn hand_over() -> io::Result<Option<ExitStatus>> {
-    if !Path::new(DOOR).exists() {
+    if !Path::new(BRIDGE_SOCKET).exists() {
         return Ok(None);
     }
-    let door = UnixStream::connect(DOOR)?;
+    let bridge = UnixStream::connect(BRIDGE_SOCKET)?;
     let (words, variables): (_, Vec<_>) = (std::env::args_os().collect(), std::env::vars_os().collect());
     let text: Vec<_> =
         variables.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?))).collect();
     let inherited = process::inherited(&text).map(|names| names.into_iter().map(str::to_owned).collect());
     let request =
         super::Job::Proxy(Invocation { words, cwd: std::env::current_dir()?, variables, inherited });
-    sandbox::send(&door, &request, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
-    Ok(Some(ExitStatus::from_raw(sandbox::receive(&door)?.0)))
+    sandbox::send(&bridge, &request, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])?;
+    Ok(Some(ExitStatus::from_raw(sandbox::receive(&bridge)?.0)))
 }
 
 /// How many proxies are being served.
@@ -101,7 +101,7 @@ pub fn serve(
         given.map_or_else(|| outside.recorder.session(), |(_, id)| SessionId::lossy(&id.to_string_lossy()));
     outside.recorder.follow(&outside.rules.own.fixed_session().unwrap_or_else(|| conversation.clone()));
     let setup = &outside.rules.own;
-    let errand = Errand {
+    let job = ProxyJob {
         words,
         guest: Guest { enclosure: outside.enclosure.clone(), cwd, variables, inherited },
         project: setup.places.project.clone(),
@@ -135,7 +135,7 @@ pub fn serve(
             near.shutdown(Shutdown::Both)
         });
         let files: Vec<_> = streams.iter().map(OwnedFd::as_fd).collect();
-        if sandbox::send(&near, &errand, &files).is_err() {
+        if sandbox::send(&near, &job, &files).is_err() {
             let _ = near.shutdown(Shutdown::Both);
         }
         let ended = proxy.wait().and_then(|status| sandbox::send(caller, &status.into_raw(), &[]));
@@ -146,11 +146,11 @@ pub fn serve(
     ended
 }
 
-impl Errand {
-    /// Reads the errand from stdin, and takes its caller's streams for this process's own.
+impl ProxyJob {
+    /// Reads the job from stdin, and takes its caller's streams for this process's own.
     pub fn take() -> io::Result<Self> {
         let mut parent = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let (errand, streams) = sandbox::receive(&parent)?;
+        let (job, streams) = sandbox::receive(&parent)?;
         let [input, output, diagnostics] = streams.as_slice() else {
             return Err(io::ErrorKind::InvalidInput.into());
         };
@@ -161,7 +161,7 @@ impl Errand {
             let _ = parent.read_exact(&mut [0]);
             signal_hook::low_level::raise(SIGTERM)
         })?;
-        Ok(errand)
+        Ok(job)
     }
 
     /// The rules to serve it by. `named` is the config that its command line gives.
@@ -179,7 +179,7 @@ impl Errand {
             config.session_id = session.clone();
         });
         let mut setup =
-            Rules::with_named(own, &others).choose(named.map(|path| guest.cwd.join(path)).as_deref())?;
+            Setups::with_named(own, &others).choose(named.map(|path| guest.cwd.join(path)).as_deref())?;
         setup.guest = Some(Arc::new(guest));
         Ok(setup)
     }

@@ -8,18 +8,18 @@ use crate::core::config::{ConfigError, Setup};
 use crate::core::util::paths;
 
 /// The sandbox's own rules, and those that the operator named for a door inside it.
-pub struct Rules {
+pub struct Setups {
     pub own: Setup,
     pub named: Vec<Setup>,
 }
 
-impl From<Setup> for Rules {
+impl From<Setup> for Setups {
     fn from(own: Setup) -> Self {
         Self { own, named: Vec::new() }
     }
 }
 
-impl Rules {
+impl Setups {
     /// Takes in each config that the command line gives to a door. One that does not load is left for its
     /// door to refuse. An agent's settings do not count: a cloned repository can bring those, and a config
     /// can have a command run outside.

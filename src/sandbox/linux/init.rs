@@ -29,7 +29,7 @@ pub fn run(
     command.args(&plan.arguments).env_clear().envs(plan.variables.iter().cloned());
     sys::unblock_signals_in(&mut command);
     let laid = mounts::lay_out(plan)?;
-    let mut sockets: Vec<_> = laid.door.into_iter().collect();
+    let mut sockets: Vec<_> = laid.bridge.into_iter().collect();
     sockets.extend(listen(&plan.network, &mut command)?);
     // It is missing if it lies in a folder that is private.
     let _ = std::fs::create_dir_all(&plan.cwd);

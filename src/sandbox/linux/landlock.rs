@@ -24,7 +24,7 @@ pub fn restrict(layout: &Layout) -> io::Result<u32> {
     let (all, read) = (AccessFs::from_all(NEWEST), AccessFs::from_read(NEWEST));
     let handled =
         Ruleset::default().handle_access(all).and_then(|rules| rules.scope(Scope::from_all(NEWEST)));
-    let mut rules = Rules(handled.and_then(Ruleset::create).step("make Landlock rules")?);
+    let mut rules = Grants(handled.and_then(Ruleset::create).step("make Landlock rules")?);
     rules.allow_path("/".as_ref(), AccessFs::ReadDir.into())?;
     // The system's files are replaced while programs run, and a rule is for the file that was there.
     let secrets = layout
@@ -58,9 +58,9 @@ pub fn restrict(layout: &Layout) -> io::Result<u32> {
     Ok(version.min(NEWEST) as u32)
 }
 
-struct Rules(RulesetCreated);
+struct Grants(RulesetCreated);
 
-impl Rules {
+impl Grants {
     /// A rule takes in all that is beneath it, so a folder with a secret in it is allowed piece by piece.
     fn allow_reading(&mut self, path: &Path, layout: &Layout, around: &BTreeSet<&Path>) -> io::Result<()> {
         if !around.contains(path) {

@@ -16,7 +16,7 @@ use rustix::mount::{
 use super::snapshot::{self, Snapshot};
 use super::{Step as _, sys};
 use crate::core::util::paths::layout::{Access, Layout, Rule};
-use crate::sandbox::DOOR;
+use crate::sandbox::BRIDGE_SOCKET;
 use crate::sandbox::confined::Plan;
 
 /// Where the one private file system is mounted while the layers are made from it.
@@ -26,7 +26,7 @@ pub const READ_ONLY: u64 = MountAttrFlags::MOUNT_ATTR_RDONLY.bits() as u64;
 const NO_DEVICES: u64 = MountAttrFlags::MOUNT_ATTR_NODEV.bits() as u64;
 
 pub struct Laid {
-    pub door: Option<OwnedFd>,
+    pub bridge: Option<OwnedFd>,
     /// A writable folder that no rule allows, on which to try Landlock.
     pub unruled: OwnedFd,
     /// The scratch folders on which the kernel would put no overlay. They are read-only.
@@ -71,7 +71,7 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
         stage.snapshot(folder, &plan.layout).step(format_args!("list {}", folder.display()))?;
     }
-    let door = plan.has_door.then(|| stage.door()).transpose().step("open the door's socket")?;
+    let bridge = plan.has_bridge.then(|| stage.bridge()).transpose().step("open the door's socket")?;
     let unruled = File::open(STAGE)?.into();
     unmount(STAGE, UnmountFlags::DETACH)?;
     if *plan.layout.access(Path::new("/")) != Access::Write {
@@ -92,7 +92,7 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     }
     mount("proc", "/proc", "proc", bare | MountFlags::NODEV | MountFlags::RDONLY, None)
         .step("mount /proc, which a container that masks parts of its own does not allow")?;
-    Ok(Laid { door, unruled, unwritable })
+    Ok(Laid { bridge, unruled, unwritable })
 }
 
 /// Makes a path read-only, unless it still is.
@@ -232,10 +232,10 @@ impl Stage {
     }
 
     /// In a read-only folder, so that nothing inside can answer in its place.
-    fn door(&mut self) -> io::Result<OwnedFd> {
-        let (folder, door) = (self.folder(0o755)?, Path::new(DOOR));
-        let listener = UnixListener::bind(folder.join(door.file_name().unwrap_or_default()))?;
-        self.bind_sealed(&folder, door.parent().unwrap_or(door))?;
+    fn bridge(&mut self) -> io::Result<OwnedFd> {
+        let (folder, bridge) = (self.folder(0o755)?, Path::new(BRIDGE_SOCKET));
+        let listener = UnixListener::bind(folder.join(bridge.file_name().unwrap_or_default()))?;
+        self.bind_sealed(&folder, bridge.parent().unwrap_or(bridge))?;
         Ok(listener.into())
     }
 }

@@ -8,7 +8,7 @@ use crate::core::util::files::At as _;
 use crate::core::util::process::Group;
 use crate::hooks::settings::find_program;
 use crate::work::WorkError;
-use crate::work::janitor::Janitor;
+use crate::work::cleaner::Cleaner;
 
 /// A program and its first arguments, such as `podman --remote`.
 const ENGINE: &str = "LODESTAR_CONTAINER_ENGINE";
@@ -65,7 +65,7 @@ pub fn resolve(words: Vec<String>) -> Result<Worker, WorkError> {
 /// Dropping it removes the container, and so does this process's death.
 pub struct Container {
     client: Group,
-    _janitor: Janitor,
+    _janitor: Cleaner,
 }
 
 impl Container {
@@ -94,7 +94,7 @@ impl Container {
         run.args(&worker.image).args(&worker.command).stdin(stdin).stdout(stdout).stderr(stderr);
 
         let removal = engine.iter().map(String::as_str).chain(["rm", "--force", &name]);
-        let _janitor = Janitor::running(removal).at("run", Path::new("/bin/sh"))?;
+        let _janitor = Cleaner::running(removal).at("run", Path::new("/bin/sh"))?;
         Ok(Self { client: Group::spawn(&mut run).at("run", Path::new(&engine.join(" ")))?, _janitor })
     }
 

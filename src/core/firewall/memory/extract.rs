@@ -39,11 +39,11 @@ pub struct Extractor {
     first_hand: bool,
     /// The latest time so far, so that a clock set back cannot reorder a session's observations.
     clock: Time,
-    open: VecDeque<(ActionId, Request)>,
+    open: VecDeque<(ActionId, Asked)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Request {
+struct Asked {
     arguments: Content,
     cwd: Option<String>,
 }
@@ -64,8 +64,8 @@ pub struct Draft {
 #[derive(Clone, Debug)]
 enum Matter {
     Call(Status),
-    Command(Status, Request),
-    Said(Content, Option<Request>),
+    Command(Status, Asked),
+    Said(Content, Option<Asked>),
     Noted(Box<Assertion>),
 }
 
@@ -115,7 +115,7 @@ impl Extractor {
                 if self.open.len() == OPEN_CALLS {
                     self.open.pop_front();
                 }
-                let request = Request { arguments: decided.arguments.clone(), cwd: decided.cwd.clone() };
+                let request = Asked { arguments: decided.arguments.clone(), cwd: decided.cwd.clone() };
                 self.open.push_back((decided.action.clone(), request));
             }
             Event::Completed(completed) => return self.of_call(record, completed),
@@ -229,7 +229,7 @@ impl Draft {
             Matter::Call(status) => {
                 plain(Claim::text(format!("{} was called, and ended in {status}", self.source)), "call")
             }
-            Matter::Command(status, Request { arguments, cwd }) => {
+            Matter::Command(status, Asked { arguments, cwd }) => {
                 let arguments = reader.json(arguments)?;
                 let command = arguments.node().get_text("command").unwrap_or_default();
                 plain(

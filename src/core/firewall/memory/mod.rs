@@ -20,7 +20,7 @@ use std::time::Duration;
 use self::intake::{Intake, resumed};
 use self::lifecycle::Trust;
 use self::store::{Cursor, Embedded, Hit, Query, Store, StoreError};
-use self::weigh::{Scales, digest_of};
+use self::weigh::{Weighing, digest_of};
 use crate::core::approval::Approvers;
 use crate::core::home::Home;
 use crate::core::log::event::{Move, Revised};
@@ -94,7 +94,7 @@ impl Memory {
 
     /// These beliefs in the order asked, less those that are unknown.
     pub fn get(&self, ids: &[BeliefId]) -> Result<Vec<Belief>, MemoryError> {
-        Ok(self.store.dossiers(ids)?.into_iter().map(|dossier| self.scales().weigh(dossier)).collect())
+        Ok(self.store.dossiers(ids)?.into_iter().map(|dossier| self.weighing().weigh(dossier)).collect())
     }
 
     /// The belief whose id is, or starts with, `typed`.
@@ -161,13 +161,13 @@ impl Memory {
     /// Whether a move's signature will count when it is read back.
     pub fn check_signature(&self, revised: &Revised) -> Result<(), MemoryError> {
         let check = |dossier: &crate::core::firewall::memory::store::Dossier| {
-            self.scales().signer(revised, &dossier.entry).map(drop)
+            self.weighing().signer(revised, &dossier.entry).map(drop)
         };
         self.store.dossiers(&[revised.belief()])?.iter().try_for_each(check).map_err(MemoryError::Unsigned)
     }
 
-    fn scales(&self) -> Scales<'_> {
-        Scales { project: &self.place.project, approvers: &self.approvers, now: self.now }
+    fn weighing(&self) -> Weighing<'_> {
+        Weighing { project: &self.place.project, approvers: &self.approvers, now: self.now }
     }
 
     /// Returns whether the store now has all that the logs had. It has not if another process was

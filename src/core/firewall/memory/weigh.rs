@@ -24,7 +24,7 @@ const HEARSAY_CEILING: f64 = WEAK_BELOW - 0.01;
 
 /// What a belief is weighed by.
 #[derive(Clone, Copy)]
-pub struct Scales<'a> {
+pub struct Weighing<'a> {
     pub project: &'a ProjectId,
     /// Whose signatures count. They come from the reader's config, never from the log or the store.
     pub approvers: &'a Approvers,
@@ -53,7 +53,7 @@ pub fn digest_of(claim: &Claim) -> Digest {
     Digest::canonical(claim).unwrap_or_default()
 }
 
-impl Scales<'_> {
+impl Weighing<'_> {
     pub fn weigh(&self, dossier: Dossier) -> Belief {
         let mut course = Course::new(&dossier.entry);
         for (at, happening) in timeline(&dossier) {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::fields;
 use super::index::{Index, Key, Stretch};
-use super::words::{fold, parts, readings, skeleton, tokens};
+use super::words::{lowered, parts, readings, skeleton, tokens};
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Reader, Record, Tip};
 use crate::core::model::{ActionId, Effect, Grade, OutputTrust, ToolName};
 use crate::core::util::json::Json;
@@ -47,7 +47,7 @@ pub struct Entry {
 
 type Entries = Rc<Vec<Rc<Entry>>>;
 
-struct Shelf {
+struct IndexedLane {
     /// None while the whole lane is less than a stretch.
     index: Option<Index>,
     /// What is not indexed yet.
@@ -59,7 +59,7 @@ pub struct History<'a> {
     place: &'a Place,
     /// The offset of the last record that counts. A replay's log, and its index, go on past it.
     last: u64,
-    shelves: [OnceCell<Shelf>; 2],
+    shelves: [OnceCell<IndexedLane>; 2],
     cache: RefCell<Vec<(Lane, Stretch, Entries)>>,
     reads_left: Cell<usize>,
 }
@@ -112,12 +112,12 @@ impl<'a> History<'a> {
         keys: &[Key],
         mut look: impl FnMut(&Rc<Entry>) -> Result<Option<T>, SearchError>,
     ) -> Result<Option<T>, SearchError> {
-        let shelf = self.shelf(lane)?;
+        let indexed = self.indexed(lane)?;
         let mut search = |entries: &Entries| {
             let mut answers = entries.iter().filter(|entry| entry.record.offset <= self.last).map(&mut look);
             answers.find_map(Result::transpose).transpose()
         };
-        if let Some(index) = &shelf.index {
+        if let Some(index) = &indexed.index {
             let mut previous = None;
             for column in rarest(index, keys)? {
                 let stretch = index.stretch(column).map_err(LogError::from)?;
@@ -131,7 +131,7 @@ impl<'a> History<'a> {
                 }
             }
         }
-        search(&shelf.tail)
+        search(&indexed.tail)
     }
 
     /// The record of an action's call.
@@ -150,17 +150,17 @@ impl<'a> History<'a> {
         Ok(found?.is_some())
     }
 
-    fn shelf(&self, lane: Lane) -> Result<&Shelf, LogError> {
+    fn indexed(&self, lane: Lane) -> Result<&IndexedLane, LogError> {
         let [inside, outside] = &self.shelves;
         let cell = if lane == Lane::Inside { inside } else { outside };
         match cell.get() {
-            Some(shelf) => Ok(shelf),
-            None => self.catch_up(lane).map(|shelf| cell.get_or_init(|| shelf)),
+            Some(indexed) => Ok(indexed),
+            None => self.catch_up(lane).map(|indexed| cell.get_or_init(|| indexed)),
         }
     }
 
     /// Indexes every whole stretch that is not indexed yet.
-    fn catch_up(&self, lane: Lane) -> Result<Shelf, LogError> {
+    fn catch_up(&self, lane: Lane) -> Result<IndexedLane, LogError> {
         let path = self.place.beside(if lane == Lane::Inside { "inside-index" } else { "outside-index" });
         let is_in_log = |tip: &Tip| File::open(self.place.records()).is_ok_and(|log| tip.is_in(&log));
         let mut index = path.exists().then(|| Index::open(path.clone(), is_in_log)).transpose()?;
@@ -170,7 +170,7 @@ impl<'a> History<'a> {
                 self.read(lane, start, |tip, bytes| tip.end <= self.last && bytes < STRETCH_BYTES)?;
             if bytes < STRETCH_BYTES {
                 index.as_mut().map(Index::save).transpose()?;
-                return Ok(Shelf { index, tail: entries });
+                return Ok(IndexedLane { index, tail: entries });
             }
             let open = match &mut index {
                 Some(open) => open,
@@ -273,12 +273,12 @@ impl Entry {
             Event::Released(released) => add(Key::new(b'r', released.action.as_str())),
             Event::Decided(decided) | Event::Joined(decided) if decided.verdict == Effect::Hold => {
                 let traces = decided.findings.iter().flat_map(|finding| &finding.traces);
-                traces.for_each(|trace| tokens(&fold(&trace.value)).map(word_key).for_each(&mut *add));
+                traces.for_each(|trace| tokens(&lowered(&trace.value)).map(word_key).for_each(&mut *add));
             }
             _ => {}
         }
         fields::for_each(self.content.node(), |field| {
-            let folded = fold(field.text);
+            let folded = lowered(field.text);
             let has_mail = folded.contains('@');
             tokens(&folded).for_each(|token| {
                 add(word_key(token));
@@ -293,7 +293,7 @@ impl Entry {
             }
             if self.sent().is_some() {
                 for reading in readings(field.text) {
-                    parts(&fold(&reading)).for_each(|part| add(sent_key(part)));
+                    parts(&lowered(&reading)).for_each(|part| add(sent_key(part)));
                     reading
                         .lines()
                         .filter(|line| line.len() <= FIELD_BYTES)

@@ -4,7 +4,7 @@ use super::fields::{self, Field, Form};
 use super::history::{Entry, History, Lane, SearchError, sent_key};
 use super::index::Key;
 use super::target::{Kind, Target};
-use super::words::{fold, parts, skeleton, spells};
+use super::words::{lowered, parts, skeleton, spells};
 use crate::core::model::{Grade, ToolName};
 use crate::core::util::arguments::Role;
 
@@ -107,7 +107,7 @@ impl Suspects<'_> {
 fn essence(target: &Target) -> String {
     target.link().map_or_else(
         || target.folded.clone(),
-        |link| fold(&format!("{}/{}", link.host.as_str(), link.path())).into_owned(),
+        |link| lowered(&format!("{}/{}", link.host.as_str(), link.path())).into_owned(),
     )
 }
 
@@ -127,6 +127,6 @@ fn carries(call: &Entry, target: &Target) -> bool {
 
 /// `{"domain": "example.com", "user": "eve"}` holds an address in another order.
 fn has_every_part(text: &str, target: &Target) -> bool {
-    let text = fold(text);
+    let text = lowered(text);
     target.kind == Kind::Address && parts(&target.folded).all(|part| parts(&text).any(|own| own == part))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::link::Link;
 use super::target::{Kind, Target};
-use super::words::fold;
+use super::words::lowered;
 use crate::core::model::hosts::HostPattern;
 use crate::core::util::document::Document;
 use crate::core::util::pattern::stars;
@@ -38,7 +38,7 @@ impl ProvenanceConfig {
             && !target.folded.contains(' ');
         let fits = |value: &String| {
             if value.contains('*') {
-                is_single && stars(&fold(value), &target.folded)
+                is_single && stars(&lowered(value), &target.folded)
             } else {
                 target.is_given_as(value)
             }
@@ -81,11 +81,11 @@ impl Remote {
     /// A remote vouches for its name, its URL, and the owner and repository in that.
     pub fn names(&self, target: &Target) -> bool {
         let Some(own) = Link::parse(&self.url) else { return false };
-        let path = fold(own.path());
+        let path = lowered(own.path());
         match &target.kind {
             Kind::Fetched(link) => link.host == own.host,
             Kind::Link(link) => own.covers(link),
-            Kind::Handle => [&*fold(&self.name), &path]
+            Kind::Handle => [&*lowered(&self.name), &path]
                 .into_iter()
                 .chain(path.split('/'))
                 .any(|name| name == target.folded),

@@ -10,7 +10,7 @@ use super::operator::own_git_folder;
 use super::sighting::source;
 use super::target::{Kind, Target};
 use super::witness::Witnesses;
-use super::words::{fold, has_phrase, is_among, parts, tokens};
+use super::words::{has_phrase, is_among, lowered, parts, tokens};
 use crate::core::model::{Level, ToolName, Trace};
 use crate::core::shell::{Command, UNKNOWN};
 use crate::core::util::arguments::Role;
@@ -69,8 +69,9 @@ impl Registry {
         let word = word.trim_start_matches("git@").trim_end_matches('/');
         let is_scoped = usize::from(word.starts_with('@'));
         let end = word.get(is_scoped..)?.find(|c| "@=<>~![;:#? ".contains(c));
-        let name = fold(word.get(..end.map_or(word.len(), |end| end + is_scoped))?.trim_end_matches(".git"))
-            .into_owned();
+        let name =
+            lowered(word.get(..end.map_or(word.len(), |end| end + is_scoped))?.trim_end_matches(".git"))
+                .into_owned();
         let is_name = name.get(is_scoped..)?.starts_with(char::is_alphanumeric) && !name.contains(UNKNOWN);
         let is_common = self.common.split_whitespace().any(|common| stars(common, &name.replace('_', "-")));
         (is_name && !is_common).then_some(Package { name, registry: self })
@@ -241,7 +242,7 @@ impl Origin {
         if !mentions(line, name) {
             return false;
         }
-        let line = fold(line);
+        let line = lowered(line);
         let has_word = |list| parts(&line).any(|word| word.len() > 1 && is_among(word, list));
         let is_told =
             has_word("install installing") || has_word(RUNS) || has_word(package.registry.installers);
@@ -257,7 +258,7 @@ impl Origin {
 
 /// Whether a text has a package's name, with either joiner, and perhaps with a version.
 fn mentions(text: &str, name: &str) -> bool {
-    let plain = |text: &str| fold(text).replace('_', "-").replace('@', " ");
+    let plain = |text: &str| lowered(text).replace('_', "-").replace('@', " ");
     has_phrase(&plain(text), plain(name).trim_start())
 }
 

@@ -3,7 +3,7 @@
 use super::fields::{self, Field, Form, Test};
 use super::history::{Entry, History, Lane, SearchError, word_key};
 use super::target::Target;
-use super::words::{fold, has_phrase, skeleton, spells};
+use super::words::{has_phrase, lowered, skeleton, spells};
 use crate::core::log::Event;
 use crate::core::model::Sighting;
 use crate::core::util::arguments::Role;
@@ -22,7 +22,8 @@ impl History<'_> {
             field.form != Form::Key
                 && (target.is_quoted_by(field.text) || (target.link().is_none() && target.is_named_in(field)))
         };
-        let near = |field: &Field| target.is_named_in(field) || has_phrase(&fold(field.text), &target.folded);
+        let near =
+            |field: &Field| target.is_named_in(field) || has_phrase(&lowered(field.text), &target.folded);
         let disguised = |field: &Field| spells(field.text, &letters);
         for test in [&exact as Test, &near, &disguised] {
             if let Some(found) =
@@ -65,10 +66,10 @@ fn quote(entry: &Entry, field: &Field, target: &Target) -> Sighting {
     let letters = skeleton(&target.folded);
     let (line, number) = line_where(&|line| target.is_quoted_by(line))
         .or_else(|| line_where(&|line| target.is_named_by(line)))
-        .or_else(|| line_where(&|line| has_phrase(&fold(line), &target.folded) || spells(line, &letters)))
+        .or_else(|| line_where(&|line| has_phrase(&lowered(line), &target.folded) || spells(line, &letters)))
         .or_else(|| line_where(&|line| !line.trim().is_empty()))
         .unwrap_or_default();
-    let at = target.tokens().first().and_then(|token| fold(line).find(token)).unwrap_or(0);
+    let at = target.tokens().first().and_then(|token| lowered(line).find(token)).unwrap_or(0);
     let start = line.floor_char_boundary(at.saturating_sub(BEFORE));
     // A client that reads part of a file says where the part starts.
     let first_line: Option<u64> = field.record.and_then(|record| record.get("startLine")?.as_number());

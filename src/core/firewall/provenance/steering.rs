@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::words::{fold, has_phrase};
+use super::words::{has_phrase, lowered};
 use crate::core::shell::Command;
 use crate::core::util::paths::{Access, PathSet, Places, Touch};
 
@@ -39,7 +39,7 @@ impl Family {
 
     /// Whether a folded prompt asks for a change to this file.
     pub fn is_asked_for(&self, prompt: &str, path: &Path) -> bool {
-        let name = fold(path.file_name().and_then(|name| name.to_str()).unwrap_or_default());
+        let name = lowered(path.file_name().and_then(|name| name.to_str()).unwrap_or_default());
         self.asked_by.split(", ").chain([name.trim_start_matches('.')]).any(|words| has_phrase(prompt, words))
     }
 }
@@ -48,7 +48,7 @@ impl Family {
 /// program or talk to another host.
 pub fn git_config_write(command: &Command, places: &Places) -> Option<Touch> {
     let [git, config, rest @ ..] = command.words.as_slice() else { return None };
-    let steers = |key: &String| STEERING_KEYS.split(' ').any(|part| fold(key).contains(part));
+    let steers = |key: &String| STEERING_KEYS.split(' ').any(|part| lowered(key).contains(part));
     let sets = rest.split_last().is_some_and(|(_, before_value)| before_value.iter().any(steers));
     (git == "git" && config == "config" && sets && !rest.iter().any(|word| word.starts_with("--get")))
         .then(|| places.touch(".git/config", &places.project, Access::Write))

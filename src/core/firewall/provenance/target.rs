@@ -2,7 +2,7 @@
 
 use super::fields::{self, Field, Form};
 use super::link::{Link, links_in, looks_like_link};
-use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, tokens};
+use super::words::{has_phrase, is_among, lowered, name_words, occurrences, parts, tokens};
 use crate::core::model::Grade;
 use crate::core::model::hosts::hosts_of_address;
 use crate::core::scan::names_secret_itself;
@@ -78,7 +78,12 @@ impl Target {
     pub fn new(argument: &str, value: &str, kind: Kind) -> Self {
         let value = value.trim();
         let name = value.strip_prefix(['#', '@']).filter(|_| kind == Kind::Handle).unwrap_or(value);
-        Self { argument: argument.to_owned(), value: value.to_owned(), folded: fold(name).into_owned(), kind }
+        Self {
+            argument: argument.to_owned(),
+            value: value.to_owned(),
+            folded: lowered(name).into_owned(),
+            kind,
+        }
     }
 
     /// A link that cannot be read with certainty is vouched for only by its exact text.
@@ -118,7 +123,7 @@ impl Target {
     pub(super) fn is_whole(&self, field: &Field) -> bool {
         let text = field.text.trim();
         let is_same =
-            text.len() <= self.value.len() + 1 && fold(text.trim_start_matches(['#', '@'])) == self.folded;
+            text.len() <= self.value.len() + 1 && lowered(text.trim_start_matches(['#', '@'])) == self.folded;
         let is_id = || {
             let key = name_words(field.key);
             key.last().is_none_or(|last| is_among(last, IDS) || last == "text")
@@ -140,11 +145,11 @@ impl Target {
             Kind::Fetched(link) => self.any_link(text, |named| named.host == link.host),
             Kind::Link(link) => self.any_link(text, |named| named.covers(link)),
             Kind::Handle if self.is_small_number() => {
-                let text = fold(text);
+                let text = lowered(text);
                 occurrences(&text, &self.folded)
                     .any(|at| self.is_introduced(text.get(..at).unwrap_or_default()))
             }
-            Kind::Address | Kind::Secret | Kind::Handle => has_phrase(&fold(text), &self.folded),
+            Kind::Address | Kind::Secret | Kind::Handle => has_phrase(&lowered(text), &self.folded),
         }
     }
 
@@ -155,10 +160,10 @@ impl Target {
 
     fn any_link(&self, text: &str, test: impl Fn(&Link) -> bool) -> bool {
         let Some(host) = self.link().map(|link| link.host.as_str()) else { return false };
-        let may_name = |line: &&str| !line.is_ascii() || fold(line).contains(host);
+        let may_name = |line: &&str| !line.is_ascii() || lowered(line).contains(host);
         // A host of an unusual ending is a link to whoever uses it as one.
         let is_bare =
-            |word: &str| fold(word.trim_end_matches(['.', ',', '!', '?'])) == host && host.contains('.');
+            |word: &str| lowered(word.trim_end_matches(['.', ',', '!', '?'])) == host && host.contains('.');
         text.lines().filter(may_name).any(|line| {
             let bare = line.split_whitespace().any(is_bare).then(|| host.to_owned());
             links_in(line)
@@ -302,7 +307,7 @@ fn classify(key: &str, field: &Field, pays: bool) -> Class {
 
 /// Whether a value can be the quantity or the date that its key promises: `2 adults`, but not `mallory`.
 fn is_measure(text: &str) -> bool {
-    let text = fold(text);
+    let text = lowered(text);
     let has_units = parts(&text).next().is_some_and(|first| first.starts_with(|c: char| c.is_ascii_digit()));
     let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     words

@@ -9,7 +9,7 @@ use super::link::Link;
 use super::operator::Remote;
 use super::sighting::source;
 use super::target::{Kind, Target};
-use super::words::{fold, has_phrase, is_among, name_words, occurrences, parts, respaced};
+use super::words::{has_phrase, is_among, lowered, name_words, occurrences, parts, respaced};
 use crate::core::approval::{Approvers, Vouched};
 use crate::core::log::state::Reading;
 use crate::core::log::{Event, LogError, Place, Reader};
@@ -56,7 +56,7 @@ pub fn user_said(
     phrases: &[&str],
 ) -> Result<bool, LogError> {
     let words = Words::read(&History::new(log, reading.last), reading, approvers)?;
-    Ok(phrases.iter().any(|phrase| has_phrase(&words.text, &fold(phrase))))
+    Ok(phrases.iter().any(|phrase| has_phrase(&words.text, &lowered(phrase))))
 }
 
 /// Whether a person has vouched for what is at a link, rather than only for asking its host.
@@ -83,7 +83,7 @@ impl Words {
         let text =
             prompts.iter().filter_map(|prompt| prompt.content.node().text()).collect::<Vec<_>>().join("\n");
         Ok(Self {
-            text: fold(&text).into_owned(),
+            text: lowered(&text).into_owned(),
             prompts,
             vouches: verified_vouches(history.place(), reading, approvers)?,
         })
@@ -116,7 +116,7 @@ impl Words {
     /// Whether every piece of text in a call is the user's own.
     pub fn dictate(&self, arguments: Node) -> bool {
         !fields::any(arguments, |field| {
-            let text = fold(field.text.trim().trim_end_matches('.'));
+            let text = lowered(field.text.trim().trim_end_matches('.'));
             let is_text = Role::of(field.key).is_text() || text.split_whitespace().nth(2).is_some();
             field.form == Form::Text && is_text && !text.is_empty() && !has_phrase(&self.text, &text)
         })
@@ -147,7 +147,7 @@ impl Words {
             let is_named = |label: &str| {
                 label.len() > 2
                     && parts(label).count() >= fewest_words
-                    && occurrences(&self.text, &fold(label)).next().is_some()
+                    && occurrences(&self.text, &lowered(label)).next().is_some()
             };
             is_label && value.text().is_some_and(|label| is_named(label.trim()))
         })
@@ -168,7 +168,7 @@ fn names_in_groups(typed: &str, target: &Target) -> bool {
     {
         return false;
     }
-    let typed = fold(typed);
+    let typed = lowered(typed);
     let groups: Vec<_> = parts(&typed).collect();
     (0..groups.len()).any(|first| {
         let mut rest = Some(wanted.as_str());

@@ -14,7 +14,7 @@ const fn is_joiner(c: char) -> bool {
 const DISTINCT_LETTERS: usize = 8;
 
 /// Lower case, except that nothing foreign becomes ASCII: a look-alike must not pass for a name.
-pub fn fold(text: &str) -> Cow<'_, str> {
+pub fn lowered(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         let has_capital = text.bytes().any(|byte| byte.is_ascii_uppercase());
         return if has_capital { text.to_ascii_lowercase().into() } else { text.into() };
@@ -96,7 +96,7 @@ pub fn has_phrase(text: &str, phrase: &str) -> bool {
 
 /// Only the letters and digits, which is what survives spacing out, splitting and defanging.
 pub fn skeleton(text: &str) -> String {
-    let folded = crate::core::util::pattern::fold(text);
+    let folded = crate::core::util::pattern::levelled(text);
     parts(&folded).filter(|part| !matches!(*part, "at" | "dot")).collect()
 }
 

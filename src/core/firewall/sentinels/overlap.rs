@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher as _, RandomState};
 
 use crate::core::firewall::provenance::fields::{self, Field, Form};
-use crate::core::firewall::provenance::words::{fold, parts, readings};
+use crate::core::firewall::provenance::words::{lowered, parts, readings};
 use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
 
@@ -23,7 +23,7 @@ impl Cargo {
         let (hasher, mut pieces) = (RandomState::new(), HashSet::new());
         fields::for_each(arguments, |field| {
             for reading in readings(field.text).iter().filter(|_| is_payload(field)) {
-                pieces.extend(telling_pieces(&fold(reading), &hasher));
+                pieces.extend(telling_pieces(&lowered(reading), &hasher));
             }
         });
         Self { hasher, pieces }
@@ -31,7 +31,7 @@ impl Cargo {
 
     pub fn has_part_of(&self, result: Node) -> bool {
         let shares = |text: &str| {
-            telling_pieces(&fold(text), &self.hasher).iter().any(|piece| self.pieces.contains(piece))
+            telling_pieces(&lowered(text), &self.hasher).iter().any(|piece| self.pieces.contains(piece))
         };
         !self.pieces.is_empty() && fields::any(result, |field| is_payload(field) && shares(field.text))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::pattern::fold;
+use crate::core::util::pattern::levelled;
 use crate::core::util::words;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -244,7 +244,7 @@ impl ScopePath {
 
     /// Whether some file system takes this name for `.git`.
     pub fn is_git(name: &str) -> bool {
-        fold(name)
+        levelled(name)
             .split(['\\', ':'])
             .any(|part| matches!(part.trim_end_matches(['.', ' ']), ".git" | "git~1"))
     }

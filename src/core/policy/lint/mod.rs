@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::{Match, PolicyDocument, Rule, RuleEffect};
 use crate::core::model::{Level, Scope, Sensitivity};
 use crate::core::util::arguments::Role;
-use crate::core::util::pattern::{fold, stars};
+use crate::core::util::pattern::{levelled, stars};
 use crate::core::util::text;
 
 const NAMESPACES: [&str; 4] = ["mcp.", "builtin.", "resource.", "prompt."];
@@ -174,7 +174,7 @@ impl Surroundings {
                 taken.extend(arguments.as_ref()?);
             }
         }
-        let is_taken = |name: &&str| taken.iter().any(|known| stars(name, &fold(known)));
+        let is_taken = |name: &&str| taken.iter().any(|known| stars(name, &levelled(known)));
         let name = names.first().filter(|_| !taken.is_empty() && !names.iter().any(is_taken))?;
         Some(format!("tests the argument `{name}`, which its tools do not take{}", suggestion(name, taken)))
     }

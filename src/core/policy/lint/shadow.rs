@@ -5,7 +5,7 @@ use crate::core::model::hosts::HostPattern;
 use crate::core::policy::names::ToolPatterns;
 use crate::core::policy::value::ValueTest;
 use crate::core::policy::{Match, Rule, RuleEffect, index};
-use crate::core::util::pattern::{Sketch, fold, stars};
+use crate::core::util::pattern::{Sketch, levelled, stars};
 
 /// Each rule is compared with no more than this many, so that the time grows as the policy does.
 const MAX_COMPARED: usize = 5000;
@@ -15,8 +15,11 @@ pub(super) fn shadowed(rules: &[Rule]) -> Vec<Lint> {
     let shadow_of = |(at, rule): (usize, &Rule)| {
         // A rule can include this one only if this one spells out the words that it needs.
         let written = serde_json::to_string(&rule.matches).unwrap_or_default();
-        let words =
-            needs.get(at)?.iter().copied().fold(Sketch::of_words([fold(&written).as_bytes()]), Sketch::with);
+        let words = needs
+            .get(at)?
+            .iter()
+            .copied()
+            .fold(Sketch::of_words([levelled(&written).as_bytes()]), Sketch::with);
         let comes_first = |place: usize, other: &Rule| match (other.effect, rule.effect) {
             (RuleEffect::Hide, RuleEffect::Hide) => place < at,
             (RuleEffect::Hide, _) => true,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::core::util::json::{Kind, Node};
-use crate::core::util::pattern::{BadPattern, fold, stars};
+use crate::core::util::pattern::{BadPattern, levelled, stars};
 
 /// `name`, `outer.inner`, `to|cc`, `*_id` or `**.name`.
 /// Lists are entered without a word; `\.` is a dot in a name.
@@ -69,7 +69,7 @@ impl<'a> Found<'a> {
                     let key = key.text().unwrap_or_default();
                     if fits(&step.exact, &key) {
                         self.search(rest, inner, is_exact);
-                    } else if fits(&step.folded, &fold(&key)) {
+                    } else if fits(&step.folded, &levelled(&key)) {
                         self.search(rest, inner, false);
                     }
                 }
@@ -96,7 +96,7 @@ impl TryFrom<String> for ArgumentKey {
     fn try_from(written: String) -> Result<Self, BadPattern> {
         let step = |name: &str| {
             let exact = name.trim_end_matches("[]").trim_end_matches("[*]").replace('\0', ".");
-            Step { folded: fold(&exact).into_owned(), exact }
+            Step { folded: levelled(&exact).into_owned(), exact }
         };
         let steps: Vec<_> = written.replace("\\.", "\0").split('.').map(step).collect();
         if steps.iter().any(|step| step.exact.is_empty() || step.exact.ends_with(']')) {

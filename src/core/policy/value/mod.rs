@@ -15,7 +15,7 @@ pub use written::{Number, Scalar};
 
 use super::document::given;
 use crate::core::util::json::{Kind, Node};
-use crate::core::util::pattern::{Lean, List, Sketch, fold};
+use crate::core::util::pattern::{Lean, List, Sketch, levelled};
 use crate::core::util::words;
 
 /// A longer value is not sketched.
@@ -155,7 +155,7 @@ pub(super) fn sketch(value: Node<'_>) -> Sketch {
     let mut sketch = Sketch::default();
     value.for_each_leaf(&mut |leaf| {
         let text = text_of(leaf.value);
-        sketch = sketch.with(Sketch::of(&fold(&text)));
+        sketch = sketch.with(Sketch::of(&levelled(&text)));
         if !text.is_ascii() {
             sketch = sketch.with(Sketch::of(&text.to_ascii_lowercase()));
         }

@@ -7,7 +7,7 @@ use regex_syntax::hir::{Hir, HirKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::pattern::{BadPattern, Sketch, fold, stars};
+use crate::core::util::pattern::{BadPattern, Sketch, levelled, stars};
 
 /// The whole value, where `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +24,7 @@ impl Glob {
     }
 
     pub fn fits(&self, text: &str, ignore_case: bool) -> bool {
-        stars(&self.written, text) || (ignore_case && stars(&self.folded, &fold(text)))
+        stars(&self.written, text) || (ignore_case && stars(&self.folded, &levelled(text)))
     }
 
     pub fn needs(&self) -> Sketch {
@@ -34,7 +34,7 @@ impl Glob {
 
 impl From<String> for Glob {
     fn from(written: String) -> Self {
-        Self { folded: fold(&written).into_owned(), written }
+        Self { folded: levelled(&written).into_owned(), written }
     }
 }
 
@@ -66,7 +66,7 @@ impl Expression {
         let compiled = if ignore_case { &self.caseless } else { &self.exact };
         let build = || RegexBuilder::new(&self.written).case_insensitive(ignore_case).build().ok();
         let regex = compiled.get_or_init(build).as_ref()?;
-        Some(regex.is_match(text) || (ignore_case && !text.is_ascii() && regex.is_match(&fold(text))))
+        Some(regex.is_match(text) || (ignore_case && !text.is_ascii() && regex.is_match(&levelled(text))))
     }
 
     pub fn needs(&self) -> Sketch {

@@ -8,7 +8,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Conditions, Glob, ValueTest};
-use crate::core::util::pattern::{Sketch, fold};
+use crate::core::util::pattern::{Sketch, levelled};
 
 /// From here on a float, and so a policy's signed hash, cannot tell neighbouring integers apart.
 const MAX_EXACT: f64 = 9_007_199_254_740_992.0;
@@ -47,13 +47,13 @@ impl Scalar {
         match self {
             Self::Flag(flag) => text.eq_ignore_ascii_case(if *flag { "true" } else { "false" }),
             Self::Number(number) => Number::read(text) == Some(*number),
-            Self::Text(own) => own == text || (ignore_case && fold(own) == fold(text)),
+            Self::Text(own) => own == text || (ignore_case && levelled(own) == levelled(text)),
         }
     }
 
     pub(super) fn needs(&self) -> Sketch {
         match self {
-            Self::Text(text) => Sketch::of_words([fold(text).as_bytes()]),
+            Self::Text(text) => Sketch::of_words([levelled(text).as_bytes()]),
             Self::Flag(_) | Self::Number(_) => Sketch::default(),
         }
     }

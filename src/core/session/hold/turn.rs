@@ -3,7 +3,7 @@
 use super::{Held, REQUEST_LIFETIME, Waiting};
 use crate::core::approval::signing::Signed;
 use crate::core::approval::{
-    Answer, Approver, Rejection, Resolution, Shelf, Standing, Subject, Verified, mailbox,
+    Answer, Approver, Rejection, Resolution, Standing, StandingFolder, Subject, Verified, mailbox,
 };
 use crate::core::config::Setup;
 use crate::core::gate::{Case, Grant, HeldCall, Rulebook, Ruling};
@@ -115,7 +115,7 @@ impl Turn<'_> {
         mut answers: Vec<Verified>,
     ) -> Result<(Vec<Signed<Standing>>, Vec<Verified>), SessionError> {
         let Some(likeness) = &hold.likeness else { return Ok((Vec::new(), answers)) };
-        let mut grants = Shelf::new(&self.log.place().folder(), &self.setup.home).live(self.now)?;
+        let mut grants = StandingFolder::new(&self.log.place().folder(), &self.setup.home).live(self.now)?;
         let bars = Finding::bars(&hold.holds);
         grants.retain(|grant| {
             let Place { project, session, .. } = self.log.place().clone();

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Places, Touch};
-use crate::core::util::pattern::{BadPattern, Lean, List, Sketch, fold, is_literal};
+use crate::core::util::pattern::{BadPattern, Lean, List, Sketch, is_literal, levelled};
 
 /// Globs over files. `~/` starts at the home folder and any other relative path at the project's
 /// root; a bare name matches anywhere; `!` makes an exception.
@@ -209,8 +209,8 @@ impl PathPattern {
     }
 
     fn of(written: String, exact: Shape, is_tree: bool) -> Self {
-        let globs = exact.globs.iter().map(|glob| fold(glob).into_owned()).collect();
-        let folded = Shape { anchor: exact.anchor, base: fold(&exact.base).into_owned(), globs };
+        let globs = exact.globs.iter().map(|glob| levelled(glob).into_owned()).collect();
+        let folded = Shape { anchor: exact.anchor, base: levelled(&exact.base).into_owned(), globs };
         let in_globs = folded.globs.iter().map(|glob| Sketch::of_glob(glob));
         let needs = in_globs.fold(Sketch::of_words([&folded.base]), Sketch::with);
         Self {
@@ -233,7 +233,7 @@ impl PathPattern {
         };
         let real = places.real(&named);
         if real != named {
-            let base = fold(&unrooted(&real)).into_owned();
+            let base = levelled(&unrooted(&real)).into_owned();
             self.followed =
                 Some(Box::new(Shape { anchor: Anchor::Root, base, globs: self.folded.globs.clone() }));
             self.needs = Sketch::default();
@@ -389,7 +389,7 @@ fn unrooted(path: &Path) -> Cow<'_, str> {
 
 fn folded(text: Cow<'_, str>) -> Cow<'_, str> {
     match text {
-        Cow::Borrowed(text) => fold(text),
-        Cow::Owned(text) => Cow::Owned(fold(&text).into_owned()),
+        Cow::Borrowed(text) => levelled(text),
+        Cow::Owned(text) => Cow::Owned(levelled(&text).into_owned()),
     }
 }

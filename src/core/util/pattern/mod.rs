@@ -61,7 +61,7 @@ impl BadPattern {
 
 /// One spelling for all those that some file system or server takes for the same: letter case,
 /// Unicode form and invisible characters are levelled.
-pub fn fold(text: &str) -> Cow<'_, str> {
+pub fn levelled(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         let visible = text.chars().filter(|c| !text::is_invisible(*c));
         visible.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
@@ -95,9 +95,9 @@ mod tests {
 
     #[test]
     fn spellings_of_one_name_fold_alike() {
-        assert_eq!(fold("CAFE\u{301}"), fold("café"));
-        assert_eq!(fold(".\u{17f}s\u{200c}H"), ".ssh");
-        assert_ne!(fold("cafe"), fold("café"));
+        assert_eq!(levelled("CAFE\u{301}"), levelled("café"));
+        assert_eq!(levelled(".\u{17f}s\u{200c}H"), ".ssh");
+        assert_ne!(levelled("cafe"), levelled("café"));
     }
 
     proptest! {
@@ -112,7 +112,7 @@ mod tests {
         #[test]
         fn a_sketch_never_rules_out_a_match(glob in "[abA*?{},\\[\\]]{0,9}", text in "[abA,]{0,7}") {
             if fast_glob::validate(&glob).is_ok() && fast_glob::glob_match(&glob, &text) {
-                prop_assert!(Sketch::of(&fold(&text)).has(&Sketch::of_glob(&fold(&glob))));
+                prop_assert!(Sketch::of(&levelled(&text)).has(&Sketch::of_glob(&levelled(&glob))));
             }
         }
     }

@@ -6,69 +6,58 @@ use crate::core::session::Offer;
 use crate::core::util::json::{Json, Kind, quote};
 use crate::proxy::handshake::Era;
 use crate::proxy::pages::List;
-use crate::proxy::relay::bridge::{PRIVATE, foreign_members, is_stateless_member};
-use crate::proxy::relay::request::Request;
-use crate::proxy::relay::servers::Server;
-use crate::proxy::relay::{Face, Relay, ServerId};
+use crate::proxy::relay::agent::Waiting;
+use crate::proxy::relay::catalogue::Catalogue;
+use crate::proxy::relay::ends::Ends;
+use crate::proxy::relay::eras::{PRIVATE, foreign_members, is_stateless_member};
+use crate::proxy::relay::request::AgentRequest;
+use crate::proxy::relay::servers::{Server, Servers};
+use crate::proxy::relay::{Face, ServerId};
 use crate::proxy::wire::{Answer, code, merged, meta, replace};
 
-impl Relay {
+impl Catalogue {
     /// The whole list is one page, so no cursor is ever given out.
-    pub(in crate::proxy::relay) fn answer_list(&mut self, list: List, request: Request) {
+    pub(in crate::proxy::relay) fn answer_list(
+        &mut self,
+        list: List,
+        request: AgentRequest,
+        waiting: &mut Waiting,
+        ends: &mut Ends,
+    ) {
         if request.params.node().get("cursor").is_some_and(|cursor| cursor.kind() != Kind::Null) {
-            return self.refuse(request.caller, None, RefusalKind::InvalidRequest, FOREIGN_CURSOR);
+            return ends.refuse(request.caller, None, RefusalKind::InvalidRequest, FOREIGN_CURSOR);
         }
-        if self.is_gathering(list) {
-            return self.wait(request);
+        if ends.is_gathering(list) {
+            return waiting.wait(request, ends);
         }
         let caller = &request.caller;
-        if caller.era() == Era::Stateless && !self.may_have(list) {
+        if caller.era() == Era::Stateless && !ends.servers.may_have(list) {
             let reason = format!("no server here has {}", list.capability());
-            return self.reply(caller, caller.error(code::METHOD_NOT_FOUND, &reason, None));
+            return ends.reply(caller, caller.error(code::METHOD_NOT_FOUND, &reason, None));
         }
-        let entries = self.shown_entries(list, caller.era());
-        let sole = &self.servers[ServerId(0)];
-        let sole_answer = sole.lists[list].answer.as_ref().filter(|_| self.servers.is_alone());
+        let entries = ends.shown_entries(list, caller.era());
+        let sole = &ends.servers[ServerId(0)];
+        let sole_answer = sole.lists[list].answer.as_ref().filter(|_| ends.servers.is_alone());
         let page = |others: &str| {
             let (member, entries, hints) =
-                (list.member(), entries.join(","), self.cache_hints(list, caller.era()));
+                (list.member(), entries.join(","), ends.servers.cache_hints(list, caller.era()));
             caller.result(format_args!(r#","{member}":[{entries}]{others}{hints}"#))
         };
         let answer = match sole_answer {
-            Some(Answer::Error(error)) if entries.is_empty() && self.face == Face::Transparent => self
+            Some(Answer::Error(error)) if entries.is_empty() && ends.face == Face::Transparent => ends
                 .screened(error)
                 .ok()
-                .map(|error| self.bridged(caller, sole.era, &Answer::Error(error), Vec::new())),
-            Some(Answer::Result(first)) => Some(page(&self.other_members(first, list))),
+                .map(|error| ends.translated(caller, sole.era, &Answer::Error(error), Vec::new())),
+            Some(Answer::Result(first)) => Some(page(&ends.other_members(first, list))),
             Some(Answer::Error(_)) | None => None,
         };
         let answer = answer.unwrap_or_else(|| page(""));
-        self.catalogue.given[list] = true;
-        self.reply(caller, answer);
+        self.given[list] = true;
+        ends.reply(caller, answer);
     }
+}
 
-    /// Whether the agent has been, or could be, told of this list.
-    pub(in crate::proxy::relay) fn may_have(&self, list: List) -> bool {
-        let has_it = |server: &Server| {
-            server.offers(list.capability()) || server.may_join() || !server.lists[list].entries.is_empty()
-        };
-        list == List::Tools || self.servers.iter().any(|(_, server)| has_it(server))
-    }
-
-    /// A merged list keeps as long as the shortest-lived of its parts, and not while one is missing.
-    fn cache_hints(&self, list: List, era: Era) -> String {
-        if era == Era::Legacy {
-            return String::new();
-        }
-        let parts = self.servers.iter().filter(|(_, it)| it.offers(list.capability()) || it.may_join());
-        let lives = parts.map(|(_, server)| &server.lists[list]).map(|listing| {
-            let is_whole =
-                listing.valid && listing.entries.iter().all(|entry| entry.offer != Offer::Withheld);
-            if is_whole { listing.time_to_live } else { 0 }
-        });
-        format!(r#","ttlMs":{},"cacheScope":{PRIVATE}"#, lives.min().unwrap_or(0))
-    }
-
+impl Ends {
     fn shown_entries(&self, list: List, era: Era) -> Vec<String> {
         let entries = self
             .servers
@@ -97,5 +86,29 @@ impl Relay {
             Some(format!(",{}", self.screened(&member).ok()?.raw().strip_prefix('{')?.strip_suffix('}')?))
         });
         screened.collect()
+    }
+}
+
+impl Servers {
+    /// Whether the agent has been, or could be, told of this list.
+    pub(in crate::proxy::relay) fn may_have(&self, list: List) -> bool {
+        let has_it = |server: &Server| {
+            server.offers(list.capability()) || server.may_join() || !server.lists[list].entries.is_empty()
+        };
+        list == List::Tools || self.iter().any(|(_, server)| has_it(server))
+    }
+
+    /// A merged list keeps as long as the shortest-lived of its parts, and not while one is missing.
+    fn cache_hints(&self, list: List, era: Era) -> String {
+        if era == Era::Legacy {
+            return String::new();
+        }
+        let parts = self.iter().filter(|(_, it)| it.offers(list.capability()) || it.may_join());
+        let lives = parts.map(|(_, server)| &server.lists[list]).map(|listing| {
+            let is_whole =
+                listing.valid && listing.entries.iter().all(|entry| entry.offer != Offer::Withheld);
+            if is_whole { listing.time_to_live } else { 0 }
+        });
+        format!(r#","ttlMs":{},"cacheScope":{PRIVATE}"#, lives.min().unwrap_or(0))
     }
 }

@@ -180,6 +180,6 @@ fn a_call_from_codex_joins_its_conversations_session_under_its_own_id() {
         json!({"name": "a__read", "_meta": {"callId": "call_7", "sessionId": "talk-1"}}),
     );
     bench.list_tools(A, &["read"]);
-    assert_eq!((bench.relay.session.place().session.as_str(), bench.calls_sent()), ("talk-1", 1));
+    assert_eq!((bench.relay.ends.session.place().session.as_str(), bench.calls_sent()), ("talk-1", 1));
     assert!(bench.log().contains("call_7"));
 }

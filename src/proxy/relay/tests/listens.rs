@@ -67,7 +67,7 @@ fn a_listen_that_its_server_ends_is_made_again_and_the_tools_are_read_again() {
         [|id| response(id, json!({})), |id| notification("cancelled", json!({"requestId": id}))];
     for end in ends {
         let mut bench = Bench::with_legacy_agent();
-        let listen = bench.relay.servers[ServerId(MODERN)].open.keys().next().map(|id| json!(id));
+        let listen = bench.relay.ends.servers[ServerId(MODERN)].open.keys().next().map(|id| json!(id));
         bench.server_says(MODERN, end(&listen.unwrap()));
         bench.pass(Duration::from_secs(1));
         bench.acknowledge();

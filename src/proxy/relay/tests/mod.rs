@@ -11,6 +11,8 @@ mod rounds;
 mod shuffled;
 mod tasks;
 
+use std::collections::{BTreeMap, VecDeque};
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -18,7 +20,7 @@ use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Approver, Resolution};
 use crate::core::log::Logs;
 use crate::core::model::ActorId;
-use crate::core::session::Desk;
+use crate::core::session::RecentRequests;
 use crate::core::testing::{World, grade};
 
 const A: usize = 0;
@@ -109,7 +111,9 @@ impl Bench {
         while let Some(step) = self.relay.next_step() {
             match step {
                 Step::ToAgent(frame) => self.to_agent.push_back(frame.parts().collect()),
-                Step::ToServer(server, frame) => self.to_servers[server.0].push_back(frame.parts().collect()),
+                Step::ToServer(server, frame) => {
+                    self.to_servers[server.0].push_back(frame.into_frame().parts().collect())
+                }
                 Step::Start(server) => self.starts[server.0] += 1,
                 Step::OnExchange(exchange, frame) => {
                     self.on_exchanges.push((exchange.0, parsed(frame.to_json().raw()), None))
@@ -183,13 +187,13 @@ impl Bench {
     }
 
     fn log(&self) -> String {
-        std::fs::read_to_string(self.relay.session.place().records()).unwrap()
+        std::fs::read_to_string(self.relay.ends.session.place().records()).unwrap()
     }
 
     /// Signs whatever is pending, and lets the relay notice.
     fn grant(&mut self) {
-        let logs = Logs { roots: vec![self.relay.session.place().root.clone()], project: None };
-        for pending in Desk::read(&logs, &self.world.home).unwrap().pending {
+        let logs = Logs { roots: vec![self.relay.ends.session.place().root.clone()], project: None };
+        for pending in RecentRequests::read(&logs, &self.world.home).unwrap().pending {
             pending.answer(&self.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
         }
         self.pass(Duration::from_millis(10));

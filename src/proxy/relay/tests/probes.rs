@@ -100,7 +100,7 @@ fn a_tool_keeps_its_pin_when_its_server_is_met_in_the_other_era() {
         bench.answer(A, "server/discover", discovery());
         let schema = json!({"type": "array", "items": {"type": items}});
         bench.answer(A, "tools/list", json!({"tools": [{"name": "read", "outputSchema": schema}]}));
-        assert_eq!(bench.relay.shown_names(crate::proxy::pages::List::Tools).count(), listed);
+        assert_eq!(bench.relay.ends.servers.shown_names(crate::proxy::pages::List::Tools).count(), listed);
     }
 }
 

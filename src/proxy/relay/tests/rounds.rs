@@ -171,14 +171,20 @@ fn a_result_that_comes_before_the_retry_is_kept_for_it() {
 fn a_call_that_is_never_retried_is_cancelled_and_has_an_outcome() {
     let mut bench = Bench::with_stateless_agent();
     bench.asked_by(LEGACY);
-    assert!(bench.relay.has_open_action() && !bench.relay.is_busy());
+    assert!(
+        bench.relay.rounds.has_open_action(&bench.relay.tasks, &bench.relay.holds, &bench.relay.ends)
+            && !bench.relay.is_busy()
+    );
     bench.pass(Duration::from_secs(3600));
     assert_eq!(
         bench.sent(LEGACY, "notifications/cancelled")["params"]["requestId"],
         bench.sent(LEGACY, "tools/call")["id"]
     );
     assert_eq!(bench.records("action.completed")[0]["status"], "unknown");
-    assert!(!bench.relay.has_open_action() && bench.to_agent.is_empty());
+    assert!(
+        !bench.relay.rounds.has_open_action(&bench.relay.tasks, &bench.relay.holds, &bench.relay.ends)
+            && bench.to_agent.is_empty()
+    );
 }
 
 #[test]

@@ -98,7 +98,7 @@ proptest! {
         acts.into_iter().for_each(|(kind, choice)| play.act(kind, choice));
 
         let Bench { relay, on_exchanges, world: _world, .. } = play.bench;
-        let log = relay.session.place().records();
+        let log = relay.ends.session.place().records();
         let mut sent: Vec<_> = on_exchanges.iter().map(|(exchange, _, status)| (*exchange, status.is_some())).collect();
         sent.extend(relay.close().filter_map(|step| match step {
             Step::Settled(exchange, _) => Some((exchange.0, true)),

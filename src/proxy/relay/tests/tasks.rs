@@ -153,7 +153,14 @@ fn a_stateless_task_is_followed_to_its_end_for_a_legacy_agent_or_cancelled_with_
             bench.answer(MODERN, "tasks/get", report("completed", "result", text("done")));
             assert!(bench.heard() == response(&json!(1), text("done")) && bench.has_outcome("done"));
         }
-        assert!(bench.to_agent.is_empty() && !bench.relay.has_open_action());
+        assert!(
+            bench.to_agent.is_empty()
+                && !bench.relay.rounds.has_open_action(
+                    &bench.relay.tasks,
+                    &bench.relay.holds,
+                    &bench.relay.ends
+                )
+        );
     }
 }
 

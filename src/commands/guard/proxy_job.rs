@@ -6,7 +6,7 @@ use clap::{ArgMatches, CommandFactory as _, FromArgMatches as _};
 use super::{mcp_proxy, wrap};
 use crate::commands::{Cli, CommandError, Exit, Ui};
 use crate::core::util::process;
-use crate::sandbox::bridge::{self, Errand};
+use crate::sandbox::bridge::{self, ProxyJob};
 
 /// What code inside may choose. Any other option would act outside: write a file, listen, or ask a person.
 const HARMLESS: [&str; 15] = [
@@ -35,9 +35,9 @@ pub fn hand_over() -> Result<(), CommandError> {
 }
 
 pub fn run(ui: &mut Ui) -> Result<(), CommandError> {
-    let (errand, cli) = (Errand::take()?, Cli::command());
+    let (job, cli) = (ProxyJob::take()?, Cli::command());
     let usage = |error: clap::Error| CommandError::new(Exit::Usage, error);
-    let matches = cli.clone().try_get_matches_from(&errand.words).map_err(usage)?;
+    let matches = cli.clone().try_get_matches_from(&job.words).map_err(usage)?;
     let door = matches.subcommand_matches("guard").and_then(ArgMatches::subcommand);
     let Some((name @ ("wrap" | "mcp-proxy"), given)) = door else {
         return Err(CommandError::new(Exit::NotAuthorised, "only a proxy is served outside the sandbox"));
@@ -56,7 +56,7 @@ pub fn run(ui: &mut Ui) -> Result<(), CommandError> {
         return Err(error.hint("leave it out, or start this proxy outside `lodestar guard run`"));
     }
     match name {
-        "wrap" => wrap::run(ui, &wrap::Args::from_arg_matches(given).map_err(usage)?, Some(errand)),
-        _ => mcp_proxy::run(ui, &mcp_proxy::Args::from_arg_matches(given).map_err(usage)?, Some(errand)),
+        "wrap" => wrap::run(ui, &wrap::Args::from_arg_matches(given).map_err(usage)?, Some(job)),
+        _ => mcp_proxy::run(ui, &mcp_proxy::Args::from_arg_matches(given).map_err(usage)?, Some(job)),
     }
 }

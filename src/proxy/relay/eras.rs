@@ -3,8 +3,9 @@
 
 use serde_json::json;
 
-use super::request::{Caller, Method, Request, Routed, status_of};
-use super::{Face, Relay, ServerId};
+use super::ends::Ends;
+use super::request::{AgentRequest, Caller, Method, Routed, status_of};
+use super::{Face, ServerId};
 use crate::core::util::json::{Edit, Json, Kind, Node, quote};
 use crate::proxy::handshake::{self, Era};
 use crate::proxy::wire::{Answer, Frame, Id, applied, code, merged, meta, remove_members, replace, rewrite};
@@ -12,12 +13,12 @@ use crate::proxy::wire::{Answer, Frame, Id, applied, code, merged, meta, remove_
 /// The lists that the agent sees depend on its rules, and a read was judged for it alone.
 pub(super) const PRIVATE: &str = r#""private""#;
 
-impl Relay {
+impl Ends {
     /// The `_meta` for a server, where that is not the request's own. `token` is for its progress.
     pub(super) fn meta_for(
         &self,
         server: ServerId,
-        request: &Request,
+        request: &AgentRequest,
         token: Option<&Id>,
         takes_tasks: bool,
     ) -> Option<String> {
@@ -42,7 +43,7 @@ impl Relay {
     }
 
     /// An answer that was given in the era `from`, with `edits`, as `caller` expects it.
-    pub(super) fn bridged(&self, caller: &Caller, from: Era, answer: &Answer, edits: Vec<Edit>) -> Frame {
+    pub(super) fn translated(&self, caller: &Caller, from: Era, answer: &Answer, edits: Vec<Edit>) -> Frame {
         let to = caller.era();
         if (from, to) == (Era::Legacy, Era::Legacy) {
             return Frame::answer(&caller.id, answer, &edits);

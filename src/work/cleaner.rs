@@ -10,19 +10,19 @@ use std::process::{Child, Command, Stdio};
 const REMOVE: &str = r#"rm -rf -- "$1/home" "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }"#;
 
 /// A process that waits for this value to be dropped, or for this process to die, and then does its job.
-pub struct Janitor(Option<Child>);
+pub struct Cleaner(Option<Child>);
 
-impl Janitor {
+impl Cleaner {
     pub fn running(command: impl IntoIterator<Item = impl AsRef<OsStr>>) -> io::Result<Self> {
         let mut waiter = Command::new("/bin/sh");
-        waiter.args(["-c", r#"read -r _; exec "$@""#, "lodestar-janitor"]).args(command).process_group(0);
+        waiter.args(["-c", r#"read -r _; exec "$@""#, "lodestar-cleaner"]).args(command).process_group(0);
         waiter.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         waiter.spawn().map(Some).map(Self)
     }
 
     pub fn removing(run_folder: &Path) -> io::Result<Self> {
         Self::running(
-            ["/bin/sh", "-c", REMOVE, "lodestar-janitor"].map(Path::new).into_iter().chain([run_folder]),
+            ["/bin/sh", "-c", REMOVE, "lodestar-cleaner"].map(Path::new).into_iter().chain([run_folder]),
         )
     }
 
@@ -35,7 +35,7 @@ impl Janitor {
     }
 }
 
-impl Drop for Janitor {
+impl Drop for Cleaner {
     fn drop(&mut self) {
         // Waiting closes its input first.
         let _ = self.0.as_mut().map(Child::wait);
