@@ -30,7 +30,7 @@ pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
 pub use crate::net::http::{blocking as blocking_client, client as http_client};
 pub use crate::proxy::oauth::Store as LoginStore;
-pub use crate::proxy::wire::{Frame, Lines, Outgoing, check_arguments, parse as parse_line};
+pub use crate::proxy::wire::{Frame, Lines, ServerFrame, check_arguments, parse as parse_line};
 pub use crate::proxy::{Launch, list_tools};
 pub use crate::report::Report;
 pub use crate::report::html::report as render_html;

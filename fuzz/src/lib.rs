@@ -31,6 +31,5 @@ pub fn judge(book: &Rulebook, tool: &str, arguments: &serde_json::Value) -> Find
         Facts::of(book, call.clone()),
         Moment { state: &state, log: None, now: Time::now(), stopped: None, is_withheld: false },
     );
-    let judgement = judge_call(book, &facts, &moment);
-    judgement
+    judge_call(book, &facts, &moment)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Answer, Hook};
 use crate::core::model::{Refusal, RefusalKind};
-use crate::sandbox::bridge::{self, Caller};
+use crate::sandbox::bridge::{self, ConfinedHook};
 use crate::sandbox::{self, BRIDGE_SOCKET, INSIDE};
 
 impl Hook {
@@ -35,7 +35,7 @@ impl Hook {
     }
 
     /// The other end, which a sandbox is given when it starts.
-    pub fn serve_confined(caller: &Caller, hook: Value, stream: &UnixStream) -> io::Result<()> {
+    pub fn serve_confined(caller: &ConfinedHook, hook: Value, stream: &UnixStream) -> io::Result<()> {
         let hook: Self = serde_json::from_value(hook)?;
         let answer = Self::payload(stream).and_then(|payload| hook.answer_for(Some(caller), &payload));
         sandbox::send(stream, &answer, &[])

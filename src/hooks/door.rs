@@ -21,7 +21,7 @@ use crate::core::session::{Author, Delivery, Session, SessionError};
 use crate::core::util::json::{Fault, Json, MAX_BYTES, ParseError, abridge};
 use crate::core::util::lineage::Process;
 use crate::hooks::files::{has_hooks, user_file};
-use crate::sandbox::bridge::{Caller, HOOK_WORDS};
+use crate::sandbox::bridge::{ConfinedHook, HOOK_WORDS};
 
 /// What is left of the client's timeout for starting, recording and answering.
 const MARGIN: Duration = Duration::from_secs(5);
@@ -60,7 +60,7 @@ impl Hook {
         Ok(bytes)
     }
 
-    pub fn answer_for(&self, caller: Option<&Caller>, input: &[u8]) -> Answer {
+    pub fn answer_for(&self, caller: Option<&ConfinedHook>, input: &[u8]) -> Answer {
         let (json, fault) = read(input)?;
         let hook = Self { client: self.client.sender(json.node()), ..self.clone() };
         let adapter = hook.client.adapter();
@@ -124,7 +124,13 @@ impl Hook {
         }
     }
 
-    fn handle(&self, setup: Setup, caller: Option<&Caller>, payload: &Payload, waited: Duration) -> Answer {
+    fn handle(
+        &self,
+        setup: Setup,
+        caller: Option<&ConfinedHook>,
+        payload: &Payload,
+        waited: Duration,
+    ) -> Answer {
         let adapter = self.client.adapter();
         let timeout = self.timeout();
         let longest =
@@ -132,9 +138,10 @@ impl Hook {
         let setup = setup
             .adjusted(move |config| config.approval_timeout_ms = config.approval_timeout_ms.min(longest));
         let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
-        let is_client = caller.is_none_or(Caller::speaks_for_client);
+        let is_client = caller.is_none_or(ConfinedHook::speaks_for_client);
         if let Some(caller) = caller.filter(|_| payload.session != PROBE_SESSION) {
-            caller.reports(&id, matches!(payload.event, Event::Before(_) | Event::After(..)));
+            caller
+                .reports(&id, matches!(payload.event, Event::Before(_) | Event::After(..) | Event::TurnEnd));
         }
         let is_new = |setup: &Setup| {
             !Place { root: setup.log_root(), project: setup.project_id(), session: id.clone() }
@@ -142,7 +149,7 @@ impl Hook {
                 .exists()
         };
         let open = |setup: Setup| open(setup, id.clone()).map_err(failed);
-        let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), Caller::starter);
+        let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), ConfinedHook::starter);
         match &payload.event {
             Event::Start(past) => {
                 let reply = notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default();
@@ -278,7 +285,7 @@ impl Hook {
         }
     }
 
-    fn setup(&self, caller: Option<&Caller>, payload: &Payload) -> Result<Setup, ConfigError> {
+    fn setup(&self, caller: Option<&ConfinedHook>, payload: &Payload) -> Result<Setup, ConfigError> {
         caller.map_or_else(|| self.own_setup(payload), |caller| caller.setup(self.config.as_deref()))
     }
 
@@ -358,9 +365,9 @@ fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> An
     answer
 }
 
-fn judge(session: &mut Session, call: Call, caller: Option<&Caller>) -> Answer {
+fn judge(session: &mut Session, call: Call, caller: Option<&ConfinedHook>) -> Answer {
     let client = std::os::unix::process::parent_id();
-    let starter = caller.and_then(Caller::starter);
+    let starter = caller.and_then(ConfinedHook::starter);
     let has_left = || match caller {
         Some(caller) => starter.is_none() || caller.starter() != starter,
         None => std::os::unix::process::parent_id() != client,

@@ -78,7 +78,7 @@ impl<W: ConnectionJudge> Allowed<W> {
         let Some(request) = read_request(&mut client)? else {
             return refuse(
                 &client,
-                "400 Bad ProxyRequest",
+                "400 Bad Request",
                 "this is a proxy; send CONNECT, or a request for a whole URL",
             );
         };

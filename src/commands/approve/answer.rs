@@ -61,21 +61,25 @@ fn lifetime(text: &str) -> Result<Duration, String> {
 }
 
 impl GrantArgs {
-    pub fn ruling(&self) -> Ruling {
+    pub fn ruling(&self) -> Resolved {
         let Self { whole_project, vouched, .. } = *self;
-        self.lifetime.map_or(Ruling::Grant, |lifetime| Ruling::Standing { lifetime, whole_project, vouched })
+        self.lifetime.map_or(Resolved::Grant, |lifetime| Resolved::Standing {
+            lifetime,
+            whole_project,
+            vouched,
+        })
     }
 }
 
 /// What a person decides.
 #[derive(Clone, Copy)]
-pub enum Ruling {
+pub enum Resolved {
     Grant,
     Standing { lifetime: Duration, whole_project: bool, vouched: bool },
     Deny,
 }
 
-impl Ruling {
+impl Resolved {
     fn answer(self) -> Answer {
         match self {
             Self::Grant | Self::Standing { .. } => Answer::Granted,
@@ -98,7 +102,7 @@ pub struct Answered {
     note: Option<String>,
 }
 
-pub fn run(ui: &mut Ui, args: &Args, ruling: Ruling) -> Result<(), CommandError> {
+pub fn run(ui: &mut Ui, args: &Args, ruling: Resolved) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let recent = recent(ui, &args.logs, &home, args.request.as_deref())?;
     let found = match &args.request {
@@ -132,23 +136,23 @@ pub fn sign(
     pending: &Pending,
     home: &Home,
     signer: &Signer,
-    ruling: Ruling,
+    ruling: Resolved,
     reason: Option<String>,
 ) -> Result<Answered, CommandError> {
     // It is recorded as it is signed, so it can only be masked before.
     let reason = reason.map(|reason| Scanner::shipped().redact_text(&reason).into_owned());
     let (checked, standing) = match ruling {
-        Ruling::Grant | Ruling::Deny => {
+        Resolved::Grant | Resolved::Deny => {
             (pending.answer(signer, ruling.answer(), reason, pending.answer_lifetime())?, None)
         }
         // The database could have changed what it covers, and could keep back its revocation.
-        Ruling::Standing { .. } if pending.place.is_copy(home) => {
+        Resolved::Standing { .. } if pending.place.is_copy(home) => {
             return Err(CommandError::failed(
                 "a standing grant can be made only on the machine that holds the call",
             )
             .hint("grant it once, without `--for`"));
         }
-        Ruling::Standing { lifetime, whole_project, vouched } => {
+        Resolved::Standing { lifetime, whole_project, vouched } => {
             let mut grant = pending.standing(&signer.id, lifetime).ok_or_else(|| {
                 CommandError::failed("a task, or a call that carries a secret, runs something known only at run time or pushes where Lodestar cannot tell, gets no standing grant")
                     .hint("grant it once, without `--for`")
@@ -199,8 +203,8 @@ fn pick(ui: &Ui, mut recent: RecentRequests) -> Result<Pending, CommandError> {
 }
 
 impl Answered {
-    fn too_late(request_id: RequestId, status: Settled, ruling: Ruling) -> Self {
-        let note = matches!((status, ruling), (Settled::Granted, Ruling::Deny)).then(|| {
+    fn too_late(request_id: RequestId, status: Settled, ruling: Resolved) -> Self {
+        let note = matches!((status, ruling), (Settled::Granted, Resolved::Deny)).then(|| {
             format!(
                 "If the call has not run yet, `lodestar approve revoke {request_id}` takes the grant back."
             )
@@ -211,9 +215,9 @@ impl Answered {
     pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
         let Self { request_id, status, approver, still_needed, standing, note } = self;
         match approver {
-            Some(approver) => ui.line(format_args!("RequestView {request_id} {status} by {approver}."))?,
+            Some(approver) => ui.line(format_args!("Request {request_id} {status} by {approver}."))?,
             None => {
-                ui.line(format_args!("RequestView {request_id} was already {status}; nothing was signed."))?
+                ui.line(format_args!("Request {request_id} was already {status}; nothing was signed."))?
             }
         }
         note.iter().try_for_each(|note| ui.line(note))?;

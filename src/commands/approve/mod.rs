@@ -16,7 +16,7 @@ mod watch;
 pub use keygen::NewKey;
 
 use super::{CommandError, Ui};
-use answer::Ruling;
+use answer::Resolved;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,7 +39,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::List(args) => list::run(ui, &args),
         Command::Show(args) => show::run(ui, &args),
         Command::Grant(args) => answer::run(ui, &args.answer, args.ruling()),
-        Command::Deny(args) => answer::run(ui, &args, Ruling::Deny),
+        Command::Deny(args) => answer::run(ui, &args, Resolved::Deny),
         Command::Vouch(args) => vouch::vouch(ui, &args),
         Command::Clear(args) => vouch::clear(ui, &args),
         Command::Revoke(args) => revoke::run(ui, &args),

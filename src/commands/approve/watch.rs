@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use owo_colors::Style;
 
-use super::answer::{Ruling, sign};
+use super::answer::{Resolved, sign};
 use super::inbox::{Inbox, TICK};
 use super::keyboard::{CTRL_C, CTRL_D, Keyboard};
 use super::request::RequestView;
@@ -105,16 +105,16 @@ impl Watch<'_> {
                 shown = prompt;
             }
             match self.keyboard.key(TICK)? {
-                Some(b'g') => break Ruling::Grant,
+                Some(b'g') => break Resolved::Grant,
                 Some(b'f') => {
-                    break Ruling::Standing { lifetime: A_WHILE, whole_project: false, vouched: false };
+                    break Resolved::Standing { lifetime: A_WHILE, whole_project: false, vouched: false };
                 }
                 Some(b'd') => {
                     self.replace_line("")?;
                     let reason = self.keyboard.line("Why? The agent reads this (Enter for no reason): ")?;
                     return self.rule(
                         pending,
-                        Ruling::Deny,
+                        Resolved::Deny,
                         Some(reason).filter(|reason| !reason.is_empty()),
                     );
                 }
@@ -149,7 +149,7 @@ impl Watch<'_> {
     fn rule(
         &mut self,
         pending: &Pending,
-        ruling: Ruling,
+        ruling: Resolved,
         reason: Option<String>,
     ) -> Result<Flow, CommandError> {
         self.replace_line("")?;

@@ -13,7 +13,7 @@ use crate::core::model::{
 };
 
 /// A call that is ready to be judged. Making one looks at files and may ask git, so it needs no log.
-pub struct Case {
+pub struct Submission {
     facts: Facts,
     pushes: Pushes,
     occasion: Occasion,
@@ -24,7 +24,7 @@ enum Occasion {
     Proposed {
         is_reported: bool,
     },
-    Granted(Hold, Grant),
+    Granted(OnHold, Grant),
     Resumed {
         action: ActionId,
         overruled: Vec<Finding>,
@@ -42,7 +42,7 @@ pub struct Grant {
 /// A call that the gate has held. It can be read but not changed or made, so a grant releases the very
 /// call that its action's record shows.
 #[derive(Debug)]
-pub struct Hold(Box<HeldCall>);
+pub struct OnHold(Box<HeldCall>);
 
 #[derive(Debug)]
 pub struct HeldCall {
@@ -96,18 +96,18 @@ struct Judged<'a, 'log> {
 #[must_use = "a call may run only with the permit inside"]
 pub enum Ruling {
     Permit(Permit),
-    Held(Hold),
+    Held(OnHold),
     /// This is on record only for a call that was proposed.
     Denied(Refusal),
 }
 
-impl Case {
+impl Submission {
     pub fn proposed(book: &Rulebook, call: Call, is_reported: bool) -> Self {
         Self::of(book, call, Occasion::Proposed { is_reported })
     }
 
     /// The rules or the files may have changed while it waited.
-    pub fn granted(book: &Rulebook, hold: Hold, grant: Grant) -> Self {
+    pub fn granted(book: &Rulebook, hold: OnHold, grant: Grant) -> Self {
         Self::of(book, hold.call.clone(), Occasion::Granted(hold, grant))
     }
 
@@ -121,7 +121,8 @@ impl Case {
         Self { pushes: Pushes::of(book, &facts), facts, occasion }
     }
 
-    /// The moment is read here, from the log and the kill switch, so no caller can make one up.
+    /// The time, the kill switch and the state of the locked log are read here. `is_withheld` is the
+    /// session's word on the tool's pin.
     pub fn judge<'a, 'log>(
         self,
         book: &'a Rulebook,
@@ -141,7 +142,7 @@ enum Outcome {
     /// The call may run once `event` is in the log.
     Cleared {
         action: ActionId,
-        event: Event,
+        event: Box<Event>,
         overruled: Vec<Finding>,
     },
     Stopped(Ruling),
@@ -157,7 +158,7 @@ impl Judgement<'_, '_> {
             Occasion::Resumed { action, overruled } => judged.on_resumption(action, overruled),
         };
         let (action, event, overruled) = match outcome {
-            Outcome::Cleared { action, event, overruled } => (action, event, overruled),
+            Outcome::Cleared { action, event, overruled } => (action, *event, overruled),
             Outcome::Stopped(ruling) => return Ok(ruling),
         };
         // A grant that a power cut left unspent in the log could be spent again.
@@ -201,13 +202,17 @@ impl Judged<'_, '_> {
         let as_event = if first.is_some() { Event::Joined } else { Event::Decided };
         let ruling = match verdict {
             Effect::Allow => {
-                return Ok(Outcome::Cleared { action, event: as_event(decided), overruled: Vec::new() });
+                return Ok(Outcome::Cleared {
+                    action,
+                    event: as_event(decided).into(),
+                    overruled: Vec::new(),
+                });
             }
             Effect::Deny => Ruling::Denied(findings.denial().of(&call.tool, &action)),
             Effect::Hold => {
                 let fingerprint = call.fingerprint();
                 let earlier = first.and_then(|first| first.granted);
-                Ruling::Held(Hold(Box::new(HeldCall {
+                Ruling::Held(OnHold(Box::new(HeldCall {
                     action,
                     call: call.clone(),
                     grade: facts.grade.clone(),
@@ -228,8 +233,8 @@ impl Judged<'_, '_> {
     }
 
     /// A grant clears a hold only if it is for that very call, and the call asks no more than it did. No
-    /// grant lifts a denial.
-    fn on_grant(&mut self, Hold(mut held): Hold, Grant { request, answers, standing }: Grant) -> Outcome {
+    /// grant lifts a denial. That the answers are still unspent is for the session to check, under the same lock.
+    fn on_grant(&mut self, OnHold(mut held): OnHold, Grant { request, answers, standing }: Grant) -> Outcome {
         let Self { book, log, facts, pushes, findings, .. } = self;
         findings.discount(log.state().calls.charged(&held.action));
         let likeness = findings.likeness(book, facts, pushes, log.state());
@@ -239,12 +244,14 @@ impl Judged<'_, '_> {
             || (!standing.is_empty() && likeness != held.likeness);
         if findings.effect() == Effect::Hold && asks_more {
             (held.holds, held.likeness, held.pushes) = (findings.holds(), likeness, pushes.found.clone());
-            return Outcome::Stopped(Ruling::Held(Hold(held)));
+            return Outcome::Stopped(Ruling::Held(OnHold(held)));
         }
         let grants_it = |answer: &Verified| {
             let (said, earlier) = (answer.resolution(), held.granted_earlier.as_ref());
             let call = &said.subject.call;
             said.verdict == Answer::Granted
+                && (&said.subject.project, &said.subject.session)
+                    == (&log.place().project, &log.place().session)
                 && (*call == held.fingerprint || earlier.is_some_and(|it| it.call == *call))
         };
         let is_enough = Verified::shortfall(&answers, &Finding::bars(findings.all())) == 0;
@@ -264,7 +271,7 @@ impl Judged<'_, '_> {
             charges: findings.charges().to_vec(),
             findings: findings.all().to_vec(),
         };
-        Outcome::Cleared { action, event: Event::Released(released), overruled: findings.holds() }
+        Outcome::Cleared { action, event: Event::Released(released).into(), overruled: findings.holds() }
     }
 
     /// Only what is new stands against a running call. It has been counted against its limits, and its
@@ -292,7 +299,7 @@ impl Judged<'_, '_> {
             Effect::Allow => {
                 let event =
                     Event::Resumed(Resumed { action: action.clone(), tool: self.facts.call.tool.clone() });
-                return Outcome::Cleared { action, event, overruled };
+                return Outcome::Cleared { action, event: event.into(), overruled };
             }
             Effect::Hold => {
                 let holds = Finding::reasons(findings.all(), Effect::Hold);
@@ -306,7 +313,7 @@ impl Judged<'_, '_> {
     }
 }
 
-impl std::ops::Deref for Hold {
+impl std::ops::Deref for OnHold {
     type Target = HeldCall;
 
     fn deref(&self) -> &HeldCall {

@@ -17,7 +17,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use admit::{Case, Grant, HeldCall, Hold, Judgement, Ruling};
+pub use admit::{Grant, HeldCall, Judgement, OnHold, Ruling, Submission};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
 pub use permit::{Permit, Permitted, Running};

@@ -27,7 +27,7 @@ pub struct Permit {
     running: Running,
 }
 
-/// The call that a permit was for, exactly as it was judged. A door forwards this and nothing else.
+/// The call that a permit was for, exactly as it was judged. A door takes the arguments from here.
 ///
 /// ```compile_fail,E0451
 /// use lodestar::internals::{Call, Permitted};
@@ -62,6 +62,12 @@ impl Permit {
 
     pub fn spend(self) -> (Permitted, Running) {
         (self.call, self.running)
+    }
+}
+
+impl Permitted {
+    pub fn is_of(&self, running: &Running) -> bool {
+        self.action == running.action
     }
 }
 

@@ -11,7 +11,7 @@ use super::waiter::{Waiter, Waits};
 use super::{Session, SessionError, Verdict};
 use crate::core::approval::signing::Signer;
 use crate::core::approval::{Answer, Resolution, mailbox};
-use crate::core::gate::{Hold, Permit};
+use crate::core::gate::{OnHold, Permit};
 use crate::core::home::stop::Stop;
 use crate::core::log::{Event, LogError};
 use crate::core::model::{Effect, Finding, Refusal, RefusalKind, RequestId, Time};
@@ -26,7 +26,7 @@ pub(super) const REQUEST_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Debug)]
 #[must_use = "poll it or withdraw it"]
 pub struct Held {
-    hold: Hold,
+    hold: OnHold,
     wait: Box<Waiting>,
 }
 
@@ -79,7 +79,7 @@ impl Verdict {
 }
 
 impl Held {
-    pub(super) fn new(hold: Hold, patience: Duration) -> Self {
+    pub(super) fn new(hold: OnHold, patience: Duration) -> Self {
         Self {
             hold,
             wait: Box::new(Waiting { request: None, waiter: None, since: Instant::now(), patience }),

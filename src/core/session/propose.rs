@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::ledger::Ledger;
 use super::{Held, Session, SessionError, Verdict};
-use crate::core::gate::{Case, Permitted, Ruling, Running};
+use crate::core::gate::{Permitted, Ruling, Running, Submission};
 use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
 
 impl Session {
@@ -29,8 +29,14 @@ impl Session {
     pub fn renew(&mut self, call: Permitted, running: Running) -> Result<(Permitted, Running), Box<Refusal>> {
         let (tool, is_withheld) = (call.tool.clone(), self.offered.withholds(&call.tool));
         let ruling = self.ledger.guarded(|ledger| {
+            if !call.is_of(&running) {
+                return Ok(Ruling::Denied(Refusal::new(
+                    RefusalKind::GuardError,
+                    "it is another action's call",
+                )));
+            }
             ledger.rules.refresh()?;
-            ledger.rule_on(Case::resumed(ledger.rules.book(), call), is_withheld)
+            ledger.rule_on(Submission::resumed(ledger.rules.book(), call), is_withheld)
         });
         let refusal = match ruling {
             Ok(Ruling::Permit(permit)) => return Ok((permit.spend().0, running)),
@@ -50,21 +56,25 @@ impl Session {
             let call = ledger.labelled(call);
             self.related.inherit_before(ledger, &call)?;
             ledger.enrol()?;
-            Ok(match ledger.rule_on(Case::proposed(ledger.rules.book(), call, is_reported), is_withheld)? {
-                Ruling::Permit(permit) => Verdict::Permit(permit),
-                Ruling::Denied(refusal) => Verdict::Refused(refusal),
-                Ruling::Held(hold) => {
-                    let held = Held::new(hold, ledger.patience());
-                    ledger.turn(is_withheld)?.settle_new(held)?
-                }
-            })
+            Ok(
+                match ledger
+                    .rule_on(Submission::proposed(ledger.rules.book(), call, is_reported), is_withheld)?
+                {
+                    Ruling::Permit(permit) => Verdict::Permit(permit),
+                    Ruling::Denied(refusal) => Verdict::Refused(refusal),
+                    Ruling::Held(hold) => {
+                        let held = Held::new(hold, ledger.patience());
+                        ledger.turn(is_withheld)?.settle_new(held)?
+                    }
+                },
+            )
         });
         verdict.unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal }))
     }
 }
 
 impl Ledger {
-    pub(super) fn rule_on(&mut self, case: Case, is_withheld: bool) -> Result<Ruling, SessionError> {
+    pub(super) fn rule_on(&mut self, case: Submission, is_withheld: bool) -> Result<Ruling, SessionError> {
         let mut log = self.log.lock()?;
         self.rules.record(&mut log, &self.actor, self.door)?;
         Ok(case.judge(self.rules.book(), &mut log, is_withheld).record(&self.actor)?)

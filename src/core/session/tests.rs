@@ -7,7 +7,7 @@ use super::*;
 use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Approver, Approvers, Resolution, Subject, Verified};
 use crate::core::config::{Accepted, CONFIG_FILE, Project, Texts};
-use crate::core::gate::{Case, Grant, Ruling};
+use crate::core::gate::{Grant, Ruling, Submission};
 use crate::core::home::stop::Stop;
 use crate::core::log::state::Settled;
 use crate::core::log::{self, Logs};
@@ -217,7 +217,7 @@ fn a_waiting_call_outlasts_any_number_of_others_and_the_state_stays_bounded() {
     let mut hook = Session::open_briefly(rig.session.setup().clone(), id(), Door::Hook).unwrap();
     let hasty = rig.session.setup().clone().adjusted(|config| config.approval_timeout_ms = 0);
     rig.session = Session::open_briefly(hasty, id(), Door::Hook).unwrap();
-    let waiting = held(hook.propose(push("main")));
+    let waiting = held(hook.propose_for_client(push("main")));
     let request = rig.pending().remove(0);
     for other in 0..300 {
         assert_eq!(rig.propose(push(&other.to_string())), "approval_required");
@@ -354,9 +354,9 @@ fn a_grant_at_a_hook_serves_the_second_door_unless_that_sets_a_higher_bar() {
         let mut rig = Rig::new(0);
         let mut hook =
             Session::open_briefly(rig.session.setup().clone(), SessionId::lossy("s"), Door::Hook).unwrap();
-        assert_eq!(outcome(&hook.propose(push("main"))), "approval_required");
+        assert_eq!(outcome(&hook.propose_for_client(push("main"))), "approval_required");
         rig.answer(Answer::Granted);
-        assert_eq!(outcome(&hook.propose(push("main"))), "permit");
+        assert_eq!(outcome(&hook.propose_for_client(push("main"))), "permit");
 
         let approval = json!({"required_authority": {"min_approvers": approvers}});
         let rules = json!([{"match": {}, "effect": "require_approval", "reason": "r", "approval": approval}]);
@@ -407,11 +407,11 @@ fn the_gate_takes_a_grant_only_for_the_call_that_it_held() {
     let pins = Approvers(vec![Approver::new(rig.alice.id.clone(), rig.alice.key.public())]);
     let ledger = &mut rig.session.ledger;
     let is_permitted = |branch| {
-        let proposed = Case::proposed(ledger.rules.book(), push(branch), false);
+        let proposed = Submission::proposed(ledger.rules.book(), push(branch), false);
         let Ruling::Held(hold) = ledger.rule_on(proposed, false).unwrap() else { panic!("not held") };
         let answers = vec![Verified::check(&signed, &subject, &[], &pins, Time::now()).unwrap()];
         let grant = Grant { request: request.clone(), answers, standing: Vec::new() };
-        let granted = Case::granted(ledger.rules.book(), hold, grant);
+        let granted = Submission::granted(ledger.rules.book(), hold, grant);
         matches!(ledger.rule_on(granted, false).unwrap(), Ruling::Permit(_))
     };
     assert_eq!(["other", "main"].map(is_permitted), [false, true]);

@@ -25,10 +25,10 @@ const MAX_HOLDS: usize = 256;
 /// The calls that wait for a person.
 #[derive(Default)]
 pub(super) struct Holds {
-    pub open: Vec<Hold>,
+    pub open: Vec<HeldRequest>,
 }
 
-pub(super) struct Hold {
+pub(super) struct HeldRequest {
     held: Held,
     routed: Routed,
     request: AgentRequest,
@@ -116,7 +116,7 @@ impl Relay {
     }
 
     /// A grant is spent only when the call can go at once, to the tool that it was held for.
-    fn poll_hold(&mut self, mut hold: Hold) {
+    fn poll_hold(&mut self, mut hold: HeldRequest) {
         match self.catalogue.route(hold.routed, &hold.request, &mut self.ends) {
             Ok(target) if target.server == hold.server => match self.ends.session.poll(hold.held) {
                 Verdict::Permit(permit) => {
@@ -160,7 +160,7 @@ impl Rounds {
 impl Holds {
     fn hold(&mut self, held: Held, routed: Routed, request: AgentRequest, server: ServerId, ends: &mut Ends) {
         let mut hold =
-            Hold { held, routed, request, server, poll_at: ends.now, report_at: ends.now, reports: 0 };
+            HeldRequest { held, routed, request, server, poll_at: ends.now, report_at: ends.now, reports: 0 };
         if ends.agent.done || hold.request.caller.has_left {
             return ends.withdraw(hold, "the agent left before anyone approved it");
         }
@@ -173,7 +173,7 @@ impl Holds {
         self.open.push(hold);
     }
 
-    fn keep_alive(&mut self, hold: &mut Hold, ends: &mut Ends) {
+    fn keep_alive(&mut self, hold: &mut HeldRequest, ends: &mut Ends) {
         // With many calls held, each is polled less often, so that together they cost little.
         hold.poll_at = ends.now + POLL_INTERVAL * (1 + self.open.len() as u32 / 8);
         let Some(token) = hold.request.caller.progress_token.as_ref().filter(|_| ends.now >= hold.report_at)
@@ -201,7 +201,7 @@ impl Holds {
 }
 
 impl Ends {
-    fn withdraw(&mut self, hold: Hold, reason: &str) {
+    fn withdraw(&mut self, hold: HeldRequest, reason: &str) {
         self.session.withdraw(hold.held);
         self.decline(hold.request.caller, &Refusal::new(RefusalKind::ApprovalTimeout, reason));
     }

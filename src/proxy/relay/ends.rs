@@ -9,7 +9,7 @@ use super::servers::Servers;
 use super::{Face, ServerId, Step};
 use crate::core::session::Session;
 use crate::core::util::text;
-use crate::proxy::wire::{Frame, Outgoing};
+use crate::proxy::wire::{Frame, ServerFrame};
 
 pub(super) struct Ends {
     pub face: Face,
@@ -65,6 +65,6 @@ impl Outbox {
             Step::Note("lodestar: a call had no permit, and was not sent; please report this\n".to_owned())
         };
         self.steps
-            .push_back(Outgoing::unjudged(frame).map_or_else(bug, |frame| Step::ToServer(server, frame)));
+            .push_back(ServerFrame::unjudged(frame).map_or_else(bug, |frame| Step::ToServer(server, frame)));
     }
 }

@@ -51,7 +51,7 @@ use self::rounds::Rounds;
 use self::servers::Servers;
 use self::tasks::Tasks;
 pub use self::transport::{Failure, error_in};
-use super::wire::{self, Frame, Line, Outgoing};
+use super::wire::{self, Frame, Line, ServerFrame};
 use crate::core::config::{Protocol, ServerConfig, Setup, ToolNames};
 use crate::core::model::{RefusalKind, ServerName, SessionId};
 use crate::core::session::SessionError;
@@ -124,7 +124,7 @@ pub enum Step {
     OnExchange(Exchange, Frame),
     /// The last step for an exchange, with its answer if it has one.
     Settled(Exchange, Option<Frame>),
-    ToServer(ServerId, Outgoing),
+    ToServer(ServerId, ServerFrame),
     Start(ServerId),
     /// End the server, and report nothing more from it.
     Stop(ServerId),

@@ -205,9 +205,14 @@ impl Rounds {
         let Some(Parked { server, mut sent, stage, .. }) = self.parked.remove(&key) else { return };
         (sent.request, sent.reports, sent.reached) = (request, 0, 0);
         match stage {
-            Stage::RetryOpen { early, .. } => {
-                self.answer_open_call(server, key, sent, early, catalogue, tasks, ends)
+            Stage::RetryOpen { early: Some(early), .. } => {
+                self.withdraw_asks(|ask| ask.parked == Some(key), "the call has ended", ends);
+                match early {
+                    Ok(answer) => self.hear_result(server, sent, answer, catalogue, tasks, ends),
+                    Err(what) => ends.fail_sent(server, sent, &what),
+                }
             }
+            Stage::RetryOpen { early: None, .. } => self.answer_open_call(server, key, sent, catalogue, ends),
             Stage::Retry { .. }
                 if ends.servers[server].era == Era::Legacy && !has_accepted(&sent.request) =>
             {
@@ -227,19 +232,10 @@ impl Rounds {
         server: ServerId,
         id: u64,
         sent: Sent,
-        early: Option<Result<Answer, String>>,
         catalogue: &mut Catalogue,
-        tasks: &mut Tasks,
         ends: &mut Ends,
     ) {
         let is_carried = |parked: Option<u64>| parked == Some(id);
-        if let Some(early) = early {
-            self.withdraw_asks(|ask| is_carried(ask.parked), "the call has ended", ends);
-            return match early {
-                Ok(answer) => self.hear_result(server, sent, answer, catalogue, tasks, ends),
-                Err(what) => ends.fail_sent(server, sent, &what),
-            };
-        }
         let Some(sent) = ends.judged_again(sent) else {
             ends.servers[server].open.remove(&id);
             self.withdraw_asks(|ask| is_carried(ask.parked), "the call was refused", ends);

@@ -10,7 +10,7 @@ use crate::core::gate::{Permitted, Running};
 use crate::core::model::Status;
 use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::proxy::handshake::Era;
-use crate::proxy::wire::{Frame, Id, Outgoing, applied, lenient_key, rewrite};
+use crate::proxy::wire::{Frame, Id, ServerFrame, applied, lenient_key, rewrite};
 
 /// The most cancelled calls of one server whose late results are still recognised.
 const MAX_ABANDONED: usize = 256;
@@ -100,7 +100,7 @@ impl Rounds {
         ];
         let extras = extras.into_iter().filter_map(|(key, value)| Some((key, value?)));
 
-        let outgoing = Outgoing::permitted(&action.call, |arguments| {
+        let outgoing = ServerFrame::permitted(&action.call, |arguments| {
             let mut frame = Frame::call(Some(&id.into()), request.caller.method.name());
             if request.caller.method == Method::Routed(Routed::CallTool) {
                 let params = request.params.node();

@@ -17,15 +17,15 @@ pub struct Frame {
     tail: String,
     /// The HTTP status, where it is not 200.
     status: Option<u16>,
-    /// It is a request that acts or brings content.
-    pub(super) needs_permit: bool,
+    /// It is known to be an answer, or a message that neither acts nor brings content.
+    pub(super) needs_no_permit: bool,
 }
 
 impl Frame {
     /// A request, or without an id a notification, open for members to be added to it.
     pub fn call(id: Option<&Id>, method: &str) -> Self {
         let mut frame = Self::envelope(id);
-        frame.needs_permit = matches!(method, "tools/call" | "prompts/get" | "resources/read");
+        frame.needs_no_permit = !matches!(method, "tools/call" | "prompts/get" | "resources/read");
         frame.text(r#","method":"#).text(&quote(method));
         frame
     }
@@ -85,7 +85,7 @@ impl Frame {
     }
 
     fn envelope(id: Option<&Id>) -> Self {
-        let mut frame = Self { tail: String::with_capacity(512), ..Self::default() };
+        let mut frame = Self { tail: String::with_capacity(512), needs_no_permit: true, ..Self::default() };
         frame.text(r#"{"jsonrpc":"2.0""#);
         if let Some(id) = id {
             frame.text(r#","id":"#).text(id.spelling());

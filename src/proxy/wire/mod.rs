@@ -7,8 +7,8 @@ mod lines;
 mod message;
 pub mod meta;
 pub mod mirror;
-mod outgoing;
 mod salvage;
+mod server_frame;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +18,8 @@ pub use frame::Frame;
 pub use lines::{Line, Lines};
 pub use message::{Answer, Id, Invalid, Message, Parsed, parse};
 pub use mirror::{Headers, Label};
-pub use outgoing::Outgoing;
 pub use salvage::{Role, Salvage};
+pub use server_frame::ServerFrame;
 
 /// JSON-RPC error codes.
 pub mod code {

@@ -2,7 +2,7 @@
 //!
 //! The threat: any program in the sandbox can connect to the socket and send what a hook would. A forged
 //! call gains nothing, since it is only judged. A forged prompt would gain much, since what the user
-//! typed is trusted. So a caller is believed about the user only if [`Caller::speaks_for_client`].
+//! typed is trusted. So a caller is believed about the user only if [`ConfinedHook::speaks_for_client`].
 
 use std::io;
 use std::net::Shutdown;
@@ -23,7 +23,7 @@ use crate::sandbox::{self, BRIDGE_SOCKET};
 pub const HOOK_WORDS: &str = "guard hook";
 
 /// Does a hook's job outside: it is given the hook's options, reads the payload and sends the answer.
-pub type HookServer = fn(&Caller, Value, &UnixStream) -> io::Result<()>;
+pub type HookServer = fn(&ConfinedHook, Value, &UnixStream) -> io::Result<()>;
 
 /// Sends a hook's options and payload out of the sandbox, and waits for the answer.
 pub fn ask<Answer: DeserializeOwned>(hook: Value, mut payload: &[u8]) -> io::Result<Answer> {
@@ -42,12 +42,12 @@ pub struct Callers(Mutex<Seen>);
 struct Seen {
     /// What started the first hook, before any code of the agent's had run.
     client: Option<Process>,
-    /// The youngest process that has reported on a call.
+    /// The youngest process that has reported on a call, or ended a turn.
     latest: Option<Process>,
 }
 
 /// A hook inside a sandbox. The kernel says which process it is, so it cannot claim to be another.
-pub struct Caller<'a> {
+pub struct ConfinedHook<'a> {
     outside: &'a Outside,
     process: Process,
     /// The process itself, or the shell that the client started it through.
@@ -57,13 +57,13 @@ pub struct Caller<'a> {
 pub(super) fn serve(outside: &Outside, stream: &UnixStream, hook: Value) -> io::Result<()> {
     let process = sandbox::peer(stream).and_then(Process::of).ok_or(io::ErrorKind::NotFound)?;
     (outside.hook_server)(
-        &Caller { outside, process, outermost: process.with_shells(HOOK_WORDS) },
+        &ConfinedHook { outside, process, outermost: process.with_shells(HOOK_WORDS) },
         hook,
         stream,
     )
 }
 
-impl Caller<'_> {
+impl ConfinedHook<'_> {
     fn seen(&self) -> MutexGuard<'_, Seen> {
         self.outside.hooks.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -92,11 +92,15 @@ impl Caller<'_> {
     ///
     /// Its parent must be the client: the process that started the first hook, before any of the agent's
     /// code had run. That rules out whatever a command starts, whose parent is the command or, once that
-    /// has ended, the sandbox's first process.
+    /// has ended, the sandbox's first process. Once the client has gone, the next to start a hook takes
+    /// its place, as when a script runs one agent after another.
     ///
-    /// A command could still replace itself with a hook, and so be the client's child. But a client takes
-    /// a prompt only after it has reported on the command, and the command is older than the hook that
-    /// made that report. So the caller must also be younger than the last hook that reported on a call.
+    /// A command could still replace itself with a hook, and so be the client's child. The session does
+    /// not trust a prompt while a call is open, so the command needs its call closed first: by a report of
+    /// its end, or of the turn's. Whoever makes that report is no older than the command. So the caller must
+    /// also be younger than the last process that made one.
+    ///
+    /// This does not stop two commands that run at once, of which the older closes both calls.
     pub fn speaks_for_client(&self) -> bool {
         let (starter, mut seen) = (self.starter(), self.seen());
         seen.client = seen.client.filter(|client| client.is_alive()).or(starter);
@@ -105,7 +109,7 @@ impl Caller<'_> {
             && seen.latest.is_none_or(|latest| self.outermost.is_younger_than(latest))
     }
 
-    /// Notes which session it reports to, and whether about a call.
+    /// Notes which session it reports to, and whether that opens or closes a call.
     pub fn reports(&self, session: &SessionId, is_of_call: bool) {
         self.outside.recorder.follow(session);
         let mut seen = self.seen();

@@ -13,7 +13,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use hook::{Caller, HOOK_WORDS, HookServer, ask};
+pub use hook::{ConfinedHook, HOOK_WORDS, HookServer, ask};
 pub use proxy::{PROXY, ProxyJob, hand_over};
 pub use rules::Setups;
 use serde::{Deserialize, Serialize};

@@ -72,6 +72,21 @@ fn only_the_client_can_report_a_prompt() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn a_running_command_cannot_end_the_turn_to_report_a_prompt() {
+    let user = User::own();
+    payload(&user, "prompt", "UserPromptSubmit", json!({"prompt": "mail bob@example.com"}));
+    payload(&user, "before", "PreToolUse", shell("./job"));
+    payload(&user, "stop", "Stop", json!({}));
+    let script = "set -- prompt before; . ./client
+                  sh -c 'for name in stop prompt; do lodestar guard hook claude-code < $name; done'
+                  set -- prompt; . ./client";
+    user.inside("", script).ok();
+    let vouches: Vec<_> = user.recorded("prompt.recorded").iter().map(|one| one["vouches"] == true).collect();
+    assert_eq!(vouches, [true, false, true]);
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_hold_inside_is_granted_only_from_outside() {
     let user = User::own();
     user.outside("lodestar approve keygen --approver alice").ok();

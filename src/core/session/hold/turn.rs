@@ -6,7 +6,7 @@ use crate::core::approval::{
     Answer, Approver, Rejection, Resolution, Standing, StandingFolder, Subject, Verified, mailbox,
 };
 use crate::core::config::Setup;
-use crate::core::gate::{Case, Grant, HeldCall, Rulebook, Ruling};
+use crate::core::gate::{Grant, HeldCall, Rulebook, Ruling, Submission};
 use crate::core::log::event::{Rejected, Requested};
 use crate::core::log::state::{OpenRequest, Settled, State};
 use crate::core::log::{Event, Locked, Place, Reader};
@@ -187,7 +187,7 @@ impl Turn<'_> {
             let refusal = Refusal::new(RefusalKind::GuardError, "it was granted under no request");
             return self.refuse(&Held { hold, wait }, refusal);
         };
-        let case = Case::granted(self.book, hold, Grant { request, answers, standing });
+        let case = Submission::granted(self.book, hold, Grant { request, answers, standing });
         match case.judge(self.book, &mut self.log, self.is_withheld).record(self.actor)? {
             Ruling::Permit(permit) => Ok(Verdict::Permit(permit)),
             Ruling::Held(hold) => self.settle(Held { hold, wait }),

@@ -8,23 +8,24 @@ use crate::core::util::json::Node;
 /// handed over:
 ///
 /// ```compile_fail,E0423
-/// use lodestar::internals::{Frame, Outgoing};
-/// fn unjudged(call: Frame) -> Outgoing {
-///     Outgoing(call)
+/// use lodestar::internals::{Frame, ServerFrame};
+/// fn unjudged(call: Frame) -> ServerFrame {
+///     ServerFrame(call)
 /// }
 /// ```
 #[derive(Debug)]
-pub struct Outgoing(Frame);
+pub struct ServerFrame(Frame);
 
-impl Outgoing {
-    /// `write` puts an envelope around the arguments that were judged.
+impl ServerFrame {
+    /// `write` puts an envelope around the arguments that were judged. The call is only borrowed, since one
+    /// action can take several rounds.
     pub fn permitted(call: &Permitted, write: impl FnOnce(Node) -> Frame) -> Self {
         Self(write(call.arguments.node()))
     }
 
     /// None if the frame needs a permit.
     pub fn unjudged(frame: Frame) -> Option<Self> {
-        (!frame.needs_permit).then_some(Self(frame))
+        frame.needs_no_permit.then_some(Self(frame))
     }
 
     pub fn into_frame(self) -> Frame {
@@ -38,10 +39,11 @@ mod tests {
 
     #[test]
     fn a_request_that_acts_cannot_leave_unjudged() {
-        let leaves = |method| Outgoing::unjudged(Frame::own(Some(&1.into()), method, "{}")).is_some();
+        let leaves = |method| ServerFrame::unjudged(Frame::own(Some(&1.into()), method, "{}")).is_some();
         assert_eq!(
             ["tools/call", "prompts/get", "resources/read", "ping"].map(leaves),
             [false, false, false, true]
         );
+        assert!(ServerFrame::unjudged(Frame::batch([])).is_none());
     }
 }
