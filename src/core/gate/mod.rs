@@ -17,7 +17,9 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use admit::{Grant, HeldCall, Judgement, OnHold, Ruling, Submission};
+#[cfg(not(public_only))]
+pub use admit::Judgement;
+pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
 pub use permit::{Permit, Permitted, Running};

@@ -7,6 +7,7 @@
 mod arguments;
 mod catalogue;
 mod code;
+#[cfg(not(public_only))]
 mod laws;
 mod pattern;
 mod risk;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 pub use catalogue::Catalogue;
 pub use code::patch;
+#[cfg(not(public_only))]
 pub use laws::loosening;
 pub use risk::Risk;
 
