@@ -10,6 +10,7 @@ mod git;
 mod leftovers;
 #[cfg(target_os = "linux")]
 mod linux;
+mod npmrc;
 mod places;
 mod recorder;
 mod server;

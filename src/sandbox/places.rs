@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{Access, Sandbox};
+use super::{Access, Sandbox, npmrc};
 use crate::core::gate::protect;
 use crate::core::util::{files, paths};
 
@@ -77,6 +77,13 @@ impl Sandbox {
             for path in spellings(&moves, &self.expanded(line.path)) {
                 self.add(path, Access::Blank(line.more.unwrap_or_default().to_owned()));
             }
+        }
+        for path in usual()
+            .filter(|line| line.kind == "npmrc")
+            .map(|line| self.expanded(line.path))
+            .collect::<Vec<_>>()
+        {
+            self.add(&path, Access::Blank(npmrc::settings(&path)));
         }
     }
 
@@ -185,7 +192,7 @@ fn spellings(moves: &[(PathBuf, PathBuf)], path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_line_is_of_a_known_kind() {
-    let kinds = ["empty", "kept", "hidden", "blank", "scratch", "toolchain", "frozen", "unset"];
+    let kinds = ["empty", "kept", "hidden", "blank", "npmrc", "scratch", "toolchain", "frozen", "unset"];
     for line in lines() {
         let known: &[&str] = if line.agent.is_empty() { &kinds } else { &["scratch", "saved"] };
         assert!(known.contains(&line.kind), "{} {}", line.kind, line.path);

@@ -50,7 +50,8 @@ fn keys_and_credentials_cannot_be_read() {
             assert!(ran.code == 1 && ran.out == "started\n", "{file}: {ran:#?}");
         }
         user.outside(&format!("cat {}", reads[..7].join(" "))).ok();
-        assert_eq!(user.inside("", "cat ~/.npmrc").ok(), "");
+        user.outside("printf '%s\\n' //npm.example/:_authToken=secret ignore-scripts=true > ~/.npmrc").ok();
+        assert_eq!(user.inside("", "cat ~/.npmrc").ok(), "ignore-scripts=true\n");
         assert_eq!(user.inside("--allow-read ~/.aws", "cat ~/.aws/credentials").ok(), "secret\n");
         assert_eq!(user.inside("--allow-read ~/.ssh/id_rsa", "cat ~/.ssh/id_rsa").ok(), "secret\n");
         user.inside("--allow-read ~", "cat ~/.ssh/id_rsa").exits(1, "");
