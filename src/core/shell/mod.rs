@@ -159,7 +159,7 @@ pub enum TargetKind {
     /// With its scheme, which is `http` where the command left it out.
     Url,
     Host,
-    /// A git remote, by name.
+    /// A remote of git or rclone, by name.
     Remote,
     /// A mail address.
     Recipient,

@@ -105,6 +105,7 @@ fn a_rehearsal_keeps_its_files_and_targets_and_a_cookie_jar_is_no_host() {
     let targets = |text| Bench::new().analyse(text).targets().map(|it| it.value.clone()).collect::<Vec<_>>();
     assert_eq!(targets("rsync -n a b.example:"), ["b.example"]);
     assert_eq!(Bench::new().files("rsync -n a b.example:", Access::Read), ["/srv/shop/a"]);
+    assert!(Bench::new().analyse("rclone copy backup:a .").targets().all(|it| it.hosts().is_empty()));
     assert_eq!(targets("curl --cookie jar.txt a.example"), ["http://a.example"]);
 }
 

@@ -10,7 +10,7 @@ const WRITES: &str = "insert update alter create grant revoke replace merge rena
 const WRITING_CALLS: [&str; 6] =
     [".insert", ".update", ".replaceone(", ".deleteone(", ".bulkwrite(", ".createuser("];
 
-/// The first statement that wipes data or, on another machine's database, changes it.
+/// The first statement that wipes data, acts on the server or, on another machine's database, changes it.
 pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
     let code = without_prose(text).to_ascii_lowercase();
     code.split(';').find_map(|statement| {
@@ -20,8 +20,9 @@ pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
             |line: &str| line.split_whitespace().next().is_some_and(|word| WIPES.contains(&word));
         let wipes = statement.lines().any(opens_line)
             || words.windows(2).any(|pair| pair == ["delete", "from"] || pair == ["detach", "delete"])
+            || (first == "delete" && words.contains(&"from"))
             || (first == "alter" && words.contains(&"drop"))
-            || (first == "update" && words.contains(&"set") && !words.contains(&"where"))
+            || (first == "update" && words.contains(&"set") && !is_narrowed(&words))
             || (matches!(first, "del" | "unlink") && statement.contains(HOLE))
             || WIPING_CALLS.iter().any(|call| statement.contains(call));
         let writes = WRITES.split(' ').any(|verb| verb == first)
@@ -30,10 +31,30 @@ pub fn worst(text: &str, is_remote: bool) -> Option<(Risk, String)> {
             "explain" if !statement.contains("analyze") => return None,
             _ if wipes => Risk::DropDatabase,
             _ if is_remote && writes => Risk::CloudWrite,
+            _ if administers(&words) => Risk::System,
             _ => return None,
         };
         Some((risk, words.join(" ")))
     })
+}
+
+/// Whether there is a `where` that some row could fail.
+fn is_narrowed(words: &[&str]) -> bool {
+    let condition: String = words.iter().copied().skip_while(|word| *word != "where").collect();
+    !matches!(condition.as_str(), "" | "where1" | "where1=1" | "wheretrue")
+}
+
+/// Whether a statement acts on the server itself: its process, its machine, or who may do everything.
+fn administers(words: &[&str]) -> bool {
+    match words {
+        ["shutdown" | "kill", ..] | ["alter", "system", ..] | ["set", "global", ..] => true,
+        ["alter" | "create", "user" | "role", rest @ ..] => rest.contains(&"superuser"),
+        ["grant", rest @ ..] => rest.ends_with(&["to", "public"]) || rest.contains(&"*.*"),
+        ["copy", rest @ ..] => rest.contains(&"program"),
+        _ => words
+            .iter()
+            .any(|word| word.starts_with("pg_terminate_backend(") || word.starts_with("xp_cmdshell")),
+    }
 }
 
 /// Drops quoted strings and comments, where `drop table` is only words.

@@ -11,8 +11,13 @@ use super::catalogue::Role;
 /// Something that a script plainly does.
 pub enum Act {
     Shell(String),
+    /// More code in the same language.
+    Script(String),
     Run(Vec<String>),
     File(String, Role),
-    Request { url: String, sends: bool },
+    Request {
+        url: String,
+        sends: bool,
+    },
     Risk(Risk, String),
 }

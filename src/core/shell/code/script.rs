@@ -46,6 +46,30 @@ const COMBINATIONS: [(Risk, &[&str], &[&str]); 4] = [
     (Risk::Message, &["smtplib"], &[".sendmail(", ".send_message("]),
 ];
 
+const DELETIONS: &str =
+    "rmtree remove_tree removedirs rm rmSync rm_rf rm_r rmdir rmdirSync unlink unlinkSync removeSync rimraf";
+
+/// What sets a language apart, as far as its calls go.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dialect {
+    Awk,
+    Python,
+    /// Perl, Ruby and PHP, where backquotes run a command.
+    Backquoting,
+    #[default]
+    Other,
+}
+
+impl Dialect {
+    pub fn of(program: &str) -> Self {
+        match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "python" | "py" | "pypy" | "ipython" => Self::Python,
+            "perl" | "ruby" | "php" => Self::Backquoting,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// A call whose closing parenthesis has not come yet.
 #[derive(Default)]
 struct Call<'a> {
@@ -56,6 +80,8 @@ struct Call<'a> {
     arguments: Vec<String>,
     /// The argument being read, if anything is known of it.
     value: Option<String>,
+    /// Whether it has no parentheses, and so ends with its statement.
+    is_bare: bool,
 }
 
 #[derive(Default)]
@@ -69,10 +95,16 @@ struct Reader<'a> {
     bare: String,
     downloads: bool,
     evaluates: bool,
+    dialect: Dialect,
+    has_subprocess: bool,
+    /// Patterns for the files that the code lists. A deletion of a computed path may be of any of them.
+    listed: Vec<String>,
+    deletes_computed: bool,
 }
 
-pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
-    let mut reader = Reader::default();
+pub fn acts(code: &str, dialect: Dialect) -> Vec<Act> {
+    let is_awk = dialect == Dialect::Awk;
+    let mut reader = Reader { dialect, has_subprocess: code.contains("subprocess"), ..Reader::default() };
     let mut rest = code;
     while let Some(next) = rest.chars().next() {
         let after = rest.split_at(next.len_utf8()).1;
@@ -81,6 +113,10 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
             '"' | '\'' | '`' => reader.string(rest, next),
             '<' | '>' if is_awk => {
                 reader.redirection(after, if next == '<' { Role::Read } else { Role::Edit })
+            }
+            '|' if is_awk => reader.pipe(after),
+            '%' if dialect == Dialect::Backquoting && after.starts_with('x') => {
+                reader.quoted_command(after.split_at(1).1).unwrap_or(after)
             }
             '#' => after.trim_start_matches(|c| c != '\n'),
             '/' if after.starts_with('/') => after.trim_start_matches(|c| c != '\n'),
@@ -94,11 +130,18 @@ pub fn acts(code: &str, is_awk: bool) -> Vec<Act> {
             reader.bare.push_str(before.strip_suffix(rest).unwrap_or_default());
         }
     }
+    reader.punctuation(';');
+    if reader.deletes_computed {
+        reader.acts.extend(reader.listed.drain(..).map(|path| Act::File(path, Role::Delete)));
+    }
     if code.contains(":memory:") {
         reader.acts.retain(|act| !matches!(act, Act::Risk(Risk::DropDatabase, _)));
     }
     if is_awk {
         reader.acts.retain(|act| matches!(act, Act::Shell(_) | Act::File(..)));
+        if code.contains("\"/inet") && reader.bare.contains("|&") {
+            reader.acts.push(Act::Risk(Risk::Expose, "/inet".into()));
+        }
     } else if reader.downloads && reader.evaluates {
         reader.acts.push(Act::Risk(Risk::DownloadToShell, "eval".into()));
     }
@@ -131,9 +174,7 @@ impl<'a> Reader<'a> {
             rest = rest.split_at(next.len_utf8() + escaped.map_or(0, char::len_utf8)).1;
             value.push(escaped.map_or(next, |c| if c == 'n' { '\n' } else { c }));
         }
-        // A statement that is only backquotes is a command in Perl and Ruby, and idle in JavaScript.
-        if quote == '`' && self.bare.trim_end_matches(' ').chars().next_back().is_none_or(|last| last == ';')
-        {
+        if quote == '`' && self.backquotes_run() {
             self.acts.push(Act::Shell(value.clone()));
         }
         let home = ["$ENV{HOME}", "${process.env.HOME}", "${os.homedir()}", "#{Dir.home}"];
@@ -141,9 +182,53 @@ impl<'a> Reader<'a> {
         rest.strip_prefix(closer).unwrap_or(rest)
     }
 
+    /// A statement that is only backquotes is idle in JavaScript, so it counts in any language.
+    fn backquotes_run(&self) -> bool {
+        let before = self.bare.trim_end_matches(' ');
+        let takes_value =
+            ["=", "(", "{", "\n", "print", "puts", "say", "echo"].iter().any(|it| before.ends_with(it));
+        before.is_empty() || before.ends_with(';') || (self.dialect == Dialect::Backquoting && takes_value)
+    }
+
+    /// What follows Perl's `qx` or Ruby's `%x`. Gives the text after the command.
+    fn quoted_command(&mut self, text: &'a str) -> Option<&'a str> {
+        let pairs = ["()", "{}", "[]", "<>", "//", "!!", "||", "''", "\"\""].map(|pair| pair.split_at(1));
+        let (inside, closer) =
+            pairs.iter().find_map(|(opener, closer)| Some((text.strip_prefix(opener)?, closer)))?;
+        let end = inside.bytes().take(MAX_VALUE).position(|byte| closer.as_bytes() == [byte])?;
+        let (command, rest) = inside.split_at(end);
+        self.acts.push(Act::Shell(command.to_owned()));
+        rest.strip_prefix(closer)
+    }
+
+    /// Awk's `"command" | getline` and `print | "command"`.
+    fn pipe(&mut self, text: &'a str) -> &'a str {
+        let next = text.trim_start_matches(' ');
+        if next.starts_with("getline") {
+            let command = self.current.value.take().unwrap_or_default();
+            self.acts.extend(command.rsplit(HOLE).next().map(|known| Act::Shell(known.to_owned())));
+        } else if let Some((command, _)) = next.strip_prefix('"').and_then(|rest| rest.split_once('"'))
+            && self.bare.ends_with(' ')
+        {
+            self.acts.push(Act::Shell(format!("echo \"$line\" | {command}")));
+        }
+        text
+    }
+
     fn name(&mut self, text: &'a str) -> &'a str {
         let (name, after) = text.split_at(text.find(|c| !is_name_part(c)).unwrap_or(text.len()));
         let next = after.trim_start_matches(' ');
+        if self.dialect == Dialect::Backquoting {
+            if let Some(rest) = (name == "qx").then(|| self.quoted_command(next)).flatten() {
+                return rest;
+            }
+            let method = name.rsplit('.').next().unwrap_or(name);
+            if next.starts_with(is_name_part) && DELETIONS.split(' ').any(|it| it == method) {
+                self.open(name, None);
+                self.current.is_bare = true;
+                return next;
+            }
+        }
         if let Some(inside) = next.strip_prefix('(') {
             let receiver = self.current.value.take_if(|_| name.starts_with('.'));
             self.open(name, receiver);
@@ -161,6 +246,8 @@ impl<'a> Reader<'a> {
                 self.variables.remove(name);
                 (self.assigning, self.current.value) = (Some(name), None);
             }
+        } else if matches!(name, "in" | "of") {
+            self.current.value = None;
         } else if name.ends_with("env.HOME") || name == "Dir.home" {
             self.push("~");
         } else if let Some((owner, _)) = name.split_once('.') {
@@ -181,6 +268,9 @@ impl<'a> Reader<'a> {
     }
 
     fn punctuation(&mut self, mark: char) {
+        while self.current.is_bare && matches!(mark, ';' | '\n' | '}' | ')') {
+            self.close();
+        }
         match mark {
             '(' => self.open("", None),
             ')' => self.close(),
@@ -222,14 +312,35 @@ impl<'a> Reader<'a> {
                     receiver.into_iter().chain(call.arguments.iter().map(String::as_str)).collect();
                 return Some(pieces.join("/"));
             }
+            "glob" | "iglob" | "rglob" | "globSync" | "listdir" | "scandir" | "walk" | "iterdir"
+            | "readdirSync" => {
+                let named = receiver.into_iter().chain(first).collect::<Vec<_>>().join("/");
+                let pattern = if method.contains("glob") { named } else { format!("{named}/*.{HOLE}") };
+                let is_known = first.or(receiver).is_some() && !pattern.starts_with(HOLE);
+                self.listed.extend(is_known.then_some(pattern));
+                return None;
+            }
             "read_text" | "read_bytes" => (receiver, Role::Read),
             "write_text" | "write_bytes" => (receiver, Role::Overwrite),
             "open" | "fopen" | "openSync" if mode.len() <= 3 && mode.contains(['w', 'a', '+']) => {
                 (first, Role::Overwrite)
             }
+            // Perl's mode comes after the handle, with the path or before it.
+            "open" if mode.starts_with('>') => {
+                (call.arguments.last().map(|path| path.trim_start_matches(['>', ' '])), Role::Overwrite)
+            }
             "open" | "fopen" | "openSync" | "readFile" | "readFileSync" | "createReadStream"
-            | "readTextFile" | "file_get_contents" | "readfile" | "copy" | "copyfile" | "copyFileSync" => {
-                (first, Role::Read)
+            | "readTextFile" | "file_get_contents" | "readfile" => (first, Role::Read),
+            "copy" | "copy2" | "copyfile" | "copytree" | "copyFileSync" | "cpSync" => {
+                self.file(first, Role::Read);
+                (Some(mode), Role::Overwrite)
+            }
+            "rename" | "renameSync" | "move" | "mv" if receiver.is_none() => {
+                self.file(first, Role::Edit);
+                (Some(mode), Role::Overwrite)
+            }
+            "chmod" | "chmodSync" | "chown" | "chownSync" | "truncate" | "truncateSync" => {
+                (receiver.or(first), Role::Edit)
             }
             "read" | "readlines" if owner == "File" || owner == "IO" => (first, Role::Read),
             "write" if owner == "File" => (first, Role::Overwrite),
@@ -237,18 +348,20 @@ impl<'a> Reader<'a> {
                 (first, Role::Overwrite)
             }
             "remove" | "delete" if matches!(owner, "os" | "File" | "Deno") => (first, Role::Delete),
-            "rmtree" | "remove_tree" | "removedirs" | "rm" | "rmSync" | "rm_rf" | "rm_r" | "rmdir"
-            | "rmdirSync" | "unlink" | "unlinkSync" | "removeSync" | "rimraf" => {
-                (receiver.or(first), Role::Delete)
-            }
+            _ if DELETIONS.split(' ').any(|it| it == method) => (receiver.or(first), Role::Delete),
             _ => {
                 self.reached_out(call, owner, method, first?);
                 return None;
             }
         };
-        let path = path.filter(|path| !path.starts_with(HOLE) && !path.contains(['\n', ':']))?;
-        self.acts.push(Act::File(path.to_owned(), role));
+        self.file(path, role);
         None
+    }
+
+    fn file(&mut self, path: Option<&str>, role: Role) {
+        self.deletes_computed |= role == Role::Delete && path.is_none_or(|path| path.contains(HOLE));
+        let path = path.filter(|path| !path.starts_with(HOLE) && !path.contains(['\n', ':']));
+        self.acts.extend(path.map(|path| Act::File(path.to_owned(), role)));
     }
 
     fn reached_out(&mut self, call: &Call, owner: &str, method: &str, first: &str) {
@@ -256,18 +369,26 @@ impl<'a> Reader<'a> {
         let is_known = !first.starts_with(HOLE);
         let act = match method {
             "exec" | "eval" if owner.is_empty() && !is_known => return self.evaluates = true,
+            "exec" | "eval" if owner.is_empty() && (method == "eval" || self.dialect == Dialect::Python) => {
+                Some(Act::Script(first.to_owned()))
+            }
+            // The second argument is the name that the program is told it has.
+            "execv" | "execvp" | "execl" | "execlp" if is_known => Some(Act::Run(
+                call.arguments.iter().take(1).chain(call.arguments.iter().skip(2)).cloned().collect(),
+            )),
             "execute" if owner == "os" && is_known => Some(Act::Shell(first.to_owned())),
             "execute" | "executescript" | "query" => {
                 database::worst(first, false).map(|(risk, statement)| Act::Risk(risk, statement))
             }
             "system" | "popen" | "exec" | "execSync" | "shell_exec" | "passthru" | "getoutput"
+            | "getstatusoutput" | "proc_open"
                 if is_known =>
             {
                 Some(Act::Shell(call.arguments.join(" ")))
             }
             "run" | "call" | "check_call" | "check_output" | "Popen" | "spawn" | "spawnSync" | "execFile"
             | "execFileSync"
-                if is_known && (owner == "subprocess" || !matches!(method, "run" | "call")) =>
+                if is_known && (self.has_subprocess || !matches!(method, "run" | "call")) =>
             {
                 let words = call.arguments.iter().filter(|word| word.as_str() != "\0").cloned();
                 Some(if first.contains(' ') {

@@ -84,6 +84,7 @@ impl Walker<'_> {
         if COMMAND_VARIABLES.iter().any(|suffix| name.ends_with(suffix)) {
             self.script(&text, &Stream::Nothing);
         }
+        self.telling_variable(name, &value, &text);
         let is_run = match name {
             "PS4" => text.contains("$(") || text.contains('`'),
             "BASH_ENV" => text.contains(['$', '`']) || !matches!(self.content(&text), Stream::File(_)),

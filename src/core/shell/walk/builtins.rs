@@ -77,6 +77,7 @@ impl Walker<'_> {
                 return Some(Stream::unknown());
             }
             "printenv" => {
+                self.printenv(words, command);
                 self.disclose_sourced(command);
                 return Some(Stream::unknown());
             }

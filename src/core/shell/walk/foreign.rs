@@ -2,6 +2,7 @@
 //! parsed. It runs only if it is made of words that all of them read alike, and each command only reads.
 
 use super::invoke::Invocation;
+use super::simple::is_among;
 use super::{Stream, Walker};
 use crate::core::model::Level;
 use crate::core::shell::catalogue::Role;
@@ -96,6 +97,20 @@ impl Walker<'_> {
             command.give_up(Unknowable::Foreign);
         }
     }
+}
+
+/// Whether this is a name such as `Remove-Item`, with a verb that does more than read.
+pub fn is_changing_cmdlet(name: &str) -> bool {
+    let is_capitalised = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_uppercase()) && word.chars().all(|c| c.is_ascii_alphanumeric())
+    };
+    let only_reads = |(_, own): &(&str, &str)| is_among(&name.to_ascii_lowercase(), own);
+    name.split_once('-').is_some_and(|(verb, noun)| {
+        is_capitalised(verb)
+            && is_capitalised(noun)
+            && !matches!(verb, "Get" | "Test")
+            && !COUNTERPARTS.iter().any(only_reads)
+    })
 }
 
 fn is_bare(c: char) -> bool {

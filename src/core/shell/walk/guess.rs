@@ -2,17 +2,21 @@
 
 use std::cell::LazyCell;
 
-use super::invoke::Invocation;
+use super::invoke::{Invocation, program_name};
+use super::simple::is_among;
 use super::{Site, Stream, Walker};
 use crate::core::model::Level;
 use crate::core::shell::catalogue::verbs::{self, List, Reach};
-use crate::core::shell::catalogue::{Program, Role};
+use crate::core::shell::catalogue::{Language, Program, Role};
 use crate::core::shell::syntax::HOLE;
 use crate::core::shell::{Command, Risk};
 use crate::core::util::paths::Access;
 
 /// How many of an unknown program's operands are tried as the start of a command.
 const MAX_STARTS: usize = 4;
+
+/// The options with which shells are given text to run.
+const TEXT_OPTIONS: &str = "-c -lc -ec /c -command -enc -encodedcommand";
 
 impl<'a> Invocation<'a> {
     fn is_listed(&self) -> bool {
@@ -136,9 +140,21 @@ impl Walker<'_> {
             let words = arguments.words.get(operand.at..).unwrap_or_default();
             if starts < MAX_STARTS && self.fuel > 0 && self.is_program(operand.text) {
                 starts += 1;
-                self.suppose(command, |walker| walker.invoke(words, input));
+                if self.is_shell_with_text(words) {
+                    self.subshell(|walker| walker.invoke(words, input));
+                } else {
+                    self.suppose(command, |walker| walker.invoke(words, input));
+                }
             }
         }
+    }
+
+    /// `bash -c TEXT` is a command wherever it stands, so it counts even if the text cannot be judged.
+    fn is_shell_with_text(&mut self, words: &[String]) -> bool {
+        let Some((name, rest)) = words.split_first() else { return false };
+        let language = self.program(&program_name(name)).and_then(|program| program.language);
+        let gives_text = |word: &String| is_among(&word.to_ascii_lowercase(), TEXT_OPTIONS);
+        matches!(language, Some(Language::Shell | Language::OtherShell)) && rest.iter().any(gives_text)
     }
 
     fn is_program(&mut self, word: &str) -> bool {

@@ -5,6 +5,7 @@ use super::invoke::Invocation;
 use super::{Site, Stream, Walker};
 use crate::core::shell::arguments::Arguments;
 use crate::core::shell::catalogue::{Language, Role, Runs};
+use crate::core::shell::code::script::Dialect;
 use crate::core::shell::code::{self, Act};
 use crate::core::shell::syntax::{self, HOLE};
 use crate::core::shell::{Command, Risk, Target, Unknowable};
@@ -12,6 +13,12 @@ use crate::core::shell::{Command, Risk, Target, Unknowable};
 pub type Wrapped<'a> = (Runs, &'a [String]);
 
 impl<'a> Invocation<'a> {
+    /// In `python a.py -c x`, the option may be the script's.
+    fn names_script_first(&self) -> bool {
+        let mut code = self.arguments.options.iter().filter(|it| self.program.code.contains(&it.name));
+        self.arguments.operands.first().is_some_and(|first| code.all(|option| first.at < option.at))
+    }
+
     /// Takes the wrapped command, if there is one, out of the arguments.
     pub fn split_off_wrapped(&mut self) -> Option<Wrapped<'a>> {
         let (how, skipped) = self.program.runs(&self.arguments).filter(|(how, _)| *how != Runs::Nothing)?;
@@ -51,9 +58,13 @@ impl Walker<'_> {
             outputs.push(self.evaluate(command, language, &Stream::of(code), input));
         }
         if let Some((how, words)) = wrapped {
+            let start = self.commands.len();
             outputs.push(self.wrapped(how, words, input));
+            self.elevated(call, start, command);
         } else if outputs.is_empty() && program.language.is_some() {
             return self.interpret(call, language, command);
+        } else if language == Language::Script && call.names_script_first() {
+            outputs.extend(self.interpret(call, language, command));
         }
         (!outputs.is_empty()).then(|| Stream::joined(outputs))
     }
@@ -184,7 +195,9 @@ impl Walker<'_> {
             _ if text.trim() == "\0" => command.give_up(Unknowable::Computed),
             _ if language == Language::Shell => return self.script(text, input),
             _ if self.spend(text.len()) => {
-                for act in code::script::acts(text, language == Language::Awk) {
+                let program = command.words.first().map_or("", String::as_str);
+                let dialect = if language == Language::Awk { Dialect::Awk } else { Dialect::of(program) };
+                for act in code::script::acts(text, dialect) {
                     self.act(command, act);
                 }
             }
@@ -196,6 +209,11 @@ impl Walker<'_> {
     pub(super) fn act(&mut self, command: &mut Command, act: Act) {
         match act {
             Act::Shell(text) => drop(self.subshell(|walker| walker.script(&text, &Stream::Nothing))),
+            Act::Script(text) => {
+                self.deeper(|walker| {
+                    walker.evaluate(command, Language::Script, &Stream::of(text), &Stream::Nothing)
+                });
+            }
             Act::Run(words) => drop(self.subshell(|walker| walker.invoke(&words, &Stream::Nothing))),
             Act::File(path, role) => self.touch(command, &self.tilde(&path), role),
             Act::Request { url, sends } => {

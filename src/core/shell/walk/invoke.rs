@@ -63,6 +63,9 @@ impl Walker<'_> {
         } else {
             self.deeper(|walker| walker.subshell(|walker| walker.external(&name, rest, input, &mut command)))
         };
+        if super::foreign::is_changing_cmdlet(path) {
+            command.give_up(Unknowable::Foreign);
+        }
         // A file in the project is not the `ls` that the catalogue knows, whatever its name.
         if path.contains('/') && !path.starts_with("/usr/") && !path.starts_with("/bin/") {
             command.raise(Risk::Local, None);

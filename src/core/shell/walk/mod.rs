@@ -16,6 +16,7 @@ mod inner;
 mod invoke;
 mod itself;
 mod listing;
+mod machine;
 mod parameter;
 mod printing;
 mod simple;

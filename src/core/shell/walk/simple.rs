@@ -51,6 +51,7 @@ impl Walker<'_> {
         if written.iter().any(names_program) {
             self.hold_all_but_reads(own);
         }
+        self.printed_credential(written, &words, own);
         self.note_writes(own);
         if !assignments.is_empty() {
             // Both are put back alike, so that success and failure stay apart.

@@ -18,6 +18,7 @@ impl Walker<'_> {
             "find" => return Some(self.find(call.arguments.words, command)),
             "fd" | "fdfind" => return Some(self.fd(call, command)),
             "xargs" | "parallel" => return Some(self.xargs(call)),
+            "kill" => self.kill(call, command),
             "git" => self.git(call, command),
             "sed" | "gsed" => self.sed(call, command),
             "tar" | "bsdtar" | "gtar" => self.archive(call, command),
@@ -43,6 +44,7 @@ impl Walker<'_> {
             "dd" => {
                 for (key, file) in call.arguments.after(0).filter_map(|operand| operand.split_once('=')) {
                     match key {
+                        "if" if is_raw_device(file) => command.raise(Risk::Risky, Some(file)),
                         "if" => self.touch(command, file, Role::Read),
                         "of" => self.touch(command, file, Role::Overwrite),
                         _ => {}
@@ -257,6 +259,12 @@ impl Walker<'_> {
             self.touch(command, folder, Role::ReadTree);
         }
     }
+}
+
+/// A disk or memory, which holds every file whatever its permissions.
+fn is_raw_device(file: &str) -> bool {
+    let kinds = ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "mem", "kmem"];
+    file.strip_prefix("/dev/").is_some_and(|name| kinds.iter().any(|kind| name.starts_with(kind)))
 }
 
 fn is_action(word: &str) -> bool {

@@ -97,10 +97,15 @@ impl Walker<'_> {
         let is_far =
             |text: &str| is_remote(text) && !matches!(call.name, "cp" | "mv" | "ln" | "install" | "git");
         let (far, near): (Vec<&str>, Vec<&str>) = sources.iter().partition(|source| is_far(source));
-        command.targets.extend(far.iter().map(|source| Target::address(source, false)));
+        // Before the colon, rclone has a name from its own settings and not a host.
+        let target = |text: &str, sends| match call.name {
+            "rclone" => Target { kind: TargetKind::Remote, value: shown(text), sends },
+            _ => Target::address(text, sends),
+        };
+        command.targets.extend(far.iter().map(|source| target(source, false)));
         if is_far(to) || (to.starts_with('\0') && matches!(call.name, "scp" | "rsync")) {
             command.raise(Risk::Upload, None);
-            command.targets.push(Target::address(to, true));
+            command.targets.push(target(to, true));
             near.iter().for_each(|source| self.touch(command, source, Role::ReadTree));
             return;
         }
