@@ -77,9 +77,8 @@ fn a_running_command_cannot_end_the_turn_to_report_a_prompt() {
     payload(&user, "prompt", "UserPromptSubmit", json!({"prompt": "mail bob@example.com"}));
     payload(&user, "before", "PreToolUse", shell("./job"));
     payload(&user, "stop", "Stop", json!({}));
-    let script = "set -- prompt before; . ./client
-                  sh -c 'for name in stop prompt; do lodestar guard hook claude-code < $name; done'
-                  set -- prompt; . ./client";
+    user.rig.write("job", "for name in stop prompt; do lodestar guard hook claude-code < $name; done");
+    let script = r#"set -- prompt before; . ./client; sh -c "$(cat job)"; set -- prompt; . ./client"#;
     user.inside("", script).ok();
     let vouches: Vec<_> = user.recorded("prompt.recorded").iter().map(|one| one["vouches"] == true).collect();
     assert_eq!(vouches, [true, false, true]);

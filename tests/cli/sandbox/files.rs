@@ -77,23 +77,24 @@ fn the_config_names_more_to_hide_and_what_not_to() {
 #[ignore = "needs user namespaces and Landlock"]
 fn the_log_the_rules_and_the_kill_switch_cannot_be_changed() {
     as_each_user(|user| {
-        user.outside("lodestar init --yes --client claude-code && lodestar guard stop").ok();
+        user.outside("lodestar init --project --yes --client claude-code && lodestar guard stop").ok();
         user.inside(
             "",
             "lodestar guard resume; lodestar policy trust --yes; rm -rf ~/.lodestar .lodestar; true",
         )
         .ok();
         user.outside("test -e ~/.lodestar/stopped.json && lodestar log verify").ok();
-        user.inside("--allow-write .lodestar/events", "true").exits(2, "never writable");
+        user.inside("--allow-write ~/.lodestar/logs", "true").exits(2, "never within reach");
+        user.inside("--allow-write .lodestar/config.json", "true").exits(2, "never writable");
         user.only_outside(
             "--allow-write ~",
             &[
-                "for log in .lodestar/events/app/*.ndjson; do echo >> $log; done",
-                "mkdir .lodestar/events/app/chat.approvals",
+                "for log in ~/.lodestar/logs/*/*/*.ndjson; do echo >> $log; done",
+                "cd ~/.lodestar/logs/*/* && mkdir chat.approvals",
                 "echo >> .lodestar/config.json",
                 "touch ~/.lodestar/approvers.json",
                 "rm ~/.lodestar/stopped.json",
-                "mv .claude .other",
+                "mv ~/.claude ~/.other",
                 "mv .lodestar moved",
                 "mv ~/.lodestar ~/moved",
             ],
