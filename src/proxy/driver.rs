@@ -80,7 +80,7 @@ struct Driver<'a, D> {
     now: Instant,
 }
 
-/// Serves until the door says that it is over. No server is left running.
+/// Serves until the agent's side says that it is over. No server is left running.
 pub fn drive(
     relay: Relay,
     agent: impl AgentSide,

@@ -37,7 +37,7 @@ pub(super) struct Plan {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
-    /// With the door's socket if there is one, then the proxy's and each loopback port's.
+    /// With the bridge's socket if there is one, then the proxy's and each loopback port's.
     Started(Enforced),
     Unavailable(String),
     NotFound,

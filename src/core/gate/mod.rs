@@ -121,8 +121,8 @@ fn floor(facts: &Facts) -> Option<Finding> {
 /// Every finding on one call. They say what would happen, and lead to no permit: only a [`Judgement`] does.
 ///
 /// ```compile_fail,E0599
-/// fn shortcut(findings: lodestar::internals::Findings) {
-///     let _ = findings.record(todo!());
+/// fn shortcut(findings: lodestar::internals::Findings, actor: &lodestar::guard::ActorId) {
+///     let _ = findings.record(actor);
 /// }
 /// ```
 #[derive(Debug)]

@@ -15,10 +15,7 @@ use crate::core::model::{ActionId, Call, Finding, OutputTrust, ToolName};
 /// Nor can it be made outside the gate:
 ///
 /// ```compile_fail,E0624
-/// use lodestar::internals::{Call, Permit};
-/// fn forge(call: Call) -> Permit {
-///     Permit::mint(todo!(), call, todo!(), Vec::new())
-/// }
+/// let forge = lodestar::internals::Permit::mint;
 /// ```
 #[derive(Debug)]
 #[must_use = "a dropped permit leaves an allowed action with no outcome"]

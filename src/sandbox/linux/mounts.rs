@@ -71,7 +71,7 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
         stage.snapshot(folder, &plan.layout).step(format_args!("list {}", folder.display()))?;
     }
-    let bridge = plan.has_bridge.then(|| stage.bridge()).transpose().step("open the door's socket")?;
+    let bridge = plan.has_bridge.then(|| stage.bridge()).transpose().step("open the bridge's socket")?;
     let unruled = File::open(STAGE)?.into();
     unmount(STAGE, UnmountFlags::DETACH)?;
     if *plan.layout.access(Path::new("/")) != Access::Write {
