@@ -34,6 +34,7 @@ use super::syntax::{self, HOLE, Kind, MAX_DEPTH, Node, Redirect};
 use super::{Command, Risk, Unknowable};
 use crate::core::util::paths::Places;
 pub use expand::quoted;
+#[cfg(not(public_only))]
 pub use invoke::program_name;
 use simple::Function;
 use state::{Choice, Process, State};
