@@ -22,6 +22,10 @@ impl Allowances {
         if !self.allow_host.is_empty() {
             sandbox.network = Network::Hosts(self.allow_host.clone());
         }
+        self.open_paths(sandbox, cwd)
+    }
+
+    pub fn open_paths(&self, sandbox: &mut Sandbox, cwd: &Path) -> Result<(), SandboxError> {
         self.allow_read.iter().try_for_each(|path| sandbox.allow_read(&cwd.join(path)).map(drop))?;
         self.allow_write.iter().try_for_each(|path| sandbox.allow_write(&cwd.join(path)).map(drop))
     }

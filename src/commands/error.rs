@@ -104,7 +104,7 @@ impl From<SandboxError> for CommandError {
     fn from(error: SandboxError) -> Self {
         match error {
             SandboxError::NotFound(_) => Self::new(Exit::NotFound, error),
-            SandboxError::Closed { .. } => Self::new(Exit::Usage, error),
+            SandboxError::Closed { .. } | SandboxError::Withheld { .. } => Self::new(Exit::Usage, error),
             _ => Self::failed(error),
         }
     }

@@ -149,9 +149,10 @@ impl Sandbox {
         let named =
             command.get_args().map(|word| cwd.join(word)).filter(|path| path.is_file()).chain(program);
         rules.extend(named.flat_map(places::with_packages).map(|path| Rule { path, access: Access::Kept }));
+        rules.extend(self.local_services());
         let mut layout = Layout::of(&rules);
         if self.within.is_none() {
-            let is_open = |socket: &PathBuf| matches!(layout.access(socket), Access::Read | Access::Scratch);
+            let is_open = |socket: &PathBuf| layout.shows_stray_socket(socket);
             let sockets: Vec<_> = system::sockets().into_iter().filter(is_open).collect();
             layout.layers.extend(sockets.into_iter().map(|path| Rule { path, access: Access::Hidden }));
         }

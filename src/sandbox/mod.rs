@@ -18,6 +18,7 @@ mod server;
 mod tests;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
+mod usual;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -64,6 +65,8 @@ pub enum SandboxError {
     NotStarted(String, String),
     #[error("{} cannot be opened to the sandbox: {why}", .path.display())]
     Closed { path: PathBuf, why: String },
+    #[error("{name} cannot be passed to the sandbox: {why}")]
+    Withheld { name: &'static str, why: &'static str },
     #[error(transparent)]
     File(#[from] FileError),
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{Access, Sandbox, npmrc};
+use super::{Access, Network, Rule, Sandbox, SandboxError, npmrc};
 use crate::core::gate::protect;
 use crate::core::util::{files, paths};
 
@@ -13,7 +13,7 @@ struct Line {
     agent: &'static str,
     kind: &'static str,
     path: &'static str,
-    /// A variable, or a blank file's text.
+    /// A variable, a blank file's text, or a reason.
     more: Option<&'static str>,
 }
 
@@ -24,7 +24,7 @@ fn lines() -> impl Iterator<Item = Line> {
             agent = names.trim_end_matches(']');
             return None;
         }
-        let mut words = line.split(' ');
+        let mut words = line.splitn(3, ' ');
         Some(Line { agent, kind: words.next()?, path: words.next()?, more: words.next() })
     })
 }
@@ -49,7 +49,7 @@ impl Sandbox {
                 "empty" => drop(self.add(line.path, Access::Empty)),
                 "kept" | "toolchain" => drop(self.keep(self.place(&line))),
                 "scratch" => drop(self.add(self.made(&line, self.place(&line)), Access::Scratch)),
-                "unset" => drop(self.variables.insert(line.path.into(), None)),
+                "unset" | "agent" => drop(self.variables.insert(line.path.into(), None)),
                 _ => {}
             }
         }
@@ -85,6 +85,42 @@ impl Sandbox {
         {
             self.add(&path, Access::Blank(npmrc::settings(&path)));
         }
+    }
+
+    /// Lets through the variables among `names` that would be taken out, with the sockets that they lead
+    /// to. A pattern stands for none of them.
+    pub fn allow_variables(&mut self, names: &[String]) -> Result<&mut Self, SandboxError> {
+        for line in usual().filter(|line| names.iter().any(|name| name.eq_ignore_ascii_case(line.path))) {
+            match (line.kind, line.more) {
+                ("unset", Some(why)) => return Err(SandboxError::Withheld { name: line.path, why }),
+                ("agent", _) => {
+                    if let Some(socket) = std::env::var_os(line.path).map(|path| paths::real(path.as_ref())) {
+                        self.unhide(&socket, &socket);
+                        self.set(line.path, &socket);
+                        self.add(&socket, Access::Read).add(socket, Access::Socket);
+                    }
+                }
+                _ => drop(self.variables.remove(OsStr::new(line.path))),
+            }
+        }
+        Ok(self)
+    }
+
+    /// The sockets of this machine's databases, if their ports can be reached too.
+    pub(super) fn local_services(&self) -> Vec<Rule> {
+        if matches!(self.network, Network::None | Network::Hosts(_)) && !self.network.has_all_loopback() {
+            return Vec::new();
+        }
+        let (mut found, mut listening) = (Vec::new(), None);
+        for line in usual().filter(|line| line.kind == "service") {
+            let Some(start) = line.path.strip_suffix('*') else {
+                found.push(line.path.into());
+                continue;
+            };
+            let sockets = listening.get_or_insert_with(super::system::sockets).iter();
+            found.extend(sockets.filter(|path| path.to_string_lossy().starts_with(start)).cloned());
+        }
+        found.into_iter().map(|path| Rule { path, access: Access::Socket }).collect()
     }
 
     /// Freezes the files in a project's folder that git, an agent or an editor would obey unasked.
@@ -192,7 +228,19 @@ fn spellings(moves: &[(PathBuf, PathBuf)], path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_line_is_of_a_known_kind() {
-    let kinds = ["empty", "kept", "hidden", "blank", "npmrc", "scratch", "toolchain", "frozen", "unset"];
+    let kinds = [
+        "empty",
+        "kept",
+        "hidden",
+        "blank",
+        "npmrc",
+        "scratch",
+        "toolchain",
+        "frozen",
+        "unset",
+        "agent",
+        "service",
+    ];
     for line in lines() {
         let known: &[&str] = if line.agent.is_empty() { &kinds } else { &["scratch", "saved"] };
         assert!(known.contains(&line.kind), "{} {}", line.kind, line.path);

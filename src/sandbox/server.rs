@@ -48,10 +48,12 @@ impl Sandbox {
                 sandbox.add(folder, Access::Empty);
             }
         }
-        let place =
-            |text: &String| setup.places.touch(text, &setup.places.project, paths::Access::Read).named;
-        confine.allow_read.iter().try_for_each(|text| sandbox.allow_read(&place(text)).map(drop))?;
-        confine.allow_write.iter().try_for_each(|text| sandbox.allow_write(&place(text)).map(drop))?;
+        for text in &confine.allow_read {
+            sandbox.allow_read(&sandbox.saved_path(text))?;
+        }
+        for text in &confine.allow_write {
+            sandbox.allow_write(&sandbox.saved_path(text))?;
+        }
         if !has(Permission::ShellExec) && !starts_through_shell(&server.command, cwd) {
             sandbox.hide_shells();
         }

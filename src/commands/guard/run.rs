@@ -7,13 +7,14 @@ use std::process::{Command, Stdio};
 use super::exporting::Exporting;
 use super::foreground::{Terminal, catch_signals, pass_signals_on};
 use crate::commands::allowances::Allowances;
+use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Exit, Ui};
-use crate::core::config::Setup;
+use crate::core::config::{Reach, SandboxConfig, Setup};
 use crate::core::util::{process, text};
 use crate::hooks::variables::variables;
 use crate::hooks::{Client, Hook};
+use crate::sandbox::Sandbox;
 use crate::sandbox::bridge::{Run, Setups};
-use crate::sandbox::{Network, Sandbox};
 use crate::work::workers;
 
 /// Run an agent, or any command, in the OS sandbox
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     allow_env: Vec<String>,
     /// Whether it has the machine's network [default: open, or none with --allow-host]
-    #[arg(long)]
+    #[arg(long, value_parser = OneOf::new([Reach::Open, Reach::None], Reach::word))]
     network: Option<Reach>,
     /// The agent whose own files and login it may use [default: by the command's name]
     #[arg(long)]
@@ -44,20 +45,15 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Reach {
-    Open,
-    None,
-}
-
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (program, arguments) = args.command.split_first().ok_or(CommandError::quiet(Exit::Usage))?;
     let mut setup = Setup::load(args.config.as_deref())?;
     setup.silent = args.silent;
+    args.add_to(&mut setup.config.sandbox)?;
     let client = args.client.or_else(|| client_of(program.as_ref()));
     let sandbox = args.sandbox(&setup, client)?;
     let models = client.map(|client| workers::provider_keys(client, &setup.home)).unwrap_or_default();
-    let variables = variables(client, &[models, args.allow_env.clone()].concat());
+    let variables = variables(client, &[models, setup.config.sandbox.allow_env.clone()].concat());
     let mut command = Command::new(program);
     command.args(arguments).envs(variables.passed).current_dir(&setup.cwd);
     if let Some(kept) = setup.kept() {
@@ -106,21 +102,25 @@ fn warn_of(ui: &mut Ui, set_aside: &Path) {
 }
 
 impl Args {
+    /// The flags add to the saved settings.
+    fn add_to(&self, saved: &mut SandboxConfig) -> Result<(), CommandError> {
+        if self.network == Some(Reach::Open) && !self.allowed.allow_host.is_empty() {
+            let error = CommandError::new(Exit::Usage, "an open network cannot be limited to some hosts");
+            return Err(error.hint("leave out `--network open`"));
+        }
+        let limited = (!self.allowed.allow_host.is_empty()).then_some(Reach::None);
+        saved.network = self.network.or(limited).or(saved.network);
+        saved.allow_hosts.extend(self.allowed.allow_host.iter().cloned());
+        saved.allow_env.extend(self.allow_env.iter().cloned());
+        Ok(())
+    }
+
     fn sandbox(&self, setup: &Setup, client: Option<Client>) -> Result<Sandbox, CommandError> {
-        let mut sandbox = Sandbox::new(setup)?;
-        sandbox.network = match (self.network, self.allowed.allow_host.is_empty()) {
-            (Some(Reach::Open), false) => {
-                let error = CommandError::new(Exit::Usage, "an open network cannot be limited to some hosts");
-                return Err(error.hint("leave out `--network open`"));
-            }
-            (Some(Reach::None), _) | (None, false) => Network::None,
-            (Some(Reach::Open) | None, true) => Network::Open,
-        };
+        let mut sandbox = Sandbox::for_project(setup)?;
         if let Some(client) = client {
             sandbox.agent(client.name(), &setup.cwd);
         }
-        sandbox.project(&setup.places.project, &setup.cwd)?;
-        self.allowed.open(&mut sandbox, &setup.cwd)?;
+        self.allowed.open_paths(&mut sandbox, &setup.cwd)?;
         Ok(sandbox)
     }
 }

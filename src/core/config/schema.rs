@@ -67,6 +67,7 @@ pub struct Config {
     /// What shell programs do, by name, in addition to the shipped catalogue.
     pub programs: Catalogue,
     pub protect: Protect,
+    pub sandbox: super::SandboxConfig,
     pub memory: MemoryConfig,
     pub export: Option<ExportConfig>,
     pub scanning: ScanConfig,
@@ -104,6 +105,7 @@ impl Default for Config {
             listen: super::ListenConfig::default(),
             programs: Catalogue::default(),
             protect: Protect::default(),
+            sandbox: super::SandboxConfig::default(),
             memory: MemoryConfig::default(),
             export: None,
             scanning: ScanConfig::default(),

@@ -35,15 +35,17 @@ pub fn restrict(layout: &Layout) -> io::Result<u32> {
     rules.allow_reading("/".as_ref(), layout, &around)?;
     for rule in &layout.layers {
         match rule.access {
-            Access::Write | Access::Scratch | Access::Empty | Access::Devices => {
-                rules.allow_path(&rule.path, all)?
-            }
+            Access::Write | Access::Shared => rules.allow_path(&rule.path, all & !AccessFs::ResolveUnix)?,
+            Access::Scratch | Access::Empty | Access::Devices => rules.allow_path(&rule.path, all)?,
             Access::Read if around.contains(rule.path.as_path()) && !layout.secrets.contains(&rule.path) => {
                 rules.allow_reading(&rule.path, layout, &around)?;
             }
             Access::Read | Access::Blank(_) => rules.allow_path(&rule.path, read)?,
-            Access::Hidden | Access::Frozen | Access::Kept => {}
+            Access::Hidden | Access::Frozen | Access::Kept | Access::Socket => {}
         }
+    }
+    for path in &layout.sockets {
+        rules.allow_path(path, AccessFs::ResolveUnix.into())?;
     }
     rules.allow_stream(io::stdin())?;
     rules.allow_stream(io::stdout())?;

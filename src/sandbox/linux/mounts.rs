@@ -53,8 +53,10 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
         match rule.access {
             // An overlay would show what the sandbox around this one has hidden beneath it.
             Access::Scratch if plan.within.is_some() => stage.bind(&rule.path, &rule.path, 0)?,
-            Access::Write => stage.bind(&rule.path, &rule.path, 0)?,
-            Access::Read | Access::Frozen | Access::Kept => stage.bind(&rule.path, &rule.path, READ_ONLY)?,
+            Access::Write | Access::Shared => stage.bind(&rule.path, &rule.path, 0)?,
+            Access::Read | Access::Frozen | Access::Kept | Access::Socket => {
+                stage.bind(&rule.path, &rule.path, READ_ONLY)?
+            }
             Access::Devices => {
                 stage.bind_devices()?;
                 staged.push(rule);

@@ -25,6 +25,11 @@ pub enum Access {
     Frozen,
     /// Readable where it would be lost with a folder that is made private.
     Kept,
+    /// Writable, and used by programs outside too. Their sockets in it stay out of reach, and whatever
+    /// would be `Kept` in it is frozen.
+    Shared,
+    /// A socket, or a folder of them, that can be connected to.
+    Socket,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +41,7 @@ pub struct Rule {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     /// Outermost first, starting at `/`. Each path exists, and no folder on the way to it is a link.
-    /// None is `Frozen` or `Kept`.
+    /// None is `Frozen`, `Kept`, `Shared` or `Socket`.
     pub layers: Vec<Rule>,
     /// Hidden paths, whether or not they are there yet.
     pub secrets: Vec<PathBuf>,
@@ -44,6 +49,8 @@ pub struct Layout {
     pub frozen: Vec<PathBuf>,
     /// Frozen paths that are not there, and could be made.
     pub absent: Vec<PathBuf>,
+    /// Where a socket that a program outside listens on can be connected to.
+    pub sockets: Vec<PathBuf>,
 }
 
 impl Access {
@@ -89,6 +96,15 @@ impl Layout {
         self.around(path).map_or(&Access::Read, |rule| &rule.access)
     }
 
+    /// Whether a socket that a program outside listens on is in sight, and is not meant to be used.
+    pub fn shows_stray_socket(&self, path: &Path) -> bool {
+        matches!(self.access(path), Access::Write | Access::Read | Access::Scratch) && !self.is_opened(path)
+    }
+
+    fn is_opened(&self, path: &Path) -> bool {
+        self.sockets.iter().any(|opened| path.starts_with(opened))
+    }
+
     pub fn paths(&self, wanted: impl Fn(&Access) -> bool) -> impl Iterator<Item = &Path> {
         self.layers.iter().filter(move |rule| wanted(&rule.access)).map(|rule| rule.path.as_path())
     }
@@ -102,8 +118,15 @@ impl Layout {
     }
 
     fn lay(&mut self, Rule { path, access }: Rule) {
+        self.sockets.extend(matches!(access, Access::Write | Access::Socket).then(|| path.clone()));
         let Some(around) = self.around(&path).cloned() else {
             return self.layers.push(Rule { path, access });
+        };
+        let access = match access {
+            Access::Shared => Access::Write,
+            Access::Socket => Access::Kept,
+            Access::Kept if around.access == Access::Write && !self.is_opened(&path) => Access::Frozen,
+            other => other,
         };
         let laid = match (&access, &around.access) {
             (Access::Frozen, Access::Write | Access::Scratch) => Access::Read,

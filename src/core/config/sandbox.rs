@@ -1,0 +1,71 @@
+//! The saved settings of the sandbox that commands run in.
+
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::core::model::hosts::Destination;
+use crate::core::util::words;
+
+/// What confined commands get beyond the usual. A path is from the project's root, or `~/`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct SandboxConfig {
+    /// Files and folders that they may read, though they would be hidden.
+    pub allow_read: Vec<String>,
+    /// Files and folders outside the project that they may write to.
+    pub allow_write: Vec<String>,
+    /// Variables that they get, though they look like credentials. `*` stands for any text.
+    pub allow_env: Vec<String>,
+    /// Hosts that they may reach.
+    pub allow_hosts: Vec<Destination>,
+    pub network: Option<Reach>,
+    /// How many processes and threads one sandbox may have at once.
+    pub max_processes: Option<NonZeroU32>,
+    /// How much memory one sandbox may use.
+    pub max_memory: Option<Size>,
+}
+
+words!(
+    /// How much of the network a sandbox has.
+    Reach {
+        /// The machine's own
+        Open = "open",
+        /// Only the hosts that are listed
+        None = "none",
+    }
+);
+
+/// A number and a unit, such as `512M` or `8GiB`. Units are powers of 1024.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
+pub struct Size(u64);
+
+impl Size {
+    pub fn bytes(self) -> u64 {
+        self.0
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let lower = text.trim().to_ascii_lowercase();
+        let bytes = ["k", "m", "g", "t"].into_iter().zip(1..).find_map(|(unit, power)| {
+            let (number, rest) = lower.split_once(unit)?;
+            let bytes = number.trim().parse::<f64>().ok()? * 1024_f64.powi(power);
+            (matches!(rest, "" | "b" | "ib") && bytes.is_finite() && bytes >= 1.0).then_some(bytes as u64)
+        });
+        bytes.map(Self).ok_or_else(|| format!("`{text}` is not a size; write one such as `512M` or `8G`"))
+    }
+}
+
+#[test]
+fn a_size_has_a_unit() {
+    let size = |text: &str| Size::try_from(text.to_owned()).ok().map(Size::bytes);
+    assert_eq!(["512M", "8GiB", "1.5 gb"].map(size), [512 << 20, 8 << 30, 3 << 29].map(Some));
+    assert_eq!(["512", "", "G", "0M", "-1G", "infG", "1Gx"].map(size), [None; 7]);
+}

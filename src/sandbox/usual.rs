@@ -1,0 +1,52 @@
+//! The sandbox of a project's commands: the usual one, and what the config adds to it.
+
+use std::path::{Path, PathBuf};
+
+use super::{Access, Network, Sandbox, SandboxError};
+use crate::core::config::{Reach, Setup};
+use crate::core::util::paths;
+
+impl Sandbox {
+    /// The project is writable, and the config's `sandbox` section applies.
+    pub fn for_project(setup: &Setup) -> Result<Self, SandboxError> {
+        let (saved, mut sandbox) = (&setup.config.sandbox, Self::new(setup)?);
+        sandbox.network = match (saved.network, saved.allow_hosts.is_empty()) {
+            (Some(Reach::Open), _) | (None, true) => Network::Open,
+            (Some(Reach::None), true) => Network::None,
+            (Some(Reach::None) | None, false) => Network::Hosts(saved.allow_hosts.clone()),
+        };
+        sandbox.project(&setup.places.project, &setup.cwd)?;
+        // One config serves many projects and machines, so a path that is not here is passed over.
+        let present = |texts: &[String]| -> Vec<PathBuf> {
+            texts.iter().map(|text| sandbox.saved_path(text)).filter(|path| path.exists()).collect()
+        };
+        let (read, written) = (present(&saved.allow_read), present(&saved.allow_write));
+        read.iter().try_for_each(|path| sandbox.allow_read(path).map(drop))?;
+        written.iter().try_for_each(|path| sandbox.allow_write(path).map(drop))?;
+        sandbox.allow_variables(&saved.allow_env)?;
+        Ok(sandbox)
+    }
+
+    /// A path as a config gives it.
+    pub(super) fn saved_path(&self, text: &str) -> PathBuf {
+        self.places.touch(text, &self.places.project, paths::Access::Read).named
+    }
+
+    /// Makes the temporary folders the real ones, and writable. A home folder, a toolchain or a secret in
+    /// one stays as it would be anywhere else, and so does a socket that a program outside listens on.
+    pub fn share_temporary(&mut self) -> &mut Self {
+        let named =
+            |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        // The runtime folder holds units that systemd obeys.
+        let others = [Some(self.places.user_home.clone()), Some("/".into()), named("XDG_RUNTIME_DIR")];
+        let is_temporary = |path: &PathBuf| {
+            let real = paths::real(path);
+            !others.iter().flatten().any(|other| paths::real(other) == real) && !self.is_key(path)
+        };
+        let usual = ["/tmp", "/var/tmp"].map(Path::new).map(Path::to_owned);
+        for folder in usual.into_iter().chain(named("TMPDIR")).filter(is_temporary).collect::<Vec<_>>() {
+            self.add(folder, Access::Shared);
+        }
+        self
+    }
+}
