@@ -12,6 +12,8 @@
 )]
 
 #[cfg(feature = "cli")]
+mod broker;
+#[cfg(feature = "cli")]
 mod commands;
 mod core;
 #[cfg(feature = "cli")]

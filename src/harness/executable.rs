@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use super::probe::SKIP_CODE;
 use super::{Outcome, Status};
+use crate::broker;
 use crate::core::config::Setup;
+use crate::core::session::SessionAccess as _;
 use crate::core::util::process;
 use crate::sandbox::{Recorder, Sandbox, SandboxError};
 
@@ -87,9 +89,13 @@ fn supervise(
     command.env("HOME", home.path()).env("TMPDIR", home.path()).env("LANG", "C.UTF-8");
     command.env("PYTHONDONTWRITEBYTECODE", "1").envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     let streams = [Stdio::null(), output.try_clone()?.into(), output.try_clone()?.into()];
-    let mut confined = cell.sandbox.clone().write(home.path()).spawn(command, streams)?;
-    let recorded = cell.recorder.as_ref().map(|recorder| recorder.entered(command, &mut confined.outer_end));
-    let _broker = recorded.transpose()?;
+    let mut sandbox = cell.sandbox.clone();
+    let setup = cell.recorder.as_ref().map(|mut recorder| recorder.with(|session| session.setup().clone()));
+    let serve = setup.map(|setup| broker::prepare(&mut sandbox, &setup)).transpose()?;
+    let mut confined = sandbox.write(home.path()).spawn(command, streams)?;
+    let entered =
+        |(recorder, serve): (&Recorder, _)| recorder.entered(command, &mut confined.outer_end, serve);
+    let _broker = cell.recorder.as_ref().zip(serve).map(entered).transpose()?;
     let status = confined.wait(Some(timeout))?;
     drop(confined);
     Ok((status, tail(&mut output)?))

@@ -16,6 +16,11 @@ pub mod variables;
 
 pub use door::{Answer, Hook, PROBE_SESSION};
 
+use crate::sandbox::bridge::Services;
+
+/// What serves a sandbox from outside: this door, and the broker.
+pub const SERVICES: Services = Services { hook_server: Hook::serve_confined, broker: crate::broker::prepare };
+
 /// An agent whose built-in tools can be governed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 pub enum Client {

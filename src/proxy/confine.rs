@@ -3,6 +3,7 @@
 use std::process::{Command, Stdio};
 
 use super::remote::Endpoint;
+use crate::broker::{self, Door};
 use crate::core::config::{ServerConfig, Setup};
 use crate::core::model::SessionId;
 use crate::core::model::hosts::Host;
@@ -17,15 +18,16 @@ pub(super) fn spawn(
     setup: &Setup,
     session: Option<&SessionId>,
 ) -> Result<Group, Box<dyn std::error::Error>> {
-    let sandbox = Sandbox::for_server(setup, server, command.get_current_dir().unwrap_or(&setup.cwd))?;
+    let mut sandbox = Sandbox::for_server(setup, server, command.get_current_dir().unwrap_or(&setup.cwd))?;
+    let serve = broker::prepare(&mut sandbox, setup)?;
     let (mut group, mut outer_end) = sandbox.spawn_group(command, [(); 3].map(|()| Stdio::piped()))?;
-    let mut acceptors = Vec::new();
-    if let Some(id) = session.cloned().or_else(|| outer_end.broker.as_ref().map(|_| SessionId::random())) {
+    let mut serving = None;
+    if let Some(id) = session.cloned().or_else(|| outer_end.gateway.as_ref().map(|_| SessionId::random())) {
         let recorder = Recorder::open(setup.clone(), id)?;
-        acceptors = recorder.entered(command, &mut outer_end)?;
+        serving = Some(recorder.entered(command, &mut outer_end, serve)?);
         recorder.seal();
     }
-    group.keeps = Some(Box::new((outer_end, acceptors)));
+    group.keeps = Some(Box::new((outer_end, serving)));
     Ok(group)
 }
 
@@ -38,10 +40,11 @@ pub(super) fn admit(endpoint: &Endpoint, setup: &Setup, session: Option<&Session
     let place = endpoint.url.host_str().and_then(Host::parse).zip(endpoint.url.port_or_known_default());
     let (host, port) = place.ok_or("its `url` names no host")?;
     let recorder = Recorder::open(setup.clone(), session.cloned().unwrap_or_else(SessionId::random));
-    let addresses = network.admit(recorder.map_err(|error| error.to_string())?, &host, port)?;
-    if addresses.is_empty() {
+    let door = Door::new(recorder.map_err(|error| error.to_string())?, vec![network.clone()]);
+    let upstream = door.connect(&host, port).map_err(|refusal| refusal.reason)?;
+    if upstream.addresses().is_empty() {
         return Err(format!("{host} has no address"));
     }
-    endpoint.pin(&addresses);
+    endpoint.pin(upstream.addresses());
     Ok(())
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
-use super::{Broker, Enforced, INSIDE, Network, Sandbox, SandboxError, channel, places, system};
+use super::{Enforced, INSIDE, Network, Sandbox, SandboxError, channel, places, system};
 use crate::core::config::Enclosure;
 use crate::core::util::lineage::Process;
 use crate::core::util::paths;
@@ -54,9 +54,18 @@ pub struct OuterEnd {
     /// The listening socket at [`BRIDGE_SOCKET`](super::BRIDGE_SOCKET).
     pub bridge: Option<OwnedFd>,
     /// Until it is served, no host can be reached.
-    pub broker: Option<Broker>,
+    pub gateway: Option<Gateway>,
     pub enclosure: Enclosure,
     control: UnixStream,
+}
+
+/// The sockets inside a sandbox that lead out of it.
+#[derive(Debug)]
+pub struct Gateway {
+    /// A connection must suit each: the sandbox's own, and that of any around it.
+    pub networks: Vec<Network>,
+    /// With the one place that each stands for, unless it is the proxy.
+    pub listeners: Vec<(std::net::TcpListener, Option<(crate::core::model::hosts::Host, u16)>)>,
 }
 
 /// A command in a sandbox. Once it has ended or this is dropped, nothing that it started is left.
@@ -129,9 +138,9 @@ impl Sandbox {
             files.map(Into::into).zip([None].into_iter().chain(ports.into_iter().map(Some))).collect();
         let networks =
             self.within.iter().map(|outer| outer.network.clone()).chain([plan.network.clone()]).collect();
-        let broker = (!listeners.is_empty()).then_some(Broker { networks, listeners });
+        let gateway = (!listeners.is_empty()).then_some(Gateway { networks, listeners });
         let enclosure = Enclosure { keeper, layout: plan.layout, network: plan.network };
-        Ok(OuterEnd { enforced, bridge, broker, enclosure, control })
+        Ok(OuterEnd { enforced, bridge, gateway, enclosure, control })
     }
 
     fn plan(&self, command: &Command) -> Result<Plan, SandboxError> {

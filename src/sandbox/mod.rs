@@ -3,7 +3,6 @@
 
 mod acceptor;
 pub mod bridge;
-mod broker;
 mod channel;
 mod confined;
 mod git;
@@ -27,14 +26,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use acceptor::Acceptor;
-pub use broker::{Broker, ConnectionJudge};
 pub use channel::{receive, send};
 pub use confined::{Confined, OuterEnd, Signaller};
 pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
 use linux as system;
-pub use recorder::Recorder;
-pub use system::{is_from_terminal, is_ignored, keep, peer, take_terminal};
+pub use recorder::{OpenCall, Recorder, Serve, Serving};
+pub use system::{has_hung_up, is_from_terminal, is_ignored, keep, peer, take_terminal};
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;
 

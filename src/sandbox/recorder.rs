@@ -1,18 +1,29 @@
 //! The record of a sandbox: what was enforced, each connection, and how it ended.
 
+use std::collections::VecDeque;
+use std::io;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Acceptor, ConnectionJudge, OuterEnd, SandboxError};
+use super::{OuterEnd, SandboxError};
 use crate::core::config::Setup;
-use crate::core::log::event::{Connection, Enforced, SandboxEntered, SandboxLeft};
+use crate::core::log::event::{Enforced, SandboxEntered, SandboxLeft};
 use crate::core::log::{Event, Place};
-use crate::core::model::hosts::Egress;
-use crate::core::model::{BuiltinRule, Door, Effect, Finding, Refusal, RefusalKind, SessionId, Stage};
-use crate::core::session::{Session, SessionError};
+use crate::core::model::{ActionId, Door, Refusal, RefusalKind, SessionId};
+use crate::core::session::{Session, SessionAccess, SessionError};
 use crate::core::util::files::At as _;
+use crate::core::util::lineage::Process;
 use crate::core::util::process;
+
+/// More commands than a conversation keeps running.
+const MAX_COMMANDS: usize = 256;
+const MAX_REFUSALS: usize = 64;
+
+/// Starts serving a sandbox's connections.
+pub type Serve = Box<dyn FnOnce(&Recorder, &mut OuterEnd) -> io::Result<Serving> + Send>;
+/// They are served until this is dropped.
+pub type Serving = Box<dyn Send + Sync>;
 
 /// A session that the threads around one sandbox share.
 #[derive(Clone)]
@@ -23,12 +34,29 @@ struct Recording {
     entered: Option<Event>,
     /// The sessions that have been told of the sandbox.
     told: Vec<SessionId>,
+    open_calls: Arc<()>,
+    /// The first process of each recent command, with its action.
+    commands: VecDeque<(Process, ActionId)>,
+    /// What the agent has yet to hear, by the action that caused it.
+    refusals: VecDeque<(Option<ActionId>, String)>,
+}
+
+/// While this is kept the recorder stays in its session, since a call must end in the log that it began in.
+pub struct OpenCall {
+    _counted: Arc<()>,
 }
 
 impl Recorder {
     pub fn open(setup: Setup, id: SessionId) -> Result<Self, SessionError> {
         let session = Session::open(setup, id.clone(), Door::Sandbox)?;
-        Ok(Self(Arc::new(Mutex::new(Recording { session, entered: None, told: vec![id] }))))
+        Ok(Self(Arc::new(Mutex::new(Recording {
+            session,
+            entered: None,
+            told: vec![id],
+            open_calls: Arc::default(),
+            commands: VecDeque::new(),
+            refusals: VecDeque::new(),
+        }))))
     }
 
     pub fn session(&self) -> SessionId {
@@ -40,10 +68,47 @@ impl Recorder {
         &self,
         command: &Command,
         outer_end: &mut OuterEnd,
-    ) -> Result<Vec<Acceptor>, SessionError> {
+        serve: Serve,
+    ) -> Result<Serving, SessionError> {
         self.record_entry(command, &outer_end.enforced)?;
-        let served = outer_end.broker.take().map(|broker| broker.serve(self.clone())).transpose();
-        Ok(served.at("serve", "the sandbox's broker".as_ref())?.unwrap_or_default())
+        Ok(serve(self, outer_end).at("serve", "the sandbox's broker".as_ref())?)
+    }
+
+    /// Notes that what `process` and its children do is part of `action`.
+    pub fn started(&self, process: Process, action: ActionId) {
+        let commands = &mut self.lock().commands;
+        commands.truncate(MAX_COMMANDS - 1);
+        commands.push_front((process, action));
+    }
+
+    /// The action of the command that a process is part of or, if that is not known, the running shell call's.
+    pub fn cause(&self, process: Option<u32>) -> Option<ActionId> {
+        let line: Vec<_> = std::iter::successors(process.and_then(Process::of), |it| it.parent()).collect();
+        let mut recording = self.lock();
+        let known = recording.commands.iter().find(|(first, _)| line.contains(first));
+        known.map(|(_, action)| action.clone()).or_else(|| recording.session.reports().running_command())
+    }
+
+    /// Keeps the words of a refusal for [`Recorder::take_refusals`].
+    pub fn tell(&self, cause: Option<&ActionId>, words: String) {
+        let (refusals, refusal) = (&mut self.lock().refusals, (cause.cloned(), words));
+        if !refusals.contains(&refusal) {
+            refusals.truncate(MAX_REFUSALS - 1);
+            refusals.push_front(refusal);
+        }
+    }
+
+    /// What was refused to an action's command, or to one that is not known, the oldest first.
+    pub fn take_refusals(&self, action: Option<&ActionId>) -> Vec<String> {
+        let refusals = &mut self.lock().refusals;
+        let (own, others): (VecDeque<_>, _) =
+            refusals.drain(..).partition(|(cause, _)| cause.is_none() || cause.as_ref() == action);
+        *refusals = others;
+        own.into_iter().rev().map(|(_, words)| words).collect()
+    }
+
+    pub fn open_call(&self) -> OpenCall {
+        OpenCall { _counted: Arc::clone(&self.lock().open_calls) }
     }
 
     fn record_entry(&self, command: &Command, enforced: &Enforced) -> Result<(), SessionError> {
@@ -64,9 +129,10 @@ impl Recorder {
     /// connections are read together. If that fails, the records go where they went.
     pub fn follow(&self, id: &SessionId) {
         let mut recording = self.lock();
-        let Recording { session, entered, told } = &mut *recording;
+        let Recording { session, entered, told, open_calls, .. } = &mut *recording;
         let place = Place { session: id.clone(), ..session.place().clone() };
-        if session.follow(place, false).is_ok()
+        if session.follow(place, Arc::strong_count(open_calls) > 1).is_ok()
+            && session.place().session == *id
             && !told.contains(id)
             && entered.clone().is_none_or(|event| session.contents().note_sandbox(event).is_ok())
         {
@@ -104,34 +170,8 @@ impl Recorder {
     }
 }
 
-impl ConnectionJudge for Recorder {
-    fn egress(&self) -> Result<Egress, Box<Finding>> {
-        let mut recording = self.lock();
-        let mut contents = recording.session.contents();
-        let book = contents.current_rules().map_err(|error| stopped(Stage::Error, error))?;
-        book.kill_switch
-            .reason()
-            .map_or_else(|| Ok(book.egress.clone()), |why| Err(stopped(Stage::KillSwitch, why)))
+impl SessionAccess for &Recorder {
+    fn with<T>(&mut self, step: impl FnOnce(&mut Session) -> T) -> T {
+        step(&mut self.lock().session)
     }
-
-    /// A name can carry a secret out, so it is masked like any other text.
-    fn record(&self, connection: &Connection) -> Result<(), String> {
-        let session = &mut self.lock().session;
-        let mut masked =
-            Connection { host: session.screen().text(&connection.host).into_owned(), ..connection.clone() };
-        if let Some(finding) = &mut masked.finding {
-            finding.reason = session.screen().text(&finding.reason).into_owned();
-        }
-        session
-            .contents()
-            .note_sandbox(Event::Connection(Box::new(masked)))
-            .map_err(|error| error.to_string())?;
-        session.idle();
-        Ok(())
-    }
-}
-
-/// The finding by which the kill switch, or a failure, stops every connection.
-fn stopped(stage: Stage, reason: impl ToString) -> Box<Finding> {
-    Box::new(Finding::new(stage, Effect::Deny, BuiltinRule::SandboxStopped, reason.to_string()))
 }

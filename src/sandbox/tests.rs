@@ -2,10 +2,6 @@
 
 use std::fs;
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-
-use super::broker::read_request;
 use super::{Destination, Network};
 use crate::core::model::hosts::{Egress, Host};
 use crate::core::util::paths::layout::{Access, Layout, Rule};
@@ -72,19 +68,6 @@ fn a_destination_is_a_host_and_perhaps_a_port() {
 }
 
 #[test]
-fn a_plain_request_goes_on_under_the_name_that_was_judged() {
-    let sent = b"POST http://a.example:81/x?y HTTP/1.1\r\nHost: b.example\r\nProxy-Authorization: p\r\nA: 1\r\n\r\nbody";
-    let request = read_request(&mut &sent[..]).unwrap().unwrap();
-    assert_eq!((request.host.as_str(), request.port, request.is_tunnel), ("a.example", 81, false));
-    assert_eq!(
-        request.first,
-        b"POST /x?y HTTP/1.1\r\nHost: a.example:81\r\nConnection: close\r\nA: 1\r\n\r\nbody"
-    );
-    assert_eq!(read_request(&mut &b"GET / HTTP/1.1\r\nHost: a.example\r\n\r\n"[..]).unwrap(), None);
-    assert_eq!(read_request(&mut std::io::repeat(b'A')).unwrap(), None);
-}
-
-#[test]
 fn the_deepest_rule_decides_and_the_way_to_a_frozen_file_is_pinned() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
@@ -113,18 +96,4 @@ fn the_deepest_rule_decides_and_the_way_to_a_frozen_file_is_pinned() {
     assert_eq!(laid(Access::Read), ["", "app/link", "app/real", "app/a/b"]);
     assert_eq!(laid(Access::Hidden), ["keys"]);
     assert_eq!(layout.absent, [root.join("app/new")]);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn whatever_is_forwarded_names_one_host(target in "(http://)?[a-c.:@/\\\\\\[\\]%0-9]{0,16}", header in "[A-Za-z-]{1,6}: ?[ -~]{0,8}") {
-        let sent = format!("GET {target} HTTP/1.1\r\nhOST: other\r\n{header}\r\n\r\n");
-        if let Some(request) = read_request(&mut sent.as_bytes()).unwrap() {
-            let text = String::from_utf8(request.first).unwrap().to_lowercase();
-            let hosts: Vec<_> = text.lines().filter_map(|line| Host::parse(line.strip_prefix("host: ")?)).collect();
-            prop_assert_eq!(hosts, [request.host]);
-        }
-    }
 }

@@ -26,6 +26,10 @@ pub fn peer(_stream: &UnixStream) -> Option<u32> {
     None
 }
 
+pub fn has_hung_up(_socket: &OwnedFd) -> bool {
+    true
+}
+
 pub fn sockets() -> Vec<PathBuf> {
     Vec::new()
 }

@@ -14,6 +14,7 @@ const LAYERS: &[&str] = &[
     "setup",
     "hooks",
     "proxy guard report export",
+    "broker",
     "sandbox replay prune",
     "task team",
     "net",

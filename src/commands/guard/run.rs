@@ -12,7 +12,7 @@ use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{Reach, SandboxConfig, Setup};
 use crate::core::util::{process, text};
 use crate::hooks::variables::variables;
-use crate::hooks::{Client, Hook};
+use crate::hooks::{Client, SERVICES};
 use crate::sandbox::Sandbox;
 use crate::sandbox::bridge::{Run, Setups};
 use crate::work::workers;
@@ -79,7 +79,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         sandbox,
         &command,
         [(); 3].map(|()| Stdio::inherit()),
-        Hook::serve_confined,
+        SERVICES,
     )?;
     run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
     pass_signals_on(signals, run.confined.signaller()?)?;

@@ -198,6 +198,7 @@ impl Judged<'_, '_> {
             charges: findings.charges().to_vec(),
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
             trace: call.trace.clone(),
+            cause: call.cause.clone(),
         };
         let as_event = if first.is_some() { Event::Joined } else { Event::Decided };
         let ruling = match verdict {

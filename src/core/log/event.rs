@@ -225,6 +225,9 @@ pub struct Decided {
     /// The distributed trace that the caller made it in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<Box<TraceContext>>,
+    /// For an effect, the action whose command had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<ActionId>,
 }
 
 impl Decided {
@@ -313,6 +316,7 @@ impl Unpermitted {
         Decided {
             stated: None,
             trace: None,
+            cause: None,
             decision: None,
             action: self.action.clone(),
             tool: self.tool.clone(),

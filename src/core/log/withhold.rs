@@ -139,6 +139,7 @@ fn withhold_decision(decided: &mut Decided) {
         ungraded: _,
         verdict: _,
         trace: _,
+        cause: _,
     } = decided;
     (*arguments, *call_id, *charges, *stated) = (arguments.withheld(), None, Vec::new(), None);
     cwd.iter_mut().for_each(hash);

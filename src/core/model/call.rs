@@ -27,11 +27,22 @@ pub struct Call {
     pub grounds: Option<Box<Grounds>>,
     /// The distributed trace that the caller made it in.
     pub trace: Option<Box<TraceContext>>,
+    /// For an effect, the action whose command had it.
+    pub cause: Option<ActionId>,
 }
 
 impl Call {
     pub fn new(tool: ToolName, arguments: Json) -> Self {
-        Self { tool, arguments, call_id: None, cwd: None, masked_cwd: None, grounds: None, trace: None }
+        Self {
+            tool,
+            arguments,
+            call_id: None,
+            cwd: None,
+            masked_cwd: None,
+            grounds: None,
+            trace: None,
+            cause: None,
+        }
     }
 
     /// A short digest of the arguments. It pairs reports of one call, and never stands in for a

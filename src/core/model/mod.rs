@@ -25,5 +25,5 @@ pub use grade::{
 };
 pub use ids::{ActionId, ActorId, BadId, DecisionId, ProjectId, RequestId, ServerName, SessionId};
 pub use time::Time;
-pub use tool::{Pinnable, ToolName};
+pub use tool::{EffectTool, Pinnable, ToolName};
 pub use trace::{Provenance, Sighting, Trace, Voucher};

@@ -6,6 +6,25 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ServerName;
+use crate::core::util::words;
+
+words!(
+    /// What a confined command can do that the broker has judged.
+    EffectTool {
+        /// It connects to a host.
+        Connect = "effect.connect",
+        /// It reads from a service, with the user's credential.
+        Read = "effect.read",
+        /// It has a commit or a tag signed.
+        Sign = "effect.sign",
+        /// It updates the refs of a git remote.
+        Push = "effect.push",
+        /// It writes to a service's API.
+        Write = "effect.write",
+        /// It publishes a package.
+        Publish = "effect.publish",
+    }
+);
 
 /// `mcp.<server>.<tool>`, `builtin.<tool>`, `resource.<server>` or `prompt.<server>`; a library
 /// caller may use any other name. The tool part is a server's own text: escape it for display.
@@ -60,6 +79,11 @@ impl ToolName {
         self.0.starts_with("resource.") || self.0.starts_with("prompt.")
     }
 
+    /// Whether this is something that a command did, rather than a call of the agent's own.
+    pub(crate) fn is_effect(&self) -> bool {
+        self.0.starts_with("effect.")
+    }
+
     pub(crate) fn is_task_gate(&self) -> bool {
         self.as_str() == Self::TASK_GATE
     }
@@ -77,6 +101,12 @@ impl ToolName {
 impl From<&str> for ToolName {
     fn from(name: &str) -> Self {
         Self(name.into())
+    }
+}
+
+impl From<EffectTool> for ToolName {
+    fn from(tool: EffectTool) -> Self {
+        tool.word().into()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::core::gate::{Facts, Running};
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
 use crate::core::log::state::{Calls, HookedCall, Phase};
 use crate::core::log::{ContentReader, Event, Place, Reader};
-use crate::core::model::{ActionId, Call, Refusal, Status, Time};
+use crate::core::model::{ActionId, Call, Refusal, Status, Time, ToolName};
 use crate::core::scan::Screening;
 use crate::core::util::json::{Json, Node};
 use crate::core::util::lineage::Process;
@@ -74,6 +74,13 @@ impl Reports<'_> {
             let log = ledger.log.lock()?;
             Ok(log.state().calls.recent().any(|call| call.tool.as_str() == tool && call.phase.is_open()))
         })
+    }
+
+    /// The latest shell call that may still be running.
+    pub fn running_command(&mut self) -> Option<ActionId> {
+        let (log, now) = (self.ledger.log.lock().ok()?, Time::now());
+        let mut running = log.state().calls.recent().filter(|call| call.may_be_running(now));
+        running.find(|call| call.tool.as_str() == ToolName::SHELL).map(|call| call.action.clone())
     }
 
     /// For a client that can show the model a call's output without reporting it, as that of a command

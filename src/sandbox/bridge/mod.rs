@@ -18,8 +18,8 @@ pub use proxy::{PROXY, ProxyJob, hand_over};
 pub use rules::Setups;
 use serde::{Deserialize, Serialize};
 
-use super::{Acceptor, Confined, Recorder, Repositories, Sandbox, SandboxError};
-use crate::core::config::Enclosure;
+use super::{Acceptor, Confined, Recorder, Repositories, Sandbox, SandboxError, Serve, Serving};
+use crate::core::config::{Enclosure, Setup};
 use crate::core::model::SessionId;
 use crate::core::session::SessionError;
 use crate::core::util::files;
@@ -41,6 +41,14 @@ enum Job {
     Proxy(proxy::Invocation),
 }
 
+/// The doors that serve a sandbox. They are above this module, so it is handed them.
+#[derive(Clone, Copy)]
+pub struct Services {
+    pub hook_server: HookServer,
+    /// Adds to the sandbox what its commands need of the broker.
+    pub broker: fn(&mut Sandbox, &Setup) -> Result<Serve, SandboxError>,
+}
+
 /// What serves one sandbox's doors.
 struct Outside {
     rules: Setups,
@@ -56,7 +64,7 @@ struct Outside {
 pub struct Run {
     pub confined: Confined,
     outside: Arc<Outside>,
-    acceptors: Vec<Acceptor>,
+    acceptors: Vec<Serving>,
     /// Taken when the end is recorded.
     repositories: Option<Repositories>,
 }
@@ -68,7 +76,7 @@ impl Run {
         mut sandbox: Sandbox,
         command: &Command,
         streams: [Stdio; 3],
-        hook_server: HookServer,
+        Services { hook_server, broker }: Services,
     ) -> Result<Self, RunError> {
         let rules: Setups = rules.into();
         let setup = &rules.own;
@@ -81,8 +89,9 @@ impl Run {
             Recorder::open(setup.clone(), setup.fixed_session().unwrap_or_else(SessionId::random))?;
         let repositories = Some(Repositories::before(&setup.places.project));
         sandbox.has_bridge = true;
+        let serve = broker(&mut sandbox, setup)?;
         let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
-        let acceptors = recorder.entered(command, &mut confined.outer_end)?;
+        let acceptors = vec![recorder.entered(command, &mut confined.outer_end, serve)?];
         let enclosure = confined.outer_end.enclosure.clone();
         let outside = Outside {
             rules,
@@ -101,9 +110,14 @@ impl Run {
         if let Some(bridge) = self.confined.outer_end.bridge.take() {
             let outside = Arc::clone(&self.outside);
             // A caller that gets no answer refuses.
-            self.acceptors.push(Acceptor::start(bridge, move |caller| drop(outside.serve(&caller.into())))?);
+            let acceptor = Acceptor::start(bridge, move |caller| drop(outside.serve(&caller.into())))?;
+            self.acceptors.push(Box::new(acceptor));
         }
         Ok(())
+    }
+
+    pub fn recorder(&self) -> &Recorder {
+        &self.outside.recorder
     }
 
     /// How the command ended, or `None` if it is still running after `limit`.

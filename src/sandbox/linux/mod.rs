@@ -53,6 +53,13 @@ pub fn peer(stream: &UnixStream) -> Option<u32> {
     rustix::net::sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid().try_into().ok()
 }
 
+/// Whether the other end has closed, even if some of what it sent is still unread.
+pub fn has_hung_up(socket: &OwnedFd) -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    poll(&mut [PollFd::new(socket, PollFlags::RDHUP)], Some(&Timespec::default()))
+        .is_ok_and(|ready| ready > 0)
+}
+
 /// The files at which programs are listening. A read-only mount does not stop a connection to one.
 pub fn sockets() -> Vec<PathBuf> {
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();

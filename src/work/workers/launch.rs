@@ -14,7 +14,7 @@ use crate::core::log::Place;
 use crate::core::log::task::{Role, Worker, WorkerKind};
 use crate::core::util::files::{self, At as _};
 use crate::core::util::paths;
-use crate::hooks::Hook;
+use crate::hooks::SERVICES;
 use crate::hooks::settings::find_program;
 use crate::proxy::environment::is_credential;
 use crate::sandbox::bridge::Run;
@@ -151,7 +151,7 @@ impl Site<'_> {
             sandbox.network = Network::Hosts(hosts);
         }
         command.envs(how.variables.iter().cloned());
-        Ok(Run::start(setup, sandbox, &command, stdio, Hook::serve_confined)?)
+        Ok(Run::start(setup, sandbox, &command, stdio, SERVICES)?)
     }
 
     /// Other tasks are hidden, and so is the user's work tree, whose ignored files may be secrets.

@@ -48,6 +48,7 @@ macro_rules! shipped {
 }
 
 static BUILTIN: Shipped = shipped!("builtin");
+static EFFECTS: Shipped = shipped!("effects");
 static MEMORY: Shipped = shipped!("lodestar");
 static SERVERS: [Shipped; 9] = [
     shipped!("fetch"),
@@ -199,6 +200,7 @@ impl Grades {
         self.written(tool).or_else(|| match tool.as_mcp() {
             Some((server, name)) => self.sets.iter().find(|(own, _)| own == server)?.1.grade(name),
             None if tool.is_content_read() => Some(&self.content_read),
+            None if tool.is_effect() => EFFECTS.grade(tool.as_str().strip_prefix("effect.")?),
             None => BUILTIN.grade(tool.as_str().strip_prefix("builtin.")?),
         })
     }
@@ -211,7 +213,7 @@ mod tests {
 
     #[test]
     fn every_shipped_set_parses() {
-        for set in SERVERS.iter().chain([&BUILTIN, &MEMORY]) {
+        for set in SERVERS.iter().chain([&BUILTIN, &EFFECTS, &MEMORY]) {
             serde_json::from_str::<Set>(set.json).unwrap_or_else(|error| panic!("{}: {error}", set.name));
         }
     }
