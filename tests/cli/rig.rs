@@ -12,6 +12,9 @@ use serde_json::Value;
 
 pub const LODESTAR: &str = env!("CARGO_BIN_EXE_lodestar");
 
+/// With this, a debug build asks for no newer version of Landlock, as on an older kernel.
+pub const LANDLOCK_CAP: &str = "LODESTAR_TEST_LANDLOCK";
+
 pub struct Rig {
     _folder: tempfile::TempDir,
     /// The user's home.
@@ -53,7 +56,8 @@ impl Rig {
             .current_dir(&self.dir)
             .env_clear()
             .env("HOME", &self.home)
-            .env("PATH", std::env::var_os("PATH").unwrap());
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .envs(std::env::var_os(LANDLOCK_CAP).map(|cap| (LANDLOCK_CAP, cap)));
         command
     }
 

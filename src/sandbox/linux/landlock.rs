@@ -2,6 +2,7 @@
 //! inside, and a credential that is saved while the sandbox runs is as unreadable as one that was there.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -19,11 +20,25 @@ const NEWEST: ABI = ABI::V9;
 /// Before this, no file could be moved from one folder to another.
 const OLDEST: ABI = ABI::V2;
 
+/// The version that tests want to see in force, as on an older kernel. It becomes the keeper's second
+/// argument. A project or an agent can set variables, so a release build has no code that reads this one.
+pub fn cap() -> Option<OsString> {
+    if cfg!(debug_assertions) { std::env::var_os("LODESTAR_TEST_LANDLOCK") } else { None }
+}
+
+/// The newest version to ask for. For the keeper and init only.
+fn wanted() -> ABI {
+    let cap = std::env::args().nth(2).filter(|_| cfg!(debug_assertions));
+    cap.and_then(|cap| cap.parse::<i32>().ok()).map_or(NEWEST, |cap| NEWEST.min(cap.into()))
+}
+
 /// Returns the version in force.
 pub fn restrict(layout: &Layout) -> io::Result<u32> {
-    let (all, read) = (AccessFs::from_all(NEWEST), AccessFs::from_read(NEWEST));
-    let handled =
-        Ruleset::default().handle_access(all).and_then(|rules| rules.scope(Scope::from_all(NEWEST)));
+    let (all, read) = (AccessFs::from_all(wanted()), AccessFs::from_read(wanted()));
+    let mut handled = Ruleset::default().handle_access(all);
+    if let Some(scopes) = Some(Scope::from_all(wanted())).filter(|scopes| !scopes.is_empty()) {
+        handled = handled.and_then(|rules| rules.scope(scopes));
+    }
     let mut rules = Grants(handled.and_then(Ruleset::create).step("make Landlock rules")?);
     rules.allow_path("/".as_ref(), AccessFs::ReadDir.into())?;
     // The system's files are replaced while programs run, and a rule is for the file that was there.
@@ -51,13 +66,13 @@ pub fn restrict(layout: &Layout) -> io::Result<u32> {
     rules.allow_stream(io::stdout())?;
     rules.allow_stream(io::stderr())?;
     let status = rules.0.restrict_self().step("apply Landlock's rules")?;
-    let version = ABI::from(status.landlock);
+    let version = ABI::from(status.landlock).min(wanted());
     if status.ruleset == RulesetStatus::NotEnforced || version < OLDEST {
         return Err(io::Error::other(
             "it needs Landlock, in Linux 5.19 or later; add `landlock` to the kernel's `lsm=`",
         ));
     }
-    Ok(version.min(NEWEST) as u32)
+    Ok(version as u32)
 }
 
 struct Grants(RulesetCreated);
@@ -107,6 +122,7 @@ impl Grants {
 
     /// The crate leaves out what does not apply to a file, or to this kernel.
     fn allow(&mut self, file: impl AsFd, access: BitFlags<AccessFs>) -> io::Result<()> {
+        let access = access & AccessFs::from_all(wanted());
         (&mut self.0).add_rule(PathBeneath::new(file, access)).map(drop).step("add a Landlock rule")
     }
 }

@@ -39,7 +39,7 @@ impl<T, E: std::fmt::Display> Step<T> for Result<T, E> {
 
 pub fn keeper(control: OwnedFd) -> io::Result<Command> {
     let mut command = Command::new(super::THIS_PROGRAM);
-    command.arg0(super::KEEPER).arg(control.as_raw_fd().to_string());
+    command.arg0(super::KEEPER).arg(control.as_raw_fd().to_string()).args(landlock::cap());
     sys::hand_down(&mut command, control);
     Ok(command)
 }
