@@ -22,6 +22,8 @@ pub mod guard;
 pub mod harness;
 #[cfg(feature = "cli")]
 mod hooks;
+#[cfg(feature = "cli")]
+mod host;
 #[cfg(all(feature = "cli", not(public_only)))]
 #[doc(hidden)]
 pub mod internals;

@@ -38,7 +38,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut lines = bytes.split(|byte| *byte == b'\n');
     let name = lines.next().unwrap_or_default();
     let Some(client) = CLIENTS.into_iter().find(|client| client.name().as_bytes() == name) else { return };
-    let hook = Hook { client, config: Some(CONFIG.clone()), home: None, client_timeout: None };
+    let hook =
+        Hook { client, config: Some(CONFIG.clone()), home: None, client_timeout: None, confines: false };
     for payload in lines.take(6) {
         match hook.answer_for(None, payload) {
             Ok(reply) => assert!(reply.is_empty() || Json::parse(reply).is_ok()),

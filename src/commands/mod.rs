@@ -37,6 +37,7 @@ use error::{CommandError, Exit};
 use ui::Ui;
 
 use crate::core::config::Persistence;
+use crate::host;
 use crate::sandbox::{self, bridge};
 use crate::team::PostgresClient;
 
@@ -95,7 +96,11 @@ pub fn main() -> ExitCode {
     }
     Persistence::serve_with(&PostgresClient);
     let ui = &mut Ui::new();
-    let result = if name == bridge::PROXY { guard::proxy_job::run(ui) } else { run(ui) };
+    let result = match name.to_str() {
+        Some(bridge::PROXY) => guard::proxy_job::run(ui),
+        Some(host::HOST) => host::serve().map_err(Into::into),
+        _ => run(ui),
+    };
     match result.and_then(|()| Ok(ui.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => error.report(ui),
@@ -106,9 +111,10 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
     if let Some(answered) = completions::answer(ui) {
         return answered;
     }
-    let usual_hook = guard::hook::Args::usual(std::env::args_os().skip(1));
-    let cli = match usual_hook {
-        Some(args) => Cli { command: Command::Guard(guard::Command::Hook(args)) },
+    let words = || std::env::args_os().skip(1);
+    let usual = guard::hook::Args::usual(words()).map(guard::Command::Hook);
+    let cli = match usual.or_else(|| guard::shell::Args::usual(words()).map(guard::Command::Shell)) {
+        Some(command) => Cli { command: Command::Guard(command) },
         None => Cli::try_parse().unwrap_or_else(|error| misplaced::suggest(error).exit()),
     };
     crate::team::Enrolment::use_own_command();

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
+use super::pass::{Conversation, Pass};
 use super::switches::{self, Owner};
 use super::{Client, once, proxied};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
-use crate::core::gate::{self, Facts, Moment, Rulebook};
+use crate::core::gate::{self, Facts, Moment, Permitted, Rulebook};
 use crate::core::home::Home;
 use crate::core::home::stop::KillSwitch;
 use crate::core::log::Place;
@@ -43,6 +44,8 @@ pub struct Hook {
     pub home: Option<PathBuf>,
     /// How long the client waits for the hook, if not for as long as it does by default.
     pub client_timeout: Option<Duration>,
+    /// Whether the client starts its commands through Lodestar, which confines them.
+    pub confines: bool,
 }
 
 /// What to print, usually nothing; or why the client must stop.
@@ -62,7 +65,10 @@ impl Hook {
 
     pub fn answer_for(&self, caller: Option<&ConfinedHook>, input: &[u8]) -> Answer {
         let (json, fault) = read(input)?;
-        let hook = Self { client: self.client.sender(json.node()), ..self.clone() };
+        let client = self.client.sender(json.node());
+        // Inside a sandbox there is no way out to ask for, and another client's commands go another way.
+        let confines = self.confines && caller.is_none() && client == self.client;
+        let hook = Self { client, confines, ..self.clone() };
         let adapter = hook.client.adapter();
         let unreadable = |error| fault.as_ref().map_or_else(|| invalid(error), invalid);
         let Some(payload) = adapter.read(json.node()).map_err(unreadable)? else {
@@ -78,6 +84,10 @@ impl Hook {
             if let Some(exemption) =
                 may_be_exempt.then(|| Exemption::covering(&setup.home, &setup.cwd)).flatten()
             {
+                if let Some(mut conversation) = hook.conversation(&setup, &payload, &setup.cwd) {
+                    conversation.is_exempt = true;
+                    Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
+                }
                 return exempt(&exemption, &setup, adapter, &payload.event);
             }
             if let Some(fault) = &fault {
@@ -137,7 +147,7 @@ impl Hook {
             timeout.saturating_sub(MARGIN).max(timeout / 2).saturating_sub(waited).as_millis() as u64;
         let setup = setup
             .adjusted(move |config| config.approval_timeout_ms = config.approval_timeout_ms.min(longest));
-        let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
+        let id = session_of(&setup, payload);
         let is_client = caller.is_none_or(ConfinedHook::speaks_for_client);
         if let Some(caller) = caller.filter(|_| payload.session != PROBE_SESSION) {
             caller
@@ -152,6 +162,9 @@ impl Hook {
         let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), ConfinedHook::starter);
         match &payload.event {
             Event::Start(past) => {
+                if let Some(conversation) = self.conversation(&setup, payload, &setup.cwd) {
+                    Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
+                }
                 let reply = notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default();
                 match past {
                     Past::Nothing => Ok(reply),
@@ -192,7 +205,8 @@ impl Hook {
                     if !adapter.reports_all_output() {
                         session.reports().assume_open_calls_read()?;
                     }
-                    judge(session, call, caller)
+                    let permitted = judge(session, call, caller)?;
+                    self.leave_pass(session.setup(), payload, &permitted).map(|()| String::new())
                 })
             }
             Event::Reading(used, text) => {
@@ -237,6 +251,23 @@ impl Hook {
         }
     }
 
+    /// `None` unless the client's commands are confined.
+    fn conversation(&self, setup: &Setup, payload: &Payload, cwd: &Path) -> Option<Conversation> {
+        let is_confined = self.confines && payload.session != PROBE_SESSION;
+        let client = is_confined.then(|| Process::starter(HOOK_WORDS))??;
+        Some(Conversation::new(client, session_of(setup, payload), setup, cwd))
+    }
+
+    fn leave_pass(&self, setup: &Setup, payload: &Payload, call: &Permitted) -> Result<(), Box<Refusal>> {
+        let cwd = call.cwd.as_ref().unwrap_or(&setup.cwd);
+        let Some(conversation) = call.is_confined.then(|| self.conversation(setup, payload, cwd)).flatten()
+        else {
+            return Ok(());
+        };
+        let pass = Pass::of(conversation, call, self.client.adapter().reports_all_output());
+        pass.leave(&setup.home, call.arguments.node().get_text("command").as_deref()).map_err(failed)
+    }
+
     /// Only the payload's shape is known. A result in it is withheld, and still counts as read, since not
     /// every client takes a replacement. Anything else is refused.
     fn handle_unscannable(&self, setup: Setup, payload: &Payload, fault: &str) -> Answer {
@@ -245,7 +276,7 @@ impl Hook {
         let refusal = Box::new(Refusal::new(RefusalKind::ResultBlocked, &reason));
         match &payload.event {
             Event::After(used, outcome) => {
-                let id = setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session));
+                let id = session_of(&setup, payload);
                 let note = Json::of(&format!("(not scanned or kept: {fault})")).map_err(invalid)?;
                 let recorded = self.call(setup, payload, used).and_then(|(setup, call)| {
                     sealed(Session::open_briefly(setup, id, Door::Hook).map_err(failed)?, |session| {
@@ -292,6 +323,7 @@ impl Hook {
     fn call(&self, setup: Setup, payload: &Payload, used: &Use) -> Result<(Setup, Call), Box<Refusal>> {
         let cwd = payload.cwd.as_ref().filter(|cwd| cwd.is_absolute()).unwrap_or(&setup.cwd);
         let call = used.call(self.client, cwd).map_err(invalid)?;
+        let call = Call { is_confined: self.confines && call.tool.as_str() == ToolName::SHELL, ..call };
         Ok(match proxied::find(self.client, &setup, &call.tool) {
             Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, ..call }),
             None => (setup, call),
@@ -309,6 +341,10 @@ fn for_client(adapter: &dyn Adapter, payload: &Payload, answer: Answer) -> Answe
         }
         (_, answer) => answer,
     }
+}
+
+fn session_of(setup: &Setup, payload: &Payload) -> SessionId {
+    setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session))
 }
 
 fn is_folder(path: &Path) -> bool {
@@ -365,7 +401,11 @@ fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> An
     answer
 }
 
-fn judge(session: &mut Session, call: Call, caller: Option<&ConfinedHook>) -> Answer {
+fn judge(
+    session: &mut Session,
+    call: Call,
+    caller: Option<&ConfinedHook>,
+) -> Result<Permitted, Box<Refusal>> {
     let client = std::os::unix::process::parent_id();
     let starter = caller.and_then(ConfinedHook::starter);
     let has_left = || match caller {
@@ -373,7 +413,7 @@ fn judge(session: &mut Session, call: Call, caller: Option<&ConfinedHook>) -> An
         None => std::os::unix::process::parent_id() != client,
     };
     // The client runs the call, and a later hook finds it in the log to record its outcome.
-    session.propose_for_client(call).wait(session, has_left).map(|_permit| String::new())
+    session.propose_for_client(call).wait(session, has_left).map(|permit| permit.spend().0)
 }
 
 /// Judges a call without recording it, so that a check-up leaves no session behind. Since there is

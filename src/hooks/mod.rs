@@ -6,6 +6,7 @@ mod confined;
 mod door;
 pub mod files;
 mod once;
+pub mod pass;
 mod past;
 pub mod prefix;
 mod proxied;

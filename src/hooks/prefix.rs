@@ -1,7 +1,8 @@
 //! Claude Code can start everything through one program: hooks, local MCP servers, and the agent's
-//! commands. That reaches two things which hooks do not: the definitions of a project's own tools, and a
-//! conversation in which a project's settings have the hooks off.
+//! commands. That is how its commands are confined. It also reaches two things which hooks do not: the
+//! definitions of a project's own tools, and a conversation in which a project's settings have the hooks off.
 
+use std::path::Path;
 use std::process::Command;
 
 use super::Client;
@@ -16,18 +17,54 @@ pub const VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
 
 /// With this, each command of the agent's tells the client where it ended up.
 const REPORTS_FOLDER: &str = " && pwd -P >| ";
+/// Each one starts by reading a file from here.
+const SNAPSHOTS: &str = "/shell-snapshots/snapshot-";
+
+/// The variable in which the client names the conversation.
+pub const CONVERSATION: &str = "CLAUDE_CODE_SESSION_ID";
+
+/// What a client wants started.
+pub enum Start {
+    /// A command of the agent's, with its text as a hook was given it, if that can be told.
+    Agents { command: Command, text: Option<String> },
+    /// A hook or a server from the client's settings.
+    Clients(Command),
+}
 
 /// What to start for a `line` that the client gave, or why nothing may be.
-pub fn command(line: &str, home: &Home, project: &Project) -> Result<Command, String> {
-    let mut shell = Command::new("/bin/sh");
-    if line.contains(REPORTS_FOLDER) {
-        check_hooks(home, project)?;
-        shell = Command::new(shell_of(line));
-    } else if let Some(command) = wrapped(line, home, project) {
-        return Ok(command);
+pub fn start(line: &str, home: &Home) -> Result<Start, String> {
+    // A command may be run from a folder that an earlier one has removed.
+    let project = || Project::here(home).unwrap_or_else(|_| Project::around(home.user(), home));
+    let through = |shell: &Path| {
+        let mut command = Command::new(shell);
+        command.args(["-c", line]);
+        command
+    };
+    if !line.contains(REPORTS_FOLDER) && !line.contains(SNAPSHOTS) {
+        return Ok(Start::Clients(
+            wrapped(line, home, &project()).unwrap_or_else(|| through("/bin/sh".as_ref())),
+        ));
     }
-    shell.args(["-c", line]);
-    Ok(shell)
+    // A conversation that any hook has seen has its hooks on: they refuse to be switched off under it.
+    if !std::env::var(CONVERSATION).is_ok_and(|id| home.last_seen(&SessionId::lossy(&id)).is_symlink()) {
+        check_hooks(home, &project())?;
+    }
+    Ok(Start::Agents { command: through(&shell_of(line)), text: text_in(line) })
+}
+
+/// The line ends with `eval TEXT`, perhaps a redirection, and the report of the folder. What the agent
+/// wrote is all within one quoted word, so it cannot pass a part of its text off as the whole.
+fn text_in(line: &str) -> Option<String> {
+    let words = shlex::split(line)?;
+    let (words, [.., "&&", "pwd", "-P", ">|", _]) =
+        words.split_last_chunk::<5>().map(|(words, end)| (words, end.each_ref().map(String::as_str)))?
+    else {
+        return None;
+    };
+    match words.strip_suffix(&["<".to_owned(), "/dev/null".to_owned()]).unwrap_or(words) {
+        [.., eval, text] if eval == "eval" => Some(text.clone()),
+        _ => None,
+    }
 }
 
 /// The line starts by reading a snapshot, which is named for the shell that it was taken of.
@@ -39,12 +76,7 @@ fn shell_of(line: &str) -> std::path::PathBuf {
     if users.ends_with(name) && users.is_file() { users } else { find_program(name).unwrap_or(name.into()) }
 }
 
-/// A conversation that any hook has seen has its hooks on: they refuse to be switched off under it.
 fn check_hooks(home: &Home, project: &Project) -> Result<(), String> {
-    let conversation = std::env::var("CLAUDE_CODE_SESSION_ID").map(|id| SessionId::lossy(&id));
-    if conversation.is_ok_and(|id| home.last_seen(&id).is_symlink()) {
-        return Ok(());
-    }
     let places = project.places(home);
     let mut folders = project.cwd.ancestors().take_while(|folder| folder.starts_with(&project.root));
     let switch = folders.find_map(|folder| switches::turned_off(Client::ClaudeCode, &places, folder));

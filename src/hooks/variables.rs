@@ -1,6 +1,7 @@
 //! The variables that a confined command gets. A credential that is exported is kept back, as one in a
 //! file is hidden.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use crate::core::scan::names_password;
@@ -14,8 +15,17 @@ const MAX_NUMBER: u32 = 10_000_000;
 
 /// This process's variables, less the credentials that are neither `client`'s own nor `wanted`.
 pub fn variables(client: Option<Client>, wanted: &[String]) -> Environment {
+    variables_among(std::env::vars_os(), client, wanted)
+}
+
+/// As [`variables`], for another process's.
+pub fn variables_among(
+    all: impl Iterator<Item = (OsString, OsString)>,
+    client: Option<Client>,
+    wanted: &[String],
+) -> Environment {
     let (own, mut environment) = (client.map(keys_of).unwrap_or_default(), Environment::default());
-    for (name, value) in std::env::vars_os() {
+    for (name, value) in all {
         let (word, text) = (name.to_string_lossy(), value.to_string_lossy());
         let is_allowed =
             || matches_any(NEEDED, &word) || matches_any(own, &word) || matches_any(wanted, &word);

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write as _};
+use std::io;
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
-use super::{Enforced, INSIDE, Network, Sandbox, SandboxError, channel, places, system};
+use super::{Enforced, INSIDE, Launch, Network, Sandbox, SandboxError, channel, places, system};
 use crate::core::config::Enclosure;
 use crate::core::util::lineage::Process;
 use crate::core::util::paths;
@@ -28,11 +28,19 @@ pub(super) struct Plan {
     pub home: PathBuf,
     pub network: Network,
     pub has_bridge: bool,
+    pub takes_commands: bool,
     pub within: Option<Enclosure>,
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub variables: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
+}
+
+/// What the sandbox's first process is told once it runs.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Order {
+    Signal(i32),
+    Launch(Launch),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,6 +64,8 @@ pub struct OuterEnd {
     /// Until it is served, no host can be reached.
     pub gateway: Option<Gateway>,
     pub enclosure: Enclosure,
+    /// The variables that the sandbox has set or removed.
+    own_variables: Vec<OsString>,
     control: UnixStream,
 }
 
@@ -82,6 +92,12 @@ pub struct Confined {
 
 /// Passes signals to a confined command, from any thread.
 pub struct Signaller(UnixStream);
+
+/// Starts commands in a sandbox that [takes them](Sandbox::takes_commands).
+pub struct Launcher {
+    control: UnixStream,
+    own_variables: Vec<OsString>,
+}
 
 impl Sandbox {
     /// `command` only describes what to run: its program, its arguments, its folder, and the variables
@@ -140,7 +156,14 @@ impl Sandbox {
             self.within.iter().map(|outer| outer.network.clone()).chain([plan.network.clone()]).collect();
         let gateway = (!listeners.is_empty()).then_some(Gateway { networks, listeners });
         let enclosure = Enclosure { keeper, layout: plan.layout, network: plan.network };
-        Ok(OuterEnd { enforced, bridge, gateway, enclosure, control })
+        Ok(OuterEnd {
+            enforced,
+            bridge,
+            gateway,
+            enclosure,
+            own_variables: self.variables.keys().cloned().collect(),
+            control,
+        })
     }
 
     fn plan(&self, command: &Command) -> Result<Plan, SandboxError> {
@@ -174,6 +197,7 @@ impl Sandbox {
             home: paths::real(&self.places.user_home),
             network: self.network.clone(),
             has_bridge: self.has_bridge,
+            takes_commands: self.takes_commands,
             within: self.within.clone(),
             program: command.get_program().to_owned(),
             arguments: command.get_args().map(ToOwned::to_owned).collect(),
@@ -236,6 +260,11 @@ impl Confined {
     pub fn signaller(&self) -> io::Result<Signaller> {
         self.outer_end.control.try_clone().map(Signaller)
     }
+
+    pub fn launcher(&self) -> io::Result<Launcher> {
+        let OuterEnd { control, own_variables, .. } = &self.outer_end;
+        Ok(Launcher { control: control.try_clone()?, own_variables: own_variables.clone() })
+    }
 }
 
 impl Drop for Confined {
@@ -247,6 +276,18 @@ impl Drop for Confined {
 impl Signaller {
     /// Does nothing once the command has ended.
     pub fn send(&mut self, signal: i32) {
-        let _ = self.0.write_all(u8::try_from(signal).ok().as_slice());
+        let _ = channel::send(&self.0, &Order::Signal(signal), &[]);
+    }
+}
+
+impl Launcher {
+    /// One thread at a time. The variables that the sandbox has set or removed stay so.
+    pub fn launch(&self, mut launch: Launch, files: &[BorrowedFd]) -> io::Result<()> {
+        launch.variables.retain(|(name, _)| !self.own_variables.contains(name));
+        channel::send(&self.control, &Order::Launch(launch), files)
+    }
+
+    pub fn end_sandbox(&self) {
+        let _ = self.control.shutdown(Shutdown::Write);
     }
 }

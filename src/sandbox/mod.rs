@@ -6,6 +6,7 @@ pub mod bridge;
 mod channel;
 mod confined;
 mod git;
+mod launch;
 mod leftovers;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -13,6 +14,7 @@ mod npmrc;
 mod places;
 mod recorder;
 mod server;
+mod signals;
 #[cfg(test)]
 mod tests;
 #[cfg(not(target_os = "linux"))]
@@ -27,12 +29,16 @@ use std::process::{Command, Stdio};
 
 pub use acceptor::Acceptor;
 pub use channel::{receive, send};
-pub use confined::{Confined, OuterEnd, Signaller};
+pub use confined::{Confined, Launcher, OuterEnd, Signaller};
+pub use launch::{Launch, Progress, Streams};
 pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
 use linux as system;
 pub use recorder::{OpenCall, Recorder, Serve, Serving};
-pub use system::{has_hung_up, is_from_terminal, is_ignored, keep, peer, take_terminal};
+pub use signals::catch_signals;
+pub use system::{
+    handed_down, has_hung_up, is_from_terminal, keep, peer, process_of, start_apart, take_terminal,
+};
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;
 
@@ -82,6 +88,9 @@ pub struct Sandbox {
     pub network: Network,
     /// Whether there is a socket inside, at [`BRIDGE_SOCKET`], that is answered from outside.
     pub has_bridge: bool,
+    /// Whether it starts no command of its own, and waits for those of a [`Launcher`]. The one that it is
+    /// spawned with then only gives their variables.
+    pub takes_commands: bool,
     places: Places,
     rules: Vec<Rule>,
     /// Lodestar's keys and state.
@@ -157,6 +166,7 @@ impl Sandbox {
         Self {
             network: Network::None,
             has_bridge: false,
+            takes_commands: false,
             places,
             rules: vec![Rule { path: "/".into(), access: root }],
             keys: Vec::new(),

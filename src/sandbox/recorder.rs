@@ -74,7 +74,7 @@ impl Recorder {
         Ok(serve(self, outer_end).at("serve", "the sandbox's broker".as_ref())?)
     }
 
-    /// Notes that what `process` and its children do is part of `action`.
+    /// Notes that what is done in the session that `process` leads is part of `action`.
     pub fn started(&self, process: Process, action: ActionId) {
         let commands = &mut self.lock().commands;
         commands.truncate(MAX_COMMANDS - 1);
@@ -84,8 +84,9 @@ impl Recorder {
     /// The action of the command that a process is part of or, if that is not known, the running shell call's.
     pub fn cause(&self, process: Option<u32>) -> Option<ActionId> {
         let line: Vec<_> = std::iter::successors(process.and_then(Process::of), |it| it.parent()).collect();
-        let mut recording = self.lock();
-        let known = recording.commands.iter().find(|(first, _)| line.contains(first));
+        let (sessions, mut recording): (Vec<_>, _) =
+            (line.iter().filter_map(|it| it.session()).collect(), self.lock());
+        let known = recording.commands.iter().find(|(first, _)| sessions.contains(&first.pid));
         known.map(|(_, action)| action.clone()).or_else(|| recording.session.reports().running_command())
     }
 

@@ -11,7 +11,29 @@ use rustix::net::RecvFlags;
 pub const RECEIVING: RecvFlags = RecvFlags::empty();
 
 pub fn keeper(_control: OwnedFd) -> io::Result<Command> {
-    Err(io::Error::other("it needs Linux"))
+    Err(unsupported())
+}
+
+pub fn handed_down() -> io::Result<OwnedFd> {
+    Err(unsupported())
+}
+
+pub fn start_apart(_name: &str, _file: OwnedFd) -> io::Result<()> {
+    Err(unsupported())
+}
+
+pub fn open_terminal(_like: std::os::fd::BorrowedFd) -> io::Result<(OwnedFd, OwnedFd)> {
+    Err(unsupported())
+}
+
+pub fn lead_session(_command: &mut Command, _terminal: Option<OwnedFd>) {}
+
+pub fn process_of(_descriptor: &OwnedFd) -> Option<crate::core::util::lineage::Process> {
+    None
+}
+
+fn unsupported() -> io::Error {
+    io::Error::other("it needs Linux")
 }
 
 pub fn keep() -> ExitCode {

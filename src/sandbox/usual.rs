@@ -9,13 +9,34 @@ use crate::core::util::paths;
 impl Sandbox {
     /// The project is writable, and the config's `sandbox` section applies.
     pub fn for_project(setup: &Setup) -> Result<Self, SandboxError> {
+        Self::with_settings(setup, |sandbox| sandbox.project(&setup.places.project, &setup.cwd).map(drop))
+    }
+
+    /// For a client's commands, which share the temporary folders with its other tools. A client that was
+    /// started outside any project can write to the `repository` that it works in.
+    pub fn for_conversation(setup: &Setup, repository: Option<&Path>) -> Result<Self, SandboxError> {
+        let mut sandbox = match (setup.places.has_project(), repository) {
+            (true, _) => Self::for_project(setup),
+            (false, Some(root)) => {
+                Self::with_settings(setup, |sandbox| sandbox.project(root, root).map(drop))
+            }
+            (false, None) => Self::with_settings(setup, |_| Ok(())),
+        }?;
+        sandbox.share_temporary().takes_commands = true;
+        Ok(sandbox)
+    }
+
+    fn with_settings(
+        setup: &Setup,
+        open_project: impl FnOnce(&mut Self) -> Result<(), SandboxError>,
+    ) -> Result<Self, SandboxError> {
         let (saved, mut sandbox) = (&setup.config.sandbox, Self::new(setup)?);
         sandbox.network = match (saved.network, saved.allow_hosts.is_empty()) {
             (Some(Reach::Open), _) | (None, true) => Network::Open,
             (Some(Reach::None), true) => Network::None,
             (Some(Reach::None) | None, false) => Network::Hosts(saved.allow_hosts.clone()),
         };
-        sandbox.project(&setup.places.project, &setup.cwd)?;
+        open_project(&mut sandbox)?;
         // One config serves many projects and machines, so a path that is not here is passed over.
         let present = |texts: &[String]| -> Vec<PathBuf> {
             texts.iter().map(|text| sandbox.saved_path(text)).filter(|path| path.exists()).collect()

@@ -12,6 +12,7 @@ const LAYERS: &[&str] = &[
     "harness view",
     "work",
     "setup",
+    "host",
     "hooks",
     "proxy guard report export",
     "broker",

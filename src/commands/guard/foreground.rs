@@ -4,18 +4,11 @@ use std::fs::File;
 use std::io;
 
 use rustix::termios::{self, OptionalActions, Termios};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH};
+use signal_hook::consts::SIGHUP;
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use crate::sandbox::{self, Signaller};
-
-const PASSED_ON: [i32; 9] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH];
-
-/// From now on these wait to be passed on.
-pub fn catch_signals() -> io::Result<SignalsInfo<WithRawSiginfo>> {
-    SignalsInfo::new(PASSED_ON.into_iter().filter(|signal| !sandbox::is_ignored(*signal)))
-}
 
 /// This process outlasts every signal that the command could, and ends when the command does.
 pub fn pass_signals_on(mut signals: SignalsInfo<WithRawSiginfo>, mut command: Signaller) -> io::Result<()> {

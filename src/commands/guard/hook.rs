@@ -31,6 +31,9 @@ pub struct Args {
     /// How long the client waits for this hook; a hold ends before then [default: the client's own default]
     #[arg(long, value_name = "SECONDS", value_parser = when::seconds)]
     client_timeout: Option<Duration>,
+    /// The client's commands start through Lodestar, in a sandbox. `init` adds this when it has set that up
+    #[arg(long)]
+    confined: bool,
 }
 
 impl Args {
@@ -42,8 +45,12 @@ impl Args {
         }
         let name = words.next()?;
         let client = *Client::value_variants().iter().find(|client| name == client.name())?;
-        let mut args = Self { client, config: None, home: None, client_timeout: None };
+        let mut args = Self { client, config: None, home: None, client_timeout: None, confined: false };
         while let Some(flag) = words.next() {
+            if flag == "--confined" {
+                args.confined = true;
+                continue;
+            }
             match (flag.to_str()?, words.next()?) {
                 ("--config", file) => args.config = Some(file.into()),
                 ("--home", folder) => args.home = Some(folder.into()),
@@ -59,8 +66,13 @@ impl Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = args.home.as_ref().and_then(|folder| std::path::absolute(folder).ok());
-    let hook =
-        Hook { client: args.client, config: args.config.clone(), home, client_timeout: args.client_timeout };
+    let hook = Hook {
+        client: args.client,
+        config: args.config.clone(),
+        home,
+        client_timeout: args.client_timeout,
+        confines: args.confined,
+    };
     let (input, (answered, watched)) = (&OnceLock::<Vec<u8>>::new(), mpsc::channel::<()>());
     let (hook, limit) = (&hook, hook.time_limit());
     let give_up = |why: &str| catch_unwind(|| hook.give_up(input.get().map_or(&[], Vec::as_slice), why));

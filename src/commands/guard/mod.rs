@@ -12,7 +12,7 @@ mod remote;
 mod resume;
 mod run;
 mod serving;
-mod shell;
+pub mod shell;
 mod stop;
 mod wrap;
 mod wrap_output;
@@ -41,7 +41,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Login(args) => login::run(ui, &args),
         Command::Logout(args) => logout::run(ui, &args),
         Command::Hook(args) => hook::run(ui, &args),
-        Command::Shell(args) => shell::run(&args),
+        Command::Shell(args) => shell::run(ui, &args),
         Command::Run(args) => run::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::exporting::Exporting;
-use super::foreground::{Terminal, catch_signals, pass_signals_on};
+use super::foreground::{Terminal, pass_signals_on};
 use crate::commands::allowances::Allowances;
 use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Exit, Ui};
@@ -73,7 +73,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     let exporting = Exporting::start(ui, &mut setup)?;
     let terminal = Terminal::held();
-    let signals = catch_signals()?;
+    let signals = crate::sandbox::catch_signals()?;
     let mut run = Run::start(
         Setups::for_command(setup, &command),
         sandbox,

@@ -81,6 +81,8 @@ pub fn summary(event: &Event) -> String {
         Event::Server(note) => format!("{} {} {}", note.server, note.event, note.detail),
         Event::SandboxEntered(entered) => format!("{}: {}", clip(&entered.command, 100), entered.enforced),
         Event::Connection(connection) => connection.to_string(),
+        Event::SandboxRan(ran) => ran.to_string(),
+        Event::Masked(masked) => format!("in the output of action {}: {}", masked.action, masked.scan),
         Event::SandboxLeft(left) => format!("the command {}", left.ended),
         Event::Task(step) => step.to_string(),
         Event::Tool(note) => note.to_string(),

@@ -211,7 +211,7 @@ impl Judged<'_, '_> {
             }
             Effect::Deny => Ruling::Denied(findings.denial().of(&call.tool, &action)),
             Effect::Hold => {
-                let fingerprint = call.fingerprint();
+                let fingerprint = Fingerprint { outside: findings.leaves_sandbox(), ..call.fingerprint() };
                 let earlier = first.and_then(|first| first.granted);
                 Ruling::Held(OnHold(Box::new(HeldCall {
                     action,
@@ -242,9 +242,11 @@ impl Judged<'_, '_> {
         let old_bars = Finding::bars(&held.holds);
         let asks_more = Finding::bars(&findings.holds()).iter().any(|bar| !old_bars.contains(bar))
             || pushes.found != held.pushes
+            || (findings.leaves_sandbox() && !held.fingerprint.outside)
             || (!standing.is_empty() && likeness != held.likeness);
         if findings.effect() == Effect::Hold && asks_more {
             (held.holds, held.likeness, held.pushes) = (findings.holds(), likeness, pushes.found.clone());
+            held.fingerprint.outside = findings.leaves_sandbox();
             return Outcome::Stopped(Ruling::Held(OnHold(held)));
         }
         let grants_it = |answer: &Verified| {

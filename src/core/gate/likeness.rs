@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{Facts, Findings, Pushes, Rulebook};
+use super::{Facts, Findings, Pushes, Rulebook, outside};
 use crate::core::approval::Likeness;
 use crate::core::firewall::provenance;
 use crate::core::log::state::State;
@@ -35,13 +35,17 @@ impl Findings {
         let is_allowed = |finding: &&Finding| finding.effect == Effect::Allow;
         let (mut manner, targets) = match &facts.shell {
             // Only the floor says which commands it holds. For anything else, every command counts.
-            Some(shell) => of_script(
-                book,
-                &shell.script,
-                &facts.call.arguments.node().get_text("command")?,
-                holds.iter().all(|hold| hold.stage == Stage::Floor || hold.is(BuiltinRule::NoMatch))
-                    && provenance.iter().all(is_allowed),
-            )?,
+            Some(shell) => {
+                let (text, leaves) =
+                    (facts.call.arguments.node().get_text("command")?, self.leaves_sandbox());
+                if leaves && !outside::is_fixed(&shell.script, &text) {
+                    return None;
+                }
+                let only_risky = !leaves
+                    && holds.iter().all(|hold| hold.stage == Stage::Floor || hold.is(BuiltinRule::NoMatch))
+                    && provenance.iter().all(is_allowed);
+                of_script(book, &shell.script, &text, only_risky)?
+            }
             None => of_arguments(book, facts),
         };
         manner.extend(pushes.found.iter().map(|push| format!("pushes {push}")));

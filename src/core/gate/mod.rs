@@ -5,6 +5,7 @@ mod facts;
 mod firewall;
 mod folders;
 mod likeness;
+mod outside;
 mod permit;
 pub mod protect;
 mod pushes;
@@ -58,6 +59,7 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Findings {
         shell.judge(&mut findings);
     }
     findings.extend(floor(facts));
+    findings.extend(outside::judge(book, facts));
     scan::judge(book, facts, &mut findings);
     firewall::provenance(book, facts, moment, &mut findings);
     firewall::sentinels(book, facts, moment, &mut findings);
@@ -159,6 +161,11 @@ impl Findings {
     /// The findings that a person must overrule.
     pub fn holds(&self) -> Vec<Finding> {
         self.findings.iter().filter(|finding| finding.effect == Effect::Hold).cloned().collect()
+    }
+
+    /// Whether the call is held to run outside the sandbox.
+    pub fn leaves_sandbox(&self) -> bool {
+        self.findings.iter().any(|finding| finding.is(BuiltinRule::OutsideSandbox))
     }
 
     /// What the agent is told if this denies.

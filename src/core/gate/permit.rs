@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::core::model::{ActionId, Call, Finding, OutputTrust, ToolName};
+use crate::core::model::{ActionId, BuiltinRule, Call, Finding, OutputTrust, ToolName};
 
 /// Leave to run one call, once. It cannot be copied:
 ///
@@ -63,6 +63,15 @@ impl Permit {
 }
 
 impl Permitted {
+    pub fn action(&self) -> &ActionId {
+        &self.action
+    }
+
+    /// Whether a person has signed that it runs outside the sandbox.
+    pub fn leaves_sandbox(&self) -> bool {
+        self.overruled.iter().any(|hold| hold.is(BuiltinRule::OutsideSandbox))
+    }
+
     pub fn is_of(&self, running: &Running) -> bool {
         self.action == running.action
     }

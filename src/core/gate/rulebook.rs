@@ -16,7 +16,7 @@ use crate::core::model::{Scope, Sensitivity};
 use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
-use crate::core::util::paths::Places;
+use crate::core::util::paths::{Access, Places};
 
 pub struct Rulebook {
     pub places: Places,
@@ -45,6 +45,8 @@ pub struct Rulebook {
     pub(super) task_scope: Option<crate::core::config::TaskScope>,
     pub(super) protected: Protected,
     pub(super) server_folders: ServerFolders,
+    /// What the config lets confined commands write to, beyond the project.
+    pub(super) writable_inside: Vec<PathBuf>,
 }
 
 impl Rulebook {
@@ -90,6 +92,9 @@ impl Rulebook {
             task_scope: config.task_scope.clone(),
             protected: Protected::new(setup)?,
             server_folders: ServerFolders::new(setup),
+            writable_inside: (config.sandbox.allow_write.iter())
+                .map(|text| setup.places.touch(text, &setup.places.project, Access::Write).real)
+                .collect(),
         };
         match book.failed_example().zip(setup.policy_file()) {
             Some(((at, message), file)) => Err(RulePlaces::of(file).mistake(at, message).into()),

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::model::{Digest, ProjectId, SessionId};
 use super::util::files::{self, FileError};
+use super::util::lineage::Process;
 use super::util::paths;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -175,6 +176,11 @@ impl Home {
     /// What hooks have just answered, for a second hook that the client runs for the same event.
     pub fn hook_answers(&self) -> PathBuf {
         self.root.join("hook-answers")
+    }
+
+    /// What concerns the commands of one running client: their passes, and the sockets of their sandboxes.
+    pub fn client(&self, process: Process) -> PathBuf {
+        self.root.join("clients").join(format!("{}-{}", process.pid, process.started))
     }
 
     /// The tokens of remote servers.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Content;
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
 pub use super::pruning::{Kept, KeptProof, Pruned, Removed};
-pub use super::sandbox::{Connection, Enforced, SandboxEntered, SandboxLeft};
+pub use super::sandbox::{Connection, Enforced, Masked, SandboxEntered, SandboxLeft, SandboxRan};
 use crate::core::approval::signing::{PublicKey, Signed, Statement};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::model::calibration::{Calibration, Stated};
@@ -81,6 +81,8 @@ events! {
     "tool.noted@1" => Tool(ToolNote),
     "sandbox.entered@1" => SandboxEntered(Box<SandboxEntered>),
     "sandbox.connection@1" => Connection(Box<Connection>),
+    "sandbox.ran@1" => SandboxRan(SandboxRan),
+    "sandbox.masked@1" => Masked(Masked),
     "sandbox.left@1" => SandboxLeft(SandboxLeft),
     "task.advanced@1" => Task(Box<crate::core::log::task::Step>),
     "log.checkpoint@1" => Checkpoint(Box<Signed<Checkpoint>>),

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::core::model::hosts::Network;
-use crate::core::model::{Effect, Finding};
+use crate::core::model::{ActionId, Effect, Finding};
+use crate::core::scan::Scanned;
 use crate::core::util::text::count;
 
 /// Made inside the sandbox, by trying its limits before the command starts.
@@ -68,6 +69,33 @@ impl fmt::Display for Connection {
 pub struct SandboxEntered {
     pub command: String,
     pub enforced: Enforced,
+}
+
+/// A client's command is about to start in its conversation's sandbox, or outside it on a signature.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SandboxRan {
+    /// `None` for a command that no hook is known to have judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<ActionId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outside: bool,
+}
+
+impl fmt::Display for SandboxRan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.action {
+            Some(action) => write!(f, "action {action}")?,
+            None => f.write_str("a command that no hook announced")?,
+        }
+        f.write_str(if self.outside { " runs outside the sandbox" } else { " runs confined" })
+    }
+}
+
+/// What was masked in a command's output on its way out. The call's `action.completed` repeats it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Masked {
+    pub action: ActionId,
+    pub scan: Scanned,
 }
 
 /// A sandbox's command ended, and with it all that it had started.

@@ -29,6 +29,8 @@ pub struct Call {
     pub trace: Option<Box<TraceContext>>,
     /// For an effect, the action whose command had it.
     pub cause: Option<ActionId>,
+    /// Whether it is a command that runs in its conversation's sandbox, unless it is signed to run outside.
+    pub is_confined: bool,
 }
 
 impl Call {
@@ -42,6 +44,7 @@ impl Call {
             grounds: None,
             trace: None,
             cause: None,
+            is_confined: false,
         }
     }
 
@@ -63,6 +66,7 @@ impl Call {
             tool: self.tool.clone(),
             arguments_digest: self.arguments.node().digest_without(cosmetic),
             cwd: self.shown_cwd(),
+            outside: false,
         }
     }
 }
@@ -75,6 +79,9 @@ pub struct Fingerprint {
     pub arguments_digest: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    /// Whether it is to run outside the sandbox. That is for the gate to say.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outside: bool,
 }
 
 words!(

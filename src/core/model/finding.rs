@@ -45,6 +45,7 @@ words!(
         TooManyPaths = "too-many-paths",
         L4 = "L4",
         L5 = "L5",
+        OutsideSandbox = "outside-sandbox",
         CredentialStore = "credential-store",
         SecretFile = "secret-file",
         MaskWritten = "mask-written",

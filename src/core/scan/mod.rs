@@ -42,7 +42,7 @@ use find::{Findings, Hit};
 pub use mask::{MaskKey, OPENING as MASK_OPENING};
 pub use names::{is_credential_name, names_password, names_secret_itself};
 pub use screen::{Scanned, Screened, Screening};
-pub use stream::Stream;
+pub use stream::{Stream, Upto};
 
 /// How the rule for a remote server's credential starts.
 const CREDENTIAL: &str = "credential-";
@@ -160,10 +160,14 @@ impl Scanner {
             for rule in self.optional_rules() {
                 hits.extend(rule.find_in(text).map(|span| Hit { span, rule: rule.name }));
             }
-            let text = str::from_utf8(text).unwrap_or_default();
-            for custom in self.config.patterns.iter().filter(|custom| custom.action != ScanAction::Off) {
-                let matches = custom.pattern.0.find_iter(text).filter(|found| !found.is_empty());
-                hits.extend(matches.map(|found| Hit { span: found.range(), rule: &custom.name }));
+            let mut start = 0;
+            for part in text.utf8_chunks() {
+                for custom in self.config.patterns.iter().filter(|custom| custom.action != ScanAction::Off) {
+                    let matches = custom.pattern.0.find_iter(part.valid()).filter(|found| !found.is_empty());
+                    let spans = matches.map(|found| start + found.start()..start + found.end());
+                    hits.extend(spans.map(|span| Hit { span, rule: &custom.name }));
+                }
+                start += part.valid().len() + part.invalid().len();
             }
         }
         hits

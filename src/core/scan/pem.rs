@@ -12,7 +12,7 @@ pub(super) const RULE: &str = "private-key";
 pub(super) const ANCHORS: [&str; 3] = ["PRIVATE KEY-----", "PRIVATE+KEY-----", "BLOCK-----"];
 
 /// A run of base64 this long is a line of the key. A program that only names the armour has none.
-const KEY_LINE: usize = 40;
+pub(super) const KEY_LINE: usize = 40;
 /// Headers, line numbers, quotes and indentation may stand between lines.
 const WIDEST_GAP: usize = 160;
 

@@ -55,6 +55,21 @@ impl Scanned {
         *self == Self::default()
     }
 
+    /// Takes in what an earlier scan of the same content found.
+    pub fn merge(&mut self, earlier: Self) {
+        self.add(&earlier.found);
+        self.blocked = self.blocked.take().or(earlier.blocked);
+    }
+
+    pub(super) fn add(&mut self, more: &[Found]) {
+        for found in more {
+            match self.found.iter_mut().find(|own| (&own.rule, own.action) == (&found.rule, found.action)) {
+                Some(own) => own.count += found.count,
+                None => self.found.push(found.clone()),
+            }
+        }
+    }
+
     /// What was really done, by a door that can do no more than `most`.
     pub fn applied(mut self, most: Screening) -> Self {
         if most == Screening::Nothing || (most == Screening::BlockOnly && self.blocked.is_none()) {
@@ -129,7 +144,7 @@ impl Scanner {
         screened
     }
 
-    fn reason_to_block(&self, found: &[Found]) -> Option<String> {
+    pub(super) fn reason_to_block(&self, found: &[Found]) -> Option<String> {
         let describe =
             |found: &Found| match self.custom(&found.rule).and_then(|custom| custom.message.as_ref()) {
                 Some(message) => format!("{} ({message})", found.rule),

@@ -6,8 +6,8 @@ use crate::core::gate::Rulebook;
 use crate::core::log::Event;
 use crate::core::log::event::{Answered, Observed, ServerEvent, ServerNote};
 use crate::core::model::{Refusal, RefusalKind, ServerName, Time, ToolName};
-use crate::core::scan::{Screened, Screening};
-use crate::core::util::json::Node;
+use crate::core::scan::{Scanned, Screened, Screening};
+use crate::core::util::json::{Json, Node};
 
 /// The part of a session that records those.
 pub struct Contents<'a> {
@@ -28,6 +28,23 @@ impl Contents<'_> {
         content: Node,
         screening: Screening,
     ) -> Delivery {
+        self.observe_after(Scanned::default(), source, channel, content, screening)
+    }
+
+    /// Records a command's output that has been shown already, with what was `masked` in it first.
+    pub fn observe_output(&mut self, output: &str, masked: Scanned) {
+        let (source, output) = (ToolName::SHELL.into(), Json::of(&output).unwrap_or_default());
+        let _shown = self.observe_after(masked, &source, "output", output.node(), Screening::Nothing);
+    }
+
+    fn observe_after(
+        &mut self,
+        masked: Scanned,
+        source: &ToolName,
+        channel: &str,
+        content: Node,
+        screening: Screening,
+    ) -> Delivery {
         let record = |ledger: &mut Ledger| -> Result<Delivery, SessionError> {
             let Screened { edits, record_edits, scanned: scan } =
                 ledger.rules.book().scanner.screen_result(content);
@@ -39,12 +56,13 @@ impl Contents<'_> {
                 )));
             }
             let delivery = Delivery::after(edits, &scan, |refusal| refusal);
-            let mut log = ledger.log.lock()?;
+            let (mut log, mut scan) = (ledger.log.lock()?, scan.applied(screening));
+            scan.merge(masked);
             let observed = Observed {
                 source: source.clone(),
                 channel: channel.to_owned(),
                 content: log.store_edited(content, &record_edits)?,
-                scan: scan.applied(screening),
+                scan,
             };
             log.append(&ledger.actor, Time::now(), Event::Observed(observed))?;
             Ok(delivery)

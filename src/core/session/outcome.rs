@@ -60,11 +60,13 @@ impl Ledger {
             let Screened { edits, record_edits, scanned: scan } =
                 output.map(|output| scanner.screen_result(output)).unwrap_or_default();
             let delivery = Delivery::after(edits, &scan, |refusal| refusal.of(&tool, &action));
-            let scan = scan.applied(screening);
+            let mut scan = scan.applied(screening);
             let mut log = ledger.log.lock()?;
             // What the agent never sees is not something that it read.
             let output = output.filter(|_| scan.blocked.is_none());
             let output = output.map(|output| log.store_edited(output, &record_edits)).transpose()?;
+            let hooked = log.state().calls.recent().find(|call| call.action == action);
+            hooked.into_iter().for_each(|call| scan.merge(call.masked.clone()));
             let duration_ms = since.elapsed().as_millis() as u64;
             let completed = Completed {
                 action: action.clone(),

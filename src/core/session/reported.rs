@@ -76,6 +76,12 @@ impl Reports<'_> {
         })
     }
 
+    /// Whether a hook is still to report on an action.
+    pub fn is_open(&mut self, action: &ActionId) -> bool {
+        let is_it = |call: &HookedCall| call.action == *action && call.may_be_running(Time::now());
+        self.ledger.log.lock().is_ok_and(|log| log.state().calls.recent().any(is_it))
+    }
+
     /// The latest shell call that may still be running.
     pub fn running_command(&mut self) -> Option<ActionId> {
         let (log, now) = (self.ledger.log.lock().ok()?, Time::now());

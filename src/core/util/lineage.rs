@@ -1,6 +1,8 @@
 //! Which process a report came from. An agent's own command can start a hook too, and what it
 //! reports must not pass for the client's word.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 /// How many shells a client may put between itself and the hook that it starts.
@@ -46,6 +48,27 @@ impl Process {
         })
     }
 
+    /// The processes in the session that `leader` leads, and all that descend from those.
+    pub fn family(leader: u32) -> Vec<u32> {
+        let numbers = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let numbers = numbers.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let mut others: Vec<_> = numbers.filter_map(|pid| Some((pid, Status::of(pid)?))).collect();
+        let mut family = HashSet::new();
+        loop {
+            let is_kin = |(_, it): &mut (u32, Status)| it.session == leader || family.contains(&it.parent);
+            let kin: Vec<_> = others.extract_if(.., is_kin).map(|(pid, _)| pid).collect();
+            if kin.is_empty() {
+                return family.into_iter().collect();
+            }
+            family.extend(kin);
+        }
+    }
+
+    /// The number of the process that started its session, which a job keeps when that has ended.
+    pub fn session(self) -> Option<u32> {
+        Some(Status::of(self.pid)?.session)
+    }
+
     /// Whether any process has this number, on any system.
     pub fn exists(pid: u32) -> bool {
         let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw);
@@ -83,6 +106,7 @@ impl Process {
 struct Status {
     is_zombie: bool,
     parent: u32,
+    session: u32,
     started: u64,
 }
 
@@ -94,6 +118,7 @@ impl Status {
         Some(Self {
             is_zombie: *fields.first()? == "Z",
             parent: fields.get(1)?.parse().ok()?,
+            session: fields.get(3)?.parse().ok()?,
             started: fields.get(19)?.parse().ok()?,
         })
     }

@@ -35,8 +35,17 @@ pub fn ask<Answer: DeserializeOwned>(hook: Value, mut payload: &[u8]) -> io::Res
 }
 
 /// What is known of the processes that have called.
-#[derive(Default)]
-pub struct Callers(Mutex<Seen>);
+pub struct Callers {
+    /// If the client is outside, every caller is the agent's code.
+    is_client_inside: bool,
+    seen: Mutex<Seen>,
+}
+
+impl Callers {
+    pub fn new(is_client_inside: bool) -> Self {
+        Self { is_client_inside, seen: Mutex::default() }
+    }
+}
 
 #[derive(Default)]
 struct Seen {
@@ -65,7 +74,7 @@ pub(super) fn serve(outside: &Outside, stream: &UnixStream, hook: Value) -> io::
 
 impl ConfinedHook<'_> {
     fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.outside.hooks.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.outside.hooks.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The sandbox's rules, whatever project or config the caller names. The command that announces a hold
@@ -104,7 +113,8 @@ impl ConfinedHook<'_> {
     pub fn speaks_for_client(&self) -> bool {
         let (starter, mut seen) = (self.starter(), self.seen());
         seen.client = seen.client.filter(|client| client.is_alive()).or(starter);
-        starter.is_some()
+        self.outside.hooks.is_client_inside
+            && starter.is_some()
             && seen.client == starter
             && seen.latest.is_none_or(|latest| self.outermost.is_younger_than(latest))
     }

@@ -98,7 +98,7 @@ impl Run {
             recorder,
             enclosure,
             hook_server,
-            hooks: Default::default(),
+            hooks: hook::Callers::new(!sandbox.takes_commands),
             proxies: Default::default(),
         };
         let mut run = Self { confined, outside: Arc::new(outside), acceptors, repositories };

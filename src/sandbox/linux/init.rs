@@ -1,22 +1,27 @@
 //! The first process of a sandbox.
 
-use std::io::{self, PipeWriter, Read as _, Write as _};
+use std::io::{self, PipeWriter, Write as _};
 use std::net::{Ipv4Addr, TcpListener};
-use std::os::fd::{AsFd as _, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt as _;
 use std::process::{Command, ExitStatus};
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
 use super::check::{self, Namespaces};
+use super::launched::Launched;
 use super::{Step as _, landlock, mounts, seccomp, sys};
-use crate::sandbox::confined::{Plan, Report};
+use crate::sandbox::confined::{Order, Plan, Report};
 use crate::sandbox::{Network, channel};
 
 const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+
+/// Some clients outlive their conversations, and do not say when one ends. A sandbox in which nothing has
+/// run for this long ends by itself.
+const LONGEST_EMPTY: Timespec = Timespec { tv_sec: 60 * 60, tv_nsec: 0 };
 
 /// Returns how the command ended.
 pub fn run(
@@ -43,8 +48,8 @@ pub fn run(
     seccomp::restrict().step("filter system calls")?;
     let enforced = check::check(plan, version, inside.apart_from(outside), laid.unruled, laid.unwritable)?;
     let changes = sys::child_signals()?;
-    let child = match command.spawn() {
-        Ok(child) => Pid::from_child(&child),
+    let child = match (!plan.takes_commands).then(|| command.spawn()).transpose() {
+        Ok(child) => child.as_ref().map(Pid::from_child),
         Err(error) => {
             let is_missing = error.kind() == io::ErrorKind::NotFound;
             channel::send(
@@ -59,7 +64,7 @@ pub fn run(
     let reported = channel::send(control, &Report::Started(enforced), &files);
     keeper.write_all(&[0])?;
     drop(sockets);
-    reported.and_then(|()| supervise(child, control, &changes))
+    reported.and_then(|()| supervise(child, Launched::new(&command), control, &changes))
 }
 
 /// Brings up a private network's loopback, and opens the broker's sockets on it.
@@ -99,26 +104,42 @@ fn drop_privileges() -> rustix::io::Result<()> {
     thread::set_no_new_privs(true)
 }
 
-/// Reaps orphans and passes signals on, until the command ends or the outside lets go.
-fn supervise(child: Pid, mut control: &UnixStream, changes: &OwnedFd) -> io::Result<ExitStatus> {
+/// Reaps orphans, starts commands and passes signals on, until the `first` command ends or the outside lets go.
+fn supervise(
+    first: Option<Pid>,
+    mut launched: Launched,
+    control: &UnixStream,
+    changes: &OwnedFd,
+) -> io::Result<ExitStatus> {
     loop {
-        while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
-            if pid == child && status.stopped() {
-                channel::send(control, &Report::Paused, &[])?;
-            } else if pid == child {
-                return Ok(ExitStatus::from_raw(status.as_raw()));
+        let is_empty = loop {
+            match process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+                Ok(Some((pid, status))) => match (Some(pid) == first, status.stopped()) {
+                    (true, true) => channel::send(control, &Report::Paused, &[])?,
+                    (true, false) => return Ok(ExitStatus::from_raw(status.as_raw())),
+                    (false, true) => {}
+                    (false, false) => launched.ended(pid, status.as_raw()),
+                },
+                other => break other.is_err(),
             }
+        };
+        let files = [control.as_fd(), changes.as_fd()].into_iter().chain(launched.callers().map(AsFd::as_fd));
+        let mut files: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
+        if rustix::io::retry_on_intr(|| poll(&mut files, is_empty.then_some(&LONGEST_EMPTY)))? == 0 {
+            return Ok(ExitStatus::default());
         }
-        let mut files = [PollFd::new(&control, PollFlags::IN), PollFd::new(changes, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| poll(&mut files, None))?;
-        let has_word = !files[0].revents().is_empty();
+        let ready: Vec<_> = files.iter().map(|file| !file.revents().is_empty()).collect();
+        let [has_order, _, callers @ ..] = ready.as_slice() else { continue };
         let _ = rustix::io::read(changes, &mut [0; 1024]);
-        let mut signal = [0];
-        if has_word && control.read_exact(&mut signal).is_err() {
-            return Ok(ExitStatus::from_raw(Signal::KILL.as_raw()));
-        }
-        if let Some(signal) = Signal::from_named_raw(signal[0].into()) {
-            let _ = process::kill_process(child, signal);
+        launched.pass_signals_on(callers);
+        match has_order.then(|| channel::receive(control)) {
+            Some(Ok((Order::Launch(launch), files))) => launched.start(&launch, files),
+            Some(Ok((Order::Signal(number), _))) => {
+                let _ =
+                    first.zip(Signal::from_named_raw(number)).map(|(pid, it)| process::kill_process(pid, it));
+            }
+            Some(Err(_)) => return Ok(ExitStatus::from_raw(Signal::KILL.as_raw())),
+            None => {}
         }
     }
 }

@@ -22,8 +22,7 @@ const NO_NAMESPACES: &str = "this system does not let you make user namespaces. 
 /// The keeper's `main`.
 pub fn keep() -> ExitCode {
     sys::block_signals();
-    let number = std::env::args().nth(1).and_then(|number| number.parse().ok());
-    let Some(control) = number.and_then(|number| sys::inherit(number).ok()).map(UnixStream::from) else {
+    let Ok(control) = super::handed_down().map(UnixStream::from) else {
         return ExitCode::FAILURE;
     };
     match run(&control) {

@@ -6,6 +6,7 @@ mod check;
 mod init;
 mod keeper;
 mod landlock;
+mod launched;
 mod mounts;
 mod seccomp;
 mod snapshot;
@@ -18,11 +19,13 @@ use std::os::unix::fs::FileTypeExt as _;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt as _;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 pub use keeper::keep;
 use rustix::net::{RecvFlags, SocketFlags};
-pub use sys::is_ignored;
+pub use sys::{is_ignored, lead_session, open_terminal};
+
+use crate::core::util::lineage::Process;
 
 pub const RECEIVING: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 
@@ -38,10 +41,38 @@ impl<T, E: std::fmt::Display> Step<T> for Result<T, E> {
 }
 
 pub fn keeper(control: OwnedFd) -> io::Result<Command> {
-    let mut command = Command::new(super::THIS_PROGRAM);
-    command.arg0(super::KEEPER).arg(control.as_raw_fd().to_string()).args(landlock::cap());
-    sys::hand_down(&mut command, control);
+    let mut command = this_program(super::KEEPER, control);
+    command.args(landlock::cap());
     Ok(command)
+}
+
+/// This program under another name, which finds `file` with [`handed_down`].
+fn this_program(name: &str, file: OwnedFd) -> Command {
+    let mut command = Command::new(super::THIS_PROGRAM);
+    command.arg0(name).arg(file.as_raw_fd().to_string());
+    sys::hand_down(&mut command, file);
+    command
+}
+
+/// Closes all other files but the standard streams. For the start of the process only.
+pub fn handed_down() -> io::Result<OwnedFd> {
+    let number = std::env::args().nth(1).and_then(|number| number.parse().ok());
+    sys::inherit(number.ok_or(io::ErrorKind::InvalidInput)?)
+}
+
+/// Starts this program under another name, and as no child of this process: a client that ends a
+/// command ends all that descends from it.
+pub fn start_apart(name: &str, file: OwnedFd) -> io::Result<()> {
+    let mut command = this_program(name, file);
+    command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    sys::orphan(&mut command);
+    command.status().map(drop)
+}
+
+/// The process that a descriptor stands for, as it is numbered here.
+pub fn process_of(descriptor: &OwnedFd) -> Option<Process> {
+    let about = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", descriptor.as_raw_fd())).ok()?;
+    Process::of(about.lines().find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok())?)
 }
 
 pub fn accept(listener: &OwnedFd) -> rustix::io::Result<OwnedFd> {

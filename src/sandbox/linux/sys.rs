@@ -4,12 +4,14 @@
 use std::ffi::c_long;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd as _, FromRawFd as _, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd as _, BorrowedFd, FromRawFd as _, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt as _;
 use std::process::Command;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::Pid;
+use rustix::termios;
 use rustix::thread::UnshareFlags;
 
 fn checked(result: impl Into<c_long>) -> io::Result<c_long> {
@@ -119,4 +121,38 @@ pub fn is_ignored(signal: i32) -> bool {
         let mut action: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
+}
+
+/// Has the command lead a new session, with `terminal` for its own.
+pub fn lead_session(command: &mut Command, terminal: Option<OwnedFd>) {
+    let lead = move || {
+        rustix::process::setsid()?;
+        Ok(terminal.as_ref().map_or(Ok(()), rustix::process::ioctl_tiocsctty)?)
+    };
+    // SAFETY: between fork and exec this makes two system calls, and allocates nothing.
+    unsafe { command.pre_exec(lead) };
+}
+
+/// Has the command run in a new session, as the child of a process that exits at once.
+pub fn orphan(command: &mut Command) {
+    // SAFETY: the process that has just been forked has one thread, and these calls allocate nothing.
+    unsafe {
+        command.pre_exec(|| if checked(libc::fork())? == 0 { Ok(()) } else { libc::_exit(0) });
+    }
+    lead_session(command, None);
+}
+
+/// The two ends of a new terminal with the modes and size of another: the one that is read from outside,
+/// and the one that a command gets.
+pub fn open_terminal(like: BorrowedFd) -> io::Result<(OwnedFd, OwnedFd)> {
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let near = rustix::fs::open("/dev/ptmx", flags, Mode::empty())?;
+    // SAFETY: both calls take only numbers, and the new file has no other owner.
+    let far = unsafe {
+        checked(libc::unlockpt(near.as_raw_fd()))?;
+        OwnedFd::from_raw_fd(checked(libc::ioctl(near.as_raw_fd(), libc::TIOCGPTPEER, flags.bits()))? as RawFd)
+    };
+    termios::tcsetattr(&far, termios::OptionalActions::Now, &termios::tcgetattr(like)?)?;
+    termios::tcsetwinsize(&far, termios::tcgetwinsize(like)?)?;
+    Ok((near, far))
 }

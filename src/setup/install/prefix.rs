@@ -40,7 +40,14 @@ pub(super) fn install(wiring: &Wiring, home: &Home, plan: &mut Plan) -> Result<(
     })?;
     let quoted = |words: &[&str]| shlex::try_join(words.iter().copied()).unwrap_or_default();
     let hook = quoted(&[&format!("{} ", quoted(&[wiring.program, "guard", "hook"]))]);
-    let shell = quoted(&[wiring.program, "guard", "shell", HOME_FLAG, &home.root().to_string_lossy()]);
+    let shell = quoted(&[
+        wiring.program,
+        "guard",
+        "shell",
+        "--unconfined",
+        HOME_FLAG,
+        &home.root().to_string_lossy(),
+    ]);
     let text = format!(
         "#!/bin/sh\n\
          # Written by `lodestar init`. Claude Code starts hooks, servers and commands through it.\n\

@@ -1,6 +1,7 @@
 //! `guard run`, against files, keys, sockets and mocks that each test makes. Run by root, a test of what
 //! the kernel enforces is run again as an ordinary user.
 
+mod conversation;
 mod doors;
 mod files;
 mod network;

@@ -11,6 +11,7 @@ use crate::core::log::event::Hooked;
 use crate::core::log::{Event, Record};
 use crate::core::model::{ActionId, Call, Effect, OutputTrust, Refusal, Time, ToolName};
 use crate::core::policy::Charge;
+use crate::core::scan::Scanned;
 use crate::core::util::lineage::Process;
 use crate::core::util::words;
 
@@ -55,6 +56,9 @@ pub struct HookedCall {
     /// The request whose grant let it through, until a second door has relied on that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<Box<OpenRequest>>,
+    /// What was masked in its output before the client saw it.
+    #[serde(default, skip_serializing_if = "Scanned::is_clean")]
+    pub masked: Scanned,
 }
 
 words!(Phase {
@@ -144,6 +148,9 @@ impl Calls {
             {
                 self.end(action);
             }
+            Event::Masked(masked) => {
+                self.find(&masked.action).into_iter().for_each(|call| call.masked.merge(masked.scan.clone()));
+            }
             Event::Completed(completed) => self.end(&completed.action),
             Event::Prompt(prompt) if prompt.sent_by_client => {
                 self.client = prompt.sender.or(self.client);
@@ -161,8 +168,19 @@ impl Calls {
         let Hooked { tool, call_id: id, mark, trust } = hooked;
         let (action, since, charges) = (action.clone(), record.time, charges.to_vec());
         self.make_room();
-        let call =
-            HookedCall { action, tool, id, mark, since, phase, trust, joined: false, charges, granted: None };
+        let call = HookedCall {
+            action,
+            tool,
+            id,
+            mark,
+            since,
+            phase,
+            trust,
+            joined: false,
+            charges,
+            granted: None,
+            masked: Scanned::default(),
+        };
         self.recent.push_back(call);
     }
 

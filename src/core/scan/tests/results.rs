@@ -1,6 +1,7 @@
 //! What becomes of a result.
 
 use super::*;
+use crate::core::scan::Upto;
 
 #[test]
 fn every_copy_is_masked_and_nothing_else_changes() {
@@ -134,4 +135,46 @@ fn a_private_key_written_a_line_at_a_time_is_masked() {
     let lines = ["-----BEGIN PRIVATE KEY-----", &long, &short, "-----END PRIVATE KEY-----", "ready"];
     let seen = lines.map(|line| scanner.redact_lines(&mut stream, &format!("{line}\n"))).concat();
     assert!(!seen.contains(&long) && !seen.contains(&short) && seen.ends_with("\nready\n"), "{seen}");
+}
+
+/// What an agent is shown of `text` when it arrives in pieces of these sizes, over and over.
+fn streamed(scanner: &Scanner, text: &[u8], sizes: &[usize]) -> Vec<u8> {
+    let (mut stream, mut shown, mut rest) = (Stream::default(), Vec::new(), text);
+    for size in sizes.iter().cycle() {
+        let (piece, later) = rest.split_at(rest.len().min(*size));
+        let upto = if later.is_empty() { Upto::End } else { Upto::LastLine };
+        shown.extend(scanner.screen_stream(&mut stream, piece, upto));
+        if later.is_empty() {
+            break;
+        }
+        rest = later;
+    }
+    shown
+}
+
+#[test]
+fn a_stream_hides_its_secrets_and_keeps_all_else_wherever_it_is_cut() {
+    let (scanner, token, line) = (scanner(), made_up("ghp_<a36>", 1), made_up("<b64>", 2));
+    let plain =
+        [b"plain \xff\xfe text\r50%\n-----BEGIN PRIVATE KEY-----\nis named here\n".as_slice(), b"end"]
+            .concat();
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{line}\n{line}\n-----END PRIVATE KEY-----\n");
+    let secret = format!("use {token} now\n{key}{} {token} last", "long ".repeat(60_000));
+    for sizes in [&[1, 2, 3, 70_001][..], &[7, 4096], &[64], &[65_536], &[262_160, 13]] {
+        assert_eq!(streamed(&scanner, &plain, sizes), plain);
+        let shown = String::from_utf8(streamed(&scanner, secret.as_bytes(), sizes)).unwrap();
+        assert!(!shown.contains(&token[4..]) && !shown.contains(&line), "{sizes:?}");
+        assert!(shown.starts_with("use [REDACTED") && shown.ends_with("] last"), "{sizes:?}");
+        assert_eq!(shown.matches("long ").count(), 60_000);
+    }
+}
+
+#[test]
+fn a_prompt_is_passed_on_at_a_pause_and_half_a_token_is_not() {
+    let (scanner, mut stream, token) = (scanner(), Stream::default(), made_up("ghp_<a36>", 1));
+    let mut next =
+        |text: &str, upto| String::from_utf8(scanner.screen_stream(&mut stream, text.as_bytes(), upto));
+    assert_eq!(next("Go on? [y/N]", Upto::LastWord).unwrap(), "Go on? [y/N]");
+    assert_eq!(next(&format!(" {}", &token[..20]), Upto::LastWord).unwrap(), " ");
+    assert!(next(&format!("{}\n", &token[20..]), Upto::LastLine).unwrap().starts_with("[REDACTED"));
 }
