@@ -86,7 +86,7 @@ fn a_command_is_confined_and_otherwise_as_it_was() {
         assert_eq!(user.permitted("kill -TERM $$").status().unwrap().signal(), Some(15));
         let shared = user.runs("mktemp").ok();
         fs::remove_file(shared.trim()).unwrap();
-        let mut elsewhere = user.permitted("pwd; echo $SEEN $API_TOKEN");
+        let mut elsewhere = user.front("pwd; echo $SEEN $API_TOKEN");
         elsewhere.current_dir(user.rig.dir.join(".git")).env("SEEN", "yes").env("API_TOKEN", token());
         assert_eq!(Ran::of(&mut elsewhere, "").ok(), format!("{}/.git\nyes\n", user.rig.dir.display()));
 
