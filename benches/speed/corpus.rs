@@ -42,6 +42,10 @@ impl Corpus {
         Ok(Self(files))
     }
 
+    pub fn text(&self) -> String {
+        self.0.iter().map(|(_, text)| text.as_str()).collect()
+    }
+
     /// A coding agent's call and its result: of ten, five read, two edit, two run commands and one fetches.
     /// One in fifty is denied.
     pub fn call(&self, number: usize) -> (&'static str, Value, &str) {

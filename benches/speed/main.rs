@@ -3,6 +3,7 @@
 //!
 //!     taskset -c 0 cargo bench [-- MODULE]
 
+mod conversation;
 mod corpus;
 mod echo;
 mod export;
@@ -47,6 +48,7 @@ const MODULES: &[(&str, Module)] = &[
     ("memory", memory::run),
     ("export", export::run),
     ("sandbox", sandbox::run),
+    ("conversation", conversation::run),
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),

@@ -16,11 +16,17 @@ const NETWORKS: [(&str, &[&str]); 3] = [
     ("--allow-host", &["--allow-host", "localhost:9"]),
 ];
 
-pub fn run() -> Outcome {
+/// A repository, and a home in which Lodestar is set up.
+pub fn lived_in() -> Outcome<Scratch> {
     let scratch = Scratch::new()?;
     HOME.iter().try_for_each(|folder| fs::create_dir_all(scratch.folder.path().join(folder)))?;
     time(scratch.command("git").args(["init", "-q"]))?;
     time(scratch.command(lodestar()).args(["init", "--yes", "--client", "claude-code"]))?;
+    Ok(scratch)
+}
+
+pub fn run() -> Outcome {
+    let scratch = lived_in()?;
     writeln!(
         stdout(),
         "{:<18} {:>9} {:>12} {:>12} {:>8} {:>12}",
@@ -46,7 +52,7 @@ pub fn run() -> Outcome {
     Ok(())
 }
 
-fn time(command: &mut Command) -> Outcome<Duration> {
+pub fn time(command: &mut Command) -> Outcome<Duration> {
     let start = Instant::now();
     let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
     if status.success() { Ok(start.elapsed()) } else { Err(format!("{command:?} failed").into()) }
