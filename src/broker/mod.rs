@@ -3,6 +3,7 @@
 
 mod connection;
 mod door;
+pub mod git;
 mod proxy;
 mod upstream;
 

@@ -9,7 +9,9 @@ use super::signing::{KeyError, Signed, Signer, Statement};
 use super::{Answer, Approver, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
-use crate::core::model::{ActorId, Authority, Digest, ProjectId, RequestId, SessionId, Time, ToolName};
+use crate::core::model::{
+    ActorId, Authority, Digest, EffectTool, ProjectId, RequestId, SessionId, Time, ToolName,
+};
 use crate::core::util::files::{self, FileError};
 
 /// What makes held calls alike.
@@ -93,11 +95,24 @@ impl Standing {
     }
 
     pub fn covers(&self, subject: &Subject, call: &Likeness) -> bool {
+        let is_alike = (&self.tool, &self.manner) == (&subject.call.tool, &call.manner)
+            && self.targets.as_ref().is_none_or(|targets| *targets == call.targets);
         self.project == subject.project
             && self.session.as_ref().is_none_or(|session| *session == subject.session)
-            && (&self.tool, &self.manner) == (&subject.call.tool, &call.manner)
+            && (is_alike || self.names_push(subject, call))
             && call.holds.iter().all(|hold| self.holds.contains(hold))
-            && self.targets.as_ref().map_or(call.is_vouched, |targets| *targets == call.targets)
+            && (self.targets.is_some() || call.is_vouched)
+    }
+
+    /// Whether this is a grant for a command, and the call is a push to where that command pushes. The
+    /// command's route may go on to list settings.
+    fn names_push(&self, subject: &Subject, call: &Likeness) -> bool {
+        let is_named = |line: &String| {
+            let rests = self.manner.iter().filter_map(|own| own.strip_prefix(line.as_str()));
+            rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(", "))
+        };
+        (self.tool.as_str(), subject.call.tool.as_str()) == (ToolName::SHELL, EffectTool::Push.word())
+            && call.manner.iter().all(is_named)
     }
 }
 

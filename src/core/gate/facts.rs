@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Rulebook, ShellFacts};
+use super::{Push, Rulebook, ShellFacts};
 use crate::core::model::hosts::{self, Contact};
 use crate::core::model::{Call, Grade, Permission, Provenance};
 use crate::core::policy::Subject;
@@ -46,7 +46,7 @@ pub struct Known {
     /// A file outside the project that it would harm. In a shell call, that raises the command instead.
     pub(super) harmed_outside: Option<PathBuf>,
     pub hosts: Vec<Contact>,
-    /// The parsed commands, for `builtin.shell`.
+    /// The parsed commands, for `builtin.shell`, or those that a push amounts to.
     pub shell: Option<ShellFacts>,
     /// The secrets and masks in the arguments.
     pub carried: Outgoing,
@@ -68,7 +68,8 @@ impl Facts {
             Some(shell) => (shell.hosts(), shell.grade.clone()),
             None => (hosts::contacts(call.arguments.node(), &grade, &touches), grade),
         };
-        let carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
+        let mut carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
+        carried.secrets.extend(Push::of(call).into_iter().flat_map(|push| push.secrets));
         // The paths of a tool that may not write here are those of some other machine.
         let writes_here = shell.is_none() && grade.permissions.contains(&Permission::FsWrite);
         let served = book.server_folders.of(&call.tool);

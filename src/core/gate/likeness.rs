@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{Facts, Findings, Pushes, Rulebook, outside};
+use super::{Facts, Findings, Push, Pushes, Rulebook, outside};
 use crate::core::approval::Likeness;
 use crate::core::firewall::provenance;
 use crate::core::log::state::State;
@@ -23,6 +23,7 @@ impl Findings {
         state: &State,
     ) -> Option<Likeness> {
         if !facts.carried.edits.is_empty()
+            || !facts.carried.secrets.is_empty()
             || facts.call.masked_cwd.is_some()
             || pushes.is_unresolved
             || facts.call.tool.is_task_gate()
@@ -34,6 +35,7 @@ impl Findings {
         let holds: Vec<_> = others.into_iter().filter(|finding| finding.effect == Effect::Hold).collect();
         let is_allowed = |finding: &&Finding| finding.effect == Effect::Allow;
         let (mut manner, targets) = match &facts.shell {
+            _ if let Some(push) = Push::of(&facts.call) => (push.manner(), Vec::new()),
             // Only the floor says which commands it holds. For anything else, every command counts.
             Some(shell) => {
                 let (text, leaves) =

@@ -24,7 +24,7 @@ pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
 pub use permit::{Permit, Permitted, Running};
-pub use pushes::Pushes;
+pub use pushes::{Push, Pushes, RefChange, RefKind, RefUpdate};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
 pub use shell::ShellFacts;

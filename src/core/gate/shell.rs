@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Rulebook, sweep};
+use super::{Push, Rulebook, sweep};
 use crate::core::model::hosts::Contact;
 use crate::core::model::{Call, Effect, Finding, Grade, Level, Stage, ToolName};
 use crate::core::shell::{self, Command, Script, Target};
@@ -21,10 +21,10 @@ pub struct ShellFacts {
 impl ShellFacts {
     /// `tool` is the grade of the shell itself: an operator who made that L4 or L5 meant every command.
     pub(super) fn of(book: &Rulebook, call: &Call, cwd: &Path, tool: &Grade) -> Option<Self> {
-        if call.tool.as_str() != ToolName::SHELL {
-            return None;
-        }
-        let mut script = shell::analyse_call(call.arguments.node(), cwd, &book.places, &book.programs);
+        let mut script = match call.tool.as_str() {
+            ToolName::SHELL => shell::analyse_call(call.arguments.node(), cwd, &book.places, &book.programs),
+            _ => Push::of(call)?.script(book),
+        };
         for command in &mut script.commands {
             let harmed = book.protected.harmed_outside(&book.places, &command.touches, &[]);
             if let Some(path) = harmed.map(|touch| touch.named.to_string_lossy().into_owned()) {

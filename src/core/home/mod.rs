@@ -183,6 +183,16 @@ impl Home {
         self.root.join("clients").join(format!("{}-{}", process.pid, process.started))
     }
 
+    /// Which of a project's git remotes appeared while a sandbox ran.
+    pub fn remotes(&self, key: &str) -> PathBuf {
+        self.root.join("remotes").join(key)
+    }
+
+    /// What a sandbox has sent git to push or sign, while it is looked at.
+    pub fn git_scratch(&self) -> PathBuf {
+        self.root.join("git-scratch")
+    }
+
     /// The tokens of remote servers.
     pub fn logins(&self) -> PathBuf {
         self.root.join("logins")

@@ -15,6 +15,8 @@ words!(
         Connect = "effect.connect",
         /// It reads from a service, with the user's credential.
         Read = "effect.read",
+        /// It reads what is not the project's, with the user's credential.
+        Borrow = "effect.borrow",
         /// It has a commit or a tag signed.
         Sign = "effect.sign",
         /// It updates the refs of a git remote.

@@ -8,7 +8,7 @@ use super::prefilter::Prefilter;
 use super::screen::Content;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
 use super::{InjectionSensitivity, ScanAction, Scanner, assigned, decode};
-use crate::core::model::{BuiltinRule, Effect, Finding, Stage, ToolName};
+use crate::core::model::{BuiltinRule, Digest, Effect, Finding, Stage, ToolName};
 use crate::core::util::json::{self, Edit, Node};
 
 /// How many of a call's secrets are looked for by value in a text. The rest are found by shape.
@@ -41,14 +41,24 @@ impl Scanner {
             self.read(arguments, if leaves_project { Content::Outgoing } else { Content::Arguments });
         let mut outgoing = Outgoing { has_issued_mask: reading.has_issued_mask, ..Outgoing::default() };
         for (edit, rule) in reading.marks.into_iter().filter(|(_, rule)| self.is_kept_out_of_records(rule)) {
-            let is_doubtful = rule == assigned::WEAK && self.action(rule) == ScanAction::Off;
             outgoing.edits_if_held.extend((!ADDRESSES.contains(&rule)).then(|| edit.clone()));
-            if self.is_secret(rule) && !is_doubtful && !outgoing.secrets.iter().any(|own| own == rule) {
+            if self.is_sure_secret(rule) && !outgoing.secrets.iter().any(|own| own == rule) {
                 outgoing.secrets.push(rule.to_owned());
             }
             outgoing.edits.push(edit);
         }
         outgoing
+    }
+
+    /// The rule of each secret in a file that would leave the project, and a digest of its value.
+    pub fn secrets_in(&self, text: &[u8]) -> Vec<(String, Digest)> {
+        let hits = self.settle(self.hits(text, Findings::in_text(text).secrets));
+        let sure = hits.into_iter().filter(|hit| self.is_sure_secret(hit.rule));
+        sure.map(|hit| (hit.rule.to_owned(), Digest::of(text.get(hit.span).unwrap_or_default()))).collect()
+    }
+
+    fn is_sure_secret(&self, rule: &str) -> bool {
+        self.is_secret(rule) && (rule != assigned::WEAK || self.action(rule) != ScanAction::Off)
     }
 
     /// Masks the secrets in `text`, which may quote `arguments` cut short, in another letter case or

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Delivery;
+use crate::core::model::Digest;
 use crate::core::scan::{Scanner, Screened, Stream};
 use crate::core::util::json::Node;
 
@@ -23,6 +24,11 @@ impl Screen<'_> {
     /// Plain text, such as a server's stderr.
     pub fn text(self, text: &str) -> Cow<'_, str> {
         self.0.redact_text(text)
+    }
+
+    /// See [`Scanner::secrets_in`].
+    pub fn secrets_in(self, file: &[u8]) -> Vec<(String, Digest)> {
+        self.0.secrets_in(file)
     }
 
     /// The next whole lines of a stream.

@@ -75,7 +75,7 @@ impl Git {
             let listed = listed.fed(&[0, 1], |_| Ok(()))?;
             let mut listed = items(&listed);
             while let (Some(scope), Some(key)) = (listed.next(), listed.next()) {
-                if !matches!(scope, b"global" | b"system" | b"command") {
+                if !is_users(scope) {
                     status = status.set(OsStr::from_bytes(key), "");
                 }
             }
@@ -182,12 +182,20 @@ impl Git {
     /// switch that is on.
     pub fn settings(self, keys: &str) -> Result<Vec<(String, String)>, GitError> {
         let listed = self.words("config -z --get-regexp").arg(keys).fed(&[0, 1], |_| Ok(()))?;
-        let pair = |item| {
-            let item = String::from_utf8_lossy(item);
-            let (key, value) = item.split_once('\n').unwrap_or((&item, "true"));
-            (key.to_owned(), value.to_owned())
-        };
-        Ok(items(&listed).map(pair).collect())
+        Ok(items(&listed).map(setting).collect())
+    }
+
+    /// As [`Git::settings`], less those that the repository gives.
+    pub fn users_settings(self, keys: &str) -> Result<Vec<(String, String)>, GitError> {
+        let listed = self.words("config -z --show-scope --get-regexp").arg(keys).fed(&[0, 1], |_| Ok(()))?;
+        let listed: Vec<_> = items(&listed).collect();
+        let own = listed.as_chunks().0.iter().filter(|[scope, _]| is_users(scope));
+        Ok(own.map(|[_, item]| setting(item)).collect())
+    }
+
+    /// For a caller that connects its streams itself.
+    pub fn into_command(self) -> Command {
+        self.command
     }
 
     /// The folders that the index lists as repositories, from the top of the work tree.
@@ -224,6 +232,17 @@ impl Git {
         };
         Err(GitError::Failed { doing: self.doing, said })
     }
+}
+
+fn is_users(scope: &[u8]) -> bool {
+    matches!(scope, b"global" | b"system" | b"command")
+}
+
+/// The key and value in one item of what `git config -z` prints.
+pub fn setting(item: &[u8]) -> (String, String) {
+    let item = String::from_utf8_lossy(item);
+    let (key, value) = item.split_once('\n').unwrap_or((&item, "true"));
+    (key.to_owned(), value.to_owned())
 }
 
 fn all_of(stream: Option<impl Read>) -> io::Result<Vec<u8>> {

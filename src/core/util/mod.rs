@@ -10,6 +10,7 @@ pub mod lineage;
 pub mod paths;
 pub mod pattern;
 pub mod process;
+pub mod remote;
 pub mod repository;
 pub mod text;
 

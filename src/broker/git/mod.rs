@@ -1,0 +1,5 @@
+//! Git from inside a sandbox.
+
+mod remotes;
+
+pub use remotes::Remotes;
