@@ -4,12 +4,15 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::core::scan::names_password;
+use crate::core::scan::{is_credential_name, names_password};
 use crate::hooks::Client;
 use crate::proxy::environment::{Environment, is_credential, matches_any};
+use crate::sandbox::without_logins_in_addresses;
 
 /// With only some of git's settings, or without the way to the network, programs stop.
 const NEEDED: &[&str] = &["GIT_CONFIG_KEY_*", "*_PROXY"];
+/// These lose only their logins. Without them, private names would be fetched from a public registry.
+const REGISTRIES: &[&str] = &["*INDEX*", "*REGISTRY*", "GOPROXY"];
 /// A count of tokens or milliseconds. A longer number may be a secret.
 const MAX_NUMBER: u32 = 10_000_000;
 
@@ -30,6 +33,9 @@ pub fn variables_among(
         let is_allowed =
             || matches_any(NEEDED, &word) || matches_any(own, &word) || matches_any(wanted, &word);
         if is_credential(&word, &text) && !is_setting(&word, &text) && !is_allowed() {
+            if matches_any(REGISTRIES, &word) && !is_credential_name(&word) {
+                environment.passed.insert(name.clone(), without_logins_in_addresses(&text).into());
+            }
             environment.withheld.push(word.into_owned());
         } else {
             environment.passed.insert(name, value);

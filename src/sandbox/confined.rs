@@ -182,7 +182,7 @@ impl Sandbox {
             command.get_args().map(|word| cwd.join(word)).filter(|path| path.is_file()).chain(program);
         rules.extend(named.flat_map(places::with_packages).map(|path| Rule { path, access: Access::Kept }));
         rules.extend(self.local_services());
-        let mut layout = Layout::of(&rules);
+        let mut layout = Layout { cache_store: self.cache_store.clone(), ..Layout::of(&rules) };
         if self.within.is_none() {
             let is_open = |socket: &PathBuf| layout.shows_stray_socket(socket);
             let sockets: Vec<_> = system::sockets().into_iter().filter(is_open).collect();

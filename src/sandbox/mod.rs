@@ -3,6 +3,7 @@
 
 mod acceptor;
 pub mod bridge;
+pub mod caches;
 mod channel;
 mod confined;
 mod git;
@@ -10,10 +11,10 @@ mod launch;
 mod leftovers;
 #[cfg(target_os = "linux")]
 mod linux;
-mod npmrc;
 mod places;
 mod recorder;
 mod server;
+mod settings;
 mod signals;
 #[cfg(test)]
 mod tests;
@@ -21,7 +22,7 @@ mod tests;
 mod unsupported;
 mod usual;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
 use linux as system;
 pub use recorder::{OpenCall, Recorder, Serve, Serving};
+pub use settings::without_logins_in_addresses;
 pub use signals::catch_signals;
 pub use system::{
     handed_down, has_hung_up, is_from_terminal, keep, peer, process_of, start_apart, take_terminal,
@@ -42,7 +44,7 @@ pub use system::{
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;
 
-use crate::core::config::{Enclosure, Setup};
+use crate::core::config::{Enclosure, PROJECT_LOG_ROOT, Setup};
 use crate::core::gate::protect;
 pub use crate::core::log::event::Enforced;
 pub use crate::core::model::hosts::{Destination, Network};
@@ -99,6 +101,8 @@ pub struct Sandbox {
     records: Vec<PathBuf>,
     /// What to set in the command's environment, or remove from it.
     variables: BTreeMap<OsString, Option<OsString>>,
+    /// Where what is written to package caches is kept. With none, it is dropped.
+    cache_store: Option<PathBuf>,
     /// The running sandbox whose limits apply as well.
     within: Option<Enclosure>,
 }
@@ -126,6 +130,7 @@ impl Sandbox {
             sandbox.freeze(path);
         }
         sandbox.protect(setup);
+        sandbox.hide_other_logs(setup);
         for path in sandbox.keys.clone() {
             sandbox.hide(path);
         }
@@ -153,6 +158,38 @@ impl Sandbox {
         self.records.extend(records);
     }
 
+    /// The logs in Lodestar's home are hidden with it. A log root elsewhere has a folder for each project.
+    fn hide_other_logs(&mut self, setup: &Setup) {
+        let (own_root, own) = (setup.log_root(), setup.log_root().join(setup.project_id().as_str()));
+        let is_others = |root: &&PathBuf| root.is_dir() && !root.starts_with(&self.places.project);
+        let projects = |root: &PathBuf| files::list(root).unwrap_or_default();
+        let has_logs = |folder: &PathBuf| {
+            files::list(folder)
+                .unwrap_or_default()
+                .iter()
+                .any(|file| file.extension() == Some("ndjson".as_ref()))
+        };
+        let roots: BTreeSet<_> = self.records.iter().filter(is_others).collect();
+        let folders =
+            roots.into_iter().filter(|root| !root.starts_with(setup.home.root())).flat_map(|root| {
+                let is_only_for_logs = root.ends_with(PROJECT_LOG_ROOT) && *root != own_root;
+                if is_only_for_logs {
+                    vec![root.clone()]
+                } else {
+                    projects(root).into_iter().filter(has_logs).collect()
+                }
+            });
+        for folder in folders.filter(|folder| *folder != own).collect::<Vec<_>>() {
+            self.add(folder, Access::Empty);
+        }
+    }
+
+    /// What is written to package caches lasts in `store`, for the next sandbox that is given it.
+    pub fn keep_caches_in(&mut self, store: impl Into<PathBuf>) -> &mut Self {
+        self.cache_store = Some(store.into());
+        self
+    }
+
     /// A place in a sandbox that is already running, with no limits of its own.
     fn joining(enclosure: &Enclosure, places: &Places) -> Self {
         Self {
@@ -172,6 +209,7 @@ impl Sandbox {
             keys: Vec::new(),
             records: Vec::new(),
             variables: BTreeMap::new(),
+            cache_store: None,
             within: None,
         }
     }

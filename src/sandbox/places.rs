@@ -3,9 +3,15 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{Access, Network, Rule, Sandbox, SandboxError, npmrc};
+use super::git::config::GitConfig;
+use super::settings::Format;
+use super::{Access, Network, Rule, Sandbox, SandboxError};
 use crate::core::gate::protect;
+use crate::core::util::document::Document;
 use crate::core::util::{files, paths};
+
+/// A bound on the files of git's settings that include one another.
+const MAX_SETTINGS: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Line {
@@ -13,7 +19,7 @@ struct Line {
     agent: &'static str,
     kind: &'static str,
     path: &'static str,
-    /// A variable, a blank file's text, or a reason.
+    /// A variable, or whatever else its kind takes.
     more: Option<&'static str>,
 }
 
@@ -36,19 +42,35 @@ fn usual() -> impl Iterator<Item = Line> {
 impl Line {
     /// Where its variable puts it.
     fn moved(&self) -> Option<PathBuf> {
-        let named = std::env::var_os(self.more.filter(|_| self.kind != "blank")?)?;
+        let named = std::env::var_os(self.more.filter(|_| !matches!(self.kind, "blank" | "only"))?)?;
         Some(PathBuf::from(named)).filter(|path| path.is_absolute())
+    }
+
+    fn format(&self) -> Option<Format> {
+        match self.kind {
+            "lines" => Some(Format::Lines(None)),
+            "only" => Some(Format::Lines(self.more)),
+            "toml" => Some(Format::Toml),
+            "xml" => Some(Format::Xml),
+            "git" => Some(Format::Git),
+            _ => None,
+        }
     }
 }
 
 impl Sandbox {
     pub(super) fn add_usual_places(&mut self) {
         self.add("/dev", Access::Devices);
+        let moves = self.moves();
         for line in usual() {
             match line.kind {
                 "empty" => drop(self.add(line.path, Access::Empty)),
-                "kept" | "toolchain" => drop(self.keep(self.place(&line))),
-                "scratch" => drop(self.add(self.made(&line, self.place(&line)), Access::Scratch)),
+                "kept" | "toolchain" => drop(self.keep(self.place(&line, &moves))),
+                "cache" => drop(self.add(self.place(&line, &moves), Access::Cache)),
+                "apart" => self.rules.extend(line.moved().map(|path| Rule { path, access: Access::Cache })),
+                "default" if std::env::var_os(line.path).is_none() => {
+                    self.set(line.path, line.more.unwrap_or_default())
+                }
                 "unset" | "agent" => drop(self.variables.insert(line.path.into(), None)),
                 _ => {}
             }
@@ -59,32 +81,72 @@ impl Sandbox {
         }
         let own = usual().filter(|line| line.kind == "frozen").map(|line| line.path);
         for path in protect::governing_files().chain(own).filter(|path| path.starts_with("~/")) {
-            for path in self.spellings(&self.expanded(path)) {
+            for path in spellings(&moves, &self.expanded(path)) {
                 self.freeze(path);
             }
         }
     }
 
     pub(super) fn hide_credentials(&mut self, stores: &[PathBuf]) {
-        let own = usual().filter(|line| line.kind == "hidden");
+        let own = lines().filter(|line| matches!(line.kind, "hidden" | "private"));
         let own: Vec<_> =
             own.flat_map(|line| line.moved().into_iter().chain([self.expanded(line.path)])).collect();
         let moves = self.moves();
-        for path in stores.iter().chain(&own).flat_map(|path| spellings(&moves, path)) {
+        let hidden: Vec<_> = stores.iter().chain(&own).flat_map(|path| spellings(&moves, path)).collect();
+        for path in &hidden {
             self.hide(path);
         }
         for line in usual().filter(|line| line.kind == "blank") {
             for path in spellings(&moves, &self.expanded(line.path)) {
-                self.add(path, Access::Blank(line.more.unwrap_or_default().to_owned()));
+                let blank = Access::Blank(line.more.unwrap_or_default().to_owned());
+                self.add(&path, if path.is_file() { blank } else { Access::Hidden });
             }
         }
-        for path in usual()
-            .filter(|line| line.kind == "npmrc")
-            .map(|line| self.expanded(line.path))
-            .collect::<Vec<_>>()
-        {
-            self.add(&path, Access::Blank(npmrc::settings(&path)));
+        for (path, text, shown) in self.settings() {
+            if shown != text || hidden.contains(&path) {
+                self.add(path, Access::Blank(shown));
+            }
         }
+    }
+
+    /// Where tools' settings may be.
+    pub(super) fn settings_files(&self) -> Vec<(PathBuf, Format)> {
+        let moves = self.moves();
+        let files = |line: Line| {
+            let paths = spellings(&moves, &self.expanded(line.path)).into_iter().chain(line.moved());
+            Some(paths.zip(std::iter::repeat(line.format()?)))
+        };
+        usual().filter(|line| line.format().is_some()).filter_map(files).flatten().collect()
+    }
+
+    /// Each of those files that is there, with its text, and that text without its logins.
+    fn settings(&self) -> Vec<(PathBuf, String, String)> {
+        let (mut unread, mut found) = (self.settings_files(), Vec::new());
+        while let Some((path, format)) = unread.pop().filter(|_| found.len() < MAX_SETTINGS) {
+            let Some(text) = path.is_file().then(|| Document::text_if_ordinary(&path)).flatten() else {
+                continue;
+            };
+            if let Some(config) = matches!(format, Format::Git).then(|| GitConfig::parse(&text)).flatten() {
+                let includes =
+                    config.entries().filter(|(key, _)| key.starts_with("include") && key.ends_with(".path"));
+                let beside = |named| path.with_file_name("").join(self.expanded(named));
+                unread.extend(includes.filter_map(|(_, named)| Some((beside(named?), format))));
+            }
+            let shown = format.without_logins(&text);
+            found.push((path, text, shown));
+        }
+        found
+    }
+
+    /// Adds a text to the settings that are shown at `path`, which need not be there.
+    pub fn append(&mut self, path: impl Into<PathBuf>, text: &str) -> &mut Self {
+        let path = path.into();
+        let shown = match self.rules.iter().rfind(|rule| rule.path == path).map(|rule| &rule.access) {
+            Some(Access::Blank(shown)) => shown.clone(),
+            Some(Access::Hidden) => String::new(),
+            _ => Document::text_if_ordinary(&path).map(|own| own + "\n").unwrap_or_default(),
+        };
+        self.add(path, Access::Blank(shown + text))
     }
 
     /// Lets through the variables among `names` that would be taken out, with the sockets that they lead
@@ -133,13 +195,33 @@ impl Sandbox {
 
     /// Lets an agent use its own files and login.
     pub fn agent(&mut self, name: &str, cwd: &Path) -> &mut Self {
-        let folder = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        for line in lines().filter(|line| !name.is_empty() && line.agent == name) {
-            let named = self.expanded(&line.path.replace("{folder}", &folder));
-            let path = self.made(&line, self.spellings(&named).pop().unwrap_or(named));
-            self.add(path, if line.kind == "saved" { Access::Write } else { Access::Scratch });
+        for (line, path) in self.agents_places(name, cwd) {
+            match line.kind {
+                "private" => self.rules.retain(|rule| rule.path != path || !rule.access.hides()),
+                "empty" => drop(self.add(path, Access::Empty)),
+                "scratch" => drop(self.add(made(&line, path), Access::Scratch)),
+                "saved" => drop(self.write(made(&line, path))),
+                _ => {}
+            }
         }
         self
+    }
+
+    /// For the commands of an agent that is itself outside: shows what it keeps for them to read.
+    pub fn beside_agent(&mut self, name: &str, cwd: &Path) -> &mut Self {
+        for (_, path) in self.agents_places(name, cwd).into_iter().filter(|(line, _)| line.kind == "shown") {
+            self.read(path);
+        }
+        self
+    }
+
+    fn agents_places(&self, name: &str, cwd: &Path) -> Vec<(Line, PathBuf)> {
+        let folder = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let place = |line: Line| {
+            let named = self.expanded(&line.path.replace("{folder}", &folder));
+            (line, self.spellings(&named).pop().unwrap_or(named))
+        };
+        lines().filter(|line| !name.is_empty() && line.agent == name).map(place).collect()
     }
 
     /// Puts a private folder in the place of the user's home, with only toolchains and caches in it.
@@ -148,15 +230,23 @@ impl Sandbox {
     }
 
     /// As [`Sandbox::empty_home`], and makes `folder` the command's home. Tools are told where their
-    /// toolchains and caches are.
+    /// toolchains and caches are, and find their settings in it.
     pub fn private_home(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
-        for line in usual().filter(|line| matches!(line.kind, "scratch" | "toolchain")) {
-            let path = self.place(&line);
+        for line in usual().filter(|line| matches!(line.kind, "cache" | "apart" | "toolchain")) {
+            let path = self.place(&line, &self.moves());
             if let Some(variable) = line.more.filter(|_| path.exists()) {
                 self.set(variable, path);
             }
         }
         let folder = folder.into();
+        for (path, _, shown) in self.settings() {
+            // A tool whose settings cannot be copied is only without them. Git's would name the user.
+            let own = path.strip_prefix(&self.places.user_home).ok().map(|rest| folder.join(rest));
+            if let Some(own) = own.filter(|own| !own.ends_with(".gitconfig") && !own.ends_with("git/config"))
+            {
+                let _ = files::create_folder(&own.with_file_name("")).map(|()| std::fs::write(own, shown));
+            }
+        }
         self.set("HOME", &folder);
         self.empty_home().write(folder)
     }
@@ -179,28 +269,31 @@ impl Sandbox {
         path.strip_prefix("~/").map_or_else(|| path.into(), |rest| self.places.user_home.join(rest))
     }
 
-    fn place(&self, line: &Line) -> PathBuf {
-        line.moved().unwrap_or_else(|| self.expanded(line.path))
-    }
-
-    /// A folder that cannot be made is only missing inside too.
-    fn made(&self, line: &Line, path: PathBuf) -> PathBuf {
-        if line.path.ends_with('/') && !path.exists() {
-            let _ = files::create_folder(&path);
-        }
-        path
+    fn place(&self, line: &Line, moves: &[(PathBuf, PathBuf)]) -> PathBuf {
+        let named = self.expanded(line.path);
+        line.moved().or_else(|| spellings(moves, &named).pop()).unwrap_or(named)
     }
 
     /// The folders that a variable has moved: from where, and to where.
     fn moves(&self) -> Vec<(PathBuf, PathBuf)> {
-        let scratch = lines().filter(|line| line.kind == "scratch");
-        let moved = scratch.filter_map(|line| Some((line.moved()?, line.path)));
-        moved.map(|(to, from)| (self.expanded(from), to)).collect()
+        let folders = lines().filter(|line| matches!(line.kind, "scratch" | "cache" | "moved"));
+        folders
+            .filter_map(|line| Some((line.moved()?, line.path)))
+            .map(|(to, from)| (self.expanded(from), to))
+            .collect()
     }
 
     fn spellings(&self, path: &Path) -> Vec<PathBuf> {
         spellings(&self.moves(), path)
     }
+}
+
+/// A folder that cannot be made is only missing inside too.
+fn made(line: &Line, path: PathBuf) -> PathBuf {
+    if line.path.ends_with('/') && !path.exists() {
+        let _ = files::create_folder(&path);
+    }
+    path
 }
 
 /// The file that a command's first word stands for.
@@ -228,21 +321,9 @@ fn spellings(moves: &[(PathBuf, PathBuf)], path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_line_is_of_a_known_kind() {
-    let kinds = [
-        "empty",
-        "kept",
-        "hidden",
-        "blank",
-        "npmrc",
-        "scratch",
-        "toolchain",
-        "frozen",
-        "unset",
-        "agent",
-        "service",
-    ];
-    for line in lines() {
-        let known: &[&str] = if line.agent.is_empty() { &kinds } else { &["scratch", "saved"] };
-        assert!(known.contains(&line.kind), "{} {}", line.kind, line.path);
+    let usual = "empty kept moved hidden blank cache apart toolchain frozen default unset agent service";
+    for line in lines().filter(|line| line.format().is_none()) {
+        let known = if line.agent.is_empty() { usual } else { "scratch private empty saved shown" };
+        assert!(known.split(' ').any(|kind| kind == line.kind), "{} {}", line.kind, line.path);
     }
 }

@@ -36,6 +36,7 @@ impl Sandbox {
             (Some(Reach::None), true) => Network::None,
             (Some(Reach::None) | None, false) => Network::Hosts(saved.allow_hosts.clone()),
         };
+        sandbox.keep_caches_in(setup.home.caches().join(setup.project.key()));
         open_project(&mut sandbox)?;
         // One config serves many projects and machines, so a path that is not here is passed over.
         let present = |texts: &[String]| -> Vec<PathBuf> {

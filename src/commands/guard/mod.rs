@@ -1,3 +1,4 @@
+mod caches;
 mod dry_run;
 mod exempt;
 mod exporting;
@@ -29,6 +30,7 @@ pub enum Command {
     #[command(hide = true)]
     Shell(shell::Args),
     Run(run::Args),
+    Caches(caches::Args),
     Stop(stop::Args),
     Resume(resume::Args),
     Exempt(exempt::Args),
@@ -43,6 +45,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Hook(args) => hook::run(ui, &args),
         Command::Shell(args) => shell::run(ui, &args),
         Command::Run(args) => run::run(ui, &args),
+        Command::Caches(args) => caches::run(ui, &args),
         Command::Stop(args) => stop::run(ui, args),
         Command::Resume(args) => resume::run(ui, &args),
         Command::Exempt(args) => exempt::run(ui, &args),

@@ -77,6 +77,11 @@ impl Home {
         self.root.join("logs")
     }
 
+    /// What confined commands have added to package caches, by project.
+    pub fn caches(&self) -> PathBuf {
+        self.root.join("caches")
+    }
+
     pub fn projects(&self) -> PathBuf {
         self.root.join("projects")
     }

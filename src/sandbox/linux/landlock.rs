@@ -51,7 +51,9 @@ pub fn restrict(layout: &Layout) -> io::Result<u32> {
     for rule in &layout.layers {
         match rule.access {
             Access::Write | Access::Shared => rules.allow_path(&rule.path, all & !AccessFs::ResolveUnix)?,
-            Access::Scratch | Access::Empty | Access::Devices => rules.allow_path(&rule.path, all)?,
+            Access::Scratch | Access::Cache | Access::Empty | Access::Devices => {
+                rules.allow_path(&rule.path, all)?
+            }
             Access::Read if around.contains(rule.path.as_path()) && !layout.secrets.contains(&rule.path) => {
                 rules.allow_reading(&rule.path, layout, &around)?;
             }

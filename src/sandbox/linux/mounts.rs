@@ -1,5 +1,6 @@
 //! The file system as the sandbox sees it: everything read-only, and a mount for each layer.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd as _, AsRawFd as _, OwnedFd};
@@ -7,7 +8,7 @@ use std::os::unix::fs::{PermissionsExt as _, symlink};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, StatVfsMountFlags, fstat, fstatvfs, open};
+use rustix::fs::{CWD, FileType, Mode, OFlags, StatVfsMountFlags, fstat, fstatvfs, mknodat, open};
 use rustix::mount::{
     MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount,
     mount_change, move_mount, open_tree, unmount,
@@ -17,6 +18,7 @@ use super::snapshot::{self, Snapshot};
 use super::{Step as _, sys};
 use crate::core::util::paths::layout::{Access, Layout, Rule};
 use crate::sandbox::BRIDGE_SOCKET;
+use crate::sandbox::caches::CacheSet;
 use crate::sandbox::confined::Plan;
 
 /// Where the one private file system is mounted while the layers are made from it.
@@ -46,11 +48,16 @@ struct Layer {
 pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .step("make mounts private")?;
-    let mut stage = Stage::default();
+    let layout = &plan.layout;
+    let caches = layout.cache_store.as_deref().filter(|_| plan.within.is_none()).and_then(CacheSet::free_in);
+    let mut stage = Stage { caches, ..Stage::default() };
     let rules: Vec<_> = plan.layout.layers.iter().filter(|rule| rule.path.parent().is_some()).collect();
     let mut staged = Vec::new();
-    for rule in rules.into_iter().filter(|rule| rule.path.symlink_metadata().is_ok()) {
+    for rule in rules {
         match rule.access {
+            _ if rule.path.symlink_metadata().is_err() => {
+                staged.extend(layout.made.contains(&rule.path).then_some(rule))
+            }
             // An overlay would show what the sandbox around this one has hidden beneath it.
             Access::Scratch if plan.within.is_some() => stage.bind(&rule.path, &rule.path, 0)?,
             Access::Write | Access::Shared => stage.bind(&rule.path, &rule.path, 0)?,
@@ -61,13 +68,15 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
                 stage.bind_devices()?;
                 staged.push(rule);
             }
-            Access::Scratch | Access::Empty | Access::Hidden | Access::Blank(_) => staged.push(rule),
+            Access::Scratch | Access::Cache | Access::Empty | Access::Hidden | Access::Blank(_) => {
+                staged.push(rule)
+            }
         }
     }
     mount("tmpfs", STAGE, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)
         .step("mount a private folder")?;
     for rule in staged {
-        stage.make(rule).step(format_args!("cover {}", rule.path.display()))?;
+        stage.make(rule, layout).step(format_args!("cover {}", rule.path.display()))?;
     }
     // A sandbox around this one has taken them already.
     for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
@@ -80,10 +89,18 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
         let root = open("/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
         sys::restrict_mount(root, READ_ONLY | NO_DEVICES, true).step("make the file system read-only")?;
     }
-    let Stage { mut layers, unwritable, .. } = stage;
+    let Stage { mut layers, mut unwritable, caches, .. } = stage;
+    // They are in use for as long as this process lives.
+    std::mem::forget(caches);
     layers.sort_by_cached_key(|layer| layer.at.components().count());
     for layer in &layers {
-        layer.attach().step(format_args!("mount {}", layer.at.display()))?;
+        match layer.attach() {
+            // No place could be made for it, so it is missing inside too.
+            Err(_) if layout.made.contains(&layer.at) && !layer.at.exists() => {
+                unwritable.push(layer.at.clone())
+            }
+            attached => attached.step(format_args!("mount {}", layer.at.display()))?,
+        }
     }
     for layer in layers.iter().filter(|layer| layer.is_sealed) {
         sys::restrict_mount(&layer.tree, READ_ONLY, false)?;
@@ -112,6 +129,7 @@ struct Stage {
     layers: Vec<Layer>,
     unwritable: Vec<PathBuf>,
     made: usize,
+    caches: Option<CacheSet>,
 }
 
 impl Stage {
@@ -164,14 +182,18 @@ impl Stage {
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).map(|()| path)
     }
 
-    fn make(&mut self, Rule { path, access }: &Rule) -> io::Result<()> {
+    fn make(&mut self, Rule { path, access }: &Rule, layout: &Layout) -> io::Result<()> {
         match (access, path.is_dir()) {
             (Access::Devices, _) => self.devices(),
             (Access::Empty, _) => {
                 let folder = self.folder(0o1777)?;
                 self.bind(&folder, path, 0)
             }
-            (Access::Scratch, true) => match self.overlay(path) {
+            (Access::Scratch, _) if !path.exists() => {
+                let folder = self.kept(path, "alone", layout).map_or_else(|| self.folder(0o700), Ok)?;
+                self.bind(&folder, path, MountAttrFlags::MOUNT_ATTR_NOSUID.bits().into())
+            }
+            (Access::Scratch, true) => match self.overlay(path, layout) {
                 Ok(merged) => self.bind(&merged, path, 0),
                 Err(_) => {
                     self.unwritable.push(path.clone());
@@ -206,20 +228,58 @@ impl Stage {
         Ok(())
     }
 
-    fn overlay(&mut self, path: &Path) -> io::Result<PathBuf> {
-        let lower = File::open(path)?;
-        let (upper, work) = (self.folder(lower.metadata()?.permissions().mode())?, self.folder(0o700)?);
-        let merged = self.folder(0o700)?;
-        // By its number, since a name could hold what separates the options.
-        let lower_name = format!("/proc/self/fd/{}", lower.as_raw_fd());
-        let options = format!(
-            "lowerdir={lower_name},upperdir={},workdir={},userxattr",
-            upper.display(),
-            work.display()
-        );
-        let options = std::ffi::CString::new(options)?;
-        mount("overlay", &merged, "overlay", MountFlags::NOSUID | MountFlags::NODEV, options.as_c_str())?;
-        Ok(merged)
+    fn kept(&self, path: &Path, part: &str, layout: &Layout) -> Option<PathBuf> {
+        self.caches
+            .as_ref()
+            .filter(|_| layout.caches.iter().any(|cache| cache == path))?
+            .folder(path, part)
+            .ok()
+    }
+
+    /// The changes go to memory if they are not to be kept, or the store's file system cannot take them.
+    fn overlay(&mut self, path: &Path, layout: &Layout) -> io::Result<PathBuf> {
+        let (lower, merged) = (File::open(path)?, self.folder(0o700)?);
+        let lowers: Vec<_> = self.without_secrets(path, layout)?.into_iter().chain([lower]).collect();
+        let over = |upper: &Path, work: &Path| {
+            let (upper, work) = (File::open(upper)?, File::open(work)?);
+            // By their numbers, since a name could hold what separates the options.
+            let name = |folder: &File| format!("/proc/self/fd/{}", folder.as_raw_fd());
+            let lowers = lowers.iter().map(name).collect::<Vec<_>>().join(":");
+            // Unless it is volatile, a sandbox cannot end until the whole disk has been synced.
+            let options = format!(
+                "lowerdir={lowers},upperdir={},workdir={},userxattr,volatile",
+                name(&upper),
+                name(&work)
+            );
+            let (options, flags) = (std::ffi::CString::new(options)?, MountFlags::NOSUID | MountFlags::NODEV);
+            io::Result::Ok(mount("overlay", &merged, "overlay", flags, options.as_c_str())?)
+        };
+        if let Some((upper, work)) = self.kept(path, "upper", layout).zip(self.kept(path, "work", layout)) {
+            // A volatile overlay leaves a mark that refuses the next.
+            let _ = fs::remove_dir_all(work.join("work"));
+            if over(&upper, &work).is_ok() {
+                return Ok(merged);
+            }
+        }
+        let (upper, work) = (self.folder(path.metadata()?.permissions().mode())?, self.folder(0o700)?);
+        over(&upper, &work).map(|()| merged.clone())
+    }
+
+    /// A layer of an overlay that takes out of `folder` the secrets that are not there yet.
+    fn without_secrets(&mut self, folder: &Path, layout: &Layout) -> io::Result<Option<File>> {
+        let within = layout.secrets.iter().filter_map(|secret| secret.strip_prefix(folder).ok());
+        let late: BTreeSet<_> = within.filter(|rest| folder.join(rest).symlink_metadata().is_err()).collect();
+        if late.is_empty() {
+            return Ok(None);
+        }
+        let layer = self.folder(0o700)?;
+        for path in late.iter().map(|rest| layer.join(rest)) {
+            // It fails beneath another, which takes out all of that folder.
+            if fs::create_dir_all(path.parent().unwrap_or(&path)).is_ok() {
+                mknodat(CWD, &path, FileType::CharacterDevice, Mode::empty(), 0)?;
+            }
+        }
+        File::open(layer).map(Some)
     }
 
     fn devices(&mut self) -> io::Result<()> {
@@ -248,16 +308,18 @@ impl Layer {
         if self.at.symlink_metadata().is_err() {
             let stat = fstat(&self.tree)?;
             let is_cover = self.is_sealed && stat.st_mode & 0o044 == 0;
-            match FileType::from_raw_mode(stat.st_mode) {
-                _ if is_cover => return Ok(()),
-                FileType::Directory => fs::create_dir_all(&self.at)?,
-                _ => {
-                    fs::create_dir_all(self.at.parent().unwrap_or(&self.at))?;
-                    File::create_new(&self.at)?;
-                }
+            if is_cover {
+                return Ok(());
             }
+            make_place(&self.at, FileType::from_raw_mode(stat.st_mode) == FileType::Directory)?;
         }
         move_mount(&self.tree, "", CWD, &self.at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
         self.snapshot.iter().try_for_each(|snapshot| snapshot.fill(&self.at))
     }
+}
+
+/// Makes an empty folder or file, to mount on.
+pub fn make_place(path: &Path, is_folder: bool) -> io::Result<()> {
+    fs::create_dir_all(path.parent().filter(|_| !is_folder).unwrap_or(path))?;
+    if is_folder || path.exists() { Ok(()) } else { File::create_new(path).map(drop) }
 }

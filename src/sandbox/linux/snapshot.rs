@@ -1,4 +1,5 @@
-//! The folders of the user's home that hold a secret, as they were at the start.
+//! The folders of the user's home that hold a secret, or a layer that is only there inside, as they were
+//! at the start.
 //!
 //! Landlock allows such a folder file by file, and a rule is for the file that was there. One that is
 //! then replaced from outside, as git does its config, could be seen and not read, which stops most
@@ -31,7 +32,7 @@ pub struct Snapshot {
 
 /// Outermost first.
 pub fn folders<'a>(layout: &'a Layout, home: &Path) -> BTreeSet<&'a Path> {
-    let around = layout.secrets.iter().flat_map(|secret| secret.ancestors().skip(1));
+    let around = layout.secrets.iter().chain(&layout.made).flat_map(|inner| inner.ancestors().skip(1));
     let mut folders: BTreeSet<_> = around.filter(|folder| folder.starts_with(home)).collect();
     folders.retain(|folder| {
         home.parent().is_some() && *layout.access(folder) == Access::Read && folder.is_dir()
@@ -61,6 +62,12 @@ impl Snapshot {
             }
             if kind.is_dir() { fs::create_dir(&place) } else { File::create_new(&place).map(drop) }?;
             names.extend((!is_layer).then(|| entry.file_name()));
+        }
+        for path in &layout.made {
+            let Ok(rest) = path.strip_prefix(folder) else { continue };
+            if rest.iter().next().is_some_and(|name| folder.join(name).symlink_metadata().is_err()) {
+                super::mounts::make_place(&frame.join(rest), !layout.access(path).hides())?;
+            }
         }
         Ok(Some(Self { real: File::open(folder)?.into(), names }))
     }

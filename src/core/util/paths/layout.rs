@@ -14,12 +14,14 @@ pub enum Access {
     Read,
     /// Writable, and the changes are dropped.
     Scratch,
+    /// As `Scratch`, but it is there even if it is missing outside, and the changes may be kept apart.
+    Cache,
     /// A private folder in its place.
     Empty,
     /// A private folder with the harmless devices.
     Devices,
     Hidden,
-    /// Hidden behind a file with this text, for programs that fail on a file they cannot read.
+    /// A file with this text in its place, for programs that fail on a file they cannot read.
     Blank(String),
     /// Read-only where it would be writable.
     Frozen,
@@ -40,8 +42,8 @@ pub struct Rule {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
-    /// Outermost first, starting at `/`. Each path exists, and no folder on the way to it is a link.
-    /// None is `Frozen`, `Kept`, `Shared` or `Socket`.
+    /// Outermost first, starting at `/`. Each path exists or is `made`, and no folder on the way to it is a
+    /// link. None is `Cache`, `Frozen`, `Kept`, `Shared` or `Socket`.
     pub layers: Vec<Rule>,
     /// Hidden paths, whether or not they are there yet.
     pub secrets: Vec<PathBuf>,
@@ -51,6 +53,11 @@ pub struct Layout {
     pub absent: Vec<PathBuf>,
     /// Where a socket that a program outside listens on can be connected to.
     pub sockets: Vec<PathBuf>,
+    /// The layers that are only there inside.
+    pub made: Vec<PathBuf>,
+    /// The scratch layers whose changes are kept in `cache_store`, if there is one.
+    pub caches: Vec<PathBuf>,
+    pub cache_store: Option<PathBuf>,
 }
 
 impl Access {
@@ -76,6 +83,10 @@ impl Layout {
             layout.secrets.extend(access.hides().then(|| found.clone()));
             match (exists, access) {
                 (true, _) => present.push(Rule { path: found, access: access.clone() }),
+                (false, Access::Cache | Access::Blank(_)) => {
+                    layout.made.push(found.clone());
+                    present.push(Rule { path: found, access: access.clone() });
+                }
                 (false, Access::Frozen) => missing.push(found),
                 (false, _) => {}
             }
@@ -85,6 +96,7 @@ impl Layout {
         missing.retain(|path| matches!(layout.access(path), Access::Write | Access::Scratch));
         let is_still_frozen = |path: &PathBuf| *layout.access(path) == Access::Read;
         let frozen = layout.frozen.iter().filter(|path| is_still_frozen(path)).cloned().collect();
+        layout.made.retain(|path| layout.layers.iter().any(|rule| rule.path == *path));
         missing.sort();
         missing.dedup();
         layout.layers.sort_by_cached_key(|rule| rule.path.components().count());
@@ -123,6 +135,11 @@ impl Layout {
             return self.layers.push(Rule { path, access });
         };
         let access = match access {
+            Access::Cache if around.access.hides() => return,
+            Access::Cache => {
+                self.caches.push(path.clone());
+                Access::Scratch
+            }
             Access::Shared => Access::Write,
             Access::Socket => Access::Kept,
             Access::Kept if around.access == Access::Write && !self.is_opened(&path) => Access::Frozen,

@@ -1,5 +1,7 @@
 //! A repository that can be committed to from inside, and not made to run anything outside.
 
+pub(super) mod config;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
