@@ -92,10 +92,11 @@ pub fn run(home: &Home, pass: Pass, command: Command) -> Result<(ExitStatus, Adv
         }
     };
     std::thread::Builder::new().spawn(listen).map_err(lost)?;
-    let status = started.wait().map_err(lost)?;
+    let mut notices = Advice::new();
+    let status = started.wait(&mut notices).map_err(lost)?;
     let advice = sandbox::send(&host, &Message::Ended { has_failed: !status.success() }, &[])
         .and_then(|()| sandbox::receive(&host));
-    Ok((status, advice.map_err(lost)?.0))
+    Ok((status, [notices, advice.map_err(lost)?.0].concat()))
 }
 
 fn launch(command: &Command, cwd: &Path, streams: Streams) -> Launch {
@@ -123,7 +124,7 @@ fn start_inside(
         (Progress::Started, outputs) => Ok((host, Started::Inside(near), outputs)),
         (Progress::NotStarted { is_missing: true, .. }, _) => Err(FrontError::NotFound(program)),
         (Progress::NotStarted { why, .. }, _) => Err(FrontError::Refused(why)),
-        (Progress::Ended(_), _) => Err(FrontError::Lost),
+        (Progress::Notice(_) | Progress::Ended(_), _) => Err(FrontError::Lost),
     }
 }
 
@@ -176,11 +177,15 @@ impl Started {
         })
     }
 
-    fn wait(self) -> io::Result<ExitStatus> {
+    fn wait(self, notices: &mut Advice) -> io::Result<ExitStatus> {
         match self {
-            Self::Inside(socket) => match sandbox::receive(&socket)?.0 {
-                Progress::Ended(status) => Ok(ExitStatus::from_raw(status)),
-                _ => Err(io::ErrorKind::InvalidData.into()),
+            Self::Inside(socket) => loop {
+                match sandbox::receive(&socket)?.0 {
+                    Progress::Notice(text) if notices.contains(&text) => {}
+                    Progress::Notice(text) => notices.push(text),
+                    Progress::Ended(status) => break Ok(ExitStatus::from_raw(status)),
+                    _ => break Err(io::ErrorKind::InvalidData.into()),
+                }
             },
             Self::Outside(mut child) => child.wait(),
         }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Enforced, INSIDE, Launch, Network, Sandbox, SandboxError, channel, places, system};
 use crate::core::config::Enclosure;
+use crate::core::log::event::Limits;
 use crate::core::util::lineage::Process;
 use crate::core::util::paths;
 use crate::core::util::paths::layout::{Access, Layout, Rule};
@@ -30,6 +31,8 @@ pub(super) struct Plan {
     pub has_bridge: bool,
     pub takes_commands: bool,
     pub within: Option<Enclosure>,
+    pub limits: Limits,
+    pub aliases: Vec<(PathBuf, PathBuf)>,
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub variables: Vec<(OsString, OsString)>,
@@ -199,6 +202,8 @@ impl Sandbox {
             has_bridge: self.has_bridge,
             takes_commands: self.takes_commands,
             within: self.within.clone(),
+            limits: self.limits.or_usual(),
+            aliases: self.aliases.clone(),
             program: command.get_program().to_owned(),
             arguments: command.get_args().map(ToOwned::to_owned).collect(),
             variables: variables.into_iter().collect(),

@@ -32,6 +32,8 @@ pub enum Progress {
         is_missing: bool,
         why: String,
     },
+    /// Which limit it met, for its caller to say at its end.
+    Notice(String),
     /// As `wait` gives it.
     Ended(i32),
 }

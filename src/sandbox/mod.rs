@@ -9,6 +9,7 @@ mod confined;
 mod git;
 mod launch;
 mod leftovers;
+mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
 mod places;
@@ -105,6 +106,8 @@ pub struct Sandbox {
     cache_store: Option<PathBuf>,
     /// The running sandbox whose limits apply as well.
     within: Option<Enclosure>,
+    limits: limits::Wanted,
+    aliases: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Sandbox {
@@ -114,6 +117,7 @@ impl Sandbox {
         let (home, protected) = (&setup.home, &setup.config.protect);
         files::create_folder(home.root())?;
         let mut sandbox = Self::bare(setup.places.clone(), Access::Read);
+        sandbox.limits = limits::Wanted::of(setup);
         sandbox.keys = home.outside_keys().all()?;
         sandbox.keys.push(home.root().to_owned());
         sandbox.records = home.log_roots().all()?.into_iter().collect();
@@ -191,11 +195,12 @@ impl Sandbox {
     }
 
     /// A place in a sandbox that is already running, with no limits of its own.
-    fn joining(enclosure: &Enclosure, places: &Places) -> Self {
+    fn joining(enclosure: &Enclosure, setup: &Setup) -> Self {
         Self {
+            limits: limits::Wanted::of(setup),
             network: Network::Open,
             within: Some(enclosure.clone()),
-            ..Self::bare(places.clone(), Access::Write)
+            ..Self::bare(setup.places.clone(), Access::Write)
         }
     }
 
@@ -211,6 +216,8 @@ impl Sandbox {
             variables: BTreeMap::new(),
             cache_store: None,
             within: None,
+            limits: limits::Wanted::default(),
+            aliases: Vec::new(),
         }
     }
 
@@ -236,6 +243,12 @@ impl Sandbox {
 
     pub fn hide(&mut self, path: impl Into<PathBuf>) -> &mut Self {
         self.add(path, Access::Hidden)
+    }
+
+    /// Shows `of`, as the sandbox has it, at `at` too, and covers what is there. Aliases are made in order.
+    pub fn alias(&mut self, of: impl Into<PathBuf>, at: impl Into<PathBuf>) -> &mut Self {
+        self.aliases.push((of.into(), at.into()));
+        self
     }
 
     /// Makes a project writable, but for its files that git, an agent or an editor would obey unasked.

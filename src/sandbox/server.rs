@@ -20,7 +20,7 @@ impl Sandbox {
     pub fn for_server(setup: &Setup, server: &ServerConfig, cwd: &Path) -> Result<Self, SandboxError> {
         let around = setup.guest.as_ref().map(|guest| &guest.enclosure);
         let confine = match (&server.confine, around) {
-            (None, Some(enclosure)) => return Ok(Self::joining(enclosure, &setup.places)),
+            (None, Some(enclosure)) => return Ok(Self::joining(enclosure, setup)),
             (asked, _) => asked.clone().unwrap_or_default(),
         };
         let mut config = setup.config.clone();

@@ -21,9 +21,9 @@ pub struct SandboxConfig {
     /// Hosts that they may reach.
     pub allow_hosts: Vec<Destination>,
     pub network: Option<Reach>,
-    /// How many processes and threads one sandbox may have at once.
+    /// How many processes one sandbox may have at once. By default, 2048. Threads are counted apart.
     pub max_processes: Option<NonZeroU32>,
-    /// How much memory one sandbox may use.
+    /// How much memory one sandbox may use. By default, three quarters of the machine's.
     pub max_memory: Option<Size>,
 }
 

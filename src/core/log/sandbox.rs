@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::core::model::hosts::Network;
 use crate::core::model::{ActionId, Effect, Finding};
 use crate::core::scan::Scanned;
-use crate::core::util::text::count;
+use crate::core::util::text::{count, size};
 
 /// Made inside the sandbox, by trying its limits before the command starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,20 @@ pub struct Enforced {
     pub scratch: Vec<PathBuf>,
     /// The keys, credentials and sockets that were tried, and found to be out of reach.
     pub hidden: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+}
+
+/// The sandbox's first process watches these, and kills a command that takes the sandbox past one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub processes: u64,
+    pub threads: u64,
+    /// In bytes.
+    pub memory: u64,
+    /// The number past which the kernel itself starts no thread or process, if it has one for this sandbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel_threads: Option<u64>,
 }
 
 impl fmt::Display for Enforced {
@@ -40,7 +54,10 @@ impl fmt::Display for Enforced {
             count(self.hidden.len(), "path"),
             self.landlock,
             self.namespaces.join(", ")
-        )
+        )?;
+        self.limits.iter().try_for_each(|limits| {
+            write!(f, "; watched for more than {} processes or {}", limits.processes, size(limits.memory))
+        })
     }
 }
 

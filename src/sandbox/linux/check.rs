@@ -66,13 +66,18 @@ pub fn check(
     let is_unprivileged = thread::capabilities(None)?.permitted.is_empty() && thread::no_new_privs()?;
     require(is_unprivileged, &"it could not give up its privileges")?;
     let layout = &plan.layout;
-    for path in layout.paths(|access| *access == Access::Read).filter(|path| !path.is_symlink()) {
+    // What lay beneath an alias is gone, and its path now names something else.
+    let is_covered = |path: &Path| plan.aliases.iter().any(|(_, at)| path.starts_with(at));
+    for path in
+        layout.paths(|access| *access == Access::Read).filter(|path| !path.is_symlink() && !is_covered(path))
+    {
         let is_writable = statvfs(path).is_ok_and(|mount| !mount.f_flag.contains(StatVfsMountFlags::RDONLY));
         require(!is_writable, &format_args!("{} stayed writable", path.display()))?;
     }
     let hidden: Vec<_> = layout.paths(Access::hides).map(Path::to_owned).collect();
     for rule in layout.layers.iter().filter(|rule| rule.access.hides()) {
         let is_hidden = match &rule.access {
+            _ if is_covered(&rule.path) => true,
             Access::Blank(text) => fs::read(&rule.path).ok().is_none_or(|read| read == text.as_bytes()),
             // In a private folder it is only made if something within it was opened.
             _ if rule.path.parent().is_some_and(|folder| *layout.access(folder) == Access::Empty) => true,
@@ -86,5 +91,14 @@ pub fn check(
         layout.paths(|access| *access == Access::Write).filter(is_outermost).map(Path::to_owned).collect();
     let scratch = layout.paths(|access| *access == Access::Scratch).map(Path::to_owned);
     let scratch = scratch.filter(|path| !unwritable.contains(path)).collect();
-    Ok(Enforced { landlock, seccomp, namespaces, network: network.clone(), writable, scratch, hidden })
+    Ok(Enforced {
+        landlock,
+        seccomp,
+        namespaces,
+        network: network.clone(),
+        writable,
+        scratch,
+        hidden,
+        limits: None,
+    })
 }

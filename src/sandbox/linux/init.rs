@@ -13,9 +13,10 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
 use super::check::{self, Namespaces};
 use super::launched::Launched;
-use super::{Step as _, landlock, mounts, seccomp, sys};
+use super::limits::Limiter;
+use super::{Step as _, aliases, landlock, mounts, older, seccomp, sys};
 use crate::sandbox::confined::{Order, Plan, Report};
-use crate::sandbox::{Network, channel};
+use crate::sandbox::{Enforced, Network, channel};
 
 const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 
@@ -33,7 +34,10 @@ pub fn run(
     let mut command = Command::new(&plan.program);
     command.args(&plan.arguments).env_clear().envs(plan.variables.iter().cloned());
     sys::unblock_signals_in(&mut command);
+    let mut limiter = Limiter::new(plan.limits)?;
+    older::protect_input().step("keep the standard input from being truncated")?;
     let laid = mounts::lay_out(plan)?;
+    aliases::attach(plan)?;
     let mut sockets: Vec<_> = laid.bridge.into_iter().collect();
     sockets.extend(listen(&plan.network, &mut command)?);
     // It is missing if it lies in a folder that is private.
@@ -46,9 +50,14 @@ pub fn run(
         version = landlock::restrict(layout)?;
     }
     seccomp::restrict().step("filter system calls")?;
+    if !plan.takes_commands {
+        older::keep_signals_in(version).step("filter signals")?;
+    }
+    let limits = Some(limiter.watch(laid.unruled.try_clone()?)?);
     let enforced = check::check(plan, version, inside.apart_from(outside), laid.unruled, laid.unwritable)?;
+    let enforced = Enforced { limits, ..enforced };
     let changes = sys::child_signals()?;
-    let child = match (!plan.takes_commands).then(|| command.spawn()).transpose() {
+    let child = match (!plan.takes_commands).then(|| limiter.starting(|| command.spawn())).transpose() {
         Ok(child) => child.as_ref().map(Pid::from_child),
         Err(error) => {
             let is_missing = error.kind() == io::ErrorKind::NotFound;
@@ -64,7 +73,7 @@ pub fn run(
     let reported = channel::send(control, &Report::Started(enforced), &files);
     keeper.write_all(&[0])?;
     drop(sockets);
-    reported.and_then(|()| supervise(child, Launched::new(&command), control, &changes))
+    reported.and_then(|()| supervise(child, Launched::new(&command), limiter, control, &changes))
 }
 
 /// Brings up a private network's loopback, and opens the broker's sockets on it.
@@ -108,10 +117,14 @@ fn drop_privileges() -> rustix::io::Result<()> {
 fn supervise(
     first: Option<Pid>,
     mut launched: Launched,
+    mut limiter: Limiter,
     control: &UnixStream,
     changes: &OwnedFd,
 ) -> io::Result<ExitStatus> {
     loop {
+        if let Some(notice) = limiter.look(first).filter(|notice| !launched.tell(notice)) {
+            notice.print();
+        }
         let is_empty = loop {
             match process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
                 Ok(Some((pid, status))) => match (Some(pid) == first, status.stopped()) {
@@ -125,7 +138,8 @@ fn supervise(
         };
         let files = [control.as_fd(), changes.as_fd()].into_iter().chain(launched.callers().map(AsFd::as_fd));
         let mut files: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
-        if rustix::io::retry_on_intr(|| poll(&mut files, is_empty.then_some(&LONGEST_EMPTY)))? == 0 {
+        let pause = if is_empty { LONGEST_EMPTY } else { limiter.pause() };
+        if rustix::io::retry_on_intr(|| poll(&mut files, Some(&pause)))? == 0 && is_empty {
             return Ok(ExitStatus::default());
         }
         let ready: Vec<_> = files.iter().map(|file| !file.revents().is_empty()).collect();
@@ -133,7 +147,7 @@ fn supervise(
         let _ = rustix::io::read(changes, &mut [0; 1024]);
         launched.pass_signals_on(callers);
         match has_order.then(|| channel::receive(control)) {
-            Some(Ok((Order::Launch(launch), files))) => launched.start(&launch, files),
+            Some(Ok((Order::Launch(launch), files))) => limiter.starting(|| launched.start(&launch, files)),
             Some(Ok((Order::Signal(number), _))) => {
                 let _ =
                     first.zip(Signal::from_named_raw(number)).map(|(pid, it)| process::kill_process(pid, it));

@@ -12,7 +12,7 @@ use rustix::process::{self, Signal, WaitOptions};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
 use super::check::Namespaces;
-use super::{Step as _, init, sys, watch};
+use super::{Step as _, apparmor, init, sys, watch};
 use crate::sandbox::confined::{Plan, Report};
 use crate::sandbox::{Enclosure, Network, channel};
 
@@ -39,11 +39,11 @@ fn run(control: &UnixStream) -> io::Result<ExitStatus> {
     let outside = Namespaces::own()?;
     match &plan.within {
         Some(enclosure) => join(enclosure).step("join the sandbox")?,
-        None => become_owner().map_err(|error| io::Error::other(format!("{NO_NAMESPACES} ({error})")))?,
+        None => become_owner().map_err(no_namespaces)?,
     }
     let mut namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWPID;
     namespaces.set(UnshareFlags::NEWNET, plan.network != Network::Open);
-    sys::unshare(namespaces).map_err(|error| io::Error::other(format!("{NO_NAMESPACES} ({error})")))?;
+    sys::unshare(namespaces).map_err(no_namespaces)?;
     let (mut from_init, mut to_keeper) = io::pipe()?;
     let Some(init) = sys::fork()? else {
         drop(from_init);
@@ -66,6 +66,10 @@ fn run(control: &UnixStream) -> io::Result<ExitStatus> {
     let status =
         from_init.read_exact(&mut status).map_or(Signal::KILL.as_raw(), |()| i32::from_le_bytes(status));
     Ok(ExitStatus::from_raw(status))
+}
+
+fn no_namespaces(error: io::Error) -> io::Error {
+    io::Error::other(apparmor::advice().unwrap_or_else(|| format!("{NO_NAMESPACES} ({error})")))
 }
 
 /// Enters a user namespace as the same user, with every privilege over that namespace and none outside.

@@ -8,8 +8,8 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr as _, RulesetCreated,
-    RulesetCreatedAttr as _, RulesetStatus, Scope,
+    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible as _, PathBeneath, Ruleset,
+    RulesetAttr as _, RulesetCreated, RulesetCreatedAttr as _, RulesetStatus, Scope,
 };
 use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fstat, open};
 
@@ -30,6 +30,11 @@ pub fn cap() -> Option<OsString> {
 fn wanted() -> ABI {
     let cap = std::env::args().nth(2).filter(|_| cfg!(debug_assertions));
     cap.and_then(|cap| cap.parse::<i32>().ok()).map_or(NEWEST, |cap| NEWEST.min(cap.into()))
+}
+
+pub fn covers_truncation() -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    wanted() >= ABI::V3 && strict.handle_access(AccessFs::Truncate).is_ok()
 }
 
 /// Returns the version in force.
@@ -125,6 +130,9 @@ impl Grants {
     /// The crate leaves out what does not apply to a file, or to this kernel.
     fn allow(&mut self, file: impl AsFd, access: BitFlags<AccessFs>) -> io::Result<()> {
         let access = access & AccessFs::from_all(wanted());
+        if access.is_empty() {
+            return Ok(());
+        }
         (&mut self.0).add_rule(PathBeneath::new(file, access)).map(drop).step("add a Landlock rule")
     }
 }

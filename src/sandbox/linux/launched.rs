@@ -9,6 +9,7 @@ use std::process::Command;
 
 use rustix::process::{self, Pid, Signal};
 
+use super::limits::Notice;
 use super::sys;
 use crate::core::util::lineage::Process;
 use crate::sandbox::channel;
@@ -73,6 +74,14 @@ impl Launched {
         for (_, caller) in self.running.extract_if(.., |(own, _)| *own == pid) {
             let _ = channel::send(&caller, &Progress::Ended(status), &[]);
         }
+    }
+
+    /// Passes a notice to the callers whose commands it is about. Returns whether there was one.
+    pub fn tell(&self, notice: &Notice) -> bool {
+        let concerned = self.running.iter().filter(|(pid, _)| notice.concerns(*pid));
+        let tell =
+            |(_, caller): &(Pid, _)| channel::send(caller, &Progress::Notice(notice.text.clone()), &[]);
+        concerned.map(tell).filter(Result::is_ok).count() > 0
     }
 
     pub fn callers(&self) -> impl Iterator<Item = &UnixStream> {

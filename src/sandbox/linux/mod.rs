@@ -2,15 +2,21 @@
 //! enter new namespaces. Its child is their *init*: it lays out the file system, gives up every
 //! privilege, checks the result, and starts the command. When init ends, the kernel kills all that is left.
 
+mod aliases;
+mod apparmor;
 mod check;
 mod init;
 mod keeper;
 mod landlock;
 mod launched;
+mod limits;
 mod mounts;
+mod older;
+mod reopen;
 mod seccomp;
 mod snapshot;
 mod sys;
+mod usage;
 mod watch;
 
 use std::io;

@@ -73,8 +73,14 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
             }
         }
     }
-    mount("tmpfs", STAGE, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)
-        .step("mount a private folder")?;
+    mount(
+        "tmpfs",
+        STAGE,
+        "tmpfs",
+        MountFlags::NOSUID | MountFlags::NODEV,
+        &*super::limits::private_room(&plan.limits)?,
+    )
+    .step("mount a private folder")?;
     for rule in staged {
         stage.make(rule, layout).step(format_args!("cover {}", rule.path.display()))?;
     }

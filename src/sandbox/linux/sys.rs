@@ -156,3 +156,17 @@ pub fn open_terminal(like: BorrowedFd) -> io::Result<(OwnedFd, OwnedFd)> {
     termios::tcsetwinsize(&far, termios::tcgetwinsize(like)?)?;
     Ok((near, far))
 }
+
+/// Signals every process of this one's namespace at once, but for the first. For that process only.
+pub fn signal_all(signal: rustix::process::Signal) {
+    if rustix::process::getpid().is_init() {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::kill(-1, signal.as_raw()) };
+    }
+}
+
+/// Has a System V segment of shared memory go once nothing uses it.
+pub fn remove_segment(id: u64) {
+    // SAFETY: this command neither reads nor writes through the pointer.
+    unsafe { libc::shmctl(id as i32, libc::IPC_RMID, std::ptr::null_mut()) };
+}

@@ -24,7 +24,7 @@ fn line(command: &str) -> String {
 }
 
 impl User {
-    fn prepare(&self) -> &Self {
+    pub(super) fn prepare(&self) -> &Self {
         self.outside("git init -q; mkdir ~/.ssh; echo private > ~/.ssh/id; echo 'cat ~/.ssh/id' > peek").ok();
         self.outside(r#"mkdir ~/.lodestar; echo '{"approval_timeout_ms": 0, "policy": {"builtin": true}}' > ~/.lodestar/config.json"#)
             .ok();
@@ -57,7 +57,7 @@ impl User {
     }
 
     #[track_caller]
-    fn runs(&self, command: &str) -> Ran {
+    pub(super) fn runs(&self, command: &str) -> Ran {
         let (ran, mut after) =
             (Ran::of(&mut self.permitted(command), "in"), self.payload("PostToolUse", command));
         after["tool_response"] = json!({"stdout": ran.out});

@@ -4,6 +4,8 @@
 mod conversation;
 mod doors;
 mod files;
+mod kernels;
+mod limits;
 mod network;
 mod processes;
 mod servers;
