@@ -2,8 +2,7 @@ use std::ffi::OsString;
 use std::io::Write as _;
 use std::panic::catch_unwind;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use clap::ValueEnum as _;
@@ -14,6 +13,8 @@ use crate::hooks::{Answer, Client, Hook};
 const TOO_LATE: &str = "the hook could not finish before its client stops waiting; another Lodestar process \
                         may be stuck with the session's log locked";
 const NO_THREAD: &str = "the hook cannot start a thread; the user may be at their limit of processes";
+
+static INPUT: OnceLock<Vec<u8>> = OnceLock::new();
 
 /// Govern an agent's built-in tools. The client runs this, with its payload on stdin
 ///
@@ -73,27 +74,30 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         client_timeout: args.client_timeout,
         confines: args.confined,
     };
-    let (input, (answered, watched)) = (&OnceLock::<Vec<u8>>::new(), mpsc::channel::<()>());
-    let (hook, limit) = (&hook, hook.time_limit());
-    let give_up = |why: &str| catch_unwind(|| hook.give_up(input.get().map_or(&[], Vec::as_slice), why));
-    // The scope waits for the watcher, so only one of the two ever replies.
-    let answer = std::thread::scope(|scope| {
-        let watcher = std::thread::Builder::new().spawn_scoped(scope, move || {
-            if watched.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                let replied = reply(&mut Ui::new(), give_up(TOO_LATE));
-                std::process::exit(replied.map_or(Exit::Usage as i32, |()| 0));
-            }
-        });
-        let is_watched = watcher.is_ok();
-        let answer = catch_unwind(|| {
-            let payload = Hook::payload(std::io::stdin().lock())?;
-            let payload = input.get_or_init(|| payload);
-            if is_watched { hook.answer_anywhere(payload) } else { hook.give_up(payload, NO_THREAD) }
-        });
-        drop(answered);
-        answer
+    let give_up =
+        |hook: &Hook, why| catch_unwind(|| hook.give_up(INPUT.get().map_or(&[], Vec::as_slice), why));
+    let watched = hook.clone();
+    let watcher = std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(watched.time_limit());
+        reply_once(|| {
+            let replied = reply(&mut Ui::new(), give_up(&watched, TOO_LATE));
+            std::process::exit(replied.map_or(Exit::Usage as i32, |()| 0))
+        })
     });
-    reply(ui, answer)
+    let is_watched = watcher.is_ok();
+    let answer = catch_unwind(|| {
+        let payload = Hook::payload(std::io::stdin().lock())?;
+        let payload = INPUT.get_or_init(|| payload);
+        if is_watched { hook.answer_anywhere(payload) } else { hook.give_up(payload, NO_THREAD) }
+    });
+    reply_once(|| reply(ui, answer))
+}
+
+/// Of the hook and its watcher, the first to come replies and ends the process. The other waits for that.
+fn reply_once(reply: impl FnOnce() -> Result<(), CommandError>) -> Result<(), CommandError> {
+    static TURN: Mutex<()> = Mutex::new(());
+    std::mem::forget(TURN.lock());
+    reply()
 }
 
 fn reply(ui: &mut Ui, answer: std::thread::Result<Answer>) -> Result<(), CommandError> {
