@@ -183,6 +183,7 @@ impl Sandbox {
         let program = places::find_program(command.get_program().as_ref(), search, &cwd);
         let named =
             command.get_args().map(|word| cwd.join(word)).filter(|path| path.is_file()).chain(program);
+        let named = named.filter(|path| !self.aliases.iter().any(|(_, at)| path.starts_with(at)));
         rules.extend(named.flat_map(places::with_packages).map(|path| Rule { path, access: Access::Kept }));
         rules.extend(self.local_services());
         let mut layout = Layout { cache_store: self.cache_store.clone(), ..Layout::of(&rules) };

@@ -230,7 +230,7 @@ impl Sandbox {
     }
 
     /// As [`Sandbox::empty_home`], and makes `folder` the command's home. Tools are told where their
-    /// toolchains and caches are, and find their settings in it.
+    /// toolchains and caches are, and find those and their settings in it too.
     pub fn private_home(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
         for line in usual().filter(|line| matches!(line.kind, "cache" | "apart" | "toolchain")) {
             let path = self.place(&line, &self.moves());
@@ -246,6 +246,13 @@ impl Sandbox {
             {
                 let _ = files::create_folder(&own.with_file_name("")).map(|()| std::fs::write(own, shown));
             }
+        }
+        for line in usual().filter(|line| line.kind == "cache") {
+            let own = line
+                .path
+                .strip_prefix("~/")
+                .map(|rest| (self.place(&line, &self.moves()), folder.join(rest)));
+            self.aliases.extend(own);
         }
         self.set("HOME", &folder);
         self.empty_home().write(folder)

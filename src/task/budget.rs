@@ -12,7 +12,7 @@ impl Task {
         let (budget, used) = (self.spec.budget, self.used);
         let limit = if used.duration_ms >= budget.seconds.saturating_mul(1000) {
             format!("the time budget of {} is spent", duration(Duration::from_secs(budget.seconds)))
-        } else if role == Role::Verifier {
+        } else if !role.is_worker() {
             return None;
         } else if used.setbacks > budget.retries {
             "no retry is left in the budget".to_owned()
@@ -23,7 +23,7 @@ impl Task {
             format!("the cost budget of ${limit} is spent")
         };
         Some(match self.runs.last().and_then(|run| Some((run, run.fault.as_ref()?))) {
-            Some((run, fault)) if run.role == Role::Verifier => {
+            Some((run, fault)) if !run.role.is_worker() => {
                 format!("verification failed: `{}` {fault}, and {limit}", run.command)
             }
             Some((run, fault)) => format!("the {} {fault}, and {limit}", run.role),

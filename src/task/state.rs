@@ -8,8 +8,8 @@ use crate::core::approval::Resolution;
 use crate::core::approval::signing::Signed;
 use crate::core::log::event::Requested;
 use crate::core::log::task::{
-    Action, Binding, Candidate, Decision, Ending, EndingKind, Publication, Receipt, Review, Role, Run, Spec,
-    Step,
+    Action, Binding, Candidate, Check, Decision, Ending, EndingKind, Publication, Receipt, Review, Role, Run,
+    Spec, Step,
 };
 use crate::core::log::{Content, Event, LogError, Place, Reader, Record};
 use crate::core::model::{Effect, Finding, Fingerprint, RefusalKind, Time, ToolName};
@@ -34,6 +34,8 @@ pub struct Task {
     pub runs: Vec<Run>,
     /// The latest run that cost a retry.
     pub setback: Option<Run>,
+    /// The proposed set-up commands that failed before anything was changed, and so say nothing of a change.
+    pub left_out: Vec<Run>,
     pub candidate: Option<Candidate>,
     /// The candidate's files that verification changed in its copy.
     pub altered: Vec<String>,
@@ -124,6 +126,7 @@ impl Task {
             used: Used::default(),
             runs: Vec::new(),
             setback: None,
+            left_out: Vec::new(),
             candidate: None,
             altered: Vec::new(),
             review: None,
@@ -135,6 +138,11 @@ impl Task {
             ending: None,
             publication: None,
         }
+    }
+
+    pub fn set_up_commands(&self) -> impl Iterator<Item = &Check> {
+        let all = self.spec.set_up.iter().flat_map(|set_up| &set_up.commands);
+        all.filter(|command| self.left_out.iter().all(|run| run.command != command.to_string()))
     }
 
     pub fn checks(&self) -> impl Iterator<Item = &Run> {
@@ -171,6 +179,12 @@ impl Task {
         ];
         earlier
             .map(|why| format!("these same files were blocked in {why}"))
+            .chain(self.left_out.iter().map(|run| {
+                format!(
+                    "`{}` failed on the base and was left out, so only what was installed already was there",
+                    run.command
+                )
+            }))
             .chain(others.into_iter().flatten())
             .collect()
     }
@@ -196,7 +210,7 @@ impl Task {
         self.interruption = None;
         match step {
             Step::Opened { .. } => {}
-            Step::Launched { role, .. } => self.used.calls += u32::from(*role != Role::Verifier),
+            Step::Launched { role, .. } => self.used.calls += u32::from(role.is_worker()),
             Step::Ran(run) => self.ran(run),
             Step::Derived(candidate) => {
                 (self.candidate, self.phase) = (Some(candidate.clone()), Phase::Verify)
@@ -238,10 +252,15 @@ impl Task {
                     self.ending.get_or_insert(Ending { kind: EndingKind::Blocked, reason });
                 }
             }
+        } else if run.fault.is_some() && (run.role, self.phase) == (Role::SetUp, Phase::Build) {
+            let is_proposed = self.spec.set_up.as_ref().is_some_and(|set_up| set_up.proposed);
+            if is_proposed && self.candidate.is_none() {
+                self.left_out.extend(self.runs.pop());
+            }
         } else if run.fault.is_some() {
             self.used.setbacks += 1;
             self.setback = Some(run.clone());
-            if run.role == Role::Verifier {
+            if !run.role.is_worker() {
                 self.phase = Phase::Build;
             }
         }

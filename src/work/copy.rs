@@ -9,23 +9,32 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::WorkError;
 use super::decoy::Decoy;
 use super::listing::{Entry, Kind, Listing};
+use super::source::Source;
 use super::store::Store;
-use crate::core::log::task::ObjectId;
+use super::{WorkError, installed};
+use crate::core::log::task::{ObjectId, Spec};
 use crate::core::util::files::{self, At as _};
 use crate::core::util::git::{Git, items};
 use crate::task::folder;
 
 pub struct Copy {
     pub root: PathBuf,
+    /// The user's work tree.
+    users: PathBuf,
+    /// Its folders of packages, from its root. The copy has them besides its commit's files.
+    pub installed: Vec<PathBuf>,
+    /// Each folder of the repository's objects, and where workers find it, since the copy covers its path.
+    pub borrowed: Vec<(PathBuf, PathBuf)>,
     /// The controller's, beside the copy.
     index: PathBuf,
     /// What was last put there.
     exact: Option<Exact>,
     /// What is there now, if it has been looked at since anything ran.
     seen: Option<Listing>,
+    /// What was there when set-up ended, if it has run since the last reset.
+    set_up: Option<Listing>,
 }
 
 struct Exact {
@@ -47,15 +56,30 @@ pub struct Changes {
 
 impl Copy {
     /// Nothing is written until [`Copy::reset`].
-    pub fn at(root: PathBuf, index: PathBuf) -> Self {
-        Self { root, index, exact: None, seen: None }
+    pub fn within(folder: &Path, source: &Source, installed: Vec<PathBuf>) -> Self {
+        let borrowed = (0..).map(|number| folder.join(format!("objects/{number}")));
+        Self {
+            root: folder.join("copy"),
+            users: source.root.clone(),
+            installed,
+            borrowed: source.objects().into_iter().zip(borrowed).collect(),
+            index: folder.join("index"),
+            exact: None,
+            seen: None,
+            set_up: None,
+        }
+    }
+
+    /// Where what is written to package caches stays until the next reset.
+    pub fn caches(&self) -> PathBuf {
+        self.root.with_file_name("caches")
     }
 
     pub fn commit(&self) -> Option<&ObjectId> {
         self.exact.as_ref().map(|exact| &exact.commit)
     }
 
-    /// How many files and folders its commit has.
+    /// How many files and folders it starts with.
     pub fn size(&self) -> usize {
         self.exact.as_ref().map_or(0, |exact| exact.listing.count())
     }
@@ -64,9 +88,11 @@ impl Copy {
         self.exact.as_ref().map(|exact| &exact.decoy)
     }
 
-    /// Makes it hold exactly the files of `commit`, and nothing else.
+    /// Makes it hold exactly the files of `commit`, and the packages as the user has them.
     pub fn reset(&mut self, store: &Store, commit: &ObjectId) -> Result<(), WorkError> {
         files::create_folder(&self.root)?;
+        folder::remove(&self.caches())?;
+        self.set_up = None;
         let now = self.seen.take().map_or_else(|| Listing::of(&self.root), Ok)?;
         let (before, old) =
             self.exact.take().map(|exact| (Some(exact.commit), exact.listing)).unwrap_or_default();
@@ -83,9 +109,45 @@ impl Copy {
         }
         folder::remove(&self.root.join(".git"))?;
         let listing = if is_exact { old } else { self.check_out(store, commit)? };
-        let decoy = Decoy::create(&self.root, store, commit, &self.index)?;
+        let decoy = self.new_decoy(store, commit)?;
         self.exact = Some(Exact { commit: commit.clone(), listing, decoy });
         Ok(())
+    }
+
+    fn new_decoy(&self, store: &Store, commit: &ObjectId) -> Result<Decoy, WorkError> {
+        let lenders = self.borrowed.iter().map(|(_, inside)| inside.clone()).collect();
+        Decoy::create(&self.root, store, lenders, commit, &self.index)
+    }
+
+    /// What set-up has done so far is none of the builder's doing. Nothing may be running in the copy.
+    pub fn note_set_up(&mut self, store: &Store) -> Result<(), WorkError> {
+        if let Some(exact) = self.exact.take() {
+            self.exact = Some(Exact { decoy: self.new_decoy(store, &exact.commit)?, ..exact });
+        }
+        let listing = self.set_up.insert(Listing::of(&self.root)?);
+        Ok(listing.wait_for_clock(&self.index.with_extension("clock"))?)
+    }
+
+    /// Drops what set-up changed and the builder left so, and the files that set-up made outside the scope.
+    pub fn drop_set_up(&self, spec: &Spec, changes: &mut Changes) {
+        let Some((left, Exact { listing: old, .. })) = self.set_up.as_ref().zip(self.exact.as_ref()) else {
+            return;
+        };
+        let mut made: Vec<&Path> = Vec::new();
+        for (path, entry) in left.unlike(old) {
+            let is_new =
+                entry.kind == Kind::Folder && made.last().is_none_or(|outer| !path.starts_with(outer));
+            made.extend((is_new && installed::is_made_by_installer(&self.root.join(path))).then_some(path));
+        }
+        let is_own = |path: &Path| {
+            !made.iter().any(|folder| path.starts_with(folder))
+                && (left.get(path).is_none() || old.get(path).is_some() || spec.allows(path))
+        };
+        for written in [&mut changes.added, &mut changes.rewritten] {
+            written.retain(|(path, entry)| left.get(path) != Some(entry) && is_own(path));
+        }
+        changes.removed.retain(|path| left.get(path).is_some());
+        changes.shared.retain(|path| is_own(path));
     }
 
     fn check_out(&self, store: &Store, commit: &ObjectId) -> Result<Listing, WorkError> {
@@ -93,6 +155,9 @@ impl Copy {
         // Git reads again every file that is as new as its index. The listing makes that needless.
         let later = SystemTime::now() + Duration::from_secs(2);
         File::open(&self.index).and_then(|index| index.set_modified(later)).at("write", &self.index)?;
+        for path in &self.installed {
+            installed::fill(&self.users.join(path), &self.root.join(path))?;
+        }
         let listing = Listing::of(&self.root)?;
         listing.wait_for_clock(&self.index.with_extension("clock"))?;
         Ok(listing)
@@ -103,11 +168,14 @@ impl Copy {
         let Some(Exact { listing: old, .. }) = &self.exact else { return Ok(Changes::default()) };
         let (now, mut changes) = (self.seen.insert(Listing::of(&self.root)?), Changes::default());
         let is_file = |entry: &Entry| entry.kind != Kind::Folder;
+        let counts = |(path, entry): &(&Path, &Entry)| {
+            is_file(entry) && !self.installed.iter().any(|folder| path.starts_with(folder))
+        };
         let mut names = std::collections::HashMap::<u64, u64>::new();
         for (_, entry) in now.entries().filter(|(_, entry)| entry.links > 1) {
             *names.entry(entry.inode).or_default() += 1;
         }
-        for (path, entry) in now.unlike(old).into_iter().filter(|(_, entry)| is_file(entry)) {
+        for (path, entry) in now.unlike(old).into_iter().filter(counts) {
             let is_new = !old.get(path).is_some_and(is_file);
             if is_new { &mut changes.added } else { &mut changes.rewritten }.push((path.to_owned(), *entry));
             let is_shared = names.get(&entry.inode).is_some_and(|inside| *inside < entry.links);
@@ -116,7 +184,8 @@ impl Copy {
         let gone = old
             .unlike(now)
             .into_iter()
-            .filter(|(path, was)| is_file(was) && !now.get(path).is_some_and(is_file));
+            .filter(counts)
+            .filter(|(path, _)| !now.get(path).is_some_and(is_file));
         changes.removed = gone.map(|(path, _)| path.to_owned()).collect();
         Ok(changes)
     }

@@ -11,6 +11,7 @@ use super::store::{Store, lay_out};
 use crate::core::log::task::ObjectId;
 use crate::core::util::files::{self, At as _};
 use crate::core::util::git::items;
+use crate::task::folder::remove;
 
 /// The settings that the folder starts with, and those that ordinary Git commands write.
 const HARMLESS_SETTINGS: [&str; 10] = [
@@ -32,9 +33,17 @@ pub struct Decoy {
 }
 
 impl Decoy {
-    pub fn create(root: &Path, store: &Store, commit: &ObjectId, index: &Path) -> Result<Self, WorkError> {
+    /// It borrows the objects of the store and of `lenders`.
+    pub fn create(
+        root: &Path,
+        store: &Store,
+        lenders: Vec<PathBuf>,
+        commit: &ObjectId,
+        index: &Path,
+    ) -> Result<Self, WorkError> {
         let path = root.join(".git");
-        lay_out(&path, commit, &[store.path.join("objects")], false)?;
+        remove(&path)?;
+        lay_out(&path, commit, &[vec![store.path.join("objects")], lenders].concat(), false)?;
         files::create_folder(&path.join("hooks"))?;
         fs::copy(index, path.join("index")).at("copy", index)?;
         for name in ["shallow", "info/exclude"] {

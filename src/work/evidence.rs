@@ -17,6 +17,9 @@ pub struct Evidence {
     pub goal: String,
     pub files: Vec<Change>,
     pub diff: Option<String>,
+    /// The commands that were left out, and those of the last attempt.
+    #[serde(rename = "setup", skip_serializing_if = "Vec::is_empty")]
+    pub set_up: Vec<Output>,
     /// Of the last attempt: its builder, each check, and the reviewer.
     pub runs: Vec<Output>,
     pub review: Option<Review>,
@@ -46,7 +49,7 @@ impl Evidence {
     pub fn of(tracked: &Tracked) -> Result<Self, WorkError> {
         let (place, task) = (&tracked.place, &tracked.task);
         let (mut runs, mut stopped_calls) = (Vec::new(), Vec::new());
-        for run in &task.runs {
+        for run in task.left_out.iter().chain(&task.runs) {
             let (role, command, passed) = (run.role, run.command.clone(), run.fault.is_none());
             runs.push(Output {
                 role,
@@ -65,7 +68,9 @@ impl Evidence {
                 reason: call.reason,
             });
         }
+        let (set_up, runs) = runs.into_iter().partition(|run: &Output| run.role == Role::SetUp);
         Ok(Self {
+            set_up,
             goal: task.spec.goal.clone(),
             files: task.candidate.iter().flat_map(|candidate| candidate.files.clone()).collect(),
             diff: task.candidate.as_ref().map(|candidate| stored(place, &candidate.diff)).transpose()?,

@@ -29,6 +29,7 @@ struct TaskFile {
     budget: Limits,
     source: Origin,
     workers: Workers,
+    setup: SetUp,
     verification: Verification,
     sandbox: Reach,
 }
@@ -68,6 +69,13 @@ enum OriginKind {
 struct Workers {
     builder: Wanted,
     reviewer: Wanted,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SetUp {
+    commands: Option<Vec<Line>>,
+    hosts: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -116,6 +124,8 @@ pub fn read(path: &Path, home: &Home) -> Result<TaskOrder, WorkError> {
         scope: file.allowed_paths,
         builder: file.workers.builder,
         reviewer: file.workers.reviewer,
+        set_up: file.setup.commands.map(|lines| lines.into_iter().map(check).collect()),
+        set_up_hosts: file.setup.hosts,
         verify: file.verification.commands.into_iter().map(check).collect(),
         actions: file.protected_actions,
         budget: Budget {

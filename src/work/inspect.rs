@@ -69,6 +69,7 @@ pub struct Derived {
 /// Every process of the builder must have ended.
 pub fn derive(spec: &Spec, store: &Store, copy: &mut Copy, message: &str) -> Result<Derived, WorkError> {
     let mut changes = copy.changes()?;
+    copy.drop_set_up(spec, &mut changes);
     // Git would wait for ever on an ignore file that is a pipe.
     check_files(&changes, |path| path.ends_with(".gitignore"))?;
     copy.drop_ignored(store, &mut changes)?;

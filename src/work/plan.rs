@@ -7,10 +7,12 @@ use serde::Serialize;
 use super::record::whole_id;
 use super::source::Source;
 use super::workers::{self, Wanted};
-use super::{WorkError, rules};
+use super::{WorkError, registries, rules, set_up};
 use crate::core::config::Setup;
 use crate::core::home::Home;
-use crate::core::log::task::{Action, Budget, Check, Reach, Role, ScopePath, Spec, Worker, WorkerKind};
+use crate::core::log::task::{
+    Action, Budget, Check, Reach, Role, ScopePath, SetUp, Spec, Worker, WorkerKind,
+};
 use crate::core::log::{Logs, Place};
 use crate::core::model::SessionId;
 use crate::core::scan::Scanner;
@@ -32,6 +34,9 @@ pub struct TaskOrder {
     pub scope: Vec<ScopePath>,
     pub builder: Wanted,
     pub reviewer: Wanted,
+    /// By default, what the project's files call for.
+    pub set_up: Option<Vec<Check>>,
+    pub set_up_hosts: Vec<String>,
     pub verify: Vec<Check>,
     /// By default, `merge` and `publish`.
     pub actions: Option<Vec<Action>>,
@@ -76,11 +81,19 @@ impl TaskOrder {
         let config = self.config.map(|path| paths::normal(&cwd.join(path)));
         let setup = rules::of_repository(home, &source.root, config.as_deref())?;
         let scanner = Scanner::for_user(home, setup.config.scanning.clone(), std::iter::empty());
-        let around = workers::Surroundings { home, cwd, source: &source, reach: &self.reach };
+        let proposed = self.set_up.is_none();
+        let commands = self.set_up.unwrap_or_else(|| set_up::proposed(&source.root));
+        let gains_programs = commands.iter().any(|command| !proposed || set_up::installs_programs(command));
+        let around = workers::Surroundings { home, cwd, source: &source, reach: &self.reach, gains_programs };
+        let commands: Vec<_> = match proposed {
+            true => commands,
+            false => workers::resolve_checks(commands, Role::SetUp, &around)?,
+        };
+        let hosts = [registries::hosts(&setup.places), self.set_up_hosts].concat();
+        let set_up = (!commands.is_empty()).then_some(SetUp { commands, proposed, hosts });
         let builder = self.builder.resolve(Role::Builder, &around, None)?;
         let reviewer = self.reviewer.resolve(Role::Reviewer, &around, Some(builder.kind))?;
-        let verify: Result<_, _> =
-            self.verify.into_iter().map(|check| workers::resolve_check(check, &around)).collect();
+        let verify = workers::resolve_checks(self.verify, Role::Verifier, &around)?;
         let mut actions = self.actions.unwrap_or_else(|| vec![Action::merge(), Action::publish()]);
         actions.sort();
         actions.dedup();
@@ -93,7 +106,8 @@ impl TaskOrder {
             scope: self.scope,
             builder,
             reviewer,
-            verify: verify?,
+            set_up,
+            verify,
             actions,
             budget: self.budget,
             reach: Reach { read, ..self.reach },
@@ -113,7 +127,7 @@ impl TaskOrder {
     fn check(&self) -> Result<String, WorkError> {
         let goal = self.goal.as_deref().unwrap_or_default().trim();
         let Budget { calls, seconds, cost_usd, .. } = self.budget;
-        let mut hosts = self.reach.hosts.iter().chain(&self.reach.verify_hosts);
+        let mut hosts = self.reach.hosts.iter().chain(&self.reach.verify_hosts).chain(&self.set_up_hosts);
         let mistake = if goal.is_empty() {
             "the task has no goal; say what is wanted with `--goal`".to_owned()
         } else if goal.len() > MAX_GOAL_KIB << 10 {
@@ -147,7 +161,8 @@ impl TaskOrder {
 
 /// Commands are recorded as they are, since a resumed task runs them from the record.
 fn check_for_secrets(spec: &Spec, scanner: &Scanner) -> Result<(), WorkError> {
-    let checks = spec.verify.iter().map(|check| &check.command);
+    let checks =
+        spec.set_up.iter().flat_map(|it| &it.commands).chain(&spec.verify).map(|check| &check.command);
     let mut lines = [&spec.builder.command, &spec.reviewer.command]
         .into_iter()
         .chain(checks)

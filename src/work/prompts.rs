@@ -21,10 +21,18 @@ pub fn for_builder(place: &Place, task: &Task, is_agent: bool) -> Result<String,
             task.spec.scope_text(),
             checks.join(" and ")
         );
+        let set_up: Vec<_> = task.set_up_commands().map(|command| format!("`{command}`")).collect();
+        if !set_up.is_empty() {
+            text += &format!(
+                "Dependencies are installed with {}. That is run afresh before the check, so name any new one in \
+                 the project's files.\n",
+                set_up.join(" and ")
+            );
+        }
     }
     if let Some(run) = &task.setback {
         let what = match run.role {
-            Role::Verifier => {
+            Role::SetUp | Role::Verifier => {
                 format!("The last attempt is in the files, and failed verification: `{}`", run.command)
             }
             Role::Builder | Role::Reviewer => "The last attempt was thrown away: the builder".to_owned(),

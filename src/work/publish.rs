@@ -1,10 +1,7 @@
 //! Pushing an approved candidate to a new branch.
 
-use std::io::Write as _;
-use std::path::Path;
-use std::process::{Command, Stdio};
-
 use super::approval::{Denial, Reason};
+use super::forge::{Forge, Request};
 use super::prompts::{fenced, subject};
 use super::remote::Remote;
 use super::source::Source;
@@ -12,9 +9,7 @@ use super::store::Store;
 use super::{Controller, WorkError};
 use crate::core::log::task::{Action, Binding, Publication, Step};
 use crate::core::model::SessionId;
-use crate::core::util::files::At as _;
 use crate::core::util::text::count;
-use crate::hooks::settings::find_program;
 
 pub const PREFIX: &str = "lodestar/";
 
@@ -54,26 +49,37 @@ pub struct PublishOptions {
 impl Controller<'_> {
     /// Doing it again changes nothing, except to open a pull request that is still wanted.
     pub fn publish(&mut self, branch: &Branch, options: PublishOptions) -> Result<Publication, WorkError> {
-        let gh = find_program("gh").filter(|_| options.pull_request);
-        if options.pull_request && gh.is_none() {
-            return Err(WorkError::Unable(
-                "a pull request is opened with `gh`, which is not installed; nothing was pushed".to_owned(),
-            ));
-        }
         let earlier = self
             .task()
             .publication
             .clone()
             .filter(|done| done.branch == branch.0 && self.task().ending.is_none());
+        let is_wanted =
+            options.pull_request && earlier.as_ref().is_none_or(|done| done.pull_request.is_none());
+        let forge = is_wanted.then(|| self.forge(earlier.as_ref())).transpose()?.flatten();
         let mut publication = match earlier {
             Some(done) => done,
             None => self.push(branch, options.with_unpushed)?,
         };
-        if let Some(gh) = gh.filter(|_| publication.pull_request.is_none()) {
-            publication.pull_request = Some(self.open_pull_request(&gh, &publication)?);
+        if let Some(forge) = forge {
+            publication.pull_request = Some(self.open_pull_request(&forge, &publication)?);
             self.advance(Step::Published(publication.clone()))?;
         }
         Ok(publication)
+    }
+
+    /// Found before anything is pushed. `None` if there is no remote, which pushing then says.
+    fn forge(&self, pushed: Option<&Publication>) -> Result<Option<Forge>, WorkError> {
+        let approved = self.task().gate.as_ref().and_then(|gate| gate.binding.target.url.as_ref());
+        let Some(url) = pushed.map(|done| &done.url).or(approved) else { return Ok(None) };
+        Forge::of(url, &Source::around(&self.task().spec.repository)?)?.map(Some).map_err(|said| {
+            WorkError::Unable(format!(
+                "a pull request is opened with `gh`, which cannot use the remote ({}){}; see `gh auth status`, or \
+                 leave out `--pr`",
+                self.session.screen().text(&said),
+                if pushed.is_some() { "" } else { ", so nothing was pushed" }
+            ))
+        })
     }
 
     fn push(&mut self, branch: &Branch, with_unpushed: bool) -> Result<Publication, WorkError> {
@@ -124,7 +130,7 @@ impl Controller<'_> {
         self.advance(Step::Published(publication.clone())).map(|()| publication)
     }
 
-    fn open_pull_request(&self, gh: &Path, publication: &Publication) -> Result<String, WorkError> {
+    fn open_pull_request(&self, forge: &Forge, publication: &Publication) -> Result<String, WorkError> {
         let (task, id) = (self.task(), self.tracked.id());
         let checks: Vec<_> = task.checks().map(|run| format!("Passed: {}", run.command)).collect();
         let review =
@@ -137,34 +143,16 @@ impl Controller<'_> {
             publication.commit
         );
 
-        let mut command = Command::new(gh);
-        command.args(["pr", "create", "--repo", &publication.url, "--head", &publication.branch]);
-        command.args(
-            ["--base", &task.spec.target.branch].into_iter().filter(|_| task.spec.target.branch != "HEAD"),
-        );
-        command
-            .args(["--title", &subject(task), "--body-file", "-"])
-            .env("GH_PROMPT_DISABLED", "1")
-            .current_dir(&task.folder);
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .at("run", gh)?;
-        // If it stops reading, its exit status says why.
-        let _ = child.stdin.take().map(|mut input| input.write_all(body.as_bytes()));
-        let output = child.wait_with_output().at("run", gh)?;
-        let said =
-            |bytes: &[u8]| self.session.screen().text(String::from_utf8_lossy(bytes).trim()).into_owned();
-        if output.status.success() {
-            return Ok(said(&output.stdout).lines().last().unwrap_or_default().to_owned());
-        }
-        Err(WorkError::Unable(format!(
-            "{} was pushed, but `gh` opened no pull request: {}; run this again to retry",
-            publication.branch,
-            said(&output.stderr)
-        )))
+        let base = Some(task.spec.target.branch.as_str()).filter(|branch| *branch != "HEAD");
+        let request = Request { branch: &publication.branch, base, title: &subject(task), body: &body };
+        let masked = |said: String| self.session.screen().text(&said).into_owned();
+        forge.open(&request)?.map(masked).map_err(|said| {
+            WorkError::Unable(format!(
+                "{} was pushed, but `gh` opened no pull request: {}; run this again to retry",
+                publication.branch,
+                masked(said)
+            ))
+        })
     }
 }
 

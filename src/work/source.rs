@@ -1,8 +1,11 @@
 //! The user's repository, which is only ever read.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use super::WorkError;
+use super::{WorkError, installed};
 use crate::core::home::Home;
 use crate::core::log::task::{ObjectId, Target};
 use crate::core::util::files;
@@ -34,14 +37,38 @@ impl Source {
     }
 
     /// The copy starts from a commit, so work that is in none would be left out without a word.
+    /// Installed packages are nobody's work, whether or not Git ignores them.
     pub fn check_clean(&self) -> Result<(), WorkError> {
         let status =
             Git::status(&self.root)?.words("--porcelain -z --no-renames --untracked-files=normal").bytes()?;
         let names = items(&status).map(|item| String::from_utf8_lossy(item.get(3..).unwrap_or_default()));
-        match names.map(String::from).collect::<Vec<_>>() {
+        let is_installed =
+            |name: &str| name.ends_with('/') && installed::is_made_by_installer(&self.root.join(name));
+        match names.filter(|name| !is_installed(name)).map(String::from).collect::<Vec<_>>() {
             files if files.is_empty() => Ok(()),
             files => Err(WorkError::Dirty { repository: self.root.clone(), files }),
         }
+    }
+
+    /// The files and folders of the work tree that Git does not track, from its root.
+    pub fn untracked(&self) -> Result<Vec<PathBuf>, WorkError> {
+        let listed = self.git("ls-files -z --others --directory").bytes()?;
+        Ok(items(&listed).map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
+    }
+
+    /// The machine that Git's SSH takes a host's name for. Nothing is contacted.
+    pub fn ssh_host(&self, name: &str) -> Option<String> {
+        let chosen =
+            std::env::var("GIT_SSH_COMMAND").ok().or_else(|| self.git("config core.sshCommand").answer());
+        chosen.into_iter().chain(["ssh".to_owned()]).find_map(|ssh| {
+            let mut asked = Command::new("/bin/sh");
+            asked
+                .args(["-c", &format!("{ssh} -G -- \"$0\""), name])
+                .current_dir(&self.root)
+                .stdin(Stdio::null());
+            let settings = String::from_utf8(asked.output().ok()?.stdout).ok()?;
+            settings.lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_owned)
+        })
     }
 
     pub fn commit(&self, name: &str) -> Option<ObjectId> {

@@ -1,6 +1,7 @@
 //! Building, verifying and reviewing. Each step passes the gate, is paid for from the budget, and
 //! starts from an exact copy.
 
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -12,10 +13,12 @@ use super::inspect::{self, Derived};
 use super::source::Source;
 use super::store::Store;
 use super::workers::{self, Finished, Job, Launched, Site};
-use super::{Controller, Progress, Tasks, Violation, WorkError, prompts, verdict};
+use super::{Controller, Progress, Tasks, Violation, WorkError, installed, prompts, set_up, verdict};
 use crate::core::home::stop::KillSwitch;
 use crate::core::log::Logs;
-use crate::core::log::task::{Candidate, Decision, EndingKind, Review, Role, Run, Step, Worker, WorkerKind};
+use crate::core::log::task::{
+    Candidate, Check, Decision, EndingKind, Review, Role, Run, Step, Worker, WorkerKind,
+};
 use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
 use crate::core::session::Author;
 use crate::core::util::files::{self, At as _};
@@ -23,8 +26,8 @@ use crate::core::util::json::Json;
 use crate::core::util::lineage::Process;
 use crate::core::util::process::describe;
 use crate::core::util::text::duration;
-use crate::task::Task;
 use crate::task::folder::remove;
+use crate::task::{Phase, Task};
 
 const TICK: Duration = Duration::from_millis(50);
 /// How much of the end of an output is scanned, and how much of that is kept.
@@ -39,6 +42,8 @@ pub struct Bench {
     store: Store,
     copy: Copy,
     cleaner: Cleaner,
+    untracked: Vec<PathBuf>,
+    plain_path: Option<(PathBuf, Cleaner)>,
 }
 
 /// A run that has not been recorded yet.
@@ -62,7 +67,9 @@ impl Bench {
         }
         let scratch = folder.join(format!("run-{:08x}", rand::random::<u32>()));
         let cleaner = Cleaner::removing(&scratch).at("run", "/bin/sh".as_ref())?;
-        let copy = Copy::at(scratch.join("copy"), scratch.join("index"));
+        let untracked = source.untracked()?;
+        let copy = Copy::within(&scratch, &source, installed::among(&source.root, &untracked));
+        let plain_path = workers::plain_link(&copy.root, &source.root);
         // These are the user's only words. What hooks report later also quotes test output.
         let words = format!("{}\n{}", spec.goal, spec.scope_text());
         controller
@@ -70,7 +77,7 @@ impl Bench {
             .reports()
             .record_prompt(&words, Author::User, Some(Process::this()))
             .map_err(WorkError::Refused)?;
-        Ok(Self { source, store, copy, cleaner })
+        Ok(Self { source, store, copy, cleaner, untracked, plain_path })
     }
 
     pub fn build(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
@@ -81,6 +88,13 @@ impl Bench {
         }
         self.copy
             .reset(&self.store, task.candidate.as_ref().map_or(&spec.base, |candidate| &candidate.commit))?;
+        if !self.set_up(controller)? {
+            return Ok(());
+        } else if let Some(reason) = controller.task().exhausted(Role::Builder) {
+            return controller.end(EndingKind::Failed, &reason);
+        } else if spec.set_up.is_some() {
+            self.copy.note_set_up(&self.store)?;
+        }
         let input = prompts::for_builder(&place, &task, workers::is_agent(&spec.builder))?;
         let job = Job { role: Role::Builder, worker: &spec.builder, input };
         let outcome = self.run(controller, job, &spec.builder.to_string(), None)?;
@@ -127,15 +141,11 @@ impl Bench {
     pub fn verify(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
         let task = controller.task().clone();
         self.show(&task)?;
+        if !self.set_up(controller)? {
+            return Ok(());
+        }
         for check in &task.spec.verify {
-            if let Some(reason) = controller.task().exhausted(Role::Verifier) {
-                return controller.end(EndingKind::Failed, &reason);
-            }
-            let worker = &Worker { command: check.command.clone(), ..Worker::of(WorkerKind::Cmd) };
-            let job = Job { role: Role::Verifier, worker, input: String::new() };
-            let outcome = self.run(controller, job, &check.to_string(), check.timeout_seconds)?;
-            outcome.record(controller, Role::Verifier, check.to_string(), None)?;
-            if outcome.fault.is_some() || controller.task().ending.is_some() {
+            if !self.passes(controller, Role::Verifier, check)? {
                 return Ok(());
             }
         }
@@ -144,6 +154,44 @@ impl Bench {
         controller.advance(Step::Verified {
             altered: altered.take(20).map(|path| path.display().to_string()).collect(),
         })
+    }
+
+    /// Returns whether the step that it is for can go on. If not, the task's record says what comes next.
+    fn set_up(&self, controller: &mut Controller) -> Result<bool, WorkError> {
+        let task = controller.task().clone();
+        let is_proposed = task.spec.set_up.as_ref().is_some_and(|set_up| set_up.proposed);
+        for command in task.set_up_commands() {
+            if (is_proposed && set_up::is_needless(command, &self.copy.root))
+                || self.passes(controller, Role::SetUp, command)?
+            {
+                continue;
+            }
+            match (task.phase, &task.candidate) {
+                _ if controller.task().ending.is_some() => return Ok(false),
+                // The last attempt has broken it, which is for the builder to mend.
+                (Phase::Build, Some(_)) => {}
+                (Phase::Build, None) if !is_proposed => {
+                    return Err(WorkError::Unable(format!(
+                        "the set-up `{command}` failed before anything was changed; `lodestar work show` has its \
+                         output, and `--setup-host` opens a host to it"
+                    )));
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    /// Runs one command of the set-up or the verification, and records how it ended.
+    fn passes(&self, controller: &mut Controller, role: Role, check: &Check) -> Result<bool, WorkError> {
+        if let Some(reason) = controller.task().exhausted(role) {
+            return controller.end(EndingKind::Failed, &reason).map(|()| false);
+        }
+        let worker = &Worker { command: check.command.clone(), ..Worker::of(WorkerKind::Cmd) };
+        let job = Job { role, worker, input: String::new() };
+        let outcome = self.run(controller, job, &check.to_string(), check.timeout_seconds)?;
+        outcome.record(controller, role, check.to_string(), None)?;
+        Ok(outcome.fault.is_none() && controller.task().ending.is_none())
     }
 
     pub fn review(&mut self, controller: &mut Controller) -> Result<(), WorkError> {
@@ -195,10 +243,10 @@ impl Bench {
     ) -> Result<Outcome, WorkError> {
         let (role, is_agent, [build, verify, review]) =
             (job.role, workers::is_agent(job.worker), ToolName::TASK_STEPS);
-        let tool = match role {
-            Role::Builder => build,
-            Role::Verifier => verify,
-            Role::Reviewer => review,
+        let tool = match controller.task().phase {
+            Phase::Build => build,
+            Phase::Verify => verify,
+            Phase::Review | Phase::Gate => review,
         };
         let running = controller
             .permit(Call::new(tool.into(), Json::of(&json!({"command": command})).unwrap_or_default()))?;
@@ -207,7 +255,15 @@ impl Bench {
         let left = Duration::from_secs(task.spec.budget.seconds)
             .saturating_sub(Duration::from_millis(task.used.duration_ms));
         let limit = timeout.map_or(left, |seconds| left.min(Duration::from_secs(seconds)));
-        let site = Site { setup, place: &tracked.place, task, source: &self.source, copy: &self.copy.root };
+        let site = Site {
+            setup,
+            place: &tracked.place,
+            task,
+            source: &self.source,
+            copy: &self.copy,
+            untracked: &self.untracked,
+            plain_path: self.plain_path.as_ref().map(|(link, _)| link.as_path()),
+        };
         let (launched, since) = (site.launch(job), Instant::now());
         let ran = launched.and_then(|mut launched| {
             controller.advance(Step::Launched { role, command: command.to_owned() })?;

@@ -36,6 +36,11 @@ pub fn plan(ui: &mut Ui, spec: &Spec) -> io::Result<()> {
         ("builder", spec.builder.to_string()),
         ("reviewer", spec.reviewer.to_string()),
     ])?;
+    if let Some(set_up) = &spec.set_up {
+        let origin = if set_up.proposed { " (proposed)" } else { "" };
+        ui.fields(set_up.commands.iter().map(|command| ("setup", format!("{command}{origin}"))))?;
+        ui.fields([("registries", set_up.hosts.join(", "))])?;
+    }
     ui.fields(spec.verify.iter().map(|check| ("verify", check.to_string())))?;
     ui.fields([("actions", joined(&spec.actions)), ("budget", budget(&spec.budget))])
 }
@@ -94,8 +99,14 @@ pub fn evidence(ui: &mut Ui, evidence: &Evidence) -> io::Result<()> {
         ui.line("")?;
         ui.patch(diff)?;
     }
-    for run in evidence.runs.iter().filter(|run| run.role != Role::Reviewer || evidence.review.is_none()) {
+    for run in evidence
+        .set_up
+        .iter()
+        .chain(&evidence.runs)
+        .filter(|run| run.role != Role::Reviewer || evidence.review.is_none())
+    {
         let title = match run.role {
+            Role::SetUp => "Set-up",
             Role::Builder => "Builder",
             Role::Verifier => "Verification",
             Role::Reviewer => "Reviewer",
@@ -106,6 +117,9 @@ pub fn evidence(ui: &mut Ui, evidence: &Evidence) -> io::Result<()> {
             run.ending.clone()
         };
         heading(ui, &format!("{title}: {} {ending}", text::clip(&run.command, 100)))?;
+        if run.passed && run.role == Role::SetUp {
+            continue;
+        }
         run.output.lines().try_for_each(|line| ui.line(format_args!("  │ {}", text::lines(line))))?;
     }
     if let Some(review) = &evidence.review {

@@ -42,6 +42,12 @@ pub struct Args {
     /// As for --builder
     #[arg(long, value_name = "WORKER")]
     reviewer: Option<String>,
+    /// A command that installs dependencies, such as 'npm ci'; repeat it for several [default: by the project's files]
+    #[arg(long, value_name = "CMD")]
+    setup: Vec<String>,
+    /// Install nothing, and use only the packages that are there
+    #[arg(long, conflicts_with_all = ["setup", "setup_host"])]
+    no_setup: bool,
     /// A command that must pass, such as 'cargo test'; repeat it for several
     #[arg(long, value_name = "CMD")]
     verify: Vec<String>,
@@ -110,6 +116,9 @@ struct ReachArgs {
     /// A host that the builder and the reviewer may reach, besides an agent's model
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
+    /// A host that set-up and the builder may reach, besides the registries
+    #[arg(long, value_name = "HOST")]
+    setup_host: Vec<String>,
     /// A host that verification may reach
     #[arg(long, value_name = "HOST")]
     verify_host: Vec<String>,
@@ -142,6 +151,11 @@ impl Args {
         verify
             .iter_mut()
             .for_each(|check| check.timeout_seconds = self.budget.verify_timeout.or(check.timeout_seconds));
+        if self.no_setup || !self.setup.is_empty() {
+            let command = |line| Check { command: vec![line], timeout_seconds: None };
+            request.set_up = Some(self.setup.into_iter().map(command).collect());
+        }
+        request.set_up_hosts.extend(self.reach.setup_host);
         let worker = |filed: Wanted, adapter: Option<String>, model: Option<String>| {
             let wanted = if adapter.is_some() { Wanted { adapter, ..Wanted::default() } } else { filed };
             Wanted { model: model.or(wanted.model), ..wanted }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::services::GEMINI_ON_VERTEX;
 use crate::core::log::task::Role;
 
 /// How to start an agent. The prompt goes to its input.
@@ -13,6 +14,8 @@ pub struct Invocation {
     pub words: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub hosts: Vec<String>,
+    /// Whether it was given a stored sign-in.
+    pub has_login: bool,
     /// The secrets of its stored sign-in.
     pub tokens: Vec<String>,
     /// The files that put the hooks in place.
@@ -40,6 +43,16 @@ impl Invocation {
         self.variables.extend(names.iter().map(|name| ((*name).to_owned(), "true".to_owned())));
     }
 
+    fn value(&self, name: &str) -> Option<String> {
+        self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone())
+    }
+
+    /// For a key that the user has under a name which the agent does not read when it runs unattended.
+    fn give_as(&mut self, wanted: &str, other: &str) {
+        let key = self.value(other).filter(|_| self.value(wanted).is_none());
+        self.variables.extend(key.map(|key| (wanted.to_owned(), key)));
+    }
+
     pub fn claude(&mut self, brief: &Brief, settings: &Path) -> Value {
         let tools =
             if brief.role == Role::Builder { "Read,Edit,Write,Glob,Grep,Bash" } else { "Read,Glob,Grep" };
@@ -56,11 +69,10 @@ impl Invocation {
         json!({"disableAllHooks": false})
     }
 
-    pub fn codex(&mut self, brief: &Brief, users: &Value, has_login: bool) -> Value {
+    pub fn codex(&mut self, brief: &Brief, users: &Value) -> Value {
         self.say("exec --json --ephemeral --ignore-rules --skip-git-repo-check --sandbox danger-full-access");
-        if !has_login && variable("CODEX_API_KEY").is_none() {
-            self.variables
-                .extend(variable("OPENAI_API_KEY").map(|(_, key)| ("CODEX_API_KEY".to_owned(), key)));
+        if !self.has_login {
+            self.give_as("CODEX_API_KEY", "OPENAI_API_KEY");
         }
         let mut settings = json!({
             "approval_policy": "never",
@@ -70,8 +82,8 @@ impl Invocation {
             "analytics": {"enabled": false},
             "features": {"plugins": false, "apps": false, "daemon_auto_start": false},
         });
-        let url = variable("OPENAI_BASE_URL").filter(|_| users.get("openai_base_url").is_none());
-        if let (Some(own), Some((_, url))) = (settings.as_object_mut(), url) {
+        let url = self.value("OPENAI_BASE_URL").filter(|_| users.get("openai_base_url").is_none());
+        if let (Some(own), Some(url)) = (settings.as_object_mut(), url) {
             own.insert("openai_base_url".to_owned(), url.into());
         }
         settings
@@ -81,9 +93,14 @@ impl Invocation {
         self.say("--output-format json --approval-mode yolo --prompt");
         self.words.push("Do as the text above says.".to_owned());
         self.switch_on(&["GEMINI_CLI_TRUST_WORKSPACE"]);
-        let has_key = self.variables.iter().any(|(name, _)| name.ends_with("_API_KEY"));
+        self.give_as("GEMINI_API_KEY", "GOOGLE_API_KEY");
+        let sign_in = match (self.value(GEMINI_ON_VERTEX), self.value("GEMINI_API_KEY")) {
+            (Some(_), _) => "vertex-ai",
+            (None, Some(_)) => "gemini-api-key",
+            (None, None) => "oauth-personal",
+        };
         json!({
-            "security": {"auth": {"selectedType": if has_key { "gemini-api-key" } else { "oauth-personal" }}},
+            "security": {"auth": {"selectedType": sign_in}},
             "general": {"enableAutoUpdate": false},
             "privacy": {"usageStatisticsEnabled": false},
             "context": {"fileName": if brief.role == Role::Builder { "GEMINI.md" } else { ".lodestar" }},

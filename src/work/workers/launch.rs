@@ -13,26 +13,23 @@ use crate::core::config::{Setup, TaskScope};
 use crate::core::log::Place;
 use crate::core::log::task::{Role, Worker, WorkerKind};
 use crate::core::util::files::{self, At as _};
-use crate::core::util::paths;
 use crate::hooks::SERVICES;
-use crate::hooks::settings::find_program;
 use crate::proxy::environment::is_credential;
 use crate::sandbox::bridge::Run;
 use crate::sandbox::{Destination, Network, Sandbox, SandboxError};
 use crate::task::Task;
 use crate::task::folder::remove;
+use crate::work::copy::Copy;
 use crate::work::source::Source;
-use crate::work::store::Store;
-use crate::work::{WorkError, rules};
+use crate::work::{WorkError, installed, registries, rules};
 
 /// What any program may need of the user's environment. None of these holds a secret.
 const PLAIN_VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME SHELL SSL_CERT_FILE SSL_CERT_DIR \
-    NODE_EXTRA_CA_CERTS JAVA_HOME GOROOT DOTNET_ROOT VIRTUAL_ENV CONDA_PREFIX RUSTUP_TOOLCHAIN";
+    NODE_EXTRA_CA_CERTS JAVA_HOME GOROOT DOTNET_ROOT VIRTUAL_ENV CONDA_PREFIX RUSTUP_TOOLCHAIN \
+    PYENV_VERSION PIP_CERT REQUESTS_CA_BUNDLE CURL_CA_BUNDLE CARGO_HTTP_CAINFO UV_NATIVE_TLS";
 /// With these, package managers use their caches at once instead of waiting for a network.
 const OFFLINE: [(&str, &str); 4] =
     [("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("UV_OFFLINE", "1"), ("GOPROXY", "off")];
-/// Where a project keeps what it has installed.
-const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
 
 /// Where a task's programs run.
 pub struct Site<'a> {
@@ -40,7 +37,11 @@ pub struct Site<'a> {
     pub place: &'a Place,
     pub task: &'a Task,
     pub source: &'a Source,
-    pub copy: &'a Path,
+    pub copy: &'a Copy,
+    /// What Git does not track in the user's work tree.
+    pub untracked: &'a [PathBuf],
+    /// A link to the copy whose path has no hidden folder in it, if the copy's own has.
+    pub plain_path: Option<&'a Path>,
 }
 
 pub struct Job<'a> {
@@ -74,7 +75,7 @@ pub struct Finished {
 impl Site<'_> {
     pub fn launch(&self, job: Job) -> Result<Launched, WorkError> {
         let (spec, agent) = (&self.task.spec, Agent::of(job.worker.kind));
-        let private_home = self.copy.with_file_name("home");
+        let private_home = self.copy.root.with_file_name("home");
         remove(&private_home)?;
         files::create_folder(&private_home)?;
         let brief = Brief {
@@ -85,13 +86,18 @@ impl Site<'_> {
             dollars_left: spec.budget.cost_usd.map(|limit| limit - self.task.used.cost_usd.unwrap_or(0.0)),
         };
         let mut how = match agent {
-            Some(agent) => agent.prepare(&self.setup.home, &brief)?,
+            Some(agent) => agent.prepare(&self.setup.home, self.source, &brief)?,
             None => Invocation { words: job.worker.command.clone(), ..Invocation::default() },
         };
-        if job.role == Role::Verifier {
-            how.hosts.extend(spec.reach.verify_hosts.iter().cloned());
-        } else {
-            how.hosts.extend(spec.reach.hosts.iter().cloned());
+        let registries = spec.set_up.iter().filter(|_| self.task.set_up_commands().next().is_some());
+        let registries: Vec<_> = registries.flat_map(|set_up| set_up.hosts.clone()).collect();
+        how.hosts.extend(match job.role {
+            Role::SetUp => registries,
+            Role::Builder => [registries, spec.reach.hosts.clone()].concat(),
+            Role::Verifier => spec.reach.verify_hosts.clone(),
+            Role::Reviewer => spec.reach.hosts.clone(),
+        });
+        if job.role.is_worker() {
             how.variables.extend(spec.reach.env.iter().filter_map(|name| variable(name)));
         }
         let is_merged = agent.is_none() && job.role != Role::Reviewer;
@@ -99,7 +105,7 @@ impl Site<'_> {
             Streams::open(job.input, is_merged).at("connect to", Path::new("the worker"))?;
         let process = if job.worker.kind == WorkerKind::Container {
             let variables = [self.about(), how.variables.clone()].concat();
-            Process::Container(Container::start(job.worker, job.role, self.copy, &variables, stdio)?)
+            Process::Container(Container::start(job.worker, job.role, &self.copy.root, &variables, stdio)?)
         } else {
             Process::Confined(Box::new(self.confine(job.role, &how, &private_home, stdio)?))
         };
@@ -119,6 +125,11 @@ impl Site<'_> {
             // Python would otherwise leave files beside every module that it imports.
             ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
             ("CI", "true".to_owned()),
+            // Installing would otherwise put hooks in `.git`, which fails the task.
+            ("HUSKY", "0".to_owned()),
+            ("SKIP_INSTALL_SIMPLE_GIT_HOOKS", "1".to_owned()),
+            // The system's packages are read-only here, so pip installs in the private home.
+            ("PIP_BREAK_SYSTEM_PACKAGES", "1".to_owned()),
         ];
         pairs.map(|(name, value)| (name.to_owned(), value)).into()
     }
@@ -132,10 +143,10 @@ impl Site<'_> {
     ) -> Result<Run, WorkError> {
         let paths = if role == Role::Builder { self.task.spec.scope.clone() } else { Vec::new() };
         let scope = TaskScope { paths, scratch: vec![private_home.to_owned(), "/tmp".into(), "/dev".into()] };
-        let setup = rules::for_worker(self.setup.clone(), self.place, role.word(), self.copy, scope);
+        let setup = rules::for_worker(self.setup.clone(), self.place, role.word(), &self.copy.root, scope);
         let mut sandbox = Sandbox::new(&setup)?;
-        self.lay_out(&mut sandbox, role, &how.words)?;
-        sandbox.private_home(private_home);
+        let cwd = self.lay_out(&mut sandbox, role, &how.words)?;
+        sandbox.private_home(private_home).keep_caches_in(self.copy.caches());
         for path in &how.frozen {
             sandbox.freeze(path);
         }
@@ -143,8 +154,15 @@ impl Site<'_> {
         let hosts = hosts.map_err(|why| WorkError::Usage(why.to_string()))?;
 
         let mut command = Command::new(how.words.first().map_or("", String::as_str));
-        command.args(how.words.iter().skip(1)).current_dir(self.copy);
+        command.args(how.words.iter().skip(1)).current_dir(cwd);
         command.envs(PLAIN_VARIABLES.split_whitespace().filter_map(variable)).envs(self.about());
+        command.envs(registries::variables());
+        let own = installed::python_environment(&self.source.root, &self.copy.root)
+            .filter(|_| role != Role::Reviewer);
+        let users = std::env::var_os("PATH").unwrap_or_default();
+        let search = own.iter().map(|own| own.join("bin")).chain(std::env::split_paths(&users));
+        let search = std::env::join_paths(search.chain([private_home.join(".local/bin")]));
+        command.envs(search.map(|search| ("PATH", search))).envs(own.map(|own| ("VIRTUAL_ENV", own)));
         if hosts.is_empty() {
             command.envs(OFFLINE);
         } else {
@@ -152,54 +170,6 @@ impl Site<'_> {
         }
         command.envs(how.variables.iter().cloned());
         Ok(Run::start(setup, sandbox, &command, stdio, SERVICES)?)
-    }
-
-    /// Other tasks are hidden, and so is the user's work tree, whose ignored files may be secrets.
-    fn lay_out(&self, sandbox: &mut Sandbox, role: Role, words: &[String]) -> Result<(), WorkError> {
-        let (source, folder) = (self.source, &self.task.folder);
-        sandbox.hide(folder.parent().unwrap_or(folder));
-        if !self.setup.home.user().starts_with(&source.root) {
-            sandbox.hide(&source.root);
-        }
-        if !source.git_folder().starts_with(&source.root) {
-            sandbox.hide(source.git_folder());
-        }
-        let installed = INSTALLED.iter().map(|name| source.root.join(name)).filter(|path| path.is_dir());
-        let objects = source.objects().into_iter().chain([Store::of(folder).path.join("objects")]);
-        for path in objects.chain(installed).chain(self.programs(words)) {
-            sandbox.read(path);
-        }
-        for path in &self.task.spec.reach.read {
-            sandbox.allow_read(path)?;
-        }
-        // Node looks for packages in every folder above the copy too.
-        let (packages, link) = (source.root.join("node_modules"), self.copy.with_file_name("node_modules"));
-        if packages.is_dir() {
-            remove(&link)?;
-            std::os::unix::fs::symlink(&packages, &link).at("create", &link)?;
-            sandbox.read(self.copy.parent().unwrap_or(self.copy));
-        }
-        match role {
-            Role::Builder | Role::Verifier => sandbox.write(self.copy),
-            Role::Reviewer => sandbox.read(self.copy),
-        };
-        Ok(())
-    }
-
-    /// What a command needs that may be out of sight: its program, the script that the program is
-    /// given, and the repository's folders on the `PATH`. Naming a key or a dotfile opens nothing.
-    fn programs(&self, words: &[String]) -> Vec<PathBuf> {
-        let (home, search) = (&self.setup.home, std::env::var_os("PATH").unwrap_or_default());
-        let folders = std::env::split_paths(&search).filter(|folder| folder.starts_with(&self.source.root));
-        let script = words.iter().skip(1).map(Path::new).find(|path| path.is_absolute() && path.is_file());
-        let is_dotfile = |path: &PathBuf| {
-            path.strip_prefix(home.user()).is_ok_and(|own| own.to_string_lossy().starts_with('.'))
-        };
-        let script = script.map(paths::real).filter(|path| !is_dotfile(path));
-        let program = words.first().and_then(|word| find_program(word));
-        let keys = home.outside_keys().all().unwrap_or_default();
-        let is_key = |path: &PathBuf| path.starts_with(home.root()) || keys.contains(path);
-        folders.chain(script).chain(program).filter(|path| !is_key(&paths::real(path))).collect()
     }
 }
 

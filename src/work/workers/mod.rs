@@ -5,7 +5,10 @@ mod container;
 mod invocation;
 mod launch;
 mod report;
+mod services;
+mod sign_in;
 mod streams;
+mod view;
 
 use std::path::Path;
 
@@ -13,9 +16,10 @@ use serde::{Deserialize, Serialize};
 
 pub use agents::provider_keys;
 pub(super) use launch::{Finished, Job, Launched, Site};
+pub(super) use view::plain_link;
 
-use super::WorkError;
 use super::source::Source;
+use super::{WorkError, installed};
 use crate::core::home::Home;
 use crate::core::log::task::{Check, Reach, Role, Worker, WorkerKind};
 use crate::core::util::paths;
@@ -48,6 +52,8 @@ pub(super) struct Surroundings<'a> {
     pub cwd: &'a Path,
     pub source: &'a Source,
     pub reach: &'a Reach,
+    /// Whether set-up may install a program that is not there yet.
+    pub gains_programs: bool,
 }
 
 impl Wanted {
@@ -71,12 +77,14 @@ impl Wanted {
                     self.cpus.map(|cpus| cpus.as_str().map_or_else(|| cpus.to_string(), str::to_owned));
                 Worker { memory: self.memory, cpus, ..container::resolve(words)? }
             }
-            "auto" if words.is_empty() => Worker::of(Agent::choose(around.home, avoid)?.kind),
+            "auto" if words.is_empty() => Worker::of(Agent::choose(around.home, around.source, avoid)?.kind),
             name => {
                 let agent =
                     Agent::named(name).filter(|_| words.is_empty()).ok_or_else(|| unknown(typed, role))?;
                 // The variables that a person passes may be a way of signing in that is not known here.
-                agent.check(around.home, !around.reach.env.is_empty()).map_err(WorkError::Unable)?;
+                agent
+                    .check(around.home, Some(around.source), !around.reach.env.is_empty())
+                    .map_err(WorkError::Unable)?;
                 Worker::of(agent.kind)
             }
         };
@@ -97,11 +105,18 @@ fn unknown(typed: &str, role: Role) -> WorkError {
     WorkError::Usage(format!("`{typed}` is not a {role}; {guess}use {KINDS}"))
 }
 
-/// A check that is one word with spaces in it is taken as a command line.
-pub(super) fn resolve_check(check: Check, around: &Surroundings) -> Result<Check, WorkError> {
-    let (first, rest) = check.command.split_first().map_or(("", &[][..]), |(first, rest)| (first, rest));
-    let words = if around.cwd.join(first).is_file() { vec![first.to_owned()] } else { split(first)? };
-    Ok(Check { command: located([&words, rest].concat(), Role::Verifier, around)?, ..check })
+/// A command that is one word with spaces in it is taken as a command line.
+pub(super) fn resolve_checks(
+    checks: Vec<Check>,
+    role: Role,
+    around: &Surroundings,
+) -> Result<Vec<Check>, WorkError> {
+    let resolve = |check: Check| {
+        let (first, rest) = check.command.split_first().map_or(("", &[][..]), |(first, rest)| (first, rest));
+        let words = if around.cwd.join(first).is_file() { vec![first.to_owned()] } else { split(first)? };
+        Ok(Check { command: located([&words, rest].concat(), role, around)?, ..check })
+    };
+    checks.into_iter().map(resolve).collect()
 }
 
 /// Words as a shell would split them. No shell runs them.
@@ -150,8 +165,13 @@ fn located(mut words: Vec<String>, role: Role, around: &Surroundings) -> Result<
     let program = words.first().ok_or_else(|| WorkError::Usage(format!("the {role}'s command is empty")))?;
     let is_there = match program.contains('/') {
         // A builder may write the script that verifies.
-        true => root.join(program).is_file() || (role == Role::Verifier && !program.starts_with('/')),
-        false => find_program(program).is_some(),
+        true => root.join(program).is_file() || (!role.is_worker() && !program.starts_with('/')),
+        false => {
+            let own = installed::python_environment(root, root).filter(|_| role != Role::Reviewer);
+            find_program(program).is_some()
+                || own.is_some_and(|own| own.join("bin").join(program).is_file())
+                || (!role.is_worker() && around.gains_programs)
+        }
     };
     if is_there {
         Ok(words)
@@ -171,7 +191,7 @@ pub struct Usable {
 pub fn survey(home: &Home) -> Vec<Usable> {
     let agents = Agent::ALL
         .iter()
-        .map(|agent| (agent.kind, agent.check(home, false).map(|path| path.display().to_string())));
+        .map(|agent| (agent.kind, agent.check(home, None, false).map(|path| path.display().to_string())));
     let others = [
         (WorkerKind::Cmd, Ok("any program".to_owned())),
         (

@@ -93,7 +93,7 @@ fn serve(mut stream: &TcpStream, script: &[Step], words: &str, conversation: &Mu
     write!(stream, "{head}\r\nContent-Length: {}\r\n\r\n{text}", text.len()).ok()
 }
 
-fn read_request(stream: &TcpStream) -> Option<(String, String)> {
+pub fn read_request(stream: &TcpStream) -> Option<(String, String)> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();

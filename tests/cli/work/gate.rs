@@ -1,7 +1,5 @@
 //! The human gate, receipts and publication.
 
-use std::os::unix::fs::PermissionsExt as _;
-
 use serde_json::json;
 
 use super::{APPROVE, FIX, Site, text};
@@ -197,33 +195,6 @@ fn publishing_adds_one_branch_and_moves_no_other() {
     site.run("work publish --branch lodestar/again").exits(4, "already");
     site.sh("git -C ~/remote.git fsck --strict");
     assert_eq!(site.shown()["state"], "published");
-}
-
-#[test]
-#[ignore = "needs user namespaces and Landlock"]
-fn a_pull_request_is_opened_once_through_gh() {
-    let site = Site::new();
-    let gh = "#!/bin/sh\ntest -e ~/online || { echo offline >&2; exit 1; }\necho \"$@\" >> ~/gh; cat > ~/body; echo https://forge.example/pull/7\n";
-    std::fs::set_permissions(
-        site.write(site.home.join("bin/gh"), gh),
-        std::fs::Permissions::from_mode(0o755),
-    )
-    .unwrap();
-    let path = format!("{}/bin:{}", site.home.display(), std::env::var("PATH").unwrap());
-    let publish = || {
-        Ran::of(site.command(&["work", "publish", "--branch", "lodestar/fix", "--pr"]).env("PATH", &path), "")
-    };
-    site.approved();
-    publish().exits(1, "was pushed, but `gh` opened no pull request: offline");
-    site.sh("touch ~/online");
-    publish().exits(0, "pull/7");
-    publish().exits(0, "pull/7");
-    let asked = format!(
-        "pr create --repo {}/remote.git --head lodestar/fix --base main --title Make it good --body-file -",
-        site.home.display()
-    );
-    assert_eq!(site.sh("cat ~/gh"), asked);
-    assert!(site.sh("cat ~/body").contains("reads well"));
 }
 
 #[test]

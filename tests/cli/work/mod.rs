@@ -1,18 +1,24 @@
 //! Bounded tasks, with real Git, a bare remote, and shell scripts for workers.
 
 mod candidate;
+mod forge;
 mod gate;
 mod git;
 mod real;
 mod run;
 mod sample;
+mod set_up;
+mod sign_in;
 mod surfaces;
 
+use std::io::Write as _;
+use std::net::TcpListener;
 use std::ops::Deref;
 use std::process::Command;
 
 use serde_json::Value;
 
+use crate::agents::model::read_request;
 use crate::rig::{Ran, Rig};
 
 pub const FIX: &str = "echo good > src/a.txt";
@@ -94,4 +100,22 @@ pub fn script(text: &str) -> String {
 #[track_caller]
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap()
+}
+
+/// An HTTP server on loopback, whose `answer` is given each request's target and body. Returns its address.
+fn serve(answer: impl Fn(&str, &str) -> Option<Vec<u8>> + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let body = read_request(&stream).and_then(|(target, body)| answer(&target, &body));
+            let (status, body) = body.map_or(("404 Not Found", Vec::new()), |body| ("200 OK", body));
+            let head = format!(
+                "HTTP/1.1 {status}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            );
+            let _ = stream.write_all(&[head.into_bytes(), body].concat());
+        }
+    });
+    url
 }

@@ -5,7 +5,7 @@ mod spec;
 mod step;
 
 pub use binding::{Binding, Receipt};
-pub use spec::{Action, Budget, Check, ObjectId, Reach, ScopePath, Spec, Target, Worker, WorkerKind};
+pub use spec::{Action, Budget, Check, ObjectId, Reach, ScopePath, SetUp, Spec, Target, Worker, WorkerKind};
 pub use step::{
     Candidate, Change, ChangeKind, Decision, Ending, EndingKind, Publication, Review, Role, Run, Step,
 };

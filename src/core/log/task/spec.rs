@@ -18,6 +18,8 @@ pub struct Spec {
     pub scope: Vec<ScopePath>,
     pub builder: Worker,
     pub reviewer: Worker,
+    #[serde(default, rename = "setup", skip_serializing_if = "Option::is_none")]
+    pub set_up: Option<SetUp>,
     pub verify: Vec<Check>,
     /// What an approval lets be done with the candidate.
     pub actions: Vec<Action>,
@@ -91,7 +93,17 @@ impl fmt::Display for Worker {
     }
 }
 
-/// One command of the verification.
+/// What installs the project's dependencies in the copy: before the builder, and again before the checks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SetUp {
+    pub commands: Vec<Check>,
+    /// Whether they were chosen from the project's files, and not by a person.
+    pub proposed: bool,
+    /// The registries that they, and the builder, may reach.
+    pub hosts: Vec<String>,
+}
+
+/// One command of the set-up or the verification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
     pub command: Vec<String>,

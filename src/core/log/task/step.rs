@@ -46,9 +46,16 @@ pub enum Step {
     Published(Publication),
 }
 
-words!(Role { Builder = "builder", Verifier = "verifier", Reviewer = "reviewer" });
+words!(Role { SetUp = "setup", Builder = "builder", Verifier = "verifier", Reviewer = "reviewer" });
 
-/// A worker, or one command of the verification, ended.
+impl Role {
+    /// Whether it is the builder or the reviewer, whose launches the budget counts.
+    pub fn is_worker(self) -> bool {
+        matches!(self, Self::Builder | Self::Reviewer)
+    }
+}
+
+/// A worker, or one command of the set-up or the verification, ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub role: Role,
