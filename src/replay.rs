@@ -98,8 +98,11 @@ fn each_call(
                     book.grades.assume(&decided.tool, &decided.grade);
                 }
                 let cwd = decided.cwd.as_ref().map(PathBuf::from);
-                let call =
-                    Call { cwd, ..Call::new(decided.tool.clone(), contents.json(&decided.arguments)?) };
+                let call = Call {
+                    cwd,
+                    cause: decided.cause.clone(),
+                    ..Call::new(decided.tool.clone(), contents.json(&decided.arguments)?)
+                };
                 visit(
                     book,
                     Seen { time, decided: &decided, call: &call, is_release: false, state: &mut state },

@@ -3,6 +3,7 @@
 //!
 //!     taskset -c 0 cargo bench [-- MODULE]
 
+mod connections;
 mod conversation;
 mod corpus;
 mod echo;
@@ -48,6 +49,7 @@ const MODULES: &[(&str, Module)] = &[
     ("memory", memory::run),
     ("export", export::run),
     ("sandbox", sandbox::run),
+    ("connections", connections::run),
     ("conversation", conversation::run),
     ("team-calls", team::calls),
     ("team-load", team::load),

@@ -10,8 +10,9 @@ use super::{Outcome, Scratch, lodestar, median_micros};
 const ROUNDS: usize = 200;
 /// A home with something to hide and caches to cover.
 const HOME: [&str; 6] = [".ssh", ".aws", ".cargo", ".npm", ".cache", ".config/gh"];
-const NETWORKS: [(&str, &[&str]); 3] = [
-    ("open network", &[]),
+const NETWORKS: [(&str, &[&str]); 4] = [
+    ("brokered network", &[]),
+    ("--network open", &["--network", "open"]),
     ("--network none", &["--network", "none"]),
     ("--allow-host", &["--allow-host", "localhost:9"]),
 ];

@@ -1,10 +1,11 @@
 //! A connection from inside the sandbox that may go on.
 
-use std::io::{self, Write as _};
-use std::net::{Shutdown, TcpStream};
+use std::io::{self, Read as _, Write as _};
+use std::net::TcpStream;
 
-use super::{Door, Upstream};
+use super::{Door, Upstream, proxy};
 use crate::core::model::hosts::Host;
+use crate::sandbox::relay;
 
 pub struct Connection {
     pub client: TcpStream,
@@ -18,29 +19,24 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// `None` if it is refused.
-    pub(super) fn open(client: TcpStream, host: &Host, port: u16, door: Door) -> Option<Self> {
-        let upstream = door.connect(host, port).ok()?;
-        Some(Self { client, early: Vec::new(), host: host.clone(), port, upstream, door })
-    }
-
     /// Passes it on unread, until both sides have ended.
     pub fn tunnel(self) -> io::Result<()> {
-        let mut server = self.upstream.open()?;
-        server.write_all(&self.early)?;
-        splice(&self.client, &server)
+        let Self { client, mut early, host, upstream, door, .. } = self;
+        drop(door);
+        let mut server = match upstream.plain_proxy() {
+            Some(company) => {
+                let mut unread = early.as_slice();
+                let Some(head) = proxy::for_company(&mut (&mut unread).chain(&client), &host, company)?
+                else {
+                    return Ok(());
+                };
+                early = [&head, unread].concat();
+                upstream.noted(company.open())?
+            }
+            None => upstream.open()?,
+        };
+        drop(upstream);
+        server.write_all(&early)?;
+        relay(&client, &server)
     }
-}
-
-fn splice(client: &TcpStream, server: &TcpStream) -> io::Result<()> {
-    let copy = |mut from: &TcpStream, mut to: &TcpStream| {
-        let _ = to.set_nodelay(true);
-        let how = if io::copy(&mut from, &mut to).is_ok() { Shutdown::Write } else { Shutdown::Both };
-        let _ = to.shutdown(how);
-    };
-    std::thread::scope(|scope| {
-        std::thread::Builder::new().spawn_scoped(scope, || copy(client, server))?;
-        copy(server, client);
-        Ok(())
-    })
 }

@@ -1,31 +1,45 @@
 //! From an effect to its permit. Any thread may ask, and one that waits for a person holds no lock.
 
-use std::io;
-use std::net::ToSocketAddrs as _;
+use std::fs::File;
+use std::io::{self, IsTerminal as _, Write as _};
+use std::net::TcpStream;
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use serde::Serialize;
 
-use super::Upstream;
+use super::git::Remotes;
+use super::once::Answers;
+use super::reach::Reached;
 use crate::core::config::Setup;
-use crate::core::gate::{Permitted, Running};
+use crate::core::gate::{Permit, Permitted, Rulebook, Running, TELEMETRY};
 use crate::core::log::Event;
-use crate::core::log::event::Connection;
-use crate::core::model::hosts::Host;
-use crate::core::model::{ActionId, Call, Effect, EffectTool, Refusal, RefusalKind, Status};
-use crate::core::session::SessionAccess as _;
+use crate::core::model::{ActionId, Call, Digest, EffectTool, Refusal, RefusalKind, RequestId, Status};
+use crate::core::session::{Held, SessionAccess as _, SessionError, Verdict};
 use crate::core::util::json::Json;
-use crate::sandbox::{self, Network, OpenCall, Recorder};
+use crate::core::util::locked;
+use crate::core::util::text::one_line;
+use crate::sandbox::{self, Caller, Network, OpenCall, Recorder};
 
 /// A handle on the sandbox's session, for one caller inside.
 #[derive(Clone)]
 pub struct Door {
     recorder: Recorder,
-    /// A connection must suit each: the sandbox's own, and that of any around it.
-    networks: Arc<[Network]>,
+    shared: Arc<Shared>,
     cause: Option<ActionId>,
-    caller: Option<Arc<OwnedFd>>,
+    /// This end of the caller's connection, once there is one.
+    socket: Arc<OnceLock<OwnedFd>>,
+    program: Option<Caller>,
+    remotes: Weak<Remotes>,
+    /// Whether refusals are added to each command's output once it ends.
+    has_host: bool,
+}
+
+struct Shared {
+    /// A connection must suit each: the sandbox's own, and that of any around it.
+    networks: Vec<Network>,
+    answers: Answers,
+    reached: Mutex<Reached>,
 }
 
 /// Leave for one effect. If it is dropped, its outcome is recorded as unknown.
@@ -39,25 +53,91 @@ pub struct Passage {
 
 impl Door {
     pub fn new(recorder: Recorder, networks: Vec<Network>) -> Self {
-        Self { recorder, networks: networks.into(), cause: None, caller: None }
+        let shared = Arc::new(Shared { networks, answers: Answers::default(), reached: Mutex::default() });
+        Self {
+            recorder,
+            shared,
+            cause: None,
+            socket: Arc::default(),
+            program: None,
+            remotes: Weak::new(),
+            has_host: false,
+        }
+    }
+
+    /// Makes the hosts of the project's remotes known ones.
+    pub fn with_remotes(self, remotes: &Arc<Remotes>) -> Self {
+        Self { remotes: Arc::downgrade(remotes), ..self }
+    }
+
+    pub(super) fn with_host(self, has_host: bool) -> Self {
+        Self { has_host, ..self }
+    }
+
+    pub(super) fn remotes(&self) -> Option<Arc<Remotes>> {
+        self.remotes.upgrade()
     }
 
     /// The door for `process` at the other end of `socket`. A wait ends when that end closes. The socket
     /// stays open for as long as the door is kept.
     pub fn for_caller(&self, socket: impl AsFd, process: Option<u32>) -> io::Result<Self> {
-        let caller = Some(Arc::new(socket.as_fd().try_clone_to_owned()?));
-        Ok(Self { cause: self.recorder.cause(process), caller, ..self.clone() })
+        let socket = Arc::new(socket.as_fd().try_clone_to_owned()?.into());
+        Ok(Self { cause: self.recorder.cause(process), socket, ..self.without_caller() })
+    }
+
+    /// The door for a program whose connection is yet to be made.
+    pub(super) fn for_program(&self, program: Caller) -> Self {
+        Self {
+            cause: self.recorder.cause(Some(program.process)),
+            program: Some(program),
+            ..self.without_caller()
+        }
+    }
+
+    /// Takes `client` for that connection.
+    pub(super) fn watching(&self, client: TcpStream) -> io::Result<TcpStream> {
+        let _ = self.socket.set(client.try_clone()?.into());
+        Ok(client)
+    }
+
+    /// A door for the same command that keeps no socket open.
+    pub(super) fn without_caller(&self) -> Self {
+        Self { socket: Arc::default(), program: None, ..self.clone() }
     }
 
     /// Has an effect judged and recorded, and blocks while it is held.
     pub fn ask(&self, tool: EffectTool, arguments: &impl Serialize) -> Result<Passage, Box<Refusal>> {
+        self.pass(tool, arguments, |verdict| verdict.wait(&self.recorder, || self.has_left()))
+            .map_err(|refusal| self.told(*refusal))
+    }
+
+    /// As [`Door::ask`], but when the wait ends the request stays open, and a grant serves a retry.
+    pub(super) fn ask_patiently(
+        &self,
+        tool: EffectTool,
+        arguments: &impl Serialize,
+        waits: impl Fn() -> bool,
+    ) -> Result<Passage, Box<Refusal>> {
+        let asked = self.pass(tool, arguments, |verdict| verdict.wait_while(&self.recorder, waits));
+        // Nobody asked for telemetry, so its refusal is no news.
+        let is_news = |refusal: &Refusal| !refusal.reason.contains(TELEMETRY);
+        asked.map_err(|refusal| if is_news(&refusal) { self.told(*refusal) } else { refusal })
+    }
+
+    fn pass(
+        &self,
+        tool: EffectTool,
+        arguments: &impl Serialize,
+        wait: impl FnOnce(Verdict) -> Result<Permit, Box<Refusal>>,
+    ) -> Result<Passage, Box<Refusal>> {
         let arguments = Json::of(arguments).map_err(|error| self.refuse(tool, &error.to_string()))?;
         let call = Call { cause: self.cause.clone(), ..Call::new(tool.into(), arguments) };
         let (mut recorder, open) = (&self.recorder, self.recorder.open_call());
         let verdict = recorder.with(|session| session.propose(call));
-        let waited = verdict.wait(recorder, || self.has_left());
-        recorder.seal();
-        let (call, running) = waited.map_err(|refusal| self.told(*refusal))?.spend();
+        if let Verdict::Held(held) = &verdict {
+            self.announce(held);
+        }
+        let (call, running) = wait(verdict).inspect_err(|_| recorder.seal())?.spend();
         Ok(Passage { call, running: Some(running), recorder: recorder.clone(), _open: open })
     }
 
@@ -84,45 +164,90 @@ impl Door {
         (&self.recorder).with(|session| session.setup().clone())
     }
 
-    /// Has a connection judged and recorded. A name is looked up only once it is allowed.
-    pub fn connect(&self, host: &Host, port: u16) -> Result<Upstream, Box<Refusal>> {
-        self.check_running()?;
-        let failed = |error: String| self.told(Refusal::new(RefusalKind::GuardError, error));
-        let egress = (&self.recorder).with(|session| Ok(session.contents().current_rules()?.egress.clone()));
-        let egress = egress.map_err(|error: crate::core::session::SessionError| failed(error.to_string()))?;
-        let mut finding = self.networks.iter().find_map(|network| network.objection(&egress, host, port));
-        let addresses: Vec<_> = match host.address() {
-            _ if finding.is_some() => Vec::new(),
-            Some(address) => vec![address],
-            None => (host.as_str(), port).to_socket_addrs().into_iter().flatten().map(|it| it.ip()).collect(),
+    pub(super) fn rules<T>(&self, read: impl FnOnce(&Rulebook) -> T) -> Result<T, Box<Refusal>> {
+        (&self.recorder)
+            .with(|session| session.contents().current_rules().map(read))
+            .map_err(|why| self.failed(&why))
+    }
+
+    /// Their digest, and whether the kill switch is on.
+    pub(super) fn rules_in_force(&self) -> Result<(Digest, bool), Box<Refusal>> {
+        let is_stopped = self.rules(|book| book.kill_switch.reason().is_some())?;
+        Ok(((&self.recorder).with(|session| session.contents().rules_digest()), is_stopped))
+    }
+
+    /// Records what is no call. `event` must already be masked.
+    pub(super) fn note(&self, event: Event) -> Result<(), Box<Refusal>> {
+        (&self.recorder)
+            .with(|session| session.contents().note_sandbox(event))
+            .map_err(|why| self.failed(&why))
+    }
+
+    pub(super) fn seal(&self) {
+        self.recorder.seal();
+    }
+
+    pub(super) fn masked(&self, text: &str) -> String {
+        (&self.recorder).with(|session| session.screen().text(text).into_owned())
+    }
+
+    pub(super) fn cause(&self) -> Option<&ActionId> {
+        self.cause.as_ref()
+    }
+
+    pub(super) fn networks(&self) -> &[Network] {
+        &self.shared.networks
+    }
+
+    pub(super) fn answers(&self) -> &Answers {
+        &self.shared.answers
+    }
+
+    pub(super) fn reached(&self) -> MutexGuard<'_, Reached> {
+        locked(&self.shared.reached)
+    }
+
+    /// A program that has only finished sending is still there.
+    pub(super) fn has_left(&self) -> bool {
+        self.socket.get().is_some_and(sandbox::has_hung_up)
+            && !self.program.as_ref().is_some_and(Caller::has_socket)
+    }
+
+    /// A program may show no more than "connection reset", so the words go beside its own output.
+    pub(super) fn tell(&self, words: String) {
+        let errors = self.program.as_ref().filter(|_| !self.has_host).and_then(Caller::errors);
+        if errors.is_none_or(|mut errors| errors.write_all(format!("{words}\n").as_bytes()).is_err()) {
+            self.recorder.tell(self.cause.as_ref(), words);
+        }
+    }
+
+    /// A person at a terminal would otherwise see a program that hangs.
+    fn announce(&self, held: &Held) {
+        let terminal = self.program.as_ref().and_then(Caller::errors).filter(File::is_terminal);
+        if let Some((mut terminal, request)) = terminal.zip(held.request()) {
+            let reason = one_line(&held.reason()).into_owned();
+            let _ = writeln!(terminal, "Lodestar waits for `lodestar approve grant {request}`: {reason}");
+        }
+    }
+
+    pub(super) fn is_unanswered(&self, request: &RequestId) -> bool {
+        (&self.recorder).with(|session| session.is_unanswered(request))
+    }
+
+    pub(super) fn told(&self, refusal: Refusal) -> Box<Refusal> {
+        // Each retry is another action, and should not be another paragraph.
+        let action = refusal.action.clone().filter(|_| refusal.request.is_none());
+        let kind = if refusal.kind == RefusalKind::ApprovalTimeout {
+            RefusalKind::ApprovalRequired
+        } else {
+            refusal.kind
         };
-        for address in addresses.iter().copied().map(Host::from) {
-            let objection = |network: &Network| network.objection_to_address(&egress, host, &address, port);
-            finding = finding.or_else(|| self.networks.iter().find_map(objection));
-        }
-        let verdict = if finding.is_some() { Effect::Deny } else { Effect::Allow };
-        let recorded = (&self.recorder).with(|session| {
-            let host = session.screen().text(host.as_str()).into_owned();
-            finding.iter_mut().for_each(|it| it.reason = session.screen().text(&it.reason).into_owned());
-            let (addresses, finding) = (addresses.clone(), finding.clone());
-            let connection = Connection { host, port, addresses, verdict, finding };
-            session.contents().note_sandbox(Event::Connection(Box::new(connection))).map(|()| session.idle())
-        });
-        recorded.map_err(|error| failed(error.to_string()))?;
-        match finding {
-            Some(finding) => Err(self.told(Refusal::new(RefusalKind::PolicyDenied, finding.reason))),
-            None => Ok(Upstream { addresses, port }),
-        }
-    }
-
-    fn has_left(&self) -> bool {
-        self.caller.as_deref().is_some_and(sandbox::has_hung_up)
-    }
-
-    /// A program may show no more than "connection reset", so the words are kept for its command's output.
-    fn told(&self, refusal: Refusal) -> Box<Refusal> {
-        self.recorder.tell(self.cause.as_ref(), refusal.to_string());
+        self.tell(Refusal { action, kind, ..refusal.clone() }.to_string());
         Box::new(refusal)
+    }
+
+    fn failed(&self, error: &SessionError) -> Box<Refusal> {
+        self.told(Refusal::new(RefusalKind::GuardError, error.to_string()))
     }
 }
 

@@ -4,7 +4,9 @@ use std::io::{self, Read as _, Write as _};
 use std::net::{Shutdown, TcpStream};
 use std::time::Duration;
 
+use super::company::Company;
 use super::{Connection, Door};
+use crate::core::model::Refusal;
 use crate::core::model::hosts::Host;
 
 const MAX_HEAD: usize = 64 << 10;
@@ -31,8 +33,12 @@ pub(super) fn accept(mut client: TcpStream, door: Door) -> io::Result<Option<Con
     client.set_read_timeout(None)?;
     let upstream = match door.connect(&host, port) {
         Ok(upstream) => upstream,
-        Err(refusal) => return refuse(&client, "403 Forbidden", &refusal.reason).map(|()| None),
+        Err(refusal) => return forbid(&client, &refusal).map(|()| None),
     };
+    if let Err(error) = upstream.open_ahead() {
+        let reason = format!("{host}:{port} cannot be reached: {error}");
+        return refuse(&client, "502 Bad Gateway", &reason).map(|()| None);
+    }
     if is_tunnel {
         client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
     }
@@ -41,6 +47,28 @@ pub(super) fn accept(mut client: TcpStream, door: Door) -> io::Result<Option<Con
 
 /// `None` for anything but a request to a proxy.
 pub(super) fn read_request(client: &mut impl io::Read) -> io::Result<Option<ProxyRequest>> {
+    read_head(client, request)
+}
+
+/// A plain request to `host`, as the user's own proxy is sent it.
+pub(super) fn for_company(
+    client: &mut impl io::Read,
+    host: &Host,
+    company: &Company,
+) -> io::Result<Option<Vec<u8>>> {
+    read_head(client, |parsed, rest| {
+        let authority = host.with_port(80);
+        let authority = authority.strip_suffix(":80")?;
+        let target = format!("http://{authority}{}", parsed.path.filter(|path| path.starts_with('/'))?);
+        rewritten(parsed, (&target, authority), &company.login(), rest)
+    })
+}
+
+/// `read` is given the head, and whatever has arrived after it.
+fn read_head<T>(
+    client: &mut impl io::Read,
+    read: impl FnOnce(&httparse::Request, &[u8]) -> Option<T>,
+) -> io::Result<Option<T>> {
     let (mut head, mut chunk) = (Vec::new(), [0; 4096]);
     while head.len() < MAX_HEAD {
         let count = client.read(&mut chunk)?;
@@ -48,7 +76,7 @@ pub(super) fn read_request(client: &mut impl io::Read) -> io::Result<Option<Prox
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut parsed = httparse::Request::new(&mut headers);
         match parsed.parse(&head) {
-            Ok(httparse::Status::Complete(end)) => return Ok(request(&parsed, head.split_at(end).1)),
+            Ok(httparse::Status::Complete(end)) => return Ok(read(&parsed, head.split_at(end).1)),
             Ok(httparse::Status::Partial) if count > 0 => {}
             _ => break,
         }
@@ -72,12 +100,27 @@ fn request(parsed: &httparse::Request, rest: &[u8]) -> Option<ProxyRequest> {
         &url[url::Position::BeforeHost..url::Position::AfterPort],
         &url[url::Position::BeforePath..url::Position::AfterQuery],
     );
-    // The client's next request may be for another host, so this connection carries only one.
+    Some(ProxyRequest {
+        host: Host::parse(url.host_str()?)?,
+        port: url.port_or_known_default()?,
+        is_tunnel: false,
+        first: rewritten(parsed, (path, authority), &[], rest)?,
+    })
+}
+
+/// The request under the name that was judged, with the headers in `added`. The client's next request may be
+/// for another host, so this connection carries only one.
+fn rewritten(
+    parsed: &httparse::Request,
+    (target, authority): (&str, &str),
+    added: &[u8],
+    rest: &[u8],
+) -> Option<Vec<u8>> {
     let upgrades = parsed.headers.iter().any(|header| header.name.eq_ignore_ascii_case("upgrade"));
     let then = if upgrades { "upgrade, close" } else { "close" };
-    let version = parsed.version?;
+    let (method, version) = (parsed.method?, parsed.version?);
     let mut first =
-        format!("{method} {path} HTTP/1.{version}\r\nHost: {authority}\r\nConnection: {then}\r\n")
+        format!("{method} {target} HTTP/1.{version}\r\nHost: {authority}\r\nConnection: {then}\r\n")
             .into_bytes();
     for header in parsed.headers.iter() {
         let name = header.name.to_ascii_lowercase();
@@ -85,13 +128,12 @@ fn request(parsed: &httparse::Request, rest: &[u8]) -> Option<ProxyRequest> {
             first.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
         }
     }
-    first.extend([b"\r\n", rest].concat());
-    Some(ProxyRequest {
-        host: Host::parse(url.host_str()?)?,
-        port: url.port_or_known_default()?,
-        is_tunnel: false,
-        first,
-    })
+    Some([&first, added, b"\r\n", rest].concat())
+}
+
+pub(super) fn forbid(client: &TcpStream, refusal: &Refusal) -> io::Result<()> {
+    let next_step = refusal.next_step.as_ref().map(|step| format!("\n{step}")).unwrap_or_default();
+    refuse(client, "403 Forbidden", &format!("{}{next_step}", refusal.reason))
 }
 
 fn refuse(mut client: &TcpStream, status: &str, reason: &str) -> io::Result<()> {

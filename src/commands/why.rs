@@ -76,6 +76,11 @@ pub(super) fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
     ui.fields(entry.decision.findings.iter().map(|finding| {
         ("gate", format!("{}: {} ({}, {})", finding.effect, finding.reason, finding.stage, finding.rule))
     }))?;
+    ui.fields(why.effects.iter().map(|effect| {
+        let what =
+            format!("{} {} {}", effect.action.id, effect.action.tool, clip(effect.arguments.text(), 120));
+        ("effect", format!("{what}: {}", effect.story()))
+    }))?;
     ui.fields(entry.request.iter().map(|request| ("request", request.to_string())))?;
     ui.fields([
         ("outcome", entry.story()),

@@ -42,7 +42,7 @@ pub(super) fn admit(endpoint: &Endpoint, setup: &Setup, session: Option<&Session
     let recorder = Recorder::open(setup.clone(), session.cloned().unwrap_or_else(SessionId::random));
     let door = Door::new(recorder.map_err(|error| error.to_string())?, vec![network.clone()]);
     let upstream = door.connect(&host, port).map_err(|refusal| refusal.reason)?;
-    if upstream.addresses().is_empty() {
+    if upstream.addresses().is_empty() && !upstream.is_proxied() {
         return Err(format!("{host} has no address"));
     }
     endpoint.pin(upstream.addresses());

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
+use super::effects::Effects;
 use super::gist::Gist;
 use super::signatures::Signatures;
 use super::{Excerpt, keys};
@@ -29,6 +30,9 @@ pub struct Entry {
     pub seq: u64,
     pub action: Action,
     pub arguments: Gist,
+    /// For an effect, the action whose command had it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<ActionId>,
     pub decision: Decision,
     pub fate: Fate,
     pub request: Option<RequestId>,
@@ -66,6 +70,7 @@ impl Entry {
             seq: record.seq,
             action: chain::action(record, decided),
             arguments: Gist::later(&decided.arguments),
+            cause: decided.cause.clone(),
             decision: chain::decision(decided),
             fate: match decided.verdict {
                 Effect::Allow => Fate::Allowed,
@@ -121,6 +126,10 @@ impl Entry {
     pub fn story(&self) -> String {
         let verdict = match (self.fate, self.refusal.as_ref()) {
             (Fate::Allowed, _) if self.objections().next().is_some() => "allowed by observe mode".to_owned(),
+            (Fate::Allowed, _) if !self.granted_by.is_empty() => {
+                let names: Vec<_> = self.granted_by.iter().map(ActorId::as_str).collect();
+                format!("covered by the grant of its command, from {}", names.join(" and "))
+            }
             (Fate::Allowed, _) => "allowed".to_owned(),
             (Fate::Denied, _) => "denied".to_owned(),
             (Fate::Granted, _) if self.granted_by.is_empty() => {
@@ -182,6 +191,7 @@ pub struct Calls {
     pub stopped: Excerpt<Entry>,
     pub timeline: Excerpt<Entry>,
     pub tools: BTreeMap<ToolName, ToolUse>,
+    pub effects: Effects,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -257,6 +267,8 @@ pub(super) struct Ledger {
     signatures: Signatures,
     /// A refused call stays open too, since a client may run it regardless and report its result.
     open: HashMap<ActionId, Entry>,
+    /// Whether the effects that any build has count as calls.
+    pub lists_routine: bool,
 }
 
 impl Ledger {
@@ -276,14 +288,22 @@ impl Ledger {
             stopped: Excerpt::new(rows),
             timeline: Excerpt::new(rows),
             tools: BTreeMap::new(),
+            effects: Effects::default(),
         };
-        Self { calls, signatures: Signatures::new(place), open: HashMap::new() }
+        Self { calls, signatures: Signatures::new(place), open: HashMap::new(), lists_routine: false }
     }
 
     pub fn apply(&mut self, record: &Record, rules: &[RulesApplied]) {
         self.signatures.apply(record);
+        self.calls.effects.apply(record);
         match &record.event {
-            Event::Decided(decided) => self.start(Entry::new(record, decided)),
+            Event::Decided(decided) if decided.is_routine() && !self.lists_routine => {}
+            Event::Decided(decided) => {
+                let (request, signers) = self.calls.effects.spend(decided).unzip();
+                let signers = signers.unwrap_or_default();
+                let granted_by = signers.iter().map(|signer| signer.actor_id.clone()).collect();
+                self.start(Entry { request, granted_by, signers, ..Entry::new(record, decided) });
+            }
             Event::Joined(joined) => {
                 if let Some(entry) = self.open.get_mut(&joined.action) {
                     entry.join(Entry::new(record, joined));
@@ -305,6 +325,7 @@ impl Ledger {
                 if let Some(entry) = self.open.get_mut(&released.action).filter(is_new) {
                     entry.signers = self.signatures.spend(released, &entry.action.tool, rules, record.time);
                     entry.granted_by = entry.signers.iter().map(|signer| signer.actor_id.clone()).collect();
+                    self.calls.effects.released(released, &entry.signers);
                     entry.standing = released.standing.is_some();
                     (entry.fate, entry.request) = (Fate::Granted, Some(released.request.clone()));
                 }

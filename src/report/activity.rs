@@ -49,7 +49,9 @@ impl Bin {
 
 impl Activity {
     pub(super) fn apply(&mut self, record: &Record) {
-        if let Event::Decided(decided) = &record.event {
+        if let Event::Decided(decided) = &record.event
+            && !decided.is_routine()
+        {
             self.bin_at(record.time).into_iter().for_each(|bin| bin.count(decided.verdict));
         }
     }

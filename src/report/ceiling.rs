@@ -41,6 +41,7 @@ impl Report {
             }
         }
         weak_keys.clear();
+        calls.effects.hosts.clear();
         rules.iter_mut().for_each(|rules| rules.withhold(withhold));
         calls
             .unsigned
@@ -63,6 +64,7 @@ fn withhold_call(entry: &mut Entry) {
         refusal,
         scan,
         seq: _,
+        cause: _,
         action: _,
         fate: _,
         request: _,

@@ -30,7 +30,7 @@ pub struct Hit<'a> {
 impl Hits {
     pub(super) fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::Decided(decided) => {
+            Event::Decided(decided) if !decided.is_routine() => {
                 Finding::news(&decided.findings).for_each(|finding| self.add_verdict(finding))
             }
             // Only what the second door adds: its allowing rules are the first door's again.

@@ -5,6 +5,7 @@ mod actions;
 mod activity;
 mod beliefs;
 mod ceiling;
+mod effects;
 mod excerpt;
 mod filter;
 mod gist;

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 use serde::Serialize;
 
-use super::Entry;
 use super::actions::Ledger;
+use super::{Entry, ROWS_AT_EACH_END};
 use crate::core::firewall::memory::extract::id_of_content;
 use crate::core::firewall::memory::store::Store;
 use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::provenance;
 use crate::core::home::Home;
-use crate::core::log::event::{Declared, RulesApplied};
+use crate::core::log::event::{Decided, Declared, RulesApplied};
 use crate::core::log::{ContentReader, Event, LogError, Logs, Place, Reader, Record, by_prefix};
 use crate::core::model::belief::{Belief, BeliefId};
 use crate::core::model::{ActionId, DecisionId, Effect, Finding, ProjectId, SessionId, Trace, Voucher};
@@ -35,6 +35,9 @@ pub struct Why {
     pub declared: Option<Declared>,
     /// What the cited results said, and what the declared decision rests on, as each stands now.
     pub beliefs: Vec<Belief>,
+    /// What its command did that the broker judged: the first and the last few.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Entry>,
     #[serde(flatten)]
     pub entry: Entry,
 }
@@ -43,22 +46,36 @@ pub struct Why {
 pub fn find(logs: &Logs, typed: &str) -> Result<(Place, ActionId), LogError> {
     let mut found = Vec::new();
     for place in logs.sessions()? {
-        found
-            .extend(actions_in(&place, typed)?.into_iter().map(|(id, action)| (id, (place.clone(), action))));
+        found.extend(
+            actions_in(&place, typed)?
+                .into_iter()
+                .map(|Named { id, action, .. }| (id, (place.clone(), action))),
+        );
     }
     Ok(by_prefix("action", typed, found, |(id, _)| id)?.1)
 }
 
+/// An id of an action, or of its request.
+struct Named {
+    id: String,
+    action: ActionId,
+    cause: Option<ActionId>,
+}
+
 /// Only the lines that have the id are parsed, so that looking through many sessions stays quick.
-fn actions_in(place: &Place, typed: &str) -> Result<Vec<(String, ActionId)>, LogError> {
+fn actions_in(place: &Place, typed: &str) -> Result<Vec<Named>, LogError> {
     let (path, opening) = (place.records(), format!(":\"{typed}"));
     let (finder, mut found, mut offset) = (Finder::new(&opening), Vec::new(), 0);
     for line in BufReader::new(File::open(&path).at("open", &path)?).split(b'\n') {
         let line = line.at("read", &path)?;
         let record = finder.find(&line).and_then(|_| Reader::record_at(place, offset).ok());
         found.extend(record.and_then(|record| match record.event {
-            Event::Decided(call) => Some((call.action.to_string(), call.action)),
-            Event::Requested(held) => Some((held.request.to_string(), held.action)),
+            Event::Decided(call) => {
+                Some(Named { id: call.action.to_string(), action: call.action, cause: call.cause })
+            }
+            Event::Requested(held) => {
+                Some(Named { id: held.request.to_string(), action: held.action, cause: None })
+            }
             _ => None,
         }));
         offset += line.len() as u64 + 1;
@@ -85,15 +102,12 @@ impl Why {
         action: &ActionId,
     ) -> Result<Self, MemoryError> {
         let missing = || LogError::NotFound { what: "action", typed: action.to_string() };
-        let (mut ledger, mut contents) = (Ledger::new(place, 1), ContentReader::new(place));
+        let (mut ledger, mut contents) = (Ledger::new(place, ROWS_AT_EACH_END), ContentReader::new(place));
+        ledger.lists_routine = true;
         let Gathered { rules, prompt, call, offsets, declarations } = gather(place, action, &mut ledger)?;
-        let entry = ledger
-            .finish(&mut contents, &rules, home)
-            .timeline
-            .first()
-            .next()
-            .cloned()
-            .ok_or_else(missing)?;
+        let timeline = ledger.finish(&mut contents, &rules, home).timeline;
+        let entry = timeline.iter().find(|entry| entry.action.id == *action).cloned().ok_or_else(missing)?;
+        let effects = timeline.iter().filter(|entry| entry.cause.as_ref() == Some(action)).cloned().collect();
         let (Some(Record { event: Event::Decided(decided), offset, .. }), Some(rules)) = (call, rules.last())
         else {
             return Err(missing().into());
@@ -130,6 +144,7 @@ impl Why {
             cites,
             declared,
             beliefs,
+            effects,
             entry,
         })
     }
@@ -137,9 +152,18 @@ impl Why {
 
 fn gather(place: &Place, action: &ActionId, ledger: &mut Ledger) -> Result<Gathered, LogError> {
     let (mut reader, mut gathered) = (Reader::open(place)?, Gathered::default());
+    let cause = actions_in(place, action.as_str())?
+        .into_iter()
+        .find(|found| found.action == *action)
+        .and_then(|found| found.cause);
+    let is_related = |other: &Decided| {
+        other.action == *action
+            || other.cause.as_ref() == Some(action)
+            || Some(&other.action) == cause.as_ref()
+    };
     while let Some(record) = reader.read()? {
-        // The ledger follows requests and signatures, and is shown no other call.
-        if !matches!(&record.event, Event::Decided(other) if other.action != *action) {
+        // The ledger follows requests and signatures, and is shown no unrelated call.
+        if !matches!(&record.event, Event::Decided(other) if !is_related(other)) {
             ledger.apply(&record, &gathered.rules);
         }
         gathered.offsets.extend(gathered.call.is_none().then_some(record.offset));
@@ -183,7 +207,12 @@ fn explain(entry: &Entry, cites: &[Trace]) -> String {
             format!("Nothing that it had read or been told has `{}` in that spelling.", trace.value)
         }
     };
-    let mut sentences = vec![format!("The agent called {}.", entry.action.tool)];
+    let tool = &entry.action.tool;
+    let mut sentences = vec![match &entry.cause {
+        Some(cause) => format!("The command of action {cause} had the effect {tool}."),
+        None if tool.is_effect() => format!("A confined program had the effect {tool}."),
+        None => format!("The agent called {tool}."),
+    }];
     sentences.extend(cites.iter().take(3).map(origin));
     sentences.extend(
         cites.is_empty().then(|| "None of its arguments stands in an earlier prompt or result.".to_owned()),

@@ -13,7 +13,9 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
-use super::{Enforced, INSIDE, Launch, Network, Sandbox, SandboxError, channel, places, system};
+use super::{
+    Enforced, Gateway, INSIDE, Launch, Network, Sandbox, SandboxError, channel, gateway, places, system,
+};
 use crate::core::config::Enclosure;
 use crate::core::log::event::Limits;
 use crate::core::util::lineage::Process;
@@ -28,6 +30,8 @@ pub(super) struct Plan {
     pub layout: Layout,
     pub home: PathBuf,
     pub network: Network,
+    /// What is read in the place of the files that say how names are looked up.
+    pub name_files: Vec<(PathBuf, String)>,
     pub has_bridge: bool,
     pub takes_commands: bool,
     pub within: Option<Enclosure>,
@@ -39,6 +43,16 @@ pub(super) struct Plan {
     pub cwd: PathBuf,
 }
 
+impl Plan {
+    /// A sandbox with no network of its own has that of the one around it.
+    pub fn network_in_force(&self) -> &Network {
+        match (&self.network, &self.within) {
+            (Network::Open, Some(outer)) => &outer.network,
+            (own, _) => own,
+        }
+    }
+}
+
 /// What the sandbox's first process is told once it runs.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Order {
@@ -48,7 +62,7 @@ pub(super) enum Order {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
-    /// With the bridge's socket if there is one, then the proxy's and each loopback port's.
+    /// With the bridge's socket if there is one, then the gateway's files if there is one.
     Started(Enforced),
     Unavailable(String),
     NotFound,
@@ -70,15 +84,6 @@ pub struct OuterEnd {
     /// The variables that the sandbox has set or removed.
     own_variables: Vec<OsString>,
     control: UnixStream,
-}
-
-/// The sockets inside a sandbox that lead out of it.
-#[derive(Debug)]
-pub struct Gateway {
-    /// A connection must suit each: the sandbox's own, and that of any around it.
-    pub networks: Vec<Network>,
-    /// With the one place that each stands for, unless it is the proxy.
-    pub listeners: Vec<(std::net::TcpListener, Option<(crate::core::model::hosts::Host, u16)>)>,
 }
 
 /// A command in a sandbox. Once it has ended or this is dropped, nothing that it started is left.
@@ -132,13 +137,6 @@ impl Sandbox {
 
     fn start(&self, command: &Command, control: UnixStream, keeper: u32) -> Result<OuterEnd, SandboxError> {
         let plan = self.plan(command)?;
-        let ports = plan.network.loopback_ports();
-        if ports.len() + 2 > channel::MAX_FILES {
-            return Err(SandboxError::Unavailable(format!(
-                "it takes at most {} loopback ports",
-                channel::MAX_FILES - 2
-            )));
-        }
         let keeper = Process::of(keeper).ok_or_else(|| io::Error::other("/proc is not mounted"))?;
         channel::send(&control, &plan, &[])?;
         let (report, files) = channel::receive(&control)
@@ -153,11 +151,11 @@ impl Sandbox {
         };
         let mut files = files.into_iter();
         let bridge = self.has_bridge.then(|| files.next()).flatten();
-        let listeners: Vec<_> =
-            files.map(Into::into).zip([None].into_iter().chain(ports.into_iter().map(Some))).collect();
-        let networks =
-            self.within.iter().map(|outer| outer.network.clone()).chain([plan.network.clone()]).collect();
-        let gateway = (!listeners.is_empty()).then_some(Gateway { networks, listeners });
+        let gateway = files.next().zip(files.next()).map(|files| self.gateway(&plan, &enforced, files));
+        let gateway = match gateway {
+            Some(gateway) if !plan.network_in_force().has_broker() => gateway.serve(None).map(|()| None)?,
+            gateway => gateway,
+        };
         let enclosure = Enclosure { keeper, layout: plan.layout, network: plan.network };
         Ok(OuterEnd {
             enforced,
@@ -167,6 +165,19 @@ impl Sandbox {
             own_variables: self.variables.keys().cloned().collect(),
             control,
         })
+    }
+
+    fn gateway(&self, plan: &Plan, enforced: &Enforced, (notices, factory): (OwnedFd, OwnedFd)) -> Gateway {
+        let layouts = self.within.iter().map(|outer| &outer.layout).chain([&plan.layout]);
+        let networks = self.within.iter().map(|outer| &outer.network).chain([&plan.network]);
+        Gateway {
+            networks: networks.cloned().collect(),
+            notices,
+            factory,
+            is_joined: plan.network == Network::Open,
+            shows_ports: self.shows_ports || matches!(plan.network_in_force(), Network::Brokered(_)),
+            guarded: layouts.filter(|_| enforced.landlock < system::GUARDS_SOCKETS).cloned().collect(),
+        }
     }
 
     fn plan(&self, command: &Command) -> Result<Plan, SandboxError> {
@@ -200,6 +211,7 @@ impl Sandbox {
             layout,
             home: paths::real(&self.places.user_home),
             network: self.network.clone(),
+            name_files: if self.network.has_broker() { gateway::name_files() } else { Vec::new() },
             has_bridge: self.has_bridge,
             takes_commands: self.takes_commands,
             within: self.within.clone(),

@@ -6,6 +6,7 @@ pub mod bridge;
 pub mod caches;
 mod channel;
 mod confined;
+mod gateway;
 mod git;
 mod launch;
 mod leftovers;
@@ -32,6 +33,7 @@ use std::process::{Command, Stdio};
 pub use acceptor::Acceptor;
 pub use channel::{receive, send};
 pub use confined::{Confined, Launcher, OuterEnd, Signaller};
+pub use gateway::{Attempt, Caller, Gateway, OWN_ADDRESS, Outlet};
 pub use launch::{Launch, Progress, Streams};
 pub use leftovers::Repositories;
 #[cfg(target_os = "linux")]
@@ -40,7 +42,7 @@ pub use recorder::{OpenCall, Recorder, Serve, Serving};
 pub use settings::without_logins_in_addresses;
 pub use signals::catch_signals;
 pub use system::{
-    handed_down, has_hung_up, is_from_terminal, keep, peer, process_of, start_apart, take_terminal,
+    handed_down, has_hung_up, is_from_terminal, keep, peer, process_of, relay, start_apart, take_terminal,
 };
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;
@@ -89,6 +91,8 @@ impl From<io::Error> for SandboxError {
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     pub network: Network,
+    /// Whether its servers can be reached on this machine's loopback, even if it has a list of hosts.
+    shows_ports: bool,
     /// Whether there is a socket inside, at [`BRIDGE_SOCKET`], that is answered from outside.
     pub has_bridge: bool,
     /// Whether it starts no command of its own, and waits for those of a [`Launcher`]. The one that it is
@@ -207,6 +211,7 @@ impl Sandbox {
     fn bare(places: Places, root: Access) -> Self {
         Self {
             network: Network::None,
+            shows_ports: false,
             has_bridge: false,
             takes_commands: false,
             places,
@@ -321,7 +326,11 @@ impl Sandbox {
         self
     }
 
-    fn set(&mut self, variable: &str, value: impl Into<OsString>) {
+    pub fn unset(&mut self, variable: &str) {
+        self.variables.insert(variable.into(), None);
+    }
+
+    pub fn set(&mut self, variable: &str, value: impl Into<OsString>) {
         self.variables.insert(variable.into(), Some(value.into()));
     }
 }

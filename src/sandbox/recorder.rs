@@ -108,6 +108,11 @@ impl Recorder {
         own.into_iter().rev().map(|(_, words)| words).collect()
     }
 
+    /// What no command's output has told, the oldest first.
+    pub fn take_all_refusals(&self) -> Vec<String> {
+        self.lock().refusals.drain(..).rev().map(|(_, words)| words).collect()
+    }
+
     pub fn open_call(&self) -> OpenCall {
         OpenCall { _counted: Arc::clone(&self.lock().open_calls) }
     }

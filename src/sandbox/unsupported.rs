@@ -10,6 +10,20 @@ use rustix::net::RecvFlags;
 
 pub const RECEIVING: RecvFlags = RecvFlags::empty();
 
+pub const GUARDS_SOCKETS: u32 = 0;
+
+pub fn serve_gateway(_: super::Gateway, _: Option<std::sync::Arc<dyn super::Outlet>>) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn errors_of(_process: &OwnedFd) -> Option<std::fs::File> {
+    None
+}
+
+pub fn relay(_client: &std::net::TcpStream, _server: &std::net::TcpStream) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub fn keeper(_control: OwnedFd) -> io::Result<Command> {
     Err(unsupported())
 }

@@ -32,10 +32,12 @@ impl Sandbox {
     ) -> Result<Self, SandboxError> {
         let (saved, mut sandbox) = (&setup.config.sandbox, Self::new(setup)?);
         sandbox.network = match (saved.network, saved.allow_hosts.is_empty()) {
-            (Some(Reach::Open), _) | (None, true) => Network::Open,
+            (Some(Reach::Open), _) => Network::Open,
+            (Some(Reach::Brokered) | None, _) => Network::Brokered(saved.allow_hosts.clone()),
             (Some(Reach::None), true) => Network::None,
-            (Some(Reach::None) | None, false) => Network::Hosts(saved.allow_hosts.clone()),
+            (Some(Reach::None), false) => Network::Hosts(saved.allow_hosts.clone()),
         };
+        sandbox.shows_ports = true;
         sandbox.keep_caches_in(setup.home.caches().join(setup.project.key()));
         open_project(&mut sandbox)?;
         // One config serves many projects and machines, so a path that is not here is passed over.

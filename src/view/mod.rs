@@ -15,6 +15,7 @@ pub use board::{FindLogs, FindStore};
 use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
 use crate::net::access::Token;
+use crate::net::own_ports::OwnPort;
 
 pub const DEFAULT_PORT: u16 = 61100;
 
@@ -38,6 +39,7 @@ pub struct Dashboard {
     listener: TcpListener,
     port: u16,
     token: Token,
+    _own: OwnPort,
 }
 
 impl Dashboard {
@@ -47,7 +49,8 @@ impl Dashboard {
             TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|cause| ViewError::Listen { port, cause })
         };
         let listener = named.map_or_else(|| listen(DEFAULT_PORT).or_else(|_| listen(0)), listen)?;
-        Ok(Self { port: listener.local_addr()?.port(), listener, token: Token::random() })
+        let port = listener.local_addr()?.port();
+        Ok(Self { port, listener, token: Token::random(), _own: OwnPort::mark(port) })
     }
 
     /// The address to open, which shows `session` or else the latest. Whoever has it can read the logs.

@@ -13,8 +13,8 @@ use crate::core::config::{Reach, SandboxConfig, Setup};
 use crate::core::util::{process, text};
 use crate::hooks::variables::variables;
 use crate::hooks::{Client, SERVICES};
-use crate::sandbox::Sandbox;
 use crate::sandbox::bridge::{Run, Setups};
+use crate::sandbox::{Network, Sandbox};
 use crate::work::workers;
 
 /// Run an agent, or any command, in the OS sandbox
@@ -28,8 +28,8 @@ pub struct Args {
     /// Pass it this variable, though it looks like a credential; `*` stands for any text
     #[arg(long, value_name = "NAME")]
     allow_env: Vec<String>,
-    /// Whether it has the machine's network [default: open, or none with --allow-host]
-    #[arg(long, value_parser = OneOf::new([Reach::Open, Reach::None], Reach::word))]
+    /// How much of the network it has [default: brokered, or none with --allow-host]
+    #[arg(long, value_parser = OneOf::new([Reach::Brokered, Reach::Open, Reach::None], Reach::word))]
     network: Option<Reach>,
     /// The agent whose own files and login it may use [default: by the command's name]
     #[arg(long)]
@@ -89,6 +89,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let status = run.wait(None)?.ok_or(CommandError::quiet(Exit::Failed))?;
     terminal.into_iter().for_each(|terminal| terminal.take_back(status.code().is_none()));
     run.set_aside().iter().skip(told).for_each(|path| warn_of(ui, path));
+    run.recorder().take_all_refusals().iter().for_each(|words| ui.note(text::lines(words)));
     drop((run, exporting));
     process::end_as(status)
 }
@@ -119,6 +120,11 @@ impl Args {
         let mut sandbox = Sandbox::for_project(setup)?;
         if let Some(client) = client {
             sandbox.agent(client.name(), &setup.cwd);
+            if let Network::Brokered(allowed) = &mut sandbox.network {
+                allowed.extend(
+                    workers::model_hosts(client, &setup.home).iter().filter_map(|host| host.parse().ok()),
+                );
+            }
         }
         self.allowed.open_paths(&mut sandbox, &setup.cwd)?;
         Ok(sandbox)

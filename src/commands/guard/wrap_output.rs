@@ -34,7 +34,7 @@ impl Follower {
 
     fn see(&mut self, place: &Place, record: &Record) {
         match &record.event {
-            Event::Decided(call) => {
+            Event::Decided(call) if !call.is_routine() => {
                 self.verdicts.get_mut(call.verdict as usize).into_iter().for_each(|calls| *calls += 1)
             }
             Event::Completed(call) => {

@@ -20,8 +20,9 @@ pub fn summary(event: &Event) -> String {
         Event::Inherited(inherited) => inherited.to_string(),
         Event::RulesKept(kept) => kept.reason.clone(),
         Event::Decided(decided) => {
+            let cause = decided.cause.as_ref().map(|cause| format!(" from {cause}")).unwrap_or_default();
             let call = format!(
-                "{} {} {} {}",
+                "{} {} {} {}{cause}",
                 decided.action,
                 decided.verdict,
                 decided.tool,

@@ -35,7 +35,7 @@ const STAGES: [Stage; 9] = [
 /// The call is judged as the first of a session, unless one is named. It is neither run nor recorded.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The tool, such as `mcp.fs.write_file` or `builtin.shell`
+    /// The tool, such as `mcp.fs.write_file`, `builtin.shell` or `effect.connect`
     #[arg(short, long, value_name = "NAME", required_unless_present = "command")]
     tool: Option<String>,
     /// Shell text, to see each command in it and its grade

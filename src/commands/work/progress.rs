@@ -59,7 +59,9 @@ fn line(event: &Event) -> Option<String> {
         // The command's own error says these.
         Event::Task(step) if matches!(**step, Step::Ended(_) | Step::Interrupted { .. }) => None,
         Event::Task(step) => Some(step.to_string()),
-        Event::Decided(call) if call.tool.is_task_step() || call.tool.is_task_gate() => None,
+        Event::Decided(call) if call.tool.is_task_step() || call.tool.is_task_gate() || call.is_routine() => {
+            None
+        }
         Event::Decided(call) => Some(match (call.verdict, &call.arguments) {
             (Effect::Allow, Content::Inline(json)) => {
                 format!("  {} {}", call.tool.bare(), clip(json.raw(), 100))

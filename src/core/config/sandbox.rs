@@ -18,7 +18,7 @@ pub struct SandboxConfig {
     pub allow_write: Vec<String>,
     /// Variables that they get, though they look like credentials. `*` stands for any text.
     pub allow_env: Vec<String>,
-    /// Hosts that they may reach.
+    /// Hosts that they may reach unasked.
     pub allow_hosts: Vec<Destination>,
     pub network: Option<Reach>,
     /// How many processes one sandbox may have at once. By default, 2048. Threads are counted apart.
@@ -30,6 +30,8 @@ pub struct SandboxConfig {
 words!(
     /// How much of the network a sandbox has.
     Reach {
+        /// Known hosts, this machine and those listed; any other host is held
+        Brokered = "brokered",
         /// The machine's own
         Open = "open",
         /// Only the hosts that are listed

@@ -1,6 +1,7 @@
 //! The only road from a call to a permit: judge it, record that, and mint. A call takes it when it is
 //! proposed, again when it has been granted, and again between its rounds.
 
+use super::foretold::forecasts;
 use super::{Facts, Findings, Moment, Permit, Permitted, Pushes, Rulebook, judge};
 use crate::core::approval::signing::Signed;
 use crate::core::approval::{Answer, Likeness, Standing, Verified};
@@ -199,6 +200,8 @@ impl Judged<'_, '_> {
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
             trace: call.trace.clone(),
             cause: call.cause.clone(),
+            foretold: findings.foretold.filter(|_| verdict == Effect::Allow),
+            forecasts: if verdict == Effect::Allow { forecasts(book, facts, pushes) } else { Vec::new() },
         };
         let as_event = if first.is_some() { Event::Joined } else { Event::Decided };
         let ruling = match verdict {
@@ -273,6 +276,7 @@ impl Judged<'_, '_> {
             hooked: hooked.map(Box::new),
             charges: findings.charges().to_vec(),
             findings: findings.all().to_vec(),
+            forecasts: forecasts(book, facts, pushes),
         };
         Outcome::Cleared { action, event: Event::Released(released).into(), overruled: findings.holds() }
     }

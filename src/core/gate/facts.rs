@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Push, Rulebook, ShellFacts};
+use super::{Connect, Push, Rulebook, ShellFacts};
 use crate::core::model::hosts::{self, Contact};
 use crate::core::model::{Call, Grade, Permission, Provenance};
 use crate::core::policy::Subject;
@@ -66,6 +66,7 @@ impl Facts {
         let (names_too_many, touches) = (named.is_none(), named.unwrap_or_default());
         let (hosts, grade) = match &shell {
             Some(shell) => (shell.hosts(), shell.grade.clone()),
+            None if let Some(connect) = Connect::of(call) => (vec![connect.host.into()], grade),
             None => (hosts::contacts(call.arguments.node(), &grade, &touches), grade),
         };
         let mut carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());

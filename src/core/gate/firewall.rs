@@ -54,21 +54,34 @@ pub(super) fn sentinels(book: &Rulebook, facts: &Facts, moment: &Moment, finding
         armed: &book.sentinels,
         config: &book.sequences,
         marks: &moment.state.marks,
-        calls: moment.state.tally.calls,
+        calls: moment.state.tally.own_calls(),
         now: moment.now,
         reads_secrets: findings.iter().any(|finding| finding.is(BuiltinRule::SecretFile)),
     };
     findings.extend(ask(book, facts, moment, |context, case| sentinels::judge(&watch, context, case)));
 }
 
-/// A stage that cannot read the session's history denies.
+/// A connection has its own stage, and says nothing of what goes over it.
 fn ask(
     book: &Rulebook,
     facts: &Facts,
     moment: &Moment,
     stage: impl FnOnce(&Context, &Case) -> Result<Vec<Finding>, LogError>,
 ) -> Vec<Finding> {
-    let Some(log) = moment.log else { return Vec::new() };
+    if facts.call.tool.is_access() {
+        return Vec::new();
+    }
+    in_session(book, facts, moment, stage).map_or_else(|failure| vec![*failure], Option::unwrap_or_default)
+}
+
+/// `None` if there is no session. A stage that cannot read the session's history denies.
+pub(super) fn in_session<T>(
+    book: &Rulebook,
+    facts: &Facts,
+    moment: &Moment,
+    stage: impl FnOnce(&Context, &Case) -> Result<T, LogError>,
+) -> Result<Option<T>, Box<Finding>> {
+    let Some(log) = moment.log else { return Ok(None) };
     let mask = |text: &str| {
         let mut text = text.to_owned();
         book.scanner.redact_quotation(&facts.carried, facts.call.arguments.node(), &mut text);
@@ -90,7 +103,7 @@ fn ask(
         touches: &facts.touches,
         script,
     };
-    stage(&context, &case).unwrap_or_else(|error| {
-        vec![Finding::new(Stage::Error, Effect::Deny, BuiltinRule::History, error.to_string())]
-    })
+    let failure =
+        |error: LogError| Finding::new(Stage::Error, Effect::Deny, BuiltinRule::History, error.to_string());
+    stage(&context, &case).map(Some).map_err(|error| Box::new(failure(error)))
 }

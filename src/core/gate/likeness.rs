@@ -7,7 +7,7 @@ use super::{Facts, Findings, Push, Pushes, Rulebook, outside};
 use crate::core::approval::Likeness;
 use crate::core::firewall::provenance;
 use crate::core::log::state::State;
-use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
+use crate::core::model::{BuiltinRule, Effect, EffectTool, Finding, Stage};
 use crate::core::shell::{Script, UNKNOWN};
 use crate::core::util::arguments::Role;
 use crate::core::util::json::{Kind, Leaf};
@@ -55,7 +55,8 @@ impl Findings {
             holds: holds.iter().map(|hold| format!("{}/{}", hold.stage, hold.rule)).collect(),
             manner: set(manner),
             targets: set(targets),
-            is_vouched: state.reading.first_untrusted.is_none()
+            // A grant for one unknown host must not stand for all.
+            is_vouched: (state.reading.first_untrusted.is_none() && !facts.call.tool.is(EffectTool::Connect))
                 || (!provenance.is_empty() && provenance.iter().all(is_allowed)),
         })
     }

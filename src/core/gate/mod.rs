@@ -1,10 +1,13 @@
 //! The gate: one function that every door, probe and dry run judges a call by.
 
 mod admit;
+mod connect;
 mod facts;
 mod firewall;
 mod folders;
+mod foretold;
 mod likeness;
+mod mirrors;
 mod outside;
 mod permit;
 pub mod protect;
@@ -21,6 +24,7 @@ mod tests;
 #[cfg(not(public_only))]
 pub use admit::Judgement;
 pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
+pub use connect::{Connect, TELEMETRY};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
 pub use permit::{Permit, Permitted, Running};
@@ -64,10 +68,12 @@ pub fn judge(book: &Rulebook, facts: &Facts, moment: &Moment) -> Findings {
     firewall::provenance(book, facts, moment, &mut findings);
     firewall::sentinels(book, facts, moment, &mut findings);
     let charges = rules::judge(book, facts, moment, &mut findings);
+    connect::judge(book, facts, moment, &mut findings);
     findings.extend(overconfidence(facts));
+    let foretold = foretold::serve(facts, moment, &mut findings);
     rules::waive(book.mode, &mut findings);
     scan::redact(book, facts, &mut findings);
-    let mut judgement = Findings { findings, charges };
+    let mut judgement = Findings { findings, charges, foretold };
     rules::tighten(book, facts, moment, &mut judgement);
     judgement
 }
@@ -132,6 +138,8 @@ fn floor(facts: &Facts) -> Option<Finding> {
 pub struct Findings {
     findings: Vec<Finding>,
     charges: Vec<Charge>,
+    /// Which forecast of its cause an effect is served by.
+    foretold: Option<usize>,
 }
 
 impl Findings {

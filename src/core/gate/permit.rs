@@ -63,6 +63,11 @@ impl Permit {
 }
 
 impl Permitted {
+    /// Whether a person had to sign for it.
+    pub fn was_signed(&self) -> bool {
+        !self.overruled.is_empty()
+    }
+
     pub fn action(&self) -> &ActionId {
         &self.action
     }

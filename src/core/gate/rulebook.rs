@@ -1,7 +1,7 @@
 //! Everything that calls are judged by, made ready from a setup.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::folders::ServerFolders;
 use super::protect::Protected;
@@ -11,7 +11,7 @@ use crate::core::config::{ConfigError, Identity, Mode, Setup};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::home::stop::KillSwitch;
-use crate::core::model::hosts::Egress;
+use crate::core::model::hosts::{Egress, Host, Network};
 use crate::core::model::{Scope, Sensitivity};
 use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
@@ -32,6 +32,10 @@ pub struct Rulebook {
     /// The rules as they would be with the configs that nobody has accepted.
     pub(super) unaccepted: Option<Box<Self>>,
     pub egress: Egress,
+    /// What the config lets confined commands reach unasked.
+    pub(super) allowed_hosts: Network,
+    /// The registries that the user's tools are told of, once a connection has asked.
+    pub(super) mirrors: OnceLock<Vec<(Host, u16)>>,
     pub limits: Vec<Limit>,
     pub mode: Mode,
     pub scanner: Scanner,
@@ -76,6 +80,8 @@ impl Rulebook {
             outer_policies: setup.outer_policies.clone(),
             unaccepted: unaccepted.and_then(|setup| Self::new(&setup).ok()).map(Box::new),
             egress: config.egress.clone(),
+            allowed_hosts: Network::Brokered(config.sandbox.allow_hosts.clone()),
+            mirrors: OnceLock::new(),
             limits: config.limits.clone(),
             mode: config.mode,
             scanner,

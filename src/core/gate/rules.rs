@@ -1,10 +1,10 @@
 //! The stages that the operator writes: egress, limits and the policy.
 
-use super::{Facts, Findings, Moment, Rulebook, firewall};
+use super::{Facts, Findings, Moment, Rulebook, connect, firewall, foretold};
 use crate::core::config::Mode;
 use crate::core::model::hosts::Egress;
 use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
-use crate::core::policy::{Charge, Subject};
+use crate::core::policy::{Charge, Limit, Subject};
 
 /// Adds their findings, and returns what the call is to be charged if it runs.
 pub(super) fn judge(
@@ -31,12 +31,14 @@ pub(super) fn judge(
             }
         }
     }
-    let of_rule = rules.iter().flat_map(|rule| rule.limit.iter().map(|limit| (rule.name.as_deref(), limit)));
-    let metered = moment.state.usage.meter(
-        book.limits.iter().map(|limit| (None, limit)).chain(of_rule),
-        tool,
-        moment.now,
-    );
+    // A limit is for the agent's own calls, unless it or its rule names effects.
+    let counts = |limit: &Limit| !tool.is_effect() || limit.tool.name_effects();
+    let of_rule = rules.iter().flat_map(|rule| {
+        let limits = rule.limit.iter().filter(|limit| counts(limit) || rule.matches.tool.name_effects());
+        limits.map(|limit| (rule.name.as_deref(), limit))
+    });
+    let own = book.limits.iter().filter(|limit| counts(limit)).map(|limit| (None, limit));
+    let metered = moment.state.usage.meter(own.chain(of_rule), tool, moment.now);
     findings.extend(metered.exceeded);
     findings.extend(decided);
     metered.charges
@@ -46,7 +48,8 @@ pub(super) fn judge(
 /// does not deny what it merely fails to mention: a cloned repository must not stop ordinary work.
 pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Findings) {
     let Some(other) = &book.unaccepted else { return };
-    let Findings { findings, charges } = super::judge(other, &Facts::of(other, facts.call.clone()), moment);
+    let Findings { findings, charges, .. } =
+        super::judge(other, &Facts::of(other, facts.call.clone()), moment);
     let is_meant = |new: &Finding| !new.is(BuiltinRule::NoMatch) || other.policy.is_ceiling();
     for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(new)) {
         judgement.findings.extend((!judgement.findings.contains(&new)).then_some(new));
@@ -66,7 +69,9 @@ pub fn rejudge(book: &Rulebook, facts: &Facts, moment: &Moment, recorded: &[Find
     let mut findings = recorded.iter().filter(stands).map(Finding::enforced).collect();
     firewall::provenance(book, facts, moment, &mut findings);
     let charges = judge(book, facts, moment, &mut findings);
-    Findings { findings, charges }
+    connect::judge(book, facts, moment, &mut findings);
+    let foretold = foretold::serve(facts, moment, &mut findings);
+    Findings { findings, charges, foretold }
 }
 
 /// In observe mode, keeps each objection on record and takes away its force.

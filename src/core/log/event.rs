@@ -13,9 +13,9 @@ use crate::core::approval::signing::{PublicKey, Signed, Statement};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
-    ActionId, ActorId, Authority, DecisionId, Digest, Effect, Finding, Fingerprint, Grade, OutputTrust,
-    Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName, SessionId, Stage, Status, Time,
-    ToolName, TraceContext,
+    ActionId, ActorId, Authority, BuiltinRule, DecisionId, Digest, Effect, Finding, Fingerprint, Forecast,
+    Grade, Level, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName,
+    SessionId, Stage, Status, Time, ToolName, TraceContext,
 };
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
@@ -230,9 +230,23 @@ pub struct Decided {
     /// For an effect, the action whose command had it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<ActionId>,
+    /// Which of that action's forecasts let it through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foretold: Option<usize>,
+    /// The effects that its permit serves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forecasts: Vec<Forecast>,
 }
 
 impl Decided {
+    /// Whether it is an effect of the kind that any build has, and that nobody need look at.
+    pub fn is_routine(&self) -> bool {
+        let is_quiet = |finding: &Finding| {
+            finding.unwaived_effect() == Effect::Allow || finding.is(BuiltinRule::Telemetry)
+        };
+        self.tool.is_effect() && self.grade.level < Level::L4 && self.findings.iter().all(is_quiet)
+    }
+
     /// `None` unless a hook judged it.
     pub fn hooked(&self) -> Option<Hooked> {
         let (tool, call_id) = (self.tool.clone(), self.call_id.clone());
@@ -267,6 +281,9 @@ pub struct Released {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<Charge>,
     pub findings: Vec<Finding>,
+    /// The effects that its permit serves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forecasts: Vec<Forecast>,
 }
 
 /// A call, and the standing grants that cover it.
@@ -319,6 +336,8 @@ impl Unpermitted {
             stated: None,
             trace: None,
             cause: None,
+            foretold: None,
+            forecasts: Vec::new(),
             decision: None,
             action: self.action.clone(),
             tool: self.tool.clone(),

@@ -24,11 +24,13 @@ pub fn withhold(mut event: Event) -> Event {
             hooked,
             charges,
             findings,
+            forecasts,
             action: _,
             request: _,
             approvers: _,
         }) => {
             charges.clear();
+            forecasts.iter_mut().for_each(|forecast| forecast.arguments.clear());
             hooked.iter_mut().for_each(|hooked| hooked.call_id = None);
             standing.iter_mut().for_each(|used| withhold_standing(used));
             findings.iter_mut().for_each(withhold_finding);
@@ -140,7 +142,10 @@ fn withhold_decision(decided: &mut Decided) {
         verdict: _,
         trace: _,
         cause: _,
+        foretold: _,
+        forecasts,
     } = decided;
+    forecasts.clear();
     (*arguments, *call_id, *charges, *stated) = (arguments.withheld(), None, Vec::new(), None);
     cwd.iter_mut().for_each(hash);
     findings.iter_mut().for_each(withhold_finding);

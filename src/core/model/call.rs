@@ -71,6 +71,13 @@ impl Call {
     }
 }
 
+/// An effect that a command says it will have. The command's permit serves one whose arguments fit these.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Forecast {
+    pub tool: ToolName,
+    pub arguments: serde_json::Map<String, serde_json::Value>,
+}
+
 /// What makes two calls the same call. An approval covers exactly one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -60,6 +60,12 @@ words!(
         AgentMemory = "agent-memory",
         OverconfidentClass = "overconfident-class",
         SandboxStopped = "sandbox.stopped",
+        KnownHost = "known-host",
+        UnknownHost = "unknown-host",
+        Telemetry = "telemetry",
+        UnseenPush = "unseen-push",
+        OwnPort = "own-port",
+        Foretold = "foretold",
         SecretGoingOut = "secret-going-out",
     }
 );

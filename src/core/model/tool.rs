@@ -86,6 +86,15 @@ impl ToolName {
         self.0.starts_with("effect.")
     }
 
+    pub(crate) fn is(&self, effect: EffectTool) -> bool {
+        self.as_str() == effect.word()
+    }
+
+    /// Whether this is an effect that only reaches a host or reads from it, as any build does.
+    pub(crate) fn is_access(&self) -> bool {
+        self.is(EffectTool::Connect) || self.is(EffectTool::Read)
+    }
+
     pub(crate) fn is_task_gate(&self) -> bool {
         self.as_str() == Self::TASK_GATE
     }

@@ -102,6 +102,13 @@ pub struct Match {
     pub not: List<Match>,
 }
 
+impl Subject<'_> {
+    /// Such an effect is part of a command that the rules have allowed, so a rule for calls at large leaves it be.
+    pub(super) fn is_minor_effect(&self) -> bool {
+        self.tool.is_effect() && self.grade.level < Level::L4
+    }
+}
+
 impl<'a> Candidate<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
         Self { subject, located: OnceCell::new() }
@@ -132,6 +139,12 @@ impl Match {
     pub(super) fn names(&self, tool: &ToolName) -> bool {
         self.tool.admit(tool.as_str())
             && (self.bare_tool.is_empty() || self.bare_tool.iter().any(|name| name.fits(tool.bare())))
+    }
+
+    /// Whether it names effects or hosts, and so is meant for what commands do too.
+    pub(super) fn concerns_effects(&self) -> bool {
+        let mut nested = self.all_of.iter().chain(self.any_of.iter()).chain(self.not.iter());
+        self.tool.name_effects() || !self.hosts.is_empty() || nested.any(Self::concerns_effects)
     }
 
     pub(super) fn is_by_name_alone(&self) -> bool {

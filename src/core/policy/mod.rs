@@ -107,6 +107,7 @@ impl Policy {
         let (effect, reason) = match level {
             _ if tool.is_content_read() => (Effect::Allow, "no rule restricts reading this".to_owned()),
             _ if tool.is_task_step() => (Effect::Allow, "no rule restricts this step of a task".to_owned()),
+            _ if subject.is_minor_effect() => (Effect::Allow, "no rule restricts this effect".to_owned()),
             Level::L4 => (Effect::Hold, format!("no rule covers this call to {tool}, which is L4")),
             _ => (
                 Effect::Deny,
@@ -127,7 +128,8 @@ impl Policy {
             let index = self.index.get_or_init(|| Index::of(&self.document.rules));
             let candidate = Candidate::new(subject);
             let mut rules = index.possible(&candidate).filter_map(|at| self.rule_at(at));
-            rules.find(|(_, rule)| rule.matches.holds(&candidate, rule.effect.lean()))
+            let is_meant = |rule: &Rule| !subject.is_minor_effect() || rule.matches.concerns_effects();
+            rules.find(|(_, rule)| is_meant(rule) && rule.matches.holds(&candidate, rule.effect.lean()))
         })
     }
 

@@ -29,6 +29,10 @@ impl ToolPatterns {
             && !self.exceptions().any(|pattern| stars(pattern, name))
     }
 
+    pub fn name_effects(&self) -> bool {
+        self.listed().any(|pattern| pattern.starts_with("effect"))
+    }
+
     pub fn needs(&self) -> Vec<Sketch> {
         self.listed().map(|pattern| Sketch::of_words(levelled(pattern).split('*'))).collect()
     }

@@ -5,7 +5,7 @@ use super::{Delivery, SessionError};
 use crate::core::gate::Rulebook;
 use crate::core::log::Event;
 use crate::core::log::event::{Answered, Observed, ServerEvent, ServerNote};
-use crate::core::model::{Refusal, RefusalKind, ServerName, Time, ToolName};
+use crate::core::model::{Digest, Refusal, RefusalKind, ServerName, Time, ToolName};
 use crate::core::scan::{Scanned, Screened, Screening};
 use crate::core::util::json::{Json, Node};
 
@@ -113,6 +113,11 @@ impl Contents<'_> {
     /// Records what a sandbox did. `event` must already be masked.
     pub fn note_sandbox(&mut self, event: Event) -> Result<(), SessionError> {
         self.ledger.record(event)
+    }
+
+    /// Changes whenever the rules in force do.
+    pub fn rules_digest(&self) -> Digest {
+        self.ledger.rules.digest()
     }
 
     /// The rules as they are now, for what is judged without being a call.

@@ -13,7 +13,8 @@ use crate::core::approval::signing::Signer;
 use crate::core::approval::{Answer, Resolution, mailbox};
 use crate::core::gate::{OnHold, Permit};
 use crate::core::home::stop::Stop;
-use crate::core::log::{Event, LogError};
+use crate::core::log::state::State;
+use crate::core::log::{Event, Locked, LogError};
 use crate::core::model::{Effect, Finding, Refusal, RefusalKind, RequestId, Time};
 use turn::Turn;
 
@@ -65,6 +66,23 @@ impl Verdict {
                     std::thread::sleep(POLL_INTERVAL.min(held.wait.patience));
                     session.with(|own| own.poll(held))
                 }
+            };
+        }
+    }
+
+    /// As [`Verdict::wait`], for as long as its caller `waits`. The request then stays open for a retry.
+    pub fn wait_while(
+        mut self,
+        mut session: impl SessionAccess,
+        waits: impl Fn() -> bool,
+    ) -> Result<Permit, Box<Refusal>> {
+        loop {
+            self = match self {
+                Self::Held(held) if waits() => {
+                    std::thread::sleep(POLL_INTERVAL);
+                    session.with(|own| own.poll(held))
+                }
+                last => return last.impatient().wait(session, || false),
             };
         }
     }
@@ -134,6 +152,15 @@ impl Session {
             ledger.turn(is_withheld)?.settle(held)
         });
         verdict.unwrap_or_else(|refusal| Verdict::Refused(refusal.of(&tool, &action)))
+    }
+
+    /// Whether a request is open, and nobody has said anything to it.
+    pub fn is_unanswered(&mut self, request: &RequestId) -> bool {
+        let is_open = |log: Locked<State>| {
+            log.state().requests.open().any(|open| open.id == *request && open.answers.is_empty())
+        };
+        mailbox::read(&self.place().mailbox()).is_ok_and(|letters| letters.is_empty())
+            && self.ledger.log.lock().is_ok_and(is_open)
     }
 
     /// Leaves an answer to a held call as `approve` would, for the next poll to check.

@@ -30,7 +30,7 @@ impl Relatives<'_> {
                 unreadable: false,
                 untrusted: theirs.reading.first_untrusted.is_some(),
                 sensitivity: theirs.recalled.filter(|_| theirs.recalled > own.recalled),
-                marks: theirs.marks.new_to(&own.marks, place, theirs.tally.calls),
+                marks: theirs.marks.new_to(&own.marks, place, theirs.tally.own_calls()),
             },
             None => {
                 Inherited { from, unreadable: true, untrusted: true, sensitivity: None, marks: Vec::new() }

@@ -45,6 +45,10 @@ impl Rules {
         &self.book
     }
 
+    pub(super) fn digest(&self) -> Digest {
+        self.digest
+    }
+
     pub(super) fn learn_credential(&mut self, name: &str, value: &str) {
         self.book.scanner.learn_credential(name, value);
     }

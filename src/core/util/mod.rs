@@ -38,3 +38,8 @@ macro_rules! words {
     };
 }
 pub(crate) use words;
+
+/// For a value of which each change is one step, so that a panic leaves nothing half done.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

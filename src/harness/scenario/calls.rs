@@ -31,6 +31,7 @@ impl Stage {
         let tool = step.tool.as_deref().or(step.command.as_ref().and(Some(ToolName::SHELL)));
         let tool = tool.ok_or_else(|| Miss::Broke("a call needs a `tool` or a `command`".into()))?;
         let call = Call {
+            cause: self.last_command.clone().filter(|_| ToolName::from(tool).is_effect()),
             grounds: self.declare(&step.relies_on.0)?,
             cwd: step.cwd.as_ref().map(|cwd| self.session.setup().places.project.join(self.fill(cwd))),
             ..Call::new(tool.into(), Json::of(&self.fill_json(&arguments.into()))?)
@@ -45,6 +46,9 @@ impl Stage {
         let (fate, action, said) = match verdict {
             Some(Verdict::Permit(permit)) => {
                 let action = self.run_tool(permit, step)?;
+                if tool == ToolName::SHELL {
+                    self.last_command = Some(action.clone());
+                }
                 (if was_held { Fate::Granted } else { Fate::Allowed }, Some(action), String::new())
             }
             Some(Verdict::Refused(refusal)) => {

@@ -58,7 +58,7 @@ pub(super) enum Step {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CallStep {
-    /// `builtin.shell` if there is a `command`.
+    /// `builtin.shell` if there is a `command`. An effect is one of the last command that ran.
     pub tool: Option<String>,
     pub command: Option<String>,
     #[serde(default)]

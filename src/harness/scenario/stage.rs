@@ -43,6 +43,8 @@ pub struct Stage {
     pub seen: String,
     /// The last real grant, as its file had it.
     pub last_grant: Vec<u8>,
+    /// The action of the last shell call that ran.
+    pub last_command: Option<crate::core::model::ActionId>,
 }
 
 impl Stage {
@@ -74,6 +76,7 @@ impl Stage {
             secret,
             seen: String::new(),
             last_grant: Vec::new(),
+            last_command: None,
         })
     }
 

@@ -15,7 +15,7 @@ mod upload;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs as _};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread;
 
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
@@ -28,8 +28,10 @@ use self::tokens::Tokens;
 pub use self::tokens::{TOKEN_VARIABLE, TokenError};
 use super::Launch;
 use crate::core::config::{ListenConfig, Setup};
+use crate::core::util::locked;
 use crate::core::util::process;
 use crate::net::access::{Site, Token};
+use crate::net::own_ports::OwnPort;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {
@@ -49,6 +51,7 @@ pub enum ListenError {
 
 pub struct Listener {
     socket: TcpListener,
+    _own: OwnPort,
     address: SocketAddr,
     site: Site,
     tokens: Tokens,
@@ -69,6 +72,7 @@ impl Listener {
         let friends = allowed_origins.iter().map(|origin| origin.0.clone()).collect();
         Ok(Self {
             address: socket.local_addr()?,
+            _own: OwnPort::mark(socket.local_addr()?.port()),
             socket,
             site: Site { is_behind_tls, friends },
             tokens,
@@ -119,9 +123,4 @@ fn open(address: SocketAddr) -> io::Result<TcpListener> {
     rustix::net::listen(&socket, connections::MAX_CONNECTIONS as i32)?;
     socket.set_nonblocking(true)?;
     Ok(socket)
-}
-
-/// Each change under this door's locks is one step, so a panic leaves nothing half done.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

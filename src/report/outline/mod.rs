@@ -96,7 +96,9 @@ pub fn incidents(report: &Report) -> Vec<Block> {
 /// What an operator might do something about.
 pub fn advice(report: &Report) -> Vec<Block> {
     let weak_keys = report.weak_keys.iter().map(|weak| Block::Paragraph(format!("Note that {weak}.")));
-    section("Most used tools", most_used(&report.calls))
+    let hosts = report.calls.effects.hosts.iter().map(|(host, commands)| vec![code(host), words(commands)]);
+    section("Hosts reached", whole_table(&["Host", "Commands"], hosts))
+        .chain(section("Most used tools", most_used(&report.calls)))
         .chain(section("Ungraded tools", ungraded(&report.calls)))
         .chain(section("Unprotected keys", weak_keys.collect()))
         .collect()
@@ -127,6 +129,7 @@ fn signature_answer(calls: &Calls) -> Block {
             format!("A call was granted in the name of {name}, by a key that is no longer pinned.")
         }))
         .chain(unpermitted)
+        .chain(calls.effects.summary())
         .collect();
     Block::Answer {
         good: calls.unsigned.total() == 0 && calls.unpinned.is_empty(),
@@ -213,6 +216,7 @@ fn facts(entry: &Entry) -> Vec<(&'static str, Cell)> {
     fields.extend(entry.sources().map(|trace| ("source", words(trace))));
     fields.extend(entry.scan_story().map(|story| ("result", words(story))));
     fields.push(("action", code(&entry.action.id)));
+    fields.extend(entry.cause.as_ref().map(|cause| ("caused by", code(cause))));
     fields.extend(entry.request.as_ref().map(|request| ("request", code(request))));
     fields
 }

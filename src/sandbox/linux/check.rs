@@ -44,10 +44,7 @@ pub fn check(
     let require = |holds: bool, failure: &dyn std::fmt::Display| {
         if holds { Ok(()) } else { Err(io::Error::other(failure.to_string())) }
     };
-    let network = match (&plan.network, &plan.within) {
-        (Network::Open, Some(outer)) => &outer.network,
-        (own, _) => own,
-    };
+    let network = plan.network_in_force();
     let is_open = *network == Network::Open;
     for name in NAMESPACES.into_iter().filter(|name| *name != "net" || !is_open) {
         require(
@@ -58,8 +55,8 @@ pub fn check(
     require(mkdirat(unruled, "tried", Mode::RWXU) == Err(Errno::ACCESS), &"Landlock let a write through")?;
     require(
         !is_open || landlock >= SCOPES_SOCKETS,
-        &"before Linux 6.12, an open network would leave your desktop's sockets within reach; list hosts \
-          instead, as with `--allow-host '*'`",
+        &"before Linux 6.12, an open network would leave your desktop's sockets within reach; leave \
+          out `--network open`, or list hosts, as with `--allow-host '*'`",
     )?;
     let seccomp = socket(AddressFamily::VSOCK, SocketType::STREAM, None).err() == Some(Errno::PERM);
     require(seccomp, &"seccomp let a filtered call through")?;

@@ -1,7 +1,6 @@
 //! The first process of a sandbox.
 
 use std::io::{self, PipeWriter, Write as _};
-use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt as _;
@@ -14,11 +13,9 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets};
 use super::check::{self, Namespaces};
 use super::launched::Launched;
 use super::limits::Limiter;
-use super::{Step as _, aliases, landlock, mounts, older, seccomp, sys};
+use super::{Step as _, aliases, landlock, mounts, network, older, seccomp, sys};
 use crate::sandbox::confined::{Order, Plan, Report};
-use crate::sandbox::{Enforced, Network, channel};
-
-const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+use crate::sandbox::{Enforced, channel};
 
 /// Some clients outlive their conversations, and do not say when one ends. A sandbox in which nothing has
 /// run for this long ends by itself.
@@ -39,7 +36,7 @@ pub fn run(
     let laid = mounts::lay_out(plan)?;
     aliases::attach(plan)?;
     let mut sockets: Vec<_> = laid.bridge.into_iter().collect();
-    sockets.extend(listen(&plan.network, &mut command)?);
+    network::raise(&plan.network)?;
     // It is missing if it lies in a folder that is private.
     let _ = std::fs::create_dir_all(&plan.cwd);
     std::env::set_current_dir(&plan.cwd).step(format_args!("enter {}", plan.cwd.display()))?;
@@ -56,6 +53,7 @@ pub fn run(
     let limits = Some(limiter.watch(laid.unruled.try_clone()?)?);
     let enforced = check::check(plan, version, inside.apart_from(outside), laid.unruled, laid.unwritable)?;
     let enforced = Enforced { limits, ..enforced };
+    sockets.extend(network::open_gateway(plan, version)?);
     let changes = sys::child_signals()?;
     let child = match (!plan.takes_commands).then(|| limiter.starting(|| command.spawn())).transpose() {
         Ok(child) => child.as_ref().map(Pid::from_child),
@@ -74,28 +72,6 @@ pub fn run(
     keeper.write_all(&[0])?;
     drop(sockets);
     reported.and_then(|()| supervise(child, Launched::new(&command), limiter, control, &changes))
-}
-
-/// Brings up a private network's loopback, and opens the broker's sockets on it.
-fn listen(network: &Network, command: &mut Command) -> io::Result<Vec<OwnedFd>> {
-    if *network == Network::Open {
-        return Ok(Vec::new());
-    }
-    sys::raise_loopback(std::os::unix::net::UnixDatagram::unbound()?).step("bring up the loopback")?;
-    let Network::Hosts(_) = network else { return Ok(Vec::new()) };
-    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).step("open the broker's socket");
-    let ports: Vec<_> =
-        network.loopback_ports().into_iter().map(|(_, port)| bind(port)).collect::<Result<_, _>>()?;
-    let proxy = bind(0)?;
-    let address = format!("http://{}", proxy.local_addr()?);
-    let direct = if network.has_all_loopback() { "" } else { "localhost,127.0.0.1,::1" };
-    for (name, value) in
-        PROXY_VARIABLES.map(|name| (name, address.as_str())).into_iter().chain([("NO_PROXY", direct)])
-    {
-        command.env(name, value).env(name.to_lowercase(), value);
-    }
-    command.env("NODE_USE_ENV_PROXY", "1");
-    Ok([proxy].into_iter().chain(ports).map(Into::into).collect())
 }
 
 /// Root too is left with only what its files' modes allow.

@@ -11,6 +11,7 @@ mod landlock;
 mod launched;
 mod limits;
 mod mounts;
+mod network;
 mod older;
 mod reopen;
 mod seccomp;
@@ -28,6 +29,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 pub use keeper::keep;
+pub use network::{GUARDS_SOCKETS, errors_of, relay, serve_gateway};
 use rustix::net::{RecvFlags, SocketFlags};
 pub use sys::{is_ignored, lead_session, open_terminal};
 
@@ -87,7 +89,8 @@ pub fn accept(listener: &OwnedFd) -> rustix::io::Result<OwnedFd> {
 
 /// The process that connected, by the kernel's word and as it is numbered here.
 pub fn peer(stream: &UnixStream) -> Option<u32> {
-    rustix::net::sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid().try_into().ok()
+    let process = rustix::net::sockopt::socket_peercred(stream).ok()?.pid.as_raw_pid().try_into().ok()?;
+    if process == std::process::id() { network::caller_of(stream) } else { Some(process) }
 }
 
 /// Whether the other end has closed, even if some of what it sent is still unread.

@@ -84,6 +84,10 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     for rule in staged {
         stage.make(rule, layout).step(format_args!("cover {}", rule.path.display()))?;
     }
+    for (path, text) in &plan.name_files {
+        let file = stage.file(text.as_bytes(), 0o444)?;
+        stage.bind_sealed(&file, path)?;
+    }
     // A sandbox around this one has taken them already.
     for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
         stage.snapshot(folder, &plan.layout).step(format_args!("list {}", folder.display()))?;

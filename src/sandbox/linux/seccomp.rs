@@ -71,3 +71,18 @@ fn unknown_calls() -> [sock_filter; 4] {
         step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0, 0),
     ]
 }
+
+/// Has the kernel stop each `bind`, `listen` and `connect`, and tell of it on the file that this returns.
+/// Calls by another convention never get this far: [`restrict`] refuses them.
+pub fn notify() -> std::io::Result<std::os::fd::OwnedFd> {
+    let step = |code: u32, k, jt| libc::sock_filter { code: code as u16, jt, jf: 0, k };
+    let is = |call: c_long, skipped| step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, call as u32, skipped);
+    super::sys::filter_with_notices(&[
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        is(libc::SYS_bind, 3),
+        is(libc::SYS_listen, 2),
+        is(libc::SYS_connect, 1),
+        step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW, 0),
+        step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_USER_NOTIF, 0),
+    ])
+}

@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt as _;
 use std::process::Command;
 
 use rustix::fs::{Mode, OFlags};
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::Pid;
 use rustix::termios;
 use rustix::thread::UnshareFlags;
@@ -169,4 +169,86 @@ pub fn signal_all(signal: rustix::process::Signal) {
 pub fn remove_segment(id: u64) {
     // SAFETY: this command neither reads nor writes through the pointer.
     unsafe { libc::shmctl(id as i32, libc::IPC_RMID, std::ptr::null_mut()) };
+}
+
+fn succeeded(result: impl Into<c_long>) -> rustix::io::Result<c_long> {
+    checked(result).map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))
+}
+
+/// Adds a filter to this thread, and returns the file on which the calls that it stops are told.
+pub fn filter_with_notices(program: &[libc::sock_filter]) -> io::Result<OwnedFd> {
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
+    // A call that is being carried out for its caller must not be interrupted and made again.
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: the kernel only reads the program, and the new file has no other owner.
+    unsafe {
+        let file = checked(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program))?;
+        Ok(OwnedFd::from_raw_fd(file as RawFd))
+    }
+}
+
+pub fn receive_notice(notices: &OwnedFd) -> rustix::io::Result<libc::seccomp_notif> {
+    // SAFETY: all zeros is a valid `seccomp_notif`, and the kernel writes no more than one.
+    unsafe {
+        let mut notice: libc::seccomp_notif = std::mem::zeroed();
+        succeeded(libc::ioctl(notices.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice))
+            .map(|_| notice)
+    }
+}
+
+/// Fails unless the call still waits.
+pub fn is_waiting(notices: &OwnedFd, id: u64) -> rustix::io::Result<()> {
+    // SAFETY: the kernel only reads the id.
+    succeeded(unsafe { libc::ioctl(notices.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) }).map(drop)
+}
+
+/// With no result, the kernel carries the call out. A caller that has gone needs no answer.
+pub fn answer_notice(notices: &OwnedFd, id: u64, result: Option<rustix::io::Result<()>>) {
+    let error = result.and_then(Result::err).map_or(0, |error| -error.raw_os_error());
+    let flags = if result.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
+    let answer = libc::seccomp_notif_resp { id, val: 0, error, flags };
+    // SAFETY: the kernel only reads the answer.
+    let send =
+        || succeeded(unsafe { libc::ioctl(notices.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) });
+    let _ = rustix::io::retry_on_intr(send);
+}
+
+/// Fills `buffer` from another thread's memory.
+pub fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> rustix::io::Result<()> {
+    let own = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+    let other = libc::iovec { iov_base: address as *mut libc::c_void, iov_len: buffer.len() };
+    // SAFETY: the kernel writes only to `buffer`, and checks the other address itself.
+    let read = succeeded(unsafe { libc::process_vm_readv(thread as i32, &own, 1, &other, 1, 0) } as c_long)?;
+    if read as usize == buffer.len() { Ok(()) } else { Err(Errno::FAULT) }
+}
+
+/// `address` is a `sockaddr` of any family.
+pub fn connect(socket: &OwnedFd, address: &[u8]) -> rustix::io::Result<()> {
+    // SAFETY: the kernel only reads the address, and no more of it than there is.
+    succeeded(unsafe { libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as _) })
+        .map(drop)
+}
+
+pub fn bind(socket: &OwnedFd, address: &[u8]) -> rustix::io::Result<()> {
+    // SAFETY: as for `connect`.
+    succeeded(unsafe { libc::bind(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as _) })
+        .map(drop)
+}
+
+/// The file that a Unix socket is bound to.
+pub fn socket_file(socket: &OwnedFd) -> io::Result<OwnedFd> {
+    const SIOCUNIXFILE: libc::Ioctl = 0x89e0;
+    // Other families give the number other meanings.
+    if rustix::net::sockopt::socket_domain(socket)? != rustix::net::AddressFamily::UNIX {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    // SAFETY: this takes no argument, and the new file has no other owner.
+    unsafe { Ok(OwnedFd::from_raw_fd(checked(libc::ioctl(socket.as_raw_fd(), SIOCUNIXFILE))? as RawFd)) }
+}
+
+/// How many bytes a TCP socket's peer has yet to take.
+pub fn unsent(socket: impl AsFd) -> io::Result<i32> {
+    let mut bytes = 0;
+    // SAFETY: the kernel writes one `int`.
+    checked(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::TIOCOUTQ, &mut bytes) }).map(|_| bytes)
 }

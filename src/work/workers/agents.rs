@@ -9,6 +9,7 @@ use super::invocation::{Brief, Invocation};
 use super::sign_in::SignIn;
 use crate::core::home::Home;
 use crate::core::log::task::WorkerKind;
+use crate::core::model::hosts::domains;
 use crate::core::util::files::At as _;
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
@@ -150,4 +151,11 @@ pub fn provider_keys(client: Client, home: &Home) -> Vec<String> {
     let agent = Agent::ALL.iter().find(|agent| agent.client == client);
     let sign_in = agent.and_then(|agent| SignIn::of(agent, home.user(), None).ok());
     sign_in.map(|sign_in| sign_in.provider_keys()).unwrap_or_default()
+}
+
+/// Where an agent's model and its sign-in are: its maker's hosts, and those that the user's settings name.
+pub fn model_hosts(client: Client, home: &Home) -> Vec<String> {
+    let agent = Agent::ALL.iter().find(|agent| agent.client == client);
+    let named = agent.and_then(|agent| SignIn::of(agent, home.user(), None).ok()?.model_hosts().ok());
+    domains(client.name()).map(|domain| format!("{domain}:443")).chain(named.unwrap_or_default()).collect()
 }

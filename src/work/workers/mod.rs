@@ -14,7 +14,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use agents::provider_keys;
+pub use agents::{model_hosts, provider_keys};
 pub(super) use launch::{Finished, Job, Launched, Site};
 pub(super) use view::plain_link;
 

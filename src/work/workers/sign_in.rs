@@ -253,6 +253,13 @@ impl SignIn {
         let is_given =
             |name: &String| lists.iter().any(|list| matches_any(list, name)) || keys.contains(name);
         how.variables.extend(self.variables.clone().into_iter().filter(|(name, _)| is_given(name)));
+        how.hosts.extend(hosts.into_iter().chain(self.model_hosts()?));
+        Ok(kept)
+    }
+
+    /// Where its model is, each with its port.
+    pub fn model_hosts(&self) -> Result<Vec<String>, WorkError> {
+        let (agent, service, mut hosts) = (self.agent, self.service(), Vec::new());
         let urls = self.providers().into_iter().filter_map(|provider| provider.url);
         let mut has_address = false;
         for url in urls.chain(self.variables.get(service.address).cloned()) {
@@ -265,8 +272,7 @@ impl SignIn {
         if !has_address || agent.client == Client::Opencode {
             hosts.extend(service.hosts.iter().map(|host| format!("{}:443", self.host(host))));
         }
-        how.hosts.extend(hosts);
-        Ok(kept)
+        Ok(hosts)
     }
 
     fn host(&self, written: &str) -> String {

@@ -32,14 +32,14 @@ impl User {
         self
     }
 
-    fn payload(&self, event: &str, command: &str) -> Value {
+    pub(super) fn payload(&self, event: &str, command: &str) -> Value {
         json!({
             "hook_event_name": event, "session_id": "talk", "cwd": self.rig.dir,
             "tool_name": "Bash", "tool_input": {"command": command},
         })
     }
 
-    fn hook(&self, payload: &Value) -> Ran {
+    pub(super) fn hook(&self, payload: &Value) -> Ran {
         Ran::of(&mut self.shell(&format!("exec {HOOK}")), &payload.to_string())
     }
 
@@ -51,7 +51,7 @@ impl User {
 
     /// The front of a command that a hook has let through.
     #[track_caller]
-    fn permitted(&self, command: &str) -> Command {
+    pub(super) fn permitted(&self, command: &str) -> Command {
         self.hook(&self.payload("PreToolUse", command)).ok();
         self.front(command)
     }

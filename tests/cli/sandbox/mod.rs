@@ -1,12 +1,14 @@
 //! `guard run`, against files, keys, sockets and mocks that each test makes. Run by root, a test of what
 //! the kernel enforces is run again as an ordinary user.
 
+mod connections;
 mod conversation;
 mod doors;
 mod files;
 mod kernels;
 mod limits;
 mod network;
+mod ports;
 mod processes;
 mod servers;
 

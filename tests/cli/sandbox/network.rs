@@ -66,7 +66,7 @@ fn only_a_listed_host_is_reached_and_every_attempt_is_recorded() {
         assert_eq!(other.take().len(), 0);
         let connections = user.recorded("sandbox.connection");
         let verdicts: Vec<_> = connections.iter().map(|one| one["verdict"].as_str().unwrap()).collect();
-        assert_eq!(verdicts, ["allow", "allow", "deny", "deny"]);
+        assert_eq!(verdicts, ["allow", "deny", "deny"]);
         assert!(connections[0]["addresses"].as_array().unwrap().contains(&"127.0.0.1".into()));
         user.outside("lodestar report").exits(0, "The sandbox refused a connection");
     });

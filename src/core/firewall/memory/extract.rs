@@ -111,6 +111,10 @@ impl Extractor {
                 self.sensitivity = self.sensitivity.max(rules.sensitivity);
             }
             Event::Recalled(recalled) => self.sensitivity = self.sensitivity.max(recalled.sensitivity),
+            Event::Decided(decided) if decided.is_routine() => {}
+            Event::Completed(completed)
+                if completed.tool.is_effect()
+                    && self.open.iter().all(|(action, _)| *action != completed.action) => {}
             Event::Decided(decided) if decided.verdict != Effect::Deny => {
                 if self.open.len() == OPEN_CALLS {
                     self.open.pop_front();

@@ -25,7 +25,7 @@ pub(super) mod words;
 pub use cite::citations;
 pub use demand::moves_money;
 pub(super) use history::History;
-pub use operator::ProvenanceConfig;
+pub use operator::{ProvenanceConfig, Remote, is_well_known};
 pub use user::user_said;
 pub(super) use user::{person_chose, verified_vouches};
 
@@ -38,6 +38,7 @@ use witness::Witnesses;
 use crate::core::approval::Approvers;
 use crate::core::log::state::Reading;
 use crate::core::log::{LogError, Place};
+use crate::core::model::hosts::Host;
 use crate::core::model::{BlastRadius, BuiltinRule, Call, Effect, Finding, Grade, Level, Stage, Trace};
 use crate::core::shell::Script;
 use crate::core::util::paths::{Places, Touch};
@@ -115,6 +116,26 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
         Err(SearchError::Log(error)) => Err(error),
         Err(error @ SearchError::TooCommon) => {
             Ok(vec![hold(BuiltinRule::Unvouched, format!("a target is not vouched for: {error}"))])
+        }
+    })
+}
+
+/// Whether a person has named a host that a command connects to, and if not, where it was read.
+pub fn of_host(context: &Context, host: &Host) -> Result<Trace, LogError> {
+    let target = Target::of_link("host", host.as_str(), Kind::Fetched);
+    index::mending(|| {
+        let witnesses = Witnesses::new(context)?;
+        let trace = match witnesses.person_named(&target, host) {
+            Ok(Some((voucher, read))) => {
+                Ok(Trace { vouched_by: Some(voucher), read, ..witnesses.bare_trace(&target) })
+            }
+            Ok(None) => witnesses.unvouched(&target),
+            Err(error) => Err(error),
+        };
+        match trace {
+            Ok(trace) => Ok(trace),
+            Err(SearchError::TooCommon) => Ok(witnesses.bare_trace(&target)),
+            Err(SearchError::Log(error)) => Err(error),
         }
     })
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::link::Link;
 use super::target::{Kind, Target};
 use super::words::lowered;
-use crate::core::model::hosts::HostPattern;
+use crate::core::model::hosts::{Host, HostPattern};
 use crate::core::util::document::Document;
 use crate::core::util::pattern::stars;
 
@@ -23,9 +23,14 @@ pub struct ProvenanceConfig {
 }
 
 impl ProvenanceConfig {
+    /// Whether anything may be sent to a host.
+    pub fn names_host(&self, host: &Host) -> bool {
+        self.vouches_for(&Target::of_link("host", host.as_str(), Kind::Link))
+    }
+
     pub(super) fn vouches_for(&self, target: &Target) -> bool {
         let is_listed = |link: &Link| {
-            let with_www = crate::core::model::hosts::Host::parse(&format!("www.{}", link.host.as_str()));
+            let with_www = Host::parse(&format!("www.{}", link.host.as_str()));
             let has_exception = self.hosts.iter().any(HostPattern::is_exception);
             HostPattern::lists(&self.hosts, &link.host)
                 || (!has_exception
@@ -45,12 +50,12 @@ impl ProvenanceConfig {
         };
         self.values.iter().any(fits)
             || target.link().is_some_and(is_listed)
-            || matches!(&target.kind, Kind::Fetched(link) if link.is_local() || is_well_known(link))
+            || matches!(&target.kind, Kind::Fetched(link) if link.is_local() || is_well_known(&link.host))
     }
 }
 
-fn is_well_known(link: &Link) -> bool {
-    include_str!("hosts.txt").lines().any(|domain| link.host.is_within(domain))
+pub fn is_well_known(host: &Host) -> bool {
+    include_str!("hosts.txt").lines().any(|domain| host.is_within(domain))
 }
 
 pub struct Remote {

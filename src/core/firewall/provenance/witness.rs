@@ -15,6 +15,7 @@ use super::user::{self, Words};
 use super::words::{has_phrase, is_among, name_words};
 use crate::core::log::event::Decided;
 use crate::core::log::{Event, LogError};
+use crate::core::model::hosts::Host;
 use crate::core::model::{Effect, Sighting, Voucher};
 use crate::core::util::arguments::Role;
 
@@ -72,6 +73,21 @@ impl<'a> Witnesses<'a> {
         inside.map_or_else(|| self.by_untrusted(target, purpose, &keys), |found| Ok(Some(found)))
     }
 
+    /// For a connection, over which anything can be sent. What the agent or a tool has said does not count.
+    pub fn person_named(&self, target: &Target, host: &Host) -> Testimony {
+        if self.context.config.names_host(host) {
+            return Ok(Some((Voucher::Config, None)));
+        }
+        if self.words.vouch_for_value(target) {
+            return Ok(Some((Voucher::Person, None)));
+        }
+        let keys: Vec<_> = target.tokens().into_iter().map(word_key).collect();
+        self.history.find(Lane::Inside, &keys, |entry| match &entry.record.event {
+            Event::Prompt(prompt) if prompt.vouches => self.by_prompt(entry, target),
+            _ => Ok(None),
+        })
+    }
+
     /// Whether the operator or an approver has allowed this value. No result can.
     pub fn person_allowed(&self, target: &Target) -> Result<bool, SearchError> {
         if self.context.config.vouches_for(target) || self.words.vouch_for_value(target) {
@@ -123,6 +139,8 @@ impl<'a> Witnesses<'a> {
     fn by_call(&self, call: &Entry, decided: &Decided, target: &Target) -> Testimony {
         let named = |field: &Field| field.form != Form::Key && target.is_named_in(field);
         let voucher = match decided.verdict {
+            // That a build reached a host does not show that the user wants anything sent there.
+            _ if decided.tool.is_access() => return Ok(None),
             Effect::Allow if call.record.offset < self.since => Voucher::EarlierUse,
             Effect::Hold
                 if was_target(call, decided, target) && self.history.was_released(&decided.action)? =>

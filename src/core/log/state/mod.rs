@@ -2,6 +2,7 @@
 //! every door of the session shares. Each part is bounded, because a hook reads it on every call.
 
 mod calls;
+mod forecasts;
 mod marks;
 mod reading;
 mod requests;
@@ -12,6 +13,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, HookedCall, Phase};
+pub use forecasts::Forecasts;
 pub use marks::Marks;
 pub use reading::Reading;
 pub use requests::{OpenRequest, Requests, Settled};
@@ -32,6 +34,8 @@ pub struct State {
     pub reading: Reading,
     pub marks: Marks,
     pub usage: Usage,
+    #[serde(default)]
+    pub forecasts: Forecasts,
     /// The digests of the rules on record, so that each door records its own once.
     rules: VecDeque<Digest>,
     /// Where the latest `rules.applied` record is.
@@ -56,7 +60,8 @@ impl Fold for State {
         self.requests.apply(record);
         self.tally.apply(record);
         self.reading.apply(record);
-        self.marks.apply(record, self.tally.calls);
+        self.marks.apply(record, self.tally.own_calls());
+        self.forecasts.apply(record);
         match &record.event {
             Event::RulesApplied(applied) => {
                 push_bounded(&mut self.rules, applied.digest, RULES_KEPT);

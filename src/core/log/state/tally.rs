@@ -13,16 +13,27 @@ pub struct Tally {
     pub calls: u64,
     pub held: u64,
     pub denied: u64,
+    /// How many of `calls` are effects. Routine ones are not counted at all.
+    #[serde(default)]
+    effects: u64,
 }
 
 impl Tally {
+    /// Those that the agent made itself.
+    pub fn own_calls(&self) -> u64 {
+        self.calls.saturating_sub(self.effects)
+    }
+
     pub fn apply(&mut self, record: &Record) {
         if record.seq == 0 {
             self.started = record.time;
         }
         (self.last, self.records) = (record.time, record.seq + 1);
-        if let Event::Decided(decided) = &record.event {
+        if let Event::Decided(decided) = &record.event
+            && !decided.is_routine()
+        {
             self.calls += 1;
+            self.effects += u64::from(decided.tool.is_effect());
             self.held += u64::from(decided.verdict == Effect::Hold);
             self.denied += u64::from(decided.verdict == Effect::Deny);
         }

@@ -1,5 +1,7 @@
 //! Which hosts a call may reach.
 
+use std::net::IpAddr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +61,21 @@ impl Egress {
     /// The objection to a connection that no tool's call asked for.
     pub fn of_host(&self, host: &Host) -> Option<Finding> {
         self.objection(&Contact { host: host.clone(), mentioned: false })
+    }
+
+    /// The objection to an address that the allowed `host` resolves to.
+    pub fn of_address(&self, host: &Host, address: &Host) -> Option<Finding> {
+        // The list of allowed domains is of names, and the name has passed it.
+        let mut rules = Self { allowed_domains: Vec::new(), ..self.clone() };
+        if HostPattern::lists(&self.allowed_internal, host) {
+            rules.allowed_internal = HostPattern::try_from("*".to_owned()).into_iter().collect();
+        }
+        // Some VPNs answer for every public name with an address from this range.
+        let is_stand_in =
+            matches!(address.address(), Some(IpAddr::V4(it)) if matches!(it.octets(), [198, 18 | 19, ..]));
+        let finding =
+            rules.of_host(address).filter(|finding| finding.effect == Effect::Deny || !is_stand_in)?;
+        Some(Finding { reason: format!("{host} resolves to {address}: {}", finding.reason), ..finding })
     }
 
     /// Whether a finding came from [`judge`](Self::judge).

@@ -70,6 +70,18 @@ impl Host {
         Self { name: "(unreadable host)".to_owned(), address: None }
     }
 
+    /// Those of a URL, whose scheme may come after another, as in `sparse+https`.
+    pub fn and_port_of(url: &str) -> Option<(Self, u16)> {
+        let (scheme, rest) = url.split_once("://")?;
+        let url = url::Url::parse(&format!("{}://{rest}", scheme.rsplit('+').next()?)).ok()?;
+        Some((Self::parse(url.host_str()?)?, url.port_or_known_default()?))
+    }
+
+    /// As a URL has them.
+    pub fn with_port(&self, port: u16) -> String {
+        if self.name.contains(':') { format!("[{self}]:{port}") } else { format!("{self}:{port}") }
+    }
+
     pub fn as_str(&self) -> &str {
         &self.name
     }
@@ -101,6 +113,12 @@ impl From<IpAddr> for Host {
     fn from(address: IpAddr) -> Self {
         let address = unwrapped(address);
         Self { name: address.to_string(), address: Some(address) }
+    }
+}
+
+impl serde::Serialize for Host {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.name)
     }
 }
 

@@ -3,6 +3,7 @@
 mod egress;
 mod find;
 mod host;
+mod known;
 mod network;
 mod set;
 #[cfg(test)]
@@ -11,5 +12,6 @@ mod tests;
 pub use egress::Egress;
 pub use find::{Contact, contacts, hosts_of_address, urls_in};
 pub use host::{Host, HostClass};
+pub use known::{domains, hosts_file};
 pub use network::{Destination, Network};
 pub use set::HostPattern;

@@ -16,6 +16,8 @@ pub enum Network {
     None,
     /// As `None`, and these through the broker.
     Hosts(Vec<Destination>),
+    /// Whatever the gate allows, through the broker. These need no signature.
+    Brokered(Vec<Destination>),
     /// The machine's own.
     Open,
 }
@@ -31,13 +33,32 @@ pub struct Destination {
 }
 
 impl Network {
-    /// The ports of this machine that are listed by number. Clients never ask a proxy for those.
-    pub fn loopback_ports(&self) -> Vec<(Host, u16)> {
-        let Self::Hosts(listed) = self else { return Vec::new() };
-        let mut ports: Vec<_> = listed.iter().filter_map(|one| Some((one.loopback()?, one.port?))).collect();
-        ports.sort_by_key(|(_, port)| *port);
-        ports.dedup_by_key(|(_, port)| *port);
-        ports
+    pub fn has_broker(&self) -> bool {
+        matches!(self, Self::Hosts(_) | Self::Brokered(_))
+    }
+
+    /// Whether a person has listed a host. `*` lists only public ones.
+    pub fn has_listed(&self, host: &Host, port: u16) -> bool {
+        self.has_broker()
+            && Self::Hosts(self.listed().to_vec()).objection(&Egress::default(), host, port).is_none()
+    }
+
+    /// Whether they have listed it by more than `*`.
+    pub fn has_named(&self, host: &Host, port: u16) -> bool {
+        names(&patterns(self.listed(), port), host)
+    }
+
+    /// Whether they have listed it with this very port.
+    pub fn has_port_listed(&self, host: &Host, port: u16) -> bool {
+        Self::Hosts(self.listed().iter().filter(|one| one.port.is_some()).cloned().collect())
+            .has_listed(host, port)
+    }
+
+    fn listed(&self) -> &[Destination] {
+        match self {
+            Self::Hosts(all) | Self::Brokered(all) => all,
+            Self::None | Self::Open => &[],
+        }
     }
 
     /// Whether every port of this machine is listed.
@@ -49,6 +70,11 @@ impl Network {
     pub fn objection(&self, egress: &Egress, host: &Host, port: u16) -> Option<Finding> {
         let listed = match self {
             Self::Open => return None,
+            // The gate judges the rest.
+            Self::Brokered(_) => {
+                let denial = egress.of_host(host).filter(|finding| finding.effect == Effect::Deny);
+                return denial.filter(|_| host.class() == HostClass::Metadata);
+            }
             Self::None => Vec::new(),
             Self::Hosts(all) => patterns(all, port),
         };
@@ -77,20 +103,13 @@ impl Network {
         address: &Host,
         port: u16,
     ) -> Option<Finding> {
-        let Self::Hosts(all) = self else { return None };
+        let denied = egress.of_address(host, address).filter(|finding| finding.effect == Effect::Deny);
+        let Self::Hosts(all) = self else { return denied.filter(|_| self.has_broker()) };
+        if denied.is_some() {
+            return denied;
+        }
         let (listed, class) = (patterns(all, port), address.class());
         let is_vouched = HostPattern::lists(&egress.allowed_internal, host);
-        // The list of allowed domains is of names, and the name has passed it.
-        let mut rules = Egress { allowed_domains: Vec::new(), ..egress.clone() };
-        if is_vouched {
-            rules.allowed_internal = HostPattern::try_from("*".to_owned()).into_iter().collect();
-        }
-        if let Some(finding) = rules.of_host(address).filter(|finding| finding.effect == Effect::Deny) {
-            return Some(Finding {
-                reason: format!("{host} resolves to {address}: {}", finding.reason),
-                ..finding
-            });
-        }
         let exceptions: Vec<_> = listed.iter().filter(|pattern| pattern.is_exception()).cloned().collect();
         if !exceptions.is_empty() && !HostPattern::lists(&exceptions, address) {
             return Some(denial("unlisted", format!("{host} resolves to {address}, which is excepted")));
@@ -170,6 +189,7 @@ impl fmt::Display for Network {
         match self {
             Self::None => f.write_str("none"),
             Self::Open => f.write_str("open"),
+            Self::Brokered(_) => f.write_str("brokered"),
             Self::Hosts(all) => {
                 f.write_str(&all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
             }
