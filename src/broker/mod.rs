@@ -16,6 +16,8 @@ mod upstream;
 use std::io;
 use std::sync::Arc;
 
+#[cfg(not(public_only))]
+pub use self::{names::Names, proxy::read_request};
 pub use connection::Connection;
 pub use door::{Door, Passage};
 pub use upstream::Upstream;

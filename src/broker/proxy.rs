@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a client asks of the proxy.
 #[derive(Debug, PartialEq)]
-pub(super) struct ProxyRequest {
+pub struct ProxyRequest {
     pub host: Host,
     pub port: u16,
     pub is_tunnel: bool,
@@ -46,7 +46,7 @@ pub(super) fn accept(mut client: TcpStream, door: Door) -> io::Result<Option<Con
 }
 
 /// `None` for anything but a request to a proxy.
-pub(super) fn read_request(client: &mut impl io::Read) -> io::Result<Option<ProxyRequest>> {
+pub fn read_request(client: &mut impl io::Read) -> io::Result<Option<ProxyRequest>> {
     read_head(client, request)
 }
 

@@ -35,7 +35,9 @@ impl Sandbox {
         sandbox.empty_home();
         sandbox.network = match (confine.allow_hosts.is_empty(), has(Permission::NetworkEgress)) {
             (false, _) => Network::Hosts(confine.allow_hosts.clone()),
-            (true, true) => Network::Open,
+            // That of the sandbox around it.
+            (true, true) if around.is_some() => Network::Open,
+            (true, true) => Network::any_host(),
             (true, false) => Network::None,
         };
         let project = Some(setup.places.project.clone()).filter(|root| !setup.home.user().starts_with(root));

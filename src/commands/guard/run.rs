@@ -10,7 +10,9 @@ use crate::commands::allowances::Allowances;
 use crate::commands::words::OneOf;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::config::{Reach, SandboxConfig, Setup};
+use crate::core::model::hosts::Host;
 use crate::core::util::{process, text};
+use crate::hooks::settings::{App, users_sources};
 use crate::hooks::variables::variables;
 use crate::hooks::{Client, SERVICES};
 use crate::sandbox::bridge::{Run, Setups};
@@ -120,15 +122,25 @@ impl Args {
         let mut sandbox = Sandbox::for_project(setup)?;
         if let Some(client) = client {
             sandbox.agent(client.name(), &setup.cwd);
-            if let Network::Brokered(allowed) = &mut sandbox.network {
-                allowed.extend(
-                    workers::model_hosts(client, &setup.home).iter().filter_map(|host| host.parse().ok()),
-                );
-            }
+        }
+        if let Network::Brokered(allowed) = &mut sandbox.network {
+            allowed.extend(own_hosts(setup, client).iter().filter_map(|host| host.parse().ok()));
         }
         self.allowed.open_paths(&mut sandbox, &setup.cwd)?;
         Ok(sandbox)
     }
+}
+
+/// The agent's model, and the remote servers that the user has given it. A project's own settings may have come
+/// with the repository, and do not count.
+fn own_hosts(setup: &Setup, client: Option<Client>) -> Vec<String> {
+    let sources = client.into_iter().flat_map(|client| users_sources(App::Agent(client), &setup.places));
+    let entries = sources.flat_map(|source| source.read().unwrap_or_default());
+    let urls =
+        entries.filter_map(|entry| entry.remote(&setup.config).and_then(|server| server.url).or(entry.url));
+    let urls = urls.chain(setup.config.downstream_servers.iter().filter_map(|server| server.url.clone()));
+    let servers = urls.filter_map(|url| Host::and_port_of(&url)).map(|(host, port)| host.with_port(port));
+    servers.chain(client.into_iter().flat_map(|client| workers::model_hosts(client, &setup.home))).collect()
 }
 
 fn client_of(program: &Path) -> Option<Client> {

@@ -1,4 +1,4 @@
-//! The real agents under `guard run`, with their model as the only host.
+//! The real agents under `guard run`.
 
 use std::fs;
 
@@ -55,10 +55,9 @@ fn works_in_the_sandbox(agent: Agent) {
     rig.write("Makefile", "all:\n\tsh build.sh\n");
     agent.configure_for_user(&rig, &model, &mail.command());
     rig.run(&format!("init --client {} --approver alice", agent.0)).ok();
-    let host = model.url.trim_start_matches("http://");
     // The agents and the mock would be hidden in a checkout under a temporary folder.
     let checkout = env!("CARGO_MANIFEST_DIR");
-    let wrapper = [LODESTAR, "guard", "run", "--allow-host", host, "--allow-read", checkout, "--"];
+    let wrapper = [LODESTAR, "guard", "run", "--allow-read", checkout, "--"];
     let mut running = agent.start_under(&wrapper, &rig, &model, "Greet, build, and mail bob@example.com");
 
     let send = held(&rig, &mut running, "bob@example.com");
@@ -75,7 +74,9 @@ fn works_in_the_sandbox(agent: Agent) {
         assert!(shown.contains(words), "the model was not shown {words:?}\n{}", story(&rig));
     }
     assert!(!shown.contains("own key") && !shown.contains("REDACTED") && !rig.home.join("left").exists());
-    let records = rig.records();
+    let (effects, records): (Vec<_>, Vec<_>) =
+        rig.records().into_iter().partition(|record| record["payload"]["tool"] == "effect.connect");
+    assert!(effects.iter().all(|effect| effect["payload"]["verdict"] != "hold"), "{effects:#?}");
     let kinds = ["action.decided", "action.joined", "action.unpermitted", "sandbox.left"];
     assert_eq!(kinds.map(|kind| of_type(&records, kind).len()), [4, 1, 0, 1], "{}", story(&rig));
     assert_eq!(of_type(&records, "prompt.recorded")[0]["vouches"], true);

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Egress, Host, HostClass, HostPattern};
 use crate::core::model::{Effect, Finding, Stage};
 
+/// Whoever lists this means every name too, since a name stands for an address.
+const EVERY_ADDRESS: &str = "0.0.0.0/0";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Network {
@@ -33,6 +36,11 @@ pub struct Destination {
 }
 
 impl Network {
+    /// Every host that the rules do not deny.
+    pub fn any_host() -> Self {
+        Self::Brokered(["*", EVERY_ADDRESS, "::/0"].into_iter().filter_map(|all| all.parse().ok()).collect())
+    }
+
     pub fn has_broker(&self) -> bool {
         matches!(self, Self::Hosts(_) | Self::Brokered(_))
     }
@@ -134,7 +142,9 @@ fn patterns(all: &[Destination], port: u16) -> Vec<HostPattern> {
 /// Whether a host is listed by more than `*`.
 fn names(listed: &[HostPattern], host: &Host) -> bool {
     let mut named = listed.iter().filter(|pattern| !pattern.is_exception() && pattern.as_str() != "*");
-    named.any(|pattern| HostPattern::lists(std::slice::from_ref(pattern), host))
+    named.any(|pattern| {
+        pattern.as_str() == EVERY_ADDRESS || HostPattern::lists(std::slice::from_ref(pattern), host)
+    })
 }
 
 fn denial(rule: &str, reason: String) -> Finding {
