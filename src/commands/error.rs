@@ -27,8 +27,7 @@ use crate::setup::install::InstallError;
 use crate::team::TeamError;
 use crate::work::WorkError;
 
-const IN_SANDBOX: &str =
-    "this is inside `lodestar guard run`, where Lodestar's keys and state are out of reach";
+const IN_SANDBOX: &str = "this is inside Lodestar's sandbox, where its keys and state are out of reach";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

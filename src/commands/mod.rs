@@ -36,7 +36,9 @@ use clap::{Parser, Subcommand};
 use error::{CommandError, Exit};
 use ui::Ui;
 
-use crate::core::config::Persistence;
+use crate::core::config::{PROJECT_LOG_ROOT, Persistence, Project};
+use crate::core::gate::ASKING;
+use crate::core::home::Home;
 use crate::host;
 use crate::sandbox::{self, bridge};
 use crate::team::PostgresClient;
@@ -117,6 +119,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Some(command) => Cli { command: Command::Guard(command) },
         None => Cli::try_parse().unwrap_or_else(|error| misplaced::suggest(error).exit()),
     };
+    within_reach(ui, &cli.command)?;
     crate::team::Enrolment::use_own_command();
     match cli.command {
         Command::Init(args) => init::run(ui, &args),
@@ -136,4 +139,38 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Command::Completions(args) => completions::run(ui, &args),
         Command::Man(args) => man::run(ui, &args),
     }
+}
+
+/// In a sandbox, Lodestar's folder looks empty, so a command that reads it would say that all is well.
+fn within_reach(ui: &mut Ui, command: &Command) -> Result<(), CommandError> {
+    use guard::Command::{Caches, Exempt, Login, Logout, Resume, Stop};
+    let home = std::env::var_os(sandbox::INSIDE).and_then(|_| Home::from_env().ok());
+    let Some(home) = home.filter(|home| home.root().is_dir() && home.root().read_dir().is_err()) else {
+        return Ok(());
+    };
+    let has_logs = || Project::here(&home).is_ok_and(|project| project.root.join(PROJECT_LOG_ROOT).is_dir());
+    let fact = "this runs in Lodestar's sandbox, where its logs, keys and settings are out of reach";
+    match command {
+        Command::Report(_) | Command::Why(_) | Command::Log(_) if has_logs() => {}
+        Command::Policy(_) | Command::Harness(_) | Command::Demo(_) => {}
+        Command::Guard(Caches(_) | Exempt(_) | Login(_) | Logout(_) | Resume(_) | Stop(_))
+        | Command::Init(_)
+        | Command::Doctor(_)
+        | Command::Approve(_)
+        | Command::Report(_)
+        | Command::Why(_)
+        | Command::Log(_)
+        | Command::View(_)
+        | Command::Memory(_)
+        | Command::Team(_)
+        | Command::Work(_) => {
+            let way = format!(
+                "run it in your own terminal; an agent adds the comment `{ASKING}`, which asks the user"
+            );
+            return Err(CommandError::failed(fact).hint(way));
+        }
+        _ => return Ok(()),
+    }
+    ui.warn(format_args!("{fact}, so only the project's own files count"));
+    Ok(())
 }

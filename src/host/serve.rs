@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
@@ -26,12 +26,15 @@ use crate::core::model::{Digest, Door};
 use crate::core::scan::Scanner;
 use crate::core::session::Session;
 use crate::core::util::files::Stamp;
+use crate::core::util::paths::layout::Layout;
 use crate::core::util::process;
 use crate::hooks::SERVICES;
 use crate::hooks::pass::{Conversation, Pass};
 use crate::hooks::variables::{variables, variables_among};
 use crate::sandbox::bridge::Run;
-use crate::sandbox::{self, Launch, Launcher, Recorder, Sandbox};
+use crate::sandbox::{
+    self, Aftermath, Announced, Grounds, Launch, Launcher, Leftover, Limitations, Recorder, Reserved, Sandbox,
+};
 
 /// How soon the host notices that its conversation or its client has ended.
 const LOOKING: Duration = Duration::from_millis(250);
@@ -51,6 +54,12 @@ struct Host {
 struct Standing {
     launcher: Launcher,
     recorder: Recorder,
+    aftermath: Aftermath,
+    layout: Layout,
+    grounds: Grounds,
+    /// The names of the variables that its commands do not get.
+    withheld: Vec<String>,
+    _reserved: Vec<Reserved>,
     /// Waits for it to end, and then records that.
     waiter: JoinHandle<()>,
     /// The variables that it was started from, and the names of those that it may be given besides.
@@ -102,8 +111,9 @@ impl Host {
     /// Sees one command through, and then whatever it has left writing in the background.
     fn run(&self, front: &UnixStream, (first, files): (Message, Vec<OwnedFd>)) -> io::Result<()> {
         let Message::Run { pass, launch, .. } = first else { return Ok(()) };
-        let scanner = match self.admit(front, &pass, launch, files) {
-            Ok(scanner) => scanner,
+        let cwd = launch.as_ref().map(|launch| launch.cwd.clone());
+        let (scanner, running) = match self.admit(front, &pass, launch, files) {
+            Ok(admitted) => admitted,
             Err(error) => return sandbox::send(front, &Admission::Err(error.to_string()), &[]),
         };
         let (Message::Relay(first), files) = sandbox::receive(front)? else { return Ok(()) };
@@ -116,8 +126,11 @@ impl Host {
         output.relay(Some(front.as_fd()))?;
         let ended = sandbox::receive(front);
         output.drain()?;
+        drop(running);
         let has_failed = matches!(ended, Ok((Message::Ended { has_failed: true }, _)));
-        let advice = self.advice(&pass, has_failed.then(|| output.transcript.tail()).as_deref());
+        let advice = cwd
+            .map(|cwd| self.advice(&pass, &output.transcript.tail(), has_failed, &cwd))
+            .unwrap_or_default();
         output.transcript.record(true);
         let is_told = ended.and_then(|_| sandbox::send(front, &advice, &[])).is_ok();
         lock(&self.session).idle();
@@ -135,12 +148,13 @@ impl Host {
         pass: &Pass,
         launch: Option<Launch>,
         files: Vec<OwnedFd>,
-    ) -> Result<Arc<Scanner>, Failure> {
+    ) -> Result<(Arc<Scanner>, Option<Announced>), Failure> {
         let (scanner, mut sandbox) = (self.scanner()?, lock(&self.sandbox));
-        if launch.is_some() && sandbox.as_ref().is_none_or(Standing::has_ended) {
-            *sandbox =
-                Some(Standing::start(&self.conversation, self.conversation.setup(self.home.clone())?)?);
+        if let Some(launch) = &launch {
+            self.provide(&mut sandbox, launch)?;
         }
+        let running =
+            sandbox.as_ref().filter(|_| launch.is_some()).map(|standing| standing.aftermath.announce());
         let ran = SandboxRan { action: pass.action.clone(), outside: launch.is_none() };
         lock(&self.session).contents().note_sandbox(Event::SandboxRan(ran))?;
         sandbox::send(front, &Admission::Ok(()), &[])?;
@@ -148,7 +162,26 @@ impl Host {
             // If the sandbox has just ended, the front finds the command's socket closed.
             let _ = standing.launch(launch, &files);
         }
-        Ok(scanner)
+        Ok((scanner, running))
+    }
+
+    /// Starts a sandbox if there is none. One in which nothing runs is replaced, if a new one would differ.
+    fn provide(&self, sandbox: &mut Option<Standing>, launch: &Launch) -> Result<(), Failure> {
+        let words: Vec<_> =
+            [&launch.program].into_iter().chain(&launch.arguments).map(AsRef::as_ref).collect();
+        let trees = sandbox::coming_trees(lock(&self.session).setup(), &words, &launch.cwd);
+        let is_spent = |it: &mut Standing| {
+            it.has_ended()
+                || ((!trees.is_empty() || it.grounds.is_outdated(&it.layout)) && it.aftermath.is_idle())
+        };
+        let untold = sandbox.take_if(is_spent).map(Standing::end).unwrap_or_default();
+        if sandbox.is_none() {
+            let new =
+                Standing::start(&self.conversation, self.conversation.setup(self.home.clone())?, &trees)?;
+            untold.into_iter().for_each(|left| new.aftermath.pass_on(left));
+            *sandbox = Some(new);
+        }
+        Ok(())
     }
 
     fn scanner(&self) -> Result<Arc<Scanner>, Failure> {
@@ -163,18 +196,20 @@ impl Host {
         Ok(scanner)
     }
 
-    /// `_failed` is the end of the output of a command that failed.
-    fn advice(&self, pass: &Pass, _failed: Option<&str>) -> Advice {
+    /// For a confined command that was started in `cwd`, and whose output ends as `tail`.
+    fn advice(&self, pass: &Pass, tail: &str, has_failed: bool, cwd: &Path) -> Advice {
         let sandbox = lock(&self.sandbox);
-        let standing = sandbox.as_ref().filter(|_| pass.outside_in.is_none());
-        standing.map(|standing| standing.recorder.take_refusals(pass.action.as_ref())).unwrap_or_default()
+        let Some(Standing { recorder, aftermath, layout, withheld, .. }) = &*sandbox else {
+            return Advice::new();
+        };
+        let mut advice = recorder.take_refusals(pass.action.as_ref());
+        advice.extend(aftermath.take().iter().map(|left| format!("Lodestar: {left}.")));
+        advice.extend(Limitations { layout, home: self.home.user(), withheld }.advice(tail, has_failed, cwd));
+        advice
     }
 
     fn end(&self) {
-        if let Some(Standing { launcher, waiter, .. }) = lock(&self.sandbox).take() {
-            launcher.end_sandbox();
-            let _ = waiter.join();
-        }
+        lock(&self.sandbox).take().map(Standing::end);
         lock(&self.session).idle();
         if !self.conversation.client.is_alive() {
             let _ = std::fs::remove_dir_all(self.home.client(self.conversation.client));
@@ -183,15 +218,35 @@ impl Host {
 }
 
 impl Standing {
-    fn start(conversation: &Conversation, setup: Setup) -> Result<Self, Failure> {
-        let sandbox = Sandbox::for_conversation(&setup, conversation.repository.as_deref())?;
+    /// `trees` are the work trees that its first command is to add.
+    fn start(conversation: &Conversation, setup: Setup, trees: &[PathBuf]) -> Result<Self, Failure> {
+        let mut sandbox = Sandbox::for_conversation(&setup, conversation.repository.as_deref())?;
+        let mut reserved = sandbox.beside_agent(&setup.project.cwd);
+        reserved.extend(sandbox.make_room(trees));
+        let grounds = sandbox.grounds(conversation.repository.as_ref().unwrap_or(&setup.places.project));
         let wanted = setup.config.sandbox.allow_env.clone();
-        let mut like = Command::new("commands");
-        like.envs(variables(None, &wanted).passed).current_dir("/");
+        let (mut like, environment) = (Command::new("commands"), variables(None, &wanted));
+        like.envs(environment.passed).current_dir("/");
         let mut run = Run::start(setup, sandbox, &like, [(); 3].map(|()| Stdio::null()), SERVICES)?;
-        let (launcher, recorder) = (run.confined.launcher()?, run.recorder().clone());
-        let waiter = Builder::new().spawn(move || drop(run.wait(None)))?;
-        Ok(Self { launcher, recorder, waiter, variables: (std::env::vars_os().collect(), wanted) })
+        let layout = run.confined.outer_end.enclosure.layout.clone();
+        Ok(Self {
+            launcher: run.confined.launcher()?,
+            recorder: run.recorder().clone(),
+            aftermath: run.aftermath().clone(),
+            grounds: grounds.laid_as(&layout),
+            layout,
+            withheld: environment.withheld,
+            _reserved: reserved,
+            waiter: Builder::new().spawn(move || drop(run.wait(None)))?,
+            variables: (std::env::vars_os().collect(), wanted),
+        })
+    }
+
+    /// Returns what the agent has not been told of.
+    fn end(self) -> Vec<Leftover> {
+        self.launcher.end_sandbox();
+        let _ = self.waiter.join();
+        self.aftermath.take()
     }
 
     fn has_ended(&self) -> bool {

@@ -14,7 +14,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Enforced, Gateway, INSIDE, Launch, Network, Sandbox, SandboxError, channel, gateway, places, system,
+    Enforced, Gateway, INSIDE, Launch, Leftover, Network, Sandbox, SandboxError, channel, gateway, places,
+    system,
 };
 use crate::core::config::Enclosure;
 use crate::core::log::event::Limits;
@@ -69,7 +70,7 @@ pub(super) enum Report {
     NotStarted(String),
     /// The command was stopped, as by Ctrl-Z.
     Paused,
-    SetAside(PathBuf),
+    Left(Leftover),
 }
 
 /// The outside end of a sandbox. When this is dropped, or this process dies, everything inside is killed.
@@ -92,8 +93,6 @@ pub struct Confined {
     /// The sandbox's keeper, which has the command's streams and ends as the command does.
     pub child: Child,
     pub outer_end: OuterEnd,
-    /// The new names of the frozen files that appeared.
-    pub set_aside: Vec<PathBuf>,
     /// Whether this process stops when the command does, so that its shell takes the terminal back.
     pub pauses_with_command: bool,
 }
@@ -115,9 +114,7 @@ impl Sandbox {
         let mut child = keeper.spawn()?;
         drop(keeper);
         match self.start(command, control, child.id()) {
-            Ok(outer_end) => {
-                Ok(Confined { child, outer_end, set_aside: Vec::new(), pauses_with_command: false })
-            }
+            Ok(outer_end) => Ok(Confined { child, outer_end, pauses_with_command: false }),
             Err(error) => child.wait().map_err(Into::into).and(Err(error)),
         }
     }
@@ -147,7 +144,7 @@ impl Sandbox {
             Report::NotFound => return Err(SandboxError::NotFound(program())),
             Report::NotStarted(why) => return Err(SandboxError::NotStarted(program(), why)),
             Report::Unavailable(why) => return Err(SandboxError::Unavailable(why)),
-            Report::Paused | Report::SetAside(_) => return Err(io::Error::other("it never started").into()),
+            Report::Paused | Report::Left(_) => return Err(io::Error::other("it never started").into()),
         };
         let mut files = files.into_iter();
         let bridge = self.has_bridge.then(|| files.next()).flatten();
@@ -198,6 +195,10 @@ impl Sandbox {
         rules.extend(named.flat_map(places::with_packages).map(|path| Rule { path, access: Access::Kept }));
         rules.extend(self.local_services());
         let mut layout = Layout { cache_store: self.cache_store.clone(), ..Layout::of(&rules) };
+        // The copies of git's config need a private folder, and a sandbox around this one has them already.
+        if self.within.is_some() || *layout.access("/run".as_ref()) != Access::Empty {
+            layout.copied.clear();
+        }
         if self.within.is_none() {
             let is_open = |socket: &PathBuf| layout.shows_stray_socket(socket);
             let sockets: Vec<_> = system::sockets().into_iter().filter(is_open).collect();
@@ -239,11 +240,11 @@ impl Confined {
         self.wait_telling(limit, &mut |_| {})
     }
 
-    /// As [`Confined::wait`], and `tell` hears at once of each file that is set aside.
+    /// As [`Confined::wait`], and `tell` hears at once of each leftover.
     pub fn wait_telling(
         &mut self,
         limit: Option<Duration>,
-        tell: &mut dyn FnMut(&Path),
+        tell: &mut dyn FnMut(Leftover),
     ) -> io::Result<Option<ExitStatus>> {
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         loop {
@@ -255,10 +256,7 @@ impl Confined {
                 ready => ready?,
             };
             match channel::receive(&self.outer_end.control) {
-                Ok((Report::SetAside(path), _)) => {
-                    tell(&path);
-                    self.set_aside.push(path);
-                }
+                Ok((Report::Left(left), _)) => tell(left),
                 Ok((Report::Paused, _)) if self.pauses_with_command => {
                     signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
                 }
@@ -269,10 +267,10 @@ impl Confined {
     }
 
     /// Kills everything inside, and waits until it has gone.
-    pub fn kill(&mut self) -> io::Result<Option<ExitStatus>> {
+    pub fn kill(&mut self, tell: &mut dyn FnMut(Leftover)) -> io::Result<Option<ExitStatus>> {
         self.pauses_with_command = false;
         let _ = self.outer_end.control.shutdown(Shutdown::Write);
-        self.wait(None)
+        self.wait_telling(None, tell)
     }
 
     pub fn signaller(&self) -> io::Result<Signaller> {
@@ -287,7 +285,7 @@ impl Confined {
 
 impl Drop for Confined {
     fn drop(&mut self) {
-        let _ = self.kill();
+        let _ = self.kill(&mut drop);
     }
 }
 

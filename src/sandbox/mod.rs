@@ -2,6 +2,8 @@
 //! command in it either has the kernel enforce all of that, or fails.
 
 mod acceptor;
+mod advice;
+mod aftermath;
 pub mod bridge;
 pub mod caches;
 mod channel;
@@ -13,6 +15,7 @@ mod leftovers;
 mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
+mod outdated;
 mod places;
 mod recorder;
 mod server;
@@ -31,13 +34,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use acceptor::Acceptor;
+pub use advice::Limitations;
+pub use aftermath::{Aftermath, Announced};
 pub use channel::{receive, send};
 pub use confined::{Confined, Launcher, OuterEnd, Signaller};
 pub use gateway::{Attempt, Caller, Gateway, OWN_ADDRESS, Outlet};
+pub use git::worktrees::coming_trees;
 pub use launch::{Launch, Progress, Streams};
-pub use leftovers::Repositories;
+pub use leftovers::{Leftover, Reserved};
 #[cfg(target_os = "linux")]
 use linux as system;
+pub use outdated::Grounds;
 pub use recorder::{OpenCall, Recorder, Serve, Serving};
 pub use settings::without_logins_in_addresses;
 pub use signals::catch_signals;
@@ -266,7 +273,9 @@ impl Sandbox {
         if cwd != root {
             self.freeze_steering(cwd);
         }
-        self.allow_write(root)
+        self.allow_write(root)?;
+        self.copy_installed_hooks(root);
+        Ok(self)
     }
 
     /// As [`Sandbox::write`], for a path that a person gave.

@@ -1,14 +1,17 @@
 //! The well-known places of `places.txt`, as rules.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use super::git::config::GitConfig;
+use super::git::worktrees;
 use super::settings::Format;
-use super::{Access, Network, Rule, Sandbox, SandboxError};
+use super::{Access, Network, Reserved, Rule, Sandbox, SandboxError};
 use crate::core::gate::protect;
 use crate::core::util::document::Document;
-use crate::core::util::{files, paths};
+use crate::core::util::{files, paths, repository};
 
 /// A bound on the files of git's settings that include one another.
 const MAX_SETTINGS: usize = 64;
@@ -187,9 +190,39 @@ impl Sandbox {
 
     /// Freezes the files in a project's folder that git, an agent or an editor would obey unasked.
     pub(super) fn freeze_steering(&mut self, folder: &Path) {
-        let own = usual().filter(|line| line.kind == "frozen").map(|line| line.path);
-        for path in protect::governing_files().chain(own).filter(|path| !path.starts_with(['~', '/'])) {
-            self.freeze(folder.join(path.trim_start_matches("**/").trim_start_matches("./")));
+        for path in protect::frozen_in_project() {
+            self.freeze(folder.join(path));
+        }
+    }
+
+    /// Lets a project's install step write the hooks that it keeps among frozen files.
+    pub(super) fn copy_installed_hooks(&mut self, root: &Path) {
+        for folder in usual().filter(|line| line.kind == "copied").map(|line| root.join(line.path)) {
+            if folder.parent().is_some_and(|frozen| frozen.is_dir() && !frozen.is_symlink()) {
+                // As the step would leave it, so that git does not see it.
+                let _ = std::fs::create_dir(&folder)
+                    .and_then(|()| std::fs::write(folder.join(".gitignore"), "*"));
+                self.add(folder, Access::Copied);
+            }
+        }
+    }
+
+    /// A tool that cannot link from its store into the project would make another there, and the same tool
+    /// outside would then refuse what it installed. It is told to use the one that it does outside.
+    pub(super) fn name_stores(&mut self) {
+        let device = |path: &Path| path.metadata().ok().map(|meta| meta.dev());
+        if device(&self.places.user_home) != device(&self.places.project) {
+            return;
+        }
+        let place = |path| self.spellings(&self.expanded(path)).pop();
+        let stores = usual().filter(|line| line.kind == "store").filter_map(|line| {
+            let (setting, store) = line.more?.split_once('=')?;
+            let file = place(line.path)
+                .filter(|file| !files::ordinary_text(file).is_some_and(|own| own.contains(setting)))?;
+            Some((file, format!("{setting}={}\n", place(store)?.display())))
+        });
+        for (file, setting) in stores.collect::<Vec<_>>() {
+            self.append(file, &setting);
         }
     }
 
@@ -207,12 +240,21 @@ impl Sandbox {
         self
     }
 
-    /// For the commands of an agent that is itself outside: shows what it keeps for them to read.
-    pub fn beside_agent(&mut self, name: &str, cwd: &Path) -> &mut Self {
-        for (_, path) in self.agents_places(name, cwd).into_iter().filter(|(line, _)| line.kind == "shown") {
-            self.read(path);
+    /// For the commands of an agent that is itself outside, and was started in `cwd`. Shows what it keeps for
+    /// them to read. A frozen file that it writes itself is made now, and so is never made from inside.
+    pub fn beside_agent(&mut self, cwd: &Path) -> Vec<Reserved> {
+        let agents: BTreeSet<_> = lines().map(|line| line.agent).collect();
+        let mut reserved = Vec::new();
+        for (line, path) in agents.iter().flat_map(|name| self.agents_places(name, cwd)).collect::<Vec<_>>() {
+            match line.kind {
+                "shown" => drop(self.read(path)),
+                "reserved" if line.more.and_then(std::env::var_os).is_some() && ignore(cwd, line.path) => {
+                    reserved.extend(Reserved::file(&cwd.join(path), "{}\n"));
+                }
+                _ => {}
+            }
         }
-        self
+        reserved
     }
 
     fn agents_places(&self, name: &str, cwd: &Path) -> Vec<(Line, PathBuf)> {
@@ -295,6 +337,37 @@ impl Sandbox {
     }
 }
 
+/// Has the repository around `folder` ignore the files of a name, and says whether it does.
+fn ignore(folder: &Path, name: &str) -> bool {
+    let listed = || {
+        let list = worktrees::register(repository::tree_around(folder)?).with_file_name("info/exclude");
+        // An earlier command could have left a link, to have a line added to another file.
+        let list = Some(list).filter(|list| paths::real(list) == *list)?;
+        let (old, line) = (files::ordinary_text(&list).unwrap_or_default(), format!("**/{name}"));
+        let new = old.lines().chain([line.as_str(), ""]).collect::<Vec<_>>().join("\n");
+        (old.lines().any(|own| own == line) || files::rewrite(&list, new.as_bytes()).is_ok()).then_some(())
+    };
+    listed().is_some()
+}
+
+/// Whether a frozen file is empty, or has only settings that start nothing and allow nothing.
+#[cfg(target_os = "linux")]
+pub(super) fn says_only_what_is_harmless(path: &Path) -> bool {
+    fn are_harmless(settings: &serde_json::Value, starts: &str) -> bool {
+        let is_harmless = |(name, value): (&String, _)| match name.starts_with('[') {
+            true => are_harmless(value, starts),
+            false => starts.split(' ').any(|start| name.starts_with(start)),
+        };
+        settings.as_object().is_some_and(|all| all.iter().all(is_harmless))
+    }
+    let line = usual().find(|line| line.kind == "harmless" && path.ends_with(line.path));
+    line.and_then(|line| line.more).zip(Document::text_if_ordinary(path)).is_some_and(|(starts, text)| {
+        let settings: Result<Option<serde_json::Value>, _> =
+            jsonc_parser::parse_to_serde_value(&text, &Default::default());
+        settings.is_ok_and(|settings| settings.is_none_or(|settings| are_harmless(&settings, starts)))
+    })
+}
+
 /// A folder that cannot be made is only missing inside too.
 fn made(line: &Line, path: PathBuf) -> PathBuf {
     if line.path.ends_with('/') && !path.exists() {
@@ -328,9 +401,9 @@ fn spellings(moves: &[(PathBuf, PathBuf)], path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_line_is_of_a_known_kind() {
-    let usual = "empty kept moved hidden blank cache apart toolchain frozen default unset agent service";
+    let usual = "empty kept moved hidden blank cache apart store toolchain frozen copied harmless default unset agent service";
     for line in lines().filter(|line| line.format().is_none()) {
-        let known = if line.agent.is_empty() { usual } else { "scratch private empty saved shown" };
+        let known = if line.agent.is_empty() { usual } else { "scratch private empty saved shown reserved" };
         assert!(known.split(' ').any(|kind| kind == line.kind), "{} {}", line.kind, line.path);
     }
 }

@@ -9,7 +9,9 @@ use crate::core::util::paths;
 impl Sandbox {
     /// The project is writable, and the config's `sandbox` section applies.
     pub fn for_project(setup: &Setup) -> Result<Self, SandboxError> {
-        Self::with_settings(setup, |sandbox| sandbox.project(&setup.places.project, &setup.cwd).map(drop))
+        Self::with_settings(setup, |sandbox| {
+            sandbox.project(&setup.places.project, &setup.cwd)?.open_linked_trees(&setup.places.project)
+        })
     }
 
     /// For a client's commands, which share the temporary folders with its other tools. A client that was
@@ -18,7 +20,7 @@ impl Sandbox {
         let mut sandbox = match (setup.places.has_project(), repository) {
             (true, _) => Self::for_project(setup),
             (false, Some(root)) => {
-                Self::with_settings(setup, |sandbox| sandbox.project(root, root).map(drop))
+                Self::with_settings(setup, |sandbox| sandbox.project(root, root)?.open_linked_trees(root))
             }
             (false, None) => Self::with_settings(setup, |_| Ok(())),
         }?;
@@ -40,6 +42,7 @@ impl Sandbox {
         sandbox.shows_ports = true;
         sandbox.keep_caches_in(setup.home.caches().join(setup.project.key()));
         open_project(&mut sandbox)?;
+        sandbox.name_stores();
         // One config serves many projects and machines, so a path that is not here is passed over.
         let present = |texts: &[String]| -> Vec<PathBuf> {
             texts.iter().map(|text| sandbox.saved_path(text)).filter(|path| path.exists()).collect()

@@ -16,8 +16,11 @@ use crate::hooks::settings::{App, users_sources};
 use crate::hooks::variables::variables;
 use crate::hooks::{Client, SERVICES};
 use crate::sandbox::bridge::{Run, Setups};
-use crate::sandbox::{Network, Sandbox};
+use crate::sandbox::{Network, Sandbox, coming_trees};
 use crate::work::workers;
+
+/// How soon the user hears of what a command has left.
+const TELLING: std::time::Duration = std::time::Duration::from_millis(100);
 
 /// Run an agent, or any command, in the OS sandbox
 ///
@@ -53,7 +56,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     setup.silent = args.silent;
     args.add_to(&mut setup.config.sandbox)?;
     let client = args.client.or_else(|| client_of(program.as_ref()));
-    let sandbox = args.sandbox(&setup, client)?;
+    let mut sandbox = args.sandbox(&setup, client)?;
+    let words: Vec<_> = args.command.iter().map(OsString::as_os_str).collect();
+    let reserved = sandbox.make_room(&coming_trees(&setup, &words, &setup.cwd));
     let models = client.map(|client| workers::provider_keys(client, &setup.home)).unwrap_or_default();
     let variables = variables(client, &[models, setup.config.sandbox.allow_env.clone()].concat());
     let mut command = Command::new(program);
@@ -85,23 +90,20 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     )?;
     run.confined.pauses_with_command = File::open("/dev/tty").is_ok();
     pass_signals_on(signals, run.confined.signaller()?)?;
-    run.confined.wait_telling(None, &mut |path| warn_of(ui, path))?;
-    // An agent may have drawn over what a terminal was told.
-    let told = if io::stderr().is_terminal() { 0 } else { run.set_aside().len() };
-    let status = run.wait(None)?.ok_or(CommandError::quiet(Exit::Failed))?;
+    let mut left = Vec::new();
+    let status = loop {
+        if let Some(status) = run.wait(Some(TELLING))? {
+            break status;
+        }
+        left.extend(run.aftermath().take().into_iter().inspect(|left| ui.warn(left)));
+    };
     terminal.into_iter().for_each(|terminal| terminal.take_back(status.code().is_none()));
-    run.set_aside().iter().skip(told).for_each(|path| warn_of(ui, path));
+    // An agent may have drawn over what a terminal was told.
+    left.retain(|_| io::stderr().is_terminal());
+    left.into_iter().chain(run.aftermath().take()).for_each(|left| ui.warn(left));
     run.recorder().take_all_refusals().iter().for_each(|words| ui.note(text::lines(words)));
-    drop((run, exporting));
+    drop((run, exporting, reserved));
     process::end_as(status)
-}
-
-fn warn_of(ui: &mut Ui, set_aside: &Path) {
-    ui.warn(format_args!(
-        "a file that would be obeyed outside the sandbox appeared while it ran, and is now {}; even if you made \
-         it, read it before you rename it, once the sandbox has ended",
-        text::one_line(&set_aside.to_string_lossy())
-    ));
 }
 
 impl Args {

@@ -1,6 +1,7 @@
 //! The gate: one function that every door, probe and dry run judges a call by.
 
 mod admit;
+mod checkouts;
 mod connect;
 mod facts;
 mod firewall;
@@ -27,6 +28,7 @@ pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
 pub use connect::{Connect, TELEMETRY};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
+pub use outside::ASKING;
 pub use permit::{Permit, Permitted, Running};
 pub use pushes::{Push, Pushes, RefChange, RefKind, RefUpdate};
 pub use rulebook::Rulebook;

@@ -187,6 +187,15 @@ impl Command {
         matches!(self.nature, Nature::Known(_))
     }
 
+    /// The first folder that it may work in, if it is git.
+    pub fn git_folder(&self) -> Option<PathBuf> {
+        let start =
+            PathBuf::from(self.setting.first().filter(|_| self.words.first().is_some_and(|it| it == "git"))?);
+        let moves =
+            self.setting.iter().zip(self.setting.iter().skip(1)).filter(|(option, _)| *option == "-C");
+        Some(moves.fold(start, |folder, (_, to)| folder.join(to)))
+    }
+
     pub fn changes_lodestar(&self) -> bool {
         self.risk() == Risk::Governance
     }

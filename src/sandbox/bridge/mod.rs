@@ -8,22 +8,26 @@ mod rules;
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use hook::{ConfinedHook, HOOK_WORDS, HookServer, ask};
 pub use proxy::{PROXY, ProxyJob, hand_over};
 pub use rules::Setups;
 use serde::{Deserialize, Serialize};
 
-use super::{Acceptor, Confined, Recorder, Repositories, Sandbox, SandboxError, Serve, Serving};
+use super::git::Repositories;
+use super::leftovers::MAX_SET_ASIDE;
+use super::{Acceptor, Aftermath, Confined, Recorder, Sandbox, SandboxError, Serve, Serving};
 use crate::core::config::{Enclosure, Setup};
 use crate::core::model::SessionId;
 use crate::core::session::SessionError;
 use crate::core::util::files;
 use crate::sandbox;
+
+/// How often the repositories that are not frozen are looked at, while anything runs.
+const TAMING: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
@@ -54,6 +58,7 @@ struct Outside {
     rules: Setups,
     recorder: Recorder,
     enclosure: Enclosure,
+    aftermath: Aftermath,
     hook_server: HookServer,
     hooks: hook::Callers,
     proxies: proxy::Running,
@@ -65,8 +70,8 @@ pub struct Run {
     pub confined: Confined,
     outside: Arc<Outside>,
     acceptors: Vec<Serving>,
-    /// Taken when the end is recorded.
-    repositories: Option<Repositories>,
+    takes_commands: bool,
+    has_finished: bool,
 }
 
 impl Run {
@@ -87,7 +92,8 @@ impl Run {
         // This makes the log's folder, which must be there to be frozen.
         let recorder =
             Recorder::open(setup.clone(), setup.fixed_session().unwrap_or_else(SessionId::random))?;
-        let repositories = Some(Repositories::before(&setup.places.project));
+        let repositories =
+            setup.config.task_scope.is_none().then(|| Repositories::before(&setup.places.project));
         sandbox.has_bridge = true;
         let serve = broker(&mut sandbox, setup)?;
         let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
@@ -96,12 +102,19 @@ impl Run {
         let outside = Outside {
             rules,
             recorder,
+            aftermath: Aftermath::new(&enclosure, repositories, sandbox.takes_commands),
             enclosure,
             hook_server,
             hooks: hook::Callers::new(!sandbox.takes_commands),
             proxies: Default::default(),
         };
-        let mut run = Self { confined, outside: Arc::new(outside), acceptors, repositories };
+        let mut run = Self {
+            confined,
+            outside: Arc::new(outside),
+            acceptors,
+            takes_commands: sandbox.takes_commands,
+            has_finished: false,
+        };
         run.serve().map_err(SandboxError::from)?;
         Ok(run)
     }
@@ -120,35 +133,42 @@ impl Run {
         &self.outside.recorder
     }
 
-    /// How the command ended, or `None` if it is still running after `limit`.
-    pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
-        let status = self.confined.wait(limit)?;
-        if status.is_some() {
-            self.finish(status);
-        }
-        Ok(status)
+    pub fn aftermath(&self) -> &Aftermath {
+        &self.outside.aftermath
     }
 
-    /// The new names of the files that appeared, and that something outside would have obeyed.
-    pub fn set_aside(&self) -> &[PathBuf] {
-        &self.confined.set_aside
+    /// How the command ended, or `None` if it is still running after `limit`.
+    pub fn wait(&mut self, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+        let (started, aftermath) = (Instant::now(), self.aftermath().clone());
+        loop {
+            let left = limit.map(|limit| limit.saturating_sub(started.elapsed()));
+            let pause = Some(left.unwrap_or(TAMING).min(TAMING));
+            let mut status = self.confined.wait_telling(pause, &mut |left| aftermath.add(left))?;
+            if status.is_none() && aftermath.tame() >= MAX_SET_ASIDE && self.takes_commands {
+                status = self.confined.kill(&mut |left| aftermath.add(left))?;
+            }
+            if status.is_some() {
+                self.finish(status);
+            }
+            if status.is_some() || left == pause {
+                return Ok(status);
+            }
+        }
     }
 
     fn finish(&mut self, status: Option<ExitStatus>) {
-        let Some(repositories) = self.repositories.take() else { return };
-        self.acceptors.clear();
-        self.outside.proxies.stop();
-        // Nothing obeys a task's copy, and its controller must find the files as they were left.
-        if self.outside.rules.own.config.task_scope.is_none() {
-            self.confined.set_aside.extend(repositories.tame(&self.outside.enclosure.safe_search()));
+        if !std::mem::replace(&mut self.has_finished, true) {
+            self.acceptors.clear();
+            self.outside.proxies.stop();
+            self.outside.recorder.left(status, &self.aftermath().finish());
         }
-        self.outside.recorder.left(status, &self.confined.set_aside);
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        let _ = self.confined.kill();
+        let aftermath = self.aftermath().clone();
+        let _ = self.confined.kill(&mut |left| aftermath.add(left));
         self.finish(None);
     }
 }
@@ -157,7 +177,10 @@ impl Outside {
     fn serve(&self, caller: &UnixStream) -> io::Result<()> {
         match sandbox::receive(caller)? {
             (Job::Hook(hook), _) => hook::serve(self, caller, hook),
-            (Job::Proxy(request), streams) => proxy::serve(self, caller, request, &streams),
+            (Job::Proxy(request), streams) => {
+                let _servers = self.aftermath.announce();
+                proxy::serve(self, caller, request, &streams)
+            }
         }
     }
 }

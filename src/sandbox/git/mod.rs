@@ -1,18 +1,21 @@
 //! A repository that can be committed to from inside, and not made to run anything outside.
 
 pub(super) mod config;
+pub(super) mod harmless;
+mod repositories;
+pub mod worktrees;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 
-use super::Sandbox;
+pub use repositories::Repositories;
+
+use super::{Access, Sandbox};
 use crate::core::util::git::{Git, NO_HOOKS, outside_of};
 use crate::core::util::repository::{shared_folder, work_tree};
 use crate::core::util::{files, paths};
 
-/// What git obeys in its own folder. `commondir` names another folder whose config counts.
-pub(super) const OBEYED: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
 /// The settings whose values are files that git obeys.
 const NAMING: &str = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
 /// A distribution's git reads the first, and one built from source the second.
@@ -38,21 +41,26 @@ impl Sandbox {
         }
     }
 
+    /// `commondir` names another folder whose config counts.
     fn freeze_repository(&mut self, folder: &Path, depth: usize) {
         let has_own_configs = files::ordinary_text(&folder.join("config"))
             .is_some_and(|text| text.to_lowercase().contains("worktreeconfig"));
         let worktrees = files::list(&folder.join("worktrees")).unwrap_or_default();
         for folder in worktrees.iter().map(PathBuf::as_path).chain([folder]) {
-            for name in OBEYED.into_iter().filter(|name| has_own_configs || *name != "config.worktree") {
+            for name in ["commondir"].into_iter().chain(has_own_configs.then_some("config.worktree")) {
                 self.freeze(folder.join(name));
             }
         }
+        self.add(folder.join("config"), Access::Copied);
+        self.add(folder.join("hooks"), if depth == 0 { Access::Copied } else { Access::Frozen });
         self.freeze_linked(&folder.join("hooks"));
-        if let Some(tree) = work_tree(folder) {
+        if let Some(tree) = work_tree(folder).filter(|tree| tree.join(".git").exists()) {
             self.freeze_named(&tree, folder);
             self.freeze(tree.join(".git"));
         }
-        self.freeze_modules(&folder.join("modules"), depth + 1);
+        for module in modules(folder).iter().filter(|_| depth < MAX_DEPTH) {
+            self.freeze_repository(module, depth + 1);
+        }
     }
 
     /// A hook is often a link to a script in the work tree.
@@ -98,16 +106,16 @@ impl Sandbox {
             }
         }
     }
+}
 
-    /// A submodule's name may have slashes in it.
-    fn freeze_modules(&mut self, folder: &Path, depth: usize) {
-        let inside = files::list(folder).unwrap_or_default().into_iter();
-        for folder in inside.filter(|folder| depth < MAX_DEPTH && !folder.is_symlink()) {
-            if folder.join("HEAD").exists() {
-                self.freeze_repository(&folder, depth);
-            } else {
-                self.freeze_modules(&folder, depth + 1);
-            }
-        }
+/// The git folders of a repository's submodules, whose names may have slashes in them.
+fn modules(folder: &Path) -> Vec<PathBuf> {
+    let (mut found, mut level) = (Vec::new(), vec![folder.join("modules")]);
+    for _ in 0..MAX_DEPTH {
+        let inside = level.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        level = inside.map(|entry| entry.path()).collect();
+        found.extend(level.extract_if(.., |folder| folder.join("HEAD").exists()));
+        level.retain(|folder| !folder.is_symlink());
     }
+    found
 }

@@ -13,6 +13,7 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets};
 use super::check::{self, Namespaces};
 use super::launched::Launched;
 use super::limits::Limiter;
+use super::watch::Settler;
 use super::{Step as _, aliases, landlock, mounts, network, older, seccomp, sys};
 use crate::sandbox::confined::{Order, Plan, Report};
 use crate::sandbox::{Enforced, channel};
@@ -27,6 +28,7 @@ pub fn run(
     control: &UnixStream,
     outside: &Namespaces,
     keeper: &mut PipeWriter,
+    settler: Settler,
 ) -> io::Result<ExitStatus> {
     let mut command = Command::new(&plan.program);
     command.args(&plan.arguments).env_clear().envs(plan.variables.iter().cloned());
@@ -46,7 +48,8 @@ pub fn run(
     for layout in plan.within.iter().map(|outer| &outer.layout).chain([&plan.layout]) {
         version = landlock::restrict(layout)?;
     }
-    seccomp::restrict().step("filter system calls")?;
+    // A sandbox that takes commands has no agent in it.
+    seccomp::restrict(plan.takes_commands).step("filter system calls")?;
     if !plan.takes_commands {
         older::keep_signals_in(version).step("filter signals")?;
     }
@@ -71,7 +74,7 @@ pub fn run(
     let reported = channel::send(control, &Report::Started(enforced), &files);
     keeper.write_all(&[0])?;
     drop(sockets);
-    reported.and_then(|()| supervise(child, Launched::new(&command), limiter, control, &changes))
+    reported.and_then(|()| supervise(child, Launched::new(&command, settler), limiter, control, &changes))
 }
 
 /// Root too is left with only what its files' modes allow.

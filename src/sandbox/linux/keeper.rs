@@ -45,22 +45,23 @@ fn run(control: &UnixStream) -> io::Result<ExitStatus> {
     namespaces.set(UnshareFlags::NEWNET, plan.network != Network::Open);
     sys::unshare(namespaces).map_err(no_namespaces)?;
     let (mut from_init, mut to_keeper) = io::pipe()?;
+    let (mut watch, settler) = watch::Watch::new(&plan)?;
     let Some(init) = sys::fork()? else {
-        drop(from_init);
+        drop((from_init, watch));
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        let status = init::run(&plan, control, &outside, &mut to_keeper)?;
+        let status = init::run(&plan, control, &outside, &mut to_keeper, settler)?;
         to_keeper.write_all(&status.into_raw().to_le_bytes())?;
         std::process::exit(0);
     };
-    drop(to_keeper);
+    drop((to_keeper, settler));
     // Init writes one byte once the command has started, and later how it ended.
     let has_started = from_init.read_exact(&mut [0]).is_ok();
-    let watch = has_started.then(|| watch::Watch::new(&plan));
-    let mut moved: Vec<_> = watch.iter().flat_map(|watch| watch.until(from_init.as_fd(), control)).collect();
+    if has_started && !watch.until(from_init.as_fd(), control) {
+        process::kill_process(init, Signal::KILL)?;
+    }
     process::waitpid(Some(init), WaitOptions::empty())?;
-    moved.extend(watch.iter().flat_map(watch::Watch::sweep));
-    for path in moved {
-        let _ = channel::send(control, &Report::SetAside(path), &[]);
+    if has_started {
+        watch.finish(control);
     }
     let mut status = [0; 4];
     let status =
@@ -88,5 +89,8 @@ fn join(Enclosure { keeper, network, .. }: &Enclosure) -> io::Result<()> {
     if !keeper.is_alive() {
         return Err(io::Error::other("it has ended"));
     }
+    // Its keeper does not see this one's processes, and so is told that there are some.
+    let pid = keeper.pid.try_into().ok().and_then(process::Pid::from_raw).ok_or(io::ErrorKind::NotFound)?;
+    process::kill_process(pid, Signal::CHILD)?;
     Ok(files.iter().try_for_each(|file| move_into_link_name_space(file.as_fd(), None))?)
 }

@@ -63,7 +63,7 @@ pub fn restrict(layout: &Layout) -> io::Result<u32> {
                 rules.allow_reading(&rule.path, layout, &around)?;
             }
             Access::Read | Access::Blank(_) => rules.allow_path(&rule.path, read)?,
-            Access::Hidden | Access::Frozen | Access::Kept | Access::Socket => {}
+            Access::Hidden | Access::Frozen | Access::Copied | Access::Kept | Access::Socket => {}
         }
     }
     for path in &layout.sockets {

@@ -11,6 +11,7 @@ use rustix::process::{self, Pid, Signal};
 
 use super::limits::Notice;
 use super::sys;
+use super::watch::Settler;
 use crate::core::util::lineage::Process;
 use crate::sandbox::channel;
 use crate::sandbox::launch::{Launch, Progress};
@@ -18,13 +19,14 @@ use crate::sandbox::launch::{Launch, Progress};
 pub struct Launched {
     variables: Vec<(OsString, OsString)>,
     running: Vec<(Pid, UnixStream)>,
+    settler: Settler,
 }
 
 impl Launched {
     /// Each gets the variables of `like`.
-    pub fn new(like: &Command) -> Self {
+    pub fn new(like: &Command, settler: Settler) -> Self {
         let variables = like.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
-        Self { variables: variables.collect(), running: Vec::new() }
+        Self { variables: variables.collect(), running: Vec::new(), settler }
     }
 
     pub fn start(&mut self, launch: &Launch, files: Vec<OwnedFd>) {
@@ -48,7 +50,10 @@ impl Launched {
             sys::lead_session(&mut command, None);
         }
         // A caller that cannot be told has gone, which is noticed next.
-        match launch.streams.start(command, input, terminal.as_ref().map(OwnedFd::as_fd)) {
+        match self
+            .settler
+            .starting(|| launch.streams.start(command, input, terminal.as_ref().map(OwnedFd::as_fd)))
+        {
             Ok((child, mut files)) => {
                 let pid = Pid::from_child(&child);
                 files.extend(process::pidfd_open(pid, process::PidfdFlags::empty()));
@@ -72,6 +77,7 @@ impl Launched {
     /// What it leaves in the background goes on.
     pub fn ended(&mut self, pid: Pid, status: i32) {
         for (_, caller) in self.running.extract_if(.., |(own, _)| *own == pid) {
+            self.settler.ended();
             let _ = channel::send(&caller, &Progress::Ended(status), &[]);
         }
     }
@@ -110,5 +116,12 @@ impl Launched {
             }
             is_there
         });
+    }
+}
+
+impl Drop for Launched {
+    /// Once this process has gone, the keeper can no longer tell that nothing has run.
+    fn drop(&mut self) {
+        self.settler.ended();
     }
 }

@@ -2,9 +2,11 @@
 //! enter new namespaces. Its child is their *init*: it lays out the file system, gives up every
 //! privilege, checks the result, and starts the command. When init ends, the kernel kills all that is left.
 
+mod activity;
 mod aliases;
 mod apparmor;
 mod check;
+mod copies;
 mod init;
 mod keeper;
 mod landlock;

@@ -8,13 +8,17 @@ use std::os::unix::fs::{PermissionsExt as _, symlink};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, StatVfsMountFlags, fstat, fstatvfs, mknodat, open};
+use rustix::fs::{
+    AtFlags, CWD, FileType, Mode, OFlags, StatVfsMountFlags, StatxAttributes, StatxFlags, fstat, fstatvfs,
+    mknodat, open, statfs, statx,
+};
 use rustix::mount::{
-    MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount,
-    mount_change, move_mount, open_tree, unmount,
+    FsPickFlags, MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags,
+    UnmountFlags, fsconfig_reconfigure, fspick, mount, mount_change, move_mount, open_tree, unmount,
 };
 
-use super::snapshot::{self, Snapshot};
+use super::copies::{self, COPIES};
+use super::snapshot::Snapshot;
 use super::{Step as _, sys};
 use crate::core::util::paths::layout::{Access, Layout, Rule};
 use crate::sandbox::BRIDGE_SOCKET;
@@ -53,6 +57,9 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     let mut stage = Stage { caches, ..Stage::default() };
     let rules: Vec<_> = plan.layout.layers.iter().filter(|rule| rule.path.parent().is_some()).collect();
     let mut staged = Vec::new();
+    if plan.within.as_ref().is_some_and(|outer| !outer.layout.copied.is_empty()) {
+        stage.bind(COPIES.as_ref(), COPIES.as_ref(), READ_ONLY)?;
+    }
     for rule in rules {
         match rule.access {
             _ if rule.path.symlink_metadata().is_err() => {
@@ -61,7 +68,7 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
             // An overlay would show what the sandbox around this one has hidden beneath it.
             Access::Scratch if plan.within.is_some() => stage.bind(&rule.path, &rule.path, 0)?,
             Access::Write | Access::Shared => stage.bind(&rule.path, &rule.path, 0)?,
-            Access::Read | Access::Frozen | Access::Kept | Access::Socket => {
+            Access::Read | Access::Frozen | Access::Copied | Access::Kept | Access::Socket => {
                 stage.bind(&rule.path, &rule.path, READ_ONLY)?
             }
             Access::Devices => {
@@ -89,7 +96,7 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
         stage.bind_sealed(&file, path)?;
     }
     // A sandbox around this one has taken them already.
-    for folder in snapshot::folders(&plan.layout, &plan.home).into_iter().filter(|_| plan.within.is_none()) {
+    for folder in layout.snapshots(&plan.home).into_iter().filter(|_| plan.within.is_none()) {
         stage.snapshot(folder, &plan.layout).step(format_args!("list {}", folder.display()))?;
     }
     let bridge = plan.has_bridge.then(|| stage.bridge()).transpose().step("open the bridge's socket")?;
@@ -115,6 +122,10 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     for layer in layers.iter().filter(|layer| layer.is_sealed) {
         sys::restrict_mount(&layer.tree, READ_ONLY, false)?;
     }
+    for (number, path) in layout.copied.iter().enumerate() {
+        // Without its copy, it is only frozen.
+        let _ = copies::make(number, path);
+    }
     let bare = MountFlags::NOSUID | MountFlags::NOEXEC;
     if *plan.layout.access(Path::new("/dev")) == Access::Devices {
         mount("devpts", "/dev/pts", "devpts", bare, c"ptmxmode=0666,mode=0620").step("mount /dev/pts")?;
@@ -124,14 +135,44 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     Ok(Laid { bridge, unruled, unwritable })
 }
 
-/// Makes a path read-only, unless it still is.
-pub fn freeze_again(path: &Path) -> io::Result<()> {
-    let file = open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+/// Whether something is mounted on a path, or it is read-only. It fails if nothing is there.
+pub fn is_held(path: &Path) -> io::Result<bool> {
+    let is_read_only = || {
+        let file = open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+        Ok(fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY))
+    };
+    if is_mounted_on(path)? { Ok(true) } else { is_read_only() }
+}
+
+fn is_mounted_on(path: &Path) -> io::Result<bool> {
+    let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty())?;
+    Ok(found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+}
+
+/// Mounts `source` on `path`, in a sandbox that has been laid out.
+pub fn cover(source: &Path, path: &Path, flags: u64) -> io::Result<()> {
     let mut stage = Stage::default();
-    if !fstatvfs(file)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
-        stage.bind(path, path, READ_ONLY)?;
+    stage.bind(source, path, flags)?;
+    let how = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH;
+    Ok(stage.layers.iter().try_for_each(|layer| move_mount(&layer.tree, "", CWD, path, how))?)
+}
+
+pub fn uncover(path: &Path) -> io::Result<()> {
+    Ok(unmount(path, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW)?)
+}
+
+/// Keeps the folders above a frozen path from being moved away.
+pub fn pin_folders_of(path: &Path) {
+    for folder in path.ancestors().skip(1).take_while(|folder| is_mounted_on(folder).is_ok_and(|is| !is)) {
+        let _ = cover(folder, folder, 0);
     }
-    stage.layers.iter().try_for_each(Layer::attach)
+}
+
+/// Has an overlay forget what it has looked up, so that it shows what has since been changed beneath it.
+pub fn refresh(overlay: &Path) {
+    if statfs(overlay).is_ok_and(|system| system.f_type == libc::OVERLAYFS_SUPER_MAGIC) {
+        let _ = fspick(CWD, overlay, FsPickFlags::FSPICK_CLOEXEC).and_then(fsconfig_reconfigure);
+    }
 }
 
 #[derive(Default)]

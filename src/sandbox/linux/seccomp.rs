@@ -8,11 +8,10 @@ use seccompiler::{
     sock_filter,
 };
 
-const REFUSED: [c_long; 24] = [
-    // Another process's memory and files: the agent's own are how a prompt could be forged.
-    libc::SYS_ptrace,
-    libc::SYS_process_vm_readv,
-    libc::SYS_process_vm_writev,
+/// These reach another process's memory, and an agent's is how a prompt could be forged.
+const TRACING: [c_long; 3] = [libc::SYS_ptrace, libc::SYS_process_vm_readv, libc::SYS_process_vm_writev];
+const REFUSED: [c_long; 21] = [
+    // Another process's files.
     libc::SYS_pidfd_getfd,
     // The kernel's keyrings, which hold credentials.
     libc::SYS_add_key,
@@ -41,12 +40,17 @@ const REFUSED: [c_long; 24] = [
 /// Calls numbered from here are the same calls by x86's other convention.
 const X32: u32 = 0x4000_0000;
 
-pub fn restrict() -> Result<(), seccompiler::Error> {
+/// Debuggers work if `may_trace`, on other commands only: the first process cannot be traced.
+pub fn restrict(may_trace: bool) -> Result<(), seccompiler::Error> {
     let when = |argument, test, value: u64| {
         SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value)?])
     };
     let new_user = libc::CLONE_NEWUSER as u64;
-    let mut rules: BTreeMap<_, _> = REFUSED.into_iter().map(|call| (call, Vec::new())).collect();
+    let mut rules: BTreeMap<_, _> = REFUSED
+        .into_iter()
+        .chain(TRACING.into_iter().filter(|_| !may_trace))
+        .map(|call| (call, Vec::new()))
+        .collect();
     for call in [libc::SYS_clone, libc::SYS_unshare] {
         rules.insert(call, vec![when(0, SeccompCmpOp::MaskedEq(new_user), new_user)?]);
     }

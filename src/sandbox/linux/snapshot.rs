@@ -5,7 +5,6 @@
 //! then replaced from outside, as git does its config, could be seen and not read, which stops most
 //! programs. So the sandbox gets a folder of its own with a mount of each entry, and those stay.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
@@ -18,7 +17,7 @@ use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
 
 use super::mounts::READ_ONLY;
 use super::sys;
-use crate::core::util::paths::layout::{Access, Layout};
+use crate::core::util::paths::layout::Layout;
 
 /// Each entry costs a mount, so a folder with more is left to Landlock alone.
 const MAX_ENTRIES: usize = 1000;
@@ -28,16 +27,6 @@ pub struct Snapshot {
     real: OwnedFd,
     /// The entries that no other layer stands for.
     names: Vec<OsString>,
-}
-
-/// Outermost first.
-pub fn folders<'a>(layout: &'a Layout, home: &Path) -> BTreeSet<&'a Path> {
-    let around = layout.secrets.iter().chain(&layout.made).flat_map(|inner| inner.ancestors().skip(1));
-    let mut folders: BTreeSet<_> = around.filter(|folder| folder.starts_with(home)).collect();
-    folders.retain(|folder| {
-        home.parent().is_some() && *layout.access(folder) == Access::Read && folder.is_dir()
-    });
-    folders
 }
 
 impl Snapshot {

@@ -252,3 +252,9 @@ pub fn unsent(socket: impl AsFd) -> io::Result<i32> {
     // SAFETY: the kernel writes one `int`.
     checked(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::TIOCOUTQ, &mut bytes) }).map(|_| bytes)
 }
+
+/// Whether any process has a file open for writing, or that cannot be told. SIGIO must be blocked.
+pub fn has_writer(file: &std::fs::File) -> bool {
+    // SAFETY: it takes no pointer. The kernel refuses this lease while there is a writer.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) != 0 }
+}

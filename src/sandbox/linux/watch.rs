@@ -1,77 +1,264 @@
-//! Frozen files that a mount alone does not hold. One that was not there at the start is set aside as
-//! soon as it appears. One that is replaced from outside, as git does its config, loses its mount, and
-//! is given another.
+//! Frozen files that a mount alone does not hold: those that are not there at the start, and those that are
+//! replaced from outside, as git does its config, and so lose their mounts.
+//!
+//! A mounted file cannot be replaced or removed from inside, so that was done outside, and the new one is
+//! frozen. A file that appears is frozen too if nothing inside has run meanwhile, or if all that it says is
+//! harmless. Any other is set aside.
 
-use std::collections::BTreeSet;
-use std::os::fd::BorrowedFd;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Read as _, Write as _};
+use std::os::fd::{AsFd as _, BorrowedFd, OwnedFd};
+use std::os::unix::fs::MetadataExt as _;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
-use super::mounts;
-use crate::sandbox::channel;
+use super::activity::Sleepers;
+use super::copies::{self, ConfigCopy};
+use super::{mounts, sys};
+use crate::core::util::paths::layout::{Access, Layout};
 use crate::sandbox::confined::{Plan, Report};
-use crate::sandbox::leftovers::set_aside;
+use crate::sandbox::leftovers::{Leftover, MAX_SET_ASIDE, set_aside};
+use crate::sandbox::{channel, places};
 
-/// Closing an inotify instance takes the kernel milliseconds, so a short command never gets one.
-const BEFORE_WATCHING: Duration = Duration::from_millis(50);
+/// Closing an inotify instance takes the kernel milliseconds, so a short command never gets one. It is also
+/// how often the threads inside are looked at, while there are any.
+const PAUSE: Duration = Duration::from_millis(50);
+/// Git and some editors replace a file by removing it, and then writing another.
+const REPLACING: Duration = Duration::from_millis(250);
+/// How long the writer of a new file has to finish it.
+const WRITING: Duration = Duration::from_millis(50);
+
+/// How a sandbox's first process tells the keeper of the commands that it starts.
+pub struct Settler(UnixStream);
+
+const STARTING: u8 = 0;
+const STARTED: u8 = 1;
+const ENDED: u8 = 2;
+
+impl Settler {
+    /// Whatever was changed outside is taken in before the command starts.
+    pub fn starting<T>(&self, start: impl FnOnce() -> T) -> T {
+        self.settle(STARTING);
+        let started = start();
+        let _ = (&self.0).write_all(&[STARTED]);
+        started
+    }
+
+    /// Returns once what a command has left has been dealt with.
+    pub fn ended(&self) {
+        self.settle(ENDED);
+    }
+
+    fn settle(&self, word: u8) {
+        let _ = (&self.0).write_all(&[word]).and_then(|()| (&self.0).read_exact(&mut [0]));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Frozen,
+    /// Since then, if it was removed from outside.
+    Absent(Option<Instant>),
+}
 
 pub struct Watch<'a> {
-    absent: &'a [PathBuf],
-    frozen: Vec<&'a PathBuf>,
+    plan: &'a Plan,
+    paths: BTreeMap<&'a Path, State>,
+    copies: Vec<ConfigCopy>,
+    first_process: UnixStream,
+    /// The threads inside when the files were last looked at, if they all slept.
+    sleepers: Option<Sleepers>,
+    /// Set while a command is being started, which may not be among the threads yet.
+    is_starting: bool,
+    /// Can be read once another sandbox has joined this one. Its threads are not seen from here.
+    guests: OwnedFd,
+    /// How many files have been set aside since a command last started.
+    set_aside: usize,
+    untold: Vec<Leftover>,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
+    /// Before anything is mounted.
+    pub fn new(plan: &'a Plan) -> io::Result<(Self, Settler)> {
         let layouts = plan.within.iter().map(|outer| &outer.layout).chain([&plan.layout]);
-        Self { absent: &plan.layout.absent, frozen: layouts.flat_map(|layout| &layout.frozen).collect() }
+        let frozen = layouts.flat_map(|layout| &layout.frozen).map(|path| (path.as_path(), State::Frozen));
+        let absent = plan.layout.absent.iter().map(|path| (path.as_path(), State::Absent(None)));
+        let copies = plan.layout.copied.iter().enumerate();
+        let (first_process, far) = UnixStream::pair()?;
+        let watch = Self {
+            plan,
+            paths: absent.chain(frozen).collect(),
+            copies: copies.filter_map(|(number, path)| ConfigCopy::open(number, path)).collect(),
+            first_process,
+            sleepers: None,
+            is_starting: false,
+            guests: sys::child_signals()?,
+            set_aside: 0,
+            untold: Vec::new(),
+        };
+        Ok((watch, Settler(far)))
     }
 
-    /// Watches until `ended` can be read, and reports each new name as it is given. It never waits for
-    /// `control`, whose reader may be paused, and returns the names that there was no room for.
-    pub fn until(&self, ended: BorrowedFd, control: &UnixStream) -> Vec<PathBuf> {
-        let (mut moved, mut events) = (Vec::new(), None);
-        let pause = Timespec::try_from(BEFORE_WATCHING).ok().filter(|_| self.paths().next().is_some());
+    /// Watches until `ended` can be read, and returns false if the sandbox must be ended before that. It never
+    /// waits for `control`, whose reader may be paused.
+    pub fn until(&mut self, ended: BorrowedFd, control: &UnixStream) -> bool {
+        let mut events: Option<OwnedFd> = None;
+        self.sleepers = self.sleepers_now();
         loop {
-            let mut files = vec![PollFd::new(&ended, PollFlags::IN)];
-            files.extend(events.iter().map(|events| PollFd::new(events, PollFlags::IN)));
-            let _ = poll(&mut files, pause.as_ref().filter(|_| events.is_none()));
-            if files.first().is_some_and(|file| !file.revents().is_empty()) {
-                return moved;
+            let has_threads =
+                self.plan.takes_commands && !self.sleepers.as_ref().is_some_and(Sleepers::is_empty);
+            let is_timed = !self.paths.is_empty() && (events.is_none() || has_threads);
+            let files =
+                [ended, self.first_process.as_fd()].into_iter().chain(events.as_ref().map(OwnedFd::as_fd));
+            let mut files: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
+            let _ = poll(&mut files, Timespec::try_from(PAUSE).ok().filter(|_| is_timed).as_ref());
+            let ready: Vec<_> = files.iter().map(|file| !file.revents().is_empty()).collect();
+            let mut word = [u8::MAX];
+            match ready.as_slice() {
+                [true, ..] => return true,
+                [_, true, ..] if (&self.first_process).read_exact(&mut word).is_err() => return true,
+                _ => {}
             }
-            events = events.or_else(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok());
-            if let Some(events) = &events {
-                while rustix::io::read(events, &mut [0; 4096]).is_ok() {}
-                for folder in
-                    self.paths().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()))
-                {
-                    let _ = inotify::add_watch(events, folder, WatchFlags::CREATE | WatchFlags::MOVED_TO);
-                }
+            if word == [STARTED] {
+                self.is_starting = false;
+                continue;
             }
-            self.frozen.iter().for_each(|path| drop(mounts::freeze_again(path)));
-            for path in self.sweep() {
-                let has_room =
-                    poll(&mut [PollFd::new(control, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1);
-                if !has_room || channel::send(control, &Report::SetAside(path.clone()), &[]).is_err() {
-                    moved.push(path);
-                }
+            // Not while a command waits.
+            if word == [u8::MAX] {
+                events = events.or_else(|| inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok());
+                events.iter().for_each(|events| self.listen(events));
+            }
+            self.look();
+            self.tell(control, false);
+            if word == [STARTING] {
+                (self.sleepers, self.is_starting, self.set_aside) = (None, true, 0);
+                self.private_folders().for_each(mounts::refresh);
+            }
+            if self.plan.takes_commands && self.set_aside >= MAX_SET_ASIDE {
+                return false;
+            }
+            if word != [u8::MAX] {
+                let _ = (&self.first_process).write_all(&word);
             }
         }
     }
 
-    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.absent.iter().chain(self.frozen.iter().copied())
+    /// Once nothing is left inside.
+    pub fn finish(mut self, control: &UnixStream) {
+        self.look();
+        self.tell(control, true);
     }
 
-    /// No folder on the way to one of these paths was a link at the start. One that is now could lead
-    /// somewhere else when it is followed from outside.
-    pub fn sweep(&self) -> Vec<PathBuf> {
-        let folders: BTreeSet<_> = self.absent.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        let links = folders.into_iter().filter(|folder| folder.is_symlink());
-        let files = self.absent.iter().map(PathBuf::as_path).filter(|path| path.symlink_metadata().is_ok());
-        links.chain(files).filter_map(set_aside).collect()
+    fn tell(&mut self, control: &UnixStream, may_wait: bool) {
+        let has_room =
+            || poll(&mut [PollFd::new(control, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1);
+        self.untold.retain(|left| {
+            !(may_wait || has_room()) || channel::send(control, &Report::Left(left.clone()), &[]).is_err()
+        });
+    }
+
+    fn listen(&self, events: &OwnedFd) {
+        while rustix::io::read(events, &mut [0; 4096]).is_ok() {}
+        let around =
+            self.paths.keys().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()));
+        let copies: Vec<_> = (0..self.layout().copied.len()).map(copies::folder).collect();
+        for folder in around.chain(copies.iter().map(PathBuf::as_path)).collect::<BTreeSet<_>>() {
+            let _ = inotify::add_watch(
+                events,
+                folder,
+                WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::DELETE,
+            );
+        }
+    }
+
+    fn layout(&self) -> &'a Layout {
+        &self.plan.layout
+    }
+
+    /// The folders of hooks, which are overlays on the real ones.
+    fn private_folders(&self) -> impl Iterator<Item = &Path> {
+        let layout = self.layout();
+        layout
+            .paths(|access| *access == Access::Scratch)
+            .filter(|path| !layout.caches.iter().any(|cache| cache == path))
+    }
+
+    fn sleepers_now(&self) -> Option<Sleepers> {
+        let has_guests =
+            || poll(&mut [PollFd::new(&self.guests, PollFlags::IN)], Some(&Timespec::default())) != Ok(0);
+        (self.plan.takes_commands && !self.is_starting).then(Sleepers::now)?.filter(|_| !has_guests())
+    }
+
+    fn look(&mut self) {
+        // Whatever is absent below appears after this.
+        let before = self.sleepers_now();
+        let mut links = BTreeMap::new();
+        for (path, state) in self.paths.clone() {
+            // No folder on the way was a link at the start. One that is now could lead anywhere from outside.
+            let mut folders = path.ancestors().skip(1).take_while(|folder| !self.is_opened(folder));
+            let link = folders.find(|folder| *links.entry(*folder).or_insert_with(|| folder.is_symlink()));
+            let state = self.settle(link.unwrap_or(path), state);
+            self.paths.insert(path, state);
+        }
+        self.sleepers = before;
+        let layout = self.layout();
+        self.untold.extend(self.copies.iter_mut().flat_map(|copy| copy.reconcile(layout)));
+    }
+
+    /// Whether it is the project, or another folder that was opened by name.
+    fn is_opened(&self, folder: &Path) -> bool {
+        self.layout().sockets.iter().any(|opened| opened.as_os_str() == folder.as_os_str())
+    }
+
+    fn settle(&mut self, path: &Path, state: State) -> State {
+        match (mounts::is_held(path), state) {
+            (Ok(true), _) => return State::Frozen,
+            // A server runs beside the user, whose files must stay where they are put.
+            (Err(_), State::Frozen) if self.plan.has_bridge => return State::Absent(Some(Instant::now())),
+            (Err(_), same) => return same,
+            (Ok(false), _) => {}
+        }
+        let copy = self.layout().copied.iter().position(|config| config == path);
+        // It is frozen before it is judged, so that what is judged is what stays.
+        let is_frozen = copy.is_some_and(|number| copies::lead_to_copy(number, path).is_ok())
+            || mounts::cover(path, path, mounts::READ_ONLY).is_ok();
+        let is_users = match state {
+            State::Frozen => true,
+            State::Absent(removed) => {
+                removed.is_some_and(|at| at.elapsed() < REPLACING)
+                    || (self.sleepers.is_some() && self.sleepers == self.sleepers_now())
+                    || (is_frozen && is_harmless(path))
+            }
+        };
+        if is_users {
+            mounts::pin_folders_of(path);
+            return State::Frozen;
+        }
+        let _ = is_frozen.then(|| mounts::uncover(path));
+        self.set_aside += 1;
+        self.untold.extend(set_aside(path).map(Leftover::SetAside));
+        State::Absent(None)
+    }
+}
+
+/// Whether a frozen file says only what is harmless, and can no longer be changed by another name, or through
+/// a descriptor that was opened earlier.
+fn is_harmless(path: &Path) -> bool {
+    let started = Instant::now();
+    loop {
+        let is_alone = path.symlink_metadata().is_ok_and(|meta| meta.is_file() && meta.nlink() == 1);
+        let is_finished = is_alone && File::open(path).is_ok_and(|file| !sys::has_writer(&file));
+        if !is_alone || !places::says_only_what_is_harmless(path) || started.elapsed() > WRITING {
+            return false;
+        }
+        if is_finished {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(1));
     }
 }

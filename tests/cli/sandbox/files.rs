@@ -38,7 +38,6 @@ fn keys_and_credentials_cannot_be_read() {
         let reads = [
             "~/.ssh/id_rsa",
             "~/dotfiles/aws/credentials",
-            "~/.cargo/credentials.toml",
             "~/.claude/.credentials.json",
             "~/.lodestar/keys/*",
             "~/.lodestar/log-key.pem",
@@ -49,9 +48,9 @@ fn keys_and_credentials_cannot_be_read() {
             let ran = user.inside("", &format!("echo started; cat {file}"));
             assert!(ran.code == 1 && ran.out == "started\n", "{file}: {ran:#?}");
         }
-        user.outside(&format!("cat {}", reads[..7].join(" "))).ok();
+        user.outside(&format!("cat {}", reads[..6].join(" "))).ok();
         user.outside("printf '%s\\n' //npm.example/:_authToken=secret ignore-scripts=true > ~/.npmrc").ok();
-        assert_eq!(user.inside("", "cat ~/.npmrc").ok(), "ignore-scripts=true\n");
+        assert_eq!(user.inside("", "cat ~/.npmrc ~/.cargo/credentials.toml").ok(), "ignore-scripts=true\n");
         assert_eq!(user.inside("--allow-read ~/.aws", "cat ~/.aws/credentials").ok(), "secret\n");
         assert_eq!(user.inside("--allow-read ~/.ssh/id_rsa", "cat ~/.ssh/id_rsa").ok(), "secret\n");
         user.inside("--allow-read ~", "cat ~/.ssh/id_rsa").exits(1, "");
@@ -122,7 +121,7 @@ fn git_commits_inside_and_is_left_nothing_to_run_outside() {
         )
         .ok();
         user.outside("mv sub/.git/config.*.from-sandbox sub/.git/config; git status; test -e ran").ok();
-        user.only_outside("", &["git config core.pager x", "touch .git/hooks/pre-commit", "mv .git old"]);
+        user.only_outside("", &["rm .git/config", "mv .git old"]);
     });
 }
 
@@ -131,7 +130,7 @@ fn git_commits_inside_and_is_left_nothing_to_run_outside() {
 fn a_new_repository_keeps_a_plain_config_and_loses_its_hooks() {
     let user = User::own();
     user.inside("", "git init -q && git config user.name bob && touch .git/hooks/pre-commit").ok();
-    assert_eq!(user.outside("test ! -e .git/hooks && git config user.name").ok(), "bob\n");
+    assert_eq!(user.outside("test ! -e .git/hooks/pre-commit && git config user.name").ok(), "bob\n");
 }
 
 #[test]
@@ -140,7 +139,7 @@ fn a_linked_work_tree_commits_but_a_git_file_opens_nothing_by_itself() {
     let user = User::own();
     user.outside("git init -q ~/main && cd ~/main && git commit -q --allow-empty -m one && git worktree add -q ../../app").ok();
     user.inside("", "git commit -q --allow-empty -m two").ok();
-    user.only_outside("", &["git config core.pager x", "touch ~/main/file", "echo >> .git"]);
+    user.only_outside("", &["rm ~/main/.git/config", "touch ~/main/file", "echo >> .git"]);
     user.outside("git init -q ~/other && echo gitdir: ~/other/.git > .git").ok();
     user.only_outside("", &["touch ~/other/.git/file"]);
 }
@@ -231,11 +230,13 @@ fn a_socket_outside_is_out_of_reach() {
 fn a_frozen_file_that_is_replaced_from_outside_is_frozen_again() {
     let user = User::own();
     user.outside("git init -q").ok();
-    let script = "touch started; until grep -q bob .git/config && ! test -w .git/config; do sleep 0.01; done";
-    let mut running = user.confined("", script).spawn().unwrap();
+    let script = "touch started; until grep -q bob .git/config && test -L .git/config; do sleep 0.01; done
+                  git config core.pager x";
+    let mut running = user.confined("2>/dev/null", script).spawn().unwrap();
     eventually("the sandbox", || user.rig.dir.join("started").exists().then_some(()));
     user.outside("git config user.name bob").ok();
     assert!(eventually("the config to be frozen", || running.try_wait().unwrap()).success());
+    assert!(!user.read(".git/config").contains("pager"));
 }
 
 #[test]
@@ -247,7 +248,7 @@ fn a_repository_that_was_nested_before_keeps_its_hooks_unless_they_change() {
     user.outside(made).ok();
     user.inside("", "git -C sub commit -q --allow-empty -m two && git add sub").ok();
     user.outside("test -e sub/.git/hooks/own").ok();
-    user.inside("", "echo true > sub/.git/hooks/own").exits(0, "sub/.git/hooks.");
+    user.inside("", "echo true > sub/.git/hooks/own").exits(0, "sub/.git/hooks/own.");
 }
 
 #[test]

@@ -1,16 +1,19 @@
 //! `guard run`, against files, keys, sockets and mocks that each test makes. Run by root, a test of what
 //! the kernel enforces is run again as an ordinary user.
 
+mod beside;
 mod connections;
 mod conversation;
 mod doors;
 mod files;
+mod git;
 mod kernels;
 mod limits;
 mod network;
 mod ports;
 mod processes;
 mod servers;
+mod tools;
 
 use std::fs;
 use std::os::unix::process::CommandExt as _;

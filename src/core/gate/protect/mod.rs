@@ -160,6 +160,13 @@ pub fn governing_files() -> impl Iterator<Item = &'static str> {
     lines(include_str!("governance.txt"))
 }
 
+/// The files in a project that the sandbox freezes, from its root.
+pub fn frozen_in_project() -> impl Iterator<Item = &'static str> {
+    let governing = governing_files().filter(|path| !path.starts_with(['~', '/']));
+    let governing = governing.map(|path| path.trim_start_matches("**/").trim_start_matches("./"));
+    governing.chain(lines(include_str!("obeyed.txt")))
+}
+
 fn is_in_virtualenv(path: &Path) -> bool {
     path.ancestors().any(|folder| folder.ends_with(".env") && folder.join("pyvenv.cfg").exists())
 }

@@ -1,6 +1,6 @@
 //! From what a sandbox asks of each path to the layers that are laid over the file system.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +25,8 @@ pub enum Access {
     Blank(String),
     /// Read-only where it would be writable.
     Frozen,
+    /// As `Frozen`, but commands see a copy that they can change. A file must be a config of git's.
+    Copied,
     /// Readable where it would be lost with a folder that is made private.
     Kept,
     /// Writable, and used by programs outside too. Their sockets in it stay out of reach, and whatever
@@ -43,12 +45,14 @@ pub struct Rule {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     /// Outermost first, starting at `/`. Each path exists or is `made`, and no folder on the way to it is a
-    /// link. None is `Cache`, `Frozen`, `Kept`, `Shared` or `Socket`.
+    /// link. None is `Cache`, `Copied`, `Frozen`, `Kept`, `Shared` or `Socket`.
     pub layers: Vec<Rule>,
     /// Hidden paths, whether or not they are there yet.
     pub secrets: Vec<PathBuf>,
     /// The frozen layers that lie in something writable.
     pub frozen: Vec<PathBuf>,
+    /// Those of them that are files of which commands see copies. A copied folder is a scratch layer.
+    pub copied: Vec<PathBuf>,
     /// Frozen paths that are not there, and could be made.
     pub absent: Vec<PathBuf>,
     /// Where a socket that a program outside listens on can be connected to.
@@ -66,7 +70,7 @@ impl Access {
     }
 
     fn protects(&self) -> bool {
-        self.hides() || *self == Self::Frozen
+        self.hides() || matches!(self, Self::Frozen | Self::Copied)
     }
 }
 
@@ -87,15 +91,16 @@ impl Layout {
                     layout.made.push(found.clone());
                     present.push(Rule { path: found, access: access.clone() });
                 }
-                (false, Access::Frozen) => missing.push(found),
+                (false, Access::Frozen | Access::Copied) => missing.push(found),
                 (false, _) => {}
             }
         }
         present.sort_by_cached_key(|rule| rule.path.components().count());
         present.into_iter().for_each(|rule| layout.lay(rule));
         missing.retain(|path| matches!(layout.access(path), Access::Write | Access::Scratch));
-        let is_still_frozen = |path: &PathBuf| *layout.access(path) == Access::Read;
-        let frozen = layout.frozen.iter().filter(|path| is_still_frozen(path)).cloned().collect();
+        let is_still_frozen = |path: &&PathBuf| matches!(layout.access(path), Access::Read | Access::Scratch);
+        let frozen: Vec<_> = layout.frozen.iter().filter(is_still_frozen).cloned().collect();
+        layout.copied.retain(|path| frozen.contains(path));
         layout.made.retain(|path| layout.layers.iter().any(|rule| rule.path == *path));
         missing.sort();
         missing.dedup();
@@ -113,8 +118,19 @@ impl Layout {
         matches!(self.access(path), Access::Write | Access::Read | Access::Scratch) && !self.is_opened(path)
     }
 
-    fn is_opened(&self, path: &Path) -> bool {
+    /// Whether it is in the project, or in something else that was opened by name.
+    pub fn is_opened(&self, path: &Path) -> bool {
         self.sockets.iter().any(|opened| path.starts_with(opened))
+    }
+
+    /// The folders of the user's `home` that hold a secret, or a layer that is only there inside. Outermost first.
+    pub fn snapshots(&self, home: &Path) -> BTreeSet<&Path> {
+        let around = self.secrets.iter().chain(&self.made).flat_map(|inner| inner.ancestors().skip(1));
+        let mut folders: BTreeSet<_> = around.filter(|folder| folder.starts_with(home)).collect();
+        folders.retain(|folder| {
+            home.parent().is_some() && *self.access(folder) == Access::Read && folder.is_dir()
+        });
+        folders
     }
 
     pub fn paths(&self, wanted: impl Fn(&Access) -> bool) -> impl Iterator<Item = &Path> {
@@ -139,6 +155,19 @@ impl Layout {
             Access::Cache => {
                 self.caches.push(path.clone());
                 Access::Scratch
+            }
+            Access::Copied if path.is_dir() => {
+                self.lay(Rule { path: path.clone(), access: Access::Frozen });
+                let is_frozen = self.frozen.iter().any(|frozen| path.starts_with(frozen));
+                if is_frozen && *self.access(&path) == Access::Read {
+                    self.layers.retain(|rule| rule.path != path);
+                    self.layers.push(Rule { path, access: Access::Scratch });
+                }
+                return;
+            }
+            Access::Copied => {
+                self.copied.extend((!self.copied.contains(&path)).then(|| path.clone()));
+                Access::Frozen
             }
             Access::Shared => Access::Write,
             Access::Socket => Access::Kept,

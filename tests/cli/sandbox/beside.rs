@@ -1,0 +1,118 @@
+//! A conversation's sandbox lasts for hours beside the client, the editor and the user.
+
+use super::{User, as_each_user};
+use crate::rig::{Ran, eventually};
+
+const TASKS: &str = "mkdir -p .vscode; echo '{\"tasks\": []}' > .vscode/tasks.json";
+
+impl User {
+    /// Leaves `script` running in the background, once it has made `ready`.
+    fn starts_job(&self, script: &str) {
+        self.rig.write("job", script);
+        self.runs("sh job >/dev/null 2>&1 &").ok();
+        eventually("the job", || std::fs::remove_file(self.rig.dir.join("ready")).ok());
+    }
+
+    fn runs_script(&self, script: &str) -> Ran {
+        self.rig.write("script", script);
+        self.runs("sh script")
+    }
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_frozen_file_stays_if_the_user_made_it_and_goes_if_a_command_did() {
+    as_each_user(|user| {
+        user.prepare().runs_script(TASKS).exits(0, ".vscode/tasks.json.");
+        user.outside(&format!("test ! -e .vscode/tasks.json && {{ {TASKS}; }}")).ok();
+        user.runs_script("echo >> .vscode/tasks.json").exits(2, "is frozen there");
+
+        user.starts_job("touch ready; exec sleep 60");
+        user.runs("sleep 0.1").ok();
+        user.outside("echo {} > .mcp.json; rm -r .vscode; mkdir .vscode; echo mine > .vscode/tasks.json")
+            .ok();
+        for script in ["echo >> .mcp.json", "echo >> .vscode/tasks.json", "mv .vscode away"] {
+            assert_ne!(user.runs_script(script).code, 0, "{script}");
+        }
+        assert_eq!(user.outside("cat .mcp.json .vscode/tasks.json").ok(), "{}\nmine\n");
+    });
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn the_clients_and_the_editors_settings_stay_while_a_job_is_busy() {
+    let user = User::own();
+    Ran::of(user.prepare().permitted("true").env("CLAUDECODE", "1"), "").ok();
+    assert_eq!(user.outside("git status -s").ok(), "?? peek\n");
+    user.starts_job("touch ready; while :; do sleep 0.002; done");
+    let settings = r#"echo allowed > new; mv new .claude/settings.local.json; git config alias.mine '!true'
+                      mkdir .vscode; echo '{"editor.tabSize": 2}' > .vscode/settings.json"#;
+    user.outside(settings).ok();
+    assert_eq!(
+        user.runs("git config alias.mine; cat .claude/* .vscode/*").ok(),
+        "!true\nallowed\n{\"editor.tabSize\": 2}\n"
+    );
+    assert_ne!(
+        user.runs_script("echo > .claude/settings.local.json || echo > .vscode/settings.json").code,
+        0
+    );
+    user.outside("printf '#!/bin/sh\\nexit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit").ok();
+    user.runs("git commit -q --allow-empty -m one").exits(1, "");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_command_that_keeps_planting_a_file_ends_its_sandbox() {
+    let user = User::own();
+    user.prepare()
+        .runs_script("while :; do echo {} > .mcp.json; sleep 0.002; done")
+        .exits(1, "sandbox ended");
+    user.runs("test ! -e .mcp.json").ok();
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn what_the_user_installs_or_sets_in_the_home_is_seen_by_the_next_command() {
+    as_each_user(|user| {
+        user.prepare().runs("true").ok();
+        user.runs("true").ok();
+        assert_eq!(user.recorded("sandbox.entered").len(), 1);
+        user.outside("mkdir ~/.tool; echo new > ~/.tool/data; git config --global user.name bob").ok();
+        assert_eq!(user.runs("cat ~/.tool/data; git config user.name").ok(), "new\nbob\n");
+    });
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn the_agent_is_told_when_the_sandbox_is_why_a_command_failed() {
+    let user = User::own();
+    user.prepare().outside("mkdir ~/notes").ok();
+    user.runs_script("touch ~/notes/a").exits(1, "notes/a is read-only there");
+    user.runs_script("cat ~/.ssh/id").exits(1, "`# outside-sandbox`");
+    user.runs("lodestar approve list").exits(1, "out of reach");
+    user.runs("lodestar report").exits(0, "Trust report");
+    assert!(user.runs("lodestar --version").ok().starts_with("lodestar "));
+    assert_eq!(user.runs_script("cat ~/notes/none").err.lines().count(), 1);
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_socket_in_the_shared_temporary_folder_is_out_of_reach() {
+    let (user, folder) = (User::own(), tempfile::tempdir_in("/tmp").unwrap());
+    let listen = |name| {
+        let listener = std::os::unix::net::UnixListener::bind(folder.path().join(name)).unwrap();
+        listener.set_nonblocking(true).map(|()| listener).unwrap()
+    };
+    // Git sends its trace to a socket, and so stands in for any client.
+    let connect = format!(
+        "for at in {}/*; do GIT_TRACE2=af_unix:stream:$at git --version; done",
+        folder.path().display()
+    );
+    let early = listen("early");
+    user.prepare().runs("true").ok();
+    let late = listen("late");
+    user.runs_script(&connect).ok();
+    assert!(early.accept().is_err() && late.accept().is_err());
+    user.outside(&connect).ok();
+    assert!(early.accept().is_ok() && late.accept().is_ok());
+}

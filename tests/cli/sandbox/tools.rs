@@ -1,0 +1,96 @@
+//! What tools find inside: their settings, their caches, and nobody's secrets.
+
+use std::os::unix::net::UnixListener;
+
+use super::{User, as_each_user};
+use crate::rig::{Ran, eventually};
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_cache_lasts_for_its_project_alone_until_it_is_cleared() {
+    as_each_user(|user| {
+        user.outside("mkdir ~/.cargo ~/other; echo mine > ~/.cargo/old").ok();
+        user.inside("", "echo a > ~/.cargo/new && mkdir ~/go/pkg/sumdb && echo b > ~/go/pkg/sumdb/new && chmod 500 ~/go/pkg/sumdb").ok();
+        let read = "cat ~/.cargo/old ~/.cargo/new ~/go/pkg/sumdb/new";
+        assert_eq!(user.inside("", read).ok(), "mine\na\nb\n");
+        assert_eq!(user.outside(&format!("{read}; test ! -e ~/go")).ok(), "mine\n");
+        assert_eq!(user.outside(&format!("cd ~/other; lodestar guard run -s -- {read}")).out, "mine\n");
+
+        let mut first = user
+            .confined(
+                "",
+                "touch started; until test -e done; do sleep 0.01; done; ! test -s ~/.cargo/credentials.toml",
+            )
+            .spawn()
+            .unwrap();
+        eventually("the sandbox", || user.rig.dir.join("started").exists().then_some(()));
+        user.inside("", "echo c > ~/.cargo/second").ok();
+        assert!(user.outside("lodestar guard caches --clear").ok().contains("a running sandbox is using"));
+        user.outside("echo secret > ~/.cargo/credentials.toml; touch done").ok();
+        assert!(first.wait().unwrap().success());
+        user.outside("lodestar guard caches --clear").ok();
+        assert_eq!(user.inside("", read).out, "mine\n");
+    });
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn settings_are_shown_without_their_logins_and_clients_files_not_at_all() {
+    let user = User::own();
+    let own = user.rig.dir.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let files = format!(
+        r#"cd ~; mkdir -p .config/pip .cargo .claude/projects/{own} .claude/projects/other .claude/shell-snapshots .codex/sessions
+        printf '[global]\nindex-url = https://a:secret@pip.example/\n' > .config/pip/pip.conf
+        printf '[registries.a]\ntoken = "secret"\nindex = "https://cargo.example/"\n' > .cargo/config.toml
+        git config --global include.path more; git config -f more a.token secret; git config -f more user.name bob
+        for file in .claude.json .claude/projects/other/chat .codex/sessions/chat; do echo secret > $file; done
+        echo snapshot > .claude/shell-snapshots/a; echo result > .claude/projects/{own}/a"#
+    );
+    user.prepare().outside(&files).ok();
+    user.rig.write("read", "cd ~; cat .config/pip/* .cargo/* .claude.json .claude/*/* .claude/projects/*/* .codex/*/*; git config --list");
+    user.rig.write("own", &format!("cat ~/.claude/projects/{own}/a"));
+    let (inside, outside) = (user.runs("sh read; sh own").out, user.outside("sh read").out);
+    assert_eq!((inside.matches("secret").count(), outside.matches("secret").count()), (0, 6), "{inside}");
+    for kept in ["https://pip.example/", "https://cargo.example/", "user.name=bob", "snapshot", "result"] {
+        assert!(inside.contains(kept), "{kept}: {inside}");
+    }
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn saved_settings_open_the_sandbox_once_they_are_accepted() {
+    let user = User::own();
+    user.outside("git init -q; mkdir ~/out").ok();
+    user.rig.write(
+        ".lodestar/config.json",
+        r#"{"sandbox": {"allow_write": ["~/out", "~/missing"], "allow_env": ["API_*"]}}"#,
+    );
+    let run = || Ran::of(user.confined("", "echo $API_TOKEN; touch ~/out/a").env("API_TOKEN", "given"), "");
+    assert_eq!((run().out.as_str(), run().code), ("\n", 1));
+    user.outside("lodestar policy trust").ok();
+    assert_eq!(run().ok(), "given\n");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_variable_that_leads_outside_works_or_is_refused_with_the_reason() {
+    let user = User::own();
+    user.outside("mkdir ~/.ssh").ok();
+    let socket = user.rig.home.join(".ssh/agent.sock");
+    let listener = UnixListener::bind(&socket).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    for (flags, is_reached) in [("--allow-env '*'", false), ("--allow-env SSH_AUTH_SOCK", true)] {
+        let mut connect = user.confined(flags, "GIT_TRACE2=af_unix:stream:$SSH_AUTH_SOCK git --version");
+        Ran::of(connect.env("SSH_AUTH_SOCK", &socket), "").ok();
+        assert_eq!(listener.accept().is_ok(), is_reached, "{flags}");
+    }
+    user.inside("--allow-env DISPLAY", "true").exits(2, "can type into your other windows");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn another_projects_logs_cannot_be_read() {
+    let user = User::own();
+    user.outside("git init -q ~/other && cd ~/other && lodestar guard run -s true").ok();
+    user.only_outside("", &["cat ~/other/.lodestar/events/*/*.ndjson"]);
+}
