@@ -45,6 +45,7 @@ mod setup;
 mod task;
 #[cfg(feature = "cli")]
 mod team;
+mod undo;
 #[cfg(feature = "cli")]
 mod view;
 #[cfg(feature = "cli")]

@@ -9,7 +9,7 @@ use crate::core::gate::{self, Facts, Moment, Rulebook};
 use crate::core::log::event::{Decided, RulesApplied};
 use crate::core::log::state::State;
 use crate::core::log::{ContentReader, Event, Fold as _, LogError, Place, Reader};
-use crate::core::model::{ActionId, Call, Effect, Finding, SessionId, Time, ToolName};
+use crate::core::model::{ActionId, BuiltinRule, Call, Effect, Finding, SessionId, Time, ToolName};
 use crate::core::policy::{Draft, Usage};
 use crate::core::util::json::Json;
 
@@ -37,7 +37,7 @@ pub fn compare(book: &mut Rulebook, place: &Place, changes: &mut Vec<Change>) ->
         // Limits count what these rules would have let through, not what did run.
         std::mem::swap(&mut state.usage, &mut usage);
         let moment = Moment { state, log: Some(place), now: time, stopped: None, is_withheld: false };
-        let judgement = gate::rejudge(book, &Facts::of(book, call.clone()), &moment, &decided.findings);
+        let judgement = gate::rejudge(book, call, &moment, &decided.findings);
         std::mem::swap(&mut state.usage, &mut usage);
         let now = judgement.effect();
         if now == if is_release { Effect::Hold } else { Effect::Allow } {
@@ -68,6 +68,9 @@ pub fn learn(book: &mut Rulebook, place: &Place, draft: &mut Draft) -> Result<()
     each_call(book, place, |book, seen| {
         if seen.is_release || seen.decided.verdict == Effect::Allow {
             draft.add(Facts::of(book, seen.call.clone()).subjects(book));
+            if seen.decided.findings.iter().any(|finding| finding.is(BuiltinRule::Undoable)) {
+                draft.add(Facts::undoable(book, seen.call.clone()).subjects(book));
+            }
         }
     })
 }

@@ -20,6 +20,7 @@ mod reading;
 mod sandbox;
 mod scan;
 mod team;
+mod undo;
 mod view;
 mod work;
 
@@ -54,6 +55,7 @@ const MODULES: &[(&str, Module)] = &[
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),
+    ("undo", undo::run),
     ("harness", harness::run),
     ("work", work::run),
 ];

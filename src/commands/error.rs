@@ -25,6 +25,7 @@ use crate::sandbox::bridge::RunError;
 use crate::sandbox::{INSIDE, SandboxError};
 use crate::setup::install::InstallError;
 use crate::team::TeamError;
+use crate::undo::UndoError;
 use crate::work::WorkError;
 
 const IN_SANDBOX: &str = "this is inside Lodestar's sandbox, where its keys and state are out of reach";
@@ -211,6 +212,12 @@ impl From<SessionError> for CommandError {
 
 impl From<TeamError> for CommandError {
     fn from(error: TeamError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<UndoError> for CommandError {
+    fn from(error: UndoError) -> Self {
         Self::failed(error)
     }
 }

@@ -2,6 +2,7 @@
 
 mod allowances;
 mod approve;
+mod changes;
 mod completions;
 mod demo;
 mod doctor;
@@ -23,6 +24,7 @@ mod script;
 mod signer;
 mod team;
 mod ui;
+mod undo;
 mod view;
 mod when;
 mod why;
@@ -42,6 +44,7 @@ use crate::core::home::Home;
 use crate::host;
 use crate::sandbox::{self, bridge};
 use crate::team::PostgresClient;
+use crate::undo::{WATCHER, Watching, serve, watch};
 
 /// Grades, judges and records every action of an AI agent before it runs
 #[derive(Parser)]
@@ -68,6 +71,8 @@ enum Command {
     /// Write, understand and sign the rules
     #[command(subcommand)]
     Policy(policy::Command),
+    Changes(changes::Args),
+    Undo(undo::Args),
     Report(report::Args),
     Why(why::Args),
     View(view::Args),
@@ -99,8 +104,12 @@ pub fn main() -> ExitCode {
     Persistence::serve_with(&PostgresClient);
     let ui = &mut Ui::new();
     let result = match name.to_str() {
-        Some(bridge::PROXY) => guard::proxy_job::run(ui),
+        Some(bridge::PROXY) => {
+            serve(Watching::InThread);
+            guard::proxy_job::run(ui)
+        }
         Some(host::HOST) => host::serve().map_err(Into::into),
+        Some(WATCHER) => watch().map_err(Into::into),
         _ => run(ui),
     };
     match result.and_then(|()| Ok(ui.flush()?)) {
@@ -125,9 +134,18 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         Command::Init(args) => init::run(ui, &args),
         Command::Doctor(args) => doctor::run(ui, &args),
         Command::Demo(args) => demo::run(ui, &args),
-        Command::Guard(command) => guard::run(ui, command),
+        Command::Guard(command) => {
+            serve(if matches!(command, guard::Command::Hook(_)) {
+                Watching::InProcess
+            } else {
+                Watching::InThread
+            });
+            guard::run(ui, command)
+        }
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),
+        Command::Changes(args) => changes::run(ui, &args),
+        Command::Undo(args) => undo::run(ui, &args),
         Command::Report(args) => report::run(ui, &args),
         Command::Why(args) => why::run(ui, &args),
         Command::View(args) => view::run(ui, args),

@@ -82,6 +82,7 @@ pub(super) fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
         ("effect", format!("{what}: {}", effect.story()))
     }))?;
     ui.fields(entry.request.iter().map(|request| ("request", request.to_string())))?;
+    ui.fields(entry.changes.iter().map(|changes| ("changed", one_line(&changes.to_string()).into_owned())))?;
     ui.fields([
         ("outcome", entry.story()),
         ("session", format!("{} / {}, at {}", why.project, why.session, action.at)),

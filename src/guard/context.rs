@@ -13,6 +13,7 @@ use crate::core::model::belief::{Belief, BeliefId, Quality};
 use crate::core::model::{DecisionId, Door, OutputTrust, RefusalKind, SessionId, ToolName};
 use crate::core::session::{Author, Delivery, Session};
 use crate::core::util::json::Json;
+use crate::undo::{self, Watching};
 
 /// What an agent loop acts through. Clones share the session, and may be used from several threads.
 #[derive(Clone)]
@@ -88,6 +89,7 @@ pub struct Reply {
 impl Context {
     pub(super) fn open(guard: Guard) -> Result<Self, Error> {
         let setup = guard.setup()?;
+        undo::serve(Watching::InThread);
         let id = setup.fixed_session().unwrap_or_else(SessionId::random);
         let mut session = Session::open(setup, id, Door::Library).map_err(Error::guard)?;
         if let Some(prompt) = &guard.prompt {

@@ -383,7 +383,12 @@ fn notice(setup: &Setup) -> Option<String> {
     let builtin =
         || setup.config_path().is_none().then(|| setup.describe() + "; `lodestar init` writes a config");
     let exposed = || Some(setup.config.persistence.exposure()? + "; run `lodestar team join`, and unset it");
-    Some(format!("Lodestar: {}", setup.kept().or_else(builtin).or_else(exposed)?))
+    let notices = [setup.kept().or_else(builtin).or_else(exposed), crate::undo::unprotected(setup)];
+    notices
+        .into_iter()
+        .flatten()
+        .map(|notice| format!("Lodestar: {notice}"))
+        .reduce(|all, next| all + "\n" + &next)
 }
 
 fn open(setup: Setup, id: SessionId) -> Result<Session, SessionError> {

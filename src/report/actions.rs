@@ -11,7 +11,7 @@ use super::{Excerpt, keys};
 use crate::core::approval::Approver;
 use crate::core::firewall::memory::chain;
 use crate::core::home::Home;
-use crate::core::log::event::{Decided, RulesApplied};
+use crate::core::log::event::{Changes, Decided, RulesApplied};
 use crate::core::log::{self, ContentReader, Event, Place, Record};
 use crate::core::model::chain::{Action, Decision, Outcome};
 use crate::core::model::{
@@ -51,6 +51,9 @@ pub struct Entry {
     /// What the scanner found in its result.
     #[serde(skip_serializing_if = "Scanned::is_clean")]
     pub scan: Scanned,
+    /// What it was seen to change in the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
 }
 
 words!(
@@ -85,6 +88,7 @@ impl Entry {
             refusal: None,
             outcome: None,
             scan: Scanned::default(),
+            changes: None,
         }
     }
 
@@ -338,6 +342,11 @@ impl Ledger {
                 if let Some(entry) = entry.filter(|entry| entry.fate == Fate::Waiting || is_dropped) {
                     (entry.fate, entry.request, entry.refusal) =
                         (Fate::NotGranted, refusal.request.clone(), Some(refusal.clone()));
+                }
+            }
+            Event::Changed(changed) => {
+                if let Some(entry) = self.open.get_mut(&changed.action) {
+                    entry.changes = Some(changed.changes.clone());
                 }
             }
             Event::Completed(completed) => {

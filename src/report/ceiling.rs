@@ -5,6 +5,7 @@
 use super::{Entry, Gist, Report};
 use crate::core::home::Home;
 use crate::core::log::Place;
+use crate::core::log::event::Changes;
 use crate::core::model::Sensitivity;
 use crate::core::model::belief::{Belief, Claim};
 use crate::core::model::chain::Decision;
@@ -63,6 +64,7 @@ fn withhold_call(entry: &mut Entry) {
         decision,
         refusal,
         scan,
+        changes,
         seq: _,
         cause: _,
         action: _,
@@ -76,6 +78,7 @@ fn withhold_call(entry: &mut Entry) {
     } = entry;
     let Decision { findings, action: _, verdict: _ } = decision;
     *arguments = Gist::withheld();
+    changes.iter_mut().flat_map(Changes::texts_mut).for_each(withhold);
     scan.blocked.iter_mut().for_each(withhold);
     findings.iter_mut().for_each(|finding| finding.withhold(withhold));
     if let Some(refusal) = refusal {

@@ -63,6 +63,7 @@ impl Incident {
             Event::SandboxLeft(left) if !left.set_aside.is_empty() => {
                 format!("Files left in the sandbox were set aside: {}", left.set_aside.join(", "))
             }
+            Event::Changed(undo) if !undo.undoes.is_empty() => format!("Undo {undo}"),
             Event::Tool(note) => note.to_string(),
             Event::Completed(done) if !done.scan.is_clean() => {
                 format!("The result of {} (action {}): {}", done.tool, done.action, done.scan)

@@ -16,7 +16,7 @@ const LAYERS: &[&str] = &[
     "hooks",
     "proxy guard report export",
     "broker",
-    "sandbox replay prune",
+    "sandbox replay prune undo",
     "task team",
     "net",
     "core::session",

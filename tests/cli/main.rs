@@ -42,6 +42,7 @@ mod shells;
 mod standing;
 mod team;
 mod terminal;
+mod undo;
 mod view;
 mod watch;
 mod work;

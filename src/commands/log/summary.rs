@@ -85,6 +85,7 @@ pub fn summary(event: &Event) -> String {
         Event::SandboxRan(ran) => ran.to_string(),
         Event::Masked(masked) => format!("in the output of action {}: {}", masked.action, masked.scan),
         Event::SandboxLeft(left) => format!("the command {}", left.ended),
+        Event::Changed(changed) => changed.to_string(),
         Event::Task(step) => step.to_string(),
         Event::Tool(note) => note.to_string(),
         Event::Calibrated(result) => count(result.calibration.sample_count, "sample"),

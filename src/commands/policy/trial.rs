@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use super::source::ConfigArg;
 use crate::commands::CommandError;
 use crate::core::config::{Config, Setup, grades};
-use crate::core::gate::{self, Facts, Findings, Moment, Rulebook};
+use crate::core::gate::{Cover, Facts, Findings, Moment, Rulebook};
 use crate::core::log::Place;
 use crate::core::log::state::State;
 use crate::core::model::{Call, Time, ToolName};
+use crate::undo;
 
 #[derive(clap::Args)]
 pub struct RulesArgs {
@@ -60,8 +61,8 @@ impl Trial {
             stopped: self.book.kill_switch.reason(),
             is_withheld: false,
         };
-        let judgement = gate::judge(&self.book, &facts, &moment);
-        (facts, judgement)
+        Cover::of(&self.book, &facts, |losses| undo::foresee(&self.setup, losses))
+            .judge(&self.book, facts, &moment)
     }
 
     /// The judgement on a call under other rules, in the same session.

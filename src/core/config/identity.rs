@@ -168,7 +168,7 @@ pub(super) fn key_for(folder: &Path, salt: &str) -> String {
 }
 
 /// An inode alone would not do: a deleted folder's is given to the next one.
-fn birth(folder: &Path) -> Option<String> {
+pub fn birth(folder: &Path) -> Option<String> {
     let meta = folder.metadata().ok()?;
     let created = meta.created().ok()?.duration_since(UNIX_EPOCH).ok().filter(|since| since.as_secs() > 1)?;
     Some(format!("{}@{}", meta.ino(), created.as_nanos()))

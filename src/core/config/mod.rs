@@ -19,6 +19,7 @@ mod schema;
 mod scope;
 mod setup;
 mod texts;
+mod undo;
 
 use std::path::PathBuf;
 
@@ -26,7 +27,7 @@ pub use accepted::Accepted;
 pub use exempt::Exemption;
 pub use export::{Encoding, ExportConfig, endpoint};
 pub use guest::{Enclosure, Guest};
-pub use identity::{Identity, ProjectRecord};
+pub use identity::{Identity, ProjectRecord, birth};
 pub use layer::LayerKind;
 pub use listen::{ListenConfig, Variable};
 pub use persistence::{Enrolled, Persistence, Postgres, TeamClient, TeamFault, TrustedHost};
@@ -37,6 +38,7 @@ pub use schema::{Config, MemoryConfig, Mode, Protect, Protocol, ServerConfig, To
 pub use scope::TaskScope;
 pub use setup::Setup;
 pub use texts::{Texts, users_approvers};
+pub use undo::UndoConfig;
 
 use super::home::NoHome;
 use super::policy::Unverified;

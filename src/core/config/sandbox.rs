@@ -43,7 +43,7 @@ words!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
-pub struct Size(u64);
+pub struct Size(pub(super) u64);
 
 impl Size {
     pub fn bytes(self) -> u64 {

@@ -2,7 +2,7 @@
 //! proposed, again when it has been granted, and again between its rounds.
 
 use super::foretold::forecasts;
-use super::{Facts, Findings, Moment, Permit, Permitted, Pushes, Rulebook, judge};
+use super::{Cover, Facts, Findings, Losses, Moment, Permit, Permitted, Pushes, Rulebook};
 use crate::core::approval::signing::Signed;
 use crate::core::approval::{Answer, Likeness, Standing, Verified};
 use crate::core::log::event::{Decided, Hooked, Released, Resumed, StandingUse};
@@ -17,6 +17,7 @@ use crate::core::model::{
 pub struct Submission {
     facts: Facts,
     pushes: Pushes,
+    cover: Cover,
     occasion: Occasion,
 }
 
@@ -119,7 +120,12 @@ impl Submission {
 
     fn of(book: &Rulebook, call: Call, occasion: Occasion) -> Self {
         let facts = Facts::of(book, call);
-        Self { pushes: Pushes::of(book, &facts), facts, occasion }
+        Self { pushes: Pushes::of(book, &facts), facts, cover: Cover::Unasked, occasion }
+    }
+
+    /// If the call would destroy something, has a snapshot of that taken, and goes by the result.
+    pub fn covered(self, book: &Rulebook, take: impl FnOnce(&Losses) -> Option<Result<(), String>>) -> Self {
+        Self { cover: Cover::of(book, &self.facts, take), ..self }
     }
 
     /// The time, the kill switch and the state of the locked log are read here. `is_withheld` is the
@@ -130,10 +136,10 @@ impl Submission {
         log: &'a mut Locked<'log, State>,
         is_withheld: bool,
     ) -> Judgement<'a, 'log> {
-        let (Self { facts, pushes, occasion }, now) = (self, Time::now());
+        let (Self { facts, pushes, cover, occasion }, now) = (self, Time::now());
         let (state, stopped) = (log.state(), book.kill_switch.reason());
-        let findings =
-            judge(book, &facts, &Moment { state, log: Some(log.place()), now, stopped, is_withheld });
+        let (facts, findings) =
+            cover.judge(book, facts, &Moment { state, log: Some(log.place()), now, stopped, is_withheld });
         Judgement { judged: Judged { book, log, now, facts, pushes, findings }, occasion }
     }
 }
@@ -168,8 +174,7 @@ impl Judgement<'_, '_> {
         if spends_grant {
             judged.log.sync()?;
         }
-        let trust = judged.facts.grade.output;
-        Ok(Ruling::Permit(Permit::mint(action, judged.facts.into_call(), trust, overruled)))
+        Ok(Ruling::Permit(Permit::mint(action, judged.facts, overruled)))
     }
 }
 

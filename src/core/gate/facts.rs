@@ -50,15 +50,26 @@ pub struct Known {
     pub shell: Option<ShellFacts>,
     /// The secrets and masks in the arguments.
     pub carried: Outgoing,
+    /// Whether its discards are taken to be local work, since a snapshot covers them.
+    pub(super) is_undoable: bool,
 }
 
 impl Facts {
     /// This looks at the file system, to follow links, so a held call's facts are worked out afresh.
-    pub fn of(book: &Rulebook, own: Call) -> Self {
+    pub fn of(book: &Rulebook, call: Call) -> Self {
+        Self::new(book, call, false)
+    }
+
+    /// The same, for a call that a snapshot covers, unless the rules hold discards anyway.
+    pub fn undoable(book: &Rulebook, call: Call) -> Self {
+        Self::new(book, call, book.undo.snapshots && !book.undo.hold_discards)
+    }
+
+    fn new(book: &Rulebook, own: Call, is_undoable: bool) -> Self {
         let call = &own;
         let known = book.grades.of(&call.tool);
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
-        let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade);
+        let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade, is_undoable);
         let named = match &shell {
             Some(shell) => Some(shell.script.touches().cloned().collect()),
             None => touches(book, call, &grade),
@@ -77,6 +88,7 @@ impl Facts {
         let harmed = writes_here.then(|| book.protected.harmed_outside(&book.places, &touches, served));
         let harmed_outside = harmed.flatten().map(|touch| touch.named.clone());
         Self(Known {
+            is_undoable,
             harmed_outside,
             carried,
             call: own,

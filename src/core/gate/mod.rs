@@ -3,6 +3,7 @@
 mod admit;
 mod checkouts;
 mod connect;
+mod cover;
 mod facts;
 mod firewall;
 mod folders;
@@ -26,6 +27,7 @@ mod tests;
 pub use admit::Judgement;
 pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
 pub use connect::{Connect, TELEMETRY};
+pub use cover::{Cover, Losses, Writes};
 pub use facts::Facts;
 pub use folders::folders as server_folders;
 pub use outside::ASKING;

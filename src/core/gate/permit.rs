@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::{Facts, Writes};
 use crate::core::model::{ActionId, BuiltinRule, Call, Finding, OutputTrust, ToolName};
 
 /// Leave to run one call, once. It cannot be copied:
@@ -22,6 +23,7 @@ use crate::core::model::{ActionId, BuiltinRule, Call, Finding, OutputTrust, Tool
 pub struct Permit {
     call: Permitted,
     running: Running,
+    writes: Option<Box<Writes>>,
 }
 
 /// The call that a permit was for, exactly as it was judged. A door takes the arguments from here.
@@ -48,13 +50,25 @@ pub struct Running {
     pub tool: ToolName,
     pub(in crate::core) trust: OutputTrust,
     pub(in crate::core) since: Instant,
+    pub(in crate::core) changes_files: bool,
 }
 
 impl Permit {
-    pub(super) fn mint(action: ActionId, call: Call, trust: OutputTrust, overruled: Vec<Finding>) -> Self {
-        let running =
-            Running { action: action.clone(), tool: call.tool.clone(), trust, since: Instant::now() };
-        Self { call: Permitted { call, action, overruled }, running }
+    pub(super) fn mint(action: ActionId, facts: Facts, overruled: Vec<Finding>) -> Self {
+        let (trust, writes, call) = (facts.grade.output, facts.writes().map(Box::new), facts.into_call());
+        let running = Running {
+            action: action.clone(),
+            tool: call.tool.clone(),
+            trust,
+            since: Instant::now(),
+            changes_files: writes.is_some(),
+        };
+        Self { call: Permitted { call, action, overruled }, running, writes }
+    }
+
+    /// `None` for a call that changes no file.
+    pub(in crate::core) fn writes(&self) -> Option<(&Running, &Writes)> {
+        Some((&self.running, self.writes.as_deref()?))
     }
 
     pub fn spend(self) -> (Permitted, Running) {

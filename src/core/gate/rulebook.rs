@@ -47,6 +47,7 @@ pub struct Rulebook {
     pub approvers: Approvers,
     pub config_approvers: Approvers,
     pub(super) task_scope: Option<crate::core::config::TaskScope>,
+    pub(super) undo: crate::core::config::UndoConfig,
     pub(super) protected: Protected,
     pub(super) server_folders: ServerFolders,
     /// What the config lets confined commands write to, beyond the project.
@@ -96,6 +97,7 @@ impl Rulebook {
                 .with_terminal(setup.terminal_key.as_ref()),
             config_approvers: config.approvals.authorized_keys.clone(),
             task_scope: config.task_scope.clone(),
+            undo: config.undo.clone(),
             protected: Protected::new(setup)?,
             server_folders: ServerFolders::new(setup),
             writable_inside: (config.sandbox.allow_write.iter())

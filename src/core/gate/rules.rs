@@ -3,7 +3,7 @@
 use super::{Facts, Findings, Moment, Rulebook, connect, firewall, foretold};
 use crate::core::config::Mode;
 use crate::core::model::hosts::Egress;
-use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
+use crate::core::model::{BuiltinRule, Call, Effect, Finding, Stage};
 use crate::core::policy::{Charge, Limit, Subject};
 
 /// Adds their findings, and returns what the call is to be charged if it runs.
@@ -48,8 +48,8 @@ pub(super) fn judge(
 /// does not deny what it merely fails to mention: a cloned repository must not stop ordinary work.
 pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Findings) {
     let Some(other) = &book.unaccepted else { return };
-    let Findings { findings, charges, .. } =
-        super::judge(other, &Facts::of(other, facts.call.clone()), moment);
+    let facts_of = if facts.is_undoable { Facts::undoable } else { Facts::of };
+    let Findings { findings, charges, .. } = super::judge(other, &facts_of(other, facts.call.clone()), moment);
     let is_meant = |new: &Finding| !new.is(BuiltinRule::NoMatch) || other.policy.is_ceiling();
     for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(new)) {
         judgement.findings.extend((!judgement.findings.contains(&new)).then_some(new));
@@ -62,7 +62,24 @@ pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement
 /// What a recorded call would get under `book`'s egress, limits, policy and provenance, were they
 /// enforced. The other stages' findings stand as recorded: they saw secrets, files and beliefs
 /// that are no longer to be seen.
-pub fn rejudge(book: &Rulebook, facts: &Facts, moment: &Moment, recorded: &[Finding]) -> Findings {
+pub fn rejudge(book: &Rulebook, call: &Call, moment: &Moment, recorded: &[Finding]) -> Findings {
+    let mut recorded = recorded.to_vec();
+    let lift = recorded.extract_if(.., |finding| finding.is(BuiltinRule::Undoable)).last();
+    let facts = Facts::of(book, call.clone());
+    // The snapshot is taken to be there again, and counts as it would at a door.
+    if let Some((lift, shell)) = lift.zip(facts.shell.as_ref()) {
+        let undoable = Facts::undoable(book, call.clone());
+        let lifted = rejudge_as(book, &undoable, moment, &[&recorded[..], &[lift]].concat());
+        shell.judge(&mut recorded);
+        let held = rejudge_as(book, &facts, moment, &recorded);
+        let is_lifted =
+            undoable.is_undoable && held.effect() != Effect::Deny && lifted.effect() == Effect::Allow;
+        return if is_lifted { lifted } else { held };
+    }
+    rejudge_as(book, &facts, moment, &recorded)
+}
+
+fn rejudge_as(book: &Rulebook, facts: &Facts, moment: &Moment, recorded: &[Finding]) -> Findings {
     let stands = |finding: &&Finding| {
         !matches!(finding.stage, Stage::Limit | Stage::Policy | Stage::Provenance) && !Egress::made(finding)
     };

@@ -20,7 +20,13 @@ pub struct ShellFacts {
 
 impl ShellFacts {
     /// `tool` is the grade of the shell itself: an operator who made that L4 or L5 meant every command.
-    pub(super) fn of(book: &Rulebook, call: &Call, cwd: &Path, tool: &Grade) -> Option<Self> {
+    pub(super) fn of(
+        book: &Rulebook,
+        call: &Call,
+        cwd: &Path,
+        tool: &Grade,
+        is_undoable: bool,
+    ) -> Option<Self> {
         let mut script = match call.tool.as_str() {
             ToolName::SHELL => shell::analyse_call(call.arguments.node(), cwd, &book.places, &book.programs),
             _ => Push::of(call)?.script(book),
@@ -39,8 +45,15 @@ impl ShellFacts {
         };
         let hosts =
             |command: &Command| command.targets.iter().flat_map(Target::hosts).map(Contact::from).collect();
-        let parts =
-            script.commands.iter().map(|command| (bounded(command.grade()), hosts(command))).collect();
+        let mut parts = Vec::new();
+        for command in &mut script.commands {
+            // A rule about what is destructive still applies.
+            let destructive = command.grade().destructive;
+            if is_undoable && command.is_undoable() {
+                command.nature = shell::Nature::Known(shell::Risk::Local);
+            }
+            parts.push((bounded(Grade { destructive, ..command.grade() }), hosts(command)));
+        }
         Some(Self {
             grade: bounded(script.grade()),
             swept: sweep::judge(&script, &book.places),

@@ -1,5 +1,5 @@
-//! `git stash` and `git clean` name no file, and yet can take away the settings that `init` wrote,
-//! which are seldom committed. Git is asked whether they would.
+//! `git stash`, `git clean` and `git reset` name no file, and yet can take away the settings that `init`
+//! wrote, which are seldom committed. Git is asked whether they would.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -71,17 +71,10 @@ impl Repository<'_> {
     /// The first wired file that `sweep` would remove, or put back as it was before it was wired.
     fn loses(&self, sweep: &Sweep) -> Result<Option<PathBuf>, Unanswered> {
         let folder = paths::real(sweep.folder.ancestors().find(|it| it.is_dir()).unwrap_or(self.project));
-        if !folder.starts_with(self.project) && !self.project.starts_with(&folder) {
+        if !sweep.takes_files() || (!folder.starts_with(self.project) && !self.project.starts_with(&folder)) {
             return Ok(None);
         }
-        let others: &[&str] = match (sweep.untracked, sweep.ignored) {
-            (true, true) => &["--others"],
-            (true, false) => &["--others", "--exclude-standard"],
-            (false, true) => &["--others", "--ignored", "--exclude-standard"],
-            (false, false) => &[],
-        };
-        let mut words = [&["ls-files", "-z", "-v"], others].concat();
-        words.extend(sweep.changes.then_some("--cached").into_iter().chain(["--"]));
+        let mut words = [vec!["ls-files", "-z", "-v"], sweep.listing(), vec!["--"]].concat();
         match sweep.pathspecs.as_slice() {
             [] => words.extend(self.wired.iter().filter_map(|path| path.to_str())),
             given => words.extend(given.iter().map(String::as_str)),

@@ -163,6 +163,11 @@ impl Home {
         self.root.join("team")
     }
 
+    /// The store of each work tree's snapshots.
+    pub fn snapshots(&self) -> PathBuf {
+        self.root.join("snapshots")
+    }
+
     /// What `init` changed, for undoing it.
     pub fn install_journal(&self) -> PathBuf {
         self.root.join("installed.json")

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Content;
+pub use super::changed::{Changed, ChangedFile, Changes, How};
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
 pub use super::pruning::{Kept, KeptProof, Pruned, Removed};
 pub use super::sandbox::{Connection, Enforced, Limits, Masked, SandboxEntered, SandboxLeft, SandboxRan};
@@ -61,6 +62,7 @@ events! {
     "action.refused@1" => Refused(Refusal),
     "action.completed@1" => Completed(Completed),
     "action.unpermitted@1" => Unpermitted(Unpermitted),
+    "files.changed@1" => Changed(Box<Changed>),
     "prompt.recorded@1" => Prompt(Prompt),
     "turn.ended@1" => TurnEnded(TurnEnded),
     "approval.requested@1" => Requested(Requested),
@@ -250,7 +252,13 @@ impl Decided {
     /// `None` unless a hook judged it.
     pub fn hooked(&self) -> Option<Hooked> {
         let (tool, call_id) = (self.tool.clone(), self.call_id.clone());
-        Some(Hooked { tool, call_id, mark: self.mark.clone()?, trust: self.grade.output })
+        Some(Hooked {
+            tool,
+            call_id,
+            mark: self.mark.clone()?,
+            trust: self.grade.output,
+            changes_files: self.grade.changes_files(),
+        })
     }
 }
 
@@ -262,6 +270,8 @@ pub struct Hooked {
     pub call_id: Option<String>,
     pub mark: String,
     pub trust: OutputTrust,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changes_files: bool,
 }
 
 /// A held call was judged again and let through. This spends the request's grant.

@@ -1,6 +1,7 @@
 //! The log, which is the only truth: one hash-chained NDJSON file a session, with bulk content in
 //! a file beside it. Everything else that Lodestar knows is a fold over it.
 
+mod changed;
 mod content;
 mod copy;
 pub mod event;

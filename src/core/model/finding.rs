@@ -41,6 +41,8 @@ words!(
         Keys = "keys",
         Governance = "governance",
         UncommittedSettings = "uncommitted-settings",
+        Undoable = "undoable",
+        NoSnapshot = "no-snapshot",
         TaskScope = "task-scope",
         TooManyPaths = "too-many-paths",
         L4 = "L4",

@@ -77,6 +77,12 @@ impl Grade {
         self.blast_radius == BlastRadius::External || self.permissions.contains(&Permission::NetworkEgress)
     }
 
+    /// Whether a call can change this machine's files, named or not.
+    pub(crate) fn changes_files(&self) -> bool {
+        (self.level >= Level::L2 && self.permissions.is_empty())
+            || self.permissions.iter().any(|p| matches!(p, Permission::FsWrite | Permission::ShellExec))
+    }
+
     /// Whether a call can change the files that it names.
     pub fn may_write(&self) -> bool {
         self.level >= Level::L2

@@ -151,7 +151,7 @@ impl Session {
             ledger.rules.refresh()?;
             ledger.turn(is_withheld)?.settle(held)
         });
-        verdict.unwrap_or_else(|refusal| Verdict::Refused(refusal.of(&tool, &action)))
+        self.snapshot_before(verdict.unwrap_or_else(|refusal| Verdict::Refused(refusal.of(&tool, &action))))
     }
 
     /// Whether a request is open, and nobody has said anything to it.

@@ -19,6 +19,7 @@ mod rules;
 #[cfg(test)]
 mod scan_tests;
 mod screen;
+mod snapshots;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ pub use reported::{Author, Reports};
 pub use roster::{Membership, Roster};
 pub use rules::Rules;
 pub use screen::Screen;
+pub use snapshots::{Acting, Snapshots, record_undo, take_snapshots_with};
 pub use task::TaskSteps;
 pub use vouch::record_vouch;
 

@@ -39,6 +39,9 @@ impl Session {
     /// Records that a call which was let through did not run after all, and words its refusal.
     pub fn abandon(&mut self, running: Running, kind: RefusalKind, reason: &str) -> Refusal {
         let refusal = Refusal::new(kind, self.screen().text(reason)).of(&running.tool, &running.action);
+        if running.changes_files {
+            self.ledger.snapshot_after(&running.action, &running.tool, false);
+        }
         // With `running` gone nothing can run the call, so failing to record that is safe.
         let _ = self.ledger.record(Event::Refused(refusal.clone()));
         refusal
@@ -54,7 +57,11 @@ impl Ledger {
         output: Option<Node>,
         screening: Screening,
     ) -> Delivery {
-        let Running { action, tool, trust, since, .. } = running;
+        let Running { action, tool, trust, since, changes_files } = running;
+        let duration_ms = since.elapsed().as_millis() as u64;
+        if changes_files {
+            self.snapshot_after(&action, &tool, true);
+        }
         let recorded = self.guarded(|ledger| {
             let scanner = &ledger.rules.book().scanner;
             let Screened { edits, record_edits, scanned: scan } =
@@ -67,7 +74,6 @@ impl Ledger {
             let output = output.map(|output| log.store_edited(output, &record_edits)).transpose()?;
             let hooked = log.state().calls.recent().find(|call| call.action == action);
             hooked.into_iter().for_each(|call| scan.merge(call.masked.clone()));
-            let duration_ms = since.elapsed().as_millis() as u64;
             let completed = Completed {
                 action: action.clone(),
                 tool: tool.clone(),

@@ -56,20 +56,21 @@ impl Session {
             let call = ledger.labelled(call);
             self.related.inherit_before(ledger, &call)?;
             ledger.enrol()?;
-            Ok(
-                match ledger
-                    .rule_on(Submission::proposed(ledger.rules.book(), call, is_reported), is_withheld)?
-                {
-                    Ruling::Permit(permit) => Verdict::Permit(permit),
-                    Ruling::Denied(refusal) => Verdict::Refused(refusal),
-                    Ruling::Held(hold) => {
-                        let held = Held::new(hold, ledger.patience());
-                        ledger.turn(is_withheld)?.settle_new(held)?
-                    }
-                },
-            )
+            let book = ledger.rules.book();
+            let case =
+                Submission::proposed(book, call, is_reported).covered(book, |losses| ledger.cover(losses));
+            Ok(match ledger.rule_on(case, is_withheld)? {
+                Ruling::Permit(permit) => Verdict::Permit(permit),
+                Ruling::Denied(refusal) => Verdict::Refused(refusal),
+                Ruling::Held(hold) => {
+                    let held = Held::new(hold, ledger.patience());
+                    ledger.turn(is_withheld)?.settle_new(held)?
+                }
+            })
         });
-        verdict.unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal }))
+        self.snapshot_before(
+            verdict.unwrap_or_else(|refusal| Verdict::Refused(Refusal { tool: Some(tool), ..*refusal })),
+        )
     }
 }
 

@@ -60,9 +60,14 @@ impl Reports<'_> {
             let (mut log, now) = (ledger.log.lock()?, Time::now());
             let calls = &log.state().calls;
             let running = calls.recent().filter(|call| call.may_be_running(now));
-            let unreported: Vec<_> = running.map(|call| call.action.clone()).collect();
-            if !unreported.is_empty() && is_client(calls, sender) {
+            let running: Vec<_> = running.cloned().collect();
+            if !running.is_empty() && is_client(calls, sender) {
+                let unreported = running.iter().map(|call| call.action.clone()).collect();
                 log.append(&ledger.actor, now, Event::TurnEnded(TurnEnded { unreported }))?;
+                drop(log);
+                for call in running.iter().filter(|call| call.changes_files) {
+                    ledger.snapshot_after(&call.action, &call.tool, false);
+                }
             }
             Ok(())
         })
@@ -130,9 +135,9 @@ fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionEr
     let now = Time::now();
     let known = reported_call(&ledger.log.lock()?.state().calls, call).cloned();
     let action = match known {
-        Some(HookedCall { action, tool, trust, since, phase, .. }) if phase.is_open() => {
+        Some(HookedCall { action, tool, trust, since, phase, changes_files, .. }) if phase.is_open() => {
             let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
-            return Ok(Some(Running { action, tool, trust, since }));
+            return Ok(Some(Running { action, tool, trust, since, changes_files }));
         }
         Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
         Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
@@ -145,6 +150,7 @@ fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionEr
         tool: call.tool.clone(),
         trust: grade.output,
         since: Instant::now(),
+        changes_files: grade.changes_files(),
     };
     let mut log = ledger.log.lock()?;
     let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;

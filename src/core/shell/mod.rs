@@ -109,10 +109,23 @@ pub struct Command {
     pub mentions: Vec<Touch>,
     pub targets: Vec<Target>,
     pub sweeps: Vec<Sweep>,
+    /// Whether the shell goes on without waiting for it.
+    pub in_background: bool,
+    loss: Loss,
+}
+
+/// What is known of the harm for which a command is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Loss {
+    Unknown,
+    /// It stays within the repositories of the command's sweeps.
+    InRepository,
+    /// There is more to it than a loss of work or history.
+    Other,
 }
 
 /// Uncommitted work that git is told to take out of a tree. Only the repository knows which files that is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sweep {
     pub folder: PathBuf,
     /// Empty for the whole tree.
@@ -121,6 +134,28 @@ pub struct Sweep {
     pub changes: bool,
     pub untracked: bool,
     pub ignored: bool,
+    /// Patterns of the files that it leaves.
+    pub spared: Vec<String>,
+    /// The words that may name a commit whose files it writes. `None` for one that is computed.
+    pub revisions: Vec<Option<String>>,
+}
+
+impl Sweep {
+    /// A command that only moves refs takes none.
+    pub fn takes_files(&self) -> bool {
+        self.changes || self.untracked || self.ignored
+    }
+
+    /// The options with which `git ls-files` lists the files that it may take.
+    pub fn listing(&self) -> Vec<&'static str> {
+        let others: &[&str] = match (self.untracked, self.ignored) {
+            (true, true) => &["--others"],
+            (true, false) => &["--others", "--exclude-standard"],
+            (false, true) => &["--others", "--ignored", "--exclude-standard"],
+            (false, false) => &[],
+        };
+        others.iter().copied().chain(self.changes.then_some("--cached")).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -176,6 +211,8 @@ impl Command {
             mentions: Vec::new(),
             targets: Vec::new(),
             sweeps: Vec::new(),
+            in_background: false,
+            loss: Loss::Unknown,
         }
     }
 
@@ -198,6 +235,11 @@ impl Command {
 
     pub fn changes_lodestar(&self) -> bool {
         self.risk() == Risk::Governance
+    }
+
+    /// Whether it is held only for what a snapshot of its repository could bring back.
+    pub fn is_undoable(&self) -> bool {
+        self.loss == Loss::InRepository && self.risk().is_local_loss()
     }
 
     fn risk(&self) -> Risk {
@@ -248,6 +290,9 @@ impl Command {
 
     /// Takes on `risk` if that is stricter than what is known so far.
     pub fn raise(&mut self, risk: Risk, detail: Option<&str>) {
+        if risk.level() >= Level::L4 && !risk.is_local_loss() {
+            self.loss = Loss::Other;
+        }
         if risk.level() > self.level() {
             self.nature = Nature::Known(risk);
             self.detail = detail.map(shown);
@@ -255,6 +300,7 @@ impl Command {
     }
 
     fn give_up(&mut self, why: Unknowable) {
+        self.loss = Loss::Other;
         if self.level() < Level::L4 {
             self.nature = Nature::Unknowable(why);
         }

@@ -47,6 +47,11 @@ impl Risk {
         }
     }
 
+    /// Whether it is the loss of a project's own work or history.
+    pub fn is_local_loss(self) -> bool {
+        matches!(self, Self::HistoryRewrite | Self::DiscardWork)
+    }
+
     pub fn is_destructive(self) -> bool {
         matches!(
             self,

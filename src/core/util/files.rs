@@ -102,7 +102,7 @@ fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile, FileErro
 }
 
 /// Waits until a new name would survive a power cut. Some file systems cannot sync a folder.
-fn sync_folder_of(path: &Path) -> Result<(), FileError> {
+pub fn sync_folder_of(path: &Path) -> Result<(), FileError> {
     match File::open(folder_of(path)).and_then(|folder| folder.sync_all()) {
         Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
             Ok(())

@@ -215,6 +215,7 @@ fn facts(entry: &Entry) -> Vec<(&'static str, Cell)> {
     );
     fields.extend(entry.sources().map(|trace| ("source", words(trace))));
     fields.extend(entry.scan_story().map(|story| ("result", words(story))));
+    fields.extend(entry.changes.iter().map(|changes| ("changed", code(changes))));
     fields.push(("action", code(&entry.action.id)));
     fields.extend(entry.cause.as_ref().map(|cause| ("caused by", code(cause))));
     fields.extend(entry.request.as_ref().map(|request| ("request", code(request))));
@@ -226,13 +227,14 @@ fn timeline(calls: &Calls) -> Vec<Block> {
         let action = &entry.action;
         let id = action.id.as_str().get(..8).unwrap_or(action.id.as_str());
         let scan = entry.scan_story().map(|story| format!("; {story}")).unwrap_or_default();
+        let changes = entry.changes.as_ref().map(|changes| format!("; {changes}")).unwrap_or_default();
         vec![
             clock(action.at),
             code(id),
             code(&action.tool),
             words(action.grade.level),
             code(clip(entry.arguments.text(), 60)),
-            words(entry.story() + &scan),
+            words(entry.story() + &scan + &changes),
         ]
     })
 }

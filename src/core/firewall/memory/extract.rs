@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::store::{Entry, Sighting, words_of};
-use crate::core::log::event::{Assertion, Completed};
+use crate::core::log::event::{Assertion, ChangedFile, Completed};
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Record};
 use crate::core::model::belief::{BeliefId, Citation, Claim, Evidence, Quality};
 use crate::core::model::{
@@ -20,6 +20,9 @@ use crate::core::util::text::clip;
 /// must not make a copy that its quarantine would miss.
 pub const REMEMBER: &str = "mcp.lodestar.remember";
 pub const RECALL: &str = "mcp.lodestar.recall";
+
+/// The source of what is seen to change in a project.
+const SNAPSHOTS: &str = "lodestar.snapshots";
 
 /// More calls than an agent has running at once.
 const OPEN_CALLS: usize = 128;
@@ -65,6 +68,7 @@ pub struct Draft {
 enum Matter {
     Call(Status),
     Command(Status, Asked),
+    File(ChangedFile),
     Said(Content, Option<Asked>),
     Noted(Box<Assertion>),
 }
@@ -123,6 +127,12 @@ impl Extractor {
                 self.open.push_back((decided.action.clone(), request));
             }
             Event::Completed(completed) => return self.of_call(record, completed),
+            Event::Changed(changed) if changed.changes.doubt.is_none() => {
+                let draft = |file: &ChangedFile| {
+                    self.draft(record, &SNAPSHOTS.into(), Quality::ToolResult, Matter::File(file.clone()))
+                };
+                return changed.changes.files.iter().map(draft).collect();
+            }
             Event::Observed(observed) if observed.source.as_str() != RECALL => {
                 let said = Matter::Said(observed.content.clone(), None);
                 let draft = self.draft(record, &observed.source, Quality::ExternalDocument, said);
@@ -197,7 +207,9 @@ impl Draft {
         let Worded { claim, class, origin, document } = self.word(reader)?;
         let id = match &self.matter {
             Matter::Said(content, _) => id_of_content(&self.scope, &self.source, content),
-            Matter::Call(_) | Matter::Command(..) | Matter::Noted(_) => claim.id(&self.scope),
+            Matter::Call(_) | Matter::Command(..) | Matter::File(_) | Matter::Noted(_) => {
+                claim.id(&self.scope)
+            }
         };
         let words = words_of([&claim.statement, origin.as_deref().unwrap_or_default()]) + &document;
         let Self { quality, signs, source, scope, sensitivity, record, matter } = self;
@@ -240,6 +252,9 @@ impl Draft {
                     Claim::fact(name_of(&command, cwd.as_deref()), "was last reported as", how(*status)),
                     "command",
                 )
+            }
+            Matter::File(ChangedFile { path, how }) => {
+                plain(Claim::fact(file_name_of(path), "was last seen", how.word()), "file")
             }
             Matter::Said(content, request) => {
                 let arguments =
@@ -301,4 +316,12 @@ fn name_of(command: &str, cwd: Option<&str>) -> String {
         (true, Some(_)) => format!("command `{shown}` (#{})", hash()),
         (false, _) => format!("command `{shown} …` (#{})", hash()),
     }
+}
+
+/// So is a file's name. It is spelt out only if it is too short and plain to carry a sentence.
+fn file_name_of(path: &str) -> String {
+    let is_plain = path.len() <= 48
+        && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
+        && path.split(['/', '.', '_', '-']).count() <= 6;
+    if is_plain { format!("file `{path}`") } else { format!("a file (#{})", Digest::of(path).short()) }
 }

@@ -22,7 +22,7 @@ const MAX_OTHERS: usize = 8;
 /// More scheduled prompts than a client keeps.
 const MAX_SCHEDULED: usize = 64;
 /// Longer than any client lets a command run.
-const LONGEST_CALL: Duration = Duration::from_secs(15 * 60);
+pub const LONGEST_CALL: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Calls {
@@ -47,6 +47,8 @@ pub struct HookedCall {
     pub phase: Phase,
     #[serde(default, skip_serializing_if = "OutputTrust::is_untrusted")]
     pub trust: OutputTrust,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changes_files: bool,
     /// Whether a second door has seen it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
@@ -165,7 +167,7 @@ impl Calls {
     }
 
     fn add(&mut self, record: &Record, action: &ActionId, hooked: Hooked, phase: Phase, charges: &[Charge]) {
-        let Hooked { tool, call_id: id, mark, trust } = hooked;
+        let Hooked { tool, call_id: id, mark, trust, changes_files } = hooked;
         let (action, since, charges) = (action.clone(), record.time, charges.to_vec());
         self.make_room();
         let call = HookedCall {
@@ -176,6 +178,7 @@ impl Calls {
             since,
             phase,
             trust,
+            changes_files,
             joined: false,
             charges,
             granted: None,

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-pub use calls::{Calls, HookedCall, Phase};
+pub use calls::{Calls, HookedCall, LONGEST_CALL, Phase};
 pub use forecasts::Forecasts;
 pub use marks::Marks;
 pub use reading::Reading;

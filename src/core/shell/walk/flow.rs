@@ -21,10 +21,14 @@ impl Walker<'_> {
         let mut outputs = Vec::new();
         for chain in list {
             self.settle();
+            let first = self.commands.len();
             outputs.push(match chain.background {
                 true => self.subshell(|walker| walker.branch(|walker| walker.chain(chain, input))),
                 false => self.chain(chain, input),
             });
+            if chain.background {
+                self.commands.iter_mut().skip(first).for_each(|command| command.in_background = true);
+            }
             if chain.ends_line && self.process.top == Some(self.depth) {
                 self.settle();
                 let aborted = self.process.aborted.take();

@@ -45,6 +45,7 @@ impl Walker<'_> {
             }
             _ => {}
         }
+        self.discards(call, command);
     }
 
     fn sweep(&mut self, arguments: &Arguments, command: &mut Command) {
@@ -80,16 +81,24 @@ impl Walker<'_> {
             pathspecs.clear();
         }
         if self.site == Site::Here {
-            command.sweeps.extend(self.folders.iter().map(|folder| Sweep {
-                folder: if is_moved || folder.contains(HOLE) {
-                    self.places.project.clone()
-                } else {
-                    folder.into()
-                },
-                pathspecs: pathspecs.clone(),
-                changes: is_stash,
-                untracked,
-                ignored,
+            command.sweeps.extend(self.folders.iter().map(|folder| {
+                Sweep {
+                    folder: if is_moved || folder.contains(HOLE) {
+                        self.places.project.clone()
+                    } else {
+                        folder.into()
+                    },
+                    pathspecs: pathspecs.clone(),
+                    changes: is_stash,
+                    untracked,
+                    ignored,
+                    spared: arguments
+                        .values(&["-e", "--exclude"])
+                        .filter(|it| !it.contains(HOLE))
+                        .map(str::to_owned)
+                        .collect(),
+                    revisions: Vec::new(),
+                }
             }));
         }
     }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use super::{Site, Walker};
 use crate::core::shell::syntax::HOLE;
 
-/// How each of Lodestar's commands that can change something starts. No other is worth a look at the disk.
-const CHANGING: [&[&str]; 15] = [
+/// How each of Lodestar's commands that only the user may run starts. No other is worth a look at the disk.
+const CHANGING: [&[&str]; 17] = [
     &["approve"],
+    &["changes"],
     &["completions"],
     &["demo"],
     &["guard"],
@@ -22,6 +23,7 @@ const CHANGING: [&[&str]; 15] = [
     &["policy"],
     &["report"],
     &["team"],
+    &["undo"],
     &["view"],
     &["work"],
 ];

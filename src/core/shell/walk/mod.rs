@@ -5,6 +5,7 @@
 
 mod assign;
 mod builtins;
+mod discards;
 mod expand;
 mod files;
 mod flow;

@@ -1,0 +1,249 @@
+use std::io;
+
+use owo_colors::Style;
+use serde::Serialize;
+
+use super::logs::LogArgs;
+use super::ui::JsonFlag;
+use super::{CommandError, Exit, Ui, progress};
+use crate::core::config::Setup;
+use crate::core::gate::Rulebook;
+use crate::core::log::by_prefix;
+use crate::core::log::event::How;
+use crate::core::model::{ActionId, SessionId, Time};
+use crate::core::scan::Scanner;
+use crate::core::util::text::{self, one_line};
+use crate::undo::history::{self, Action};
+use crate::undo::{By, Change, Kind, Part, State, Store, Tree, UndoError, shown};
+
+/// No larger file is compared.
+const MAX_COMPARED: u64 = 1 << 20;
+/// How many files' contents are in memory at a time.
+const BATCH: usize = 128;
+
+/// Show what an agent really changed in this project, by action, with diffs
+///
+/// What changed between its calls is shown too. Unless the output is a terminal, secrets in it are masked.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A session or an action, or a unique prefix of its id [default: the latest session that changed anything]
+    session: Option<String>,
+    /// Name the files, without their diffs
+    #[arg(long)]
+    stat: bool,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+/// An action as it is shown.
+#[derive(Serialize)]
+pub struct Shown {
+    action: ActionId,
+    by: By,
+    session: Option<SessionId>,
+    at: Time,
+    what: String,
+    doubt: Option<String>,
+    undone_by: Option<ActionId>,
+    undoes: Vec<ActionId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<File>,
+}
+
+#[derive(Serialize)]
+pub struct File {
+    path: String,
+    how: How,
+    /// What a diff would not show.
+    pub note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<String>,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let setup = Setup::load(None)?;
+    let (book, mut store) = (Rulebook::new(&setup)?, open(&setup)?);
+    let actions = progress::during("Looking at the project", || history::actions(&mut store))?;
+    let (scanner, mut all) = ((!ui.is_terminal()).then_some(&book.scanner), Vec::new());
+    for action in chosen(&setup, &actions, args.session.as_deref())? {
+        let changes = action.changes(&store)?;
+        let mut files: Vec<_> = changes.iter().map(|change| File::of(change, scanner)).collect();
+        for (changes, files) in changes.chunks(BATCH).zip(files.chunks_mut(BATCH)).filter(|_| !args.stat) {
+            add_diffs(&store, changes, files, scanner)?;
+        }
+        all.push(Shown { files, ..Shown::of(action, scanner) });
+    }
+    // A pager may keep this waiting, and agents' calls need the store.
+    drop(store);
+    if all.is_empty() {
+        ui.note("No change is on record.");
+    }
+    let render = |ui: &mut Ui, all: &Vec<Shown>| {
+        all.iter().try_for_each(|it| it.render(ui).and_then(|()| ui.line("")))
+    };
+    Ok(ui.show(args.format, &all, render)?)
+}
+
+/// The store of the project in the working folder.
+pub fn open(setup: &Setup) -> Result<Store, CommandError> {
+    let hint = match () {
+        () if std::env::var_os(crate::sandbox::INSIDE).is_some() => {
+            "they are out of a sandbox's reach; run this in your own terminal"
+        }
+        () if !setup.config.undo.snapshots => "`undo.snapshots` is off in the config",
+        () => "they are taken once an agent changes a project; run this in that project's folder",
+    };
+    let none = || {
+        CommandError::new(Exit::NotFound, format_args!("there are no snapshots of {}", setup.cwd.display()))
+            .hint(hint)
+    };
+    Ok(Store::open(Tree::nearest(setup).ok_or_else(none)?)?)
+}
+
+/// One action, or a session's with what changed between them.
+fn chosen<'a>(
+    setup: &Setup,
+    actions: &'a [Action],
+    typed: Option<&str>,
+) -> Result<Vec<&'a Action>, CommandError> {
+    let actions: Vec<_> = actions.iter().filter(|action| action.matters).collect();
+    let mut sessions: Vec<_> = actions.iter().filter_map(|action| action.author.session.clone()).collect();
+    let session = match typed {
+        None => sessions.pop(),
+        Some(typed) => {
+            sessions.sort();
+            sessions.dedup();
+            match (
+                by_prefix("session", typed, sessions, SessionId::as_str),
+                by_prefix("action", typed, &actions, |it| it.id().as_str()),
+            ) {
+                (Ok(session), _) => Some(session),
+                (_, Ok(action)) => return Ok(vec![*action]),
+                _ => Some(LogArgs::default().session(&setup.home, Some(typed))?.session),
+            }
+        }
+    };
+    let is_own = |action: &&Action| session.is_some() && action.author.session == session;
+    let span = actions.iter().position(is_own).zip(actions.iter().rposition(is_own));
+    let Some((first, last)) = span else { return Ok(Vec::new()) };
+    let end = actions.iter().skip(last + 1).take_while(|it| it.author.by == By::Other).count() + last + 1;
+    Ok(actions
+        .into_iter()
+        .take(end)
+        .skip(first)
+        .filter(|it| is_own(it) || it.author.by == By::Other)
+        .collect())
+}
+
+fn masked(scanner: Option<&Scanner>, text: &str) -> String {
+    scanner.map_or(text.into(), |scanner| scanner.redact_text(text)).into_owned()
+}
+
+impl Shown {
+    pub fn of(action: &Action, scanner: Option<&Scanner>) -> Self {
+        let what = match (action.author.by, action.undoes.as_slice()) {
+            (By::Other, _) => "between calls: you, or a job in the background".to_owned(),
+            (By::Undo, [only]) => format!("undo of {only}"),
+            (By::Undo, many @ [_, ..]) => format!("undo of {}", text::count(many.len(), "action")),
+            _ => masked(scanner, &action.author.label),
+        };
+        Self {
+            action: action.id().clone(),
+            by: action.author.by,
+            session: action.author.session.clone(),
+            at: action.author.started,
+            what,
+            doubt: action.doubt(),
+            undone_by: action.undone_by.clone(),
+            undoes: action.undoes.clone(),
+            files: Vec::new(),
+        }
+    }
+
+    pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
+        let (id, at) =
+            (ui.paint(&self.action, Style::new().yellow().bold()), self.at.timestamp().strftime("%F %T UTC"));
+        ui.line(format_args!("{id}  {at}  {}", ui.paint(one_line(&self.what), Style::new().bold())))?;
+        ui.fields(self.undone_by.iter().map(|undo| ("undone", format!("by {undo}"))))?;
+        ui.fields(self.doubt.iter().map(|doubt| ("unsure", doubt.clone())))?;
+        self.files.iter().try_for_each(|file| file.render(ui, file.how.word()))
+    }
+}
+
+impl File {
+    pub fn of(change: &Change, scanner: Option<&Scanner>) -> Self {
+        let states = || change.before.iter().chain(&change.after);
+        let note = match (change.before, change.after) {
+            _ if let Some(why) = states().find_map(|it| it.kind.why_unkept()) => {
+                Some(format!("in no snapshot, because {why}"))
+            }
+            _ if states().any(|it| it.kind == Kind::Link) => Some("a link".to_owned()),
+            (Some(before), Some(after)) if before.mode != after.mode && change.part == Part::File => {
+                Some(format!("mode {:o} to {:o}", before.mode, after.mode))
+            }
+            _ => None,
+        };
+        let slash = if states().all(|it| it.kind == Kind::Folder) { "/" } else { "" };
+        Self {
+            path: masked(scanner, &shown(&change.path)) + slash,
+            how: history::how(change),
+            note,
+            diff: None,
+        }
+    }
+
+    pub fn how(&self) -> How {
+        self.how
+    }
+
+    pub fn render(&self, ui: &mut Ui, verb: &str) -> io::Result<()> {
+        let note = self.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+        ui.fields([(verb, format!("{}{note}", one_line(&self.path)))])?;
+        self.diff.as_ref().map_or(Ok(()), |diff| ui.patch(diff))
+    }
+}
+
+fn add_diffs(
+    store: &Store,
+    changes: &[Change],
+    files: &mut [File],
+    scanner: Option<&Scanner>,
+) -> Result<(), UndoError> {
+    let has_bytes = |state: &State| matches!(state.kind, Kind::File | Kind::Link);
+    let is_comparable = |change: &Change| {
+        !matches!(change.part, Part::Index | Part::Object)
+            && change
+                .before
+                .iter()
+                .chain(&change.after)
+                .all(|it| it.kind.is_kept() && it.size <= MAX_COMPARED)
+    };
+    let sides = |change: &Change| [change.before, change.after].map(|side| side.filter(has_bytes));
+    let states: Vec<_> = changes.iter().filter(|it| is_comparable(it)).flat_map(sides).flatten().collect();
+    let mut texts = Vec::new();
+    store.each_content(&states, |_, content| {
+        let mut bytes = Vec::new();
+        content.write_to(&mut bytes).map_err(|_| UndoError::Lost)?;
+        // Each side is masked whole, since a secret may span more lines than a diff shows.
+        texts.push((!bytes.contains(&0)).then(|| masked(scanner, &String::from_utf8_lossy(&bytes))));
+        Ok(())
+    })?;
+    let mut texts = texts.into_iter();
+    for (change, file) in changes.iter().zip(files) {
+        let text = |side: Option<State>| side.map_or(Some(String::new()), |_| texts.next().flatten());
+        match is_comparable(change).then(|| sides(change).map(text)) {
+            Some([Some(old), Some(new)]) => {
+                let diff = similar::TextDiff::configure()
+                    .timeout(std::time::Duration::from_secs(1))
+                    .diff_lines(&old, &new);
+                file.diff = (old != new).then(|| diff.unified_diff().to_string());
+            }
+            _ if change.part == Part::File && file.note.is_none() => {
+                let sizes = sides(change).into_iter().flatten().map(|it| text::size(it.size));
+                file.note = Some(format!("not compared; {}", sizes.collect::<Vec<_>>().join(" to ")));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

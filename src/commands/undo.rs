@@ -1,0 +1,284 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::changes::{self, File, Shown};
+use super::logs::LogArgs;
+use super::ui::JsonFlag;
+use super::{CommandError, Exit, Ui, progress};
+use crate::core::config::Setup;
+use crate::core::gate::Rulebook;
+use crate::core::log::event::How;
+use crate::core::log::{LogError, Place, Reader, by_prefix};
+use crate::core::model::{ActionId, BlastRadius, Level, SessionId, Time};
+use crate::core::scan::Scanner;
+use crate::core::session::record_undo;
+use crate::core::util::text::{clip, count, one_line};
+use crate::report::{self, Entry, Filter, why};
+use crate::undo::history::{self, Action};
+use crate::undo::plan::Plan;
+use crate::undo::restore::restore;
+use crate::undo::{By, Change, shown};
+
+/// How many files are listed.
+const LISTED: usize = 100;
+
+/// Take back what an agent changed in this project
+///
+/// With no action, this takes back the last that changed anything, and then the one before. It shows what it
+/// will do, and asks. Later changes stay: if they overlap, nothing is changed. To redo, undo the undo by its id.
+#[derive(clap::Args)]
+pub struct Args {
+    /// One action, or a unique prefix of its id
+    action: Option<String>,
+    /// Take back all that agents have changed since this action, which itself stays
+    #[arg(long, value_name = "ACTION", conflicts_with = "action")]
+    to: Option<String>,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+#[derive(Serialize)]
+struct Preview {
+    /// Set once it is done.
+    undo: Option<ActionId>,
+    actions: Vec<Shown>,
+    files: Vec<File>,
+    conflicts: BTreeMap<String, String>,
+    /// What cannot be taken back.
+    left: Vec<String>,
+}
+
+pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    let setup = Setup::load(None)?;
+    let (book, mut store) = (Rulebook::new(&setup)?, changes::open(&setup)?);
+    let all = progress::during("Looking at the project", || history::actions(&mut store))?;
+    let (actions, since) = args.choose(&setup, &all)?;
+    let plan = Plan::of(&mut store, &all, &actions)?;
+    // Agents' calls need the store while the user thinks.
+    drop(store);
+    let scanner = (!ui.is_terminal()).then_some(&book.scanner);
+    let mut preview = Preview::of(&actions, &plan, scanner);
+    preview.left.extend(beyond_reach(&setup, &all, &actions, since.as_ref(), args.action.is_some()));
+    let between = all
+        .iter()
+        .filter(|it| args.to.is_some() && it.matters && it.author.by == By::Other && it.undone_by.is_none());
+    let between = between.filter(|it| since.as_ref().is_some_and(|since| it.author.started > since.at));
+    preview.left.extend(between.map(|it| {
+        format!(
+            "{}: it changed between calls, so it may be your own work; `lodestar undo {0}` takes it back",
+            it.id()
+        )
+    }));
+    ui.preview(args.format, |ui| preview.render(ui))?;
+    if let Some(stop) = args.obstacle(ui, &preview)? {
+        if args.format.json {
+            ui.json(&preview)?;
+        }
+        return Err(stop);
+    }
+    let mut store = changes::open(&setup)?;
+    let undone = progress::during("Undoing", || -> Result<_, CommandError> {
+        history::actions(&mut store)?;
+        if Plan::of(&mut store, &all, &actions)? != plan {
+            return Err(CommandError::failed("the project changed meanwhile, so nothing was undone")
+                .hint("try again"));
+        }
+        Ok(restore(&mut store, &plan, &actions)?)
+    })?;
+    drop(store);
+    preview.undo = undone.as_ref().map(|undo| undo.action.clone());
+    let sessions: BTreeSet<_> = actions.iter().filter_map(|action| action.author.session.as_ref()).collect();
+    for (session, undo) in sessions.into_iter().zip(undone.iter().cycle()) {
+        let place = LogArgs::default().session(&setup.home, Some(session.as_str()));
+        if let Err(error) =
+            place.and_then(|place| Ok(record_undo(&place, &setup.home, &book.scanner, undo.clone())?))
+        {
+            ui.warn(format_args!("the undo is not in the log of session {session}: {error}"));
+        }
+    }
+    let done = match preview.undo.as_ref().filter(|_| !preview.files.is_empty()) {
+        Some(undo) => format!("Undone. `lodestar undo {undo}` brings it back."),
+        None => "Nothing was changed. The next `lodestar undo` goes further back.".to_owned(),
+    };
+    Ok(ui.done(args.format, &preview, done)?)
+}
+
+/// The action that `--to` names.
+struct Since {
+    at: Time,
+    place: Option<Place>,
+}
+
+impl Args {
+    fn choose<'a>(
+        &self,
+        setup: &Setup,
+        all: &'a [Action],
+    ) -> Result<(Vec<&'a Action>, Option<Since>), CommandError> {
+        let standing = || all.iter().filter(|action| action.stands());
+        let nothing = |why: String| {
+            CommandError::new(Exit::NotFound, why).hint("`lodestar changes` shows what is on record")
+        };
+        let Some(typed) = self.action.as_ref().or(self.to.as_ref()) else {
+            let last = standing().rfind(|action| action.matters);
+            return Ok((
+                vec![last.ok_or_else(|| nothing("no agent's change is left to take back".to_owned()))?],
+                None,
+            ));
+        };
+        let (id, since) = match by_prefix("action", typed, all, |action| action.id().as_str()) {
+            Ok(action) => (action.id().clone(), Since { at: action.author.started, place: None }),
+            Err(LogError::NotFound { .. }) => {
+                let (place, id) =
+                    why::find(&LogArgs::default().nearby(&setup.home)?, typed).map_err(|error| {
+                        CommandError::from(error)
+                            .hint("`lodestar changes` and `lodestar report` list actions")
+                    })?;
+                let entry =
+                    entries(setup, &place, id.as_str()).into_iter().find(|entry| entry.action.id == id);
+                let entry =
+                    entry.ok_or_else(|| nothing(format!("the record of action {id} cannot be read")))?;
+                if self.to.is_none() {
+                    let outside = outside(&entry).map(|what| format!("; {what}")).unwrap_or_default();
+                    return Err(nothing(format!("no snapshot shows a change by action {id}{outside}")));
+                }
+                (id, Since { at: entry.action.at, place: Some(place) })
+            }
+            Err(error) => return Err(error.into()),
+        };
+        if self.to.is_some() {
+            let later: Vec<_> =
+                standing().filter(|it| *it.id() != id && it.author.started >= since.at).collect();
+            return Ok((if later.iter().any(|it| it.matters) { later } else { Vec::new() }, Some(since)));
+        }
+        let action: Vec<_> = all.iter().filter(|action| *action.id() == id).collect();
+        match action.first().and_then(|action| action.undone_by.as_ref()) {
+            Some(undo) => Err(CommandError::failed(format_args!("action {id} has been taken back already"))
+                .hint(format_args!("`lodestar undo {undo}` brings it back"))),
+            None => Ok((action, None)),
+        }
+    }
+
+    /// Why the undo does not go ahead, if it does not.
+    fn obstacle(&self, ui: &mut Ui, preview: &Preview) -> io::Result<Option<CommandError>> {
+        Ok(if preview.actions.is_empty() {
+            Some(CommandError::new(Exit::NotFound, "no agent's change since then is left to take back"))
+        } else if let Some(first) = preview.conflicts.keys().next() {
+            let more = if preview.conflicts.len() > 1 { " and others" } else { "" };
+            let error = CommandError::failed(format_args!(
+                "later work is in the way, in {}{more}, so nothing was changed",
+                one_line(first)
+            ));
+            Some(error.hint(
+                "undo the later actions first, or all of them with `--to`; `lodestar changes` shows them",
+            ))
+        } else if self.yes {
+            None
+        } else if !ui.can_prompt() {
+            Some(
+                CommandError::new(Exit::Usage, "there is no terminal to ask on, so nothing was changed")
+                    .hint("add `--yes`"),
+            )
+        } else {
+            (!ui.confirm("Undo this?")?).then(|| CommandError::failed("nothing was changed"))
+        })
+    }
+}
+
+/// A session's calls that have `text` in them.
+fn entries(setup: &Setup, place: &Place, text: &str) -> Vec<Entry> {
+    let Some((reader, filter)) = Reader::open(place).ok().zip(Filter::containing(text).ok()) else {
+        return Vec::new();
+    };
+    report::calls_in(place, &setup.home, reader, &filter, usize::MAX / 2).timeline.iter().cloned().collect()
+}
+
+/// What a call did beyond the project, if it ran and may have.
+fn outside(entry: &Entry) -> Option<String> {
+    let (action, grade) = (&entry.action, &entry.action.grade);
+    let did = entry.ran() && grade.level >= Level::L3 && grade.blast_radius == BlastRadius::External;
+    did.then(|| {
+        format!(
+            "what {} did outside the project cannot be taken back: {} {}",
+            action.id,
+            action.tool,
+            clip(entry.arguments.text(), 120)
+        )
+    })
+}
+
+/// What the logs show to have been done outside the project by these actions, or since. A push changes no
+/// file, so it may be in no snapshot.
+fn beyond_reach(
+    setup: &Setup,
+    all: &[Action],
+    actions: &[&Action],
+    since: Option<&Since>,
+    is_named: bool,
+) -> Vec<String> {
+    let Some(start) = since.map(|since| since.at).or(actions.first().map(|action| action.author.started))
+    else {
+        return Vec::new();
+    };
+    let later = all.iter().filter(|action| action.author.started >= start);
+    let sessions: BTreeSet<_> = later.filter_map(|action| action.author.session.as_ref()).collect();
+    let find = |session: &SessionId| LogArgs::default().session(&setup.home, Some(session.as_str())).ok();
+    let mut places: Vec<_> = sessions.into_iter().filter_map(find).collect();
+    places.extend(since.and_then(|since| since.place.clone()).filter(|place| !places.contains(place)));
+    let is_undone = |id: &ActionId| actions.iter().any(|action| action.id() == id);
+    let entries = places.iter().flat_map(|place| entries(setup, place, ""));
+    let relevant = entries.filter(|entry| {
+        is_undone(&entry.action.id)
+            || (entry.action.at > start && (!is_named || entry.action.grade.level >= Level::L4))
+    });
+    relevant.filter_map(|entry| outside(&entry)).collect()
+}
+
+impl Preview {
+    fn of(actions: &[&Action], plan: &Plan, scanner: Option<&Scanner>) -> Self {
+        let file = |change: &Change| {
+            let mut file = File::of(change, scanner);
+            if plan.merged.contains(&change.path) {
+                file.note = Some("later changes stay".to_owned());
+            }
+            file
+        };
+        let named = |(path, why): (&PathBuf, &String)| (shown(path), why.clone());
+        Self {
+            undo: None,
+            actions: actions
+                .iter()
+                .filter(|it| it.matters || actions.len() == 1)
+                .map(|it| Shown::of(it, scanner))
+                .collect(),
+            files: plan.changes().iter().filter(|_| plan.conflicts.is_empty()).map(file).collect(),
+            conflicts: plan.conflicts.iter().map(named).collect(),
+            left: plan.left.iter().map(named).map(|(path, why)| format!("{path}: {why}")).collect(),
+        }
+    }
+
+    fn render(&self, ui: &mut Ui) -> io::Result<()> {
+        self.actions.iter().try_for_each(|action| action.render(ui))?;
+        for file in self.files.iter().take(LISTED) {
+            let verb = match file.how() {
+                How::Added | How::Modified => "restore",
+                How::Removed => "remove",
+            };
+            file.render(ui, verb)?;
+        }
+        let more = self.files.len().saturating_sub(LISTED);
+        ui.fields((more > 0).then(|| ("and", format!("{}; `--json` lists them", count(more, "more file")))))?;
+        ui.fields(
+            self.conflicts
+                .iter()
+                .map(|(path, why)| ("conflict", one_line(&format!("{path}: {why}")).into_owned())),
+        )?;
+        ui.fields(self.left.iter().map(|left| ("stays", one_line(left).into_owned())))
+    }
+}

@@ -1,0 +1,72 @@
+//! The record of what an action did to the project's files.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::model::ActionId;
+use crate::core::util::text::count;
+use crate::core::util::words;
+
+/// What the snapshots around an action found that it had changed. It names files, and holds nothing of them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    pub total: u64,
+    /// The first of them.
+    pub files: Vec<ChangedFile>,
+    /// Why these may not be the action's changes, or not all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Changed {
+    pub action: ActionId,
+    #[serde(flatten)]
+    pub changes: Changes,
+    /// For an undo, the actions that it took back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<ActionId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangedFile {
+    /// From the root of the work tree.
+    pub path: String,
+    pub how: How,
+}
+
+words!(How { Added = "added", Modified = "modified", Removed = "removed" });
+
+impl Changes {
+    pub const MAX_FILES: usize = 20;
+
+    /// Each text that comes from outside.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.files.iter_mut().map(|file| &mut file.path).chain(&mut self.doubt)
+    }
+}
+
+impl fmt::Display for Changes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMED: usize = 3;
+        let named: Vec<_> =
+            self.files.iter().take(NAMED).map(|it| format!("{} {}", it.how, it.path)).collect();
+        match self.total.saturating_sub(named.len() as u64) {
+            _ if self.total == 0 => f.write_str("no change was seen")?,
+            0 => f.write_str(&named.join(", "))?,
+            more => write!(f, "{}, and {}", named.join(", "), count(more, "other change"))?,
+        }
+        self.doubt.iter().try_for_each(|doubt| write!(f, " ({doubt})"))
+    }
+}
+
+impl fmt::Display for Changed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.undoes.as_slice() {
+            [] => write!(f, "{}: {}", self.action, self.changes),
+            [only] => write!(f, "{} took back {only}: {}", self.action, self.changes),
+            many => write!(f, "{} took back {}: {}", self.action, count(many.len(), "action"), self.changes),
+        }
+    }
+}

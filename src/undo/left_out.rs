@@ -1,0 +1,98 @@
+//! What is left out of snapshots on purpose.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt as _;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use super::git::{self, index};
+use super::{Kind, Tree};
+use crate::core::config::PROJECT_LOG_ROOT;
+use crate::core::util::git::{Git, outside_of};
+use crate::core::util::paths::{Access, Manner, Touch};
+use crate::core::util::repository;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// The heading that each name is listed under.
+static LISTED: LazyLock<HashMap<&OsStr, &str>> = LazyLock::new(|| {
+    let lines = include_str!("left-out.txt").lines().filter(|line| !line.starts_with('#'));
+    let lines = lines.filter_map(|line| line.split_once(": "));
+    lines.flat_map(|(how, names)| names.split(' ').map(move |name| (name.as_ref(), how))).collect()
+});
+
+pub struct LeftOut<'a> {
+    tree: &'a Tree,
+    /// The sorted paths in each work tree's index, unless that cannot be read.
+    tracked: HashMap<PathBuf, Option<Vec<Vec<u8>>>>,
+}
+
+impl<'a> LeftOut<'a> {
+    pub fn new(tree: &'a Tree) -> Self {
+        Self { tree, tracked: HashMap::new() }
+    }
+
+    /// Whether it is Lodestar's own, or the user has listed it.
+    pub fn by_path(&mut self, key: &Path) -> Option<Kind> {
+        if key.ends_with(PROJECT_LOG_ROOT) || self.tree.own.iter().any(|own| own == key) {
+            return Some(Kind::Own);
+        }
+        let Tree { config, places, .. } = self.tree;
+        let is_listed = !config.leave_out.is_empty() && !git::is_inside(key) && {
+            let (named, real) = (self.tree.path(key), self.tree.path(key));
+            let touch =
+                Touch { named, real, access: Access::Read, recursive: false, manner: Manner::Changes };
+            config.leave_out.covers(&places.locate(&touch))
+        };
+        (is_listed && !self.is_tracked(key)).then_some(Kind::LeftOut)
+    }
+
+    /// Whether a folder's name shows it to be build output or dependencies.
+    pub fn by_name(&mut self, key: &Path) -> bool {
+        match key.file_name().and_then(|name| LISTED.get(name)).filter(|_| !git::is_inside(key)) {
+            Some(&"named") => !self.is_tracked(key),
+            Some(&"ignored") => !self.is_tracked(key) && self.is_ignored(key),
+            _ => false,
+        }
+    }
+
+    /// Whether the `names` in it do.
+    pub fn by_contents(&mut self, key: &Path, names: &[OsString]) -> bool {
+        names.iter().any(|name| LISTED.get(name.as_os_str()) == Some(&"holding"))
+            && names.iter().all(|name| name != ".git")
+            && !git::is_inside(key)
+            && !self.is_tracked(key)
+    }
+
+    /// Whether git ignores a folder, and tracks nothing in it.
+    pub fn is_ignored(&self, key: &Path) -> bool {
+        self.repository(key).is_some_and(|(top, within)| {
+            let git = Git::users(&top).search(&outside_of(&self.tree.root)).by(Instant::now() + PATIENCE);
+            git.words("check-ignore --").arg(Path::new(".").join(within)).answer().is_some()
+        })
+    }
+
+    fn is_tracked(&mut self, key: &Path) -> bool {
+        let Some((top, within)) = self.repository(key) else { return false };
+        let tracked = self.tracked.entry(top).or_insert_with_key(|top| {
+            let bytes = index::read(&repository::git_folder(top).join("index")).unwrap_or_default();
+            Some(index::entries(&bytes)?.into_iter().map(|entry| entry.path.into_owned()).collect())
+        });
+        let Some(tracked) = tracked else { return !self.is_ignored(key) };
+        let name = within.as_os_str().as_bytes();
+        let folder = [name, b"/"].concat();
+        tracked.binary_search_by(|path| path.as_slice().cmp(name)).is_ok()
+            || tracked
+                .get(tracked.partition_point(|path| *path < folder))
+                .is_some_and(|it| it.starts_with(&folder))
+    }
+
+    /// The work tree that has `key` in it, and its path there.
+    fn repository(&self, key: &Path) -> Option<(PathBuf, PathBuf)> {
+        let path = self.tree.path(key);
+        let top = repository::tree_around(path.parent()?).filter(|top| top.starts_with(&self.tree.root))?;
+        Some((top.to_owned(), path.strip_prefix(top).ok()?.to_owned()))
+    }
+}

@@ -1,0 +1,25 @@
+//! Only Linux has a watcher. Elsewhere every snapshot walks the tree.
+
+use std::path::PathBuf;
+
+use super::{Tree, Watching};
+
+pub enum Answer {}
+
+impl Answer {
+    pub fn ask(_: &Tree) -> Option<Self> {
+        None
+    }
+
+    pub fn changed(&self, _: &Tree) -> Vec<PathBuf> {
+        match *self {}
+    }
+
+    pub fn settle(self, _: impl Iterator<Item = PathBuf>) {}
+}
+
+pub fn start(_: &Tree, _: Watching) {}
+
+pub fn watch() -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,128 @@
+//! Who is said to have changed what.
+
+use super::*;
+use crate::rig::{eventually, grade};
+
+fn edit(id: &str, project: &Project, file: &str) -> Value {
+    json!({"tool_use_id": id, "tool_name": "Write", "tool_input": {"file_path": project.dir.join(file), "content": "a"}})
+}
+
+#[test]
+fn a_file_tool_a_command_and_the_user_are_told_apart() {
+    let project = Project::new();
+    let (write, command) = (edit("w", &project, "new/written.txt"), project.call("./task"));
+    before(&project, &command).ok();
+    before(&project, &write).ok();
+    project.sh("mkdir new; echo a > new/written.txt; echo a > made.txt");
+    after(&project, &command, json!({})).ok();
+    project.sh("echo a > mine.txt");
+    after(&project, &write, json!({})).ok();
+
+    let changes = project.changes();
+    let said: Vec<_> =
+        changes.iter().map(|it| (it["what"].as_str().unwrap(), paths(it), it["doubt"].is_null())).collect();
+    assert_eq!(
+        said[..2],
+        [
+            ("builtin.shell ./task", vec!["made.txt"], true),
+            ("builtin.write written.txt", vec!["new/written.txt"], true)
+        ]
+    );
+    assert_eq!((&changes[2]["by"], paths(&changes[2])), (&json!("other"), vec!["mine.txt"]));
+    assert_eq!(project.recorded("files.changed").len(), 2);
+}
+
+#[test]
+fn what_cannot_be_told_apart_is_marked() {
+    let project = Project::new();
+    let doubt = |at: usize| project.changes()[at]["doubt"].as_str().unwrap().to_owned();
+    let first = project.call("./one");
+    before(&project, &first).ok();
+    let parallel = project.last_action();
+    project.script("touch a");
+    after(&project, &first, json!({})).ok();
+    assert!(doubt(0).contains(&parallel));
+
+    before(&project, &project.call("./interrupted")).ok();
+    project.sh("touch b");
+    send(&project, "Stop", json!({})).ok();
+    assert!(doubt(1).contains("not reported"));
+
+    let job = project.agent("./server &");
+    project.sh("touch c");
+    assert!(doubt(2).contains(&job) && project.changes()[2]["by"] == "other");
+}
+
+#[test]
+fn a_servers_change_is_taken_back_too() {
+    let project = Project::new();
+    let server = r#"while read -r line; do
+        id=$(printf %s "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
+        case $line in
+            *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}';;
+            *tools/list*) result='{"tools":[{"name":"tidy","inputSchema":{"type":"object"}}]}';;
+            *tools/call*) rm -r src; result='{"content":[]}';;
+            *) continue;;
+        esac
+        echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$result}"
+    done"#;
+    let servers = json!([{"name": "s", "command": "sh", "args": ["-c", server], "protocol": "legacy"}]);
+    let config = json!({"downstream_servers": servers, "auto_approve_ceiling": 3, "tool_defaults": {"mcp.s.tidy": grade(3)}});
+    project.write("proxy.json", config);
+    let mut client =
+        crate::client::Client::start(&mut project.command(&["guard", "mcp-proxy", "--config", "proxy.json"]));
+    client.call("s__tidy", json!({}));
+    assert!(!project.dir.join("src").exists());
+    project.undo("");
+    assert_eq!(project.read("src/b.txt"), "b\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_watcher_misses_nothing_and_ends_with_its_store() {
+    let project = Project::large();
+    project.script("true");
+    eventually("a watcher", || project.store().join("watcher").exists().then_some(()));
+    let mut states = Vec::new();
+    for script in [
+        "touch a",
+        "touch b",
+        "mkdir -p new/deep && echo a > new/deep/a",
+        "echo b >> new/deep/a && mv many/1 new/deep/",
+        "echo b >> new/deep/1/1.txt && chmod 600 many/2/2.txt",
+        "rm -r many/3 && mkdir many/3 && git add -A && git commit -qm next",
+        "echo a > many/3/a && git checkout -qb other",
+        // More events than the kernel holds.
+        "mkdir many/3/b; i=0; while [ $i -lt 9000 ]; do : > many/3/x; : > many/3/y; i=$((i+1)); done; echo a > many/4/late",
+    ] {
+        states.push(project.contents());
+        project.script(script);
+    }
+    assert!(project.changes().iter().all(|action| action["by"] == "agent"));
+    for state in states.iter().rev() {
+        project.undo("");
+        project.is_as(state, "");
+    }
+    let lock = fs::File::open(project.store().join("watcher.lock")).unwrap();
+    assert!(lock.try_lock().is_err());
+    eventually("the store's removal", || fs::remove_dir_all(project.store()).ok());
+    eventually("the watcher's end", || lock.try_lock().ok());
+}
+
+#[test]
+fn the_oldest_changes_go_when_the_store_fills() {
+    let project = Project::new();
+    project.configure(json!({"max_size": "8M"}));
+    let first = project.script("head -c 500000 /dev/urandom > data");
+    (0..24).for_each(|_| drop(project.script("head -c 500000 /dev/urandom > data")));
+    let kept: u64 = fs::read_dir(project.store().join("files"))
+        .unwrap()
+        .map(|it| it.unwrap().metadata().unwrap().len())
+        .sum();
+    assert!(kept < 8 << 20);
+    project.run(&format!("undo --yes {first}")).exits(3, "no snapshot");
+    let last = project.contents();
+    project.script("rm data");
+    project.undo("");
+    project.is_as(&last, "");
+}
