@@ -137,6 +137,13 @@ impl Planner<'_> {
             Part::Index => self.index(change, now, is_built_on)?,
             Part::Reflog => self.reflog(change, now)?,
             _ if same(now, *after) || (now.is_none() && unkept(after).is_some()) => self.put_back(change)?,
+            // An undo that was killed has removed the folder that this file replaces, or the other way round.
+            _ if now.is_none()
+                && !is_built_on
+                && before.zip(*after).is_some_and(|(one, other)| one.is_folder() != other.is_folder()) =>
+            {
+                self.put_back(change)?;
+            }
             Part::Scratch => {}
             Part::Ref => self.conflict(path, "it has been moved since"),
             Part::File | Part::Setting => self.merge(change, now)?,

@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use rustix::fs::{Access, AtFlags, Mode, OFlags, accessat, mkdirat, openat, renameat, symlinkat, unlinkat};
+use rustix::fs::{Access, AtFlags, Mode, OFlags, accessat, mkdirat, openat, renameat, symlinkat};
 
 use super::calls::{Author, By, OpenCall, OpenCalls};
 use super::contents::Content;
@@ -22,7 +22,10 @@ use super::walk::STAGED;
 use super::{Change, Kind, Part, Result, State, Store, Tree, UndoError, git};
 use crate::core::log::event::Changed;
 use crate::core::model::{ActionId, Time};
-use crate::core::util::files::{self, At as _};
+use crate::core::util::files::At as _;
+
+/// Past this many files, one sync of the disk is quicker than one of each.
+const MANY: usize = 64;
 
 /// Takes `actions` back as `plan` says, and returns the record of that. `plan` must have no conflict.
 pub fn restore(store: &mut Store, plan: &Plan, actions: &[&Action]) -> Result<Option<Changed>> {
@@ -65,8 +68,7 @@ pub fn restore(store: &mut Store, plan: &Plan, actions: &[&Action]) -> Result<Op
     };
     let taken = store.snapshot(Extent::Thorough(&everything()), &occasion);
     moved?;
-    let mut opener = Opener::new(&tree);
-    taken?.litter.iter().for_each(|path| drop(remove(&mut opener, path, false)));
+    taken?;
     history::summary(store, &id, call.author.started)
 }
 
@@ -108,7 +110,6 @@ impl<'a> Restorer<'a> {
         if cfg!(target_os = "linux") && self.staged.len() > MANY { Ok(()) } else { file.sync_data() }
     }
 
-    /// Past [`MANY`] files, one sync of the disk is quicker than one of each.
     fn sync(&mut self) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         for (root, _) in self.tree.roots().filter(|_| self.staged.len() > MANY) {
@@ -136,7 +137,7 @@ impl<'a> Restorer<'a> {
         let is_object = |it: &Change| matches!(it.part, Part::Object | Part::Repacked);
         let is_file = |it: &Change| it.after.is_some_and(|state| state.kind.has_content());
         let place = |own: &mut Self, path: &Path, _: &Change| own.place(path);
-        let done = each(&goes, true, &|own, path, it| remove(&mut own.opener, path, is_folder(it.before)))
+        let done = each(&goes, true, &|own, path, it| own.opener.remove(path, is_folder(it.before)))
             .and_then(|()| {
                 each(&|it| is_folder(it.after) && !is_folder(it.before), false, &|own, path, _| {
                     own.make_folder(path)
@@ -194,19 +195,8 @@ impl<'a> Restorer<'a> {
     }
 }
 
-const MANY: usize = 64;
-
 impl Drop for Restorer<'_> {
     fn drop(&mut self) {
-        self.staged.values().for_each(|path| drop(remove(&mut self.opener, path, false)));
-    }
-}
-
-/// A folder may still hold what no snapshot sees, such as a socket. It then stays.
-fn remove(opener: &mut Opener, path: &Path, is_folder: bool) -> io::Result<()> {
-    let (folder, name) = opener.holder(path)?;
-    match unlinkat(folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() }) {
-        Err(rustix::io::Errno::NOTEMPTY) => Ok(()),
-        removed => files::optional(removed.map_err(Into::into)).map(drop),
+        self.staged.values().for_each(|path| drop(self.opener.remove(path, false)));
     }
 }

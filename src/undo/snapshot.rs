@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::calls::{Author, By, OpenCall, OpenCalls, Step};
 use super::state::Stamp;
 use super::store::{Entry, Listing, Writer};
+use super::tree::Opener;
 use super::walk::{Found, Seen, walk};
 use super::watcher::{self, Answer};
 use super::{Change, Kind, Part, Result, Store, Watching, git, keep};
@@ -56,14 +57,13 @@ pub struct Taken {
     /// What is not kept, of all that was looked at.
     pub unkept: Vec<(PathBuf, Kind)>,
     pub changed: Option<PathBuf>,
-    pub litter: Vec<PathBuf>,
 }
 
 impl Taken {
     fn of(found: Found) -> Self {
         let changed = found.seen.iter().find(|it| it.is_change()).map(|it| it.path.clone());
         let unkept = found.seen.into_iter().filter_map(|it| Some((it.path, it.after?.kind)));
-        Self { unkept: unkept.filter(|(_, kind)| !kind.is_kept()).collect(), changed, litter: found.litter }
+        Self { unkept: unkept.filter(|(_, kind)| !kind.is_kept()).collect(), changed }
     }
 }
 
@@ -88,6 +88,9 @@ impl Store {
         targets.extend(answer.iter().flat_map(|answer| answer.changed(&self.tree)));
         let is_whole = answer.is_some() || targets.contains(Path::new(""));
         let mut found = walk(self, &targets, matches!(extent, Extent::Thorough(_)), deadline)?;
+        // An undo takes a snapshot of its own paths while its files wait. No other undo has the lock.
+        let mut opener = Opener::new(&self.tree);
+        found.litter.retain(|path| !is_whole || opener.remove(path, false).is_err());
         let kept = keep::keep(self, &mut found.seen, is_first, false, deadline)?;
         let open = OpenCalls::of(self)?;
         let steps = self.file(&found.seen, &open, occasion)?;
@@ -197,6 +200,10 @@ fn update(writer: &mut Writer, found: &Found, started: SystemTime) -> Result<(),
     let mut folders = HashMap::<&std::ffi::OsStr, (Option<Stamp>, Vec<&Seen>)>::new();
     for (key, stamp) in found.folders.iter().filter(|(_, stamp)| stamp.is_some()) {
         folders.entry(key.as_os_str()).or_default().0 = *stamp;
+    }
+    // It will be listed again until it is clean.
+    for folder in found.litter.iter().filter_map(|path| path.parent()) {
+        folders.entry(folder.as_os_str()).or_default().0 = Some(Stamp::default());
     }
     for seen in &found.seen {
         folders.entry(seen.path.parent().unwrap_or(&seen.path).as_os_str()).or_default().1.push(seen);

@@ -4,7 +4,8 @@ use std::io;
 use std::os::fd::{AsFd as _, BorrowedFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{CWD, Mode, OFlags, openat};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, openat, unlinkat};
+use rustix::io::Errno;
 
 use crate::core::config::{Setup, UndoConfig, birth};
 use crate::core::model::Digest;
@@ -158,6 +159,15 @@ impl<'a> Opener<'a> {
     pub fn holder<'k>(&mut self, key: &'k Path) -> io::Result<(BorrowedFd<'_>, &'k Path)> {
         let (folder, name) = key.parent().zip(key.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
         Ok((self.folder(folder)?, name.as_ref()))
+    }
+
+    /// A folder may still hold what no snapshot sees, such as a socket. It then stays.
+    pub fn remove(&mut self, key: &Path, is_folder: bool) -> io::Result<()> {
+        let (folder, name) = self.holder(key)?;
+        match unlinkat(folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() }) {
+            Err(Errno::NOTEMPTY | Errno::NOENT) => Ok(()),
+            removed => Ok(removed?),
+        }
     }
 }
 

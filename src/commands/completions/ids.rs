@@ -50,14 +50,14 @@ impl Scope {
 /// `command`, with a source of ids on every argument that takes one.
 pub fn offered_by(command: Command, scope: &Scope) -> Command {
     // The action that `work` takes is a word, and no id.
-    let is_why = command.get_name() == "why";
+    let takes_ids = matches!(command.get_name(), "why" | "undo");
     let offer = |arg: Arg| {
         let find: Finder = match arg.get_id().as_str() {
             _ if !arg.get_action().takes_values() => return arg,
             "session" | "sessions" | "from" | "from_log" => sessions,
             "belief" => beliefs,
             "request" => requests,
-            "action" if is_why => actions,
+            "action" | "to" if takes_ids => actions,
             "task" if arg.is_positional() => tasks,
             "grant" => grants,
             "project" => projects,

@@ -69,8 +69,12 @@ fn a_servers_change_is_taken_back_too() {
     let servers = json!([{"name": "s", "command": "sh", "args": ["-c", server], "protocol": "legacy"}]);
     let config = json!({"downstream_servers": servers, "auto_approve_ceiling": 3, "tool_defaults": {"mcp.s.tidy": grade(3)}});
     project.write("proxy.json", config);
-    let mut client =
-        crate::client::Client::start(&mut project.command(&["guard", "mcp-proxy", "--config", "proxy.json"]));
+    let mut client = crate::client::Client::connect(&mut project.command(&[
+        "guard",
+        "mcp-proxy",
+        "--config",
+        "proxy.json",
+    ]));
     client.call("s__tidy", json!({}));
     assert!(!project.dir.join("src").exists());
     project.undo("");
