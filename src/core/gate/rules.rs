@@ -49,7 +49,8 @@ pub(super) fn judge(
 pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Findings) {
     let Some(other) = &book.unaccepted else { return };
     let facts_of = if facts.is_undoable { Facts::undoable } else { Facts::of };
-    let Findings { findings, charges, .. } = super::judge(other, &facts_of(other, facts.call.clone()), moment);
+    let Findings { findings, charges, .. } =
+        super::judge(other, &facts_of(other, facts.call.clone()), moment);
     let is_meant = |new: &Finding| !new.is(BuiltinRule::NoMatch) || other.policy.is_ceiling();
     for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(new)) {
         judgement.findings.extend((!judgement.findings.contains(&new)).then_some(new));

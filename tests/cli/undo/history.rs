@@ -130,3 +130,26 @@ fn the_oldest_changes_go_when_the_store_fills() {
     project.undo("");
     project.is_as(&last, "");
 }
+
+#[test]
+fn so_is_that_of_a_librarys_tool() {
+    use lodestar::guard::*;
+    let project = Project::new();
+    let source = project.dir.join("src");
+    let tidy = Tool::new("tidy", Grade::usual(Level::L3), move |_| {
+        Ok(fs::remove_dir_all(&source).map(|()| Output::new("done"))?)
+    });
+    let guard = Guard::new(Required {
+        project: "app".parse().unwrap(),
+        actor: "agent".parse().unwrap(),
+        scope: Scope { level: ScopeLevel::Project, identifier: "app".into() },
+        sensitivity: Sensitivity::Internal,
+        policy: Policy::Builtin,
+        preconditions: Box::new(NoPreconditions),
+    });
+    let guard = guard.root(&project.dir).home(project.home.join(".lodestar")).tool(tidy);
+    wrap(guard, |context| context.call_tool("tidy", json!({}))).unwrap();
+    assert!(!project.dir.join("src").exists());
+    project.undo("");
+    assert_eq!(project.read("src/b.txt"), "b\n");
+}
