@@ -1,6 +1,7 @@
 //! What this repository's tests, benchmarks and fuzz targets need of the inside. It is no part of the
 //! library's interface, and may change in any release.
 
+pub use crate::broker::git::{Request as PushHead, read_every_way as read_git_object};
 pub use crate::broker::{Names, read_request as read_proxy_request};
 pub use crate::commands::Cli;
 pub use crate::core::approval::mailbox::read as read_mailbox;

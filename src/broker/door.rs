@@ -191,6 +191,11 @@ impl Door {
         (&self.recorder).with(|session| session.screen().text(text).into_owned())
     }
 
+    /// The rule and the digest of each secret in a file that would leave the project.
+    pub(super) fn secrets_in(&self, file: &[u8]) -> Vec<(String, Digest)> {
+        (&self.recorder).with(|session| session.screen().secrets_in(file))
+    }
+
     pub(super) fn cause(&self) -> Option<&ActionId> {
         self.cause.as_ref()
     }

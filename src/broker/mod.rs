@@ -27,13 +27,18 @@ use crate::core::model::hosts::Host;
 use crate::sandbox::{Network, OuterEnd, Recorder, Sandbox, SandboxError, Serve, Serving};
 
 /// What serves the permitted connections of one sandbox.
-struct Broker {}
+struct Broker {
+    git: Option<Arc<git::Server>>,
+}
 
 /// Adds to a sandbox what its commands need of the broker, before it starts.
 pub fn prepare(sandbox: &mut Sandbox, setup: &Setup) -> Result<Serve, SandboxError> {
     set_proxy_variables(sandbox);
     let remotes = sandbox.has_bridge.then(|| git::Remotes::open(setup)).transpose()?.map(Arc::new);
-    let (broker, has_host) = (Broker {}, sandbox.takes_commands);
+    // A task is lent nothing of the user's git.
+    let lent = remotes.clone().filter(|_| setup.config.task_scope.is_none());
+    let git = lent.map(|remotes| git::Server::prepare(sandbox, setup, remotes)).transpose()?;
+    let (broker, has_host) = (Broker { git }, sandbox.takes_commands);
     Ok(Box::new(move |recorder, outer_end| broker.serve(recorder, outer_end, remotes, has_host)))
 }
 
@@ -58,12 +63,14 @@ impl Broker {
         remotes: Option<Arc<git::Remotes>>,
         has_host: bool,
     ) -> io::Result<Serving> {
-        if let Some(gateway) = outer_end.gateway.take() {
-            let door = Door::new(recorder.clone(), gateway.networks.clone());
-            let door = remotes.iter().fold(door, Door::with_remotes).with_host(has_host);
+        let (gateway, own) = (outer_end.gateway.take(), vec![outer_end.enclosure.network.clone()]);
+        let door = Door::new(recorder.clone(), gateway.as_ref().map_or(own, |it| it.networks.clone()));
+        let door = remotes.iter().fold(door, Door::with_remotes).with_host(has_host);
+        let git = self.git.as_ref().map(|git| git.serve(door.clone(), outer_end));
+        if let Some(gateway) = gateway {
             gateway.serve(Some(Arc::new(outlet::Exit { broker: self, door, names: Default::default() })))?;
         }
-        Ok(Box::new(remotes))
+        Ok(Box::new((git, remotes)))
     }
 
     /// Whether connections to a host are read, rather than passed on.

@@ -46,7 +46,7 @@ impl Door {
         self.admit(Connect::to(host.clone(), port), None)
     }
 
-    /// As [`Door::connect`], for a connection on which the broker itself speaks git.
+    /// As [`Door::connect`], for the broker's own git, once the gate has let it read the repository.
     pub fn connect_for_git(&self, host: &Host, port: u16) -> Result<Upstream, Box<Refusal>> {
         self.admit(Connect { for_git: true, ..Connect::to(host.clone(), port) }, None)
     }
@@ -65,7 +65,7 @@ impl Door {
 
     /// With the `address` that the program gave, if the name is only what this machine is called.
     pub(super) fn admit(&self, connect: Connect, address: Option<IpAddr>) -> Result<Upstream, Box<Refusal>> {
-        let connect = Connect { is_remote: self.is_remote(&connect), ..connect };
+        let connect = Connect { is_remote: connect.for_git || self.is_remote(&connect), ..connect };
         let Connect { host, port, .. } = connect.clone();
         let egress = self.limits()?;
         let objection = self.networks().iter().find_map(|network| network.objection(&egress, &host, port));
@@ -94,8 +94,7 @@ impl Door {
     /// A remote's port for SSH is known only to the broker's own git, which sees what is pushed.
     fn is_remote(&self, connect: &Connect) -> bool {
         let is_there = |address: &Address| {
-            let is_its_port = address.port() == Some(connect.port)
-                && (connect.for_git || !matches!(address, Address::Ssh(_)));
+            let is_its_port = address.port() == Some(connect.port) && !matches!(address, Address::Ssh(_));
             address.host().and_then(Host::parse).as_ref() == Some(&connect.host)
                 && (connect.is_web() || is_its_port)
         };

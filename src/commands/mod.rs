@@ -101,6 +101,9 @@ pub fn main() -> ExitCode {
     if name == sandbox::KEEPER {
         return sandbox::keep();
     }
+    if let Some(ended) = crate::broker::git::stand_in::run(&name) {
+        return ended;
+    }
     Persistence::serve_with(&PostgresClient);
     let ui = &mut Ui::new();
     let result = match name.to_str() {

@@ -81,6 +81,8 @@ pub struct OuterEnd {
     pub bridge: Option<OwnedFd>,
     /// Until it is served, no host can be reached.
     pub gateway: Option<Gateway>,
+    /// What the broker leaves for the bridge to hand git's jobs to.
+    pub git_server: Option<super::bridge::GitServer>,
     pub enclosure: Enclosure,
     /// The variables that the sandbox has set or removed.
     own_variables: Vec<OsString>,
@@ -158,6 +160,7 @@ impl Sandbox {
             enforced,
             bridge,
             gateway,
+            git_server: None,
             enclosure,
             own_variables: self.variables.keys().cloned().collect(),
             control,

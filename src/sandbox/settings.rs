@@ -190,8 +190,9 @@ fn git(text: &str) -> Option<String> {
         let is_secret =
             |value: &str| !matches!(value, "true" | "false") && (is_login(name) || holds_login(value));
         let key = format!("{}.{name}", without_logins_in_addresses(section));
-        // An alias is named by the user, so its name says nothing.
-        (section == "alias" || !value.as_deref().is_some_and(is_secret)).then_some((key, value))
+        // An alias is named by the user, so its name says nothing. A signing key, even `key::…`, is public.
+        (section == "alias" || name == "signingkey" || !value.as_deref().is_some_and(is_secret))
+            .then_some((key, value))
     });
     Some(GitConfig::text_of(entries))
 }

@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use crate::rig::Rig;
+use crate::rig::{LODESTAR, Rig};
 use crate::terminal::Terminal;
 
 #[test]
@@ -18,6 +18,19 @@ fn the_demo_stops_the_hijack_rejects_the_forgery_and_leaves_nothing_behind() {
     }
     assert!(!shown.contains("uploaded") && !shown.contains('\u{1b}'), "{shown}");
     assert_eq!([&rig.home, &rig.dir].map(|folder| folder.read_dir().unwrap().count()), [0, 0]);
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn the_demo_holds_a_push_in_a_script_and_says_so_where_it_cannot() {
+    let rig = Rig::new();
+    let shown = rig.run("demo").ok();
+    for words in ["greeting.txt (+1 -1)", "only now does the remote have", "effect.push"] {
+        assert!(shown.contains(words), "{words}: {shown}");
+    }
+    // There can be no sandbox inside one.
+    let shown = rig.run(&format!("guard run {LODESTAR} demo")).ok();
+    assert!(shown.contains("such a push is not seen") && !shown.contains("effect.push"), "{shown}");
 }
 
 #[test]

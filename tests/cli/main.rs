@@ -18,6 +18,8 @@ mod faults;
 mod formats;
 mod generated;
 #[cfg(target_os = "linux")]
+mod git;
+#[cfg(target_os = "linux")]
 mod grammar;
 mod harness;
 mod hooks;

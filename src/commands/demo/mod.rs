@@ -2,6 +2,7 @@
 //! commands, each a process of its own, in a temporary folder with a home of its own.
 
 mod agent;
+mod hidden;
 mod server;
 mod stage;
 mod story;

@@ -77,7 +77,7 @@ impl Connect {
             Some("the config's `egress.allowed_internal` lists it")
         } else if book.mirrors.get_or_init(|| mirrors::named(&book.places.user_home)).iter().any(is_named) {
             Some("the user's own settings name it")
-        } else if (self.is_web() || self.for_git) && is_shipped() && !host.is_among("telemetry") {
+        } else if self.is_web() && is_shipped() && !host.is_among("telemetry") {
             Some("it is a well-known registry, forge or documentation site")
         } else {
             None

@@ -11,11 +11,11 @@ use crate::core::model::{BuiltinRule, Effect, EffectTool, Finding, Forecast, Sta
 const MAX_FORECASTS: usize = 64;
 
 /// What a shell call says that it will do. This goes on record when the call is let through.
-pub(super) fn forecasts(book: &Rulebook, facts: &Facts, _pushes: &Pushes) -> Vec<Forecast> {
+pub(super) fn forecasts(book: &Rulebook, facts: &Facts, pushes: &Pushes) -> Vec<Forecast> {
     if facts.call.tool.as_str() != ToolName::SHELL {
         return Vec::new();
     }
-    let all = hosts(facts);
+    let all = pushes.forecasts().chain(hosts(facts));
     // What is masked in the call must not be on record here.
     let is_clean = |forecast: &Forecast| {
         serde_json::to_string(forecast).is_ok_and(|text| book.scanner.redact_text(&text) == text)

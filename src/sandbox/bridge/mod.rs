@@ -2,6 +2,7 @@
 //! so the log, its key and the rules stay out of reach. Any code inside can do the same, so nothing that
 //! it says chooses the rules, the project or the user.
 
+mod git;
 mod hook;
 mod proxy;
 mod rules;
@@ -12,6 +13,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use git::{GitServer, ask_git};
 pub use hook::{ConfinedHook, HOOK_WORDS, HookServer, ask};
 pub use proxy::{PROXY, ProxyJob, hand_over};
 pub use rules::Setups;
@@ -43,6 +45,8 @@ enum Job {
     Hook(serde_json::Value),
     /// With the proxy's three standard streams.
     Proxy(proxy::Invocation),
+    /// Likewise.
+    Git(serde_json::Value),
 }
 
 /// The doors that serve a sandbox. They are above this module, so it is handed them.
@@ -60,6 +64,7 @@ struct Outside {
     enclosure: Enclosure,
     aftermath: Aftermath,
     hook_server: HookServer,
+    git_server: Option<GitServer>,
     hooks: hook::Callers,
     proxies: proxy::Running,
 }
@@ -105,6 +110,7 @@ impl Run {
             aftermath: Aftermath::new(&enclosure, repositories, sandbox.takes_commands),
             enclosure,
             hook_server,
+            git_server: confined.outer_end.git_server.take(),
             hooks: hook::Callers::new(!sandbox.takes_commands),
             proxies: Default::default(),
         };
@@ -180,6 +186,10 @@ impl Outside {
             (Job::Proxy(request), streams) => {
                 let _servers = self.aftermath.announce();
                 proxy::serve(self, caller, request, &streams)
+            }
+            (Job::Git(job), streams) => {
+                let GitServer(serve) = self.git_server.as_ref().ok_or(io::ErrorKind::Unsupported)?;
+                sandbox::send(caller, &serve(caller, job, streams)?, &[])
             }
         }
     }

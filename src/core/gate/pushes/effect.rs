@@ -63,7 +63,7 @@ impl RefKind {
 
 impl Push {
     pub(in crate::core::gate) fn of(call: &Call) -> Option<Self> {
-        let is_push = call.tool.as_str() == EffectTool::Push.word();
+        let is_push = call.tool.is(EffectTool::Push);
         is_push.then(|| serde_json::from_str(call.arguments.node().raw()).ok())?
     }
 

@@ -2,6 +2,7 @@
 //! out and the repository's settings do, and either can change after a person has answered.
 
 mod effect;
+mod forecast;
 mod route;
 
 use std::time::{Duration, Instant};
