@@ -13,6 +13,7 @@ use super::decoy::Decoy;
 use super::listing::{Entry, Kind, Listing};
 use super::source::Source;
 use super::store::Store;
+use super::submodules::Submodule;
 use super::{WorkError, installed};
 use crate::core::log::task::{ObjectId, Spec};
 use crate::core::util::files::{self, At as _};
@@ -27,6 +28,8 @@ pub struct Copy {
     pub installed: Vec<PathBuf>,
     /// Each folder of the repository's objects, and where workers find it, since the copy covers its path.
     pub borrowed: Vec<(PathBuf, PathBuf)>,
+    /// Those of the base, which no candidate can change.
+    submodules: Vec<Submodule>,
     /// The controller's, beside the copy.
     index: PathBuf,
     /// What was last put there.
@@ -56,12 +59,18 @@ pub struct Changes {
 
 impl Copy {
     /// Nothing is written until [`Copy::reset`].
-    pub fn within(folder: &Path, source: &Source, installed: Vec<PathBuf>) -> Self {
+    pub fn within(
+        folder: &Path,
+        source: &Source,
+        installed: Vec<PathBuf>,
+        submodules: Vec<Submodule>,
+    ) -> Self {
         let borrowed = (0..).map(|number| folder.join(format!("objects/{number}")));
         Self {
             root: folder.join("copy"),
             users: source.root.clone(),
             installed,
+            submodules,
             borrowed: source.objects().into_iter().zip(borrowed).collect(),
             index: folder.join("index"),
             exact: None,
@@ -155,6 +164,9 @@ impl Copy {
         // Git reads again every file that is as new as its index. The listing makes that needless.
         let later = SystemTime::now() + Duration::from_secs(2);
         File::open(&self.index).and_then(|index| index.set_modified(later)).at("write", &self.index)?;
+        for submodule in &self.submodules {
+            submodule.check_out(store.git(), &self.root)?;
+        }
         for path in &self.installed {
             installed::fill(&self.users.join(path), &self.root.join(path))?;
         }

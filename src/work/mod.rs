@@ -28,6 +28,7 @@ mod set_up;
 mod source;
 mod steps;
 mod store;
+mod submodules;
 pub mod summary;
 mod verdict;
 pub mod workers;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::record::whole_id;
 use super::source::Source;
+use super::submodules::Submodule;
 use super::workers::{self, Wanted};
 use super::{WorkError, registries, rules, set_up};
 use crate::core::config::Setup;
@@ -77,6 +78,7 @@ impl TaskOrder {
         })?;
         source.check_clean()?;
         source.check_whole(&base)?;
+        let submodules = Submodule::all(&source, &base)?;
 
         let config = self.config.map(|path| paths::normal(&cwd.join(path)));
         let setup = rules::of_repository(home, &source.root, config.as_deref())?;
@@ -119,7 +121,7 @@ impl TaskOrder {
         let configured = setup.config.log_root.as_ref().map(|_| setup.log_root());
         let root = named_root.or(configured).unwrap_or_else(|| home.root().join("events"));
         let place = Place { root, project: setup.project_id(), session: new_id(self.id, home)? };
-        let warnings = warnings(&spec, &goal);
+        let warnings = warnings(&spec, &goal, &submodules);
         Ok(Plan { folder: folder(home, &place.session, &spec)?, spec, warnings, place, setup })
     }
 
@@ -210,7 +212,7 @@ fn folder(home: &Home, id: &SessionId, spec: &Spec) -> Result<PathBuf, WorkError
     Ok(all.join(format!("{id}.{:08x}", rand::random::<u32>())))
 }
 
-fn warnings(spec: &Spec, goal: &str) -> Vec<String> {
+fn warnings(spec: &Spec, goal: &str, submodules: &[Submodule]) -> Vec<String> {
     let mut found = Vec::new();
     if spec.goal != goal {
         found.push("the goal holds a secret, which is masked for the workers and in the log".to_owned());
@@ -223,9 +225,12 @@ fn warnings(spec: &Spec, goal: &str) -> Vec<String> {
             worker.kind
         ));
     }
-    if spec.repository.join(".gitmodules").exists() {
-        found.push("the repository has submodules, which are empty in the copy".to_owned());
-    }
+    found.extend(submodules.iter().filter(|one| one.is_missing()).map(|one| {
+        format!(
+            "the submodule {} is empty in the copy; `git submodule update --init --recursive` fetches it",
+            one.path.display()
+        )
+    }));
     for path in
         spec.scope.iter().map(|path| spec.repository.join(path.as_str())).filter(|path| !path.exists())
     {

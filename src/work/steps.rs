@@ -12,6 +12,7 @@ use super::copy::Copy;
 use super::inspect::{self, Derived};
 use super::source::Source;
 use super::store::Store;
+use super::submodules::Submodule;
 use super::workers::{self, Finished, Job, Launched, Site};
 use super::{Controller, Progress, Tasks, Violation, WorkError, installed, prompts, set_up, verdict};
 use crate::core::home::stop::KillSwitch;
@@ -68,7 +69,8 @@ impl Bench {
         let scratch = folder.join(format!("run-{:08x}", rand::random::<u32>()));
         let cleaner = Cleaner::removing(&scratch).at("run", "/bin/sh".as_ref())?;
         let untracked = source.untracked()?;
-        let copy = Copy::within(&scratch, &source, installed::among(&source.root, &untracked));
+        let packages = installed::among(&source.root, &untracked);
+        let copy = Copy::within(&scratch, &source, packages, Submodule::all(&source, &spec.base)?);
         let plain_path = workers::plain_link(&copy.root, &source.root);
         // These are the user's only words. What hooks report later also quotes test output.
         let words = format!("{}\n{}", spec.goal, spec.scope_text());

@@ -55,6 +55,8 @@ pub struct Limiter {
 pub struct Notice {
     /// The processes that were killed for it.
     killed: Vec<u64>,
+    /// Whether no one command is known to be the cause.
+    is_for_all: bool,
     pub text: String,
     /// Where their errors went.
     errors: Option<File>,
@@ -134,7 +136,7 @@ impl Limiter {
                  {}; remove what is not needed, or ask the user to raise `sandbox.max_memory`",
                 size(self.limits.memory)
             );
-            return Some(Notice { killed: Vec::new(), text, errors: None });
+            return Some(Notice { killed: Vec::new(), is_for_all: true, text, errors: None });
         }
         let now = Instant::now();
         if now < self.next {
@@ -218,10 +220,10 @@ impl Limiter {
             Met::Memory => (0, format!("its limit of {} of memory", size(memory))),
             Met::MachineMemory => (0, "the memory that this machine has left".to_owned()),
         };
-        let mut victims = heaviest.clone();
+        let (mut victims, is_for_all) = (heaviest.clone(), limit > 0 && weight(heaviest) <= total / 2);
         if total <= limit {
             return None;
-        } else if limit > 0 && weight(heaviest) <= total / 2 {
+        } else if is_for_all {
             // Each of them has left its group and its parent, so only their age tells them from the others.
             let mut kept = 0;
             let newest = commands.iter().skip_while(|command| {
@@ -244,17 +246,18 @@ impl Limiter {
             Met::Memory => "If it needs more, the user can raise `sandbox.max_memory`",
             Met::MachineMemory => "Run less at once",
         };
-        let text = format!(
-            "lodestar: the sandbox went past {passed}, so the command that ran `{name}` was killed. {advice}"
-        );
-        Some(Notice { killed, text, errors })
+        let outcome = match is_for_all {
+            true => format!("its newest commands, such as `{name}`, were killed"),
+            false => format!("the command that ran `{name}` was killed"),
+        };
+        let text = format!("lodestar: the sandbox went past {passed}, so {outcome}. {advice}");
+        Some(Notice { killed, is_for_all, text, errors })
     }
 }
 
 impl Notice {
-    /// One for which nothing was killed concerns every command.
     pub fn concerns(&self, command: Pid) -> bool {
-        self.killed.is_empty() || self.killed.contains(&command.as_raw_pid().unsigned_abs().into())
+        self.is_for_all || self.killed.contains(&command.as_raw_pid().unsigned_abs().into())
     }
 
     /// Writes it where the command's errors went, or else where the sandbox's own do. It never waits.

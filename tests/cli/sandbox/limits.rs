@@ -21,7 +21,6 @@ fn a_runaway_command_dies_and_is_told_why_and_the_conversation_goes_on() {
         limited(user).runs("sleep 600 >/dev/null 2>&1 & echo $! > job").ok();
         for (taken, told) in [
             ("processes 60", PROCESSES),
-            ("strays 60", PROCESSES),
             ("threads 1100", "past its limit of 1024 threads"),
             ("heap 100", MEMORY),
             ("mapped 100", MEMORY),
@@ -31,6 +30,7 @@ fn a_runaway_command_dies_and_is_told_why_and_the_conversation_goes_on() {
             let ran = user.runs(&format!("python3 runaway.py {taken} 2>/dev/null"));
             assert!(ran.code != 0 && ran.out.is_empty() && ran.err.contains(told), "{taken}: {ran:#?}");
         }
+        assert!(user.runs("python3 runaway.py strays 60 0.3").err.contains(PROCESSES));
         user.runs(&format!("grep -q sleeping /proc/{}/status", user.read("job").trim())).ok();
         assert_eq!(user.recorded("sandbox.entered").len(), 1);
     });

@@ -24,8 +24,10 @@ def sleepers(count: int, seconds: float, *, leave: bool) -> None:
 
 
 def take(kind: str, count: int, seconds: float) -> object:
-    if kind in ("processes", "strays"):
-        sleepers(count, seconds, leave=kind == "strays")
+    if kind == "processes":
+        sleepers(count, seconds, leave=False)
+    elif kind == "strays":
+        sleepers(count, 20, leave=True)
     elif kind == "threads":
         threading.stack_size(1 << 16)
         for _ in range(count):

@@ -135,3 +135,18 @@ fn set_up_reaches_its_hosts_and_the_checks_do_not() {
     site.sh("git add .; git commit -qm Registry");
     site.task(FIX, APPROVE, &["--setup", &reach]).exits(1, "failed before");
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn submodules_have_their_files_and_cannot_be_changed() {
+    let site = Site::new();
+    site.sh("git config --global protocol.file.allow always; git clone -q . ~/inner; git clone -q . ~/outer
+        add() { git submodule -q add $1 lib; git commit -qm Submodule; }; (cd ~/outer; add ~/inner); add ~/outer
+        git submodule -q update --init --recursive; echo secret > lib/own.tmp");
+    let check =
+        shell("grep -x bad lib/src/a.txt lib/lib/src/a.txt && test ! -e lib/own.tmp -a -e lib/lib/check.sh");
+    site.task(&format!("{FIX}; touch lib/own.tmp; git status"), APPROVE, &["--verify", &check]).ok();
+    site.task("echo x > lib/src/a.txt", APPROVE, &["--allow", "."]).exits(1, "a submodule");
+    site.sh("git submodule -q deinit -f lib");
+    site.build(FIX).exits(0, "the submodule lib is empty");
+}
