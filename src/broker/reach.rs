@@ -205,21 +205,26 @@ impl Door {
     /// For what the sandbox's own limits refuse.
     fn refused(&self, connect: &Connect, addresses: Vec<IpAddr>, finding: Finding) -> Box<Refusal> {
         let refusal = Refusal::new(RefusalKind::PolicyDenied, self.masked(&finding.reason));
-        self.record_refusal(connect, addresses, finding);
-        self.told(Refusal { tool: Some(EffectTool::Connect.into()), ..refusal })
+        let refusal = Refusal { tool: Some(EffectTool::Connect.into()), ..refusal };
+        let is_news = self.record_refusal(connect, addresses, finding) && !connect.host.is_among("telemetry");
+        if is_news { self.told(refusal) } else { Box::new(refusal) }
     }
 
-    /// Once for a command, however often it tries. It is refused whether or not that can be recorded.
-    fn record_refusal(&self, connect: &Connect, addresses: Vec<IpAddr>, finding: Finding) {
+    /// Once for a command, however often it tries, and says whether this was that once. The connection is
+    /// refused whether or not that can be recorded.
+    fn record_refusal(&self, connect: &Connect, addresses: Vec<IpAddr>, finding: Finding) -> bool {
         let mut reached = self.reached();
         if reached.refused.len() >= MAX_REMEMBERED {
             reached.refused.clear();
         }
-        if reached.refused.insert((self.cause().cloned(), format!("{} {}", connect.port, finding.reason))) {
-            drop(reached);
+        let is_first =
+            reached.refused.insert((self.cause().cloned(), format!("{} {}", connect.port, finding.reason)));
+        drop(reached);
+        if is_first {
             let _ = self.record(connect, addresses, Some(finding));
             self.seal();
         }
+        is_first
     }
 
     /// A name can carry a secret out, so it is masked like any other text.

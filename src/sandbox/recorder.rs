@@ -83,11 +83,22 @@ impl Recorder {
 
     /// The action of the command that a process is part of or, if that is not known, the running shell call's.
     pub fn cause(&self, process: Option<u32>) -> Option<ActionId> {
-        let line: Vec<_> = std::iter::successors(process.and_then(Process::of), |it| it.parent()).collect();
-        let (sessions, mut recording): (Vec<_>, _) =
-            (line.iter().filter_map(|it| it.session()).collect(), self.lock());
-        let known = recording.commands.iter().find(|(first, _)| sessions.contains(&first.pid));
-        known.map(|(_, action)| action.clone()).or_else(|| recording.session.reports().running_command())
+        let started = |process: Process| {
+            let session = process.session()?;
+            self.lock()
+                .commands
+                .iter()
+                .find(|(first, _)| first.pid == session)
+                .map(|(_, action)| action.clone())
+        };
+        let mut next = process.filter(|_| !self.lock().commands.is_empty()).and_then(Process::of);
+        while let Some(process) = next.filter(|process| process.pid != std::process::id()) {
+            if let Some(action) = started(process) {
+                return Some(action);
+            }
+            next = process.parent();
+        }
+        self.lock().session.reports().running_command()
     }
 
     /// Keeps the words of a refusal for [`Recorder::take_refusals`].

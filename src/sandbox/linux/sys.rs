@@ -187,6 +187,13 @@ pub fn filter_with_notices(program: &[libc::sock_filter]) -> io::Result<OwnedFd>
     }
 }
 
+/// Has a caller and whoever answers it hand one processor back and forth. Before Linux 6.6 this does nothing.
+pub fn wake_at_once(notices: &OwnedFd) {
+    const SYNC_WAKE_UP: libc::c_ulong = 1;
+    // SAFETY: it takes no pointer.
+    unsafe { libc::ioctl(notices.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+}
+
 pub fn receive_notice(notices: &OwnedFd) -> rustix::io::Result<libc::seccomp_notif> {
     // SAFETY: all zeros is a valid `seccomp_notif`, and the kernel writes no more than one.
     unsafe {

@@ -282,3 +282,15 @@ fn a_commands_permit_serves_the_hosts_that_it_names_and_no_others() {
     assert_eq!(runs(private).out, "echo no\n");
     assert_eq!(company.take(), ["10.0.0.1:443", "named.example:443"]);
 }
+
+#[test]
+#[ignore = "needs user namespaces, Landlock and Python"]
+fn a_server_that_a_proxy_starts_inside_is_judged_by_name_too() {
+    let user = User::own();
+    let (_, company) = user.with_config(json!({}));
+    let server = "python3 dial.py docs.rs:443 new.example:443 > part; mv part heard; cat";
+    let script =
+        format!("until [ -e heard ]; do sleep 0.05; done | lodestar guard wrap --name s -- sh -c '{server}'");
+    company.run(user.confined("", &script));
+    assert_eq!((user.read("heard").as_str(), company.take()), ("echo no\n", vec!["docs.rs:443".to_owned()]));
+}

@@ -102,6 +102,7 @@ struct Served {
 
 pub fn serve_gateway(gateway: Gateway, outlet: Option<Arc<dyn Outlet>>) -> io::Result<()> {
     allow_many_files();
+    sys::wake_at_once(&gateway.notices);
     let factory = Arc::new(Factory(Mutex::new(gateway.factory.into())));
     let served = Arc::new(Served {
         notices: Arc::new(gateway.notices),
@@ -136,7 +137,14 @@ impl Served {
         let mut files: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
         let pause = locked(&self.ports).has_shown().then_some(&PORTS_CHECKED);
         rustix::io::retry_on_intr(|| poll(&mut files, pause))?;
+        // First of all, since until then a signal can interrupt the call.
+        let notice = match files.first().map(PollFd::revents) {
+            Some(events) if events.contains(PollFlags::IN) => self.receive(),
+            Some(events) if !events.is_empty() => return Err(io::ErrorKind::BrokenPipe.into()),
+            _ => None,
+        };
         locked(&self.ports).refresh();
+        notice.into_iter().for_each(|notice| self.serve(notice));
         let mut query = [0; 1500];
         if let Some((resolver, outlet)) = resolver.zip(self.outlet.as_ref())
             && let Ok((length, asker)) = resolver.recv_from(&mut query)
@@ -144,24 +152,15 @@ impl Served {
         {
             let _ = resolver.send_to(&reply, asker);
         }
-        match files.first().map(PollFd::revents) {
-            Some(events) if events.contains(PollFlags::IN) => self.take(),
-            Some(events) if !events.is_empty() => return Err(io::ErrorKind::BrokenPipe.into()),
-            _ => {}
-        }
         Ok(())
     }
 
-    fn take(self: &Arc<Self>) {
-        match Notice::receive(&self.notices, self.sockets.is_some()) {
-            Ok(notice) => self.serve(notice),
-            Err(Errno::PERM) => self.outlet.iter().for_each(|outlet| {
-                outlet.failed(
-                    "this system lets no process look at another's calls (`kernel.yama.ptrace_scope`)",
-                );
-            }),
-            Err(_) => {}
+    fn receive(&self) -> Option<Notice> {
+        let received = Notice::receive(&self.notices, self.sockets.is_some());
+        if let (Err(Errno::PERM), Some(outlet)) = (&received, &self.outlet) {
+            outlet.failed("this system lets no process look at another's calls (`kernel.yama.ptrace_scope`)");
         }
+        received.ok()
     }
 
     fn serve(self: &Arc<Self>, notice: Notice) {
