@@ -22,7 +22,7 @@ use super::walk::STAGED;
 use super::{Change, Kind, Part, Result, State, Store, Tree, UndoError, git};
 use crate::core::log::event::Changed;
 use crate::core::model::{ActionId, Time};
-use crate::core::util::files::At as _;
+use crate::core::util::files::{At as _, FileError};
 
 /// Past this many files, one sync of the disk is quicker than one of each.
 const MANY: usize = 64;
@@ -119,48 +119,35 @@ impl<'a> Restorer<'a> {
     }
 
     fn apply(&mut self) -> Result<()> {
+        let (tree, mut modes) = (self.tree, self.open_up());
+        let moved = self.move_into_place();
+        for Change { path, after, .. } in self.writes {
+            match after.filter(State::is_folder) {
+                Some(folder) => modes.insert(path, folder.mode),
+                None => modes.remove(path.as_path()),
+            };
+        }
+        let mut closed = modes.iter().rev();
+        let closed =
+            closed.try_for_each(|(path, mode)| self.set_mode(path, *mode).at("restore", &tree.path(path)));
+        Ok(moved.and(closed)?)
+    }
+
+    fn move_into_place(&mut self) -> Result<(), FileError> {
         let (tree, writes) = (self.tree, self.writes);
-        let is_folder = |state: Option<State>| state.is_some_and(|it| it.is_folder());
-        let mut modes = self.open_up();
-        let mut each = |wanted: &dyn Fn(&Change) -> bool,
-                        is_upward: bool,
-                        step: &dyn Fn(&mut Self, &Path, &Change) -> io::Result<()>| {
-            let mut chosen: Vec<_> = writes.iter().filter(|it| wanted(it)).collect();
-            if is_upward {
-                chosen.reverse();
+        let is_folder = |state: &Option<State>| state.is_some_and(|it| it.is_folder());
+        for Change { path, before, after, .. } in writes.iter().rev() {
+            if before.is_some() && (after.is_none() || is_folder(before) != is_folder(after)) {
+                self.opener.remove(path, is_folder(before)).at("remove", &tree.path(path))?;
             }
-            chosen.into_iter().try_for_each(|it| step(self, &it.path, it).at("restore", &tree.path(&it.path)))
-        };
-        let goes = |it: &Change| {
-            it.before.is_some() && (it.after.is_none() || is_folder(it.before) != is_folder(it.after))
-        };
-        let is_object = |it: &Change| matches!(it.part, Part::Object | Part::Repacked);
-        let is_file = |it: &Change| it.after.is_some_and(|state| state.kind.has_content());
-        let place = |own: &mut Self, path: &Path, _: &Change| own.place(path);
-        let done = each(&goes, true, &|own, path, it| own.opener.remove(path, is_folder(it.before)))
-            .and_then(|()| {
-                each(&|it| is_folder(it.after) && !is_folder(it.before), false, &|own, path, _| {
-                    own.make_folder(path)
-                })
-            })
-            // No ref names an object that is not there yet.
-            .and_then(|()| each(&|it| is_file(it) && is_object(it), true, &place))
-            .and_then(|()| each(&|it| is_file(it) && !is_object(it), false, &place));
-        modes.extend(
-            writes.iter().filter_map(|it| Some((&*it.path, it.after.filter(State::is_folder)?.mode))),
-        );
-        modes.retain(|path, _| {
-            writes
-                .binary_search_by(|it| it.path.as_path().cmp(path))
-                .ok()
-                .and_then(|at| writes.get(at))
-                .is_none_or(|it| is_folder(it.after))
-        });
-        let closed = modes
-            .iter()
-            .rev()
-            .try_for_each(|(path, mode)| self.set_mode(path, *mode).at("restore", &tree.path(path)));
-        Ok(done.and(closed)?)
+        }
+        for Change { path, .. } in writes.iter().filter(|it| is_folder(&it.after) && !is_folder(&it.before)) {
+            self.make_folder(path).at("create", &tree.path(path))?;
+        }
+        let mut files: Vec<_> = writes.iter().filter(|it| self.staged.contains_key(&*it.path)).collect();
+        // No ref names an object that is not there yet.
+        files.sort_by_key(|it| !matches!(it.part, Part::Object | Part::Repacked));
+        files.into_iter().try_for_each(|it| self.place(&it.path).at("restore", &tree.path(&it.path)))
     }
 
     /// Makes the folders writable that must be written in, and returns the modes that they had.

@@ -157,15 +157,17 @@ fn losses(book: &Rulebook, facts: &Facts) -> Option<Losses> {
     }
     let script = facts.shell.as_ref().map(|shell| &shell.script);
     let liftable = script.filter(|script| !book.undo.hold_discards && may_be_lifted(book, script));
-    let undoable = liftable.into_iter().flat_map(|script| &script.commands).filter(|it| it.is_undoable());
-    let is_move = |command: &Command| command.words.iter().take(2).any(|word| word == "mv");
+    let is_move = |command: &&Command| is_verb(command, "mv");
+    let removes = |touch: &Touch| touch.manner == Manner::Removes;
+    // A move destroys nothing, unless what it moves may then be deleted under its new name.
+    let deletes = commands(facts)
+        .filter(|it| !is_move(it))
+        .any(|it| it.is_undoable() || it.touches.iter().any(removes));
     let touches: Vec<_> = match script {
-        Some(script) => script.commands.iter().filter(|it| !is_move(it)).flat_map(|it| &it.touches).collect(),
+        Some(_) => commands(facts).filter(|it| deletes || !is_move(it)).flat_map(|it| &it.touches).collect(),
         None => facts.touches.iter().collect(),
     };
-    let lost = |touch: &Touch| match touch.manner == Manner::Removes
-        || facts.call.tool.as_str() == "builtin.delete"
-    {
+    let lost = |touch: &Touch| match removes(touch) || facts.call.tool.as_str() == "builtin.delete" {
         true => Some(itself(touch)).filter(|path| path.symlink_metadata().is_ok()),
         false => {
             let is_huge = touch.real.metadata().is_ok_and(|it| it.len() > book.undo.max_file_size.bytes());
@@ -173,10 +175,34 @@ fn losses(book: &Rulebook, facts: &Facts) -> Option<Losses> {
         }
     };
     let losses = Losses {
-        sweeps: undoable.flat_map(|command| command.sweeps.clone()).collect(),
+        sweeps: liftable.map(sweeps).unwrap_or_default(),
         paths: touches.into_iter().filter(|touch| touch.access == Access::Write).filter_map(lost).collect(),
     };
     (!losses.sweeps.is_empty() || !losses.paths.is_empty()).then_some(losses)
+}
+
+/// Whether it is that program, or that subcommand of git's.
+fn is_verb(command: &Command, verb: &str) -> bool {
+    command.words.iter().take(2).any(|word| word == verb)
+}
+
+/// What a script's discards may take. Git is asked about that now, and by the time that they run, an earlier
+/// command may have changed which files it tracks or ignores.
+fn sweeps(script: &Script) -> Vec<Sweep> {
+    let Some(last) = script.commands.iter().rposition(Command::is_undoable) else { return Vec::new() };
+    let (mut all, mut has_written, mut adds, mut forces) = (Vec::new(), false, false, false);
+    for command in script.commands.iter().take(last + 1) {
+        all.extend(command.sweeps.iter().cloned().map(|sweep| Sweep {
+            untracked: sweep.untracked || (sweep.changes && adds) || (sweep.ignored && has_written),
+            ignored: sweep.ignored || (sweep.changes && forces) || (sweep.untracked && has_written),
+            ..sweep
+        }));
+        let is_forced = command.words.iter().any(|word| word.starts_with('-') && word.contains('f'));
+        has_written |= command.level() >= Level::L3;
+        forces |= is_verb(command, "update-index") || (is_verb(command, "add") && is_forced);
+        adds |= forces || is_verb(command, "add");
+    }
+    all
 }
 
 /// Whether all that holds a script could be undone, and nothing in it can turn git on other files than

@@ -93,10 +93,26 @@ fn what_a_snapshot_lacks_is_held_with_that_reason_and_announced() {
     project.sh("mkdir data && echo data >> .gitignore && git commit -qam ignore && for n in 1 2 3; do head -c 500000 /dev/urandom > data/$n; done");
     let why = "data is in no snapshot, because it is too large";
     assert!(send(&project, "SessionStart", json!({"source": "startup"})).ok().contains(why));
-    ["git clean -fdx", "rm -rf data", "rm data/1"].iter().for_each(|command| project.holds(command, why));
-    for command in
-        ["git clean -fd", "git clean -fdx src", "git clean -fdx -e data", "git reset --hard", "rm src/b.txt"]
-    {
+    [
+        "git clean -fdx",
+        "rm -rf data",
+        "rm data/1",
+        "mv data old && rm -r old",
+        "git add -f data && git reset --hard",
+        "git stash -a && git stash drop",
+        "git checkout -f HEAD~ && git clean -fd",
+    ]
+    .iter()
+    .for_each(|command| project.holds(command, why));
+    for command in [
+        "mv data old",
+        "git add -A && git reset --hard",
+        "git clean -fd",
+        "git clean -fdx src",
+        "git clean -fdx -e data",
+        "git reset --hard",
+        "rm src/b.txt",
+    ] {
         project.attempt(command, "true").ok();
     }
 
