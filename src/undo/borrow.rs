@@ -32,7 +32,7 @@ impl Lent {
             let path = file.path.strip_prefix(&objects).ok()?.to_owned();
             lenders.push(Change { path, part: Part::Object, before: Some(before), after: None });
         }
-        let path = repository::git_folder(&tree.root).join("index");
+        let path = repository::git_folder(&tree.root)?.join("index");
         let (key, bytes) = (tree.key(&path)?, index::read(&path)?);
         // Git may have been at work during the walk, or may keep objects elsewhere.
         let walked = seen.iter().find(|it| it.path == key)?.stamp;

@@ -77,7 +77,9 @@ impl<'a> LeftOut<'a> {
     fn is_tracked(&mut self, key: &Path) -> bool {
         let Some((top, within)) = self.repository(key) else { return false };
         let tracked = self.tracked.entry(top).or_insert_with_key(|top| {
-            let bytes = index::read(&repository::git_folder(top).join("index")).unwrap_or_default();
+            let bytes = repository::git_folder(top)
+                .and_then(|git| index::read(&git.join("index")))
+                .unwrap_or_default();
             Some(index::entries(&bytes)?.into_iter().map(|entry| entry.path.into_owned()).collect())
         });
         let Some(tracked) = tracked else { return !self.is_ignored(key) };

@@ -135,12 +135,7 @@ fn judging_a_record_again_keeps_only_what_cannot_be_worked_out_afresh() {
     let moment =
         Moment { state: &State::default(), log: None, now: Time::now(), stopped: None, is_withheld: false };
     let again = |stage| {
-        let judgement = rejudge(
-            &book,
-            &Facts::of(&book, call.clone()),
-            &moment,
-            &[Finding::named(stage, Effect::Deny, "old", "r")],
-        );
+        let judgement = rejudge(&book, &call, &moment, &[Finding::named(stage, Effect::Deny, "old", "r")]);
         judgement.deciding().unwrap().effect
     };
     assert_eq!([Stage::Policy, Stage::Limit, Stage::Sentinel].map(again), [Allow, Allow, Deny]);

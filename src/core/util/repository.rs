@@ -20,12 +20,6 @@ pub fn main_folder(tree: &Path) -> PathBuf {
     work_tree(&common).or(holder).unwrap_or(common)
 }
 
-/// Where a work tree's `HEAD` and index are, by its own word.
-pub fn git_folder(tree: &Path) -> PathBuf {
-    let entry = tree.join(".git");
-    named_in(&entry, "gitdir: ", tree).unwrap_or(entry)
-}
-
 /// Where a linked work tree or a submodule keeps its objects. The `.git` file could name any folder,
 /// so it is believed only if that folder names it in turn.
 pub fn shared_folder(entry: &Path) -> Option<PathBuf> {

@@ -190,7 +190,7 @@ impl Repository<'_> {
     /// Whether the tree is a linked work tree, so that the git folder's own `HEAD` and index are another's.
     fn is_main_elsewhere(&self) -> bool {
         let tree = &self.store.tree;
-        Some(repository::git_folder(&tree.root)) != tree.git
+        repository::git_folder(&tree.root) != tree.git
     }
 
     /// Whether a git folder is that of a work tree outside the project.
