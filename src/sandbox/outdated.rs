@@ -46,10 +46,7 @@ impl Sandbox {
 impl Grounds {
     /// Adds what the sandbox has been given.
     pub fn laid_as(mut self, layout: &Layout) -> Self {
-        let is_programs =
-            |cache: &PathBuf| if cache.ends_with("bin") { cache.clone() } else { cache.join("bin") };
-        let snapshots = layout.snapshots(&paths::real(&self.places.user_home));
-        let folders = snapshots.into_iter().map(Path::to_owned).chain(layout.caches.iter().map(is_programs));
+        let folders = layout.snapshots(&paths::real(&self.places.user_home)).into_iter().map(Path::to_owned);
         self.folders = folders.map(|folder| (folder.clone(), Stamp::of(&folder), entries(&folder))).collect();
         self.passed_over = layout.secrets.iter().cloned().collect();
         // One that appears has been frozen by itself, but not what it leads to.

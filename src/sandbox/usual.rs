@@ -72,6 +72,10 @@ impl Sandbox {
         };
         let usual = ["/tmp", "/var/tmp"].map(Path::new).map(Path::to_owned);
         for folder in usual.into_iter().chain(named("TMPDIR")).filter(is_temporary).collect::<Vec<_>>() {
+            // Git would obey a repository here from every temporary folder.
+            if !folder.join(".git").exists() && folder != self.places.project {
+                self.freeze(folder.join(".git"));
+            }
             self.add(folder, Access::Shared);
         }
         self

@@ -1,72 +1,92 @@
 //! Git passes over a file that the sandbox freezes, and goes on, which would leave a tree that is neither
 //! branch's. So git is asked beforehand whether a command would change one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::Rulebook;
 use super::protect::frozen_in_project;
 use crate::core::shell::Command;
-use crate::core::util::{git, paths};
+use crate::core::util::git;
+use crate::core::util::paths::{self, Zone};
 
 /// If git takes longer, the command runs inside, and is told afterwards.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// The options whose next word is not a commit to check out.
 const WITH_VALUE: [&str; 9] = ["-b", "-B", "-c", "-C", "-m", "-s", "-X", "--create", "--orphan"];
 
-/// The first frozen file of the project that `command` would change.
-pub(super) fn frozen_file(book: &Rulebook, command: &Command) -> Option<String> {
+/// What `command` would change that is frozen, and so why it cannot run inside.
+pub(super) fn need(book: &Rulebook, command: &Command) -> Option<String> {
     let (root, folder) = (&book.places.project, command.git_folder()?);
-    let ranges = ranges(&command.words).filter(|_| paths::real(&folder).starts_with(root))?;
-    let frozen: Vec<PathBuf> = frozen_in_project().map(|name| root.join(name)).collect();
-    let is_thawed = |path: &&PathBuf| {
+    let [_, subcommand, rest @ ..] = command.words.as_slice() else { return None };
+    let operands = Some(operands(rest)).filter(|_| paths::real(&folder).starts_with(root))?;
+    if let ("worktree", ["remove" | "move", tree, ..]) = (subcommand.as_str(), operands.as_slice()) {
+        let tree = paths::real(&folder.join(tree));
+        let is_beside = book.places.zone(&tree) == Zone::Outside && tree.join(".git").is_file();
+        return is_beside.then(|| format!("the folder that {} is in", tree.display()));
+    }
+    let is_thawed = |path: &PathBuf| {
         book.writable_inside
             .iter()
             .any(|open| open != root && open.starts_with(root) && path.starts_with(open))
     };
-    let frozen: Vec<_> = frozen
-        .iter()
-        .filter(|path| !is_thawed(path))
-        .map(PathBuf::as_path)
-        .filter_map(Path::to_str)
-        .collect();
+    let frozen: Vec<_> =
+        frozen_in_project().map(|name| root.join(name)).filter(|path| !is_thawed(path)).collect();
     let deadline = Instant::now() + PATIENCE;
-    let changed = |range: &String| {
-        let words =
-            [&["diff", "--name-only", "--no-renames", "--end-of-options", range, "--"], frozen.as_slice()]
-                .concat();
+    // `diff-tree` reads no file of the work tree, and so runs no filter.
+    let changed = |(how, from, to): (&str, String, String)| {
+        let words = ["diff-tree", how, "-r", "--name-only", "--end-of-options", &from, &to, "--"];
+        let words: Vec<_> = words.into_iter().chain(frozen.iter().filter_map(|path| path.to_str())).collect();
         let listed = git::ask_by(deadline, &folder, &git::outside_of(root), &words)?;
-        String::from_utf8_lossy(&listed).lines().next().map(str::to_owned)
+        String::from_utf8_lossy(&listed).lines().next().map(|file| format!("{file}, which is obeyed outside"))
     };
-    ranges.iter().find_map(changed)
+    // A branch that is only on the remote is made from it.
+    let or_remotes = |(how, from, to): (&'static str, String, String)| {
+        let is_known = || {
+            git::ask_by(
+                deadline,
+                &folder,
+                &git::outside_of(root),
+                &["rev-parse", "-q", "--verify", "--end-of-options", &to],
+            )
+        };
+        let is_remote = matches!(subcommand.as_str(), "switch" | "checkout")
+            && is_known().is_some_and(|id| id.is_empty());
+        (how, from, if is_remote { format!("origin/{to}") } else { to })
+    };
+    differences(subcommand, rest, &operands).into_iter().map(or_remotes).find_map(changed)
 }
 
-/// The differences that a command brings into the work tree, as `git diff` names them.
-fn ranges(words: &[String]) -> Option<Vec<String>> {
-    let [_, subcommand, rest @ ..] = words else { return None };
-    let has = |options: &[&str]| rest.iter().any(|word| options.contains(&word.as_str()));
-    let before = [subcommand].into_iter().chain(rest);
-    let operands = rest.iter().zip(before).filter(|(word, before)| {
-        (*word == "-" || !word.starts_with('-')) && !WITH_VALUE.contains(&before.as_str())
-    });
-    let operands: Vec<_> = operands.map(|(word, _)| if word == "-" { "@{-1}" } else { word }).collect();
-    Some(match (subcommand.as_str(), operands.as_slice()) {
-        _ if has(&["--"]) => return None,
-        // A branch that is only on the remote is made from it.
-        ("switch" | "checkout", [commit]) => {
-            vec![format!("HEAD..{commit}"), format!("HEAD..origin/{commit}")]
-        }
-        ("rebase", [commit, ..]) => vec![format!("HEAD..{commit}")],
-        ("reset", [commit]) if has(&["--hard", "--keep", "--merge"]) => vec![format!("HEAD..{commit}")],
-        ("merge", commits) => commits.iter().map(|commit| format!("HEAD...{commit}")).collect(),
-        ("pull", [remote, branch]) => vec![format!("HEAD...{remote}/{branch}")],
-        ("pull", _) => vec!["HEAD...@{upstream}".to_owned()],
-        ("cherry-pick" | "revert", commits) => {
-            let range = |commit: &&str| {
-                if commit.contains("..") { (*commit).to_owned() } else { format!("{commit}^!") }
-            };
-            commits.iter().map(range).collect()
-        }
-        _ => return None,
-    })
+fn operands(words: &[String]) -> Vec<&str> {
+    let before = [""].into_iter().chain(words.iter().map(String::as_str));
+    let is_operand = |(word, before): &(&String, &str)| {
+        (*word == "-" || !word.starts_with('-')) && !WITH_VALUE.contains(before)
+    };
+    words
+        .iter()
+        .zip(before)
+        .filter(is_operand)
+        .map(|(word, _)| if word == "-" { "@{-1}" } else { word })
+        .collect()
+}
+
+/// What a subcommand brings into the work tree: how two commits are compared, and those.
+fn differences(subcommand: &str, words: &[String], operands: &[&str]) -> Vec<(&'static str, String, String)> {
+    let has = |options: &[&str]| words.iter().any(|word| options.contains(&word.as_str()));
+    let between = |from: &str, to: &str| ("--no-renames", from.to_owned(), to.to_owned());
+    let merged = |commit: &str| ("--merge-base", "HEAD".to_owned(), commit.to_owned());
+    let picked = |commit: &&str| match commit.split_once("..") {
+        Some((from, to)) => between(from, to),
+        None => between(&format!("{commit}^"), commit),
+    };
+    match (subcommand, operands) {
+        _ if has(&["--"]) => Vec::new(),
+        ("switch" | "checkout", [commit]) | ("rebase", [commit, ..]) => vec![between("HEAD", commit)],
+        ("reset", [commit]) if has(&["--hard", "--keep", "--merge"]) => vec![between("HEAD", commit)],
+        ("merge", commits) => commits.iter().map(|commit| merged(commit)).collect(),
+        ("pull", [remote, branch]) => vec![merged(&format!("{remote}/{branch}"))],
+        ("pull", _) => vec![merged("@{upstream}")],
+        ("cherry-pick" | "revert", commits) => commits.iter().map(picked).collect(),
+        _ => Vec::new(),
+    }
 }

@@ -29,12 +29,8 @@ fn need(book: &Rulebook, command: &Command) -> Option<String> {
     if is_listed(command) {
         return Some(format!("{} needs them", command.label()));
     }
-    if let Some(file) = super::checkouts::frozen_file(book, command) {
-        return Some(format!(
-            "{} would change {}, which is obeyed outside",
-            command.label(),
-            text::clip(&file, 120)
-        ));
+    if let Some(what) = super::checkouts::need(book, command) {
+        return Some(format!("{} would change {}", command.label(), text::clip(&what, 160)));
     }
     // A write that would not be held anyway is tried inside, which may allow it.
     let is_out_of_reach = |touch: &&Touch| {

@@ -121,7 +121,7 @@ impl Repositories {
             let may_list = SIGNS.iter().any(|sign| memchr::memmem::find(&bytes, sign).is_some());
             // A named pipe in the place of one of its files would keep git waiting.
             let git = || {
-                Git::users(tree).search(&self.search).by(std::time::Instant::now() + Duration::from_secs(10))
+                Git::users(tree).search(&self.search).by(std::time::Instant::now() + Duration::from_secs(3))
             };
             let Ok(names) = (if may_list { git().submodules() } else { Ok(Vec::new()) }) else {
                 return Vec::new();

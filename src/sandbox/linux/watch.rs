@@ -137,7 +137,7 @@ impl<'a> Watch<'a> {
             self.tell(control, false);
             if word == [STARTING] {
                 (self.sleepers, self.is_starting, self.set_aside) = (None, true, 0);
-                self.private_folders().for_each(mounts::refresh);
+                self.layout().paths(|access| *access == Access::Scratch).for_each(mounts::refresh);
             }
             if self.plan.takes_commands && self.set_aside >= MAX_SET_ASIDE {
                 return false;
@@ -166,6 +166,8 @@ impl<'a> Watch<'a> {
         while rustix::io::read(events, &mut [0; 4096]).is_ok() {}
         let around =
             self.paths.keys().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()));
+        // A shared folder changes all the time, and the timer serves for it.
+        let around = around.filter(|folder| self.layout().is_opened(folder) || !self.plan.takes_commands);
         let copies: Vec<_> = (0..self.layout().copied.len()).map(copies::folder).collect();
         for folder in around.chain(copies.iter().map(PathBuf::as_path)).collect::<BTreeSet<_>>() {
             let _ = inotify::add_watch(
@@ -178,14 +180,6 @@ impl<'a> Watch<'a> {
 
     fn layout(&self) -> &'a Layout {
         &self.plan.layout
-    }
-
-    /// The folders of hooks, which are overlays on the real ones.
-    fn private_folders(&self) -> impl Iterator<Item = &Path> {
-        let layout = self.layout();
-        layout
-            .paths(|access| *access == Access::Scratch)
-            .filter(|path| !layout.caches.iter().any(|cache| cache == path))
     }
 
     fn sleepers_now(&self) -> Option<Sleepers> {

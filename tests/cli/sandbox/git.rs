@@ -124,6 +124,9 @@ fn a_checkout_that_would_change_a_frozen_file_is_held_or_told() {
         let asked = user.hook(&user.payload("PreToolUse", command));
         assert!(format!("{asked:?}").contains("would change .husky/pre-push"), "{asked:#?}");
     }
+    user.outside("git worktree add -q --detach ~/beside").ok();
+    user.hook(&user.payload("PreToolUse", "git worktree remove ~/beside"))
+        .exits(2, "runs outside the sandbox");
     user.runs("git switch -q plain && git switch -qc new").ok();
     user.rig.write("script", "git switch -q hooks");
     user.runs("sh script").exits(0, ".husky/pre-push # outside-sandbox`");

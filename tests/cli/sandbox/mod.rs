@@ -12,6 +12,7 @@ mod limits;
 mod network;
 mod ports;
 mod processes;
+mod projects;
 mod servers;
 mod tools;
 
