@@ -37,6 +37,12 @@ fn common_folder(entry: &Path, has_moved: impl Fn(&Path) -> bool) -> Option<Path
     (named == entry || has_moved(&named)).then(|| common.to_owned())
 }
 
+/// The git folder that git would use in `tree`, whoever says so.
+pub fn git_folder(tree: &Path) -> Option<PathBuf> {
+    let entry = tree.join(".git");
+    if entry.is_dir() { Some(paths::real(&entry)) } else { named_in(&entry, "gitdir: ", tree) }
+}
+
 /// The work tree that one of a repository's `worktrees` folders says it is for.
 pub fn linked_tree(own: &Path) -> Option<PathBuf> {
     Some(named_in(&own.join("gitdir"), "", own)?.parent()?.to_owned())

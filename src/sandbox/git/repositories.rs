@@ -94,8 +94,7 @@ impl Repositories {
     fn walk(&mut self, mut trees: Vec<PathBuf>, visit: &mut dyn FnMut(&Path)) {
         let (mut seen_trees, mut seen) = (BTreeSet::new(), BTreeSet::new());
         while let Some(tree) = trees.pop() {
-            let own = Some(paths::real(&repository::git_folder(&tree)))
-                .filter(|own| own.is_dir() && seen_trees.insert(tree.clone()));
+            let own = repository::git_folder(&tree).filter(|_| seen_trees.insert(tree.clone()));
             let mut folders: Vec<_> = own.iter().cloned().collect();
             while let Some(folder) = folders.pop() {
                 if seen.insert(folder.clone()) {

@@ -46,8 +46,7 @@ pub fn register(root: &Path) -> PathBuf {
 pub fn linked_trees(places: &Places, root: &Path) -> Vec<PathBuf> {
     let listed = files::list(&register(root)).unwrap_or_default();
     let tree_of = |own: &PathBuf| {
-        repository::linked_tree(own)
-            .filter(|tree| paths::real(&repository::git_folder(tree)) == paths::real(own))
+        repository::linked_tree(own).filter(|tree| repository::git_folder(tree) == Some(paths::real(own)))
     };
     let is_other = |tree: &PathBuf| {
         let is_setting =
