@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd as _;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
@@ -38,13 +39,13 @@ pub fn python_environment(users: &Path, tree: &Path) -> Option<PathBuf> {
     names.into_iter().find(|name| tree.join(name).join(OF_ENVIRONMENT).is_file()).map(|name| users.join(name))
 }
 
-/// Copies whatever of the folder `from` is missing at `to`, which is in the copy. No link there is followed,
-/// since a builder may have made it.
+/// Copies whatever of the folder `from` is missing at `to`, which is in the copy. No link is followed on
+/// either side: an agent may have made it, to have a file of the user's read or written from outside the sandbox.
 pub fn fill(from: &Path, to: &Path) -> Result<(), FileError> {
     if !to.parent().is_some_and(|folder| folder.is_dir() && paths::real(folder) == folder) {
         return Ok(());
     }
-    let mut unread = vec![(paths::real(from), to.to_owned())];
+    let mut unread = vec![(from.to_owned(), to.to_owned())];
     while let Some((from, to)) = unread.pop() {
         // What the user cannot read, or has just removed, is only missing.
         let Ok(kind) = from.symlink_metadata().map(|meta| meta.file_type()) else { continue };
@@ -67,7 +68,12 @@ fn copy(from: &Path, to: &Path, kind: fs::FileType) -> io::Result<()> {
     } else if kind.is_symlink() {
         return symlink(from.read_link()?, to);
     }
-    let Some(mut original) = kind.is_file().then(|| File::open(from).ok()).flatten() else { return Ok(()) };
+    // A folder above it could have been swapped for a link since it was listed.
+    let is_there =
+        |file: &File| fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).is_ok_and(|at| at == from);
+    let Some(mut original) = kind.is_file().then(|| File::open(from).ok()).flatten().filter(is_there) else {
+        return Ok(());
+    };
     let (meta, mut new) = (original.metadata()?, File::create_new(to)?);
     io::copy(&mut original, &mut new)?;
     new.set_permissions(meta.permissions())?;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::record::whole_id;
+use super::registries::Registries;
 use super::source::Source;
 use super::submodules::Submodule;
 use super::workers::{self, Wanted};
-use super::{WorkError, registries, rules, set_up};
+use super::{WorkError, rules, set_up};
 use crate::core::config::Setup;
 use crate::core::home::Home;
 use crate::core::log::task::{
@@ -91,7 +92,12 @@ impl TaskOrder {
             true => commands,
             false => workers::resolve_checks(commands, Role::SetUp, &around)?,
         };
-        let hosts = [registries::hosts(&setup.places), self.set_up_hosts].concat();
+        let Registries { open, mut unvouched } = Registries::of(&setup.places);
+        let is_opened = |host: &String| {
+            self.set_up_hosts.iter().any(|own| host == own || host.starts_with(&format!("{own}:")))
+        };
+        unvouched.retain(|host| !commands.is_empty() && !is_opened(host));
+        let hosts = [open, self.set_up_hosts].concat();
         let set_up = (!commands.is_empty()).then_some(SetUp { commands, proposed, hosts });
         let builder = self.builder.resolve(Role::Builder, &around, None)?;
         let reviewer = self.reviewer.resolve(Role::Reviewer, &around, Some(builder.kind))?;
@@ -121,7 +127,12 @@ impl TaskOrder {
         let configured = setup.config.log_root.as_ref().map(|_| setup.log_root());
         let root = named_root.or(configured).unwrap_or_else(|| home.root().join("events"));
         let place = Place { root, project: setup.project_id(), session: new_id(self.id, home)? };
-        let warnings = warnings(&spec, &goal, &submodules);
+        let mut warnings = warnings(&spec, &goal, &submodules);
+        warnings.extend(unvouched.iter().map(|host| {
+            format!(
+                "the project names a registry that your own settings do not; `--setup-host {host}` opens it"
+            )
+        }));
         Ok(Plan { folder: folder(home, &place.session, &spec)?, spec, warnings, place, setup })
     }
 

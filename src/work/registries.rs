@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use url::Url;
 
-use crate::core::model::hosts::{Host, HostClass};
 use crate::core::util::files;
 use crate::core::util::paths::Places;
 use crate::sandbox::without_logins_in_addresses;
@@ -21,21 +20,39 @@ pub fn variables() -> impl Iterator<Item = (String, String)> {
     listed("variable").filter_map(move |name| Some((name.to_owned(), value(name)?)))
 }
 
-/// The public registries, and those that the user and the project name. A project may come from anyone, so
-/// it cannot open this machine or a private network by naming it.
-pub fn hosts(places: &Places) -> Vec<String> {
-    let mut named: Vec<_> = variables().flat_map(|(_, value)| addresses(&value)).collect();
-    for file in listed("file") {
-        let path =
-            file.strip_prefix("~/").map_or_else(|| places.project.join(file), |own| places.in_home(own));
-        let is_public = |url: &Url| {
-            url.host_str().and_then(Host::parse).is_some_and(|it| it.class() == HostClass::Public)
+/// As a sandbox's list of hosts has them.
+pub struct Registries {
+    /// The public ones, and those that the user's settings know.
+    pub open: Vec<String>,
+    /// Those that only the project names. A project may come from anyone, and a builder could send its
+    /// sign-in to a host of the project's choosing.
+    pub unvouched: Vec<String>,
+}
+
+impl Registries {
+    pub fn of(places: &Places) -> Self {
+        let texts = |is_users: bool| {
+            let named = listed("file").filter(move |file| file.starts_with(['~', '/']) == is_users);
+            let place = |file: &str| {
+                file.strip_prefix("~/").map_or_else(|| places.project.join(file), |own| places.in_home(own))
+            };
+            named.filter_map(move |file| files::ordinary_text(&place(file)))
         };
-        let found = named_in(&files::ordinary_text(&path).unwrap_or_default());
-        named.extend(found.into_iter().filter(|url| file.starts_with(['~', '/']) || is_public(url)));
+        let users: Vec<_> = texts(true).collect();
+        let named = variables()
+            .flat_map(|(_, value)| addresses(&value))
+            .chain(users.iter().flat_map(|text| named_in(text)));
+        let mut open: BTreeSet<_> = named.filter_map(|url| destination(&url)).collect();
+        open.extend(listed("host").map(|host| format!("{host}:443")));
+        let mut unvouched = BTreeSet::new();
+        for url in texts(false).flat_map(|text| named_in(&text)) {
+            // As npm's settings have a login for it.
+            let login = format!("//{}/", url.authority());
+            let is_known = users.iter().flat_map(|text| text.lines()).any(|line| line.starts_with(&login));
+            if is_known { &mut open } else { &mut unvouched }.extend(destination(&url));
+        }
+        Self { unvouched: unvouched.difference(&open).cloned().collect(), open: open.into_iter().collect() }
     }
-    let public = listed("host").map(|host| format!("{host}:443"));
-    public.chain(named.iter().filter_map(destination)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// An address as a sandbox's list of hosts has it.

@@ -56,6 +56,12 @@ impl Source {
         Ok(items(&listed).map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
     }
 
+    /// Whether a file did not come with the repository, not even through a link or a submodule.
+    pub fn is_users_own(&self, path: &Path) -> bool {
+        let (full, untracked) = (self.root.join(path), self.untracked().unwrap_or_default());
+        paths::real(&full) == full && untracked.iter().any(|own| path.starts_with(own))
+    }
+
     /// The machine that Git's SSH takes a host's name for. Nothing is contacted.
     pub fn ssh_host(&self, name: &str) -> Option<String> {
         let chosen =

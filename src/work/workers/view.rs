@@ -48,11 +48,16 @@ impl Site<'_> {
         if let Some(path) = self.python() {
             sandbox.keep(path);
         }
-        if role == Role::Reviewer {
-            // Its own code is the user's, and so are the packages which that code loads.
-            for path in &self.copy.installed {
-                sandbox.read(root.join(path));
+        for path in self.copy.installed.iter().map(|path| root.join(path)) {
+            match paths::real(&path) {
+                // A link to packages elsewhere is copied as a link.
+                real if real != path && installed::is_made_by_installer(&real) => drop(sandbox.keep(real)),
+                // A reviewer's own code is the user's, and so are the packages which that code loads.
+                real if real == path && role == Role::Reviewer => drop(sandbox.read(real)),
+                _ => {}
             }
+        }
+        if role == Role::Reviewer {
             sandbox.read(copy);
             return Ok(copy.clone());
         }

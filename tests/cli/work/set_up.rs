@@ -133,7 +133,7 @@ fn set_up_reaches_its_hosts_and_the_checks_do_not() {
     site.task(FIX, APPROVE, &["--task", "../task.json", "--verify", &shell(&format!("! {reach}"))]).ok();
     site.write(".npmrc", format!("registry={url}\n"));
     site.sh("git add .; git commit -qm Registry");
-    site.task(FIX, APPROVE, &["--setup", &reach]).exits(1, "failed before");
+    site.task(FIX, APPROVE, &["--setup", &reach]).exits(1, "that your own settings do not");
 }
 
 #[test]
@@ -149,4 +149,17 @@ fn submodules_have_their_files_and_cannot_be_changed() {
     site.task("echo x > lib/src/a.txt", APPROVE, &["--allow", "."]).exits(1, "a submodule");
     site.sh("git submodule -q deinit -f lib");
     site.build(FIX).exits(0, "the submodule lib is empty");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_link_among_the_installed_packages_opens_nothing() {
+    let site = Site::new();
+    site.sh("ln -s ~/.lodestar/keys node_modules; mkdir .venv; touch .venv/pyvenv.cfg; ln -s ~/.lodestar/keys .venv/keys");
+    let look = "ls .venv/pyvenv.cfg node_modules/alice.key .venv/keys/alice.key 2>/dev/null || true";
+    site.build(&format!("({look}) > src/seen; {FIX}")).ok();
+    assert_eq!(
+        (site.candidate("show HEAD:src/seen").as_str(), site.sh(look).lines().count()),
+        (".venv/pyvenv.cfg", 3)
+    );
 }

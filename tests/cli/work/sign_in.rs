@@ -40,6 +40,8 @@ fn a_key_goes_only_to_the_gateway_that_the_user_chose() {
     site.write(".claude/settings.json", gateway("teams"));
     site.sh("git add .; git commit -qm Gateway");
     start(&site, "claude", &key).exits(1, "your key would go there");
+    site.sh("git mv .claude shared; ln -s shared .claude; git add .; git commit -qm Link");
+    start(&site, "claude", &key).exits(1, "your key would go there");
     let trusted = json!({"projects": {site.dir.to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
     site.write(site.home.join(".claude.json"), trusted);
     assert_eq!(given(&site, "claude", &key).1, json!(["teams.example:443"]));

@@ -1,6 +1,9 @@
 //! How an agent reaches its model, as the user has set that up: in variables, in the agent's settings, or
 //! with a cloud's own tools. A key is given only together with the address that it is meant for.
 
+mod clouds;
+mod providers;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -19,12 +22,12 @@ use crate::proxy::environment::matches_any;
 use crate::work::WorkError;
 use crate::work::registries::destination;
 use crate::work::source::Source;
+use clouds::GOOGLES_LOGIN;
 
 /// Claude Code's setting for a command that prints its key, and the variable that takes the key inside.
 const HELPER: &str = "apiKeyHelper";
 const HELPED: &str = "LODESTAR_MODEL_KEY";
 const MANAGED: &str = "/etc/claude-code/managed-settings.json";
-const GOOGLES_LOGIN: &str = ".config/gcloud/application_default_credentials.json";
 
 pub struct SignIn {
     agent: &'static Agent,
@@ -33,13 +36,6 @@ pub struct SignIn {
     variables: BTreeMap<String, String>,
     /// Its settings, the project's over the user's.
     settings: Map<String, Value>,
-}
-
-/// A model service that the settings name.
-struct Provider {
-    url: Option<String>,
-    /// The variables that hold its keys.
-    keys: Vec<String>,
 }
 
 impl SignIn {
@@ -83,7 +79,7 @@ impl SignIn {
         {
             let path = Path::new(".claude").join(name);
             let settings = read(&root.join(&path));
-            if is_trusted || !source.tracks(&path) {
+            if is_trusted || (root.join(&path).exists() && source.is_users_own(&path)) {
                 self.add(settings);
             } else if variables_in(&settings).any(|(name, _)| chooses(&name)) {
                 return Err(format!(
@@ -133,16 +129,6 @@ impl SignIn {
         self.places.in_home(self.agent.login)
     }
 
-    fn googles_login(&self) -> PathBuf {
-        let named = |name: &str| self.variables.get(name).map(PathBuf::from);
-        let moved = named("CLOUDSDK_CONFIG")
-            .zip(Path::new(GOOGLES_LOGIN).file_name())
-            .map(|(to, name)| to.join(name));
-        named("GOOGLE_APPLICATION_CREDENTIALS")
-            .or(moved)
-            .unwrap_or_else(|| self.places.user_home.join(GOOGLES_LOGIN))
-    }
-
     fn has_key(&self) -> bool {
         self.service().keys.iter().any(|name| self.variables.contains_key(*name))
     }
@@ -159,62 +145,6 @@ impl SignIn {
             return Ok(());
         }
         Err(format!("sign in with it, or set {}", service.keys.join(" or ")))
-    }
-
-    /// The variables that hold the keys of the providers which the settings name.
-    pub fn provider_keys(&self) -> Vec<String> {
-        self.providers().into_iter().flat_map(|provider| provider.keys).collect()
-    }
-
-    fn providers(&self) -> Vec<Provider> {
-        let text = |value: &Value, pointer: &str| Some(value.pointer(pointer)?.as_str()?.to_owned());
-        let chosen =
-            self.text("/model_provider").and_then(|name| self.settings.get("model_providers")?.get(name));
-        let codex = chosen.map(|own| {
-            let headers =
-                own.get("env_http_headers").and_then(Value::as_object).into_iter().flat_map(Map::values);
-            let keys = own.get("env_key").into_iter().chain(headers).filter_map(|name| text(name, ""));
-            Provider { url: text(own, "/base_url"), keys: keys.collect() }
-        });
-        let plain = ["/openai_base_url", "/chatgpt_base_url"].into_iter().filter_map(|key| self.text(key));
-        let plain = plain.map(|url| Provider { url: Some(url.to_owned()), keys: Vec::new() });
-        let opencode =
-            self.settings.get("provider").and_then(Value::as_object).into_iter().flatten().map(|(_, own)| {
-                let key = text(own, "/options/apiKey");
-                let key = key.and_then(|key| Some(key.strip_prefix("{env:")?.strip_suffix('}')?.to_owned()));
-                Provider {
-                    url: text(own, "/options/baseURL").map(|url| self.filled(&url)),
-                    keys: key.into_iter().collect(),
-                }
-            });
-        codex.into_iter().chain(plain).chain(opencode).collect()
-    }
-
-    /// OpenCode's settings can take a value from a variable or a file, neither of which is there inside.
-    fn filled(&self, text: &str) -> String {
-        let Some((before, (named, after))) =
-            text.split_once('{').and_then(|(it, rest)| Some((it, rest.split_once('}')?)))
-        else {
-            return text.to_owned();
-        };
-        let value = match named.split_once(':') {
-            Some(("env", name)) => self.variables.get(name).cloned(),
-            Some(("file", path)) => {
-                let beside = self.places.in_home(self.agent.settings).with_file_name(path);
-                let path = path.strip_prefix("~/").map_or(beside, |own| self.places.user_home.join(own));
-                files::ordinary_text(&path).map(|text| text.trim().to_owned())
-            }
-            _ => None,
-        };
-        [before, &value.unwrap_or_else(|| format!("{{{named}}}")), &self.filled(after)].concat()
-    }
-
-    fn fill(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.filled(text),
-            Value::Object(members) => members.values_mut().for_each(|inner| self.fill(inner)),
-            _ => {}
-        }
     }
 
     /// Puts the sign-in in the private home and in `how`, and returns the settings that choose a model.
@@ -280,35 +210,6 @@ impl SignIn {
         let [before, names, after] = [(); 3].map(|()| parts.next().unwrap_or_default());
         let value = names.split('|').find_map(|name| self.variables.get(name)).map(String::as_str);
         [before, value.or(names.rsplit('|').next()).unwrap_or_default(), after].concat()
-    }
-
-    fn aws_file(&self, name: &str) -> PathBuf {
-        let variable = if name == "config" { "AWS_CONFIG_FILE" } else { "AWS_SHARED_CREDENTIALS_FILE" };
-        self.variables
-            .get(variable)
-            .map_or_else(|| self.places.user_home.join(".aws").join(name), PathBuf::from)
-    }
-
-    /// Only the chosen profile's keys are given. One that has none of its own, as with single sign-on or a
-    /// role, gets them from AWS's command.
-    fn add_aws_profile(&mut self) -> Result<(), WorkError> {
-        let profile = self.variables.get("AWS_PROFILE").map_or("default", String::as_str).to_owned();
-        for file in ["credentials", "config"] {
-            let text = format!("\n{}", files::ordinary_text(&self.aws_file(file)).unwrap_or_default());
-            let sections = text.split("\n[").filter_map(|section| section.split_once(']'));
-            let own = sections.filter(|(name, _)| name.trim().trim_start_matches("profile ") == profile);
-            for (name, value) in own.flat_map(|(_, lines)| assignments(lines)) {
-                let name = if name == "region" { "AWS_REGION".to_owned() } else { name.to_uppercase() };
-                self.variables.entry(name).or_insert(value);
-            }
-        }
-        if !self.has_key() {
-            let mut aws = Command::new("aws");
-            aws.args(["configure", "export-credentials", "--format", "env-no-export", "--profile", &profile]);
-            let printed = self.output_of(&mut aws, "`aws configure export-credentials`")?;
-            self.variables.extend(assignments(&printed));
-        }
-        Ok(())
     }
 
     /// Runs a command of the user's, outside the sandbox and never in the copy.
