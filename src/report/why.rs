@@ -55,11 +55,22 @@ pub fn find(logs: &Logs, typed: &str) -> Result<(Place, ActionId), LogError> {
     Ok(by_prefix("action", typed, found, |(id, _)| id)?.1)
 }
 
+/// The text of a shell call.
+pub fn command_of(place: &Place, action: &ActionId) -> Option<String> {
+    let arguments = ContentReader::new(place).json(&decision_on(place, action).ok()??.arguments).ok()?;
+    Some(arguments.node().get_text("command")?.into_owned())
+}
+
+fn decision_on(place: &Place, action: &ActionId) -> Result<Option<Box<Decided>>, LogError> {
+    let mut found = actions_in(place, action.as_str())?.into_iter().filter(|found| found.action == *action);
+    Ok(found.find_map(|found| found.decided))
+}
+
 /// An id of an action, or of its request.
 struct Named {
     id: String,
     action: ActionId,
-    cause: Option<ActionId>,
+    decided: Option<Box<Decided>>,
 }
 
 /// Only the lines that have the id are parsed, so that looking through many sessions stays quick.
@@ -70,11 +81,13 @@ fn actions_in(place: &Place, typed: &str) -> Result<Vec<Named>, LogError> {
         let line = line.at("read", &path)?;
         let record = finder.find(&line).and_then(|_| Reader::record_at(place, offset).ok());
         found.extend(record.and_then(|record| match record.event {
-            Event::Decided(call) => {
-                Some(Named { id: call.action.to_string(), action: call.action, cause: call.cause })
-            }
+            Event::Decided(call) => Some(Named {
+                id: call.action.to_string(),
+                action: call.action.clone(),
+                decided: Some(Box::new(call)),
+            }),
             Event::Requested(held) => {
-                Some(Named { id: held.request.to_string(), action: held.action, cause: None })
+                Some(Named { id: held.request.to_string(), action: held.action, decided: None })
             }
             _ => None,
         }));
@@ -152,10 +165,7 @@ impl Why {
 
 fn gather(place: &Place, action: &ActionId, ledger: &mut Ledger) -> Result<Gathered, LogError> {
     let (mut reader, mut gathered) = (Reader::open(place)?, Gathered::default());
-    let cause = actions_in(place, action.as_str())?
-        .into_iter()
-        .find(|found| found.action == *action)
-        .and_then(|found| found.cause);
+    let cause = decision_on(place, action)?.and_then(|decided| decided.cause);
     let is_related = |other: &Decided| {
         other.action == *action
             || other.cause.as_ref() == Some(action)

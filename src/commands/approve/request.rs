@@ -19,6 +19,7 @@ use crate::core::session::Pending;
 use crate::core::shell;
 use crate::core::util::json::Json;
 use crate::core::util::text;
+use crate::report::why;
 use crate::work::evidence::Evidence;
 
 #[derive(Serialize)]
@@ -32,6 +33,11 @@ pub struct RequestView {
     machine: Option<ActorId>,
     tool: ToolName,
     arguments: Json,
+    /// For an effect, the action whose command had it, and that command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<ActionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caused_by: Option<String>,
     /// What a shell call would run.
     commands: Vec<Graded>,
     /// Where its pushes go.
@@ -69,6 +75,8 @@ impl RequestView {
             tool: request.call.tool.clone(),
             commands: commands(&request.call.tool, &arguments, request.folder.as_ref())?,
             arguments,
+            cause: request.cause.clone(),
+            caused_by: request.cause.as_ref().and_then(|cause| why::command_of(&pending.place, cause)),
             pushes: request.pushes.clone(),
             masked: request.masked,
             cwd: request.call.cwd.clone(),
@@ -108,6 +116,7 @@ impl RequestView {
         ui.fields(self.task.iter().map(|task| ("goal", task.goal.clone())))?;
         ui.fields([("arguments", self.arguments.node().pretty())])?;
         script::render(ui, &self.commands)?;
+        ui.fields(self.caused_by.iter().map(|command| ("caused by", text::clip(command, 400).into_owned())))?;
         ui.fields(self.pushes.iter().map(|push| ("pushes", push.clone())))?;
         ui.fields(
             self.masked

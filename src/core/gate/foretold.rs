@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Facts, Moment, Pushes, Rulebook};
+use crate::core::firewall::provenance::package_links;
 use crate::core::log::{Event, Reader};
 use crate::core::model::hosts::Egress;
 use crate::core::model::{BuiltinRule, Effect, EffectTool, Finding, Forecast, Stage, ToolName};
@@ -23,10 +24,13 @@ pub(super) fn forecasts(book: &Rulebook, facts: &Facts, pushes: &Pushes) -> Vec<
     all.filter(is_clean).take(MAX_FORECASTS).collect()
 }
 
+/// Only those that provenance has judged. A link among some program's arguments could have been read anywhere.
 fn hosts(facts: &Facts) -> impl Iterator<Item = Forecast> {
-    facts.hosts.iter().map(|contact| Forecast {
+    let commands = facts.shell.iter().flat_map(|shell| &shell.script.commands);
+    let registries = commands.flat_map(package_links).flat_map(|link| link.hosts());
+    facts.hosts.iter().map(|contact| contact.host.clone()).chain(registries).map(|host| Forecast {
         tool: EffectTool::Connect.into(),
-        arguments: Map::from_iter([("host".to_owned(), contact.host.as_str().into())]),
+        arguments: Map::from_iter([("host".to_owned(), host.as_str().into())]),
     })
 }
 

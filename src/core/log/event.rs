@@ -396,6 +396,9 @@ pub struct TurnEnded {
 pub struct Requested {
     pub request: RequestId,
     pub action: ActionId,
+    /// For an effect, the action whose command had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<ActionId>,
     pub call: Fingerprint,
     pub arguments: Content,
     /// Whether secrets in `arguments` are masked. The fingerprint covers the real ones.

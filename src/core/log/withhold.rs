@@ -162,6 +162,7 @@ fn withhold_request(requested: &mut Requested) {
         folder,
         request: _,
         action: _,
+        cause: _,
         call: _,
         grade: _,
         approvers: _,

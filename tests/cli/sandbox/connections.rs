@@ -267,6 +267,7 @@ fn a_commands_permit_serves_the_hosts_that_it_names_and_no_others() {
         runs("false && curl https://named.example; python3 dial.py named.example:443 other.example:443");
     assert_eq!(ran.out, "echo no\n");
     ran.exits(0, "other.example:443, which is not a known host");
+    assert!(user.waiting()[0]["caused_by"].as_str().unwrap().starts_with("false && curl"));
     let cause = user.recorded("action.decided")[0]["action"].clone();
     assert!(user.effects().iter().all(|effect| effect["cause"] == cause));
     let story = user.outside(&format!("lodestar why {}", cause.as_str().unwrap())).ok();

@@ -121,7 +121,7 @@ pub fn moves_money(tool: &ToolName, arguments: Node) -> bool {
 }
 
 /// An installer is local work, but a package or a registry that it is given by URL is fetched.
-fn package_links(command: &Command) -> Vec<shell::Target> {
+pub fn package_links(command: &Command) -> Vec<shell::Target> {
     let installs = packages::installs(command);
     let words = command.words.iter().filter(|_| installs);
     let urls = words.flat_map(|word| urls_in(word).filter_map(|span| word.get(span)));

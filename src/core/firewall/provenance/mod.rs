@@ -23,7 +23,7 @@ mod witness;
 pub(super) mod words;
 
 pub use cite::citations;
-pub use demand::moves_money;
+pub use demand::{moves_money, package_links};
 pub(super) use history::History;
 pub use operator::{ProvenanceConfig, Remote, is_well_known};
 pub use user::user_said;

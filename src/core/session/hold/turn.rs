@@ -151,6 +151,7 @@ impl Turn<'_> {
         let requested = Requested {
             request,
             action: hold.action.clone(),
+            cause: hold.call.cause.clone(),
             call: hold.fingerprint.clone(),
             arguments: hold.arguments.clone(),
             masked: hold.masked,
