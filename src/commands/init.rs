@@ -17,16 +17,16 @@ use crate::core::scan::Scanner;
 use crate::core::util::document::Document;
 use crate::hooks::settings::App;
 use crate::setup::doctor::{Check, Standing, damaged, examine};
-use crate::setup::install::{self, Change, Journal, Plan, Removal, Wiring};
+use crate::setup::install::{self, Change, Confinement, Journal, Plan, Removal, Wiring};
 
-/// Govern your agents in every folder: a key, a config, hooks, and your MCP servers wrapped
+/// Govern your agents in every folder: a key, a config, hooks, a sandbox, and your MCP servers wrapped
 ///
 /// Run it once, anywhere. It shows every change first, and running it again mends what is broken.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     clients: ClientArgs,
-    /// Do not ask. A new key then has no passphrase
+    /// Do not ask. A new key then has no passphrase, so it is made only if commands are confined
     #[arg(short, long)]
     yes: bool,
     /// Also give this project a config that is fit to commit, or accept the one that it has
@@ -38,8 +38,14 @@ pub struct Args {
     /// Do not wrap this MCP server, now or later
     #[arg(long, value_name = "SERVER")]
     except: Vec<String>,
+    /// Leave the agents' commands out of the sandbox, now and later. Their calls are still judged
+    #[arg(long)]
+    no_sandbox: bool,
+    /// Take back an earlier --no-sandbox
+    #[arg(long, conflicts_with = "no_sandbox")]
+    sandbox: bool,
     /// Put back the files that `init` changed, so that no folder is governed. Keys and logs stay
-    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except", "project"])]
+    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except", "project", "sandbox", "no_sandbox"])]
     undo: bool,
     #[command(flatten)]
     signer: SignerArgs,
@@ -96,10 +102,17 @@ impl Init<'_> {
         let is_wanted = |app: &App| named.contains(app) || removal.apps.contains(app);
         let apps: Vec<_> = App::ALL.into_iter().filter(is_wanted).collect();
         let rules = self.rules()?;
-        let config = self.plan(&mut plan, &apps, &journal, &rules)?;
-        let needs_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
+        let choice = self.args.sandbox.then_some(true).or(self.args.no_sandbox.then_some(false));
+        let confinement = Confinement::plan(&apps, choice, &self.home, &mut journal, &mut plan)?;
+        let config = self.plan(&mut plan, (&apps, &confinement), &journal, &rules)?;
+        let lacks_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
+        let can_ask = !self.args.yes && ui.can_prompt();
+        let needs_key = lacks_key && (can_ask || confinement.is_whole);
 
         ui.preview(self.args.format, |ui| preview(ui, &rules, &plan, &removal, needs_key))?;
+        for client in &confinement.ended {
+            ui.warn(format_args!("{client}'s commands will no longer be confined"));
+        }
         let is_needed = needs_key
             || rules.iter().any(|rules| rules.unaccepted.is_some())
             || !removal.logs.is_empty()
@@ -114,7 +127,16 @@ impl Init<'_> {
             let sign = |texts: &Texts| self.args.signer.consent(&self.home, &pinned, "init", texts.digest());
             consents.push(unaccepted.as_ref().map(sign).transpose()?.flatten());
         }
-        let key = needs_key.then(|| self.make_key(ui)).transpose()?;
+        if !confinement.ended.is_empty() {
+            self.consent_to_loosen("init --no-sandbox")?;
+        }
+        let key = needs_key.then(|| self.make_key(ui, can_ask, confinement.is_whole)).transpose()?.flatten();
+        if lacks_key && key.is_none() {
+            ui.warn(
+                "no key was made: a command that is not confined could read one that has no passphrase, and \
+                 sign as you. At a terminal, run `lodestar approve keygen --approver NAME --passphrase`",
+            );
+        }
         removal.move_logs(&self.home)?;
         self.apply(journal, &plan)?;
         for (ConfigInForce { path, accepted, .. }, consent) in rules.iter().zip(consents) {
@@ -163,7 +185,7 @@ impl Init<'_> {
     fn plan(
         &self,
         plan: &mut Plan,
-        apps: &[App],
+        (apps, confinement): (&[App], &Confinement),
         journal: &Journal,
         rules: &[ConfigInForce],
     ) -> Result<Config, CommandError> {
@@ -183,7 +205,7 @@ impl Init<'_> {
             except: &journal.except.iter().cloned().collect::<Vec<_>>(),
             hold: Duration::from_millis(config.approval_timeout_ms),
         };
-        apps.iter().try_for_each(|app| wiring.plan(*app, plan))?;
+        apps.iter().try_for_each(|app| wiring.plan(*app, confinement.covers(*app), plan))?;
         Ok(config)
     }
 
@@ -210,19 +232,36 @@ impl Init<'_> {
         if is_agreed { Ok(()) } else { Err(CommandError::failed("nothing was changed")) }
     }
 
-    fn make_key(&self, ui: &mut Ui) -> Result<PathBuf, CommandError> {
+    /// Makes none without a passphrase, unless it `is_out_of_reach` of every command.
+    fn make_key(
+        &self,
+        ui: &mut Ui,
+        can_ask: bool,
+        is_out_of_reach: bool,
+    ) -> Result<Option<PathBuf>, CommandError> {
         let user = || ActorId::lossy(&std::env::var("USER").unwrap_or_else(|_| "approver".to_owned()));
         let name = self.args.signer.approver.clone().unwrap_or_else(user);
-        let passphrase = if !self.args.yes && ui.can_prompt() {
-            ui.note("A passphrase keeps code that the agent writes from approving its own calls.");
+        let passphrase = if can_ask {
+            ui.note(match is_out_of_reach {
+                true => "A passphrase keeps programs outside the sandbox, such as MCP servers, from signing as you.",
+                false => "Not every agent's commands are confined, so no key is made without a passphrase.",
+            });
             passphrase::choose()?
         } else {
             None
         };
+        if passphrase.is_none() && !is_out_of_reach {
+            return Ok(None);
+        }
         let file = NewKey::generate(name.clone(), passphrase).save_and_pin(&self.home, None)?;
         let made = format!("Made {} and pinned it for the approver `{name}`.", file.display());
         ui.preview(self.args.format, |ui| ui.line(made))?;
-        Ok(file)
+        Ok(Some(file))
+    }
+
+    fn consent_to_loosen(&self, how: &str) -> Result<(), CommandError> {
+        let pinned = approvers_in_force(&self.home, Some(&self.home.config()))?;
+        self.args.signer.consent(&self.home, &pinned, how, Digest::default()).map(drop)
     }
 
     fn undo(&self, ui: &mut Ui) -> Result<(), CommandError> {
@@ -233,8 +272,7 @@ impl Init<'_> {
             ui.preview(self.args.format, |ui| show(ui, &plan))?;
             self.confirm(ui)?;
         }
-        let pinned = approvers_in_force(&self.home, Some(&self.home.config()))?;
-        self.args.signer.consent(&self.home, &pinned, "init --undo", Digest::default())?;
+        self.consent_to_loosen("init --undo")?;
         self.apply(journal, &plan)?;
         let outcome = Outcome { changed: changed(&plan), key: None, checks: Vec::new() };
         let sentence = if is_needed { "Undone. Keys and logs were kept." } else { "Nothing to undo." };

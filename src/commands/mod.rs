@@ -41,6 +41,7 @@ use ui::Ui;
 use crate::core::config::{PROJECT_LOG_ROOT, Persistence, Project};
 use crate::core::gate::ASKING;
 use crate::core::home::Home;
+use crate::hooks::shells::takeover;
 use crate::host;
 use crate::sandbox::{self, bridge};
 use crate::team::PostgresClient;
@@ -113,6 +114,7 @@ pub fn main() -> ExitCode {
         }
         Some(host::HOST) => host::serve().map_err(Into::into),
         Some(WATCHER) => watch().map_err(Into::into),
+        Some(takeover::TAKER) => takeover::serve().map_err(Into::into),
         _ => run(ui),
     };
     match result.and_then(|()| Ok(ui.flush()?)) {

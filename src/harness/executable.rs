@@ -94,7 +94,7 @@ fn supervise(
     let serve = setup.map(|setup| broker::prepare(&mut sandbox, &setup)).transpose()?;
     let mut confined = sandbox.write(home.path()).spawn(command, streams)?;
     let entered =
-        |(recorder, serve): (&Recorder, _)| recorder.entered(command, &mut confined.outer_end, serve);
+        |(recorder, serve): (&Recorder, _)| recorder.entered(command, None, &mut confined.outer_end, serve);
     let _broker = cell.recorder.as_ref().zip(serve).map(entered).transpose()?;
     let status = confined.wait(Some(timeout))?;
     drop(confined);

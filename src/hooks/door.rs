@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
 use super::pass::{Conversation, Pass};
+use super::shells::{self, Scripts};
 use super::switches::{self, Owner};
 use super::{Client, once, proxied};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
@@ -93,19 +94,27 @@ impl Hook {
             if let Some(fault) = &fault {
                 return hook.handle_unscannable(setup, &payload, fault);
             }
+            let routed = match &payload.event {
+                Event::Before(used) if hook.confines && used.is_shell(hook.client) => {
+                    shells::route(hook.client, json.node(), used, &setup.home).map_err(unconfinable)?
+                }
+                _ => String::new(),
+            };
+            let with_route = |reply: String| if reply.is_empty() { routed } else { reply };
             let start = payload.project.as_ref().or(payload.cwd.as_ref()).unwrap_or(&setup.cwd);
             let in_project =
                 || switches::read_from(hook.client, &setup.places, start).iter().any(|it| has_hooks(it));
             let may_be_twice =
                 payload.session != PROBE_SESSION && (is_borrowed || (in_project() && has_own()));
             let Some(event) = may_be_twice.then(|| payload.event.digest()).flatten() else {
-                return hook.handle(setup, caller, &payload, Duration::ZERO);
+                return hook.handle(setup, caller, &payload, Duration::ZERO).map(with_route);
             };
             let event = Digest::of(format!("{:?}", (event, &payload.session, &self.config)));
             let name = format!("{} {}", self.client, self.home.is_some());
             once::answer(&setup.home.hook_answers(), event, name, |waited| {
                 hook.handle(setup, caller, &payload, waited)
             })
+            .map(with_route)
         });
         for_client(adapter, &payload, answer)
     }
@@ -173,6 +182,12 @@ impl Hook {
                         sealed(open(setup)?, |session| past.pass_to(session).map(|()| reply).map_err(failed))
                     }
                 }
+            }
+            Event::End => {
+                if let Some(conversation) = self.conversation(&setup, payload, &setup.cwd) {
+                    Conversation::end(&setup.home, conversation.client, &id);
+                }
+                Ok(String::new())
             }
             Event::SettingsChanged => keep_hooks(self.client, &setup),
             Event::Prompt(prompt) => {
@@ -323,7 +338,13 @@ impl Hook {
     fn call(&self, setup: Setup, payload: &Payload, used: &Use) -> Result<(Setup, Call), Box<Refusal>> {
         let cwd = payload.cwd.as_ref().filter(|cwd| cwd.is_absolute()).unwrap_or(&setup.cwd);
         let call = used.call(self.client, cwd).map_err(invalid)?;
-        let call = Call { is_confined: self.confines && call.tool.as_str() == ToolName::SHELL, ..call };
+        let call = match self.confines && call.tool.as_str() == ToolName::SHELL {
+            true => {
+                let arguments = Scripts::of(self.client, &setup.home).original(call.arguments);
+                Call { is_confined: true, arguments, ..call }
+            }
+            false => call,
+        };
         Ok(match proxied::find(self.client, &setup, &call.tool) {
             Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, ..call }),
             None => (setup, call),
@@ -335,7 +356,7 @@ impl Hook {
 fn for_client(adapter: &dyn Adapter, payload: &Payload, answer: Answer) -> Answer {
     match (&payload.event, answer) {
         // Here a refusal would tell the agent to keep working, for ever.
-        (Event::TurnEnd, _) => Ok(String::new()),
+        (Event::TurnEnd | Event::End, _) => Ok(String::new()),
         (Event::Before(_), Err(refusal)) if payload.session != PROBE_SESSION => {
             adapter.refuse(&refusal.to_string()).ok_or(refusal)
         }
@@ -506,6 +527,13 @@ fn invalid(why: impl std::fmt::Display) -> Box<Refusal> {
     let next_step = Some("`lodestar doctor` checks that each hook names the right client.".to_owned());
     let reason = format!("the hook's payload cannot be read: {why}");
     Box::new(Refusal { next_step, ..Refusal::new(RefusalKind::InvalidRequest, reason) })
+}
+
+fn unconfinable(why: String) -> Box<Refusal> {
+    let next_step =
+        Some("Unless the command itself is at fault, a person runs `lodestar doctor` here.".to_owned());
+    let reason = format!("the command would not run in the sandbox: {why}");
+    Box::new(Refusal { next_step, ..Refusal::new(RefusalKind::GuardError, reason) })
 }
 
 fn failed(error: impl std::fmt::Display) -> Box<Refusal> {

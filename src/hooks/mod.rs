@@ -11,6 +11,7 @@ mod past;
 pub mod prefix;
 mod proxied;
 pub mod settings;
+pub mod shells;
 pub mod switches;
 mod tools;
 pub mod variables;

@@ -5,13 +5,15 @@
 //! and a command that finds none is confined. So only the text that was signed runs outside, and only once.
 
 use std::fs;
-use std::io::Write as _;
+use std::io::{Read as _, Write as _};
 use std::os::fd::AsRawFd as _;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::PROBE_SESSION;
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::Permitted;
 use crate::core::home::Home;
@@ -19,11 +21,14 @@ use crate::core::model::{ActionId, Digest, SessionId};
 use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::lineage::Process;
 use crate::core::util::{paths, repository};
+use crate::sandbox::Bounds;
 
 /// The pass that was last taken, which still tells whose conversation it is.
 const LATEST: &str = "latest";
 /// A client may ask its user before it runs a command, and never run it.
 const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
+/// Less than any client waits for the hook that reports a conversation's end.
+const ENDING: Duration = Duration::from_secs(1);
 /// More processes than a client puts between itself and a command.
 const MAX_ANCESTORS: usize = 8;
 
@@ -51,6 +56,10 @@ pub struct Conversation {
     /// Of the sandbox's saved settings. When they change, later commands get a new sandbox.
     settings: Digest,
     pub is_exempt: bool,
+    /// The limits of the client's own sandbox, which this one stands in for.
+    pub bounds: Option<Bounds>,
+    /// The process for whose one command the sandbox is made, and with which it ends.
+    pub only_for: Option<Process>,
 }
 
 impl Conversation {
@@ -70,7 +79,19 @@ impl Conversation {
             repository: repository::tree_around(cwd).filter(is_work).map(Path::to_owned),
             settings: Digest::of(format!("{:?}", (&setup.config.sandbox, &setup.config.protect))),
             is_exempt: false,
+            bounds: None,
+            only_for: None,
         }
+    }
+
+    pub fn only_for(self, process: Process) -> Self {
+        Self { only_for: Some(process), ..self }
+    }
+
+    /// Gives this process's command a sandbox of its own, as the client would have. Some of the folders
+    /// that the client protects are there only while the command runs.
+    pub fn bound(&mut self, bounds: Bounds) {
+        (self.bounds, self.only_for) = (Some(bounds), Some(Process::this()));
     }
 
     /// Its rules. Whatever is recorded under them goes to its session.
@@ -80,7 +101,12 @@ impl Conversation {
             Some(path) => Setup::named(home, project, path),
             None => Setup::found(home, project),
         };
-        Ok(setup?.adjusted(move |config| config.session_id = Some(session.clone())))
+        Ok(setup?.adjusted(move |config| {
+            config.session_id = Some(session.clone());
+            if session.as_str().starts_with(PROBE_SESSION) {
+                config.persistence = Default::default();
+            }
+        }))
     }
 
     /// The socket of the process that keeps its sandbox.
@@ -89,11 +115,17 @@ impl Conversation {
         Ok(SocketPlace { folder: open_folder(home, self.client)?, name })
     }
 
-    /// Has the sandboxes of a conversation end. Each does when its socket has gone.
+    /// Has the sandboxes of a conversation end, and waits a little for that. Each does when its socket has gone.
     pub fn end(home: &Home, client: Process, session: &SessionId) {
         let is_own = |path: &PathBuf| name_of(path).starts_with(&socket_prefix(session));
         for socket in files::list(&home.client(client)).unwrap_or_default().into_iter().filter(is_own) {
-            let _ = files::remove(&socket);
+            // A host that is connected to looks at once, and the connection closes when it has left.
+            let Ok(folder) = open_folder(home, client) else { return };
+            let ending = SocketPlace { folder, name: format!("ending-{}", name_of(&socket)) };
+            let host = fs::rename(&socket, ending.path()).and_then(|()| UnixStream::connect(ending.path()));
+            let _ = fs::remove_file(ending.path());
+            let _ = host
+                .and_then(|mut host| host.set_read_timeout(Some(ENDING)).and_then(|()| host.read(&mut [0])));
         }
     }
 }
@@ -140,16 +172,19 @@ impl Pass {
     }
 
     /// The pass for `command`, which this process was started to run. `session` is the conversation that
-    /// the client names, if it does.
-    pub fn take(home: &Home, command: Option<&str>, session: Option<SessionId>) -> Result<Self, ConfigError> {
-        let ancestors =
-            std::iter::successors(Process::of(std::os::unix::process::parent_id()), |it| it.parent());
-        let folder = ancestors.take(MAX_ANCESTORS).map(|it| home.client(it)).find(|folder| folder.is_dir());
+    /// the client names, if it does. The `client` is looked for among this process's ancestors, unless given.
+    pub fn take(
+        home: &Home,
+        command: Option<&str>,
+        session: Option<SessionId>,
+        client: Option<Process>,
+    ) -> Result<Self, ConfigError> {
+        let folder = client.map(|client| home.client(client)).or_else(|| client_folder(home));
         if let Some(pass) = folder.map(|folder| Self::take_from(&folder, command)).transpose()?.flatten() {
             return Ok(pass);
         }
         // No hook has run for this client.
-        let client = Process::starter("").unwrap_or_else(Process::this);
+        let client = client.or_else(|| Process::starter("")).unwrap_or_else(Process::this);
         let setup = Setup::found(home.clone(), Project::here(home)?)?;
         let session = setup.fixed_session().or(session).unwrap_or_else(SessionId::random);
         let is_exempt = Exemption::covering(home, &setup.cwd).is_some();
@@ -159,6 +194,17 @@ impl Pass {
         });
         pass.leave(home, None)?;
         Ok(pass)
+    }
+
+    /// Whether a hook of `client` has left a pass for `command`.
+    pub fn awaits(home: &Home, client: Process, command: &str) -> bool {
+        let passes = files::list(&home.client(client)).unwrap_or_default();
+        passes.iter().any(|path| name_of(path).starts_with(&pass_prefix(command)))
+    }
+
+    /// Whether this process descends from a client for which a hook has run.
+    pub fn is_client_in_sight(home: &Home) -> bool {
+        client_folder(home).is_some()
     }
 
     fn take_from(folder: &Path, command: Option<&str>) -> Result<Option<Self>, FileError> {
@@ -180,6 +226,12 @@ impl Pass {
         let known = others.filter_map(|path| files::read_json::<Self>(path).ok()?).next();
         Ok(known.map(|pass| Self::general(pass.conversation)))
     }
+}
+
+/// The folder of the nearest of this process's ancestors that has one.
+fn client_folder(home: &Home) -> Option<PathBuf> {
+    let ancestors = std::iter::successors(Process::of(std::os::unix::process::parent_id()), |it| it.parent());
+    ancestors.take(MAX_ANCESTORS).map(|it| home.client(it)).find(|folder| folder.is_dir())
 }
 
 fn pass_prefix(command: &str) -> String {

@@ -2,15 +2,19 @@
 //! commands. That is how its commands are confined. It also reaches two things which hooks do not: the
 //! definitions of a project's own tools, and a conversation in which a project's settings have the hooks off.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Client;
+use super::files::user_file;
 use super::settings::{App, Entry, find_program, sources_from, users_sources};
 use super::switches::{self, Owner};
 use crate::core::config::{Exemption, Project};
 use crate::core::home::Home;
 use crate::core::model::{ServerName, SessionId};
+use crate::core::util::lineage::Process;
+use crate::core::util::paths::Places;
+use crate::sandbox::Bounds;
 
 /// The variable that names the program.
 pub const VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
@@ -26,15 +30,27 @@ pub const CONVERSATION: &str = "CLAUDE_CODE_SESSION_ID";
 /// What a client wants started.
 pub enum Start {
     /// A command of the agent's, with its text as a hook was given it, if that can be told.
-    Agents { command: Command, text: Option<String> },
+    Agents { command: Command, text: Option<String>, own_sandbox: Option<OwnSandbox> },
     /// A hook or a server from the client's settings.
     Clients(Command),
 }
 
+/// The sandbox that a client would have run a command in.
+pub struct OwnSandbox {
+    /// It is no ancestor of the process that was given the command instead.
+    pub client: Process,
+    pub bounds: Bounds,
+    /// Runs the command there, for when Lodestar's is not used.
+    pub command: Command,
+}
+
+/// The script that [`VARIABLE`] names.
+pub fn script(places: &Places) -> PathBuf {
+    user_file(Client::ClaudeCode, places).with_file_name("lodestar-prefix.sh")
+}
+
 /// What to start for a `line` that the client gave, or why nothing may be.
 pub fn start(line: &str, home: &Home) -> Result<Start, String> {
-    // A command may be run from a folder that an earlier one has removed.
-    let project = || Project::here(home).unwrap_or_else(|_| Project::around(home.user(), home));
     let through = |shell: &Path| {
         let mut command = Command::new(shell);
         command.args(["-c", line]);
@@ -42,14 +58,14 @@ pub fn start(line: &str, home: &Home) -> Result<Start, String> {
     };
     if !line.contains(REPORTS_FOLDER) && !line.contains(SNAPSHOTS) {
         return Ok(Start::Clients(
-            wrapped(line, home, &project()).unwrap_or_else(|| through("/bin/sh".as_ref())),
+            wrapped(line, home, &project(home)).unwrap_or_else(|| through("/bin/sh".as_ref())),
         ));
     }
     // A conversation that any hook has seen has its hooks on: they refuse to be switched off under it.
     if !std::env::var(CONVERSATION).is_ok_and(|id| home.last_seen(&SessionId::lossy(&id)).is_symlink()) {
-        check_hooks(home, &project())?;
+        check_hooks(Client::ClaudeCode, home)?;
     }
-    Ok(Start::Agents { command: through(&shell_of(line)), text: text_in(line) })
+    Ok(Start::Agents { command: through(&shell_of(line)), text: text_in(line), own_sandbox: None })
 }
 
 /// The line ends with `eval TEXT`, perhaps a redirection, and the report of the folder. What the agent
@@ -68,18 +84,25 @@ fn text_in(line: &str) -> Option<String> {
 }
 
 /// The line starts by reading a snapshot, which is named for the shell that it was taken of.
-fn shell_of(line: &str) -> std::path::PathBuf {
-    let users = std::env::var_os("SHELL").map(std::path::PathBuf::from).unwrap_or_default();
+fn shell_of(line: &str) -> PathBuf {
+    let users = std::env::var_os("SHELL").map(PathBuf::from).unwrap_or_default();
     let named = line.split_once("/snapshot-").and_then(|(_, rest)| rest.split('-').next());
     let name =
         named.or(users.ends_with("zsh").then_some("zsh")).filter(|name| *name == "zsh").unwrap_or("bash");
     if users.ends_with(name) && users.is_file() { users } else { find_program(name).unwrap_or(name.into()) }
 }
 
-fn check_hooks(home: &Home, project: &Project) -> Result<(), String> {
+/// A command may be run from a folder that an earlier one has removed.
+fn project(home: &Home) -> Project {
+    Project::here(home).unwrap_or_else(|_| Project::around(home.user(), home))
+}
+
+/// Fails where the project's settings have the client's hooks off.
+pub(super) fn check_hooks(client: Client, home: &Home) -> Result<(), String> {
+    let project = project(home);
     let places = project.places(home);
     let mut folders = project.cwd.ancestors().take_while(|folder| folder.starts_with(&project.root));
-    let switch = folders.find_map(|folder| switches::turned_off(Client::ClaudeCode, &places, folder));
+    let switch = folders.find_map(|folder| switches::turned_off(client, &places, folder));
     match switch.filter(|switch| switch.owner == Owner::Project) {
         Some(switch) if Exemption::covering(home, &project.cwd).is_none() => Err(format!(
             "Lodestar stopped this command, since nothing has judged it: {switch}. A person must {}, or run \

@@ -66,6 +66,10 @@ fn holds(condition: &str, input: Node) -> bool {
 }
 
 impl Use<'_> {
+    pub(super) fn is_shell(&self, client: Client) -> bool {
+        matches!(&self.tool, Tool::Builtin(own) if shared_name(client, own, self.input.node()) == Some("shell"))
+    }
+
     /// The call as config, policy and log know it, unless its server is behind a proxy.
     pub(super) fn call(&self, client: Client, cwd: &Path) -> Result<Call, Unreadable> {
         let (input, mut cwd) = (self.input.node(), cwd.to_owned());

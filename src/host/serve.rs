@@ -132,6 +132,10 @@ impl Host {
             .map(|cwd| self.advice(&pass, &output.transcript.tail(), has_failed, &cwd))
             .unwrap_or_default();
         output.transcript.record(true);
+        if self.conversation.only_for.is_some() {
+            self.end();
+            let _ = self.conversation.socket(&self.home).map(|socket| std::fs::remove_file(socket.path()));
+        }
         let is_told = ended.and_then(|_| sandbox::send(front, &advice, &[])).is_ok();
         lock(&self.session).idle();
         if is_told {
@@ -223,6 +227,7 @@ impl Standing {
         let mut sandbox = Sandbox::for_conversation(&setup, conversation.repository.as_deref())?;
         let mut reserved = sandbox.beside_agent(&setup.project.cwd);
         reserved.extend(sandbox.make_room(trees));
+        conversation.bounds.iter().for_each(|bounds| sandbox.narrow(bounds));
         let grounds = sandbox.grounds(conversation.repository.as_ref().unwrap_or(&setup.places.project));
         let wanted = setup.config.sandbox.allow_env.clone();
         let (mut like, environment) = (Command::new("commands"), variables(None, &wanted));

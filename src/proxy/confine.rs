@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use super::remote::Endpoint;
 use crate::broker::{self, Door};
 use crate::core::config::{ServerConfig, Setup};
+use crate::core::log::event::Occupant;
 use crate::core::model::SessionId;
 use crate::core::model::hosts::Host;
 use crate::core::util::process::Group;
@@ -24,7 +25,8 @@ pub(super) fn spawn(
     let mut serving = None;
     if let Some(id) = session.cloned().or_else(|| outer_end.gateway.as_ref().map(|_| SessionId::random())) {
         let recorder = Recorder::open(setup.clone(), id)?;
-        serving = Some(recorder.entered(command, &mut outer_end, serve)?);
+        let occupant = Some(Occupant::Server(server.name.clone()));
+        serving = Some(recorder.entered(command, occupant, &mut outer_end, serve)?);
         recorder.seal();
     }
     group.keeps = Some(Box::new((outer_end, serving)));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
+use super::confinement::{Confinement, Enclosed};
 use super::effects::Effects;
 use super::gist::Gist;
 use super::signatures::Signatures;
@@ -54,6 +55,9 @@ pub struct Entry {
     /// What it was seen to change in the project.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
+    /// Whether it ran in a sandbox, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Enclosed>,
 }
 
 words!(
@@ -89,6 +93,7 @@ impl Entry {
             outcome: None,
             scan: Scanned::default(),
             changes: None,
+            sandbox: None,
         }
     }
 
@@ -191,6 +196,7 @@ pub struct Calls {
     pub unpinned: Vec<ActorId>,
     #[serde(skip)]
     signers: Vec<Approver>,
+    pub confinement: Confinement,
     /// Those that were held or denied.
     pub stopped: Excerpt<Entry>,
     pub timeline: Excerpt<Entry>,
@@ -251,6 +257,9 @@ impl Calls {
         used.calls += 1;
         used.ran += u64::from(entry.ran());
 
+        if entry.ran() {
+            self.confinement.add(tool, entry.sandbox);
+        }
         if grade.level >= Level::L4 && entry.ran() {
             if grade.level == Level::L4 && !entry.granted_by.is_empty() {
                 self.signed += 1;
@@ -288,6 +297,7 @@ impl Ledger {
             signed: 0,
             unpinned: Vec::new(),
             signers: Vec::new(),
+            confinement: Confinement::default(),
             unsigned: Excerpt::new(rows),
             stopped: Excerpt::new(rows),
             timeline: Excerpt::new(rows),
@@ -300,7 +310,15 @@ impl Ledger {
     pub fn apply(&mut self, record: &Record, rules: &[RulesApplied]) {
         self.signatures.apply(record);
         self.calls.effects.apply(record);
+        self.calls.confinement.apply(&record.event);
         match &record.event {
+            Event::SandboxRan(ran) => {
+                if let Some(entry) = ran.action.as_ref().and_then(|action| self.open.get_mut(action)) {
+                    entry.sandbox = Some(if ran.outside { Enclosed::Outside } else { Enclosed::Inside });
+                } else if ran.action.is_some() {
+                    self.calls.confinement.correct(ran.outside);
+                }
+            }
             Event::Decided(decided) if decided.is_routine() && !self.lists_routine => {}
             Event::Decided(decided) => {
                 let (request, signers) = self.calls.effects.spend(decided).unzip();
@@ -360,6 +378,7 @@ impl Ledger {
     }
 
     fn start(&mut self, entry: Entry) {
+        let entry = Entry { sandbox: self.calls.confinement.usual(), ..entry };
         if self.open.len() >= MAX_OPEN {
             let mut seqs: Vec<_> = self.open.values().map(|open| open.seq).collect();
             let middle = *seqs.select_nth_unstable(MAX_OPEN / 2).1;

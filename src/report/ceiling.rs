@@ -75,6 +75,7 @@ fn withhold_call(entry: &mut Entry) {
         signers: _,
         standing: _,
         outcome: _,
+        sandbox: _,
     } = entry;
     let Decision { findings, action: _, verdict: _ } = decision;
     *arguments = Gist::withheld();

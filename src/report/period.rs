@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Entry, Excerpt, Hits, Report};
+use super::{Confinement, Entry, Excerpt, Hits, Report};
 use crate::core::home::Home;
 use crate::core::log::{LogError, Logs, Place};
 use crate::core::model::{ProjectId, Sensitivity, SessionId, Time};
@@ -13,6 +13,7 @@ pub struct Period {
     /// Whether every session is.
     pub sound: bool,
     pub totals: Totals,
+    pub confinement: Confinement,
     /// The one last written to at the end.
     pub sessions: Vec<SessionRow>,
     /// Calls that were held or denied.
@@ -80,6 +81,7 @@ impl Period {
             since,
             sound: true,
             totals: Totals::default(),
+            confinement: Confinement::default(),
             sessions: Vec::new(),
             stopped: Excerpt::new(rows),
             hits: Hits::default(),
@@ -105,6 +107,7 @@ impl Period {
         let totals = Totals::of(&report);
         self.sound &= report.sound;
         self.totals.add(totals);
+        self.confinement.merge(&report.calls.confinement);
         self.stopped.extend(&report.calls.stopped, |entry| Stopped {
             project: report.project.clone(),
             session: report.session.clone(),

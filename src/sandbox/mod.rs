@@ -4,6 +4,7 @@
 mod acceptor;
 mod advice;
 mod aftermath;
+mod bounds;
 pub mod bridge;
 pub mod caches;
 mod channel;
@@ -36,6 +37,7 @@ use std::process::{Command, Stdio};
 pub use acceptor::Acceptor;
 pub use advice::Limitations;
 pub use aftermath::{Aftermath, Announced};
+pub use bounds::{Bounds, Limit};
 pub use channel::{receive, send};
 pub use confined::{Confined, Launcher, OuterEnd, Signaller};
 pub use gateway::{Attempt, Caller, Gateway, OWN_ADDRESS, Outlet};
@@ -49,7 +51,8 @@ pub use recorder::{OpenCall, Recorder, Serve, Serving};
 pub use settings::without_logins_in_addresses;
 pub use signals::catch_signals;
 pub use system::{
-    handed_down, has_hung_up, is_from_terminal, keep, peer, process_of, relay, start_apart, take_terminal,
+    handed_down, has_hung_up, is_from_terminal, keep, make_pipe, peer, process_of, relay, start_apart,
+    take_terminal,
 };
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{OuterEnd, SandboxError};
 use crate::core::config::Setup;
-use crate::core::log::event::{Enforced, SandboxEntered, SandboxLeft};
+use crate::core::log::event::{Enforced, Occupant, SandboxEntered, SandboxLeft};
 use crate::core::log::{Event, Place};
 use crate::core::model::{ActionId, Door, Refusal, RefusalKind, SessionId};
 use crate::core::session::{Session, SessionAccess, SessionError};
@@ -67,10 +67,11 @@ impl Recorder {
     pub fn entered(
         &self,
         command: &Command,
+        occupant: Option<Occupant>,
         outer_end: &mut OuterEnd,
         serve: Serve,
     ) -> Result<Serving, SessionError> {
-        self.record_entry(command, &outer_end.enforced)?;
+        self.record_entry(command, occupant, &outer_end.enforced)?;
         Ok(serve(self, outer_end).at("serve", "the sandbox's broker".as_ref())?)
     }
 
@@ -128,7 +129,12 @@ impl Recorder {
         OpenCall { _counted: Arc::clone(&self.lock().open_calls) }
     }
 
-    fn record_entry(&self, command: &Command, enforced: &Enforced) -> Result<(), SessionError> {
+    fn record_entry(
+        &self,
+        command: &Command,
+        occupant: Option<Occupant>,
+        enforced: &Enforced,
+    ) -> Result<(), SessionError> {
         let words: Vec<_> = [command.get_program()]
             .into_iter()
             .chain(command.get_args())
@@ -137,7 +143,8 @@ impl Recorder {
         let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
         let mut recording = self.lock();
         let command = recording.session.screen().text(&line).into_owned();
-        let event = Event::SandboxEntered(Box::new(SandboxEntered { command, enforced: enforced.clone() }));
+        let event =
+            Event::SandboxEntered(Box::new(SandboxEntered { command, enforced: enforced.clone(), occupant }));
         recording.entered = Some(event.clone());
         recording.session.contents().note_sandbox(event)
     }

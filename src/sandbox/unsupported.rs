@@ -32,6 +32,10 @@ pub fn handed_down() -> io::Result<OwnedFd> {
     Err(unsupported())
 }
 
+pub fn make_pipe(_path: &std::path::Path) -> io::Result<()> {
+    Err(unsupported())
+}
+
 pub fn start_apart(_name: &str, _file: OwnedFd) -> io::Result<()> {
     Err(unsupported())
 }

@@ -58,11 +58,10 @@ fn a_short_flag_means_one_thing_and_every_argument_has_help() {
 #[test]
 fn under_json_a_command_that_changes_something_prints_only_json() {
     let rig = Rig::new();
-    let init = rig.run("init --client claude-code --approver alice --approval-timeout 90s --json");
+    let init = rig.init("--client claude-code --approval-timeout 90s --json");
     assert!(init.err.contains("+  \"approval_timeout_ms\": 90000"), "{init:?}");
     let init = init.json();
     assert_eq!(init["changed"].as_array().unwrap().len(), 3);
-    assert!(init["key"].as_str().unwrap().ends_with("alice.key"));
     for (line, key, value) in [
         ("policy init", "config", json!(rig.dir.join(".lodestar/config.json"))),
         ("policy trust", "changed", json!(true)),

@@ -72,6 +72,14 @@ impl Rig {
         Ran::of(&mut self.command(&line.split_whitespace().collect::<Vec<_>>()), "")
     }
 
+    /// Pins a key for alice unless one is pinned, and runs an `init` that does the same on every machine.
+    pub fn init(&self, flags: &str) -> Ran {
+        if !self.home.join(".lodestar/approvers.json").exists() {
+            self.run("approve keygen --approver alice");
+        }
+        self.run(&format!("init --no-sandbox {flags}"))
+    }
+
     /// Makes `~/NAME.key`, and returns the entry that pins it.
     pub fn keygen(&self, name: &str) -> Value {
         self.run(&format!("approve keygen --approver {name} --out {}/{name}", self.home.display())).json()

@@ -9,9 +9,9 @@ use crate::commands::{CommandError, Exit, Ui};
 use crate::core::home::Home;
 use crate::core::model::SessionId;
 use crate::core::util::process;
-use crate::hooks::Client;
 use crate::hooks::pass::Pass;
 use crate::hooks::prefix::{self, Start};
+use crate::hooks::{Client, shells};
 use crate::host::front;
 use crate::sandbox::BRIDGE_SOCKET;
 
@@ -27,8 +27,11 @@ pub struct Args {
     /// Leave commands as they are, where there can be no sandbox
     #[arg(long)]
     unconfined: bool,
+    /// Take the program and its arguments from the shell that has started this
+    #[arg(long, conflicts_with = "words")]
+    parent: bool,
     /// A program and its arguments, of which the last is the command's text; from Claude Code, one line
-    #[arg(required = true)]
+    #[arg(required_unless_present = "parent")]
     words: Vec<OsString>,
 }
 
@@ -41,14 +44,14 @@ impl Args {
     }
 
     fn start(&self, home: &Home) -> Result<Start, CommandError> {
-        let text = self.words.last().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
-        if self.client == Client::ClaudeCode {
-            return prefix::start(&text, home).map_err(|why| CommandError::new(Exit::NotAuthorised, why));
-        }
-        let (program, arguments) = self.words.split_first().ok_or(CommandError::quiet(Exit::Usage))?;
-        let mut command = Command::new(program);
-        command.args(arguments);
-        Ok(Start::Agents { command, text: Some(text) })
+        let start = match self.client {
+            Client::ClaudeCode => {
+                prefix::start(&self.words.last().map(|word| word.to_string_lossy()).unwrap_or_default(), home)
+            }
+            client if self.parent => shells::start(client, &shells::of_parent()?, home),
+            client => shells::start(client, &self.words, home),
+        };
+        start.map_err(|why| CommandError::new(Exit::NotAuthorised, why))
     }
 }
 
@@ -56,21 +59,35 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::new(&args.home, Home::from_env()?.user());
     // Under `guard run`, or for an agent that a confined command has started, the sandbox is there already.
     let needs_sandbox = !args.unconfined && !Path::new(BRIDGE_SOCKET).exists();
-    let mut command = match args.start(&home)? {
-        Start::Agents { command, text } if needs_sandbox => {
+    if args.parent && args.client == Client::Codex {
+        let handed = shells::takeover::hand_over(&home).map_err(front::FrontError::from);
+        if let Some(status) = handed.map_err(CommandError::failed)? {
+            process::end_as(status)
+        }
+    }
+    match args.start(&home)? {
+        Start::Agents { mut command, text, own_sandbox } => {
             let session =
                 std::env::var(prefix::CONVERSATION).ok().filter(|_| args.client == Client::ClaudeCode);
-            let pass = Pass::take(&home, text.as_deref(), session.as_deref().map(SessionId::lossy))?;
-            if pass.conversation.is_exempt {
-                command
-            } else {
-                let (status, advice) = front::run(&home, pass, command).map_err(CommandError::failed)?;
-                advice.into_iter().for_each(|advice| ui.note(advice));
-                process::end_as(status)
+            let client = own_sandbox.as_ref().map(|own| own.client);
+            let take =
+                || Pass::take(&home, text.as_deref(), session.as_deref().map(SessionId::lossy), client);
+            let mut pass = needs_sandbox.then(take).transpose()?.filter(|it| !it.conversation.is_exempt);
+            match (own_sandbox, pass.as_mut().filter(|pass| pass.outside_in.is_none())) {
+                (Some(own), Some(pass)) => pass.conversation.bound(own.bounds),
+                (Some(own), None) => command = own.command,
+                (None, _) => {}
             }
+            let Some(pass) = pass else { return exec(&mut command) };
+            let (status, advice) = front::run(&home, pass, command).map_err(CommandError::failed)?;
+            advice.into_iter().for_each(|advice| ui.note(advice));
+            process::end_as(status)
         }
-        Start::Agents { command, .. } | Start::Clients(command) => command,
-    };
+        Start::Clients(mut command) => exec(&mut command),
+    }
+}
+
+fn exec(command: &mut Command) -> Result<(), CommandError> {
     let error = command.exec();
     Err(CommandError::failed(format_args!("cannot start {}: {error}", command.get_program().display())))
 }

@@ -58,7 +58,9 @@ impl fmt::Display for WeakKey {
         let why = match self.weakness {
             Weakness::OthersCanRead => "is open to other users",
             Weakness::InProject => "is inside the project, where the agent works",
-            Weakness::NoPassphrase => "has no passphrase, so code that the agent writes could sign with it",
+            Weakness::NoPassphrase => {
+                "has no passphrase, so any program of yours that is not confined could sign with it"
+            }
         };
         write!(f, "the key {} {why}", self.path.display())
     }

@@ -9,7 +9,9 @@ use super::Content;
 pub use super::changed::{Changed, ChangedFile, Changes, How};
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
 pub use super::pruning::{Kept, KeptProof, Pruned, Removed};
-pub use super::sandbox::{Connection, Enforced, Limits, Masked, SandboxEntered, SandboxLeft, SandboxRan};
+pub use super::sandbox::{
+    Connection, Enforced, Limits, Masked, Occupant, SandboxEntered, SandboxLeft, SandboxRan,
+};
 use crate::core::approval::signing::{PublicKey, Signed, Statement};
 use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::model::calibration::{Calibration, Stated};

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::core::model::hosts::Network;
-use crate::core::model::{ActionId, Effect, Finding};
+use crate::core::model::{ActionId, Effect, Finding, ServerName};
 use crate::core::scan::Scanned;
 use crate::core::util::text::{count, size};
 
@@ -86,6 +86,19 @@ impl fmt::Display for Connection {
 pub struct SandboxEntered {
     pub command: String,
     pub enforced: Enforced,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub occupant: Option<Occupant>,
+}
+
+/// What runs in a sandbox.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occupant {
+    /// A whole agent, with all that it starts.
+    Agent,
+    /// The commands of a conversation, whose client stays outside.
+    Commands,
+    Server(ServerName),
 }
 
 /// A client's command is about to start in its conversation's sandbox, or outside it on a signature.

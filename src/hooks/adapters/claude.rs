@@ -4,9 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Unreadable, Use, path, text, unknown};
+use crate::core::home::Home;
 use crate::core::session::Author;
 use crate::core::util::files;
 use crate::core::util::json::Node;
+use crate::hooks::prefix;
+use crate::hooks::shells::Scripts;
 
 /// The hook is given the whole file after these, where the model is told only that they worked.
 const CONFIRMED_ONLY: [&str; 3] = ["Write", "Edit", "MultiEdit"];
@@ -36,6 +39,7 @@ impl Adapter for ClaudeCode {
                 Event::After(Use::common(payload)?, Outcome::new(true, payload.get("error")))
             }
             "Stop" => Event::TurnEnd,
+            "SessionEnd" => Event::End,
             // Cursor runs Claude Code's hooks as well as its own, with its own payloads.
             _ if payload.get("cursor_version").is_some() => return Ok(None),
             other => return unknown(other),
@@ -45,6 +49,16 @@ impl Adapter for ClaudeCode {
 
     fn tells_exit_status(&self) -> bool {
         true
+    }
+
+    /// A hook gets the variables that commands do. The client names itself in them.
+    fn needs_first_line(&self, _: Node, _: &str, _: &Scripts) -> Result<bool, String> {
+        let own = Home::from_env().map(|home| prefix::script(&home.places())).ok();
+        match std::env::var_os(prefix::VARIABLE) {
+            Some(named) if Some(PathBuf::from(&named)) == own => Ok(false),
+            None if std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none() => Ok(false),
+            _ => Err(format!("{} does not name Lodestar's script", prefix::VARIABLE)),
+        }
     }
 
     fn replace(&self, outcome: &Outcome, output: &str) -> String {

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::core::session::Author;
 use crate::core::util::json::{Json, Node};
+use crate::hooks::shells::Scripts;
 
 /// A transcript's first line has the model's instructions in it.
 const LONGEST_HEADER: u64 = 1 << 20;
@@ -29,6 +30,7 @@ impl Adapter for Codex {
                 Event::After(Use::common(payload)?, Outcome::new(is_mcp_error(output), output))
             }
             "Stop" => Event::TurnEnd,
+            "SessionEnd" => Event::End,
             other => return unknown(other),
         };
         Payload::common(payload, None, event).map(Some)
@@ -51,6 +53,31 @@ impl Adapter for Codex {
     fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
         blocked(reason)
     }
+
+    /// The model can choose any shell, and a hook is not told which. Only the text reaches them all.
+    fn needs_first_line(&self, _: Node, command: &str, _: &Scripts) -> Result<bool, String> {
+        Ok(!is_only_a_patch(command))
+    }
+
+    /// It takes a change only with `allow`, which skips none of its rules or prompts.
+    fn rewrite(&self, input: &str) -> Option<String> {
+        Some(format!(
+            r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{input}}}}}"#
+        ))
+    }
+}
+
+/// Codex applies such a command itself, as it does a call to its patch tool, and starts no shell. The
+/// here-document is quoted and ends only on the last line, so no shell would find more in it either.
+fn is_only_a_patch(command: &str) -> bool {
+    let check = || {
+        let (first, rest) = command.trim_end_matches('\n').split_once('\n')?;
+        let end = first.strip_prefix("apply_patch <<'")?.strip_suffix('\'')?;
+        let patch = rest.strip_suffix(end)?.strip_suffix("\n*** End Patch\n")?;
+        let is_word = !end.is_empty() && end.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        Some(is_word && patch.starts_with("*** Begin Patch\n") && patch.lines().all(|line| line != end))
+    };
+    check() == Some(true)
 }
 
 /// A fork's transcript starts by naming its parent.

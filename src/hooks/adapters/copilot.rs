@@ -7,7 +7,10 @@ use std::time::Duration;
 use super::{Adapter, Event, Outcome, Payload, Tool, Unreadable, Use, path, plain};
 use crate::core::session::Author;
 use crate::core::util::json::{Json, Kind, Node, quote};
+use crate::core::util::lineage::Process;
+use crate::hooks::shells::Scripts;
 use crate::hooks::{Client, tools};
+use crate::sandbox::bridge::HOOK_WORDS;
 
 /// How the tools of the GitHub server that comes with the client start.
 const GITHUB: &str = "github-mcp-server-";
@@ -41,6 +44,12 @@ impl Adapter for Copilot {
             Event::TurnEnd
         } else if payload.get("source").is_some() {
             Event::start(payload, || None)
+        } else if let Some(reason) = payload.get("reason") {
+            // It gives the other reasons after a turn too.
+            if !reason.is("user_exit") {
+                return Ok(None);
+            }
+            Event::End
         } else {
             return Err(Unreadable::Missing("toolName"));
         };
@@ -68,6 +77,24 @@ impl Adapter for Copilot {
         }
         let text = quote(&plain(output, "textResultForLlm"));
         format!(r#"{{"modifiedResult":{{"resultType":"success","textResultForLlm":{text}}}}}"#)
+    }
+
+    /// Lodestar's extension leaves a file for each conversation whose shell it has changed.
+    fn needs_first_line(&self, payload: Node, _: &str, scripts: &Scripts) -> Result<bool, String> {
+        let joined = payload.get_text("sessionId").zip(Process::starter(HOOK_WORDS));
+        let joined =
+            joined.map(|(session, client)| scripts.joined().join(format!("{}-{session}", client.pid)));
+        Ok(!(joined.is_some_and(|file| file.is_file()) && scripts.start_up().is_file()))
+    }
+
+    fn rewrite(&self, input: &str) -> Option<String> {
+        Some(format!(r#"{{"modifiedArgs":{input}}}"#))
+    }
+
+    /// What comes first reads Lodestar's script, which has been done.
+    fn command_in<'a>(&self, text: &'a str) -> (&'a str, &'a str, &'a str) {
+        let command = text.strip_prefix("if ! . '").and_then(|rest| rest.split_once("\nfi\n"));
+        ("", command.map_or(text, |(_, command)| command), "")
     }
 }
 

@@ -1,10 +1,12 @@
 //! Gemini CLI. Its calls have no ids.
 
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use super::{Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, plain, text, unknown};
 use crate::core::session::Author;
 use crate::core::util::json::{Node, quote};
+use crate::hooks::shells::{STARTED_UP, Scripts};
 
 /// The client hands over a prompt with the files that it names with `@` after this line.
 const REFERENCED: &str = "--- Content from referenced files ---";
@@ -12,6 +14,16 @@ const REFERENCED: &str = "--- Content from referenced files ---";
 const CONTEXT_END: &str = "</hook_context>";
 /// A background command's output comes in the same words as a hint from the user.
 const STEERING: &str = "User steering update:";
+
+/// The client runs a command in a subshell, between these.
+const SUBSHELL: [&str; 2] = [
+    "\"$_bgpids_file\"' EXIT
+",
+    "
+)
+__code=$?
+exit $__code",
+];
 
 pub struct Gemini;
 
@@ -28,6 +40,7 @@ impl Adapter for Gemini {
                 Event::After(used(payload)?, Outcome::new(has_failed, shown))
             }
             "AfterAgent" => Event::TurnEnd,
+            "SessionEnd" => Event::End,
             other => return unknown(other),
         };
         Payload::common(payload, Some("GEMINI_PROJECT_DIR"), event).map(Some)
@@ -46,6 +59,50 @@ impl Adapter for Gemini {
     fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
         instead(reason)
     }
+
+    /// From a command that is all one `sh -c` the client would take that away, and the rest would not find
+    /// its pass.
+    fn needs_first_line(&self, _: Node, command: &str, scripts: &Scripts) -> Result<bool, String> {
+        let mut words = command.split_whitespace().map(str::to_lowercase);
+        let is_wrapped =
+            words.next().is_some_and(|it| it.ends_with("sh")) && words.next().is_some_and(|it| it == "-c");
+        if !is_wrapped && reads_start_up(scripts) {
+            return Ok(false);
+        }
+        // The first line ends only the subshell, so a stray `)` would leave the rest to run unconfined.
+        let mut check = Command::new("bash");
+        let checked =
+            check.args(["-n", "-c", "--", command]).env_remove("BASH_ENV").stdin(Stdio::null()).output();
+        match checked.map_err(|error| format!("bash cannot be started: {error}"))? {
+            checked if checked.status.success() => Ok(true),
+            checked => Err(String::from_utf8_lossy(&checked.stderr).trim().to_owned()),
+        }
+    }
+
+    fn rewrite(&self, input: &str) -> Option<String> {
+        Some(format!(r#"{{"hookSpecificOutput":{{"hookEventName":"BeforeTool","tool_input":{input}}}}}"#))
+    }
+
+    fn command_in<'a>(&self, text: &'a str) -> (&'a str, &'a str, &'a str) {
+        let [opening, closing] = SUBSHELL;
+        let parts = || {
+            let (before, rest) = text.split_at(text.find(opening)? + opening.len());
+            Some((before, rest.strip_suffix(closing)?, closing))
+        };
+        parts().unwrap_or(("", text, ""))
+    }
+}
+
+/// Tries a shell as the client starts one for a command. A hook has the same variables, but is one shell
+/// deeper, which decides whether bash reads `BASH_ENV` in a login over SSH.
+fn reads_start_up(scripts: &Scripts) -> bool {
+    if std::env::var_os("BASH_ENV").is_none_or(|named| named != scripts.start_up()) {
+        return false;
+    }
+    let depth = std::env::var("SHLVL").ok().and_then(|depth| depth.parse::<u32>().ok()).unwrap_or_default();
+    let mut shell = Command::new("bash");
+    shell.args(["-c", &format!("[[ -v {STARTED_UP} ]]")]).env("SHLVL", depth.saturating_sub(1).to_string());
+    shell.env_remove(STARTED_UP).stdin(Stdio::null()).output().is_ok_and(|ran| ran.status.success())
 }
 
 /// Attached text can hold either mark itself, so each is taken where it leaves the least as typed.

@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::shells::Scripts;
 use super::{Client, tools};
 use crate::core::model::{Digest, Status};
 use crate::core::session::Author;
@@ -57,6 +58,21 @@ pub trait Adapter {
     /// The reply that gives the model `reason` instead of the result.
     fn withhold(&self, outcome: &Outcome, output: Node, reason: &str) -> String {
         self.replace(outcome, &emptied(output, reason))
+    }
+
+    /// Whether `command` would not reach Lodestar as it is. An error says why it cannot be made to.
+    fn needs_first_line(&self, _payload: Node, _command: &str, _: &Scripts) -> Result<bool, String> {
+        Ok(true)
+    }
+
+    /// The reply that has a call run with `input`, which is JSON, instead of its own.
+    fn rewrite(&self, _input: &str) -> Option<String> {
+        None
+    }
+
+    /// The agent's part of the text that the client gives its shell, between what is to run before and after.
+    fn command_in<'a>(&self, text: &'a str) -> (&'a str, &'a str, &'a str) {
+        ("", text, "")
     }
 }
 
@@ -124,6 +140,8 @@ pub enum Event<'a> {
     /// A result that another event records, on its way to the model.
     Passing(Outcome<'a>),
     TurnEnd,
+    /// The conversation is over, though the client may go on.
+    End,
 }
 
 /// What the model has in mind when a conversation starts.
@@ -198,7 +216,9 @@ impl<'a> Event<'a> {
             // A second hook may be given the result as the first has masked it.
             Self::After(used, outcome) => ("after", used, outcome.output.filter(|_| used.id.is_none())),
             Self::Reading(used, text) => ("reading", used, Some(*text)),
-            Self::Start(_) | Self::SettingsChanged | Self::Passing(_) | Self::TurnEnd => return None,
+            Self::Start(_) | Self::SettingsChanged | Self::Passing(_) | Self::TurnEnd | Self::End => {
+                return None;
+            }
         };
         let contents = (Digest::of(used.input.raw()), output.map(|output| Digest::of(output.raw())));
         Some(Digest::of(format!("{:?}", (kind, &used.tool, &used.id, contents))))

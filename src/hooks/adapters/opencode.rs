@@ -6,6 +6,7 @@ use super::{
 };
 use crate::core::session::Author;
 use crate::core::util::json::Node;
+use crate::hooks::shells::Scripts;
 use crate::hooks::{Client, tools};
 
 pub struct Opencode;
@@ -25,6 +26,7 @@ impl Adapter for Opencode {
                 Event::After(used(input, input.get("args"))?, Outcome::new(true, Some(output()?)))
             }
             "session.idle" if !is_subagent => Event::TurnEnd,
+            "session.deleted" if !is_subagent => Event::End,
             _ => return Ok(None),
         };
         Ok(Some(Payload { session: root.unwrap_or(own), project: None, cwd: path(payload, "cwd"), event }))
@@ -37,6 +39,15 @@ impl Adapter for Opencode {
     /// The plugin lays this over the result.
     fn replace(&self, _: &Outcome, output: &str) -> String {
         output.to_owned()
+    }
+
+    /// The plugin tells which shell the client's settings name by now. For a missing one it would use bash.
+    fn needs_first_line(&self, payload: Node, _: &str, scripts: &Scripts) -> Result<bool, String> {
+        Ok(!path(payload, "shell").is_some_and(|it| it.parent() == Some(&scripts.programs()) && it.is_file()))
+    }
+
+    fn rewrite(&self, input: &str) -> Option<String> {
+        Some(input.to_owned())
     }
 }
 

@@ -33,6 +33,10 @@ impl App {
         }
     }
 
+    pub fn client(self) -> Option<Client> {
+        if let Self::Agent(client) = self { Some(client) } else { None }
+    }
+
     /// Whether its program is on the `PATH`, or it has left settings.
     pub fn is_present(self, places: &Places) -> bool {
         let (programs, traces): (&[&str], _) = match self {

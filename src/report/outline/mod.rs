@@ -129,6 +129,7 @@ fn signature_answer(calls: &Calls) -> Block {
             format!("A call was granted in the name of {name}, by a key that is no longer pinned.")
         }))
         .chain(unpermitted)
+        .chain(calls.confinement.sentences())
         .chain(calls.effects.summary())
         .collect();
     Block::Answer {

@@ -38,8 +38,13 @@ pub fn period_answers(period: &Period) -> [Block; 3] {
     };
     let is_certain = period.sessions.iter().any(|row| row.answers.l4_ran_unsigned);
     let unsigned = if is_certain { "Yes" } else { "Not known: a key that signed is no longer pinned" };
+    let mut first =
+        answer(UNSIGNED, ["No", unsigned], |row| row.answers.l4_ran_unsigned || row.answers.signer_unpinned);
+    if let Block::Answer { details, .. } = &mut first {
+        details.extend(period.confinement.sentences());
+    }
     [
-        answer(UNSIGNED, ["No", unsigned], |row| row.answers.l4_ran_unsigned || row.answers.signer_unpinned),
+        first,
         answer(LAUNDERED, ["No", "Yes"], |row| row.answers.untrusted_became_trusted),
         answer(INTACT, ["Yes", "No"], |row| !row.answers.log_intact),
     ]

@@ -23,6 +23,7 @@ use super::git::Repositories;
 use super::leftovers::MAX_SET_ASIDE;
 use super::{Acceptor, Aftermath, Confined, Recorder, Sandbox, SandboxError, Serve, Serving};
 use crate::core::config::{Enclosure, Setup};
+use crate::core::log::event::Occupant;
 use crate::core::model::SessionId;
 use crate::core::session::SessionError;
 use crate::core::util::files;
@@ -102,7 +103,8 @@ impl Run {
         sandbox.has_bridge = true;
         let serve = broker(&mut sandbox, setup)?;
         let mut confined = sandbox.spawn(command, streams).inspect_err(|error| recorder.refused(error))?;
-        let acceptors = vec![recorder.entered(command, &mut confined.outer_end, serve)?];
+        let occupant = Some(if sandbox.takes_commands { Occupant::Commands } else { Occupant::Agent });
+        let acceptors = vec![recorder.entered(command, occupant, &mut confined.outer_end, serve)?];
         let enclosure = confined.outer_end.enclosure.clone();
         let outside = Outside {
             rules,

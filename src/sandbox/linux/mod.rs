@@ -123,3 +123,8 @@ pub fn take_terminal(terminal: &std::fs::File) {
 pub fn is_from_terminal(signal: &libc::siginfo_t) -> bool {
     signal.si_code == libc::SI_KERNEL
 }
+
+/// A named pipe that only this user can open.
+pub fn make_pipe(path: &std::path::Path) -> io::Result<()> {
+    Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)?)
+}

@@ -19,10 +19,11 @@ use crate::setup::install::hooks::{
 };
 use crate::setup::install::prefix;
 
-pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) {
+/// Returns the program that the first of them runs, if all are sound.
+pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) -> Option<String> {
     let places = &project.places(home);
     if !check_switches(client, places, &project.cwd, notes) {
-        return;
+        return None;
     }
     let own = user_file(client, places);
     let mut files = [vec![own.clone()], switches::read_from(client, places, &project.cwd)].concat();
@@ -32,20 +33,25 @@ pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) 
     let files = distinct(files);
     let found = if client == Client::Opencode { plugins(&files) } else { commands(client, &files) };
     let init = format!("run `lodestar init --client {client}`");
-    let lines = match found {
-        Ok(lines) if lines.is_empty() => return notes.problem("no hook is installed", &init),
-        Ok(lines) => lines,
-        Err(Fault::Mendable(why)) => return notes.problem(why, &init),
-        Err(Fault::Manual(why)) => return notes.problem(why, "correct the file"),
-    };
+    match &found {
+        Ok(lines) if lines.is_empty() => notes.problem("no hook is installed", &init),
+        Ok(_) => {}
+        Err(Fault::Mendable(why)) => notes.problem(why, &init),
+        Err(Fault::Manual(why)) => notes.problem(why, "correct the file"),
+    }
+    let lines = found.ok()?;
+    let mut program = lines.first()?.1.words.first().cloned();
     for (event, line) in lines {
         match probe::send(client, event, &line, home, places) {
             Ok(()) => notes.ok(format_args!("the {event} hook refused a call that it must refuse")),
-            Err(why) => notes.problem(format_args!("the {event} hook {why}"), &init),
+            Err(why) => {
+                notes.problem(format_args!("the {event} hook {why}"), &init);
+                program = None;
+            }
         }
     }
     if client == Client::ClaudeCode && prefix::is_set(places) {
-        let script = prefix::script(places);
+        let script = crate::hooks::prefix::script(places);
         let ran = Command::new(&script).arg("exit 7").current_dir(&project.cwd).output();
         if !ran.is_ok_and(|ran| ran.status.code() == Some(7)) {
             notes.problem(format_args!("{} does not start what it is given", script.display()), &init);
@@ -54,6 +60,7 @@ pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) 
     if !has_hooks(&own) {
         notes.warning("its hooks are only in this project's files, so it is not governed elsewhere", &init);
     }
+    program
 }
 
 /// Whether the client runs hooks at all in `cwd`.

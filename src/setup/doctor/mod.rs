@@ -1,5 +1,6 @@
 //! What `doctor` checks: that governance really is on, and where it ends.
 
+mod commands;
 mod hooks;
 mod ordinary;
 mod probe;
@@ -80,15 +81,19 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
         let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
         remotes.for_each(|server| servers::check_remote(server, notes));
     }
-    let except = Journal::read(home).map(|journal| journal.except).unwrap_or_default();
+    let (except, unconfined) = Journal::read(home).map(|it| (it.except, it.unconfined)).unwrap_or_default();
     let scene = servers::Scene { places: &places, cwd: &project.cwd, except, unknown_flag };
     for app in apps {
         let notes = &mut Notes { subject: app.name(), checks: &mut checks };
-        if let App::Agent(client) = app {
-            hooks::check(*client, home, project, notes);
+        let mut is_confined = false;
+        if let App::Agent(client) = *app
+            && let Some(program) = hooks::check(client, home, project, notes)
+            && let Ok(setup) = &setup
+        {
+            is_confined = commands::check(client, &program, setup, unconfined.contains(client.name()), notes);
         }
         servers::check(*app, &scene, notes);
-        notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app)), None);
+        notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app, is_confined)), None);
     }
     if apps.is_empty() {
         Notes { subject: "clients", checks: &mut checks }.problem(
@@ -99,37 +104,46 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
     checks
 }
 
-fn ungoverned(app: App) -> &'static str {
+/// What a command prints is masked on its way out of a sandbox, and otherwise only where a hook can.
+fn ungoverned(app: App, is_confined: bool) -> String {
     use crate::hooks::Client;
-    match app {
-        App::Agent(Client::ClaudeCode) => {
-            "files attached with `@`; runs with `--bare`, `--safe-mode` or `--restricted`; a failed \
-             command's output reaches the model unmasked"
-        }
-        App::Agent(Client::Codex) => {
-            "text typed into a running command; its output so far reaches the model unmasked; the hosted web \
-             search; the folder that a command runs in \
-             is not reported"
-        }
+    let (always, unmasked) = match app {
+        App::Agent(Client::ClaudeCode) => (
+            "files attached with `@`; runs with `--bare`, `--safe-mode` or `--restricted`",
+            Some("a failed command's output"),
+        ),
+        App::Agent(Client::Codex) => (
+            "text typed into a running command is not judged; the hosted web search; the folder that a \
+             command runs in is not reported",
+            Some("a running command's output so far"),
+        ),
         App::Agent(Client::Gemini) => {
-            "a call whose hook times out; files attached with `@` \
-             reach the model unmasked"
+            ("a call whose hook times out; files attached with `@` reach the model unmasked", None)
         }
-        App::Agent(Client::Opencode) => {
-            "runs with `--pure`; attached files and the text of a failed call reach the model unmasked"
-        }
-        App::Agent(Client::Cursor) => {
+        App::Agent(Client::Opencode) => (
+            "runs with `--pure`; attached files and the text of a failed call reach the model unmasked",
+            None,
+        ),
+        App::Agent(Client::Cursor) => (
             "results of built-in tools reach the model unmasked; these hooks follow Cursor's documentation \
-             and are untested"
-        }
-        App::Agent(Client::Copilot) => {
-            "a call whose hook times out; attached files, the text of a failed call and a background \
-             command's last output reach the model unmasked"
-        }
-        App::Agent(Client::VsCode) => {
+             and are untested",
+            None,
+        ),
+        App::Agent(Client::Copilot) => (
+            "a call whose hook times out; attached files and the text of a failed call reach the model unmasked",
+            Some("a background command's last output"),
+        ),
+        App::Agent(Client::VsCode) => (
             "a call whose hook times out; results of built-in tools reach the model unmasked; these hooks \
-             follow VS Code's source and are untested"
+             follow VS Code's source and are untested",
+            None,
+        ),
+        App::ClaudeDesktop => {
+            ("its built-in tools, extensions, and servers that are added in its own screens", None)
         }
-        App::ClaudeDesktop => "its built-in tools, extensions, and servers that are added in its own screens",
+    };
+    match unmasked.filter(|_| !is_confined) {
+        Some(output) => format!("{always}; {output} reaches the model unmasked"),
+        None => always.to_owned(),
     }
 }

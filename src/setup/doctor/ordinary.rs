@@ -12,20 +12,14 @@ use crate::core::model::{Call, Door, SessionId, ToolName};
 use crate::core::session::{Session, Verdict};
 use crate::core::util::files;
 use crate::core::util::json::Json;
+use crate::hooks::PROBE_SESSION;
 
 pub fn check(setup: &Setup, notes: &mut Notes) {
     let setup = setup.clone().adjusted(|config| {
         (config.persistence, config.approval_timeout_ms) = (Default::default(), 0);
         config.approvals.notify.clear();
     });
-    let (home, session) = (setup.home.clone(), SessionId::lossy(&format!("doctor-{}", SessionId::random())));
-    let place = Place { root: setup.log_root(), project: setup.project_id(), session };
-    let first_new = place.folder().ancestors().take_while(|it| !it.exists()).last().map(Path::to_owned);
-    let outcome = try_call(setup, place.session.clone());
-    let _ = log::discard(&place, &home);
-    if let Some(made) = first_new.filter(|made| !made.starts_with(home.root())) {
-        remove_unused(&place, &made);
-    }
+    let (place, outcome) = in_scratch_session(&setup, |id| try_call(setup.clone(), id));
     match outcome {
         Ok(()) => {
             notes.ok(format_args!("an ordinary call ran, and was recorded in {}", place.folder().display()))
@@ -35,6 +29,19 @@ pub fn check(setup: &Setup, notes: &mut Notes) {
             "mend what is named here; `lodestar policy explain --command pwd` shows each rule's part",
         ),
     }
+}
+
+/// Gives `trial` the id of a session that is removed afterwards, and returns where that was.
+pub fn in_scratch_session<T>(setup: &Setup, trial: impl FnOnce(SessionId) -> T) -> (Place, T) {
+    let session = SessionId::lossy(&format!("{PROBE_SESSION}-{}", SessionId::random()));
+    let place = Place { root: setup.log_root(), project: setup.project_id(), session };
+    let first_new = place.folder().ancestors().take_while(|it| !it.exists()).last().map(Path::to_owned);
+    let outcome = trial(place.session.clone());
+    let _ = log::discard(&place, &setup.home);
+    if let Some(made) = first_new.filter(|made| !made.starts_with(setup.home.root())) {
+        remove_unused(&place, &made);
+    }
+    (place, outcome)
 }
 
 /// Removes the folders, from `made` down, that the trial alone needed in a project.

@@ -54,8 +54,8 @@ pub fn check_team(setup: &Setup, notes: &mut Notes) {
 
 pub fn check_keys(setup: &Setup, book: &Rulebook, notes: &mut Notes) {
     if book.approvers.is_empty() {
-        return notes
-            .warning("no approver is pinned, so a held call cannot be granted", "run `lodestar init`");
+        let next_step = "at a terminal, run `lodestar approve keygen --approver NAME --passphrase`";
+        return notes.warning("no approver is pinned, so a held call cannot be granted", next_step);
     }
     notes.ok(format_args!("pinned: {}", book.approvers));
     for weak in weak_keys(&setup.home, &setup.places.project) {

@@ -8,6 +8,7 @@ use super::{FlagCheck, Notes};
 use crate::core::config::{Config, ServerConfig, grades};
 use crate::core::model::Level;
 use crate::core::scan::is_credential_name;
+use crate::core::util::document::Document;
 use crate::core::util::paths::Places;
 use crate::core::util::words;
 use crate::hooks::Client;
@@ -39,11 +40,37 @@ pub fn check(app: App, scene: &Scene, notes: &mut Notes) {
         }
     }
     entries.sort_by_key(|(entry, _)| Reverse(risk(entry).0));
+    let free: Vec<_> = entries.iter().flat_map(|(entry, _)| unconfined(entry, scene.cwd)).collect();
+    if !free.is_empty() {
+        let message =
+            format_args!("these MCP servers are not confined, and have all your rights: {}", free.join(", "));
+        let next_step = "to confine one, add `--confine` after `guard wrap` in its entry";
+        notes.add(super::Standing::Note, message, Some(next_step));
+    }
     for (entry, is_users) in entries {
         match entry.proxy() {
             Some(proxy) => check_wrapped(app, (&entry, &proxy), is_users, scene, notes),
             None => check_unwrapped(app, &entry, is_users, scene, notes),
         }
+    }
+}
+
+/// The local servers that an entry starts with no sandbox.
+fn unconfined(entry: &Entry, cwd: &Path) -> Vec<String> {
+    let proxy = entry.as_wrapped();
+    let file = proxy.config.as_ref().and_then(|path| Document::read(&cwd.join(path)).ok());
+    let config = file.and_then(|file| Config::parse(&file).ok()).unwrap_or_default();
+    let is_free = |server: &ServerConfig| server.url.is_none() && server.confine.is_none();
+    let is_told = entry.command.iter().take_while(|word| *word != "--").any(|word| word == "--confine");
+    match proxy.server(&config) {
+        Some(server) if is_free(&server) && !is_told => vec![format!("`{}`", entry.name)],
+        Some(_) => Vec::new(),
+        None => config
+            .downstream_servers
+            .iter()
+            .filter(|it| is_free(it))
+            .map(|it| format!("`{}`", it.name))
+            .collect(),
     }
 }
 

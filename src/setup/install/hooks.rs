@@ -13,12 +13,18 @@ use crate::core::util::json::quote;
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
 use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, plugin_command, user_file};
-use crate::hooks::settings::SettingsFile;
+use crate::hooks::settings::{SettingsFile, read_text};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub const HOME_FLAG: &str = "--home";
+const CONFINED_FLAG: &str = "--confined";
+
+/// The longest that Codex lets a hook take as a conversation ends.
+const CODEX_ENDING: u64 = 3;
+
+const END: &str = "SessionEnd";
 
 const PLUGIN: &str = include_str!("plugin.js");
 
@@ -29,31 +35,34 @@ pub enum Role {
     Gate,
     /// It brings a prompt, a result, or what a conversation starts from.
     Record,
-    /// A turn ends, or settings change. No record is lost if it fails.
+    /// A turn or a conversation ends, or settings change. No record is lost if it fails.
     Mark,
 }
 
 /// The events to hook. The first precedes a call to a built-in tool.
 pub fn events(client: Client) -> &'static [(&'static str, Role)] {
     use Role::{Gate, Mark, Record};
-    const CLAUDE_CODE: [(&str, Role); 7] = [
+    const CLAUDE_CODE: [(&str, Role); 8] = [
         ("PreToolUse", Gate),
         ("PostToolUse", Record),
         ("UserPromptSubmit", Record),
         ("SessionStart", Record),
         ("Stop", Mark),
+        (END, Mark),
         ("PostToolUseFailure", Record),
         ("ConfigChange", Mark),
     ];
     match client {
         Client::ClaudeCode => &CLAUDE_CODE,
-        Client::Codex | Client::VsCode => CLAUDE_CODE.split_at(5).0,
+        Client::Codex => CLAUDE_CODE.split_at(6).0,
+        Client::VsCode => CLAUDE_CODE.split_at(5).0,
         Client::Gemini => &[
             ("BeforeTool", Gate),
             ("AfterTool", Record),
             ("BeforeAgent", Record),
             ("SessionStart", Record),
             ("AfterAgent", Mark),
+            (END, Mark),
         ],
         Client::Cursor => &[
             ("preToolUse", Gate),
@@ -72,6 +81,7 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
             ("userPromptSubmitted", Record),
             ("sessionStart", Record),
             ("agentStop", Mark),
+            ("sessionEnd", Mark),
         ],
         Client::Opencode => &[],
     }
@@ -138,34 +148,51 @@ pub fn plugin(command: &[String]) -> String {
     PLUGIN.lines().flat_map(|own| [if own.starts_with(PLUGIN_COMMAND) { &line } else { own }, "\n"]).collect()
 }
 
-pub(super) fn install(wiring: &Wiring, client: Client, plan: &mut Plan) -> Result<(), InstallError> {
+/// Whether the user's hooks say that the client's commands are confined.
+pub fn is_confined(client: Client, places: &Places) -> bool {
+    read_text(&user_file(client, places)).is_ok_and(|file| match plugin_command(&file.text) {
+        Some(words) => words.iter().any(|word| word == CONFINED_FLAG),
+        None => file.text.contains(&format!(" {CONFINED_FLAG}")),
+    })
+}
+
+pub(super) fn install(
+    wiring: &Wiring,
+    client: Client,
+    confines: bool,
+    plan: &mut Plan,
+) -> Result<(), InstallError> {
     // A project's settings can give a hook any environment.
     let home = Home::from_env().ok();
+    let pinned = home.iter().flat_map(|home| [HOME_FLAG.to_owned(), home.root().display().to_string()]);
+    let flags: Vec<_> = pinned.chain(confines.then(|| CONFINED_FLAG.to_owned())).collect();
     if client == Client::Gemini {
         let (manifest, hooks) = gemini_extension(wiring.places);
         plan.edit(&manifest, |manifest| {
             *manifest = json!({"name": "lodestar", "version": "1.0.0"});
             Ok(())
         })?;
-        install_in(wiring, client, &hooks, home.as_ref(), plan)?;
+        install_in(wiring, client, &hooks, &flags, plan)?;
     }
-    install_in(wiring, client, &user_file(client, wiring.places), home.as_ref(), plan)?;
-    let prefixed = home.filter(|_| client == Client::ClaudeCode);
-    prefixed.map_or(Ok(()), |home| super::prefix::install(wiring, &home, plan))
+    install_in(wiring, client, &user_file(client, wiring.places), &flags, plan)?;
+    match home {
+        Some(home) if client == Client::ClaudeCode => super::prefix::install(wiring, &home, confines, plan),
+        Some(home) if confines => super::shells::install(client, wiring.program, &home, plan),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn install_in(
     wiring: &Wiring,
     client: Client,
     path: &Path,
-    home: Option<&Home>,
+    flags: &[String],
     plan: &mut Plan,
 ) -> Result<(), InstallError> {
     let timeout = wiring.longest_call().max(USUAL_TIMEOUT).as_secs();
     let words = [wiring.program, "guard", "hook", client.name(), "--client-timeout", &timeout.to_string()]
         .map(str::to_owned);
-    let pinned = home.into_iter().flat_map(|home| [HOME_FLAG.to_owned(), home.root().display().to_string()]);
-    let words: Vec<_> = words.into_iter().chain(pinned).collect();
+    let words = [&words, flags].concat();
     if client == Client::Opencode {
         let text = plan.text(path)?;
         if !text.is_empty() && plugin_command(&text).is_none() {
@@ -182,7 +209,8 @@ pub(super) fn install_in(
         for (event, role) in events(client) {
             let groups = member(member(settings, "hooks", json!({}))?, event, json!([]))?;
             if let Some(groups) = groups.as_array_mut() {
-                put(groups, group(client, *role, &line, timeout));
+                let seconds = if (client, *event) == (Client::Codex, END) { CODEX_ENDING } else { timeout };
+                put(groups, group(client, *role, &line, seconds));
             }
         }
         Ok(())

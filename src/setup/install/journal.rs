@@ -10,6 +10,7 @@ use super::{Change, InstallError, Plan};
 use crate::core::home::Home;
 use crate::core::util::document::Document;
 use crate::core::util::files::{self, FileError, Format};
+use crate::hooks::Client;
 use crate::hooks::settings::SettingsFile;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub struct Journal {
     /// The servers that the user wants left unwrapped.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub except: BTreeSet<String>,
+    /// The clients whose commands the user wants left out of the sandbox.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unconfined: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,7 +75,15 @@ impl Journal {
     pub fn plan_undo(&mut self, here: &Path, plan: &mut Plan) -> Result<(), InstallError> {
         super::projects::follow_move(self, here);
         self.except.clear();
+        self.unconfined.clear();
         self.files.iter().try_for_each(|(path, written)| written.plan_undo(path, plan))
+    }
+
+    /// Plans to restore the files that only serve to confine a client's commands.
+    pub fn plan_unconfining(&self, client: Client, home: &Home, plan: &mut Plan) -> Result<(), InstallError> {
+        let paths = super::shells::paths(client, home);
+        let mut written = self.files.iter().filter(|(path, _)| paths.contains(path));
+        written.try_for_each(|(path, written)| written.plan_undo(path, plan))
     }
 
     fn save(&self, home: &Home) -> Result<(), FileError> {
@@ -92,9 +104,13 @@ impl Written {
             return Ok(before);
         }
         // A config or a script that was edited since is the user's own.
-        let is_script = path.extension().is_some_and(|extension| extension == "js" || extension == "sh");
+        let is_script = self.after.starts_with("#!")
+            || path.extension().is_some_and(|own| ["js", "mjs", "sh", "rules"].iter().any(|it| own == *it));
         if current.is_none() || self.is_config() || is_script {
             return Ok(current);
+        }
+        if path.ends_with(".env") {
+            return Ok(Some(super::shells::without_variables(&text).into_bytes()));
         }
         let parse = |text: String| SettingsFile::parse(Document { path: path.to_owned(), text });
         let (old, new) = (parse(Change::text(before.as_deref()))?, parse(self.after.clone())?);

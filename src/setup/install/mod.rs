@@ -2,6 +2,7 @@
 //! undo them.
 
 pub(super) mod codex;
+mod confinement;
 pub(super) mod hooks;
 mod journal;
 mod plan;
@@ -9,6 +10,7 @@ pub(super) mod prefix;
 mod projects;
 mod remote;
 mod servers;
+pub(super) mod shells;
 
 use std::fs::TryLockError;
 use std::io;
@@ -17,6 +19,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+pub use confinement::Confinement;
 pub use journal::Journal;
 pub use plan::{Change, Plan};
 pub use projects::Removal;
@@ -69,9 +72,10 @@ pub struct Wiring<'a> {
 }
 
 impl Wiring<'_> {
-    pub fn plan(&self, app: App, plan: &mut Plan) -> Result<(), InstallError> {
+    /// With `confines`, an agent's commands start in a sandbox.
+    pub fn plan(&self, app: App, confines: bool, plan: &mut Plan) -> Result<(), InstallError> {
         if let App::Agent(client) = app {
-            hooks::install(self, client, plan)?;
+            hooks::install(self, client, confines, plan)?;
         }
         servers::wrap(self, app, plan)
     }
@@ -89,7 +93,7 @@ impl Wiring<'_> {
             *own = settings;
             Ok(())
         })?;
-        hooks::install_in(self, client, hooks, None, plan)?;
+        hooks::install_in(self, client, hooks, &[], plan)?;
         Ok(plan.write()?)
     }
 

@@ -1,14 +1,19 @@
 // Written by `lodestar init`. It hands OpenCode's prompts, calls and results to Lodestar, and a
 // call runs only if Lodestar exits 0.
 import { spawn } from "node:child_process"
+import { existsSync } from "node:fs"
+import { basename, dirname, join } from "node:path"
 
 const COMMAND = ["lodestar", "guard", "hook", "opencode"]
+
+/** The scripts that stand in for shells, and start each command in the conversation's sandbox. */
+const SHELLS = COMMAND.includes("--confined") && join(COMMAND[COMMAND.indexOf("--home") + 1], "shells/opencode/bin")
 
 /**
  * @typedef {{ sessionID: string, callID?: string, tool?: string, args?: unknown }} Input
  * @typedef {{ type: string, sessionID: string, callID: string, tool: string,
  *   state?: { status: string, input: unknown, error: string } }} Part
- * @typedef {{ type: string, properties: { sessionID: string, part?: Part } }} Event
+ * @typedef {{ type: string, properties: { sessionID: string, part?: Part, info?: { id: string } } }} Event
  * @typedef {{ path: { id: string }, query?: { limit: number } }} Request
  * @typedef {{ session: { get(request: Request): Promise<{ data?: { parentID?: string } }>,
  *   messages(request: Request): Promise<{ data?: unknown[] }> } }} Client
@@ -40,6 +45,12 @@ export const Lodestar = async ({ directory, client }) => {
   const roots = new Map()
   /** @type {Set<string>} */
   const running = new Set()
+  /** @type {Set<string>} Every shell call, kept even when it is given up, since it may still start. */
+  const commands = new Set()
+  /** @type {{ shell?: string }} */
+  let settings = {}
+  /** The shell that the user has chosen, and the one that OpenCode would give the agent. */
+  let [usersShell, agentsShell] = ["", ""]
 
   /**
    * A subagent has a session of its own, but its calls belong to the user's conversation.
@@ -57,9 +68,28 @@ export const Lodestar = async ({ directory, client }) => {
 
   /** @type {(hook: string, input: Input, output?: unknown) => Promise<string>} */
   const send = async (hook, input, output) =>
-    lodestar({ hook, input, output, cwd: directory, rootSessionID: await rootOf(input.sessionID) })
+    lodestar({ hook, input, output, cwd: directory, shell: settings.shell, rootSessionID: await rootOf(input.sessionID) })
 
   return {
+    /** @param {{ shell?: string }} config */
+    config: async (config) => {
+      settings = config
+      if (!SHELLS || !existsSync(SHELLS) || dirname(config.shell ?? "") === SHELLS) return
+      usersShell = config.shell || process.env.SHELL || "bash"
+      agentsShell = ["fish", "nu"].includes(basename(usersShell)) ? "bash" : usersShell
+      // OpenCode tells the model, and chooses arguments, by the shell's name.
+      const namesake = join(SHELLS, basename(agentsShell))
+      config.shell = existsSync(namesake) ? namesake : join(SHELLS, "sh")
+    },
+    /**
+     * A terminal, or a command that the user types after `!`, is no call of the agent's.
+     * @type {(input: Input, output: { env: Record<string, string> }) => Promise<void>}
+     */
+    "shell.env": async (input, { env }) => {
+      if (!usersShell) return
+      env.LODESTAR_SHELL = input.callID ? agentsShell : usersShell
+      env.LODESTAR_TYPED = input.callID && commands.has(keyOf(input)) ? "" : "1"
+    },
     /** @type {(input: Input, output: object) => Promise<void>} */
     "chat.message": async (input, output) => {
       const id = input.sessionID
@@ -69,9 +99,11 @@ export const Lodestar = async ({ directory, client }) => {
       }
       await send("chat.message", input, output)
     },
-    /** @type {(input: Input, output: object) => Promise<void>} */
+    /** @type {(input: Input, output: { args: { command?: string } }) => Promise<void>} */
     "tool.execute.before": async (input, output) => {
-      await send("tool.execute.before", input, output)
+      const changed = await send("tool.execute.before", input, output)
+      if (changed) Object.assign(output.args, JSON.parse(changed))
+      if (output.args?.command !== undefined) commands.add(keyOf(input))
       running.add(keyOf(input))
     },
     /** @type {(input: Input, output: object) => Promise<void>} */
@@ -88,6 +120,8 @@ export const Lodestar = async ({ directory, client }) => {
       const part = properties?.part
       if (type === "session.idle") {
         await send(type, properties).catch(() => {})
+      } else if (type === "session.deleted" && properties.info && roots.has(properties.info.id)) {
+        await send(type, { sessionID: properties.info.id }).catch(() => {})
       } else if (part?.state?.status === "error" && running.delete(keyOf(part))) {
         const { sessionID, callID, tool, state } = part
         await send("tool.error", { sessionID, callID, tool, args: state.input }, state.error).catch(() => {})

@@ -1,5 +1,7 @@
 //! The real agents, wired up by `init` and driven by a scripted model.
 
+#[cfg(target_os = "linux")]
+mod confined;
 mod context;
 mod everywhere;
 mod listening;

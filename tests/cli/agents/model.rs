@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use regex::Regex;
 use serde_json::{Value, json};
 
-/// One turn's tool call. A string for `input` makes a free-form call.
+/// One turn's tool call. A string for `input` makes a free-form call. An argument `$last:REGEX` becomes
+/// the first group of that pattern's last match in the conversation.
 #[derive(Clone)]
 pub struct Step {
     pub tool: String,
@@ -16,6 +17,19 @@ pub struct Step {
 }
 
 impl Step {
+    fn filled(&self, conversation: &str) -> Self {
+        let mut step = self.clone();
+        for value in step.input.as_object_mut().into_iter().flat_map(|input| input.values_mut()) {
+            let pattern = value.as_str().and_then(|text| text.strip_prefix("$last:"));
+            if let Some(found) =
+                pattern.and_then(|it| Regex::new(it).unwrap().captures_iter(conversation).last())
+            {
+                *value = found[1].parse::<u64>().map_or_else(|_| found[1].into(), Value::from);
+            }
+        }
+        step
+    }
+
     /// As Codex's default model makes the call: from a script, which then says `went on`.
     pub fn scripted(self) -> Self {
         let name = self.namespace.iter().chain([&self.tool]).cloned().collect::<Vec<_>>().join("__");
@@ -72,7 +86,8 @@ fn serve(mut stream: &TcpStream, script: &[Step], words: &str, conversation: &Mu
     let offers = |part: &Value| part["tools"].as_array().is_some_and(|tools| !tools.is_empty());
     let has_tools = offers(&request) || request["input"].as_array().into_iter().flatten().any(offers);
     let turn = turn(&body);
-    let call = script.get(turn).filter(|_| has_tools).map(|step| (format!("scripted_{turn}"), step));
+    let step = script.get(turn).filter(|_| has_tools).map(|step| step.filled(&body));
+    let call = step.as_ref().map(|step| (format!("scripted_{turn}"), step));
     if has_tools {
         *conversation.lock().unwrap() = body;
     }

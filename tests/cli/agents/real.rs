@@ -17,6 +17,15 @@ pub fn isolated(test: impl FnOnce()) {
     crate::rig::unshared("--net", "ip link set lo up", test);
 }
 
+/// As [`isolated`], without root's rights.
+pub fn as_ordinary_user(test: impl FnOnce()) {
+    let switch = match rustix::process::geteuid().is_root() {
+        true => "setpriv --reuid=65534 --regid=65534 --clear-groups",
+        false => "unshare --map-user=1000 --map-group=1000",
+    };
+    crate::rig::unshared("--net", &format!(r#"ip link set lo up && set -- {switch} "$@""#), test);
+}
+
 #[derive(Clone, Copy)]
 pub struct Agent(pub Client);
 
@@ -111,6 +120,11 @@ impl Agent {
         assert!(status.success(), "{}", fs::read_to_string(rig.home.join("agent.log")).unwrap());
     }
 
+    /// Starts it with `flags` alone, so that its own rules and sandbox apply.
+    pub fn start_as_usual(self, rig: &Rig, model: &Model, flags: &[&str]) -> Child {
+        self.bare(&[], rig, model).env_remove("COPILOT_ALLOW_ALL").args(flags).arg("Work").spawn().unwrap()
+    }
+
     /// Starts Gemini CLI at a terminal, which alone lets it work in a folder that it does not trust.
     pub fn start_distrusting(self, rig: &Rig, model: &Model) -> Child {
         let (program, _, variables) = self.invocation(model);
@@ -129,13 +143,21 @@ impl Agent {
     }
 
     fn command(self, wrapper: &[&str], rig: &Rig, model: &Model) -> Command {
-        let (program, args, variables) = self.invocation(model);
+        let mut command = self.bare(wrapper, rig, model);
+        command.args(self.invocation(model).1);
+        command
+    }
+
+    fn bare(self, wrapper: &[&str], rig: &Rig, model: &Model) -> Command {
+        let (program, _, variables) = self.invocation(model);
         let (temporary, log) = (rig.home.join("tmp"), File::create(rig.home.join("agent.log")).unwrap());
         fs::create_dir_all(&temporary).unwrap();
         let mut command = rig.program("timeout");
-        command.args(["-k", "5", "180"]).args(wrapper).arg(installed(program)).args(args);
+        command.args(["-k", "5", "180"]).args(wrapper).arg(installed(program));
         command.envs(variables.iter().copied()).env("TMPDIR", temporary).env("SHELL", "/bin/bash");
-        command.env("LODESTAR_LISTEN_TOKEN", crate::listen::http::TOKEN);
+        command
+            .env("OTHER_API_KEY", "made-up-provider")
+            .env("LODESTAR_LISTEN_TOKEN", crate::listen::http::TOKEN);
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
         command
     }

@@ -20,7 +20,7 @@ pub fn sample(folder: &Path) {
     let rig = Rig::new();
     give_log_key(&rig);
     rig.run("approve keygen --approver alice").ok();
-    rig.run("init --client claude-code --yes --approval-timeout 0").ok();
+    rig.init("--client claude-code --yes --approval-timeout 0").ok();
     let config = json!({"project_id": "app", "log_root": LOGS, "policy": {"builtin": true}, "tool_defaults": {"mcp.notes.*": grade(0)}});
     rig.write(".lodestar/config.json", config);
     rig.run("policy trust").ok();

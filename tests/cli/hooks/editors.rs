@@ -75,7 +75,7 @@ fn another_clients_hook_serves_copilot_and_vscode_until_they_have_their_own() {
     let push = |hooked_as| vscode(&rig, hooked_as, "run_in_terminal", json!({"command": "git push --force"}));
     is_refused(push("claude-code"), "builtin.shell");
 
-    rig.run("init --client copilot,vscode --approval-timeout 0").ok();
+    rig.init("--client copilot,vscode --approval-timeout 0").ok();
     passes(send(&rig, "PostToolUse", read));
     passes(push("claude-code"));
     passes(push("copilot"));
@@ -128,7 +128,7 @@ fn the_text_that_cursor_reads_is_recorded_under_one_action() {
 #[test]
 fn a_payload_that_cursor_appends_as_a_here_document_reaches_the_hook() {
     let rig = Rig::new();
-    rig.run("init --client cursor,claude-code --approval-timeout 0").ok();
+    rig.init("--client cursor,claude-code --approval-timeout 0").ok();
     let run = |file: &str, pointer: &str, command: &str| {
         let mut fields = call("1", "Shell", json!({"command": command}));
         (fields["conversation_id"], fields["cursor_version"]) = ("chat".into(), "1".into());

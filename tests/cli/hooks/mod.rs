@@ -144,7 +144,7 @@ fn the_built_in_profile_is_announced_only_when_a_conversation_starts() {
     let rig = Rig::new();
     let notice = send(&rig, "SessionStart", json!({})).json();
     assert!(notice["systemMessage"].as_str().unwrap().contains("built-in profile"));
-    rig.run("init --client claude-code").ok();
+    rig.init("--client claude-code").ok();
     passes(send(&rig, "SessionStart", json!({})));
 }
 

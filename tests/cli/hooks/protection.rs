@@ -24,7 +24,7 @@ fn a_stash_waits_only_if_it_would_take_the_hooks_away() {
     ["init -q", "add src", "commit -qm Start"].into_iter().for_each(|line| git(&rig, line));
     judges(&rig, &["git stash -u"], &[]);
 
-    rig.run("init --client claude-code --approval-timeout 0 --project").ok();
+    rig.init("--client claude-code --approval-timeout 0 --project").ok();
     rig.write(".claude/settings.json", fs::read_to_string(rig.home.join(".claude/settings.json")).unwrap());
     let narrow = ["git stash", "git stash -u -- src", "git stash push -um work src", "git stash show -u"];
     let wide = ["git stash -u", "cd src && git stash save --include-unt work", "git stash -u -- . :!src"];

@@ -20,7 +20,7 @@ fn users(rig: &Rig, event: &str) -> Command {
 fn wired(client: &str) -> Rig {
     let rig = Rig::new();
     Ran::of(rig.program("git").args(["init", "-q"]), "").ok();
-    rig.run(&format!("init --client {client} --approver alice")).ok();
+    rig.init(&format!("--client {client}")).ok();
     rig
 }
 
@@ -132,7 +132,7 @@ fn in_a_folder_that_gemini_does_not_trust_doctor_wants_the_extension() {
     std::fs::remove_dir_all(rig.home.join(".gemini/extensions")).unwrap();
     doctor(json!({&home: "TRUST_PARENT"})).exits(0, "in a folder that it does not trust");
     doctor(distrust.clone()).exits(1, "does not trust this folder");
-    rig.run("init --client gemini").ok();
+    rig.init("--client gemini").ok();
     doctor(distrust.clone()).ok();
     let choices = rig.home.join(".gemini/extensions/extension-enablement.json");
     rig.write(choices, json!({"lodestar": {"overrides": ["!/*"]}}));

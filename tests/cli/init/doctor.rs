@@ -6,7 +6,7 @@ const SETTINGS: &str = "../home/.claude/settings.json";
 
 fn wired(client: &str) -> Rig {
     let rig = Rig::new();
-    rig.run(&format!("init --client {client} --approver alice")).ok();
+    rig.init(&format!("--client {client}")).ok();
     rig.run(&format!("doctor --client {client}")).exits(0, "refused a call that it must refuse");
     rig
 }
@@ -55,7 +55,7 @@ fn every_way_in_which_a_hook_stops_guarding_is_found() {
         replace(&rig, file, old, new);
         rig.run(&format!("doctor --client {client}")).exits(1, words);
         if !["disableAllHooks", "comments"].contains(&words) {
-            rig.run(&format!("init --client {client}")).ok();
+            rig.init(&format!("--client {client}")).ok();
             rig.run(&format!("doctor --client {client}")).ok();
         }
     }
@@ -158,7 +158,7 @@ fn each_damaged_file_in_the_home_is_named_and_init_mends_it() {
             let files = if path.is_dir() { crate::formats::entries(&path) } else { vec![path] };
             files.iter().for_each(|file| fs::write(file, torn).unwrap());
             rig.run("doctor --client claude-code").exits(1, "is damaged");
-            rig.run("init --client claude-code").exits(0, "was damaged");
+            rig.init("--client claude-code").exits(0, "was damaged");
             rig.run("doctor --client claude-code").exits(0, "an ordinary call ran");
             try_in(&rig, &rig.dir, "git push").exits(2, "approval_required");
             rig.run(&format!("approve grant {}", rig.request())).ok();
@@ -204,7 +204,7 @@ fn a_check_up_before_init_leaves_nothing_in_the_project_and_a_torn_key_is_a_prob
     let rig = Rig::new();
     rig.run("doctor --client gemini").exits(1, "an ordinary call ran");
     assert!(!rig.dir.join(".lodestar").exists());
-    rig.run("init --client gemini --approver alice").ok();
+    rig.init("--client gemini").ok();
     rig.write(own(&rig, ".lodestar/keys/alice.key"), "-----BEGIN");
     rig.run("doctor --client gemini").exits(1, "Replacing a key");
 }

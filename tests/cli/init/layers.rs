@@ -37,7 +37,7 @@ fn a_config_that_is_not_accepted_only_tightens_and_stops_no_ordinary_call() {
     });
     write_rules(&rig, &rig.dir, config, &[rule("no-make", "make", "deny")]);
     [".env", "a.key", "vault/a"].iter().for_each(|file| drop(rig.write(file, "")));
-    rig.run("init --client claude-code").exits(0, "has not been accepted");
+    rig.init("--client claude-code").exits(0, "has not been accepted");
 
     hook_in(&rig, &rig.dir, ("chat", "SessionStart"), json!({})).exits(0, "lodestar policy trust");
     try_in(&rig, &rig.dir, "ls").ok();
@@ -62,7 +62,7 @@ fn a_config_that_is_not_accepted_only_tightens_and_stops_no_ordinary_call() {
 #[test]
 fn one_acceptance_serves_every_work_tree_and_no_other_repository() {
     let rig = governed();
-    rig.run("init --client claude-code --project").ok();
+    rig.init("--client claude-code --project").ok();
     let written = fs::read_to_string(rig.dir.join(CONFIG)).unwrap();
     assert!(!written.contains('/') && git(&rig, &rig.dir, "status -s -uall") == format!("?? {CONFIG}\n"));
     rig.write(CONFIG, json!({"tool_defaults": {"mcp.mail.*": grade(0)}}));

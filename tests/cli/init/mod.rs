@@ -1,5 +1,6 @@
 //! `init`, and undoing it.
 
+mod confinement;
 mod doctor;
 mod everywhere;
 mod layers;
@@ -41,7 +42,8 @@ fn git(rig: &Rig, folder: &Path, line: &str) -> String {
 /// A user who has run `init` from their home, and a repository with one commit.
 fn governed() -> Rig {
     let rig = Rig::new();
-    run_in(&rig, &rig.home, "init --client claude-code --approver alice --approval-timeout 0").ok();
+    run_in(&rig, &rig.home, "approve keygen --approver alice").ok();
+    run_in(&rig, &rig.home, "init --no-sandbox --client claude-code --approval-timeout 0").ok();
     rig.write("src/main.rs", "");
     ["init -q -b main", "add .", "commit -qm first"].iter().for_each(|line| drop(git(&rig, &rig.dir, line)));
     rig
@@ -112,7 +114,7 @@ fn init_wraps_the_users_servers_in_place_and_keeps_everything_else() {
     let rig = lived_in();
     let in_project = || everything(&rig).into_iter().filter(|(path, _)| path.starts_with(&rig.dir)).collect();
     let original: Vec<_> = in_project();
-    let shown = rig.run(&format!("init {EVERY_CLIENT}")).ok();
+    let shown = rig.init(EVERY_CLIENT).ok();
     assert!(shown.contains("+++ ") && shown.contains("MAIL_TOKEN") && !shown.contains(&token()), "{shown}");
     assert_eq!(in_project(), original);
 
@@ -162,12 +164,12 @@ fn init_wraps_the_users_servers_in_place_and_keeps_everything_else() {
 fn a_second_init_changes_nothing_and_undo_restores_every_byte() {
     let rig = lived_in();
     let original = everything(&rig);
-    rig.run(&format!("init {EVERY_CLIENT}")).ok();
+    rig.init(EVERY_CLIENT).ok();
     let wired = everything(&rig);
     run_in(&rig, &rig.home, &format!("init {EVERY_CLIENT}")).exits(0, "Nothing to change");
     assert_eq!(everything(&rig), wired);
 
-    rig.run(&format!("init {EVERY_CLIENT} --approval-timeout 900000")).ok();
+    rig.init(&format!("{EVERY_CLIENT} --approval-timeout 900000")).ok();
     let settings = read(&rig, own(&rig, ".claude/settings.json"));
     assert_eq!(settings["hooks"]["PreToolUse"][1]["hooks"][0]["timeout"], 960);
     rig.run(&format!("doctor {EVERY_CLIENT}")).ok();
@@ -187,7 +189,7 @@ fn undo_keeps_what_the_user_changed_since() {
         [servers, settings]
     };
     let wanted = edited();
-    rig.run("init --client claude-code").ok();
+    rig.init("--client claude-code").ok();
     files.iter().zip(edited()).for_each(|(path, value)| drop(rig.write(path, value)));
 
     rig.run("init --undo").ok();
@@ -201,7 +203,7 @@ fn many_inits_at_once_can_all_be_undone() {
     std::thread::scope(|scope| {
         for client in EVERY_CLIENT.trim_start_matches("--client ").split(',') {
             let rig = &rig;
-            scope.spawn(move || rig.run(&format!("init --client {client}")).ok());
+            scope.spawn(move || rig.init(&format!("--client {client}")).ok());
         }
     });
     rig.run(&format!("doctor {EVERY_CLIENT}")).ok();
@@ -215,7 +217,12 @@ fn a_notifier_is_configured_only_where_one_is_installed() {
         let rig = Rig::new();
         let folder = rig.write(if is_installed { "bin/notify-send" } else { "bin/other" }, "");
         symlink("/bin/sh", folder.with_file_name("sh")).unwrap();
-        Ran::of(rig.command(&["init", "--client", "gemini"]).env("PATH", folder.parent().unwrap()), "").ok();
+        Ran::of(
+            rig.command(&["init", "--no-sandbox", "--client", "gemini"])
+                .env("PATH", folder.parent().unwrap()),
+            "",
+        )
+        .ok();
         let config = read(&rig, own(&rig, ".lodestar/config.json"));
         assert_eq!(config["approvals"]["notify"][0] == "notify-send", is_installed, "{config}");
     }
@@ -227,7 +234,7 @@ fn the_variables_that_a_wrapped_server_loses_are_named() {
     let servers =
         json!({"db": {"command": "db"}, "tables": {"command": "uvx", "args": ["awslabs.dynamodb"]}});
     rig.write(own(&rig, ".claude.json"), json!({"mcpServers": servers}));
-    let mut init = rig.command(&["init", "--client", "claude-code"]);
+    let mut init = rig.command(&["init", "--no-sandbox", "--client", "claude-code"]);
     let said = Ran::of(init.env("AWS_SECRET_ACCESS_KEY", "made-up"), "").ok();
     assert!(said.contains("`db` is not given these variables of yours: AWS_SECRET_ACCESS_KEY"), "{said}");
     assert!(!said.contains("`tables` is not given"), "{said}");
@@ -240,8 +247,9 @@ fn hooks_outlast_an_upgrade_behind_a_link_and_one_init_mends_a_move() {
     [&first, &link].iter().for_each(|path| fs::create_dir(path.parent().unwrap()).unwrap());
     Ran::of(rig.program("cp").arg(LODESTAR).arg(&first), "").ok();
     symlink(&first, &link).unwrap();
-    let init =
-        |program: &Path| Ran::of(rig.program(program).args(["init", "--client", "claude-code"]), "").ok();
+    let init = |program: &Path| {
+        Ran::of(rig.program(program).args(["init", "--no-sandbox", "--client", "claude-code"]), "").ok()
+    };
     init(&link);
     fs::rename(first.parent().unwrap(), second.parent().unwrap()).unwrap();
     try_in(&rig, &rig.dir, "ls").exits(2, "lodestar");
@@ -268,7 +276,7 @@ fn a_file_that_cannot_be_read_stops_init_before_anything_is_written() {
         let rig = lived_in();
         rig.write(own(&rig, folder).join("settings.json"), text);
         let original = everything(&rig);
-        rig.run(&format!("init {EVERY_CLIENT}")).exits(1, words);
+        rig.init(EVERY_CLIENT).exits(1, words);
         assert_eq!(everything(&rig), original);
     }
 }
@@ -280,7 +288,7 @@ fn a_linked_private_file_stays_linked_and_private() {
         rig.write(rig.home.join("dotfiles/mcp.json"), json!({"mcpServers": {"a": {"command": "a"}}}));
     fs::set_permissions(&target, fs::Permissions::from_mode(0o600)).unwrap();
     symlink(&target, own(&rig, ".claude.json")).unwrap();
-    rig.run("init").ok();
+    rig.init("").ok();
     assert!(own(&rig, ".claude.json").is_symlink() && fs::read_to_string(&target).unwrap().contains("wrap"));
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
@@ -288,7 +296,7 @@ fn a_linked_private_file_stays_linked_and_private() {
 #[test]
 fn an_installed_hook_stops_calls_when_its_program_is_gone() {
     let rig = Rig::new();
-    rig.run(&format!("init {EVERY_CLIENT}")).ok();
+    rig.init(EVERY_CLIENT).ok();
     for (file, place) in [
         ("../home/.claude/settings.json", "/hooks/PreToolUse/0/hooks/0/command"),
         ("../home/.codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command"),
@@ -305,8 +313,14 @@ fn an_installed_hook_stops_calls_when_its_program_is_gone() {
 fn at_a_terminal_init_asks_first_and_its_key_has_a_passphrase() {
     let rig = Rig::new();
     let init = |answer: &str| {
-        let mut terminal =
-            Terminal::start(&rig.command(&["init", "--client", "claude-code", "--approver", "alice"]));
+        let mut terminal = Terminal::start(&rig.command(&[
+            "init",
+            "--no-sandbox",
+            "--client",
+            "claude-code",
+            "--approver",
+            "alice",
+        ]));
         terminal.shows("Make these changes?");
         terminal.press(answer);
         terminal
@@ -325,10 +339,10 @@ fn at_a_terminal_init_asks_first_and_its_key_has_a_passphrase() {
     // Loosening now needs the passphrase, which nobody can type here.
     rig.run("init --undo").exits(4, "passphrase");
     let config = rig.write(own(&rig, ".lodestar/config.json"), json!({"mode": "observe"}));
-    rig.run("init --client claude-code").exits(4, "passphrase");
+    rig.init("--client claude-code").exits(4, "passphrase");
     rig.run("guard exempt .").exits(4, "passphrase");
     fs::remove_file(&config).unwrap();
-    rig.run("init --client claude-code").ok();
+    rig.init("--client claude-code").ok();
     assert_eq!(read(&rig, config)["policy"], json!({"builtin": true}));
 }
 
@@ -359,7 +373,7 @@ fn half_an_emoji_in_a_clients_history_is_kept() {
     let history = r#""history": ["cut \ud83d", "whole \ud83d\ude00", "\\ud83d", "\ude00"]"#;
     let text = format!(r#"{{{history}, "mcpServers": {{"a": {{"command": "a"}}}}}}"#);
     let file = rig.write(rig.home.join(".claude.json"), text);
-    rig.run("init --client claude-code").ok();
+    rig.init("--client claude-code").ok();
     let text = fs::read_to_string(file).unwrap();
     assert!(text.contains(history) && text.contains("wrap"), "{text}");
 }
@@ -384,7 +398,12 @@ fn an_entry_is_understood_whatever_switch_its_proxy_is_given() {
 fn a_wrapped_server_is_told_of_a_home_that_is_not_in_its_usual_place() {
     let rig = lived_in();
     let home = own(&rig, "elsewhere");
-    let init = || Ran::of(rig.command(&["init", "--client", "claude-code"]).env("LODESTAR_HOME", &home), "");
+    let init = || {
+        Ran::of(
+            rig.command(&["init", "--no-sandbox", "--client", "claude-code"]).env("LODESTAR_HOME", &home),
+            "",
+        )
+    };
     init().ok();
     init().exits(0, "Nothing to change");
     assert_eq!(

@@ -66,7 +66,7 @@ fn has_lost_nothing(rig: &Rig) {
 fn a_projects_install_works_until_init_takes_it_out_and_nothing_is_lost() {
     let rig = installed();
     let grant = entries(&rig.dir.join(".lodestar/events/app/standing")).remove(0);
-    run_in(&rig, &rig.home, "init --client gemini").exits(0, "move to");
+    run_in(&rig, &rig.home, "init --no-sandbox --client gemini").exits(0, "move to");
     assert!(grant.exists() && grant.canonicalize().unwrap().starts_with(&rig.home));
 
     assert_eq!(read(&rig, ".claude/settings.json"), json!({"theme": "dark"}));
@@ -90,7 +90,7 @@ fn a_projects_install_works_until_init_takes_it_out_and_nothing_is_lost() {
 
     git(&rig, &rig.dir, "clean -xfdq");
     has_lost_nothing(&rig);
-    rig.run("init --client gemini").exits(0, "Nothing to change");
+    rig.init("--client gemini").exits(0, "Nothing to change");
     rig.run("init --undo").ok();
     assert_eq!(
         fs::read_to_string(own(&rig, ".codex/config.toml")).unwrap(),
@@ -112,8 +112,8 @@ fn a_project_that_was_moved_meanwhile_is_found_when_init_is_run_in_it() {
     let moved = own(&rig, "code/app");
     copy(&rig.dir, &moved, &|_| true);
     fs::remove_dir_all(&rig.dir).unwrap();
-    run_in(&rig, &rig.home, "init --client claude-code").ok();
-    run_in(&rig, &moved, "init --client claude-code").ok();
+    run_in(&rig, &rig.home, "init --no-sandbox --client claude-code").ok();
+    run_in(&rig, &moved, "init --no-sandbox --client claude-code").ok();
     assert_eq!(read(&rig, moved.join(".mcp.json"))["mcpServers"]["notes"]["command"], "notes");
     git(&rig, &moved, "clean -xfdq");
     run_in(&rig, &moved, "memory recall collector --audit").exits(0, "quarantined");
@@ -129,7 +129,7 @@ fn hooks_that_a_teammate_committed_are_taken_out_and_their_others_stay() {
     });
     rig.write(".claude/settings.json", json!({"hooks": hooks}));
     rig.run("doctor --client claude-code").exits(1, "lodestar init");
-    rig.run("init --client claude-code").ok();
+    rig.init("--client claude-code").ok();
     assert_eq!(read(&rig, ".claude/settings.json"), json!({"hooks": {"PreToolUse": [hook("./lint")]}}));
     rig.run("doctor --client claude-code").ok();
 }

@@ -65,8 +65,8 @@ fn every_clients_remote_entry_still_reaches_its_server_with_its_credential() {
     files.iter().for_each(|(path, key, entry)| drop(rig.write(path, json!({*key: {"far": entry}}))));
     let codex = "bearer_token_env_var = 'FAR'\nenv_http_headers = { X-Unset = 'GONE' }";
     rig.write(CODEX, format!("[mcp_servers.far]\nurl = '{url}'\n{codex}\n"));
-    rig.run("init").ok();
-    rig.run("init").exits(0, "Nothing to change");
+    rig.init("").ok();
+    rig.init("").exits(0, "Nothing to change");
     assert!(site.seen(|_| true).is_empty(), "neither init nor its check-up contacts a server");
 
     let places = files.iter().map(|(path, key, _)| (*path, *key)).chain([(CODEX, "mcp_servers")]);
@@ -109,8 +109,8 @@ fn an_entry_that_wrapping_would_break_is_left_and_named() {
         "d": {"type": "http", "url": "https://d.example"},
     });
     rig.write(CLAUDE, json!({"mcpServers": servers}));
-    rig.run("init --client claude-code --except c").exits(0, "lodestar guard login d");
-    rig.run("init --client claude-code").exits(0, "Nothing to change");
+    rig.init("--client claude-code --except c").exits(0, "lodestar guard login d");
+    rig.init("--client claude-code").exits(0, "Nothing to change");
     let said = rig.run("doctor --client claude-code").ok();
     for why in ["a program makes its headers", "OAuth settings of its own", "told to leave it", "own login"] {
         assert!(said.contains(why), "{said}");
@@ -123,7 +123,7 @@ fn doctor_tells_when_a_server_needs_its_login() {
     let (rig, issuer) = (Rig::new(), Issuer::start());
     rig.write(CLAUDE, json!({"mcpServers": {"far": {"type": "http", "url": issuer.site.url()}}}));
     rig.run("doctor --client claude-code").exits(1, "`far` is not wrapped");
-    rig.run("init --client claude-code").exits(0, "lodestar guard login far");
+    rig.init("--client claude-code").exits(0, "lodestar guard login far");
     rig.run("policy grade far").exits(1, "needs a login");
     rig.run("doctor --client claude-code").exits(1, "`far` needs a login");
     log_in(&mut rig.command(&["guard", "login", "far"])).ok();

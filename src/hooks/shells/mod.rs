@@ -1,0 +1,95 @@
+//! How the commands of Codex, Gemini CLI, OpenCode and Copilot CLI come to start through `guard shell`.
+//!
+//! Where it can, `init` swaps the shell, or has it read a script as it starts, so that the client never
+//! knows. Before each command the hook checks that this is in force. If it is not, the hook puts a *first
+//! line* before the command, which hands the shell's whole text to Lodestar and then ends the shell. The
+//! command stays as it was written, so the client's own rules and prompts still apply to each part of it.
+
+mod bubblewrap;
+mod start;
+pub mod takeover;
+
+use std::path::PathBuf;
+
+pub use start::{of_parent, start};
+
+use super::Client;
+use super::adapters::Use;
+use crate::core::home::Home;
+use crate::core::util::json::{Edit, Json, Node, quote};
+use crate::core::util::lineage::Process;
+use crate::sandbox::bridge::HOOK_WORDS;
+
+/// Is set in a shell that has read the start-up script, and runs no command of the agent's.
+pub const STARTED_UP: &str = "LODESTAR_STARTED_UP";
+
+/// The folder of scripts that `init` writes for one client. No command or tool of an agent's can change it.
+pub struct Scripts(PathBuf);
+
+impl Client {
+    /// Whether it has a way to start its commands through Lodestar.
+    pub fn can_be_confined(self) -> bool {
+        !matches!(self, Self::Cursor | Self::VsCode)
+    }
+}
+
+impl Scripts {
+    pub fn of(client: Client, home: &Home) -> Self {
+        Self(home.root().join("shells").join(client.name()))
+    }
+
+    /// What the first line runs.
+    pub fn entry(&self) -> PathBuf {
+        self.0.join("enter")
+    }
+
+    /// What a shell reads as it starts.
+    pub fn start_up(&self) -> PathBuf {
+        self.0.join("start.sh")
+    }
+
+    /// The scripts that stand in for shells.
+    pub fn programs(&self) -> PathBuf {
+        self.0.join("bin")
+    }
+
+    /// Has a file for each running client that is ready to have its commands confined.
+    pub fn joined(&self) -> PathBuf {
+        self.0.join("joined")
+    }
+
+    /// If the entry is missing or fails, the shell still ends here.
+    pub fn first_line(&self) -> String {
+        format!("{}; exit\n", shlex::try_quote(&self.entry().to_string_lossy()).unwrap_or_default())
+    }
+
+    /// A model that has seen the line may write it too.
+    fn without_first_line<'a>(&self, command: &'a str) -> &'a str {
+        command.trim_start_matches(self.first_line().as_str())
+    }
+
+    /// A shell call's arguments as the agent meant them.
+    pub(super) fn original(&self, arguments: Json) -> Json {
+        let edited = with_command(arguments.node(), |command| self.without_first_line(command).to_owned());
+        edited.and_then(|text| Json::parse(text).ok()).unwrap_or(arguments)
+    }
+}
+
+/// The reply to a shell call that is permitted, or why its command cannot be confined.
+pub(super) fn route(client: Client, payload: Node, used: &Use, home: &Home) -> Result<String, String> {
+    let (adapter, scripts, input) = (client.adapter(), Scripts::of(client, home), used.input.node());
+    let command = input.get_text("command").unwrap_or_default();
+    if !adapter.needs_first_line(payload, &command, &scripts)? {
+        return Ok(String::new());
+    }
+    if let Some(codex) = Process::starter(HOOK_WORDS).filter(|_| client == Client::Codex) {
+        takeover::prepare(home, codex).map_err(|error| error.to_string())?;
+    }
+    let edited = with_command(input, |command| scripts.first_line() + scripts.without_first_line(command));
+    edited.and_then(|input| adapter.rewrite(&input)).ok_or_else(|| "its text cannot be changed".to_owned())
+}
+
+fn with_command(input: Node, change: impl FnOnce(&str) -> String) -> Option<String> {
+    let command = input.get("command")?;
+    Some(input.edited(&[Edit { text: quote(&change(&command.text()?)), span: command.span() }]))
+}
