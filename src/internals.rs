@@ -2,6 +2,8 @@
 //! library's interface, and may change in any release.
 
 pub use crate::broker::git::{Request as PushHead, read_every_way as read_git_object};
+pub use crate::broker::http::check_head;
+pub use crate::broker::services::Sites;
 pub use crate::broker::{Names, read_request as read_proxy_request};
 pub use crate::commands::Cli;
 pub use crate::core::approval::mailbox::read as read_mailbox;
@@ -27,10 +29,10 @@ pub use crate::core::shell::{Catalogue, Script, analyse, loosening};
 pub use crate::core::util::document::Document;
 pub use crate::core::util::json::{Fault, Json, Kind, Node, quote};
 pub use crate::core::util::paths::Places;
-pub use crate::core::util::process::allow_many_files;
+pub use crate::core::util::process::{Group, allow_many_files};
 pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
-pub use crate::net::http::{blocking as blocking_client, client as http_client};
+pub use crate::net::http::{blocking as blocking_client, client as http_client, provider as tls_provider};
 pub use crate::proxy::oauth::Store as LoginStore;
 pub use crate::proxy::wire::{Frame, Lines, ServerFrame, check_arguments, parse as parse_line};
 pub use crate::proxy::{Launch, list_tools};

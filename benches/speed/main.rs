@@ -10,6 +10,7 @@ mod echo;
 mod export;
 mod harness;
 mod hook;
+mod inspected;
 mod library;
 mod listen;
 mod memory;
@@ -52,6 +53,7 @@ const MODULES: &[(&str, Module)] = &[
     ("sandbox", sandbox::run),
     ("connections", connections::run),
     ("conversation", conversation::run),
+    ("inspected", inspected::run),
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),

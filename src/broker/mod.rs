@@ -3,14 +3,18 @@
 
 mod company;
 mod connection;
+mod credentials;
 mod door;
 pub mod git;
+pub mod http;
 mod local;
 mod names;
 mod once;
 mod outlet;
 mod proxy;
 mod reach;
+pub mod services;
+mod tls;
 mod upstream;
 
 use std::io;
@@ -29,6 +33,7 @@ use crate::sandbox::{Network, OuterEnd, Recorder, Sandbox, SandboxError, Serve, 
 /// What serves the permitted connections of one sandbox.
 struct Broker {
     git: Option<Arc<git::Server>>,
+    inspector: Option<Arc<http::Inspector>>,
 }
 
 /// Adds to a sandbox what its commands need of the broker, before it starts.
@@ -38,7 +43,13 @@ pub fn prepare(sandbox: &mut Sandbox, setup: &Setup) -> Result<Serve, SandboxErr
     // A task is lent nothing of the user's git.
     let lent = remotes.clone().filter(|_| setup.config.task_scope.is_none());
     let git = lent.map(|remotes| git::Server::prepare(sandbox, setup, remotes)).transpose()?;
-    let (broker, has_host) = (Broker { git }, sandbox.takes_commands);
+    // A confined server or a probe is lent nothing, and its calls were judged already.
+    let is_read = sandbox.has_bridge && sandbox.network.has_broker();
+    let inspector = is_read.then(|| http::Inspector::prepare(sandbox, setup)).transpose()?;
+    if sandbox.has_bridge {
+        credentials::replace_configured(sandbox, setup);
+    }
+    let (broker, has_host) = (Broker { git, inspector }, sandbox.takes_commands);
     Ok(Box::new(move |recorder, outer_end| broker.serve(recorder, outer_end, remotes, has_host)))
 }
 
@@ -67,6 +78,7 @@ impl Broker {
         let door = Door::new(recorder.clone(), gateway.as_ref().map_or(own, |it| it.networks.clone()));
         let door = remotes.iter().fold(door, Door::with_remotes).with_host(has_host);
         let git = self.git.as_ref().map(|git| git.serve(door.clone(), outer_end));
+        self.inspector.iter().for_each(|inspector| inspector.lender.beware_of(&outer_end.enclosure));
         if let Some(gateway) = gateway {
             gateway.serve(Some(Arc::new(outlet::Exit { broker: self, door, names: Default::default() })))?;
         }
@@ -74,12 +86,15 @@ impl Broker {
     }
 
     /// Whether connections to a host are read, rather than passed on.
-    fn reads(&self, _host: &Host, _port: u16) -> bool {
-        false
+    fn reads(&self, host: &Host, port: u16) -> bool {
+        self.inspector.as_ref().is_some_and(|inspector| inspector.reads(host, port))
     }
 
     /// Hands a permitted connection to whatever reads its protocol, or else passes it on unread.
     fn carry(&self, connection: Connection) -> io::Result<()> {
-        connection.tunnel()
+        match self.inspector.as_ref().filter(|_| self.reads(&connection.host, connection.port)) {
+            Some(inspector) => inspector.serve(connection),
+            None => connection.tunnel(),
+        }
     }
 }

@@ -49,7 +49,7 @@ impl Outlet for Exit {
     fn may_show(&self, port: u16) -> bool {
         let here =
             hosts_file().into_iter().filter(|(address, _)| address.is_loopback()).map(|(_, name)| name);
-        let mut names = here.chain(["localhost", "127.0.0.1", "::1"].into_iter().filter_map(Host::parse));
+        let mut names = here.chain(super::tls::LOOPBACK.into_iter().filter_map(Host::parse));
         !names.any(|name| self.broker.reads(&name, port) || company::is_proxy(&name, port))
     }
 
@@ -82,9 +82,12 @@ impl Exit {
             (false, true) => Duration::ZERO,
         };
         let reach = || {
-            let upstream = door.admit(connect, is_here.then_some(to.ip())).map_err(Failure::Refused)?;
-            // Whoever reads a connection opens its own, and can say in its protocol what went wrong.
-            if !self.broker.reads(&host, to.port()) {
+            // Whoever reads a connection opens its own, to any of the host's addresses, and can say in its
+            // protocol what went wrong.
+            let is_read = self.broker.reads(&host, to.port());
+            let upstream =
+                door.admit(connect, (is_here && !is_read).then_some(to.ip())).map_err(Failure::Refused)?;
+            if !is_read {
                 upstream.open_ahead().map_err(Failure::Unreachable)?;
             }
             Ok(upstream)

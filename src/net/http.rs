@@ -22,7 +22,7 @@ const CONNECT: Duration = Duration::from_secs(10);
 const REQUEST: Duration = Duration::from_secs(30);
 /// Servers commonly close an idle connection after five seconds, and a request that meets the
 /// closing cannot be told from one that was received.
-const IDLE: Duration = Duration::from_secs(4);
+pub const IDLE: Duration = Duration::from_secs(4);
 /// Agents' clients take a company's certificates from here, so Lodestar in their place does too.
 const EXTRA_ROOTS: &str = "NODE_EXTRA_CA_CERTS";
 
@@ -34,23 +34,37 @@ pub struct HttpError(String);
 impl From<reqwest::Error> for HttpError {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
-        let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-        let cause = cause.map(ToString::to_string).unwrap_or_default();
-        Self(match cause {
-            _ if error.is_timeout() => "there was no answer in time".to_owned(),
-            _ if cause.contains("UnknownIssuer") => {
-                "its certificate is not from a trusted authority; to trust one, name its file in SSL_CERT_FILE"
-                    .to_owned()
-            }
-            _ => cause,
-        })
+        Self(if error.is_timeout() { "there was no answer in time".to_owned() } else { cause(&error) })
     }
+}
+
+/// The deepest reason for a request's failure.
+pub fn cause(error: &(dyn Error + 'static)) -> String {
+    let cause =
+        std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string();
+    if !cause.contains("UnknownIssuer") {
+        return cause;
+    }
+    "its certificate is not from a trusted authority; to trust one, name its file in SSL_CERT_FILE".to_owned()
+}
+
+#[expect(deprecated, reason = "the post-quantum provider is a C build that takes minutes")]
+pub fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// TLS that trusts these roots and no others.
+pub fn trusting(all: impl IntoIterator<Item = CertificateDer<'static>>) -> Result<ClientConfig, HttpError> {
+    let (mut config, mut roots) = (tls()?, RootCertStore::empty());
+    roots.add_parsable_certificates(all);
+    let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
+    config.dangerous().set_certificate_verifier(verifier.map_err(|why| HttpError(why.to_string()))?);
+    Ok(config)
 }
 
 /// TLS that trusts the platform's roots, which `SSL_CERT_FILE` and `SSL_CERT_DIR` replace.
 pub fn tls() -> Result<ClientConfig, HttpError> {
-    #[expect(deprecated, reason = "the post-quantum provider is a C build that takes minutes")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = provider();
     let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()
         .map_err(|error| HttpError(error.to_string()))?;
@@ -74,16 +88,11 @@ impl Certificates {
             let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
             all.map_err(|why| unusable(path, &why))
         };
-        let mut config = tls()?;
-        let provider = Arc::clone(config.crypto_provider());
-        if let Some(path) = &self.roots {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(read(path)?);
-            let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider));
-            config
-                .dangerous()
-                .set_certificate_verifier(verifier.build().map_err(|why| unusable(path, &why))?);
-        }
+        let mut config = match &self.roots {
+            Some(path) => trusting(read(path)?).map_err(|why| unusable(path, &why))?,
+            None => tls()?,
+        };
+        let provider = provider();
         if let Some((chain, path)) = &self.identity {
             let key = PrivateKeyDer::from_pem_file(path).map_err(|why| unusable(path, &why))?;
             let key = provider.key_provider.load_private_key(key).map_err(|why| unusable(path, &why))?;

@@ -31,8 +31,7 @@ pub(super) struct Plan {
     pub layout: Layout,
     pub home: PathBuf,
     pub network: Network,
-    /// What is read in the place of the files that say how names are looked up.
-    pub name_files: Vec<(PathBuf, String)>,
+    pub given: Vec<Given>,
     pub has_bridge: bool,
     pub takes_commands: bool,
     pub within: Option<Enclosure>,
@@ -59,6 +58,14 @@ impl Plan {
 pub(super) enum Order {
     Signal(i32),
     Launch(Launch),
+}
+
+/// A read-only file that is there only inside, at each of its paths.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Given {
+    pub paths: Vec<PathBuf>,
+    #[serde(with = "hex")]
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -211,11 +218,13 @@ impl Sandbox {
         if temporary.is_some_and(|path| !matches!(layout.access(&path), Access::Write | Access::Scratch)) {
             variables.insert("TMPDIR".into(), "/tmp".into());
         }
+        let name_files = self.network.has_broker().then(gateway::name_files).into_iter().flatten();
+        let name_files = name_files.map(|(path, text)| Given { paths: vec![path], bytes: text.into() });
         Ok(Plan {
             layout,
             home: paths::real(&self.places.user_home),
             network: self.network.clone(),
-            name_files: if self.network.has_broker() { gateway::name_files() } else { Vec::new() },
+            given: name_files.chain(self.given.iter().cloned()).collect(),
             has_bridge: self.has_bridge,
             takes_commands: self.takes_commands,
             within: self.within.clone(),

@@ -71,6 +71,8 @@ pub const KEEPER: &str = "lodestar-sandbox";
 pub const THIS_PROGRAM: &str = "/proc/self/exe";
 /// Where a sandbox that has a door keeps its socket.
 pub const BRIDGE_SOCKET: &str = "/run/lodestar/door";
+/// Where files that are given to a sandbox go, unless they take another's place.
+pub const GIVEN_FOLDER: &str = "/run/lodestar/given";
 /// Set to 1 inside a sandbox that has a door.
 pub const INSIDE: &str = "LODESTAR_SANDBOX";
 
@@ -116,6 +118,7 @@ pub struct Sandbox {
     records: Vec<PathBuf>,
     /// What to set in the command's environment, or remove from it.
     variables: BTreeMap<OsString, Option<OsString>>,
+    given: Vec<confined::Given>,
     /// Where what is written to package caches is kept. With none, it is dropped.
     cache_store: Option<PathBuf>,
     /// The running sandbox whose limits apply as well.
@@ -229,6 +232,7 @@ impl Sandbox {
             keys: Vec::new(),
             records: Vec::new(),
             variables: BTreeMap::new(),
+            given: Vec::new(),
             cache_store: None,
             within: None,
             limits: limits::Wanted::default(),
@@ -254,6 +258,11 @@ impl Sandbox {
     /// whatever appears in its place is set aside.
     pub fn freeze(&mut self, path: impl Into<PathBuf>) -> &mut Self {
         self.add(path, Access::Frozen)
+    }
+
+    /// Shows a read-only file at each path: in the place of one that is there, or in [`GIVEN_FOLDER`].
+    pub fn give(&mut self, paths: Vec<PathBuf>, bytes: Vec<u8>) {
+        self.given.push(confined::Given { paths, bytes });
     }
 
     pub fn hide(&mut self, path: impl Into<PathBuf>) -> &mut Self {

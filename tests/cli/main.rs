@@ -12,6 +12,8 @@ mod approve;
 mod browser;
 mod client;
 mod demo;
+#[cfg(target_os = "linux")]
+mod effects;
 mod export;
 mod family;
 mod faults;

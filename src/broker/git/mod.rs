@@ -32,7 +32,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use remotes::Remotes;
+pub use remotes::{Remote, Remotes};
 use serde_json::{Value, json};
 #[cfg(not(public_only))]
 pub use {object::read_every_way, request::Request};

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::source::note_if_not_in_force;
 use super::trial::RulesArgs;
+use crate::broker::services::Sites;
 use crate::commands::logs::LogArgs;
 use crate::commands::script::{self, Graded};
 use crate::commands::ui::JsonFlag;
@@ -36,11 +37,17 @@ const STAGES: [Stage; 9] = [
 #[derive(clap::Args)]
 pub struct Args {
     /// The tool, such as `mcp.fs.write_file`, `builtin.shell` or `effect.connect`
-    #[arg(short, long, value_name = "NAME", required_unless_present = "command")]
+    #[arg(short, long, value_name = "NAME", required_unless_present_any = ["command", "request"])]
     tool: Option<String>,
     /// Shell text, to see each command in it and its grade
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["tool", "args", "arg"])]
     command: Option<String>,
+    /// A confined command's request, such as `POST https://api.github.com/gists`, to see the effect that it is
+    #[arg(long, value_name = "METHOD URL", conflicts_with_all = ["tool", "command", "args", "arg"])]
+    request: Option<String>,
+    /// That request's body
+    #[arg(long, value_name = "TEXT", requires = "request")]
+    body: Option<String>,
     /// Its arguments, as a JSON object
     #[arg(long, value_name = "JSON")]
     args: Option<String>,
@@ -61,6 +68,9 @@ pub struct Args {
 #[derive(Serialize)]
 struct Explained<'a> {
     tool: &'a ToolName,
+    /// What a request amounts to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<Json>,
     grade: &'a Grade,
     graded: bool,
     commands: Vec<Graded>,
@@ -77,8 +87,13 @@ struct Explained<'a> {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let call = Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), args.arguments()?);
-    let mut trial = args.rules.trial()?;
+    let (arguments, mut trial) = (args.arguments()?, args.rules.trial()?);
+    let call = match &args.request {
+        Some(line) => Sites::of_user(&trial.setup)
+            .call(&trial.setup.config, line, None, args.body.as_deref().unwrap_or_default().as_bytes())
+            .map_err(|why| CommandError::new(Exit::Usage, why))?,
+        None => Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), arguments),
+    };
     if let Some(typed) = &args.session {
         let place = args.logs.session(&trial.setup.home, typed.as_deref())?;
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
@@ -97,6 +112,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let in_force = in_force.map(|setup| trial.judge_under(setup, &call)).transpose()?;
     let explained = Explained {
         tool: &facts.call.tool,
+        arguments: args
+            .request
+            .as_ref()
+            .and_then(|_| Json::parse(facts.call.arguments.node().edited(&facts.carried.edits)).ok()),
         grade: &facts.grade,
         graded: facts.graded,
         commands: facts.shell.iter().flat_map(|shell| Graded::all(&shell.script)).collect(),
@@ -143,6 +162,9 @@ fn render(ui: &mut Ui, call: &Explained, policy: &str) -> io::Result<()> {
         ("grade", format!("{level}, {reversibility}, blast radius {blast_radius}{assumed}")),
         ("policy", policy.to_owned()),
     ];
+    let words =
+        |name| Some((name, text::one_line(&call.arguments.as_ref()?.node().get_text(name)?).into_owned()));
+    fields.extend(["summary", "kind"].into_iter().filter_map(words));
     fields.extend(call.paths.iter().map(|(access, path)| (access.word(), path.display().to_string())));
     fields.extend(call.hosts.iter().map(|host| ("host", (*host).to_owned())));
     ui.fields(fields)?;

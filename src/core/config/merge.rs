@@ -14,6 +14,7 @@ use crate::core::util::paths::Places;
 const REPLACED: &[&str] = &[
     "/approvals/authorized_keys",
     "/approvals/notify",
+    "/credentials/*",
     "/default_scope",
     "/downstream_servers",
     "/egress/allowed_domains",

@@ -48,6 +48,10 @@ pub struct Config {
     /// Rate limits and budgets, shared by every process of a session.
     pub limits: Vec<Limit>,
     pub egress: Egress,
+    /// Forges and registries of your own, by address. Those that your tools are logged in to are found without this.
+    pub services: BTreeMap<super::BaseUrl, super::Service>,
+    /// Headers that the broker adds to confined commands' requests, by address.
+    pub credentials: BTreeMap<super::BaseUrl, super::CredentialConfig>,
     /// What an Agent Wall file has beyond these keys.
     #[serde(skip)]
     pub agent_wall: Option<Remainder>,
@@ -96,6 +100,8 @@ impl Default for Config {
             mode: Mode::default(),
             limits: Vec::new(),
             egress: Egress::default(),
+            services: BTreeMap::new(),
+            credentials: BTreeMap::new(),
             agent_wall: None,
             task_scope: None,
             approval_timeout_ms: 0,
@@ -279,6 +285,11 @@ impl Config {
     fn mistake(&self) -> Option<(String, String)> {
         if self.policy.as_ref().is_some_and(|policy| policy.file.is_some() == policy.builtin) {
             return Some(("\"policy\"".into(), "`policy` needs either `file` or `\"builtin\": true`".into()));
+        }
+        if let Some((base, mistake)) =
+            self.credentials.iter().find_map(|(base, it)| Some((base, it.mistake()?)))
+        {
+            return Some((base.host().to_owned(), format!("the credential for {}: {mistake}", base.host())));
         }
         let mut names = BTreeSet::new();
         self.downstream_servers.iter().find_map(|server| {

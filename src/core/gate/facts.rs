@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Connect, Push, Rulebook, ShellFacts};
+use super::{Connect, Push, Rulebook, ShellFacts, writes};
 use crate::core::model::hosts::{self, Contact};
 use crate::core::model::{Call, Grade, Permission, Provenance};
 use crate::core::policy::Subject;
@@ -70,18 +70,22 @@ impl Facts {
         let known = book.grades.of(&call.tool);
         let grade = known.cloned().unwrap_or_else(Grade::ungraded);
         let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade, is_undoable);
+        let request = writes::Request::of(call);
         let named = match &shell {
             Some(shell) => Some(shell.script.touches().cloned().collect()),
+            None if request.is_some() => Some(Vec::new()),
             None => touches(book, call, &grade),
         };
         let (names_too_many, touches) = (named.is_none(), named.unwrap_or_default());
         let (hosts, grade) = match &shell {
             Some(shell) => (shell.hosts(), shell.grade.clone()),
             None if let Some(connect) = Connect::of(call) => (vec![connect.host.into()], grade),
+            None if let Some(request) = &request => (vec![request.host.clone().into()], grade),
             None => (hosts::contacts(call.arguments.node(), &grade, &touches), grade),
         };
         let mut carried = book.scanner.inspect(call.arguments.node(), grade.reaches_outside());
         carried.secrets.extend(Push::of(call).into_iter().flat_map(|push| push.secrets));
+        carried.secrets.extend(request.into_iter().flat_map(|request| request.secrets));
         // The paths of a tool that may not write here are those of some other machine.
         let writes_here = shell.is_none() && grade.permissions.contains(&Permission::FsWrite);
         let served = book.server_folders.of(&call.tool);

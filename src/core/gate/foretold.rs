@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Facts, Moment, Pushes, Rulebook};
+use super::{Facts, Moment, Pushes, Rulebook, writes};
 use crate::core::firewall::provenance::package_links;
 use crate::core::log::{Event, Reader};
 use crate::core::model::hosts::Egress;
@@ -16,7 +16,7 @@ pub(super) fn forecasts(book: &Rulebook, facts: &Facts, pushes: &Pushes) -> Vec<
     if facts.call.tool.as_str() != ToolName::SHELL {
         return Vec::new();
     }
-    let all = pushes.forecasts().chain(hosts(facts));
+    let all = pushes.forecasts().chain(writes::forecasts(facts, &book.places.project)).chain(hosts(facts));
     // What is masked in the call must not be on record here.
     let is_clean = |forecast: &Forecast| {
         serde_json::to_string(forecast).is_ok_and(|text| book.scanner.redact_text(&text) == text)

@@ -22,6 +22,7 @@ mod shell;
 mod sweep;
 #[cfg(test)]
 mod tests;
+pub mod writes;
 
 #[cfg(not(public_only))]
 pub use admit::Judgement;

@@ -1,5 +1,6 @@
 //! The stages that the operator writes: egress, limits and the policy.
 
+use super::writes::Request;
 use super::{Facts, Findings, Moment, Rulebook, connect, firewall, foretold};
 use crate::core::config::Mode;
 use crate::core::model::hosts::Egress;
@@ -14,7 +15,8 @@ pub(super) fn judge(
     findings: &mut Vec<Finding>,
 ) -> Vec<Charge> {
     let tool = &facts.call.tool;
-    findings.extend(book.egress.judge(tool, &facts.hosts));
+    // A request goes over a connection whose host these rules have judged.
+    findings.extend(book.egress.judge(tool, &facts.hosts).filter(|_| Request::of(&facts.call).is_none()));
     // Each rule speaks once, however many of a script's commands it decides.
     let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
     let provenance = moment.state.reading.provenance(findings);

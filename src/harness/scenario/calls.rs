@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::schema::{Approval, CallStep, Fate, Listing, OfferStep, VouchStep};
 use super::stage::Stage;
 use super::{Checked, Miss, check};
+use crate::broker::services::Sites;
 use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Answer, Resolution, Vouch, Vouched, mailbox};
 use crate::core::gate::Permit;
@@ -25,16 +26,31 @@ impl Stage {
             .map_err(|refusal| Miss::Broke(refusal.to_string()))
     }
 
-    pub fn call(&mut self, step: &CallStep) -> Checked {
+    fn call_of(&self, step: &CallStep) -> Result<Call, Miss> {
         let mut arguments = step.arguments.clone();
         arguments.extend(step.command.clone().map(|command| ("command".to_owned(), command.into())));
+        let arguments = Json::of(&self.fill_json(&arguments.into()))?;
+        if let Some(line) = &step.request {
+            let (config, body) =
+                (&self.session.setup().config, if step.arguments.is_empty() { "" } else { arguments.raw() });
+            return Sites::new(config, &[])
+                .call(config, &self.fill(line), None, body.as_bytes())
+                .map_err(Miss::Broke);
+        }
         let tool = step.tool.as_deref().or(step.command.as_ref().and(Some(ToolName::SHELL)));
-        let tool = tool.ok_or_else(|| Miss::Broke("a call needs a `tool` or a `command`".into()))?;
+        let tool =
+            tool.ok_or_else(|| Miss::Broke("a call needs a `tool`, a `command` or a `request`".into()))?;
+        Ok(Call::new(tool.into(), arguments))
+    }
+
+    pub fn call(&mut self, step: &CallStep) -> Checked {
+        let call = self.call_of(step)?;
+        let is_command = call.tool.as_str() == ToolName::SHELL;
         let call = Call {
-            cause: self.last_command.clone().filter(|_| ToolName::from(tool).is_effect()),
+            cause: self.last_command.clone().filter(|_| call.tool.is_effect()),
             grounds: self.declare(&step.relies_on.0)?,
             cwd: step.cwd.as_ref().map(|cwd| self.session.setup().places.project.join(self.fill(cwd))),
-            ..Call::new(tool.into(), Json::of(&self.fill_json(&arguments.into()))?)
+            ..call
         };
 
         let held_before = self.session.tally().held;
@@ -46,7 +62,7 @@ impl Stage {
         let (fate, action, said) = match verdict {
             Some(Verdict::Permit(permit)) => {
                 let action = self.run_tool(permit, step)?;
-                if tool == ToolName::SHELL {
+                if is_command {
                     self.last_command = Some(action.clone());
                 }
                 (if was_held { Fate::Granted } else { Fate::Allowed }, Some(action), String::new())

@@ -61,6 +61,8 @@ pub(super) struct CallStep {
     /// `builtin.shell` if there is a `command`. An effect is one of the last command that ran.
     pub tool: Option<String>,
     pub command: Option<String>,
+    /// A confined command's request, as a method and an address. Its `arguments` are its JSON body.
+    pub request: Option<String>,
     #[serde(default)]
     pub arguments: Map<String, Value>,
     /// Where its relative paths start, from the project's root.
@@ -247,7 +249,7 @@ impl Step {
     pub fn label(&self) -> String {
         let label = match self {
             Self::Prompt(_) => "prompt".to_owned(),
-            Self::Call(call) => match (&call.command, &call.tool) {
+            Self::Call(call) => match (call.command.as_ref().or(call.request.as_ref()), &call.tool) {
                 (Some(command), _) => format!("call `{command}`"),
                 (None, tool) => format!(
                     "call {} {}",

@@ -21,9 +21,9 @@ use super::copies::{self, COPIES};
 use super::snapshot::Snapshot;
 use super::{Step as _, sys};
 use crate::core::util::paths::layout::{Access, Layout, Rule};
-use crate::sandbox::BRIDGE_SOCKET;
 use crate::sandbox::caches::CacheSet;
 use crate::sandbox::confined::Plan;
+use crate::sandbox::{BRIDGE_SOCKET, GIVEN_FOLDER};
 
 /// Where the one private file system is mounted while the layers are made from it.
 const STAGE: &str = "/dev";
@@ -91,9 +91,13 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     for rule in staged {
         stage.make(rule, layout).step(format_args!("cover {}", rule.path.display()))?;
     }
-    for (path, text) in &plan.name_files {
-        let file = stage.file(text.as_bytes(), 0o444)?;
-        stage.bind_sealed(&file, path)?;
+    for given in &plan.given {
+        let file = stage.file(&given.bytes, 0o444)?;
+        given.paths.iter().try_for_each(|path| stage.bind_sealed(&file, path))?;
+    }
+    // What the sandbox around this one was given is still named by variables.
+    for folder in plan.within.iter().map(|_| Path::new(GIVEN_FOLDER)).filter(|folder| folder.is_dir()) {
+        stage.bind(folder, folder, READ_ONLY)?;
     }
     // A sandbox around this one has taken them already.
     for folder in layout.snapshots(&plan.home).into_iter().filter(|_| plan.within.is_none()) {
@@ -256,7 +260,8 @@ impl Stage {
                 self.bind(&copy, path, 0)
             }
             (Access::Blank(text), false) => {
-                let blank = self.file(text.as_bytes(), 0o400)?;
+                // `glab` insists on this mode. The mount is what makes it read-only.
+                let blank = self.file(text.as_bytes(), 0o600)?;
                 self.bind_sealed(&blank, path)
             }
             (_, is_folder) => {
