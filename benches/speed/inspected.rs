@@ -15,7 +15,7 @@ use super::{Outcome, Scratch, lodestar, median_micros, timed};
 
 #[path = "../../tests/cli/effects/site.rs"]
 #[expect(dead_code, clippy::unwrap_used, reason = "it is the tests' server")]
-mod site;
+pub mod site;
 use site::{Answer, Authority, Site};
 
 const ROUNDS: usize = 5;

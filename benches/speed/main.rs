@@ -3,6 +3,7 @@
 //!
 //!     taskset -c 0 cargo bench [-- MODULE]
 
+mod clone;
 mod connections;
 mod conversation;
 mod corpus;
@@ -54,6 +55,7 @@ const MODULES: &[(&str, Module)] = &[
     ("connections", connections::run),
     ("conversation", conversation::run),
     ("inspected", inspected::run),
+    ("clone", clone::run),
     ("team-calls", team::calls),
     ("team-load", team::load),
     ("team-scale", team::scale),

@@ -45,7 +45,7 @@ pub fn prepare(sandbox: &mut Sandbox, setup: &Setup) -> Result<Serve, SandboxErr
     let git = lent.map(|remotes| git::Server::prepare(sandbox, setup, remotes)).transpose()?;
     // A confined server or a probe is lent nothing, and its calls were judged already.
     let is_read = sandbox.has_bridge && sandbox.network.has_broker();
-    let inspector = is_read.then(|| http::Inspector::prepare(sandbox, setup)).transpose()?;
+    let inspector = is_read.then(|| http::Inspector::prepare(sandbox, setup, git.clone())).transpose()?;
     if sandbox.has_bridge {
         credentials::replace_configured(sandbox, setup);
     }

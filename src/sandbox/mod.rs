@@ -41,6 +41,8 @@ pub use bounds::{Bounds, Limit};
 pub use channel::{receive, send};
 pub use confined::{Confined, Launcher, OuterEnd, Signaller};
 pub use gateway::{Attempt, Caller, Gateway, OWN_ADDRESS, Outlet};
+pub use git::config::GitConfig;
+pub use git::modules as git_modules;
 pub use git::worktrees::coming_trees;
 pub use launch::{Launch, Progress, Streams};
 pub use leftovers::{Leftover, Reserved};

@@ -11,8 +11,10 @@
 mod diffstat;
 mod folder;
 mod history;
+mod http;
 mod id;
 mod job;
+mod lfs;
 mod object;
 mod packet;
 mod programs;
@@ -32,6 +34,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use http::is_for_git;
 pub use remotes::{Remote, Remotes};
 use serde_json::{Value, json};
 #[cfg(not(public_only))]
@@ -39,6 +42,7 @@ pub use {object::read_every_way, request::Request};
 
 use super::Door;
 use crate::core::config::{Enclosure, Setup};
+use crate::core::model::hosts::{Host, HostClass};
 use crate::core::model::{EffectTool, Refusal};
 use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::git::GitError;
@@ -49,6 +53,7 @@ use crate::sandbox::{self, OuterEnd, Sandbox, Serving};
 use job::{Ended, Job, Service, Task};
 use programs::Caller;
 
+const HTTPS: u16 = 443;
 /// No push is looked at for this long, so an older folder is one that a killed process left.
 const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -59,6 +64,7 @@ pub struct Server {
     folders: Vec<PathBuf>,
     /// The other repositories that a person has let this sandbox read.
     borrowed: Mutex<Vec<Address>>,
+    tickets: lfs::Tickets,
     project: PathBuf,
     scratch: PathBuf,
 }
@@ -110,8 +116,8 @@ impl Server {
         for folder in &folders {
             sandbox.freeze(folder);
         }
-        let borrowed = Default::default();
-        Ok(Arc::new(Self { remotes, folders, borrowed, project, scratch: setup.home.git_scratch() }))
+        let (borrowed, tickets) = Default::default();
+        Ok(Arc::new(Self { remotes, folders, borrowed, tickets, project, scratch: setup.home.git_scratch() }))
     }
 
     /// Has the bridge hand it the stand-ins' jobs, until the result is dropped at the sandbox's end.
@@ -154,6 +160,20 @@ impl Server {
         let ended =
             done.unwrap_or_else(|stop| Ended { code: 128, errors: refused(stop), ..Ended::default() });
         Ok(serde_json::to_value(ended)?)
+    }
+
+    /// Whether git may speak HTTP there, so that connections must be read.
+    pub fn reads(&self, host: &Host, port: u16) -> bool {
+        let is_there = |address: &Address| {
+            let is_its_port = matches!(address, Address::Http(_)) && address.port() == Some(port);
+            (is_its_port || port == HTTPS) && address.host().and_then(Host::parse).as_ref() == Some(host)
+        };
+        // A command could add its own server on this machine as a remote, and be sent a credential.
+        let is_added =
+            || host.class() != HostClass::Loopback && self.remotes.listed_now().any(|it| is_there(&it));
+        self.remotes.all().iter().any(|remote| is_there(&remote.address))
+            || self.tickets.are_for(host, port)
+            || is_added()
     }
 
     fn is_lent(&self, repository: &Address) -> bool {

@@ -18,9 +18,10 @@ use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::git::{self, Git};
 use crate::core::util::remote::{Address, rewritten};
 use crate::core::util::repository::shared_folder;
+use crate::sandbox::{self, GitConfig};
 
 const PATIENCE: Duration = Duration::from_secs(5);
-/// Deeper than submodules are nested, or than their names have slashes.
+/// Deeper than submodules are nested.
 const MAX_DEPTH: usize = 8;
 
 pub struct Remote {
@@ -81,6 +82,12 @@ impl Remotes {
     pub fn find(&self, address: &Address) -> Option<&Remote> {
         let exact = self.all().iter().find(|own| own.address == *address);
         exact.or_else(|| self.all().iter().find(|own| own.address.is_same_repository(address)))
+    }
+
+    /// What the project's config has at this moment, whoever put it there.
+    pub(super) fn listed_now(&self) -> impl Iterator<Item = Address> {
+        let entries = in_config(&shared(&self.project)).into_iter();
+        entries.filter_map(|entry| Address::parse(&entry.text, &self.project))
     }
 
     /// Those that are folders on this machine. Git is not asked.
@@ -147,8 +154,7 @@ fn note_added(notes: &Path, now: &[Entry], before: &str) -> Result<(), FileError
 }
 
 fn entries(project: &Path) -> Vec<Entry> {
-    let entry = project.join(".git");
-    let folder = shared_folder(&entry).unwrap_or(entry);
+    let folder = shared(project);
     let mut found = in_config(&folder);
     let origin = found.iter().find(|entry| entry.name.as_deref() == Some("origin")).or(found.first());
     let origin = origin.map_or_else(|| project.to_string_lossy().into_owned(), |entry| entry.text.clone());
@@ -165,39 +171,28 @@ fn entries(project: &Path) -> Vec<Entry> {
     found
 }
 
-/// The git folders of the submodules that have been fetched into a git folder.
+/// The git folders of the submodules that have been fetched into a git folder, at any depth.
 pub(super) fn modules(folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut unread) = (Vec::new(), vec![(folder.join("modules"), 0)]);
-    while let Some((folder, depth)) = unread.pop() {
-        let inside = files::list(&folder).unwrap_or_default().into_iter();
-        for inner in inside.filter(|inner| depth < MAX_DEPTH && !inner.is_symlink()) {
-            let is_module = inner.join("HEAD").exists();
-            unread.push((if is_module { inner.join("modules") } else { inner.clone() }, depth + 1));
-            found.extend(is_module.then_some(inner));
-        }
-    }
-    found
+    let deeper = |level: &Vec<PathBuf>| Some(level.iter().flat_map(|it| sandbox::git_modules(it)).collect());
+    std::iter::successors(Some(vec![folder.to_owned()]), deeper).skip(1).take(MAX_DEPTH).flatten().collect()
 }
 
-/// Starting git would slow every sandbox down. An address that is written in a way that this misses
-/// only fails to count.
+/// Starting git would slow every sandbox down. An address in a file that the config includes does not count.
 fn in_config(folder: &Path) -> Vec<Entry> {
-    let (config, mut section) = (files::ordinary_text(&folder.join("config")).unwrap_or_default(), None);
-    let read = |line: &str| {
-        if let Some(header) = line.strip_prefix('[') {
-            let named =
-                header.split_once(" \"").and_then(|(kind, rest)| Some((kind, rest.split_once('"')?.0)));
-            section = named.and_then(|(kind, name)| match kind {
-                "remote" => Some(Some(name.to_owned())),
-                "submodule" => Some(None),
-                _ => None,
-            });
-        }
-        let (key, value) = line.split_once('=')?;
-        let entry = Entry { name: section.clone()?, text: value.trim().trim_matches('"').to_owned() };
-        matches!(key.trim().to_ascii_lowercase().as_str(), "url" | "pushurl").then_some(entry)
+    let config = files::ordinary_text(&folder.join("config")).and_then(|text| GitConfig::parse(&text));
+    let entry = |(key, value): (&str, Option<&str>)| {
+        let section = key.strip_suffix(".url").or(key.strip_suffix(".pushurl"))?;
+        let name = section.strip_prefix("remote.").map(str::to_owned);
+        (name.is_some() || section.starts_with("submodule."))
+            .then_some(Entry { name, text: value?.to_owned() })
     };
-    config.lines().map(str::trim).filter_map(read).collect()
+    config.iter().flat_map(GitConfig::entries).filter_map(entry).collect()
+}
+
+/// The git folder that all of a work tree's repository shares.
+pub(super) fn shared(tree: &Path) -> PathBuf {
+    let entry = tree.join(".git");
+    shared_folder(&entry).unwrap_or(entry)
 }
 
 /// A submodule's address may start from its parent's.

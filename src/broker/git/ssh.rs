@@ -43,7 +43,12 @@ impl Caller<'_> {
         if matches!(service, Service::Fetch | Service::Push) {
             return Ok(self.connect(&address, service, &command)?);
         }
-        Err(Fault::Unsupported("Git LFS over SSH".into()).into())
+        let mut ended = self.output(command(), b"")?;
+        let answer = std::mem::take(&mut ended.output);
+        if ended.code == 0 {
+            ended.output = self.server.keep_login(&self.door, &address, &answer)?;
+        }
+        Ok(ended)
     }
 
     /// The host and port that the user's config makes of an alias. A program that does not say is taken to

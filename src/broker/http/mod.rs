@@ -22,10 +22,10 @@ pub use request::{Carried, normal_url};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::Connection;
 use super::credentials::{Lender, User};
 use super::services::Sites;
 use super::tls::{Authority, Trust};
+use super::{Connection, git};
 use crate::core::config::Setup;
 use crate::core::model::hosts::Host;
 use crate::sandbox::Sandbox;
@@ -37,6 +37,7 @@ const MAX_UNREAD: u64 = 64 << 20;
 /// What reads the requests of one sandbox.
 pub struct Inspector {
     sites: Sites,
+    git: Option<Arc<git::Server>>,
     pub(super) lender: Lender,
     authority: Authority,
     trust: Trust,
@@ -47,7 +48,11 @@ pub struct Inspector {
 
 impl Inspector {
     /// Gives `sandbox` the authority's certificate, and a stand-in for each credential.
-    pub fn prepare(sandbox: &mut Sandbox, setup: &Setup) -> io::Result<Arc<Self>> {
+    pub fn prepare(
+        sandbox: &mut Sandbox,
+        setup: &Setup,
+        git: Option<Arc<git::Server>>,
+    ) -> io::Result<Arc<Self>> {
         let user = User::of(setup);
         let (found, authority) = (user.find(), Authority::new()?);
         let trust = Trust::of(&user, &found.roots);
@@ -55,12 +60,20 @@ impl Inspector {
         found.give_stand_ins(sandbox, setup);
         let sites = Sites::new(&setup.config, &found.sites);
         let (origins, runtime) = Default::default();
-        Ok(Arc::new(Self { sites, lender: Lender::new(user, found), authority, trust, origins, runtime }))
+        Ok(Arc::new(Self {
+            sites,
+            git,
+            lender: Lender::new(user, found),
+            authority,
+            trust,
+            origins,
+            runtime,
+        }))
     }
 
     /// Whether connections there are read, rather than passed on unread.
     pub fn reads(&self, host: &Host, port: u16) -> bool {
-        self.sites.has(host, port)
+        self.sites.has(host, port) || self.git.as_ref().is_some_and(|git| git.reads(host, port))
     }
 
     /// Serves a connection until it ends.

@@ -22,7 +22,7 @@ use super::request::{Carried, Head, names};
 use super::send::{Origin, Stream, asynchronous};
 use super::{Exchange, Inspector, Reply};
 use crate::broker::credentials::{Credential, Purpose};
-use crate::broker::{Connection, Door, services};
+use crate::broker::{Connection, Door, git, services};
 use crate::core::model::EffectTool;
 use crate::core::model::hosts::Host;
 
@@ -107,6 +107,10 @@ impl Link {
         })?;
         self.door.check_running().map_err(|refusal| Reply::api_refusal(StatusCode::FORBIDDEN, refusal))?;
         let (body, sites) = (body::arriving(body), &self.inspector.sites);
+        let is_gits = git::is_for_git(&head.url) && !sites.is_forge_api(&head.url);
+        if let Some(git) = self.inspector.git.clone().filter(|_| is_gits) {
+            return blocking(move || git.serve_http(Exchange::new(self, head, body))).await;
+        }
         if sites.is_plain_read(&head.method, &head.url, !body.is_end_stream()) {
             return self.read(head, body).await;
         }

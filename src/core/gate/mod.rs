@@ -33,7 +33,7 @@ pub use facts::Facts;
 pub use folders::folders as server_folders;
 pub use outside::ASKING;
 pub use permit::{Permit, Permitted, Running};
-pub use pushes::{Push, Pushes, RefChange, RefKind, RefUpdate};
+pub use pushes::{LFS_UPLOAD, Push, Pushes, RefChange, RefKind, RefUpdate};
 pub use rulebook::Rulebook;
 pub use rules::rejudge;
 pub use shell::ShellFacts;

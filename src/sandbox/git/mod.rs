@@ -109,7 +109,7 @@ impl Sandbox {
 }
 
 /// The git folders of a repository's submodules, whose names may have slashes in them.
-fn modules(folder: &Path) -> Vec<PathBuf> {
+pub fn modules(folder: &Path) -> Vec<PathBuf> {
     let (mut found, mut level) = (Vec::new(), vec![folder.join("modules")]);
     for _ in 0..MAX_DEPTH {
         let inside = level.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());

@@ -1,7 +1,10 @@
 //! Git from inside a sandbox, against real servers on loopback with made-up credentials. What a push must do
 //! is checked once for each way to reach a remote.
 
+mod agent;
+mod backend;
 mod folder;
+mod http;
 mod once;
 mod pushes;
 mod signing;
@@ -12,6 +15,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::effects::site;
 use crate::hooks::of_type;
 use crate::rig::{LODESTAR, Ran, Rig, eventually};
 

@@ -8,6 +8,7 @@ mod route;
 use std::time::{Duration, Instant};
 
 pub use effect::{Push, RefChange, RefKind, RefUpdate};
+pub use forecast::LFS_UPLOAD;
 use route::Route;
 
 use super::{Facts, Rulebook};
