@@ -7,7 +7,7 @@ mod remote;
 mod servers;
 mod toml;
 
-pub use app::{App, codex_home, desktop_home, distinct, find_program, opencode_folders, opencode_home};
+pub use app::{App, desktop_home, distinct, find_program, opencode_folders, opencode_home};
 pub use file::{SettingsFile, read_text};
 pub use remote::RemoteEntry;
 pub use servers::{Entry, Proxy, Source, remote_servers, sources, sources_from, users_sources};
