@@ -73,9 +73,9 @@ impl Sandbox {
                     }
                 }
                 Limit::Write => {}
-                Limit::Read => drop(self.freeze(path)),
-                Limit::Hidden if !path.exists() => drop(self.freeze(path)),
-                Limit::Hidden => bounds.to_hide(path).into_iter().for_each(|path| drop(self.hide(path))),
+                Limit::Read => _ = self.freeze(path),
+                Limit::Hidden if !path.exists() => _ = self.freeze(path),
+                Limit::Hidden => bounds.to_hide(path).into_iter().for_each(|path| _ = self.hide(path)),
             }
         }
     }

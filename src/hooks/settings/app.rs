@@ -81,10 +81,6 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
         .find(|path| path.is_absolute() && path.is_file())
 }
 
-pub fn codex_home(places: &Places) -> PathBuf {
-    places.in_home(".codex")
-}
-
 pub fn opencode_home(places: &Places) -> PathBuf {
     places.in_home(".config/opencode")
 }
