@@ -3,7 +3,7 @@
 use apollo_parser::Parser;
 use apollo_parser::cst::{self, CstNode as _};
 
-use super::routes::Names;
+use crate::core::gate::routes::Names;
 use crate::core::util::json::{Kind, Node};
 
 const MAX_DEPTH: usize = 64;

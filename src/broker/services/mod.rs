@@ -6,7 +6,6 @@ mod dry_run;
 mod form;
 mod graphql;
 mod publish;
-mod routes;
 mod sites;
 mod spool;
 #[cfg(test)]

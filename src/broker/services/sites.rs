@@ -3,8 +3,8 @@
 use hyper::Method;
 use url::Url;
 
-use super::routes::{self, GRAPHQL, Line, Names, READ};
 use crate::core::config::{BaseUrl, Config, Service};
+use crate::core::gate::routes::{self, GRAPHQL, Line, Names, READ};
 use crate::core::model::hosts::Host;
 
 const SSH: u16 = 22;

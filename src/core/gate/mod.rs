@@ -14,6 +14,7 @@ mod outside;
 mod permit;
 pub mod protect;
 mod pushes;
+pub mod routes;
 mod rulebook;
 mod rules;
 mod scan;
