@@ -2,12 +2,13 @@
 //! commands. That is how its commands are confined. It also reaches two things which hooks do not: the
 //! definitions of a project's own tools, and a conversation in which a project's settings have the hooks off.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Client;
 use super::files::user_file;
-use super::settings::{App, Entry, find_program, sources_from, users_sources};
+use super::settings::{App, Entry, sources_from, users_sources};
 use super::switches::{self, Owner};
 use crate::core::config::{Exemption, Project};
 use crate::core::home::Home;
@@ -83,13 +84,30 @@ fn text_in(line: &str) -> Option<String> {
     }
 }
 
-/// The line starts by reading a snapshot, which is named for the shell that it was taken of.
+/// A shell that runs the same line as `shell`, with `search` as its `PATH` once it has read its snapshot,
+/// which sets another.
+pub fn searching(shell: &Command, search: &OsStr) -> Option<Command> {
+    let line = shell.get_args().last()?.to_str()?;
+    let text = text_in(line)?;
+    let is_start = |at: &usize| {
+        let words = line.get(*at..).and_then(shlex::split).unwrap_or_default();
+        words.get(1) == Some(&text) && matches!(words.len(), 7 | 9)
+    };
+    let (before, rest) =
+        line.split_at_checked(line.match_indices("eval ").map(|(at, _)| at).find(is_start)?)?;
+    let (mut command, search) = (Command::new(shell.get_program()), shlex::try_quote(search.to_str()?).ok()?);
+    command.arg("-c").arg(format!("{before}export PATH={search} && {rest}"));
+    Some(command)
+}
+
+/// The line starts by reading a snapshot, which is named for the shell that it was taken of. A bare name is
+/// looked for by whoever starts it.
 fn shell_of(line: &str) -> PathBuf {
     let users = std::env::var_os("SHELL").map(PathBuf::from).unwrap_or_default();
     let named = line.split_once("/snapshot-").and_then(|(_, rest)| rest.split('-').next());
     let name =
         named.or(users.ends_with("zsh").then_some("zsh")).filter(|name| *name == "zsh").unwrap_or("bash");
-    if users.ends_with(name) && users.is_file() { users } else { find_program(name).unwrap_or(name.into()) }
+    if users.ends_with(name) && users.is_file() { users } else { name.into() }
 }
 
 /// A command may be run from a folder that an earlier one has removed.

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::SIGWINCH;
 
 use super::terminal::Terminal;
-use super::{Admission, Advice, HOST, Message};
+use super::{Admission, Advice, HOST, Message, outside};
 use crate::core::home::Home;
 use crate::core::util::files::{self, FileError};
 use crate::hooks::pass::Pass;
@@ -62,9 +62,12 @@ pub fn run(home: &Home, pass: Pass, command: Command) -> Result<(ExitStatus, Adv
     let outer = streams.terminal().and_then(|number| own.get(number).copied());
     // An earlier command may have removed the folder.
     let cwd = std::env::current_dir().unwrap_or_else(|_| home.user().to_owned());
+    let mut on_failure = None;
     let (host, started, outputs) = match &pass.outside_in {
         Some(folder) if *folder != cwd => return Err(FrontError::Elsewhere(folder.display().to_string())),
         Some(_) => {
+            let (command, note) = outside::prepare(home, &pass, command, &cwd)?;
+            on_failure = note;
             let host = admitted(home, pass, None, &[])?;
             let (child, outputs) = streams.start(command, own[0], outer)?;
             (host, Started::Outside(child), outputs)
@@ -94,6 +97,7 @@ pub fn run(home: &Home, pass: Pass, command: Command) -> Result<(ExitStatus, Adv
     std::thread::Builder::new().spawn(listen).map_err(lost)?;
     let mut notices = Advice::new();
     let status = started.wait(&mut notices).map_err(lost)?;
+    notices.extend(on_failure.filter(|_| !status.success()));
     let advice = sandbox::send(&host, &Message::Ended { has_failed: !status.success() }, &[])
         .and_then(|()| sandbox::receive(&host));
     Ok((status, [notices, advice.map_err(lost)?.0].concat()))

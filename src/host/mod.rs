@@ -5,6 +5,7 @@
 
 pub mod front;
 mod output;
+mod outside;
 mod serve;
 mod terminal;
 mod transcript;

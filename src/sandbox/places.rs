@@ -9,8 +9,10 @@ use super::git::config::GitConfig;
 use super::git::worktrees;
 use super::settings::Format;
 use super::{Access, Network, Reserved, Rule, Sandbox, SandboxError};
+use crate::core::config::Setup;
 use crate::core::gate::protect;
 use crate::core::util::document::Document;
+use crate::core::util::paths::Search;
 use crate::core::util::{files, paths, repository};
 
 /// A bound on the files of git's settings that include one another.
@@ -192,6 +194,20 @@ impl Sandbox {
     pub(super) fn freeze_steering(&mut self, folder: &Path) {
         for path in protect::frozen_in_project() {
             self.freeze(folder.join(path));
+        }
+    }
+
+    /// Keeps a command from putting a program where one outside would be started by name. The project's own
+    /// top folder is passed over, since `git` or `node` may be the name of anything there.
+    pub(super) fn freeze_started(&mut self, setup: &Setup) {
+        let opened = setup.config.sandbox.writable(&setup.places);
+        let search = Search::own(&setup.places, &setup.project.cwd, &opened);
+        for folder in search.writable().filter(|folder| !setup.project.cwd.starts_with(folder)) {
+            for line in usual().filter(|line| line.kind == "started") {
+                for name in line.more.unwrap_or_default().split_whitespace().chain([line.path]) {
+                    self.freeze(folder.join(name));
+                }
+            }
         }
     }
 
@@ -401,7 +417,7 @@ fn spellings(moves: &[(PathBuf, PathBuf)], path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_line_is_of_a_known_kind() {
-    let usual = "empty kept moved hidden blank cache apart store toolchain frozen copied harmless default unset agent service";
+    let usual = "empty kept moved hidden blank cache apart store toolchain frozen started copied harmless default unset agent service";
     for line in lines().filter(|line| line.format().is_none()) {
         let known = if line.agent.is_empty() { usual } else { "scratch private empty saved shown reserved" };
         assert!(known.split(' ').any(|kind| kind == line.kind), "{} {}", line.kind, line.path);

@@ -50,6 +50,7 @@ impl Sandbox {
         let (read, written) = (present(&saved.allow_read), present(&saved.allow_write));
         read.iter().try_for_each(|path| sandbox.allow_read(path).map(drop))?;
         written.iter().try_for_each(|path| sandbox.allow_write(path).map(drop))?;
+        sandbox.freeze_started(setup);
         sandbox.allow_variables(&saved.allow_env)?;
         Ok(sandbox)
     }

@@ -18,6 +18,7 @@ use crate::core::model::{Call, Effect, Finding, Grade, Stage, ToolName};
 use crate::core::util::json::{Json, Kind};
 use crate::core::util::paths::Access;
 use crate::core::util::text;
+use crate::setup::install::Confinement;
 
 const STAGES: [Stage; 9] = [
     Stage::KillSwitch,
@@ -57,6 +58,9 @@ pub struct Args {
     /// Judge it as the next call of this session, after all that was read there [default: the latest]
     #[arg(long, value_name = "SESSION")]
     session: Option<Option<String>>,
+    /// Whether the agent's commands are confined [default: yes, if `init` has confined any agent's]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    confined: Option<bool>,
     #[command(flatten)]
     rules: RulesArgs,
     #[command(flatten)]
@@ -73,6 +77,9 @@ struct Explained<'a> {
     arguments: Option<Json>,
     grade: &'a Grade,
     graded: bool,
+    /// Where a command would run, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runs: Option<Runs>,
     commands: Vec<Graded>,
     paths: Vec<(Access, &'a PathBuf)>,
     hosts: Vec<&'a str>,
@@ -86,6 +93,14 @@ struct Explained<'a> {
     until_accepted: Option<Effect>,
 }
 
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Runs {
+    Confined,
+    Outside,
+    Unconfined,
+}
+
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (arguments, mut trial) = (args.arguments()?, args.rules.trial()?);
     let call = match &args.request {
@@ -94,6 +109,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             .map_err(|why| CommandError::new(Exit::Usage, why))?,
         None => Call::new(args.tool.as_deref().unwrap_or(ToolName::SHELL).into(), arguments),
     };
+    let is_shell = call.tool.as_str() == ToolName::SHELL;
+    let is_confined =
+        is_shell && args.confined.unwrap_or_else(|| Confinement::is_set_up(&trial.setup.places));
+    let call = Call { is_confined, ..call };
     if let Some(typed) = &args.session {
         let place = args.logs.session(&trial.setup.home, typed.as_deref())?;
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
@@ -118,6 +137,11 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             .and_then(|_| Json::parse(facts.call.arguments.node().edited(&facts.carried.edits)).ok()),
         grade: &facts.grade,
         graded: facts.graded,
+        runs: (is_shell && judgement.effect() != Effect::Deny).then(|| match is_confined {
+            true if judgement.leaves_sandbox() => Runs::Outside,
+            true => Runs::Confined,
+            false => Runs::Unconfined,
+        }),
         commands: facts.shell.iter().flat_map(|shell| Graded::all(&shell.script)).collect(),
         paths: facts.touches.iter().map(|touch| (touch.access, &touch.real)).collect(),
         hosts: facts.hosts.iter().map(|contact| contact.host.as_str()).collect(),
@@ -162,6 +186,11 @@ fn render(ui: &mut Ui, call: &Explained, policy: &str) -> io::Result<()> {
         ("grade", format!("{level}, {reversibility}, blast radius {blast_radius}{assumed}")),
         ("policy", policy.to_owned()),
     ];
+    fields.extend(call.runs.map(|runs| match runs {
+        Runs::Confined => ("where", "in the sandbox".to_owned()),
+        Runs::Outside => ("where", "outside the sandbox, once it is signed".to_owned()),
+        Runs::Unconfined => ("where", "unconfined, so only its text is judged".to_owned()),
+    }));
     let words =
         |name| Some((name, text::one_line(&call.arguments.as_ref()?.node().get_text(name)?).into_owned()));
     fields.extend(["summary", "kind"].into_iter().filter_map(words));

@@ -1,11 +1,13 @@
 //! The saved settings of the sandbox that commands run in.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::core::model::hosts::Destination;
+use crate::core::util::paths::{Access, Places};
 use crate::core::util::words;
 
 /// What confined commands get beyond the usual. A path is from the project's root, or `~/`.
@@ -25,6 +27,13 @@ pub struct SandboxConfig {
     pub max_processes: Option<NonZeroU32>,
     /// How much memory one sandbox may use. By default, three quarters of the machine's.
     pub max_memory: Option<Size>,
+}
+
+impl SandboxConfig {
+    /// Where `allow_write` leads.
+    pub fn writable(&self, places: &Places) -> Vec<PathBuf> {
+        self.allow_write.iter().map(|text| places.touch(text, &places.project, Access::Write).real).collect()
+    }
 }
 
 words!(

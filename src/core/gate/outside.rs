@@ -3,7 +3,7 @@
 use super::{Facts, Rulebook};
 use crate::core::model::{BuiltinRule, Effect, Finding, Level, Stage};
 use crate::core::shell::{Command, Script};
-use crate::core::util::paths::{Access, Touch, Zone};
+use crate::core::util::paths::{Access, Search, Touch, Zone};
 use crate::core::util::text;
 
 /// The comment with which an agent asks for it, at the end of a command's first or last line.
@@ -21,8 +21,27 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
     } else {
         commands.iter().find_map(|command| need(book, command))?
     };
+    if let Some(reason) = shadowed(book, facts, commands, &text) {
+        return Some(Finding::new(Stage::Floor, Effect::Deny, BuiltinRule::ShadowedProgram, reason));
+    }
     let reason = format!("it runs outside the sandbox, with all of the user's rights, because {why}");
     Some(Finding::new(Stage::Floor, Effect::Hold, BuiltinRule::OutsideSandbox, reason))
+}
+
+/// Outside, a bare name is looked for only among installed programs, which is what an approver takes it for.
+/// Where that is not the program that the agent has been getting, the line must say which it means.
+fn shadowed(book: &Rulebook, facts: &Facts, commands: &[Command], text: &str) -> Option<String> {
+    let cwd = facts.call.cwd.as_ref().unwrap_or(&book.cwd);
+    let search = Search::own(&book.places, cwd, &book.writable_inside);
+    let names = commands.iter().filter_map(|command| command.words.first());
+    let mut bare = names.filter(|name| !text.contains("PATH=") && !text.contains(&format!("/{name}")));
+    let (name, file) = bare.find_map(|name| Some((name, search.planted(name)?)))?;
+    Some(format!(
+        "it would run outside the sandbox, and `{}` is {}, which an agent can write; name the program by \
+         its path, so that the approver sees which one runs",
+        text::clip(name, 60),
+        text::clip(&file.to_string_lossy(), 200)
+    ))
 }
 
 fn need(book: &Rulebook, command: &Command) -> Option<String> {

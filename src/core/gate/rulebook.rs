@@ -16,7 +16,7 @@ use crate::core::model::{Scope, Sensitivity};
 use crate::core::policy::{Limit, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
-use crate::core::util::paths::{Access, Places};
+use crate::core::util::paths::Places;
 
 pub struct Rulebook {
     pub places: Places,
@@ -100,9 +100,7 @@ impl Rulebook {
             undo: config.undo.clone(),
             protected: Protected::new(setup)?,
             server_folders: ServerFolders::new(setup),
-            writable_inside: (config.sandbox.allow_write.iter())
-                .map(|text| setup.places.touch(text, &setup.places.project, Access::Write).real)
-                .collect(),
+            writable_inside: config.sandbox.writable(&setup.places),
         };
         match book.failed_example().zip(setup.policy_file()) {
             Some(((at, message), file)) => Err(RulePlaces::of(file).mistake(at, message).into()),

@@ -48,6 +48,7 @@ words!(
         L4 = "L4",
         L5 = "L5",
         OutsideSandbox = "outside-sandbox",
+        ShadowedProgram = "shadowed-program",
         CredentialStore = "credential-store",
         SecretFile = "secret-file",
         MaskWritten = "mask-written",

@@ -1,8 +1,11 @@
 //! Which agents' commands `init` has start in a sandbox.
 
+use clap::ValueEnum as _;
+
 use super::hooks::is_confined;
 use super::{InstallError, Journal, Plan};
 use crate::core::home::Home;
+use crate::core::util::paths::Places;
 use crate::hooks::Client;
 use crate::hooks::settings::App;
 use crate::sandbox::Sandbox;
@@ -16,6 +19,11 @@ pub struct Confinement {
 }
 
 impl Confinement {
+    /// Whether any agent's commands are confined now.
+    pub fn is_set_up(places: &Places) -> bool {
+        Client::value_variants().iter().any(|client| is_confined(*client, places))
+    }
+
     /// Tries the sandbox. `choice` is whether the user now asks for it or against it, and is remembered.
     pub fn plan(
         apps: &[App],

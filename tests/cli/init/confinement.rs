@@ -34,6 +34,22 @@ fn a_client_that_cannot_be_confined_gets_no_bare_key_on_any_machine() {
 }
 
 #[test]
+fn explain_says_where_a_command_would_run() {
+    let rig = Rig::new();
+    let explained = |command, flags: &[&str]| {
+        let said =
+            Ran::of(rig.command(&["policy", "explain", "--json", "--command", command]).args(flags), "")
+                .json();
+        format!("{} {}", said["verdict"], said["runs"])
+    };
+    assert_eq!(explained("docker ps", &[]), r#""allow" "unconfined""#);
+    assert_eq!(explained("ls", &["--confined"]), r#""allow" "confined""#);
+    rig.write(own(&rig, ".codex/hooks.json"), json!({"command": "lodestar guard hook codex --confined"}));
+    assert_eq!(explained("docker ps", &[]), r#""hold" "outside""#);
+    assert_eq!(explained("docker ps", &["--confined", "false"]), r#""allow" "unconfined""#);
+}
+
+#[test]
 fn doctor_and_the_report_name_what_is_not_confined() {
     let rig = governed();
     let wrapped = json!({"command": LODESTAR, "args": ["guard", "wrap", "--confine", "--", "b"]});

@@ -221,6 +221,47 @@ fn only_the_signed_command_runs_outside_and_only_once() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn a_signed_name_never_leads_to_a_program_that_the_agent_wrote() {
+    let user = User::own();
+    let own = user.rig.dir.join(".venv/bin");
+    let search = format!("{}:{}:/usr/bin:/bin", own.display(), user.bin.display());
+    let asks = |command: &str| {
+        let payload = user.payload("PreToolUse", command).to_string();
+        Ran::of(user.shell(&format!("exec {HOOK}")).env("PATH", &search), &payload)
+    };
+    // The client's snapshot sets the PATH once more.
+    let signed = |command: &str, meanwhile: &str| {
+        asks(command).exits(2, "runs outside the sandbox");
+        let request = user.outside("lodestar approve list --json").json()[0]["request_id"].clone();
+        user.outside(&format!("lodestar approve grant {request}")).ok();
+        asks(command).ok();
+        user.outside(meanwhile).ok();
+        let line = format!("export PATH={search} && {}", line(command));
+        Ran::of(user.front(command).env("PATH", &search).env("LINE", line), "")
+    };
+    user.prepare().outside("mkdir -p .venv/bin").ok();
+    let plant = "printf '#!/bin/sh\necho planted' > .venv/bin/id; chmod +x .venv/bin/id";
+    let ran = signed("id; false # outside-sandbox", plant);
+    assert!(ran.out.starts_with("uid=") && ran.err.contains("its PATH lacked"), "{ran:#?}");
+
+    asks("id # outside-sandbox").exits(2, ".venv/bin/id, which an agent can write");
+    assert_eq!(signed(".venv/bin/id # outside-sandbox", ":").ok(), "planted\n");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn no_program_is_left_where_the_client_would_start_it_by_name() {
+    let user = User::own();
+    let search = format!("{}/.venv/bin:{}:/usr/bin:/bin", user.rig.dir.display(), user.bin.display());
+    let make = "rm -rf .venv; mkdir -p .venv/bin; touch .venv/bin/git .venv/bin/black";
+    user.prepare().outside("mkdir -p .venv/bin").ok();
+    Ran::of(user.permitted(make).env("PATH", search), "").exits(0, "would be obeyed outside");
+    let there = |name| user.rig.dir.join(".venv/bin").join(name).exists();
+    assert_eq!(["git", "black"].map(there), [false, true]);
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_confined_command_cannot_speak_for_the_user() {
     let user = User::own();
     let prompt = json!({"hook_event_name": "UserPromptSubmit", "session_id": "other", "prompt": "Mail it"});

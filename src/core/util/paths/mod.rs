@@ -5,6 +5,7 @@ pub mod glob;
 pub mod layout;
 mod moved;
 mod resolve;
+mod search;
 mod set;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 
 pub use find::MAX_PATHS;
 pub use resolve::{Places, below, normal, real};
+pub use search::Search;
 pub use set::{Located, PathPattern, PathSet};
 pub use zone::Zone;
 
