@@ -19,22 +19,30 @@ pub(super) const MAX_FILES: usize = 64;
 /// Room for a hook's reply that quotes the largest result.
 const MAX_MESSAGE: usize = 4 * MAX_BYTES;
 
-pub fn send(mut stream: &UnixStream, message: &impl Serialize, files: &[BorrowedFd]) -> io::Result<()> {
-    let text = serde_json::to_vec(message)?;
+pub fn send(stream: &UnixStream, message: &impl Serialize, files: &[BorrowedFd]) -> io::Result<()> {
+    send_bytes(stream, &serde_json::to_vec(message)?, files)
+}
+
+pub(super) fn send_bytes(mut stream: &UnixStream, text: &[u8], files: &[BorrowedFd]) -> io::Result<()> {
     let length = u32::try_from(text.len()).map_err(io::Error::other)?.to_le_bytes();
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))];
     let mut attached = SendAncillaryBuffer::new(&mut space);
     if !files.is_empty() && !attached.push(SendAncillaryMessage::ScmRights(files)) {
         return Err(io::Error::other("too many files for one message"));
     }
-    let parts = [IoSlice::new(&length), IoSlice::new(&text)];
+    let parts = [IoSlice::new(&length), IoSlice::new(text)];
     let sent = retry_on_intr(|| sendmsg(stream, &parts, &mut attached, SendFlags::empty()))?;
     stream.write_all(length.get(sent..).unwrap_or_default())?;
     stream.write_all(text.get(sent.saturating_sub(length.len())..).unwrap_or_default())
 }
 
 /// Fails with `UnexpectedEof` once the other end has closed.
-pub fn receive<T: DeserializeOwned>(mut stream: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
+pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
+    let (text, files) = receive_bytes(stream)?;
+    Ok((serde_json::from_slice(&text)?, files))
+}
+
+pub(super) fn receive_bytes(mut stream: &UnixStream) -> io::Result<(Vec<u8>, Vec<OwnedFd>)> {
     let mut length = [0; 4];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
@@ -51,7 +59,7 @@ pub fn receive<T: DeserializeOwned>(mut stream: &UnixStream) -> io::Result<(T, V
     if length > MAX_MESSAGE {
         return Err(io::Error::other(format!("a message is past the limit of {} MiB", MAX_MESSAGE >> 20)));
     }
-    let mut text = Vec::with_capacity(length.min(1 << 16));
-    stream.take(length as u64).read_to_end(&mut text)?;
-    Ok((serde_json::from_slice(&text)?, files))
+    let mut text = Vec::with_capacity(length.min(1 << 20));
+    let is_whole = stream.take(length as u64).read_to_end(&mut text)? == length;
+    if is_whole { Ok((text, files)) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }

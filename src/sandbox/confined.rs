@@ -8,11 +8,13 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
+use super::caches::Sweeper;
 use super::{
     Enforced, Gateway, INSIDE, Launch, Leftover, Network, Sandbox, SandboxError, channel, gateway, places,
     system,
@@ -44,6 +46,20 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    fn send(&self, control: &UnixStream) -> io::Result<()> {
+        channel::send(control, self, &[])?;
+        self.given.iter().try_for_each(|given| channel::send_bytes(control, &given.bytes, &[]))
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn receive(control: &UnixStream) -> io::Result<Self> {
+        let (mut plan, _): (Self, _) = channel::receive(control)?;
+        for given in &mut plan.given {
+            given.bytes = channel::receive_bytes(control)?.0.into();
+        }
+        Ok(plan)
+    }
+
     /// A sandbox with no network of its own has that of the one around it.
     pub fn network_in_force(&self) -> &Network {
         match (&self.network, &self.within) {
@@ -64,8 +80,9 @@ pub(super) enum Order {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Given {
     pub paths: Vec<PathBuf>,
-    #[serde(with = "hex")]
-    pub bytes: Vec<u8>,
+    /// They follow the plan as they are, since the system's certificates would be most of its JSON.
+    #[serde(skip)]
+    pub bytes: Arc<Vec<u8>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,6 +111,7 @@ pub struct OuterEnd {
     /// The variables that the sandbox has set or removed.
     own_variables: Vec<OsString>,
     control: UnixStream,
+    _sweeper: Option<Sweeper>,
 }
 
 /// A command in a sandbox. Once it has ended or this is dropped, nothing that it started is left.
@@ -144,7 +162,7 @@ impl Sandbox {
     fn start(&self, command: &Command, control: UnixStream, keeper: u32) -> Result<OuterEnd, SandboxError> {
         let plan = self.plan(command)?;
         let keeper = Process::of(keeper).ok_or_else(|| io::Error::other("/proc is not mounted"))?;
-        channel::send(&control, &plan, &[])?;
+        plan.send(&control)?;
         let (report, files) = channel::receive(&control)
             .map_err(|error| SandboxError::Unavailable(format!("its keeper ended early ({error})")))?;
         let program = || plan.program.to_string_lossy().into_owned();
@@ -171,6 +189,7 @@ impl Sandbox {
             enclosure,
             own_variables: self.variables.keys().cloned().collect(),
             control,
+            _sweeper: self.cache_store.as_deref().and_then(Sweeper::start),
         })
     }
 
@@ -219,7 +238,8 @@ impl Sandbox {
             variables.insert("TMPDIR".into(), "/tmp".into());
         }
         let name_files = self.network.has_broker().then(gateway::name_files).into_iter().flatten();
-        let name_files = name_files.map(|(path, text)| Given { paths: vec![path], bytes: text.into() });
+        let name_files =
+            name_files.map(|(path, text)| Given { paths: vec![path], bytes: Arc::new(text.into()) });
         Ok(Plan {
             layout,
             home: paths::real(&self.places.user_home),

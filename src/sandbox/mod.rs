@@ -264,7 +264,7 @@ impl Sandbox {
 
     /// Shows a read-only file at each path: in the place of one that is there, or in [`GIVEN_FOLDER`].
     pub fn give(&mut self, paths: Vec<PathBuf>, bytes: Vec<u8>) {
-        self.given.push(confined::Given { paths, bytes });
+        self.given.push(confined::Given { paths, bytes: bytes.into() });
     }
 
     pub fn hide(&mut self, path: impl Into<PathBuf>) -> &mut Self {

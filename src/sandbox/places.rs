@@ -1,6 +1,5 @@
 //! The well-known places of `places.txt`, as rules.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
@@ -244,7 +243,7 @@ impl Sandbox {
 
     /// Lets an agent use its own files and login.
     pub fn agent(&mut self, name: &str, cwd: &Path) -> &mut Self {
-        for (line, path) in self.agents_places(name, cwd) {
+        for (line, path) in self.agents_places(|line| line.agent == name, cwd) {
             match line.kind {
                 "private" => self.rules.retain(|rule| rule.path != path || !rule.access.hides()),
                 "empty" => drop(self.add(path, Access::Empty)),
@@ -259,9 +258,8 @@ impl Sandbox {
     /// For the commands of an agent that is itself outside, and was started in `cwd`. Shows what it keeps for
     /// them to read. A frozen file that it writes itself is made now, and so is never made from inside.
     pub fn beside_agent(&mut self, cwd: &Path) -> Vec<Reserved> {
-        let agents: BTreeSet<_> = lines().map(|line| line.agent).collect();
         let mut reserved = Vec::new();
-        for (line, path) in agents.iter().flat_map(|name| self.agents_places(name, cwd)).collect::<Vec<_>>() {
+        for (line, path) in self.agents_places(|line| matches!(line.kind, "shown" | "reserved"), cwd) {
             match line.kind {
                 "shown" => drop(self.read(path)),
                 "reserved" if line.more.and_then(std::env::var_os).is_some() && ignore(cwd, line.path) => {
@@ -273,13 +271,14 @@ impl Sandbox {
         reserved
     }
 
-    fn agents_places(&self, name: &str, cwd: &Path) -> Vec<(Line, PathBuf)> {
+    fn agents_places(&self, is_wanted: impl Fn(&Line) -> bool, cwd: &Path) -> Vec<(Line, PathBuf)> {
         let folder = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let moves = self.moves();
         let place = |line: Line| {
             let named = self.expanded(&line.path.replace("{folder}", &folder));
-            (line, self.spellings(&named).pop().unwrap_or(named))
+            (line, spellings(&moves, &named).pop().unwrap_or(named))
         };
-        lines().filter(|line| !name.is_empty() && line.agent == name).map(place).collect()
+        lines().filter(|line| !line.agent.is_empty() && is_wanted(line)).map(place).collect()
     }
 
     /// Puts a private folder in the place of the user's home, with only toolchains and caches in it.
@@ -290,8 +289,9 @@ impl Sandbox {
     /// As [`Sandbox::empty_home`], and makes `folder` the command's home. Tools are told where their
     /// toolchains and caches are, and find those and their settings in it too.
     pub fn private_home(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        let moves = self.moves();
         for line in usual().filter(|line| matches!(line.kind, "cache" | "apart" | "toolchain")) {
-            let path = self.place(&line, &self.moves());
+            let path = self.place(&line, &moves);
             if let Some(variable) = line.more.filter(|_| path.exists()) {
                 self.set(variable, path);
             }
@@ -306,10 +306,7 @@ impl Sandbox {
             }
         }
         for line in usual().filter(|line| line.kind == "cache") {
-            let own = line
-                .path
-                .strip_prefix("~/")
-                .map(|rest| (self.place(&line, &self.moves()), folder.join(rest)));
+            let own = line.path.strip_prefix("~/").map(|rest| (self.place(&line, &moves), folder.join(rest)));
             self.aliases.extend(own);
         }
         self.set("HOME", &folder);

@@ -35,7 +35,7 @@ pub fn keep() -> ExitCode {
 }
 
 fn run(control: &UnixStream) -> io::Result<ExitStatus> {
-    let (plan, _): (Plan, _) = channel::receive(control)?;
+    let plan = Plan::receive(control)?;
     let outside = Namespaces::own()?;
     match &plan.within {
         Some(enclosure) => join(enclosure).step("join the sandbox")?,

@@ -312,7 +312,7 @@ impl Stage {
         };
         if let Some((upper, work)) = self.kept(path, "upper", layout).zip(self.kept(path, "work", layout)) {
             // A volatile overlay leaves a mark that refuses the next.
-            let _ = fs::remove_dir_all(work.join("work"));
+            self.caches.iter().for_each(|caches| caches.discard(&work.join("work")));
             if over(&upper, &work).is_ok() {
                 return Ok(merged);
             }
