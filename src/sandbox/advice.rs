@@ -199,6 +199,7 @@ mod tests {
                 "~/app/.husky/pre-push is frozen",
             ),
             ("rm: cannot remove '.husky': Device or resource busy", "~/app/.husky is frozen"),
+            ("OSError: [Errno 18] Invalid cross-device link: '/tmp/a' -> 'a'", "separate mounts"),
             ("KeyError: 'API_TOKEN'", "`sandbox.allow_env`"),
             ("sudo: The \"no new privileges\" flag is set", "sudo cannot"),
             ("dial unix /var/run/docker.sock: connect: no such file or directory", "Docker's socket"),

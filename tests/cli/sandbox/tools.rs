@@ -13,6 +13,7 @@ fn a_cache_lasts_for_its_project_alone_until_it_is_cleared() {
         user.inside("", "echo a > ~/.cargo/new && mkdir ~/go/pkg/sumdb && echo b > ~/go/pkg/sumdb/new && chmod 500 ~/go/pkg/sumdb").ok();
         let read = "cat ~/.cargo/old ~/.cargo/new ~/go/pkg/sumdb/new";
         assert_eq!(user.inside("", read).ok(), "mine\na\nb\n");
+        assert_eq!(user.outside("ls ~/.lodestar/caches/*/spent").ok(), "");
         assert_eq!(user.outside(&format!("{read}; test ! -e ~/go")).ok(), "mine\n");
         assert_eq!(user.outside(&format!("cd ~/other; lodestar guard run -s -- {read}")).out, "mine\n");
 
