@@ -229,7 +229,7 @@ impl Judged<'_, '_> {
                     masked: !edits.is_empty(),
                     holds: findings.holds(),
                     likeness: findings.likeness(book, facts, pushes, log.state()),
-                    pushes: pushes.found.clone(),
+                    pushes: pushes.shown(),
                     hooked: decided.hooked(),
                     granted_earlier: earlier
                         .filter(|it| it.call.arguments_digest == fingerprint.arguments_digest),
@@ -249,11 +249,11 @@ impl Judged<'_, '_> {
         let likeness = findings.likeness(book, facts, pushes, log.state());
         let old_bars = Finding::bars(&held.holds);
         let asks_more = Finding::bars(&findings.holds()).iter().any(|bar| !old_bars.contains(bar))
-            || pushes.found != held.pushes
+            || pushes.shown() != held.pushes
             || (findings.leaves_sandbox() && !held.fingerprint.outside)
             || (!standing.is_empty() && likeness != held.likeness);
         if findings.effect() == Effect::Hold && asks_more {
-            (held.holds, held.likeness, held.pushes) = (findings.holds(), likeness, pushes.found.clone());
+            (held.holds, held.likeness, held.pushes) = (findings.holds(), likeness, pushes.shown());
             held.fingerprint.outside = findings.leaves_sandbox();
             return Outcome::Stopped(Ruling::Held(OnHold(held)));
         }

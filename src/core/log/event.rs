@@ -412,7 +412,7 @@ pub struct Requested {
     /// What a standing grant for it would cover, if there can be one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub likeness: Option<Box<Likeness>>,
-    /// Where its pushes go. A grant serves no retry that would push elsewhere.
+    /// Where its pushes go, and their commits. A grant serves no retry that would push anything else.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pushes: Vec<String>,
     /// The keys that the door's config pins. If there are none, the user's own count.

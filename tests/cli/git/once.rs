@@ -49,6 +49,8 @@ pub fn a_signed_command_serves_its_push(desk: &Desk) {
     desk.signed("git tag -m One v1 && git push origin v1 && git push origin --delete topic").ok();
     desk.signed("git tag -m Two v2 && git push origin --tags").ok();
     desk.signed("git push $(echo origin) HEAD:unforeseen").exits(1, "approval_required");
+    desk.signed("git push origin $(echo main:unforeseen)").exits(1, "approval_required");
+    desk.signed("git push origin \"$(git branch --show-current)\" && git push origin :topic").ok();
     assert_eq!(desk.remote(), "main=Second v1=One v2=Two");
 }
 
@@ -73,7 +75,8 @@ fn a_signed_command_serves_its_push_over_ssh_even_to_another_repository() {
 fn it_serves_no_other_push() {
     let desk = folder::desk().impatient();
     desk.outside(
-        "git commit -qm Second --allow-empty; git -C $SERVED/app.git config receive.advertisePushOptions 1",
+        "git commit -qm Second --allow-empty; git -C $SERVED/app.git config receive.advertisePushOptions 1
+        git remote add other $SERVED/other.git",
     )
     .ok();
     let leak = format!(
@@ -86,7 +89,7 @@ fn it_serves_no_other_push() {
         "git push -o merge_request.create origin main",
         "git push origin +$(git commit-tree -m Root HEAD^{tree}):main",
         "git push origin :main",
-        "git push $SERVED/other.git main:topic",
+        "git push other main",
         "echo > $SERVED/app.git/refs/heads/main || git push origin main:topic",
         &leak,
     ] {
@@ -122,4 +125,27 @@ fn the_hooks_of_a_signed_push_run_inside() {
     assert_eq!(desk.signed("git push -q origin main").ok(), "hook ran\n");
     assert_eq!(desk.remote(), "main=Second");
     desk.outside("git push -q origin main:other").exits(0, "private");
+}
+
+#[test]
+fn the_approver_of_a_push_sees_its_commits_and_signs_for_no_others() {
+    let desk = folder::desk().impatient();
+    desk.outside("git fetch -q; sed -i 1d a.txt; git commit -qam Second").ok();
+    let asks = |command| crate::hooks::before(&desk.rig, &crate::hooks::shell("1", command)).code == 2;
+    let latest =
+        || desk.outside("lodestar approve list --json").json().as_array().unwrap().last().cloned().unwrap();
+    assert!(asks("git push origin main"));
+    let (first, tip) = (latest(), desk.outside("git rev-parse --short=12 HEAD").ok());
+    let expected = [format!("commit {} Second (Alice)", tip.trim()), "file a.txt (+0 -1)".to_owned()];
+    assert_eq!(first["pushes"].as_array().unwrap()[2..], expected);
+    desk.outside(&format!("lodestar approve grant {}", first["request_id"])).ok();
+    desk.outside(&format!("git branch signed; git commit -q --allow-empty -m 'Use {}'", token())).ok();
+    assert!(asks("git push origin main") && !latest().to_string().contains(&token()));
+    desk.outside("git reset -q signed").ok();
+    assert!(!asks("git push origin main"));
+
+    desk.outside("git push -q origin main; git commit -q --amend -m Again").ok();
+    assert!(asks("make && git push -f origin main"));
+    let shown = latest()["pushes"].to_string();
+    assert!(shown.contains("without 1 commit") && shown.contains("whatever the line commits"), "{shown}");
 }

@@ -12,7 +12,7 @@ pub const LFS_UPLOAD: &str = "lfs-upload";
 
 impl Pushes {
     /// For each address one push, of no other ref and by no other change than its route says, and what leads up
-    /// to that. The commits are not foretold, since the same line may make them.
+    /// to that. The commits are foretold unless the same line may make them.
     pub(in crate::core::gate) fn forecasts(&self) -> impl Iterator<Item = Forecast> {
         let at = |route: &Route, address: &String| {
             let push = json!({"address": address, "updates": updates(route), "options": route.options});
@@ -33,7 +33,7 @@ impl Pushes {
 }
 
 fn updates(route: &Route) -> Vec<Value> {
-    let of_move = |Move { refs, may_force }: &Move| {
+    let of_move = |Move { refs, may_force, tip }: &Move| {
         let moves = [RefChange::Create, RefChange::FastForward]
             .into_iter()
             .chain(may_force.then_some(RefChange::Force));
@@ -43,10 +43,14 @@ fn updates(route: &Route) -> Vec<Value> {
             Refs::Branches => ("kind", vec![RefKind::Branch.to_string()], moves.collect()),
             Refs::Tags => ("kind", vec![RefKind::Tag.to_string()], moves.collect()),
         };
-        let each = values
+        let update = |value, change| match tip {
+            Some(tip) => json!({key: value, "change": change, "new": tip}),
+            None => json!({key: value, "change": change}),
+        };
+        values
             .iter()
-            .flat_map(|value| changes.iter().map(move |change| json!({key: value, "change": change})));
-        each.collect::<Vec<_>>()
+            .flat_map(|value| changes.iter().map(move |change| update(value, change)))
+            .collect::<Vec<_>>()
     };
     let followed = route.follows_tags.then(|| json!({"kind": RefKind::Tag, "change": RefChange::Create}));
     route.moves.iter().flat_map(of_move).chain(followed).collect()

@@ -3,6 +3,7 @@
 
 mod effect;
 mod forecast;
+mod outgoing;
 mod route;
 
 use std::time::{Duration, Instant};
@@ -15,10 +16,12 @@ use super::{Facts, Rulebook};
 use crate::core::model::Level;
 use crate::core::shell::{Command, Risk, UNKNOWN};
 use crate::core::util::paths::{Access, Touch};
+use crate::core::util::text::clip;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// More than a person would put in one line.
 const MAX_PUSHES: usize = 16;
+const MAX_SHOWN: usize = 200;
 
 /// The subcommands that leave the checked-out branch and the settings as they are.
 const KEEP_BRANCH: &str = "add commit fetch pull push rm mv restore reset merge revert cherry-pick tag";
@@ -35,6 +38,8 @@ pub struct Pushes {
     pub is_unresolved: bool,
     /// The same as `found`.
     routes: Vec<Route>,
+    /// The commits and files that they would send now.
+    outgoing: Vec<String>,
 }
 
 impl Pushes {
@@ -55,7 +60,9 @@ impl Pushes {
             let branch = commands.iter().take_while(is_other).filter_map(checked_out).last();
             let routes = Route::all(push, branch, &book.places.project, deadline);
             pushes.is_unresolved |= routes.is_none();
-            for route in routes.into_iter().flatten() {
+            let mut earlier = commands.iter().take_while(is_other);
+            let may_commit = earlier.any(|other| other.level() > Level::L0 && !is_push(&other));
+            for mut route in routes.into_iter().flatten() {
                 let mut others = commands.iter().filter(is_other);
                 let may_change =
                     sets_variables || others.any(|other| may_redirect(other, route.follows_head));
@@ -63,10 +70,20 @@ impl Pushes {
                 pushes.is_unresolved |= may_change || !route.is_exact();
                 pushes.found.push(format!("{}{doubt}", book.scanner.redact_text(&route.to_string())));
                 // A dry run pushes nothing.
-                pushes.routes.extend((push.level() >= Level::L4).then_some(route));
+                if push.level() >= Level::L4 {
+                    let lines = route.look_at_commits(may_commit, &book.places.project);
+                    let shown = |line: &String| clip(&book.scanner.redact_text(line), MAX_SHOWN).into_owned();
+                    pushes.outgoing.extend(lines.iter().map(shown));
+                    pushes.routes.push(route);
+                }
             }
         }
         pushes
+    }
+
+    /// What the approver is shown. A grant serves no call of which this differs.
+    pub fn shown(&self) -> Vec<String> {
+        [&self.found[..], &self.outgoing].concat()
     }
 }
 
@@ -74,7 +91,8 @@ impl Pushes {
 fn checked_out(command: &Command) -> Option<&str> {
     let words = command.words.iter().skip(2).map(String::as_str).filter(|word| !lists("-q --quiet", word));
     let name = match (subcommand(command)?, words.collect::<Vec<_>>().as_slice()) {
-        ("checkout", ["-b" | "-B", name, ..]) | ("switch", ["-c" | "-C" | "--create", name, ..]) => *name,
+        ("checkout", ["-b" | "-B" | "-qb" | "-qB", name, ..])
+        | ("switch", ["-c" | "-C" | "-qc" | "-qC" | "--create" | "--force-create", name, ..]) => *name,
         ("branch", ["-m" | "-M", name]) | ("switch", [name]) => *name,
         ("checkout", [name]) if !name.contains('.') => *name,
         _ => return None,

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::effect::BRANCHES;
-use super::{lists, subcommand};
+use super::outgoing::Outgoing;
+use super::{PATIENCE, lists, subcommand};
 use crate::core::shell::{Command, UNKNOWN};
 use crate::core::util::git::{self, Git};
 use crate::core::util::remote::{Address, rewritten};
@@ -17,7 +18,14 @@ const PLAIN_OPTIONS: &str = "-u --set-upstream --force-if-includes -q --quiet -v
 /// A remote's settings that send a push to other refs, or through another program.
 const REROUTING: [&str; 4] = ["push", "mirror", "receivepack", "vcs"];
 
+/// Of the refs of one push whose commits are looked at.
+const MAX_LOOKED_AT: usize = 4;
+
 pub struct Route {
+    folder: String,
+    remote: String,
+    /// Whether a ref that is named only at run time is taken for the branch that is checked out.
+    is_guess: bool,
     pub moves: Vec<Move>,
     pub addresses: Vec<String>,
     pub options: Vec<String>,
@@ -32,6 +40,8 @@ pub struct Route {
 pub struct Move {
     pub refs: Refs,
     pub may_force: bool,
+    /// The one commit or tag that it may be set to, if that is known.
+    pub tip: Option<String>,
 }
 
 pub enum Refs {
@@ -56,6 +66,7 @@ struct Words<'a> {
     branches: bool,
     tags: bool,
     follows_tags: bool,
+    is_guess: bool,
 }
 
 impl Route {
@@ -74,18 +85,37 @@ impl Route {
         }
         let words = Words::of(push).filter(|_| !folders.is_empty())?;
         let route = |folder: &String| {
-            let git = || Git::users(folder.as_ref()).search(&git::outside_of(project)).by(deadline);
+            let git = || git_in(folder, project, deadline);
             let settings = git().settings(r"^(push|remote|branch|url)\.|^submodule\.recurse$").ok()?;
             let tree = tree_around(folder.as_ref()).unwrap_or(folder.as_ref());
-            Repository { git: &git, settings, tree, branch }.route(&words)
+            Repository { git: &git, settings, tree, branch }.route(&words, folder)
         };
         folders.iter().map(route).collect()
     }
 
     /// Whether each ref that it sends is known by its full name.
     pub fn is_exact(&self) -> bool {
-        self.moves.iter().all(|it| matches!(&it.refs, Refs::One { from, .. } if from.starts_with("refs/")))
+        let is_full = |it: &Move| matches!(&it.refs, Refs::One { from, .. } if from.starts_with("refs/"));
+        !self.is_guess && self.moves.iter().all(is_full)
     }
+
+    /// Says what it would send, and binds it to that unless its line `may_commit` first.
+    pub fn look_at_commits(&mut self, may_commit: bool, project: &Path) -> Vec<String> {
+        let (mut lines, deadline) = (Vec::new(), Instant::now() + PATIENCE);
+        let git = || git_in(&self.folder, project, deadline);
+        for Move { refs, tip, .. } in self.moves.iter_mut().take(MAX_LOOKED_AT) {
+            let Refs::One { from, to } = refs else { continue };
+            let Some(outgoing) = Outgoing::of(&git, &self.remote, from, to) else { continue };
+            lines.extend(outgoing.lines);
+            *tip = Some(outgoing.tip).filter(|_| !may_commit);
+        }
+        lines.extend(may_commit.then(|| "whatever the line commits first".to_owned()));
+        lines
+    }
+}
+
+fn git_in(folder: &str, project: &Path, deadline: Instant) -> Git {
+    Git::users(folder.as_ref()).search(&git::outside_of(project)).by(deadline)
 }
 
 impl fmt::Display for Route {
@@ -97,14 +127,15 @@ impl fmt::Display for Route {
             Refs::Tags => "every tag".to_owned(),
         };
         let moves: Vec<_> = self.moves.iter().map(words).collect();
-        write!(f, "{} at {}{}", moves.join(", "), self.addresses.join(" and "), self.extras)
+        let guess = if self.is_guess { ", if the ref that it names at run time is this one" } else { "" };
+        write!(f, "{} at {}{}{guess}", moves.join(", "), self.addresses.join(" and "), self.extras)
     }
 }
 
 impl<'a> Words<'a> {
     /// `None` unless every word is understood.
     fn of(push: &'a Command) -> Option<Self> {
-        if subcommand(push)? != "push" || push.words.iter().any(|word| word.contains(UNKNOWN)) {
+        if subcommand(push)? != "push" {
             return None;
         }
         let (mut own, mut words) = (Self::default(), push.words.iter().skip(2));
@@ -113,6 +144,11 @@ impl<'a> Words<'a> {
                 Some(("--push-option", value)) => own.options.push(value.to_owned()),
                 Some((name, _)) => own.switch(name)?,
                 None if lists("-o --push-option", word) => own.options.extend(words.next().cloned()),
+                // As in `git push origin "$(git branch --show-current)"`.
+                None if word == UNKNOWN && own.remote.is_some() => {
+                    own.refspecs.push("HEAD");
+                    own.is_guess = true;
+                }
                 None if word.starts_with("--") => own.switch(word)?,
                 None if word.starts_with('-') => {
                     word.chars().skip(1).try_for_each(|letter| own.switch(&format!("-{letter}")))?;
@@ -121,7 +157,8 @@ impl<'a> Words<'a> {
                 None => own.refspecs.push(word),
             }
         }
-        Some(own)
+        let unknown = push.words.iter().filter(|word| word.contains(UNKNOWN)).count();
+        (unknown == usize::from(own.is_guess && !own.deletes)).then_some(own)
     }
 
     fn switch(&mut self, name: &str) -> Option<()> {
@@ -146,7 +183,7 @@ struct Repository<'a> {
 }
 
 impl Repository<'_> {
-    fn route(&self, words: &Words) -> Option<Route> {
+    fn route(&self, words: &Words, folder: &str) -> Option<Route> {
         let remote = match words.remote {
             Some(named) => named,
             None => {
@@ -175,9 +212,12 @@ impl Repository<'_> {
         let names_head =
             words.refspecs.iter().any(|refspec| refspec.contains("HEAD") || refspec.contains('@'));
         Some(Route {
+            folder: folder.to_owned(),
+            remote: remote.to_owned(),
+            is_guess: words.is_guess,
             moves: refs
                 .into_iter()
-                .map(|(refs, plus)| Move { refs, may_force: plus || words.forces })
+                .map(|(refs, plus)| Move { refs, may_force: plus || words.forces, tip: None })
                 .collect(),
             addresses: self.addresses(remote)?,
             options: saved.map(|(_, value)| value).chain(&words.options).cloned().collect(),
