@@ -6,14 +6,19 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::Facts;
+use crate::core::firewall::provenance::Remote;
 use crate::core::model::hosts::Host;
 use crate::core::model::{Call, EffectTool, Forecast};
 use crate::core::shell::{Command, UNKNOWN};
 use crate::core::util::document::Document;
+use crate::core::util::remote::Address;
+use crate::core::util::repository::tree_around;
 use crate::core::util::{files, words};
 
 /// With one of these, a command writes nothing.
 const IDLE: [&str; 5] = ["--dry-run", "--web", "--help", "-h", "--version"];
+/// The options of `gh api` that take no value.
+const API_SWITCHES: [&str; 6] = ["-i", "--include", "--paginate", "--silent", "--slurp", "--verbose"];
 /// A source archive and a wheel.
 const PYTHON_FILES: usize = 2;
 
@@ -130,10 +135,14 @@ impl<'a> Line<'a> {
         let method =
             self.value("-X|--method").unwrap_or(if has_fields { "POST" } else { "GET" }).to_uppercase();
         let before = [""].into_iter().chain(self.words.iter().map(String::as_str));
-        let mut operands = before
-            .zip(self.words)
-            .filter(|(before, word)| !before.starts_with('-') && !word.starts_with('-'));
-        let path = operands.next()?.1.trim_start_matches('/');
+        let takes_value =
+            |word: &str| word.starts_with('-') && !word.contains('=') && !API_SWITCHES.contains(&word);
+        let mut operands =
+            before.zip(self.words).filter(|(before, word)| !takes_value(before) && !word.starts_with('-'));
+        let mut path = operands.next()?.1.trim_start_matches('/').to_owned();
+        if path.contains("{owner}/{repo}") {
+            path = path.replace("{owner}/{repo}", &self.own_repository()?);
+        }
         let mut wanted = json!({"method": method, "path": path});
         if path == "graphql" {
             put(
@@ -143,6 +152,14 @@ impl<'a> Line<'a> {
             )?;
         }
         forecast(EffectTool::Write, wanted)
+    }
+
+    /// The remote that `gh` takes for the project's.
+    fn own_repository(self) -> Option<String> {
+        let remotes = Remote::all(tree_around(self.folder)?);
+        let named = |name: &&str| remotes.iter().find(|remote| remote.name == *name);
+        let remote = ["upstream", "github", "origin"].iter().find_map(named)?;
+        Some(Address::parse(&remote.url, self.folder)?.repository()?.to_owned())
     }
 
     fn publish(self, service: &str) -> Option<Vec<Forecast>> {

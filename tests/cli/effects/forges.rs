@@ -1,8 +1,10 @@
-use lodestar::internals::Digest;
+use lodestar::internals::{Client, Digest};
 use serde_json::{Value, json};
 
 use super::site::{Answer, Seen, Site};
 use super::{Office, TOKEN, office};
+use crate::agents::model::Model;
+use crate::agents::real::Agent;
 use crate::hooks::token;
 
 /// GitHub Enterprise at `localhost`, as far as `gh` needs it, with the project's remote there.
@@ -149,7 +151,8 @@ fn a_signed_command_serves_the_write_that_it_foretold_and_no_other() {
 
         office.signed("gh pr comment 12 --body Thanks").exits(0, "pull/12");
         office.signed("gh api --hostname localhost repos/acme/app/issues -f title=x").exits(0, "alice");
-        assert_eq!(writes(&site).len(), 2);
+        office.signed("gh api --hostname localhost --silent 'repos/{owner}/{repo}/issues' -f title=x").ok();
+        assert_eq!(writes(&site).len(), 3);
     });
 }
 
@@ -176,5 +179,27 @@ fn glab_is_logged_in_but_gets_no_other_credential_unasked() {
         office.configure(json!({"approval_timeout_ms": 0}));
         office.signed("glab mr note 3 -m Thanks").exits(0, "there");
         assert_eq!(writes(&site).len(), 1);
+    });
+}
+
+#[test]
+#[ignore = "needs the real Claude Code and gh: run .ci/agents and .ci/services"]
+fn after_init_an_agents_gh_is_logged_in_and_each_write_costs_one_signature() {
+    office(|office| {
+        let (site, agent) = (github(office), Agent(Client::ClaudeCode));
+        office.rig.write("note.sh", "gh auth token -h localhost; gh pr comment 12 --body Hidden");
+        let commands = ["gh pr view 12 --json url", "gh pr comment 12 --body Plain", "sh note.sh"];
+        let model = Model::start(commands.map(|command| agent.shell(command)).into());
+        let mut running = office.start_after_init(agent, &model);
+        for (body, sent) in [("Plain", 0), ("Hidden", 1)] {
+            let held = office.waiting(running);
+            assert!(held.request["arguments"].to_string().contains(body), "{}", held.request);
+            assert_eq!(writes(&site).len(), sent);
+            running = office.answered(held, "grant");
+        }
+        assert!(running.wait().unwrap().success());
+        assert_eq!((writes(&site).len(), office.recorded("approval.requested").len()), (1, 2));
+        assert!(model.shown().contains("lodestar-stand-in") && !model.shown().contains(TOKEN));
+        office.never_recorded(TOKEN);
     });
 }
