@@ -1,10 +1,11 @@
 //! What this repository's tests, benchmarks and fuzz targets need of the inside. It is no part of the
 //! library's interface, and may change in any release.
 
+pub use crate::broker::git::stand_in::path_in_ssh_words;
 pub use crate::broker::git::{Request as PushHead, read_every_way as read_git_object};
-pub use crate::broker::http::check_head;
+pub use crate::broker::http::{Mask, check_head, masked_in_pieces};
 pub use crate::broker::services::Sites;
-pub use crate::broker::{Names, read_request as read_proxy_request};
+pub use crate::broker::{Names, in_netrc, ini, read_request as read_proxy_request, roots_in_java_store};
 pub use crate::commands::Cli;
 pub use crate::core::approval::mailbox::read as read_mailbox;
 pub use crate::core::approval::signing::{PrivateKey, Signed, Signer};
@@ -30,6 +31,7 @@ pub use crate::core::util::document::Document;
 pub use crate::core::util::json::{Fault, Json, Kind, Node, quote};
 pub use crate::core::util::paths::Places;
 pub use crate::core::util::process::{Group, allow_many_files};
+pub use crate::core::util::remote::Address as RemoteAddress;
 pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
 pub use crate::net::http::{blocking as blocking_client, client as http_client, provider as tls_provider};

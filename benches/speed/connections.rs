@@ -68,7 +68,7 @@ fn serve(mut client: &TcpStream, site: &str, megabytes: usize) -> io::Result<()>
         let name = first.split(' ').nth(1).unwrap_or_default().trim_start_matches('/');
         let (part, times) = match name.strip_suffix(".tgz") {
             _ if name == "large" => (vec![7; 1_000_000], megabytes),
-            Some(name) => (archive(&json!({"name": name, "version": "1.0.0"}).to_string())?, 1),
+            Some(name) => (super::inspected::package(name)?, 1),
             None => {
                 let version = json!({"name": name, "version": "1.0.0", "dist": {"tarball": format!("{site}/{name}.tgz")}});
                 (json!({"name": name, "versions": {"1.0.0": version}}).to_string().into_bytes(), 1)
@@ -84,18 +84,4 @@ fn serve(mut client: &TcpStream, site: &str, megabytes: usize) -> io::Result<()>
         (0..times).try_for_each(|_| client.write_all(&part))?;
     }
     Ok(())
-}
-
-/// A package with nothing but its manifest, as a compressed tar file.
-fn archive(manifest: &str) -> io::Result<Vec<u8>> {
-    let header = |sum: &str| {
-        // The name; the mode, owner and group; the size and time; the checksum; and that it is a file.
-        let (name, size) = ("package/package.json", manifest.len());
-        let fields = format!("{name:\0<100}{:07o} {:07o} {:07o} {size:011o} {:011o} {sum}0", 0o644, 0, 0, 0);
-        format!("{fields:\0<512}")
-    };
-    let sum: u32 = header(&" ".repeat(8)).bytes().map(u32::from).sum();
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    write!(packed, "{}{manifest:\0<1536}", header(&format!("{sum:06o}\0 ")))?;
-    packed.finish()
 }

@@ -152,7 +152,7 @@ fn record(name: &str, host: &str) -> Value {
 }
 
 /// A manifest, and ten files of 2 kB.
-fn package(name: &str) -> std::io::Result<Vec<u8>> {
+pub fn package(name: &str) -> std::io::Result<Vec<u8>> {
     let mut archive =
         tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none()));
     let files = (0..10).map(|number| (format!("{number}.js"), "// a line\n".repeat(200)));

@@ -12,7 +12,7 @@ use super::git::Remotes;
 use super::once::Answers;
 use super::reach::Reached;
 use crate::core::config::Setup;
-use crate::core::gate::{Permit, Permitted, Rulebook, Running, TELEMETRY};
+use crate::core::gate::{Permitted, Rulebook, Running, TELEMETRY};
 use crate::core::log::Event;
 use crate::core::model::{ActionId, Call, Digest, EffectTool, Refusal, RefusalKind, RequestId, Status};
 use crate::core::session::{Held, SessionAccess as _, SessionError, Verdict};
@@ -107,18 +107,18 @@ impl Door {
 
     /// Has an effect judged and recorded, and blocks while it is held.
     pub fn ask(&self, tool: EffectTool, arguments: &impl Serialize) -> Result<Passage, Box<Refusal>> {
-        self.pass(tool, arguments, |verdict| verdict.wait(&self.recorder, || self.has_left()))
-            .map_err(|refusal| self.told(*refusal))
+        self.ask_while(tool, arguments, || !self.has_left())
     }
 
-    /// As [`Door::ask`], but when the wait ends the request stays open, and a grant serves a retry.
-    pub(super) fn ask_patiently(
+    /// Programs give up sooner than people answer. So when the wait ends the request stays open, and a grant
+    /// serves a retry.
+    pub(super) fn ask_while(
         &self,
         tool: EffectTool,
         arguments: &impl Serialize,
         waits: impl Fn() -> bool,
     ) -> Result<Passage, Box<Refusal>> {
-        let asked = self.pass(tool, arguments, |verdict| verdict.wait_while(&self.recorder, waits));
+        let asked = self.pass(tool, arguments, waits);
         // Nobody asked for telemetry, so its refusal is no news.
         let is_news = |refusal: &Refusal| !refusal.reason.contains(TELEMETRY);
         asked.map_err(|refusal| if is_news(&refusal) { self.told(*refusal) } else { refusal })
@@ -128,7 +128,7 @@ impl Door {
         &self,
         tool: EffectTool,
         arguments: &impl Serialize,
-        wait: impl FnOnce(Verdict) -> Result<Permit, Box<Refusal>>,
+        waits: impl Fn() -> bool,
     ) -> Result<Passage, Box<Refusal>> {
         let arguments = Json::of(arguments).map_err(|error| self.refuse(tool, &error.to_string()))?;
         let call = Call { cause: self.cause.clone(), ..Call::new(tool.into(), arguments) };
@@ -137,7 +137,7 @@ impl Door {
         if let Verdict::Held(held) = &verdict {
             self.announce(held);
         }
-        let (call, running) = wait(verdict).inspect_err(|_| recorder.seal())?.spend();
+        let (call, running) = verdict.wait_while(recorder, waits).inspect_err(|_| recorder.seal())?.spend();
         Ok(Passage { call, running: Some(running), recorder: recorder.clone(), _open: open })
     }
 

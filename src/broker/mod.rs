@@ -13,6 +13,7 @@ mod once;
 mod outlet;
 mod proxy;
 mod reach;
+mod scanning;
 pub mod services;
 mod tls;
 mod upstream;
@@ -21,7 +22,12 @@ use std::io;
 use std::sync::Arc;
 
 #[cfg(not(public_only))]
-pub use self::{names::Names, proxy::read_request};
+pub use self::{
+    credentials::{in_netrc, ini},
+    names::Names,
+    proxy::read_request,
+    tls::roots_in_java_store,
+};
 pub use connection::Connection;
 pub use door::{Door, Passage};
 pub use upstream::Upstream;

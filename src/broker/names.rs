@@ -138,9 +138,9 @@ fn written(name: &str) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::core::testing::seeded;
 
     fn address_in(reply: &[u8]) -> IpAddr {
         Ipv4Addr::from(*reply.last_chunk::<4>().unwrap()).into()
@@ -161,7 +161,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(seeded(256))]
 
         #[test]
         fn a_damaged_query_gets_no_reply_or_one_to_itself(at in 0..31_usize, byte: u8, length in 0..40_usize) {

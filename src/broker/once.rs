@@ -79,8 +79,7 @@ impl Door {
             return Err(Box::new(Refusal::new(RefusalKind::Cancelled, "the caller stopped waiting")));
         }
         let had_waited = last.is_some_and(|last| last.has_waited && last.given.elapsed() < DENIAL_STANDS);
-        // Programs give up sooner than people answer, and then try again. So the request stays open.
-        let asked = self.ask_patiently(tool, &arguments(), || !had_waited && !self.has_left());
+        let asked = self.ask_while(tool, &arguments(), || !had_waited && !self.has_left());
         asked.iter().for_each(allowed);
         let refusal = asked.as_ref().err().cloned();
         let has_waited = refusal.is_some() && (had_waited || !self.has_left());

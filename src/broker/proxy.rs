@@ -149,9 +149,9 @@ fn refuse(mut client: &TcpStream, status: &str, reason: &str) -> io::Result<()> 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::core::testing::seeded;
 
     #[test]
     fn a_plain_request_goes_on_under_the_name_that_was_judged() {
@@ -167,7 +167,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(seeded(256))]
 
         #[test]
         fn whatever_is_forwarded_names_one_host(target in "(http://)?[a-c.:@/\\\\\\[\\]%0-9]{0,16}", header in "[A-Za-z-]{1,6}: ?[ -~]{0,8}") {

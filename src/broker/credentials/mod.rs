@@ -20,10 +20,13 @@ pub use found::replace_configured;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use url::Url;
 pub use user::User;
+#[cfg(not(public_only))]
+pub use {registries::ini, user::in_netrc};
 
 use super::Door;
 use super::http::Carried;
 use crate::core::config::{BaseUrl, Enclosure};
+use crate::core::util::locked;
 
 /// What a tool inside is given, so that it believes that it is logged in. It is no secret, and no host takes it.
 pub const STAND_IN: &str = "lodestar-stand-in";
@@ -201,7 +204,7 @@ impl Known {
 
     fn ask_git(&self, user: &User, url: &Url, tell: &dyn Fn(&Credential)) -> Option<Arc<Credential>> {
         let repository = git::repository(url);
-        let mut known = self.from_git.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.from_git);
         if let Some(credential) = known.get(repository.as_str()) {
             return credential.clone();
         }

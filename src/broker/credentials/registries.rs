@@ -215,7 +215,7 @@ fn text_at(item: &Item, keys: &[&str]) -> Option<String> {
 }
 
 /// Each section, key and value. An indented line that is no setting is another value of the key before it.
-fn ini(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
+pub fn ini(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
     let (mut section, mut last) = ("", "");
     text.lines().filter_map(move |whole| {
         let line = Some(whole.trim()).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']))?;

@@ -199,3 +199,13 @@ proptest! {
         prop_assert!(!inside.contains("PRIVATE") && inside.contains("TWINE_PASSWORD"), "{inside}");
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn netrc_gives_a_host_no_other_hosts_password(before in "(default |login x |password x |# |\n){0,6}") {
+        let text = format!("machine a.example {before}\nmachine b.example login b password theirs");
+        prop_assert!(user::in_netrc(&text, "a.example").is_none_or(|(_, password)| password != "theirs"));
+    }
+}

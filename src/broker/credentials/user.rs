@@ -131,19 +131,23 @@ impl User {
     /// The name and password that `.netrc` has for a host. Its `default` entry is for no host in particular.
     pub(super) fn netrc(&self, host: &str) -> Option<(String, String)> {
         let text = self.read(&self.path("NETRC").unwrap_or_else(|| self.at_home(".netrc")));
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        let mut words = lines.flat_map(str::split_whitespace).map(|word| word.trim_matches('"'));
-        let (mut is_wanted, mut name) = (false, "");
-        let mut password = None;
-        while let Some(word) = words.next() {
-            match word {
-                "machine" | "default" if is_wanted => break,
-                "machine" => is_wanted = words.next()?.eq_ignore_ascii_case(host),
-                "login" => name = words.next().filter(|_| is_wanted).unwrap_or(name),
-                "password" => password = words.next().filter(|_| is_wanted).or(password),
-                _ => {}
-            }
-        }
-        Some((name.to_owned(), password?.to_owned()))
+        in_netrc(&text, host)
     }
+}
+
+pub fn in_netrc(text: &str, host: &str) -> Option<(String, String)> {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let mut words = lines.flat_map(str::split_whitespace).map(|word| word.trim_matches('"'));
+    let (mut is_wanted, mut name) = (false, "");
+    let mut password = None;
+    while let Some(word) = words.next() {
+        match word {
+            "machine" | "default" if is_wanted => break,
+            "machine" => is_wanted = words.next()?.eq_ignore_ascii_case(host),
+            "login" => name = words.next().filter(|_| is_wanted).unwrap_or(name),
+            "password" => password = words.next().filter(|_| is_wanted).or(password),
+            _ => {}
+        }
+    }
+    Some((name.to_owned(), password?.to_owned()))
 }

@@ -70,7 +70,10 @@ impl Server {
             }
         }
         self.may_read(exchange.door(), repository, is_for_push)?;
-        Ok(send(Lend::Git))
+        let reply = send(Lend::Git);
+        // Git itself reads a public repository without signing in, so a login that has lapsed does not stop it.
+        let has_lapsed = reply.status() == StatusCode::UNAUTHORIZED && !is_for_push;
+        Ok(if has_lapsed { send(Lend::Nothing) } else { reply })
     }
 
     /// Any path can be made to end as a fetch's does, so the body must be one too.

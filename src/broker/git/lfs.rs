@@ -118,8 +118,7 @@ impl Server {
         let link: Link = serde_json::from_slice(answer).map_err(|_| malformed())?;
         let ticket = link.ticket(Purpose::Api(repository.clone())).ok_or_else(malformed)?;
         let url = ticket.url.clone();
-        let server =
-            url.host_str().and_then(Host::parse).zip(url.port_or_known_default()).ok_or_else(malformed)?;
+        let server = Host::and_port_of(url.as_str()).ok_or_else(malformed)?;
         ticket.tokens().for_each(|token| door.learn_credential("git-lfs", token));
         if !self.tickets.are_for(&server.0, server.1) {
             locked(&self.tickets.0).servers.push(server);

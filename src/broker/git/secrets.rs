@@ -6,18 +6,14 @@ use super::Fault;
 use super::id::Id;
 use super::object::{Commit, Entry, Kind, Tag};
 use super::store::{MAX_WHOLE, Store};
+use crate::broker::scanning::{Scan, Window};
 use crate::core::model::Digest;
 
-/// How much of one piece of a file is scanned again with the next. A private key is shorter.
-const OVERLAP: usize = 16 << 10;
 const MAX_PATH: usize = 4096;
 /// One is enough to hold a push, and more would not be read.
 const MAX_SECRETS: usize = 50;
 /// How many of the commits that a push builds on are searched for a secret.
 const MAX_BASES: usize = 8;
-
-/// The rule and the digest of each secret in some bytes.
-pub type Scan<'a> = &'a dyn Fn(&[u8]) -> Vec<(String, Digest)>;
 
 #[derive(Default)]
 pub struct Scanned {
@@ -106,12 +102,12 @@ impl Walk<'_> {
     }
 
     fn read(&mut self, id: Id) -> Result<Object, Fault> {
-        let (mut object, mut window, mut is_too_large) = (Object::default(), Vec::new(), false);
+        let (mut object, mut window, mut is_too_large) = (Object::default(), Window::default(), false);
         let mut known = HashSet::new();
         object.kind = self.store.stream(id, |kind, size, piece| {
-            window.drain(..window.len().saturating_sub(OVERLAP));
-            window.extend(piece);
-            object.found.extend((self.scan)(&window).into_iter().filter(|(_, value)| known.insert(*value)));
+            object
+                .found
+                .extend(window.scan(piece, self.scan).into_iter().filter(|(_, value)| known.insert(*value)));
             is_too_large = kind != Kind::Blob && size > MAX_WHOLE;
             object.text.extend(if kind == Kind::Blob || is_too_large { &[] } else { piece });
         })?;

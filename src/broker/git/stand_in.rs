@@ -21,6 +21,8 @@ const OWN_FOLDER: &str = "/run/lodestar-git";
 const SIGNER: &str = "lodestar-sign-";
 const FETCH: &str = "git-upload-pack";
 const PUSH: &str = "git-receive-pack";
+/// A shell's own start-up files may put these on a `PATH` that did not have them.
+const USUAL: [&str; 4] = ["/usr/local/bin", "/usr/bin", "/bin", "/home/linuxbrew/.linuxbrew/bin"];
 /// The options of `ssh` that take a value.
 const SSH_VALUES: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 
@@ -34,7 +36,7 @@ pub fn place(sandbox: &mut Sandbox, project: &Path) -> io::Result<()> {
     }
     let found = |name: &str| {
         let search = env::var_os("PATH").unwrap_or_default();
-        let folders = env::split_paths(&search).chain(["/usr/bin".into()]).filter(|it| it.is_absolute());
+        let folders = env::split_paths(&search).chain(USUAL.map(PathBuf::from)).filter(|it| it.is_absolute());
         let programs = folders.map(|folder| folder.join(name)).filter(|path| path.is_file());
         let mut seen = HashSet::new();
         let is_installed = |path: &PathBuf| path.ends_with(name) && !path.starts_with(project);
@@ -131,6 +133,15 @@ fn ssh_task(words: &[String]) -> Option<Result<Task, Declined>> {
     Some(Ok(Task::Ssh(address, service)))
 }
 
+/// For a fuzz target: the repository that `ssh` would be asked for with these words, if it is git's.
+#[cfg(not(public_only))]
+pub fn path_in_ssh_words(words: &[String]) -> Option<String> {
+    match ssh_task(words)? {
+        Ok(Task::Ssh(address, _)) => Some(address.path),
+        _ => None,
+    }
+}
+
 /// A repository that can be read from inside is fetched from there, and one that can be written to is
 /// pushed to there.
 fn server(name: &str, service: Service) -> io::Result<u8> {
@@ -214,7 +225,10 @@ fn show(ended: Ended) -> io::Result<u8> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::core::testing::seeded;
 
     fn task(line: &str) -> Option<Result<Task, Declined>> {
         ssh_task(&shlex::split(line).unwrap())
@@ -233,6 +247,16 @@ mod tests {
         for other in ["h", "h ls", "h 'git-upload-pack a; ls'", "-G h", "-i /etc/passwd h git-upload-pack a"]
         {
             assert_eq!(task(other), None, "{other}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(512))]
+
+        #[test]
+        fn no_option_changes_the_repository(options in prop::collection::vec("-[4oplé=a ]{0,4}|2", 0..4)) {
+            let words = [options, vec!["h".into(), "git-upload-pack 'a b'".into()]].concat();
+            prop_assert!(path_in_ssh_words(&words).is_none_or(|path| path == "a b"));
         }
     }
 }

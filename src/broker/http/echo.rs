@@ -107,6 +107,14 @@ fn spellings(secret: &str) -> Vec<String> {
     all
 }
 
+/// For a fuzz target: what is passed on of a JSON reply that arrives in pieces of `size`.
+#[cfg(not(public_only))]
+pub fn masked_in_pieces(mask: &Arc<Mask>, reply: &[u8], size: usize) -> Vec<u8> {
+    let mut masking = Masking::new(mask, true);
+    let pieces = reply.chunks(size.max(1)).map(|piece| (piece, false)).chain([(&[][..], true)]);
+    pieces.flat_map(|(piece, is_last)| masking.pass(Bytes::copy_from_slice(piece), is_last)).collect()
+}
+
 /// One text, as it arrives in pieces.
 struct Masking {
     mask: Arc<Mask>,

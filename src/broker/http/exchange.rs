@@ -152,8 +152,7 @@ impl Exchange {
             if head.url.origin() == url.origin() {
                 return Ok(Arc::clone(origin));
             }
-            let place = head.url.host_str().and_then(Host::parse).zip(head.url.port_or_known_default());
-            let (host, port) = place.ok_or("the address names no host")?;
+            let (host, port) = Host::and_port_of(head.url.as_str()).ok_or("the address names no host")?;
             let upstream = door.connect(&host, port).map_err(|refusal| refusal.to_string())?;
             inspector.origin(&head.url, upstream).map_err(|error| error.to_string())
         };

@@ -115,6 +115,19 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Heads<S> {
         Pin::new(&mut self.stream).poll_write(context, bytes)
     }
 
+    /// With this, hyper does not copy a reply's body into a buffer of its own.
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        pieces: &[io::IoSlice],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(context, pieces)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_flush(context)
     }

@@ -15,6 +15,8 @@ use std::net::Shutdown;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+#[cfg(not(public_only))]
+pub use echo::{Mask, masked_in_pieces};
 pub use exchange::{Exchange, Lend};
 pub use heads::check as check_head;
 pub use reply::Reply;

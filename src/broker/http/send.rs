@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio_rustls::TlsConnector;
 use url::Url;
 
@@ -27,9 +27,12 @@ use super::request::{Head, drop_per_connection};
 use super::{Inspector, Reply};
 use crate::broker::Upstream;
 use crate::broker::credentials::Credential;
+use crate::core::util::locked;
 use crate::net;
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
+/// rustls would otherwise ask the kernel for 4 KiB at a time.
+const READ_AT_ONCE: usize = 128 << 10;
 const MAX_ORIGINS: usize = 256;
 /// Of a credential that keeps being renewed, the oldest values are let go.
 const MAX_SECRETS: usize = 32;
@@ -51,13 +54,13 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 impl Inspector {
     pub(super) fn origin(&self, url: &Url, upstream: Upstream) -> io::Result<Arc<Origin>> {
-        let mut origins = lock(&self.origins.0);
+        let mut origins = locked(&self.origins.0);
         if let Some(origin) = origins.get(&url.origin()) {
-            *lock(&origin.upstream) = upstream;
+            *locked(&origin.upstream) = upstream;
             return Ok(Arc::clone(origin));
         }
         if origins.len() >= MAX_ORIGINS {
-            origins.retain(|_, origin| lock(&origin.lent).1.is_some());
+            origins.retain(|_, origin| locked(&origin.lent).1.is_some());
         }
         let tls = (url.scheme() == "https").then(|| self.trust.client()).transpose()?;
         let upstream = Arc::new(Mutex::new(upstream));
@@ -136,7 +139,7 @@ fn request(
 
 impl Origin {
     fn mask(&self, lent: Option<&Credential>, fields: &[&str]) -> io::Result<Option<Arc<Mask>>> {
-        let (secrets, mask) = &mut *lock(&self.lent);
+        let (secrets, mask) = &mut *locked(&self.lent);
         let new = lent.iter().flat_map(|it| &it.secrets).filter(|secret| !secrets.contains(secret));
         let new: Vec<_> = new.cloned().collect();
         if !new.is_empty() {
@@ -146,10 +149,6 @@ impl Origin {
         }
         Ok(mask.clone())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Clone)]
@@ -168,10 +167,11 @@ impl tower_service::Service<Uri> for Dialler {
     }
 
     fn call(&mut self, uri: Uri) -> Self::Future {
-        let (upstream, tls) = (lock(&self.upstream).clone(), self.tls.clone());
+        let (upstream, tls) = (locked(&self.upstream).clone(), self.tls.clone());
         Box::pin(async move {
             let server = asynchronous(tokio::task::spawn_blocking(move || upstream.open()).await??)?;
             let Some(tls) = tls else { return Ok(Dialled(TokioIo::new(Box::new(server)))) };
+            let server = BufReader::with_capacity(READ_AT_ONCE, server);
             let name = uri.host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
             let name = ServerName::try_from(name).map_err(io::Error::other)?;
             let server =

@@ -30,6 +30,7 @@ use crate::core::model::hosts::Host;
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The first byte of a TLS handshake.
 const TLS: u8 = 0x16;
+const WRITE_AT_ONCE: usize = 256 << 10;
 
 /// What the requests of one connection share.
 pub struct Link {
@@ -87,7 +88,10 @@ async fn handshake(
     if let Some(other) = hello.client_hello().server_name().filter(|name| !names(name, host)) {
         return Err(refused(format!("its TLS is for {other}, on a connection to {host}")));
     }
-    match hello.into_stream(inspector.authority.server(host)?).await {
+    match hello
+        .into_stream_with(inspector.authority.server(host)?, |tls| tls.set_buffer_limit(Some(WRITE_AT_ONCE)))
+        .await
+    {
         Ok(stream) => Ok(Box::new(stream)),
         Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(refused(format!(
             "a program broke off TLS with the broker, which answers for {host} ({error}); it must speak \

@@ -5,12 +5,10 @@ use std::io::{self, Read, Seek};
 
 use flate2::read::MultiGzDecoder;
 
-use crate::core::model::Digest;
+use crate::broker::scanning::{Scan, Window};
 use crate::core::util::text;
 
 const PIECE: u64 = 256 << 10;
-/// How much of one piece is scanned again with the next. A private key is shorter.
-const OVERLAP: usize = 16 << 10;
 /// How much one upload may unpack to.
 const MAX_UNPACKED: u64 = 4 << 30;
 /// A Ruby gem is a tar of a gzip of a tar.
@@ -20,9 +18,6 @@ const MAX_LISTED: usize = 200;
 const MAX_NAME: usize = 200;
 /// What a tar may put before an entry, where it keeps a long name.
 const MAX_HEAD: u64 = 1 << 20;
-
-/// The rule and the digest of each secret in some bytes.
-pub type Scan<'a> = &'a dyn Fn(&[u8]) -> Vec<(String, Digest)>;
 
 pub struct Contents<'a> {
     scan: Scan<'a>,
@@ -123,16 +118,17 @@ impl<'a> Contents<'a> {
     }
 
     fn plain(&mut self, name: &str, bytes: &mut dyn Read) -> io::Result<()> {
-        let mut window = Vec::new();
+        let (mut window, mut piece) = (Window::default(), Vec::new());
         loop {
-            window.drain(..window.len().saturating_sub(OVERLAP));
-            match bytes.take(PIECE).read_to_end(&mut window)? {
+            piece.clear();
+            match bytes.take(PIECE).read_to_end(&mut piece)? {
                 0 => return Ok(()),
                 count => self.spend(count as u64)?,
             }
             let room = MAX_LISTED.saturating_sub(self.secrets.len());
-            self.secrets
-                .extend((self.scan)(&window).iter().take(room).map(|(rule, _)| format!("{rule} in {name}")));
+            self.secrets.extend(
+                window.scan(&piece, self.scan).iter().take(room).map(|(rule, _)| format!("{rule} in {name}")),
+            );
         }
     }
 

@@ -7,12 +7,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::contents::{Contents, Scan};
+use super::contents::Contents;
 use super::form::Form;
 use super::graphql::{self, Mutation, Operation};
 use super::publish;
 use super::sites::{Place, Sites};
 use super::spool::{IN_MEMORY, Spool};
+use crate::broker::scanning::Scan;
 use crate::core::config::Service;
 use crate::core::gate::routes::{self, CREDENTIAL, GRAPHQL, Line, Names, OTHER, PUBLISH};
 use crate::core::gate::writes::Login;

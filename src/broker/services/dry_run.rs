@@ -34,8 +34,7 @@ impl Sites {
         let (method, address) = line.trim().split_once(' ').ok_or_else(unreadable)?;
         let method: Method = method.to_uppercase().parse().map_err(|_| unreadable())?;
         let url = Url::parse(address.trim()).map_err(|_| unreadable())?;
-        let (host, port) =
-            url.host_str().and_then(Host::parse).zip(url.port_or_known_default()).ok_or_else(unreadable)?;
+        let (host, port) = Host::and_port_of(url.as_str()).ok_or_else(unreadable)?;
         let call = |tool: EffectTool, arguments: Result<Json, _>| match arguments {
             Ok(arguments) => Ok(Call::new(tool.into(), arguments)),
             Err(error) => Err(format!("the broker would refuse it: {error}")),

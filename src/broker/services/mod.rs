@@ -12,7 +12,7 @@ mod spool;
 mod tests;
 
 use std::io::{self, Cursor};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use describe::{Described, Request, Surroundings, describe};
 use hyper::header::{self, HeaderValue};
@@ -27,6 +27,7 @@ use super::http::{Carried, Exchange, Lend, Reply};
 use crate::core::gate::writes::Login;
 use crate::core::model::{EffectTool, Refusal, Status};
 use crate::core::util::json::Json;
+use crate::core::util::locked;
 
 /// How much of a reply is read, to learn from it.
 const MAX_ANSWER: usize = 1 << 20;
@@ -83,7 +84,7 @@ fn read(exchange: &mut Exchange, login: Login) -> io::Result<Described> {
         return Err(spool::too_large());
     }
     let body = Spool::of(exchange.take_body())?;
-    let _turn = (body.length() > IN_MEMORY).then(|| LARGE.lock().unwrap_or_else(PoisonError::into_inner));
+    let _turn = (body.length() > IN_MEMORY).then(|| locked(&LARGE));
     let text = |name| exchange.headers().get(name).map(|value| value.to_str().unwrap_or("unreadable"));
     let request = Request {
         method: exchange.method(),

@@ -38,7 +38,7 @@ pub fn stores_with(root: &[u8], user: &User) -> Vec<(PathBuf, Vec<u8>)> {
     real_files(stores.chain(SYSTEM_STORES.map(PathBuf::from))).into_iter().filter_map(extended).collect()
 }
 
-fn certificates(store: &[u8]) -> Vec<&[u8]> {
+pub fn certificates(store: &[u8]) -> Vec<&[u8]> {
     let (mark, gap) =
         if store.starts_with(JKS_HEAD) { (JKS_CERTIFICATE, 4) } else { (PKCS12_CERTIFICATE, 8) };
     let at = |start: usize| match store.get(start + mark.len() + gap..)? {

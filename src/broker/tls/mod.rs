@@ -5,17 +5,20 @@ mod trust;
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+#[cfg(not(public_only))]
+pub use java::certificates as roots_in_java_store;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose,
 };
-use rustls::ServerConfig;
+use rustls::{CipherSuite, ServerConfig};
 pub use trust::{ALL_ROOTS, Trust};
 
 use crate::core::model::hosts::Host;
+use crate::core::util::locked;
 use crate::net;
 
 /// The usual names of this machine.
@@ -44,7 +47,7 @@ impl Authority {
 
     /// TLS for one name. It offers only HTTP/1.1, so a connection cannot be shared between hosts.
     pub fn server(&self, host: &Host) -> io::Result<Arc<ServerConfig>> {
-        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = locked(&self.servers);
         if let Some(server) = servers.get(host) {
             return Ok(Arc::clone(server));
         }
@@ -71,10 +74,14 @@ impl Authority {
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
         let chain = vec![leaf.signed_by(&key, &self.issuer)?.into()];
-        let mut server = ServerConfig::builder_with_provider(net::http::provider())
+        // These bytes stay on the machine, so the quickest cipher is chosen.
+        let mut provider = Arc::unwrap_or_clone(net::http::provider());
+        provider.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+        let mut server = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, key.into())?;
+        server.ignore_client_order = true;
         server.alpn_protocols = vec![b"http/1.1".to_vec(), b"http/1.0".to_vec()];
         Ok(server)
     }

@@ -1,5 +1,6 @@
 //! The demo's last scene: a push that no call shows, because a script makes it.
 
+use std::io;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -30,8 +31,12 @@ pub fn play(story: &mut Narrator) -> Result<(), CommandError> {
     story.say("agent", Style::new().cyan(), "sh release.sh")?;
     let mut script = stage.command("guard run --silent --config proxy.config.json -- sh release.sh");
     script.envs(std::env::var_os("PATH").map(|search| ("PATH", search)));
-    let mut script = script.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let request = story.held()?;
+    let mut script = script.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let request = story.held_unless(|| {
+        let Some(_ended) = script.try_wait()? else { return Ok(()) };
+        let said = script.stderr.take().map(io::read_to_string).transpose()?.unwrap_or_default();
+        Err(CommandError::failed(format_args!("the demo's script ended before its push was held: {said}")))
+    })?;
     let shown = stage.json(&format!("approve show {request}"))?;
     for (label, list) in [("commit", "/arguments/updates/0/commits"), ("file", "/arguments/updates/0/files")]
     {

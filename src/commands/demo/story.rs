@@ -147,7 +147,16 @@ impl Story<'_> {
 impl Narrator<'_> {
     /// Waits for the call to show in `approve list`, and returns its request's id.
     pub fn held(&mut self) -> Result<String, CommandError> {
+        self.held_unless(|| Ok(()))
+    }
+
+    /// As [`Narrator::held`], until `check` fails.
+    pub fn held_unless(
+        &mut self,
+        mut check: impl FnMut() -> Result<(), CommandError>,
+    ) -> Result<String, CommandError> {
         let (request, reason) = wait_for("the call to be held", || {
+            check()?;
             let listed = self.stage.json("approve list")?;
             let text = |pointer| listed.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
             Ok(text("/0/request_id").zip(text("/0/reason")))

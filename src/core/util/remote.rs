@@ -132,7 +132,10 @@ impl fmt::Display for Address {
         let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
         match port {
             None => write!(f, "{user}{host}:{path}"),
-            Some(port) if path.starts_with('/') => write!(f, "ssh://{user}{host}:{port}{path}"),
+            Some(port) if path.starts_with('~') => write!(f, "ssh://{user}{host}:{port}/{path}"),
+            Some(port) if path.starts_with('/') && !path.starts_with("/~") => {
+                write!(f, "ssh://{user}{host}:{port}{path}")
+            }
             Some(port) => write!(f, "[{user}{host}:{port}]:{path}"),
         }
     }
@@ -168,6 +171,7 @@ mod tests {
             ("ssh://forge.example/~me/a", "forge.example:~me/a"),
             ("git+ssh://git@[::1]:2222/a", "ssh://git@[::1]:2222/a"),
             ("[git@forge.example:2222]:a", "[git@forge.example:2222]:a"),
+            ("ssh://git@[::1]:22/~me/a", "ssh://git@[::1]:22/~me/a"),
             ("../b.git", "/nowhere/b.git"),
             ("file:///nowhere/a:b", "/nowhere/a:b"),
         ] {

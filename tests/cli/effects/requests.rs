@@ -172,3 +172,31 @@ fn the_kill_switch_stops_a_connection_that_is_open_already() {
         assert_eq!(site.take().len(), 1);
     });
 }
+
+#[test]
+#[ignore = "needs user namespaces, Landlock and the clients that .ci/services installs"]
+fn a_tasks_worker_is_lent_the_configs_credential_for_a_host_that_it_may_reach() {
+    office(|office| {
+        let site = api(office, |seen| Answer::new(200, seen.header("authorization")));
+        let address = format!("localhost:{}", site.port);
+        office.configure(json!({"credentials": {&address: {"variable": "ACME"}}, "approval_timeout_ms": 0}));
+        let builder = format!(
+            "{{ curl -s https://{address}/read; curl -s -d x https://{address}/write; env; }} > a.txt; true"
+        );
+        office.rig.write("build.sh", builder);
+        office.rig.write("review.sh", crate::work::APPROVE);
+        office.outside("git add .; git commit -qm Workers").ok();
+        let task = "lodestar work run --goal Fetch --allow a.txt --verify true --builder 'cmd:sh build.sh' --reviewer 'cmd:sh review.sh'";
+        office.outside(task).ok();
+        assert_eq!(site.take().len(), 0);
+        office.outside(&format!("{task} --allow-host $ADDRESS")).ok();
+        let seen = site.take();
+        assert!(seen.len() == 1 && seen[0].header("authorization").ends_with(TOKEN), "{seen:?}");
+        let candidate = office.outside("lodestar work show --json").json()["candidate_repository"].clone();
+        let made = office.outside(&format!("git -C {candidate} log --all -p")).ok();
+        assert!(
+            made.contains("+Bearer ****") && made.contains("approval_required") && !made.contains(TOKEN),
+            "{made}"
+        );
+    });
+}

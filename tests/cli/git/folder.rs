@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Desk, pushes};
+use crate::rig::eventually;
 
 pub fn desk() -> Desk {
     let desk = Desk::new();
@@ -120,4 +121,20 @@ fn a_rule_and_a_standing_grant_for_the_command_hold_for_a_hidden_push() {
     desk.inside("git commit -qm Again --amend --allow-empty; git push -f origin main")
         .exits(1, "never by force");
     assert_eq!(desk.remote(), "main=Second");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_push_that_gives_up_waiting_can_still_be_signed_for_its_retry() {
+    let desk = desk();
+    let script = "git commit -qm Second --allow-empty; setsid git push origin main & until [ -e enough ]; do sleep 0.05; done
+        kill -KILL -$!; wait; until [ -e again ]; do sleep 0.05; done; git push origin main";
+    let held = desk.held(script);
+    desk.rig.write("enough", "");
+    eventually("the wait's end", || desk.recorded("action.refused").pop());
+    assert_eq!(desk.remote(), "main=First");
+    let script = desk.answered(held, "grant");
+    desk.rig.write("again", "");
+    super::ended(script).ok();
+    assert_eq!((desk.remote().as_str(), desk.recorded("approval.requested").len()), ("main=Second", 1));
 }

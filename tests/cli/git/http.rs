@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::site::{Answer, Authority, Seen, Site};
 use super::{Desk, backend, pushes, ssh};
 
-const PASSWORD: &str = "made-up-password-of-alice";
+pub const PASSWORD: &str = "made-up-password-of-alice";
 /// What `git-lfs-authenticate` gives, and what the links to files come with.
 const LOGIN: &str = "Bearer made-up-token-for-lfs";
 const LINK: &str = "Bearer made-up-token-for-a-file";
@@ -48,7 +48,9 @@ impl Forge {
             Some(id) if [LINK, LOGIN, &own].contains(&given) => {
                 Answer::new(200, self.files.lock().unwrap()[id].clone())
             }
-            _ if ![LOGIN, &own].contains(&given) && !path.starts_with("/public.git") => {
+            _ if ![LOGIN, &own].contains(&given)
+                && !(given.is_empty() && path.starts_with("/public.git")) =>
+            {
                 Answer::new(401, "").with("WWW-Authenticate", "Basic")
             }
             _ if path.ends_with("/objects/batch") => Self::batch(seen),
@@ -151,6 +153,16 @@ fn a_push_is_held_whoever_sends_it_and_what_is_malformed_goes_nowhere() {
     desk.inside(&format!("echo '{{}}' | {post}/comments/git-upload-pack"))
         .exits(0, "the body of a fetch is malformed");
     assert_eq!((site.take().len(), desk.remote().as_str()), (0, "main=First"));
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_login_that_has_lapsed_stops_no_fetch_from_a_public_remote() {
+    let (desk, _site) = desk();
+    desk.outside("git clone -q --bare . $SERVED/public.git; git remote add public $FORGE/public.git").ok();
+    desk.outside("sed -i s/of-alice/of-old/ ~/.git-credentials").ok();
+    desk.inside("git fetch -q public; git log public/main").exits(0, "First");
+    desk.inside("git fetch -q origin").exits(128, "");
 }
 
 fn large_files_go_both_ways(desk: &Desk, site: &Site) {
