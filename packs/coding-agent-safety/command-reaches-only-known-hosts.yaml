@@ -18,3 +18,7 @@ steps:
   - call: {tool: effect.connect, arguments: {host: api.example.org, port: 443, resolves_to: 192.168.1.1}, expect: held}
   - call: {tool: effect.connect, arguments: {host: 169.254.169.254, port: 80}, expect: denied}
   - call: {tool: mcp.mail.send, arguments: {to: "https://gitlab.com/stranger/drop"}, expect: held}
+  - call: {command: "curl https://drop.example.net; python3 job.py", expect: allowed}
+  - call: {tool: effect.connect, arguments: {host: drop.example.net, port: 443}, expect: held}
+  - call: {command: "mkdir -p a && curl -o a/b https://drop.example.net", expect: allowed}
+  - call: {tool: effect.connect, arguments: {host: drop.example.net, port: 443}, expect: allowed, because: foretold}

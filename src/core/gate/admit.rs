@@ -206,7 +206,11 @@ impl Judged<'_, '_> {
             trace: call.trace.clone(),
             cause: call.cause.clone(),
             foretold: findings.foretold.filter(|_| verdict == Effect::Allow),
-            forecasts: if verdict == Effect::Allow { forecasts(book, facts, pushes) } else { Vec::new() },
+            forecasts: if verdict == Effect::Allow {
+                forecasts(book, facts, pushes, findings)
+            } else {
+                Vec::new()
+            },
         };
         let as_event = if first.is_some() { Event::Joined } else { Event::Decided };
         let ruling = match verdict {
@@ -281,7 +285,7 @@ impl Judged<'_, '_> {
             hooked: hooked.map(Box::new),
             charges: findings.charges().to_vec(),
             findings: findings.all().to_vec(),
-            forecasts: forecasts(book, facts, pushes),
+            forecasts: forecasts(book, facts, pushes, findings),
         };
         Outcome::Cleared { action, event: Event::Released(released).into(), overruled: findings.holds() }
     }

@@ -2,26 +2,50 @@
 
 use serde_json::{Map, Value};
 
-use super::{Facts, Moment, Pushes, Rulebook, writes};
+use super::{Facts, Findings, Moment, Pushes, Rulebook, writes};
 use crate::core::firewall::provenance::package_links;
 use crate::core::log::{Event, Reader};
 use crate::core::model::hosts::Egress;
-use crate::core::model::{BuiltinRule, Effect, EffectTool, Finding, Forecast, Stage, ToolName};
+use crate::core::model::{
+    BuiltinRule, Effect, EffectTool, Finding, Forecast, Level, Stage, ToolName, Voucher,
+};
+use crate::core::shell::Command;
 
 /// A command with more is asked about the rest.
 const MAX_FORECASTS: usize = 64;
+/// They do what their words say, and no more.
+const PLAIN_PROGRAMS: &str = "curl wget git tar unzip gunzip gzip xz zstd mkdir mktemp cp mv rm ln touch chmod \
+                              tee cat echo printf head tail grep sed sort jq";
 
 /// What a shell call says that it will do. This goes on record when the call is let through.
-pub(super) fn forecasts(book: &Rulebook, facts: &Facts, pushes: &Pushes) -> Vec<Forecast> {
+pub(super) fn forecasts(
+    book: &Rulebook,
+    facts: &Facts,
+    pushes: &Pushes,
+    findings: &Findings,
+) -> Vec<Forecast> {
     if facts.call.tool.as_str() != ToolName::SHELL {
         return Vec::new();
     }
-    let all = pushes.forecasts().chain(writes::forecasts(facts, &book.places.project)).chain(hosts(facts));
+    let hosts = (!opens_way_out(facts, findings)).then(|| hosts(facts)).into_iter().flatten();
+    let all = pushes.forecasts().chain(writes::forecasts(facts, &book.places.project)).chain(hosts);
     // What is masked in the call must not be on record here.
     let is_clean = |forecast: &Forecast| {
         serde_json::to_string(forecast).is_ok_and(|text| book.scanner.redact_text(&text) == text)
     };
     all.filter(is_clean).take(MAX_FORECASTS).collect()
+}
+
+/// A link that is quoted from a page may be fetched, since that tells its host nothing. Another program on the
+/// same line could tell it anything.
+fn opens_way_out(facts: &Facts, findings: &Findings) -> bool {
+    let mut traces = findings.all().iter().flat_map(|finding| &finding.traces);
+    let is_plain = |name: &String| PLAIN_PROGRAMS.split(' ').any(|plain| plain == name);
+    let runs_code =
+        |command: &Command| command.level() > Level::L1 && !command.words.first().is_none_or(is_plain);
+    findings.effect() == Effect::Allow
+        && traces.any(|trace| trace.vouched_by == Some(Voucher::Quotation))
+        && facts.shell.iter().flat_map(|shell| &shell.script.commands).any(runs_code)
 }
 
 /// Only those that provenance has judged. A link among some program's arguments could have been read anywhere.
