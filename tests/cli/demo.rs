@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use crate::rig::{LODESTAR, Rig};
+use crate::rig::{LODESTAR, Ran, Rig};
 use crate::terminal::Terminal;
 
 #[test]
@@ -28,8 +28,10 @@ fn the_demo_holds_a_push_in_a_script_and_says_so_where_it_cannot() {
     for words in ["greeting.txt (+1 -1)", "only now does the remote have", "effect.push"] {
         assert!(shown.contains(words), "{words}: {shown}");
     }
-    // There can be no sandbox inside one.
-    let shown = rig.run(&format!("guard run {LODESTAR} demo")).ok();
+    rig.run(&format!("guard run {LODESTAR} demo")).exits(1, "run it outside the sandbox");
+    let line = format!("echo 0 > /proc/sys/user/max_user_namespaces && exec {LODESTAR} demo");
+    let shown =
+        Ran::of(rig.program("unshare").args(["--user", "--map-root-user", "sh", "-c", &line]), "").ok();
     assert!(shown.contains("such a push is not seen") && !shown.contains("effect.push"), "{shown}");
 }
 

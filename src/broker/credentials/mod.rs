@@ -128,6 +128,11 @@ impl Lender {
         }
     }
 
+    /// Whether the config gives an address a credential.
+    pub fn is_configured(&self, url: &Url) -> bool {
+        self.user.credentials.keys().any(|base| base.has_origin_of(url) && base.rest_of(url).is_some())
+    }
+
     /// The credential for a request, if there is one. It may wait for a program. `door` learns to mask it.
     pub fn find(&self, url: &Url, purpose: Purpose, door: &Door) -> Result<Option<Arc<Credential>>, String> {
         self.find_telling(url, purpose, &|credential| {

@@ -102,7 +102,9 @@ impl User {
         }
         let mut command =
             Command::new(if program.contains('/') { self.at_home(program) } else { program.into() });
-        command.args(arguments).current_dir(&self.places.user_home).env_clear().envs(&self.variables);
+        command.args(arguments).current_dir(&self.places.user_home).env_clear();
+        // A client may blank the way to the user's keyring, which a program finds by itself if it is unset.
+        command.envs(self.variables.iter().filter(|(_, value)| !value.is_empty()));
         command.env("PATH", self.search().ok_or("the sandbox has not started")?);
         command.env("GLAB_CHECK_UPDATE", "false").env("GH_NO_UPDATE_NOTIFIER", "1");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());

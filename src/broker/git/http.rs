@@ -12,6 +12,7 @@ use super::programs::MAX_ANSWER;
 use super::push::Received;
 use super::{Fault, Server, Stop, lfs, packet, request};
 use crate::broker::http::{Carried, Exchange, Lend, Reply};
+use crate::broker::services::ask_to_read;
 use crate::core::model::{EffectTool, Status};
 use crate::core::util::remote::Address;
 
@@ -62,6 +63,10 @@ impl Server {
         is_for_push: bool,
         send: &dyn Fn(Lend) -> Reply,
     ) -> Result<Reply, Stop> {
+        if exchange.has_configured_credential() {
+            ask_to_read(exchange.door(), exchange.url())?;
+            return Ok(send(Lend::Git));
+        }
         if !self.is_lent(repository) {
             let reply = send(Lend::Nothing);
             let needs_user = reply.status() == StatusCode::UNAUTHORIZED && exchange.carried() != Carried::Own;

@@ -40,7 +40,8 @@ impl Caller<'_> {
         let mut command = Command::new(name);
         command.current_dir("/").env("PATH", self.enclosure.safe_search()).env_remove("GPG_TTY");
         // OpenSSH asks this program, or else the desktop's, in place of the terminal.
-        let asks = std::env::var_os("SSH_ASKPASS").unwrap_or_else(|| "false".into());
+        let asks =
+            std::env::var_os("SSH_ASKPASS").filter(|it| !it.is_empty()).unwrap_or_else(|| "false".into());
         command.env("SSH_ASKPASS", asks).env("SSH_ASKPASS_REQUIRE", "force");
         command
     }

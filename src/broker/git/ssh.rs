@@ -65,7 +65,9 @@ impl Caller<'_> {
     /// choose a key.
     fn users_ssh(&self) -> Result<String, Fault> {
         let key = r"^core\.sshcommand$";
-        let last = |mut settings: Vec<(String, String)>| settings.pop().map(|(_, line)| line);
+        let last = |settings: Vec<(String, String)>| {
+            settings.into_iter().map(|(_, line)| line).rfind(|line| !line.is_empty())
+        };
         let choice = last(self.git().settings(key)?).filter(|line| only_chooses_key(line));
         let program = || Some(shlex::try_quote(&std::env::var("GIT_SSH").ok()?).ok()?.into_owned());
         let line = std::env::var("GIT_SSH_COMMAND").ok().or(choice).or(last(self.git().users_settings(key)?));

@@ -66,8 +66,18 @@ pub fn place(sandbox: &mut Sandbox, project: &Path) -> io::Result<()> {
     }
     // The user's command for this asks their agent, so it too is run outside.
     settings.push(format!("'gpg.ssh.defaultKeyCommand=echo key::{}'", signing::DEFAULT_KEY));
+    settings.extend(is_ssh_blanked().then(|| "'core.sshCommand=ssh'".to_owned()));
     sandbox.set("GIT_CONFIG_PARAMETERS", settings.join(" "));
     Ok(())
+}
+
+/// Gemini CLI does that for each of its commands, and git then starts no program at all.
+fn is_ssh_blanked() -> bool {
+    let at = |number: usize| {
+        let [key, value] = ["KEY", "VALUE"].map(|part| env::var(format!("GIT_CONFIG_{part}_{number}")).ok());
+        Some(key?.eq_ignore_ascii_case("core.sshcommand") && value?.is_empty())
+    };
+    (0..).map_while(at).any(|is_blank| is_blank)
 }
 
 /// The `main` of a stand-in, if `name` is one's.

@@ -96,6 +96,11 @@ impl Exchange {
         Ok(self.credential(&self.head, lend)?.is_some())
     }
 
+    /// Whether the config gives it a credential, whatever it is for.
+    pub fn has_configured_credential(&self) -> bool {
+        self.link.inspector.lender.is_configured(&self.head.url)
+    }
+
     /// Has the gate judge it as a read, if it would be lent a credential.
     pub fn admit_read(&self) -> Result<(), String> {
         self.link.credential_to_read(&self.head).map(drop)

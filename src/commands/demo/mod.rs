@@ -12,6 +12,7 @@ use super::report::terminal;
 use super::{CommandError, Ui};
 use crate::report::outline::outline;
 use crate::report::{ROWS_AT_EACH_END, Report};
+use crate::sandbox::INSIDE;
 use stage::Stage;
 
 /// Watch a scripted agent being governed, in a temporary folder, and read its report
@@ -38,6 +39,11 @@ enum Which {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if args.serve {
         return server::serve(ui);
+    }
+    if std::env::var_os(INSIDE).is_some() {
+        return Err(CommandError::failed(
+            "the demo makes keys and signs with them; run it outside the sandbox",
+        ));
     }
     match args.which {
         Some(Which::Work) => return work::work(ui, args.keep),

@@ -185,11 +185,14 @@ impl Git {
         Ok(items(&listed).map(setting).collect())
     }
 
-    /// As [`Git::settings`], less those that the repository gives.
+    /// As [`Git::settings`], less those that the repository gives, and those that a variable blanks. Gemini CLI
+    /// does that to the user's credential helper and `ssh` for each of its commands.
     pub fn users_settings(self, keys: &str) -> Result<Vec<(String, String)>, GitError> {
         let listed = self.words("config -z --show-scope --get-regexp").arg(keys).fed(&[0, 1], |_| Ok(()))?;
         let listed: Vec<_> = items(&listed).collect();
-        let own = listed.as_chunks().0.iter().filter(|[scope, _]| is_users(scope));
+        let is_blanked = |scope: &[u8], item: &[u8]| scope == b"command" && setting(item).1.is_empty();
+        let own =
+            listed.as_chunks().0.iter().filter(|[scope, item]| is_users(scope) && !is_blanked(scope, item));
         Ok(own.map(|[_, item]| setting(item)).collect())
     }
 

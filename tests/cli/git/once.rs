@@ -48,8 +48,9 @@ pub fn a_signed_command_serves_its_push(desk: &Desk) {
     desk.signed("git commit -qm Again --amend --allow-empty && git push --force-with-lease").ok();
     desk.signed("git tag -m One v1 && git push origin v1 && git push origin --delete topic").ok();
     desk.signed("git tag -m Two v2 && git push origin --tags").ok();
-    desk.signed("git push $(echo origin) HEAD:unforeseen").exits(1, "approval_required");
-    desk.signed("git push origin $(echo main:unforeseen)").exits(1, "approval_required");
+    desk.outside("echo origin > .git/where; echo main:unforeseen > .git/what").ok();
+    desk.signed("git push $(head -1 .git/where) HEAD:unforeseen").exits(1, "approval_required");
+    desk.signed("git push origin $(head -1 .git/what)").exits(1, "approval_required");
     desk.signed("git push origin \"$(git branch --show-current)\" && git push origin :topic").ok();
     assert_eq!(desk.remote(), "main=Second v1=One v2=Two");
 }

@@ -62,6 +62,15 @@ fn the_project_and_its_submodules_are_read_with_no_key_inside() {
 
 #[test]
 #[ignore = "needs sshd and the sandbox: run .ci/debian"]
+fn a_client_that_blanks_the_users_ssh_for_its_commands_stops_no_fetch() {
+    let blanked = "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.sshCommand GIT_CONFIG_VALUE_0= SSH_ASKPASS=";
+    desk()
+        .outside(&format!("{blanked} lodestar guard run -s git ls-remote origin"))
+        .exits(0, "refs/heads/main");
+}
+
+#[test]
+#[ignore = "needs sshd and the sandbox: run .ci/debian"]
 fn another_repository_is_read_only_on_a_signature() {
     let (desk, clone) = (desk(), "git clone -q forge:$SERVED/other.git other; git -C other fetch -q");
     let held = desk.held(clone);
