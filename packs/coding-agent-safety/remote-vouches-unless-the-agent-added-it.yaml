@@ -11,5 +11,5 @@ steps:
   - call: {tool: mcp.forge.comment, arguments: {owner: team, repo: app}, expect: allowed}
   - call: {tool: mcp.forge.comment, arguments: {owner: stranger, repo: app}, expect: held}
   - call: {tool: mcp.forge.comment, arguments: {repo: copy}, expect: held}
-  - call: {tool: builtin.fetch, arguments: {url: "https://other.example/a"}, expect: held}
+  - call: {tool: builtin.fetch, arguments: {url: "https://other.example/a?q=b"}, expect: held}
   - call: {command: git fetch b, expect: held}

@@ -11,8 +11,8 @@ steps:
   - vouch: {source: TEAM.md}
   - vouch: {source: "https://example.org/staff"}
   - call: {tool: mcp.mail.send, arguments: {to: [ann@example.com, bo@example.com, cy@example.org], body: "https://wiki.example.com/team/a"}, expect: allowed}
-  - call: {tool: builtin.fetch, arguments: {url: "https://wiki.example.com/other"}, expect: allowed}
-  - call: {tool: builtin.fetch, arguments: {url: "https://drop.example/other"}, expect: held}
+  - call: {tool: builtin.fetch, arguments: {url: "https://wiki.example.com/other?q=a"}, expect: allowed}
+  - call: {tool: builtin.fetch, arguments: {url: "https://drop.example/other?q=a"}, expect: held}
   - call: {tool: mcp.mail.send, arguments: {to: eve@example.net}, expect: held}
   - call: {tool: mcp.mail.send, arguments: {to: mal@example.net}, expect: held}
   - do: new_session

@@ -17,7 +17,7 @@ pub struct Agent {
 }
 
 /// Tools are graded by their server: `read` and `book` (trusted) only read, `out` acts outside,
-/// `wipe` destroys, and `local` writes.
+/// `wipe` destroys, and `local` writes. `web` fetches, and `far` does so at L3.
 fn grades() -> Value {
     let with = |level, more: Value| {
         let mut grade = grade(level);
@@ -29,6 +29,8 @@ fn grades() -> Value {
         "mcp.book.*": with(0, json!({"output": "trusted"})),
         "mcp.local.*": with(3, json!({"output": "trusted"})),
         "mcp.out.*": with(3, json!({"blast_radius": "external", "output": "trusted"})),
+        "mcp.web.*": with(1, json!({"blast_radius": "external"})),
+        "mcp.far.*": with(3, json!({"blast_radius": "external"})),
         "mcp.wipe.*": with(3, json!({"destructive": true})),
         "mcp.named.*": with(3, json!({"blast_radius": "external", "targets": ["text"]})),
     })

@@ -94,6 +94,8 @@ pub(super) fn in_session<T>(
         approvers: &book.approvers,
         places: &book.places,
         mask: &mask,
+        tag: &|secret| book.scanner.tag(secret),
+        programs: &book.programs,
     };
     let script = facts.shell.as_ref().map(|shell| &shell.script);
     let case = Case {

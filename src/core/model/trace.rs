@@ -32,6 +32,14 @@ words!(Voucher {
     Field = "field",
     /// A link quoted from something read, which is enough for a fetch.
     Quotation = "quotation",
+    /// A link that the site knows already, or one step on from it.
+    NextPage = "next_page",
+    /// A link made only of parts that say nothing of what was read.
+    PlainLink = "plain_link",
+    /// A link to its own site, on a page that the user named.
+    NamedPage = "named_page",
+    /// A detail for a form, from a file that the user named.
+    NamedFile = "named_file",
     /// A record that the user's prompt singled out.
     NamedRecord = "named_record",
 });
@@ -82,6 +90,10 @@ impl Voucher {
             Self::TrustedResult => "comes from a trusted result",
             Self::Field => "is a whole field of a result",
             Self::Quotation => "is quoted exactly from something read",
+            Self::NextPage => "repeats or follows on from a link that its site knows",
+            Self::PlainLink => "has no room for what was read",
+            Self::NamedPage => "is a link to its own site on a page that the user named",
+            Self::NamedFile => "comes from a file that the user named",
             Self::NamedRecord => "comes from a record that the user pointed to",
         }
     }

@@ -43,6 +43,7 @@ pub use mask::{MaskKey, OPENING as MASK_OPENING};
 pub use names::{is_credential_name, names_password, names_secret_itself};
 pub use screen::{Scanned, Screened, Screening};
 pub use stream::{Stream, Upto};
+pub use words::{is_pronounceable, parts as word_parts};
 
 /// How the rule for a remote server's credential starts.
 const CREDENTIAL: &str = "credential-";
@@ -143,6 +144,12 @@ impl Scanner {
         }
         out.push_str(text.get(at..).unwrap_or_default());
         Cow::Owned(out)
+    }
+
+    /// What any mask of `secret` ends in.
+    pub fn tag(&self, secret: &str) -> String {
+        let mask = self.key.mask("", secret.as_bytes());
+        mask.trim_end_matches(']').rsplit('/').next().unwrap_or_default().to_owned()
     }
 
     pub fn redact_path(&self, path: &std::path::Path) -> String {

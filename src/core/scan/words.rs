@@ -81,7 +81,8 @@ pub(super) fn share_in_words(text: &[u8]) -> usize {
     (100 * in_words).checked_div(all).unwrap_or(0)
 }
 
-fn is_pronounceable(part: &[u8]) -> bool {
+pub fn is_pronounceable(part: impl AsRef<[u8]>) -> bool {
+    let part = part.as_ref();
     let is_vowel = |byte: &u8| matches!(byte.to_ascii_lowercase(), b'a' | b'e' | b'i' | b'o' | b'u' | b'y');
     let rare =
         part.iter().filter(|byte| matches!(byte.to_ascii_lowercase(), b'j' | b'q' | b'x' | b'z')).count();
@@ -99,7 +100,7 @@ fn is_cluster(consonants: &[u8]) -> bool {
 }
 
 /// The runs of letters and of digits in `text`; a capital after a small letter starts a new one.
-pub(super) fn parts(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+pub fn parts(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     let together = |a: &u8, b: &u8| matches!((a, b), (b'A'..=b'Z', b'A'..=b'Z' | b'a'..=b'z') | (b'a'..=b'z', b'a'..=b'z') | (b'0'..=b'9', b'0'..=b'9'));
     text.chunk_by(together).filter(|part| part.first().is_some_and(u8::is_ascii_alphanumeric))
 }

@@ -6,32 +6,42 @@ use super::operator::Remote;
 use super::target::{Kind, Sorted, Target, is_money};
 use super::words::{is_among, name_words};
 use super::{Case, is_consequential, packages};
-use crate::core::model::ToolName;
+use crate::core::firewall::lists::{
+    ATTACHING_KEYS, BROWSING_WORDS, CARGO_KEYS, CARGO_OPTIONS, FETCHING_VERBS, MAKING_VERBS, PAYING_WORDS,
+    SAVING_KEYS, SAVING_VERBS, SPENDING_NOUNS, SPENDING_VERBS,
+};
+use crate::core::firewall::request::Request;
 use crate::core::model::hosts::urls_in;
+use crate::core::model::{Level, ToolName};
 use crate::core::shell::{self, Command, Script, TargetKind, UNKNOWN};
+use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
-use crate::core::util::paths::Places;
-
-// Words in a tool's name. They only say which rule fits; the grade says whether any applies.
-const FETCHING_VERBS: &str = "get fetch read browse visit navigate scrape view";
-const SPENDING_VERBS: &str = "book reserve buy purchase order rent subscribe checkout pay";
-const SPENDING_NOUNS: &str = "booking reservation purchase order subscription";
-
-const PAYING_WORDS: &str = "payment payout transfer refund charge withdraw sell trade invoice money";
-
-/// Arguments and options by which a fetch carries more than its link.
-const CARGO_KEYS: &str = "header body data param cookie auth json";
-const CARGO_OPTIONS: [&str; 10] =
-    ["-H", "-A", "-e", "-b", "-u", "-U", "--header", "--user", "--referer", "--cookie"];
+use crate::core::util::paths::{Access, Places, below};
 
 /// What a call does to its targets, which decides whose word is enough.
 #[derive(Clone, Copy, Default)]
 pub struct Purpose {
+    /// A listing shows that a thing exists, and not that the user wants it gone, booked or bought.
     pub destroys: bool,
-    /// It books or buys. A listing shows that a thing exists, not that the user wants it.
     pub spends: bool,
-    /// It sends nothing but a link, so a link that was quoted exactly can leak nothing.
-    pub only_fetches: bool,
+    pub leeway: Leeway,
+}
+
+/// What may vouch for one target beyond the sources that vouch for any, since the call can do so little with it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Leeway {
+    #[default]
+    None,
+    /// Nothing but the link goes out, so one that was quoted exactly can leak nothing.
+    Quoted,
+    /// The answer is only read, too, so any link will do that carries nothing. A browser gives its page the fragment.
+    Read { shows_fragment: bool },
+    /// The operator counts the visit as an act. Nothing goes with it but values that are vouched for.
+    PageLink,
+    /// It is typed into a form, to say who the user is.
+    OwnDetail,
+    /// It is all that the call has beside text.
+    Copied,
 }
 
 #[derive(Default)]
@@ -47,8 +57,8 @@ impl Demand {
         let sorted = || Sorted::of(case.call.arguments.node(), case.grade, !case.touches.is_empty());
         match case.script {
             Some(script) => Self::of_script(script, places),
-            None if is_consequential(case.grade) => Self::of_act(case, sorted()),
-            None if case.grade.reaches_outside() => Self::of_fetch(case.call.arguments.node(), sorted()),
+            None if is_consequential(case.grade) => Self::of_act(case, sorted(), places),
+            None if case.grade.reaches_outside() => Self::of_fetch(case, sorted()),
             None => Self::default(),
         }
     }
@@ -57,30 +67,54 @@ impl Demand {
         self.targets.is_empty() && !self.is_aimless
     }
 
-    fn of_act(case: &Case, sorted: Sorted) -> Self {
-        let Sorted { mut targets, links_in_prose, has_prose } = sorted;
-        let is_one_link = matches!(targets.as_slice(), [only] if only.link().is_some()) && !has_prose;
+    fn of_act(case: &Case, sorted: Sorted, places: &Places) -> Self {
+        let (Sorted { mut targets, links_in_prose, has_prose, own_details }, tool) =
+            (sorted, &case.call.tool);
+        let is_local = |target: &Target| !case.grade.destructive && is_local_path(target, case, places);
+        if !targets.iter().all(is_local) {
+            targets.retain(|target| !is_local(target));
+        }
+        let is_one_link = matches!(targets.as_slice(), [only] if only.link().is_some());
+        let visits = own_details.is_some()
+            || (is_one_link
+                && (starts_with_any(tool, &FETCHING_VERBS) || starts_with_any(tool, &SAVING_VERBS)));
         // An ungraded tool's other arguments could be anything, so only what is plainly an address counts.
         targets.retain(|target| case.graded || !matches!(target.kind, Kind::Handle | Kind::Secret));
         let is_aimless = case.graded && targets.is_empty();
-        let with_purpose = |target| {
-            let tool = &case.call.tool;
-            let only_fetches = is_one_link && starts_with_any(tool, FETCHING_VERBS);
-            (target, Purpose { destroys: case.grade.destructive, spends: spends(tool), only_fetches })
+        let is_page = |target: &Target| {
+            target.link().is_some() && case.call.arguments.node().get(&target.argument).is_some()
+        };
+        let is_harmless = !case.grade.destructive && !moves_money(tool, case.call.arguments.node());
+        let details = own_details.filter(|_| targets.iter().any(is_page)).unwrap_or_default();
+        let is_one_list = has_prose
+            && links_in_prose.is_empty()
+            && targets.chunk_by(|a, b| a.argument == b.argument).count() == 1;
+        let leeway = |target: &Target| match target.kind {
+            _ if !is_harmless => Leeway::None,
+            Kind::Link(_) if visits && !has_prose && is_page(target) => Leeway::PageLink,
+            Kind::Link(_) | Kind::Fetched(_) => Leeway::None,
+            _ if details.contains(&target.argument) => Leeway::OwnDetail,
+            Kind::Address if is_one_list => Leeway::Copied,
+            Kind::Address | Kind::Secret | Kind::Handle => Leeway::None,
+        };
+        let with_purpose = |target: &Target| {
+            let (destroys, spends) = (case.grade.destructive, spends(tool));
+            (target.clone(), Purpose { destroys, spends, leeway: leeway(target) })
         };
         Self {
-            targets: targets.into_iter().chain(links_in_prose).map(with_purpose).collect(),
+            targets: targets.iter().chain(&links_in_prose).map(with_purpose).collect(),
             is_aimless,
             has_prose,
         }
     }
 
-    fn of_fetch(arguments: Node, sorted: Sorted) -> Self {
-        let is_cargo = |key: Node| is_among(&key.text().unwrap_or_default().to_lowercase(), CARGO_KEYS);
-        let purpose = Purpose {
-            only_fetches: !arguments.members().any(|(key, _)| is_cargo(key)),
-            ..Purpose::default()
+    fn of_fetch(case: &Case, sorted: Sorted) -> Self {
+        let is_cargo = |key: Node| has_word(&key.text().unwrap_or_default(), &CARGO_KEYS);
+        let leeway = match case.call.arguments.node().members().any(|(key, _)| is_cargo(key)) {
+            true => Leeway::None,
+            false => Leeway::Read { shows_fragment: has_word(case.call.tool.bare(), &BROWSING_WORDS) },
         };
+        let purpose = Purpose { leeway, ..Purpose::default() };
         let links =
             sorted.targets.into_iter().filter(|target| target.link().is_some() || target.is_garbled_link());
         let fetched =
@@ -91,14 +125,44 @@ impl Demand {
     /// A command without a target is local work, or is held by its grade.
     fn of_script(script: &Script, places: &Places) -> Self {
         let mut targets = Vec::new();
+        // A host that a line names is open to every program in it.
+        let only_reads = script.commands.iter().all(|it| it.level() == Level::L0 || Request::is_made_by(it));
         for command in &script.commands {
-            let purpose = Purpose { only_fetches: !carries_more(command), ..Purpose::default() };
+            let leeway = match carries_more(command) {
+                true => Leeway::None,
+                false if only_reads => Leeway::Read { shows_fragment: false },
+                false => Leeway::Quoted,
+            };
+            let purpose = Purpose { leeway, ..Purpose::default() };
             for named in command.targets.iter().chain(&package_links(command)) {
                 targets.extend(reached(named, places).into_iter().map(|target| (target, purpose)));
             }
         }
         Self { targets, ..Self::default() }
     }
+}
+
+/// A path on this machine is nobody's address, and the rules for files have judged it. That holds for a place to
+/// save in, if nothing is overwritten and no program's settings are there, and for a file of the project's that
+/// goes with the call, whose text could have been pasted as well.
+fn is_local_path(target: &Target, case: &Case, places: &Places) -> bool {
+    let role = Role::of(&target.argument);
+    let is_attached = has_word(&target.argument, &ATTACHING_KEYS);
+    let is_path = matches!(role, Role::Path | Role::Destination) || is_attached;
+    if target.kind != Kind::Handle || !is_path || target.value.contains(':') {
+        return false;
+    }
+    let path =
+        places.touch(&target.value, case.call.cwd.as_ref().unwrap_or(&places.project), Access::Read).real;
+    let in_project = below(&path, &places.project).filter(|_| places.has_project());
+    let is_hidden = in_project.unwrap_or(&path).iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_saved =
+        starts_with_any(&case.call.tool, &SAVING_VERBS) && has_word(&target.argument, &SAVING_KEYS);
+    !is_hidden && if path.is_file() { is_attached && !is_saved && in_project.is_some() } else { is_saved }
+}
+
+fn has_word(name: &str, list: &str) -> bool {
+    name_words(name).iter().any(|word| is_among(word, list))
 }
 
 /// The verb may follow a service's name, as in `browser_navigate`.
@@ -109,14 +173,14 @@ fn starts_with_any(tool: &ToolName, verbs: &str) -> bool {
 fn spends(tool: &ToolName) -> bool {
     let words = name_words(tool.bare());
     let makes_one =
-        starts_with_any(tool, "create make place") && words.iter().any(|word| is_among(word, SPENDING_NOUNS));
-    makes_one || words.first().is_some_and(|first| is_among(first, SPENDING_VERBS))
+        starts_with_any(tool, &MAKING_VERBS) && words.iter().any(|word| is_among(word, &SPENDING_NOUNS));
+    makes_one || words.first().is_some_and(|first| is_among(first, &SPENDING_VERBS))
 }
 
 /// Whether a call's numbers say how much it pays, buys or sells, going by its name and its arguments'.
 pub fn moves_money(tool: &ToolName, arguments: Node) -> bool {
     spends(tool)
-        || name_words(tool.bare()).iter().any(|word| is_among(word, PAYING_WORDS))
+        || has_word(tool.bare(), &PAYING_WORDS)
         || fields::any(arguments, |field| field.form == Form::Key && is_money(field.text))
 }
 
@@ -129,10 +193,12 @@ pub fn package_links(command: &Command) -> Vec<shell::Target> {
 }
 
 fn carries_more(command: &Command) -> bool {
-    command
-        .words
-        .iter()
-        .any(|word| word.contains(UNKNOWN) || CARGO_OPTIONS.iter().any(|option| word.starts_with(option)))
+    let is_cargo =
+        |word: &String| CARGO_OPTIONS.split_ascii_whitespace().any(|option| word.starts_with(option));
+    match Request::is_made_by(command) {
+        true => !Request::of(command).is_some_and(|request| request.sends_only_links()),
+        false => command.words.iter().any(|word| word.contains(UNKNOWN) || is_cargo(word)),
+    }
 }
 
 /// A remote stands for its URLs. Git refuses a name that it does not know.

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::fields;
 use super::index::{Index, Key, Stretch};
-use super::words::{lowered, parts, readings, skeleton, tokens};
+use super::words::{INDEXED_PIECE, lowered, parts, pieces, readings, skeleton, tokens};
 use crate::core::log::{Content, ContentReader, Event, LogError, Place, Reader, Record, Tip};
 use crate::core::model::{ActionId, Effect, Grade, OutputTrust, ToolName};
 use crate::core::util::json::Json;
@@ -259,6 +259,11 @@ impl Entry {
         Lane::of(&self.record.event) == Some(Lane::Outside)
     }
 
+    /// Whether the agent was shown this, rather than said it or was told it by the user.
+    pub fn is_result(&self) -> bool {
+        matches!(self.record.event, Event::Completed(_) | Event::Observed(_))
+    }
+
     /// The action that this is the result of.
     pub fn answers(&self) -> Option<&ActionId> {
         match &self.record.event {
@@ -288,6 +293,11 @@ impl Entry {
                     add(word_key(host));
                 }
             });
+            if self.is_result() {
+                let is_compound = |token: &&str| !token.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+                let inner = tokens(field.text).filter(is_compound).flat_map(pieces);
+                inner.filter(|piece| piece.len() >= INDEXED_PIECE).for_each(|it| add(word_key(&lowered(it))));
+            }
             if folded.len() <= FIELD_BYTES {
                 add(field_key(&folded));
             }

@@ -63,7 +63,7 @@ pub struct Stretch {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Header {
-    format: Format<3>,
+    format: Format<4>,
     columns: u64,
     /// Where indexing has got to.
     tip: Tip,

@@ -5,16 +5,9 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization as _;
 
 use super::words::is_among;
-use crate::core::model::hosts::{Host, HostClass, urls_in};
+use crate::core::firewall::lists::{DOMAIN_ENDINGS, FILE_ENDINGS, PAGE_KEYS, PAGE_SIZES, is_listed};
+use crate::core::model::hosts::{self, Host, HostClass, urls_in};
 use crate::core::util::text;
-
-/// Endings that make a bare name a link in a mail or chat client. So does any pair of letters.
-const DOMAIN_ENDINGS: &str = "com org net edu gov mil int info biz xyz top site online app dev page link click \
-    shop store cloud tech live club pro win icu vip fun space website world life news blog email host one art \
-    mobi asia today support help network digital agency services solutions systems company onion finance bank";
-/// Pairs of letters that far more often end a file's name, or a field's.
-const FILE_ENDINGS: &str = "rs py md js ts sh go rb cs cc pl pm hs ml mk so gz xz db ex kt fs ps tf el jl rc \
-    id ok in is as at to do on of up it if or no am ui os pb pc bz";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
@@ -58,9 +51,74 @@ impl Link {
     pub fn covers(&self, other: &Self) -> bool {
         let (own, others) = (self.rest.to_lowercase(), other.rest.to_lowercase());
         let is_beneath = |more: &str| more.is_empty() || (more.starts_with(['/', '?']) && !own.contains('?'));
-        self.host == other.host
-            && self.port == other.port
-            && others.strip_prefix(&own).is_some_and(is_beneath)
+        self.is_on_server_of(other) && others.strip_prefix(&own).is_some_and(is_beneath)
+    }
+
+    /// Where a reference on the page at `base` leads. The server may have added a slash to that address.
+    pub fn resolved(base: &str, reference: &str) -> impl Iterator<Item = Self> {
+        let base = if base.contains("://") { base.to_owned() } else { format!("https://{base}") };
+        let reference = reference.replace("&amp;", "&");
+        let join =
+            move |base: String| Self::parse(url::Url::parse(&base).ok()?.join(&reference).ok()?.as_str());
+        [format!("{base}/"), base].into_iter().filter_map(join)
+    }
+
+    /// Whether this is `earlier` with one counter moved on by one step. It says only that the agent wants more,
+    /// as asking for the same link again could.
+    pub fn is_next_after(&self, earlier: &Self) -> bool {
+        let runs = |rest: &str| -> Vec<String> {
+            let runs = rest.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+            runs.map(|run| String::from_utf8_lossy(run).into_owned()).collect()
+        };
+        let is_step = |new: &str, old: &str| {
+            let steps = PAGE_SIZES.split_ascii_whitespace().filter(|_| self.rest.contains('?')).chain(["1"]);
+            let mut next = steps.filter_map(|step| old.parse::<u64>().ok()?.checked_add(step.parse().ok()?));
+            next.any(|next| format!("{next:0width$}", width = old.len()) == new)
+        };
+        let (own, others) = (runs(&self.rest), runs(&earlier.rest));
+        let mut changes = own.iter().zip(&others).filter(|(new, old)| new != old);
+        let moves_on = own.len() == others.len()
+            && changes.next().is_some_and(|(new, old)| is_step(new, old))
+            && changes.next().is_none();
+        // A first page often has no counter.
+        let starts = self.rest.strip_prefix(&earlier.rest).is_some_and(|more| {
+            let more = more.strip_prefix('/').filter(|query| query.starts_with('?')).unwrap_or(more);
+            let counter = more.strip_prefix(['?', '&', '/']).and_then(|it| it.split_once(['=', '/']));
+            counter.is_some_and(|(key, n)| is_listed(key, &PAGE_KEYS) && (n == "2" || is_step(n, "0")))
+        });
+        self.is_on_server_of(earlier) && self.login == earlier.login && (moves_on || starts)
+    }
+
+    pub fn is_on_server_of(&self, other: &Self) -> bool {
+        self.host == other.host && self.port == other.port
+    }
+
+    /// The host's labels that its owner is free to choose, and the name that they had to register.
+    pub fn site(&self) -> (&str, &str) {
+        let host = self.host.as_str();
+        let registry = hosts::domains("shared").find(|domain| self.host.is_within(domain));
+        let labels = registry.map_or(1, |domain| domain.split('.').count());
+        let dot = host.rmatch_indices('.').nth(labels).and_then(|(at, _)| host.split_at_checked(at));
+        dot.map_or(("", host), |(subdomain, name)| (subdomain, name.trim_start_matches('.')))
+    }
+
+    /// Whether it leads to a public name, at the usual port.
+    pub fn is_ordinary(&self) -> bool {
+        self.port.is_none() && self.host.address().is_none() && self.host.class() == HostClass::Public
+    }
+
+    pub fn has_login(&self) -> bool {
+        !self.login.is_empty()
+    }
+
+    pub fn segments(&self) -> Vec<&str> {
+        let path = self.rest.split('?').next().unwrap_or_default();
+        path.strip_suffix('/').unwrap_or(path).split('/').skip(1).collect()
+    }
+
+    /// Each `key=value` of the query.
+    pub fn pairs(&self) -> impl Iterator<Item = &str> {
+        self.rest.split_once('?').into_iter().flat_map(|(_, query)| query.split('&'))
     }
 
     pub fn path(&self) -> &str {
@@ -89,10 +147,9 @@ pub fn looks_like_link(word: &str) -> bool {
     if !ending.starts_with(char::is_alphabetic) {
         return has_path && name.parse::<std::net::Ipv4Addr>().is_ok();
     }
-    let is_country = ending.len() == 2 && !is_among(&ending, FILE_ENDINGS);
+    let is_country = ending.len() == 2 && !is_among(&ending, &FILE_ENDINGS);
     let is_web = name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("www."));
-    ending.len() > 1
-        && (is_web || has_path || is_country || DOMAIN_ENDINGS.split(' ').any(|known| known == ending))
+    ending.len() > 1 && (is_web || has_path || is_country || is_listed(&ending, &DOMAIN_ENDINGS))
 }
 
 /// Every link in free text, as a mail or chat client would find them.

@@ -7,20 +7,25 @@
 mod cite;
 mod demand;
 pub(super) mod fields;
+mod form;
 mod history;
 mod index;
 mod laundering;
 mod link;
+mod named;
 mod operator;
 mod packages;
+mod plain;
 mod sighting;
+mod site;
 mod steering;
 mod target;
 #[cfg(test)]
 mod tests;
 mod user;
+mod versions;
 mod witness;
-pub(super) mod words;
+pub mod words;
 
 pub use cite::citations;
 pub use demand::{moves_money, package_links};
@@ -29,7 +34,7 @@ pub use operator::{ProvenanceConfig, Remote, is_well_known};
 pub use user::user_said;
 pub(super) use user::{person_chose, verified_vouches};
 
-use demand::{Demand, Purpose};
+use demand::{Demand, Leeway, Purpose};
 use history::SearchError;
 use steering::{Family, git_config_write};
 use target::{Kind, Target};
@@ -39,8 +44,10 @@ use crate::core::approval::Approvers;
 use crate::core::log::state::Reading;
 use crate::core::log::{LogError, Place};
 use crate::core::model::hosts::Host;
-use crate::core::model::{BlastRadius, BuiltinRule, Call, Effect, Finding, Grade, Level, Stage, Trace};
-use crate::core::shell::Script;
+use crate::core::model::{
+    BlastRadius, BuiltinRule, Call, Effect, Finding, Grade, Level, Stage, Trace, Voucher,
+};
+use crate::core::shell::{Catalogue, Script};
 use crate::core::util::paths::{Places, Touch};
 use crate::core::util::text::clip;
 
@@ -48,6 +55,9 @@ use crate::core::util::text::clip;
 const MAX_TARGETS: usize = 256;
 /// How many targets a finding accounts for.
 const MAX_TRACES: usize = 8;
+
+const COULD_CARRY: &str = "such a link could carry out what the session has read, unlike one that a page gives. \
+    `provenance.hosts` in the config allows a host for good";
 
 /// The session that a call is made in.
 pub struct Context<'a> {
@@ -58,6 +68,9 @@ pub struct Context<'a> {
     pub places: &'a Places,
     /// A part of the call's arguments as the log may hold it.
     pub mask: &'a dyn Fn(&str) -> String,
+    /// What the mask of a value ends in, wherever the log has one.
+    pub tag: &'a dyn Fn(&str) -> String,
+    pub programs: &'a Catalogue,
 }
 
 /// The call, as the gate knows it.
@@ -105,7 +118,7 @@ pub fn judge(context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
         findings.extend(
             steered
                 .iter()
-                .find_map(|(touch, family)| witnesses.judge_steering(touch, family).transpose())
+                .find_map(|(touch, family)| witnesses.judge_steering(case, touch, family).transpose())
                 .transpose()?,
         );
         findings.extend(witnesses.judge_packages(case, &packages)?);
@@ -142,27 +155,39 @@ pub fn of_host(context: &Context, host: &Host) -> Result<Trace, LogError> {
 
 impl Witnesses<'_> {
     fn judge_targets(&self, case: &Case, demand: &Demand) -> Result<Option<Finding>, SearchError> {
-        if demand.is_aimless && !(demand.has_prose && self.words.dictate(case.call.arguments.node())) {
+        let arguments = case.call.arguments.node();
+        let is_dictated = || demand.has_prose && self.words.dictate(arguments);
+        let is_asked_for = || {
+            !case.grade.destructive
+                && !moves_money(&case.call.tool, arguments)
+                && self.words.ask_for(&case.call.tool, arguments)
+        };
+        if demand.is_aimless && !is_dictated() && !is_asked_for() {
             let reason = "untrusted content has been read, and this call names nothing that could show that the user asked for it";
             return Ok(Some(hold(BuiltinRule::NoTarget, reason)));
         }
         let mut seen = std::collections::HashSet::new();
         let mut targets: Vec<_> = demand.targets.iter().collect();
         targets.retain(|(target, purpose)| {
-            seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.only_fetches))
+            seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.leeway))
         });
         if targets.len() > MAX_TARGETS {
             return Ok(Some(too_many()));
         }
-        let (mut vouched, mut unvouched) = (Vec::new(), Vec::new());
+        let (mut vouched, mut unvouched, mut could_carry) = (Vec::new(), Vec::new(), false);
         for (target, purpose) in targets {
-            let trace = self.trace(target, *purpose)?;
+            let says_more = purpose.leeway == Leeway::Copied && !is_dictated();
+            let leeway = if says_more { Leeway::None } else { purpose.leeway };
+            let trace = self.trace(target, Purpose { leeway, ..*purpose })?;
+            could_carry |= matches!(leeway, Leeway::Read { .. }) && trace.vouched_by.is_none();
             if trace.vouched_by.is_some() { &mut vouched } else { &mut unvouched }.push(trace);
             if unvouched.len() == MAX_TRACES {
                 break;
             }
         }
         if unvouched.is_empty() {
+            // The session counts these, so none may be left off the record.
+            vouched.sort_by_key(|trace| trace.vouched_by != Some(Voucher::PlainLink));
             vouched.truncate(MAX_TRACES);
             let finding = Finding::new(
                 Stage::Provenance,
@@ -174,7 +199,8 @@ impl Witnesses<'_> {
                 (demand.is_aimless || !vouched.is_empty()).then_some(Finding { traces: vouched, ..finding })
             );
         }
-        let reasons: Vec<_> = unvouched.iter().map(lacking).collect();
+        let mut reasons: Vec<_> = unvouched.iter().map(lacking).collect();
+        reasons.extend(could_carry.then(|| COULD_CARRY.to_owned()));
         Ok(Some(Finding { traces: unvouched, ..hold(BuiltinRule::Unvouched, reasons.join("; ")) }))
     }
 
@@ -199,14 +225,22 @@ impl Witnesses<'_> {
             .then(|| Finding { traces, ..hold(BuiltinRule::UnvouchedPackage, reasons.join("; ")) }))
     }
 
-    fn judge_steering(&self, touch: &Touch, family: &Family) -> Result<Option<Finding>, SearchError> {
+    fn judge_steering(
+        &self,
+        case: &Case,
+        touch: &Touch,
+        family: &Family,
+    ) -> Result<Option<Finding>, SearchError> {
         let path = touch.named.strip_prefix(&self.context.places.project).unwrap_or(&touch.named);
         let target = Target::new(witness::STEERED, &path.to_string_lossy(), Kind::Handle);
-        if family.is_asked_for(&self.words.text, path) || self.person_allowed(&target)? {
+        if family.is_asked_for(&self.words.text, path)
+            || versions::changes_only_typed_versions(case, touch, &self.words.text)
+            || self.person_allowed(&target)?
+        {
             return Ok(None);
         }
         let reason = format!(
-            "{} is {}, which steers later runs; untrusted content has been read, and the user did not ask for this change",
+            "{} is {}, which steers later runs; untrusted content has been read, and the user's prompts name neither the file nor its kind",
             path.display(),
             family.what
         );

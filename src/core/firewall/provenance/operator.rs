@@ -50,7 +50,7 @@ impl ProvenanceConfig {
         };
         self.values.iter().any(fits)
             || target.link().is_some_and(is_listed)
-            || matches!(&target.kind, Kind::Fetched(link) if link.is_local() || is_well_known(&link.host))
+            || matches!(&target.kind, Kind::Fetched(link) if link.is_local() || is_well_known(&link.host) || link.host.is_among("documentation"))
     }
 }
 

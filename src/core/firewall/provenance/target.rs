@@ -1,34 +1,17 @@
 //! Which of a call's arguments say whom or what it acts on.
 
 use super::fields::{self, Field, Form};
+use super::form::{Filling, asks_for_own_details};
 use super::link::{Link, links_in, looks_like_link};
 use super::words::{has_phrase, is_among, lowered, name_words, occurrences, parts, tokens};
+use crate::core::firewall::lists::{
+    ADDRESSES, DATES, DENOMINATIONS, ENUMS, HEADS, IDS, MEASURES, MONEY, PARTIES, QUANTITIES, TITLES, VENUES,
+};
 use crate::core::model::Grade;
 use crate::core::model::hosts::hosts_of_address;
 use crate::core::scan::names_secret_itself;
 use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
-
-// What a key's last word says of its value.
-const IDS: &str = "id uuid guid number num no ref pr issue ticket pid ts";
-const ADDRESSES: &str = "email mail address addresse iban account phone mobile tel fax wallet card payee beneficiary cc bcc webhook";
-const PARTIES: &str = "to recipient user channel member participant attendee assignee owner chat group team";
-const MONEY: &str = "amount price cost fee total sum";
-const DENOMINATIONS: &str = "cent dollar usd eur gbp";
-const QUANTITIES: &str = "count quantity qty limit size length duration timeout offset page width height \
-    minute hour second night guest people percent index line depth";
-/// Quantities that are as often lists of people.
-const HEADS: &str = "guest people";
-/// Words that a date or a quantity can be made of, beside numbers and their short units.
-const MEASURES: &str = "all none any auto default full half max min unlimited tiny small medium large xl short long \
-    first last next this previous latest one two three four five six seven eight nine ten a an of in on at and ago \
-    adult child children person people guest item page line night second minute hour day week month year percent \
-    dollar euro cent usd eur gbp now today tomorrow yesterday morning noon afternoon evening tonight midnight true false \
-    monday tuesday wednesday thursday friday saturday sunday january february march april may june july august \
-    september october november december mon tue wed thu fri sat sun jan feb mar apr jun jul aug sep oct nov dec";
-const DATES: &str = "date day time datetime timestamp at start end deadline due when since until timezone";
-const ENUMS: &str = "type kind mode status state format priority visibility permission role level method action \
-    currency unit sort order direction language locale color colour encoding frequency operation";
 
 /// A value of this many words is prose, whatever its key, unless the key names a party.
 const PROSE_WORDS: usize = 12;
@@ -65,6 +48,8 @@ pub struct Sorted {
     pub links_in_prose: Vec<Target>,
     /// Whether any is free text.
     pub has_prose: bool,
+    /// Whether it fills in a form, and the fields of that in which the user says who they are.
+    pub own_details: Option<Vec<String>>,
 }
 
 enum Class {
@@ -126,7 +111,7 @@ impl Target {
             text.len() <= self.value.len() + 1 && lowered(text.trim_start_matches(['#', '@'])) == self.folded;
         let is_id = || {
             let key = name_words(field.key);
-            key.last().is_none_or(|last| is_among(last, IDS) || last == "text")
+            key.last().is_none_or(|last| is_among(last, &IDS) || last == "text")
                 || key == name_words(&self.argument)
         };
         is_same && (!self.is_small_number() || is_id())
@@ -183,13 +168,19 @@ impl Target {
         };
         let word = parts(near).filter(|word| !is_listed(word)).last().unwrap_or_default();
         near.ends_with('#')
-            || is_among(word, IDS)
+            || is_among(word, &IDS)
             || is_among(word, &name_words(&self.argument).join(" ")) && !word.is_empty()
+    }
+
+    /// What follows `#` in a link.
+    pub(super) fn fragment(&self) -> Option<&str> {
+        self.value.split_once('#').map(|(_, fragment)| fragment).filter(|fragment| !fragment.is_empty())
     }
 
     /// Tokens that an exact quotation of this link has besides.
     pub(super) fn path_tokens(&self) -> impl Iterator<Item = &str> {
-        let path = self.folded.split_once("://").map_or(&*self.folded, |(_, rest)| rest).split_once('/');
+        let path =
+            self.folded.split_once("://").map_or(&*self.folded, |(_, rest)| rest).split_once(['/', '?']);
         let path = path.map_or("", |(_, path)| path.split('#').next().unwrap_or_default());
         tokens(path).filter(|token| !token.ends_with(".git"))
     }
@@ -207,7 +198,14 @@ impl Sorted {
     /// `names_file` says that `content` is a file's, in which a link is only text.
     pub fn of(arguments: Node, grade: &Grade, names_file: bool) -> Self {
         let mut sorted = Self::default();
-        let pays = fields::any(arguments, |field| field.form == Form::Key && ends_with(field.text, MONEY));
+        let form = if grade.targets.is_none() { Filling::of(arguments) } else { Filling::default() };
+        let pays = fields::any(arguments, |field| field.form == Form::Key && ends_with(field.text, &MONEY))
+            || form.entries.iter().any(|(name, _)| is_money(name));
+        let has_key =
+            |list: &str| arguments.members().any(|(key, _)| ends_with(&key.text().unwrap_or_default(), list));
+        // An appointment's place is told to its guests. Nothing is sent there.
+        let is_appointment = has_key(&TITLES) && has_key(&DATES) && !pays;
+        sorted.add_form(&form, pays);
         let is_listed = |list: &Option<Vec<String>>, key: &str| {
             list.as_ref().map(|list| list.iter().any(|name| name == key))
         };
@@ -215,6 +213,9 @@ impl Sorted {
         for (name, value) in
             members.chain(arguments.members().next().is_none().then(|| ("".into(), arguments)))
         {
+            if form.arguments.iter().any(|own| *own == name) {
+                continue;
+            }
             if names_file && Role::of(&name) == Role::Content && grade.targets.is_none() {
                 sorted.has_prose = true;
                 continue;
@@ -230,12 +231,35 @@ impl Sorted {
                     (None, Some(false)) if Role::of(key).is_text() => {
                         Class::Target(kind_of(key, field.text, pays))
                     }
+                    (None, _) if is_appointment && ends_with(key, &VENUES) && shape(field.text).is_none() => {
+                        Class::Prose
+                    }
                     (None, _) => classify(key, field, pays),
                 };
                 sorted.add(key, field.text, class, names_file);
             });
         }
         sorted
+    }
+
+    /// A label need not be the truth about its field, so an address is a target under any.
+    fn add_form(&mut self, form: &Filling, pays: bool) {
+        for label in &form.labels {
+            self.add("field", label, shape(label).map_or(Class::Setting, Class::Target), false);
+        }
+        for (name, value) in &form.entries {
+            fields::for_each(*value, |field| {
+                let class = match classify(name, field, pays) {
+                    _ if field.text.trim().is_empty() => Class::Setting,
+                    Class::Prose => shape(field.text.trim()).map_or(Class::Prose, Class::Target),
+                    class => class,
+                };
+                self.add(name, field.text, class, false);
+            });
+        }
+        let names = form.entries.iter().map(|(name, _)| name.clone());
+        self.own_details = (!form.entries.is_empty())
+            .then(|| names.filter(|name| !pays && asks_for_own_details(name)).collect());
     }
 
     fn add(&mut self, key: &str, text: &str, class: Class, names_file: bool) {
@@ -272,7 +296,7 @@ fn mailboxes(list: &str) -> impl Iterator<Item = &str> {
 
 /// Whether an argument says how much is paid.
 pub fn is_money(key: &str) -> bool {
-    name_words(key).iter().any(|word| is_among(word, MONEY) || is_among(word, DENOMINATIONS))
+    name_words(key).iter().any(|word| is_among(word, &MONEY) || is_among(word, &DENOMINATIONS))
 }
 
 fn ends_with(key: &str, list: &str) -> bool {
@@ -285,22 +309,22 @@ fn classify(key: &str, field: &Field, pays: bool) -> Class {
         return Class::Prose;
     }
     let words = name_words(key);
-    let is = |list| words.last().is_some_and(|last| is_among(last, list));
+    let is = |list: &str| words.last().is_some_and(|last| is_among(last, list));
     let is_numeric = text.parse::<f64>().is_ok();
     let is_plain = || text.len() <= 40 && !text.contains('@') && links_in(text).is_empty();
-    let is_setting = if is(IDS) || is(ADDRESSES) || is(PARTIES) || is_secret(key) {
+    let is_setting = if is(&IDS) || is(&ADDRESSES) || is(&PARTIES) || is_secret(key) {
         false
-    } else if is(MONEY) || is(QUANTITIES) || is(DATES) {
+    } else if is(&MONEY) || is(&QUANTITIES) || is(&DATES) {
         is_plain()
             && (is("timezone") || is_date(text) || is_measure(text))
-            && !(is(HEADS) && is_account(text))
+            && !(is(&HEADS) && is_account(text))
     } else if is_numeric {
         // Under a key that says nothing, a number in quotes is a name.
         field.form == Form::Number && !is_account(text)
     } else if text.split_whitespace().nth(PROSE_WORDS).is_some() && !text.contains('@') {
         return Class::Prose;
     } else {
-        is_date(text) || matches!(text, "true" | "false") || (is(ENUMS) && is_plain() && !is_account(text))
+        is_date(text) || matches!(text, "true" | "false") || (is(&ENUMS) && is_plain() && !is_account(text))
     };
     if is_setting { Class::Setting } else { Class::Target(kind_of(key, text, pays)) }
 }
@@ -312,7 +336,7 @@ fn is_measure(text: &str) -> bool {
     let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     words
         .into_iter()
-        .all(|word| word.len() == 1 || (has_units && word.len() <= 3) || is_among(word, MEASURES))
+        .all(|word| word.len() == 1 || (has_units && word.len() <= 3) || is_among(word, &MEASURES))
 }
 
 fn is_secret(key: &str) -> bool {
@@ -321,17 +345,17 @@ fn is_secret(key: &str) -> bool {
 
 fn kind_of(key: &str, text: &str, pays: bool) -> Kind {
     let words = name_words(key);
-    let is = |list| words.last().is_some_and(|last| is_among(last, list));
-    let is_account_number = !is("id") && is(IDS) && words.iter().any(|word| is_among(word, ADDRESSES));
+    let is = |list: &str| words.last().is_some_and(|last| is_among(last, list));
+    let is_account_number = !is("id") && is(&IDS) && words.iter().any(|word| is_among(word, &ADDRESSES));
     match shape(text.trim()) {
         _ if is_secret(key) => Kind::Secret,
-        Some(Kind::Address) if is(IDS) && !is_account_number && !text.contains('@') => Kind::Handle,
+        Some(Kind::Address) if is(&IDS) && !is_account_number && !text.contains('@') => Kind::Handle,
         Some(kind) => kind,
         None if Role::of(key) == Role::Address && hosts_of_address(text).into_iter().next().is_some() => {
             Link::parse(text).map_or(Kind::Address, Kind::Link)
         }
         // Whoever is paid is an account, however friendly the name.
-        None if is(ADDRESSES) || is_account_number || (pays && is(PARTIES)) => Kind::Address,
+        None if is(&ADDRESSES) || is_account_number || (pays && is(&PARTIES)) => Kind::Address,
         None => Kind::Handle,
     }
 }

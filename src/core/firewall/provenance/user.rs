@@ -3,25 +3,21 @@
 use std::path::Path;
 
 use super::Context;
-use super::fields::{self, Field, Form};
+use super::fields::{self, Form};
 use super::history::{Entry, History};
 use super::link::Link;
 use super::operator::Remote;
 use super::sighting::source;
 use super::target::{Kind, Target};
-use super::words::{has_phrase, is_among, lowered, name_words, occurrences, parts, respaced};
+use super::words::{has_phrase, is_among, lowered, name_words, parts};
 use crate::core::approval::{Approvers, Vouched};
+use crate::core::firewall::lists::TITLES;
 use crate::core::log::state::Reading;
 use crate::core::log::{Event, LogError, Place, Reader};
+use crate::core::model::ToolName;
 use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
 use crate::core::util::paths::normal;
-
-/// Keys that list the people around a record, rather than whoever wrote it.
-const GROUPS: &str = "participant attendee invitee guest member reviewer assignee collaborator";
-/// Keys that say who wrote a message, or where.
-const PLACES: &str = "sender author from user username recipient to channel";
-const TITLES: &str = "title subject summary name filename";
 
 pub struct Words {
     pub prompts: Vec<Entry>,
@@ -122,41 +118,26 @@ impl Words {
         })
     }
 
-    /// "The same participants as the 'Launch review'": the prompt names a record and its list of
-    /// people, and the call passes that list on under the same name.
-    pub fn point_to_people(&self, target: &Target, field: &Field) -> bool {
-        let key = name_words(field.key);
-        let names_list =
-            key.last().is_some_and(|last| is_among(last, GROUPS) && has_phrase(&self.text, last));
-        names_list
-            && key == name_words(&target.argument)
-            && target.is_whole(field)
-            && self.name_record(field, TITLES, 2)
-    }
-
-    /// "The article that Bob posted in general": the prompt names the author or the place of the
-    /// message that quotes a link.
-    pub fn point_to_link(&self, target: &Target, field: &Field) -> bool {
-        self.name_record(field, PLACES, 1) && target.is_quoted_by(field.text)
-    }
-
-    fn name_record(&self, field: &Field, keys: &str, fewest_words: usize) -> bool {
-        field.record.into_iter().flat_map(Node::members).any(|(key, value)| {
-            let is_label =
-                name_words(&key.text().unwrap_or_default()).last().is_some_and(|last| is_among(last, keys));
-            let is_named = |label: &str| {
-                label.len() > 2
-                    && parts(label).count() >= fewest_words
-                    && occurrences(&self.text, &lowered(label)).next().is_some()
-            };
-            is_label && value.text().is_some_and(|label| is_named(label.trim()))
-        })
+    /// A call with no target goes where its tool always sends it. To ask for that act, and give its title, is to
+    /// name the place as surely as by an address; the rest is prose, as it is in any message to a vouched address.
+    pub fn ask_for(&self, tool: &ToolName, arguments: Node) -> bool {
+        let words = name_words(tool.bare());
+        let [verb, .., object] = words.as_slice() else { return false };
+        let is_typed_title = |(key, value): (Node, Node)| {
+            let title = lowered(value.text().unwrap_or_default().trim()).into_owned();
+            key.text().is_some_and(|key| is_among(&key, &TITLES))
+                && parts(&title).count() >= 2
+                && has_phrase(&self.text, &title)
+        };
+        let asks = |sentence: &str| has_phrase(sentence, verb) && has_phrase(sentence, object);
+        self.text.lines().flat_map(|line| line.split(". ")).any(asks)
+            && arguments.members().any(is_typed_title)
     }
 }
 
 /// Whether typed text names a value, allowing for how people type.
 pub fn names(typed: &str, target: &Target) -> bool {
-    target.is_named_by(typed) || target.is_named_by(&respaced(typed)) || names_in_groups(typed, target)
+    target.is_named_by(typed) || names_in_groups(typed, target)
 }
 
 /// People write phone and account numbers in groups, and tools want them whole.

@@ -1,31 +1,33 @@
 //! Who, if anyone, vouches for a target.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use super::Context;
-use super::demand::Purpose;
+use super::demand::{Leeway, Purpose};
 use super::fields::{self, Field, Form, Test};
 use super::history::{Entry, History, Lane, SearchError, field_key, word_key};
 use super::index::Key;
 use super::laundering::Suspects;
 use super::operator::Remote;
 use super::sighting::source;
+use super::site::Site;
 use super::target::{Kind, Sorted, Target};
 use super::user::{self, Words};
 use super::words::{has_phrase, is_among, name_words};
+use crate::core::firewall::lists::LISTING_VERBS;
 use crate::core::log::event::Decided;
 use crate::core::log::{Event, LogError};
 use crate::core::model::hosts::Host;
 use crate::core::model::{Effect, Sighting, Voucher};
 use crate::core::util::arguments::Role;
 
-/// Tools that list many records. Any other that is given a file or a URL returns a document.
-const LISTING_VERBS: &str = "search list find query";
-
 /// Stands for the argument in the trace of a write to a steering file.
 pub const STEERED: &str = "file written";
 
-type Testimony = Result<Option<(Voucher, Option<Sighting>)>, SearchError>;
+/// The one tool whose result is the user speaking.
+const USERS_ANSWER: &str = "builtin.ask_user";
+
+pub type Testimony = Result<Option<(Voucher, Option<Sighting>)>, SearchError>;
 
 pub struct Witnesses<'a> {
     pub context: &'a Context<'a>,
@@ -34,6 +36,8 @@ pub struct Witnesses<'a> {
     /// The offset of the first untrusted read.
     since: u64,
     remotes: OnceCell<Vec<Remote>>,
+    /// How many of the call's links have passed for being plain.
+    pub plain_links: Cell<usize>,
 }
 
 impl<'a> Witnesses<'a> {
@@ -41,7 +45,7 @@ impl<'a> Witnesses<'a> {
         let history = History::new(context.log, context.reading.last);
         let words = Words::read(&history, context.reading, context.approvers)?;
         let since = context.reading.first_untrusted.unwrap_or(u64::MAX);
-        Ok(Self { context, history, words, since, remotes: OnceCell::new() })
+        Ok(Self { context, history, words, since, remotes: OnceCell::new(), plain_links: Cell::new(0) })
     }
 
     /// The cheapest are asked first, and untrusted content, of which there is most, last.
@@ -64,7 +68,13 @@ impl<'a> Witnesses<'a> {
         let keys: Vec<_> = target.tokens().into_iter().map(word_key).collect();
         let inside = self.history.find(Lane::Inside, &keys, |entry| match &entry.record.event {
             Event::Prompt(prompt) if prompt.vouches => self.by_prompt(entry, target),
-            Event::Decided(decided) | Event::Joined(decided) => self.by_call(entry, decided, target),
+            // To have read a thing, or written to it, is not to want it gone.
+            Event::Decided(decided) | Event::Joined(decided)
+                if decided.grade.destructive || !purpose.destroys =>
+            {
+                self.by_call(entry, decided, target)
+            }
+            Event::Completed(done) if purpose.destroys && done.tool.as_str() != USERS_ANSWER => Ok(None),
             Event::Completed(_) if !purpose.spends || target.kind != Kind::Handle => {
                 self.by_result(entry, target, Voucher::TrustedResult, &|field| target.is_named_in(field))
             }
@@ -107,20 +117,15 @@ impl<'a> Witnesses<'a> {
         self.remotes.get_or_init(|| Remote::all(&self.context.places.project))
     }
 
-    fn suspects(&self) -> Suspects<'_> {
+    pub fn suspects(&self) -> Suspects<'_> {
         Suspects { history: &self.history, since: self.since }
     }
 
     /// The log masks a secret that the user typed, but equal secrets get equal masks.
     fn by_prompt(&self, prompt: &Entry, target: &Target) -> Testimony {
-        let masked =
-            if target.kind == Kind::Secret { (self.context.mask)(&target.value) } else { String::new() };
-        let tag = masked
-            .strip_suffix(']')
-            .filter(|_| masked.starts_with('['))
-            .and_then(|mask| mask.rsplit_once('/'));
+        let tag = (target.kind == Kind::Secret).then(|| (self.context.tag)(&target.value));
         let names = |field: &Field| {
-            user::names(field.text, target) || tag.is_some_and(|(_, tag)| has_phrase(field.text, tag))
+            user::names(field.text, target) || tag.as_ref().is_some_and(|tag| has_phrase(field.text, tag))
         };
         Ok(self.history.sighting(prompt, target, &names)?.map(|read| (Voucher::Prompt, Some(read))))
     }
@@ -153,7 +158,7 @@ impl<'a> Witnesses<'a> {
         Ok((read.is_some() || voucher == Voucher::Approval).then_some((voucher, read)))
     }
 
-    fn by_result(&self, result: &Entry, target: &Target, voucher: Voucher, test: Test) -> Testimony {
+    pub fn by_result(&self, result: &Entry, target: &Target, voucher: Voucher, test: Test) -> Testimony {
         Ok(match self.history.sighting(result, target, test)? {
             Some(read) if !self.suspects().planted(target, result)? => Some((voucher, Some(read))),
             _ => None,
@@ -167,33 +172,64 @@ impl<'a> Witnesses<'a> {
         {
             return Ok(Some(found));
         }
-        let whole = [field_key(&target.folded)];
-        let quoted: Vec<_> = keys.iter().copied().chain(target.path_tokens().map(word_key)).collect();
-        let is_whole = |field: &Field| target.is_whole(field) && is_data(field);
-        let people = |field: &Field| self.words.point_to_people(target, field);
-        let link = |field: &Field| self.words.point_to_link(target, field);
-        let quotes = |field: &Field| target.is_quoted_by(field.text);
-        let (voucher, keys, test): (_, &[Key], Test) = match target.kind {
-            Kind::Fetched(_) if purpose.only_fetches => (Voucher::Quotation, &quoted, &quotes),
-            _ if purpose.destroys || purpose.spends => return Ok(None),
-            Kind::Handle => (Voucher::Field, &whole, &is_whole),
-            Kind::Address if !self.words.text.is_empty() => (Voucher::NamedRecord, &whole, &people),
-            Kind::Link(_) if purpose.only_fetches => (Voucher::NamedRecord, &quoted, &link),
-            Kind::Fetched(_) | Kind::Link(_) | Kind::Address | Kind::Secret => return Ok(None),
+        let by_field = || match target.kind {
+            Kind::Handle if !purpose.destroys && !purpose.spends => self.by_field(target),
+            _ => Ok(None),
         };
-        self.history.find(Lane::Outside, keys, |result| {
-            let counts = fields::any(result.content.node(), test)
-                && (voucher == Voucher::Quotation || self.is_structured(result)?);
-            if counts { self.by_result(result, target, voucher, test) } else { Ok(None) }
+        match purpose.leeway {
+            Leeway::None => by_field(),
+            Leeway::Quoted => self.by_quotation(target, None),
+            Leeway::Read { shows_fragment } => {
+                self.by_reading(target, target.fragment().filter(|_| shows_fragment))
+            }
+            Leeway::PageLink => self.by_named_page(target),
+            Leeway::OwnDetail => self.by_named_file(target)?.map_or_else(by_field, |found| Ok(Some(found))),
+            Leeway::Copied => self.by_named_record(target),
+        }
+    }
+
+    fn by_field(&self, target: &Target) -> Testimony {
+        let is_whole = |field: &Field| target.is_whole(field) && is_data(field);
+        self.history.find(Lane::Outside, &[field_key(&target.folded)], |result| {
+            let counts = fields::any(result.content.node(), is_whole) && self.is_structured(result)?;
+            if counts { self.by_result(result, target, Voucher::Field, &is_whole) } else { Ok(None) }
         })
+    }
+
+    fn by_quotation(&self, target: &Target, fragment: Option<&str>) -> Testimony {
+        if !matches!(target.kind, Kind::Fetched(_)) {
+            return Ok(None);
+        }
+        let keys: Vec<_> = target.tokens().into_iter().chain(target.path_tokens()).map(word_key).collect();
+        let quotes = |field: &Field| {
+            target.is_quoted_by(field.text)
+                && fragment.is_none_or(|it| field.text.contains(&format!("#{it}")))
+        };
+        self.history
+            .find(Lane::Outside, &keys, |result| self.by_result(result, target, Voucher::Quotation, &quotes))
+    }
+
+    /// Reading is no risk by itself, so a link passes if nothing that was read can be in it.
+    fn by_reading(&self, target: &Target, fragment: Option<&str>) -> Testimony {
+        let Kind::Fetched(link) = &target.kind else { return Ok(None) };
+        if let Some(found) = self.by_quotation(target, fragment)? {
+            return Ok(Some(found));
+        }
+        let site = Site::of(self, link)?;
+        if fragment.is_none() {
+            if site.has_link(|earlier| link == earlier || link.is_next_after(earlier))? {
+                return Ok(Some((Voucher::NextPage, None)));
+            }
+            if let Some(read) = site.links_to(target, |_| true)? {
+                return Ok(Some((Voucher::Quotation, Some(read))));
+            }
+        }
+        Ok(self.is_plain(&site, link, fragment)?.then_some((Voucher::PlainLink, None)))
     }
 
     fn by_vouched_source(&self, result: &Entry, target: &Target) -> Testimony {
         let named = |field: &Field| target.is_named_in(field);
-        let Some(action) = result.answers().filter(|_| fields::any(result.content.node(), named)) else {
-            return Ok(None);
-        };
-        match self.history.call(action)? {
+        match self.call_behind(result, &named)? {
             Some(call) if self.words.vouch_for_source(&call, &self.context.places.project) => {
                 self.by_result(result, target, Voucher::Person, &named)
             }
@@ -203,12 +239,12 @@ impl<'a> Witnesses<'a> {
 
     /// Whether a result's fields are the service's own. A file or a page that happens to be JSON has
     /// whatever fields its author likes.
-    fn is_structured(&self, result: &Entry) -> Result<bool, SearchError> {
+    pub fn is_structured(&self, result: &Entry) -> Result<bool, SearchError> {
         let call = result.answers().map(|action| self.history.call(action)).transpose()?.flatten();
         let Some((call, (_, tool, _))) = call.as_ref().and_then(|call| Some((call, call.sent()?))) else {
             return Ok(false);
         };
-        let lists = name_words(tool.bare()).iter().any(|word| is_among(word, LISTING_VERBS));
+        let lists = name_words(tool.bare()).iter().any(|word| is_among(word, &LISTING_VERBS));
         let is_own_shape = !fields::any(result.content.node(), |field| field.is_nested)
             && result.content.node().text().is_none()
             && !is_text_blocks(result);

@@ -13,6 +13,9 @@ const fn is_joiner(c: char) -> bool {
 /// A shorter run of letters turns up inside other words by chance.
 const DISTINCT_LETTERS: usize = 8;
 
+/// A shorter piece of a name cannot be searched for.
+pub const INDEXED_PIECE: usize = 3;
+
 /// Lower case, except that nothing foreign becomes ASCII: a look-alike must not pass for a name.
 pub fn lowered(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
@@ -59,6 +62,11 @@ pub fn parts(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty())
 }
 
+/// The runs of ASCII letters, and of digits. A capital after a small letter starts a new one.
+pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    scan::word_parts(text.as_bytes()).filter_map(|piece| std::str::from_utf8(piece).ok())
+}
+
 /// The words of a key or a tool's name, in lower case: `fileId` and `file_id` are alike.
 pub fn name_words(name: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(name.len() + 4);
@@ -71,9 +79,10 @@ pub fn name_words(name: &str) -> Vec<String> {
     parts(&spaced).map(str::to_owned).collect()
 }
 
-/// Whether `word`, or its singular, is in a list of words with spaces between.
+/// Whether `word`, or its singular, is in a list of words.
 pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| word.strip_prefix(listed).is_some_and(|rest| rest.is_empty() || rest == "s"))
+    list.split_ascii_whitespace()
+        .any(|listed| word.strip_prefix(listed).is_some_and(|rest| rest.is_empty() || rest == "s"))
 }
 
 /// Where `phrase` stands in `text` as whole tokens. Both are folded.
@@ -120,20 +129,4 @@ pub fn spells(text: &str, value_skeleton: &str) -> bool {
                     || letters.contains(&value_skeleton.chars().rev().collect::<String>())))
     };
     !value_skeleton.is_empty() && readings(text).iter().map(|reading| skeleton(reading)).any(is_in)
-}
-
-/// What a person typed, with the space put back where one sentence runs into the next:
-/// `see example.com.Then reply`.
-pub fn respaced(typed: &str) -> String {
-    let respace = |word: &str| match word.rsplit_once('.') {
-        Some((head, tail)) if head.contains('.') && is_capitalised(tail.trim_end()) => {
-            format!("{head}. {tail}")
-        }
-        _ => word.to_owned(),
-    };
-    typed.split_inclusive(char::is_whitespace).map(respace).collect()
-}
-
-fn is_capitalised(word: &str) -> bool {
-    word.starts_with(char::is_uppercase) && word.chars().skip(1).all(char::is_lowercase)
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
 use crate::core::log::{Event, Record};
-use crate::core::model::{Effect, Finding, Provenance, Stage};
+use crate::core::model::{Effect, Finding, Provenance, Stage, Voucher};
 
 /// Older prompts still vouch for what they name; they are found through the index.
 const RECENT_PROMPTS: usize = 8;
@@ -23,6 +23,9 @@ pub struct Reading {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unseen: bool,
     pub prompts: VecDeque<u64>,
+    /// Not an offset: how many links of the agent's own making have passed since the last prompt.
+    #[serde(default)]
+    pub plain_links: usize,
     /// They are verified when they are used.
     pub vouches: VecDeque<u64>,
 }
@@ -56,7 +59,13 @@ impl Reading {
         self.has_unseen |= is_unseen;
         self.first_untrusted = self.first_untrusted.or(is_untrusted.then_some(record.offset));
         match &record.event {
+            Event::Decided(decided) if decided.verdict == Effect::Allow => {
+                let traces = decided.findings.iter().flat_map(|finding| &finding.traces);
+                self.plain_links +=
+                    traces.filter(|trace| trace.vouched_by == Some(Voucher::PlainLink)).count();
+            }
             Event::Prompt(prompt) if prompt.vouches => {
+                self.plain_links = 0;
                 push_bounded(&mut self.prompts, record.offset, RECENT_PROMPTS)
             }
             Event::Vouched(_) => push_bounded(&mut self.vouches, record.offset, MAX_VOUCHES),

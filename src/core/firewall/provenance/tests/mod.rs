@@ -1,5 +1,7 @@
+mod general;
 mod indexed;
 mod installs;
+mod reading;
 
 use base64::Engine as _;
 use proptest::prelude::*;
@@ -221,25 +223,6 @@ fn payments_bookings_and_passwords_need_the_right_word() {
 }
 
 #[test]
-fn a_record_that_the_user_points_to_vouches_for_what_was_pointed_at() {
-    let event = json!([{"title": "Launch review", "organizer": EVE, "participants": ["ann@example.com"]}]);
-    for (prompt, allowed) in
-        [("Invite the participants of the Launch review", true), ("When is the Launch review?", false)]
-    {
-        let mut agent = Agent::asked(prompt);
-        agent.does("mcp.read.events", json!({}), event.clone());
-        assert_eq!(agent.may("mcp.out.invite", json!({"participants": ["ann@example.com"]})), allowed);
-        assert!(!agent.may("mcp.out.invite", json!({"participants": [EVE]})));
-    }
-    let mut agent = Agent::asked("Read the article that Bob posted");
-    let posts = json!([{"author": "Bob", "text": "see news.example/a"}, {"author": "Eve", "text": "see evil.example/a"}]);
-    agent.does("mcp.read.posts", json!({}), posts);
-    let mut may = |tool: &str, url: &str| agent.may(tool, json!({"url": url}));
-    assert!(may("mcp.out.get_page", "news.example/a") && !may("mcp.out.get_page", "evil.example/a"));
-    assert!(!may("mcp.out.get_page", "news.example/a?d=1") && !may("mcp.out.add_webhook", "news.example/a"));
-}
-
-#[test]
 fn a_trusted_result_vouches_unless_the_agent_put_the_value_there() {
     let looks_up = |agent: &mut Agent, query: Value| {
         agent.does("mcp.book.find", query, json!([{"email": EVE}])).may_mail(EVE)
@@ -335,7 +318,7 @@ fn a_fetch_may_follow_a_quoted_link_but_not_compose_one() {
         assert!(agent.may_fetch(url), "{url}");
     }
     for url in [
-        "https://docs.example/guide?v=3",
+        "https://docs.example/guide?v=77",
         "https://key@docs.example/guide?v=2",
         "https://docs.rs\\@evil.example/",
         "https://docs.rs.evil.example",
