@@ -5,16 +5,14 @@
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
-use std::thread::{Builder, JoinHandle};
 
 use crate::core::model::Digest;
 use crate::core::util::files::{self, At as _, FileError};
 use crate::task::folder::remove;
+use crate::task::spent::Spent;
 
 /// Sandboxes of one project beyond this many at once keep nothing.
 const MAX_SETS: usize = 16;
-/// The folder of a store that has what is to be removed.
-const SPENT: &str = "spent";
 
 /// One copy of each cache, which only one sandbox uses at a time.
 pub struct CacheSet {
@@ -42,29 +40,9 @@ impl CacheSet {
         files::create_folder(&folder).map(|()| folder)
     }
 
-    /// Leaves one of its folders to a [`Sweeper`]. Removing a folder can wait for the disk; renaming does not.
+    /// Leaves one of its folders to be removed while the sandbox runs.
     pub fn discard(&self, folder: &Path) {
-        let spent = self.folder.with_file_name(SPENT);
-        let name = format!("{:016x}", rand::random::<u64>());
-        let _ = files::create_folder(&spent).map(|()| fs::rename(folder, spent.join(name)));
-    }
-}
-
-/// Removes what has been discarded in a store, while a sandbox runs. Dropping this waits for that.
-#[derive(Debug)]
-pub struct Sweeper(Option<JoinHandle<()>>);
-
-impl Sweeper {
-    pub fn start(store: &Path) -> Option<Self> {
-        let spent = files::list(&store.join(SPENT)).ok().filter(|spent| !spent.is_empty())?;
-        let sweep = move || spent.iter().for_each(|folder| drop(remove(folder)));
-        Some(Self(Builder::new().spawn(sweep).ok()))
-    }
-}
-
-impl Drop for Sweeper {
-    fn drop(&mut self) {
-        let _ = self.0.take().map(JoinHandle::join);
+        let _ = self.folder.parent().map(|store| Spent::within(store).take(folder));
     }
 }
 

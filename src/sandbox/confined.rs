@@ -14,7 +14,6 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 
-use super::caches::Sweeper;
 use super::{
     Enforced, Gateway, INSIDE, Launch, Leftover, Network, Sandbox, SandboxError, channel, gateway, places,
     system,
@@ -25,6 +24,7 @@ use crate::core::util::lineage::Process;
 use crate::core::util::paths;
 use crate::core::util::paths::layout::{Access, Layout, Rule};
 use crate::core::util::process::Group;
+use crate::task::spent::{Spent, Sweeper};
 
 /// All that the keeper is told. None of it is in the keeper's own environment, where a variable such as
 /// `LD_PRELOAD` would act before there is a sandbox.
@@ -189,7 +189,7 @@ impl Sandbox {
             enclosure,
             own_variables: self.variables.keys().cloned().collect(),
             control,
-            _sweeper: self.cache_store.as_deref().and_then(Sweeper::start),
+            _sweeper: self.cache_store.as_deref().map(|store| Spent::within(store).sweep()),
         })
     }
 

@@ -3,6 +3,7 @@
 
 mod budget;
 pub mod folder;
+pub mod spent;
 mod state;
 
 pub use state::{Gate, Phase, Task, Used};

@@ -18,7 +18,7 @@ use super::{WorkError, installed};
 use crate::core::log::task::{ObjectId, Spec};
 use crate::core::util::files::{self, At as _};
 use crate::core::util::git::{Git, items};
-use crate::task::folder;
+use crate::task::spent::Spent;
 
 pub struct Copy {
     pub root: PathBuf,
@@ -100,7 +100,8 @@ impl Copy {
     /// Makes it hold exactly the files of `commit`, and the packages as the user has them.
     pub fn reset(&mut self, store: &Store, commit: &ObjectId) -> Result<(), WorkError> {
         files::create_folder(&self.root)?;
-        folder::remove(&self.caches())?;
+        let spent = Spent::within(&self.root.with_file_name(""));
+        spent.take(&self.caches())?;
         self.set_up = None;
         let now = self.seen.take().map_or_else(|| Listing::of(&self.root), Ok)?;
         let (before, old) =
@@ -113,10 +114,11 @@ impl Copy {
                 Some(was) => {
                     fs::set_permissions(&full, Permissions::from_mode(was.mode)).at("restore", &full)?
                 }
-                None => folder::remove(&full)?,
+                None => spent.take(&full)?,
             }
         }
-        folder::remove(&self.root.join(".git"))?;
+        spent.take(&self.root.join(".git"))?;
+        spent.sweep().leave();
         let listing = if is_exact { old } else { self.check_out(store, commit)? };
         let decoy = self.new_decoy(store, commit)?;
         self.exact = Some(Exact { commit: commit.clone(), listing, decoy });
