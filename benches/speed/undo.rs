@@ -1,5 +1,5 @@
-//! What snapshots add to a call's two hooks, beside a shadow repository: `git add -A && git write-tree` with
-//! its own git folder. `LODESTAR_BENCH_FILES` gives other sizes, as in `100,400`.
+//! What snapshots add to a call's two hooks, and to the start of a confined command, beside a shadow repository:
+//! `git add -A && git write-tree` with its own git folder. `LODESTAR_BENCH_FILES` gives other sizes, as in `100,400`.
 
 use std::fs;
 use std::io::{Write as _, stdout};
@@ -70,12 +70,17 @@ fn measure(files: usize) -> Outcome {
     for name in ["the first, objects loose", "the first, packed as by a clone"] {
         let mut times = [const { Vec::new() }; 3];
         for _ in 0..FIRST_ROUNDS {
-            let _ = [&shadow_folder, &with.home.join("snapshots")].map(fs::remove_dir_all);
+            let _ = fs::remove_dir_all(&shadow_folder);
             timed(scratch.command("git").args(["init", "-q", "--bare"]).arg(&shadow_folder))?;
             // A snapshot waits for the disk, and must not wait for what the last round wrote.
             timed(&mut scratch.command("sync"))?;
-            times[0].push(with.call(&command, false)?[0]);
-            times[1].push(without.call(&command, false)?[0]);
+            times[0].push(with.call(&command, Work::None)?[0]);
+            // Its watcher then ends, and takes no time from the others.
+            let removed = scratch.folder.path().join("removed");
+            fs::rename(with.home.join("snapshots"), &removed)?;
+            fs::remove_dir_all(removed)?;
+            timed(&mut scratch.command("sync"))?;
+            times[1].push(without.call(&command, Work::None)?[0]);
             times[2].push(shadow()?);
         }
         row(name, times)?;
@@ -84,20 +89,27 @@ fn measure(files: usize) -> Outcome {
     timed(&mut scratch.command("sync"))?;
     let path = json!({"file_path": CHANGED, "old_string": "a", "new_string": "b"});
     let kinds = [
-        ("a command's two", command, true),
-        ("an edit's two", ("Edit", path.clone()), true),
-        ("a read", ("Read", path), false),
+        ("a command's", command.clone(), Work::Change),
+        #[cfg(target_os = "linux")]
+        (
+            "a confined command's",
+            ("Bash", json!({"command": format!("echo // >> {CHANGED}")})),
+            Work::Confined,
+        ),
+        ("a command that changes nothing", command.clone(), Work::None),
+        ("an edit's", ("Edit", path.clone()), Work::Change),
+        ("a read", ("Read", path), Work::None),
     ];
-    for (name, call, changes) in kinds {
+    for (name, call, work) in kinds {
         let mut times = [const { Vec::new() }; 3];
         for round in 0..WARM_UP + ROUNDS {
             let taken = [
-                with.call(&call, changes)?.iter().sum(),
-                without.call(&call, false)?.iter().sum(),
+                with.call(&call, work)?.iter().sum(),
+                without.call(&call, work)?.iter().sum(),
                 change(&scratch.project).and_then(|()| shadow())?,
             ];
             // What was changed for the shadow repository is not the next call's to store.
-            with.call(&("Bash", json!({"command": "./build"})), false)?;
+            with.call(&command, Work::None)?;
             times
                 .iter_mut()
                 .zip(taken)
@@ -119,6 +131,15 @@ fn change(project: &Path) -> Outcome {
     Ok(fs::File::options().append(true).open(project.join(CHANGED))?.write_all(b"//\n")?)
 }
 
+/// What happens between a call's two hooks.
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    None,
+    Change,
+    /// Its command runs, in the conversation's sandbox.
+    Confined,
+}
+
 /// A client whose hooks have a home of their own.
 struct Agent<'a> {
     scratch: &'a Scratch,
@@ -136,11 +157,11 @@ impl<'a> Agent<'a> {
         )?;
         timed(scratch.command(lodestar()).args(["policy", "trust", "--yes"]).env("LODESTAR_HOME", &home))?;
         let mut agent = Self { scratch, home, calls: 0 };
-        agent.call(&("Bash", json!({"command": "ls"})), false).map(|_| agent)
+        agent.call(&("Bash", json!({"command": "ls"})), Work::None).map(|_| agent)
     }
 
-    /// How long the hook took before the call, and after it.
-    fn call(&mut self, (tool, input): &(&str, Value), changes: bool) -> Outcome<[Duration; 2]> {
+    /// How long the hook took before the call, a confined command itself, and the hook after it.
+    fn call(&mut self, (tool, input): &(&str, Value), work: Work) -> Outcome<[Duration; 3]> {
         self.calls += 1;
         let hook = |event: &str| -> Outcome<Duration> {
             let payload = json!({
@@ -150,6 +171,7 @@ impl<'a> Agent<'a> {
             let (mut command, since) = (self.scratch.command(lodestar()), Instant::now());
             let mut hook = command
                 .args(["guard", "hook", "claude-code"])
+                .args((work == Work::Confined).then_some("--confined"))
                 .env("LODESTAR_HOME", &self.home)
                 .stdin(Stdio::piped())
                 .spawn()?;
@@ -157,9 +179,16 @@ impl<'a> Agent<'a> {
             if hook.wait()?.success() { Ok(since.elapsed()) } else { Err("the hook refused".into()) }
         };
         let before = hook("PreToolUse")?;
-        if changes {
-            change(&self.scratch.project)?;
-        }
-        Ok([before, hook("PostToolUse")?])
+        let ran = match work {
+            Work::None => Duration::ZERO,
+            Work::Change => change(&self.scratch.project).map(|()| Duration::ZERO)?,
+            Work::Confined => {
+                let text = input.get("command").and_then(Value::as_str).unwrap_or_default();
+                let mut front = self.scratch.command(lodestar());
+                front.args(["guard", "shell", "--home"]).arg(&self.home).arg("--");
+                timed(front.arg(format!("eval '{text}' && pwd -P >| /dev/null")))?
+            }
+        };
+        Ok([before, ran, hook("PostToolUse")?])
     }
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::io;
 
 use owo_colors::Style;
@@ -20,6 +21,8 @@ use crate::undo::{By, Change, Kind, Part, State, Store, Tree, UndoError, shown};
 const MAX_COMPARED: u64 = 1 << 20;
 /// How many files' contents are in memory at a time.
 const BATCH: usize = 128;
+/// How many earlier sessions are named.
+const LISTED: usize = 3;
 
 /// Show what an agent really changed in this project, by action, with diffs
 ///
@@ -81,7 +84,24 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let render = |ui: &mut Ui, all: &Vec<Shown>| {
         all.iter().try_for_each(|it| it.render(ui).and_then(|()| ui.line("")))
     };
-    Ok(ui.show(args.format, &all, render)?)
+    ui.show(args.format, &all, render)?;
+    let mut earlier: Vec<_> =
+        sessions(&actions).iter().skip(1).take(LISTED).map(|it| it.to_string()).collect();
+    earlier.retain(|_| args.session.is_none() && !args.format.json);
+    if !earlier.is_empty() {
+        let earlier = earlier.join(", ");
+        ui.note(format_args!(
+            "That is the latest session. `lodestar changes SESSION` shows an earlier one: {earlier}"
+        ));
+    }
+    Ok(())
+}
+
+/// The sessions that have changed anything, the latest first.
+pub fn sessions(actions: &[Action]) -> Vec<&SessionId> {
+    let mut seen = BTreeSet::new();
+    let all = actions.iter().rev().filter(|it| it.matters).filter_map(|it| it.author.session.as_ref());
+    all.filter(|session| seen.insert(*session)).collect()
 }
 
 /// The store of the project in the working folder.
@@ -106,22 +126,17 @@ fn chosen<'a>(
     actions: &'a [Action],
     typed: Option<&str>,
 ) -> Result<Vec<&'a Action>, CommandError> {
-    let actions: Vec<_> = actions.iter().filter(|action| action.matters).collect();
-    let mut sessions: Vec<_> = actions.iter().filter_map(|action| action.author.session.clone()).collect();
+    let (sessions, actions) = (sessions(actions), actions.iter().filter(|it| it.matters).collect::<Vec<_>>());
     let session = match typed {
-        None => sessions.pop(),
-        Some(typed) => {
-            sessions.sort();
-            sessions.dedup();
-            match (
-                by_prefix("session", typed, sessions, SessionId::as_str),
-                by_prefix("action", typed, &actions, |it| it.id().as_str()),
-            ) {
-                (Ok(session), _) => Some(session),
-                (_, Ok(action)) => return Ok(vec![*action]),
-                _ => Some(LogArgs::default().session(&setup.home, Some(typed))?.session),
-            }
-        }
+        None => sessions.first().copied().cloned(),
+        Some(typed) => match (
+            by_prefix("session", typed, sessions, |it| it.as_str()),
+            by_prefix("action", typed, &actions, |it| it.id().as_str()),
+        ) {
+            (Ok(session), _) => Some(session.clone()),
+            (_, Ok(action)) => return Ok(vec![*action]),
+            _ => Some(LogArgs::default().session(&setup.home, Some(typed))?.session),
+        },
     };
     let is_own = |action: &&Action| session.is_some() && action.author.session == session;
     let span = actions.iter().position(is_own).zip(actions.iter().rposition(is_own));
@@ -160,6 +175,15 @@ impl Shown {
         }
     }
 
+    pub fn id(&self) -> &ActionId {
+        &self.action
+    }
+
+    /// Its id, and what it was.
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.action, one_line(&self.what))
+    }
+
     pub fn render(&self, ui: &mut Ui) -> io::Result<()> {
         let (id, at) =
             (ui.paint(&self.action, Style::new().yellow().bold()), self.at.timestamp().strftime("%F %T UTC"));
@@ -181,7 +205,7 @@ impl File {
             (Some(before), Some(after)) if before.mode != after.mode && change.part == Part::File => {
                 Some(format!("mode {:o} to {:o}", before.mode, after.mode))
             }
-            _ => None,
+            _ => in_git(change).map(str::to_owned),
         };
         let slash = if states().all(|it| it.kind == Kind::Folder) { "/" } else { "" };
         Self {
@@ -192,6 +216,10 @@ impl File {
         }
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     pub fn how(&self) -> How {
         self.how
     }
@@ -200,6 +228,20 @@ impl File {
         let note = self.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
         ui.fields([(verb, format!("{}{note}", one_line(&self.path)))])?;
         self.diff.as_ref().map_or(Ok(()), |diff| ui.patch(diff))
+    }
+}
+
+/// What one of git's files is to those who use git.
+fn in_git(Change { path, part, .. }: &Change) -> Option<&'static str> {
+    let is_under = |folder| path.ancestors().any(|above| above.ends_with(folder));
+    match part {
+        Part::Index => Some("what is staged"),
+        Part::Ref | Part::Reflog if path.ends_with("refs/stash") => Some("the stash"),
+        Part::Ref if is_under("refs/heads") => Some("a branch"),
+        Part::Ref if is_under("refs/tags") => Some("a tag"),
+        Part::Ref if is_under("refs/remotes") => Some("a remote's branch, as last fetched"),
+        Part::Ref if path.ends_with("HEAD") => Some("what is checked out"),
+        _ => None,
     }
 }
 

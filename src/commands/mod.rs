@@ -112,7 +112,10 @@ pub fn main() -> ExitCode {
             serve(Watching::InThread);
             guard::proxy_job::run(ui)
         }
-        Some(host::HOST) => host::serve().map_err(Into::into),
+        Some(host::HOST) => {
+            serve(Watching::InThread);
+            host::serve().map_err(Into::into)
+        }
         Some(WATCHER) => watch().map_err(Into::into),
         Some(takeover::TAKER) => takeover::serve().map_err(Into::into),
         _ => run(ui),

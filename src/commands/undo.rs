@@ -24,6 +24,8 @@ use crate::undo::{By, Change, shown};
 
 /// How many files are listed.
 const LISTED: usize = 100;
+/// How many files are named of a change that stays.
+const NAMED: usize = 3;
 
 /// Take back what an agent changed in this project
 ///
@@ -36,6 +38,9 @@ pub struct Args {
     /// Take back all that agents have changed since this action, which itself stays
     #[arg(long, value_name = "ACTION", conflicts_with = "action")]
     to: Option<String>,
+    /// Take back all that one session's agent has changed [default: the latest that changed anything]
+    #[arg(long, value_name = "SESSION", conflicts_with_all = ["action", "to"])]
+    session: Option<Option<String>>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -50,6 +55,8 @@ struct Preview {
     actions: Vec<Shown>,
     files: Vec<File>,
     conflicts: BTreeMap<String, String>,
+    /// The later actions that the conflicts are with.
+    in_the_way: Vec<Shown>,
     /// What cannot be taken back.
     left: Vec<String>,
 }
@@ -60,21 +67,17 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let all = progress::during("Looking at the project", || history::actions(&mut store))?;
     let (actions, since) = args.choose(&setup, &all)?;
     let plan = Plan::of(&mut store, &all, &actions)?;
-    // Agents' calls need the store while the user thinks.
-    drop(store);
     let scanner = (!ui.is_terminal()).then_some(&book.scanner);
     let mut preview = Preview::of(&actions, &plan, scanner);
+    preview.in_the_way =
+        plan.in_the_way(&store, &all, &actions)?.iter().map(|it| Shown::of(it, scanner)).collect();
+    let between = all.iter().filter(|it| it.matters && it.author.by == By::Other && it.undone_by.is_none());
+    for action in between.filter(|it| since.as_ref().is_some_and(|since| it.author.started > since.at)) {
+        preview.left.push(between_calls(action, &action.changes(&store)?, scanner));
+    }
+    // Agents' calls need the store while the user thinks.
+    drop(store);
     preview.left.extend(beyond_reach(&setup, &all, &actions, since.as_ref(), args.action.is_some()));
-    let between = all
-        .iter()
-        .filter(|it| args.to.is_some() && it.matters && it.author.by == By::Other && it.undone_by.is_none());
-    let between = between.filter(|it| since.as_ref().is_some_and(|since| it.author.started > since.at));
-    preview.left.extend(between.map(|it| {
-        format!(
-            "{}: it changed between calls, so it may be your own work; `lodestar undo {0}` takes it back",
-            it.id()
-        )
-    }));
     ui.preview(args.format, |ui| preview.render(ui))?;
     if let Some(stop) = args.obstacle(ui, &preview)? {
         if args.format.json {
@@ -109,7 +112,23 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     Ok(ui.done(args.format, &preview, done)?)
 }
 
-/// The action that `--to` names.
+/// Why a change that no call is known to have made stays.
+fn between_calls(action: &Action, changes: &[Change], scanner: Option<&Scanner>) -> String {
+    let mut names: Vec<_> =
+        changes.iter().take(NAMED).map(|it| File::of(it, scanner).path().to_owned()).collect();
+    names.extend(
+        (changes.len() > NAMED).then(|| format!("and {}", count(changes.len() - NAMED, "more file"))),
+    );
+    let job = action.others.first().map(|call| format!(" or that of a job which {call} left running"));
+    format!(
+        "{}: changed between calls, so it may be your own work{}; `lodestar undo {}` takes it back",
+        names.join(", "),
+        job.unwrap_or_default(),
+        action.id()
+    )
+}
+
+/// The action that `--to` names, or a session's first.
 struct Since {
     at: Time,
     place: Option<Place>,
@@ -125,12 +144,19 @@ impl Args {
         let nothing = |why: String| {
             CommandError::new(Exit::NotFound, why).hint("`lodestar changes` shows what is on record")
         };
+        let none_left = || nothing("no agent's change is left to take back".to_owned());
+        if let Some(typed) = &self.session {
+            let sessions = changes::sessions(all);
+            let session = match typed {
+                Some(typed) => by_prefix("session", typed, sessions, |it| it.as_str())?,
+                None => sessions.first().copied().ok_or_else(none_left)?,
+            };
+            let own: Vec<_> = standing().filter(|it| it.author.session.as_ref() == Some(session)).collect();
+            let at = own.iter().find(|it| it.matters).ok_or_else(none_left)?.author.started;
+            return Ok((own, Some(Since { at, place: None })));
+        }
         let Some(typed) = self.action.as_ref().or(self.to.as_ref()) else {
-            let last = standing().rfind(|action| action.matters);
-            return Ok((
-                vec![last.ok_or_else(|| nothing("no agent's change is left to take back".to_owned()))?],
-                None,
-            ));
+            return Ok((vec![standing().rfind(|action| action.matters).ok_or_else(none_left)?], None));
         };
         let (id, since) = match by_prefix("action", typed, all, |action| action.id().as_str()) {
             Ok(action) => (action.id().clone(), Since { at: action.author.started, place: None }),
@@ -175,9 +201,10 @@ impl Args {
                 "later work is in the way, in {}{more}, so nothing was changed",
                 one_line(first)
             ));
-            Some(error.hint(
-                "undo the later actions first, or all of them with `--to`; `lodestar changes` shows them",
-            ))
+            Some(error.hint(match preview.in_the_way.last() {
+                Some(last) => format!("if that work can go too, run `lodestar undo {}` first", last.id()),
+                None => "`lodestar changes` shows what has changed since".to_owned(),
+            }))
         } else if self.yes {
             None
         } else if !ui.can_prompt() {
@@ -259,6 +286,7 @@ impl Preview {
                 .collect(),
             files: plan.changes().iter().filter(|_| plan.conflicts.is_empty()).map(file).collect(),
             conflicts: plan.conflicts.iter().map(named).collect(),
+            in_the_way: Vec::new(),
             left: plan.left.iter().map(named).map(|(path, why)| format!("{path}: {why}")).collect(),
         }
     }
@@ -272,13 +300,13 @@ impl Preview {
             };
             file.render(ui, verb)?;
         }
-        let more = self.files.len().saturating_sub(LISTED);
-        ui.fields((more > 0).then(|| ("and", format!("{}; `--json` lists them", count(more, "more file")))))?;
+        let conflicts = self.conflicts.iter().take(LISTED);
         ui.fields(
-            self.conflicts
-                .iter()
-                .map(|(path, why)| ("conflict", one_line(&format!("{path}: {why}")).into_owned())),
+            conflicts.map(|(path, why)| ("conflict", one_line(&format!("{path}: {why}")).into_owned())),
         )?;
+        let more = self.files.len().max(self.conflicts.len()).saturating_sub(LISTED);
+        ui.fields((more > 0).then(|| ("and", format!("{}; `--json` lists them", count(more, "more file")))))?;
+        ui.fields(self.in_the_way.iter().map(|action| ("in the way", action.title())))?;
         ui.fields(self.left.iter().map(|left| ("stays", one_line(left).into_owned())))
     }
 }

@@ -154,8 +154,12 @@ impl Host {
         files: Vec<OwnedFd>,
     ) -> Result<(Arc<Scanner>, Option<Announced>), Failure> {
         let (scanner, mut sandbox) = (self.scanner()?, lock(&self.sandbox));
+        let is_first = sandbox.is_none();
         if let Some(launch) = &launch {
             self.provide(&mut sandbox, launch)?;
+        }
+        if let Some(action) = &pass.action {
+            lock(&self.session).snapshot_at_start(action, is_first)?;
         }
         let running =
             sandbox.as_ref().filter(|_| launch.is_some()).map(|standing| standing.aftermath.announce());

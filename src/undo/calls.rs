@@ -20,6 +20,8 @@ use crate::core::util::words;
 
 /// For how long a job that a call left running is thought of, and a file tool may wait for its user.
 const LINGERING: Duration = Duration::from_secs(60 * 60);
+/// A call that takes longer has given its user time to turn to other work.
+const LONG: Duration = Duration::from_secs(15);
 /// More calls than run in one tree at once.
 const MAX_OPEN: usize = 64;
 
@@ -53,6 +55,9 @@ pub struct Step {
     pub lacks_before: bool,
     /// The other calls that may have made some of the changes.
     pub others: BTreeSet<ActionId>,
+    /// For how long the call had been running, if the user may have made some of the changes meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_for: Option<Duration>,
     /// What an undo took back, once it had finished.
     pub undoes: Vec<ActionId>,
 }
@@ -71,6 +76,12 @@ pub struct OpenCall {
     pub has_ended: bool,
     /// The process that will report its end. With none, a later hook may.
     pub process: Option<u32>,
+    /// Whether its start will be reported, and has not been. Its client may be asking the user, or refuse it.
+    #[serde(default)]
+    pub is_waiting: bool,
+    /// Whether it was let through only because it can be undone.
+    #[serde(default)]
+    pub needs_snapshot: bool,
 }
 
 impl OpenCall {
@@ -82,7 +93,14 @@ impl OpenCall {
             has_job: false,
             has_ended: false,
             process: None,
+            is_waiting: false,
+            needs_snapshot: false,
         }
+    }
+
+    /// For how long it has been running, if that is long enough for a change to `path` to be the user's.
+    pub fn open_for(&self, path: &Path, now: Time) -> Option<Duration> {
+        Some(now.since(self.author.started)).filter(|time| *time > LONG && !self.names(path))
     }
 
     /// Whether it names `path`, or something above or beneath it.
@@ -133,7 +151,7 @@ impl OpenCalls {
     }
 
     pub fn end(&self, call: &OpenCall) -> Result<()> {
-        match call.has_job && !call.has_ended {
+        match call.has_job && !call.has_ended && !call.is_waiting {
             true => self.add(&OpenCall { has_ended: true, ..call.clone() }),
             false => Ok(files::remove(&self.folder.join(call.author.action.as_str())).map(drop)?),
         }
@@ -162,7 +180,8 @@ impl OpenCalls {
         ending: Option<&'a OpenCall>,
     ) -> (Option<&'a OpenCall>, Vec<&'a ActionId>) {
         let is_ending = |call: &OpenCall| ending.is_some_and(|it| it.author.action == call.author.action);
-        let others = self.calls.iter().filter(|it| !is_ending(it) && it.due().is_none_or(|due| when <= due));
+        let is_running = |call: &OpenCall| !call.is_waiting && call.due().is_none_or(|due| when <= due);
+        let others = self.calls.iter().filter(|it| !is_ending(it) && is_running(it));
         let mut possible: Vec<_> = others.chain(ending).collect();
         let claims = |call: &&OpenCall| !call.has_ended && call.names(path);
         if possible.iter().any(claims) {

@@ -31,6 +31,11 @@ pub fn foresee(setup: &Setup, losses: &Losses) -> Option<Result<(), String>> {
 
 /// What the user should hear as a session starts, if a script could destroy something for good.
 pub fn unprotected(setup: &Setup) -> Option<String> {
+    if setup.config.undo.snapshots && !setup.places.has_project() {
+        let why =
+            "this folder is no project, so no snapshots are taken and `lodestar undo` can take nothing back";
+        return Some(format!("{why}; for that, start the agent in a project's folder"));
+    }
     let taken = match Store::peek(Tree::of(setup)?).and_then(|mut store| store.survey(&everything())) {
         Ok(taken) => taken,
         Err(error) => return Some(format!("`lodestar undo` may not work here, because {error}")),
@@ -52,7 +57,8 @@ pub(super) fn check(
 ) -> Option<Result<(), String>> {
     let tree = Tree::of(setup)?;
     let named: BTreeSet<_> = losses.paths.iter().filter_map(|path| tree.key(path)).collect();
-    if named.is_empty() && losses.sweeps.is_empty() {
+    let searches: Vec<_> = losses.searches.iter().filter_map(|it| Search::of(&tree.key(it)?)).collect();
+    if named.is_empty() && searches.is_empty() && losses.sweeps.is_empty() {
         return None;
     }
     let asker = Asker { tree: &tree, deadline: Instant::now() + PATIENCE };
@@ -61,13 +67,16 @@ pub(super) fn check(
         for sweep in &losses.sweeps {
             folders.extend(asker.folders(sweep)?);
         }
-        let targets = if losses.sweeps.is_empty() { named.clone() } else { everything() };
+        let reached = named.iter().chain(searches.iter().map(|search| &search.folder));
+        let targets = if losses.sweeps.is_empty() { reached.cloned().collect() } else { everything() };
         let taken = take(&tree, &targets).map_err(|error| format!("no snapshot can be stored: {error}"))?;
         let (left_out, unkept): (Vec<_>, Vec<_>) =
             taken.unkept.iter().partition(|(_, kind)| *kind == Kind::LeftOut);
         let asker = Asker { deadline: Instant::now() + PATIENCE, ..asker };
         let holds_one = |(key, _): &&&Unkept| folders.iter().any(|folder| folder.starts_with(key));
-        let is_named = |(key, _): &&&Unkept| named.iter().any(|path| overlap(path, key));
+        let is_named = |(key, _): &&&Unkept| {
+            named.iter().any(|path| overlap(path, key)) || searches.iter().any(|it| asker.may_find(it, key))
+        };
         let mut lost =
             left_out.iter().chain(&unkept).find(holds_one).or(unkept.iter().find(is_named)).copied();
         for sweep in losses.sweeps.iter().filter(|_| !unkept.is_empty()) {
@@ -90,6 +99,24 @@ fn overlap(one: &Path, other: &Path) -> bool {
     one.starts_with(other) || other.starts_with(one)
 }
 
+/// A deletion of whatever has a name, anywhere beneath a folder.
+struct Search {
+    folder: PathBuf,
+    /// A glob, in lower case since the search may ignore case.
+    name: String,
+}
+
+impl Search {
+    fn of(pattern: &Path) -> Option<Self> {
+        let folder = pattern.iter().take_while(|name| !name.as_bytes().contains(&b'*')).collect();
+        Some(Self { folder, name: pattern.file_name()?.to_string_lossy().to_lowercase() })
+    }
+
+    fn fits(&self, name: &OsStr) -> bool {
+        fast_glob::glob_match(&self.name, name.to_string_lossy().to_lowercase())
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Asker<'a> {
     tree: &'a Tree,
@@ -99,6 +126,25 @@ struct Asker<'a> {
 impl Asker<'_> {
     fn git(&self, sweep: &Sweep) -> Git {
         Git::users(&sweep.folder).search(&outside_of(&self.tree.root)).by(self.deadline)
+    }
+
+    /// Whether a search may find `key`, a folder above it, or anything in it.
+    fn may_find(&self, search: &Search, key: &Path) -> bool {
+        let mut folders = match key.strip_prefix(&search.folder) {
+            Ok(rest) if rest.iter().any(|name| search.fits(name)) => return true,
+            Ok(_) => vec![self.tree.path(key)],
+            Err(_) if search.folder.starts_with(key) => vec![self.tree.path(&search.folder)],
+            Err(_) => return false,
+        };
+        while let Some(folder) = folders.pop() {
+            for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+                if search.fits(&entry.file_name()) || Instant::now() > self.deadline {
+                    return true;
+                }
+                folders.extend(entry.file_type().is_ok_and(|it| it.is_dir()).then(|| entry.path()));
+            }
+        }
+        false
     }
 
     /// The keys of the work tree and the git folders that a command acts on. Git is asked, since a link or

@@ -1,12 +1,14 @@
 //! The store's steps, by action.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
 use super::calls::{Author, By, Step};
 use super::snapshot::{Extent, Occasion, everything};
 use super::{Change, Result, Store, shown};
 use crate::core::log::event::{Changed, ChangedFile, Changes, How};
 use crate::core::model::{ActionId, Time};
+use crate::core::util::text::duration;
 
 /// All that one call, or one undo, changed; or what changed between two calls.
 #[derive(Debug)]
@@ -20,6 +22,7 @@ pub struct Action {
     pub others: BTreeSet<ActionId>,
     has_ended: bool,
     lacks_before: bool,
+    open_for: Option<Duration>,
     /// The latest first.
     pub(super) steps: Vec<u64>,
 }
@@ -37,11 +40,16 @@ impl Action {
     /// Why some of its changes may be another's.
     pub fn doubt(&self) -> Option<String> {
         let others = self.others.iter().map(ActionId::as_str).collect::<Vec<_>>().join(", ");
+        let why_yours = match self.open_for {
+            _ if self.author.by != By::Agent => None,
+            _ if !self.has_ended => Some("its end was not reported".to_owned()),
+            _ if self.lacks_before => Some("no snapshot was taken as it started".to_owned()),
+            time => time.map(|time| format!("it took {}", duration(time))),
+        };
         let doubts = [
             (!others.is_empty()).then(|| format!("some of this may be the work of {others}, which ran at the same time or left a job running")),
             (!self.has_ended && self.author.by == By::Undo).then(|| "it was cut short".to_owned()),
-            (!self.has_ended && self.author.by == By::Agent).then(|| "its end was not reported, so some of this may be your own work".to_owned()),
-            self.lacks_before.then(|| "no snapshot was taken as it started, so some of this may be your own work".to_owned()),
+            why_yours.map(|why| format!("{why}, so some of this may be your own work")),
         ];
         doubts.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))
     }
@@ -79,7 +87,7 @@ pub fn actions(store: &mut Store) -> Result<Vec<Action>> {
 /// `steps` are the latest first.
 fn gather(steps: Vec<(u64, Step)>) -> Vec<Action> {
     let (mut actions, mut undone) = (HashMap::<ActionId, Action>::new(), HashMap::new());
-    for (number, Step { author, matters, is_last, lacks_before, others, undoes, at: _ }) in steps {
+    for (number, Step { author, matters, is_last, lacks_before, others, open_for, undoes, at: _ }) in steps {
         let undone_by = undone.get(&author.action).cloned();
         if undone_by.is_none() {
             undone.extend(undoes.iter().map(|action| (action.clone(), author.action.clone())));
@@ -92,9 +100,11 @@ fn gather(steps: Vec<(u64, Step)>) -> Vec<Action> {
             others: BTreeSet::new(),
             has_ended: is_last,
             lacks_before,
+            open_for,
             steps: Vec::new(),
         });
         action.matters |= matters;
+        action.open_for = action.open_for.or(open_for);
         action.others.extend(others);
         action.steps.push(number);
     }

@@ -8,8 +8,9 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::git::{self, index};
-use super::{Kind, Tree};
+use super::{Change, Kind, State, Tree};
 use crate::core::config::PROJECT_LOG_ROOT;
+use crate::core::model::Digest;
 use crate::core::util::git::{Git, outside_of};
 use crate::core::util::paths::{Access, Manner, Touch};
 use crate::core::util::repository;
@@ -22,6 +23,23 @@ static LISTED: LazyLock<HashMap<&OsStr, &str>> = LazyLock::new(|| {
     let lines = lines.filter_map(|line| line.split_once(": "));
     lines.flat_map(|(how, names)| names.split(' ').map(move |name| (name.as_ref(), how))).collect()
 });
+
+/// `changes`, less each placeholder that has come or gone, and a folder that has only done so with it.
+pub fn without_placeholders(mut changes: Vec<Change>) -> Vec<Change> {
+    let is_placeholder = |change: &mut Change| {
+        change.before.xor(change.after).is_some_and(|it| it.size == 3 && it.digest == Digest::of("{}\n"))
+            && LISTED.iter().any(|(name, how)| *how == "placeholder" && change.path.ends_with(name))
+    };
+    let placeholders: Vec<_> = changes.extract_if(.., is_placeholder).collect();
+    for folder in placeholders.iter().filter_map(|it| it.path.parent()) {
+        if changes.iter().all(|it| it.path.parent() != Some(folder)) {
+            changes.retain(|it| {
+                it.path != folder || !it.before.xor(it.after).as_ref().is_some_and(State::is_folder)
+            });
+        }
+    }
+    changes
+}
 
 pub struct LeftOut<'a> {
     tree: &'a Tree,

@@ -13,7 +13,7 @@ use super::{By, Change, Kind, Part, Result, State, Store};
 
 /// No larger file is merged.
 const MAX_MERGED: u64 = 32 << 20;
-const BUILT_ON: &str = "a later action has moved, removed or replaced what this one wrote";
+const BUILT_ON: &str = "a later action has changed it again";
 const CHANGED_SINCE: &str = "it has been changed since";
 
 #[derive(Debug, Default, PartialEq)]
@@ -69,6 +69,27 @@ impl Plan {
         planner.remove_emptied(&orphans);
         planner.look_at_later_steps(&steps)?;
         planner.finish(&found)
+    }
+
+    /// The later actions, of `all`, that have changed what `actions` conflict in.
+    pub fn in_the_way<'a>(
+        &self,
+        store: &Store,
+        all: &'a [Action],
+        actions: &[&Action],
+    ) -> Result<Vec<&'a Action>> {
+        let first = actions.iter().filter_map(|action| action.steps.last()).min();
+        let later = all.iter().filter(|it| !self.conflicts.is_empty() && it.steps.first() > first);
+        let mut found = Vec::new();
+        for action in later.filter(|it| it.undone_by.is_none() && it.author.by != By::Undo) {
+            let conflicts =
+                |change: &Change| change.path.ancestors().any(|it| self.conflicts.contains_key(it));
+            if actions.iter().all(|it| it.id() != action.id()) && action.changes(store)?.iter().any(conflicts)
+            {
+                found.push(action);
+            }
+        }
+        Ok(found)
     }
 
     /// The writes that a person would call changes.

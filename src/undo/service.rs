@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use super::calls::{Author, By, OpenCall, OpenCalls};
 use super::snapshot::{Extent, Occasion};
@@ -11,6 +12,9 @@ use crate::core::gate::{Losses, Writes};
 use crate::core::log::event::Changed;
 use crate::core::model::{ActionId, Door, Time};
 use crate::core::session::{Acting, Snapshots, take_snapshots_with};
+
+/// A call that starts this soon after it was judged has not waited for a person.
+const AT_ONCE: Duration = Duration::from_secs(1);
 
 struct Service(Watching);
 
@@ -38,12 +42,12 @@ impl Snapshots for Service {
         let Some(tree) = Tree::of(acting.setup) else { return Ok(()) };
         let keys = writes.named.iter().filter_map(|path| tree.key(path));
         let named: BTreeSet<_> = keys.filter(|key| writes.is_exact || key.parent().is_some()).collect();
-        let start = || -> Result<()> {
+        let begin = || -> Result<()> {
             let mut store = Store::open(tree)?;
             let open = OpenCalls::of(&store)?;
             // A second door has seen the same call.
-            if open.get(acting.action).is_some() {
-                return Ok(());
+            if let Some(call) = open.get(acting.action) {
+                return start(&mut store, &open, call, false);
             }
             store.tidy_if_due();
             if !(writes.is_exact && named.is_empty()) {
@@ -54,10 +58,24 @@ impl Snapshots for Service {
                 )?;
             }
             let process = (!acting.is_hooked).then(std::process::id);
+            let Writes { is_exact, has_job, needs_snapshot, is_confined: is_waiting, .. } = *writes;
             let call = OpenCall::new(author(acting, writes.label.clone()));
-            open.add(&OpenCall { named, is_exact: writes.is_exact, has_job: writes.has_job, process, ..call })
+            open.add(&OpenCall { named, is_exact, has_job, process, is_waiting, needs_snapshot, ..call })
         };
-        start().map_err(|error| error.to_string())
+        begin().map_err(|error| error.to_string())
+    }
+
+    fn starting(&self, acting: &Acting, has_prepared: bool) -> Result<(), String> {
+        // With no store, the call's record will say that no snapshot could be taken.
+        let Some(Ok(mut store)) = Tree::of(acting.setup).map(Store::open) else { return Ok(()) };
+        let Ok(open) = OpenCalls::of(&store) else { return Ok(()) };
+        let known = open.get(acting.action);
+        // It has waited for so long that it was taken to be over.
+        let call = known.cloned().unwrap_or_else(|| OpenCall::new(author(acting, acting.tool.to_string())));
+        match start(&mut store, &open, &call, has_prepared || known.is_none()) {
+            Err(error) if call.needs_snapshot => Err(error.to_string()),
+            _ => Ok(()),
+        }
     }
 
     fn after(&self, acting: &Acting, is_reported: bool) -> Result<Option<Changed>, String> {
@@ -66,7 +84,8 @@ impl Snapshots for Service {
             let mut store = Store::open(tree)?;
             let open = OpenCalls::of(&store)?;
             let call = match open.get(acting.action).filter(|call| !call.has_ended) {
-                Some(call) => call.clone(),
+                Some(call) if call.is_waiting && !is_reported => return open.end(call).map(|()| None),
+                Some(call) => OpenCall { is_waiting: false, ..call.clone() },
                 None if is_reported => OpenCall::new(author(acting, acting.tool.to_string())),
                 None => return history::summary(&store, acting.action, Time::default()),
             };
@@ -83,6 +102,18 @@ impl Snapshots for Service {
         };
         end().map_err(|error| error.to_string())
     }
+}
+
+/// A call that was judged earlier starts now. What has changed while its client asked the user is none of its
+/// work, and it may be about to destroy that.
+fn start(store: &mut Store, open: &OpenCalls, call: &OpenCall, has_changed: bool) -> Result<()> {
+    let mut call = OpenCall { is_waiting: true, ..call.clone() };
+    if !call.has_ended && (has_changed || Time::now().since(call.author.started) > AT_ONCE) {
+        open.add(&call)?;
+        store.snapshot(Extent::Changed, &Occasion::default())?;
+        call.author.started = Time::now();
+    }
+    open.add(&OpenCall { is_waiting: false, ..call })
 }
 
 fn author(acting: &Acting, label: String) -> Author {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::calls::{Author, By, OpenCall, OpenCalls, Step};
+use super::left_out::without_placeholders;
 use super::state::Stamp;
 use super::store::{Entry, Listing, Writer};
 use super::tree::Opener;
@@ -136,7 +137,7 @@ impl Store {
             before: it.before,
             after: it.after,
         };
-        let changes = git::interpret(self, changed().map(plain).collect())?;
+        let changes = git::interpret(self, without_placeholders(changed().map(plain).collect()))?;
         let (now, mut steps) =
             (Time::now(), BTreeMap::<Option<(Time, &ActionId)>, (Step, Vec<Change>)>::new());
         let ending = occasion.ending.map(|call| &call.author.action);
@@ -156,6 +157,7 @@ impl Store {
                 is_last: call.is_none() || (is_ending && occasion.is_reported),
                 lacks_before: is_ending && open.get(&author.action).is_none(),
                 others: BTreeSet::new(),
+                open_for: None,
                 undoes: if is_ending { occasion.undoes.to_vec() } else { Vec::new() },
                 author,
             };
@@ -169,6 +171,7 @@ impl Store {
             if change.matters() {
                 step.matters = true;
                 step.others.extend(others.into_iter().cloned());
+                step.open_for = step.open_for.or_else(|| call?.open_for(&change.path, now));
             }
             changes.push(change);
         }

@@ -28,6 +28,8 @@ pub struct Writes {
     pub has_job: bool,
     /// Whether it was let through only because it can be undone.
     pub needs_snapshot: bool,
+    /// Whether it is a command that Lodestar will start.
+    pub is_confined: bool,
 }
 
 /// What a call would destroy.
@@ -37,6 +39,8 @@ pub struct Losses {
     pub sweeps: Vec<Sweep>,
     /// What it deletes, and the very large files that it overwrites.
     pub paths: Vec<PathBuf>,
+    /// What it deletes wherever it finds it, each as `FOLDER/**/NAME`.
+    pub searches: Vec<PathBuf>,
 }
 
 /// Whether a snapshot has all that a call would destroy.
@@ -136,6 +140,7 @@ impl Facts {
             has_job: commands(self).any(|command| command.in_background && command.level() >= Level::L3)
                 || IN_BACKGROUND.iter().any(|key| arguments.get(key).and_then(Node::as_bool) == Some(true)),
             needs_snapshot: self.is_undoable,
+            is_confined: self.call.is_confined,
             named,
         })
     }
@@ -159,14 +164,20 @@ fn losses(book: &Rulebook, facts: &Facts) -> Option<Losses> {
     let liftable = script.filter(|script| !book.undo.hold_discards && may_be_lifted(book, script));
     let is_move = |command: &&Command| is_verb(command, "mv");
     let removes = |touch: &Touch| touch.manner == Manner::Removes;
-    // A move destroys nothing, unless what it moves may then be deleted under its new name.
+    // What is moved within the project is not lost, unless it may then be deleted under its new name.
     let deletes = commands(facts)
         .filter(|it| !is_move(it))
         .any(|it| it.is_undoable() || it.touches.iter().any(removes));
-    let touches: Vec<_> = match script {
-        Some(_) => commands(facts).filter(|it| deletes || !is_move(it)).flat_map(|it| &it.touches).collect(),
-        None => facts.touches.iter().collect(),
+    let keeps_sources = |command: &Command| {
+        let mut written = command.touches.iter().filter(|touch| touch.access == Access::Write);
+        !deletes && is_move(&command) && written.all(|touch| book.places.zone(&touch.real) == Zone::Project)
     };
+    let mut touches: Vec<_> = script.map_or(&facts.touches[..], |_| &[]).iter().collect();
+    for command in commands(facts) {
+        let keeps_sources = keeps_sources(command);
+        touches.extend(command.touches.iter().filter(|touch| !(keeps_sources && removes(touch))));
+    }
+    touches.retain(|touch| touch.access == Access::Write);
     let lost = |touch: &Touch| match removes(touch) || facts.call.tool.as_str() == "builtin.delete" {
         true => Some(itself(touch)).filter(|path| path.symlink_metadata().is_ok()),
         false => {
@@ -174,11 +185,22 @@ fn losses(book: &Rulebook, facts: &Facts) -> Option<Losses> {
             (is_huge && script.is_some() && touch.manner == Manner::Changes).then(|| touch.real.clone())
         }
     };
+    // Its commands run in each submodule, and were read as if they ran where it does.
+    let roams = deletes
+        && commands(facts).any(|it| is_verb(it, "submodule") && it.words.iter().any(|it| it == "foreach"));
+    let searches =
+        touches.iter().filter(|touch| removes(touch) && touch.real.iter().any(|name| name == "**"));
     let losses = Losses {
         sweeps: liftable.map(sweeps).unwrap_or_default(),
-        paths: touches.into_iter().filter(|touch| touch.access == Access::Write).filter_map(lost).collect(),
+        paths: touches
+            .iter()
+            .copied()
+            .filter_map(lost)
+            .chain(roams.then(|| book.places.project.clone()))
+            .collect(),
+        searches: searches.map(|touch| touch.real.clone()).collect(),
     };
-    (!losses.sweeps.is_empty() || !losses.paths.is_empty()).then_some(losses)
+    (!losses.sweeps.is_empty() || !losses.paths.is_empty() || !losses.searches.is_empty()).then_some(losses)
 }
 
 /// Whether it is that program, or that subcommand of git's.

@@ -9,7 +9,7 @@ use crate::core::config::Setup;
 use crate::core::gate::{Losses, Writes};
 use crate::core::home::Home;
 use crate::core::log::event::{Changed, Changes};
-use crate::core::log::state::{Phase, State};
+use crate::core::log::state::{HookedCall, Phase, State};
 use crate::core::log::{Event, Log, Place};
 use crate::core::model::{ActionId, ActorId, Door, RefusalKind, SessionId, Time, ToolName};
 use crate::core::scan::Scanner;
@@ -23,6 +23,9 @@ pub trait Snapshots: Sync {
     fn cover(&self, setup: &Setup, losses: &Losses) -> Option<Result<(), String>>;
     /// `given_up` are the session's calls whose client has moved on without reporting their end.
     fn before(&self, acting: &Acting, writes: &Writes, given_up: &[ActionId]) -> Result<(), String>;
+    /// A confined command is about to run. If Lodestar `has_prepared` the project for it, that has changed
+    /// files. An error means that it must not run.
+    fn starting(&self, acting: &Acting, has_prepared: bool) -> Result<(), String>;
     /// What the call changed, unmasked. Unless it `is_reported`, the call is only taken to be over.
     fn after(&self, acting: &Acting, is_reported: bool) -> Result<Option<Changed>, String>;
 }
@@ -61,7 +64,23 @@ fn unless_it_panics<T>(step: impl FnOnce() -> Result<T, String>) -> Result<T, St
         .unwrap_or_else(|_| Err("the store of snapshots is damaged".to_owned()))
 }
 
+fn unstored(why: &str) -> String {
+    format!("it could not be undone, because no snapshot can be stored: {why}")
+}
+
 impl Session {
+    /// Tells the snapshots that a command which a hook has let through is about to run, as
+    /// [`Snapshots::starting`] says.
+    pub fn snapshot_at_start(&mut self, action: &ActionId, has_prepared: bool) -> Result<(), String> {
+        let is_it = |call: &&HookedCall| call.action == *action && call.changes_files && call.phase.is_open();
+        let log = self.ledger.log.lock().ok();
+        let tool = log.and_then(|log| Some(log.state().calls.recent().find(is_it)?.tool.clone()));
+        let Some((snapshots, tool)) = SNAPSHOTS.get().zip(tool) else { return Ok(()) };
+        let acting = self.ledger.acting(action, &tool);
+        let started = catch_unwind(AssertUnwindSafe(|| snapshots.starting(&acting, has_prepared)));
+        started.unwrap_or(Ok(())).map_err(|why| unstored(&why))
+    }
+
     /// Takes the snapshot before a call that has just been let through. If that fails, ordinary work goes on,
     /// since it may be what frees a full disk, and its record says so afterwards.
     pub(super) fn snapshot_before(&mut self, verdict: Verdict) -> Verdict {
@@ -75,7 +94,7 @@ impl Session {
         let acting = self.ledger.acting(&running.action, &running.tool);
         match unless_it_panics(|| snapshots.before(&acting, writes, &given_up)) {
             Err(why) if writes.needs_snapshot => {
-                let reason = format!("it could not be undone, because no snapshot can be stored: {why}");
+                let reason = unstored(&why);
                 Verdict::Refused(self.abandon(permit.spend().1, RefusalKind::PreconditionFailed, &reason))
             }
             _ => Verdict::Permit(permit),

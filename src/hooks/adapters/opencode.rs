@@ -18,6 +18,7 @@ impl Adapter for Opencode {
         let is_subagent = root.as_ref().is_some_and(|root| *root != own);
         let output = || field(payload, "output");
         let event = match &*hook {
+            "session.started" if !is_subagent => Event::Start(Past::Nothing),
             "session.resumed" => Event::Start(Past::Resumed),
             "chat.message" => prompt(output()?, is_subagent),
             "tool.execute.before" => Event::Before(used(input, Some(field(output()?, "args")?))?),

@@ -16,7 +16,8 @@ const SHELLS = COMMAND.includes("--confined") && join(COMMAND[COMMAND.indexOf("-
  * @typedef {{ type: string, properties: { sessionID: string, part?: Part, info?: { id: string } } }} Event
  * @typedef {{ path: { id: string }, query?: { limit: number } }} Request
  * @typedef {{ session: { get(request: Request): Promise<{ data?: { parentID?: string } }>,
- *   messages(request: Request): Promise<{ data?: unknown[] }> } }} Client
+ *   messages(request: Request): Promise<{ data?: unknown[] }> },
+ *   tui?: { showToast(toast: { body: object }): Promise<unknown> } }} Client
  */
 
 /**
@@ -93,9 +94,12 @@ export const Lodestar = async ({ directory, client }) => {
     /** @type {(input: Input, output: object) => Promise<void>} */
     "chat.message": async (input, output) => {
       const id = input.sessionID
-      // A fork has a new id, and nothing but its messages shows that it has a past.
-      if (!roots.has(id) && (await client?.session.messages({ path: { id }, query: { limit: 1 } }))?.data?.length) {
-        await send("session.resumed", input)
+      if (!roots.has(id)) {
+        // A fork has a new id, and nothing but its messages shows that it has a past.
+        const past = await client?.session.messages({ path: { id }, query: { limit: 1 } })
+        const notice = await send(past?.data?.length ? "session.resumed" : "session.started", input)
+        const message = notice && JSON.parse(notice).systemMessage
+        if (message) await client?.tui?.showToast({ body: { message, variant: "warning", duration: 15000 } }).catch(() => {})
       }
       await send("chat.message", input, output)
     },

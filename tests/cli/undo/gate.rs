@@ -98,6 +98,10 @@ fn what_a_snapshot_lacks_is_held_with_that_reason_and_announced() {
         "rm -rf data",
         "rm data/1",
         "mv data old && rm -r old",
+        "mv data /tmp/old",
+        "find . -name 2 -delete",
+        "find data -mtime +7 -delete",
+        "git submodule foreach git clean -fd",
         "git add -f data && git reset --hard",
         "git stash -a && git stash drop",
         "git checkout -f HEAD~ && git clean -fd",
@@ -106,6 +110,8 @@ fn what_a_snapshot_lacks_is_held_with_that_reason_and_announced() {
     .for_each(|command| project.holds(command, why));
     for command in [
         "mv data old",
+        "find . -name '*.pyc' -delete",
+        "find src -mtime +7 -delete",
         "git add -A && git reset --hard",
         "git clean -fd",
         "git clean -fdx src",
@@ -118,10 +124,26 @@ fn what_a_snapshot_lacks_is_held_with_that_reason_and_announced() {
 
     project.sh("head -c 700000 /dev/zero > big && git add big && git commit -qm big && git rm -q --cached big && git commit -qm gone");
     let why = "big is in no snapshot";
-    ["git clean -f", "git reset --hard HEAD~", "echo > big"]
-        .iter()
-        .for_each(|command| project.holds(command, why));
+    [
+        "git clean -f",
+        "git reset --hard HEAD~",
+        "echo > big",
+        "mv src/b.txt big",
+        "find . -iname 'B*G' -exec rm {} +",
+    ]
+    .iter()
+    .for_each(|command| project.holds(command, why));
     project.attempt("git reset --hard", "true").ok();
+}
+
+#[test]
+fn an_agent_that_is_started_in_the_home_folder_is_said_to_have_no_snapshots() {
+    let mut project = Project::new();
+    assert_eq!(send(&project, "SessionStart", json!({"source": "startup"})).ok(), "");
+    project.rig.dir = project.home.clone();
+    assert!(
+        send(&project, "SessionStart", json!({"source": "startup"})).ok().contains("no snapshots are taken")
+    );
 }
 
 #[test]

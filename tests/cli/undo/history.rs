@@ -56,17 +56,7 @@ fn what_cannot_be_told_apart_is_marked() {
 #[test]
 fn a_servers_change_is_taken_back_too() {
     let project = Project::new();
-    let server = r#"while read -r line; do
-        id=$(printf %s "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
-        case $line in
-            *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}';;
-            *tools/list*) result='{"tools":[{"name":"tidy","inputSchema":{"type":"object"}}]}';;
-            *tools/call*) rm -r src; result='{"content":[]}';;
-            *) continue;;
-        esac
-        echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$result}"
-    done"#;
-    let servers = json!([{"name": "s", "command": "sh", "args": ["-c", server], "protocol": "legacy"}]);
+    let servers = json!([{"name": "s", "command": "sh", "args": ["-c", SERVER], "protocol": "legacy"}]);
     let config = json!({"downstream_servers": servers, "auto_approve_ceiling": 3, "tool_defaults": {"mcp.s.tidy": grade(3)}});
     project.write("proxy.json", config);
     let mut client = crate::client::Client::connect(&mut project.command(&[
@@ -152,4 +142,41 @@ fn so_is_that_of_a_librarys_tool() {
     assert!(!project.dir.join("src").exists());
     project.undo("");
     assert_eq!(project.read("src/b.txt"), "b\n");
+}
+
+#[test]
+fn a_command_that_took_long_enough_for_the_user_to_work_is_marked() {
+    let project = Project::new();
+    for (command, is_marked) in [("./build", true), ("touch a", false)] {
+        let call = project.call(command);
+        before(&project, &call).ok();
+        project.let_time_pass();
+        project.sh("echo more >> a");
+        after(&project, &call, json!({})).ok();
+        let doubt = project.changes().pop().unwrap()["doubt"].to_string();
+        assert_eq!(doubt.contains("it took") && doubt.contains("your own work"), is_marked, "{doubt}");
+    }
+}
+
+#[test]
+fn a_whole_session_is_taken_back_and_an_earlier_one_can_be_found() {
+    let project = Project::new();
+    project.agent("touch earlier");
+    for (id, command) in [(1, "rm src/a.txt"), (2, "git branch made")] {
+        project.hook(&[], "second", "PreToolUse", command).ok();
+        project.sh(command);
+        project.hook(&[], "second", "PostToolUse", command).ok();
+        project.sh(&format!("touch mine{id}"));
+    }
+    let shown = project.run("changes --stat");
+    assert!(
+        shown.out.contains("refs/heads/made (a branch)") && shown.err.contains("one: chat"),
+        "{shown:#?}"
+    );
+    let said = project.run("undo --yes --session").ok();
+    assert!(said.contains("mine1: changed between calls"), "{said}");
+    assert_eq!(project.sh("git status --porcelain; git branch"), "?? earlier\n?? mine1\n?? mine2\n* main\n");
+    project.run("undo --yes --session second").exits(3, "no agent's change is left");
+    project.undo("--session ch");
+    assert!(!project.dir.join("earlier").exists());
 }

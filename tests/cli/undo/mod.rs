@@ -1,6 +1,10 @@
 //! `undo` and `changes`, and the snapshots behind them. The test plays the client: it asks the hook, runs
 //! the command itself, and reports its end.
 
+#[cfg(target_os = "linux")]
+mod agents;
+#[cfg(target_os = "linux")]
+mod confined;
 mod faults;
 mod gate;
 mod history;
@@ -19,6 +23,18 @@ use sha2::{Digest as _, Sha256};
 
 use crate::hooks::{after, before, of_type, send, shell, token};
 use crate::rig::{Ran, Rig};
+
+/// An MCP server whose tool `tidy` removes the folder `src`.
+const SERVER: &str = r#"while read -r line; do
+    id=$(printf %s "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
+    case $line in
+        *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}';;
+        *tools/list*) result='{"tools":[{"name":"tidy","inputSchema":{"type":"object"}}]}';;
+        *tools/call*) rm -r src; result='{"content":[]}';;
+        *) continue;;
+    esac
+    echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$result}"
+done"#;
 
 /// Every path with its mode and a digest of its bytes, and what git says of each repository.
 type Contents = BTreeMap<PathBuf, String>;
@@ -85,6 +101,14 @@ impl Project {
         shell(&self.calls.get().to_string(), command)
     }
 
+    /// One event of a command, for a hook with these `flags`.
+    fn hook(&self, flags: &[&str], session: &str, event: &str, command: &str) -> Ran {
+        let mut payload = shell(command, command);
+        (payload["hook_event_name"], payload["session_id"]) = (event.into(), session.into());
+        (payload["cwd"], payload["tool_response"]) = (json!(self.dir), json!({}));
+        Ran::of(self.command(&["guard", "hook", "claude-code"]).args(flags), &payload.to_string())
+    }
+
     /// Has the hook judge `command`, and if it may run, runs `script`.
     fn attempt(&self, command: &str, script: &str) -> Ran {
         let call = self.call(command);
@@ -135,6 +159,16 @@ impl Project {
     fn store(&self) -> PathBuf {
         let all = fs::read_dir(self.home.join(".lodestar/snapshots")).unwrap().map(|it| it.unwrap().path());
         all.into_iter().find(|path| !path.is_symlink()).unwrap()
+    }
+
+    /// As if each call that is open had been judged five minutes ago.
+    fn let_time_pass(&self) {
+        for path in fs::read_dir(self.store().join("open")).unwrap().map(|entry| entry.unwrap().path()) {
+            let mut call: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+            let then = jiff::Timestamp::now() - std::time::Duration::from_secs(300);
+            call["author"]["started"] = format!("{then:.3}").into();
+            fs::write(path, call.to_string()).unwrap();
+        }
     }
 
     fn contents(&self) -> Contents {
@@ -246,8 +280,12 @@ fn later_work_is_merged_and_a_conflict_changes_nothing() {
 fn a_change_that_a_later_action_has_moved_is_not_called_undone() {
     let project = Project::new();
     let action = project.agent("echo planted > a");
-    project.agent("mv a b");
-    project.run(&format!("undo --yes {action}")).exits(1, "a later action");
+    let later = project.agent("mv a b");
+    project.agent("touch unrelated");
+    project.run(&format!("undo --yes {action}")).exits(1, &format!("`lodestar undo {later}` first"));
+    project.undo(&later);
+    project.undo(&action);
+    assert_eq!(project.sh("git status --porcelain"), "?? unrelated\n");
 }
 
 #[test]
