@@ -145,6 +145,9 @@ impl Init<'_> {
                 Accepted::save(&self.home, &self.project.identity, texts, consent)?;
             }
         }
+        if can_ask && !self.args.format.json {
+            super::policy::offer_grades(ui, &apps, &self.args.signer)?;
+        }
         let project = Project::here(&self.home)?;
         let checks = progress::during("Checking", || {
             examine(&self.home, &project, &apps, super::doctor::unknown_flag)

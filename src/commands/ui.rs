@@ -17,7 +17,7 @@ use crate::core::util::text;
 /// With less room than this for each column, borders included, a table is not wrapped.
 const MIN_COLUMN: usize = 6;
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct JsonFlag {
     /// Print JSON
     #[arg(long)]

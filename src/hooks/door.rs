@@ -345,7 +345,7 @@ impl Hook {
             }
             false => call,
         };
-        Ok(match proxied::find(self.client, &setup, &call.tool) {
+        Ok(match proxied::find(self.client, &setup, &call, payload.server) {
             Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, ..call }),
             None => (setup, call),
         })

@@ -6,6 +6,7 @@ mod confined;
 mod door;
 pub mod files;
 mod once;
+mod origin;
 pub mod pass;
 mod past;
 pub mod prefix;
@@ -17,6 +18,7 @@ mod tools;
 pub mod variables;
 
 pub use door::{Answer, Hook, PROBE_SESSION};
+pub use origin::CONNECTOR;
 
 use crate::sandbox::bridge::Services;
 

@@ -3,11 +3,13 @@
 //! proxy, such as a project's own, gets the name and grades that it would have behind one.
 
 use super::Client;
-use super::settings::{self, App, Proxy, Source};
-use crate::core::config::grades::{self, Grades};
+use super::origin::Origin;
+use super::settings::{self, App, Entry};
+use crate::core::config::grades::Grades;
 use crate::core::config::{Config, Setup};
-use crate::core::model::{Grade, ServerName, ToolName};
+use crate::core::model::{Call, Grade, ServerName, ToolName};
 use crate::core::util::document::Document;
+use crate::core::util::json::Node;
 use crate::proxy::shown_name;
 
 /// How many words fit in what VS Code keeps of a server's name.
@@ -18,55 +20,52 @@ pub struct Proxied {
     grade: Option<Grade>,
 }
 
-/// `None` for a tool of no server in the client's settings.
-pub fn find(client: Client, setup: &Setup, shown: &ToolName) -> Option<Proxied> {
-    let (server, tool) = shown.as_mcp()?;
+/// `None` for a tool of no known server. `said` is what the client's payload says of the server.
+pub fn find(client: Client, setup: &Setup, call: &Call, said: Option<Node>) -> Option<Proxied> {
+    let (server, tool) = call.tool.as_mcp()?;
     // Some join the two with one character, so the server's name may go on into the tool's.
     let is_unparted = matches!(client, Client::Opencode | Client::Copilot | Client::VsCode);
     let glue = if client == Client::Copilot { '-' } else { '_' };
     let joined = format!("{server}{glue}{tool}");
     let tool_of = |name: &str| {
+        let name = ServerName::lossy(name);
+        let name = name.as_str();
         let (start, rest) = joined.split_at_checked(name.len())?;
         let fits = ToolName::is_respelling(start, name) && (is_unparted || start == server);
         rest.strip_prefix(glue).filter(|_| fits)
     };
-    let sources = settings::sources_from(App::Agent(client), &setup.places, &setup.cwd);
-    let entry = sources.iter().find_map(|source| {
-        let entries = source.read().unwrap_or_default().into_iter();
-        entries.filter(|entry| tool_of(&entry.name).is_some()).max_by_key(|entry| entry.name.len())
-    });
-    let Some(entry) = entry else { return unlisted(client, setup, &sources, shown) };
-    let tool = tool_of(&entry.name)?;
-    behind(&entry.as_wrapped(), setup, tool, false)
-}
-
-/// For a tool whose name starts with that of no entry.
-fn unlisted(client: Client, setup: &Setup, sources: &[Source], shown: &ToolName) -> Option<Proxied> {
-    let (server, tool) = shown.as_mcp()?;
-    match client {
-        // That server comes with the client.
-        Client::Copilot if server == "github" => {
-            Some(Proxied { tool: shown.clone(), grade: grades::shipped(server, tool).cloned() })
+    match Origin::of(client, setup, (server, said), &|name| tool_of(name).is_some()) {
+        Some(Origin::Entry(entry)) => behind(&entry, setup, (tool_of(&entry.name)?, call), false),
+        Some(Origin::Shipped(set)) => {
+            let grade = set.grade(tool, Some(call.arguments.node())).cloned();
+            Some(Proxied { tool: call.tool.clone(), grade })
         }
         // It starts with what the server calls itself, cut short, so only the tool's own name tells.
-        Client::VsCode => {
-            let entries = sources.iter().flat_map(|source| source.read().unwrap_or_default());
-            let proxies: Vec<_> = entries.map(|entry| entry.as_wrapped()).collect();
+        None if client == Client::VsCode => {
+            let sources = settings::sources_from(App::Agent(client), &setup.places, &setup.cwd);
+            let entries: Vec<_> = sources.iter().flat_map(|it| it.read().unwrap_or_default()).collect();
             let endings = std::iter::successors(Some(tool), |rest| Some(rest.split_once('_')?.1));
             endings
                 .take(MAX_NAME_WORDS)
-                .find_map(|own| proxies.iter().find_map(|proxy| behind(proxy, setup, own, true)))
+                .find_map(|own| entries.iter().find_map(|entry| behind(entry, setup, (own, call), true)))
         }
-        _ => None,
+        None => None,
     }
 }
 
-fn behind(proxy: &Proxy, setup: &Setup, shown: &str, must_be_graded_by_name: bool) -> Option<Proxied> {
+/// `shown` is the tool's name as the entry's server or proxy lists it, but for the client's respelling.
+fn behind(
+    entry: &Entry,
+    setup: &Setup,
+    (shown, call): (&str, &Call),
+    must_be_graded_by_name: bool,
+) -> Option<Proxied> {
+    let proxy = entry.as_wrapped();
     let mut config = match &proxy.config {
         Some(path) => Config::parse(&Document::read(&setup.places.project.join(path)).ok()?).ok()?,
         None => setup.config.clone(),
     };
-    if let Some(server) = proxy.server(&config) {
+    if let Some(server) = entry.server(&config) {
         config.downstream_servers = vec![server];
     }
     let grades = Grades::new(&config);
@@ -94,7 +93,7 @@ fn behind(proxy: &Proxy, setup: &Setup, shown: &str, must_be_graded_by_name: boo
     let tool = graded(|one, other| one == other)
         .or_else(|| graded(ToolName::is_respelling))
         .or_else(|| by_prefix().filter(|_| !must_be_graded_by_name))?;
-    Some(Proxied { grade: grades.of(&tool).cloned(), tool })
+    Some(Proxied { grade: grades.of_call(&tool, call.arguments.node()).cloned(), tool })
 }
 
 impl Proxied {

@@ -7,6 +7,7 @@ use super::Client;
 use super::adapters::{Tool, Unreadable, Use};
 use crate::core::model::{Call, ServerName, ToolName, hosts};
 use crate::core::shell::patch;
+use crate::core::util::arguments::meet;
 use crate::core::util::json::{Json, Node, quote};
 
 const NAMES: &str = include_str!("tools.txt");
@@ -50,19 +51,13 @@ fn shared_name(client: Client, name: &str, input: Node) -> Option<&'static str> 
     let (_, section) = NAMES.split_once(&format!("\n[{client}]\n"))?;
     let fits = |own: &str| match own.strip_prefix(name) {
         Some(rest) => {
-            rest.is_empty() || rest.strip_prefix('?').is_some_and(|condition| holds(condition, input))
+            rest.is_empty() || rest.strip_prefix('?').is_some_and(|condition| meet(input, condition))
         }
         None => false,
     };
     let mut lines =
         section.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(": "));
     lines.find(|(_, own)| own.split(' ').any(fits)).map(|(shared, _)| shared)
-}
-
-/// `key`, which must be there, or `key=one|other`.
-fn holds(condition: &str, input: Node) -> bool {
-    let Some((key, values)) = condition.split_once('=') else { return input.get(condition).is_some() };
-    input.get(key).is_some_and(|given| values.split('|').any(|value| given.is(value) || given.raw() == value))
 }
 
 impl Use<'_> {

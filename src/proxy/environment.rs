@@ -154,6 +154,17 @@ pub fn kept_back(server: &ServerConfig, wanted: &[String]) -> Vec<String> {
     Environment::wrapped_given(server, &own, wanted, Some(&names)).map(|it| it.withheld).unwrap_or_default()
 }
 
+/// The server with this process's variables in its command line, as a client would put them there.
+pub fn with_variables(mut server: ServerConfig) -> ServerConfig {
+    let own: Variables = std::env::vars_os().collect();
+    for word in server.args.iter_mut().chain([&mut server.command]) {
+        if let Ok(filled) = expanded("args", word, &own) {
+            *word = filled.to_string_lossy().into_owned();
+        }
+    }
+    server
+}
+
 /// The value of the setting `key`, with each `${NAME}` or `${NAME:-default}` replaced, so that a config
 /// need hold no secret.
 pub(super) fn expanded(key: &'static str, mut value: &str, own: &Variables) -> Result<OsString, Unset> {

@@ -1,46 +1,18 @@
 //! Starting a server from its command line.
 
 use std::io;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use super::confine;
 use super::environment::{Environment, Unset, Variables};
 use super::remote::Endpoint;
-use crate::core::config::{Config, ServerConfig, Setup, grades};
+use crate::core::config::grades::Set;
+use crate::core::config::{Config, ServerConfig, Setup};
 use crate::core::model::{ServerName, SessionId};
+use crate::core::util::launcher::{Launched, stem};
 use crate::core::util::process::Group;
 
-/// Programs and subcommands that only fetch or interpret the server named after them.
-const LAUNCHERS: &[&str] = &[
-    "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "deno", "node", "tsx", "uv", "uvx", "pipx",
-    "python", "ruby", "java", "dotnet", "go", "docker", "podman", "env", "sh", "bash", "run", "exec", "dlx",
-    "tool", "x",
-];
-/// Launchers' options whose value is the next word.
-const VALUE_OPTIONS: &[&str] = &[
-    "-e",
-    "--env",
-    "--env-file",
-    "-v",
-    "--volume",
-    "--mount",
-    "--name",
-    "--network",
-    "-w",
-    "--workdir",
-    "--user",
-    "--platform",
-    "--directory",
-    "--project",
-    "--python",
-    "--with",
-    "--from",
-    "-p",
-    "--package",
-    "--registry",
-];
 /// Parts of a path that every package has.
 const UNTELLING: &[&str] = &["index", "main", "__main__", "dist", "build", "bin", "src", "lib", "out", ""];
 
@@ -132,7 +104,7 @@ pub fn wrapped_server(config: &Config, name: Option<&ServerName>, line: &[String
         None => entry.command == command && entry.args == args,
     });
     let name = name.or(entry.map(|entry| &entry.name));
-    let shipped = || grades::set_for_command(line).map(str::to_owned);
+    let shipped = || Set::for_command(line).map(|set| set.name.to_owned());
     ServerConfig {
         command,
         args,
@@ -147,17 +119,8 @@ pub fn wrapped_server(config: &Config, name: Option<&ServerName>, line: &[String
 
 /// The name of the package or file that a command line runs.
 fn default_server_name(command: &[String]) -> ServerName {
-    let mut words = command.iter().map(String::as_str);
-    while let Some(word) = words.next() {
-        let is_launcher = LAUNCHERS.contains(&stem(word).trim_end_matches(|c: char| c.is_ascii_digit()));
-        let is_assignment = word.contains('=') && !word.contains("==");
-        if VALUE_OPTIONS.contains(&word) {
-            words.next();
-        } else if !is_launcher && !is_assignment && !word.starts_with('-') {
-            return ServerName::lossy(package_name(word));
-        }
-    }
-    ServerName::lossy(command.first().map_or("server", |program| stem(program)))
+    let program = || command.first().map_or("server", |program| stem(program));
+    ServerName::lossy(Launched::of(command).map_or_else(program, |launched| package_name(launched.subject)))
 }
 
 fn package_name(word: &str) -> &str {
@@ -168,12 +131,6 @@ fn package_name(word: &str) -> &str {
     }
     let word = word.strip_prefix("npm:").unwrap_or(word);
     word.rsplit('/').map(stem).find(|part| !UNTELLING.contains(part)).unwrap_or(stem(word))
-}
-
-/// A file's or package's name without its folder, version or extension.
-fn stem(word: &str) -> &str {
-    let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.split(['@', ':', '=', '.']).next().unwrap_or(name)
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ mod watched;
 pub mod wire;
 
 pub use driver::ServeError;
-pub use environment::kept_back;
+pub use environment::{kept_back, with_variables};
 pub use launch::{Launch, wrapped_server};
 pub use names::shown_name;
 pub use survey::list_tools;

@@ -14,6 +14,7 @@ mod trust;
 mod verify;
 
 pub use changes::show_changes;
+pub use grade::offer_grades;
 
 use super::{CommandError, Ui};
 

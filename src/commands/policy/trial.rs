@@ -19,7 +19,7 @@ pub struct RulesArgs {
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
     /// Shipped grades for tools that the config does not grade, as `guard wrap` would choose them
-    #[arg(long, value_name = "SET", value_parser = grades::set_named)]
+    #[arg(long, value_name = "SET", value_parser = |name: &str| grades::Set::named(name).map(|set| set.name))]
     pub grades: Option<&'static str>,
 }
 
@@ -50,7 +50,8 @@ impl Trial {
     /// Judges a call, after giving its tool the name that the gate knows.
     pub fn judge(&mut self, mut call: Call) -> (Facts, Findings) {
         call.tool = self.full_name(call.tool.as_str());
-        if let Some(grade) = self.grades.and_then(|set| grades::shipped(set, call.tool.bare())) {
+        let set = self.grades.and_then(grades::Set::find);
+        if let Some(grade) = set.and_then(|set| set.grade(call.tool.bare(), Some(call.arguments.node()))) {
             self.book.grades.assume(&call.tool, grade);
         }
         let facts = Facts::of(&self.book, call);

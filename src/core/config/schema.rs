@@ -304,7 +304,7 @@ impl Config {
                 return Some((format!("\"{name}\""), format!("the server `{name}`: {mistake}")));
             }
             let set = set.as_ref()?;
-            grades::set_named(set).err().map(|message| (format!("\"{set}\""), message))
+            grades::Set::named(set).err().map(|message| (format!("\"{set}\""), message))
         })
     }
 }

@@ -126,7 +126,7 @@ impl Related {
     /// Once a session has read untrusted text, nothing more that it could inherit bears on a mere read.
     pub(super) fn inherit_before(&mut self, ledger: &mut Ledger, call: &Call) -> Result<(), SessionError> {
         let only_reads = || {
-            let grade = ledger.rules.book().grades.of(&call.tool);
+            let grade = ledger.rules.book().grades.of_call(&call.tool, call.arguments.node());
             grade.is_some_and(|grade| {
                 grade.level < Level::L3 && !grade.may_write() && !grade.reaches_outside()
             })

@@ -90,6 +90,14 @@ pub fn is_glob_key(key: &str) -> bool {
     !word.contains("exclude") && endings.iter().any(|ending| word.ends_with(ending))
 }
 
+/// Whether a call's arguments meet a condition: `key`, which must be there, or `key=one|other`.
+pub fn meet(arguments: Node<'_>, condition: &str) -> bool {
+    let Some((key, values)) = condition.split_once('=') else { return arguments.get(condition).is_some() };
+    arguments
+        .get(key)
+        .is_some_and(|given| values.split('|').any(|value| given.is(value) || given.raw() == value))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

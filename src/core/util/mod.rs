@@ -6,6 +6,7 @@ pub mod document;
 pub mod files;
 pub mod git;
 pub mod json;
+pub mod launcher;
 pub mod lineage;
 pub mod paths;
 pub mod pattern;

@@ -55,6 +55,7 @@ impl Adapter for Copilot {
         };
         let own = || get("sessionId", "session_id")?.text();
         Ok(Some(Payload {
+            server: None,
             session: parent.or_else(own).ok_or(Unreadable::Missing("sessionId"))?,
             project: std::env::var_os("COPILOT_PROJECT_DIR").map(Into::into),
             cwd: path(payload, "cwd"),

@@ -37,6 +37,7 @@ impl Adapter for Cursor {
         };
         let root = payload.get("workspace_roots").and_then(|roots| roots.items().next()?.text());
         Ok(Some(Payload {
+            server: None,
             session: text(payload, "conversation_id")?,
             project: root.map(|root| PathBuf::from(&*root)),
             cwd: path(payload, "cwd"),

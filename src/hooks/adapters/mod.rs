@@ -125,6 +125,8 @@ pub struct Payload<'a> {
     /// The folder that the client was started in. The agent can leave it, and its rules must follow.
     pub project: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
+    /// What the client says of the MCP server that a call is to.
+    pub server: Option<Node<'a>>,
     pub event: Event<'a>,
 }
 
@@ -193,6 +195,7 @@ impl<'a> Payload<'a> {
             session: text(payload, "session_id")?,
             project: project_variable.and_then(std::env::var_os).map(PathBuf::from),
             cwd: path(payload, "cwd"),
+            server: payload.get("mcp_server").or_else(|| payload.get("mcp_context")),
             event,
         })
     }

@@ -30,7 +30,13 @@ impl Adapter for Opencode {
             "session.deleted" if !is_subagent => Event::End,
             _ => return Ok(None),
         };
-        Ok(Some(Payload { session: root.unwrap_or(own), project: None, cwd: path(payload, "cwd"), event }))
+        Ok(Some(Payload {
+            server: None,
+            session: root.unwrap_or(own),
+            project: None,
+            cwd: path(payload, "cwd"),
+            event,
+        }))
     }
 
     fn tells_exit_status(&self) -> bool {

@@ -49,6 +49,13 @@ impl RemoteEntry {
         })
     }
 
+    /// With `${NAME}` for each variable.
+    pub fn all_headers(self) -> Vec<(String, String)> {
+        let optional = self.variable_headers.into_iter().map(|(name, it)| (name, format!("${{{it}:-}}")));
+        let token = self.token_variable.map(|it| ("Authorization".to_owned(), format!("Bearer ${{{it}}}")));
+        self.headers.into_iter().chain(optional).chain(token).collect()
+    }
+
     pub fn url_of(entry: &Value) -> Option<&str> {
         URL_KEYS.iter().find_map(|key| entry.get(key)?.as_str())
     }

@@ -8,12 +8,14 @@ use url::Url;
 
 use super::app::{desktop_home, opencode_folders, opencode_home};
 use super::{App, RemoteEntry, SettingsFile, distinct, read_text};
+use crate::core::config::grades::Set;
 use crate::core::config::{Config, ServerConfig};
 use crate::core::model::ServerName;
 use crate::core::util::document::DocumentError;
 use crate::core::util::files;
 use crate::core::util::json::Json;
 use crate::core::util::paths::{self, Places};
+use crate::core::util::repository;
 use crate::hooks::Client;
 use crate::net::http;
 use crate::proxy::oauth::Standing;
@@ -36,6 +38,9 @@ const SWITCHES: &[&str] = &[
     "-s",
 ];
 
+/// What stands for the project's folder in an entry.
+const PROJECT_PLACEHOLDERS: [&str; 3] = ["${workspaceFolder}", "${workspacePath}", "${CLAUDE_PROJECT_DIR}"];
+
 /// A table of servers.
 #[derive(PartialEq)]
 pub struct Source {
@@ -53,6 +58,9 @@ pub struct Entry {
     /// The values that it sets, with the client's placeholders in them.
     values: BTreeMap<String, String>,
     pub has_headers: bool,
+    /// Those of a remote server that is not wrapped, with placeholders for their variables.
+    headers: Vec<(String, String)>,
+    folder: Option<String>,
     /// The address of a remote server that is not wrapped.
     pub url: Option<String>,
     /// What keeps a remote server from being wrapped.
@@ -150,6 +158,25 @@ fn claude_code_sources(places: &Places) -> Vec<Source> {
     ]
 }
 
+/// The tables that Claude Code takes the servers of one scope from. An unknown scope has none.
+pub fn claude_code_scope(scope: &str, places: &Places, cwd: &Path) -> Vec<Source> {
+    let table = |path| Source { path, pointer: "/mcpServers".to_owned() };
+    let is_mac = cfg!(target_os = "macos");
+    let system = if is_mac { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+    match scope {
+        "user" => vec![table(places.in_home(".claude.json"))],
+        "project" => cwd.ancestors().map(|folder| table(folder.join(".mcp.json"))).collect(),
+        "local" => {
+            let main = repository::main_folder(&places.project);
+            let folders =
+                cwd.ancestors().take_while(|it| it.starts_with(&places.project)).chain([main.as_path()]);
+            folders.map(|folder| claude_code_local(places, &folder.to_string_lossy())).collect()
+        }
+        "enterprise" | "managed" => vec![table(Path::new(system).join("managed-mcp.json"))],
+        _ => Vec::new(),
+    }
+}
+
 fn opencode_files(places: &Places) -> Vec<PathBuf> {
     let both = |folder: &PathBuf| [folder.join("opencode.jsonc"), folder.join("opencode.json")];
     let (mut folders, global) = (opencode_folders(places), opencode_home(places));
@@ -202,19 +229,58 @@ impl Entry {
             url: RemoteEntry::url_of(entry).filter(|_| !has_program).map(str::to_owned),
             obstacle: if has_program { None } else { RemoteEntry::of(entry).err() },
             has_headers: RemoteEntry::has_headers(entry),
+            headers: RemoteEntry::of(entry).map(RemoteEntry::all_headers).unwrap_or_default(),
+            folder: entry.get("cwd").and_then(Value::as_str).map(str::to_owned),
         }
     }
 
-    /// The remote server that it is or wraps, with its variables as the client would set them.
-    pub fn remote(&self, config: &Config) -> Option<ServerConfig> {
-        let mut server = self.as_wrapped().server(config).filter(|server| server.url.is_some())?;
+    /// The one server that it is or wraps, with its variables as the client would set them.
+    pub fn server(&self, config: &Config) -> Option<ServerConfig> {
+        let mut server = self.as_wrapped().server(config)?;
         for setting in server.url.iter_mut().chain(server.headers.values_mut()) {
             let given = setting.strip_prefix("${").and_then(|rest| self.values.get(rest.strip_suffix('}')?));
             if let Some(given) = given {
-                *setting = given.replace("${env:", "${").replace("{env:", "${");
+                *setting = with_usual_placeholders(given);
             }
         }
+        let of_url = || Some(Set::for_url(server.url.as_ref()?)?.name.to_owned());
+        server.grades = server.grades.clone().or_else(of_url);
         Some(server)
+    }
+
+    /// As [`Entry::server`], if that is a remote one.
+    pub fn remote(&self, config: &Config) -> Option<ServerConfig> {
+        self.server(config).filter(|server| server.url.is_some())
+    }
+
+    /// Its `server`, with all else that the client would give it.
+    pub fn as_started(&self, mut server: ServerConfig, project: &Path) -> ServerConfig {
+        let filled = |text: &String| {
+            let text = with_usual_placeholders(text).replace("${userHome}", "${HOME}");
+            PROJECT_PLACEHOLDERS.iter().fold(text, |text, it| text.replace(it, &project.to_string_lossy()))
+        };
+        server
+            .args
+            .iter_mut()
+            .chain([&mut server.command])
+            .chain(&mut server.url)
+            .for_each(|it| *it = filled(it));
+        server.headers.extend(self.headers.iter().map(|(name, value)| (name.clone(), filled(value))));
+        server.env.extend(self.values.iter().map(|(name, value)| (name.clone(), filled(value))));
+        server.cwd = self.folder.as_ref().map(|folder| project.join(filled(folder))).or(server.cwd);
+        if self.is_confined() {
+            server.confine.get_or_insert_default();
+        }
+        server
+    }
+
+    /// Whether it tells its proxy to confine the server.
+    pub fn is_confined(&self) -> bool {
+        self.command.iter().take_while(|word| *word != "--").any(|word| word == "--confine")
+    }
+
+    pub fn starts_the_same(&self, other: &Self) -> bool {
+        (&self.command, &self.url) == (&other.command, &other.url)
     }
 
     /// Its proxy or, if it has none, the one that `init` would give it.
@@ -261,6 +327,11 @@ impl Entry {
         }
         Some(Proxy { wraps: (door == "wrap").then(|| words.cloned().collect()), ..proxy })
     }
+}
+
+/// With `${NAME}` for each client's way to name a variable.
+fn with_usual_placeholders(text: &str) -> String {
+    text.replace("${env:", "${").replace("{env:", "${")
 }
 
 impl Proxy {

@@ -56,7 +56,7 @@ impl RemoteFlags {
         let given: Vec<_> = self.header.iter().chain(&self.header_env).cloned().collect();
         server.headers.retain(|own, _| !given.iter().any(|(name, _)| name.eq_ignore_ascii_case(own)));
         server.headers.extend(given);
-        let shipped = || grades::set_for_url(&known).map(str::to_owned);
+        let shipped = || grades::Set::for_url(&known).map(|set| set.name.to_owned());
         Some(ServerConfig {
             grades: entry.and_then(|entry| entry.grades.clone()).or_else(shipped),
             allow_http: server.allow_http || self.allow_http,

@@ -80,6 +80,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
         let notes = &mut Notes { subject: "rules", checks: &mut checks };
         let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());
         remotes.for_each(|server| servers::check_remote(server, notes));
+        servers::check_grades(apps, setup, notes);
     }
     let (except, unconfined) = Journal::read(home).map(|it| (it.except, it.unconfined)).unwrap_or_default();
     let scene = servers::Scene { places: &places, cwd: &project.cwd, except, unknown_flag };

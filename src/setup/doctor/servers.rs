@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{FlagCheck, Notes};
-use crate::core::config::{Config, ServerConfig, grades};
+use crate::core::config::{Config, ServerConfig, Setup, grades};
 use crate::core::model::Level;
 use crate::core::scan::is_credential_name;
 use crate::core::util::document::Document;
 use crate::core::util::paths::Places;
 use crate::core::util::words;
 use crate::hooks::Client;
-use crate::hooks::settings::{App, Entry, Proxy, find_program, sources_from, users_sources};
+use crate::hooks::settings::{
+    App, Entry, Proxy, find_program, sources_from, ungraded_servers, users_sources,
+};
 use crate::proxy::kept_back;
 use crate::proxy::oauth::Standing;
 use crate::proxy::remote::Endpoint;
@@ -55,15 +57,26 @@ pub fn check(app: App, scene: &Scene, notes: &mut Notes) {
     }
 }
 
+/// Names the user's servers of which no tool has a grade.
+pub fn check_grades(apps: &[App], setup: &Setup, notes: &mut Notes) {
+    for name in ungraded_servers(apps, setup) {
+        let next_step = format!("run `lodestar policy grade {name}`, which grades them in one step");
+        notes.add(
+            super::Standing::Note,
+            format_args!("the tools of `{name}` have no grades"),
+            Some(&next_step),
+        );
+    }
+}
+
 /// The local servers that an entry starts with no sandbox.
 fn unconfined(entry: &Entry, cwd: &Path) -> Vec<String> {
     let proxy = entry.as_wrapped();
     let file = proxy.config.as_ref().and_then(|path| Document::read(&cwd.join(path)).ok());
     let config = file.and_then(|file| Config::parse(&file).ok()).unwrap_or_default();
     let is_free = |server: &ServerConfig| server.url.is_none() && server.confine.is_none();
-    let is_told = entry.command.iter().take_while(|word| *word != "--").any(|word| word == "--confine");
     match proxy.server(&config) {
-        Some(server) if is_free(&server) && !is_told => vec![format!("`{}`", entry.name)],
+        Some(server) if is_free(&server) && !entry.is_confined() => vec![format!("`{}`", entry.name)],
         Some(_) => Vec::new(),
         None => config
             .downstream_servers
@@ -178,7 +191,7 @@ fn risk(entry: &Entry) -> (Risk, &'static str) {
     if entry.has_headers || entry.variables.iter().any(|name| is_credential_name(name)) {
         return (Risk::High, "it is given credentials");
     }
-    match grades::set_for_command(&entry.command).and_then(grades::highest_level) {
+    match entry.server(&Config::default()).and_then(|it| grades::Set::find(&it.grades?)?.highest_level()) {
         Some(Level::L4 | Level::L5) => (Risk::High, "it can act outside the project"),
         Some(Level::L2 | Level::L3) => (Risk::Medium, "it can change things"),
         Some(Level::L0 | Level::L1) => (Risk::Low, "it only reads"),

@@ -10,6 +10,7 @@ mod prefix;
 pub mod real;
 #[cfg(target_os = "linux")]
 mod sandboxed;
+mod servers;
 mod stateless;
 mod work;
 

@@ -5,6 +5,7 @@ mod commands;
 mod editions;
 mod enforcement;
 mod real_servers;
+mod servers;
 
 use serde_json::{Value, json};
 

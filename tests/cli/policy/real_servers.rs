@@ -7,6 +7,10 @@ use crate::rig::{Ran, Rig};
 #[test]
 #[ignore = "needs the MCP servers that .ci/run installs"]
 fn every_tool_of_the_common_servers_has_a_shipped_grade() {
+    crate::agents::real::isolated(check_each);
+}
+
+fn check_each() {
     let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools/graded");
     for line in [
         "node_modules/.bin/mcp-server-filesystem .",
@@ -15,6 +19,11 @@ fn every_tool_of_the_common_servers_has_a_shipped_grade() {
         "node_modules/.bin/mcp-server-postgres postgresql:///unused",
         "node_modules/.bin/mcp-server-slack",
         "node_modules/.bin/playwright-mcp --caps vision,pdf,devtools,testing,storage,network,config",
+        "node_modules/.bin/mcp-server-sequential-thinking",
+        "node_modules/.bin/notion-mcp-server",
+        "node_modules/.bin/context7-mcp",
+        "node_modules/.bin/chrome-devtools-mcp --no-usage-statistics --categoryExtensions --memoryDebugging",
+        "current/bin/mcp-server-time",
         "current/bin/mcp-server-git",
         "current/bin/mcp-server-fetch",
         "older/bin/mcp-server-sqlite --db-path a.db",

@@ -39,15 +39,6 @@ fn with_no_config_an_ungraded_tool_is_held_and_a_grant_serves_its_retry() {
 }
 
 #[test]
-fn shipped_grades_follow_the_operators_command_line_not_the_servers_word() {
-    let rig = Rig::new();
-    let fs = Mock::new(&rig.dir, "mcp-server-filesystem").says("read_text_file", "ok");
-    let read = |command: &mut _| Client::connect(command).call("read_text_file", json!({"path": "a.txt"}));
-    assert_eq!(refusal(&read(&mut wrap(&rig, &[], &fs))), Some("approval_required"));
-    assert_eq!(text(&read(wrap(&rig, &[], &fs).arg("@modelcontextprotocol/server-filesystem"))), "ok");
-}
-
-#[test]
 #[cfg(target_os = "linux")]
 fn a_token_that_the_clients_entry_set_arrives_and_one_that_the_client_merely_had_does_not() {
     let rig = Rig::new();

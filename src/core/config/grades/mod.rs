@@ -2,6 +2,8 @@
 //! a server says of itself never counts.
 
 mod propose;
+mod recognise;
+mod sets;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -9,28 +11,22 @@ use std::sync::OnceLock;
 use serde::Deserialize;
 
 pub use propose::propose;
+pub use sets::Set;
 
 use super::{Config, MemoryConfig};
 use crate::core::model::{Grade, Level, ServerName, ToolName};
+use crate::core::util::json::Node;
 use crate::core::util::pattern::stars;
-use crate::core::util::text;
 
-/// Data that is parsed when it is first needed.
+/// The grades of tools that are no outside server's, parsed when they are first needed.
 struct Shipped {
-    name: &'static str,
     json: &'static str,
-    parsed: OnceLock<Set>,
+    parsed: OnceLock<Groups>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Set {
-    /// Packages, programs and images whose name on a command line selects this set.
-    #[serde(default)]
-    packages: Vec<String>,
-    /// The hosts of its maker's own remote server.
-    #[serde(default)]
-    hosts: Vec<String>,
+struct Groups {
     grades: Vec<Group>,
 }
 
@@ -43,96 +39,38 @@ struct Group {
 
 macro_rules! shipped {
     ($name:literal) => {
-        Shipped { name: $name, json: include_str!(concat!($name, ".json")), parsed: OnceLock::new() }
+        Shipped { json: include_str!(concat!($name, ".json")), parsed: OnceLock::new() }
     };
 }
 
 static BUILTIN: Shipped = shipped!("builtin");
 static EFFECTS: Shipped = shipped!("effects");
 static MEMORY: Shipped = shipped!("lodestar");
-static SERVERS: [Shipped; 9] = [
-    shipped!("fetch"),
-    shipped!("filesystem"),
-    shipped!("git"),
-    shipped!("github"),
-    shipped!("memory"),
-    shipped!("playwright"),
-    shipped!("postgres"),
-    shipped!("slack"),
-    shipped!("sqlite"),
-];
 
 impl Shipped {
-    /// A set that did not parse grades nothing, which only tightens; a test rules it out.
-    fn set(&self) -> &Set {
-        self.parsed.get_or_init(|| serde_json::from_str(self.json).unwrap_or_default())
+    /// A file that did not parse grades nothing, which only tightens; a test rules it out.
+    fn groups(&self) -> &[Group] {
+        &self.parsed.get_or_init(|| serde_json::from_str(self.json).unwrap_or_default()).grades
     }
 
     fn grade(&self, tool: &str) -> Option<&Grade> {
-        self.set()
-            .grades
-            .iter()
-            .find(|group| group.tools.iter().any(|name| name == tool))
-            .map(|group| &group.grade)
+        let has_it = |group: &&Group| group.tools.iter().any(|name| name == tool);
+        self.groups().iter().find(has_it).map(|group| &group.grade)
     }
 }
 
-/// The shipped set for a server that the operator starts with this command line.
-pub fn set_for_command(command: &[String]) -> Option<&'static str> {
-    let names = |set: &&Shipped| {
-        command.iter().any(|word| set.set().packages.iter().any(|package| names_package(word, package)))
-    };
-    SERVERS.iter().find(names).map(|set| set.name)
-}
-
-/// The set for the remote server that the operator's URL names.
-pub fn set_for_url(url: &str) -> Option<&'static str> {
-    let url = url::Url::parse(url).ok().filter(|url| url.scheme() == "https")?;
-    let is_its = |set: &&Shipped| set.set().hosts.iter().any(|host| Some(host.as_str()) == url.host_str());
-    SERVERS.iter().find(is_its).map(|set| set.name)
-}
-
-/// The highest level in a shipped set.
-pub fn highest_level(set: &str) -> Option<Level> {
-    SERVERS.iter().find(|own| own.name == set)?.set().grades.iter().map(|group| group.grade.level).max()
-}
-
-/// Whether a word is the package, perhaps with a version, or a path to it or into it.
-fn names_package(word: &str, package: &str) -> bool {
-    word.match_indices(package).any(|(at, _)| {
-        let (before, after) =
-            (word.get(..at).unwrap_or_default(), word.get(at + package.len()..).unwrap_or_default());
-        // `@someone/mcp-server-git` is a stranger's package, not a path to the known one.
-        let is_path = before.ends_with('/') && !before.starts_with('@');
-        (before.is_empty() || is_path) && (after.is_empty() || after.starts_with(['@', '/', ':', '=']))
-    })
-}
-
-/// A tool's grade in a shipped set.
-pub fn shipped(set: &str, tool: &str) -> Option<&'static Grade> {
-    SERVERS.iter().find(|shipped| shipped.name == set)?.grade(tool)
-}
-
-/// The name, if a shipped set has it.
-pub fn set_named(name: &str) -> Result<&'static str, String> {
-    let names = || SERVERS.iter().map(|set| set.name);
-    if let Some(known) = names().find(|known| *known == name) {
-        return Ok(known);
-    }
-    Err(match text::closest(name, names()) {
-        Some(known) => format!("there are no shipped grades named `{name}`; did you mean `{known}`?"),
-        None => format!(
-            "there are no shipped grades named `{name}`; use one of {}",
-            names().collect::<Vec<_>>().join(", ")
-        ),
-    })
+/// The words on each line of `text` that starts with `key` and a colon.
+fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let lines = text.lines().filter_map(move |line| line.strip_prefix(key)?.strip_prefix(": "));
+    lines.flat_map(|line| line.split(' '))
 }
 
 pub struct Grades {
     exact: BTreeMap<String, Grade>,
     /// The most specific first.
     globs: Vec<(String, Grade)>,
-    sets: Vec<(String, &'static Shipped)>,
+    sets: Vec<(ServerName, &'static Set)>,
+    has_memory_tools: bool,
     content_read: Grade,
 }
 
@@ -141,18 +79,13 @@ impl Grades {
         let (mut globs, exact): (Vec<_>, Vec<_>) =
             config.tool_defaults.clone().into_iter().partition(|(name, _)| name.contains('*'));
         globs.sort_by_key(|(glob, grade)| std::cmp::Reverse((glob.replace('*', "").len(), grade.level)));
-        let sets = config.downstream_servers.iter().filter_map(|server| {
-            Some((
-                server.name.to_string(),
-                SERVERS.iter().find(|set| server.grades.as_deref() == Some(set.name))?,
-            ))
-        });
+        let servers = config.downstream_servers.iter();
+        let sets = servers.filter_map(|it| Some((it.name.clone(), Set::find(it.grades.as_deref()?)?)));
         Self {
             exact: exact.into_iter().collect(),
             globs,
-            sets: sets
-                .chain(config.memory.tools.then(|| (MemoryConfig::SERVER.to_owned(), &MEMORY)))
-                .collect(),
+            sets: sets.collect(),
+            has_memory_tools: config.memory.tools,
             content_read: Grade::usual(Level::L0),
         }
     }
@@ -170,10 +103,9 @@ impl Grades {
             .exact
             .keys()
             .filter_map(move |name| name.strip_prefix("mcp.")?.strip_prefix(server)?.strip_prefix('.'));
-        let sets = self.sets.iter().filter(move |(own, _)| own == server);
-        written.chain(
-            sets.flat_map(|(_, set)| &set.set().grades).flat_map(|group| &group.tools).map(String::as_str),
-        )
+        let memory = self.is_memory(server).then(|| MEMORY.groups()).into_iter().flatten();
+        let shipped = self.set_of(server).into_iter().flat_map(Set::tools).map(|name| -> &'a str { name });
+        written.chain(shipped).chain(memory.flat_map(|group| &group.tools).map(String::as_str))
     }
 
     /// Every grade that one of a server's tools has, or could have by a glob.
@@ -195,10 +127,28 @@ impl Grades {
         }
     }
 
-    /// `None` for an ungraded tool.
+    /// A tool's usual grade. `None` for an ungraded tool.
     pub fn of(&self, tool: &ToolName) -> Option<&Grade> {
+        self.find(tool, None)
+    }
+
+    /// As [`Grades::of`], but a shipped grade may depend on the arguments.
+    pub fn of_call(&self, tool: &ToolName, arguments: Node) -> Option<&Grade> {
+        self.find(tool, Some(arguments))
+    }
+
+    fn set_of(&self, server: &str) -> Option<&'static Set> {
+        self.sets.iter().find(|(own, _)| own.as_str() == server).map(|(_, set)| *set)
+    }
+
+    fn is_memory(&self, server: &str) -> bool {
+        self.has_memory_tools && server == MemoryConfig::SERVER
+    }
+
+    fn find(&self, tool: &ToolName, arguments: Option<Node>) -> Option<&Grade> {
         self.written(tool).or_else(|| match tool.as_mcp() {
-            Some((server, name)) => self.sets.iter().find(|(own, _)| own == server)?.1.grade(name),
+            Some((server, name)) if self.is_memory(server) => MEMORY.grade(name),
+            Some((server, name)) => self.set_of(server)?.grade(name, arguments),
             None if tool.is_content_read() => Some(&self.content_read),
             None if tool.is_effect() => EFFECTS.grade(tool.as_str().strip_prefix("effect.")?),
             None => BUILTIN.grade(tool.as_str().strip_prefix("builtin.")?),
@@ -212,23 +162,10 @@ mod tests {
     use crate::core::util::document::Document;
 
     #[test]
-    fn every_shipped_set_parses() {
-        for set in SERVERS.iter().chain([&BUILTIN, &EFFECTS, &MEMORY]) {
-            serde_json::from_str::<Set>(set.json).unwrap_or_else(|error| panic!("{}: {error}", set.name));
+    fn every_shipped_file_parses() {
+        for shipped in [&BUILTIN, &EFFECTS, &MEMORY] {
+            serde_json::from_str::<Groups>(shipped.json).unwrap();
         }
-    }
-
-    #[test]
-    fn a_command_line_selects_a_set_only_by_naming_its_package() {
-        let set = |line: &str| set_for_command(&line.split(' ').map(String::from).collect::<Vec<_>>());
-        assert_eq!(set("npx -y @modelcontextprotocol/server-filesystem@2026.8.31 ."), Some("filesystem"));
-        assert_eq!(
-            set("node node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"),
-            Some("filesystem")
-        );
-        assert_eq!(set("/usr/bin/mcp-server-filesystem ."), Some("filesystem"));
-        assert_eq!(set("npx @modelcontextprotocol/server-filesystem-plus"), None);
-        assert_eq!(set("npx @someone/mcp-server-filesystem"), None);
     }
 
     #[test]

@@ -1,57 +1,178 @@
-//! A first guess at a tool's grade, for the operator to confirm. It leans high: the name and the
-//! annotations are the server's own words.
+//! A first guess at the grades of a server's tools, for the operator to confirm. Names, arguments and
+//! hints are the server's own words, so no verdict rests on a guess until a person has kept it.
 
-use crate::core::model::{Grade, Level, Permission, Reversibility, SandboxProfile};
+use super::sets::kind;
+use crate::core::model::{Grade, Level};
 use crate::core::util::arguments::Role;
-use crate::core::util::json::Node;
+use crate::core::util::json::{Json, Node};
 
-const READS: &str =
-    "get list read search find fetch describe show view stat status count lookup inspect diff log";
-const EDITS: &str = "write edit create add append update set save move copy rename mkdir patch apply insert";
-const DESTROYS: &str = "delete remove drop destroy purge wipe erase truncate unlink rm kill reset clear";
-const RUNS: &str = "run exec execute eval evaluate shell bash command spawn";
-const SENDS: &str =
-    "send post push publish deploy upload merge pay transfer invite share reply env secret token password";
+const WORDS: &str = include_str!("words.txt");
 
-/// The grade, and the grounds for it.
-pub fn propose(name: &str, definition: Node<'_>) -> (Grade, &'static str) {
-    let words = words_of(name);
-    let says = |verbs: &str| verbs.split(' ').any(|verb| words.iter().any(|word| word == verb));
-    let hint = |key| definition.get("annotations").and_then(|hints| hints.get(key)?.as_bool());
-    let properties = definition.get("inputSchema").and_then(|schema| schema.get("properties"));
-    let roles: Vec<_> =
-        properties.iter().flat_map(|all| all.members()).map(|(key, _)| Role::under(Some(key))).collect();
-    let on_files = roles.iter().any(|role| matches!(role, Role::Path | Role::Base | Role::Source))
-        && !roles.contains(&Role::Address)
-        && hint("openWorldHint") != Some(true);
-    let outside = Grade::usual(Level::L4);
-    if says(RUNS) || roles.contains(&Role::Code) {
-        (Grade { level: Level::L4, ..Grade::ungraded() }, "it seems to run code")
-    } else if says(DESTROYS) {
-        (Grade { destructive: true, ..outside }, "its name says that it destroys")
-    } else if says(SENDS) {
-        (outside, "it seems to act outside, or to reveal secrets")
-    } else if says(EDITS) && on_files {
-        let destructive = hint("destructiveHint") == Some(true);
-        (Grade { destructive, ..Grade::usual(Level::L3) }, "it seems to change the files that it is given")
-    } else if !says(READS) || says(EDITS) {
-        (outside, "nothing shows that it is local or only reads")
-    } else if hint("readOnlyHint") == Some(false)
-        || hint("destructiveHint") == Some(true) && hint("readOnlyHint").is_none()
-    {
-        (outside, "its server says that it does more than read")
-    } else if on_files {
-        (Grade::usual(Level::L0), "it seems to read the files that it is given")
-    } else {
-        let remote = Grade {
-            level: Level::L1,
-            reversibility: Reversibility::Reversible,
-            permissions: vec![Permission::NetworkEgress],
-            sandbox: SandboxProfile::ControlledNetwork,
-            ..outside
-        };
-        (remote, "it seems to read, perhaps over the network")
+/// A kind of tool, and the grounds for taking one to be of it.
+type Guess = (&'static str, &'static str);
+
+/// From the least harmful.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verb {
+    Read,
+    Change,
+    Act,
+    Destroy,
+    Run,
+}
+
+/// What a server works on, going by all of its tools.
+#[derive(Clone, Copy, PartialEq)]
+enum Ground {
+    Files,
+    Browser,
+    Service,
+}
+
+struct Tool<'a> {
+    name: Vec<String>,
+    definition: Node<'a>,
+}
+
+/// A grade for each of one server's tools, given by name and definition, with the grounds for it.
+pub fn propose(tools: &[(String, Json)]) -> Vec<(Grade, &'static str)> {
+    let tools: Vec<_> =
+        tools.iter().map(|(name, it)| Tool { name: words_of(name), definition: it.node() }).collect();
+    let ground = Ground::of(&tools);
+    let graded = |(name, grounds): Guess| (kind(name).cloned().unwrap_or(Grade::usual(Level::L4)), grounds);
+    tools.iter().map(|tool| graded(tool.guess(ground))).collect()
+}
+
+impl Ground {
+    fn of(tools: &[Tool]) -> Self {
+        let count = |fits: fn(&Tool) -> bool| tools.iter().filter(|tool| fits(tool)).count();
+        if count(|tool| tool.says("go")) > 0 && count(|tool| tool.says("press")) > 0 {
+            Self::Browser
+        } else if count(|tool| tool.names_files()) > 2 * count(|tool| tool.names_elsewhere()) {
+            Self::Files
+        } else {
+            Self::Service
+        }
     }
+}
+
+impl Tool<'_> {
+    fn guess(&self, ground: Ground) -> Guess {
+        if ground == Ground::Browser
+            && let Some(guess) = self.in_browser()
+        {
+            return guess;
+        }
+        let is_local = ground == Ground::Files && !self.names_elsewhere();
+        let hint = self.hint("readOnlyHint");
+        let claims_more =
+            hint == Some(false) || (hint.is_none() && self.hint("destructiveHint") == Some(true));
+        let reading = |grounds| (if is_local { "reads-files" } else { "reads" }, grounds);
+        match self.verb() {
+            Some(Verb::Run) => ("runs", "its name says that it runs something"),
+            Some(Verb::Destroy) => ("destroys", "its name says that it destroys"),
+            _ if self.takes(Role::Code) && hint != Some(true) => ("runs", "it takes code to run"),
+            Some(Verb::Change) if is_local && self.names_files() => {
+                ("edits-files", "it seems to change the files that it is given")
+            }
+            Some(Verb::Change | Verb::Act) => ("writes", "its name says that it changes something"),
+            _ if self.says("secret") => ("reveals", "it seems to reveal secrets"),
+            _ if claims_more => ("writes", "its server says that it does more than read"),
+            Some(Verb::Read) => reading("its name says that it reads"),
+            None if self.described().is_some_and(|verb| verb > Verb::Read) => {
+                ("writes", "its description says that it changes something")
+            }
+            None if hint == Some(true) => reading("only its server's hint says that it just reads"),
+            None if self.described().is_some() => reading("only its description says that it reads"),
+            None => ("writes", "nothing shows that it only reads"),
+        }
+    }
+
+    fn in_browser(&self) -> Option<Guess> {
+        Some(match self.verb() {
+            _ if self.says("secret") || self.says("hand-over") => {
+                ("reveals", "it seems to reach a browser's secrets, or to hand it files")
+            }
+            _ if self.says("input") => ("clicks", "it seems to act on a page"),
+            Some(Verb::Run | Verb::Destroy) => return None,
+            _ if self.says("go") || self.takes(Role::Address) => ("reads", "it seems to open a page"),
+            Some(Verb::Read) => ("looks", "it seems to look at a page"),
+            _ if self.says("look") => ("looks", "it seems to look at a page"),
+            _ => return None,
+        })
+    }
+
+    /// The most harmful of what its name says, and of what an argument can choose.
+    fn verb(&self) -> Option<Verb> {
+        let choices = self.arguments().filter(|(key, _)| key.text().is_some_and(|key| is("choice", &key)));
+        let choices = choices.flat_map(|(_, schema)| schema.get("enum").into_iter().flat_map(Node::items));
+        let chosen = choices.filter_map(|choice| verb_of(&words_of(&choice.text()?))).max();
+        // As in `post-search`, which is named for its HTTP method.
+        let is_read = |word: &String| is("read", word);
+        let only_reads = self.hint("readOnlyHint") == Some(true)
+            && self.name.iter().any(is_read)
+            && !self.name.iter().any(|word| is("plain", word) || is("joint", word));
+        if only_reads { Some(Verb::Read) } else { verb_of(&self.name) }.max(chosen)
+    }
+
+    /// What the first word of its description says.
+    fn described(&self) -> Option<Verb> {
+        let description = self.definition.get_text("description")?;
+        let first = words_of(description.split_whitespace().next()?).into_iter().next()?;
+        let stems = [Some(first.as_str()), first.strip_suffix('s'), first.strip_suffix("es")];
+        stems.into_iter().flatten().find_map(verb_in)
+    }
+
+    fn says(&self, list: &str) -> bool {
+        self.name.iter().any(|word| is(list, word))
+    }
+
+    fn hint(&self, key: &str) -> Option<bool> {
+        self.definition.get("annotations")?.get(key)?.as_bool()
+    }
+
+    fn arguments(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+        let properties = self.definition.get("inputSchema").and_then(|schema| schema.get("properties"));
+        properties.into_iter().flat_map(Node::members)
+    }
+
+    fn takes(&self, role: Role) -> bool {
+        self.arguments().any(|(key, schema)| Role::under(Some(key)) == role && schema.get("enum").is_none())
+    }
+
+    fn names_files(&self) -> bool {
+        [Role::Path, Role::Base, Role::Source].into_iter().any(|role| self.takes(role))
+    }
+
+    fn names_elsewhere(&self) -> bool {
+        let is_remote =
+            |key: Node| words_of(&key.text().unwrap_or_default()).last().is_some_and(|it| is("remote", it));
+        self.hint("openWorldHint") == Some(true)
+            || self.takes(Role::Address)
+            || self.arguments().any(|(key, _)| is_remote(key))
+    }
+}
+
+/// A later verb is mostly a noun, as in `get_merge_request`.
+fn verb_of(name: &[String]) -> Option<Verb> {
+    let firsts =
+        name.split(|word| is("joint", word)).filter_map(|part| part.iter().find_map(|it| verb_in(it)));
+    firsts.chain(name.iter().filter(|word| is("plain", word)).filter_map(|word| verb_in(word))).max()
+}
+
+fn verb_in(word: &str) -> Option<Verb> {
+    let lists = [
+        ("run", Verb::Run),
+        ("destroy", Verb::Destroy),
+        ("act", Verb::Act),
+        ("change", Verb::Change),
+        ("read", Verb::Read),
+    ];
+    lists.into_iter().find(|(list, _)| is(list, word)).map(|(_, verb)| verb)
+}
+
+fn is(list: &str, word: &str) -> bool {
+    super::values(WORDS, list).any(|listed| listed == word)
 }
 
 /// `getUser-by_id` is `get`, `user`, `by`, `id`.
@@ -61,7 +182,7 @@ fn words_of(name: &str) -> Vec<String> {
         spaced.extend((c.is_uppercase() && before.is_lowercase()).then_some(' '));
         spaced.extend(c.to_lowercase());
     }
-    spaced.split(|c: char| !c.is_alphanumeric()).map(String::from).collect()
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
 #[cfg(test)]
@@ -69,26 +190,46 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::core::util::json::Json;
 
-    fn level(name: &str, argument: &str, annotations: Value) -> u8 {
-        let definition = json!({"inputSchema": {"properties": {argument: {}}}, "annotations": annotations});
-        propose(name, Json::of(&definition).unwrap().node()).0.level.into()
+    /// Each tool is its name, and then its arguments.
+    fn levels(tools: &[&str], annotations: &Value) -> Vec<u8> {
+        let tool = |line: &&str| {
+            let mut words = line.split(' ');
+            let name = words.next().unwrap().to_owned();
+            let properties: serde_json::Map<_, _> = words.map(|key| (key.to_owned(), json!({}))).collect();
+            let definition = json!({"inputSchema": {"properties": properties}, "annotations": annotations});
+            (name, Json::of(&definition).unwrap())
+        };
+        propose(&tools.iter().map(tool).collect::<Vec<_>>()).iter().map(|it| it.0.level.into()).collect()
     }
 
     #[test]
-    fn the_riskiest_word_decides() {
-        assert_eq!(level("readFile", "path", json!({})), 0);
-        assert_eq!(level("get_weather", "city", json!({})), 1);
-        assert_eq!(level("write_note", "path", json!({})), 3);
-        for name in ["get_and_delete", "get-env", "create_ticket", "frobnicate"] {
-            assert_eq!(level(name, "id", json!({})), 4, "{name}");
-        }
+    fn the_first_verb_decides_unless_another_is_plainly_one() {
+        let reads =
+            ["get_weather", "get_merge_request", "list_workflow_runs", "wiki_retrievePage", "issue_read"];
+        assert_eq!(levels(&reads, &json!({})), [1; 5]);
+        let others =
+            ["get_and_push", "search_index_delete", "get-env", "create_ticket", "query sql", "frobnicate"];
+        assert_eq!(levels(&others, &json!({})), [4; 6]);
     }
 
     #[test]
-    fn an_annotation_can_raise_a_proposal_and_never_lower_one() {
-        assert_eq!(level("frobnicate", "id", json!({"readOnlyHint": true, "openWorldHint": false})), 4);
-        assert_eq!(level("get_ticket", "id", json!({"readOnlyHint": false})), 4);
+    fn a_change_is_local_only_on_a_server_that_works_on_files() {
+        assert_eq!(levels(&["readFile path", "write_note path"], &json!({})), [0, 3]);
+        assert_eq!(levels(&["get_page page_id", "update_page page_id content_file"], &json!({})), [1, 4]);
+        assert_eq!(levels(&["get_page page_id", "import_page file"], &json!({})), [1, 4]);
+    }
+
+    #[test]
+    fn a_browsers_tools_are_graded_as_those_of_the_shipped_ones() {
+        let tools = ["navigate url", "take_screenshot", "click uid", "upload_file path", "get_cookies"];
+        assert_eq!(levels(&tools, &json!({"readOnlyHint": false})), [1, 2, 3, 4, 4]);
+    }
+
+    #[test]
+    fn a_hint_lowers_a_proposal_only_where_the_name_says_nothing_against_it() {
+        let tools = ["weather", "post-search", "delete_ticket", "send_list", "get_token"];
+        assert_eq!(levels(&tools, &json!({"readOnlyHint": true})), [1, 1, 4, 4, 4]);
+        assert_eq!(levels(&["get_ticket"], &json!({"readOnlyHint": false})), [4]);
     }
 }
