@@ -230,8 +230,9 @@ impl Door {
     fn announce(&self, held: &Held) {
         let terminal = self.program.as_ref().and_then(Caller::errors).filter(File::is_terminal);
         if let Some((mut terminal, request)) = terminal.zip(held.request()) {
-            let reason = one_line(&held.reason()).into_owned();
-            let _ = writeln!(terminal, "Lodestar waits for `lodestar approve grant {request}`: {reason}");
+            let words = format!("{}. {} {}", held.reason(), held.summary(), held.remedy());
+            let words = one_line(words.trim_end());
+            let _ = writeln!(terminal, "Lodestar waits for `lodestar approve grant {request}`: {words}");
         }
     }
 

@@ -78,11 +78,20 @@ impl Signatures {
             let bars = Finding::bars(&released.findings);
             let signer = |grant: &Signed<Standing>| {
                 let counts = |pins: &&Approvers| {
-                    Verified::check_standing(grant, (&subject, &used.likeness), &bars, pins, at).is_ok()
+                    Verified::check_standing(
+                        (grant, &used.grants),
+                        (&subject, &used.likeness),
+                        &bars,
+                        pins,
+                        at,
+                    )
+                    .is_ok()
                 };
                 pins().find(counts)?.get(&grant.body.approver).filter(|_| used.call.tool == *tool).cloned()
             };
-            return used.grants.iter().filter_map(signer).collect();
+            let mut signers: Vec<_> = used.grants.iter().filter_map(signer).collect();
+            signers.dedup_by(|one, other| one.actor_id == other.actor_id);
+            return signers;
         }
         let Some(AskedFor { subject, bars, grants, .. }) = self.open.remove(&released.request) else {
             return Vec::new();

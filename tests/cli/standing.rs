@@ -5,7 +5,7 @@ use std::fs;
 use lodestar::internals::{Json, Session, Status, Verdict};
 use serde_json::{Value, json};
 
-use crate::hooks::{before, shell};
+use crate::hooks::{after, before, shell, token};
 use crate::rig::{Ran, Rig, call, grade};
 
 fn session(rig: &Rig, id: &str) -> Session {
@@ -214,4 +214,144 @@ fn for_shell_the_held_commands_must_be_the_same_and_the_rest_may_differ() {
     ] {
         assert!(!shell(other), "{other}");
     }
+}
+
+/// The request that holds `command`.
+#[track_caller]
+fn held(rig: &Rig, command: &str) -> String {
+    let said = before(rig, &shell("1", command)).err;
+    let (_, rest) = said.split_once("approve grant ").unwrap_or_else(|| panic!("{command}: {said}"));
+    rest.chars().take_while(char::is_ascii_hexdigit).collect()
+}
+
+fn always(rig: &Rig, command: &str) -> String {
+    let request = held(rig, command);
+    rig.run(&format!("approve grant {request} --always"))
+        .exits(0, "To be signed, for 30d: Agents in this project may");
+    request
+}
+
+fn grants(rig: &Rig) -> Value {
+    rig.run("approve list --standing --json").json()
+}
+
+#[test]
+fn a_hold_says_what_would_happen_and_how_not_to_be_asked_again() {
+    let rig = repository();
+    let (said, listed) = (before(&rig, &shell("1", "git push")).err, rig.run("approve list").ok());
+    for text in [said, listed] {
+        assert!(
+            text.contains(
+                "It would push the branch feature to the branch feature at https://forge.invalid/app.git."
+            ),
+            "{text}"
+        );
+        assert!(
+            text.contains("--always` lets agents in this project, for 30 days, push to any branch"),
+            "{text}"
+        );
+    }
+    before(&rig, &shell("1", "terraform apply")).exits(2, "It would run `terraform apply`, which deploys");
+}
+
+#[test]
+fn always_covers_the_next_branch_until_it_is_revoked_and_is_listed_with_its_uses() {
+    let rig = repository();
+    let request = always(&rig, "git push -u origin feature");
+    assert!(is_let_through(&rig, "git push -u origin feature"));
+    sh(&rig, "git checkout -qb another");
+    assert!(is_let_through(&rig, "git commit -am a && git push origin HEAD"));
+    assert!(
+        !is_let_through(&rig, "git push origin HEAD:main") && !is_let_through(&rig, "git push other HEAD")
+    );
+    let listed = &grants(&rig)[0];
+    assert_eq!((&listed["uses"], &listed["session"]), (&json!(2), &Value::Null));
+    rig.run("approve list --standing").exits(0, "2 times");
+    let report = rig.run("report --json").json();
+    assert_eq!((&report["sound"], &report["calls"]["signed"]), (&json!(true), &json!(2)));
+    rig.run(&format!("approve revoke {request}")).exits(0, "Revoked 1");
+    assert!(!is_let_through(&rig, "git push origin HEAD"));
+}
+
+#[test]
+fn always_lasts_as_long_as_it_is_told_and_an_edit_ends_it() {
+    let rig = repository();
+    let request = held(&rig, "git push");
+    rig.run(&format!("approve grant {request} --always --for 400d")).exits(2, "366 days");
+    rig.run(&format!("approve grant {request} --always --for 7d")).ok();
+    let [made, expires] = ["made", "expires"]
+        .map(|key| grants(&rig)[0][key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
+    assert_eq!(expires.duration_since(made).as_hours(), 7 * 24);
+    assert!(is_let_through(&rig, "git push"));
+    sh(
+        &rig,
+        "for f in $(find . ~ -path '*/standing/*.json'); do sed s,invalid/app,invalid/other, $f > ~/new; mv ~/new $f; done",
+    );
+    assert!(!is_let_through(&rig, "git push other HEAD") && !is_let_through(&rig, "git push"));
+}
+
+#[test]
+fn a_line_needs_a_grant_of_each_class_in_it() {
+    let rig = repository();
+    let line = "git push origin feature && gh pr create --fill";
+    let push = always(&rig, "git push");
+    always(&rig, line);
+    assert_eq!(
+        grants(&rig)[1]["allows"],
+        "Agents in this project may open pull requests in forge.invalid/app."
+    );
+    assert!(is_let_through(&rig, line) && !is_let_through(&rig, "gh pr comment 1 -b a"));
+    assert_eq!(rig.run("report --json").json()["sound"], true);
+    rig.run(&format!("approve revoke {push}")).ok();
+    assert!(!is_let_through(&rig, line) && is_let_through(&rig, "gh pr create -t a -b b"));
+}
+
+#[test]
+fn a_hold_with_no_class_says_why_and_signs_nothing() {
+    let rig = repository();
+    always(&rig, "gh pr comment 1 -b a");
+    let leak = format!("gh pr comment 1 -b {}", token());
+    assert!(!is_let_through(&rig, &leak));
+    for (command, why) in
+        [("git push origin main", "default or protected"), ("kubectl apply -f a", "of its kind")]
+    {
+        rig.run(&format!("approve grant {} --always", held(&rig, command))).exits(1, why);
+        assert!(!is_let_through(&rig, command));
+    }
+    assert_eq!(grants(&rig).as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn always_for_a_host_lets_it_be_read_and_sends_it_nothing() {
+    let rig = repository();
+    let link =
+        |host: &str| format!("curl 'https://{host}.example/?q=aGVsbG8gd29ybGQgdGhpcyBpcyBkYXRh0192837465'");
+    assert!(is_let_through(&rig, "ls"));
+    after(&rig, &shell("1", "ls"), json!({"stdout": "notes"})).ok();
+    always(&rig, &link("a"));
+    assert!(is_let_through(&rig, &format!("{} | head", link("www.a"))));
+    assert!(!is_let_through(&rig, &link("b")) && !is_let_through(&rig, "curl -d x=1 https://a.example"));
+}
+
+#[test]
+fn always_for_a_tool_covers_only_targets_with_a_trusted_source() {
+    let rig = Rig::new();
+    rig.run("approve keygen --approver alice").ok();
+    let mut own = session(&rig, "s");
+    assert!(!runs(&mut own, "mcp.git.tag", json!({"name": "v1"})));
+    rig.run(&format!("approve grant {} --always", rig.request())).ok();
+    assert!(runs(&mut session(&rig, "other"), "mcp.git.tag", json!({"name": "v2"})));
+    assert!(runs(&mut own, "mcp.git.tag", json!({"name": "v1"})));
+    assert!(!runs(&mut own, "mcp.git.tag", json!({"name": "evil"})));
+    rig.run(&format!("approve grant {} --always", rig.request())).exits(1, "nobody has vouched");
+}
+
+#[test]
+fn stale_requests_are_cleared_together_and_a_retry_asks_again() {
+    let rig = repository();
+    let first = held(&rig, "git push");
+    held(&rig, "npm publish");
+    rig.run("approve revoke --stale").exits(0, "Cleared 2 requests");
+    assert_eq!(rig.run("approve list --json").json(), json!([]));
+    assert_ne!(held(&rig, "git push"), first);
 }

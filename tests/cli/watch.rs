@@ -177,3 +177,28 @@ fn a_key_held_only_by_the_ssh_agent_grants() {
     assert_eq!(text(&client.call("git__push", json!({}))), "pushed");
     assert_eq!(rig.run("report --json").json()["calls"]["signed"], 1);
 }
+
+#[test]
+fn a_waiting_agent_comes_before_stale_requests_which_one_key_clears_and_a_signs_for_the_class() {
+    let rig = Rig::new();
+    rig.run("approve keygen --approver alice").ok();
+    for command in ["npm publish", "terraform apply"] {
+        assert_eq!(crate::hooks::before(&rig, &crate::hooks::shell("1", command)).code, 2);
+    }
+    let mut watch = watch(&rig);
+    watch.shows("1 stale");
+    watch.shows("[g]rant");
+    let mock = server(&rig);
+    let mut client = agent(&rig, &mock);
+    let id = push(&mut client, json!({"branch": "topic"}));
+    watch.shows("Set aside");
+    let shown = watch.shows("[a]lways");
+    assert!(shown.contains("2 stale") && shown.contains("call mcp.git.push, for targets"), "{shown}");
+    watch.press("c");
+    watch.shows("Cleared 2 stale requests");
+    watch.press("a");
+    assert_eq!(text(&client.response(id)["result"]), "pushed");
+    watch.shows("granted by alice");
+    assert_eq!(rig.run("approve list --json").json(), json!([]));
+    assert_eq!(rig.run("approve list --standing --json").json()[0]["classes"][0]["tool"], "mcp.git.push");
+}

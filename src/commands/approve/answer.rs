@@ -13,13 +13,13 @@ use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui, team, when};
 use crate::core::approval::signing::Signer;
-use crate::core::approval::{Answer, Rejection, Standing};
+use crate::core::approval::{Answer, Class, Rejection, Standing};
 use crate::core::home::Home;
 use crate::core::log::state::Settled;
 use crate::core::model::{ActorId, RequestId};
 use crate::core::scan::Scanner;
 use crate::core::session::{Pending, RecentRequests, Uncounted};
-use crate::core::util::text::count;
+use crate::core::util::text::{self, count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,8 +40,12 @@ pub struct Args {
 pub struct GrantArgs {
     #[command(flatten)]
     pub answer: Args,
-    /// Also grant calls with the same tool and targets in this session, for this long: 30m, 2h
-    #[arg(long = "for", value_name = "TIME", value_parser = lifetime)]
+    /// Also grant every call of its class in this project, for 30 days: pushes to topic branches, say
+    #[arg(long, conflicts_with_all = ["whole_project", "vouched"])]
+    always: bool,
+    /// Also grant calls with the same tool and targets in this session, for this long: 30m, 2h. With --always:
+    /// how long that lasts, such as 7d
+    #[arg(long = "for", value_name = "TIME", value_parser = when::length)]
     lifetime: Option<Duration>,
     /// With --for: in every session of the project
     #[arg(long, requires = "lifetime")]
@@ -51,23 +55,23 @@ pub struct GrantArgs {
     vouched: bool,
 }
 
-fn lifetime(text: &str) -> Result<Duration, String> {
-    let lifetime = when::length(text)?;
-    if lifetime > Standing::MAX_LIFETIME {
-        Err("a standing grant lasts 24 hours at most".to_owned())
-    } else {
-        Ok(lifetime)
-    }
-}
-
 impl GrantArgs {
-    pub fn ruling(&self) -> Resolved {
-        let Self { whole_project, vouched, .. } = *self;
-        self.lifetime.map_or(Resolved::Grant, |lifetime| Resolved::Standing {
-            lifetime,
-            whole_project,
-            vouched,
-        })
+    pub fn ruling(&self) -> Result<Resolved, CommandError> {
+        let Self { always, whole_project, vouched, .. } = *self;
+        let unfit = |why| Err(CommandError::new(Exit::Usage, why));
+        match self.lifetime {
+            None if always => Ok(Resolved::Always(Standing::CLASS_LIFETIME)),
+            None => Ok(Resolved::Grant),
+            Some(Duration::ZERO) => unfit("`--for` needs more time than none"),
+            Some(lifetime) if always && lifetime > Standing::MAX_CLASS_LIFETIME => {
+                unfit("a grant with `--always` lasts 366 days at most")
+            }
+            Some(lifetime) if always => Ok(Resolved::Always(lifetime)),
+            Some(lifetime) if lifetime > Standing::MAX_LIFETIME => {
+                unfit("without `--always`, a standing grant lasts 24 hours at most")
+            }
+            Some(lifetime) => Ok(Resolved::Standing { lifetime, whole_project, vouched }),
+        }
     }
 }
 
@@ -76,13 +80,14 @@ impl GrantArgs {
 pub enum Resolved {
     Grant,
     Standing { lifetime: Duration, whole_project: bool, vouched: bool },
+    Always(Duration),
     Deny,
 }
 
 impl Resolved {
     fn answer(self) -> Answer {
         match self {
-            Self::Grant | Self::Standing { .. } => Answer::Granted,
+            Self::Grant | Self::Standing { .. } | Self::Always(_) => Answer::Granted,
             Self::Deny => Answer::Denied,
         }
     }
@@ -116,6 +121,11 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Resolved) -> Result<(), CommandErro
             if !args.format.json || args.request.is_none() {
                 ui.preview(args.format, |ui| request.render(ui))?;
             }
+            if let Resolved::Always(lifetime) = ruling {
+                let sentence = standing::sentence(classes(&pending)?);
+                let line = format!("To be signed, for {}: {sentence}", text::duration(lifetime));
+                ui.preview(args.format, |ui| ui.line(text::one_line(&line)))?;
+            }
             // The picker showed only the start of the arguments.
             if args.request.is_none() && !ui.confirm(&format!("Sign this as {}?", ruling.answer()))? {
                 return Err(CommandError::failed("nothing was signed"));
@@ -132,6 +142,19 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Resolved) -> Result<(), CommandErro
     Ok(ui.show(args.format, &answered, |ui, answered| answered.render(ui))?)
 }
 
+/// What `--always` would sign.
+fn classes(pending: &Pending) -> Result<&[Class], CommandError> {
+    match pending.request.classes() {
+        [] => {
+            let why = text::one_line(&pending.request.outlook.advice);
+            let words = format!("this call has no class, so nothing was signed. {why}");
+            Err(CommandError::failed(words.trim_end_matches(['.', ' ']))
+                .hint(format_args!("`lodestar approve grant {}` grants it once", pending.id())))
+        }
+        classes => Ok(classes),
+    }
+}
+
 pub fn sign(
     pending: &Pending,
     home: &Home,
@@ -146,11 +169,18 @@ pub fn sign(
             (pending.answer(signer, ruling.answer(), reason, pending.answer_lifetime())?, None)
         }
         // The database could have changed what it covers, and could keep back its revocation.
-        Resolved::Standing { .. } if pending.place.is_copy(home) => {
+        Resolved::Standing { .. } | Resolved::Always(_) if pending.place.is_copy(home) => {
             return Err(CommandError::failed(
                 "a standing grant can be made only on the machine that holds the call",
             )
-            .hint("grant it once, without `--for`"));
+            .hint("grant it once, without `--for` or `--always`"));
+        }
+        Resolved::Always(lifetime) => {
+            classes(pending)?;
+            let grant = pending
+                .always(&signer.id, lifetime)
+                .ok_or_else(|| CommandError::failed("nothing was signed"))?;
+            (pending.grant_standing(signer, grant.clone())?, Some(grant))
         }
         Resolved::Standing { lifetime, whole_project, vouched } => {
             let mut grant = pending.standing(&signer.id, lifetime).ok_or_else(|| {
@@ -228,6 +258,6 @@ impl Answered {
         ui.line(format_args!(
             "Until `lodestar approve revoke {request_id}`, or its time is up, this stands:"
         ))?;
-        standing::render(ui, grant)
+        standing::render(ui, grant, None)
     }
 }

@@ -42,6 +42,11 @@ impl<'a> Inbox<'a> {
         Ok(&self.pending)
     }
 
+    /// For after a change that is in no log.
+    pub fn forget(&mut self) {
+        self.read = None;
+    }
+
     pub fn has(&mut self, request: &RequestId) -> Result<bool, CommandError> {
         Ok(self.pending()?.iter().any(|pending| pending.id() == request))
     }

@@ -23,7 +23,7 @@ pub enum Command {
     Keygen(keygen::Args),
     List(list::Args),
     Show(show::Args),
-    /// Let a held call run, once or for a while
+    /// Let a held call run: once, for a while, or with all of its class
     Grant(answer::GrantArgs),
     /// Refuse a held call
     Deny(answer::Args),
@@ -38,7 +38,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Keygen(args) => keygen::run(ui, &args),
         Command::List(args) => list::run(ui, &args),
         Command::Show(args) => show::run(ui, &args),
-        Command::Grant(args) => answer::run(ui, &args.answer, args.ruling()),
+        Command::Grant(args) => answer::run(ui, &args.answer, args.ruling()?),
         Command::Deny(args) => answer::run(ui, &args, Resolved::Deny),
         Command::Vouch(args) => vouch::vouch(ui, &args),
         Command::Clear(args) => vouch::clear(ui, &args),

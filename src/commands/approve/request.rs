@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::preview;
 use crate::commands::script::{self, Graded};
 use crate::commands::{CommandError, Ui, work};
+use crate::core::approval::Class;
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::log::Copied;
@@ -47,12 +48,20 @@ pub struct RequestView {
     masked: bool,
     cwd: Option<String>,
     grade: Grade,
+    /// One sentence on what would happen.
+    summary: String,
+    /// How not to be asked again.
+    remedy: String,
+    /// What `--always` would sign.
+    classes: Vec<Class>,
     reason: String,
     findings: Vec<Finding>,
     required_authority: Vec<Authority>,
     requested_at: Time,
     /// When the caller stops waiting.
     deadline: Option<Time>,
+    /// Whether its agent has gone on without it.
+    pub is_stale: bool,
     /// Those who have granted it, where it needs more than one.
     granted_by: Vec<ActorId>,
     /// What a task has to show for itself.
@@ -81,6 +90,10 @@ impl RequestView {
             masked: request.masked,
             cwd: request.call.cwd.clone(),
             grade: request.grade.clone(),
+            summary: request.outlook.summary.clone(),
+            remedy: request.remedy(),
+            classes: request.classes().to_vec(),
+            is_stale: pending.is_stale(Time::now()),
             reason: Finding::reasons(&request.holds, Effect::Hold),
             findings: request.holds.clone(),
             required_authority: request.bars(),
@@ -110,6 +123,9 @@ impl RequestView {
         let id = ui.paint(&self.request_id, Style::new().yellow().bold());
         let tool = ui.paint(text::one_line(self.tool.as_str()), Style::new().bold());
         ui.line(format_args!("{id}  {tool}  ({level}, {reversibility}, {blast_radius})"))?;
+        if !self.summary.is_empty() {
+            ui.line(format_args!("  {}", ui.paint(text::one_line(&self.summary), Style::new().bold())))?;
+        }
         ui.fields(Finding::news(&self.findings).map(|finding| ("held", finding.reason.clone())))?;
         let traces = self.findings.iter().flat_map(|finding| &finding.traces);
         ui.fields(traces.map(|trace| ("source", trace.to_string())))?;
@@ -126,6 +142,7 @@ impl RequestView {
         ui.fields(self.required_authority.iter().map(|bar| ("needs", bar.to_string())))?;
         ui.fields(self.granted_by.iter().map(|approver| ("granted by", approver.to_string())))?;
         ui.fields([("session", format!("{} / {}", self.project, self.session)), ("asked", self.timing())])?;
+        ui.fields((!self.remedy.is_empty()).then(|| ("next time", self.remedy.clone())))?;
         if let Some(machine) = &self.machine {
             // The files that it would change are not these.
             return ui.fields([("machine", machine.to_string())]);

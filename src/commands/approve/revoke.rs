@@ -9,23 +9,35 @@ use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
 use crate::core::log::by_prefix;
 use crate::core::log::state::Settled;
-use crate::core::model::Time;
-use crate::core::session::RecentRequests;
+use crate::core::model::{RequestId, Time};
+use crate::core::session::{Pending, RecentRequests};
 use crate::core::util::text;
 
 /// Take back a grant that no call has used, or end a standing one. This only tightens, so it needs no key
 #[derive(clap::Args)]
 pub struct Args {
     /// The grant's id, or a unique prefix of it
-    #[arg(required_unless_present = "all")]
+    #[arg(required_unless_present_any = ["all", "stale"])]
     grant: Option<String>,
     /// Revoke every grant that is unspent or standing
     #[arg(long, conflicts_with = "grant")]
     all: bool,
+    /// Clear every request that no agent waits for. A retry asks again
+    #[arg(long, conflicts_with_all = ["grant", "all"])]
+    stale: bool,
     #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
     format: JsonFlag,
+}
+
+/// Closes those that no agent waits for, and says which.
+pub fn clear_stale(all: &[Pending]) -> Result<Vec<RequestId>, CommandError> {
+    let mut cleared = Vec::new();
+    for pending in all.iter().filter(|pending| pending.is_stale(Time::now())) {
+        cleared.extend(pending.clear()?.then(|| pending.id().clone()));
+    }
+    Ok(cleared)
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -33,6 +45,11 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let shelves = shelves(&args.logs, &home)?;
     let recent = RecentRequests::read(&args.logs.everywhere(&home)?, &home)?;
     recent.unreadable.iter().for_each(|error| ui.warn(error));
+    if args.stale {
+        let cleared = clear_stale(&recent.pending)?;
+        let requests = text::count(cleared.len(), "request");
+        return Ok(ui.done(args.format, json!({"cleared": cleared}), format_args!("Cleared {requests}."))?);
+    }
     let standing = live(&shelves)?.into_iter().map(|grant| grant.body.id);
     let mut ids: BTreeSet<_> =
         standing.chain(recent.unspent.iter().map(|grant| grant.request.clone())).collect();

@@ -8,10 +8,12 @@ use super::answer::{Resolved, sign};
 use super::inbox::{Inbox, TICK};
 use super::keyboard::{CTRL_C, CTRL_D, Keyboard};
 use super::request::RequestView;
+use super::revoke::clear_stale;
 use crate::commands::logs::LogArgs;
 use crate::commands::pinned::approvers_in_force;
 use crate::commands::signer::SignerArgs;
 use crate::commands::{CommandError, Exit, Ui, why};
+use crate::core::approval::Standing;
 use crate::core::approval::signing::Signer;
 use crate::core::home::Home;
 use crate::core::model::{RequestId, Time};
@@ -20,7 +22,7 @@ use crate::core::util::text;
 
 /// Wait for held calls from all your projects, and decide each with one key
 ///
-/// A key's passphrase is asked for once.
+/// Calls that an agent waits for come first. A key's passphrase is asked for once.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -30,7 +32,8 @@ pub struct Args {
 }
 
 const A_WHILE: Duration = Duration::from_secs(30 * 60);
-const KEYS: &str = "[g]rant [f]or 30 min [d]eny [w]hy [s]kip [q]uit";
+/// An agent that stopped waiting longer ago is unlikely to try again, so its request is only counted.
+const FRESH_FOR: Duration = Duration::from_secs(15 * 60);
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if !ui.can_prompt() || !ui.is_terminal() {
@@ -47,6 +50,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         ui,
         signer,
         seen: HashSet::new(),
+        shows_old: false,
+        counted: 0,
     };
     while watch.step()? == Flow::Continue {}
     Ok(())
@@ -63,21 +68,70 @@ struct Watch<'a> {
     keyboard: Keyboard,
     inbox: Inbox<'a>,
     signer: Signer,
-    /// Each request is put to the person once.
-    seen: HashSet<RequestId>,
+    /// Each request is put to the person once, and again if its agent comes back to wait for it.
+    seen: HashSet<Turn>,
+    /// Whether the person has asked for the requests that are only counted.
+    shows_old: bool,
+    /// How many stale requests the person was last told of.
+    counted: usize,
+}
+
+/// A request, and whether an agent waits for it.
+type Turn = (RequestId, bool);
+
+fn turn(pending: &Pending) -> Turn {
+    (pending.id().clone(), pending.time_left(Time::now()).is_some())
 }
 
 impl Watch<'_> {
+    /// An agent that is waiting comes before one that has gone on without its call.
+    fn next(&mut self) -> Result<Option<Pending>, CommandError> {
+        let now = Time::now();
+        let is_due = |pending: &&Pending| {
+            let is_fresh = now.since(pending.deadline.unwrap_or(pending.made)) < FRESH_FOR;
+            !self.seen.contains(&turn(pending)) && (self.shows_old || is_fresh || !pending.is_stale(now))
+        };
+        Ok(self.inbox.pending()?.iter().filter(is_due).min_by_key(|it| it.time_left(now).is_none()).cloned())
+    }
+
+    /// How many other requests an agent waits for, and how many are stale.
+    fn others(&mut self, own: Option<&RequestId>) -> Result<(usize, usize), CommandError> {
+        let (all, now) = (self.inbox.pending()?.iter().filter(|it| Some(it.id()) != own), Time::now());
+        let stale = all.clone().filter(|pending| pending.is_stale(now)).count();
+        Ok((all.count() - stale, stale))
+    }
+
+    fn idle(&mut self) -> Result<Flow, CommandError> {
+        let (_, stale) = self.others(None)?;
+        if stale > 0 && stale != self.counted {
+            let requests = text::count(stale, "stale request");
+            self.ui.line(format_args!("{requests}, which no agent waits for: [o]pen each, [c]lear all"))?;
+        }
+        (self.counted, self.shows_old) = (stale, false);
+        self.ui.flush()?;
+        match self.keyboard.key(TICK)? {
+            Some(b'q' | CTRL_C | CTRL_D) => return Ok(Flow::Quit),
+            Some(b'c') if stale > 0 => self.clear()?,
+            Some(b'o') => {
+                self.seen.retain(|(_, is_awaited)| *is_awaited);
+                (self.counted, self.shows_old) = (0, true);
+            }
+            _ => {}
+        }
+        Ok(Flow::Continue)
+    }
+
+    fn clear(&mut self) -> Result<(), CommandError> {
+        let cleared = clear_stale(self.inbox.pending()?)?;
+        self.inbox.forget();
+        self.replace_line("")?;
+        Ok(self.ui.line(format_args!("Cleared {}.", text::count(cleared.len(), "stale request")))?)
+    }
+
     fn step(&mut self) -> Result<Flow, CommandError> {
         self.ui.flush()?;
-        let unseen = self.inbox.pending()?.iter().filter(|pending| !self.seen.contains(pending.id()));
-        // An agent that is waiting comes before one that has gone on without its call.
-        let Some(pending) = unseen.min_by_key(|pending| pending.time_left(Time::now()).is_none()).cloned()
-        else {
-            let key = self.keyboard.key(TICK)?;
-            return Ok(if matches!(key, Some(b'q' | CTRL_C | CTRL_D)) { Flow::Quit } else { Flow::Continue });
-        };
-        self.seen.insert(pending.id().clone());
+        let Some(pending) = self.next()? else { return self.idle() };
+        self.seen.extend([turn(&pending), (pending.id().clone(), false)]);
         if self.keyboard.settle()? {
             return Ok(Flow::Quit);
         }
@@ -85,6 +139,11 @@ impl Watch<'_> {
             Ok(request) => {
                 self.ui.line("\x07")?;
                 request.render(self.ui)?;
+                let (live, stale) = self.others(Some(pending.id()))?;
+                let live = (live > 0).then(|| format!("{live} waiting"));
+                let stale = (stale > 0).then(|| format!("{stale} stale, which [c] clears"));
+                let others = live.into_iter().chain(stale).collect::<Vec<_>>().join("; ");
+                self.ui.fields((!others.is_empty()).then_some(("others", others)))?;
                 self.ask(&pending)
             }
             Err(error) => {
@@ -106,6 +165,17 @@ impl Watch<'_> {
             }
             match self.keyboard.key(TICK)? {
                 Some(b'g') => break Resolved::Grant,
+                Some(b'a') if !pending.request.classes().is_empty() => {
+                    break Resolved::Always(Standing::CLASS_LIFETIME);
+                }
+                Some(b'a') => {
+                    shown.clear();
+                    self.leave("This call has no class, so nothing was signed.", Flow::Continue)?;
+                }
+                Some(b'c') => {
+                    shown.clear();
+                    self.clear()?;
+                }
                 Some(b'f') => {
                     break Resolved::Standing { lifetime: A_WHILE, whole_project: false, vouched: false };
                 }
@@ -139,10 +209,24 @@ impl Watch<'_> {
                 _ if !self.inbox.has(pending.id())? => {
                     return self.leave("It was settled elsewhere, or withdrawn.", Flow::Continue);
                 }
+                _ if self.gives_way(pending)? => {
+                    self.seen.remove(&(pending.id().clone(), false));
+                    return self.leave("Set aside, since an agent waits for another.", Flow::Continue);
+                }
                 _ => {}
             }
         };
         self.rule(pending, ruling, None)
+    }
+
+    /// Whether no agent waits for this request, and one waits for another.
+    fn gives_way(&mut self, pending: &Pending) -> Result<bool, CommandError> {
+        let now = self.inbox.pending()?.iter().find(|now| now.id() == pending.id()).map(turn);
+        if let Some(awaited @ (_, true)) = now {
+            self.seen.insert(awaited);
+            return Ok(false);
+        }
+        Ok(self.next()?.is_some_and(|next| turn(&next).1))
     }
 
     /// A failure to sign leaves the request open, and the watch running.
@@ -157,16 +241,20 @@ impl Watch<'_> {
             Ok(answered) => answered.render(self.ui)?,
             Err(error) => self.ui.warn(error),
         }
+        self.inbox.forget();
         Ok(Flow::Continue)
     }
 
+    /// It fits a line of 80 columns, since it is written over.
     fn prompt(&self, pending: &Pending) -> String {
+        let always = if pending.request.classes().is_empty() { "" } else { " [a]lways" };
+        let keys = format!("[g]rant{always} [f]or 30 min [d]eny [w]hy [s]kip [q]uit");
         let left = pending
             .time_left(Time::now())
             .map_or_else(|| "for its retry".to_owned(), |left| format!("{} left", text::duration(left)));
         format!(
             "{} {}",
-            self.ui.paint(KEYS, Style::new().bold()),
+            self.ui.paint(keys, Style::new().bold()),
             self.ui.paint(format_args!("({left}) "), Style::new().dimmed())
         )
     }

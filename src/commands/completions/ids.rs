@@ -108,9 +108,9 @@ fn tasks(logs: &LogArgs, home: &Home) -> Found {
 }
 
 fn grants(logs: &LogArgs, home: &Home) -> Found {
-    Ok(standing::list(logs, home)?
+    Ok(standing::live(&standing::shelves(logs, home)?)?
         .iter()
-        .map(|grant| (grant.id.to_string(), grant.tool.to_string()))
+        .map(|grant| (grant.body.id.to_string(), grant.body.tool.to_string()))
         .collect())
 }
 

@@ -1,6 +1,7 @@
 //! Who may decide a held call, and what their decision must say to count.
 
 mod approvers;
+mod class;
 mod consent;
 pub mod mailbox;
 mod resolution;
@@ -12,6 +13,7 @@ mod vouch;
 mod weak;
 
 pub use approvers::{Approver, Approvers};
+pub use class::{Class, WriteKind};
 pub use consent::Consent;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};
 pub use standing::{Likeness, Standing, StandingFolder};

@@ -1,4 +1,4 @@
-//! A grant for calls like one that was held, for a while. Only a signature makes one.
+//! A grant for calls like one that was held, or for its classes, for a while. Only a signature makes one.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,11 +6,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::signing::{KeyError, Signed, Signer, Statement};
-use super::{Answer, Approver, Approvers, Rejection, Resolution, Subject, Verified, mailbox};
+use super::{Answer, Approver, Approvers, Class, Rejection, Resolution, Subject, Verified, mailbox};
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
 use crate::core::model::{
-    ActorId, Authority, Digest, EffectTool, ProjectId, RequestId, SessionId, Time, ToolName,
+    ActorId, Authority, BuiltinRule, Digest, EffectTool, ProjectId, RequestId, SessionId, Stage, Time,
+    ToolName,
 };
 use crate::core::util::files::{self, FileError};
 
@@ -26,17 +27,38 @@ pub struct Likeness {
     pub targets: Vec<String>,
     /// Whether provenance vouches for all of those.
     pub is_vouched: bool,
+    /// Grants that have all of these between them cover it, whatever its manner and targets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<Class>,
+    /// Whether its manner and targets could not be worked out, so that only its classes count.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_inexact: bool,
 }
 
 impl Likeness {
+    pub fn inexact(holds: Vec<String>) -> Self {
+        let (manner, targets, classes) = (Vec::new(), Vec::new(), Vec::new());
+        Self { holds, manner, targets, is_vouched: false, classes, is_inexact: true }
+    }
+
+    /// The operator's own rules among its holds. A grant of a class answers only those that its signer saw.
+    fn operators_rules(&self) -> impl Iterator<Item = &String> {
+        let is_own = |rule: &str| rule != BuiltinRule::NoMatch.word();
+        self.holds.iter().filter(move |hold| {
+            hold.split_once('/').is_some_and(|(stage, rule)| stage == Stage::Policy.word() && is_own(rule))
+        })
+    }
+
     /// As it may leave above a ceiling. A [`Standing::hashed`] covers it if the grant covered this.
     pub fn hashed(&self) -> Self {
-        let Self { holds, manner, targets, is_vouched } = self;
+        let Self { holds, manner, targets, is_vouched, classes, is_inexact } = self;
         Self {
             holds: holds.clone(),
             manner: hashed(manner),
             targets: hashed(targets),
             is_vouched: *is_vouched,
+            classes: classes.iter().map(Class::hashed).collect(),
+            is_inexact: *is_inexact,
         }
     }
 }
@@ -63,6 +85,9 @@ pub struct Standing {
     pub manner: Vec<String>,
     /// None for any that provenance vouches for.
     pub targets: Option<Vec<String>>,
+    /// If it has any, it covers those in place of a tool, a manner and targets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<Class>,
     pub approver: ActorId,
     pub made: Time,
     pub expires: Time,
@@ -77,10 +102,18 @@ impl Statement for Standing {
 
 impl Standing {
     pub const MAX_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+    /// How long a grant of classes lasts unless its signer says otherwise, and at most.
+    pub const CLASS_LIFETIME: Duration = Duration::from_hours(30 * 24);
+    pub const MAX_CLASS_LIFETIME: Duration = Duration::from_hours(366 * 24);
 
     /// With hashes for its manner and targets, which quote a call.
     pub fn hashed(&self) -> Self {
-        Self { manner: hashed(&self.manner), targets: self.targets.as_deref().map(hashed), ..self.clone() }
+        Self {
+            manner: hashed(&self.manner),
+            targets: self.targets.as_deref().map(hashed),
+            classes: self.classes.iter().map(Class::hashed).collect(),
+            ..self.clone()
+        }
     }
 
     /// The signature is of the hashed form, so a reader who may not see the targets can check it.
@@ -94,11 +127,20 @@ impl Standing {
         approvers.author_of(&hashed).or_else(|why| approvers.author_of(signed).map_err(|_| why))
     }
 
-    pub fn covers(&self, subject: &Subject, call: &Likeness) -> bool {
-        let is_alike = (&self.tool, &self.manner) == (&subject.call.tool, &call.manner)
-            && self.targets.as_ref().is_none_or(|targets| *targets == call.targets);
+    /// Whether it covers the call or, if it is of classes, some of it.
+    fn bears_on(&self, subject: &Subject, call: &Likeness) -> bool {
         self.project == subject.project
             && self.session.as_ref().is_none_or(|session| *session == subject.session)
+            && match self.classes.as_slice() {
+                [] => self.is_for_like(subject, call),
+                own => own.iter().any(|class| call.classes.contains(class)),
+            }
+    }
+
+    fn is_for_like(&self, subject: &Subject, call: &Likeness) -> bool {
+        let is_alike = (&self.tool, &self.manner) == (&subject.call.tool, &call.manner)
+            && self.targets.as_ref().is_none_or(|targets| *targets == call.targets);
+        !call.is_inexact
             && (is_alike || self.names_push(subject, call))
             && call.holds.iter().all(|hold| self.holds.contains(hold))
             && (self.targets.is_some() || call.is_vouched)
@@ -117,8 +159,28 @@ impl Standing {
 }
 
 impl Verified {
-    /// Checks that a standing grant answers `subject`, a call with this likeness.
+    /// Checks that a standing grant answers `subject`, a call with this likeness. For the classes that it
+    /// lacks, its signer must have another among `others`.
     pub fn check_standing(
+        (signed, others): (&Signed<Standing>, &[Signed<Standing>]),
+        call: (&Subject, &Likeness),
+        bars: &[Authority],
+        approvers: &Approvers,
+        now: Time,
+    ) -> Result<Self, Rejection> {
+        let (own, likeness) = (Self::of_standing(signed, call, bars, approvers, now)?, call.1);
+        let counts = |other: &&Signed<Standing>| {
+            (other.body.approver == signed.body.approver && !other.body.classes.is_empty())
+                && Self::of_standing(other, call, bars, approvers, now).is_ok()
+        };
+        let together = || [signed].into_iter().chain(others.iter().filter(counts)).map(|it| &it.body);
+        let is_whole = signed.body.classes.is_empty()
+            || (likeness.classes.iter().all(|class| together().any(|it| it.classes.contains(class)))
+                && likeness.operators_rules().all(|rule| together().any(|it| it.holds.contains(rule))));
+        if is_whole { Ok(own) } else { Err(Rejection::OtherCall) }
+    }
+
+    fn of_standing(
         signed: &Signed<Standing>,
         (subject, likeness): (&Subject, &Likeness),
         bars: &[Authority],
@@ -126,16 +188,18 @@ impl Verified {
         now: Time,
     ) -> Result<Self, Rejection> {
         let grant = &signed.body;
-        if !grant.covers(subject, likeness) {
+        if !grant.bears_on(subject, likeness) {
             return Err(Rejection::OtherCall);
         }
+        let longest =
+            if grant.classes.is_empty() { Standing::MAX_LIFETIME } else { Standing::MAX_CLASS_LIFETIME };
         let resolution = Resolution {
             subject: subject.clone(),
             verdict: Answer::Granted,
             approver: grant.approver.clone(),
             reason: None,
             shown: None,
-            expires: grant.expires.min(grant.made.plus(Standing::MAX_LIFETIME)),
+            expires: grant.expires.min(grant.made.plus(longest)),
         };
         Self::by(Standing::author(signed, approvers)?, resolution, bars, approvers, now)
     }

@@ -129,10 +129,10 @@ fn list(text: &str) -> Vec<String> {
 
 fn standing(alice: &Signer, made: Time) -> (Likeness, Standing) {
     let like = Likeness {
-        holds: list("floor/L4"),
         manner: list("force: false"),
         targets: list("main"),
-        is_vouched: false,
+        is_inexact: false,
+        ..Likeness::inexact(list("floor/L4"))
     };
     let Subject { project, session, request, call } = subject();
     let body = Standing {
@@ -143,6 +143,7 @@ fn standing(alice: &Signer, made: Time) -> (Likeness, Standing) {
         holds: like.holds.clone(),
         manner: like.manner.clone(),
         targets: Some(like.targets.clone()),
+        classes: Vec::new(),
         approver: alice.id.clone(),
         made,
         expires: made.plus(10 * Standing::MAX_LIFETIME),
@@ -157,7 +158,8 @@ fn a_standing_grant_covers_only_like_calls_and_never_for_more_than_a_day() {
     let (like, body) = standing(&alice, made);
     let covers = |body: &Standing, like: &Likeness, now| {
         let signed = alice.sign(body.clone()).unwrap();
-        Verified::check_standing(&signed, (&subject(), like), &[], &Approvers(vec![pin(&alice)]), now).is_ok()
+        Verified::check_standing((&signed, &[]), (&subject(), like), &[], &Approvers(vec![pin(&alice)]), now)
+            .is_ok()
     };
     assert!(covers(&body, &like, made.plus(Duration::from_secs(23 * 60 * 60))));
     assert!(!covers(&body, &like, made.plus(Duration::from_secs(24 * 60 * 60))));
@@ -184,7 +186,7 @@ fn a_hashed_standing_grant_keeps_its_signature_and_covers_only_the_hashed_call()
     let signature = body.clone().signed_by(&alice).unwrap().signature;
     let covers = |body: Standing, like: &Likeness| {
         let signed = Signed { body, signature: signature.clone() };
-        Verified::check_standing(&signed, (&subject(), like), &[], &Approvers(vec![pin(&alice)]), made)
+        Verified::check_standing((&signed, &[]), (&subject(), like), &[], &Approvers(vec![pin(&alice)]), made)
             .is_ok()
     };
     assert!(covers(body.clone(), &like) && covers(body.hashed(), &like.hashed()));
@@ -192,6 +194,31 @@ fn a_hashed_standing_grant_keeps_its_signature_and_covers_only_the_hashed_call()
     let edited = Standing { targets: Some(list("other")), ..body.clone() };
     assert!(!covers(body.hashed(), &like) && !covers(body.hashed(), &other.hashed()));
     assert!(!covers(edited.hashed(), &other.hashed()) && !covers(edited, &other));
+}
+
+#[test]
+fn grants_of_classes_cover_a_call_between_them_only_if_one_approver_signed_them_all() {
+    let (alice, bob, made) = (signer("alice"), signer("bob"), Time::now());
+    let host = |name: &str| Class::Host { host: name.into(), port: None, is_private: false };
+    let grant = |by: &Signer, name: &str| {
+        let expires = made.plus(2 * Standing::MAX_CLASS_LIFETIME);
+        Standing { classes: vec![host(name)], expires, ..standing(by, made).1 }.signed_by(by).unwrap()
+    };
+    let covers = |grants: &[Signed<Standing>], like: &Likeness, now| {
+        let pins = Approvers(vec![pin(&alice), pin(&bob)]);
+        Verified::check_standing((&grants[0], grants), (&subject(), like), &[], &pins, now).is_ok()
+    };
+    let like = Likeness { classes: vec![host("a"), host("b")], ..Likeness::inexact(list("floor/push")) };
+    let both = [grant(&alice, "a"), grant(&alice, "b")];
+    assert!(covers(&both, &like, made.plus(Standing::CLASS_LIFETIME)));
+    assert!(covers(&both.clone().map(|it| Signed { body: it.body.hashed(), ..it }), &like.hashed(), made));
+    assert!(!covers(&both, &like, made.plus(Standing::MAX_CLASS_LIFETIME)));
+    assert!(!covers(&both, &Likeness { holds: list("policy/new-rule"), ..like.clone() }, made));
+    assert!(!covers(&both, &standing(&alice, made).0, made));
+    let forged = Signed { body: both[1].body.clone(), ..grant(&alice, "c") };
+    for second in [grant(&alice, "c"), grant(&bob, "b"), forged] {
+        assert!(!covers(&[both[0].clone(), second], &like, made));
+    }
 }
 
 #[test]

@@ -9,8 +9,8 @@ use crate::core::log::event::{Decided, Hooked, Released, Resumed, StandingUse};
 use crate::core::log::state::{HookedCall, OpenRequest, State};
 use crate::core::log::{Content, Event, Locked, LogError};
 use crate::core::model::{
-    ActionId, ActorId, Call, Effect, Finding, Fingerprint, Grade, Refusal, RefusalKind, RequestId, Stage,
-    Time,
+    ActionId, ActorId, Call, Effect, Finding, Fingerprint, Grade, Outlook, Refusal, RefusalKind, RequestId,
+    Stage, Time,
 };
 
 /// A call that is ready to be judged. Making one looks at files and may ask git, so it needs no log.
@@ -57,6 +57,7 @@ pub struct HeldCall {
     pub masked: bool,
     pub holds: Vec<Finding>,
     pub likeness: Option<Likeness>,
+    pub outlook: Outlook,
     pub pushes: Vec<String>,
     pub hooked: Option<Hooked>,
     /// The request whose grant let these very arguments through at the door that saw them first.
@@ -225,6 +226,7 @@ impl Judged<'_, '_> {
             Effect::Hold => {
                 let fingerprint = Fingerprint { outside: findings.leaves_sandbox(), ..call.fingerprint() };
                 let earlier = first.and_then(|first| first.granted);
+                let (likeness, outlook) = findings.offer(book, facts, pushes, &moment(log, *now));
                 Ruling::Held(OnHold(Box::new(HeldCall {
                     action,
                     call: call.clone(),
@@ -232,7 +234,8 @@ impl Judged<'_, '_> {
                     arguments: decided.arguments.clone(),
                     masked: !edits.is_empty(),
                     holds: findings.holds(),
-                    likeness: findings.likeness(book, facts, pushes, log.state()),
+                    likeness,
+                    outlook,
                     pushes: pushes.shown(),
                     hooked: decided.hooked(),
                     granted_earlier: earlier
@@ -248,9 +251,9 @@ impl Judged<'_, '_> {
     /// A grant clears a hold only if it is for that very call, and the call asks no more than it did. No
     /// grant lifts a denial. That the answers are still unspent is for the session to check, under the same lock.
     fn on_grant(&mut self, OnHold(mut held): OnHold, Grant { request, answers, standing }: Grant) -> Outcome {
-        let Self { book, log, facts, pushes, findings, .. } = self;
+        let Self { book, log, now, facts, pushes, findings } = self;
         findings.discount(log.state().calls.charged(&held.action));
-        let likeness = findings.likeness(book, facts, pushes, log.state());
+        let (likeness, outlook) = findings.offer(book, facts, pushes, &moment(log, *now));
         let old_bars = Finding::bars(&held.holds);
         let asks_more = Finding::bars(&findings.holds()).iter().any(|bar| !old_bars.contains(bar))
             || pushes.shown() != held.pushes
@@ -258,7 +261,7 @@ impl Judged<'_, '_> {
             || (!standing.is_empty() && likeness != held.likeness);
         if findings.effect() == Effect::Hold && asks_more {
             (held.holds, held.likeness, held.pushes) = (findings.holds(), likeness, pushes.shown());
-            held.fingerprint.outside = findings.leaves_sandbox();
+            (held.fingerprint.outside, held.outlook) = (findings.leaves_sandbox(), outlook);
             return Outcome::Stopped(Ruling::Held(OnHold(held)));
         }
         let grants_it = |answer: &Verified| {
@@ -274,18 +277,25 @@ impl Judged<'_, '_> {
             return Outcome::Stopped(Ruling::Denied(findings.denial()));
         }
         let HeldCall { action, fingerprint, likeness, hooked, .. } = *held;
+        let mut forecasts = forecasts(book, facts, pushes, findings);
+        // The text of a GraphQL mutation does not show its repository, so a class is matched with its effect.
+        if standing.iter().any(|grant| !grant.body.classes.is_empty()) {
+            forecasts.retain(|it| it.arguments.get("path").is_none_or(|path| path != "graphql"));
+        }
+        let mut approvers: Vec<_> = answers.iter().map(|grant| grant.resolution().approver.clone()).collect();
+        approvers.dedup();
         let standing = likeness
             .filter(|_| !standing.is_empty())
             .map(|likeness| Box::new(StandingUse { call: fingerprint, likeness, grants: standing }));
         let released = Released {
             action: action.clone(),
             request,
-            approvers: answers.iter().map(|grant| grant.resolution().approver.clone()).collect(),
+            approvers,
             standing,
             hooked: hooked.map(Box::new),
             charges: findings.charges().to_vec(),
             findings: findings.all().to_vec(),
-            forecasts: forecasts(book, facts, pushes, findings),
+            forecasts,
         };
         Outcome::Cleared { action, event: Event::Released(released).into(), overruled: findings.holds() }
     }
@@ -327,6 +337,11 @@ impl Judged<'_, '_> {
         };
         Outcome::Stopped(Ruling::Denied(refusal))
     }
+}
+
+/// The session of a call that has been judged, and that neither the kill switch nor a pin has stopped.
+fn moment<'a>(log: &'a Locked<State>, now: Time) -> Moment<'a> {
+    Moment { state: log.state(), log: Some(log.place()), now, stopped: None, is_withheld: false }
 }
 
 impl std::ops::Deref for OnHold {

@@ -1,4 +1,4 @@
-//! What a standing grant would cover, were one made for this call.
+//! What a standing grant would cover, were one made for calls just like this.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -52,13 +52,22 @@ impl Findings {
         };
         manner.extend(pushes.found.iter().map(|push| format!("pushes {push}")));
         Some(Likeness {
-            holds: holds.iter().map(|hold| format!("{}/{}", hold.stage, hold.rule)).collect(),
+            holds: self.rules(),
             manner: set(manner),
             targets: set(targets),
             // A grant for one unknown host must not stand for all.
             is_vouched: (state.reading.first_untrusted.is_none() && !facts.call.tool.is(EffectTool::Connect))
                 || (!provenance.is_empty() && provenance.iter().all(is_allowed)),
+            classes: Vec::new(),
+            is_inexact: false,
         })
+    }
+
+    /// The rules that hold the call, provenance apart.
+    pub(super) fn rules(&self) -> Vec<String> {
+        let holds =
+            self.findings.iter().filter(|it| it.effect == Effect::Hold && it.stage != Stage::Provenance);
+        holds.map(|hold| format!("{}/{}", hold.stage, hold.rule)).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod admit;
 mod checkouts;
+mod class;
 mod connect;
 mod cover;
 mod facts;
@@ -10,6 +11,7 @@ mod folders;
 mod foretold;
 mod likeness;
 mod mirrors;
+mod outlook;
 mod outside;
 mod permit;
 pub mod protect;
@@ -28,6 +30,7 @@ pub mod writes;
 #[cfg(not(public_only))]
 pub use admit::Judgement;
 pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
+use class::Unclassed;
 pub use connect::{Connect, TELEMETRY};
 pub use cover::{Cover, Losses, Writes};
 pub use facts::Facts;

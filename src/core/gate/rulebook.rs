@@ -46,6 +46,7 @@ pub struct Rulebook {
     /// Whose signatures count: the config's pins, or else the user's own.
     pub approvers: Approvers,
     pub config_approvers: Approvers,
+    pub(super) protected_branches: Vec<String>,
     pub(super) task_scope: Option<crate::core::config::TaskScope>,
     pub(super) undo: crate::core::config::UndoConfig,
     pub(super) protected: Protected,
@@ -69,6 +70,9 @@ impl Rulebook {
         if let Some(password) = config.persistence.password(&setup.home) {
             scanner.learn_variable("DATABASE_PASSWORD", &password);
         }
+        // They only tighten, so a config need not be accepted for them to count.
+        let configs = [config].into_iter().chain(unaccepted.as_ref().map(|it| &it.config));
+        let protected_branches = configs.flat_map(|it| it.approvals.protected_branches.clone()).collect();
         let book = Self {
             places: setup.places.clone(),
             project: setup.project.identity.clone(),
@@ -96,6 +100,7 @@ impl Rulebook {
                 .or_of_user(&setup.home)?
                 .with_terminal(setup.terminal_key.as_ref()),
             config_approvers: config.approvals.authorized_keys.clone(),
+            protected_branches,
             task_scope: config.task_scope.clone(),
             undo: config.undo.clone(),
             protected: Protected::new(setup)?,

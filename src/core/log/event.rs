@@ -13,12 +13,12 @@ pub use super::sandbox::{
     Connection, Enforced, Limits, Masked, Occupant, SandboxEntered, SandboxLeft, SandboxRan,
 };
 use crate::core::approval::signing::{PublicKey, Signed, Statement};
-use crate::core::approval::{Approvers, Consent, Likeness, Resolution, Standing, Vouch};
+use crate::core::approval::{Approvers, Class, Consent, Likeness, Resolution, Standing, Vouch};
 use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
     ActionId, ActorId, Authority, BuiltinRule, DecisionId, Digest, Effect, Finding, Fingerprint, Forecast,
-    Grade, Level, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity, ServerName,
-    SessionId, Stage, Status, Time, ToolName, TraceContext,
+    Grade, Level, Outlook, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity,
+    ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext,
 };
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
@@ -412,6 +412,8 @@ pub struct Requested {
     /// What a standing grant for it would cover, if there can be one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub likeness: Option<Box<Likeness>>,
+    #[serde(default, skip_serializing_if = "Outlook::is_empty")]
+    pub outlook: Box<Outlook>,
     /// Where its pushes go, and their commits. A grant serves no retry that would push anything else.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pushes: Vec<String>,
@@ -435,6 +437,16 @@ pub struct Requested {
 impl Requested {
     pub fn bars(&self) -> Vec<Authority> {
         Finding::bars(&self.holds)
+    }
+
+    /// What `--always` would sign.
+    pub fn classes(&self) -> &[Class] {
+        self.likeness.as_ref().map_or(&[], |likeness| &likeness.classes)
+    }
+
+    /// How not to be asked again.
+    pub fn remedy(&self) -> String {
+        self.outlook.remedy(&self.request, self.classes())
     }
 }
 

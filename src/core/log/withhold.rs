@@ -158,6 +158,7 @@ fn withhold_request(requested: &mut Requested) {
         masked,
         holds,
         likeness,
+        outlook,
         pushes,
         folder,
         request: _,
@@ -172,6 +173,7 @@ fn withhold_request(requested: &mut Requested) {
         last_stop: _,
     } = requested;
     (*arguments, *masked, *likeness) = (arguments.withheld(), true, None);
+    *outlook = Box::default();
     pushes.iter_mut().chain([folder]).for_each(hash);
     holds.iter_mut().for_each(withhold_finding);
 }

@@ -78,6 +78,23 @@ pub struct Forecast {
     pub arguments: serde_json::Map<String, serde_json::Value>,
 }
 
+/// A hold in plain words. They may quote the call: escape them for display.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outlook {
+    /// One sentence on what would happen.
+    pub summary: String,
+    /// How not to be asked again, other than by a grant of its classes.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub advice: String,
+}
+
+impl Outlook {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// What makes two calls the same call. An approval covers exactly one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

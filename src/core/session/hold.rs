@@ -119,6 +119,17 @@ impl Held {
         Finding::reasons(&self.hold.holds, Effect::Hold)
     }
 
+    /// One sentence on what would happen.
+    pub fn summary(&self) -> &str {
+        &self.hold.outlook.summary
+    }
+
+    /// How not to be asked again, once it has a request.
+    pub fn remedy(&self) -> String {
+        let classes = self.hold.likeness.as_ref().map_or(&[][..], |likeness| &likeness.classes);
+        self.request().map(|request| self.hold.outlook.remedy(request, classes)).unwrap_or_default()
+    }
+
     fn refusal(&self, refusal: Refusal) -> Refusal {
         Refusal { request: self.wait.request.clone(), ..refusal.of(&self.hold.call.tool, &self.hold.action) }
     }
@@ -132,10 +143,12 @@ impl Held {
         };
         let first = if has_approver { "" } else { "`lodestar approve keygen --approver NAME` once, then " };
         let next_step = self.request().map(|request| {
-            format!(
-                "The call has not run. To allow it, a person types {first}`lodestar approve grant {request}` \
-                 in another terminal; then make the same call again."
-            )
+            let (summary, remedy) = (self.summary(), self.remedy());
+            let words = format!(
+                "{summary} The call has not run. To allow it, a person types {first}`lodestar approve grant \
+                 {request}` in another terminal; then make the same call again.\n{remedy}"
+            );
+            words.trim_end().to_owned()
         });
         Refusal { next_step, ..Refusal::new(kind, self.reason()) }
     }

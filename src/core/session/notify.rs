@@ -11,6 +11,9 @@ use crate::core::log::{ContentReader, Place};
 use crate::core::model::{ActorId, Effect, Finding, Level, ProjectId, RequestId, SessionId, Time, ToolName};
 use crate::core::util::json::Json;
 
+/// A desktop shows no more.
+const MAX_SUMMARY: usize = 200;
+
 #[derive(Serialize)]
 struct Notice<'a> {
     request_id: &'a RequestId,
@@ -21,15 +24,23 @@ struct Notice<'a> {
     /// As they were recorded, with secrets masked.
     arguments: Option<Json>,
     reason: String,
+    summary: &'a str,
+    remedy: String,
     deadline: Option<Time>,
 }
 
 /// Starts `command` with the request on its stdin, and leaves it to run.
 pub fn notify(command: &[String], place: &Place, request: &Requested) -> io::Result<()> {
-    // A server chooses its tools' names, and these go where markup or a script may be read.
+    // A server chooses its tools' names and an agent their arguments, and these go where markup or a script may be read.
     let tool = ActorId::lossy(request.call.tool.as_str());
-    let filled =
-        |word: &String| word.replace("{request}", request.request.as_str()).replace("{tool}", tool.as_str());
+    let is_plain = |c: &char| c.is_alphanumeric() || " -_.,:/@=+…".contains(*c);
+    let summary: String = request.outlook.summary.chars().filter(is_plain).take(MAX_SUMMARY).collect();
+    let always = if request.classes().is_empty() { "" } else { ", with --always not to be asked again" };
+    let to_type = format!("lodestar approve grant {}{always}", request.request);
+    let filled = |word: &String| {
+        let word = word.replace("{request}", request.request.as_str()).replace("{tool}", tool.as_str());
+        word.replace("{summary}", &summary).replace("{command}", &to_type)
+    };
     let Some((program, arguments)) = command.split_first() else { return Ok(()) };
     let notice = Notice {
         request_id: &request.request,
@@ -39,6 +50,8 @@ pub fn notify(command: &[String], place: &Place, request: &Requested) -> io::Res
         level: request.grade.level,
         arguments: ContentReader::new(place).json(&request.arguments).ok(),
         reason: Finding::reasons(&request.holds, Effect::Hold),
+        summary: &request.outlook.summary,
+        remedy: request.remedy(),
         deadline: request.deadline,
     };
     // A pipe would fill if the command never read it.

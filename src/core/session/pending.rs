@@ -44,6 +44,8 @@ pub struct Pending {
     approvers: Approvers,
     /// The valid answers so far.
     answers: Vec<Verified>,
+    /// The project's, whether or not they bear on it.
+    standing: Vec<Signed<Standing>>,
 }
 
 pub struct Unspent {
@@ -144,6 +146,7 @@ impl RecentRequests {
                 subject,
                 approvers,
                 answers: Vec::new(),
+                standing: standing.clone(),
             };
             let own =
                 open.answers.iter().chain(&posted).filter(|signed| signed.body.subject.request == open.id);
@@ -230,7 +233,7 @@ impl Pending {
 
     /// What a standing grant made now would say, if this call can have one.
     pub fn standing(&self, approver: &ActorId, lifetime: Duration) -> Option<Standing> {
-        let (likeness, made) = (*self.request.likeness.clone()?, Time::now());
+        let (likeness, made) = (*self.request.likeness.clone().filter(|it| !it.is_inexact)?, Time::now());
         let Subject { project, session, request, call } = self.subject.clone();
         Some(Standing {
             id: request,
@@ -240,11 +243,58 @@ impl Pending {
             holds: likeness.holds,
             manner: likeness.manner,
             targets: Some(likeness.targets),
+            classes: Vec::new(),
             approver: approver.clone(),
             made,
             expires: made.plus(lifetime),
             last_stop: self.request.last_stop,
         })
+    }
+
+    /// What a grant of its classes would say, if it has any. It leaves out those that `approver` has granted
+    /// already, so that revoking that grant ends them.
+    pub fn always(&self, approver: &ActorId, lifetime: Duration) -> Option<Standing> {
+        let (likeness, made) = (self.request.likeness.as_deref()?, Time::now());
+        let is_own = |signed: &&Signed<Standing>| {
+            Standing::author(signed, &self.approvers).is_ok_and(|author| author.actor_id == *approver)
+        };
+        let granted: Vec<_> = self.standing.iter().filter(is_own).flat_map(|it| &it.body.classes).collect();
+        let mut classes = likeness.classes.clone();
+        if !classes.iter().all(|class| granted.contains(&class)) {
+            classes.retain(|class| !granted.contains(&class));
+        }
+        let Subject { project, request, call, .. } = self.subject.clone();
+        (!classes.is_empty()).then(|| Standing {
+            id: request,
+            project,
+            session: None,
+            tool: call.tool,
+            holds: likeness.holds.clone(),
+            manner: Vec::new(),
+            targets: Some(Vec::new()),
+            classes,
+            approver: approver.clone(),
+            made,
+            expires: made.plus(lifetime),
+            last_stop: self.request.last_stop,
+        })
+    }
+
+    /// Whether its agent has gone on without it. A task stays at its gate until it is answered.
+    pub fn is_stale(&self, now: Time) -> bool {
+        self.time_left(now).is_none() && !self.request.call.tool.is_task_gate()
+    }
+
+    /// Closes a stale request, so that a retry asks anew, and says whether it did. That only tightens, so it
+    /// is not signed. A copy of another machine's log is not what its door reads.
+    pub fn clear(&self) -> Result<bool, LogError> {
+        let (recent, _lock) = RecentRequests::locked(&self.place, &self.home)?;
+        let is_stale = recent.pending.iter().any(|now| now.id() == self.id() && now.is_stale(Time::now()));
+        let clears = is_stale && !self.place.is_copy(&self.home);
+        if clears {
+            mailbox::revoke(&self.place.mailbox(), self.id())?;
+        }
+        Ok(clears)
     }
 
     /// As [`Pending::answer`], for a standing grant. One that would not count is not left.
@@ -307,7 +357,13 @@ impl Pending {
 
     fn check_standing(&self, signed: &Signed<Standing>) -> Result<Verified, Rejection> {
         let call = (&self.subject, self.request.likeness.as_deref().ok_or(Rejection::OtherCall)?);
-        Verified::check_standing(signed, call, &self.request.bars(), &self.approvers, Time::now())
+        Verified::check_standing(
+            (signed, &self.standing),
+            call,
+            &self.request.bars(),
+            &self.approvers,
+            Time::now(),
+        )
     }
 
     fn check(&self, signed: &Signed<Resolution>) -> Result<Verified, Rejection> {

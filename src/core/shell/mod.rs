@@ -111,7 +111,18 @@ pub struct Command {
     pub sweeps: Vec<Sweep>,
     /// Whether the shell goes on without waiting for it.
     pub in_background: bool,
+    pub start: Start,
     loss: Loss,
+}
+
+/// How a command's program is found and started, which its words do not show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Start {
+    pub is_by_path: bool,
+    /// Whether the text has set a variable or defined anything by then.
+    pub has_variables: bool,
+    /// Whether it runs in a container, or on another machine.
+    pub is_elsewhere: bool,
 }
 
 /// What is known of the harm for which a command is held.
@@ -212,6 +223,7 @@ impl Command {
             targets: Vec::new(),
             sweeps: Vec::new(),
             in_background: false,
+            start: Start::default(),
             loss: Loss::Unknown,
         }
     }

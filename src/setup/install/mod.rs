@@ -128,7 +128,7 @@ pub fn plan_project_config(plan: &mut Plan, path: &Path) -> Result<(), InstallEr
 }
 
 fn desktop_notification() -> Option<Value> {
-    let (title, body) = ("Lodestar is holding {tool}", "lodestar approve show {request}");
+    let (title, body) = ("Lodestar is holding {tool}", "{summary} To allow it: {command}");
     let script = format!("display notification \"{body}\" with title \"{title}\"");
     let lines = [["osascript", "-e", &script], ["notify-send", title, body]];
     lines.into_iter().find(|[program, ..]| find_program(program).is_some()).map(|line| json!(line))

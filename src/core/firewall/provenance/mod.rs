@@ -33,6 +33,7 @@ pub(super) use history::History;
 pub use operator::{ProvenanceConfig, Remote, is_well_known};
 pub use user::user_said;
 pub(super) use user::{person_chose, verified_vouches};
+pub use words::name_words;
 
 use demand::{Demand, Leeway, Purpose};
 use history::SearchError;

@@ -4,6 +4,7 @@
 mod effect;
 mod forecast;
 mod outgoing;
+mod plain;
 mod route;
 
 use std::time::{Duration, Instant};
@@ -36,6 +37,8 @@ pub struct Pushes {
     pub found: Vec<String>,
     /// Whether some push could go elsewhere.
     pub is_unresolved: bool,
+    /// Whether some push could not be worked out at all.
+    has_unread: bool,
     /// The same as `found`.
     routes: Vec<Route>,
     /// The commits and files that they would send now.
@@ -60,6 +63,7 @@ impl Pushes {
             let branch = commands.iter().take_while(is_other).filter_map(checked_out).last();
             let routes = Route::all(push, branch, &book.places.project, deadline);
             pushes.is_unresolved |= routes.is_none();
+            pushes.has_unread |= routes.is_none();
             let mut earlier = commands.iter().take_while(is_other);
             let may_commit = earlier.any(|other| other.level() > Level::L0 && !is_push(&other));
             for mut route in routes.into_iter().flatten() {

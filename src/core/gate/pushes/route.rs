@@ -32,7 +32,7 @@ pub struct Route {
     /// Whether tags go along with the commits that they name.
     pub follows_tags: bool,
     /// The settings that can add tags, submodules and options to it.
-    extras: String,
+    pub extras: String,
     /// Whether it depends on which branch is checked out, or on a branch's upstream.
     pub follows_head: bool,
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::push_bounded;
 use crate::core::approval::signing::Signed;
-use crate::core::approval::{Answer, Resolution};
+use crate::core::approval::{Answer, Class, Resolution};
 use crate::core::log::{Event, Record};
 use crate::core::model::{Authority, Digest, Fingerprint, RefusalKind, RequestId, Time};
 use crate::core::util::words;
@@ -38,6 +38,9 @@ pub struct OpenRequest {
     /// Of where its pushes go.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pushes: Option<Digest>,
+    /// Of the classes that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub classes: Option<Digest>,
     /// Where its record is, for those who want the whole of it.
     pub offset: u64,
     /// The latest answer of each approver. They are verified again when they are used.
@@ -99,6 +102,7 @@ impl Requests {
                     last_stop: requested.last_stop,
                     deadline: requested.deadline,
                     pushes: OpenRequest::digest_of(&requested.pushes),
+                    classes: Class::digest_of(requested.classes()),
                     offset: record.offset,
                     answers: Vec::new(),
                 };

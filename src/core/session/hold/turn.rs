@@ -3,7 +3,7 @@
 use super::{Held, REQUEST_LIFETIME, Waiting};
 use crate::core::approval::signing::Signed;
 use crate::core::approval::{
-    Answer, Approver, Rejection, Resolution, Standing, StandingFolder, Subject, Verified, mailbox,
+    Answer, Approver, Class, Rejection, Resolution, Standing, StandingFolder, Subject, Verified, mailbox,
 };
 use crate::core::config::Setup;
 use crate::core::gate::{Grant, HeldCall, Rulebook, Ruling, Submission};
@@ -101,7 +101,12 @@ impl Turn<'_> {
     fn attach(&self, held: &mut Held) -> Vec<Verified> {
         let bars = Finding::bars(&held.hold.holds);
         let wanted = (&held.hold.fingerprint, &bars, OpenRequest::digest_of(&held.hold.pushes));
-        let open = self.live().find(|open| (&open.call, &open.bars, open.pushes) == wanted);
+        // A call that has come to have a class, as when its target is vouched for, asks anew so as to offer it.
+        let classes = held.hold.likeness.as_ref().and_then(|likeness| Class::digest_of(&likeness.classes));
+        let is_current =
+            |open: &OpenRequest| classes.is_none() || open.classes == classes || !open.answers.is_empty();
+        let open =
+            self.live().find(|open| (&open.call, &open.bars, open.pushes) == wanted && is_current(open));
         held.wait.request = open.map(|open| open.id.clone());
         open.iter()
             .flat_map(|open| open.answers.iter().filter_map(|signed| self.verify(signed, open).ok()))
@@ -115,14 +120,19 @@ impl Turn<'_> {
         mut answers: Vec<Verified>,
     ) -> Result<(Vec<Signed<Standing>>, Vec<Verified>), SessionError> {
         let Some(likeness) = &hold.likeness else { return Ok((Vec::new(), answers)) };
-        let mut grants = StandingFolder::new(&self.log.place().folder(), &self.setup.home).live(self.now)?;
-        let bars = Finding::bars(&hold.holds);
+        let live = StandingFolder::new(&self.log.place().folder(), &self.setup.home).live(self.now)?;
+        let (mut grants, bars) = (live.clone(), Finding::bars(&hold.holds));
         grants.retain(|grant| {
             let Place { project, session, .. } = self.log.place().clone();
             let subject =
                 Subject { project, session, request: grant.body.id.clone(), call: hold.fingerprint.clone() };
-            let checked =
-                Verified::check_standing(grant, (&subject, likeness), &bars, &self.book.approvers, self.now);
+            let checked = Verified::check_standing(
+                (grant, &live),
+                (&subject, likeness),
+                &bars,
+                &self.book.approvers,
+                self.now,
+            );
             checked.map(|verified| answers.push(verified)).is_ok()
         });
         Ok((grants, answers))
@@ -158,6 +168,7 @@ impl Turn<'_> {
             grade: hold.grade.clone(),
             holds: hold.holds.clone(),
             likeness: hold.likeness.clone().map(Box::new),
+            outlook: hold.outlook.clone().into(),
             pushes: hold.pushes.clone(),
             approvers: self.book.config_approvers.clone(),
             terminal_key: self
@@ -233,7 +244,7 @@ impl Turn<'_> {
             files::remove(&letter.path)?;
         }
         for (request, path) in mailbox::revoked(&self.log.place().mailbox())? {
-            let reason = format!("the grant of request {request} was revoked");
+            let reason = format!("request {request} was revoked, with any grant of it");
             self.close(request, Refusal::new(RefusalKind::Cancelled, reason))?;
             files::remove(&path)?;
         }

@@ -9,7 +9,7 @@ use crate::core::model::Level;
 use crate::core::shell::arguments::{Arguments, Flag};
 use crate::core::shell::catalogue::{Does, Prints, Program, Role};
 use crate::core::shell::syntax::HOLE;
-use crate::core::shell::{Command, Nature, Risk, Unknowable, shown};
+use crate::core::shell::{Command, Nature, Risk, Start, Unknowable, shown};
 use crate::core::util::paths::Access;
 
 /// A program being run.
@@ -47,6 +47,11 @@ impl Walker<'_> {
         let name = if self.is_lodestar(file, rest) { "lodestar".to_owned() } else { program_name(file) };
         let words = [name.clone()].into_iter().chain(rest.iter().map(|word| shown(word))).collect();
         let mut command = Command::new(words, Risk::Read);
+        command.start = Start {
+            is_by_path: path.contains('/'),
+            has_variables: self.variables.has_own(),
+            is_elsewhere: self.site != Site::Here,
+        };
         let output = if path.contains(DOWNLOADED)
             || path.starts_with("https://")
             || path.starts_with("http://")

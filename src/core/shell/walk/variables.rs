@@ -81,6 +81,14 @@ impl Variables {
         self.0.contains_key(name)
     }
 
+    /// Whether it has more than the shell's notes on folders.
+    pub fn has_own(&self) -> bool {
+        self.0.keys().any(|key| {
+            &**key != "OLDPWD"
+                && (!key.contains(' ') || key.starts_with("function ") || key.starts_with("alias "))
+        })
+    }
+
     /// The likeliest value that the script gave it.
     pub fn get(&self, name: &str) -> Option<&[String]> {
         self.0.get(name)?.words().next()
