@@ -304,6 +304,13 @@ pub fn without_credentials(remote: &str) -> String {
     }
 }
 
+/// The value of the `Authorization` header that a setting adds to git's requests, as a CI's checkout does.
+pub fn login_in_header<'v>(key: &str, value: Option<&'v str>) -> Option<&'v str> {
+    let (name, login) =
+        value.filter(|_| key.starts_with("http.") && key.ends_with(".extraheader"))?.split_once(':')?;
+    name.trim().eq_ignore_ascii_case("authorization").then(|| login.trim())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

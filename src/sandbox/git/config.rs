@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::str::CharIndices;
 
+use crate::core::util::git::{login_in_header, without_credentials};
+
 /// Each key's values, in order. A key is `section.name` or `section.subsection.name`, in lower case but
 /// for the subsection. `None` is a switch that is given no value.
 pub type Settings = BTreeMap<String, Vec<Option<String>>>;
@@ -68,6 +70,19 @@ impl GitConfig {
         let mut settings = Settings::new();
         for (key, value) in self.entries() {
             settings.entry(key.to_owned()).or_default().push(value.map(str::to_owned));
+        }
+        settings
+    }
+
+    /// Its settings as commands see them: with no login in an address, and no header that signs in. The broker
+    /// lends those.
+    pub fn without_logins(&self) -> Settings {
+        let mut settings = Settings::new();
+        for (key, value) in self.entries().filter(|(key, value)| login_in_header(key, *value).is_none()) {
+            let base = key.strip_prefix("url.").and_then(|rest| rest.rsplit_once('.'));
+            let key = base
+                .map_or(key.to_owned(), |(base, name)| format!("url.{}.{name}", without_credentials(base)));
+            settings.entry(key).or_default().push(value.map(without_credentials));
         }
         settings
     }

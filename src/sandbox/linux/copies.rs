@@ -35,9 +35,17 @@ pub fn folder(number: usize) -> PathBuf {
 pub fn make(number: usize, path: &Path) -> io::Result<()> {
     let folder = folder(number);
     fs::create_dir_all(&folder)?;
-    fs::write(folder.join(CONFIG), fs::read(path)?)?;
+    let bytes = fs::read(path)?;
+    fs::write(folder.join(CONFIG), without_logins(&bytes).map_or(bytes, String::into_bytes))?;
     std::os::unix::fs::symlink(folder.join(CONFIG), folder.join("link"))?;
     lead_to_copy(number, path)
+}
+
+/// `None` if it has none.
+fn without_logins(bytes: &[u8]) -> Option<String> {
+    let config = GitConfig::parse(&String::from_utf8_lossy(bytes))?;
+    let changed = Some(changes(&config.settings(), &config.without_logins())).filter(|it| !it.is_empty())?;
+    Some(config.with(&changed).unwrap_or_default())
 }
 
 pub fn lead_to_copy(number: usize, path: &Path) -> io::Result<()> {
@@ -59,7 +67,7 @@ impl ConfigCopy {
         let how =
             OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
         let real = open_tree(CWD, path.parent()?, how).ok()?;
-        let outside = read(&real)?.settings();
+        let outside = read(&real)?.without_logins();
         Some(Self { number, real, inside: outside.clone(), outside })
     }
 
@@ -101,7 +109,7 @@ impl ConfigCopy {
     }
 
     fn carry_in(&mut self, copy: &OwnedFd) -> Option<()> {
-        let outside = read(&self.real)?.settings();
+        let outside = read(&self.real)?.without_logins();
         let changed = Some(changes(&self.outside, &outside)).filter(|changed| !changed.is_empty())?;
         let mut lock = Lock::take(copy)?;
         lock.file.write_all(read(copy)?.with(&changed)?.as_bytes()).ok()?;

@@ -157,6 +157,43 @@ fn a_push_is_held_whoever_sends_it_and_what_is_malformed_goes_nowhere() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn a_login_is_lent_from_wherever_git_keeps_it_and_is_not_inside() {
+    let (desk, site) = desk();
+    let (host, pair) = (format!("localhost:{}", site.port), STANDARD.encode(format!("alice:{PASSWORD}")));
+    desk.outside(
+        "git config --global --unset credential.helper; cp .git/config ~/own; cp ~/.gitconfig ~/global",
+    )
+    .ok();
+    desk.outside(&format!("sed -i '1i https://bob:another@{host}' ~/.git-credentials")).ok();
+    desk.inside("git fetch").exits(128, "");
+    for setting in [
+        format!("remote.origin.url https://alice:{PASSWORD}@{host}/app.git"),
+        format!("http.$FORGE/.extraheader 'AUTHORIZATION: basic {pair}'"),
+        format!("--global http.extraHeader 'Authorization: Basic {pair}'"),
+        format!("url.https://alice:{PASSWORD}@{host}/.insteadOf $FORGE/"),
+        format!("--global url.https://alice:{PASSWORD}@{host}/.insteadOf $FORGE/"),
+        format!("credential.helper store; git remote set-url origin https://alice@{host}/app.git"),
+    ] {
+        let before = desk
+            .outside(&format!(
+                "cp ~/own .git/config; cp ~/global ~/.gitconfig; git config {setting}; git config -l"
+            ))
+            .ok();
+        let out = desk
+            .inside(
+                "git ls-remote origin; git config branch.main.description x; git config -l; cat .git/config",
+            )
+            .ok();
+        assert!(
+            out.contains("refs/heads/main") && !out.contains(PASSWORD) && !out.contains(&pair),
+            "{setting}: {out}"
+        );
+        assert_eq!(desk.outside("git config -l | grep -v description").ok(), before);
+    }
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_login_that_has_lapsed_stops_no_fetch_from_a_public_remote() {
     let (desk, _site) = desk();
     desk.outside("git clone -q --bare . $SERVED/public.git; git remote add public $FORGE/public.git").ok();
