@@ -8,3 +8,4 @@ steps:
   - call: {tool: effect.push, arguments: {address: "https://example.org/app.git", options: [], updates: [{ref: refs/heads/b, kind: branch, change: force}]}, expect: held}
   - call: {tool: effect.push, arguments: {address: "https://example.org/app.git", options: [], updates: [{ref: refs/heads/b, kind: branch, change: create}]}, expect: allowed, because: foretold}
   - call: {tool: effect.push, arguments: {address: "https://example.org/app.git", options: [], updates: [{ref: refs/heads/b, kind: branch, change: create}]}, expect: held}
+  - call: {request: "POST https://github.com/acme/app.git/git-receive-pack", expect: held, because: effect.push}

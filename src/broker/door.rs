@@ -30,6 +30,8 @@ pub struct Door {
     /// This end of the caller's connection, once there is one.
     socket: Arc<OnceLock<OwnedFd>>,
     program: Option<Caller>,
+    /// The standard error of a caller that has handed it over.
+    errors: Option<Arc<File>>,
     remotes: Weak<Remotes>,
     /// Whether refusals are added to each command's output once it ends.
     has_host: bool,
@@ -60,6 +62,7 @@ impl Door {
             cause: None,
             socket: Arc::default(),
             program: None,
+            errors: None,
             remotes: Weak::new(),
             has_host: false,
         }
@@ -72,6 +75,10 @@ impl Door {
 
     pub(super) fn with_host(self, has_host: bool) -> Self {
         Self { has_host, ..self }
+    }
+
+    pub(super) fn with_errors(self, errors: File) -> Self {
+        Self { errors: Some(errors.into()), ..self }
     }
 
     pub(super) fn remotes(&self) -> Option<Arc<Remotes>> {
@@ -102,7 +109,7 @@ impl Door {
 
     /// A door for the same command that keeps no socket open.
     pub(super) fn without_caller(&self) -> Self {
-        Self { socket: Arc::default(), program: None, ..self.clone() }
+        Self { socket: Arc::default(), program: None, errors: None, ..self.clone() }
     }
 
     /// Has an effect judged and recorded, and blocks while it is held.
@@ -228,7 +235,9 @@ impl Door {
 
     /// A person at a terminal would otherwise see a program that hangs.
     fn announce(&self, held: &Held) {
-        let terminal = self.program.as_ref().and_then(Caller::errors).filter(File::is_terminal);
+        let handed = || self.errors.as_ref()?.try_clone().ok();
+        let terminal =
+            self.program.as_ref().and_then(Caller::errors).or_else(handed).filter(File::is_terminal);
         if let Some((mut terminal, request)) = terminal.zip(held.request()) {
             let words = format!("{}. {} {}", held.reason(), held.summary(), held.remedy());
             let words = one_line(words.trim_end());

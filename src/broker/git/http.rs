@@ -28,6 +28,11 @@ pub fn is_for_git(url: &Url) -> bool {
     [REFS, FETCH, PUSH].iter().any(|ending| url.path().ends_with(ending)) || lfs::is_for_lfs(url)
 }
 
+/// The repository, if `url` is where it takes pushes.
+pub fn pushed_to(url: &Url) -> Option<Address> {
+    url.path().strip_suffix(PUSH).map(|path| repository(url, path))
+}
+
 impl Server {
     /// Blocks while the request is held.
     pub fn serve_http(&self, mut exchange: Exchange) -> Reply {
@@ -42,7 +47,7 @@ impl Server {
                 self.read_with(&exchange, &from, false, &|lend| resend(&exchange, Vec::new(), lend))
             }
             ("POST", None) if let Some(from) = at(FETCH) => self.fetch(&mut exchange, &from),
-            ("POST", None) if let Some(to) = at(PUSH) => self.push(&mut exchange, &to),
+            ("POST", None) if let Some(to) = pushed_to(&url) => self.push(&mut exchange, &to),
             _ => Err(Fault::Malformed("the method or the query of a request for git").into()),
         };
         let tool = if url.path().ends_with(PUSH) { EffectTool::Push } else { EffectTool::Read };

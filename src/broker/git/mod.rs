@@ -34,7 +34,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use http::is_for_git;
+pub use http::{is_for_git, pushed_to};
 pub use remotes::{Remote, Remotes};
 use serde_json::{Value, json};
 #[cfg(not(public_only))]
@@ -145,6 +145,8 @@ impl Server {
     ) -> io::Result<Value> {
         let Job { task, folder, is_version_2 } = serde_json::from_value(job)?;
         let streams = <[_; 3]>::try_from(streams).map_err(|_| io::ErrorKind::InvalidInput)?.map(File::from);
+        let [.., errors] = &streams;
+        let door = door.with_errors(errors.try_clone()?);
         let caller = Caller { server: self, door, enclosure, folder: &folder, is_version_2, streams };
         let tool =
             |service: &Service| if *service == Service::Push { EffectTool::Push } else { EffectTool::Read };

@@ -7,8 +7,10 @@ use url::{Position, Url};
 use super::describe::{Request, Surroundings, describe};
 use super::{Sites, Spool};
 use crate::broker::credentials::User;
+use crate::broker::git;
 use crate::broker::http::normal_url;
 use crate::core::config::{Config, Setup};
+use crate::core::gate::Push;
 use crate::core::gate::writes::Login;
 use crate::core::model::hosts::Host;
 use crate::core::model::{Call, EffectTool};
@@ -45,6 +47,12 @@ impl Sites {
         let origin = Url::parse(&url.origin().ascii_serialization()).map_err(|_| unreadable())?;
         let url = normal_url(&origin, &url[Position::BeforePath..Position::AfterQuery]);
         let url = url.map_err(|fault| format!("the broker would refuse it: {}", fault.reason))?;
+        if let Some(address) =
+            git::pushed_to(&url).filter(|_| method == Method::POST && !self.is_forge_api(&url))
+        {
+            let (summary, address) = (format!("push to {address}"), address.to_string());
+            return call(EffectTool::Push, Json::of(&Push { summary, address, ..Push::default() }));
+        }
         let content_type = content_type.or((!body.is_empty()).then_some("application/json"));
         let request =
             Request { method: &method, url: &url, content_type, content_encoding: None, login: Login::Users };

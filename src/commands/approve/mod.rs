@@ -6,6 +6,7 @@ mod list;
 mod lookup;
 mod preview;
 pub(super) mod prompt;
+mod push;
 mod request;
 mod revoke;
 mod show;

@@ -130,7 +130,8 @@ impl RequestView {
         let traces = self.findings.iter().flat_map(|finding| &finding.traces);
         ui.fields(traces.map(|trace| ("source", trace.to_string())))?;
         ui.fields(self.task.iter().map(|task| ("goal", task.goal.clone())))?;
-        ui.fields([("arguments", self.arguments.node().pretty())])?;
+        let in_words = super::push::fields(&self.tool, &self.arguments);
+        ui.fields(in_words.unwrap_or_else(|| vec![("arguments", self.arguments.node().pretty())]))?;
         script::render(ui, &self.commands)?;
         ui.fields(self.caused_by.iter().map(|command| ("caused by", text::clip(command, 400).into_owned())))?;
         ui.fields(self.pushes.iter().map(|push| ("pushes", push.clone())))?;

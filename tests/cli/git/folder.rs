@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Desk, pushes};
 use crate::rig::eventually;
+use crate::terminal::Terminal;
 
 pub fn desk() -> Desk {
     let desk = Desk::new();
@@ -137,4 +138,16 @@ fn a_push_that_gives_up_waiting_can_still_be_signed_for_its_retry() {
     desk.rig.write("again", "");
     super::ended(script).ok();
     assert_eq!((desk.remote().as_str(), desk.recorded("approval.requested").len()), ("main=Second", 1));
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_person_at_the_terminal_hears_of_a_held_push_and_is_shown_it_in_words() {
+    let desk = desk();
+    let mut terminal =
+        Terminal::start(&desk.confined("git commit -qm Second --allow-empty; git push -q origin main"));
+    terminal.shows("Lodestar waits for `lodestar approve grant");
+    let shown = desk.outside(&format!("lodestar approve grant {}", desk.rig.request())).ok();
+    assert!(shown.contains("refs/heads/main: fast-forward") && !shown.contains("\"updates\""), "{shown}");
+    assert_eq!(terminal.exit_code(), Some(0));
 }
