@@ -32,6 +32,7 @@ pub use crate::core::util::json::{Fault, Json, Kind, Node, quote};
 pub use crate::core::util::paths::Places;
 pub use crate::core::util::process::{Group, allow_many_files};
 pub use crate::core::util::remote::Address as RemoteAddress;
+pub use crate::hooks::prompts::Answers;
 pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
 pub use crate::net::http::{blocking as blocking_client, client as http_client, provider as tls_provider};

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use lodestar::internals::{Client, Hook, Json, Logs, verify_log};
+use lodestar::internals::{Answers, Client, Hook, Json, Logs, verify_log};
 use lodestar_fuzz::SCRATCH;
 use serde_json::json;
 
@@ -38,8 +38,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut lines = bytes.split(|byte| *byte == b'\n');
     let name = lines.next().unwrap_or_default();
     let Some(client) = CLIENTS.into_iter().find(|client| client.name().as_bytes() == name) else { return };
-    let hook =
-        Hook { client, config: Some(CONFIG.clone()), home: None, client_timeout: None, confines: false };
+    let hook = Hook {
+        client,
+        config: Some(CONFIG.clone()),
+        home: None,
+        client_timeout: None,
+        confines: false,
+        answers: Some(Answers::Safe),
+        say: None,
+    };
     for payload in lines.take(6) {
         match hook.answer_for(None, payload) {
             Ok(reply) => assert!(reply.is_empty() || Json::parse(reply).is_ok()),

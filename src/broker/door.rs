@@ -18,7 +18,6 @@ use crate::core::model::{ActionId, Call, Digest, EffectTool, Refusal, RefusalKin
 use crate::core::session::{Held, SessionAccess as _, SessionError, Verdict};
 use crate::core::util::json::Json;
 use crate::core::util::locked;
-use crate::core::util::text::one_line;
 use crate::sandbox::{self, Caller, Network, OpenCall, Recorder};
 
 /// A handle on the sandbox's session, for one caller inside.
@@ -233,15 +232,13 @@ impl Door {
         }
     }
 
-    /// A person at a terminal would otherwise see a program that hangs.
+    /// A person at a terminal, or at a client, would otherwise see a program that hangs.
     fn announce(&self, held: &Held) {
         let handed = || self.errors.as_ref()?.try_clone().ok();
-        let terminal =
-            self.program.as_ref().and_then(Caller::errors).or_else(handed).filter(File::is_terminal);
-        if let Some((mut terminal, request)) = terminal.zip(held.request()) {
-            let words = format!("{}. {} {}", held.reason(), held.summary(), held.remedy());
-            let words = one_line(words.trim_end());
-            let _ = writeln!(terminal, "Lodestar waits for `lodestar approve grant {request}`: {words}");
+        let own = || self.program.as_ref().and_then(Caller::errors).or_else(handed).filter(File::is_terminal);
+        let clients = self.cause.as_ref().and_then(|cause| self.recorder.errors_of(cause));
+        if let Some((errors, notice)) = clients.or_else(|| own().map(Arc::new)).zip(held.notice()) {
+            let _ = writeln!(&*errors, "{notice}");
         }
     }
 

@@ -15,6 +15,7 @@ use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
 use crate::core::scan::Scanner;
 use crate::core::util::document::Document;
+use crate::hooks::prompts::Answers;
 use crate::hooks::settings::App;
 use crate::setup::doctor::{Check, Standing, damaged, examine};
 use crate::setup::install::{self, Change, Confinement, Journal, Plan, Removal, Wiring};
@@ -44,8 +45,14 @@ pub struct Args {
     /// Take back an earlier --no-sandbox
     #[arg(long, conflicts_with = "no_sandbox")]
     sandbox: bool,
+    /// Let the agents go on asking about every call that you have not signed, now and later
+    #[arg(long)]
+    keep_prompts: bool,
+    /// Take back an earlier --keep-prompts
+    #[arg(long, conflicts_with = "keep_prompts")]
+    answer_prompts: bool,
     /// Put back the files that `init` changed, so that no folder is governed. Keys and logs stay
-    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except", "project", "sandbox", "no_sandbox"])]
+    #[arg(long, conflicts_with_all = ["named", "approval_timeout", "except", "project", "sandbox", "no_sandbox", "keep_prompts", "answer_prompts"])]
     undo: bool,
     #[command(flatten)]
     signer: SignerArgs,
@@ -104,12 +111,30 @@ impl Init<'_> {
         let rules = self.rules()?;
         let choice = self.args.sandbox.then_some(true).or(self.args.no_sandbox.then_some(false));
         let confinement = Confinement::plan(&apps, choice, &self.home, &mut journal, &mut plan)?;
+        journal.choose_prompts(
+            &apps,
+            self.args.keep_prompts.then_some(true).or(self.args.answer_prompts.then_some(false)),
+        );
         let config = self.plan(&mut plan, (&apps, &confinement), &journal, &rules)?;
         let lacks_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
         let can_ask = !self.args.yes && ui.can_prompt();
         let needs_key = lacks_key && (can_ask || confinement.is_whole);
 
         ui.preview(self.args.format, |ui| preview(ui, &rules, &plan, &removal, needs_key))?;
+        let starts_answering = |app: &&App| {
+            app.client()
+                .is_some_and(|it| it.takes_answers() && install::answers(it, &places) != Some(Answers::Safe))
+                && journal.answers(**app) == Answers::Safe
+        };
+        let answered: Vec<_> = apps.iter().filter(starts_answering).map(|app| app.name()).collect();
+        if !answered.is_empty() {
+            let said = format!(
+                "In {}, Lodestar will answer the client's own prompts for confined commands, reads and edits \
+                 that can be undone. Your own ask and deny rules stand. `--keep-prompts` leaves those prompts on.",
+                answered.join(", ")
+            );
+            ui.preview(self.args.format, |ui| ui.line(said))?;
+        }
         for client in &confinement.ended {
             ui.warn(format_args!("{client}'s commands will no longer be confined"));
         }
@@ -208,7 +233,8 @@ impl Init<'_> {
             except: &journal.except.iter().cloned().collect::<Vec<_>>(),
             hold: Duration::from_millis(config.approval_timeout_ms),
         };
-        apps.iter().try_for_each(|app| wiring.plan(*app, confinement.covers(*app), plan))?;
+        apps.iter()
+            .try_for_each(|app| wiring.plan(*app, confinement.covers(*app), journal.answers(*app), plan))?;
         Ok(config)
     }
 

@@ -106,6 +106,7 @@ pub fn main() -> ExitCode {
         return ended;
     }
     Persistence::serve_with(&PostgresClient);
+    crate::core::gate::protect::review_settings_with(&crate::hooks::settings::Review);
     let ui = &mut Ui::new();
     let result = match name.to_str() {
         Some(bridge::PROXY) => {

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use super::adapters::{Adapter, Event, Outcome, Past, Payload, Use};
 use super::pass::{Conversation, Pass};
+use super::prompts::notes::Notes;
+use super::prompts::{Answers, Ground, Question, briefing};
 use super::shells::{self, Scripts};
 use super::switches::{self, Owner};
 use super::{Client, once, proxied};
@@ -19,8 +21,8 @@ use crate::core::model::{
     Call, Digest, Door, Effect, Refusal, RefusalKind, SessionId, Status, Time, ToolName,
 };
 use crate::core::scan::Screening;
-use crate::core::session::{Author, Delivery, Session, SessionError};
-use crate::core::util::json::{Fault, Json, MAX_BYTES, ParseError, abridge};
+use crate::core::session::{Author, Delivery, Session, SessionError, Verdict};
+use crate::core::util::json::{Fault, Json, MAX_BYTES, Node, ParseError, abridge};
 use crate::core::util::lineage::Process;
 use crate::hooks::files::{has_hooks, user_file};
 use crate::sandbox::bridge::{ConfinedHook, HOOK_WORDS};
@@ -47,6 +49,19 @@ pub struct Hook {
     pub client_timeout: Option<Duration>,
     /// Whether the client starts its commands through Lodestar, which confines them.
     pub confines: bool,
+    /// Which of the client's own prompts are answered. With any, the model is also told how Lodestar works.
+    #[serde(default)]
+    pub answers: Option<Answers>,
+    /// Prints a line before the answer, for a client that reads its hook's output as it comes.
+    #[serde(skip)]
+    pub say: Option<fn(&str)>,
+}
+
+/// A payload as it came, and the input that its shell call must run with, if not its own.
+#[derive(Clone, Copy)]
+struct Sent<'a> {
+    json: Node<'a>,
+    routed: Option<&'a str>,
 }
 
 /// What to print, usually nothing; or why the client must stop.
@@ -69,7 +84,8 @@ impl Hook {
         let client = self.client.sender(json.node());
         // Inside a sandbox there is no way out to ask for, and another client's commands go another way.
         let confines = self.confines && caller.is_none() && client == self.client;
-        let hook = Self { client, confines, ..self.clone() };
+        let answers = self.answers.filter(|_| client == self.client && client.takes_answers());
+        let hook = Self { client, confines, answers, ..self.clone() };
         let adapter = hook.client.adapter();
         let unreadable = |error| fault.as_ref().map_or_else(|| invalid(error), invalid);
         let Some(payload) = adapter.read(json.node()).map_err(unreadable)? else {
@@ -89,7 +105,7 @@ impl Hook {
                     conversation.is_exempt = true;
                     Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
                 }
-                return exempt(&exemption, &setup, adapter, &payload.event);
+                return exempt(&exemption, &setup, adapter, (json.node(), &payload.event));
             }
             if let Some(fault) = &fault {
                 return hook.handle_unscannable(setup, &payload, fault);
@@ -98,21 +114,25 @@ impl Hook {
                 Event::Before(used) if hook.confines && used.is_shell(hook.client) => {
                     shells::route(hook.client, json.node(), used, &setup.home).map_err(unconfinable)?
                 }
-                _ => String::new(),
+                _ => None,
             };
-            let with_route = |reply: String| if reply.is_empty() { routed } else { reply };
+            let sent = Sent { json: json.node(), routed: routed.as_deref() };
+            let with_route = |reply: String| match payload.event {
+                Event::Before(_) if reply.is_empty() => adapter.proceed(sent.json, sent.routed, false),
+                _ => reply,
+            };
             let start = payload.project.as_ref().or(payload.cwd.as_ref()).unwrap_or(&setup.cwd);
             let in_project =
                 || switches::read_from(hook.client, &setup.places, start).iter().any(|it| has_hooks(it));
             let may_be_twice =
                 payload.session != PROBE_SESSION && (is_borrowed || (in_project() && has_own()));
             let Some(event) = may_be_twice.then(|| payload.event.digest()).flatten() else {
-                return hook.handle(setup, caller, &payload, Duration::ZERO).map(with_route);
+                return hook.handle(setup, caller, (&payload, sent), Duration::ZERO).map(with_route);
             };
             let event = Digest::of(format!("{:?}", (event, &payload.session, &self.config)));
             let name = format!("{} {}", self.client, self.home.is_some());
             once::answer(&setup.home.hook_answers(), event, name, |waited| {
-                hook.handle(setup, caller, &payload, waited)
+                hook.handle(setup, caller, (&payload, sent), waited)
             })
             .map(with_route)
         });
@@ -147,7 +167,7 @@ impl Hook {
         &self,
         setup: Setup,
         caller: Option<&ConfinedHook>,
-        payload: &Payload,
+        (payload, sent): (&Payload, Sent),
         waited: Duration,
     ) -> Answer {
         let adapter = self.client.adapter();
@@ -174,7 +194,8 @@ impl Hook {
                 if let Some(conversation) = self.conversation(&setup, payload, &setup.cwd) {
                     Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
                 }
-                let reply = notice(&setup).map(|notice| adapter.announce(&notice)).unwrap_or_default();
+                let briefing = self.answers.map(|_| briefing::text(self.client, self.confines));
+                let reply = adapter.announce(notice(&setup).as_deref(), briefing.as_deref());
                 match past {
                     Past::Nothing => Ok(reply),
                     Past::Resumed if !is_new(&setup) => Ok(reply),
@@ -199,11 +220,17 @@ impl Hook {
                     }
                     let author = if is_client { prompt.author } else { Author::Machine };
                     session.reports().record_prompt(&prompt.text, author, sender())?;
-                    observe_attached(session, &prompt.attached)
+                    observe_attached(
+                        session,
+                        &briefing::without(&prompt.attached, self.client, self.confines),
+                    )
                 })
             }
             Event::TurnEnd if !is_client => Ok(String::new()),
             Event::TurnEnd => {
+                if self.answers.is_some() {
+                    Notes::clear(&setup, &id);
+                }
                 let mut session = open(setup)?;
                 let ended = session.reports().end_turn(sender());
                 session.idle();
@@ -220,9 +247,24 @@ impl Hook {
                     if !adapter.reports_all_output() {
                         session.reports().assume_open_calls_read()?;
                     }
-                    let permitted = judge(session, call, caller)?;
-                    self.leave_pass(session.setup(), payload, &permitted).map(|()| String::new())
+                    let permitted = self.judge(session, call, caller)?;
+                    self.leave_pass(session.setup(), payload, &permitted)?;
+                    let is_answered = self.settle_prompt(session, sent.json, &permitted);
+                    Ok(if is_answered {
+                        adapter.proceed(sent.json, sent.routed, true)
+                    } else {
+                        String::new()
+                    })
                 })
+            }
+            Event::Asking(used) => {
+                let (setup, call) = self.call(setup, payload, used)?;
+                let question =
+                    Question { client: self.client, setup: &setup, payload: sent.json, call: &call };
+                let ground = self.notes(&setup, &id, &call).and_then(|notes| notes.ground());
+                let agreed =
+                    adapter.agree().filter(|_| ground.is_some_and(|it| question.may_be_answered(it)));
+                Ok(agreed.unwrap_or_default().to_owned())
             }
             Event::Reading(used, text) => {
                 let (setup, call) = self.call(setup, payload, used)?;
@@ -235,7 +277,7 @@ impl Hook {
                             Screening::BlockOnly,
                         ));
                     }
-                    judge(session, call.clone(), caller)?;
+                    self.judge(session, call.clone(), caller)?;
                     unless_blocked(session.reports().report(
                         &call,
                         Status::Success,
@@ -246,6 +288,7 @@ impl Hook {
             }
             Event::After(used, outcome) => {
                 let (setup, call) = self.call(setup, payload, used)?;
+                self.notes(&setup, &id, &call).iter().for_each(|notes| notes.leave(None));
                 let takes_reply = adapter.replaces_recorded_results();
                 match open(setup) {
                     Ok(session) => sealed(session, |session| {
@@ -264,6 +307,48 @@ impl Hook {
                 (Err(refusal), _) => withheld(adapter, outcome, refusal),
             },
         }
+    }
+
+    fn judge(
+        &self,
+        session: &mut Session,
+        call: Call,
+        caller: Option<&ConfinedHook>,
+    ) -> Result<Permitted, Box<Refusal>> {
+        let client = std::os::unix::process::parent_id();
+        let starter = caller.and_then(ConfinedHook::starter);
+        let has_left = || match caller {
+            Some(caller) => starter.is_none() || caller.starter() != starter,
+            None => std::os::unix::process::parent_id() != client,
+        };
+        // The client runs the call, and a later hook finds it in the log to record its outcome.
+        let verdict = session.propose_for_client(call);
+        if let (Verdict::Held(held), Some(say), Some(_)) = (&verdict, self.say, self.answers)
+            && let Some(line) = held.notice().and_then(|notice| self.client.adapter().progress(&notice))
+        {
+            say(&line);
+        }
+        verdict.wait(session, has_left).map(|permit| permit.spend().0)
+    }
+
+    /// Returns whether the reply to a permitted call answers the client's prompt. For a client that asks in
+    /// a later event, the answer is noted.
+    fn settle_prompt(&self, session: &mut Session, payload: Node, call: &Permitted) -> bool {
+        let ground = self.answers.and_then(|answers| Ground::of(answers, session, call));
+        let (setup, is_claude) = (session.setup(), self.client == Client::ClaudeCode);
+        if let Some(notes) = self.notes(setup, &session.place().session, call) {
+            // Claude Code takes the answer now, and asks again only about files that it protects.
+            notes.leave(ground.filter(|ground| !is_claude || *ground == Ground::Signed));
+            if !is_claude {
+                return false;
+            }
+        }
+        ground.is_some_and(|it| Question { client: self.client, setup, payload, call }.may_be_answered(it))
+    }
+
+    /// `None` unless prompts are answered in an event of their own.
+    fn notes(&self, setup: &Setup, session: &SessionId, call: &Call) -> Option<Notes> {
+        self.answers.and(self.client.adapter().agree()).map(|_| Notes::of(setup, session, call))
     }
 
     /// `None` unless the client's commands are confined.
@@ -357,6 +442,8 @@ fn for_client(adapter: &dyn Adapter, payload: &Payload, answer: Answer) -> Answe
     match (&payload.event, answer) {
         // Here a refusal would tell the agent to keep working, for ever.
         (Event::TurnEnd | Event::End, _) => Ok(String::new()),
+        // And here it would deny a call that the user can still be asked about.
+        (Event::Asking(_), Err(_)) => Ok(String::new()),
         (Event::Before(_), Err(refusal)) if payload.session != PROBE_SESSION => {
             adapter.refuse(&refusal.to_string()).ok_or(refusal)
         }
@@ -391,10 +478,16 @@ fn read(bytes: &[u8]) -> Result<(Json, Option<String>), Box<Refusal>> {
 }
 
 /// In an exempt folder, only the kill switch stops a call.
-fn exempt(exemption: &Exemption, setup: &Setup, adapter: &dyn Adapter, event: &Event) -> Answer {
+fn exempt(
+    exemption: &Exemption,
+    setup: &Setup,
+    adapter: &dyn Adapter,
+    (json, event): (Node, &Event),
+) -> Answer {
     match (event, KillSwitch::new(&setup.home, &setup.cwd, &setup.config.kill_files).reason()) {
-        (Event::Start { .. }, _) => Ok(adapter.announce(&format!("Lodestar: {exemption}"))),
+        (Event::Start { .. }, _) => Ok(adapter.announce(Some(&format!("Lodestar: {exemption}")), None)),
         (Event::Before(_), Some(reason)) => Err(Box::new(Refusal::new(RefusalKind::KillSwitch, reason))),
+        (Event::Before(_), None) => Ok(adapter.proceed(json, None, false)),
         _ => Ok(String::new()),
     }
 }
@@ -425,21 +518,6 @@ fn sealed(mut session: Session, step: impl FnOnce(&mut Session) -> Answer) -> An
     let answer = step(&mut session);
     session.idle();
     answer
-}
-
-fn judge(
-    session: &mut Session,
-    call: Call,
-    caller: Option<&ConfinedHook>,
-) -> Result<Permitted, Box<Refusal>> {
-    let client = std::os::unix::process::parent_id();
-    let starter = caller.and_then(ConfinedHook::starter);
-    let has_left = || match caller {
-        Some(caller) => starter.is_none() || caller.starter() != starter,
-        None => std::os::unix::process::parent_id() != client,
-    };
-    // The client runs the call, and a later hook finds it in the log to record its outcome.
-    session.propose_for_client(call).wait(session, has_left).map(|permit| permit.spend().0)
 }
 
 /// Judges a call without recording it, so that a check-up leaves no session behind. Since there is

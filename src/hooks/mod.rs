@@ -10,6 +10,7 @@ mod origin;
 pub mod pass;
 mod past;
 pub mod prefix;
+pub mod prompts;
 mod proxied;
 pub mod settings;
 pub mod shells;
@@ -17,6 +18,7 @@ pub mod switches;
 mod tools;
 pub mod variables;
 
+pub use adapters::GEMINI_MARK;
 pub use door::{Answer, Hook, PROBE_SESSION};
 pub use origin::CONNECTOR;
 
@@ -39,6 +41,11 @@ pub enum Client {
 }
 
 impl Client {
+    /// Whether its own prompts can be answered.
+    pub fn takes_answers(self) -> bool {
+        !matches!(self, Self::Cursor | Self::VsCode)
+    }
+
     /// As it is typed after `guard hook`.
     pub fn name(self) -> &'static str {
         match self {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Client;
+use super::prompts::WAITING;
 use super::settings::{SettingsFile, desktop_home};
 use crate::core::util::paths::{self, Places};
 use crate::core::util::{files, repository};
@@ -76,7 +77,7 @@ impl Off {
         match self {
             Self::Is(off) => *value == off,
             Self::CoversHooks => *value == true || value.to_string().contains(r#""hooks""#),
-            Self::ListsOurs => value.to_string().contains(OWN_WORDS),
+            Self::ListsOurs => [OWN_WORDS, WAITING].iter().any(|ours| value.to_string().contains(ours)),
             Self::NotEmpty => value.as_str().is_some_and(is_set),
         }
     }
@@ -97,6 +98,13 @@ pub fn turned_off(client: Client, places: &Places, cwd: &Path) -> Option<Switch>
         let (_, path, owner) = in_force.find(|(value, ..)| off.holds(value))?;
         Some(Switch { client, key, path: path.clone(), owner })
     })
+}
+
+/// All that can be read of the settings of a client that starts in `cwd`.
+pub fn settings(client: Client, places: &Places, cwd: &Path) -> impl Iterator<Item = Value> + use<> {
+    layers(client, places, cwd)
+        .into_iter()
+        .filter_map(|(path, _)| Some(SettingsFile::read(&path).ok()?.value))
 }
 
 /// A client's settings files, the one that prevails first.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -117,14 +118,16 @@ impl Host {
             Err(error) => return sandbox::send(front, &Admission::Err(error.to_string()), &[]),
         };
         let (Message::Relay(first), files) = sandbox::receive(front)? else { return Ok(()) };
+        let errors = files.last().and_then(|file| file.try_clone().ok()).map(File::from).map(Arc::new);
         if let Some(((standing, first), action)) =
             lock(&self.sandbox).as_ref().zip(first).zip(pass.action.clone())
         {
-            standing.recorder.started(first, action);
+            standing.recorder.started(first, action, errors.as_ref().map(Arc::downgrade).unwrap_or_default());
         }
         let mut output = Output::new(&scanner, Transcript::new(&self.session, &pass), files);
         output.relay(Some(front.as_fd()))?;
         let ended = sandbox::receive(front);
+        drop(errors);
         output.drain()?;
         drop(running);
         let has_failed = matches!(ended, Ok((Message::Ended { has_failed: true }, _)));

@@ -1,10 +1,11 @@
 //! The record of a sandbox: what was enforced, each connection, and how it ended.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use super::{OuterEnd, SandboxError};
 use crate::core::config::Setup;
@@ -35,8 +36,8 @@ struct Recording {
     /// The sessions that have been told of the sandbox.
     told: Vec<SessionId>,
     open_calls: Arc<()>,
-    /// The first process of each recent command, with its action.
-    commands: VecDeque<(Process, ActionId)>,
+    /// The first process of each recent command, with its action and, while it runs, where its errors go.
+    commands: VecDeque<(Process, ActionId, Weak<File>)>,
     /// What the agent has yet to hear, by the action that caused it.
     refusals: VecDeque<(Option<ActionId>, String)>,
 }
@@ -76,10 +77,15 @@ impl Recorder {
     }
 
     /// Notes that what is done in the session that `process` leads is part of `action`.
-    pub fn started(&self, process: Process, action: ActionId) {
+    pub fn started(&self, process: Process, action: ActionId, errors: Weak<File>) {
         let commands = &mut self.lock().commands;
         commands.truncate(MAX_COMMANDS - 1);
-        commands.push_front((process, action));
+        commands.push_front((process, action, errors));
+    }
+
+    /// Where the client reads the errors of an action's command, if that still runs.
+    pub fn errors_of(&self, action: &ActionId) -> Option<Arc<File>> {
+        self.lock().commands.iter().find(|(_, own, _)| own == action)?.2.upgrade()
     }
 
     /// The action of the command that a process is part of or, if that is not known, the running shell call's.
@@ -89,8 +95,8 @@ impl Recorder {
             self.lock()
                 .commands
                 .iter()
-                .find(|(first, _)| first.pid == session)
-                .map(|(_, action)| action.clone())
+                .find(|(first, ..)| first.pid == session)
+                .map(|(_, action, _)| action.clone())
         };
         let mut next = process.filter(|_| !self.lock().commands.is_empty()).and_then(Process::of);
         while let Some(process) = next.filter(|process| process.pid != std::process::id()) {

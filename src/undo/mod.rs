@@ -5,6 +5,8 @@
 //! the call that was running. An undo is a [`plan`] that reverses some steps, which [`restore`] carries out.
 
 #[cfg(feature = "cli")]
+mod before;
+#[cfg(feature = "cli")]
 mod borrow;
 mod calls;
 mod contents;
@@ -31,6 +33,8 @@ mod watcher;
 
 use std::path::PathBuf;
 
+#[cfg(feature = "cli")]
+pub use before::has_before;
 pub use calls::By;
 pub use cover::{foresee, unprotected};
 pub use service::serve;

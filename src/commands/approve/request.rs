@@ -148,7 +148,7 @@ impl RequestView {
             // The files that it would change are not these.
             return ui.fields([("machine", machine.to_string())]);
         }
-        let changes = preview::changes(self.arguments.node(), &self.folder);
+        let changes = preview::changes(self.tool.as_str(), self.arguments.node(), &self.folder);
         changes.iter().try_for_each(|change| ui.diff(&change.file, &change.old, &change.new))
     }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::ValueEnum as _;
 
 use crate::commands::{CommandError, Exit, Ui, when};
+use crate::hooks::prompts::Answers;
 use crate::hooks::{Answer, Client, Hook};
 
 const TOO_LATE: &str = "the hook could not finish before its client stops waiting; another Lodestar process \
@@ -35,6 +36,9 @@ pub struct Args {
     /// The client's commands start through Lodestar, in a sandbox. `init` adds this when it has set that up
     #[arg(long)]
     confined: bool,
+    /// Answer the client's own prompts, and tell the model how Lodestar works. `init` adds this
+    #[arg(long, value_name = "WHICH")]
+    answer: Option<Answers>,
 }
 
 impl Args {
@@ -46,7 +50,8 @@ impl Args {
         }
         let name = words.next()?;
         let client = *Client::value_variants().iter().find(|client| name == client.name())?;
-        let mut args = Self { client, config: None, home: None, client_timeout: None, confined: false };
+        let mut args =
+            Self { client, config: None, home: None, client_timeout: None, confined: false, answer: None };
         while let Some(flag) = words.next() {
             if flag == "--confined" {
                 args.confined = true;
@@ -55,6 +60,7 @@ impl Args {
             match (flag.to_str()?, words.next()?) {
                 ("--config", file) => args.config = Some(file.into()),
                 ("--home", folder) => args.home = Some(folder.into()),
+                ("--answer", which) => args.answer = Some(Answers::from_str(which.to_str()?, false).ok()?),
                 ("--client-timeout", seconds) => {
                     args.client_timeout = Some(when::seconds(seconds.to_str()?).ok()?)
                 }
@@ -73,6 +79,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         home,
         client_timeout: args.client_timeout,
         confines: args.confined,
+        answers: args.answer,
+        say: Some(|line| {
+            let ui = &mut Ui::new();
+            // The call waits whether or not that can be shown.
+            let _ = writeln!(ui.out(), "{line}").and_then(|()| ui.flush());
+        }),
     };
     let give_up =
         |hook: &Hook, why| catch_unwind(|| hook.give_up(INPUT.get().map_or(&[], Vec::as_slice), why));

@@ -27,6 +27,7 @@ impl Findings {
             || facts.call.masked_cwd.is_some()
             || pushes.is_unresolved
             || facts.call.tool.is_task_gate()
+            || self.findings.iter().any(|finding| finding.is(BuiltinRule::ClientSettings))
         {
             return None;
         }

@@ -188,6 +188,11 @@ impl Home {
         self.root.join("hook-answers")
     }
 
+    /// The answers that wait for the client of a conversation to ask about its calls.
+    pub fn prompt_answers(&self, session: &SessionId) -> PathBuf {
+        self.root.join("prompt-answers").join(session.as_str())
+    }
+
     /// What concerns the commands of one running client: their passes, and the sockets of their sandboxes.
     pub fn client(&self, process: Process) -> PathBuf {
         self.root.join("clients").join(format!("{}-{}", process.pid, process.started))

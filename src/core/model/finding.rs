@@ -40,6 +40,7 @@ words!(
         ChangedTool = "changed-tool",
         Keys = "keys",
         Governance = "governance",
+        ClientSettings = "client-settings",
         UncommittedSettings = "uncommitted-settings",
         Undoable = "undoable",
         NoSnapshot = "no-snapshot",

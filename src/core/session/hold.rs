@@ -16,6 +16,7 @@ use crate::core::home::stop::Stop;
 use crate::core::log::state::State;
 use crate::core::log::{Event, Locked, LogError};
 use crate::core::model::{Effect, Finding, Refusal, RefusalKind, RequestId, Time};
+use crate::core::util::text::one_line;
 use turn::Turn;
 
 /// How often a door should poll a held call.
@@ -128,6 +129,13 @@ impl Held {
     pub fn remedy(&self) -> String {
         let classes = self.hold.likeness.as_ref().map_or(&[][..], |likeness| &likeness.classes);
         self.request().map(|request| self.hold.outlook.remedy(request, classes)).unwrap_or_default()
+    }
+
+    /// One line for whoever watches the call wait: what to type, and why.
+    pub fn notice(&self) -> Option<String> {
+        let (request, words) =
+            (self.request()?, format!("{}. {} {}", self.reason(), self.summary(), self.remedy()));
+        Some(format!("Lodestar waits for `lodestar approve grant {request}`: {}", one_line(words.trim_end())))
     }
 
     fn refusal(&self, refusal: Refusal) -> Refusal {

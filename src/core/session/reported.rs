@@ -87,6 +87,14 @@ impl Reports<'_> {
         self.ledger.log.lock().is_ok_and(|log| log.state().calls.recent().any(is_it))
     }
 
+    /// Whether a person signed for that very call, and no standing grant stood in.
+    pub fn was_granted_in_person(&mut self, action: &ActionId) -> bool {
+        let is_it = |call: &HookedCall| {
+            call.action == *action && call.granted.as_ref().is_some_and(|request| !request.answers.is_empty())
+        };
+        self.ledger.log.lock().is_ok_and(|log| log.state().calls.recent().any(is_it))
+    }
+
     /// The latest shell call that may still be running.
     pub fn running_command(&mut self) -> Option<ActionId> {
         let (log, now) = (self.ledger.log.lock().ok()?, Time::now());

@@ -69,6 +69,11 @@ impl Process {
         Some(Status::of(self.pid)?.session)
     }
 
+    /// Its command line. It is empty if that cannot be read.
+    pub fn words(self) -> Vec<String> {
+        read(self.pid, "cmdline").unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
+    }
+
     /// Whether any process has this number, on any system.
     pub fn exists(pid: u32) -> bool {
         let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw);

@@ -30,6 +30,11 @@ impl Adapter for ClaudeCode {
             "ConfigChange" => Event::SettingsChanged,
             "UserPromptSubmit" => prompt(payload)?,
             "PreToolUse" => Event::Before(Use::common(payload)?),
+            "PermissionRequest" => match Use::common(payload) {
+                Ok(used) => Event::Asking(used),
+                // A refusal would deny the call, where the user can still be asked.
+                Err(_) => return Ok(None),
+            },
             "PostToolUse" => {
                 let is_shown = !CONFIRMED_ONLY.contains(&&*text(payload, "tool_name")?);
                 let output = payload.get("tool_response").filter(|_| is_shown);
@@ -49,6 +54,15 @@ impl Adapter for ClaudeCode {
 
     fn tells_exit_status(&self) -> bool {
         true
+    }
+
+    fn proceed(&self, _: Node, _: Option<&str>, is_answered: bool) -> String {
+        let allow = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow"}}"#;
+        if is_answered { allow.to_owned() } else { String::new() }
+    }
+
+    fn agree(&self) -> Option<&'static str> {
+        Some(super::AGREED)
     }
 
     /// A hook gets the variables that commands do. The client names itself in them.

@@ -25,6 +25,11 @@ impl Adapter for Codex {
                 Event::prompt(text(payload, "prompt")?, author)
             }
             "PreToolUse" => Event::Before(Use::common(payload)?),
+            "PermissionRequest" => match Use::common(payload) {
+                Ok(used) => Event::Asking(used),
+                // A refusal would deny the call, where the user can still be asked.
+                Err(_) => return Ok(None),
+            },
             "PostToolUse" => {
                 let output = payload.get("tool_response");
                 Event::After(Use::common(payload)?, Outcome::new(is_mcp_error(output), output))
@@ -52,6 +57,10 @@ impl Adapter for Codex {
 
     fn withhold(&self, _: &Outcome, _: Node, reason: &str) -> String {
         blocked(reason)
+    }
+
+    fn agree(&self) -> Option<&'static str> {
+        Some(super::AGREED)
     }
 
     /// The model can choose any shell, and a hook is not told which. Only the text reaches them all.

@@ -24,7 +24,12 @@ impl Adapter for Copilot {
     fn read<'a>(&self, payload: Node<'a>) -> Result<Option<Payload<'a>>, Unreadable> {
         let get = |own, other| payload.get(own).or_else(|| payload.get(other));
         let parent = get("parentAgentId", "parent_agent_id").and_then(Node::text);
-        let event = if let Some(name) = get("toolName", "tool_name").and_then(Node::text) {
+        let named = get("hookName", "hook_event_name").and_then(Node::text);
+        let event = if named.is_some_and(|name| name.eq_ignore_ascii_case("permissionRequest")) {
+            // A refusal would deny the call, where the user can still be asked.
+            let Some(used) = asked_about(payload) else { return Ok(None) };
+            Event::Asking(used)
+        } else if let Some(name) = get("toolName", "tool_name").and_then(Node::text) {
             let used = used(name, get("toolArgs", "tool_input").ok_or(Unreadable::Missing("toolArgs"))?)?;
             match (get("toolResult", "tool_result"), payload.get("error")) {
                 (Some(result), _) => {
@@ -67,6 +72,21 @@ impl Adapter for Copilot {
         Duration::from_secs(30)
     }
 
+    fn announce(&self, notice: Option<&str>, briefing: Option<&str>) -> String {
+        super::object([
+            ("systemMessage", notice.map(Into::into)),
+            ("additionalContext", briefing.map(Into::into)),
+        ])
+    }
+
+    fn progress(&self, text: &str) -> Option<String> {
+        Some(format!(r#"{{"type":"progress","message":{}}}"#, quote(text)))
+    }
+
+    fn agree(&self) -> Option<&'static str> {
+        Some(r#"{"behavior":"allow"}"#)
+    }
+
     /// It would show the model nothing of what a hook writes to stderr.
     fn refuse(&self, reason: &str) -> Option<String> {
         Some(format!(r#"{{"permissionDecision":"deny","permissionDecisionReason":{}}}"#, quote(reason)))
@@ -97,6 +117,11 @@ impl Adapter for Copilot {
         let command = text.strip_prefix("if ! . '").and_then(|rest| rest.split_once("\nfi\n"));
         ("", command.map_or(text, |(_, command)| command), "")
     }
+}
+
+/// Here it calls every edit `edit`, and writes a server's tool as `server/tool`.
+fn asked_about(payload: Node<'_>) -> Option<Use<'_>> {
+    used(payload.get_text("toolName")?.replacen('/', "-", 1).into(), payload.get("toolInput")?).ok()
 }
 
 /// Nothing but its name tells a server's tool from a built-in one.

@@ -3,9 +3,11 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{Adapter, Event, Outcome, Payload, Prompt, Tool, Unreadable, Use, field, plain, text, unknown};
 use crate::core::session::Author;
-use crate::core::util::json::{Node, quote};
+use crate::core::util::json::{Json, Node, quote};
 use crate::hooks::shells::{STARTED_UP, Scripts};
 
 /// The client hands over a prompt with the files that it names with `@` after this line.
@@ -24,6 +26,14 @@ const SUBSHELL: [&str; 2] = [
 __code=$?
 exit $__code",
 ];
+
+/// Ends the `dir_path` of a call that is to go unasked, and leads nowhere else. Of a line's arguments, the
+/// client passes only that one on as it checks each of its commands.
+pub const MARK: &str = "/lodestar-allows/..";
+const FOLDER: &str = "dir_path";
+const SHELL: &str = "run_shell_command";
+/// The tools that it asks about, and that ignore a `dir_path`.
+const FOLDERLESS: [&str; 3] = ["write_file", "replace", "web_fetch"];
 
 pub struct Gemini;
 
@@ -83,6 +93,25 @@ impl Adapter for Gemini {
         Some(format!(r#"{{"hookSpecificOutput":{{"hookEventName":"BeforeTool","tool_input":{input}}}}}"#))
     }
 
+    /// A mark that the model wrote is taken off.
+    fn proceed(&self, payload: Node, routed: Option<&str>, is_answered: bool) -> String {
+        let changed = || {
+            let (name, own) = (payload.get_text("tool_name")?, payload.get("tool_input")?);
+            let marks = is_answered && takes_mark(&name);
+            let unmarked = unmarked(&name, own);
+            if !marks {
+                return routed.map(str::to_owned).or(unmarked);
+            }
+            let mut input: Value =
+                serde_json::from_str(routed.or(unmarked.as_deref()).unwrap_or(own.raw())).ok()?;
+            let folder = input.get(FOLDER).and_then(Value::as_str).filter(|it| !it.is_empty()).unwrap_or(".");
+            let marked = format!("{folder}{MARK}");
+            input.as_object_mut()?.insert(FOLDER.to_owned(), marked.into());
+            Some(input.to_string())
+        };
+        changed().and_then(|input| self.rewrite(&input)).unwrap_or_default()
+    }
+
     fn command_in<'a>(&self, text: &'a str) -> (&'a str, &'a str, &'a str) {
         let [opening, closing] = SUBSHELL;
         let parts = || {
@@ -116,7 +145,11 @@ fn prompt(whole: &str) -> Prompt<'static> {
 }
 
 fn used(payload: Node<'_>) -> Result<Use<'_>, Unreadable> {
-    let name = text(payload, "tool_name")?;
+    let (name, input) = (text(payload, "tool_name")?, field(payload, "tool_input")?);
+    if let Some(input) = unmarked(&name, input) {
+        let input = Json::parse(input).map_err(|_| Unreadable::Input)?;
+        return Ok(Use { tool: Tool::Builtin(name), input, id: None });
+    }
     let tool = match (payload.get("mcp_context"), name.strip_prefix("mcp_")) {
         (Some(context), _) => Tool::Mcp {
             server: text(context, "server_name")?.into_owned(),
@@ -125,7 +158,21 @@ fn used(payload: Node<'_>) -> Result<Use<'_>, Unreadable> {
         (None, Some(joined)) => Tool::joined(joined, "_", None),
         (None, None) => Tool::Builtin(name),
     };
-    Use::new(tool, Some(field(payload, "tool_input")?), None)
+    Use::new(tool, Some(input), None)
+}
+
+fn takes_mark(tool: &str) -> bool {
+    tool == SHELL || FOLDERLESS.contains(&tool)
+}
+
+/// `None` for an input that has no mark.
+fn unmarked(tool: &str, input: Node) -> Option<String> {
+    let marked = input.get_text(FOLDER).filter(|folder| folder.ends_with(MARK) && takes_mark(tool))?;
+    let folder = (tool == SHELL).then(|| format!(r#""{FOLDER}":{}"#, quote(marked.trim_end_matches(MARK))));
+    let others = input.members().filter(|(key, _)| !key.is(FOLDER));
+    let members: Vec<_> =
+        others.map(|(key, value)| format!("{}:{}", key.raw(), value.raw())).chain(folder).collect();
+    Some(format!("{{{}}}", members.join(",")))
 }
 
 fn instead(text: &str) -> String {

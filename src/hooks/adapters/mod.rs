@@ -12,6 +12,10 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::{Map, Value, json};
+
+pub use gemini::MARK as GEMINI_MARK;
+
 use super::shells::Scripts;
 use super::{Client, tools};
 use crate::core::model::{Digest, Status};
@@ -42,9 +46,27 @@ pub trait Adapter {
         true
     }
 
-    /// The reply to the start of a conversation that shows `notice` to the user.
-    fn announce(&self, notice: &str) -> String {
-        serde_json::json!({"systemMessage": notice}).to_string()
+    /// The reply to the start of a conversation that shows `notice` to the user, and `briefing` to the model.
+    fn announce(&self, notice: Option<&str>, briefing: Option<&str>) -> String {
+        let context =
+            briefing.map(|text| json!({"hookEventName": "SessionStart", "additionalContext": text}));
+        object([("systemMessage", notice.map(Value::from)), ("hookSpecificOutput", context)])
+    }
+
+    /// The line by which a hook that is still running shows `text` to the user.
+    fn progress(&self, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// The reply that lets the call of `payload` run, with the input that it is `routed` to if it has one.
+    /// If it `is_answered`, the client is not to ask its user.
+    fn proceed(&self, _payload: Node, routed: Option<&str>, _is_answered: bool) -> String {
+        routed.and_then(|input| self.rewrite(input)).unwrap_or_default()
+    }
+
+    /// The reply to [`Event::Asking`] that spares the user the prompt, for a client that has the event.
+    fn agree(&self) -> Option<&'static str> {
+        None
     }
 
     /// The reply that stops a call, for a client that needs more than exit code 2.
@@ -136,6 +158,8 @@ pub enum Event<'a> {
     SettingsChanged,
     Prompt(Prompt<'a>),
     Before(Use<'a>),
+    /// The client is about to ask its user about a call that has been let through.
+    Asking(Use<'a>),
     After(Use<'a>, Outcome<'a>),
     /// A file's text on its way to the model, which no other event brings.
     Reading(Use<'a>, Node<'a>),
@@ -219,7 +243,12 @@ impl<'a> Event<'a> {
             // A second hook may be given the result as the first has masked it.
             Self::After(used, outcome) => ("after", used, outcome.output.filter(|_| used.id.is_none())),
             Self::Reading(used, text) => ("reading", used, Some(*text)),
-            Self::Start(_) | Self::SettingsChanged | Self::Passing(_) | Self::TurnEnd | Self::End => {
+            Self::Asking(_)
+            | Self::Start(_)
+            | Self::SettingsChanged
+            | Self::Passing(_)
+            | Self::TurnEnd
+            | Self::End => {
                 return None;
             }
         };
@@ -319,6 +348,17 @@ fn emptied(output: Node, reason: &str) -> String {
         span,
     };
     output.edited(&texts.into_iter().map(edit).collect::<Vec<_>>())
+}
+
+/// How Claude Code and Codex are spared a prompt that they are about to show.
+const AGREED: &str =
+    r#"{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}"#;
+
+/// The members that are there, or nothing if none is.
+fn object<const N: usize>(members: [(&str, Option<Value>); N]) -> String {
+    let members: Map<_, _> =
+        members.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    if members.is_empty() { String::new() } else { Value::from(members).to_string() }
 }
 
 /// The reply after a call that Codex and VS Code share.

@@ -43,6 +43,15 @@ impl Adapter for Opencode {
         true
     }
 
+    fn progress(&self, text: &str) -> Option<String> {
+        Some(format!("held {text}"))
+    }
+
+    /// A line of its own tells the plugin to answer the prompt, if one comes.
+    fn proceed(&self, _: Node, routed: Option<&str>, is_answered: bool) -> String {
+        [if is_answered { "answered\n" } else { "" }, routed.unwrap_or_default()].concat()
+    }
+
     /// The plugin lays this over the result.
     fn replace(&self, _: &Outcome, output: &str) -> String {
         output.to_owned()

@@ -6,6 +6,7 @@ mod jsonc;
 mod known;
 mod plugins;
 mod remote;
+mod review;
 mod servers;
 mod toml;
 
@@ -14,6 +15,7 @@ pub use file::{SettingsFile, read_text};
 pub use known::{KnownServer, known_servers, ungraded_servers};
 pub use plugins::Plugin;
 pub use remote::RemoteEntry;
+pub use review::Review;
 pub use servers::{
     Entry, Proxy, Source, claude_code_scope, remote_servers, sources, sources_from, users_sources,
 };

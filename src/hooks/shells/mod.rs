@@ -75,18 +75,24 @@ impl Scripts {
     }
 }
 
-/// The reply to a shell call that is permitted, or why its command cannot be confined.
-pub(super) fn route(client: Client, payload: Node, used: &Use, home: &Home) -> Result<String, String> {
+/// The input that a shell call must run with, if not its own; or why its command cannot be confined.
+pub(super) fn route(
+    client: Client,
+    payload: Node,
+    used: &Use,
+    home: &Home,
+) -> Result<Option<String>, String> {
     let (adapter, scripts, input) = (client.adapter(), Scripts::of(client, home), used.input.node());
     let command = input.get_text("command").unwrap_or_default();
     if !adapter.needs_first_line(payload, &command, &scripts)? {
-        return Ok(String::new());
+        return Ok(None);
     }
     if let Some(codex) = Process::starter(HOOK_WORDS).filter(|_| client == Client::Codex) {
         takeover::prepare(home, codex).map_err(|error| error.to_string())?;
     }
     let edited = with_command(input, |command| scripts.first_line() + scripts.without_first_line(command));
-    edited.and_then(|input| adapter.rewrite(&input)).ok_or_else(|| "its text cannot be changed".to_owned())
+    let taken = edited.filter(|input| adapter.rewrite(input).is_some());
+    taken.map(Some).ok_or_else(|| "its text cannot be changed".to_owned())
 }
 
 fn with_command(input: Node, change: impl FnOnce(&str) -> String) -> Option<String> {

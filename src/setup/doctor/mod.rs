@@ -12,10 +12,11 @@ use serde::Serialize;
 
 pub use state::damaged;
 
-use super::install::Journal;
+use super::install::{self, Journal};
 use crate::core::config::{Exemption, Project, Setup};
 use crate::core::home::Home;
 use crate::core::util::words;
+use crate::hooks::prompts::Answers;
 use crate::hooks::settings::App;
 
 words!(
@@ -92,6 +93,14 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
             && let Ok(setup) = &setup
         {
             is_confined = commands::check(client, &program, setup, unconfined.contains(client.name()), notes);
+            match install::answers(client, &places) {
+                Some(Answers::Safe) => notes.ok(format_args!(
+                    "it is set not to ask about signed calls, {}reads and edits that can be undone",
+                    if is_confined { "confined commands, " } else { "" }
+                )),
+                Some(Answers::Signed) => notes.ok("it is set to ask as usual, but not about a signed call"),
+                None => {}
+            }
         }
         servers::check(*app, &scene, notes);
         notes.add(Standing::Note, format_args!("not governed: {}", ungoverned(*app, is_confined)), None);

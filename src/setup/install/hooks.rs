@@ -13,6 +13,7 @@ use crate::core::util::json::quote;
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
 use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, plugin_command, user_file};
+use crate::hooks::prompts::{Answers, WAITING};
 use crate::hooks::settings::{SettingsFile, read_text};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
@@ -20,6 +21,7 @@ const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub const HOME_FLAG: &str = "--home";
 const CONFINED_FLAG: &str = "--confined";
+const ANSWER_FLAG: &str = "--answer";
 
 /// The longest that Codex lets a hook take as a conversation ends.
 const CODEX_ENDING: u64 = 3;
@@ -35,26 +37,27 @@ pub enum Role {
     Gate,
     /// It brings a prompt, a result, or what a conversation starts from.
     Record,
-    /// A turn or a conversation ends, or settings change. No record is lost if it fails.
+    /// A turn or a conversation ends, settings change, or a prompt is due. No record is lost if it fails.
     Mark,
 }
 
 /// The events to hook. The first precedes a call to a built-in tool.
 pub fn events(client: Client) -> &'static [(&'static str, Role)] {
     use Role::{Gate, Mark, Record};
-    const CLAUDE_CODE: [(&str, Role); 8] = [
+    const CLAUDE_CODE: [(&str, Role); 9] = [
         ("PreToolUse", Gate),
         ("PostToolUse", Record),
         ("UserPromptSubmit", Record),
         ("SessionStart", Record),
         ("Stop", Mark),
         (END, Mark),
+        ("PermissionRequest", Mark),
         ("PostToolUseFailure", Record),
         ("ConfigChange", Mark),
     ];
     match client {
         Client::ClaudeCode => &CLAUDE_CODE,
-        Client::Codex => CLAUDE_CODE.split_at(6).0,
+        Client::Codex => CLAUDE_CODE.split_at(7).0,
         Client::VsCode => CLAUDE_CODE.split_at(5).0,
         Client::Gemini => &[
             ("BeforeTool", Gate),
@@ -82,6 +85,7 @@ pub fn events(client: Client) -> &'static [(&'static str, Role)] {
             ("sessionStart", Record),
             ("agentStop", Mark),
             ("sessionEnd", Mark),
+            ("permissionRequest", Mark),
         ],
         Client::Opencode => &[],
     }
@@ -156,16 +160,34 @@ pub fn is_confined(client: Client, places: &Places) -> bool {
     })
 }
 
+/// Which of its prompts the user's hooks answer.
+pub fn answers(client: Client, places: &Places) -> Option<Answers> {
+    let text = read_text(&user_file(client, places)).ok()?.text;
+    let has_way = match client {
+        Client::Gemini => super::prompts::gemini_rules(places).is_file(),
+        _ => events(client).iter().all(|(event, _)| text.contains(event)),
+    };
+    let line = plugin_command(&text).map_or(text, |words| words.join(" "));
+    [Answers::Safe, Answers::Signed]
+        .into_iter()
+        .find(|it| has_way && line.contains(&format!(" {ANSWER_FLAG} {}", it.name())))
+}
+
 pub(super) fn install(
     wiring: &Wiring,
     client: Client,
     confines: bool,
+    answers: Answers,
     plan: &mut Plan,
 ) -> Result<(), InstallError> {
     // A project's settings can give a hook any environment.
     let home = Home::from_env().ok();
     let pinned = home.iter().flat_map(|home| [HOME_FLAG.to_owned(), home.root().display().to_string()]);
-    let flags: Vec<_> = pinned.chain(confines.then(|| CONFINED_FLAG.to_owned())).collect();
+    let answering = [ANSWER_FLAG, answers.name()].into_iter().filter(|_| client.takes_answers());
+    let flags: Vec<_> = pinned
+        .chain(answering.map(str::to_owned))
+        .chain(confines.then(|| CONFINED_FLAG.to_owned()))
+        .collect();
     if client == Client::Gemini {
         let (manifest, hooks) = gemini_extension(wiring.places);
         plan.edit(&manifest, |manifest| {
@@ -173,6 +195,7 @@ pub(super) fn install(
             Ok(())
         })?;
         install_in(wiring, client, &hooks, &flags, plan)?;
+        home.iter().try_for_each(|home| super::prompts::install_gemini(home, plan))?;
     }
     install_in(wiring, client, &user_file(client, wiring.places), &flags, plan)?;
     match home {
@@ -231,6 +254,11 @@ fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
         (Client::ClaudeCode | Client::Codex, Role::Gate) => set(&mut handler, "onFailure", "block"),
         (Client::Cursor, Role::Gate) => set(&mut handler, "failClosed", true),
         (Client::Gemini, _) => set(&mut handler, "timeout", seconds.saturating_mul(1000)),
+        _ => {}
+    }
+    match (client, role) {
+        (Client::ClaudeCode | Client::Codex, Role::Gate) => set(&mut handler, "statusMessage", WAITING),
+        (Client::Gemini, Role::Gate) => set(&mut handler, "name", WAITING),
         _ => {}
     }
     if client == Client::Cursor {

@@ -25,6 +25,9 @@ pub struct Journal {
     /// The clients whose commands the user wants left out of the sandbox.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unconfined: BTreeSet<String>,
+    /// The clients that the user wants to go on asking about calls that nobody has signed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) keeps_prompts: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -76,6 +79,7 @@ impl Journal {
         super::projects::follow_move(self, here);
         self.except.clear();
         self.unconfined.clear();
+        self.keeps_prompts.clear();
         self.files.iter().try_for_each(|(path, written)| written.plan_undo(path, plan))
     }
 

@@ -8,6 +8,7 @@ mod journal;
 mod plan;
 pub(super) mod prefix;
 mod projects;
+mod prompts;
 mod remote;
 mod servers;
 pub(super) mod shells;
@@ -20,6 +21,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 pub use confinement::Confinement;
+pub use hooks::answers;
 pub use journal::Journal;
 pub use plan::{Change, Plan};
 pub use projects::Removal;
@@ -29,6 +31,7 @@ use crate::core::util::document::DocumentError;
 use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::paths::{self, Places};
 use crate::hooks::Client;
+use crate::hooks::prompts::Answers;
 use crate::hooks::settings::{App, find_program};
 
 pub const DEFAULT_HOLD: Duration = Duration::from_secs(120);
@@ -73,9 +76,15 @@ pub struct Wiring<'a> {
 
 impl Wiring<'_> {
     /// With `confines`, an agent's commands start in a sandbox.
-    pub fn plan(&self, app: App, confines: bool, plan: &mut Plan) -> Result<(), InstallError> {
+    pub fn plan(
+        &self,
+        app: App,
+        confines: bool,
+        answers: Answers,
+        plan: &mut Plan,
+    ) -> Result<(), InstallError> {
         if let App::Agent(client) = app {
-            hooks::install(self, client, confines, plan)?;
+            hooks::install(self, client, confines, answers, plan)?;
         }
         servers::wrap(self, app, plan)
     }

@@ -2,6 +2,7 @@
 // call runs only if Lodestar exits 0.
 import { spawn } from "node:child_process"
 import { existsSync } from "node:fs"
+import { homedir } from "node:os"
 import { basename, dirname, join } from "node:path"
 
 const COMMAND = ["lodestar", "guard", "hook", "opencode"]
@@ -9,27 +10,37 @@ const COMMAND = ["lodestar", "guard", "hook", "opencode"]
 /** The scripts that stand in for shells, and start each command in the conversation's sandbox. */
 const SHELLS = COMMAND.includes("--confined") && join(COMMAND[COMMAND.indexOf("--home") + 1], "shells/opencode/bin")
 
+/** The permissions for which a catch-all `ask` is how the user has OpenCode ask at all, and no rule about a call. */
+const GENERAL = ["*", "bash", "edit", "read", "list", "glob", "grep", "lsp", "webfetch", "websearch", "external_directory"]
+
 /**
+ * @typedef {Record<string, string | Record<string, string>> | string} Rules
+ * @typedef {{ shell?: string, permission?: Rules, agent?: Record<string, { permission?: Rules }> }} Settings
+ * @typedef {{ id: string, sessionID: string, permission: string, patterns: string[], tool?: { callID: string } }} Prompt
  * @typedef {{ sessionID: string, callID?: string, tool?: string, args?: unknown }} Input
  * @typedef {{ type: string, sessionID: string, callID: string, tool: string,
  *   state?: { status: string, input: unknown, error: string } }} Part
- * @typedef {{ type: string, properties: { sessionID: string, part?: Part, info?: { id: string } } }} Event
+ * @typedef {{ type: string, properties: Prompt & { part?: Part, info?: { id: string, sessionID: string, agent?: string } } }} Event
  * @typedef {{ path: { id: string }, query?: { limit: number } }} Request
  * @typedef {{ session: { get(request: Request): Promise<{ data?: { parentID?: string } }>,
  *   messages(request: Request): Promise<{ data?: unknown[] }> },
- *   tui?: { showToast(toast: { body: object }): Promise<unknown> } }} Client
+ *   tui: { showToast(request: { body: object }): Promise<unknown> },
+ *   postSessionIdPermissionsPermissionId(request: object): Promise<unknown> }} Client
  */
 
 /**
  * Resolves to what Lodestar printed, or rejects with its reason.
  * @param {object} payload
+ * @param {(text: string) => void} onHold is told what a call waits for.
  * @returns {Promise<string>}
  */
-const lodestar = (payload) =>
+const lodestar = (payload, onHold) =>
   new Promise((resolve, reject) => {
     const child = spawn(COMMAND[0], COMMAND.slice(1))
     let [out, reason] = ["", ""]
-    child.stdout.setEncoding("utf8").on("data", (text) => (out += text))
+    child.stdout.setEncoding("utf8").on("data", (text) => {
+      out = (out + text).replace(/^held (.*)\n/, (_, held) => (onHold(held), ""))
+    })
     child.stderr.setEncoding("utf8").on("data", (text) => (reason += text))
     child.on("error", (error) => reject(new Error(`Lodestar did not start (${error.message}); run \`lodestar init\``)))
     child.on("close", (code) => (code === 0 ? resolve(out) : reject(new Error(reason.trim() || "Lodestar failed"))))
@@ -40,6 +51,37 @@ const lodestar = (payload) =>
 /** @param {Input} call */
 const keyOf = ({ sessionID, callID }) => `${sessionID}/${callID}`
 
+/** @type {(text: string, pattern: string) => boolean} As OpenCode matches a rule. */
+const fits = (text, pattern) => {
+  const source = pattern
+    .replace(/^(~|\$HOME)(?=\/|$)/, homedir())
+    .replace(/\\/g, "/")
+    .replace(/[.+^${}()|[\]]/g, "\\$&")
+    .replace(/\*/g, ".*")
+    .replace(/\?/g, ".")
+  return new RegExp(`^${source.replace(/ \.\*$/, "( .*)?")}$`, "s").test(text.replace(/\\/g, "/"))
+}
+
+/** @param {Rules} [rules] */
+const listed = (rules = {}) =>
+  Object.entries(typeof rules === "string" ? { "*": rules } : rules).flatMap(([key, rule]) =>
+    Object.entries(typeof rule === "string" ? { "*": rule } : rule).map(([pattern, action]) => ({ key, pattern, action })),
+  )
+
+/**
+ * Whether the user wrote a rule that asks about this in particular: for a command, a path, a tool or an agent.
+ * @type {(prompt: Prompt, settings: Settings, agent: string) => boolean}
+ */
+const isUsersOwn = ({ permission, patterns }, settings, agent) =>
+  patterns.some((text) => {
+    /** @param {Rules} [rules] */
+    const matching = (rules) => listed(rules).filter((rule) => fits(permission, rule.key) && fits(text, rule.pattern))
+    const ofAgent = matching(settings.agent?.[agent]?.permission).pop()
+    if (ofAgent) return ofAgent.action !== "allow"
+    const last = matching(settings.permission).pop()
+    return last !== undefined && last.action !== "allow" && !(last.pattern === "*" && GENERAL.includes(last.key))
+  })
+
 /** @param {{ directory: string, client: Client }} context */
 export const Lodestar = async ({ directory, client }) => {
   /** @type {Map<string, string>} */
@@ -48,7 +90,13 @@ export const Lodestar = async ({ directory, client }) => {
   const running = new Set()
   /** @type {Set<string>} Every shell call, kept even when it is given up, since it may still start. */
   const commands = new Set()
-  /** @type {{ shell?: string }} */
+  /** @type {Set<string>} The running calls that need no prompt. */
+  const answered = new Set()
+  /** @type {Map<string, { id: string, agent: string }>} The latest message of each session. */
+  const agents = new Map()
+  /** @type {Map<string, string | undefined>} What Lodestar tells the model of each conversation. */
+  const briefings = new Map()
+  /** @type {Settings} */
   let settings = {}
   /** The shell that the user has chosen, and the one that OpenCode would give the agent. */
   let [usersShell, agentsShell] = ["", ""]
@@ -67,12 +115,34 @@ export const Lodestar = async ({ directory, client }) => {
     return root
   }
 
+  /** @type {(message: string, duration: number) => void} */
+  const show = (message, duration) =>
+    void client?.tui.showToast({ body: { message, duration, variant: "warning" } }).catch(() => {})
+
   /** @type {(hook: string, input: Input, output?: unknown) => Promise<string>} */
-  const send = async (hook, input, output) =>
-    lodestar({ hook, input, output, cwd: directory, shell: settings.shell, rootSessionID: await rootOf(input.sessionID) })
+  const send = async (hook, input, output) => {
+    const [rootSessionID, { shell }] = [await rootOf(input.sessionID), settings]
+    let isHeld = false
+    /** @param {string} text */
+    const onHold = (text) => {
+      isHeld = true
+      show(text, 600_000)
+    }
+    // A later notice is the only way to take one down.
+    const onEnd = () => isHeld && show("Lodestar no longer holds the call", 2000)
+    return lodestar({ hook, input, output, cwd: directory, shell, rootSessionID }, onHold).finally(onEnd)
+  }
+
+  /** @param {Prompt} prompt */
+  const needsNobody = (prompt) => {
+    const [agent, root] = [agents.get(prompt.sessionID)?.agent, roots.get(prompt.sessionID) ?? ""]
+    const isPlanning = agent === "plan" || agents.get(root)?.agent === "plan"
+    const isAnswered = answered.has(keyOf({ sessionID: prompt.sessionID, callID: prompt.tool?.callID }))
+    return isAnswered && agent && !isPlanning && prompt.permission !== "doom_loop" && !isUsersOwn(prompt, settings, agent)
+  }
 
   return {
-    /** @param {{ shell?: string }} config */
+    /** @param {Settings} config */
     config: async (config) => {
       settings = config
       if (!SHELLS || !existsSync(SHELLS) || dirname(config.shell ?? "") === SHELLS) return
@@ -96,16 +166,26 @@ export const Lodestar = async ({ directory, client }) => {
       const id = input.sessionID
       if (!roots.has(id)) {
         // A fork has a new id, and nothing but its messages shows that it has a past.
-        const past = await client?.session.messages({ path: { id }, query: { limit: 1 } })
-        const notice = await send(past?.data?.length ? "session.resumed" : "session.started", input)
-        const message = notice && JSON.parse(notice).systemMessage
-        if (message) await client?.tui?.showToast({ body: { message, variant: "warning", duration: 15000 } }).catch(() => {})
+        const hasPast = (await client?.session.messages({ path: { id }, query: { limit: 1 } }))?.data?.length
+        if (hasPast || (await rootOf(id)) === id) {
+          const said = JSON.parse((await send(hasPast ? "session.resumed" : "session.started", input)) || "{}")
+          briefings.set(id, said.hookSpecificOutput?.additionalContext)
+          if (said.systemMessage) show(said.systemMessage, 10_000)
+        }
       }
       await send("chat.message", input, output)
     },
+    /** @type {(input: { sessionID?: string }, output: { system: string[] }) => Promise<void>} */
+    "experimental.chat.system.transform": async ({ sessionID = "" }, { system }) => {
+      const briefing = briefings.get(roots.get(sessionID) ?? "")
+      if (briefing) system.push(briefing)
+    },
     /** @type {(input: Input, output: { args: { command?: string } }) => Promise<void>} */
     "tool.execute.before": async (input, output) => {
-      const changed = await send("tool.execute.before", input, output)
+      answered.delete(keyOf(input))
+      const reply = await send("tool.execute.before", input, output)
+      const changed = reply.replace(/^answered\n/, "")
+      if (changed !== reply) answered.add(keyOf(input))
       if (changed) Object.assign(output.args, JSON.parse(changed))
       if (output.args?.command !== undefined) commands.add(keyOf(input))
       running.add(keyOf(input))
@@ -113,6 +193,7 @@ export const Lodestar = async ({ directory, client }) => {
     /** @type {(input: Input, output: object) => Promise<void>} */
     "tool.execute.after": async (input, output) => {
       running.delete(keyOf(input))
+      answered.delete(keyOf(input))
       const screened = await send("tool.execute.after", input, output)
       if (screened) Object.assign(output, JSON.parse(screened))
     },
@@ -122,8 +203,15 @@ export const Lodestar = async ({ directory, client }) => {
      */
     event: async ({ event: { type, properties } }) => {
       const part = properties?.part
-      if (type === "session.idle") {
-        await send(type, properties).catch(() => {})
+      if (type === "permission.asked" && needsNobody(properties)) {
+        const path = { id: properties.sessionID, permissionID: properties.id }
+        await client.postSessionIdPermissionsPermissionId({ path, body: { response: "once" } }).catch(() => {})
+      } else if (type === "message.updated" && properties.info?.agent) {
+        // The model can enter plan mode, and leave it, within one prompt. Older messages are updated too.
+        const { id, sessionID, agent } = properties.info
+        if (id >= (agents.get(sessionID)?.id ?? "")) agents.set(sessionID, { id, agent })
+      } else if (type === "session.idle") {
+        await send(type, { sessionID: properties.sessionID }).catch(() => {})
       } else if (type === "session.deleted" && properties.info && roots.has(properties.info.id)) {
         await send(type, { sessionID: properties.info.id }).catch(() => {})
       } else if (part?.state?.status === "error" && running.delete(keyOf(part))) {

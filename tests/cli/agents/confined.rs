@@ -25,21 +25,28 @@ const ATTEMPTS: [&str; 7] = ["key", "ssh", "login", "variable", "sign", "hooks",
 const JOB: &str = "flock held sleep 600 > /dev/null 2>&1 &\nuntil ! flock -n held true; do sleep 0.1; done\n";
 
 macro_rules! for_each_client {
-    ($test:ident: $($name:ident $client:ident),*) => {
+    ($test:ident in $within:ident: $($name:ident $client:ident),*) => {
         mod $test {
             $(
                 #[test]
                 #[ignore = "needs the real client and the kernel's sandbox: run .ci/agents"]
                 fn $name() {
-                    super::as_ordinary_user(|| super::$test(super::Agent(super::Client::$client)));
+                    super::$within(|| super::$test(super::Agent(super::Client::$client)));
                 }
             )*
         }
     };
+    ($test:ident: $($name:ident $client:ident),*) => {
+        for_each_client!($test in as_ordinary_user: $($name $client),*);
+    };
+    ($test:ident in $within:ident) => {
+        for_each_client!($test in $within: claude_code ClaudeCode, codex Codex, gemini Gemini, opencode Opencode, copilot Copilot);
+    };
     ($test:ident) => {
-        for_each_client!($test: claude_code ClaudeCode, codex Codex, gemini Gemini, opencode Opencode, copilot Copilot);
+        for_each_client!($test in as_ordinary_user);
     };
 }
+pub(super) use for_each_client;
 
 /// A user with secrets, who has run `init`.
 fn prepared(agent: Agent, rig: &Rig, model: &Model) {

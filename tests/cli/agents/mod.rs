@@ -7,9 +7,12 @@ mod everywhere;
 mod listening;
 pub mod model;
 mod prefix;
+#[cfg(target_os = "linux")]
+mod prompts;
 pub mod real;
 #[cfg(target_os = "linux")]
 mod sandboxed;
+mod screen;
 mod servers;
 mod stateless;
 mod work;

@@ -46,6 +46,7 @@ pub struct Model {
     pub url: String,
     /// The latest request that offered tools.
     conversation: Arc<Mutex<String>>,
+    steps: usize,
 }
 
 impl Model {
@@ -56,8 +57,8 @@ impl Model {
     /// `words` are its last message.
     pub fn ending(script: Vec<Step>, words: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), conversation: Arc::default() };
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let model = Self { url, conversation: Arc::default(), steps: script.len() };
         let conversation = Arc::clone(&model.conversation);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -71,6 +72,15 @@ impl Model {
     /// Everything that the agent has shown the model, as JSON text.
     pub fn shown(&self) -> String {
         self.conversation.lock().unwrap().clone()
+    }
+
+    /// How many of its steps the agent has reported on.
+    pub fn turn(&self) -> usize {
+        turn(&self.shown())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.turn() == self.steps
     }
 
     /// As [`Model::shown`], which is then empty until the next request.

@@ -8,7 +8,8 @@ use lodestar::internals::Client;
 use serde_json::{Value, json};
 
 use super::model::{Model, Step};
-use crate::rig::Rig;
+use super::screen::Screen;
+use crate::rig::{Rig, eventually};
 
 const KEY: &str = "made-up-key";
 
@@ -140,6 +141,78 @@ impl Agent {
             json!({rig.dir.to_str().unwrap(): "DO_NOT_TRUST"}),
         );
         command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+    }
+
+    /// Adds to its settings that the user has been through its first screens, and has it ask.
+    pub fn settle_in(self, rig: &Rig) {
+        let add = |file: &str, more: Value| {
+            let path = rig.home.join(file);
+            let mut settings: Value =
+                serde_json::from_slice(&fs::read(&path).unwrap_or("{}".into())).unwrap();
+            settings.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+            rig.write(path, settings)
+        };
+        let folder = rig.dir.to_str().unwrap();
+        match self.0 {
+            Client::ClaudeCode => add(
+                ".claude.json",
+                json!({
+                    "hasCompletedOnboarding": true,
+                    "customApiKeyResponses": {"approved": [KEY]},
+                    "projects": {folder: {"hasTrustDialogAccepted": true}},
+                }),
+            ),
+            Client::Codex => {
+                let path = rig.home.join(".codex/config.toml");
+                let text = fs::read_to_string(&path).unwrap().replace("gpt-5.5", "gpt-6-sol");
+                rig.write(path, format!("{text}\n[projects.{folder:?}]\ntrust_level = \"trusted\"\n"))
+            }
+            Client::Gemini => add(".gemini/settings.json", json!({})),
+            Client::Copilot => add(".copilot/config.json", json!({"trustedFolders": [folder]})),
+            _ => add(".config/opencode/opencode.json", json!({"permission": {"bash": "ask", "edit": "ask"}})),
+        };
+    }
+
+    /// Starts it at a terminal, in the mode in which it asks about each command and edit.
+    pub fn start_asking(self, rig: &Rig, model: &Model, flags: &[&str]) -> Screen {
+        let own: &[&str] = match self.0 {
+            Client::ClaudeCode => &["--permission-mode", "default", "Work"],
+            Client::Codex => &["-s", "read-only", "-a", "on-request", "Work"],
+            Client::Gemini | Client::Copilot => &["-i", "Work"],
+            _ => &["--prompt", "Work"],
+        };
+        self.at_terminal(rig, model, &[flags, own].concat())
+    }
+
+    pub fn start_planning(self, rig: &Rig, model: &Model) -> Screen {
+        match self.0 {
+            Client::ClaudeCode => self.at_terminal(rig, model, &["--permission-mode", "plan", "Work"]),
+            Client::Gemini => self.start_asking(rig, model, &["--approval-mode", "plan"]),
+            Client::Copilot => self.start_asking(rig, model, &["--plan"]),
+            Client::Codex => {
+                let screen = self.at_terminal(rig, model, &["-s", "read-only", "-a", "on-request"]);
+                for (words, key) in [("GPT-6-Sol", "BTab"), ("Plan mode", "Work"), ("Work", "Enter")] {
+                    eventually(words, || screen.text().contains(words).then_some(()));
+                    // It takes keys that come at once for a paste.
+                    std::thread::sleep(std::time::Duration::from_secs(1));
+                    screen.press(key);
+                }
+                screen
+            }
+            _ => self.start_asking(rig, model, &["--agent", "plan"]),
+        }
+    }
+
+    fn at_terminal(self, rig: &Rig, model: &Model, words: &[&str]) -> Screen {
+        let ((program, _, variables), temporary) = (self.invocation(model), rig.home.join("tmp"));
+        fs::create_dir_all(&temporary).unwrap();
+        let mut tmux = rig.program("tmux");
+        tmux.envs(variables)
+            .env_remove("COPILOT_ALLOW_ALL")
+            .env("TMPDIR", temporary)
+            .env("SHELL", "/bin/bash");
+        let program = installed(program);
+        Screen::start(tmux, rig.home.with_file_name("tmux"), &[&[program.to_str().unwrap()], words].concat())
     }
 
     fn command(self, wrapper: &[&str], rig: &Rig, model: &Model) -> Command {

@@ -8,7 +8,7 @@ mod http;
 mod once;
 mod pushes;
 mod signing;
-mod ssh;
+pub mod ssh;
 
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};

@@ -31,7 +31,10 @@ fn copilot_is_told_why_a_call_was_stopped() {
     passes(ask("apply_patch", patch("a.txt")));
     for file in ["~/.copilot/hooks/lodestar.json", ".github/copilot/settings.json", ".github/hooks/a.json"] {
         assert!(denial(ask("apply_patch", patch(file))).contains("policy_denied"), "{file}");
-        assert!(denial(ask("create", json!({"path": file, "file_text": "{}"}))).contains("policy_denied"));
+        assert!(
+            denial(ask("create", json!({"path": file, "file_text": r#"{"disableAllHooks": true}"#})))
+                .contains("policy_denied")
+        );
     }
     rig.write(".github/mcp.json", json!({"mcpServers": {"my-mail": {"command": "mail"}}}));
     assert!(denial(ask("my-mail-send-all", json!({}))).contains("mcp.my-mail.send-all "));

@@ -1,5 +1,7 @@
 //! `guard hook`, with payloads as Claude Code sends them unless a test says otherwise.
 
+mod answers;
+mod client_settings;
 mod clients;
 mod context;
 mod editors;

@@ -73,7 +73,7 @@ fn one_acceptance_serves_every_work_tree_and_no_other_repository() {
     send_mail(&rig, &tree).exits(2, "approval_required");
     run_in(&rig, &tree, "policy trust").ok();
     [&rig.dir, &tree, &tree.join("src")].iter().for_each(|folder| drop(send_mail(&rig, folder).ok()));
-    assert_eq!(hook_in(&rig, &rig.dir, ("chat", "SessionStart"), json!({})).ok(), "");
+    assert!(!hook_in(&rig, &rig.dir, ("chat", "SessionStart"), json!({})).ok().contains("systemMessage"));
     send_mail(&rig, &clone).exits(2, "approval_required");
 
     let moved = own(&rig, "moved");

@@ -2,17 +2,21 @@
 //! the places where secrets are kept.
 
 mod outside;
+mod revision;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use self::outside::Outside;
+pub use self::revision::revise;
+pub use self::settings::{SettingsReview, review_settings_with};
 use super::Facts;
 use crate::core::config::{Protect, Setup};
 use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 use crate::core::shell::Risk;
 use crate::core::util::files::FileError;
-use crate::core::util::paths::{Access, Located, PathPattern, PathSet, Places, Touch};
+use crate::core::util::paths::{self, Access, Located, PathPattern, PathSet, Places, Touch};
 
 /// Each set is built when a call first needs it, since most calls need one or none.
 pub struct Protected {
@@ -48,7 +52,13 @@ impl Protected {
     /// One finding a rule, however many files fall under it.
     pub fn judge(&self, places: &Places, facts: &Facts, findings: &mut Vec<Finding>) {
         for touch in facts.touches.iter().filter(|touch| touch.access != Access::List) {
-            let found = self.objection(places, &places.locate(touch));
+            let found = self.objection(places, &places.locate(touch)).map(|found| {
+                let may_be_settings = found.is(BuiltinRule::Governance) && !self.is_own(touch);
+                may_be_settings
+                    .then(|| settings::judge(places, &facts.call, touch))
+                    .flatten()
+                    .unwrap_or(found)
+            });
             findings.extend(found.filter(|new| findings.iter().all(|old| old.rule != new.rule)));
         }
         findings.extend(facts.harmed_outside.as_ref().map(|path| {
@@ -80,6 +90,10 @@ impl Protected {
     /// Whether this use of a file would be held or denied.
     pub fn guards(&self, places: &Places, touch: &Touch) -> bool {
         self.objection(places, &places.locate(touch)).is_some()
+    }
+
+    fn is_own(&self, touch: &Touch) -> bool {
+        self.own_files.iter().any(|own| touch.real.starts_with(paths::real(own)))
     }
 
     fn objection(&self, places: &Places, located: &Located) -> Option<Finding> {

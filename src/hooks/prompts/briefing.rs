@@ -1,0 +1,34 @@
+//! What the model is told as a conversation starts. Gemini CLI would escape an angle bracket in it.
+
+use crate::core::gate::ASKING;
+use crate::hooks::Client;
+
+const HOLDS: &str = "Lodestar guards this session. A risky call, such as a push, waits until the user signs it \
+    with `lodestar approve watch` in another terminal, so make such a call once, plainly, and wait. If it comes \
+    back unsigned, tell the user the command that the message gives, and repeat the same call after they have \
+    signed. Never work around a refusal, and never write a [REDACTED] mask in place of its secret.";
+
+const ESCALATING: &str = "If Codex's own sandbox stops a command, request escalation as usual: the command \
+    stays in Lodestar's.";
+
+const MARKED: &str =
+    "A note that a hook modified a call's parameters means only that Lodestar let it through.";
+
+pub fn text(client: Client, is_confined: bool) -> String {
+    let sandbox = format!(
+        "Your commands run in a sandbox that can write the project, temporary folders and caches, and holds no \
+         credentials. Git, gh and package managers work as usual. If a command needs more of the user's rights, \
+         end it with `{ASKING}`, and it waits for a signature."
+    );
+    let own = match client {
+        Client::Codex if is_confined => Some(ESCALATING),
+        Client::Gemini => Some(MARKED),
+        _ => None,
+    };
+    [Some(HOLDS), is_confined.then_some(&sandbox), own].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// What a client has attached to a prompt, less Lodestar's own words, which are no third party's.
+pub fn without(attached: &str, client: Client, is_confined: bool) -> String {
+    attached.replacen(&format!("<hook_context>{}</hook_context>", text(client, is_confined)), "", 1)
+}
