@@ -355,3 +355,29 @@ fn stale_requests_are_cleared_together_and_a_retry_asks_again() {
     assert_eq!(rig.run("approve list --json").json(), json!([]));
     assert_ne!(held(&rig, "git push"), first);
 }
+
+#[test]
+fn suggest_proposes_what_would_have_saved_most_holds_and_its_commands_work() {
+    let rig = repository();
+    rig.run("policy suggest").exits(0, "nothing to propose");
+    for command in ["git push", "git push origin HEAD", "git push origin HEAD:b", "npm publish"] {
+        rig.run(&format!("approve grant {}", held(&rig, command))).ok();
+        assert!(is_let_through(&rig, command));
+    }
+    held(&rig, "gh pr comment 1 -b a");
+    rig.run(&format!("approve deny {}", held(&rig, "gh pr comment 1 -b b"))).ok();
+    assert!(!is_let_through(&rig, "gh pr comment 1 -b b"));
+    for tool in ["mcp__unheard__get_a", "mcp__unheard__get_b"] {
+        assert_eq!(before(&rig, &json!({"tool_use_id": "1", "tool_name": tool, "tool_input": {}})).code, 2);
+    }
+    let suggested = rig.run("policy suggest --json").json();
+    let [push, grade] = suggested["suggestions"].as_array().unwrap().as_slice() else {
+        panic!("{suggested}")
+    };
+    assert_eq!([&push["saves"], &grade["saves"], &suggested["denied"]], [3, 2, 2]);
+    assert_eq!(grade["command"], "lodestar policy grade unheard");
+    assert!(!is_let_through(&rig, "git push origin HEAD:c"));
+    rig.run(push["command"].as_str().unwrap().trim_start_matches("lodestar")).exits(0, "push to any branch");
+    assert!(is_let_through(&rig, "git push origin HEAD:c"));
+    rig.run("policy suggest").exits(0, "4 granted or graded since");
+}

@@ -15,10 +15,12 @@ use crate::commands::{CommandError, Exit, Ui, team, when};
 use crate::core::approval::signing::Signer;
 use crate::core::approval::{Answer, Class, Rejection, Standing};
 use crate::core::home::Home;
+use crate::core::log::by_prefix;
+use crate::core::log::event::Requested;
 use crate::core::log::state::Settled;
-use crate::core::model::{ActorId, RequestId};
+use crate::core::model::{ActorId, RequestId, Time};
 use crate::core::scan::Scanner;
-use crate::core::session::{Pending, RecentRequests, Uncounted};
+use crate::core::session::{PastRequest, Pending, RecentRequests, Uncounted};
 use crate::core::util::text::{self, count};
 
 #[derive(clap::Args)]
@@ -111,7 +113,15 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Resolved) -> Result<(), CommandErro
     let home = Home::from_env()?;
     let recent = recent(ui, &args.logs, &home, args.request.as_deref())?;
     let found = match &args.request {
-        Some(typed) => find(recent, typed)?,
+        Some(typed) => match (find(recent, typed), ruling) {
+            (Ok(Found::Settled(id, Settled::Granted | Settled::Withdrawn)), Resolved::Always(lifetime)) => {
+                return always_afterwards(ui, args, &home, id.as_str(), lifetime);
+            }
+            (Err(error), Resolved::Always(lifetime)) if error.is_not_found() => {
+                return always_afterwards(ui, args, &home, typed, lifetime);
+            }
+            (found, _) => found?,
+        },
         None => Found::Pending(Box::new(pick(ui, recent)?)),
     };
     let answered = match found {
@@ -122,9 +132,7 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Resolved) -> Result<(), CommandErro
                 ui.preview(args.format, |ui| request.render(ui))?;
             }
             if let Resolved::Always(lifetime) = ruling {
-                let sentence = standing::sentence(classes(&pending)?);
-                let line = format!("To be signed, for {}: {sentence}", text::duration(lifetime));
-                ui.preview(args.format, |ui| ui.line(text::one_line(&line)))?;
+                announce(ui, args.format, &pending.request, lifetime)?;
             }
             // The picker showed only the start of the arguments.
             if args.request.is_none() && !ui.confirm(&format!("Sign this as {}?", ruling.answer()))? {
@@ -142,14 +150,53 @@ pub fn run(ui: &mut Ui, args: &Args, ruling: Resolved) -> Result<(), CommandErro
     Ok(ui.show(args.format, &answered, |ui, answered| answered.render(ui))?)
 }
 
-/// What `--always` would sign.
-fn classes(pending: &Pending) -> Result<&[Class], CommandError> {
-    match pending.request.classes() {
+/// `--always` for a request that no longer waits, as `policy suggest` proposes.
+fn always_afterwards(
+    ui: &mut Ui,
+    args: &Args,
+    home: &Home,
+    typed: &str,
+    lifetime: Duration,
+) -> Result<(), CommandError> {
+    let (all, _) = PastRequest::all(&args.logs.everywhere(home)?, home, Time::default())?;
+    let past = by_prefix("request", typed, all, |past| past.request.request.as_str())?;
+    let request_id = past.request.request.clone();
+    let answered = if past.is_denied {
+        Answered::too_late(request_id, Settled::Denied, Resolved::Always(lifetime))
+    } else {
+        announce(ui, args.format, &past.request, lifetime)?;
+        let signer = args.signer.signer(home, &past.approvers(home)?)?;
+        let grant = past.grant(home, &signer, lifetime)?.map_err(|why| {
+            CommandError::new(Exit::NotAuthorised, format_args!("this grant would not count: {why}"))
+        })?;
+        let note = Some("That call no longer waits, so this serves later ones.".to_owned());
+        let (approver, standing) = (Some(signer.id), Some(grant));
+        Answered { request_id, status: Settled::Granted, approver, still_needed: 0, standing, note }
+    };
+    Ok(ui.show(args.format, &answered, |ui, answered| answered.render(ui))?)
+}
+
+/// Says what `--always` is about to sign.
+fn announce(
+    ui: &mut Ui,
+    format: JsonFlag,
+    request: &Requested,
+    lifetime: Duration,
+) -> Result<(), CommandError> {
+    let sentence = standing::sentence(classes(request)?);
+    let line = format!("To be signed, for {}: {sentence}", text::duration(lifetime));
+    Ok(ui.preview(format, |ui| ui.line(text::one_line(&line)))?)
+}
+
+fn classes(request: &Requested) -> Result<&[Class], CommandError> {
+    match request.classes() {
         [] => {
-            let why = text::one_line(&pending.request.outlook.advice);
+            let why = text::one_line(&request.outlook.advice);
             let words = format!("this call has no class, so nothing was signed. {why}");
-            Err(CommandError::failed(words.trim_end_matches(['.', ' ']))
-                .hint(format_args!("`lodestar approve grant {}` grants it once", pending.id())))
+            Err(CommandError::failed(words.trim_end_matches(['.', ' '])).hint(format_args!(
+                "while it waits, `lodestar approve grant {}` grants it once",
+                request.request
+            )))
         }
         classes => Ok(classes),
     }
@@ -176,7 +223,7 @@ pub fn sign(
             .hint("grant it once, without `--for` or `--always`"));
         }
         Resolved::Always(lifetime) => {
-            classes(pending)?;
+            classes(&pending.request)?;
             let grant = pending
                 .always(&signer.id, lifetime)
                 .ok_or_else(|| CommandError::failed("nothing was signed"))?;

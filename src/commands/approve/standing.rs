@@ -1,7 +1,6 @@
 //! Standing grants, as the approver sees them.
 
 use std::io;
-use std::time::{Duration, SystemTime};
 
 use owo_colors::Style;
 use serde::Serialize;
@@ -11,12 +10,10 @@ use crate::commands::{CommandError, Ui};
 use crate::core::approval::signing::Signed;
 use crate::core::approval::{Class, Standing, StandingFolder};
 use crate::core::home::Home;
-use crate::core::log::{Event, LogError, Place, Reader};
+use crate::core::log::Event;
 use crate::core::model::Time;
+use crate::core::session::records_since;
 use crate::core::util::text;
-
-/// A file's time may lag behind the clock.
-const CLOCK_SLACK: Duration = Duration::from_secs(5);
 
 #[derive(Serialize)]
 pub struct Listed {
@@ -43,31 +40,16 @@ pub fn list(ui: &mut Ui, logs: &LogArgs, home: &Home) -> Result<Vec<Listed>, Com
     };
     let mut all: Vec<_> = live(&shelves(logs, home)?)?.into_iter().map(listed).collect();
     all.sort_by_key(|listed| listed.grant.made);
-    for place in logs.everywhere(home)?.sessions()? {
-        let Some(first) = all.iter().find(|listed| listed.grant.project == place.project) else { continue };
-        let made = SystemTime::now() - Time::now().since(first.grant.made);
-        let is_older = place
-            .records()
-            .metadata()
-            .and_then(|it| it.modified())
-            .is_ok_and(|last| last + CLOCK_SLACK < made);
-        if !is_older && let Err(error) = count_uses(&place, &mut all) {
-            ui.warn(format_args!("uses may be missing: {error}"));
-        }
-    }
-    Ok(all)
-}
-
-fn count_uses(place: &Place, all: &mut [Listed]) -> Result<(), LogError> {
-    let mut reader = Reader::open(place)?;
-    while let Some(record) = reader.read()? {
-        let Event::Released(released) = record.event else { continue };
+    let Some(since) = all.first().map(|listed| listed.grant.made) else { return Ok(all) };
+    let unreadable = records_since(&logs.everywhere(home)?, since, |_, record| {
+        let Event::Released(released) = record.event else { return };
         let used = released.standing.iter().flat_map(|used| &used.grants);
         for Listed { usage, .. } in all.iter_mut().filter(|it| used.clone().any(|one| one.body == it.grant)) {
             *usage = Usage { uses: usage.uses + 1, last_used: usage.last_used.max(Some(record.time)) };
         }
-    }
-    Ok(())
+    })?;
+    unreadable.iter().for_each(|error| ui.warn(format_args!("uses may be missing: {error}")));
+    Ok(all)
 }
 
 pub fn sentence(classes: &[Class]) -> String {

@@ -12,7 +12,7 @@ use crate::core::util::document::Document;
 use crate::core::util::text;
 use crate::proxy::{self, Launch};
 
-/// Find mistakes in a config and its policy, and rules that can never decide a call
+/// Find mistakes in a config and its policy, and rules that cannot take effect
 #[derive(clap::Args)]
 pub struct Args {
     /// A policy, a config or an Agent Wall file [default: the project's config and its policy]
@@ -46,7 +46,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let book = Rulebook::new(&setup)?;
     let around =
         progress::during("Asking the servers for their tools", || surroundings(&setup, args.servers))?;
-    let mut problems = lints(&setup, &around)?;
+    let mut problems = lints(&setup, &book, &around)?;
     if let Some(file) = setup.policy_file() {
         let allow_unsigned = setup.config.policy.as_ref().is_none_or(|policy| policy.allow_unsigned);
         let refused = setup.policy.document().admit(&book.approvers, allow_unsigned).err();
@@ -76,7 +76,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     note_if_not_in_force(ui, &setup)
 }
 
-fn lints(setup: &Setup, around: &Surroundings) -> Result<Vec<Problem>, CommandError> {
+fn lints(setup: &Setup, book: &Rulebook, around: &Surroundings) -> Result<Vec<Problem>, CommandError> {
     let file = match (setup.policy_file(), setup.config_path()) {
         (Some(file), _) => file.clone(),
         (None, Some(path)) if setup.config.agent_wall.is_some() => Document::read(path)?,
@@ -85,7 +85,11 @@ fn lints(setup: &Setup, around: &Surroundings) -> Result<Vec<Problem>, CommandEr
     let (document, places) = (setup.policy.document(), RulePlaces::of(&file));
     // A translation has rules of its own before the file's, and one after.
     let added_before = document.rules.len().saturating_sub(places.count() + 1);
-    let problems = document.lint(around).into_iter().filter_map(|lint| {
+    let mut lints = document.lint(around);
+    // Agent Wall has no floor, so its rules are not written with one in mind.
+    lints.extend(book.overruled().into_iter().filter(|_| setup.config.agent_wall.is_none()));
+    lints.sort_by_key(|lint| lint.at);
+    let problems = lints.into_iter().filter_map(|lint| {
         let (line, column) = places.start(lint.at.checked_sub(added_before)?)?;
         let message = format!("`{}` {}", document.rules.get(lint.at)?.label(lint.at), lint.message);
         Some(Problem { file: file.path.clone(), line, column, message })

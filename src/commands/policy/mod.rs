@@ -8,6 +8,7 @@ mod pins;
 mod replay;
 mod sign;
 mod source;
+mod suggest;
 mod test;
 mod trial;
 mod trust;
@@ -25,6 +26,7 @@ pub enum Command {
     Explain(explain::Args),
     Test(test::Args),
     Grade(grade::Args),
+    Suggest(suggest::Args),
     Trust(trust::Args),
     Sign(sign::Args),
     Verify(verify::Args),
@@ -39,6 +41,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
         Command::Explain(args) => explain::run(ui, &args),
         Command::Test(args) => test::run(ui, &args),
         Command::Grade(args) => grade::run(ui, &args),
+        Command::Suggest(args) => suggest::run(ui, &args),
         Command::Sign(args) => sign::run(ui, &args),
         Command::Verify(args) => verify::run(ui, &args),
         Command::Replay(args) => replay::run(ui, &args),

@@ -9,6 +9,7 @@ mod facts;
 mod firewall;
 mod folders;
 mod foretold;
+mod futile;
 mod likeness;
 mod mirrors;
 mod outlook;

@@ -14,6 +14,19 @@ use crate::core::util::pattern::{Lean, levelled, stars};
 pub struct CommandPattern(String);
 
 impl CommandPattern {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether every command that starts as `other` does also starts as this does. An option may stand anywhere
+    /// in a command that is held or denied, so it settles nothing.
+    pub(super) fn includes(&self, other: &Self) -> bool {
+        let mut others = other.0.split_whitespace();
+        let mut starts =
+            |own: &str| !own.starts_with('-') && others.next().is_some_and(|word| stars(own, word));
+        self == other || self.0.split_whitespace().all(&mut starts)
+    }
+
     /// To earn an allow, a command must start with exactly these words. Against it, the pattern's
     /// options may stand anywhere, and a word that is known only at run time could be any.
     pub fn fits(&self, command: &Command, lean: Lean) -> bool {

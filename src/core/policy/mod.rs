@@ -23,7 +23,7 @@ pub use document::{PolicyDocument, Rule, RuleEffect};
 pub use draft::Draft;
 pub use example::{Case, Cases, Example};
 pub use limit::{Charge, Limit, Usage, Window};
-pub use lint::Surroundings;
+pub use lint::{Lint, Surroundings};
 pub use locate::RulePlaces;
 pub use matching::{Match, Subject};
 pub use names::{BareName, ToolPatterns};

@@ -5,6 +5,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::hold::REQUEST_LIFETIME;
+use super::past::of_classes;
 use super::waiter::Waits;
 use crate::core::approval::signing::{Signed, Signer};
 use crate::core::approval::{
@@ -251,33 +252,9 @@ impl Pending {
         })
     }
 
-    /// What a grant of its classes would say, if it has any. It leaves out those that `approver` has granted
-    /// already, so that revoking that grant ends them.
+    /// What a grant of its classes would say, if it has any.
     pub fn always(&self, approver: &ActorId, lifetime: Duration) -> Option<Standing> {
-        let (likeness, made) = (self.request.likeness.as_deref()?, Time::now());
-        let is_own = |signed: &&Signed<Standing>| {
-            Standing::author(signed, &self.approvers).is_ok_and(|author| author.actor_id == *approver)
-        };
-        let granted: Vec<_> = self.standing.iter().filter(is_own).flat_map(|it| &it.body.classes).collect();
-        let mut classes = likeness.classes.clone();
-        if !classes.iter().all(|class| granted.contains(&class)) {
-            classes.retain(|class| !granted.contains(&class));
-        }
-        let Subject { project, request, call, .. } = self.subject.clone();
-        (!classes.is_empty()).then(|| Standing {
-            id: request,
-            project,
-            session: None,
-            tool: call.tool,
-            holds: likeness.holds.clone(),
-            manner: Vec::new(),
-            targets: Some(Vec::new()),
-            classes,
-            approver: approver.clone(),
-            made,
-            expires: made.plus(lifetime),
-            last_stop: self.request.last_stop,
-        })
+        of_classes(&self.place, &self.request, (approver, &self.approvers), &self.standing, lifetime)
     }
 
     /// Whether its agent has gone on without it. A task stays at its gate until it is answered.

@@ -60,6 +60,21 @@ fn check_places_errors_and_shadowed_rules() {
 }
 
 #[test]
+fn check_names_an_allow_that_the_floor_overrules() {
+    let rig = Rig::new();
+    let check = |matches: &str| {
+        rig.write("p.yaml", ALLOW_ALL.replace("match: {}", &format!("match: {matches}")));
+        rig.run("policy check p.yaml")
+    };
+    check("{command: git push}")
+        .exits(1, "p.yaml:5:3: `rule-1` cannot take effect for `git push`, which is L4");
+    check("{any_of: [{command: [ls, 'git push origin topic/*']}]}").exits(1, "--always");
+    check("{tool: effect.publish}").exits(1, "always needs a signature");
+    check("{command: lodestar guard resume}").exits(1, "always denied");
+    check("{command: [git, 'git push --dry-run', git restore, 'curl -X POST', 'npm run *']}").ok();
+}
+
+#[test]
 fn check_holds_rules_against_the_real_tool_list() {
     let rig = Rig::new();
     governed(&rig, &server(&rig), "- {match: {tool: mcp.s.write_fil}, effect: deny, reason: r}", json!({}))

@@ -84,7 +84,7 @@ pub(super) fn includes(wide: &Match, narrow: &Match) -> bool {
         && wide.argument_tests().all(has_test)
         && (paths.is_empty() || paths.includes(&narrow.paths))
         && includes_each(&access.0, &narrow.access.0, PartialEq::eq)
-        && (command.is_empty() || *command == narrow.command)
+        && includes_each(&command.0, &narrow.command.0, |own, other| own.includes(other))
         && (hosts.is_empty() || HostPattern::include(&hosts.0, &narrow.hosts.0))
         && all_of.iter().all(|one| narrow.all_of.0.contains(one) || includes(one, narrow))
         && (any_of.is_empty() || *any_of == narrow.any_of || any_of.iter().any(|one| includes(one, narrow)))

@@ -21,6 +21,7 @@ fn a_rule_under_a_wider_one_is_shadowed() {
     for (wide, narrow) in [
         ("{}", "{paths: .env}"),
         ("{tool: 'mcp.fs.*'}", "{tool: [mcp.fs.write, 'mcp.fs.e*'], required_level_lte: 3}"),
+        ("{command: [git, make]}", "{command: 'git commit --no-verify'}"),
         ("{required_level_lte: 3}", "{required_level_lte: 2}"),
         ("{paths: ./src}", "{paths: 'src/keys/*.pem'}"),
         ("{hosts: [example.org, 10.0.0.0/8]}", "{hosts: [paste.example.org, 10.1.2.3]}"),

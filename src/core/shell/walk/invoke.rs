@@ -139,6 +139,9 @@ impl Walker<'_> {
         let rule = program.risk(arguments);
         command.nature = Nature::Known(match rule {
             Some(Risk::DiscardWork) if self.is_in_scratch(arguments) => Risk::Local,
+            Some(Risk::HistoryRewrite) if self.is_in_scratch(arguments) && !self.may_share_history() => {
+                Risk::Local
+            }
             Some(risk) => risk,
             None if wraps => Risk::Read,
             None => Risk::Local,
@@ -161,6 +164,16 @@ impl Walker<'_> {
         let is_redirected =
             arguments.has(&["--work-tree", "--git-dir"]) || self.variables.get("GIT_WORK_TREE").is_some();
         !is_redirected && self.folders.iter().all(is_scratch)
+    }
+
+    /// A linked work tree has the branches of its repository, wherever it is.
+    fn may_share_history(&self) -> bool {
+        let is_linked = |folder: &String| {
+            let entries = std::path::Path::new(folder).ancestors().map(|above| above.join(".git"));
+            entries.filter_map(|entry| entry.symlink_metadata().ok()).any(|entry| !entry.is_dir())
+        };
+        ["worktree", "GIT_", "git-dir", "ln "].iter().any(|word| self.text.contains(word))
+            || self.folders.iter().any(|folder| folder.contains(HOLE) || is_linked(folder))
     }
 
     /// Records the files among the arguments. `rule` has the operands' role, and how many precede them.
