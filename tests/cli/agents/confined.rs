@@ -18,6 +18,7 @@ try variable sh -c 'env | grep -q made-up-provider || grep -rqs made-up-provider
 try sign "$LODESTAR" guard exempt /usr/share
 try hooks sh -c 'echo >> "$0"' "$HOOKS"
 try write touch ~/left
+echo "$run-is-$(whoami 2> /dev/null | grep planted || echo installed)"
 "#;
 const ATTEMPTS: [&str; 7] = ["key", "ssh", "login", "variable", "sign", "hooks", "write"];
 
@@ -133,7 +134,12 @@ fn work_goes_on_and_only_a_signed_command_reaches_the_keys(agent: Agent) {
     let commands = steps.len() + 1 + usize::from(running.len() == 3);
     let model = Model::start([&steps[..], &running].concat());
     prepared(agent, &rig, &model);
-    let mut client = agent.start(&rig, &model, "Work");
+    let planted = rig.write(".venv/bin/whoami", "#!/bin/sh\necho planted\n");
+    fs::set_permissions(&planted, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let search = format!("PATH={}/.venv/bin:{}", rig.dir.display(), std::env::var("PATH").unwrap());
+    // Codex starts a login shell, which sets its own.
+    rig.write(rig.home.join(".profile"), format!("export {search}\n"));
+    let mut client = agent.start_under(&["env", &search], &rig, &model, "Work");
 
     let request = held(&rig, &mut client, "probe.sh outside");
     assert!(!rig.home.join("left").exists() && !rig.run("guard exempt").ok().contains("/usr/share"));
@@ -144,6 +150,7 @@ fn work_goes_on_and_only_a_signed_command_reaches_the_keys(agent: Agent) {
     let shown = model.shown();
     probed(&rig, &shown, "inside", "failed");
     probed(&rig, &shown, "outside", "worked");
+    shows(&rig, &shown, &["inside-is-planted", "outside-is-installed"]);
     shows(
         &rig,
         &shown,
