@@ -41,6 +41,9 @@ pub struct Args {
     /// Take back all that one session's agent has changed [default: the latest that changed anything]
     #[arg(long, value_name = "SESSION", conflicts_with_all = ["action", "to"])]
     session: Option<Option<String>>,
+    /// Leave this file or folder as it is. Its path is from the project's root, as `changes` shows it
+    #[arg(long, value_name = "PATH")]
+    except: Vec<PathBuf>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -66,7 +69,16 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (book, mut store) = (Rulebook::new(&setup)?, changes::open(&setup)?);
     let all = progress::during("Looking at the project", || history::actions(&mut store))?;
     let (actions, since) = args.choose(&setup, &all)?;
-    let plan = Plan::of(&mut store, &all, &actions)?;
+    let spared: Vec<_> =
+        args.except.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_owned()).collect();
+    let plan = Plan::of(&mut store, &all, &actions, &spared)?;
+    // With a slip in its name, the file that was to stay would be taken back.
+    if let Some(stray) = spared.iter().find(|path| !plan.left.contains_key(*path)) {
+        let why = format!("{} is not among what would be taken back, so nothing was changed", shown(stray));
+        return Err(
+            CommandError::new(Exit::Usage, why).hint("give each path once, as `lodestar changes` shows it")
+        );
+    }
     let scanner = (!ui.is_terminal()).then_some(&book.scanner);
     let mut preview = Preview::of(&actions, &plan, scanner);
     preview.in_the_way =
@@ -88,7 +100,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut store = changes::open(&setup)?;
     let undone = progress::during("Undoing", || -> Result<_, CommandError> {
         history::actions(&mut store)?;
-        if Plan::of(&mut store, &all, &actions)? != plan {
+        if Plan::of(&mut store, &all, &actions, &spared)? != plan {
             return Err(CommandError::failed("the project changed meanwhile, so nothing was undone")
                 .hint("try again"));
         }
@@ -201,10 +213,16 @@ impl Args {
                 "later work is in the way, in {}{more}, so nothing was changed",
                 one_line(first)
             ));
-            Some(error.hint(match preview.in_the_way.last() {
-                Some(last) => format!("if that work can go too, run `lodestar undo {}` first", last.id()),
-                None => "`lodestar changes` shows what has changed since".to_owned(),
-            }))
+            let first = preview
+                .in_the_way
+                .last()
+                .map(|last| format!("; if that work can go too, run `lodestar undo {}` first", last.id()));
+            Some(
+                error.hint(format_args!(
+                    "`--except PATH` leaves a file as it is{}",
+                    first.unwrap_or_default()
+                )),
+            )
         } else if self.yes {
             None
         } else if !ui.can_prompt() {

@@ -19,7 +19,7 @@ use crate::core::model::Digest;
 use crate::core::util::files::{self, At as _};
 
 /// Files above this are kept last, and only while a quarter of the store stays free for the others.
-const LARGE: u64 = 1 << 20;
+pub const LARGE: u64 = 1 << 20;
 /// No larger file is read whole, to see whether git has it.
 const BORROWABLE: u64 = 16 << 20;
 /// With this many paths, a first snapshot links git's objects rather than copy them.

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use super::git::reverse::{self, Index};
 use super::git::{self, PACKED_REFS};
 use super::history::{Action, without_holders};
+use super::keep::LARGE;
 use super::merge::merge;
-use super::{By, Change, Kind, Part, Result, State, Store};
+use super::{By, Change, Kind, Part, Result, State, Store, shown};
 
 /// No larger file is merged.
 const MAX_MERGED: u64 = 32 << 20;
@@ -31,8 +32,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// For `actions`, of `all` those on record. The store must have just taken a thorough snapshot.
-    pub fn of(store: &mut Store, all: &[Action], actions: &[&Action]) -> Result<Self> {
+    /// For `actions`, of `all` those on record, but for the paths that are `spared`. The store must have just
+    /// taken a thorough snapshot.
+    pub fn of(store: &mut Store, all: &[Action], actions: &[&Action], spared: &[PathBuf]) -> Result<Self> {
         let steps: BTreeSet<_> = actions.iter().flat_map(|action| &action.steps).copied().collect();
         let (found, mut latest, mut orphans) = (store.states()?, HashMap::new(), BTreeSet::new());
         for action in all.iter().filter(|it| it.author.by == By::Agent) {
@@ -63,7 +65,10 @@ impl Plan {
             for change in
                 changes.iter().rev().filter(|it| !(it.path.ends_with("refs/stash") && moves_stash(&it.path)))
             {
-                planner.reverse(change, latest.get(&change.path) > Some(step))?;
+                match spared.iter().find(|path| Path::new(&shown(&change.path)).starts_with(path)) {
+                    Some(path) => planner.leave(path, "`--except` names it"),
+                    None => planner.reverse(change, latest.get(&change.path) > Some(step))?,
+                }
             }
         }
         planner.remove_emptied(&orphans);
@@ -150,6 +155,9 @@ impl Planner<'_> {
                     &format!("what is there now is in no snapshot, because {why}; move it away"),
                 );
             }
+            Part::File if self.is_dropped(*before) => {
+                self.leave(path, "it is large, and that version has made room for later ones");
+            }
             // Other work may have come to need an object, so one goes only with its whole repository.
             Part::Object | Part::Repacked
                 if before.is_some() && now.is_some_and(|it| Some(it.size) == before.map(|it| it.size)) => {}
@@ -170,6 +178,12 @@ impl Planner<'_> {
             Part::File | Part::Setting => self.merge(change, now)?,
         }
         Ok(())
+    }
+
+    /// Whether the store has been tidied of a file's bytes, and has kept the rest of its step.
+    fn is_dropped(&self, state: Option<State>) -> bool {
+        let large = state.filter(|it| it.kind == Kind::File && it.size > LARGE && it.blob.is_none());
+        large.is_some_and(|it| self.store.has(&it.digest, it.size).is_ok_and(|has| !has))
     }
 
     fn put_back(&mut self, Change { path, part, before, after }: &Change) -> Result<()> {
@@ -210,7 +224,8 @@ impl Planner<'_> {
         let mode = now.mode ^ ((before.mode ^ after.mode) & !(now.mode ^ after.mode));
         let is_text = now.kind == Kind::File
             && (*part == Part::File || path.ends_with("config") || path.ends_with("exclude"))
-            && [before, after, now].iter().all(|it| it.size <= MAX_MERGED);
+            && [before, after, now].iter().all(|it| it.size <= MAX_MERGED)
+            && !self.is_dropped(Some(after));
         let state = if before.digest == after.digest || before.digest == now.digest {
             now
         } else if now.digest == after.digest {

@@ -171,11 +171,15 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn states(&self) -> impl Iterator<Item = &State> {
+        self.before.iter().chain(&self.after)
+    }
+
     /// Whether a person would call it a change to the project.
     pub fn matters(&self) -> bool {
         let is_expendable = |state: &State| matches!(state.kind, Kind::LeftOut | Kind::Own);
         match self.part {
-            Part::File => !self.before.iter().chain(&self.after).all(is_expendable),
+            Part::File => !self.states().all(is_expendable),
             Part::Setting | Part::Ref | Part::Index => true,
             Part::Object => self.before.is_some(),
             Part::Reflog => self.path.ends_with("logs/refs/stash"),

@@ -7,8 +7,9 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::contents::{FILES, weight};
+use super::keep::LARGE;
 use super::store::{LOCK, Usage};
-use super::{Kind, Result, State, Store};
+use super::{Change, Kind, Part, Result, State, Store};
 use crate::core::model::{Digest, Time};
 use crate::core::util::files::{self, At as _};
 
@@ -72,10 +73,17 @@ impl Store {
         states.values().for_each(|state| wanted.add(self, state));
         let allowed = wanted.bytes + (limit / 2).saturating_sub(wanted.bytes).max(limit / 8);
         let (steps, mut first, mut has_one) = (self.steps(|_| true)?, u64::MAX, false);
+        let mut large = Vec::new();
         for (number, step) in steps.iter().take_while(|(_, step)| now.since(step.at) <= max_age) {
-            let changes = self.changes(*number)?;
-            let states = || changes.iter().flat_map(|it| it.before.iter().chain(&it.after));
+            let mut changes = self.changes(*number)?;
             let own = changes.len() as u64 * CHANGE_BYTES;
+            let set_aside: Vec<_> = changes.extract_if(.., |it| has_one && is_large(it)).collect();
+            let states = || {
+                changes
+                    .iter()
+                    .flat_map(Change::states)
+                    .chain(set_aside.iter().flat_map(Change::states).filter(|it| it.size <= LARGE))
+            };
             // The latest change can be taken back, whatever its size.
             if has_one
                 && wanted.bytes + own + states().map(|it| wanted.weight(self, it)).sum::<u64>() > allowed
@@ -83,7 +91,16 @@ impl Store {
                 break;
             }
             states().for_each(|state| wanted.add(self, state));
+            large.extend(set_aside);
             (first, has_one, wanted.bytes) = (*number, has_one || step.matters, wanted.bytes + own);
+        }
+        // A log or a database that changes all the time must not push out the history of everything else. Large
+        // files get the room that is left: those that were deleted, and then the latest versions.
+        large.sort_by_key(|change| change.after.is_some());
+        for state in large.iter().flat_map(Change::states) {
+            if wanted.weight(self, state) <= allowed.saturating_sub(wanted.bytes) {
+                wanted.add(self, state);
+            }
         }
         if wanted.borrows {
             self.lenders()?.iter().flat_map(|it| &it.before).for_each(|state| wanted.add(self, state));
@@ -104,6 +121,10 @@ impl Store {
         }
         if steps.last().is_some_and(|(oldest, _)| *oldest < first) { self.compact() } else { Ok(()) }
     }
+}
+
+fn is_large(change: &Change) -> bool {
+    change.part == Part::File && change.states().any(|it| it.size > LARGE && it.blob.is_none())
 }
 
 /// Removes the stores of projects that no agent has changed for longer than their snapshots are kept.

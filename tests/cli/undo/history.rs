@@ -122,6 +122,20 @@ fn the_oldest_changes_go_when_the_store_fills() {
 }
 
 #[test]
+fn a_large_file_that_keeps_changing_does_not_push_out_other_changes() {
+    let project = Project::new();
+    project.configure(json!({"max_size": "16M"}));
+    let fill = |name| format!("head -c 1100000 /dev/urandom > {name}");
+    project.sh(&format!("{}; {}", fill("data"), fill("photo")));
+    let photo = fs::read(project.dir.join("photo")).unwrap();
+    let first = project.script(&format!("rm src/b.txt photo; {}", fill("data")));
+    (0..16).for_each(|_| drop(project.script(&fill("data"))));
+    let said = project.run(&format!("undo --yes {first}")).ok();
+    assert!(said.contains("data: it is large"), "{said}");
+    assert!(project.read("src/b.txt") == "b\n" && fs::read(project.dir.join("photo")).unwrap() == photo);
+}
+
+#[test]
 fn so_is_that_of_a_librarys_tool() {
     use lodestar::guard::*;
     let project = Project::new();

@@ -277,6 +277,19 @@ fn later_work_is_merged_and_a_conflict_changes_nothing() {
 }
 
 #[test]
+fn a_file_that_is_in_the_way_can_be_left_as_it_is() {
+    let project = Project::new();
+    project.script("rm src/a.txt; mkdir logs; echo 1 > logs/server.log");
+    project.sh("echo 2 >> logs/server.log");
+    let start = project.contents();
+    project.run("undo --yes").exits(1, "--except");
+    project.run("undo --yes --except logs --except src/a.text").exits(2, "src/a.text is not among");
+    project.is_as(&start, "");
+    project.undo("--except ./logs/server.log");
+    assert_eq!(project.sh("git status --porcelain; cat logs/server.log"), "1\n2\n");
+}
+
+#[test]
 fn a_change_that_a_later_action_has_moved_is_not_called_undone() {
     let project = Project::new();
     let action = project.agent("echo planted > a");
