@@ -47,6 +47,7 @@ fn uses_a_plugins_servers(agent: Agent) {
     let model = Model::start(vec![
         step(&name("think", "sequentialthinking"), thought),
         step(&name("post", "list_letters"), json!({})),
+        step(&name("post", "list_letters"), json!({"again": true})),
     ]);
     agent.configure(&rig, &model, &Mock::new(&rig.home, "mail").command());
     let market = marketplace(&rig, &post);
@@ -68,5 +69,7 @@ fn uses_a_plugins_servers(agent: Agent) {
     assert!(model.shown().contains("thoughtHistoryLength") && post.calls().is_empty(), "{}", story(&rig));
     rig.run(&format!("policy grade {server} --write --yes")).ok();
     assert!(running.wait().unwrap().success(), "{}", story(&rig));
-    assert!(model.shown().contains("no letters today"), "{}", story(&rig));
+    for words in ["make the same call again", "no letters today"] {
+        assert!(model.shown().contains(words), "{}", story(&rig));
+    }
 }

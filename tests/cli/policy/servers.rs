@@ -258,3 +258,23 @@ fn a_server_that_cannot_be_asked_is_graded_from_what_agents_have_seen() {
     rig.run("policy grade claude_ai_Diary --write --yes").exits(0, "Added 3 grades");
     assert_eq!(["list_days", "get_day", "delete_day", "get_week"].map(runs), [true, true, false, false]);
 }
+
+#[test]
+fn a_call_that_waits_while_its_server_is_graded_is_told_to_try_again() {
+    let rig = Rig::new();
+    let mock = tracker(&rig);
+    rig.write(USERS, json!({"mcpServers": {"tracker": entry(&mock)}}));
+    rig.init("--client claude-code").ok();
+    let mut proxy =
+        Client::connect(rig.command(&["guard", "wrap", "--name", "tracker", "--"]).args(mock.command()));
+    let first = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            rig.request();
+            rig.run("policy grade tracker --write --yes").ok();
+        });
+        proxy.call("list_tickets", json!({}))
+    });
+    assert_eq!((refusal(&first), mock.calls().len()), (Some("precondition_failed"), 0));
+    assert_eq!(text(&proxy.call("list_tickets", json!({}))), "none");
+    assert_eq!(rig.run("approve list --json").json(), json!([]));
+}

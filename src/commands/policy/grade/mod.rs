@@ -147,7 +147,9 @@ impl Args {
                 if seen.is_empty() {
                     return Err(error);
                 }
-                known.iter().for_each(|_| ui.warn(&error));
+                if known.is_some() {
+                    ui.warn(&error);
+                }
                 ui.note(
                     "Its list cannot be had, so these are the tools that agents have seen. It may have more.",
                 );

@@ -15,6 +15,7 @@ type Guess = (&'static str, &'static str);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verb {
     Read,
+    Make,
     Change,
     Act,
     Destroy,
@@ -72,10 +73,15 @@ impl Tool<'_> {
             Some(Verb::Run) => ("runs", "its name says that it runs something"),
             Some(Verb::Destroy) => ("destroys", "its name says that it destroys"),
             _ if self.takes(Role::Code) && hint != Some(true) => ("runs", "it takes code to run"),
-            Some(Verb::Change) if is_local && self.names_files() => {
+            Some(Verb::Make) if hint == Some(true) && !self.says("secret") => {
+                reading("only its server's hint says that it stores nothing")
+            }
+            Some(Verb::Make | Verb::Change) if is_local && self.names_files() => {
                 ("edits-files", "it seems to change the files that it is given")
             }
-            Some(Verb::Change | Verb::Act) => ("writes", "its name says that it changes something"),
+            Some(Verb::Make | Verb::Change | Verb::Act) => {
+                ("writes", "its name says that it changes something")
+            }
             _ if self.says("secret") => ("reveals", "it seems to reveal secrets"),
             _ if claims_more => ("writes", "its server says that it does more than read"),
             Some(Verb::Read) => reading("its name says that it reads"),
@@ -94,6 +100,7 @@ impl Tool<'_> {
                 ("reveals", "it seems to reach a browser's secrets, or to hand it files")
             }
             _ if self.says("input") => ("clicks", "it seems to act on a page"),
+            _ if self.says("script") => ("scripts", "it seems to run a script in a page"),
             Some(Verb::Run | Verb::Destroy) => return None,
             _ if self.says("go") || self.takes(Role::Address) => ("reads", "it seems to open a page"),
             Some(Verb::Read) => ("looks", "it seems to look at a page"),
@@ -166,6 +173,7 @@ fn verb_in(word: &str) -> Option<Verb> {
         ("destroy", Verb::Destroy),
         ("act", Verb::Act),
         ("change", Verb::Change),
+        ("make", Verb::Make),
         ("read", Verb::Read),
     ];
     lists.into_iter().find(|(list, _)| is(list, word)).map(|(_, verb)| verb)
@@ -222,8 +230,9 @@ mod tests {
 
     #[test]
     fn a_browsers_tools_are_graded_as_those_of_the_shipped_ones() {
-        let tools = ["navigate url", "take_screenshot", "click uid", "upload_file path", "get_cookies"];
-        assert_eq!(levels(&tools, &json!({"readOnlyHint": false})), [1, 2, 3, 4, 4]);
+        let tools =
+            ["navigate url", "take_screenshot", "click uid", "evaluate_script", "upload_file", "get_cookies"];
+        assert_eq!(levels(&tools, &json!({"readOnlyHint": false})), [1, 2, 3, 3, 4, 4]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::core::gate::{Grant, HeldCall, Rulebook, Ruling, Submission};
 use crate::core::log::event::{Rejected, Requested};
 use crate::core::log::state::{OpenRequest, Settled, State};
 use crate::core::log::{Event, Locked, Place, Reader};
-use crate::core::model::{ActorId, Finding, Refusal, RefusalKind, RequestId, Time};
+use crate::core::model::{ActorId, Finding, Grade, Level, Refusal, RefusalKind, RequestId, Time};
 use crate::core::session::notify::notify;
 use crate::core::session::pending::subject_of;
 use crate::core::session::waiter::{Wait, Waiter, Waits};
@@ -72,6 +72,10 @@ impl Turn<'_> {
         if Verified::shortfall(&answers, &bars) == 0 {
             return self.release(held, answers, standing);
         }
+        if self.is_graded_since(&held.hold) {
+            let reason = "its tool was graded while it waited; make the same call again";
+            return self.refuse(&held, Refusal::new(RefusalKind::PreconditionFailed, reason));
+        }
         if held.wait.request.is_none() && self.log.state().requests.is_full(self.now) {
             let reason = "too many calls are waiting; make it again later";
             return self.refuse(&held, Refusal::new(RefusalKind::ApprovalTimeout, reason));
@@ -82,6 +86,13 @@ impl Turn<'_> {
             return self.refuse(&held, refusal);
         }
         Ok(Verdict::Held(held))
+    }
+
+    /// Whether a call to an ungraded tool need not be waiting any more. Only a signature releases one, so
+    /// it has to be made and judged anew.
+    fn is_graded_since(&self, hold: &HeldCall) -> bool {
+        let now = self.book.grades.written(&hold.call.tool);
+        now.is_some_and(|now| now.level < Level::L4 && *now != hold.grade && hold.grade == Grade::ungraded())
     }
 
     /// A twin of this call may have settled their shared request. Its denial stands for both; if it
