@@ -49,7 +49,8 @@ impl Context {
             Error::Guard(why) => self.refuse(&request.tool, RefusalKind::GuardError, &why.to_string()),
             other => other,
         })?;
-        let call = Call { grounds: grounds.clone(), ..Call::new(request.tool.as_str().into(), arguments) };
+        let call =
+            Call { grounds: grounds.clone(), ..Call::new(request.tool.as_str().into(), arguments).relayed() };
         let mut verdict = self.session().propose(call);
         let was_held = matches!(verdict, Verdict::Held(_));
         if let Verdict::Held(held) = &verdict
@@ -65,7 +66,7 @@ impl Context {
             has_started: false,
         };
         // The tool is given what was judged, not what was asked for.
-        admitted.arguments = serde_json::from_str(call.arguments.raw()).map_err(Error::guard)?;
+        admitted.arguments = serde_json::from_str(call.outgoing().raw()).map_err(Error::guard)?;
         // The approver signed for the world as it was when they were asked.
         if was_held {
             let now = self.grounds(&request).map_err(|error| error.to_string());

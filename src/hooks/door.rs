@@ -10,7 +10,7 @@ use super::prompts::notes::Notes;
 use super::prompts::{Answers, Ground, Question, briefing};
 use super::shells::{self, Scripts};
 use super::switches::{self, Owner};
-use super::{Client, once, proxied};
+use super::{Client, masks, once, proxied};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Permitted, Rulebook};
 use crate::core::home::Home;
@@ -250,8 +250,9 @@ impl Hook {
                     let permitted = self.judge(session, call, caller)?;
                     self.leave_pass(session.setup(), payload, &permitted)?;
                     let is_answered = self.settle_prompt(session, sent.json, &permitted);
-                    Ok(if is_answered {
-                        adapter.proceed(sent.json, sent.routed, true)
+                    let unmasked = masks::input(used, &permitted);
+                    Ok(if is_answered || unmasked.is_some() {
+                        adapter.proceed(sent.json, unmasked.as_deref().or(sent.routed), is_answered)
                     } else {
                         String::new()
                     })
@@ -430,8 +431,9 @@ impl Hook {
             }
             false => call,
         };
+        let call = masks::fitted(self.client.adapter(), call);
         Ok(match proxied::find(self.client, &setup, &call, payload.server) {
-            Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, ..call }),
+            Some(proxied) => (proxied.lend_grade(setup), Call { tool: proxied.tool, unmasks: true, ..call }),
             None => (setup, call),
         })
     }

@@ -5,6 +5,7 @@ mod adapters;
 mod confined;
 mod door;
 pub mod files;
+mod masks;
 mod once;
 mod origin;
 pub mod pass;

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::transcript::Transcript;
+use crate::core::model::Handling;
 use crate::core::scan::{Scanner, Stream, Upto};
 use crate::core::util::process;
 
@@ -38,11 +39,23 @@ struct Outlet {
 
 impl<'a> Output<'a> {
     /// `files` are as in [`Message::Relay`](super::Message::Relay).
-    pub fn new(scanner: &'a Scanner, transcript: Transcript<'a>, files: Vec<OwnedFd>) -> Self {
+    pub fn new(
+        scanner: &'a Scanner,
+        handling: &Handling,
+        transcript: Transcript<'a>,
+        files: Vec<OwnedFd>,
+    ) -> Self {
         let (mut files, last_read) = (files.into_iter().map(File::from), Instant::now());
         let outlets = std::iter::from_fn(|| {
             let (from, to) = files.next().zip(files.next())?;
-            Some(Outlet { from, to, stream: Stream::default(), last_read, pauses: 0, is_open: true })
+            Some(Outlet {
+                from,
+                to,
+                stream: Stream::with(scanner.care(handling)),
+                last_read,
+                pauses: 0,
+                is_open: true,
+            })
         });
         Self { scanner, transcript, outlets: outlets.collect(), piece: vec![0; PIECE] }
     }

@@ -23,7 +23,7 @@ use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::log::Event;
 use crate::core::log::event::SandboxRan;
-use crate::core::model::{Digest, Door};
+use crate::core::model::{Digest, Door, Handling};
 use crate::core::scan::Scanner;
 use crate::core::session::Session;
 use crate::core::util::files::Stamp;
@@ -113,7 +113,7 @@ impl Host {
     fn run(&self, front: &UnixStream, (first, files): (Message, Vec<OwnedFd>)) -> io::Result<()> {
         let Message::Run { pass, launch, .. } = first else { return Ok(()) };
         let cwd = launch.as_ref().map(|launch| launch.cwd.clone());
-        let (scanner, running) = match self.admit(front, &pass, launch, files) {
+        let (scanner, handling, running) = match self.admit(front, &pass, launch, files) {
             Ok(admitted) => admitted,
             Err(error) => return sandbox::send(front, &Admission::Err(error.to_string()), &[]),
         };
@@ -124,7 +124,7 @@ impl Host {
         {
             standing.recorder.started(first, action, errors.as_ref().map(Arc::downgrade).unwrap_or_default());
         }
-        let mut output = Output::new(&scanner, Transcript::new(&self.session, &pass), files);
+        let mut output = Output::new(&scanner, &handling, Transcript::new(&self.session, &pass), files);
         output.relay(Some(front.as_fd()))?;
         let ended = sandbox::receive(front);
         drop(errors);
@@ -155,7 +155,7 @@ impl Host {
         pass: &Pass,
         launch: Option<Launch>,
         files: Vec<OwnedFd>,
-    ) -> Result<(Arc<Scanner>, Option<Announced>), Failure> {
+    ) -> Result<(Arc<Scanner>, Handling, Option<Announced>), Failure> {
         let (scanner, mut sandbox) = (self.scanner()?, lock(&self.sandbox));
         let is_first = sandbox.is_none();
         if let Some(launch) = &launch {
@@ -166,14 +166,23 @@ impl Host {
         }
         let running =
             sandbox.as_ref().filter(|_| launch.is_some()).map(|standing| standing.aftermath.announce());
+        let handling = lock(&self.session).reports().handling(pass.action.as_ref())?;
         let ran = SandboxRan { action: pass.action.clone(), outside: launch.is_none() };
         lock(&self.session).contents().note_sandbox(Event::SandboxRan(ran))?;
         sandbox::send(front, &Admission::Ok(()), &[])?;
-        if let Some((standing, launch)) = sandbox.as_ref().zip(launch) {
+        if let Some((standing, mut launch)) = sandbox.as_ref().zip(launch) {
+            if handling.unmasks {
+                let care = scanner.care(&handling);
+                for word in &mut launch.arguments {
+                    *word = word
+                        .to_str()
+                        .map_or_else(|| word.clone(), |text| care.unmasked(text).into_owned().into());
+                }
+            }
             // If the sandbox has just ended, the front finds the command's socket closed.
             let _ = standing.launch(launch, &files);
         }
-        Ok((scanner, running))
+        Ok((scanner, handling, running))
     }
 
     /// Starts a sandbox if there is none. One in which nothing runs is replaced, if a new one would differ.

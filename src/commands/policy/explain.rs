@@ -112,7 +112,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let is_shell = call.tool.as_str() == ToolName::SHELL;
     let is_confined =
         is_shell && args.confined.unwrap_or_else(|| Confinement::is_set_up(&trial.setup.places));
-    let call = Call { is_confined, ..call };
+    let call = Call { is_confined, ..call.relayed() };
     if let Some(typed) = &args.session {
         let place = args.logs.session(&trial.setup.home, typed.as_deref())?;
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));

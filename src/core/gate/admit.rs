@@ -115,7 +115,7 @@ impl Submission {
     }
 
     /// A running call that is to go on, as the same action.
-    pub fn resumed(book: &Rulebook, Permitted { call, action, overruled }: Permitted) -> Self {
+    pub fn resumed(book: &Rulebook, Permitted { call, action, overruled, .. }: Permitted) -> Self {
         Self::of(book, call, Occasion::Resumed { action, overruled })
     }
 
@@ -206,6 +206,7 @@ impl Judged<'_, '_> {
             stated: call.grounds.as_ref().map(|grounds| grounds.stated()),
             trace: call.trace.clone(),
             cause: call.cause.clone(),
+            handling: facts.handling.clone(),
             foretold: findings.foretold.filter(|_| verdict == Effect::Allow),
             forecasts: if verdict == Effect::Allow {
                 forecasts(book, facts, pushes, findings)

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Connect, Push, Rulebook, ShellFacts, writes};
+use super::{Connect, Push, Rulebook, ShellFacts, dotenv, issuer, writes};
 use crate::core::model::hosts::{self, Contact};
-use crate::core::model::{Call, Grade, Permission, Provenance};
+use crate::core::model::{Call, Grade, Handling, Permission, Provenance};
 use crate::core::policy::Subject;
 use crate::core::scan::Outgoing;
 use crate::core::util::arguments::is_glob_key;
-use crate::core::util::json::Node;
+use crate::core::util::json::{Json, Node};
 use crate::core::util::paths::{Access, Touch, glob};
 
 /// How many of a call's paths are looked into for the files that its globs match.
@@ -50,6 +50,9 @@ pub struct Known {
     pub shell: Option<ShellFacts>,
     /// The secrets and masks in the arguments.
     pub carried: Outgoing,
+    pub handling: Handling,
+    /// The arguments with a service's own tokens in place of their masks, if it hands any back.
+    pub(super) unmasked: Option<Json>,
     /// Whether its discards are taken to be local work, since a snapshot covers them.
     pub(super) is_undoable: bool,
 }
@@ -91,7 +94,12 @@ impl Facts {
         let served = book.server_folders.of(&call.tool);
         let harmed = writes_here.then(|| book.protected.harmed_outside(&book.places, &touches, served));
         let harmed_outside = harmed.flatten().map(|touch| touch.named.clone());
+        let (issuer, unmasked) = issuer::of(book, call, shell.as_ref()).unzip();
+        let unmasked = unmasked.flatten();
+        let masks_settings = dotenv::is_shown_masked(book, call, shell.as_ref(), &touches);
         Self(Known {
+            handling: Handling { masks_settings, issuer, unmasks: unmasked.is_some() },
+            unmasked,
             is_undoable,
             harmed_outside,
             carried,

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use super::{Facts, Writes};
-use crate::core::model::{ActionId, BuiltinRule, Call, Finding, OutputTrust, ToolName};
+use crate::core::model::{ActionId, BuiltinRule, Call, Finding, Handling, OutputTrust, ToolName};
+use crate::core::util::json::{Json, Node};
 
 /// Leave to run one call, once. It cannot be copied:
 ///
@@ -40,6 +41,7 @@ pub struct Permitted {
     pub(super) action: ActionId,
     /// The holds that a person lifted.
     pub(super) overruled: Vec<Finding>,
+    pub(super) unmasked: Option<Json>,
 }
 
 /// A call that was let through and has not ended yet. This is only the handle on its outcome.
@@ -51,10 +53,12 @@ pub struct Running {
     pub(in crate::core) trust: OutputTrust,
     pub(in crate::core) since: Instant,
     pub(in crate::core) changes_files: bool,
+    pub(in crate::core) handling: Handling,
 }
 
 impl Permit {
     pub(super) fn mint(action: ActionId, facts: Facts, overruled: Vec<Finding>) -> Self {
+        let (handling, unmasked) = (facts.handling.clone(), facts.unmasked.clone());
         let (trust, writes, call) = (facts.grade.output, facts.writes().map(Box::new), facts.into_call());
         let running = Running {
             action: action.clone(),
@@ -62,8 +66,9 @@ impl Permit {
             trust,
             since: Instant::now(),
             changes_files: writes.is_some(),
+            handling,
         };
-        Self { call: Permitted { call, action, overruled }, running, writes }
+        Self { call: Permitted { call, action, overruled, unmasked }, running, writes }
     }
 
     /// `None` for a call that changes no file.
@@ -76,7 +81,23 @@ impl Permit {
     }
 }
 
+impl Running {
+    /// Whether its result is safe to show only as `Session::complete` masks it.
+    pub fn shows_settings(&self) -> bool {
+        self.handling.masks_settings
+    }
+}
+
 impl Permitted {
+    /// The arguments that the tool gets: those judged, with its own tokens in place of their masks.
+    pub fn outgoing(&self) -> Node<'_> {
+        self.unmasked.as_ref().unwrap_or(&self.call.arguments).node()
+    }
+
+    pub fn is_unmasked(&self) -> bool {
+        self.unmasked.is_some()
+    }
+
     /// Whether a person had to sign for it.
     pub fn was_signed(&self) -> bool {
         !self.overruled.is_empty()

@@ -5,7 +5,8 @@ use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 
 const MASK_WRITTEN: &str = "the arguments contain a `[REDACTED:…]` mask that Lodestar put in place of a secret, \
     and writing it would destroy the real value. Change only the lines around the mask, with an edit that leaves \
-    it out, or ask the user to make this change";
+    it out, or ask the user to make this change. A token that a service issued can be sent back to it by a line \
+    that has only `curl`, without `-L` or variables";
 
 pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>) {
     let carried = &facts.carried;
@@ -18,7 +19,10 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, findings: &mut Vec<Finding>)
             reason,
         ));
     }
-    if carried.has_issued_mask && facts.grade.may_write() {
+    if facts.handling.unmasks {
+        let reason = "a masked token goes back to the service that issued it";
+        findings.push(Finding::new(Stage::Scan, Effect::Allow, BuiltinRule::MaskReturned, reason));
+    } else if carried.has_issued_mask && facts.grade.may_write() {
         let doubt =
             book.scanner.key_fault().map(|fault| format!(". Every mask counts, since Lodestar {fault}"));
         let reason = format!("{MASK_WRITTEN}{}", doubt.unwrap_or_default());

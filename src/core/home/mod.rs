@@ -119,6 +119,11 @@ impl Home {
         self.root.join("mask-key")
     }
 
+    /// The tokens that services have issued to agents, who have only their masks.
+    pub fn issued_tokens(&self) -> PathBuf {
+        self.root.join("issued")
+    }
+
     /// Where `approve keygen` puts a key unless told otherwise.
     pub fn approver_keys(&self) -> PathBuf {
         self.root.join("keys")

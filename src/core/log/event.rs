@@ -17,7 +17,7 @@ use crate::core::approval::{Approvers, Class, Consent, Likeness, Resolution, Sta
 use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
     ActionId, ActorId, Authority, BuiltinRule, DecisionId, Digest, Effect, Finding, Fingerprint, Forecast,
-    Grade, Level, Outlook, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity,
+    Grade, Handling, Level, Outlook, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity,
     ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext,
 };
 use crate::core::policy::Charge;
@@ -240,6 +240,8 @@ pub struct Decided {
     /// The effects that its permit serves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forecasts: Vec<Forecast>,
+    #[serde(default, skip_serializing_if = "Handling::is_usual")]
+    pub handling: Handling,
 }
 
 impl Decided {
@@ -260,6 +262,7 @@ impl Decided {
             mark: self.mark.clone()?,
             trust: self.grade.output,
             changes_files: self.grade.changes_files(),
+            handling: self.handling.clone(),
         })
     }
 }
@@ -274,6 +277,8 @@ pub struct Hooked {
     pub trust: OutputTrust,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub changes_files: bool,
+    #[serde(default, skip_serializing_if = "Handling::is_usual")]
+    pub handling: Handling,
 }
 
 /// A held call was judged again and let through. This spends the request's grant.
@@ -349,6 +354,7 @@ impl Unpermitted {
             trace: None,
             cause: None,
             foretold: None,
+            handling: Handling::default(),
             forecasts: Vec::new(),
             decision: None,
             action: self.action.clone(),

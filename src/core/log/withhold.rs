@@ -144,7 +144,9 @@ fn withhold_decision(decided: &mut Decided) {
         cause: _,
         foretold: _,
         forecasts,
+        handling,
     } = decided;
+    handling.issuer = None;
     forecasts.clear();
     (*arguments, *call_id, *charges, *stated) = (arguments.withheld(), None, Vec::new(), None);
     cwd.iter_mut().for_each(hash);

@@ -31,6 +31,10 @@ pub struct Call {
     pub cause: Option<ActionId>,
     /// Whether it is a command that runs in its conversation's sandbox, unless it is signed to run outside.
     pub is_confined: bool,
+    /// Whether its door masks the result, should it succeed, before the model sees any of it.
+    pub is_masked: bool,
+    /// Whether its door can put a token in place of its mask, unseen by the model.
+    pub unmasks: bool,
 }
 
 impl Call {
@@ -45,7 +49,15 @@ impl Call {
             trace: None,
             cause: None,
             is_confined: false,
+            is_masked: false,
+            unmasks: false,
         }
+    }
+
+    /// For a door that itself hands the tool its arguments, and the agent the result.
+    #[must_use]
+    pub fn relayed(self) -> Self {
+        Self { is_masked: true, unmasks: true, ..self }
     }
 
     /// A short digest of the arguments. It pairs reports of one call, and never stands in for a
@@ -68,6 +80,27 @@ impl Call {
             cwd: self.shown_cwd(),
             outside: false,
         }
+    }
+}
+
+/// What the gate relied on being done about a call's secrets. Whichever process sees its output must do it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handling {
+    /// It shows a `.env` file, whose values are to be masked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub masks_settings: bool,
+    /// A digest of the one service that it talks to, if that may issue tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<String>,
+    /// Its masks are of that service's tokens, which are to be put back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unmasks: bool,
+}
+
+impl Handling {
+    pub fn is_usual(&self) -> bool {
+        *self == Self::default()
     }
 }
 

@@ -52,6 +52,8 @@ words!(
         ShadowedProgram = "shadowed-program",
         CredentialStore = "credential-store",
         SecretFile = "secret-file",
+        ValuesMasked = "values-masked",
+        MaskReturned = "mask-returned",
         MaskWritten = "mask-written",
         ArgumentInjection = "argument-injection",
         History = "history",

@@ -15,7 +15,7 @@ mod tool;
 mod trace;
 
 pub use super::util::digest::Digest;
-pub use call::{Call, Fingerprint, Forecast, Outlook, Refusal, RefusalKind, Status};
+pub use call::{Call, Fingerprint, Forecast, Handling, Outlook, Refusal, RefusalKind, Status};
 pub use context::TraceContext;
 pub use door::Door;
 pub use finding::{Authority, Baseline, BuiltinRule, Effect, Finding, Stage};

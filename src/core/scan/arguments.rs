@@ -7,7 +7,7 @@ use super::find::Findings;
 use super::prefilter::Prefilter;
 use super::screen::Content;
 use super::signs::{HIDDEN_UNICODE, Phrase, Scope};
-use super::{InjectionSensitivity, ScanAction, Scanner, assigned, decode};
+use super::{Care, InjectionSensitivity, ScanAction, Scanner, assigned, decode};
 use crate::core::model::{BuiltinRule, Digest, Effect, Finding, Stage, ToolName};
 use crate::core::util::json::{self, Edit, Node};
 
@@ -37,8 +37,9 @@ pub struct Outgoing {
 impl Scanner {
     /// Scans a call's arguments. When they may leave the project, encodings are undone too.
     pub fn inspect(&self, arguments: Node, leaves_project: bool) -> Outgoing {
-        let reading =
-            self.read(arguments, if leaves_project { Content::Outgoing } else { Content::Arguments });
+        let (content, care) =
+            (if leaves_project { Content::Outgoing } else { Content::Arguments }, Care::default());
+        let reading = self.read(arguments, content, &care);
         let mut outgoing = Outgoing { has_issued_mask: reading.has_issued_mask, ..Outgoing::default() };
         for (edit, rule) in reading.marks.into_iter().filter(|(_, rule)| self.is_kept_out_of_records(rule)) {
             outgoing.edits_if_held.extend((!ADDRESSES.contains(&rule)).then(|| edit.clone()));

@@ -7,6 +7,7 @@
 mod address;
 mod arguments;
 mod assigned;
+mod care;
 mod command;
 mod config;
 mod context;
@@ -34,6 +35,7 @@ use std::borrow::Cow;
 use memchr::memmem::Finder;
 
 pub use arguments::Outgoing;
+pub use care::{Care, masks_in};
 pub use config::{
     ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig,
 };
@@ -59,6 +61,8 @@ pub struct Scanner {
     config: ScanConfig,
     key: MaskKey,
     known: Vec<KnownSecret>,
+    /// Where the tokens that services have issued are kept.
+    issued: Option<std::path::PathBuf>,
     /// Whether any rule is on that the pass over a message's spelling cannot stand in for.
     reads_every_string: bool,
 }
@@ -73,7 +77,7 @@ struct KnownSecret {
 
 impl Scanner {
     pub fn new(config: ScanConfig, key: MaskKey) -> Self {
-        let mut scanner = Self { config, key, known: Vec::new(), reads_every_string: false };
+        let mut scanner = Self { config, key, known: Vec::new(), issued: None, reads_every_string: false };
         scanner.reads_every_string =
             !scanner.config.patterns.is_empty() || scanner.optional_rules().next().is_some();
         scanner
@@ -238,7 +242,10 @@ impl Scanner {
 /// The name of every shipped rule.
 fn rule_names<'a>() -> impl Iterator<Item = &'a str> {
     let formats = find::FORMATS.iter().map(|format| format.name);
-    formats.chain(personal::RULES.iter().map(|rule| rule.name)).chain(assigned::RULES).chain([pem::RULE])
+    formats
+        .chain(personal::RULES.iter().map(|rule| rule.name))
+        .chain(assigned::RULES)
+        .chain([pem::RULE, care::SETTING])
 }
 
 /// The lines of a shipped data file that are not blank or comments.

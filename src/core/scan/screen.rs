@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::find::{Findings, Hit};
-use super::{ScanAction, Scanner, assigned, context, decode, mask, truncate};
+use super::{Care, ScanAction, Scanner, assigned, context, decode, mask, truncate};
 use crate::core::util::json::{Edit, Kind, Node};
 
 /// The member in which a file's bytes travel as base64.
@@ -109,6 +109,7 @@ pub(super) enum Content {
 pub(super) struct Reading<'s> {
     scanner: &'s Scanner,
     content: Content,
+    care: &'s Care,
     /// Each edit that would mask something, in order, with its rule.
     pub marks: Vec<(Edit, &'s str)>,
     pub signs: Vec<&'static str>,
@@ -118,14 +119,22 @@ pub(super) struct Reading<'s> {
 impl Scanner {
     /// Scans a result, and applies the cap on its size.
     pub fn screen_result(&self, content: Node) -> Screened {
-        let mut screened = self.screen(content);
+        self.screen_with(content, &Care::default())
+    }
+
+    /// The same, with the care that its call asks for.
+    pub fn screen_with(&self, content: Node, care: &Care) -> Screened {
+        let mut screened = self.screened(self.read(content, Content::Result, care));
         truncate::apply_cap(&self.config, content, &mut screened);
         screened
     }
 
     /// Scans every key and value, at any depth.
     pub fn screen(&self, content: Node) -> Screened {
-        let reading = self.read(content, Content::Result);
+        self.screened(self.read(content, Content::Result, &Care::default()))
+    }
+
+    fn screened(&self, reading: Reading) -> Screened {
         let mut screened = Screened::default();
         let mut counts = BTreeMap::new();
         for (edit, rule) in reading.marks {
@@ -156,12 +165,18 @@ impl Scanner {
             .then(|| format!("the result was withheld because it contains: {}", rules.join(", ")))
     }
 
-    pub(super) fn read(&self, value: Node, content: Content) -> Reading<'_> {
-        let mut reading =
-            Reading { scanner: self, content, marks: Vec::new(), signs: Vec::new(), has_issued_mask: false };
+    pub(super) fn read<'s>(&'s self, value: Node, content: Content, care: &'s Care) -> Reading<'s> {
+        let mut reading = Reading {
+            scanner: self,
+            content,
+            care,
+            marks: Vec::new(),
+            signs: Vec::new(),
+            has_issued_mask: false,
+        };
         let spelling = value.raw().as_bytes();
         let is_read_in_full = match content {
-            Content::Result => false,
+            Content::Result => !care.adds_nothing(),
             Content::Arguments => context::may_type(spelling),
             Content::Outgoing => true,
         };
@@ -258,6 +273,10 @@ impl<'s> Reading<'s> {
             hits.extend(encoded);
         }
         let hits = scanner.settle(hits);
+        for hit in hits.iter().filter(|hit| self.care.keeps_tokens() && scanner.is_secret(hit.rule)) {
+            self.care
+                .keep(&scanner.mask(&text, hit), text.as_bytes().get(hit.span.clone()).unwrap_or_default());
+        }
         let spans = string.spans_of(hits.iter().map(|hit| hit.span.clone()));
         self.marks.extend(
             hits.iter()
@@ -282,7 +301,7 @@ impl<'s> Reading<'s> {
         for sign in found.signs {
             self.signs.extend((!self.signs.contains(&sign)).then_some(sign));
         }
-        scanner.hits(text.as_bytes(), found.secrets)
+        scanner.hits(text.as_bytes(), [found.secrets, self.care.hits(text.as_bytes())].concat())
     }
 
     /// Reads a text file that travels as base64, and encodes it again if it holds something.

@@ -21,6 +21,7 @@ impl Scanner {
     ) -> Self {
         let path = home.mask_key();
         let mut scanner = Self::new(config, MaskKey::stored(move || stored_key(&path)));
+        scanner.issued = Some(home.issued_tokens());
         for (name, value) in variables {
             let mut references =
                 value.split("${").skip(1).filter_map(|rest| rest.split([':', '}']).next()).peekable();

@@ -6,7 +6,7 @@ use memchr::{memchr, memmem, memrchr, memrchr2};
 use super::find::{Findings, Hit};
 use super::screen::Found;
 use super::words::is_base64_byte;
-use super::{ScanAction, Scanned, Scanner, pem};
+use super::{Care, ScanAction, Scanned, Scanner, pem};
 
 /// How much of a line is read again, and how much of a very long one is kept back.
 const OVERLAP: usize = 4 << 10;
@@ -26,6 +26,7 @@ pub struct Stream {
     /// What was masked, until someone takes it.
     pub scanned: Scanned,
     is_blocked: bool,
+    care: Care,
 }
 
 /// How much of what has arrived to pass on.
@@ -47,6 +48,10 @@ enum Key {
 }
 
 impl Stream {
+    pub fn with(care: Care) -> Self {
+        Self { care, ..Self::default() }
+    }
+
     /// Whether anything is being kept back.
     pub fn has_rest(&self) -> bool {
         self.passed < self.text.len()
@@ -95,11 +100,17 @@ impl Scanner {
         }
         let mut hits = Findings::in_text(text).secrets;
         key_lines(text, stream.key, &mut hits);
+        hits.extend(stream.care.hits(text));
         let mut out = Vec::with_capacity(end - at);
         for Hit { span, rule } in self.settle(self.hits(text, hits)) {
             if span.end > at && span.start < end && is_masked(rule) {
                 out.extend(text.get(at..span.start).unwrap_or_default());
-                out.extend(self.key.mask(rule, text.get(span.clone()).unwrap_or_default()).as_bytes());
+                let secret = text.get(span.clone()).unwrap_or_default();
+                let mask = self.key.mask(rule, secret);
+                if stream.care.keeps_tokens() && self.is_secret(rule) {
+                    stream.care.keep(&mask, secret);
+                }
+                out.extend(mask.as_bytes());
                 stream.scanned.add(&[Found { rule: rule.to_owned(), count: 1, action: self.action(rule) }]);
                 at = span.end;
             }

@@ -57,15 +57,16 @@ impl Ledger {
         output: Option<Node>,
         screening: Screening,
     ) -> Delivery {
-        let Running { action, tool, trust, since, changes_files } = running;
+        let Running { action, tool, trust, since, changes_files, handling } = running;
         let duration_ms = since.elapsed().as_millis() as u64;
         if changes_files {
             self.snapshot_after(&action, &tool, true);
         }
         let recorded = self.guarded(|ledger| {
             let scanner = &ledger.rules.book().scanner;
-            let Screened { edits, record_edits, scanned: scan } =
-                output.map(|output| scanner.screen_result(output)).unwrap_or_default();
+            let Screened { edits, record_edits, scanned: scan } = output
+                .map(|output| scanner.screen_with(output, &scanner.care(&handling)))
+                .unwrap_or_default();
             let delivery = Delivery::after(edits, &scan, |refusal| refusal.of(&tool, &action));
             let mut scan = scan.applied(screening);
             let mut log = ledger.log.lock()?;

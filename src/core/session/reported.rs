@@ -8,7 +8,7 @@ use crate::core::gate::{Facts, Running};
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
 use crate::core::log::state::{Calls, HookedCall, Phase};
 use crate::core::log::{ContentReader, Event, Place, Reader};
-use crate::core::model::{ActionId, Call, Refusal, Status, Time, ToolName};
+use crate::core::model::{ActionId, Call, Handling, Refusal, Status, Time, ToolName};
 use crate::core::scan::Screening;
 use crate::core::util::json::{Json, Node};
 use crate::core::util::lineage::Process;
@@ -95,6 +95,17 @@ impl Reports<'_> {
         self.ledger.log.lock().is_ok_and(|log| log.state().calls.recent().any(is_it))
     }
 
+    /// What is to be done about the secrets of an action's command. A command whose action is not known could be
+    /// any that is running, so it is masked as strictly as any, and is given no token.
+    pub fn handling(&mut self, action: Option<&ActionId>) -> Result<Handling, SessionError> {
+        let (log, now) = (self.ledger.log.lock()?, Time::now());
+        let calls = &log.state().calls;
+        let own = calls.recent().find(|call| Some(&call.action) == action).map(|call| call.handling.clone());
+        let masks_settings =
+            calls.recent().any(|call| call.handling.masks_settings && call.may_be_running(now));
+        Ok(own.unwrap_or(Handling { masks_settings, ..Handling::default() }))
+    }
+
     /// The latest shell call that may still be running.
     pub fn running_command(&mut self) -> Option<ActionId> {
         let (log, now) = (self.ledger.log.lock().ok()?, Time::now());
@@ -143,9 +154,11 @@ fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionEr
     let now = Time::now();
     let known = reported_call(&ledger.log.lock()?.state().calls, call).cloned();
     let action = match known {
-        Some(HookedCall { action, tool, trust, since, phase, changes_files, .. }) if phase.is_open() => {
+        Some(HookedCall { action, tool, trust, since, phase, changes_files, handling, .. })
+            if phase.is_open() =>
+        {
             let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
-            return Ok(Some(Running { action, tool, trust, since, changes_files }));
+            return Ok(Some(Running { action, tool, trust, since, changes_files, handling }));
         }
         Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
         Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
@@ -159,6 +172,7 @@ fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionEr
         trust: grade.output,
         since: Instant::now(),
         changes_files: grade.changes_files(),
+        handling: facts.handling.clone(),
     };
     let mut log = ledger.log.lock()?;
     let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;

@@ -56,9 +56,13 @@ impl Adapter for ClaudeCode {
         true
     }
 
-    fn proceed(&self, _: Node, _: Option<&str>, is_answered: bool) -> String {
-        let allow = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow"}}"#;
-        if is_answered { allow.to_owned() } else { String::new() }
+    fn proceed(&self, _: Node, input: Option<&str>, is_answered: bool) -> String {
+        if !is_answered && input.is_none() {
+            return String::new();
+        }
+        let allow = if is_answered { r#","permissionDecision":"allow""# } else { "" };
+        let input = input.map(|input| format!(r#","updatedInput":{input}"#)).unwrap_or_default();
+        format!(r#"{{"hookSpecificOutput":{{"hookEventName":"PreToolUse"{allow}{input}}}}}"#)
     }
 
     fn agree(&self) -> Option<&'static str> {
@@ -73,6 +77,10 @@ impl Adapter for ClaudeCode {
             None if std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none() => Ok(false),
             _ => Err(format!("{} does not name Lodestar's script", prefix::VARIABLE)),
         }
+    }
+
+    fn hides_rewrites(&self) -> bool {
+        true
     }
 
     fn replace(&self, outcome: &Outcome, output: &str) -> String {

@@ -92,6 +92,11 @@ pub trait Adapter {
         None
     }
 
+    /// Whether the model goes on seeing a call as it made it, when [`Adapter::proceed`] gives it another input.
+    fn hides_rewrites(&self) -> bool {
+        false
+    }
+
     /// The agent's part of the text that the client gives its shell, between what is to run before and after.
     fn command_in<'a>(&self, text: &'a str) -> (&'a str, &'a str, &'a str) {
         ("", text, "")

@@ -95,7 +95,7 @@ pub(super) fn route(
     taken.map(Some).ok_or_else(|| "its text cannot be changed".to_owned())
 }
 
-fn with_command(input: Node, change: impl FnOnce(&str) -> String) -> Option<String> {
+pub(super) fn with_command(input: Node, change: impl FnOnce(&str) -> String) -> Option<String> {
     let command = input.get("command")?;
     Some(input.edited(&[Edit { text: quote(&change(&command.text()?)), span: command.span() }]))
 }

@@ -82,7 +82,7 @@ impl Relay {
         };
         let Some(request) = self.past_stateless_steps(request, &target) else { return };
         match self.rounds.propose(
-            request.call(tool, arguments),
+            request.call(tool, arguments).relayed(),
             &mut self.tasks,
             &mut self.holds,
             &mut self.ends,

@@ -44,6 +44,8 @@ pub(super) struct Task {
     tool: ToolName,
     /// Present until the call's outcome is recorded.
     running: Option<Running>,
+    /// Whether its output is masked only when its call ends, and so cannot be shown again.
+    shows_settings: bool,
     number: u64,
     capabilities: Option<Json>,
     /// What was last recorded of its words and of its output, so that polling adds nothing.
@@ -88,12 +90,14 @@ impl Rounds {
         tasks.make_room_for_task(ends);
         let is_fit = !tasks.known.contains_key(&own) && ends.session.screen().text(&own) == own;
         let shown = if is_fit { own.clone() } else { hex::encode(rand::random::<[u8; 16]>()) };
+        let shows_settings = action.running.shows_settings();
         let (tool, running, number) = (action.running.tool.clone(), Some(action.running), ends.out.mint());
         let task = Task {
             server,
             own,
             tool,
             running,
+            shows_settings,
             number,
             capabilities,
             said: None,
@@ -255,6 +259,10 @@ impl Tasks {
         let is_new = task.output.replace(output.digest()) != task.output;
         let delivery = match task.running.take() {
             Some(running) => ends.session.complete(running, status_of(outcome), Some(output)),
+            None if task.shows_settings => {
+                let reason = "this task's result is shown only once; make the call again";
+                return Err(Box::new(Refusal::new(RefusalKind::ResultBlocked, reason)));
+            }
             None if is_new => ends.session.contents().observe(&task.tool, "task", output),
             None => ends.session.screen().result(output),
         };

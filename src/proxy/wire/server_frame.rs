@@ -20,7 +20,7 @@ impl ServerFrame {
     /// `write` puts an envelope around the arguments that were judged. The call is only borrowed, since one
     /// action can take several rounds.
     pub fn permitted(call: &Permitted, write: impl FnOnce(Node) -> Frame) -> Self {
-        Self(write(call.arguments.node()))
+        Self(write(call.outgoing()))
     }
 
     /// None if the frame needs a permit.

@@ -9,6 +9,8 @@ pub mod model;
 mod prefix;
 #[cfg(target_os = "linux")]
 mod prompts;
+#[cfg(target_os = "linux")]
+mod reading;
 pub mod real;
 #[cfg(target_os = "linux")]
 mod sandboxed;

@@ -7,6 +7,7 @@ mod context;
 mod editors;
 mod holds;
 mod joined;
+mod masks;
 mod prompts;
 mod protection;
 mod provenance;

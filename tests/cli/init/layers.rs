@@ -32,17 +32,17 @@ fn a_config_that_is_not_accepted_only_tightens_and_stops_no_ordinary_call() {
         "mode": "enforce",
         "log_root": "elsewhere",
         "tool_defaults": {"mcp.mail.*": grade(0), "builtin.todo": grade(5)},
-        "protect": {"except": [".env"], "secret_files": ["vault/", "!*.key"]},
+        "protect": {"except": ["b.key"], "secret_files": ["vault/", "!*.key"]},
         "approvals": {"notify": ["touch", "ran"]},
     });
     write_rules(&rig, &rig.dir, config, &[rule("no-make", "make", "deny")]);
-    [".env", "a.key", "vault/a"].iter().for_each(|file| drop(rig.write(file, "")));
+    ["b.key", "a.key", "vault/a"].iter().for_each(|file| drop(rig.write(file, "")));
     rig.init("--client claude-code").exits(0, "has not been accepted");
 
     hook_in(&rig, &rig.dir, ("chat", "SessionStart"), json!({})).exits(0, "lodestar policy trust");
     try_in(&rig, &rig.dir, "ls").ok();
     try_in(&rig, &rig.dir, "make").exits(2, "no-make");
-    for command in ["cat .env", "cat a.key", "cat vault/a"] {
+    for command in ["cat b.key", "cat a.key", "cat vault/a"] {
         try_in(&rig, &rig.dir, command).exits(2, "approval_required");
     }
     let todo = json!({"tool_use_id": "1", "tool_name": "TodoWrite", "tool_input": {}});

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use self::outside::Outside;
 pub use self::revision::revise;
 pub use self::settings::{SettingsReview, review_settings_with};
-use super::Facts;
+use super::{Facts, dotenv};
 use crate::core::config::{Protect, Setup};
 use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
 use crate::core::shell::Risk;
@@ -53,11 +53,15 @@ impl Protected {
     pub fn judge(&self, places: &Places, facts: &Facts, findings: &mut Vec<Finding>) {
         for touch in facts.touches.iter().filter(|touch| touch.access != Access::List) {
             let found = self.objection(places, &places.locate(touch)).map(|found| {
-                let may_be_settings = found.is(BuiltinRule::Governance) && !self.is_own(touch);
-                may_be_settings
-                    .then(|| settings::judge(places, &facts.call, touch))
-                    .flatten()
-                    .unwrap_or(found)
+                if found.is(BuiltinRule::Governance) && !self.is_own(touch) {
+                    return settings::judge(places, &facts.call, touch).unwrap_or(found);
+                }
+                let is_masked = facts.handling.masks_settings && dotenv::is_dotenv(touch);
+                if found.is(BuiltinRule::SecretFile) && is_masked {
+                    let reason = format!("{} is shown with its values masked", touch.named.display());
+                    return Finding::new(Stage::Scan, Effect::Allow, BuiltinRule::ValuesMasked, reason);
+                }
+                found
             });
             findings.extend(found.filter(|new| findings.iter().all(|old| old.rule != new.rule)));
         }
@@ -94,6 +98,11 @@ impl Protected {
 
     fn is_own(&self, touch: &Touch) -> bool {
         self.own_files.iter().any(|own| touch.real.starts_with(paths::real(own)))
+    }
+
+    /// Whether the config itself lists it as a file of secrets.
+    pub fn is_named_secret(&self, places: &Places, touch: &Touch) -> bool {
+        self.configured.secret_files.catches(&places.locate(touch)).is_some()
     }
 
     fn objection(&self, places: &Places, located: &Located) -> Option<Finding> {

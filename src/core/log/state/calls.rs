@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{OpenRequest, Requests, push_bounded};
 use crate::core::log::event::Hooked;
 use crate::core::log::{Event, Record};
-use crate::core::model::{ActionId, Call, Effect, OutputTrust, Refusal, Time, ToolName};
+use crate::core::model::{ActionId, Call, Effect, Handling, OutputTrust, Refusal, Time, ToolName};
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;
 use crate::core::util::lineage::Process;
@@ -49,6 +49,8 @@ pub struct HookedCall {
     pub trust: OutputTrust,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub changes_files: bool,
+    #[serde(default, skip_serializing_if = "Handling::is_usual")]
+    pub handling: Handling,
     /// Whether a second door has seen it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
@@ -167,7 +169,7 @@ impl Calls {
     }
 
     fn add(&mut self, record: &Record, action: &ActionId, hooked: Hooked, phase: Phase, charges: &[Charge]) {
-        let Hooked { tool, call_id: id, mark, trust, changes_files } = hooked;
+        let Hooked { tool, call_id: id, mark, trust, changes_files, handling } = hooked;
         let (action, since, charges) = (action.clone(), record.time, charges.to_vec());
         self.make_room();
         let call = HookedCall {
@@ -179,6 +181,7 @@ impl Calls {
             phase,
             trust,
             changes_files,
+            handling,
             joined: false,
             charges,
             granted: None,
