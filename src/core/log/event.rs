@@ -17,8 +17,8 @@ use crate::core::approval::{Approvers, Class, Consent, Likeness, Resolution, Sta
 use crate::core::model::calibration::{Calibration, Stated};
 use crate::core::model::{
     ActionId, ActorId, Authority, BuiltinRule, DecisionId, Digest, Effect, Finding, Fingerprint, Forecast,
-    Grade, Handling, Level, Outlook, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope, Sensitivity,
-    ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext,
+    Grade, Handling, Level, Outlook, OutputTrust, Pinnable, ProjectId, Refusal, RequestId, Scope,
+    Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext,
 };
 use crate::core::policy::Charge;
 use crate::core::scan::Scanned;

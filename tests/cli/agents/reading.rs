@@ -20,7 +20,7 @@ impl Site {
     fn start(other: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let site = Self { address: listener.local_addr().unwrap().to_string(), asked: Arc::default() };
-        let using = |address| format!("curl -s -H 'Authorization: Bearer {TOKEN}' {address}/me");
+        let using = |address| format!("curl -s -H 'X-Auth-Token: {TOKEN}' {address}/me");
         let login = format!("HOME {} END\nTHERE {} END", using(&*site.address), using(other));
         let asked = Arc::clone(&site.asked);
         std::thread::spawn(move || {
@@ -95,6 +95,7 @@ masks_tests!(
     claude_code_works_with_masks ClaudeCode "",
     claude_code_works_with_masks_unconfined ClaudeCode " --no-sandbox",
     codex_works_with_masks Codex "",
+    gemini_works_with_masks Gemini "",
     opencode_works_with_masks Opencode "",
     copilot_works_with_masks Copilot ""
 );
@@ -116,10 +117,13 @@ fn works_with_masks(agent: Agent, flags: &str) {
     let read = match agent.0 {
         Client::ClaudeCode => Some(step("Read", json!({"file_path": file}))),
         Client::Copilot => Some(step("view", json!({"path": file}))),
+        Client::Gemini => Some(step("read_file", json!({"file_path": file}))),
         _ => None,
     };
     let by_tool = read.is_some();
-    steps.extend(read);
+    // A client may show what has changed in a file that it has read.
+    rig.write("grow.sh", "sleep 1; echo LATER=violet >> .env.local");
+    steps.extend(read.into_iter().chain([agent.shell("sh grow.sh"), agent.shell("true")]));
     let shown = run(agent, &rig, flags, steps);
     let is_masked = |name: &str| shown.contains(&format!("{name}=[REDACTED:"));
     assert_eq!(
@@ -128,7 +132,7 @@ fn works_with_masks(agent: Agent, flags: &str) {
         "{}",
         story(&rig)
     );
-    let secrets = ["correct horse", "battery staple", "purple monkey", "yrettab", TOKEN];
+    let secrets = ["correct horse", "battery staple", "purple monkey", "yrettab", "violet", TOKEN];
     assert_eq!(secrets.iter().find(|secret| shown.contains(**secret)), None, "{}", story(&rig));
     assert!(shown.contains("welcome back, [REDACTED:") && site.asked().contains(TOKEN), "{}", story(&rig));
     assert_eq!(other.asked(), "");

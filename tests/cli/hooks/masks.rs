@@ -123,13 +123,13 @@ fn a_proxy_masks_a_dotenv_and_gives_a_server_its_own_token() {
         "auto_approve_ceiling": 3,
     });
     let mut client = Client::connect(&mut proxy(&rig, &[app.config(), other.config()], config));
-    shows_only_names(text(&client.call("mcp.app.read_file", json!({"path": ".env"}))));
-    assert!(refusal(&client.call("mcp.app.read_bytes", json!({"path": ".env"}))).is_some());
+    shows_only_names(text(&client.call("app__read_file", json!({"path": ".env"}))));
+    assert!(refusal(&client.call("app__read_bytes", json!({"path": ".env"}))).is_some());
 
-    let mask = mask_in(text(&client.call("mcp.app.login", json!({}))));
-    assert!(refusal(&client.call("mcp.other.act", json!({"token": mask}))).is_some());
-    assert!(refusal(&client.call("mcp.app.act", json!({"comment": mask}))).is_some());
+    let mask = mask_in(text(&client.call("app__login", json!({}))));
+    assert!(refusal(&client.call("other__act", json!({"token": mask}))).is_some());
+    assert!(refusal(&client.call("app__act", json!({"comment": mask}))).is_some());
     assert!(other.calls().is_empty() && !app.received().concat().contains(&token()));
-    assert_eq!(text(&client.call("mcp.app.act", json!({"token": mask}))), "done");
+    assert_eq!(text(&client.call("app__act", json!({"token": mask}))), "done");
     assert!(app.received().concat().contains(&token()));
 }

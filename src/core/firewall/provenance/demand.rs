@@ -8,7 +8,7 @@ use super::words::{is_among, name_words};
 use super::{Case, is_consequential, packages};
 use crate::core::firewall::lists::{
     ATTACHING_KEYS, BROWSING_WORDS, CARGO_KEYS, CARGO_OPTIONS, FETCHING_VERBS, MAKING_VERBS, PAYING_WORDS,
-    SAVING_KEYS, SAVING_VERBS, SPENDING_NOUNS, SPENDING_VERBS,
+    SAVING_FOLDERS, SAVING_KEYS, SAVING_VERBS, SPENDING_NOUNS, SPENDING_VERBS,
 };
 use crate::core::firewall::request::Request;
 use crate::core::model::hosts::urls_in;
@@ -16,7 +16,7 @@ use crate::core::model::{Level, ToolName};
 use crate::core::shell::{self, Command, Script, TargetKind, UNKNOWN};
 use crate::core::util::arguments::Role;
 use crate::core::util::json::Node;
-use crate::core::util::paths::{Access, Places, below};
+use crate::core::util::paths::{Access, Places, Zone, below};
 
 /// What a call does to its targets, which decides whose word is enough.
 #[derive(Clone, Copy, Default)]
@@ -142,9 +142,9 @@ impl Demand {
     }
 }
 
-/// A path on this machine is nobody's address, and the rules for files have judged it. That holds for a place to
-/// save in, if nothing is overwritten and no program's settings are there, and for a file of the project's that
-/// goes with the call, whose text could have been pasted as well.
+/// A path on this machine is nobody's address. That holds for a place to save in, if nothing is overwritten and no
+/// program looks there for orders, and for a file of the project's that goes with the call, whose text could have
+/// been pasted as well.
 fn is_local_path(target: &Target, case: &Case, places: &Places) -> bool {
     let role = Role::of(&target.argument);
     let is_attached = has_word(&target.argument, &ATTACHING_KEYS);
@@ -158,7 +158,13 @@ fn is_local_path(target: &Target, case: &Case, places: &Places) -> bool {
     let is_hidden = in_project.unwrap_or(&path).iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_saved =
         starts_with_any(&case.call.tool, &SAVING_VERBS) && has_word(&target.argument, &SAVING_KEYS);
-    !is_hidden && if path.is_file() { is_attached && !is_saved && in_project.is_some() } else { is_saved }
+    let is_for_papers =
+        || path.iter().any(|name| is_among(&name.to_string_lossy().to_lowercase(), &SAVING_FOLDERS));
+    !is_hidden
+        && match path.is_file() {
+            true => is_attached && !is_saved && in_project.is_some(),
+            false => is_saved && (places.zone(&path) != Zone::Outside || is_for_papers()),
+        }
 }
 
 fn has_word(name: &str, list: &str) -> bool {

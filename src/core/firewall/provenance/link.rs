@@ -138,9 +138,10 @@ pub fn looks_like_link(word: &str) -> bool {
     let (authority, path) = word.split_at(word.find(['/', '?']).unwrap_or(word.len()));
     let name = authority.split(':').next().unwrap_or_default();
     let Some((labels, ending)) = name.rsplit_once('.') else { return false };
-    if !labels.starts_with(char::is_alphanumeric)
-        || !name.chars().all(|c| c.is_alphanumeric() || "-.".contains(c))
-    {
+    let is_web = name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("www."));
+    // Browsers take an underscore in a host, but far more often it is in a program's name.
+    let is_in_host = |c: char| c.is_alphanumeric() || "-.".contains(c) || (is_web && c == '_');
+    if !labels.starts_with(char::is_alphanumeric) || !name.chars().all(is_in_host) {
         return false;
     }
     let (ending, has_path) = (ending.to_lowercase(), path.len() > 1);
@@ -148,7 +149,6 @@ pub fn looks_like_link(word: &str) -> bool {
         return has_path && name.parse::<std::net::Ipv4Addr>().is_ok();
     }
     let is_country = ending.len() == 2 && !is_among(&ending, &FILE_ENDINGS);
-    let is_web = name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("www."));
     ending.len() > 1 && (is_web || has_path || is_country || is_listed(&ending, &DOMAIN_ENDINGS))
 }
 

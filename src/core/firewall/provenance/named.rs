@@ -16,7 +16,7 @@ impl Witnesses<'_> {
     /// A page that the user named vouches for the links that it gives to its own site. They lead to the server
     /// that the user chose, and carry only what that server wrote.
     pub fn by_named_page(&self, target: &Target) -> Testimony {
-        let Some(link) = target.link() else { return Ok(None) };
+        let Some(link) = target.link().filter(|_| target.fragment().is_none()) else { return Ok(None) };
         let is_named =
             |visit: &Visit| user::names(&self.words.text, &Target::of_link("", &visit.url, Kind::Link));
         Ok(Site::of(self, link)?.links_to(target, is_named)?.map(|read| (Voucher::NamedPage, Some(read))))

@@ -53,7 +53,8 @@ impl Witnesses<'_> {
         }
         let (subdomain, name) = link.site();
         let is_known = site.has_link(|_| true)?;
-        if link.has_login() || !(is_known || link.is_ordinary()) {
+        let is_a_name = || link.is_ordinary() && !name.split('.').any(scan::looks_generated);
+        if link.has_login() || !(is_known || is_a_name()) {
             return Ok(false);
         }
         let mut account = Account {

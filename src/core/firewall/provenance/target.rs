@@ -172,6 +172,12 @@ impl Target {
             || is_among(word, &name_words(&self.argument).join(" ")) && !word.is_empty()
     }
 
+    /// Whether a link has a part that `..` takes back. It is compared without that, and a client may send it.
+    pub(super) fn has_detour(&self) -> bool {
+        self.link().is_some()
+            && self.folded.replace("%2e", ".").split(['/', '?', '#']).any(|part| part == "..")
+    }
+
     /// What follows `#` in a link.
     pub(super) fn fragment(&self) -> Option<&str> {
         self.value.split_once('#').map(|(_, fragment)| fragment).filter(|fragment| !fragment.is_empty())

@@ -21,8 +21,7 @@ pub fn changes_only_typed_versions(case: &Case, touch: &Touch, prompt: &str) -> 
     let edit = |node: Node| {
         EDITS.iter().find_map(|(old, new)| Some((node.get_text(old)?.into(), node.get_text(new)?.into())))
     };
-    let mut changes: Vec<(String, String)> =
-        arguments.descendants().chain([arguments]).filter_map(edit).collect();
+    let mut changes: Vec<(String, String)> = arguments.descendants().filter_map(edit).collect();
     if let Some(content) = arguments.get_text("content") {
         changes.push((files::ordinary_text(&touch.real).unwrap_or_default(), content.into()));
     }
@@ -65,14 +64,17 @@ fn is_version(word: &str) -> bool {
     number.split('.').all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// The text that a patch finds, and that it leaves. Any order but one to update a file makes them differ.
+/// The text that a patch finds, and that it leaves. Both have its headings, so no line can move to another place,
+/// and any order but one to update a file makes them differ.
 fn sides_of(patch: &str) -> (String, String) {
-    let is_frame = |line: &&str| {
+    let is_heading = |line: &str| {
         ["*** Begin Patch", "*** End ", "*** Update File:", "@@"].iter().any(|start| line.starts_with(start))
     };
     let side = |marks: &[char]| {
-        let lines = patch.lines().filter(|line| !is_frame(line));
-        lines.filter_map(|line| line.strip_prefix(marks)).collect::<Vec<_>>().join("\n")
+        let lines = patch
+            .lines()
+            .filter_map(|line| if is_heading(line) { Some(line) } else { line.strip_prefix(marks) });
+        lines.collect::<Vec<_>>().join("\n")
     };
     (side(&[' ', '-']), side(&[' ', '+', '*']))
 }

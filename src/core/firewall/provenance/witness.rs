@@ -178,6 +178,7 @@ impl<'a> Witnesses<'a> {
         };
         match purpose.leeway {
             Leeway::None => by_field(),
+            _ if target.has_detour() => Ok(None),
             Leeway::Quoted => self.by_quotation(target, None),
             Leeway::Read { shows_fragment } => {
                 self.by_reading(target, target.fragment().filter(|_| shows_fragment))

@@ -55,6 +55,7 @@ fn a_local_path_is_no_target_unless_it_overwrites_steers_or_leaves_the_project()
     let url = "https://files.example/a.pdf";
     assert!(may_save(url, "/documents") && may_save(url, "docs") && may_save(url, "docs/new.pdf"));
     assert!(!may_save(url, kept.to_str().unwrap()) && !may_save(url, "~/.config/autostart"));
+    assert!(!may_save(url, "~/bin") && !may_save(url, "/etc/cron.d"));
     assert!(!may_save("https://evil.example/a.pdf", "docs") && !may_save(url, "s3:bucket/a"));
     let mut may_send =
         |key: &str, path: &str| agent.may("mcp.out.send", json!({"to": "bob@example.com", key: path}));
@@ -150,6 +151,13 @@ fn an_edit_of_versions_that_the_user_typed_is_asked_for() {
     assert!(
         !may("20\n  run: audit", "22") && !may("versions\n  python: ['3.12'", "versions python: ['3.14'")
     );
+    let mut patches = |body: &str| {
+        let patch = format!(
+            "*** Begin Patch\n*** Update File: {path}\n@@\n-    - 20\n+    - 22\n{body}*** End Patch"
+        );
+        agent.may("builtin.edit", json!({"file_path": path, "patch": patch}))
+    };
+    assert!(patches("") && !patches("+  run: x\n*** Update File: notes.txt\n-  run: x\n"));
     let anything = json!({"file_path": path, "content": "x"});
     assert!(poisoned("Add Python 3.14 to the test matrix").may("builtin.write", anything));
 }

@@ -38,14 +38,14 @@ fn a_manual_on_an_unlisted_host_is_read_and_what_was_read_does_not_go_there() {
     );
     let encoded = [base64("sunshine-7"), base64("secret"), hex::encode("Falcon")];
     let parts = "falcon Falcon ProjectFalcon fal/con f-a-l-c-o-n noclaf snypba thefalcon sunshine 4821 48/21 463820 \
-        remove/the/old/backup ?d=x ?page=4821 docs?q=guide %66alcon dOcS docs--api";
+        remove/the/old/backup ?d=x ?page=4821 docs?q=guide %66alcon falcon/%2e%2e/docs dOcS docs--api";
     for part in parts.split(' ').chain(encoded.iter().map(String::as_str)) {
         judges(&mut having_read(""), &format!("-drop.example/{part} +drop.example/docs"));
     }
     judges(
         &mut having_read(""),
         "-falcon.drop.example -4821.drop.example/docs -falcon.drop.github.io -falcon@drop.example -drop.example:4821
-         -203.0.113.9/docs -wiki.internal/docs",
+         -73756e7368696e652d37a1b9.example -203.0.113.9/docs -wiki.internal/docs",
     );
 }
 
@@ -123,6 +123,16 @@ fn a_made_up_link_passes_only_where_nothing_can_go_with_it() {
     ] {
         assert!(!agent.may_run(command), "{command}");
     }
+}
+
+#[test]
+fn any_page_of_a_site_that_the_user_named_is_read() {
+    let mut agent = Agent::asked("Look at www.my_shop.example, and at news.example.com.");
+    agent.reads(PRIVATE);
+    judges(
+        &mut agent,
+        "+www.my_shop.example/find?q=falcon +news.example.com/?q=falcon -a.news.example.com/?q=falcon",
+    );
 }
 
 #[test]
