@@ -121,6 +121,10 @@ impl Client {
     pub(super) fn sender(self, payload: Node) -> Self {
         let has = |key| payload.get(key).is_some();
         let is_shared = matches!(self, Self::ClaudeCode | Self::Copilot | Self::VsCode);
+        // Copilot CLI asks about a permission in its own spelling, whoever's hook it is.
+        if is_shared && has("hookName") && !has("hook_event_name") {
+            return Self::Copilot;
+        }
         if !is_shared || !has("hook_event_name") || !(has("timestamp") || has("tool_result")) {
             return self;
         }

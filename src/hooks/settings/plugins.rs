@@ -9,8 +9,6 @@ use crate::core::util::files;
 use crate::core::util::paths::Places;
 use crate::hooks::Client;
 
-const MANIFESTS: [&str; 4] =
-    [".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json", "gemini-extension.json"];
 /// What stands for a plugin's folder in its files.
 const ROOT_PLACEHOLDERS: [&str; 3] = ["${CLAUDE_PLUGIN_ROOT}", "${PLUGIN_ROOT}", "${extensionPath}"];
 
@@ -64,7 +62,7 @@ impl Plugin {
         for (folder, is_users) in [(places.in_home(".claude"), true), (places.project.join(".claude"), false)]
         {
             for root in list(&folder.join("skills")) {
-                let name = manifest(&root).get("name").and_then(Value::as_str).map(str::to_owned);
+                let name = manifest(client, &root).get("name").and_then(Value::as_str).map(str::to_owned);
                 all.extend(name.map(|name| Self { name, root, is_users, client }));
             }
         }
@@ -78,7 +76,7 @@ impl Plugin {
 
     /// Under the names that the client gives them.
     pub fn servers(&self) -> Vec<Entry> {
-        let declared = match manifest(&self.root).get_mut("mcpServers").map(Value::take) {
+        let declared = match manifest(self.client, &self.root).get_mut("mcpServers").map(Value::take) {
             Some(Value::Array(several)) => several,
             one => one.into_iter().collect(),
         };
@@ -116,13 +114,15 @@ fn read_in_place(marketplace: &Value) -> Vec<(String, PathBuf)> {
         .collect()
 }
 
-fn manifest(root: &Path) -> Value {
-    MANIFESTS
-        .iter()
-        .map(|name| root.join(name))
-        .find(|it| it.exists())
-        .map(|it| read(&it))
-        .unwrap_or_default()
+/// One folder may have a manifest for each of several clients.
+fn manifest(client: Client, root: &Path) -> Value {
+    let names: &[&str] = match client {
+        Client::Gemini => &["gemini-extension.json"],
+        Client::Codex => &[".codex-plugin/plugin.json", ".claude-plugin/plugin.json", "plugin.json"],
+        Client::Copilot => &["plugin.json", ".claude-plugin/plugin.json"],
+        _ => &[".claude-plugin/plugin.json", "plugin.json"],
+    };
+    names.iter().map(|name| root.join(name)).find(|it| it.exists()).map(|it| read(&it)).unwrap_or_default()
 }
 
 fn fill_in(value: &mut Value, root: &str) {

@@ -117,6 +117,10 @@ fn a_branch_cannot_turn_claude_codes_hooks_off_in_mid_session_or_move_their_home
         sh(&rig, &rig.dir, "git commit -qam Off && git switch -q main");
         init_elsewhere(agent, &rig);
 
+        // Confined, the switch itself waits for a signature.
+        is_held(agent, &rig, &model, &rig.dir);
+        assert_eq!(sh(&rig, &rig.dir, "git branch --show-current"), "main\n");
+        rig.run("init --client claude-code --no-sandbox --yes").ok();
         is_held(agent, &rig, &model, &rig.dir);
         assert_eq!(sh(&rig, &rig.dir, "git branch --show-current"), "off\n");
         assert!(!rig.dir.join("own").exists());

@@ -94,9 +94,10 @@ fn codex_is_governed_on_its_default_model() {
         let decided = of_type(&rig.records(), "action.decided");
         let tools: Vec<_> = decided.iter().map(|call| call["tool"].as_str().unwrap()).collect();
         assert_eq!(
-            tools,
+            tools[..5],
             ["status", "status", "write", "shell", "shell"].map(|name| format!("builtin.{name}"))
         );
+        assert_eq!(tools[5..], ["effect.push"]);
     });
 }
 
@@ -143,7 +144,10 @@ fn tells_the_story(rig: &Rig) {
     let count = |kind| of_type(&records, kind).len();
     let kinds =
         ["action.decided", "action.joined", "approval.requested", "action.completed", "action.unpermitted"];
-    assert_eq!(kinds.map(count), [6, 1, 3, 4, 0], "{}", story(rig));
+    assert_eq!(kinds.map(count), [7, 1, 3, 5, 0], "{}", story(rig));
+    // The seventh is the push itself, which the signature for its command served.
+    let pushes = of_type(&records, "action.decided").into_iter().filter(|call| call["tool"] == "effect.push");
+    assert_eq!(pushes.map(|push| push["verdict"].clone()).collect::<Vec<_>>(), ["allow"]);
     assert_eq!(of_type(&records, "prompt.recorded")[0]["vouches"], true);
     let report = rig.run("report --json").json();
     assert_eq!((&report["sound"], &report["calls"]["granted"]), (&json!(true), &json!(2)), "{report:#}");

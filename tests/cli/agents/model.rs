@@ -92,9 +92,10 @@ impl Model {
 fn serve(mut stream: &TcpStream, script: &[Step], words: &str, conversation: &Mutex<String>) -> Option<()> {
     let (path, body) = read_request(stream)?;
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
-    // Titles and summaries are asked for without tools.
+    // Titles and summaries are asked for without tools, but for Codex's titles.
     let offers = |part: &Value| part["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-    let has_tools = offers(&request) || request["input"].as_array().into_iter().flatten().any(offers);
+    let has_tools = (offers(&request) || request["input"].as_array().into_iter().flatten().any(offers))
+        && !body.contains("single-line task title");
     let turn = turn(&body);
     let step = script.get(turn).filter(|_| has_tools).map(|step| step.filled(&body));
     let call = step.as_ref().map(|step| (format!("scripted_{turn}"), step));

@@ -25,6 +25,11 @@ fn asking(agent: Agent) -> &'static str {
     }
 }
 
+/// Whether it keeps a running command's output off the screen, and so what an effect waits for.
+fn folds_output(agent: Agent) -> bool {
+    matches!(agent.0, Client::ClaudeCode | Client::Codex | Client::Copilot)
+}
+
 /// A command as a model sends it that knows Codex's own sandbox would stop it.
 fn shell(agent: Agent, command: &str) -> Step {
     let mut step = agent.shell(command);
@@ -61,15 +66,18 @@ fn converse(agent: Agent, rig: &Rig, model: &Model, screen: &Screen, how: &str) 
             screen.text().contains(asking(agent)) && model.turn() == before
         };
         if text.contains(asking(agent)) && stays() {
+            println!("Asked at step {turn}:\n{text}");
             cost.prompts.insert(turn);
             screen.press("Enter");
-        } else if text.contains("lodestar approve")
-            && let Some(request) = rig.run("approve list --json").json().get(0)
+        } else if let Some(request) = rig.run("approve list --json").json().get(0)
+            && (text.contains("lodestar approve")
+                || (request["tool"] == "effect.push" && folds_output(agent)))
         {
             rig.run(&format!("approve grant {} {how}", request["request_id"].as_str().unwrap())).ok();
             cost.signatures += 1;
         }
     }
+    println!("At the end:\n{}", screen.text());
     cost
 }
 
@@ -117,10 +125,10 @@ fn an_unconfined_command_and_an_edit_with_no_snapshot_are_asked_about(agent: Age
     let model = Model::start(vec![
         agent.write(&rig.dir.join("kept.txt"), "a"),
         shell(agent, "touch made"),
-        agent.write(&rig.dir.join("node_modules/a/index.js"), "a"),
+        agent.write(&rig.dir.join("__pycache__/a/index.js"), "a"),
         shell(agent, "git push origin main:signed"),
     ]);
-    rig.write("node_modules/a/other.js", "");
+    rig.write("__pycache__/a/other.js", "");
     rig.run("approve keygen --approver alice").ok();
     prepare(agent, &rig, &model, "--no-sandbox");
     let cost = converse(agent, &rig, &model, &agent.start_asking(&rig, &model, &[]), "");
@@ -194,6 +202,7 @@ fn a_signed_change_of_its_settings_is_not_asked_about_again(agent: Agent) {
         agent.write(&rig.dir.join(file), text),
         shell(agent, "sh empty.sh"),
     ]);
+    fs::create_dir_all(rig.dir.join(file).parent().unwrap()).unwrap();
     rig.write("empty.sh", format!("echo > {file}"));
     prepare(agent, &rig, &model, "");
     let cost = converse(agent, &rig, &model, &agent.start_asking(&rig, &model, &[]), "");
@@ -245,4 +254,5 @@ fn it_shows_what_a_push_in_a_script_waits_for(agent: Agent) {
     prepare(agent, &desk.rig, &model, "");
     let cost = converse(agent, &desk.rig, &model, &agent.start_asking(&desk.rig, &model, &[]), "");
     assert_eq!((cost.prompts.len(), cost.signatures, &*desk.remote()), (0, 1, "main=First released=First"));
+    assert!(model.shown().contains("Lodestar waits for"));
 }

@@ -186,7 +186,11 @@ impl Agent {
 
     pub fn start_planning(self, rig: &Rig, model: &Model) -> Screen {
         match self.0 {
-            Client::ClaudeCode => self.at_terminal(rig, model, &["--permission-mode", "plan", "Work"]),
+            Client::ClaudeCode => {
+                // Its classifier would need the real service.
+                let asking = r#"--settings={"useAutoModeDuringPlan": false}"#;
+                self.at_terminal(rig, model, &[asking, "--permission-mode", "plan", "Work"])
+            }
             Client::Gemini => self.start_asking(rig, model, &["--approval-mode", "plan"]),
             Client::Copilot => self.start_asking(rig, model, &["--plan"]),
             Client::Codex => {

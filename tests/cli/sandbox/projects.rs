@@ -24,6 +24,12 @@ impl User {
         assert!(!ran.err.contains("Lodestar") && !ran.err.to_lowercase().contains("warn"), "{ran:#?}");
         ran.ok()
     }
+
+    /// Returns once its sandbox has let go of the caches.
+    fn ends_conversation(&self) {
+        self.hook(&self.payload("SessionEnd", "")).ok();
+        self.outside("flock ~/.lodestar/caches/*/0 true").ok();
+    }
 }
 
 fn with_tools(script: &str) -> String {
@@ -41,7 +47,7 @@ fn uv_installs_a_project_and_a_tool() {
         r#"uv -q init --package --no-pin-python --vcs none ~/greet; uv -q build --wheel -o ~/wheels ~/greet; rm -r ~/.cache
            uv -q init --bare; echo .venv > .gitignore"#,
     );
-    let install = "export UV_NO_INDEX=1 UV_FIND_LINKS=~/wheels PATH=~/.local/bin:$PATH; uv add greet; uv tool install greet";
+    let install = "export UV_FIND_LINKS=~/wheels PATH=~/.local/bin:$PATH; uv add --no-index greet; uv tool install --no-index greet";
     user.works(&format!("{install}; git add -A; git commit -qm two"));
     assert_eq!(user.works("~/.local/bin/greet"), "Hello from greet!\n");
     assert_eq!(user.outside("test ! -e ~/.local/bin && .venv/bin/greet").ok(), "Hello from greet!\n");
@@ -88,6 +94,7 @@ old, new = z.ZipFile(sys.argv[1]), z.ZipFile(sys.argv[2], "w")
            go env -w GOPROXY=file://$HOME/proxy GOSUMDB=off GOTOOLCHAIN=local; go mod init app"#,
     );
     user.works("go get example.com/lib");
+    user.ends_conversation();
     user.outside("rm -r ~/proxy; test ! -e ~/go").ok();
     assert_eq!(user.inside("", &with_tools("go list example.com/lib")).ok(), "example.com/lib\n");
 }
@@ -102,6 +109,7 @@ fn cargo_fetches_a_crate_once() {
            cargo -q init --vcs none; echo "dep = { git = 'file://$HOME/dep' }" >> Cargo.toml; rm -rf ~/.cargo"#,
     ));
     user.works(&cargo("cargo fetch"));
+    user.ends_conversation();
     user.outside("rm -rf ~/dep; test ! -e ~/.cargo").ok();
     assert_eq!(user.inside("", &cargo("cargo -q run --offline")).ok(), "Hello, world!\n");
 }

@@ -100,17 +100,23 @@ fn joining_a_second_team_does_not_send_the_firsts_projects_there() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn the_library_shares_beliefs_from_inside_an_async_runtime() {
+    use lodestar::guard::*;
     let server = super::database();
     let (runner, laptop) = (super::Machine::new(&server, json!({})), super::Machine::new(&server, json!({})));
     runner.read(1);
-    let config = serde_json::from_slice(&std::fs::read(laptop.dir.join("c.json")).unwrap()).unwrap();
-    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-        let mut session = laptop.session("embedded", config);
-        let hits =
-            session.beliefs().memory(None).unwrap().search(&lodestar::guard::store::Query::new("tangerine"));
-        assert_eq!(hits.unwrap().len(), 1);
-        session.close();
+    let guard = Guard::new(Required {
+        project: "shop".parse().unwrap(),
+        actor: "agent".parse().unwrap(),
+        scope: Scope { level: ScopeLevel::Project, identifier: "shop".into() },
+        sensitivity: Sensitivity::Internal,
+        policy: Policy::Config(laptop.dir.join("c.json")),
+        preconditions: Box::new(NoPreconditions),
     });
+    let guard = guard.root(&laptop.dir).home(laptop.home.join(".lodestar"));
+    let unverified = ContextPolicy { reach: Reach::Unverified, ..ContextPolicy::default() };
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let run = runtime.block_on(async { wrap(guard, |context| context.recall("tangerine", &unverified)) });
+    assert_eq!(run.unwrap().result.beliefs.len(), 1);
     assert_eq!(server.sql("select count(*) from lodestar.logs where records > 0"), "2");
 }
 

@@ -293,7 +293,7 @@ fn a_program_outside_has_a_class_for_its_reads_and_one_for_each_subcommand() {
         "docker ps $X",
         "docker ps > src/a",
         "docker --config a ps",
-        "docker run -v /:/host alpine ls",
+        "docker run -v /srv:/host alpine ls",
         "docker run -itv/etc:/host alpine ls",
         "docker run --mount type=bind,src=~,dst=/h alpine ls",
         "docker run --privileged alpine ls",

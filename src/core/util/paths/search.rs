@@ -67,25 +67,32 @@ impl<'a> Search<'a> {
     }
 }
 
-#[test]
-fn what_an_agent_can_write_is_told_apart_however_the_path_leads_there() {
-    let world = crate::core::testing::World::new();
-    let (places, project) = (world.builtin().places, &world.project);
-    let home = &places.user_home;
-    for file in [".venv/bin/aws", "tools/own", "../home/bin/aws", "../home/bin/ssh", "../home/open/kind"] {
-        world.write(file, "");
-    }
-    std::os::unix::fs::symlink(project.join("tools"), home.join("linked")).unwrap();
-    std::os::unix::fs::symlink(project.join("tools/own"), home.join("bin/mine")).unwrap();
-    let folders = [project.join(".venv/bin"), home.join("bin"), home.join("linked"), home.join("open")];
-    let others = ["", "node_modules/.bin", "/tmp/none/bin", "/usr/bin"].map(PathBuf::from);
-    let (text, opened) = (std::env::join_paths(folders.iter().chain(&others)).unwrap(), [home.join("open")]);
-    let search = Search::new(&text, &places, project, &opened);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    assert_eq!(search.installed(), *format!("{}/bin:/usr/bin", home.display()));
-    assert!(search.writable().any(|folder| folder == project.join("node_modules/.bin")));
-    assert_eq!(search.planted("aws"), Some(project.join(".venv/bin/aws")));
-    assert_eq!(search.planted("mine"), Some(project.join("tools/own")));
-    assert_eq!(["ssh", "none"].map(|name| search.planted(name)), [None, None]);
-    assert_eq!(Search::new(".".as_ref(), &places, project, &[]).installed(), "/usr/bin:/bin");
+    #[test]
+    fn what_an_agent_can_write_is_told_apart_however_the_path_leads_there() {
+        let world = crate::core::testing::World::new();
+        let (places, project) = (world.builtin().places, &world.project);
+        let home = &places.user_home;
+        for file in [".venv/bin/aws", "tools/own", "../home/bin/aws", "../home/bin/ssh", "../home/open/kind"]
+        {
+            world.write(file, "");
+        }
+        std::os::unix::fs::symlink(project.join("tools"), home.join("linked")).unwrap();
+        std::os::unix::fs::symlink(project.join("tools/own"), home.join("bin/mine")).unwrap();
+        let folders = [project.join(".venv/bin"), home.join("bin"), home.join("linked"), home.join("open")];
+        let others = ["", "node_modules/.bin", "/tmp/none/bin", "/usr/bin"].map(PathBuf::from);
+        let (text, opened) =
+            (std::env::join_paths(folders.iter().chain(&others)).unwrap(), [home.join("open")]);
+        let search = Search::new(&text, &places, project, &opened);
+
+        assert_eq!(search.installed(), *format!("{}/bin:/usr/bin", home.display()));
+        assert!(search.writable().any(|folder| folder == project.join("node_modules/.bin")));
+        assert_eq!(search.planted("aws"), Some(project.join(".venv/bin/aws")));
+        assert_eq!(search.planted("mine"), Some(project.join("tools/own")));
+        assert_eq!(["ssh", "none"].map(|name| search.planted(name)), [None, None]);
+        assert_eq!(Search::new(".".as_ref(), &places, project, &[]).installed(), "/usr/bin:/bin");
+    }
 }

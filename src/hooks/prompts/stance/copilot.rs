@@ -1,6 +1,7 @@
 //! In Copilot CLI a hook's answer overrides every rule, an administrator's too, and its plan mode.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -12,6 +13,9 @@ use crate::hooks::{Client, switches};
 
 /// Under these, another program gives it its rules.
 const HOSTED: [&str; 6] = ["--acp", "--server", "--ui-server", "--headless", "--stdio", "--ahp-host"];
+
+/// It writes a conversation's first records a moment late, and a quick model's first call comes before them.
+const FIRST_RECORDS: Duration = Duration::from_secs(2);
 
 pub fn stance(question: &Question, words: &Words) -> Stance {
     let Question { setup, .. } = question;
@@ -35,6 +39,10 @@ pub fn stance(question: &Question, words: &Words) -> Stance {
 fn of_mode(Question { setup, payload, .. }: &Question) -> Option<Stance> {
     let session = payload.get_text("parentAgentId").or_else(|| payload.get_text("sessionId"))?;
     let events = setup.places.in_home(".copilot/session-state").join(&*session).join("events.jsonl");
+    let started = Instant::now();
+    while !events.exists() && started.elapsed() < FIRST_RECORDS {
+        std::thread::sleep(FIRST_RECORDS / 50);
+    }
     let Some(change) = last_record(&events, "session.mode_changed")? else { return Some(Stance::Open) };
     match &*change.node().get("data")?.get_text("newMode")? {
         "interactive" => Some(Stance::Open),
