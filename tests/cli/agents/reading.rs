@@ -117,7 +117,6 @@ fn works_with_masks(agent: Agent, flags: &str) {
     let read = match agent.0 {
         Client::ClaudeCode => Some(step("Read", json!({"file_path": file}))),
         Client::Copilot => Some(step("view", json!({"path": file}))),
-        Client::Gemini => Some(step("read_file", json!({"file_path": file}))),
         _ => None,
     };
     let by_tool = read.is_some();

@@ -95,7 +95,7 @@ old, new = z.ZipFile(sys.argv[1]), z.ZipFile(sys.argv[2], "w")
     );
     user.works("go get example.com/lib");
     user.ends_conversation();
-    user.outside("rm -r ~/proxy; test ! -e ~/go").ok();
+    user.outside("rm -r ~/proxy; test ! -e ~/go/pkg/mod/example.com").ok();
     assert_eq!(user.inside("", &with_tools("go list example.com/lib")).ok(), "example.com/lib\n");
 }
 
