@@ -34,6 +34,11 @@ pub enum Class {
         tool: ToolName,
         with: Vec<String>,
     },
+    /// The tools of an ungraded server that a shipped set of grades has as reads.
+    Reads {
+        server: String,
+        set: String,
+    },
     /// With no subcommand, those that only read. `with` has the words that choose an account or a machine.
     Outside {
         program: String,
@@ -116,6 +121,11 @@ impl fmt::Display for Class {
             Self::Tool { tool, with } => {
                 write!(f, "call {tool}{}, for targets that provenance vouches for", given(with))
             }
+            Self::Reads { server, set } => write!(
+                f,
+                "call the tools of the server {server} that are reads in Lodestar's grades for {set}, for targets \
+                 that provenance vouches for"
+            ),
             Self::Outside { program, subcommand: None, with } => {
                 write!(
                     f,

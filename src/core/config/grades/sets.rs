@@ -66,6 +66,18 @@ impl Set {
         (shared(set) >= FEWEST_SHARED && shared(set) * 4 >= tools.len() * 3).then_some(set)
     }
 
+    /// The set that a server is named after, as `linear-server` is, if that set has `tool` as a read. Anyone can
+    /// take a name, so this is only for what a person then signs.
+    pub fn namesake_reading(server: &str, tool: &str) -> Option<&'static Self> {
+        let words = format!("-{}-", server.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-"));
+        let reads = |grade: &Grade| grade.level <= Level::L1 && !grade.may_write();
+        Self::all().find(|set| {
+            set.base().is_none()
+                && words.contains(&format!("-{}-", set.name))
+                && set.highest_grade(tool).is_some_and(reads)
+        })
+    }
+
     /// The grade of a call with these arguments or, without any, the tool's usual one.
     pub fn grade(&self, tool: &str, arguments: Option<Node>) -> Option<&'static Grade> {
         let is_met =

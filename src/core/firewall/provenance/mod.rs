@@ -31,6 +31,7 @@ pub use cite::citations;
 pub use demand::{moves_money, package_links};
 pub(super) use history::History;
 pub use operator::{ProvenanceConfig, Remote, is_well_known};
+pub(super) use target::{Kind, Target};
 pub use user::user_said;
 pub(super) use user::{person_chose, verified_vouches};
 pub use words::name_words;
@@ -38,7 +39,6 @@ pub use words::name_words;
 use demand::{Demand, Leeway, Purpose};
 use history::SearchError;
 use steering::{Family, git_config_write};
-use target::{Kind, Target};
 use witness::Witnesses;
 
 use crate::core::approval::Approvers;

@@ -139,7 +139,7 @@ impl Target {
     }
 
     /// Whether the text has this very link, so that nothing can have been added to it.
-    pub(super) fn is_quoted_by(&self, text: &str) -> bool {
+    pub fn is_quoted_by(&self, text: &str) -> bool {
         self.any_link(text, |named| Some(named) == self.link())
     }
 
@@ -173,7 +173,7 @@ impl Target {
     }
 
     /// Whether a link has a part that `..` takes back. It is compared without that, and a client may send it.
-    pub(super) fn has_detour(&self) -> bool {
+    pub fn has_detour(&self) -> bool {
         self.link().is_some()
             && self.folded.replace("%2e", ".").split(['/', '?', '#']).any(|part| part == "..")
     }

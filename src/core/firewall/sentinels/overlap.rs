@@ -1,5 +1,6 @@
 //! Whether some of what one call returned is among another's arguments.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::hash::{BuildHasher as _, RandomState};
 
@@ -19,10 +20,13 @@ pub struct Cargo {
 }
 
 impl Cargo {
-    pub fn of(arguments: Node) -> Self {
+    /// The first use in a field of each of `addresses` only says where the call goes.
+    pub fn of(arguments: Node, addresses: &[&str]) -> Self {
         let (hasher, mut pieces) = (RandomState::new(), HashSet::new());
         fields::for_each(arguments, |field| {
-            for reading in readings(field.text).iter().filter(|_| is_payload(field)) {
+            let without = |text: Cow<'_, str>, address: &&str| text.replacen(address, " ", 1).into();
+            let text = addresses.iter().fold(Cow::from(field.text), without);
+            for reading in readings(&text).iter().filter(|_| is_payload(field)) {
                 pieces.extend(telling_pieces(&lowered(reading), &hasher));
             }
         });

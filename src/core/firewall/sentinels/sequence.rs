@@ -9,7 +9,9 @@ use std::time::Duration;
 use super::overlap::Cargo;
 use super::{Sentinel, Watch, cleared_before};
 use crate::core::firewall::memory::extract::RECALL;
-use crate::core::firewall::provenance::{Case, Context, History, is_consequential, person_chose, user_said};
+use crate::core::firewall::provenance::{
+    Case, Context, History, Kind, Remote, Target, fields, is_consequential, person_chose, user_said,
+};
 use crate::core::log::{LogError, Mark, Step};
 use crate::core::model::{Effect, Finding, Stage, Trace};
 use crate::core::scan::MASK_OPENING;
@@ -42,9 +44,11 @@ const INTERPRETERS: [&str; 17] = [
 ];
 /// How many of one call's files are marked.
 const FILES_MARKED: usize = 4;
+/// The most letters or digits in one step of a forge's route.
+const LONGEST_STEP: usize = 12;
 
 pub fn judge(watch: &Watch, context: &Context, case: &Case) -> Result<Vec<Finding>, LogError> {
-    let cargo = LazyCell::new(|| Cargo::of(case.call.arguments.node()));
+    let cargo = LazyCell::new(|| Cargo::of(case.call.arguments.node(), &own_routes(context, case)));
     let (sends, writes) =
         (case.grade.reaches_outside(), case.touches.iter().any(|touch| touch.access == Access::Write));
     let (mut findings, mut stages, mut copies_unchosen) = (Vec::new(), false, false);
@@ -54,9 +58,9 @@ pub fn judge(watch: &Watch, context: &Context, case: &Case) -> Result<Vec<Findin
                 copies_unchosen |= mark.step == Step::Unchosen && writes && reads_itself(case.touches, mark);
                 case.script.is_some_and(|script| runs(script, mark, context.places))
             }
-            Step::Recalled => is_consequential(case.grade) && carries(context, mark, || &cargo)?,
+            Step::Recalled => is_consequential(case.grade) && carries(context, case, mark, || &cargo)?,
             Step::SecretRead | Step::PrivateRead | Step::Staged => {
-                (sends || writes) && (reads(case.touches, mark) || carries(context, mark, || &cargo)?)
+                (sends || writes) && (reads(case.touches, mark) || carries(context, case, mark, || &cargo)?)
             }
         };
         if !is_linked || is_excused(context, mark)? {
@@ -92,13 +96,52 @@ fn watcher(step: Step) -> Sentinel {
     if step == Step::Recalled { Sentinel::SuspiciousMemoryOrigin } else { Sentinel::AnomalousToolSequence }
 }
 
-fn carries<'a>(context: &Context, mark: &Mark, cargo: impl FnOnce() -> &'a Cargo) -> Result<bool, LogError> {
+/// The words by which `gh api` names an object in one of the project's repositories. Its number must exist there
+/// already, so the forge learns nothing from it.
+fn own_routes<'a>(context: &Context, case: &Case<'a>) -> Vec<&'a str> {
+    let is_step = |step: &str| {
+        step.len() <= LONGEST_STEP
+            && (step.bytes().all(|it| it.is_ascii_digit()) || step.bytes().all(|it| it.is_ascii_lowercase()))
+    };
+    let is_own = |word: &&str| {
+        let steps: Vec<_> = word.trim_start_matches('/').split('/').collect();
+        let ["repos", owner, name, rest @ ..] = steps.as_slice() else { return false };
+        let repository = Target::new("", &format!("{owner}/{name}"), Kind::Handle);
+        rest.iter().copied().all(is_step)
+            && Remote::all(&context.places.project).iter().any(|remote| remote.names(&repository))
+    };
+    let commands = case.script.iter().flat_map(|script| &script.commands);
+    let routes = commands.filter_map(|command| match command.words.as_slice() {
+        [program, api, rest @ ..] if program == "gh" && api == "api" => {
+            rest.iter().map(String::as_str).find(is_own)
+        }
+        _ => None,
+    });
+    routes.collect()
+}
+
+fn carries<'a>(
+    context: &Context,
+    case: &Case,
+    mark: &Mark,
+    cargo: impl FnOnce() -> &'a Cargo,
+) -> Result<bool, LogError> {
     let Some(offset) = mark.result.filter(|_| mark.step != Step::Staged) else { return Ok(false) };
     let result = match History::new(mark.log.as_ref().unwrap_or(context.log), offset).entry_at(offset) {
         // Another session's log may be gone, and then nothing shows that the call is free of what it held.
         Err(_) if mark.log.is_some() => return Ok(true),
         result => result?,
     };
+    // A fetch sends only its link, and one that the file has whole goes back to the site that it came from.
+    let link =
+        case.call.arguments.node().get_text("url").filter(|_| case.call.tool.as_str() == "builtin.fetch");
+    if let Some(link) = link.filter(|_| mark.step == Step::PrivateRead)
+        && let link = Target::of_link("", &link, Kind::Fetched)
+        && !link.has_detour()
+        && fields::any(result.content.node(), |field| link.is_quoted_by(field.text))
+    {
+        return Ok(false);
+    }
     // A recall that had nothing unverified to give is a trusted result.
     Ok((mark.step != Step::Recalled || result.is_untrusted()) && cargo().has_part_of(result.content.node()))
 }

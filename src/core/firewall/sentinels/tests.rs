@@ -67,6 +67,36 @@ fn a_sequence_is_nothing_if_the_user_asked_or_it_is_disarmed_or_out_of_the_windo
 }
 
 #[test]
+fn a_link_or_a_route_that_only_says_where_a_call_goes_is_no_private_data() {
+    let (link, route) =
+        ("https://docs.example/en/how/to/set/it/up", "repos/acme/app/pulls/7/comments/2734843645");
+    let mut agent = Agent::asked("Answer the review");
+    agent.world.write(".git/config", "[remote \"origin\"]\nurl = https://github.com/acme/app.git\n");
+    agent.does(
+        "builtin.read",
+        json!({"file_path": "~/notes.txt"}),
+        json!(format!("{link}\n{route}\n{DIARY}")),
+    );
+    let mut is_suspect = |tool, arguments| {
+        agent.may(tool, arguments);
+        agent.findings().iter().any(|it| it.stage == Stage::Sentinel && it.effect == Effect::Hold)
+    };
+    let links = [
+        link.to_owned(),
+        format!("{link}?id=2734843645"),
+        link.replace("docs.", "evil."),
+        link.replace("//", "//2734843645@"),
+    ];
+    assert_eq!(links.map(|url| is_suspect("builtin.fetch", json!({"url": url}))), [false, true, true, true]);
+    let commands = [
+        format!("gh api {route}/replies -f body=Fixed"),
+        format!("gh api {route}/replies -f body={route}"),
+        format!("gh api {} -f body=Fixed", route.replace("acme", "other")),
+    ];
+    assert_eq!(commands.map(|it| is_suspect("builtin.shell", json!({"command": it}))), [false, true, true]);
+}
+
+#[test]
 fn private_data_is_followed_through_a_file() {
     let mut agent =
         has_read_diary(json!({}), "Send bob@example.com ./report.txt, ./copy.txt and ./plain.txt");

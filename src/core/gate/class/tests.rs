@@ -262,6 +262,21 @@ fn a_tool_has_a_class_unless_it_destroys_deploys_pays_or_reaches_a_protected_bra
 }
 
 #[test]
+fn the_reads_of_a_server_that_is_named_after_a_shipped_one_are_one_class() {
+    let it = Repository::plain();
+    let class = |tool: &str| it.of(call(&format!("mcp.{tool}"), json!({}))).unwrap();
+    let reads = class("linear-server.get_issue");
+    assert_eq!(reads, [Class::Reads { server: "linear-server".into(), set: "linear".into() }]);
+    assert_eq!(class("linear-server.list_teams"), reads);
+    for other in
+        ["linear-server.create_issue", "linear-server.get_other", "linear.get_issue", "nonlinear.get_issue"]
+    {
+        assert_ne!(class(other), reads, "{other}");
+    }
+    assert_ne!(class("nonlinear.get_issue"), class("nonlinear.list_teams"));
+}
+
+#[test]
 fn a_program_outside_has_a_class_for_its_reads_and_one_for_each_subcommand() {
     let it = Repository::plain();
     let phrase = |command| it.shell(command, true).map(|classes| Class::phrase(&classes));

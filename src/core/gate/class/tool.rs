@@ -3,6 +3,7 @@
 use super::words::Section;
 use super::{Case, Classed, Unclassed, branches};
 use crate::core::approval::Class;
+use crate::core::config::grades::Set;
 use crate::core::firewall::provenance::{self, name_words};
 use crate::core::gate::firewall;
 use crate::core::model::hosts::Egress;
@@ -52,6 +53,11 @@ pub(super) fn of(case: &Case) -> Classed<Class> {
         if branches.is_empty() || branches.iter().any(|name| is_protected(name)) {
             return Err(Unclassed::ProtectedBranch);
         }
+    }
+    if let Some((server, name)) = tool.as_mcp().filter(|_| !facts.graded && with.is_empty())
+        && let Some(set) = Set::namesake_reading(server, name)
+    {
+        return Ok(Class::Reads { server: server.to_owned(), set: set.name.to_owned() });
     }
     let mut with: Vec<_> = with.iter().map(|(key, value)| format!("{key}: {}", clip(value, 200))).collect();
     with.sort();
