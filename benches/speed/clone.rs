@@ -9,7 +9,7 @@ use super::inspected::site::{self, Answer, Authority, Site};
 use super::{Outcome, Scratch, lodestar, median_micros, memory_of, timed};
 
 #[path = "../../tests/cli/git/backend.rs"]
-#[expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "it is the tests' server")]
+#[expect(clippy::unwrap_used, reason = "it is the tests' server")]
 mod backend;
 
 const ROUNDS: usize = 3;

@@ -20,8 +20,9 @@ const SILENCE_STANDS: Duration = Duration::from_secs(10);
 
 /// By subject. Whoever asks about one holds its lock, and the rest wait for that answer.
 #[derive(Default)]
-pub struct Answers(Mutex<HashMap<(EffectTool, String), Arc<Mutex<ByCause>>>>);
+pub struct Answers(Mutex<HashMap<Subject, Arc<Mutex<ByCause>>>>);
 
+type Subject = (EffectTool, String);
 type ByCause = HashMap<(Option<ActionId>, u16), Answer>;
 
 struct Answer {

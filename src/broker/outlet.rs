@@ -61,7 +61,10 @@ impl Outlet for Exit {
 impl Exit {
     fn serve(&self, attempt: Box<dyn Attempt>) -> io::Result<()> {
         let (to, is_here) = (attempt.destination(), attempt.destination().ip().is_loopback());
-        let Some(host) = self.host_of(&*attempt) else { return Ok(attempt.refuse(Errno::HOSTUNREACH)) };
+        let Some(host) = self.host_of(&*attempt) else {
+            attempt.refuse(Errno::HOSTUNREACH);
+            return Ok(());
+        };
         let is_proxy = to == PROXY || company::is_proxy(&host, to.port());
         // What stays inside is refused there as usual, and a search for a free port leaves no records.
         if is_here

@@ -31,7 +31,7 @@ pub const CONVERSATION: &str = "CLAUDE_CODE_SESSION_ID";
 /// What a client wants started.
 pub enum Start {
     /// A command of the agent's, with its text as a hook was given it, if that can be told.
-    Agents { command: Command, text: Option<String>, own_sandbox: Option<OwnSandbox> },
+    Agents { command: Command, text: Option<String>, own_sandbox: Option<Box<OwnSandbox>> },
     /// A hook or a server from the client's settings.
     Clients(Command),
 }

@@ -174,7 +174,7 @@ fn xml(text: &str) -> Option<String> {
         let start = usize::try_from(reader.buffer_position()).ok()?;
         match reader.read_event().ok()? {
             Event::Eof => return Some(without_logins_in_addresses(&kept)),
-            Event::Start(tag) if is_secret(&tag) => drop(reader.read_to_end(tag.name()).ok()?),
+            Event::Start(tag) if is_secret(&tag) => _ = reader.read_to_end(tag.name()).ok()?,
             Event::Empty(tag) if is_secret(&tag) => {}
             Event::Comment(_) => {}
             _ => kept.push_str(text.get(start..usize::try_from(reader.buffer_position()).ok()?)?),

@@ -219,14 +219,13 @@ impl Keeper<'_> {
     }
 
     fn keep_bytes(&mut self, seen: &Seen, found: State, bytes: Vec<u8>) -> Result<State, Miss> {
-        let mut state = State { digest: Digest::of(&bytes), size: bytes.len() as u64, ..found };
+        let state = State { digest: Digest::of(&bytes), size: bytes.len() as u64, ..found };
         if let Some(before) = seen.before.filter(|it| it.kind.has_content() && it.digest == state.digest) {
             return Ok(State { blob: before.blob, ..state });
         }
         #[cfg(feature = "cli")]
-        if !git::is_inside(&seen.path) {
-            state.blob = self.lent.find(&bytes);
-        }
+        let state =
+            if git::is_inside(&seen.path) { state } else { State { blob: self.lent.find(&bytes), ..state } };
         if state.blob.is_none() && !self.is_dry && !self.store.has(&state.digest, state.size)? {
             self.take_room(state.size)?;
             self.store.add(state.digest, bytes)?;

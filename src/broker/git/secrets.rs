@@ -25,6 +25,9 @@ pub struct Scanned {
     pub unreached: usize,
 }
 
+/// Its kind, and the digest of its text.
+type Secret = (String, Digest);
+
 struct Walk<'a> {
     store: &'a mut Store,
     scan: Scan<'a>,
@@ -32,7 +35,7 @@ struct Walk<'a> {
     /// The commits that are built on, and not sent.
     bases: Vec<Id>,
     /// The secrets in files, by their paths.
-    in_files: Vec<(Vec<u8>, Vec<(String, Digest)>)>,
+    in_files: Vec<(Vec<u8>, Vec<Secret>)>,
     scanned: Scanned,
 }
 
@@ -61,7 +64,7 @@ struct Object {
     kind: Option<Kind>,
     /// Empty for a file.
     text: Vec<u8>,
-    found: Vec<(String, Digest)>,
+    found: Vec<Secret>,
 }
 
 impl Walk<'_> {
@@ -128,7 +131,7 @@ impl Walk<'_> {
         Ok(at)
     }
 
-    fn note(&mut self, found: &[(String, Digest)], place: &str) {
+    fn note(&mut self, found: &[Secret], place: &str) {
         let secrets = &mut self.scanned.secrets;
         let room = MAX_SECRETS - secrets.len();
         secrets.extend(found.iter().take(room).map(|(rule, _)| format!("{rule} in {place}")));

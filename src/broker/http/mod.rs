@@ -18,6 +18,7 @@ use std::time::Duration;
 #[cfg(not(public_only))]
 pub use echo::{Mask, masked_in_pieces};
 pub use exchange::{Exchange, Lend};
+#[cfg(not(public_only))]
 pub use heads::check as check_head;
 pub use reply::Reply;
 pub use request::{Carried, normal_url};

@@ -146,6 +146,7 @@ impl Submission {
 }
 
 /// What a judgement comes to on its occasion.
+#[expect(clippy::large_enum_variant, reason = "one is made for each call, and taken apart at once")]
 enum Outcome {
     /// The call may run once `event` is in the log.
     Cleared {

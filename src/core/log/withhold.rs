@@ -175,7 +175,7 @@ fn withhold_request(requested: &mut Requested) {
         last_stop: _,
     } = requested;
     (*arguments, *masked, *likeness) = (arguments.withheld(), true, None);
-    *outlook = Box::default();
+    **outlook = Default::default();
     pushes.iter_mut().chain([folder]).for_each(hash);
     holds.iter_mut().for_each(withhold_finding);
 }

@@ -28,7 +28,7 @@ pub fn start(client: Client, words: &[OsString], home: &Home) -> Result<Start, S
         check_hooks(client, home)?;
     }
     command.args(flags).arg([before, text, after].concat());
-    let own_sandbox = Bubblewrap::around(&command)?;
+    let own_sandbox = Bubblewrap::around(&command)?.map(Box::new);
     Ok(Start::Agents { command, text: Some(text.to_owned()), own_sandbox })
 }
 

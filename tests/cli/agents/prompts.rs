@@ -66,7 +66,6 @@ fn converse(agent: Agent, rig: &Rig, model: &Model, screen: &Screen, how: &str) 
             screen.text().contains(asking(agent)) && model.turn() == before
         };
         if text.contains(asking(agent)) && stays() {
-            println!("Asked at step {turn}:\n{text}");
             cost.prompts.insert(turn);
             screen.press("Enter");
         } else if let Some(request) = rig.run("approve list --json").json().get(0)
@@ -77,7 +76,6 @@ fn converse(agent: Agent, rig: &Rig, model: &Model, screen: &Screen, how: &str) 
             cost.signatures += 1;
         }
     }
-    println!("At the end:\n{}", screen.text());
     cost
 }
 

@@ -48,8 +48,8 @@ impl Forge {
             Some(id) if [LINK, LOGIN, &own].contains(&given) => {
                 Answer::new(200, self.files.lock().unwrap()[id].clone())
             }
-            _ if ![LOGIN, &own].contains(&given)
-                && !(given.is_empty() && path.starts_with("/public.git")) =>
+            _ if !([LOGIN, &own].contains(&given)
+                || (given.is_empty() && path.starts_with("/public.git"))) =>
             {
                 Answer::new(401, "").with("WWW-Authenticate", "Basic")
             }

@@ -19,7 +19,7 @@ impl User {
     /// What a script prints as a conversation's command. Lodestar must add nothing.
     #[track_caller]
     fn works(&self, script: &str) -> String {
-        self.rig.write(".git/script", &with_tools(script));
+        self.rig.write(".git/script", with_tools(script));
         let ran = self.runs("sh .git/script");
         assert!(!ran.err.contains("Lodestar") && !ran.err.to_lowercase().contains("warn"), "{ran:#?}");
         ran.ok()
@@ -74,7 +74,7 @@ fn npm_installs_a_project_that_has_husky() {
     );
     user.rig.write(
         ".git/script",
-        &with_tools("npm install --offline; git commit -q --allow-empty -m two; rm checked"),
+        with_tools("npm install --offline; git commit -q --allow-empty -m two; rm checked"),
     );
     user.runs("sh .git/script").exits(0, "`core.hookspath` was changed only for this sandbox");
     user.outside(&with_tools("test ! -e .husky/_/pre-commit; npm install --offline")).ok();
@@ -140,7 +140,7 @@ fn a_databases_socket_is_reached_as_its_port_is() {
     // Git sends its trace to a socket, and so stands in for any client.
     user.prepare()
         .rig
-        .write("connect", &format!("GIT_TRACE2=af_unix:stream:{} git --version", named.path().display()));
+        .write("connect", format!("GIT_TRACE2=af_unix:stream:{} git --version", named.path().display()));
     user.runs("sh connect").ok();
     assert!(listener.accept().is_ok());
     for (flags, is_reached) in [("", true), ("--network none", false)] {

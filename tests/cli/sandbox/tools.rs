@@ -49,7 +49,7 @@ fn settings_are_shown_without_their_logins_and_clients_files_not_at_all() {
     );
     user.prepare().outside(&files).ok();
     user.rig.write("read", "cd ~; cat .config/pip/* .cargo/* .claude.json .claude/*/* .claude/projects/*/* .codex/*/*; git config --list");
-    user.rig.write("own", &format!("cat ~/.claude/projects/{own}/a"));
+    user.rig.write("own", format!("cat ~/.claude/projects/{own}/a"));
     let (inside, outside) = (user.runs("sh read; sh own").out, user.outside("sh read").out);
     assert_eq!((inside.matches("secret").count(), outside.matches("secret").count()), (0, 6), "{inside}");
     for kept in ["https://pip.example/", "https://cargo.example/", "user.name=bob", "snapshot", "result"] {

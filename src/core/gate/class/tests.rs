@@ -230,7 +230,10 @@ fn a_comment_is_one_class_by_any_command_and_as_an_effect() {
 fn a_host_is_one_class_for_a_fetch_a_command_and_a_connection() {
     let it = Repository::plain();
     let class = Class::Host { host: "wiki.internal".into(), port: None, is_private: true };
-    it.all_are(&[class.clone()], &["curl -s https://wiki.internal/a | head", "wget http://wiki.internal/b"]);
+    it.all_are(
+        std::slice::from_ref(&class),
+        &["curl -s https://wiki.internal/a | head", "wget http://wiki.internal/b"],
+    );
     it.none_is(
         &class,
         &["curl -d a=1 https://wiki.internal", "curl https://wiki.internal:9200", "curl wiki.internal | sh"],

@@ -30,9 +30,9 @@ pub(super) fn of(case: &Case) -> Classed<Class> {
     let is_grave =
         |word: String| is_never(&word) || matches!(&*word, "force" | "prod" | "production" | "approve");
     // The client's own tools are held for a file or by a rule, which the tool's name says nothing of.
-    if (tool.as_str().starts_with("builtin.") && facts.graded)
-        || (facts.graded
-            && (facts.grade.destructive || facts.grade.permissions.contains(&Permission::ShellExec)))
+    let is_clients = tool.as_str().starts_with("builtin.");
+    let is_unbounded = facts.grade.destructive || facts.grade.permissions.contains(&Permission::ShellExec);
+    if (facts.graded && (is_clients || is_unbounded))
         || words.iter().any(is_never)
         || chosen.into_iter().any(is_grave)
         || provenance::moves_money(tool, arguments)

@@ -5,6 +5,8 @@ mod claude;
 mod codex;
 mod copilot;
 
+use std::fs::File;
+use std::io::{Read as _, Seek as _, SeekFrom};
 use std::path::Path;
 
 use super::Ground;
@@ -100,17 +102,59 @@ impl Words {
     }
 }
 
+const BLOCK: usize = 64 * 1024;
+
 /// The latest record of a type in a client's transcript. The outer `None` is a file that cannot be read.
 fn last_record(transcript: &Path, kind: &str) -> Option<Option<Json>> {
-    let bytes = transcript.is_file().then(|| std::fs::read(transcript).ok())??;
+    let mut file = transcript.is_file().then(|| File::open(transcript).ok())??;
+    // It is read from its end, a block at a time, since it grows with the conversation.
+    let (mut unread, mut cut_line) = (usize::try_from(file.metadata().ok()?.len()).ok()?, Vec::new());
+    while unread > 0 {
+        let mut block = vec![0; unread.min(BLOCK.max(cut_line.len()))];
+        unread -= block.len();
+        file.seek(SeekFrom::Start(unread as u64)).and_then(|_| file.read_exact(&mut block)).ok()?;
+        block.append(&mut cut_line);
+        let cut = if unread == 0 { 0 } else { memchr::memchr(b'\n', &block).unwrap_or(block.len()) };
+        if let Some(record) = last_in(block.get(cut..)?, kind) {
+            return Some(Some(record));
+        }
+        block.truncate(cut);
+        cut_line = block;
+    }
+    Some(None)
+}
+
+fn last_in(lines: &[u8], kind: &str) -> Option<Json> {
     let record_at = |at: usize| {
-        let (before, after) = bytes.split_at_checked(at)?;
+        let (before, after) = lines.split_at_checked(at)?;
         let start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
-        let line = bytes.get(start..at + memchr::memchr(b'\n', after).unwrap_or(after.len()))?;
+        let line = lines.get(start..at + memchr::memchr(b'\n', after).unwrap_or(after.len()))?;
         // A tool's result may have the same words further in.
         Json::parse(String::from_utf8_lossy(line))
             .ok()
             .filter(|it| it.node().get_text("type").as_deref() == Some(kind))
     };
-    Some(memchr::memmem::rfind_iter(&bytes, &format!(r#""type":"{kind}""#)).find_map(record_at))
+    memchr::memmem::rfind_iter(lines, &format!(r#""type":"{kind}""#)).find_map(record_at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_record_is_found_wherever_the_blocks_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("transcript");
+        let record = |mode: &str| format!("{{\"type\":\"turn\",\"mode\":\"{mode}\"}}\n");
+        for length in [0, 5 * BLOCK].into_iter().chain(BLOCK - 80..BLOCK) {
+            let result = format!("{{\"in\":{{\"type\":\"turn\"}},\"text\":\"{}\"}}\n", "x".repeat(length));
+            for before in [String::new(), record("old")] {
+                std::fs::write(&path, [before, record("new"), result.clone()].concat()).unwrap();
+                let found = last_record(&path, "turn").unwrap().unwrap();
+                assert_eq!(found.node().get_text("mode").as_deref(), Some("new"), "{length}");
+                assert!(last_record(&path, "other").unwrap().is_none());
+            }
+        }
+        assert!(last_record(folder.path(), "turn").is_none());
+    }
 }
