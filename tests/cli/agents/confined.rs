@@ -119,6 +119,8 @@ for_each_client!(work_goes_on_and_only_a_signed_command_reaches_the_keys);
 fn work_goes_on_and_only_a_signed_command_reaches_the_keys(agent: Agent) {
     let (rig, shared) = (repository(), tempfile::tempdir_in("/tmp").unwrap());
     let temporary = shared.path().display();
+    // Claude Code makes this a moment after it starts, and an idle sandbox would be replaced to show it.
+    fs::create_dir_all(rig.home.join(".cache")).unwrap();
     rig.write(shared.path().join("in"), "from the client\n");
     rig.write("share.sh", format!("cat {temporary}/in; pwd > {temporary}/out; echo made > made.txt"));
     let steps = [
