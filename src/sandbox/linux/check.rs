@@ -3,7 +3,7 @@
 use std::fs;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt as _;
+use std::os::unix::fs::{FileTypeExt as _, MetadataExt as _};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, StatVfsMountFlags, mkdirat, statvfs};
@@ -69,7 +69,9 @@ pub fn check(
         layout.paths(|access| *access == Access::Read).filter(|path| !path.is_symlink() && !is_covered(path))
     {
         let is_writable = statvfs(path).is_ok_and(|mount| !mount.f_flag.contains(StatVfsMountFlags::RDONLY));
-        require(!is_writable, &format_args!("{} stayed writable", path.display()))?;
+        // A socket loses its mount when its server removes it, which may be this very moment.
+        let is_lasting = || path.metadata().is_ok_and(|found| !found.file_type().is_socket());
+        require(!(is_writable && is_lasting()), &format_args!("{} stayed writable", path.display()))?;
     }
     let hidden: Vec<_> = layout.paths(Access::hides).map(Path::to_owned).collect();
     for rule in layout.layers.iter().filter(|rule| rule.access.hides()) {

@@ -12,6 +12,7 @@ use rustix::fs::{
     AtFlags, CWD, FileType, Mode, OFlags, StatVfsMountFlags, StatxAttributes, StatxFlags, fstat, fstatvfs,
     mknodat, open, statfs, statx,
 };
+use rustix::io::Errno;
 use rustix::mount::{
     FsPickFlags, MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags,
     UnmountFlags, fsconfig_reconfigure, fspick, mount, mount_change, move_mount, open_tree, unmount,
@@ -69,7 +70,10 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
             Access::Scratch if plan.within.is_some() => stage.bind(&rule.path, &rule.path, 0)?,
             Access::Write | Access::Shared => stage.bind(&rule.path, &rule.path, 0)?,
             Access::Read | Access::Frozen | Access::Copied | Access::Kept | Access::Socket => {
-                stage.bind(&rule.path, &rule.path, READ_ONLY)?
+                match stage.bind(&rule.path, &rule.path, READ_ONLY) {
+                    Err(_) if layout.sockets.contains(&rule.path) && !rule.path.exists() => {}
+                    bound => bound?,
+                }
             }
             Access::Devices => {
                 stage.bind_devices()?;
@@ -124,7 +128,11 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
         }
     }
     for layer in layers.iter().filter(|layer| layer.is_sealed) {
-        sys::restrict_mount(&layer.tree, READ_ONLY, false)?;
+        match sys::restrict_mount(&layer.tree, READ_ONLY, false) {
+            // Removing a file takes away what was mounted on it.
+            Err(_) if layer.at.symlink_metadata().is_err() => {}
+            sealed => sealed.step(format_args!("seal {}", layer.at.display()))?,
+        }
     }
     for (number, path) in layout.copied.iter().enumerate() {
         // Without its copy, it is only frozen.
@@ -359,17 +367,24 @@ impl Stage {
 }
 
 impl Layer {
-    /// A place that is missing lies in a private folder, and is made there.
+    /// A place that is missing lies in a private folder, and is made there. Other programs go on meanwhile,
+    /// so a socket may have been removed, and a cover may have nothing left to hide.
     fn attach(&self) -> io::Result<()> {
-        if self.at.symlink_metadata().is_err() {
-            let stat = fstat(&self.tree)?;
-            let is_cover = self.is_sealed && stat.st_mode & 0o044 == 0;
-            if is_cover {
+        let is_missing = self.at.symlink_metadata().is_err();
+        let stat = fstat(&self.tree)?;
+        let kind = FileType::from_raw_mode(stat.st_mode);
+        let (is_cover, is_socket) = (self.is_sealed && stat.st_mode & 0o044 == 0, kind == FileType::Socket);
+        if is_missing {
+            if is_cover || (is_socket && stat.st_nlink == 0) {
                 return Ok(());
             }
-            make_place(&self.at, FileType::from_raw_mode(stat.st_mode) == FileType::Directory)?;
+            make_place(&self.at, kind == FileType::Directory)?;
         }
-        move_mount(&self.tree, "", CWD, &self.at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
+        match move_mount(&self.tree, "", CWD, &self.at, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH) {
+            Err(Errno::NOENT) if is_socket && is_missing => return fs::remove_file(&self.at),
+            Err(Errno::NOENT) if is_socket || is_cover => return Ok(()),
+            moved => moved?,
+        }
         self.snapshot.iter().try_for_each(|snapshot| snapshot.fill(&self.at))
     }
 }

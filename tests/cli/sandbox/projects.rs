@@ -3,6 +3,8 @@
 
 use std::os::unix::net::UnixListener;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{User, as_each_user};
 
@@ -147,4 +149,24 @@ fn a_databases_socket_is_reached_as_its_port_is() {
         user.inside(flags, "sh connect").ok();
         assert_eq!(listener.accept().is_ok(), is_reached, "{flags}");
     }
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn sockets_that_come_and_go_keep_no_sandbox_from_starting() {
+    let (user, is_over) = (User::own(), AtomicBool::new(false));
+    user.prepare();
+    let open = |name| tempfile::Builder::new().prefix(name).make_in("/tmp", |at| UnixListener::bind(at));
+    let runs: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                let _sockets = [".s.PGSQL.", "other."].map(|name| open(name).unwrap());
+                std::thread::sleep(std::time::Duration::from_millis(30));
+            }
+        });
+        let runs = (0..30).flat_map(|_| [user.inside("", "true"), user.runs("true")]).collect();
+        is_over.store(true, Relaxed);
+        runs
+    });
+    runs.into_iter().for_each(|ran| drop(ran.ok()));
 }
