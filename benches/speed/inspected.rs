@@ -3,6 +3,7 @@
 
 use std::io::{Write as _, stdout};
 use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ pub mod site;
 use site::{Answer, Authority, Site};
 
 const ROUNDS: usize = 5;
+const SYSTEM_ROOTS: &str = "/etc/ssl/certs/ca-certificates.crt";
 const TOKEN: &str = "made-up-credential";
 
 /// A registry on loopback, a user who is logged in to it, and mitmproxy if it is installed.
@@ -54,7 +56,7 @@ pub fn run() -> Outcome {
     for (name, script) in jobs {
         let mut times = [const { Vec::new() }; 3];
         for _ in 0..ROUNDS {
-            for (times, command) in times.iter_mut().zip(bench.ways()) {
+            for (times, command) in times.iter_mut().zip(bench.ways()?) {
                 times.extend(command.map(|command| bench.time(command, &script)).transpose()?);
             }
         }
@@ -104,7 +106,7 @@ impl Bench {
         command.args(["--set", &format!("ssl_verify_upstream_trusted_ca={}", self.authority.file.display())]);
         let Ok(mut started) = Group::spawn(command.stdout(Stdio::null())) else { return Ok(None) };
         let since = Instant::now();
-        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+        while !self.mitmproxy_root().exists() || TcpStream::connect(("127.0.0.1", port)).is_err() {
             if started.status().is_some() || since.elapsed() > Duration::from_secs(60) {
                 return Err("mitmdump did not start".into());
             }
@@ -113,26 +115,29 @@ impl Bench {
         Ok(Some((started, port)))
     }
 
+    fn mitmproxy_root(&self) -> PathBuf {
+        self.scratch.folder.path().join(".mitmproxy/mitmproxy-ca-cert.pem")
+    }
+
     /// What starts a program directly, in a sandbox, and behind mitmproxy.
-    fn ways(&self) -> [Option<Command>; 3] {
-        let trusting = |program: &std::path::Path, roots: &std::path::Path| {
-            let mut command = self.scratch.command(program);
-            command.envs(["CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"].map(|name| (name, roots)));
-            command
+    fn ways(&self) -> Outcome<[Option<Command>; 3]> {
+        // curl parses its roots for each connection, so every way has the system's, as a user would.
+        let trusting = |program: &Path, root: &Path| -> Outcome<Command> {
+            let (mut command, all) = (self.scratch.command(program), root.with_extension("all"));
+            fs::write(&all, [fs::read(root)?, fs::read(SYSTEM_ROOTS)?].concat())?;
+            command.env("CURL_CA_BUNDLE", all).env("NODE_EXTRA_CA_CERTS", root);
+            Ok(command)
         };
         let (mut direct, mut confined) =
-            (trusting("env".as_ref(), &self.authority.file), trusting(&lodestar(), &self.authority.file));
+            (trusting("env".as_ref(), &self.authority.file)?, trusting(&lodestar(), &self.authority.file)?);
         direct.env("TOKEN", TOKEN);
         confined.args(["guard", "run", "-s", "--", "env", "TOKEN=lodestar-stand-in"]);
-        let proxied = self.mitmproxy.as_ref().map(|(_, port)| {
-            let mut command = trusting(
-                "env".as_ref(),
-                &self.scratch.folder.path().join(".mitmproxy/mitmproxy-ca-cert.pem"),
-            );
+        let proxied = self.mitmproxy.as_ref().map(|(_, port)| -> Outcome<Command> {
+            let mut command = trusting("env".as_ref(), &self.mitmproxy_root())?;
             command.env("TOKEN", TOKEN).env("https_proxy", format!("http://127.0.0.1:{port}"));
-            command
+            Ok(command)
         });
-        [Some(direct), Some(confined), proxied]
+        Ok([Some(direct), Some(confined), proxied.transpose()?])
     }
 
     /// Timed from inside, since a conversation's sandbox is running already.

@@ -98,7 +98,8 @@ fn serve(stream: impl Read + Write, connection: usize, answer: &dyn Fn(Seen) -> 
     let mut stream = BufReader::new(stream);
     loop {
         let request = read(&mut stream, connection)?;
-        answer(request).write(stream.get_mut()).ok()?;
+        let is_last = request.header("connection") == "close";
+        answer(request).write(stream.get_mut()).ok().filter(|()| !is_last)?;
     }
 }
 
