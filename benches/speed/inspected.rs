@@ -48,7 +48,7 @@ pub fn run() -> Outcome {
         (format!("{megabytes} MB downloaded"), format!("{curl}/large?[1-{}]", megabytes / 5)),
         (
             format!("{packages} packages installed"),
-            "npm install --no-audit --no-package-lock --cache cache".into(),
+            "npm install --no-audit --no-package-lock --fetch-retries 0 --cache cache".into(),
         ),
     ];
     let columns = ["direct ms", "broker ms", "× direct", "mitmproxy ms", "of what it adds"];
@@ -125,7 +125,7 @@ impl Bench {
         let trusting = |program: &Path, root: &Path| -> Outcome<Command> {
             let (mut command, all) = (self.scratch.command(program), root.with_extension("all"));
             fs::write(&all, [fs::read(root)?, fs::read(SYSTEM_ROOTS)?].concat())?;
-            command.env("CURL_CA_BUNDLE", all).env("NODE_EXTRA_CA_CERTS", root);
+            command.envs(["CURL_CA_BUNDLE", "npm_config_cafile"].map(|name| (name, &all)));
             Ok(command)
         };
         let (mut direct, mut confined) =
