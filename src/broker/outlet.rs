@@ -50,7 +50,9 @@ impl Outlet for Exit {
         let here =
             hosts_file().into_iter().filter(|(address, _)| address.is_loopback()).map(|(_, name)| name);
         let mut names = here.chain(super::tls::LOOPBACK.into_iter().filter_map(Host::parse));
-        !names.any(|name| self.broker.reads(&name, port) || company::is_proxy(&name, port))
+        let is_free = !names.any(|name| self.broker.reads(&name, port) || company::is_proxy(&name, port));
+        self.broker.inspector.iter().filter(|_| is_free).for_each(|inspector| inspector.note_shown(port));
+        is_free
     }
 
     fn failed(&self, why: &str) {

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::io;
+use std::path::PathBuf;
 
 use owo_colors::Style;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use crate::core::gate::Rulebook;
 use crate::core::log::by_prefix;
 use crate::core::log::event::How;
 use crate::core::model::{ActionId, SessionId, Time};
-use crate::core::scan::Scanner;
+use crate::core::scan::{Scanner, is_dotenv};
 use crate::core::util::text::{self, one_line};
 use crate::undo::history::{self, Action};
 use crate::undo::{By, Change, Kind, Part, State, Store, Tree, UndoError, shown};
@@ -85,6 +86,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         all.iter().try_for_each(|it| it.render(ui).and_then(|()| ui.line("")))
     };
     ui.show(args.format, &all, render)?;
+    let start = all.first().map(|first| first.at).unwrap_or_default();
+    beside(&setup, start).iter().for_each(|note| ui.note(one_line(note)));
     let mut earlier: Vec<_> =
         sessions(&actions).iter().skip(1).take(LISTED).map(|it| it.to_string()).collect();
     earlier.retain(|_| args.session.is_none() && !args.format.json);
@@ -95,6 +98,17 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         ));
     }
     Ok(())
+}
+
+/// A line for each linked work tree that has changes of its own, made `since` then.
+pub fn beside(setup: &Setup, since: Time) -> Vec<String> {
+    let note = |root: &PathBuf| {
+        format!(
+            "{}: an agent has changed that work tree too; run `lodestar changes` or `undo` there",
+            root.display()
+        )
+    };
+    history::changed_beside(setup, since).iter().map(note).collect()
 }
 
 /// The sessions that have changed anything, the latest first.
@@ -266,13 +280,18 @@ fn add_diffs(
     store.each_content(&states, |_, content| {
         let mut bytes = Vec::new();
         content.write_to(&mut bytes).map_err(|_| UndoError::Lost)?;
-        // Each side is masked whole, since a secret may span more lines than a diff shows.
-        texts.push((!bytes.contains(&0)).then(|| masked(scanner, &String::from_utf8_lossy(&bytes))));
+        texts.push((!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned()));
         Ok(())
     })?;
     let mut texts = texts.into_iter();
     for (change, file) in changes.iter().zip(files) {
-        let text = |side: Option<State>| side.map_or(Some(String::new()), |_| texts.next().flatten());
+        // Each side is masked whole, since a secret may span more lines than a diff shows.
+        let mask = |text: String| match scanner.filter(|_| is_dotenv(&change.path)) {
+            Some(scanner) => scanner.redact_settings(&text),
+            None => masked(scanner, &text),
+        };
+        let text =
+            |side: Option<State>| side.map_or(Some(String::new()), |_| texts.next().flatten().map(mask));
         match is_comparable(change).then(|| sides(change).map(text)) {
             Some([Some(old), Some(new)]) => {
                 let diff = similar::TextDiff::configure()

@@ -69,12 +69,15 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (book, mut store) = (Rulebook::new(&setup)?, changes::open(&setup)?);
     let all = progress::during("Looking at the project", || history::actions(&mut store))?;
     let (actions, since) = args.choose(&setup, &all)?;
-    let spared: Vec<_> =
-        args.except.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_owned()).collect();
+    let key = |path: &PathBuf| {
+        path.strip_prefix(".").or(path.strip_prefix(&store.tree.root)).unwrap_or(path).to_owned()
+    };
+    let spared: Vec<_> = args.except.iter().map(key).collect();
     let plan = Plan::of(&mut store, &all, &actions, &spared)?;
     // With a slip in its name, the file that was to stay would be taken back.
     if let Some(stray) = spared.iter().find(|path| !plan.left.contains_key(*path)) {
-        let why = format!("{} is not among what would be taken back, so nothing was changed", shown(stray));
+        let why =
+            format!("{} is not among what would be taken back, so nothing was changed", stray.display());
         return Err(
             CommandError::new(Exit::Usage, why).hint("give each path once, as `lodestar changes` shows it")
         );
@@ -90,6 +93,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     // Agents' calls need the store while the user thinks.
     drop(store);
     preview.left.extend(beyond_reach(&setup, &all, &actions, since.as_ref(), args.action.is_some()));
+    let start = since.as_ref().map(|since| since.at).or(actions.first().map(|action| action.author.started));
+    preview.left.extend(start.iter().flat_map(|start| changes::beside(&setup, *start)));
     ui.preview(args.format, |ui| preview.render(ui))?;
     if let Some(stop) = args.obstacle(ui, &preview)? {
         if args.format.json {

@@ -194,7 +194,7 @@ impl Hook {
                 if let Some(conversation) = self.conversation(&setup, payload, &setup.cwd) {
                     Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
                 }
-                let briefing = self.answers.map(|_| briefing::text(self.client, self.confines));
+                let briefing = self.answers.map(|_| briefing::text(&setup, self.client, self.confines));
                 let reply = adapter.announce(notice(&setup).as_deref(), briefing.as_deref());
                 match past {
                     Past::Nothing => Ok(reply),
@@ -220,10 +220,9 @@ impl Hook {
                     }
                     let author = if is_client { prompt.author } else { Author::Machine };
                     session.reports().record_prompt(&prompt.text, author, sender())?;
-                    observe_attached(
-                        session,
-                        &briefing::without(&prompt.attached, self.client, self.confines),
-                    )
+                    let attached =
+                        briefing::without(&prompt.attached, session.setup(), self.client, self.confines);
+                    observe_attached(session, &attached)
                 })
             }
             Event::TurnEnd if !is_client => Ok(String::new()),

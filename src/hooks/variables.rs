@@ -2,19 +2,13 @@
 //! file is hidden.
 
 use std::ffi::OsString;
-use std::path::Path;
 
-use crate::core::scan::{is_credential_name, names_password};
 use crate::hooks::Client;
-use crate::proxy::environment::{Environment, is_credential, matches_any};
-use crate::sandbox::without_logins_in_addresses;
+use crate::proxy::environment::{Environment, matches_any};
+use crate::sandbox::variables::{harmless_part, is_withheld};
 
 /// With only some of git's settings, or without the way to the network, programs stop.
 const NEEDED: &[&str] = &["GIT_CONFIG_KEY_*", "*_PROXY"];
-/// These lose only their logins. Without them, private names would be fetched from a public registry.
-const REGISTRIES: &[&str] = &["*INDEX*", "*REGISTRY*", "GOPROXY"];
-/// A count of tokens or milliseconds. A longer number may be a secret.
-const MAX_NUMBER: u32 = 10_000_000;
 
 /// This process's variables, less the credentials that are neither `client`'s own nor `wanted`.
 pub fn variables(client: Option<Client>, wanted: &[String]) -> Environment {
@@ -32,10 +26,8 @@ pub fn variables_among(
         let (word, text) = (name.to_string_lossy(), value.to_string_lossy());
         let is_allowed =
             || matches_any(NEEDED, &word) || matches_any(own, &word) || matches_any(wanted, &word);
-        if is_credential(&word, &text) && !is_setting(&word, &text) && !is_allowed() {
-            if matches_any(REGISTRIES, &word) && !is_credential_name(&word) {
-                environment.passed.insert(name.clone(), without_logins_in_addresses(&text).into());
-            }
+        if is_withheld(&word, &text) && !is_allowed() {
+            environment.passed.extend(harmless_part(&word, &text).map(|part| (name.clone(), part.into())));
             environment.withheld.push(word.into_owned());
         } else {
             environment.passed.insert(name, value);
@@ -78,11 +70,4 @@ fn keys_of(client: Client) -> &'static [&'static str] {
         Client::Copilot => &["COPILOT_*"],
         Client::VsCode => &[],
     }
-}
-
-/// As in `MAX_TOKENS=4096`, `NO_AUTH=true` and `TLS_KEY=/etc/ssl/own.pem`.
-fn is_setting(name: &str, value: &str) -> bool {
-    matches!(value, "" | "true" | "false" | "0" | "1")
-        || (!names_password(name) && value.parse::<u32>().is_ok_and(|number| number <= MAX_NUMBER))
-        || (value.starts_with('/') && Path::new(value).exists())
 }

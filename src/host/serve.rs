@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
@@ -27,14 +27,15 @@ use crate::core::model::{Digest, Door, Handling};
 use crate::core::scan::Scanner;
 use crate::core::session::Session;
 use crate::core::util::files::Stamp;
-use crate::core::util::paths::layout::Layout;
+use crate::core::util::paths::layout::{Access, Layout};
 use crate::core::util::process;
 use crate::hooks::SERVICES;
 use crate::hooks::pass::{Conversation, Pass};
 use crate::hooks::variables::{variables, variables_among};
 use crate::sandbox::bridge::Run;
 use crate::sandbox::{
-    self, Aftermath, Announced, Grounds, Launch, Launcher, Leftover, Limitations, Recorder, Reserved, Sandbox,
+    self, Aftermath, Announced, Grounds, Intent, Launch, Launcher, Leftover, Limitations, Recorder, Reserved,
+    Sandbox,
 };
 
 /// How soon the host notices that its conversation or its client has ended.
@@ -60,7 +61,9 @@ struct Standing {
     grounds: Grounds,
     /// The names of the variables that its commands do not get.
     withheld: Vec<String>,
-    _reserved: Vec<Reserved>,
+    reserved: Vec<Reserved>,
+    /// Whether it went without the files that it would have reserved.
+    is_for_cleaning: bool,
     /// Waits for it to end, and then records that.
     waiter: JoinHandle<()>,
     /// The variables that it was started from, and the names of those that it may be given besides.
@@ -157,12 +160,9 @@ impl Host {
         files: Vec<OwnedFd>,
     ) -> Result<(Arc<Scanner>, Handling, Option<Announced>), Failure> {
         let (scanner, mut sandbox) = (self.scanner()?, lock(&self.sandbox));
-        let is_first = sandbox.is_none();
-        if let Some(launch) = &launch {
-            self.provide(&mut sandbox, launch)?;
-        }
+        let is_new = launch.as_ref().map_or(Ok(false), |launch| self.provide(&mut sandbox, launch))?;
         if let Some(action) = &pass.action {
-            lock(&self.session).snapshot_at_start(action, is_first)?;
+            lock(&self.session).snapshot_at_start(action, is_new)?;
         }
         let running =
             sandbox.as_ref().filter(|_| launch.is_some()).map(|standing| standing.aftermath.announce());
@@ -186,22 +186,35 @@ impl Host {
     }
 
     /// Starts a sandbox if there is none. One in which nothing runs is replaced, if a new one would differ.
-    fn provide(&self, sandbox: &mut Option<Standing>, launch: &Launch) -> Result<(), Failure> {
+    /// Returns whether it is new.
+    fn provide(&self, sandbox: &mut Option<Standing>, launch: &Launch) -> Result<bool, Failure> {
         let words: Vec<_> =
             [&launch.program].into_iter().chain(&launch.arguments).map(AsRef::as_ref).collect();
-        let trees = sandbox::coming_trees(lock(&self.session).setup(), &words, &launch.cwd);
+        let intent = Intent::of(lock(&self.session).setup(), &words, &launch.cwd);
         let is_spent = |it: &mut Standing| {
-            it.has_ended()
-                || ((!trees.is_empty() || it.grounds.is_outdated(&it.layout)) && it.aftermath.is_idle())
+            let is_unfit = !intent.trees.is_empty()
+                || if intent.removes_ignored { !it.reserved.is_empty() } else { it.is_for_cleaning };
+            it.has_ended() || ((is_unfit || it.grounds.is_outdated(&it.layout)) && it.aftermath.is_idle())
         };
         let untold = sandbox.take_if(is_spent).map(Standing::end).unwrap_or_default();
-        if sandbox.is_none() {
+        let is_new = sandbox.is_none();
+        if let Some(Standing { layout, .. }) = sandbox {
+            // Git would make the branch before it failed, and then refuse to make it again.
+            if let Some(tree) = intent.trees.iter().find(|tree| *layout.access(tree) != Access::Write) {
+                return Err(format!(
+                    "{} cannot be made writable while a job runs in the sandbox; stop the job first, or put the \
+                     work tree inside the project",
+                    tree.display()
+                )
+                .into());
+            }
+        } else {
             let new =
-                Standing::start(&self.conversation, self.conversation.setup(self.home.clone())?, &trees)?;
+                Standing::start(&self.conversation, self.conversation.setup(self.home.clone())?, &intent)?;
             untold.into_iter().for_each(|left| new.aftermath.pass_on(left));
             *sandbox = Some(new);
         }
-        Ok(())
+        Ok(is_new)
     }
 
     fn scanner(&self) -> Result<Arc<Scanner>, Failure> {
@@ -238,11 +251,14 @@ impl Host {
 }
 
 impl Standing {
-    /// `trees` are the work trees that its first command is to add.
-    fn start(conversation: &Conversation, setup: Setup, trees: &[PathBuf]) -> Result<Self, Failure> {
+    /// `intent` is that of its first command.
+    fn start(conversation: &Conversation, setup: Setup, intent: &Intent) -> Result<Self, Failure> {
         let mut sandbox = Sandbox::for_conversation(&setup, conversation.repository.as_deref())?;
-        let mut reserved = sandbox.beside_agent(&setup.project.cwd);
-        reserved.extend(sandbox.make_room(trees));
+        sandbox.beside_agent(&setup.project.cwd);
+        let mut reserved = sandbox.make_room(&intent.trees);
+        if !intent.removes_ignored {
+            reserved.extend(Sandbox::reserve_agents_files(&setup.project.cwd));
+        }
         conversation.bounds.iter().for_each(|bounds| sandbox.narrow(bounds));
         let grounds = sandbox.grounds(conversation.repository.as_ref().unwrap_or(&setup.places.project));
         let wanted = setup.config.sandbox.allow_env.clone();
@@ -257,7 +273,8 @@ impl Standing {
             grounds: grounds.laid_as(&layout),
             layout,
             withheld: environment.withheld,
-            _reserved: reserved,
+            reserved,
+            is_for_cleaning: intent.removes_ignored,
             waiter: Builder::new().spawn(move || drop(run.wait(None)))?,
             variables: (std::env::vars_os().collect(), wanted),
         })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 
 use crate::core::config::{Guest, ServerConfig};
-use crate::core::scan::is_credential_name;
+use crate::core::scan::{is_credential, is_credential_name};
 use crate::core::util::{pattern, process};
 
 /// What any program needs to find its tools, its user's locale, and its way through a company's
@@ -198,11 +198,6 @@ fn first_reference(value: &str) -> Option<(&str, &str, Option<&str>, &str)> {
     let (inside, after) = rest.split_once('}')?;
     let (name, default) = inside.split_once(":-").unzip();
     Some((before, name.unwrap_or(inside), default, after))
-}
-
-pub fn is_credential(name: &str, value: &str) -> bool {
-    let has_password = || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-    is_credential_name(name) || (value.contains('@') && has_password())
 }
 
 /// Whether the operator's command line mentions the variable, as `docker run -e NAME` does, or its

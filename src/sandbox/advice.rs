@@ -19,6 +19,7 @@ const MISSING: [&str; 4] = ["no such file", "enoent", "not found", "does not exi
 const FULL: [&str; 2] = ["no space left", "enospc"];
 /// How git says that a checkout has passed over a file. It may still exit 0.
 const PASSED_OVER: [&str; 2] = ["error: unable to unlink old '", "error: unable to create file "];
+const NOT_CLEANED: &str = "warning: failed to remove ";
 
 /// What a sandbox keeps from its commands.
 pub struct Limitations<'a> {
@@ -33,7 +34,7 @@ impl Limitations<'_> {
     pub fn advice(&self, output: &str, has_failed: bool, cwd: &Path) -> Option<String> {
         let output = output.get(output.ceil_char_boundary(output.len().saturating_sub(READ))..)?;
         let lines: Vec<_> = output.lines().collect();
-        if let Some(stale) = self.passed_over(&lines, cwd) {
+        if let Some(stale) = self.passed_over(&lines, cwd).or_else(|| self.not_cleaned(&lines, cwd)) {
             return Some(stale);
         }
         let lines = Some(lines).filter(|_| has_failed)?;
@@ -77,11 +78,38 @@ impl Limitations<'_> {
             named.filter(|path| self.is_frozen(path)).map(|path| path.display().to_string()).collect();
         let stale =
             shlex::try_join(stale.iter().map(String::as_str)).ok().filter(|stale| !stale.is_empty())?;
+        let stale = text::one_line(&stale);
+        let is_id = |id: &&str| id.chars().all(|c| c.is_ascii_hexdigit());
+        let goal = lines.iter().find_map(|line| Some(line.strip_prefix("Updating ")?.split_once("..")?.1));
+        let mend = match goal.filter(is_id) {
+            // A fast-forward has written the other files, and would now refuse to overwrite them.
+            Some(goal) => format!(
+                "To finish the merge, run `git read-tree -mi HEAD {goal} && git checkout-index -f -- {stale} && \
+                 git merge --ff-only {goal} {ASKING}`, which asks the user."
+            ),
+            None => format!(
+                "Before you commit, run `git restore -- {stale} {ASKING}`, which asks the user; if git gave up, \
+                 remove the new files that it left, and run its command with that comment instead."
+            ),
+        };
         Some(format!(
-            "Git could not update {0}, which Lodestar's sandbox freezes because it is obeyed outside. Before you \
-             commit, run `git restore -- {0} {ASKING}`, which asks the user; if git gave up, run its command \
-             with that comment instead.",
-            text::one_line(&stale)
+            "Git could not update {stale}, which Lodestar's sandbox freezes because it is obeyed outside. {mend}"
+        ))
+    }
+
+    /// `git clean` goes on past a frozen file, and only then fails.
+    fn not_cleaned(&self, lines: &[&str], cwd: &Path) -> Option<String> {
+        let mut named =
+            lines.iter().filter_map(|line| Some(line.strip_prefix(NOT_CLEANED)?.rsplit_once(": ")?.0));
+        let is_frozen = |name: &&str| {
+            let path = cwd.join(name);
+            self.layout.frozen.iter().any(|frozen| path.starts_with(frozen) || frozen.starts_with(&path))
+        };
+        let name = named.find(is_frozen)?.trim_end_matches('/');
+        Some(format!(
+            "Git left {0}, which Lodestar's sandbox freezes because it is obeyed outside, and removed the rest. \
+             With `-e {0}`, `git clean` passes over it and succeeds.",
+            text::one_line(name)
         ))
     }
 

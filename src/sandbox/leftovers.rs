@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::util::{files, text};
+use crate::core::util::{files, paths, repository, text};
 
 /// A command that has this many files set aside is not stopped by that, so its sandbox is ended.
 pub const MAX_SET_ASIDE: usize = 40;
@@ -61,8 +61,10 @@ impl Reserved {
         fs::create_dir_all(path).ok().map(|()| made)
     }
 
-    /// `None` if something is there, or a link leads there.
-    pub fn file(path: &Path, text: &'static str) -> Option<Self> {
+    /// Makes the file `name` in `folder`, and has git ignore it. `None` if something is there, or a link leads there.
+    pub fn ignored_file(folder: &Path, name: &str, text: &'static str) -> Option<Self> {
+        let path = &Some(folder.join(name)).filter(|path| path.symlink_metadata().is_err())?;
+        ignore(folder, name)?;
         let mut made = Self::folder(path.parent().filter(|folder| !folder.is_symlink())?)?;
         std::io::Write::write_all(&mut fs::File::create_new(path).ok()?, text.as_bytes()).ok()?;
         made.file = Some((path.to_owned(), text));
@@ -77,4 +79,14 @@ impl Drop for Reserved {
         let _ = self.file.take().filter(is_unused).map(|(path, _)| fs::remove_file(path));
         self.folders.iter().for_each(|folder| drop(fs::remove_dir(folder)));
     }
+}
+
+/// Has the repository around `folder` ignore the files of a name.
+fn ignore(folder: &Path, name: &str) -> Option<()> {
+    let list = repository::register(repository::tree_around(folder)?).with_file_name("info/exclude");
+    // An earlier command could have left a link, to have a line added to another file.
+    let list = Some(list).filter(|list| paths::real(list) == *list)?;
+    let (old, line) = (files::ordinary_text(&list).unwrap_or_default(), format!("**/{name}"));
+    let new = old.lines().chain([line.as_str(), ""]).collect::<Vec<_>>().join("\n");
+    (old.lines().any(|own| own == line) || files::rewrite(&list, new.as_bytes()).is_ok()).then_some(())
 }

@@ -11,6 +11,7 @@ mod channel;
 mod confined;
 mod gateway;
 mod git;
+mod intent;
 mod launch;
 mod leftovers;
 mod limits;
@@ -18,6 +19,7 @@ mod limits;
 mod linux;
 mod outdated;
 mod places;
+mod profile;
 mod recorder;
 mod server;
 mod settings;
@@ -27,6 +29,7 @@ mod tests;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 mod usual;
+pub mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -43,7 +46,7 @@ pub use confined::{Confined, Launcher, OuterEnd, Signaller};
 pub use gateway::{Attempt, Caller, Gateway, OWN_ADDRESS, Outlet};
 pub use git::config::GitConfig;
 pub use git::modules as git_modules;
-pub use git::worktrees::coming_trees;
+pub use intent::Intent;
 pub use launch::{Launch, Progress, Streams};
 pub use leftovers::{Leftover, Reserved};
 #[cfg(target_os = "linux")]

@@ -7,10 +7,10 @@ use std::os::unix::fs::DirEntryExt as _;
 use std::path::{Path, PathBuf};
 
 use super::Sandbox;
-use super::git::worktrees;
 use crate::core::util::files::Stamp;
 use crate::core::util::paths::layout::{Access, Layout};
 use crate::core::util::paths::{self, Places};
+use crate::core::util::repository::{register, trees_beside};
 
 /// Parts of the names of files that come and go, and that no command needs.
 const PASSING: [&str; 9] = [".lock", ".tmp", ".swp", "history", "hst", "info", "cache.json", "-shm", "-wal"];
@@ -37,7 +37,7 @@ impl Sandbox {
         let (places, root) = (self.places.clone(), root.to_owned());
         let files =
             self.settings_files().into_iter().map(|(path, _)| (path.clone(), Stamp::of(&path))).collect();
-        let trees = (Stamp::of(&worktrees::register(&root)), worktrees::linked_trees(&places, &root));
+        let trees = (Stamp::of(&register(&root)), trees_beside(&root, &places.user_home));
         let missing = Some(root.join(".git")).filter(|own| !own.exists()).into_iter().collect();
         Grounds { places, root, files, folders: Vec::new(), passed_over: BTreeSet::new(), missing, trees }
     }
@@ -80,8 +80,8 @@ impl Grounds {
         files.iter().any(|(path, stamp)| Stamp::of(path) != *stamp)
             || missing.iter().any(|path| path.exists())
             || folders.iter_mut().any(has_gained)
-            || (Stamp::of(&worktrees::register(root)) != trees.0
-                && worktrees::linked_trees(places, root).iter().any(is_new))
+            || (Stamp::of(&register(root)) != trees.0
+                && trees_beside(root, &places.user_home).iter().any(is_new))
     }
 }
 

@@ -5,17 +5,16 @@ use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
 use super::git::config::GitConfig;
-use super::git::worktrees;
 use super::settings::Format;
-use super::{Access, Network, Reserved, Rule, Sandbox, SandboxError};
+use super::{Access, Network, Reserved, Rule, Sandbox, SandboxError, profile};
 use crate::core::config::Setup;
 use crate::core::gate::protect;
 use crate::core::util::document::Document;
 use crate::core::util::paths::Search;
-use crate::core::util::{files, paths, repository};
+use crate::core::util::{files, paths};
 
-/// A bound on the files of git's settings that include one another.
-const MAX_SETTINGS: usize = 64;
+/// A bound on the files of settings that include one another.
+const MAX_SETTINGS: usize = 128;
 
 #[derive(Clone, Copy)]
 struct Line {
@@ -57,6 +56,7 @@ impl Line {
             "toml" => Some(Format::Toml),
             "xml" => Some(Format::Xml),
             "git" => Some(Format::Git),
+            "shell" => Some(Format::Shell),
             _ => None,
         }
     }
@@ -106,8 +106,14 @@ impl Sandbox {
                 self.add(&path, if path.is_file() { blank } else { Access::Hidden });
             }
         }
-        for (path, text, shown) in self.settings() {
-            if shown != text || hidden.contains(&path) {
+        for (path, format, text, shown) in self.settings() {
+            // What a shell reads may be a store that is hidden whole.
+            let is_store = || hidden.iter().any(|store| paths::real(store) == paths::real(&path));
+            let is_replaced = match format {
+                Format::Shell => shown != text && !is_store(),
+                _ => shown != text || hidden.contains(&path),
+            };
+            if is_replaced {
                 self.add(path, Access::Blank(shown));
             }
         }
@@ -123,9 +129,9 @@ impl Sandbox {
         usual().filter(|line| line.format().is_some()).filter_map(files).flatten().collect()
     }
 
-    /// Each of those files that is there, with its text, and that text without its logins.
-    fn settings(&self) -> Vec<(PathBuf, String, String)> {
-        let (mut unread, mut found) = (self.settings_files(), Vec::new());
+    /// Each of those files that is there, with its format, its text, and that text without its logins.
+    fn settings(&self) -> Vec<(PathBuf, Format, String, String)> {
+        let (mut unread, mut found) = (self.settings_files(), Vec::<(PathBuf, _, _, _)>::new());
         while let Some((path, format)) = unread.pop().filter(|_| found.len() < MAX_SETTINGS) {
             let Some(text) = path.is_file().then(|| Document::text_if_ordinary(&path)).flatten() else {
                 continue;
@@ -136,8 +142,18 @@ impl Sandbox {
                 let beside = |named| path.with_file_name("").join(self.expanded(named));
                 unread.extend(includes.filter_map(|(_, named)| Some((beside(named?), format))));
             }
+            if matches!(format, Format::Shell) {
+                // What is in the project is its own, and git must not see it changed.
+                let is_new = |file: &PathBuf| {
+                    *file != path
+                        && !found.iter().any(|(own, ..)| own == file)
+                        && !(self.places.has_project() && paths::real(file).starts_with(&self.places.project))
+                };
+                let named = profile::sourced(&text).map(|named| self.expanded(&named));
+                unread.splice(..0, named.filter(is_new).map(|file| (file, format)));
+            }
             let shown = format.without_logins(&text);
-            found.push((path, text, shown));
+            found.push((path, format, text, shown));
         }
         found
     }
@@ -256,19 +272,19 @@ impl Sandbox {
     }
 
     /// For the commands of an agent that is itself outside, and was started in `cwd`. Shows what it keeps for
-    /// them to read. A frozen file that it writes itself is made now, and so is never made from inside.
-    pub fn beside_agent(&mut self, cwd: &Path) -> Vec<Reserved> {
-        let mut reserved = Vec::new();
-        for (line, path) in self.agents_places(|line| matches!(line.kind, "shown" | "reserved"), cwd) {
-            match line.kind {
-                "shown" => drop(self.read(path)),
-                "reserved" if line.more.and_then(std::env::var_os).is_some() && ignore(cwd, line.path) => {
-                    reserved.extend(Reserved::file(&cwd.join(path), "{}\n"));
-                }
-                _ => {}
-            }
+    /// them to read.
+    pub fn beside_agent(&mut self, cwd: &Path) {
+        for (_, path) in self.agents_places(|line| line.kind == "shown", cwd) {
+            self.read(path);
         }
-        reserved
+    }
+
+    /// Makes the frozen files that such an agent writes itself, so that none of its own is set aside.
+    pub fn reserve_agents_files(cwd: &Path) -> Vec<Reserved> {
+        let is_needed =
+            |line: &Line| line.kind == "reserved" && line.more.and_then(std::env::var_os).is_some();
+        let names = lines().filter(is_needed).map(|line| line.path);
+        names.filter_map(|name| Reserved::ignored_file(cwd, name, "{}\n")).collect()
     }
 
     fn agents_places(&self, is_wanted: impl Fn(&Line) -> bool, cwd: &Path) -> Vec<(Line, PathBuf)> {
@@ -297,7 +313,9 @@ impl Sandbox {
             }
         }
         let folder = folder.into();
-        for (path, _, shown) in self.settings() {
+        for (path, .., shown) in
+            self.settings().into_iter().filter(|(_, format, ..)| !matches!(format, Format::Shell))
+        {
             // A tool whose settings cannot be copied is only without them. Git's would name the user.
             let own = path.strip_prefix(&self.places.user_home).ok().map(|rest| folder.join(rest));
             if let Some(own) = own.filter(|own| !own.ends_with(".gitconfig") && !own.ends_with("git/config"))
@@ -348,19 +366,6 @@ impl Sandbox {
     fn spellings(&self, path: &Path) -> Vec<PathBuf> {
         spellings(&self.moves(), path)
     }
-}
-
-/// Has the repository around `folder` ignore the files of a name, and says whether it does.
-fn ignore(folder: &Path, name: &str) -> bool {
-    let listed = || {
-        let list = worktrees::register(repository::tree_around(folder)?).with_file_name("info/exclude");
-        // An earlier command could have left a link, to have a line added to another file.
-        let list = Some(list).filter(|list| paths::real(list) == *list)?;
-        let (old, line) = (files::ordinary_text(&list).unwrap_or_default(), format!("**/{name}"));
-        let new = old.lines().chain([line.as_str(), ""]).collect::<Vec<_>>().join("\n");
-        (old.lines().any(|own| own == line) || files::rewrite(&list, new.as_bytes()).is_ok()).then_some(())
-    };
-    listed().is_some()
 }
 
 /// Whether a frozen file is empty, or has only settings that start nothing and allow nothing.

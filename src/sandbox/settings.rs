@@ -26,6 +26,7 @@ pub enum Format {
     Toml,
     Xml,
     Git,
+    Shell,
 }
 
 impl Format {
@@ -36,6 +37,7 @@ impl Format {
             Self::Toml => toml(text).unwrap_or_default(),
             Self::Xml => xml(text).unwrap_or_default(),
             Self::Git => git(text).unwrap_or_default(),
+            Self::Shell => super::profile::without_logins(text),
         }
     }
 }

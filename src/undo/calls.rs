@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Result, Store};
+use super::{Result, Store, Tree};
 use crate::core::log::state::LONGEST_CALL;
 use crate::core::model::{ActionId, SessionId, Time};
 use crate::core::util::files::{self, At as _};
@@ -24,6 +24,7 @@ const LINGERING: Duration = Duration::from_secs(60 * 60);
 const LONG: Duration = Duration::from_secs(15);
 /// More calls than run in one tree at once.
 const MAX_OPEN: usize = 64;
+const FOLDER: &str = "open";
 
 words!(By {
     Agent = "agent",
@@ -126,7 +127,7 @@ pub struct OpenCalls {
 
 impl OpenCalls {
     pub fn of(store: &Store) -> Result<Self> {
-        let (folder, mut calls) = (store.tree.store.join("open"), Vec::<OpenCall>::new());
+        let (folder, mut calls) = (store.tree.store.join(FOLDER), Vec::<OpenCall>::new());
         for path in files::list(&folder)? {
             match files::read_json(&path) {
                 Ok(call) => calls.extend(call),
@@ -136,6 +137,11 @@ impl OpenCalls {
         }
         calls.sort_by_key(|call| call.author.started);
         Ok(Self { folder, calls })
+    }
+
+    /// Whether a tree has a call open. Its store need not be.
+    pub fn are_with(tree: &Tree, action: &ActionId) -> bool {
+        tree.store.join(FOLDER).join(action.as_str()).exists()
     }
 
     pub fn get(&self, action: &ActionId) -> Option<&OpenCall> {

@@ -53,22 +53,37 @@ pub fn unprotected(setup: &Setup) -> Option<String> {
 pub(super) fn check(
     setup: &Setup,
     losses: &Losses,
-    take: impl FnOnce(&Tree, &BTreeSet<PathBuf>) -> Result<Taken>,
+    take: impl Fn(&Tree, &BTreeSet<PathBuf>) -> Result<Taken>,
 ) -> Option<Result<(), String>> {
-    let tree = Tree::of(setup)?;
+    let trees = Tree::reached(setup, &losses.paths.iter().chain(&losses.searches).collect::<Vec<_>>());
+    // Only a discard in the project's own tree is ever lifted.
+    let sweeps = std::iter::once(&losses.sweeps[..]).chain(std::iter::repeat(&[][..]));
+    trees
+        .into_iter()
+        .zip(sweeps)
+        .filter_map(|(tree, sweeps)| check_in(tree, losses, sweeps, &take))
+        .reduce(Result::and)
+}
+
+fn check_in(
+    tree: Tree,
+    losses: &Losses,
+    sweeps: &[Sweep],
+    take: impl Fn(&Tree, &BTreeSet<PathBuf>) -> Result<Taken>,
+) -> Option<Result<(), String>> {
     let named: BTreeSet<_> = losses.paths.iter().filter_map(|path| tree.key(path)).collect();
     let searches: Vec<_> = losses.searches.iter().filter_map(|it| Search::of(&tree.key(it)?)).collect();
-    if named.is_empty() && searches.is_empty() && losses.sweeps.is_empty() {
+    if named.is_empty() && searches.is_empty() && sweeps.is_empty() {
         return None;
     }
     let asker = Asker { tree: &tree, deadline: Instant::now() + PATIENCE };
     let covered = || {
         let mut folders = Vec::new();
-        for sweep in &losses.sweeps {
+        for sweep in sweeps {
             folders.extend(asker.folders(sweep)?);
         }
         let reached = named.iter().chain(searches.iter().map(|search| &search.folder));
-        let targets = if losses.sweeps.is_empty() { reached.cloned().collect() } else { everything() };
+        let targets = if sweeps.is_empty() { reached.cloned().collect() } else { everything() };
         let taken = take(&tree, &targets).map_err(|error| format!("no snapshot can be stored: {error}"))?;
         let (left_out, unkept): (Vec<_>, Vec<_>) =
             taken.unkept.iter().partition(|(_, kind)| *kind == Kind::LeftOut);
@@ -79,7 +94,7 @@ pub(super) fn check(
         };
         let mut lost =
             left_out.iter().chain(&unkept).find(holds_one).or(unkept.iter().find(is_named)).copied();
-        for sweep in losses.sweeps.iter().filter(|_| !unkept.is_empty()) {
+        for sweep in sweeps.iter().filter(|_| !unkept.is_empty()) {
             lost = lost.or(asker.swept(sweep, &unkept).map_err(|error| error.to_string())?);
         }
         lost.map_or(Ok(()), |lost| Err(describe(lost)))

@@ -1,11 +1,13 @@
 //! The store's steps, by action.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::calls::{Author, By, Step};
 use super::snapshot::{Extent, Occasion, everything};
-use super::{Change, Result, Store, shown};
+use super::{Change, Result, Store, Tree, shown};
+use crate::core::config::Setup;
 use crate::core::log::event::{Changed, ChangedFile, Changes, How};
 use crate::core::model::{ActionId, Time};
 use crate::core::util::text::duration;
@@ -82,6 +84,16 @@ pub fn without_holders(changes: Vec<Change>) -> Vec<Change> {
 pub fn actions(store: &mut Store) -> Result<Vec<Action>> {
     store.snapshot(Extent::Thorough(&everything()), &Occasion::default())?;
     Ok(gather(store.steps(|_| true)?))
+}
+
+/// The roots of the work trees beside the project's in which an agent has changed something `since` then.
+pub fn changed_beside(setup: &Setup, since: Time) -> Vec<PathBuf> {
+    let has_changed = |tree: &Tree| {
+        let steps = Store::peek(tree.clone()).and_then(|store| store.steps(|step| step.at >= since));
+        gather(steps.unwrap_or_default()).iter().any(|action| action.matters && action.stands())
+    };
+    let beside = Tree::nearest(setup).into_iter().flat_map(|own| own.beside(setup));
+    beside.filter(has_changed).map(|tree| tree.root).collect()
 }
 
 /// `steps` are the latest first.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::git::{self, index};
-use super::{Change, Kind, State, Tree};
+use super::{Change, Kind, State, Store, Tree};
 use crate::core::config::PROJECT_LOG_ROOT;
 use crate::core::model::Digest;
 use crate::core::util::git::{Git, outside_of};
@@ -24,8 +24,25 @@ static LISTED: LazyLock<HashMap<&OsStr, &str>> = LazyLock::new(|| {
     lines.flat_map(|(how, names)| names.split(' ').map(move |name| (name.as_ref(), how))).collect()
 });
 
-/// `changes`, less each placeholder that has come or gone, and a folder that has only done so with it.
-pub fn without_placeholders(mut changes: Vec<Change>) -> Vec<Change> {
+/// `changes`, less each placeholder that has come or gone, a folder that has only done so with it, and the line
+/// that has git ignore it.
+pub fn without_placeholders(store: &Store, mut changes: Vec<Change>) -> Vec<Change> {
+    let own_lines = |state: Option<State>| {
+        let is_placeholders = |line: &&str| {
+            line.strip_prefix("**/").is_some_and(|name| LISTED.get(OsStr::new(name)) == Some(&"placeholder"))
+        };
+        let text = String::from_utf8(state.map_or(Ok(Vec::new()), |it| store.bytes(&it)).ok()?).ok()?;
+        Some(text.lines().filter(|line| !is_placeholders(line)).map(str::to_owned).collect::<Vec<_>>())
+    };
+    changes.retain(|it| {
+        let is_list = it.path.ends_with("info/exclude") && git::is_inside(&it.path);
+        let has_grown = it
+            .after
+            .is_some_and(|after| after.kind == Kind::File && after.size > it.before.map_or(0, |it| it.size));
+        !(is_list
+            && has_grown
+            && own_lines(it.before).is_some_and(|lines| Some(lines) == own_lines(it.after)))
+    });
     let is_placeholder = |change: &mut Change| {
         change.before.xor(change.after).is_some_and(|it| it.size == 3 && it.digest == Digest::of("{}\n"))
             && LISTED.iter().any(|(name, how)| *how == "placeholder" && change.path.ends_with(name))
@@ -71,14 +88,18 @@ impl<'a> LeftOut<'a> {
     pub fn by_name(&mut self, key: &Path) -> bool {
         match key.file_name().and_then(|name| LISTED.get(name)).filter(|_| !git::is_inside(key)) {
             Some(&"named") => !self.is_tracked(key),
-            Some(&"ignored") => !self.is_tracked(key) && self.is_ignored(key),
+            Some(&"ignored") => !self.is_tracked(key) && !self.has_repository(key) && self.is_ignored(key),
             _ => false,
         }
     }
 
     /// Whether the `names` in it do.
     pub fn by_contents(&mut self, key: &Path, names: &[OsString]) -> bool {
-        names.iter().any(|name| LISTED.get(name.as_os_str()) == Some(&"holding"))
+        let heading = |name: &OsString| LISTED.get(name.as_os_str()).copied();
+        let is_venv_alone =
+            || names.iter().all(|name| matches!(heading(name), Some("venv" | "holding" | "named")));
+        names.iter().any(|name| heading(name) == Some("holding"))
+            && (names.iter().all(|name| name != "pyvenv.cfg") || is_venv_alone())
             && names.iter().all(|name| name != ".git")
             && !git::is_inside(key)
             && !self.is_tracked(key)
@@ -92,7 +113,16 @@ impl<'a> LeftOut<'a> {
         })
     }
 
-    fn is_tracked(&mut self, key: &Path) -> bool {
+    /// Whether a folder, or one in it, is a repository. That may have commits which are nowhere else.
+    fn has_repository(&self, key: &Path) -> bool {
+        let mut entries = self.tree.path(key).read_dir().into_iter().flatten().flatten();
+        entries.any(|it| {
+            it.file_name() == ".git"
+                || (it.file_type().is_ok_and(|it| it.is_dir()) && it.path().join(".git").exists())
+        })
+    }
+
+    pub fn is_tracked(&mut self, key: &Path) -> bool {
         let Some((top, within)) = self.repository(key) else { return false };
         let tracked = self.tracked.entry(top).or_insert_with_key(|top| {
             let bytes = repository::git_folder(top)

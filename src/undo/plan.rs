@@ -36,7 +36,7 @@ impl Plan {
     /// taken a thorough snapshot.
     pub fn of(store: &mut Store, all: &[Action], actions: &[&Action], spared: &[PathBuf]) -> Result<Self> {
         let steps: BTreeSet<_> = actions.iter().flat_map(|action| &action.steps).copied().collect();
-        let (found, mut latest, mut orphans) = (store.states()?, HashMap::new(), BTreeSet::new());
+        let (found, mut latest, mut orphans) = (store.states(|_| true)?, HashMap::new(), BTreeSet::new());
         for action in all.iter().filter(|it| it.author.by == By::Agent) {
             let is_relevant =
                 |step: &&u64| !steps.contains(step) && (!action.stands() || steps.first() < Some(step));
@@ -139,13 +139,11 @@ impl Planner<'_> {
         match part {
             Part::Pushed => self.leave(path, "it records a push, which cannot be taken back"),
             Part::Elsewhere => self.leave(path, "a work tree outside the project is on that branch"),
-            _ if same(now, *before) && is_built_on && change.matters() => self.conflict(path, BUILT_ON),
-            _ if same(now, *before) => {}
-            _ if !change.matters() && (unkept(before).or(unkept(after)).or(unkept(&now))).is_some() => {
-                if before.is_some_and(|it| it.kind == Kind::LeftOut) && now.is_none() {
-                    self.leave(path, "it is in no snapshot, because it is build output or dependencies");
-                }
+            _ if same(now, *before) && is_built_on && change.matters() && unkept(before).is_none() => {
+                self.conflict(path, BUILT_ON)
             }
+            _ if same(now, *before) => {}
+            _ if !change.matters() && (unkept(before).or(unkept(after)).or(unkept(&now))).is_some() => {}
             _ if let Some(why) = unkept(before).or(unkept(&now).filter(|_| before.is_none())) => {
                 self.leave(path, &format!("it is in no snapshot, because {why}"));
             }

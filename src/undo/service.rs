@@ -39,69 +39,95 @@ impl Snapshots for Service {
     }
 
     fn before(&self, acting: &Acting, writes: &Writes, given_up: &[ActionId]) -> Result<(), String> {
-        let Some(tree) = Tree::of(acting.setup) else { return Ok(()) };
-        let keys = writes.named.iter().filter_map(|path| tree.key(path));
-        let named: BTreeSet<_> = keys.filter(|key| writes.is_exact || key.parent().is_some()).collect();
-        let begin = || -> Result<()> {
-            let mut store = Store::open(tree)?;
-            let open = OpenCalls::of(&store)?;
-            // A second door has seen the same call.
-            if let Some(call) = open.get(acting.action) {
-                return start(&mut store, &open, call, false);
-            }
-            store.tidy_if_due();
-            if !(writes.is_exact && named.is_empty()) {
-                let extent = if writes.is_exact { Extent::Only(&named) } else { Extent::Changed };
-                store.snapshot(
-                    extent,
-                    &Occasion { given_up, watching: Some(self.0), ..Occasion::default() },
-                )?;
-            }
-            let process = (!acting.is_hooked).then(std::process::id);
-            let Writes { is_exact, has_job, needs_snapshot, is_confined: is_waiting, .. } = *writes;
-            let call = OpenCall::new(author(acting, writes.label.clone()));
-            open.add(&OpenCall { named, is_exact, has_job, process, is_waiting, needs_snapshot, ..call })
-        };
-        begin().map_err(|error| error.to_string())
+        let trees =
+            Tree::reached(acting.setup, &writes.named.iter().chain(&writes.folders).collect::<Vec<_>>());
+        let begun: Vec<_> =
+            trees.into_iter().map(|tree| self.begin(tree, acting, writes, given_up)).collect();
+        begun.into_iter().collect::<Result<()>>().map_err(|error| error.to_string())
     }
 
     fn starting(&self, acting: &Acting, has_prepared: bool) -> Result<(), String> {
-        // With no store, the call's record will say that no snapshot could be taken.
-        let Some(Ok(mut store)) = Tree::of(acting.setup).map(Store::open) else { return Ok(()) };
-        let Ok(open) = OpenCalls::of(&store) else { return Ok(()) };
-        let known = open.get(acting.action);
-        // It has waited for so long that it was taken to be over.
-        let call = known.cloned().unwrap_or_else(|| OpenCall::new(author(acting, acting.tool.to_string())));
-        match start(&mut store, &open, &call, has_prepared || known.is_none()) {
-            Err(error) if call.needs_snapshot => Err(error.to_string()),
-            _ => Ok(()),
-        }
+        trees_with(acting).into_iter().try_for_each(|tree| {
+            // With no store, the call's record will say that no snapshot could be taken.
+            let Ok(mut store) = Store::open(tree) else { return Ok(()) };
+            let Ok(open) = OpenCalls::of(&store) else { return Ok(()) };
+            let known = open.get(acting.action);
+            // It has waited for so long that it was taken to be over.
+            let call =
+                known.cloned().unwrap_or_else(|| OpenCall::new(author(acting, acting.tool.to_string())));
+            match start(&mut store, &open, &call, has_prepared || known.is_none()) {
+                Err(error) if call.needs_snapshot => Err(error.to_string()),
+                _ => Ok(()),
+            }
+        })
     }
 
     fn after(&self, acting: &Acting, is_reported: bool) -> Result<Option<Changed>, String> {
-        let Some(tree) = Tree::of(acting.setup) else { return Ok(None) };
-        let end = || -> Result<Option<Changed>> {
-            let mut store = Store::open(tree)?;
-            let open = OpenCalls::of(&store)?;
-            let call = match open.get(acting.action).filter(|call| !call.has_ended) {
-                Some(call) if call.is_waiting && !is_reported => return open.end(call).map(|()| None),
-                Some(call) => OpenCall { is_waiting: false, ..call.clone() },
-                None if is_reported => OpenCall::new(author(acting, acting.tool.to_string())),
-                None => return history::summary(&store, acting.action, Time::default()),
-            };
-            if call.is_exact && call.named.is_empty() {
-                return open.end(&call).map(|()| None);
+        let mut all = None::<Changed>;
+        for (at, tree) in trees_with(acting).into_iter().enumerate() {
+            let root = tree.root.clone();
+            let ended = self.end(tree, acting, is_reported).map_err(|error| error.to_string())?;
+            let Some(mut changed) = ended else { continue };
+            for file in changed.changes.files.iter_mut().filter(|_| at > 0) {
+                file.path = root.join(&file.path).to_string_lossy().into_owned();
             }
-            let extent = if call.is_exact { Extent::Only(&call.named) } else { Extent::Changed };
-            let watching = Some(self.0);
-            store.snapshot(
-                extent,
-                &Occasion { ending: Some(&call), is_reported, watching, ..Occasion::default() },
-            )?;
-            history::summary(&store, acting.action, call.author.started)
-        };
-        end().map_err(|error| error.to_string())
+            match &mut all {
+                Some(all) => all.changes.add(changed.changes),
+                None => all = Some(changed),
+            }
+        }
+        Ok(all)
     }
+}
+
+impl Service {
+    fn begin(&self, tree: Tree, acting: &Acting, writes: &Writes, given_up: &[ActionId]) -> Result<()> {
+        let keys = writes.named.iter().filter_map(|path| tree.key(path));
+        let named: BTreeSet<_> = keys.filter(|key| writes.is_exact || key.parent().is_some()).collect();
+        let mut store = Store::open(tree)?;
+        let open = OpenCalls::of(&store)?;
+        // A second door has seen the same call.
+        if let Some(call) = open.get(acting.action) {
+            return start(&mut store, &open, call, false);
+        }
+        store.tidy_if_due();
+        if !(writes.is_exact && named.is_empty()) {
+            let extent = if writes.is_exact { Extent::Only(&named) } else { Extent::Changed };
+            store.snapshot(extent, &Occasion { given_up, watching: Some(self.0), ..Occasion::default() })?;
+        }
+        let process = (!acting.is_hooked).then(std::process::id);
+        let Writes { is_exact, has_job, needs_snapshot, is_confined: is_waiting, .. } = *writes;
+        let call = OpenCall::new(author(acting, writes.label.clone()));
+        open.add(&OpenCall { named, is_exact, has_job, process, is_waiting, needs_snapshot, ..call })
+    }
+
+    fn end(&self, tree: Tree, acting: &Acting, is_reported: bool) -> Result<Option<Changed>> {
+        let mut store = Store::open(tree)?;
+        let open = OpenCalls::of(&store)?;
+        let call = match open.get(acting.action).filter(|call| !call.has_ended) {
+            Some(call) if call.is_waiting && !is_reported => return open.end(call).map(|()| None),
+            Some(call) => OpenCall { is_waiting: false, ..call.clone() },
+            None if is_reported => OpenCall::new(author(acting, acting.tool.to_string())),
+            None => return history::summary(&store, acting.action, Time::default()),
+        };
+        if call.is_exact && call.named.is_empty() {
+            return open.end(&call).map(|()| None);
+        }
+        let extent = if call.is_exact { Extent::Only(&call.named) } else { Extent::Changed };
+        let watching = Some(self.0);
+        store.snapshot(
+            extent,
+            &Occasion { ending: Some(&call), is_reported, watching, ..Occasion::default() },
+        )?;
+        history::summary(&store, acting.action, call.author.started)
+    }
+}
+
+/// The project's tree, and then each one beside it that the call was seen to reach.
+fn trees_with(acting: &Acting) -> Vec<Tree> {
+    let Some(own) = Tree::of(acting.setup) else { return Vec::new() };
+    let beside = own.beside(acting.setup).into_iter().filter(|tree| OpenCalls::are_with(tree, acting.action));
+    [own].into_iter().chain(beside).collect()
 }
 
 /// A call that was judged earlier starts now. What has changed while its client asked the user is none of its

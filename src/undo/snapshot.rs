@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::calls::{Author, By, OpenCall, OpenCalls, Step};
-use super::left_out::without_placeholders;
+use super::left_out::{LeftOut, without_placeholders};
 use super::state::Stamp;
 use super::store::{Entry, Listing, Writer};
 use super::tree::Opener;
@@ -88,7 +88,13 @@ impl Store {
         };
         targets.extend(answer.iter().flat_map(|answer| answer.changed(&self.tree)));
         let is_whole = answer.is_some() || targets.contains(Path::new(""));
-        let mut found = walk(self, &targets, matches!(extent, Extent::Thorough(_)), deadline)?;
+        let is_thorough = matches!(extent, Extent::Thorough(_));
+        let mut found = walk(self, &targets, is_thorough, deadline)?;
+        let tracked = self.newly_tracked(&found)?;
+        if !tracked.is_empty() {
+            targets.extend(tracked);
+            found = walk(self, &targets, is_thorough, deadline)?;
+        }
         // An undo takes a snapshot of its own paths while its files wait. No other undo has the lock.
         let mut opener = Opener::new(&self.tree);
         found.litter.retain(|path| !is_whole || opener.remove(path, false).is_err());
@@ -122,6 +128,17 @@ impl Store {
         Ok(Taken::of(found))
     }
 
+    /// The folders that were left out, and in which git has come to track a file.
+    fn newly_tracked(&self, found: &Found) -> Result<Vec<PathBuf>> {
+        let is_index = |it: &Seen| it.path.ends_with("index") && git::is_inside(&it.path);
+        if !found.seen.iter().any(|it| it.is_unread && !it.is_quiet && is_index(it)) {
+            return Ok(Vec::new());
+        }
+        let mut left_out = LeftOut::new(&self.tree);
+        let all = self.states(|state| state.kind == Kind::LeftOut)?;
+        Ok(all.into_keys().filter(|key| left_out.is_tracked(key)).collect())
+    }
+
     /// Sorts the changes by author.
     fn file(
         &mut self,
@@ -137,7 +154,8 @@ impl Store {
             before: it.before,
             after: it.after,
         };
-        let changes = git::interpret(self, without_placeholders(changed().map(plain).collect()))?;
+        let changes = without_placeholders(self, changed().map(plain).collect());
+        let changes = git::interpret(self, changes)?;
         let (now, mut steps) =
             (Time::now(), BTreeMap::<Option<(Time, &ActionId)>, (Step, Vec<Change>)>::new());
         let ending = occasion.ending.map(|call| &call.author.action);

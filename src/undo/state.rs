@@ -179,6 +179,8 @@ impl Change {
     pub fn matters(&self) -> bool {
         let is_expendable = |state: &State| matches!(state.kind, Kind::LeftOut | Kind::Own);
         match self.part {
+            // It may have held more than its name says, so its loss is on record.
+            Part::File if self.after.is_none() => self.before.is_some_and(|it| it.kind != Kind::Own),
             Part::File => !self.states().all(is_expendable),
             Part::Setting | Part::Ref | Part::Index => true,
             Part::Object => self.before.is_some(),

@@ -154,13 +154,15 @@ impl Store {
         Ok(self.listing(folder)?.and_then(|listing| Some(listing.get(name)?.state)))
     }
 
-    pub(super) fn states(&self) -> Result<BTreeMap<PathBuf, State>> {
+    pub(super) fn states(&self, wanted: impl Fn(&State) -> bool) -> Result<BTreeMap<PathBuf, State>> {
         self.read(FOLDERS, |table| {
             let mut all = Vec::new();
             for row in table.iter()? {
                 let (folder, row) = row?;
                 let (folder, entries) = (path(folder.value()), row.value().1);
-                all.extend(entries.into_iter().map(|(name, _, it)| (folder.join(path(name)), state(it))));
+                let entries =
+                    entries.into_iter().map(|(name, _, it)| (name, state(it))).filter(|(_, it)| wanted(it));
+                all.extend(entries.map(|(name, it)| (folder.join(path(name)), it)));
             }
             Ok(all.into_iter().collect())
         })

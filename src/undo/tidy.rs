@@ -65,7 +65,7 @@ impl Store {
         let lock = self.tree.store.join(LOCK);
         File::open(&lock).and_then(|lock| lock.set_modified(now.plus(max_age).into())).at("write", &lock)?;
         self.tree.store.parent().into_iter().for_each(remove_unused);
-        let states = self.states()?;
+        let states = self.states(|_| true)?;
         if states.is_empty() {
             return Ok(());
         }

@@ -41,6 +41,22 @@ impl Tree {
             .then(|| Self::at(root, setup))
     }
 
+    /// The linked work trees outside it. Commands can write them too, and each has snapshots of its own.
+    pub fn beside(&self, setup: &Setup) -> Vec<Self> {
+        let roots = repository::trees_beside(&self.root, &self.places.user_home);
+        roots.iter().map(|root| Self::at(root, setup)).collect()
+    }
+
+    /// The project's, and then each one beside it that has one of `paths`.
+    pub(super) fn reached(setup: &Setup, paths: &[&PathBuf]) -> Vec<Self> {
+        let Some(own) = Self::of(setup) else { return Vec::new() };
+        let leaves = paths.iter().any(|path| !path.starts_with(&own.root));
+        let mut all = if leaves { own.beside(setup) } else { Vec::new() };
+        all.retain(|tree| paths.iter().any(|path| path.starts_with(&tree.root)));
+        all.insert(0, own);
+        all
+    }
+
     /// The nearest that has snapshots, from the working folder. A project may have lost what marked its root.
     pub fn nearest(setup: &Setup) -> Option<Self> {
         let repository = repository::tree_around(&setup.cwd);

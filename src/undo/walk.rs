@@ -216,7 +216,12 @@ impl Walk<'_> {
         // Only a file that is not kept has a digest.
         let unkept = seen.before.filter(|it| !it.kind.is_kept() && it.digest == Default::default());
         (seen.stamp, seen.is_quiet) = (Stamp::of(stat), seen.is_quiet || unkept.is_some());
-        let kind = match unkept.filter(|it| !self.tries_again(it.kind)) {
+        // What made it build output may no longer hold.
+        let is_aimed_at = |kind| {
+            let mut later = self.targets.range::<Path, _>((Bound::Included(&*seen.path), Bound::Unbounded));
+            kind == Kind::LeftOut && later.next().is_some_and(|target| target.starts_with(&seen.path))
+        };
+        let kind = match unkept.filter(|it| !self.tries_again(it.kind) && !is_aimed_at(it.kind)) {
             Some(unkept) => unkept.kind,
             None => self.enter(outer, &seen, was_folder)?,
         };

@@ -347,6 +347,20 @@ fn always_for_a_tool_covers_only_targets_with_a_trusted_source() {
 }
 
 #[test]
+fn always_for_a_tool_covers_a_call_that_names_no_target() {
+    let rig = Rig::new();
+    rig.run("approve keygen --approver alice").ok();
+    let grades = json!({"mcp.git.create_ticket": grade(4), "mcp.git.log": grade(0)});
+    let mut own = rig.session("s", json!({"auto_approve_ceiling": 3, "tool_defaults": grades}));
+    assert!(runs(&mut own, "mcp.git.log", json!({})));
+    let mut creates = |title: &str| runs(&mut own, "mcp.git.create_ticket", json!({"title": title}));
+    assert!(!creates("The first thing to do"));
+    rig.run("approve list").exits(0, "names nothing");
+    rig.run(&format!("approve grant {} --always", rig.request())).ok();
+    assert!(creates("Another thing to do"));
+}
+
+#[test]
 fn stale_requests_are_cleared_together_and_a_retry_asks_again() {
     let rig = repository();
     let first = held(&rig, "git push");

@@ -27,6 +27,7 @@ mod ssh;
 pub mod stand_in;
 mod store;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -64,6 +65,8 @@ pub struct Server {
     folders: Vec<PathBuf>,
     /// The other repositories that a person has let this sandbox read.
     borrowed: Mutex<Vec<Address>>,
+    /// This machine's ports on which a server inside has been shown.
+    shown: Mutex<BTreeSet<u16>>,
     tickets: lfs::Tickets,
     project: PathBuf,
     scratch: PathBuf,
@@ -116,8 +119,16 @@ impl Server {
         for folder in &folders {
             sandbox.freeze(folder);
         }
-        let (borrowed, tickets) = Default::default();
-        Ok(Arc::new(Self { remotes, folders, borrowed, tickets, project, scratch: setup.home.git_scratch() }))
+        let (borrowed, shown, tickets) = Default::default();
+        Ok(Arc::new(Self {
+            remotes,
+            folders,
+            borrowed,
+            shown,
+            tickets,
+            project,
+            scratch: setup.home.git_scratch(),
+        }))
     }
 
     /// Has the bridge hand it the stand-ins' jobs, until the result is dropped at the sandbox's end.
@@ -171,11 +182,16 @@ impl Server {
             (is_its_port || port == HTTPS) && address.host().and_then(Host::parse).as_ref() == Some(host)
         };
         // A command could add its own server on this machine as a remote, and be sent a credential.
-        let is_added =
-            || host.class() != HostClass::Loopback && self.remotes.listed_now().any(|it| is_there(&it));
+        let is_own_server = || host.class() == HostClass::Loopback && locked(&self.shown).contains(&port);
+        let is_added = || !is_own_server() && self.remotes.listed_now().any(|it| is_there(&it));
         self.remotes.all().iter().any(|remote| is_there(&remote.address))
             || self.tickets.are_for(host, port)
             || is_added()
+    }
+
+    /// A server inside is now reached on this port of the machine.
+    pub fn note_shown(&self, port: u16) {
+        locked(&self.shown).insert(port);
     }
 
     fn is_lent(&self, repository: &Address) -> bool {

@@ -79,6 +79,10 @@ impl Inspector {
         self.sites.has(host, port) || self.git.as_ref().is_some_and(|git| git.reads(host, port))
     }
 
+    pub fn note_shown(&self, port: u16) {
+        self.git.iter().for_each(|git| git.note_shown(port));
+    }
+
     /// Serves a connection until it ends.
     pub fn serve(self: &Arc<Self>, connection: Connection) -> io::Result<()> {
         let runtime = self.runtime.get_or_init(start).as_ref();

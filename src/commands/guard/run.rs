@@ -16,7 +16,7 @@ use crate::hooks::settings::{App, users_sources};
 use crate::hooks::variables::variables;
 use crate::hooks::{Client, SERVICES};
 use crate::sandbox::bridge::{Run, Setups};
-use crate::sandbox::{Network, Sandbox, coming_trees};
+use crate::sandbox::{Intent, Network, Sandbox};
 use crate::work::workers;
 
 /// How soon the user hears of what a command has left.
@@ -58,7 +58,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let client = args.client.or_else(|| client_of(program.as_ref()));
     let mut sandbox = args.sandbox(&setup, client)?;
     let words: Vec<_> = args.command.iter().map(OsString::as_os_str).collect();
-    let reserved = sandbox.make_room(&coming_trees(&setup, &words, &setup.cwd));
+    let reserved = sandbox.make_room(&Intent::of(&setup, &words, &setup.cwd).trees);
     let models = client.map(|client| workers::provider_keys(client, &setup.home)).unwrap_or_default();
     let variables = variables(client, &[models, setup.config.sandbox.allow_env.clone()].concat());
     let mut command = Command::new(program);

@@ -22,6 +22,8 @@ pub struct Writes {
     /// The tool, and its command or files. It is not masked.
     pub label: String,
     pub named: Vec<PathBuf>,
+    /// Where its commands run.
+    pub folders: Vec<PathBuf>,
     /// Whether it can write no others.
     pub is_exact: bool,
     /// Whether it leaves a job running.
@@ -141,6 +143,7 @@ impl Facts {
                 || IN_BACKGROUND.iter().any(|key| arguments.get(key).and_then(Node::as_bool) == Some(true)),
             needs_snapshot: self.is_undoable,
             is_confined: self.call.is_confined,
+            folders: commands(self).flat_map(Command::folders).map(|folder| paths::real(&folder)).collect(),
             named,
         })
     }

@@ -9,6 +9,7 @@ use crate::core::firewall::lists::{
     LINE_PRINTERS, PLAIN_READERS, QUIET_PROGRAMS, READING_KEYS, SERVERS_READING_KEYS, is_listed,
 };
 use crate::core::model::Call;
+use crate::core::scan::is_dotenv;
 use crate::core::shell::{Command, Script, UNKNOWN};
 use crate::core::util::files;
 use crate::core::util::json::Node;
@@ -18,11 +19,6 @@ use crate::core::util::paths::{Access, Touch, below};
 const LONGEST_LINE: usize = 1900;
 const MAX_BYTES: u64 = 8 << 10;
 const LARGEST_FILE: u64 = 256 << 10;
-
-pub(super) fn is_dotenv(touch: &Touch) -> bool {
-    let name = touch.real.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(".env") || name.ends_with(".env") || name == ".dev.vars"
-}
 
 /// Whether the call reads such a file, and will show the agent none of its values.
 pub(super) fn is_shown_masked(
@@ -35,7 +31,7 @@ pub(super) fn is_shown_masked(
         return false;
     }
     let is_secret = |touch: &&Touch| {
-        touch.access != Access::List && is_dotenv(touch) && book.protected.guards(&book.places, touch)
+        touch.access != Access::List && is_dotenv(&touch.real) && book.protected.guards(&book.places, touch)
     };
     let secret: Vec<_> = touches.iter().filter(is_secret).collect();
     let is_projects = |touch: &&Touch| {

@@ -43,7 +43,7 @@ impl Rulebook {
 
     fn least_level(&self, pattern: &str) -> Level {
         let level = |ending: &str| {
-            let text = format!("{}{ending}", pattern.replace('*', "x"));
+            let text = format!("{}{ending}", pattern.trim_end_matches('*').replace('*', "x"));
             let script = shell::analyse(&text, &self.places.project, &self.places, &self.programs);
             // A snapshot lifts the hold on a discard, and then the rules decide.
             let is_liftable =

@@ -31,7 +31,7 @@ pub struct Changed {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangedFile {
-    /// From the root of the work tree.
+    /// From the root of the work tree, or whole if it is in a linked one.
     pub path: String,
     pub how: How,
 }
@@ -39,6 +39,14 @@ pub struct ChangedFile {
 words!(How { Added = "added", Modified = "modified", Removed = "removed" });
 
 impl Changes {
+    /// Takes in what the same action changed in another work tree.
+    pub fn add(&mut self, more: Self) {
+        self.total += more.total;
+        self.files.extend(more.files);
+        self.files.truncate(Self::MAX_FILES);
+        self.doubt = self.doubt.take().or(more.doubt);
+    }
+
     pub const MAX_FILES: usize = 20;
 
     /// Each text that comes from outside.

@@ -18,7 +18,7 @@ pub(super) const KEYWORDS: [&str; 9] =
     ["key", "pass", "pwd", "secret", "token", "auth", "credential", "signature=", "cookie"];
 
 const PASSWORD: &str = "assigned-password";
-const SECRET: &str = "assigned-secret";
+pub(super) const SECRET: &str = "assigned-secret";
 pub(super) const HEADER: &str = "authorization-header";
 /// A short or plain word where a password goes. Manuals and tests are full of them, so by default
 /// it is only kept out of the records: it changes no result and holds no call.

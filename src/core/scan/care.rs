@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use memchr::memmem;
 
 use super::find::Hit;
-use super::{ScanAction, Scanner, mask};
+use super::{ScanAction, Scanner, Stream, mask};
 use crate::core::model::{Digest, Handling};
 use crate::core::util::files;
 
@@ -42,6 +42,11 @@ impl Scanner {
         let issued =
             kept.filter(|file| !is_old(file)).filter_map(|file| files::read_json(&file).ok()?).collect();
         Care { masks_settings: handling.masks_settings, folder, issued, kept: Cell::new(0) }
+    }
+
+    /// The text of a `.env` file, with its values masked.
+    pub fn redact_settings(&self, text: &str) -> String {
+        self.redact_lines(&mut Stream::with(Care { masks_settings: true, ..Care::default() }), text)
     }
 
     /// Whether the config leaves the values of a `.env` file to be masked.
@@ -110,12 +115,18 @@ impl Care {
     }
 }
 
+/// Whether a file is named as one whose values are settings, and may be secrets.
+pub fn is_dotenv(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(".env") || name.ends_with(".env") || name == ".dev.vars"
+}
+
 /// How many masks are in `text`, whoever made them.
 pub fn masks_in(text: &str) -> usize {
     text.matches(mask::ANCHOR).count()
 }
 
-fn is_old(file: &std::path::Path) -> bool {
+fn is_old(file: &Path) -> bool {
     let age = file.metadata().and_then(|meta| meta.modified()).map(|at| at.elapsed().unwrap_or_default());
     !age.is_ok_and(|age| age < LIFETIME)
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::assigned::Value;
-use super::secrecy::{JUDGED, SHORTEST, is_constant_name, is_placeholder, kind_of};
+use super::secrecy::{JUDGED, SHORTEST, is_chosen, is_constant_name, is_generated, is_placeholder, kind_of};
 use super::words::{after, is_one_of, parts, run, skip_backslashes};
 use crate::core::util::json::Node;
 
@@ -80,7 +80,6 @@ pub(super) fn quoted_setting(text: &[u8], name: Range<usize>) -> Option<Range<us
     if !(file.starts_with(b".env") || file.ends_with(b".env")) || is_example {
         return None;
     }
-    kind_of(text.get(name.clone())?)?;
     let rest = text.get(name.end + 1..)?;
     let opening = rest.len() - skip_backslashes(rest).len();
     let opening = if matches!(rest.get(opening), Some(b'"' | b'\'')) { opening + 1 } else { 0 };
@@ -89,6 +88,20 @@ pub(super) fn quoted_setting(text: &[u8], name: Range<usize>) -> Option<Range<us
     let start = name.end + 1 + opening;
     (value.len() >= SHORTEST && !is_placeholder(value.get(..JUDGED).unwrap_or(value)))
         .then_some(start..start + value.len())
+}
+
+/// A value that may be a secret, whatever its name, on the line that a search quotes after the `.env` at `at`.
+pub(super) fn unnamed_setting(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let is_before_sign = |byte: u8| byte.is_ascii_alphanumeric() || b"._-: ".contains(&byte);
+    let lead = run(text.get(at..)?, JUDGED, is_before_sign);
+    let end = Some(at + lead.len()).filter(|end| text.get(*end) == Some(&b'='))?;
+    let name =
+        lead.rsplit(|byte| matches!(byte, b':' | b' ')).next().filter(|name| kind_of(name).is_none())?;
+    let span = quoted_setting(text, end - name.len()..end)?;
+    let value = text.get(span.start..span.end.min(span.start + JUDGED))?;
+    (is_generated(value)
+        || (is_chosen(value, true) && value.iter().any(u8::is_ascii_uppercase) && !value.contains(&b' ')))
+    .then_some(span)
 }
 
 /// Whether `value` is the checksum of a package whose name only sounds like a secret's, as in a lock

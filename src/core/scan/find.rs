@@ -7,7 +7,7 @@ use super::decode::Unescaped;
 use super::formats::Format;
 use super::prefilter::Prefilter;
 use super::signs::{self, Phrase, Scope};
-use super::{address, assigned, command, mask, pem, words};
+use super::{address, assigned, command, context, mask, pem, words};
 
 /// How many layers of escapes are undone inside a text.
 const DEEPEST: u8 = 2;
@@ -27,7 +27,7 @@ static ANCHORS: LazyLock<Prefilter<Anchor>> = LazyLock::new(|| {
             .enumerate()
             .map(|(number, program)| (program.anchor, Anchor::Program(number))),
     );
-    anchors.push((address::DRIVER_ANCHOR, Anchor::Driver));
+    anchors.extend([(address::DRIVER_ANCHOR, Anchor::Driver), (".env", Anchor::Settings)]);
     anchors.extend(pem::ANCHORS.map(|label| (label, Anchor::Armour)));
     anchors.extend([r"\u00", r"\u20", r"\udb40"].map(|escape| (escape, Anchor::UnicodeEscape)));
     anchors.extend([r":\/\/", r":\\/\\/"].map(|escape| (escape, Anchor::Escape)));
@@ -42,6 +42,7 @@ static ANCHORS: LazyLock<Prefilter<Anchor>> = LazyLock::new(|| {
 enum Anchor {
     Format(usize),
     Keyword,
+    Settings,
     Scheme,
     Url,
     Driver,
@@ -133,6 +134,7 @@ impl<'t> Pass<'t> {
         match anchor {
             Anchor::Format(number) if is_exact() => self.try_format(*number, span),
             Anchor::Keyword if at >= self.assigned => self.assign(assigned::after_name(text, span)),
+            Anchor::Settings => self.secret(context::unnamed_setting(text, at), assigned::SECRET),
             Anchor::Scheme if at >= self.assigned && words::starts_word(text, at) => {
                 self.assign(assigned::after_scheme(text, span.end).map(|span| (span, assigned::HEADER)));
             }

@@ -35,14 +35,14 @@ use std::borrow::Cow;
 use memchr::memmem::Finder;
 
 pub use arguments::Outgoing;
-pub use care::{Care, masks_in};
+pub use care::{Care, is_dotenv, masks_in};
 pub use config::{
     ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig,
 };
 pub use decode::for_each_decoding;
 use find::{Findings, Hit};
 pub use mask::{MaskKey, OPENING as MASK_OPENING};
-pub use names::{is_credential_name, names_password, names_secret_itself};
+pub use names::{is_credential, is_credential_name, names_password, names_secret_itself};
 pub use screen::{Scanned, Screened, Screening};
 pub use stream::{Stream, Upto};
 pub use words::{is_pronounceable, parts as word_parts};

@@ -22,7 +22,13 @@ pub fn is_credential_name(name: &str) -> bool {
     names_secret_itself(name) || (!is_folder(name) && parts(name.as_bytes()).any(is_telling))
 }
 
-/// Of those names, the ones whose value is the secret itself, and so can be masked wherever it appears.
+/// By its name, or because it is an address with a password.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    let has_password = || url::Url::parse(value).is_ok_and(|url| url.password().is_some());
+    is_credential_name(name) || (value.contains('@') && has_password())
+}
+
+/// Of such names, the ones whose value is the secret itself, and so can be masked wherever it appears.
 pub fn names_secret_itself(name: &str) -> bool {
     let is_last = |list| parts(name.as_bytes()).next_back().is_some_and(|last| is_one_of(last, list));
     !is_folder(name) && (kind_of(name.as_bytes()).is_some() || is_last("pat passcode"))

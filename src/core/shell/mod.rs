@@ -245,6 +245,11 @@ impl Command {
         Some(moves.fold(start, |folder, (_, to)| folder.join(to)))
     }
 
+    /// Each folder that it may run in.
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.setting.iter().take_while(|it| it.starts_with('/')).map(PathBuf::from).chain(self.git_folder())
+    }
+
     pub fn changes_lodestar(&self) -> bool {
         self.risk() == Risk::Governance
     }

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::{files, paths};
 
+/// The empty folder in a git folder on which a sandbox mounts its copy of the config.
+pub const CONFIG_MOUNT: &str = "lodestar-config";
+
 /// The nearest git work tree at or above `folder`.
 pub fn tree_around(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
@@ -46,6 +49,26 @@ pub fn git_folder(tree: &Path) -> Option<PathBuf> {
 /// The work tree that one of a repository's `worktrees` folders says it is for.
 pub fn linked_tree(own: &Path) -> Option<PathBuf> {
     Some(named_in(&own.join("gitdir"), "", own)?.parent()?.to_owned())
+}
+
+/// The folder that lists the linked work trees of the repository at `root`.
+pub fn register(root: &Path) -> PathBuf {
+    let entry = root.join(".git");
+    let shared = entry.is_file().then(|| shared_folder(&entry)).flatten();
+    shared.unwrap_or(entry).join("worktrees")
+}
+
+/// Those outside `root`, but for any among the settings in the user's `home`. A command could list any folder,
+/// so one counts only if it names the list in turn.
+pub fn trees_beside(root: &Path, home: &Path) -> Vec<PathBuf> {
+    let listed = files::list(&register(root)).unwrap_or_default();
+    let tree_of = |own: &PathBuf| linked_tree(own).filter(|tree| git_folder(tree) == Some(paths::real(own)));
+    let is_other = |tree: &PathBuf| {
+        let is_setting =
+            tree.strip_prefix(home).is_ok_and(|rest| rest.as_os_str().as_encoded_bytes().starts_with(b"."));
+        !tree.starts_with(root) && !root.starts_with(tree) && !home.starts_with(tree) && !is_setting
+    };
+    listed.iter().filter_map(tree_of).filter(is_other).collect()
 }
 
 /// The work tree that a git folder's config names, as a submodule's does.

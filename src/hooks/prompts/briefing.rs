@@ -1,7 +1,12 @@
 //! What the model is told as a conversation starts. Gemini CLI would escape an angle bracket in it.
 
+use crate::core::config::Setup;
 use crate::core::gate::ASKING;
 use crate::hooks::Client;
+use crate::hooks::variables::variables;
+
+/// How many withheld variables are named.
+const NAMED: usize = 20;
 
 const HOLDS: &str = "Lodestar guards this session. A risky call, such as a push, waits until the user signs it \
     with `lodestar approve watch` in another terminal, so make such a call once, plainly, and wait. If it comes \
@@ -14,11 +19,19 @@ const ESCALATING: &str = "If Codex's own sandbox stops a command, request escala
 const MARKED: &str =
     "A note that a hook modified a call's parameters means only that Lodestar let it through.";
 
-pub fn text(client: Client, is_confined: bool) -> String {
+pub fn text(setup: &Setup, client: Client, is_confined: bool) -> String {
+    let mut withheld = variables(None, &setup.config.sandbox.allow_env).withheld;
+    withheld.retain(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
+    withheld.truncate(NAMED);
+    // A program that misses one may go on with its default, and say nothing.
+    let withheld = match withheld.join(", ") {
+        names if names.is_empty() => names,
+        names => format!(" These variables are withheld, or lack their logins: {names}."),
+    };
     let sandbox = format!(
         "Your commands run in a sandbox that can write the project, temporary folders and caches, and holds no \
          credentials. Git, gh and package managers work as usual. If a command needs more of the user's rights, \
-         end it with `{ASKING}`, and it waits for a signature."
+         end it with `{ASKING}`, and it waits for a signature.{withheld}"
     );
     let own = match client {
         Client::Codex if is_confined => Some(ESCALATING),
@@ -29,6 +42,6 @@ pub fn text(client: Client, is_confined: bool) -> String {
 }
 
 /// What a client has attached to a prompt, less Lodestar's own words, which are no third party's.
-pub fn without(attached: &str, client: Client, is_confined: bool) -> String {
-    attached.replacen(&format!("<hook_context>{}</hook_context>", text(client, is_confined)), "", 1)
+pub fn without(attached: &str, setup: &Setup, client: Client, is_confined: bool) -> String {
+    attached.replacen(&format!("<hook_context>{}</hook_context>", text(setup, client, is_confined)), "", 1)
 }

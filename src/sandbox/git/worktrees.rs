@@ -3,10 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::core::config::Setup;
 use crate::core::shell;
-use crate::core::util::paths::{self, Places};
-use crate::core::util::{files, repository};
+use crate::core::util::{paths, repository};
 use crate::sandbox::leftovers::Reserved;
 use crate::sandbox::{Sandbox, SandboxError};
 
@@ -17,7 +15,7 @@ const WITH_VALUE: [&str; 3] = ["-b", "-B", "--reason"];
 
 impl Sandbox {
     pub(in crate::sandbox) fn open_linked_trees(&mut self, root: &Path) -> Result<(), SandboxError> {
-        for tree in linked_trees(&self.places, root) {
+        for tree in repository::trees_beside(root, &self.places.user_home) {
             if !self.is_key(&tree) && !self.records.iter().any(|record| tree.starts_with(record)) {
                 self.allow_write(&tree)?;
             }
@@ -25,7 +23,7 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Makes the folders of [`coming_trees`], for git to fill.
+    /// Makes the folders of the work trees that a command will add, for git to fill.
     pub fn make_room(&mut self, trees: &[PathBuf]) -> Vec<Reserved> {
         let made: Vec<_> = trees.iter().filter_map(|tree| Reserved::folder(tree)).collect();
         for tree in trees.iter().filter(|tree| is_empty(tree)) {
@@ -35,41 +33,10 @@ impl Sandbox {
     }
 }
 
-/// The folder that lists the linked work trees of the repository at `root`.
-pub fn register(root: &Path) -> PathBuf {
-    let entry = root.join(".git");
-    let shared = entry.is_file().then(|| repository::shared_folder(&entry)).flatten();
-    shared.unwrap_or(entry).join("worktrees")
-}
-
-/// Those outside `root`. A command could list any folder, so one counts only if it names the list in turn.
-pub fn linked_trees(places: &Places, root: &Path) -> Vec<PathBuf> {
-    let listed = files::list(&register(root)).unwrap_or_default();
-    let tree_of = |own: &PathBuf| {
-        repository::linked_tree(own).filter(|tree| repository::git_folder(tree) == Some(paths::real(own)))
-    };
-    let is_other = |tree: &PathBuf| {
-        let is_setting =
-            tree.strip_prefix(&places.user_home).is_ok_and(|rest| rest.iter().next().is_some_and(is_hidden));
-        !tree.starts_with(root)
-            && !root.starts_with(tree)
-            && !places.user_home.starts_with(tree)
-            && !is_setting
-    };
-    listed.iter().filter_map(tree_of).filter(is_other).collect()
-}
-
 /// The work trees that a command line would add beside the project, where nothing is yet.
 ///
 /// The line need not do what it says, so it gains no more than an empty folder that nothing looks in.
-pub fn coming_trees(setup: &Setup, words: &[&OsStr], cwd: &Path) -> Vec<PathBuf> {
-    let (root, words) =
-        (&setup.places.project, words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>());
-    if !words.iter().any(|word| word.contains("worktree")) || !root.join(".git").exists() {
-        return Vec::new();
-    }
-    let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
-    let script = shell::analyse(&line, cwd, &setup.places, &setup.config.programs);
+pub(in crate::sandbox) fn coming_trees(root: &Path, script: &shell::Script) -> Vec<PathBuf> {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let is_beside = |tree: &PathBuf| {
         let Some(rest) = root.parent().and_then(|around| tree.strip_prefix(around).ok()) else {

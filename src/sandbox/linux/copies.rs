@@ -3,6 +3,9 @@
 //! Inside, a link is mounted in its place, which leads to a private copy. Git follows the link, so it
 //! replaces the copy as it likes. The keeper applies each change that is harmless to the real file, and each
 //! change that is made outside to the copy.
+//!
+//! The link leads through a folder beside it, on which the copy's is mounted. So a copy or an archive of the
+//! project gets a config of its own, and changing that one does not change the project's.
 
 use std::fs::{self, File};
 use std::io::{self, Read as _, Write as _};
@@ -15,6 +18,7 @@ use rustix::mount::{OpenTreeFlags, open_tree};
 
 use super::mounts;
 use crate::core::util::paths::layout::Layout;
+use crate::core::util::repository::CONFIG_MOUNT;
 use crate::sandbox::git::config::{GitConfig, Settings, changes};
 use crate::sandbox::git::harmless;
 use crate::sandbox::leftovers::Leftover;
@@ -37,8 +41,15 @@ pub fn make(number: usize, path: &Path) -> io::Result<()> {
     fs::create_dir_all(&folder)?;
     let bytes = fs::read(path)?;
     fs::write(folder.join(CONFIG), without_logins(&bytes).map_or(bytes, String::into_bytes))?;
-    std::os::unix::fs::symlink(folder.join(CONFIG), folder.join("link"))?;
+    std::os::unix::fs::symlink(Path::new(CONFIG_MOUNT).join(CONFIG), folder.with_extension("near"))?;
+    std::os::unix::fs::symlink(folder.join(CONFIG), folder.with_extension("far"))?;
     lead_to_copy(number, path)
+}
+
+/// Where the copy of the config at `path` is mounted. Outside it is an empty folder, which stays, since other
+/// sandboxes may be using it.
+pub fn beside(path: &Path) -> PathBuf {
+    path.with_file_name(CONFIG_MOUNT)
 }
 
 /// `None` if it has none.
@@ -49,7 +60,18 @@ fn without_logins(bytes: &[u8]) -> Option<String> {
 }
 
 pub fn lead_to_copy(number: usize, path: &Path) -> io::Result<()> {
-    mounts::cover(&folder(number).join("link"), path, mounts::READ_ONLY)
+    let link = if show_beside(number, path).is_ok() { "near" } else { "far" };
+    mounts::cover(&folder(number).with_extension(link), path, mounts::READ_ONLY)
+}
+
+/// Mounts the copy's folder, unless it is. Removing the empty one from outside takes the mount away.
+pub fn show_beside(number: usize, path: &Path) -> io::Result<()> {
+    let place = beside(path);
+    if mounts::is_mounted_on(&place).unwrap_or(false) {
+        return Ok(());
+    }
+    let _unless_it_is_there = fs::create_dir(&place);
+    mounts::cover(&folder(number), &place, 0)
 }
 
 pub struct ConfigCopy {

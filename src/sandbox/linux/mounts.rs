@@ -58,8 +58,11 @@ pub fn lay_out(plan: &Plan) -> io::Result<Laid> {
     let mut stage = Stage { caches, ..Stage::default() };
     let rules: Vec<_> = plan.layout.layers.iter().filter(|rule| rule.path.parent().is_some()).collect();
     let mut staged = Vec::new();
-    if plan.within.as_ref().is_some_and(|outer| !outer.layout.copied.is_empty()) {
-        stage.bind(COPIES.as_ref(), COPIES.as_ref(), READ_ONLY)?;
+    if let Some(outer) = plan.within.as_ref().filter(|outer| !outer.layout.copied.is_empty()) {
+        // Git obeys the copies in the sandbox around this one, which may allow more.
+        let beside = outer.layout.copied.iter().map(|config| copies::beside(config));
+        let writable = beside.filter(|folder| *layout.access(folder) == Access::Write && folder.is_dir());
+        writable.chain([COPIES.into()]).try_for_each(|folder| stage.bind(&folder, &folder, READ_ONLY))?;
     }
     for rule in rules {
         match rule.access {
@@ -156,7 +159,7 @@ pub fn is_held(path: &Path) -> io::Result<bool> {
     if is_mounted_on(path)? { Ok(true) } else { is_read_only() }
 }
 
-fn is_mounted_on(path: &Path) -> io::Result<bool> {
+pub fn is_mounted_on(path: &Path) -> io::Result<bool> {
     let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty())?;
     Ok(found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
 }

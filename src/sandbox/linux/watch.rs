@@ -201,6 +201,9 @@ impl<'a> Watch<'a> {
         }
         self.sleepers = before;
         let layout = self.layout();
+        for (number, config) in layout.copied.iter().enumerate() {
+            let _ = copies::show_beside(number, config);
+        }
         self.untold.extend(self.copies.iter_mut().flat_map(|copy| copy.reconcile(layout)));
     }
 

@@ -11,7 +11,8 @@ use crate::core::util::{paths, repository};
 use crate::undo::{Change, Kind, Part, Result, State, Store};
 
 /// What git writes in passing, or can make again.
-const SCRATCH: [&str; 11] = [
+const SCRATCH: [&str; 12] = [
+    repository::CONFIG_MOUNT,
     "ORIG_HEAD",
     "FETCH_HEAD",
     "AUTO_MERGE",

@@ -132,6 +132,17 @@ fn a_remote_that_a_command_adds_gets_the_credential_only_on_a_signature() {
 }
 
 #[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_push_to_a_remote_on_this_machine_that_a_command_adds_is_held() {
+    let (desk, _site) = desk();
+    desk.outside("git remote remove origin; git clone -q --bare . $SERVED/public.git").ok();
+    let held = desk.held("git remote add up $FORGE/public.git; until git ls-remote up; do sleep 0.1; done; git push up main:topic");
+    assert_eq!(held.request["tool"], "effect.push");
+    assert_ne!(desk.answer(held, "deny").code, 0);
+    assert_eq!(desk.outside("git -C $SERVED/public.git branch --list topic").ok(), "");
+}
+
+#[test]
 #[ignore = "needs curl and the sandbox"]
 fn a_push_is_held_whoever_sends_it_and_what_is_malformed_goes_nowhere() {
     let (desk, site) = desk();

@@ -69,6 +69,7 @@ fn check_names_an_allow_that_the_floor_overrules() {
     check("{command: git push}")
         .exits(1, "p.yaml:5:3: `rule-1` cannot take effect for `git push`, which is L4");
     check("{any_of: [{command: [ls, 'git push origin topic/*']}]}").exits(1, "--always");
+    check("{command: 'git push*'}").exits(1, "cannot take effect");
     check("{tool: effect.publish}").exits(1, "always needs a signature");
     check("{command: lodestar guard resume}").exits(1, "always denied");
     check("{command: [git, 'git push --dry-run', git restore, 'curl -X POST', 'npm run *']}").ok();

@@ -116,3 +116,18 @@ fn a_socket_in_the_shared_temporary_folder_is_out_of_reach() {
     user.outside(&connect).ok();
     assert!(early.accept().is_ok() && late.accept().is_ok());
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_work_tree_that_cannot_be_added_while_a_job_runs_leaves_no_branch_behind() {
+    // In the temporary folder, all that is beside the project could be written anyway.
+    let mut user = User::own();
+    user.rig.dir = user.rig.home.join("app");
+    std::fs::create_dir(&user.rig.dir).unwrap();
+    user.prepare().outside("git commit -q --allow-empty -m one").ok();
+    user.starts_job("touch ready; until test -e stop; do sleep 0.01; done");
+    let add = "git worktree add -q ../beside -b topic";
+    assert!(user.runs(add).err.contains("stop the job first"));
+    user.outside("touch stop").ok();
+    eventually("the job's end", || (user.runs(add).code == 0).then_some(()));
+}

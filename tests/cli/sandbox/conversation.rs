@@ -182,12 +182,14 @@ fn close_output(mut front: Child) -> Option<i32> {
 fn a_command_has_a_terminal_if_its_client_gives_one() {
     let user = User::own();
     user.prepare().rig.write("notes", token());
-    let command =
-        "tty; stty size; read -rp 'Name? ' name; echo \"[$name]\"; cat notes > /dev/tty; echo; sleep 600";
+    let command = "tty; stty size; read -rp 'Name? ' name; echo \"[$name]\"; cat notes > /dev/tty; echo; sed 's/^/got /'";
     let mut terminal = Terminal::start(&user.permitted(command));
     assert!(terminal.shows("Name? ").contains("/dev/pts/0\r\n50 120\r\n"));
     terminal.press("bob\r");
     terminal.shows("bob\r\n[bob]\r\n[REDACTED");
+    // Bash goes on after a Ctrl-C that comes just as a command ends, so the last one must be running.
+    terminal.press("ping\r");
+    terminal.shows("got ping");
     terminal.press("\x03");
     assert_eq!(terminal.child.wait().unwrap().signal(), Some(2));
 }

@@ -132,3 +132,35 @@ fn a_checkout_that_would_change_a_frozen_file_is_held_or_told() {
     user.runs("sh script").exits(0, ".husky/pre-push # outside-sandbox`");
     assert_eq!(user.read(".husky/pre-push"), "1\n");
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_fast_forward_that_stops_at_a_frozen_file_is_finished_as_advised() {
+    let user = User::own();
+    let branches = "mkdir .husky; echo 1 | tee .husky/pre-push old gone mine; git add .; git commit -qm one; git switch -qc next
+                    echo 2 | tee .husky/pre-push old new; rm gone; git add .; git commit -qm two; git switch -q -; echo 3 > mine";
+    user.prepare().outside(branches).ok();
+    user.rig.write(".git/script", "git merge next");
+    let said = user.runs("sh .git/script").err;
+    let mend =
+        said.split('`').find(|part| part.starts_with("git read-tree")).unwrap_or_else(|| panic!("{said}"));
+    user.outside(mend).ok();
+    assert_eq!(
+        user.outside("git status -s; git log -1 --format=%s; cat .husky/pre-push").ok(),
+        " M mine\ntwo\n2\n"
+    );
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_copy_of_the_project_has_a_config_of_its_own() {
+    as_each_user(|user| {
+        user.outside(CLONE).ok();
+        let script = "cp -a . /tmp/copy && git -C /tmp/copy remote remove origin && git config user.name bob \
+                      && tar cf all.tar .git && git remote";
+        assert_eq!(user.inside("", script).ok(), "origin\n");
+        let script =
+            "git remote; mkdir unpacked; tar xf all.tar -C unpacked; git -C unpacked config user.name";
+        assert_eq!(user.outside(script).ok(), "origin\nbob\n");
+    });
+}

@@ -99,7 +99,7 @@ fn an_exported_credential_is_kept_back_unless_it_is_the_agents_own_or_named() {
     };
     let plain = seen("");
     plain.exits(0, "kept back ANTHROPIC_API_KEY, DB, DB_PASSWORD, GITHUB_TOKEN");
-    assert_eq!(plain.out, "lodestar-stand-in 128000\n");
-    assert_eq!(seen("--client claude-code").ok(), "lodestar-stand-in model 128000\n");
-    assert_eq!(seen("--client codex --allow-env 'GITHUB_*'").ok(), "github 128000\n");
+    assert_eq!(plain.out, "lodestar-stand-in postgres://db 128000\n");
+    assert_eq!(seen("--client claude-code").ok(), "lodestar-stand-in model postgres://db 128000\n");
+    assert_eq!(seen("--client codex --allow-env 'GITHUB_*'").ok(), "github postgres://db 128000\n");
 }

@@ -95,3 +95,27 @@ fn another_projects_logs_cannot_be_read() {
     user.outside("git init -q ~/other && cd ~/other && lodestar guard run -s true").ok();
     user.only_outside("", &["cat ~/other/.lodestar/events/*/*.ndjson"]);
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_shells_start_up_files_set_no_credential_inside() {
+    let user = User::own();
+    let files = "echo 'export GH_PAT=made-up-one EDITOR=ed; . ~/.more' > ~/.profile; echo 'export API_KEY=\"made-up-two\"' > ~/.more";
+    user.prepare().outside(files).ok();
+    user.rig.write(
+        "read",
+        "cat ~/.profile ~/.more | grep -c made-up; . ~/.profile; echo $EDITOR ${#GH_PAT} ${#API_KEY}",
+    );
+    assert_eq!(user.runs("sh read").ok(), "0\ned 0 0\n");
+    assert_eq!(user.outside("sh read").ok(), "2\ned 11 11\n");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_setting_is_passed_on_and_an_address_loses_only_its_login() {
+    let user = User::own();
+    let set = "AUTH_MODE=oidc SORT_KEY=name DB_PASSWORD_RO=word DATABASE_URL=postgres://app:word@localhost/app_test";
+    let shown = "echo $AUTH_MODE $SORT_KEY $DB_PASSWORD_RO $DATABASE_URL";
+    let ran = user.prepare().outside(&format!("{set} lodestar guard run -s -- sh -c '{shown}'"));
+    assert_eq!(ran.ok(), "oidc name postgres://localhost/app_test\n");
+}

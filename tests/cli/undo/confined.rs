@@ -75,3 +75,19 @@ fn the_store_is_out_of_a_commands_sight_and_what_the_sandbox_makes_is_no_change(
     crate::rig::eventually("the sandbox's end", || (!project.dir.join(".claude").exists()).then_some(()));
     assert_eq!(project.changes().iter().flat_map(paths).collect::<Vec<_>>(), ["made"]);
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn git_cleans_ignored_files_and_the_sandboxs_own_are_nobodys_change() {
+    let project = Project::new();
+    project.agent("touch a.log");
+    project.confined("touch b.log");
+    project.confined("git clean -qfdx && test ! -e a.log");
+    project.confined("touch c.log; test -e .claude/settings.local.json");
+    project.confined("git stash -qa && git stash pop -q");
+    assert!(project.changes().iter().all(|action| action["by"] == "agent"), "{:#?}", project.changes());
+    project.write("clean", "git clean -qfdx");
+    project.confined_hook("PreToolUse", "sh clean").ok();
+    project.front("sh clean").exits(1, "With `-e .claude/settings.local.json`");
+    project.confined_hook("SessionEnd", "").ok();
+}

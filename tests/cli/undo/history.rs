@@ -194,3 +194,15 @@ fn a_whole_session_is_taken_back_and_an_earlier_one_can_be_found() {
     project.undo("--session ch");
     assert!(!project.dir.join("earlier").exists());
 }
+
+#[test]
+fn the_values_of_a_dotenv_are_masked_in_what_is_piped() {
+    let project = Project::new();
+    project.sh("echo COLOUR=madeup > .env; echo COLOUR=plain > notes");
+    project.script("rm .env notes");
+    let shown = project.run("changes").ok();
+    assert!(
+        shown.contains("COLOUR=[REDACTED") && shown.contains("plain") && !shown.contains("madeup"),
+        "{shown}"
+    );
+}

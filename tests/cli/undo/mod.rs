@@ -349,7 +349,9 @@ fn build_output_is_left_out_unless_git_tracks_it() {
     project.sh("mkdir -p node_modules dist build venv generated src/node_modules && printf 'dist\\nvenv\\n' >> .gitignore &&
                 touch node_modules/a dist/a build/a venv/pyvenv.cfg generated/a src/node_modules/a a.tmp && git add src");
     project.script("rm -r node_modules dist build venv generated src/node_modules a.tmp");
-    assert_eq!(paths(&project.changes()[0]), ["build/a", "src/node_modules/a"]);
+    let mut action = project.changes().remove(0);
+    action["files"].as_array_mut().unwrap().retain(|file| file["note"].is_null());
+    assert_eq!(paths(&action), ["build/a", "src/node_modules/a"]);
     let said = project.run("undo --yes").ok();
     assert!(said.contains("dist: it is in no snapshot") && project.dir.join("build/a").exists(), "{said}");
 }

@@ -118,3 +118,58 @@ fn the_store_soon_has_its_own_copy_of_what_it_borrowed() {
     project.undo("");
     project.is_as(&start, "");
 }
+
+#[test]
+fn a_change_in_a_work_tree_beside_the_project_is_taken_back_there() {
+    let mut project = Project::new();
+    project.sh("git worktree add -q ../linked -b topic && echo mine > ../linked/notes");
+    project.agent("echo more >> src/b.txt");
+    project.agent("cd ../linked && sed -i d notes src/a.txt");
+    let recorded = project.recorded("files.changed").pop().unwrap().to_string();
+    assert!(recorded.contains("/linked/notes"), "{recorded}");
+    project.run("changes").exits(0, "linked: an agent has changed that work tree too");
+    project.run("undo --yes").exits(0, "linked: an agent has changed that work tree too");
+    project.rig.dir = project.dir.with_file_name("linked");
+    project.undo("");
+    assert_eq!(project.sh("cat notes; git status --porcelain"), "mine\n?? notes\n");
+}
+
+#[test]
+fn a_folder_of_build_output_is_kept_once_git_tracks_a_file_in_it() {
+    for project in [Project::new(), Project::large()] {
+        project.sh(
+            "echo build >> .gitignore; git commit -qam ignore; mkdir build; touch build/x.o build/release.sh",
+        );
+        project.agent("touch z");
+        project.agent("git add -f build/release.sh");
+        project.sh("echo mine > build/release.sh");
+        project.script("echo oops > build/release.sh");
+        project.undo("");
+        assert_eq!(project.read("build/release.sh"), "mine\n");
+    }
+}
+
+#[test]
+fn work_in_a_folder_that_looks_like_build_output_comes_back() {
+    let project = Project::new();
+    project.sh("printf 'vendor\\nout\\n' >> .gitignore; git commit -qam ignore; mkdir -p exp/bin out
+                touch exp/pyvenv.cfg exp/train.py out/run.csv
+                git init -q vendor/lib; git -C vendor/lib commit -q --allow-empty -m unpushed");
+    let start = project.contents();
+    project.agent("git clean -ffdx");
+    assert!(!project.dir.join("vendor").exists());
+    project.undo("");
+    project.is_as(&start, "after the undo");
+}
+
+#[test]
+fn the_loss_of_build_output_is_on_record_and_no_earlier_action_is_undone_for_it() {
+    let project = Project::new();
+    project.sh("mkdir -p .venv/bin; touch .venv/pyvenv.cfg");
+    project.agent("touch good");
+    project.agent("rm -rf .venv");
+    project.run("undo --yes").exits(0, ".venv: it is in no snapshot, because it is build output");
+    assert!(project.dir.join("good").exists());
+    project.undo("");
+    assert!(!project.dir.join("good").exists());
+}

@@ -30,8 +30,8 @@ pub enum Unclassed {
     #[error("it changes a default or protected branch; a push to a topic branch can be allowed for good")]
     ProtectedBranch,
     #[error(
-        "it deletes, tags, forces or passes options; a plain push to a topic branch, or one with \
-         `--force-with-lease`, can be allowed for good"
+        "it deletes, tags, forces or passes options; a plain push to a topic branch can be allowed for good, \
+         and so can `git push --force-with-lease` as a command, though not from a script"
     )]
     NotPlainPush,
     #[error(
@@ -75,7 +75,10 @@ impl Case<'_> {
         {
             return Err(Unclassed::Secret);
         }
-        self.holds().filter_map(bar).min_by_key(|why| *why == Unclassed::Kind).map_or(Ok(()), Err)?;
+        // A tool that names no target has none that could be vouched for, and its class is all that bounds it.
+        let is_tool = facts.shell.is_none() && !facts.call.tool.is_effect() && !host::is_fetch(self);
+        let barring = self.holds().filter(|hold| !(is_tool && hold.is(BuiltinRule::NoTarget)));
+        barring.filter_map(bar).min_by_key(|why| *why == Unclassed::Kind).map_or(Ok(()), Err)?;
         let tool = &facts.call.tool;
         let all = match &facts.shell {
             _ if tool.is(EffectTool::Connect) => vec![host::of_connection(self)?],
@@ -134,8 +137,9 @@ impl Case<'_> {
         self.findings.all().iter().filter(|finding| finding.effect == Effect::Hold)
     }
 
+    /// Whether it is held for a target.
     fn has_provenance_hold(&self) -> bool {
-        self.holds().any(|hold| hold.stage == Stage::Provenance)
+        self.holds().any(|hold| hold.stage == Stage::Provenance && !hold.is(BuiltinRule::NoTarget))
     }
 
     /// Whether the broker will see what the call's commands do, and hold whatever was not foretold.

@@ -11,9 +11,10 @@ use std::sync::OnceLock;
 use self::outside::Outside;
 pub use self::revision::revise;
 pub use self::settings::{SettingsReview, review_settings_with};
-use super::{Facts, dotenv};
+use super::Facts;
 use crate::core::config::{Protect, Setup};
 use crate::core::model::{BuiltinRule, Effect, Finding, Stage};
+use crate::core::scan::is_dotenv;
 use crate::core::shell::Risk;
 use crate::core::util::files::FileError;
 use crate::core::util::paths::{self, Access, Located, PathPattern, PathSet, Places, Touch};
@@ -56,7 +57,7 @@ impl Protected {
                 if found.is(BuiltinRule::Governance) && !self.is_own(touch) {
                     return settings::judge(places, &facts.call, touch).unwrap_or(found);
                 }
-                let is_masked = facts.handling.masks_settings && dotenv::is_dotenv(touch);
+                let is_masked = facts.handling.masks_settings && is_dotenv(&touch.real);
                 if found.is(BuiltinRule::SecretFile) && is_masked {
                     let reason = format!("{} is shown with its values masked", touch.named.display());
                     return Finding::new(Stage::Scan, Effect::Allow, BuiltinRule::ValuesMasked, reason);

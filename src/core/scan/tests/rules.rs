@@ -256,7 +256,10 @@ fn a_secret_in_a_table_or_quoted_from_a_file_of_secrets_is_masked() {
         !delivered(&scanner, &format!(r#""\u2551 JWT_SECRET \u2502 {secret} \u2551""#)).contains(&secret)
     );
     assert_masked(&scanner, "./api/.env:3:DB_PASS=correct horse battery\n", "correct horse battery");
+    assert_masked(&scanner, "./.env.local:SESSION=abcdEFGH1234made\n", "abcdEFGH1234made");
     for text in [
+        "./.env:2:IMAGE=node22-alpine",
+        "process.env.SESSION=abcdEFGH1234made",
         "| API_KEY | Your key |",
         "| password | varchar(255) |",
         "echo $PASSWORD | sha256sum | cut -c1",
