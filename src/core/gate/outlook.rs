@@ -110,7 +110,7 @@ impl Findings {
                     format!("push {routes}{forces}")
                 }
                 Some(does) if command.level() >= Level::L4 => format!("run {label}, which{does}"),
-                _ => format!("run {label}"),
+                _ => format!("run {label}{}", redirection(command).unwrap_or_default()),
             };
             deeds.extend((!deeds.contains(&deed)).then_some(deed));
         }
@@ -121,6 +121,15 @@ impl Findings {
             false => format!("{}{place}", listed(deeds, "command")),
         }
     }
+}
+
+/// A command's words leave out where its output goes.
+fn redirection(command: &Command) -> Option<String> {
+    let written =
+        command.touches.iter().filter(|it| it.access == Access::Write && !it.real.starts_with("/dev"));
+    let mut names = written.filter_map(|touch| touch.named.file_name()?.to_str());
+    let name = names.find(|name| command.words.iter().all(|word| !word.contains(name)))?;
+    Some(format!(", which writes to {}", clip(name, 80)))
 }
 
 fn of_tool(facts: &Facts) -> String {

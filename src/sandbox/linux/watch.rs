@@ -138,6 +138,10 @@ impl<'a> Watch<'a> {
             if word == [STARTING] {
                 (self.sleepers, self.is_starting, self.set_aside) = (None, true, 0);
                 self.layout().paths(|access| *access == Access::Scratch).for_each(mounts::refresh);
+                // Only now, so that nothing is made in a project which its user is removing.
+                for (number, config) in self.layout().copied.iter().enumerate() {
+                    let _ = copies::show_beside(number, config);
+                }
             }
             if self.plan.takes_commands && self.set_aside >= MAX_SET_ASIDE {
                 return false;
@@ -201,9 +205,6 @@ impl<'a> Watch<'a> {
         }
         self.sleepers = before;
         let layout = self.layout();
-        for (number, config) in layout.copied.iter().enumerate() {
-            let _ = copies::show_beside(number, config);
-        }
         self.untold.extend(self.copies.iter_mut().flat_map(|copy| copy.reconcile(layout)));
     }
 

@@ -219,6 +219,7 @@ mod tests {
         let others =
             ["get_and_push", "search_index_delete", "get-env", "create_ticket", "query sql", "frobnicate"];
         assert_eq!(levels(&others, &json!({})), [4; 6]);
+        assert_eq!(levels(&["search_replace"], &json!({})), [4]);
     }
 
     #[test]
