@@ -44,7 +44,7 @@ pub fn run() -> Outcome {
 fn samples() -> Outcome<[(&'static str, String); 5]> {
     let mut source = String::new();
     let core = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/core");
-    for folder in ["json", "log", "model", "paths"] {
+    for folder in ["util/json", "log", "model", "util/paths"] {
         for_each_text(&core.join(folder), &mut |_, text| {
             source.push_str(text);
             Ok(true)

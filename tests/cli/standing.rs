@@ -251,6 +251,7 @@ fn a_hold_says_what_would_happen_and_how_not_to_be_asked_again() {
             "{text}"
         );
     }
+    rig.write(".env", "A=b\n");
     before(&rig, &shell("0", "echo X=1 >> .env")).exits(2, "`echo X=1`, which writes to .env");
     before(&rig, &shell("1", "terraform apply")).exits(2, "It would run `terraform apply`, which deploys");
 }
