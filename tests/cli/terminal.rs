@@ -27,6 +27,10 @@ impl Terminal {
         command: &Command,
         adjust: impl FnOnce(pty_process::blocking::Command) -> pty_process::blocking::Command,
     ) -> Self {
+        // A test run in the background, or under `nohup`, ignores these signals, and its children would too.
+        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
+            signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).unwrap();
+        }
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(pty_process::Size::new(50, 120)).unwrap();
         let on_terminal = pty_process::blocking::Command::new(command.get_program())

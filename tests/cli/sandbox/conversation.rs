@@ -191,6 +191,7 @@ fn a_command_has_a_terminal_if_its_client_gives_one() {
     terminal.press("ping\r");
     terminal.shows("got ping");
     terminal.press("\x03");
+    assert_eq!(terminal.exit_code(), None);
     assert_eq!(terminal.child.wait().unwrap().signal(), Some(2));
 }
 

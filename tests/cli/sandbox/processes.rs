@@ -68,10 +68,6 @@ fn a_process_outside_can_be_neither_seen_nor_signalled() {
 #[ignore = "needs user namespaces and Landlock"]
 fn a_terminal_interrupts_suspends_and_resumes_the_command() {
     let user = User::own();
-    // A test run in the background, or under `nohup`, ignores these signals, and its children would too.
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
-        signal_hook::flag::register_conditional_default(signal, std::sync::Arc::new(true.into())).unwrap();
-    }
     let script = "trap 'echo interrupted' INT; test -t 0 && tty && stty size; \
                   until test \"$line\" = last; do read line && echo got $line; done";
     let mut terminal =
