@@ -232,9 +232,10 @@ impl Host {
     /// For a confined command that was started in `cwd`, and whose output ends as `tail`.
     fn advice(&self, pass: &Pass, tail: &str, has_failed: bool, cwd: &Path) -> Advice {
         let sandbox = lock(&self.sandbox);
-        let Some(Standing { recorder, aftermath, layout, withheld, .. }) = &*sandbox else {
+        let Some(Standing { launcher, recorder, aftermath, layout, withheld, .. }) = &*sandbox else {
             return Advice::new();
         };
+        launcher.catch_up();
         let mut advice = recorder.take_refusals(pass.action.as_ref());
         advice.extend(aftermath.take().iter().map(|left| format!("Lodestar: {left}.")));
         advice.extend(Limitations { layout, home: self.home.user(), withheld }.advice(tail, has_failed, cwd));

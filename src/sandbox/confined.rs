@@ -8,7 +8,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -21,6 +21,7 @@ use super::{
 use crate::core::config::Enclosure;
 use crate::core::log::event::Limits;
 use crate::core::util::lineage::Process;
+use crate::core::util::locked;
 use crate::core::util::paths;
 use crate::core::util::paths::layout::{Access, Layout, Rule};
 use crate::core::util::process::Group;
@@ -122,6 +123,8 @@ pub struct Confined {
     pub outer_end: OuterEnd,
     /// Whether this process stops when the command does, so that its shell takes the terminal back.
     pub pauses_with_command: bool,
+    /// Held from taking one of the keeper's reports until it has been passed on.
+    hearing: Arc<Mutex<()>>,
 }
 
 /// Passes signals to a confined command, from any thread.
@@ -131,6 +134,7 @@ pub struct Signaller(UnixStream);
 pub struct Launcher {
     control: UnixStream,
     own_variables: Vec<OsString>,
+    hearing: Arc<Mutex<()>>,
 }
 
 impl Sandbox {
@@ -141,7 +145,9 @@ impl Sandbox {
         let mut child = keeper.spawn()?;
         drop(keeper);
         match self.start(command, control, child.id()) {
-            Ok(outer_end) => Ok(Confined { child, outer_end, pauses_with_command: false }),
+            Ok(outer_end) => {
+                Ok(Confined { child, outer_end, pauses_with_command: false, hearing: Arc::default() })
+            }
             Err(error) => child.wait().map_err(Into::into).and(Err(error)),
         }
     }
@@ -287,6 +293,7 @@ impl Confined {
                 Err(rustix::io::Errno::INTR) => continue,
                 ready => ready?,
             };
+            let _hearing = locked(&self.hearing);
             match channel::receive(&self.outer_end.control) {
                 Ok((Report::Left(left), _)) => tell(left),
                 Ok((Report::Paused, _)) if self.pauses_with_command => {
@@ -311,7 +318,8 @@ impl Confined {
 
     pub fn launcher(&self) -> io::Result<Launcher> {
         let OuterEnd { control, own_variables, .. } = &self.outer_end;
-        Ok(Launcher { control: control.try_clone()?, own_variables: own_variables.clone() })
+        let hearing = Arc::clone(&self.hearing);
+        Ok(Launcher { control: control.try_clone()?, own_variables: own_variables.clone(), hearing })
     }
 }
 
@@ -329,6 +337,20 @@ impl Signaller {
 }
 
 impl Launcher {
+    /// Returns once the thread that waits for the sandbox has passed on all that the keeper has reported. A
+    /// command's end comes by another way, and may overtake the report of what it left.
+    pub fn catch_up(&self) {
+        let has_unread = || {
+            let (_hearing, mut control) =
+                (locked(&self.hearing), [PollFd::new(&self.control, PollFlags::IN)]);
+            poll(&mut control, Some(&Timespec::default())) == Ok(1) && control[0].revents() == PollFlags::IN
+        };
+        let since = Instant::now();
+        while has_unread() && since.elapsed() < Duration::from_secs(1) {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    }
+
     /// One thread at a time. The variables that the sandbox has set or removed stay so.
     pub fn launch(&self, mut launch: Launch, files: &[BorrowedFd]) -> io::Result<()> {
         launch.variables.retain(|(name, _)| !self.own_variables.contains(name));
