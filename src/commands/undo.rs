@@ -92,9 +92,11 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     // Agents' calls need the store while the user thinks.
     drop(store);
-    preview.left.extend(beyond_reach(&setup, &all, &actions, since.as_ref(), args.action.is_some()));
-    let start = since.as_ref().map(|since| since.at).or(actions.first().map(|action| action.author.started));
-    preview.left.extend(start.iter().flat_map(|start| changes::beside(&setup, *start)));
+    if let Some(start) = since.as_ref().map(|it| it.at).or(actions.first().map(|it| it.author.started)) {
+        let place = since.and_then(|since| since.place);
+        preview.left.extend(beyond_reach(&setup, &all, &actions, start, place, args.action.is_some()));
+        preview.left.extend(changes::beside(&setup, start));
+    }
     ui.preview(args.format, |ui| preview.render(ui))?;
     if let Some(stop) = args.obstacle(ui, &preview)? {
         if args.format.json {
@@ -269,18 +271,15 @@ fn beyond_reach(
     setup: &Setup,
     all: &[Action],
     actions: &[&Action],
-    since: Option<&Since>,
+    start: Time,
+    place: Option<Place>,
     is_named: bool,
 ) -> Vec<String> {
-    let Some(start) = since.map(|since| since.at).or(actions.first().map(|action| action.author.started))
-    else {
-        return Vec::new();
-    };
     let later = all.iter().filter(|action| action.author.started >= start);
     let sessions: BTreeSet<_> = later.filter_map(|action| action.author.session.as_ref()).collect();
     let find = |session: &SessionId| LogArgs::default().session(&setup.home, Some(session.as_str())).ok();
     let mut places: Vec<_> = sessions.into_iter().filter_map(find).collect();
-    places.extend(since.and_then(|since| since.place.clone()).filter(|place| !places.contains(place)));
+    places.extend(place.filter(|place| !places.contains(place)));
     let is_undone = |id: &ActionId| actions.iter().any(|action| action.id() == id);
     let entries = places.iter().flat_map(|place| entries(setup, place, ""));
     let relevant = entries.filter(|entry| {

@@ -9,7 +9,7 @@ use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ use crate::core::scan::Scanner;
 use crate::core::session::Session;
 use crate::core::util::files::Stamp;
 use crate::core::util::paths::layout::{Access, Layout};
-use crate::core::util::process;
+use crate::core::util::{locked, process};
 use crate::hooks::SERVICES;
 use crate::hooks::pass::{Conversation, Pass};
 use crate::hooks::variables::{variables, variables_among};
@@ -93,7 +93,7 @@ pub fn serve() -> io::Result<()> {
         if poll(&mut [PollFd::new(&listener, PollFlags::IN)], pause.as_ref()) == Ok(1) {
             let _ = listener.accept().and_then(|(front, _)| start(front, None));
         } else if Arc::strong_count(&host) == 1
-            && lock(&host.sandbox).as_ref().is_none_or(Standing::has_ended)
+            && locked(&host.sandbox).as_ref().is_none_or(Standing::has_ended)
         {
             break;
         }
@@ -123,7 +123,7 @@ impl Host {
         let (Message::Relay(first), files) = sandbox::receive(front)? else { return Ok(()) };
         let errors = files.last().and_then(|file| file.try_clone().ok()).map(File::from).map(Arc::new);
         if let Some(((standing, first), action)) =
-            lock(&self.sandbox).as_ref().zip(first).zip(pass.action.clone())
+            locked(&self.sandbox).as_ref().zip(first).zip(pass.action.clone())
         {
             standing.recorder.started(first, action, errors.as_ref().map(Arc::downgrade).unwrap_or_default());
         }
@@ -143,7 +143,7 @@ impl Host {
             let _ = self.conversation.socket(&self.home).map(|socket| std::fs::remove_file(socket.path()));
         }
         let is_told = ended.and_then(|_| sandbox::send(front, &advice, &[])).is_ok();
-        lock(&self.session).idle();
+        locked(&self.session).idle();
         if is_told {
             output.relay(None)?;
             output.transcript.record(true);
@@ -159,16 +159,16 @@ impl Host {
         launch: Option<Launch>,
         files: Vec<OwnedFd>,
     ) -> Result<(Arc<Scanner>, Handling, Option<Announced>), Failure> {
-        let (scanner, mut sandbox) = (self.scanner()?, lock(&self.sandbox));
+        let (scanner, mut sandbox) = (self.scanner()?, locked(&self.sandbox));
         let is_new = launch.as_ref().map_or(Ok(false), |launch| self.provide(&mut sandbox, launch))?;
         if let Some(action) = &pass.action {
-            lock(&self.session).snapshot_at_start(action, is_new)?;
+            locked(&self.session).snapshot_at_start(action, is_new)?;
         }
         let running =
             sandbox.as_ref().filter(|_| launch.is_some()).map(|standing| standing.aftermath.announce());
-        let handling = lock(&self.session).reports().handling(pass.action.as_ref())?;
+        let handling = locked(&self.session).reports().handling(pass.action.as_ref())?;
         let ran = SandboxRan { action: pass.action.clone(), outside: launch.is_none() };
-        lock(&self.session).contents().note_sandbox(Event::SandboxRan(ran))?;
+        locked(&self.session).contents().note_sandbox(Event::SandboxRan(ran))?;
         sandbox::send(front, &Admission::Ok(()), &[])?;
         if let Some((standing, mut launch)) = sandbox.as_ref().zip(launch) {
             if handling.unmasks {
@@ -190,7 +190,7 @@ impl Host {
     fn provide(&self, sandbox: &mut Option<Standing>, launch: &Launch) -> Result<bool, Failure> {
         let words: Vec<_> =
             [&launch.program].into_iter().chain(&launch.arguments).map(AsRef::as_ref).collect();
-        let intent = Intent::of(lock(&self.session).setup(), &words, &launch.cwd);
+        let intent = Intent::of(locked(&self.session).setup(), &words, &launch.cwd);
         let is_spent = |it: &mut Standing| {
             let is_unfit = !intent.trees.is_empty()
                 || if intent.removes_ignored { !it.reserved.is_empty() } else { it.is_for_cleaning };
@@ -218,7 +218,7 @@ impl Host {
     }
 
     fn scanner(&self) -> Result<Arc<Scanner>, Failure> {
-        let (mut session, mut known) = (lock(&self.session), lock(&self.scanner));
+        let (mut session, mut known) = (locked(&self.session), locked(&self.scanner));
         session.contents().current_rules()?;
         let digest = session.setup().digest();
         let scanner = match known.take() {
@@ -231,7 +231,7 @@ impl Host {
 
     /// For a confined command that was started in `cwd`, and whose output ends as `tail`.
     fn advice(&self, pass: &Pass, tail: &str, has_failed: bool, cwd: &Path) -> Advice {
-        let sandbox = lock(&self.sandbox);
+        let sandbox = locked(&self.sandbox);
         let Some(Standing { launcher, recorder, aftermath, layout, withheld, .. }) = &*sandbox else {
             return Advice::new();
         };
@@ -243,8 +243,8 @@ impl Host {
     }
 
     fn end(&self) {
-        lock(&self.sandbox).take().map(Standing::end);
-        lock(&self.session).idle();
+        locked(&self.sandbox).take().map(Standing::end);
+        locked(&self.session).idle();
         if !self.conversation.client.is_alive() {
             let _ = std::fs::remove_dir_all(self.home.client(self.conversation.client));
         }
@@ -305,8 +305,4 @@ impl Standing {
         let files: Vec<_> = files.iter().map(OwnedFd::as_fd).collect();
         self.launcher.launch(Launch { variables: variables.collect(), ..launch }, &files)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

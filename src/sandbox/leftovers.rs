@@ -83,7 +83,7 @@ impl Drop for Reserved {
 
 /// Has the repository around `folder` ignore the files of a name.
 fn ignore(folder: &Path, name: &str) -> Option<()> {
-    let list = repository::register(repository::tree_around(folder)?).with_file_name("info/exclude");
+    let list = repository::shared(repository::tree_around(folder)?).join("info/exclude");
     // An earlier command could have left a link, to have a line added to another file.
     let list = Some(list).filter(|list| paths::real(list) == *list)?;
     let (old, line) = (files::ordinary_text(&list).unwrap_or_default(), format!("**/{name}"));

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write as _;
-use std::ops::Bound;
 use std::os::unix::ffi::{OsStrExt as _, OsStringExt as _};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -11,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::tree::overlaps;
 use super::{Result, Store, Tree};
 use crate::core::log::state::LONGEST_CALL;
 use crate::core::model::{ActionId, SessionId, Time};
@@ -106,9 +106,7 @@ impl OpenCall {
 
     /// Whether it names `path`, or something above or beneath it.
     fn names(&self, path: &Path) -> bool {
-        let mut later = self.named.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-        later.next().is_some_and(|named| named.starts_with(path))
-            || path.ancestors().any(|above| self.named.contains(above))
+        overlaps(&self.named, path)
     }
 
     /// Past this time it is taken to be over.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::snapshot::{Taken, everything};
+use super::tree::overlaps;
 use super::{Kind, Result, Store, Tree, git, shown};
 use crate::core::config::Setup;
 use crate::core::gate::Losses;
@@ -209,10 +210,6 @@ impl Asker<'_> {
         let keys = items(&listed)
             .filter_map(|name| self.tree.key(&paths::normal(&folder.join(OsStr::from_bytes(name)))));
         let swept: BTreeSet<_> = keys.collect();
-        let is_swept = |key: &PathBuf| {
-            key.ancestors().any(|above| swept.contains(above))
-                || swept.range(key.clone()..).next().is_some_and(|next| next.starts_with(key))
-        };
-        Ok(unkept.iter().find(|(key, _)| is_swept(key)).copied())
+        Ok(unkept.iter().find(|(key, _)| overlaps(&swept, key)).copied())
     }
 }

@@ -27,22 +27,7 @@ static LISTED: LazyLock<HashMap<&OsStr, &str>> = LazyLock::new(|| {
 /// `changes`, less each placeholder that has come or gone, a folder that has only done so with it, and the line
 /// that has git ignore it.
 pub fn without_placeholders(store: &Store, mut changes: Vec<Change>) -> Vec<Change> {
-    let own_lines = |state: Option<State>| {
-        let is_placeholders = |line: &&str| {
-            line.strip_prefix("**/").is_some_and(|name| LISTED.get(OsStr::new(name)) == Some(&"placeholder"))
-        };
-        let text = String::from_utf8(state.map_or(Ok(Vec::new()), |it| store.bytes(&it)).ok()?).ok()?;
-        Some(text.lines().filter(|line| !is_placeholders(line)).map(str::to_owned).collect::<Vec<_>>())
-    };
-    changes.retain(|it| {
-        let is_list = it.path.ends_with("info/exclude") && git::is_inside(&it.path);
-        let has_grown = it
-            .after
-            .is_some_and(|after| after.kind == Kind::File && after.size > it.before.map_or(0, |it| it.size));
-        !(is_list
-            && has_grown
-            && own_lines(it.before).is_some_and(|lines| Some(lines) == own_lines(it.after)))
-    });
+    changes.retain(|change| !only_ignores_placeholder(store, change));
     let is_placeholder = |change: &mut Change| {
         change.before.xor(change.after).is_some_and(|it| it.size == 3 && it.digest == Digest::of("{}\n"))
             && LISTED.iter().any(|(name, how)| *how == "placeholder" && change.path.ends_with(name))
@@ -56,6 +41,20 @@ pub fn without_placeholders(store: &Store, mut changes: Vec<Change>) -> Vec<Chan
         }
     }
     changes
+}
+
+fn only_ignores_placeholder(store: &Store, Change { path, before, after, .. }: &Change) -> bool {
+    let is_placeholders = |line: &&str| {
+        line.strip_prefix("**/").is_some_and(|name| LISTED.get(OsStr::new(name)) == Some(&"placeholder"))
+    };
+    let other_lines = |state: &Option<State>| {
+        let text = String::from_utf8(state.map_or(Ok(Vec::new()), |it| store.bytes(&it)).ok()?).ok()?;
+        Some(text.lines().filter(|line| !is_placeholders(line)).map(str::to_owned).collect::<Vec<_>>())
+    };
+    path.ends_with("info/exclude")
+        && git::is_inside(path)
+        && after.is_some_and(|it| it.kind == Kind::File && it.size > before.map_or(0, |it| it.size))
+        && other_lines(before).is_some_and(|lines| Some(lines) == other_lines(after))
 }
 
 pub struct LeftOut<'a> {

@@ -41,9 +41,8 @@ impl Snapshots for Service {
     fn before(&self, acting: &Acting, writes: &Writes, given_up: &[ActionId]) -> Result<(), String> {
         let trees =
             Tree::reached(acting.setup, &writes.named.iter().chain(&writes.folders).collect::<Vec<_>>());
-        let begun: Vec<_> =
-            trees.into_iter().map(|tree| self.begin(tree, acting, writes, given_up)).collect();
-        begun.into_iter().collect::<Result<()>>().map_err(|error| error.to_string())
+        let begun = trees.into_iter().map(|tree| self.begin(tree, acting, writes, given_up));
+        begun.reduce(Result::and).unwrap_or(Ok(())).map_err(|error| error.to_string())
     }
 
     fn starting(&self, acting: &Acting, has_prepared: bool) -> Result<(), String> {

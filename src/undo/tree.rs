@@ -1,6 +1,8 @@
 //! The folders that a project's snapshots cover, and reaching into them without following a link.
 
+use std::collections::BTreeSet;
 use std::io;
+use std::ops::Bound;
 use std::os::fd::{AsFd as _, BorrowedFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 
@@ -129,6 +131,17 @@ fn store_of(root: &Path, all: &Path) -> PathBuf {
 
 fn birth_link(all: &Path, birth: &str) -> PathBuf {
     all.join(Digest::of(birth).short()).with_extension("link")
+}
+
+/// Whether one of `keys` is `key`, or lies beneath it.
+pub(super) fn has_within(keys: &BTreeSet<PathBuf>, key: &Path) -> bool {
+    let mut later = keys.range::<Path, _>((Bound::Included(key), Bound::Unbounded));
+    later.next().is_some_and(|next| next.starts_with(key))
+}
+
+/// As [`has_within`], or lies above it.
+pub(super) fn overlaps(keys: &BTreeSet<PathBuf>, key: &Path) -> bool {
+    has_within(keys, key) || key.ancestors().any(|above| keys.contains(above))
 }
 
 /// A key as people know it. It is outside text: escape it for display.

@@ -15,7 +15,7 @@ use rustix::io::Errno;
 use super::left_out::LeftOut;
 use super::state::{Stamp, mode_of};
 use super::store::{Entry, Listing};
-use super::tree::open_folder;
+use super::tree::{has_within, open_folder};
 use super::{Kind, Result, State, Store, git};
 use crate::core::util::files::At as _;
 
@@ -217,10 +217,7 @@ impl Walk<'_> {
         let unkept = seen.before.filter(|it| !it.kind.is_kept() && it.digest == Default::default());
         (seen.stamp, seen.is_quiet) = (Stamp::of(stat), seen.is_quiet || unkept.is_some());
         // What made it build output may no longer hold.
-        let is_aimed_at = |kind| {
-            let mut later = self.targets.range::<Path, _>((Bound::Included(&*seen.path), Bound::Unbounded));
-            kind == Kind::LeftOut && later.next().is_some_and(|target| target.starts_with(&seen.path))
-        };
+        let is_aimed_at = |kind| kind == Kind::LeftOut && has_within(self.targets, &seen.path);
         let kind = match unkept.filter(|it| !self.tries_again(it.kind) && !is_aimed_at(it.kind)) {
             Some(unkept) => unkept.kind,
             None => self.enter(outer, &seen, was_folder)?,

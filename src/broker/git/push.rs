@@ -12,6 +12,7 @@ use crate::broker::{Door, Passage};
 use crate::core::gate::{Push, RefChange, RefKind, RefUpdate};
 use crate::core::model::{EffectTool, Refusal, Status};
 use crate::core::util::remote::Address;
+use crate::core::util::repository;
 use crate::core::util::repository::tree_around;
 use crate::core::util::text::{clip, count};
 
@@ -114,7 +115,7 @@ impl Server {
     /// Where the objects may be that a push builds on.
     fn earlier(&self, folder: Option<&Path>) -> Vec<PathBuf> {
         let trees = folder.and_then(tree_around).into_iter().chain([self.project.as_path()]);
-        let own = trees.map(remotes::shared);
+        let own = trees.map(repository::shared);
         let all =
             own.flat_map(|own| remotes::modules(&own).into_iter().chain([own])).chain(folder.map(Into::into));
         all.map(|repository| repository.join("objects")).filter(|objects| objects.is_dir()).collect()

@@ -17,7 +17,7 @@ use crate::core::model::{Digest, SessionId};
 use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::git::{self, Git};
 use crate::core::util::remote::{Address, rewritten};
-use crate::core::util::repository::shared_folder;
+use crate::core::util::repository::shared;
 use crate::sandbox::{self, GitConfig};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -187,12 +187,6 @@ fn in_config(folder: &Path) -> Vec<Entry> {
             .then_some(Entry { name, text: value?.to_owned() })
     };
     config.iter().flat_map(GitConfig::entries).filter_map(entry).collect()
-}
-
-/// The git folder that all of a work tree's repository shares.
-pub(super) fn shared(tree: &Path) -> PathBuf {
-    let entry = tree.join(".git");
-    shared_folder(&entry).unwrap_or(entry)
 }
 
 /// A submodule's address may start from its parent's.

@@ -39,6 +39,8 @@ pub struct ChangedFile {
 words!(How { Added = "added", Modified = "modified", Removed = "removed" });
 
 impl Changes {
+    pub const MAX_FILES: usize = 20;
+
     /// Takes in what the same action changed in another work tree.
     pub fn add(&mut self, more: Self) {
         self.total += more.total;
@@ -46,8 +48,6 @@ impl Changes {
         self.files.truncate(Self::MAX_FILES);
         self.doubt = self.doubt.take().or(more.doubt);
     }
-
-    pub const MAX_FILES: usize = 20;
 
     /// Each text that comes from outside.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {

@@ -51,11 +51,15 @@ pub fn linked_tree(own: &Path) -> Option<PathBuf> {
     Some(named_in(&own.join("gitdir"), "", own)?.parent()?.to_owned())
 }
 
+/// The git folder that all of a work tree's repository shares.
+pub fn shared(tree: &Path) -> PathBuf {
+    let entry = tree.join(".git");
+    shared_folder(&entry).unwrap_or(entry)
+}
+
 /// The folder that lists the linked work trees of the repository at `root`.
 pub fn register(root: &Path) -> PathBuf {
-    let entry = root.join(".git");
-    let shared = entry.is_file().then(|| shared_folder(&entry)).flatten();
-    shared.unwrap_or(entry).join("worktrees")
+    shared(root).join("worktrees")
 }
 
 /// Those outside `root`, but for any among the settings in the user's `home`. A command could list any folder,

@@ -20,6 +20,16 @@ const MARKED: &str =
     "A note that a hook modified a call's parameters means only that Lodestar let it through.";
 
 pub fn text(setup: &Setup, client: Client, is_confined: bool) -> String {
+    let sandbox = is_confined.then(|| of_sandbox(setup));
+    let own = match client {
+        Client::Codex if is_confined => Some(ESCALATING),
+        Client::Gemini => Some(MARKED),
+        _ => None,
+    };
+    [Some(HOLDS), sandbox.as_deref(), own].into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn of_sandbox(setup: &Setup) -> String {
     let mut withheld = variables(None, &setup.config.sandbox.allow_env).withheld;
     withheld.retain(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
     withheld.truncate(NAMED);
@@ -28,20 +38,17 @@ pub fn text(setup: &Setup, client: Client, is_confined: bool) -> String {
         names if names.is_empty() => names,
         names => format!(" These variables are withheld, or lack their logins: {names}."),
     };
-    let sandbox = format!(
+    format!(
         "Your commands run in a sandbox that can write the project, temporary folders and caches, and holds no \
          credentials. Git, gh and package managers work as usual. If a command needs more of the user's rights, \
          end it with `{ASKING}`, and it waits for a signature.{withheld}"
-    );
-    let own = match client {
-        Client::Codex if is_confined => Some(ESCALATING),
-        Client::Gemini => Some(MARKED),
-        _ => None,
-    };
-    [Some(HOLDS), is_confined.then_some(&sandbox), own].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    )
 }
 
 /// What a client has attached to a prompt, less Lodestar's own words, which are no third party's.
 pub fn without(attached: &str, setup: &Setup, client: Client, is_confined: bool) -> String {
+    if attached.is_empty() {
+        return String::new();
+    }
     attached.replacen(&format!("<hook_context>{}</hook_context>", text(setup, client, is_confined)), "", 1)
 }

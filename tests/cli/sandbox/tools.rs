@@ -112,6 +112,19 @@ fn a_shells_start_up_files_set_no_credential_inside() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn a_file_that_a_shell_reads_stays_out_of_sight_if_it_was() {
+    let (user, private) = (User::own(), tempfile::tempdir_in("/var/tmp").unwrap());
+    let files = format!("{}/more ~/.ssh/more", private.path().display());
+    let script = format!(
+        "mkdir -p ~/.ssh; for file in {files}; do echo 'API_KEY=made-up-key OTHER=unnamed' > $file; echo \". $file\" >> ~/.profile; done"
+    );
+    user.prepare().outside(&script).ok();
+    let read = format!("cat {files} | grep -c unnamed");
+    assert_eq!((user.inside("", &read).out, user.outside(&read).out), ("0\n".into(), "2\n".into()));
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_setting_is_passed_on_and_an_address_loses_only_its_login() {
     let user = User::own();
     let set = "AUTH_MODE=oidc SORT_KEY=name DB_PASSWORD_RO=word DATABASE_URL=postgres://app:word@localhost/app_test";

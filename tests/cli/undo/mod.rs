@@ -350,6 +350,10 @@ fn build_output_is_left_out_unless_git_tracks_it() {
                 touch node_modules/a dist/a build/a venv/pyvenv.cfg generated/a src/node_modules/a a.tmp && git add src");
     project.script("rm -r node_modules dist build venv generated src/node_modules a.tmp");
     let mut action = project.changes().remove(0);
+    assert_eq!(
+        paths(&action),
+        ["a.tmp", "build/a", "dist", "generated", "node_modules", "src/node_modules/a", "venv"]
+    );
     action["files"].as_array_mut().unwrap().retain(|file| file["note"].is_null());
     assert_eq!(paths(&action), ["build/a", "src/node_modules/a"]);
     let said = project.run("undo --yes").ok();
