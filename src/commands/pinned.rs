@@ -7,9 +7,7 @@ use super::logs::LogArgs;
 use crate::core::approval::Approvers;
 use crate::core::config::{Accepted, Project, users_approvers};
 use crate::core::home::Home;
-use crate::core::log::event::RulesApplied;
-use crate::core::log::state::State;
-use crate::core::log::{self, Event, Place, Reader};
+use crate::core::log::rules_of;
 
 /// Whose signature a loosening needs: the keys pinned by the accepted copy of `config` (by default,
 /// the project's), or else the user's own, or else those by which the latest session was judged.
@@ -29,15 +27,4 @@ pub fn approvers_on_file(home: &Home, config: Option<&Path>) -> Result<Approvers
 
 fn of_latest_session(home: &Home) -> Option<Approvers> {
     Some(rules_of(&LogArgs::default().session(home, None).ok()?)?.approvers)
-}
-
-/// The rules by which a session was last judged. A door's own terminal is not among their approvers.
-pub fn rules_of(place: &Place) -> Option<RulesApplied> {
-    match Reader::record_at(place, log::fold::<State>(place).ok()?.rules_offset?).ok()?.event {
-        Event::RulesApplied(mut rules) => {
-            rules.approvers.0.retain(|pin| !pin.is_terminal());
-            Some(rules)
-        }
-        _ => None,
-    }
 }

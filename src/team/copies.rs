@@ -18,7 +18,7 @@ use crate::core::util::text::count;
 
 /// A copy that nobody has asked for in this long is deleted.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const COLUMNS: &str =
+pub(super) const COLUMNS: &str =
     "id, host, genesis, project, session, records, head, signature, updated, held_until > now()";
 
 /// Which of the team's logs. Each is answered from an index.
@@ -142,6 +142,7 @@ impl Team {
             row: listed.id,
             tip: copy.tip,
             machine: listed.machine().cloned(),
+            person: listed.head.as_ref().and_then(|head| head.person.clone()),
             faults: fault.into_iter().collect(),
             notices,
             ..Copied::default()
@@ -157,7 +158,7 @@ impl Team {
         Ok(place)
     }
 
-    fn listed(&self, row: &Row) -> Result<Listed, TeamError> {
+    pub(super) fn listed(&self, row: &Row) -> Result<Listed, TeamError> {
         let text = |column: usize| row.try_get::<_, &str>(column);
         let (host, genesis, head, signature) = (text(1)?, text(2)?, text(6)?, text(7)?);
         let place = Place {
@@ -223,6 +224,6 @@ pub(super) fn full_name(place: &Place, genesis: &str) -> String {
 }
 
 /// The last text that starts with `start`, in the order of bytes.
-fn last_with(start: &str) -> String {
+pub(super) fn last_with(start: &str) -> String {
     format!("{start}{}", char::MAX)
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Database;
 use super::outbox::Entry;
+use super::roster::Commands;
 use super::{Host, TeamError};
 use crate::core::approval::signing::PublicKey;
 use crate::core::log::event::Checkpoint;
@@ -42,6 +43,8 @@ pub struct Head {
     format: Format<1>,
     pub key: PublicKey,
     pub machine: ActorId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<ActorId>,
     pub project: ProjectId,
     pub session: SessionId,
     pub genesis: Digest,
@@ -53,6 +56,8 @@ pub struct Head {
     /// How many records went without their content.
     pub withheld: u64,
     pub tally: Tally,
+    #[serde(default)]
+    pub commands: Commands,
 }
 
 impl Head {
@@ -80,7 +85,12 @@ struct Batch {
 
 impl Feed {
     /// None until the log has a record.
-    pub fn open(database: &Database, host: &Host, place: &Place) -> Result<Option<Self>, TeamError> {
+    pub fn open(
+        database: &Database,
+        host: &Host,
+        place: &Place,
+        person: Option<ActorId>,
+    ) -> Result<Option<Self>, TeamError> {
         let mut reader = Reader::open(place)?;
         let Some(_) = reader.read()? else { return Ok(None) };
         let (genesis, pin) = (reader.tip().hash, host.pin());
@@ -102,6 +112,7 @@ impl Feed {
             format: Format,
             key: pin.public_key,
             machine: pin.name,
+            person,
             project: place.project.clone(),
             session: place.session.clone(),
             genesis,
@@ -110,6 +121,7 @@ impl Feed {
             secrecy: Secrecy::default(),
             withheld: 0,
             tally: Tally::default(),
+            commands: Commands::default(),
         });
         let path = place.records();
         if head.source.records > 0 && !head.source.is_in(&File::open(&path).at("open", &path)?) {
@@ -163,7 +175,8 @@ impl Feed {
         )?;
         if moved.is_empty() {
             // Another sender got there first.
-            *self = Self::open(database, host, place)?.ok_or_else(|| LogError::Lost(place.records()))?;
+            *self = Self::open(database, host, place, head.person)?
+                .ok_or_else(|| LogError::Lost(place.records()))?;
             return Ok(false);
         }
         (self.head, self.stands, self.held_until) = (head, (records, signature), held);
@@ -185,6 +198,7 @@ impl Head {
         let is_verbatim = !is_above && self.tip == self.source;
         self.source = reader.tip();
         self.tally.apply(&record);
+        self.commands.apply(&record.event);
         if is_verbatim {
             self.tip = self.source;
             return Ok((record, String::from_utf8_lossy(reader.line().trim_ascii_end()).into_owned()));

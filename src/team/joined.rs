@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Address, TeamError};
 use crate::core::config::Postgres;
 use crate::core::home::Home;
-use crate::core::model::Time;
+use crate::core::model::{ActorId, Time};
 use crate::core::util::files::{self, FileError, Format};
 
 /// A connection string kept in the user's home, where no governed call can read it.
@@ -17,17 +17,25 @@ pub struct Joined {
     pub config: Postgres,
     connection_string: String,
     at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) person: Option<ActorId>,
 }
 
 impl Joined {
     /// Every project that names the variable would follow it to another database, so that is refused.
-    pub fn keep(config: &Postgres, address: &Address, home: &Home) -> Result<(), TeamError> {
+    pub fn keep(
+        config: &Postgres,
+        address: &Address,
+        person: Option<ActorId>,
+        home: &Home,
+    ) -> Result<(), TeamError> {
         let path = Self::path(config.variable(), home);
         let kept = match files::read_json::<Self>(&path) {
             Err(error) if error.is_other_format() => return Err(error.into()),
             // Joining again mends a damaged one.
             read => read.ok().flatten(),
         };
+        let person = person.or_else(|| kept.as_ref()?.person.clone());
         let kept = kept.and_then(|kept| Address::parse(&kept.connection_string).ok());
         if let Some(kept) = kept.filter(|kept| kept.id() != address.id()) {
             return Err(TeamError::Taken {
@@ -40,12 +48,17 @@ impl Joined {
             config: config.clone(),
             connection_string: address.reveal().to_owned(),
             at: Time::now(),
+            person,
         };
         Ok(files::write_json(&path, &joined)?)
     }
 
     pub(super) fn connection_string(variable: &str, home: &Home) -> Result<Option<String>, FileError> {
-        Ok(files::read_json::<Self>(&Self::path(variable, home))?.map(|joined| joined.connection_string))
+        Ok(Self::read(variable, home)?.map(|joined| joined.connection_string))
+    }
+
+    pub(super) fn read(variable: &str, home: &Home) -> Result<Option<Self>, FileError> {
+        files::read_json(&Self::path(variable, home))
     }
 
     /// Returns whether anything was kept.

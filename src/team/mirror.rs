@@ -1,5 +1,5 @@
-//! The one sender that a user's doors share. It follows the logs in the outbox, brings back answers,
-//! outlasts an outage, and ends when it has nothing left to do. No door ever waits for it.
+//! The one sender that a user's doors share. It follows the logs in the outbox, brings back answers and
+//! orders, outlasts an outage, and ends when it has nothing left to do. No door ever waits for it.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
@@ -12,9 +12,14 @@ use super::answers::{self, ANSWERS};
 use super::beliefs::Shared;
 use super::database::Database;
 use super::feed::Feed;
+use super::orders::{self, commanders, keys_of};
 use super::outbox::Entry;
+use super::roster::Sighting;
 use super::{Host, Team, TeamError};
+use crate::core::approval::signing::PublicKey;
 use crate::core::firewall::memory::intake;
+use crate::core::log::event::RulesApplied;
+use crate::core::log::rules_of;
 use crate::core::model::{Digest, Time};
 use crate::core::util::files::{self, At as _, FileError};
 
@@ -22,7 +27,7 @@ use crate::core::util::files::{self, At as _, FileError};
 const PERIOD: Duration = Duration::from_millis(50);
 /// The same for beliefs, which cost more to send and repeat themselves.
 const BELIEF_PERIOD: Duration = Duration::from_millis(500);
-/// How often answers are looked for without a notification, which a pooler may not pass on.
+/// How often answers and orders are looked for without a notification, which a pooler may not pass on.
 const ANSWER_PERIOD: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
 /// How long a quiet session stays enrolled, so that each hook of a conversation does not start a mirror.
@@ -35,11 +40,24 @@ pub struct Mirror {
     followed: BTreeMap<PathBuf, Followed>,
     /// The connection that what is known of the database came by.
     connection: Weak<Database>,
+    known: Known,
+    /// Why orders are not heard, or this machine's row is not kept. Logs are sent all the same.
+    trouble: Option<String>,
+}
+
+/// What was last done over that connection, and need not be done again.
+#[derive(Default)]
+struct Known {
+    /// The stamp of the orders, and the keys that they were checked against.
+    heard: Option<(Option<(i64, i64)>, Vec<PublicKey>)>,
+    reported: Option<Sighting>,
 }
 
 struct Followed {
     entry: Entry,
     feed: Option<Feed>,
+    /// Those that the log was last judged by, and its length when they were looked up.
+    rules: Option<(RulesApplied, Option<u64>)>,
     /// The log's length when all its records, and all its beliefs, had been sent.
     sent: Option<u64>,
     published: Option<u64>,
@@ -88,7 +106,14 @@ impl Team {
 
 impl Mirror {
     pub fn new(team: Arc<Team>) -> Result<Self, TeamError> {
-        Ok(Self { host: Arc::new(team.host()?), team, followed: BTreeMap::new(), connection: Weak::new() })
+        Ok(Self {
+            host: Arc::new(team.host()?),
+            team,
+            followed: BTreeMap::new(),
+            connection: Weak::new(),
+            known: Known::default(),
+            trouble: None,
+        })
     }
 
     /// Sends all that one log has now, with its beliefs, and returns how many records have arrived.
@@ -99,7 +124,39 @@ impl Mirror {
         if !followed.is_held() {
             Entry::retire(&entry.path, || followed.is_done());
         }
+        followed.look_up_rules();
+        // The log has arrived, whatever becomes of this. The mirror tries again, and says what is wrong.
+        let _ = self.keep_in_touch(&database, &[&followed], &mut Known::default());
         Ok(followed.feed.map_or(0, |feed| feed.head.tip.records))
+    }
+
+    /// Obeys the orders that one of `keys` has signed, and tells the team so.
+    pub fn attend(&self, keys: &[PublicKey]) -> Result<(), TeamError> {
+        self.team.hear(keys)?;
+        self.team.report((&*self.team.database()?, &self.host), None)
+    }
+
+    /// Obeys the orders of those whom `logs` pin, and tells the team of the latest log.
+    fn keep_in_touch(
+        &self,
+        database: &Database,
+        logs: &[&Followed],
+        known: &mut Known,
+    ) -> Result<(), TeamError> {
+        let pinned =
+            logs.iter().filter_map(|log| log.rules.as_ref()).flat_map(|(rules, _)| &rules.approvers.0);
+        let keys = keys_of(&commanders(&self.team.home, pinned)?);
+        let heard = Some((orders::stamp(database)?, keys.clone()));
+        if known.heard != heard {
+            self.team.hear(&keys)?;
+            *known = Known { heard, reported: None };
+        }
+        let latest = logs.iter().filter_map(|log| log.sighting()).max_by_key(|sighting| sighting.at);
+        if known.reported != latest {
+            self.team.report((database, &self.host), latest.clone().map(|latest| (latest, keys)))?;
+            known.reported = latest;
+        }
+        Ok(())
     }
 
     /// An error means that trying again has not helped. The next door will try once more.
@@ -110,7 +167,7 @@ impl Mirror {
             let wants_answers = is_notified || asked.elapsed() >= ANSWER_PERIOD;
             let passed = self.pass(wants_answers);
             let stuck = self.followed.values().find_map(|log| Some(log.trouble.as_ref()?.0.clone()));
-            let trouble = passed.as_ref().err().map(ToString::to_string).or(stuck);
+            let trouble = passed.as_ref().err().map(ToString::to_string).or(stuck).or(self.trouble.clone());
             if trouble != noted {
                 let path = self.team.mirror_file("trouble");
                 let _ = trouble
@@ -174,7 +231,15 @@ impl Mirror {
             database.run(&format!("listen {ANSWERS}"))?;
             // It may have been restored from a backup, or be a standby that was behind.
             self.followed.values_mut().for_each(|log| *log = Followed::new(log.entry.clone()));
-            self.connection = Arc::downgrade(&database);
+            (self.connection, self.known) = (Arc::downgrade(&database), Known::default());
+        }
+        // A stop must not wait behind a long log, nor a revocation behind the grant that it takes back.
+        let is_unread = |log: &Followed| log.rules.is_none() && log.sent != log.length();
+        if wants_answers || self.followed.values().any(is_unread) {
+            self.followed.values_mut().for_each(Followed::look_up_rules);
+            let mut known = std::mem::take(&mut self.known);
+            let kept = self.keep_in_touch(&database, &self.followed.values().collect::<Vec<_>>(), &mut known);
+            (self.known, self.trouble) = (known, kept.err().map(|error| error.to_string()));
         }
         let mut followed = std::mem::take(&mut self.followed);
         let turns = followed
@@ -196,6 +261,7 @@ impl Followed {
         Self {
             entry,
             feed: None,
+            rules: None,
             sent: None,
             published: None,
             published_at: None,
@@ -206,6 +272,24 @@ impl Followed {
 
     fn length(&self) -> Option<u64> {
         self.entry.place.records().metadata().ok().map(|meta| meta.len())
+    }
+
+    fn look_up_rules(&mut self) {
+        let length = self.length();
+        if self.rules.as_ref().is_none_or(|(_, then)| *then != length) {
+            self.rules = rules_of(&self.entry.place).map(|rules| (rules, length));
+        }
+    }
+
+    fn sighting(&self) -> Option<Sighting> {
+        let (head, (rules, _)) = (&self.feed.as_ref()?.head, self.rules.as_ref()?);
+        Some(Sighting {
+            at: head.tally.last,
+            person: head.person.clone(),
+            packs: Vec::new(),
+            observing: rules.observing,
+            confined: head.commands.confined,
+        })
     }
 
     fn is_done(&self) -> bool {
@@ -236,7 +320,7 @@ impl Followed {
         if self.sent != Some(length) {
             self.grew_at = Instant::now();
             if self.feed.is_none() {
-                self.feed = Feed::open(database, &mirror.host, place)?;
+                self.feed = Feed::open(database, &mirror.host, place, mirror.team.person())?;
             }
             if let Some(feed) = &mut self.feed
                 && !feed.send(database, &mirror.host, &self.entry)?

@@ -2,6 +2,7 @@
 //!
 //! The local log stays the truth. A door only enrols its session in an [`outbox`]; a [`mirror`] sends
 //! what the log gains and brings back answers. Readers work on [`copies`], which are ordinary logs.
+//! The mirror also brings the [`orders`] of approvers, and keeps this machine on the [`roster`].
 //! Nothing that comes from the database is believed until it has been checked.
 
 mod address;
@@ -16,7 +17,9 @@ mod follower;
 mod host;
 mod joined;
 pub mod mirror;
+pub mod orders;
 pub mod outbox;
+pub mod roster;
 mod schema;
 
 use std::path::PathBuf;
@@ -35,7 +38,9 @@ use crate::core::approval::signing::KeyError;
 use crate::core::config::Postgres;
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::Home;
+use crate::core::home::account::Account;
 use crate::core::log::LogError;
+use crate::core::model::ActorId;
 use crate::core::util::files::{FileError, OtherFormat};
 use database::Database;
 
@@ -63,6 +68,10 @@ pub enum TeamError {
         "the team's database needs schema version {SCHEMA_VERSION}, which this role may not create; run `lodestar team status` once as the database's owner"
     )]
     NotMigrated,
+    #[error(
+        "the team's database is not the one that this machine first saw there, so stops and revocations do not pass; if it was made anew, run `lodestar team join`"
+    )]
+    Replaced,
     #[error("the team's database has records that {} no longer has; run `lodestar log verify`", .0.display())]
     Diverged(PathBuf),
     #[error("the team's database has a session that cannot be read, since {0}")]
@@ -112,6 +121,12 @@ impl Team {
 
     pub fn host(&self) -> Result<Host, TeamError> {
         Host::new(&self.home, &self.config.trusted_hosts)
+    }
+
+    /// The name that was given to `team join`, or else the account's.
+    fn person(&self) -> Option<ActorId> {
+        let named = Joined::read(self.config.variable(), &self.home).ok().flatten().and_then(|it| it.person);
+        named.or_else(|| Some(Account::current()?.name))
     }
 
     fn database(&self) -> Result<Arc<Database>, TeamError> {

@@ -5,7 +5,7 @@ use tokio_postgres::error::SqlState;
 use super::TeamError;
 use super::database::Database;
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 pub const VERSION: i32 = MIGRATIONS.len() as i32;
 
 /// Of machines that start together, one migrates while the rest wait, and they then find nothing to

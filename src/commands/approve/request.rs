@@ -32,6 +32,9 @@ pub struct RequestView {
     /// What the machine that holds it calls itself, if that is another.
     #[serde(skip_serializing_if = "Option::is_none")]
     machine: Option<ActorId>,
+    /// Who it says works there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    person: Option<ActorId>,
     tool: ToolName,
     arguments: Json,
     /// For an effect, the action whose command had it, and that command.
@@ -75,12 +78,14 @@ impl RequestView {
     pub fn of(pending: &Pending) -> Result<Self, CommandError> {
         let request = &pending.request;
         let (arguments, copied) = (pending.arguments()?, Copied::of(&pending.place, &Home::from_env()?)?);
+        let or_unknown = |name: &Option<ActorId>| name.clone().unwrap_or_else(|| ActorId::lossy("unknown"));
         Ok(Self {
             request_id: request.request.clone(),
             action_id: request.action.clone(),
             project: pending.place.project.clone(),
             session: pending.place.session.clone(),
-            machine: copied.map(|copied| copied.machine.unwrap_or_else(|| ActorId::lossy("unknown"))),
+            machine: copied.as_ref().map(|copied| or_unknown(&copied.machine)),
+            person: copied.as_ref().map(|copied| or_unknown(&copied.person)),
             tool: request.call.tool.clone(),
             commands: commands(&request.call.tool, &arguments, request.folder.as_ref())?,
             arguments,
@@ -108,7 +113,8 @@ impl RequestView {
     /// One line, to pick it by.
     pub fn headline(&self) -> String {
         let id = text::clip(self.request_id.as_str(), 6);
-        let line = format!("{id} {} {} {}", self.project, self.tool, self.arguments.node().compact());
+        let person = self.person.as_ref().map(|person| format!(" {person}")).unwrap_or_default();
+        let line = format!("{id}{person} {} {} {}", self.project, self.tool, self.arguments.node().compact());
         text::clip(&text::one_line(&line), 76).into_owned()
     }
 
@@ -144,6 +150,7 @@ impl RequestView {
         ui.fields(self.granted_by.iter().map(|approver| ("granted by", approver.to_string())))?;
         ui.fields([("session", format!("{} / {}", self.project, self.session)), ("asked", self.timing())])?;
         ui.fields((!self.remedy.is_empty()).then(|| ("next time", self.remedy.clone())))?;
+        ui.fields(self.person.iter().map(|person| ("person", person.to_string())))?;
         if let Some(machine) = &self.machine {
             // The files that it would change are not these.
             return ui.fields([("machine", machine.to_string())]);

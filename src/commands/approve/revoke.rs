@@ -4,6 +4,8 @@ use serde_json::json;
 
 use super::standing::{live, shelves};
 use crate::commands::logs::LogArgs;
+use crate::commands::signer::SignerArgs;
+use crate::commands::team::Orders;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
@@ -13,7 +15,7 @@ use crate::core::model::{RequestId, Time};
 use crate::core::session::{Pending, RecentRequests};
 use crate::core::util::text;
 
-/// Take back a grant that no call has used, or end a standing one. This only tightens, so it needs no key
+/// Take back a grant that no call has used, or end a standing one. This only tightens, so on this machine it needs no key
 #[derive(clap::Args)]
 pub struct Args {
     /// The grant's id, or a unique prefix of it
@@ -25,6 +27,11 @@ pub struct Args {
     /// Clear every request that no agent waits for. A retry asks again
     #[arg(long, conflicts_with_all = ["grant", "all"])]
     stale: bool,
+    /// On every machine of the team. This needs an approver's key
+    #[arg(long, conflicts_with_all = ["stale", "project", "log_root"])]
+    team: bool,
+    #[command(flatten)]
+    signer: SignerArgs,
     #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
@@ -53,6 +60,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let standing = live(&shelves)?.into_iter().map(|grant| grant.body.id);
     let mut ids: BTreeSet<_> =
         standing.chain(recent.unspent.iter().map(|grant| grant.request.clone())).collect();
+    if args.team {
+        return Orders::open(&args.signer, args.format)?.revoke(ui, args.grant.as_deref(), ids);
+    }
     if let Some(typed) = &args.grant {
         let spent =
             recent.settled.iter().filter(|(_, how)| *how == Settled::Granted).map(|(id, _)| id.clone());

@@ -3,7 +3,6 @@
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::commands::logs::LogArgs;
-use crate::commands::pinned::rules_of;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::words::OneOf;
@@ -11,6 +10,7 @@ use crate::commands::{CommandError, Exit, Ui};
 use crate::core::approval::{Vouch, Vouched};
 use crate::core::firewall::sentinels::Sentinel;
 use crate::core::home::Home;
+use crate::core::log::rules_of;
 use crate::core::log::state::State;
 use crate::core::log::{self, Place};
 use crate::core::model::Time;

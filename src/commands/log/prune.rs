@@ -4,7 +4,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::commands::logs::LogArgs;
-use crate::commands::pinned::{approvers_on_file, rules_of};
+use crate::commands::pinned::approvers_on_file;
 use crate::commands::progress::Progress;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
@@ -163,7 +163,7 @@ impl Args {
             .into_iter()
             .rev()
             .filter(|place| place != memory && log::is_own(place, home));
-        let latest = own.filter_map(|place| Some((rules_of(&place)?, place.session))).next();
+        let latest = own.filter_map(|place| Some((log::rules_of(&place)?, place.session))).next();
         let config = latest.as_ref().and_then(|(rules, _)| rules.config.as_deref());
         let on_file = approvers_on_file(home, config.map(Path::new))?;
         let is_needed = |rules: &RulesApplied| {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use crate::commands::logs::LogArgs;
-use crate::commands::pinned::rules_of;
 use crate::commands::{CommandError, Ui, progress};
 use crate::core::approval::Approvers;
 use crate::core::config::Setup;
 use crate::core::firewall::memory::Memory;
+use crate::core::log::rules_of;
 use crate::core::log::{self, Logs, Place};
 use crate::core::model::{Door, Scope, SessionId};
 use crate::core::session::Session;

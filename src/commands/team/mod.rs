@@ -1,4 +1,5 @@
 mod join;
+mod orders;
 mod reading;
 mod status;
 mod sync;
@@ -6,11 +7,14 @@ mod sync;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use orders::Orders;
 pub use reading::{add_followed, post_answers};
 
 use super::{CommandError, Exit, Ui};
+use crate::core::approval::Approvers;
 use crate::core::config::{Postgres, Setup};
 use crate::core::home::Home;
+use crate::team::orders::commanders;
 use crate::team::{Enrolment, Joined, Team};
 
 #[derive(clap::Subcommand)]
@@ -34,7 +38,7 @@ pub fn run(ui: &mut Ui, command: Command) -> Result<(), CommandError> {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct TeamArgs {
     /// The config whose `persistence` names the database [default: the project's own, or else the team last joined]
     #[arg(short, long, value_name = "FILE")]
@@ -57,6 +61,12 @@ impl TeamArgs {
                 r#"add "persistence": {"backend": "postgres", "connection_string_env": "LODESTAR_DATABASE"} to the config, or use `--config` or `--url-env`"#,
             )
         })
+    }
+
+    /// Whose orders count here.
+    fn commanders(&self) -> Result<Approvers, CommandError> {
+        let setup = Setup::load(self.config.as_deref())?;
+        Ok(commanders(&setup.home, &setup.config.approvals.authorized_keys.or_of_user(&setup.home)?.0)?)
     }
 
     fn team(&self) -> Result<Arc<Team>, CommandError> {

@@ -12,12 +12,13 @@ use crate::core::model::{ProjectId, SessionId};
 use crate::core::util::text::{count, duration};
 use crate::team::TeamError;
 use crate::team::mirror::Mirror;
+use crate::team::orders::keys_of;
 
 const RETRY_AFTER: Duration = Duration::from_millis(250);
 
 /// Send whatever the team's database does not have yet, and wait until it has. Exits 1 if it does not
 ///
-/// Make it the last step of a CI job.
+/// It also takes up any stop or revocation. Make it the last step of a CI job.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -89,6 +90,9 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         }
     }
     drop(progress);
+    if let Err(error) = mirror.attend(&keys_of(&args.team.commanders()?)) {
+        ui.warn(format_args!("a stop or a revocation may have been missed: {error}"));
+    }
     ui.show(args.format, &sent, |ui, sent| match failures {
         0 => ui.line("The team's database has everything from this machine."),
         _ => ui.line(format_args!("Sent {}, and not {failures}.", count(sent.len(), "session"))),

@@ -1,6 +1,7 @@
 //! `$LODESTAR_HOME`: what belongs to the user rather than to a project, and so is out of reach of
 //! a cloned repository.
 
+pub mod account;
 pub mod stop;
 
 use std::ffi::OsString;
@@ -221,6 +222,11 @@ impl Home {
     /// The kill switch is on while this exists.
     pub fn kill_switch(&self) -> PathBuf {
         self.root.join("stopped.json")
+    }
+
+    /// A file here for each team whose kill switch is on.
+    pub fn team_stops(&self) -> PathBuf {
+        self.root.join("stopped-by-team")
     }
 
     /// A file here for each standing grant that was revoked.

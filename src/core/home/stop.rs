@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::Home;
-use crate::core::model::Time;
+use crate::core::model::{ActorId, Time};
 use crate::core::util::files::{self, FileError, Format};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,10 +47,40 @@ impl Stop {
     }
 }
 
+/// A stop that an approver signed for a whole team, and that this machine has checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TeamStop {
+    pub format: Format<1>,
+    pub by: ActorId,
+    pub at: Time,
+    pub reason: Option<String>,
+}
+
+impl TeamStop {
+    /// Leaves `stop` as the one that is in force for `team`.
+    pub fn set(home: &Home, team: &str, stop: Option<&Self>) -> Result<(), FileError> {
+        let path = home.team_stops().join(team);
+        match stop {
+            Some(stop) if files::read_json::<Self>(&path).ok().flatten().as_ref() == Some(stop) => Ok(()),
+            Some(stop) => files::write_json(&path, stop),
+            // Without the folder, a door has less to look at. Another team's stop keeps it.
+            None => files::remove(&path).map(|_| drop(std::fs::remove_dir(home.team_stops()))),
+        }
+    }
+}
+
+impl std::fmt::Display for TeamStop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "thrown by {}", self.by)?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+    }
+}
+
 /// The files that one door looks at before every call.
 #[derive(Debug)]
 pub struct KillSwitch {
     own: KillFile,
+    teams: KillFile,
     kill_files: Vec<KillFile>,
 }
 
@@ -83,6 +113,7 @@ impl KillSwitch {
         let in_both = |name| [cwd, home.user()].map(|folder| KillFile::new(folder, folder.join(name)));
         Self {
             own: KillFile::new(home.user(), home.kill_switch()),
+            teams: KillFile::new(home.user(), home.team_stops()),
             kill_files: names.iter().flat_map(in_both).collect(),
         }
     }
@@ -96,8 +127,24 @@ impl KillSwitch {
                 "the kill switch is on{given}; a person ends it with `lodestar guard resume`"
             ));
         }
-        self.kill_file()
-            .map(|file| format!("the kill file {} exists; a person removes it to go on", file.display()))
+        let of_file =
+            |file: &Path| format!("the kill file {} exists; a person removes it to go on", file.display());
+        self.teams_reason().or_else(|| self.kill_file().map(of_file))
+    }
+
+    pub fn teams_reason(&self) -> Option<String> {
+        if self.teams.look() == Err(Errno::NOENT) {
+            return None;
+        }
+        let stop = match files::list(&self.teams.path) {
+            Ok(stops) => files::read_json::<TeamStop>(stops.first()?).ok().flatten(),
+            Err(_) => None,
+        };
+        Some(format!(
+            "the team's kill switch is on{}; an approver ends it with `lodestar guard resume --team`, and \
+             `lodestar team sync` asks whether one has",
+            stop.map(|stop| format!(" ({stop})")).unwrap_or_default()
+        ))
     }
 
     pub fn kill_file(&self) -> Option<&Path> {

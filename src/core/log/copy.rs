@@ -19,6 +19,9 @@ pub struct Copied {
     pub tip: Tip,
     /// What the machine that wrote it calls itself.
     pub machine: Option<ActorId>,
+    /// Who it says works there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<ActorId>,
     pub faults: Vec<String>,
     pub notices: Vec<String>,
 }

@@ -52,6 +52,8 @@ pub struct Pending {
 pub struct Unspent {
     pub place: Place,
     pub request: RequestId,
+    /// When the request was.
+    pub made: Time,
 }
 
 /// Why an answer changes nothing.
@@ -155,7 +157,11 @@ impl RecentRequests {
             let is_denied =
                 pending.answers.iter().any(|answer| answer.resolution().verdict == Answer::Denied);
             if !is_denied && !pending.answers.is_empty() {
-                self.unspent.push(Unspent { place: place.clone(), request: open.id.clone() });
+                self.unspent.push(Unspent {
+                    place: place.clone(),
+                    request: open.id.clone(),
+                    made: open.made,
+                });
             }
             let covering: Vec<_> =
                 standing.iter().filter_map(|signed| pending.check_standing(signed).ok()).collect();

@@ -8,14 +8,14 @@ use crate::terminal::Terminal;
 use crate::view::Served;
 
 /// A runner whose pushes wait for alice, and her laptop.
-fn runner_and_laptop(server: &Server, settings: Value) -> (Machine, Rig) {
+pub fn runner_and_laptop(server: &Server, settings: Value) -> (Machine, Rig) {
     let laptop = approver(server);
     let pinned =
         json!({"approval_timeout_ms": 60_000, "approvals": {"authorized_keys": [laptop.keygen("alice")]}});
     (Machine::new(server, merged(pinned, settings)), laptop)
 }
 
-fn push(agent: &mut Client, arguments: Value) -> u64 {
+pub fn push(agent: &mut Client, arguments: Value) -> u64 {
     agent.send("tools/call", json!({"name": "git__push", "arguments": arguments}))
 }
 

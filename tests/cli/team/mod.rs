@@ -3,6 +3,8 @@
 mod beliefs;
 mod holds;
 mod mirror;
+mod orders;
+mod roster;
 mod sample;
 mod server;
 mod setup;

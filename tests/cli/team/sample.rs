@@ -25,6 +25,27 @@ fn record(sample: &Path) {
 fn open(sample: &Path) {
     let server = Server::start();
     server.sql(&fs::read_to_string(sample.join("tables.sql")).unwrap());
+    // The rights that the manual gave for the first version. The migration extends them to its tables.
+    server.sql(
+        "set role lodestar_owner;
+         grant usage on schema lodestar to lodestar_host, lodestar_approver;
+         grant select on all tables in schema lodestar to lodestar_host, lodestar_approver;
+         grant insert on lodestar.answers to lodestar_host, lodestar_approver;
+         grant insert on lodestar.events, lodestar.readings, lodestar.remarks to lodestar_host;
+         grant insert, update on lodestar.logs, lodestar.beliefs, lodestar.cursors to lodestar_host;
+         grant update (delivered) on lodestar.answers to lodestar_host",
+    );
+    let status = |role| with_string(&Rig::new(), &server.url(role), "team status --url-env TEAM_DB --json");
+    if server.sql("select max(version) from lodestar.migrations") == "1" {
+        status("host").exits(1, "as the database's owner");
+        let old = status("owner").json()["members"][0].take();
+        assert!(old["machine"].is_string() && old["last_seen"].is_string(), "{old}");
+        assert!(["person", "version", "packs", "confined"].iter().all(|key| old[key].is_null()), "{old}");
+        let migrated = server.rights();
+        server.grant();
+        assert_eq!(migrated, server.rights());
+    }
+    status("owner").ok();
     server.grant();
     let machine = Machine::new(&server, json!({}));
     let belief = machine.run("memory recall tangerine --audit -c c.json --json").json()["beliefs"][0].take();

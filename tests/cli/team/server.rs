@@ -46,6 +46,14 @@ impl Server {
         self.sql(&format!("set role lodestar_owner; {}", manual_sql(1)));
     }
 
+    /// Who may do what to each table.
+    pub fn rights(&self) -> String {
+        self.sql(
+            "select table_name, grantee, privilege_type from information_schema.table_privileges
+             where table_schema = 'lodestar' order by 1, 2, 3",
+        )
+    }
+
     /// Deletes old sessions as the manual says.
     pub fn expire(&self) {
         self.sql(&format!("set role lodestar_owner; {}", manual_sql(2)));

@@ -56,7 +56,7 @@ fn machines_that_start_together_migrate_once_and_a_newer_schema_is_refused() {
     let status = |role| with_string(&Rig::new(), &server.url(role), "team status --url-env TEAM_DB");
     status("host").exits(1, "as the database's owner");
     std::thread::scope(|scope| (0..16).for_each(|_| _ = scope.spawn(|| status("owner").ok())));
-    assert_eq!(server.sql("select version from lodestar.migrations"), "1");
+    assert_eq!(server.sql("select version from lodestar.migrations order by 1"), "1\n2");
     server.grant();
     status("host").ok();
     server.sql("insert into lodestar.migrations values (7)");
@@ -133,4 +133,16 @@ fn a_request_is_not_said_to_be_missing_while_the_database_is_down() {
         );
     }
     with_string(&rig, &nowhere(&rig), "approve list").exits(0, "left out");
+    with_string(&rig, &nowhere(&rig), "guard stop --team").exits(1, "nothing was signed or sent");
+}
+
+#[test]
+fn this_machines_logs_are_verified_while_the_database_is_down() {
+    let rig = Rig::new();
+    drop(rig.session("local", json!({})));
+    rig.write(".lodestar/config.json", json!({"persistence": persistence(json!({}))}));
+    with_string(&rig, &nowhere(&rig), "policy trust --yes").ok();
+    let ran = with_string(&rig, &nowhere(&rig), "log verify");
+    assert!(ran.code == 1 && ran.out.contains("intact") && ran.err.contains("cannot be reached"), "{ran:?}");
+    with_string(&rig, &nowhere(&rig), "log verify local").exits(0, "intact");
 }

@@ -1,0 +1,15 @@
+//! The user as the system's list of accounts has them, which no variable changes.
+
+use crate::core::model::ActorId;
+
+pub struct Account {
+    pub name: ActorId,
+}
+
+impl Account {
+    /// None for a user id that is not listed, as in some containers.
+    pub fn current() -> Option<Self> {
+        let user = uzers::get_user_by_uid(rustix::process::geteuid().as_raw())?;
+        Some(Self { name: ActorId::lossy(&user.name().to_string_lossy()) })
+    }
+}
