@@ -11,6 +11,7 @@ mod echo;
 mod export;
 mod harness;
 mod hook;
+mod idle;
 mod inspected;
 mod library;
 mod listen;
@@ -49,6 +50,7 @@ const MODULES: &[(&str, Module)] = &[
     ("long-session", reading::long),
     ("many-sessions", reading::many),
     ("view", view::run),
+    ("idle", idle::run),
     ("memory", memory::run),
     ("export", export::run),
     ("sandbox", sandbox::run),

@@ -63,7 +63,7 @@ fn watched() -> Outcome {
 
 /// `lodestar view`, asked for what its page asks for.
 pub struct Dashboard {
-    process: Child,
+    pub process: Child,
     url: Url,
     since: Instant,
 }
@@ -83,6 +83,15 @@ impl Dashboard {
         Ok(self.since.elapsed())
     }
 
+    /// What an open page asks for, twice a second, while nothing changes.
+    pub fn poll(&self, seen: &mut String) -> Outcome {
+        let session = self.url.fragment().unwrap_or_default();
+        self.get("/api/overview")?;
+        let panels = self.get(&format!("/api/sessions/{session}/panels?seen={seen}"))?;
+        panels.split('"').skip_while(|word| *word != "version").nth(2).unwrap_or_default().clone_into(seen);
+        Ok(())
+    }
+
     fn panels(&self) -> Outcome<String> {
         self.get(&format!("/api/sessions/{}/panels", self.url.fragment().unwrap_or_default()))
     }
@@ -90,7 +99,8 @@ impl Dashboard {
     fn get(&self, path: &str) -> Outcome<String> {
         let (host, token) = (self.url.authority(), self.url.query().unwrap_or_default());
         let (mut stream, mut response) = (TcpStream::connect(host)?, String::new());
-        stream.write_all(format!("GET {path}?{token} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
+        let joint = if path.contains('?') { '&' } else { '?' };
+        stream.write_all(format!("GET {path}{joint}{token} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
         stream.read_to_string(&mut response)?;
         if response.starts_with("HTTP/1.0 200") {
             Ok(response)

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::git::Remotes;
 use super::once::Answers;
 use super::reach::Reached;
+use crate::core::approval::Approvers;
 use crate::core::config::Setup;
 use crate::core::gate::{Permitted, Rulebook, Running, TELEMETRY};
 use crate::core::log::Event;
@@ -18,6 +19,7 @@ use crate::core::model::{ActionId, Call, Digest, EffectTool, Refusal, RefusalKin
 use crate::core::session::{Held, SessionAccess as _, SessionError, Verdict};
 use crate::core::util::json::Json;
 use crate::core::util::locked;
+use crate::net::own_ports::DASHBOARD;
 use crate::sandbox::{self, Caller, Network, OpenCall, Recorder};
 
 /// A handle on the sandbox's session, for one caller inside.
@@ -163,6 +165,15 @@ impl Door {
     /// Masks a credential in every record from now on.
     pub fn learn_credential(&self, name: &str, value: &str) {
         (&self.recorder).with(|session| session.contents().learn_credential(name, value));
+    }
+
+    /// Whether a page on this port of `localhost` is taken for the dashboard. If that cannot be told, it is.
+    pub fn is_for_passkeys(&self, port: u16) -> bool {
+        let setup = self.setup();
+        let has_it = |pins: &Approvers| pins.passkeys().any(|(_, key)| key.origin.local_port() == Some(port));
+        port == DASHBOARD
+            || has_it(&setup.config.approvals.authorized_keys)
+            || Approvers::of_user(&setup.home).ok().is_none_or(|pins| has_it(&pins))
     }
 
     /// The config now in force.

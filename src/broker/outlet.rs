@@ -45,8 +45,12 @@ impl Outlet for Exit {
         let _ = self.serve(attempt);
     }
 
-    /// A program inside must not stand in for a service that is stopped, and be sent its credential.
+    /// A program inside must not stand in for a service that is stopped, and be sent its credential. Nor
+    /// for the dashboard, where it could have a passkey sign what it likes.
     fn may_show(&self, port: u16) -> bool {
+        if self.door.is_for_passkeys(port) {
+            return false;
+        }
         let here =
             hosts_file().into_iter().filter(|(address, _)| address.is_loopback()).map(|(_, name)| name);
         let mut names = here.chain(super::tls::LOOPBACK.into_iter().filter_map(Host::parse));

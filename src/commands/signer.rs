@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use super::passphrase::unlock;
-use super::{CommandError, Exit};
-use crate::core::approval::signing::{KeyFile, Signed, Signer};
+use super::{CommandError, Exit, Ui};
+use crate::core::approval::signing::{Assertion, KeyFile, Passkey, PrivateKey, Signed, Signer};
 use crate::core::approval::{Approvers, Consent};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest, Time};
 use crate::core::util::files;
+use crate::view::errand;
 
 const KEY_VARIABLE: &str = "LODESTAR_APPROVER_KEY";
 
@@ -23,12 +24,24 @@ pub struct SignerArgs {
 }
 
 impl SignerArgs {
+    /// Who agrees to another key: the owner of `key`, or else the first approver whose key is in the home.
+    pub fn sponsor(home: &Home, pinned: &Approvers, key: Option<PathBuf>) -> Self {
+        let has_key = |id: &ActorId| home.approver_keys().join(format!("{id}.key")).exists();
+        Self {
+            approver: pinned.0.iter().map(|pin| pin.actor_id.clone()).find(has_key).filter(|_| key.is_none()),
+            key,
+        }
+    }
+
     /// The signer that the flags name. `pinned` fills in a name that they leave out.
     pub fn signer(&self, home: &Home, pinned: &Approvers) -> Result<Signer, CommandError> {
         let (key, file) = match (&self.key, std::env::var(KEY_VARIABLE)) {
             (None, Ok(pem)) => (unlock(KeyFile::parse(&pem, KEY_VARIABLE)?, KEY_VARIABLE)?, None),
             (named, _) => {
-                let file = named.clone().map_or_else(|| self.key_in_home(home, pinned), Ok)?;
+                let file = match named.clone().map_or_else(|| self.key_in_home(home, pinned), Ok) {
+                    Ok(file) => file,
+                    Err(missing) => return self.passkey(pinned).ok_or(missing),
+                };
                 (unlock(KeyFile::read(&file)?, &file.display().to_string())?, Some(file))
             }
         };
@@ -66,6 +79,13 @@ impl SignerArgs {
         }
     }
 
+    /// Someone must open a link for it to sign, so a script gets one only by naming it.
+    fn passkey(&self, pinned: &Approvers) -> Option<Signer> {
+        let is_wanted = |id| self.approver.as_ref().map_or_else(|| Ui::new().can_prompt(), |name| name == id);
+        let (id, passkey) = pinned.passkeys().find(|(id, _)| is_wanted(*id))?;
+        Some(Signer { id: id.clone(), key: PrivateKey::in_browser(passkey.clone(), ask_browser) })
+    }
+
     /// Of several, the one that is pinned.
     fn key_in_home(&self, home: &Home, pinned: &Approvers) -> Result<PathBuf, CommandError> {
         let mut keys = [files::list(&home.approver_keys())?, files::list(home.root())?].concat();
@@ -97,4 +117,10 @@ impl SignerArgs {
                 .hint("choose with `--approver NAME` or `--key FILE`")),
         }
     }
+}
+
+fn ask_browser(passkey: &Passkey, message: &[u8]) -> Result<Assertion, String> {
+    let home = Home::from_env().map_err(|error| error.to_string())?;
+    let tell = |link: &str| Ui::new().note(format_args!("To sign this with your passkey, open {link}"));
+    errand::sign(&home, passkey, message, tell).map_err(|error| error.to_string())
 }

@@ -401,7 +401,7 @@ impl Hook {
         }
     }
 
-    fn own_setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
+    pub(super) fn own_setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
         let mut home = Home::from_env()?;
         if let Some(root) = &self.home {
             home = Home::new(root, home.user());
@@ -452,7 +452,7 @@ fn for_client(adapter: &dyn Adapter, payload: &Payload, answer: Answer) -> Answe
     }
 }
 
-fn session_of(setup: &Setup, payload: &Payload) -> SessionId {
+pub(super) fn session_of(setup: &Setup, payload: &Payload) -> SessionId {
     setup.fixed_session().unwrap_or_else(|| SessionId::lossy(&payload.session))
 }
 

@@ -18,10 +18,12 @@ pub mod shells;
 pub mod switches;
 mod tools;
 pub mod variables;
+mod wake;
 
 pub use adapters::GEMINI_MARK;
 pub use door::{Answer, Hook, PROBE_SESSION};
 pub use origin::CONNECTOR;
+pub use wake::WAKE_FLAG;
 
 use crate::sandbox::bridge::Services;
 

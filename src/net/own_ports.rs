@@ -5,6 +5,9 @@
 
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 
+/// Where the dashboard listens unless it is told otherwise.
+pub const DASHBOARD: u16 = 61100;
+
 /// The port counts as Lodestar's until this is dropped.
 #[derive(Debug)]
 pub struct OwnPort {

@@ -19,7 +19,6 @@ pub struct Follower(Arc<Mutex<Seen>>);
 #[derive(Default)]
 struct Seen {
     roots: Vec<PathBuf>,
-    looks: u64,
     trouble: Option<String>,
     is_told: bool,
 }
@@ -48,10 +47,14 @@ impl Follower {
         Self(seen)
     }
 
-    /// The log roots of the copies, and a number that changes whenever they may have.
-    pub fn roots(&self) -> (Vec<PathBuf>, u64) {
-        let seen = lock(&self.0);
-        (seen.roots.clone(), seen.looks)
+    /// The log roots of the copies.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        lock(&self.0).roots.clone()
+    }
+
+    /// Why the copies are out of date.
+    pub fn trouble(&self) -> Option<String> {
+        lock(&self.0).trouble.clone()
     }
 
     /// Why the copies are out of date, once an outage.
@@ -78,7 +81,7 @@ fn follow(
         roots.dedup();
         let Some(seen) = seen.upgrade() else { break };
         let mut kept = lock(&seen);
-        (kept.roots, kept.looks, kept.trouble) = (roots, kept.looks + 1, None);
+        (kept.roots, kept.trouble) = (roots, None);
         drop(kept);
         database.is_notified_within(PERIOD);
     }

@@ -1,92 +1,48 @@
 //! What the dashboard knows, whatever asks for it.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use askama::Template;
 use serde::Serialize;
 
-use super::ViewError;
+use super::answer::{Choice, Draft, Reply};
+use super::card::Card;
+use super::overview::{Overview, Rows, SessionRow, Wanted, conversations};
 use super::watch::{Feed, Update, Watch};
-use crate::core::firewall::memory::store::Store;
+use super::{Sources, ViewError};
 use crate::core::home::Home;
-use crate::core::home::stop::{KillSwitch, Stop};
-use crate::core::log::state::{State, Tally};
-use crate::core::log::{self, LogError, Logs, Place, Reader};
-use crate::core::model::{Digest, Effect, ProjectId, SessionId};
-use crate::core::session::{Pending, RecentRequests};
+use crate::core::home::stop::Stop;
+use crate::core::log::{Logs, Place, Reader};
+use crate::core::model::{Digest, Effect, RequestId};
+use crate::core::session::{Lookout, Pending};
 use crate::core::util::files::Stamp;
-use crate::report::html::{self, filters};
-use crate::report::{Field, Filter, Report, calls_in};
+use crate::report::html;
+use crate::report::{Filter, Report, calls_in};
 
 /// Sessions kept up to date at once, one for each open tab or so.
 const MAX_WATCHED: usize = 4;
-const LISTED_SESSIONS: usize = 50;
-const LISTED_HOLDS: usize = 20;
-/// Arguments are shown whole or not at all, since a part could pass for the whole.
-const SHOWN_ARGUMENT_BYTES: u64 = 16 << 10;
-
-/// Asked afresh each time, since new log roots appear while the dashboard runs.
-pub type FindLogs = Box<dyn Fn() -> Result<Logs, String> + Send + Sync>;
-
-/// The store of a session's beliefs, if that is not the embedded one.
-pub type FindStore = Box<dyn Fn(&Place) -> Option<Arc<dyn Store>> + Send + Sync>;
 
 pub struct Board {
     home: Home,
-    find_logs: FindLogs,
-    find_store: FindStore,
-    tallies: Mutex<HashMap<String, (Stamp, Option<Tally>)>>,
+    sources: Box<dyn Sources>,
+    known: Mutex<Known>,
     /// The one last asked for is at the back.
     watched: Mutex<VecDeque<Watch>>,
 }
 
+struct Known {
+    logs: Logs,
+    lookout: Lookout,
+    rows: Rows,
+}
+
+/// A request's card, or else what became of it.
 #[derive(Serialize)]
-pub struct SessionRow {
-    key: String,
-    project: ProjectId,
-    session: SessionId,
-    /// Absent if the log cannot be read.
-    #[serde(flatten)]
-    tally: Option<Tally>,
-}
-
-/// What stands around any one session's panels.
-#[derive(Serialize)]
-pub struct Overview {
-    latest: Option<String>,
-    /// Why everything is stopped, if it is.
-    stopped: Option<String>,
-    sessions: String,
-    holds: String,
-}
-
-#[derive(Template)]
-#[template(path = "view/sessions.html")]
-struct Sessions<'a> {
-    rows: &'a [SessionRow],
-}
-
-#[derive(Template)]
-#[template(path = "view/holds.html")]
-struct Holds<'a> {
-    pending: &'a [Pending],
-}
-
-impl Holds<'_> {
-    fn listed(&self) -> impl Iterator<Item = &Pending> {
-        self.pending.iter().take(LISTED_HOLDS)
-    }
-
-    fn unlisted(&self) -> usize {
-        self.pending.len().saturating_sub(LISTED_HOLDS)
-    }
-
-    fn arguments(pending: &Pending) -> Option<Vec<Field>> {
-        let is_small = pending.request.arguments.size() <= SHOWN_ARGUMENT_BYTES;
-        let arguments = is_small.then(|| pending.arguments())?.ok()?;
-        Some(Field::all_of(arguments.node())).filter(|fields| !fields.is_empty() || arguments.raw() == "{}")
-    }
+pub struct Request {
+    version: String,
+    /// None if the page has it already.
+    card: Option<String>,
+    ended: Option<String>,
 }
 
 /// A request names a session by this, so that no path is ever made from what it sends. Two log roots
@@ -101,31 +57,47 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Board {
-    pub fn new(home: Home, find_logs: FindLogs, find_store: FindStore) -> Self {
-        Self { home, find_logs, find_store, tallies: Mutex::default(), watched: Mutex::default() }
+    pub fn new(home: Home, sources: Box<dyn Sources>) -> Self {
+        let logs = Logs { roots: Vec::new(), project: None };
+        let known = Known { logs, lookout: Lookout::new(&home), rows: Rows::new(&home) };
+        Self { home, sources, known: Mutex::new(known), watched: Mutex::default() }
     }
 
     /// The latest first.
-    pub fn sessions(&self, limit: usize) -> Result<Vec<SessionRow>, ViewError> {
-        let row = |place: Place| SessionRow {
-            key: key_of(&place),
-            tally: self.tally(&place),
-            project: place.project,
-            session: place.session,
-        };
-        let places = self.logs()?.sessions()?.into_iter().rev();
-        Ok(places.filter(|place| place.session != SessionId::of_memory()).take(limit).map(row).collect())
+    pub fn sessions(&self) -> Result<Vec<SessionRow>, ViewError> {
+        let Known { lookout, rows, .. } = &mut *self.look()?;
+        Ok(conversations(lookout).map(|seen| rows.session(&seen.place, seen.stamp)).collect())
     }
 
-    pub fn overview(&self) -> Result<Overview, ViewError> {
-        let (rows, recent) =
-            (self.sessions(LISTED_SESSIONS)?, RecentRequests::read(&self.logs()?, &self.home)?);
-        Ok(Overview {
-            latest: rows.first().map(|row| row.key.clone()),
-            stopped: KillSwitch::new(&self.home, self.home.user(), &[]).reason(),
-            sessions: html::finish(&Sessions { rows: &rows }),
-            holds: html::finish(&Holds { pending: &recent.pending }),
-        })
+    pub fn overview(&self, wanted: &Wanted) -> Result<Overview, ViewError> {
+        let Known { logs, lookout, rows } = &mut *self.look()?;
+        Ok(rows.overview(lookout, logs, wanted, self.sources.outage()))
+    }
+
+    /// As a page at `origin` shows it.
+    pub fn request(&self, id: &RequestId, origin: &str, seen: &str) -> Result<Request, ViewError> {
+        let pending = match self.pending(id) {
+            Err(ViewError::Refused(how)) => {
+                return Ok(Request { version: String::new(), card: None, ended: Some(how) });
+            }
+            found => found?,
+        };
+        let card = html::finish(&Card::of(&pending, &self.home, origin));
+        let version = Digest::of(&card).short();
+        Ok(Request { card: (version != seen).then_some(card), version, ended: None })
+    }
+
+    pub fn draft(&self, id: &RequestId, choice: Choice) -> Result<Draft, ViewError> {
+        choice.draft(&self.pending(id)?, &self.home)
+    }
+
+    pub fn answer(&self, id: &RequestId, reply: Reply) -> Result<String, ViewError> {
+        let pending = self.pending(id)?;
+        let outcome = reply.leave(&pending, &self.home)?;
+        lock(&self.known).lookout.forget();
+        let unsent = |why| ViewError::Refused(format!("The answer may not have been sent: {why}"));
+        self.sources.send_answers(&pending.place).map_err(unsent)?;
+        outcome
     }
 
     pub fn panels(&self, key: &str, seen: &str) -> Result<Update, ViewError> {
@@ -134,7 +106,8 @@ impl Board {
         let known =
             watched.iter().position(|watch| *watch.place() == place).and_then(|at| watched.remove(at));
         let mut watch = known.unwrap_or_else(|| Watch::new(&place));
-        let update = watch.update(&self.home, seen, || self.tally(&place))?;
+        let tally = || lock(&self.known).rows.session(&place, Stamp::of(&place.records())).tally;
+        let update = watch.update(&self.home, seen, tally)?;
         if watched.len() == MAX_WATCHED {
             watched.pop_front();
         }
@@ -155,29 +128,47 @@ impl Board {
         let place = self.place(key)?;
         let mut report = Report::read(&place, &self.home, rows)?;
         // If this fails, the report says that its beliefs are as they were adopted.
-        let _ = report.update_beliefs(&place, &self.home, (self.find_store)(&place), false);
+        let _ = report.update_beliefs(&place, &self.home, self.sources.store(&place), false);
         Ok(report)
     }
 
     pub fn stop(&self) -> Result<(), ViewError> {
-        Ok(Stop::throw(&self.home, Some("stopped from the dashboard".to_owned())).map_err(LogError::from)?)
+        Ok(Stop::throw(&self.home, Some("stopped from the dashboard".to_owned()))?)
     }
 
-    fn logs(&self) -> Result<Logs, ViewError> {
-        (self.find_logs)().map_err(ViewError::Find)
+    fn look(&self) -> Result<MutexGuard<'_, Known>, ViewError> {
+        let mut known = lock(&self.known);
+        if !known.lookout.is_resting() {
+            let logs = self.sources.logs().map_err(ViewError::Find)?;
+            known.lookout.look(&logs)?;
+            known.logs = logs;
+        }
+        Ok(known)
     }
 
     fn place(&self, key: &str) -> Result<Place, ViewError> {
-        self.logs()?.sessions()?.into_iter().rfind(|place| key_of(place) == key).ok_or(ViewError::NoSession)
+        let watched =
+            lock(&self.watched).iter().map(Watch::place).find(|place| key_of(place) == key).cloned();
+        let place = match watched {
+            Some(place) => Some(place),
+            None => self
+                .look()?
+                .lookout
+                .sessions()
+                .map(|it| &it.place)
+                .find(|place| key_of(place) == key)
+                .cloned(),
+        };
+        place.filter(|place| place.records().exists()).ok_or(ViewError::NoSession)
     }
 
-    fn tally(&self, place: &Place) -> Option<Tally> {
-        let (key, stamp) = (key_of(place), Stamp::of(&place.records()));
-        let known = lock(&self.tallies).get(&key).filter(|(then, _)| *then == stamp).map(|(_, tally)| *tally);
-        known.unwrap_or_else(|| {
-            let tally = log::fold::<State>(place).ok().map(|state| state.tally);
-            lock(&self.tallies).insert(key, (stamp, tally));
-            tally
+    fn pending(&self, id: &RequestId) -> Result<Pending, ViewError> {
+        let known = self.look()?;
+        known.lookout.pending().into_iter().find(|pending| pending.id() == id).cloned().ok_or_else(|| {
+            ViewError::Refused(match known.lookout.settled(id) {
+                Some(how) => format!("This request has been {how}."),
+                None => "No such request is waiting. It may have been settled, or have lapsed.".to_owned(),
+            })
         })
     }
 }

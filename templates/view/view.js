@@ -1,130 +1,143 @@
 
-// The dashboard. The server renders and escapes every panel; this only asks for them and puts them in place.
+// The sessions, the held calls, the feed and the kill switch.
 
-/** @typedef {{latest: ?string, stopped: ?string, sessions: string, holds: string}} Overview */
-/** @typedef {{version: string, progress: ?number, panels: ?Record<string, string>}} Update */
+/**
+ * @typedef {{latest: ?string, stopped: ?string, waiting: number}} Summary
+ * @typedef {Summary & Record<"notices" | "projects" | "sessions" | "holds" | "nothing", string>} Overview
+ * @typedef {{version: string, progress: ?number, panels: ?Record<string, string>}} Update
+ */
 
 const POLL_MS = 500;
 
-// The token leaves the address bar, where a screenshot would show it, and lasts as long as the tab.
-const given = new URLSearchParams(location.search).get("token");
-if (given) sessionStorage.setItem("token", given);
-history.replaceState(null, "", `/${location.hash}`);
-
-const shown = { session: "", version: "", isPaused: false, isSearch: false, feed: "" };
-
-/** @type {WeakMap<Element, string>} Each element as the server sent it. */
-const sent = new WeakMap();
-
-/**
- * @param {string} path
- * @param {string} [method]
- * @returns {Promise<Response>}
- */
-async function ask(path, method = "GET") {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
-  const response = await fetch(`/api/${path}`, { method, headers }).catch(() => {
-    throw new Error("The dashboard is not running. What is shown here may be out of date.");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response;
-}
+/** The feed shows what a search `found`, or else what it had when it was `paused`, or else the `live` rows. */
+const unread = () => ({
+  version: "",
+  live: "",
+  paused: /** @type {?string} */ (null),
+  found: /** @type {?string} */ (null),
+});
+const shown = { session: "", older: 0, searches: 0, ...unread() };
 
 /**
- * Leaves alone what has not changed, so that focus, selected text and open calls stay as they are.
- * @param {string} id
- * @param {string} html
+ * Makes a change without moving the call that the person is reading.
+ * @param {() => void} change
  */
-function fill(id, html) {
-  const [panel, parsed] = [byId(id), document.createElement("template")];
-  parsed.innerHTML = html;
-  const unchanged = new Map([...panel.children].map((child) => [sent.get(child), child]));
-  const children = [...parsed.content.children].map((fresh) => {
-    const source = fresh.outerHTML;
-    const kept = unchanged.get(source);
-    unchanged.delete(source);
-    sent.set(fresh, source);
-    if (fresh.id && document.getElementById(fresh.id)?.hasAttribute("open")) fresh.setAttribute("open", "");
-    return kept ?? fresh;
-  });
-  for (const old of Array.from(panel.children)) if (!children.includes(old)) old.remove();
-  children.forEach((child, at) => {
-    if (panel.children[at] !== child) panel.insertBefore(child, panel.children[at] ?? null);
-  });
+function keepingPlace(change) {
+  const top = (/** @type {Element} */ call) => call.getBoundingClientRect().top;
+  const isInView = (/** @type {Element} */ call) => call.getBoundingClientRect().bottom > 0 && top(call) < innerHeight;
+  const anchor = [...byId("calls").children].find((call) => isInUse(call) && isInView(call));
+  const before = anchor && top(anchor);
+  change();
+  if (anchor?.isConnected && before !== undefined) scrollBy(0, top(anchor) - before);
 }
+
+/** @type {(call: Element) => boolean} */
+const isInUse = (call) => call.matches("[open], :focus-within");
 
 function showFeed() {
-  const { text, verdict } = wanted();
-  if (!shown.isPaused && !shown.isSearch) fill("calls", shown.feed);
-  if (!shown.isSearch) filterCalls();
-  byId("further").hidden = shown.isSearch || text + verdict === "";
-  byId("pause").textContent = shown.isPaused || shown.isSearch ? "Go live" : "Pause";
-  byId("pause").ariaPressed = String(shown.isPaused || shown.isSearch);
+  const isLive = shown.found === null && shown.paused === null;
+  fill("calls", shown.found ?? shown.paused ?? shown.live, (call) => isLive && isInUse(call));
+  if (shown.found === null) filterCalls();
+  byId("further").hidden = shown.found !== null || Object.values(wanted()).join("") === "";
+  byId("pause").textContent = isLive ? "Pause" : "Go live";
+  byId("pause").ariaPressed = String(!isLive);
 }
 
-function showTimes() {
-  for (const time of document.querySelectorAll("time[data-since], time[data-until]")) {
-    const ahead = (Date.parse(time.getAttribute("datetime") ?? "") - Date.now()) / 1000;
-    const units = /** @type {const} */ ([[86400, "d"], [3600, "h"], [60, "m"]]);
-    const [size, unit] = units.find(([seconds]) => Math.abs(ahead) >= 2 * seconds) ?? [1, "s"];
-    const length = `${Math.floor(Math.abs(ahead) / size)}${unit}`;
-    const waiting = ahead > 0 ? `; the agent waits ${length} more` : "; a grant serves its retry";
-    time.textContent = time.hasAttribute("data-since") ? `${length} ago` : waiting;
-  }
+/** Drops a search's result, and any that is on its way. */
+function endSearch() {
+  if (shown.found !== null) fill("calls", "");
+  Object.assign(shown, { found: null, searches: shown.searches + 1 });
+}
+
+async function searchWholeSession() {
+  const terms = Object.entries(wanted()).filter(([, value]) => value);
+  if (terms.length === 0) return;
+  const search = ++shown.searches;
+  const rows = await (await ask(`sessions/${shown.session}/search?${new URLSearchParams(terms)}`, { isSlow: true })).json();
+  if (search !== shown.searches) return;
+  shown.found = rows;
+  fill("calls", "");
+  showFeed();
+  byId("none").hidden = rows !== "";
 }
 
 /** @param {Overview} overview */
-function showOverview({ latest, stopped, sessions, holds }) {
-  fill("sessions", sessions);
-  fill("holds", holds);
+function showOverview({ latest, stopped, waiting, ...panels }) {
+  Object.entries(panels).forEach(([id, html]) => fill(id, html));
   showTimes();
-  if (!location.hash && latest) history.replaceState(null, "", `#${latest}`);
-  for (const link of byId("sessions").querySelectorAll("a")) link.ariaCurrent = link.hash === location.hash ? "page" : null;
-  byId("nothing").hidden = latest !== null;
-  byId("stopped").hidden = stopped === null;
+  if (/^#[0-9a-f]+$/.test(location.hash)) choose(location.hash.slice(1));
+  else if (!shown.session && latest) choose(latest);
+  if (!location.hash && shown.session) history.replaceState(null, "", `#${shown.session}`);
+  for (const link of byId("sessions").querySelectorAll("a")) link.ariaCurrent = link.hash === `#${shown.session}` ? "page" : null;
+  byId("projects").hidden = byId("projects").children.length < 3;
   byId("stop").hidden = stopped !== null;
-  const waiting = byId("holds").querySelector(".tally")?.textContent;
+  if (stopped !== null) say("unstopped", "");
+  say("waiting", waiting ? `${waiting} waiting` : "");
   document.title = waiting ? `(${waiting}) Lodestar` : "Lodestar";
+}
+
+/** @param {string} session */
+function choose(session) {
+  if (session === shown.session) return;
+  endSearch();
+  Object.assign(shown, { session, ...unread() });
+  fill("calls", "");
+  byId("session").hidden = true;
 }
 
 /** @returns {Promise<boolean>} Whether there is more of the log to read. */
 async function showSession() {
-  const session = location.hash.slice(1);
-  if (!/^[0-9a-f]+$/.test(session)) return false;
-  if (session !== shown.session) Object.assign(shown, { session, version: "", isPaused: false, isSearch: false });
+  const { session } = shown;
+  if (!session) return false;
+  const answer = await ask(`sessions/${session}/panels?seen=${shown.version}`).catch((problem) => {
+    // Its ticks would stand for a log that nobody can check.
+    if (session === shown.session) byId("session").hidden = byId("download").hidden = true;
+    throw problem;
+  });
   /** @type {Update} */
-  const { version, progress, panels } = await (await ask(`sessions/${session}/panels?seen=${shown.version}`)).json();
+  const { version, progress, panels } = await answer.json();
   if (session !== shown.session) return false;
   shown.version = version;
-  if (panels) {
+  keepingPlace(() => {
+    byId("session").hidden = byId("download").hidden = false;
+    byId("checking").hidden = progress === null;
+    if (!panels) return;
     const { calls = "", ...others } = panels;
+    shown.live = calls;
     Object.entries(others).forEach(([id, html]) => fill(id, html));
-    shown.feed = calls;
     showFeed();
-  }
-  byId("session").hidden = byId("download").hidden = false;
-  byId("checking").hidden = progress === null;
+  });
   byId("progress").setAttribute("value", String(progress ?? 0));
   return progress !== null;
 }
 
-/** @param {unknown} [problem] */
-function showStatus(problem) {
-  byId("problem").hidden = !problem;
-  byId("problem").textContent = problem instanceof Error ? problem.message : "";
-  byId("status").textContent = problem ? "Reconnecting" : "Live";
-  byId("status").className = problem ? "held" : "allowed";
+/** @type {(words: string, tone: string) => void} */
+function showStatus(words, tone) {
+  say("status", words);
+  byId("status").className = tone;
 }
 
 /** @returns {Promise<boolean>} Whether to ask again at once. */
 async function refresh() {
+  await showRequest();
+  // A notification's link opens one request, and nothing else.
+  if (named().has("key")) return false;
+  let isConnected = false;
   try {
-    showOverview(await (await ask("overview")).json());
+    const project = /** @type {HTMLSelectElement} */ (byId("projects")).value;
+    const query = new URLSearchParams({ project, older: String(shown.older), session: shown.session });
+    /** @type {Overview} */
+    const overview = await (await ask(`overview?${query}`)).json();
+    isConnected = true;
+    keepingPlace(() => showOverview(overview));
+    if (byId("notices").querySelector(".denied")) showStatus("Stopped", "denied");
+    else showStatus("Live", "allowed");
     const isBehind = !document.hidden && (await showSession());
-    showStatus();
+    say("problem", "");
     return isBehind;
   } catch (problem) {
-    showStatus(problem);
+    say("problem", inWords(problem) + (isConnected || !shown.session ? "" : " What is shown here may be out of date."));
+    if (!isConnected) showStatus("Offline", "held");
     return false;
   }
 }
@@ -133,19 +146,20 @@ async function poll() {
   setTimeout(poll, (await refresh()) ? 0 : POLL_MS);
 }
 
-async function searchWholeSession() {
-  const { text, verdict } = wanted();
-  const query = new URLSearchParams(verdict ? { text, verdict } : { text });
-  const rows = await (await ask(`sessions/${shown.session}/search?${query}`)).json();
-  shown.isSearch = true;
-  byId("calls").replaceChildren();
-  fill("calls", rows);
-  byId("none").hidden = rows !== "";
-  showFeed();
+/** A failure stays on the page until agents are seen to be stopped, or the person tries again. */
+async function stopAll() {
+  say("unstopped", "");
+  byId("really").inert = true;
+  await ask("stop", { body: {} }).catch((problem) =>
+    say("unstopped", `Not stopped: agents may still be running. Run \`lodestar guard stop\` in a terminal. (${inWords(problem)})`),
+  );
+  byId("really").inert = false;
+  confirmation.close();
+  await refresh();
 }
 
 async function saveReport() {
-  const page = await (await ask(`sessions/${shown.session}/report`)).blob();
+  const page = await (await ask(`sessions/${shown.session}/report`, { isSlow: true })).blob();
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(page), download: "trust-report.html" });
   link.click();
   URL.revokeObjectURL(link.href);
@@ -157,30 +171,48 @@ async function saveReport() {
  * @param {(event: Event) => unknown} handle
  */
 function on(id, type, handle) {
-  byId(id).addEventListener(type, (event) => Promise.resolve(handle(event)).catch(showStatus));
+  const fail = (/** @type {unknown} */ problem) => say("failure", inWords(problem));
+  byId(id).addEventListener(type, (event) => {
+    say("failure", "");
+    Promise.resolve(handle(event)).catch(fail);
+  });
 }
 
-const dialog = /** @type {HTMLDialogElement} */ (byId("confirm"));
-on("stop", "click", () => dialog.showModal());
-on("cancel", "click", () => dialog.close());
-on("really", "click", () => ask("stop", "POST").finally(() => dialog.close()).then(refresh));
+function leaveRequest() {
+  if (named().has("request")) location.hash = shown.session;
+}
+
+const confirmation = /** @type {HTMLDialogElement} */ (byId("confirm"));
+on("stop", "click", () => confirmation.showModal());
+on("cancel", "click", () => confirmation.close());
+on("really", "click", stopAll);
 on("download", "click", saveReport);
 on("further", "click", searchWholeSession);
 on("search", "keydown", (event) => event instanceof KeyboardEvent && event.key === "Enter" && searchWholeSession());
 on("timeline", "input", () => {
-  shown.isSearch = false;
+  endSearch();
   showFeed();
 });
 on("pause", "click", () => {
-  Object.assign(shown, { isPaused: !shown.isPaused && !shown.isSearch, isSearch: false });
+  shown.paused = shown.paused === null && shown.found === null ? shown.live : null;
+  endSearch();
   showFeed();
 });
-on("holds", "click", async ({ target }) => {
-  const button = target instanceof Element ? target.closest("[data-copy]") : null;
-  if (!button) return;
-  await navigator.clipboard.writeText(button.textContent ?? "");
-  button.classList.add("copied");
-  setTimeout(() => button.classList.remove("copied"), 1200);
+on("waiting", "click", () => byId("holds").querySelector(".button")?.dispatchEvent(new MouseEvent("click")));
+on("back", "click", leaveRequest);
+on("request", "cancel", leaveRequest);
+on("projects", "change", () => {
+  shown.older = 0;
+  return refresh();
 });
-addEventListener("hashchange", refresh);
-poll();
+on("sessions", "click", ({ target }) => {
+  if (!(target instanceof Element && target.closest("#older"))) return;
+  shown.older++;
+  return refresh();
+});
+
+const errand = named().get("errand");
+addEventListener("hashchange", () => (errand || named().has("errand") ? location.reload() : refresh()));
+byId("dashboard").hidden = errand !== null;
+if (errand) showErrand(errand);
+else poll();

@@ -15,12 +15,39 @@ pub struct Served {
     process: Child,
     pub url: String,
     address: String,
-    token: String,
+    pub token: String,
 }
 
 impl Served {
     pub fn view(rig: &Rig) -> Self {
-        Self::start(rig.command(&["view", "--port", "0"]))
+        Self::with(rig, "--port 0")
+    }
+
+    pub fn with(rig: &Rig, flags: &str) -> Self {
+        Self::start(rig.command(&["view"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>()))
+    }
+
+    pub fn origin(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.address.rsplit(':').next().unwrap().parse().unwrap()
+    }
+
+    /// The status and the body.
+    pub fn ask(&self, request: &str, secret: &str, body: &Value) -> (u16, String) {
+        let (host, body) = (format!("Host: {}", self.address), body.to_string());
+        let headers =
+            [&*host, &format!("Authorization: Bearer {secret}"), &format!("Content-Length: {}", body.len())];
+        let (status, response) = self.send_with(request, &headers, &body);
+        (status, response.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    pub fn card(&self, request: &str) -> String {
+        eventually("the request", || {
+            Some(self.json(&format!("GET /api/requests/{request}"))["card"].as_str()?.to_owned())
+        })
     }
 
     fn start(mut command: Command) -> Self {
@@ -29,7 +56,7 @@ impl Served {
             command.stdin(Stdio::piped()).stdout(says.try_clone().unwrap()).stderr(says).spawn().unwrap();
         drop(command);
         let mut lines = BufReader::new(said).lines().map_while(Result::ok);
-        let url = lines.find_map(|line| Some(line[line.find("http://127.0.0.1:")?..].to_owned())).unwrap();
+        let url = lines.find_map(|line| Some(line[line.find("http://localhost:")?..].to_owned())).unwrap();
         std::thread::spawn(move || lines.count());
         let parsed = url::Url::parse(&url).unwrap();
         let token = parsed.query_pairs().next().unwrap().1.into_owned();
@@ -38,8 +65,13 @@ impl Served {
 
     /// The status, and the whole response. `headers` replace the usual `Host` and token.
     fn send(&self, request: &str, headers: &[&str]) -> (u16, String) {
+        self.send_with(request, headers, "")
+    }
+
+    fn send_with(&self, request: &str, headers: &[&str], body: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        let head = format!("{request} HTTP/1.1\r\n{}\r\nConnection: close\r\n\r\n", headers.join("\r\n"));
+        let head =
+            format!("{request} HTTP/1.1\r\n{}\r\nConnection: close\r\n\r\n{body}", headers.join("\r\n"));
         stream.write_all(head.as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
@@ -51,7 +83,7 @@ impl Served {
     }
 
     #[track_caller]
-    fn json(&self, request: &str) -> Value {
+    pub fn json(&self, request: &str) -> Value {
         let [host, token] = self.usual();
         let (status, response) = self.send(request, &[&host, &token]);
         assert_eq!(status, 200, "{response}");
@@ -85,7 +117,9 @@ fn every_data_route_needs_the_token_and_the_pages_own_host_and_origin() {
     let ([host, token], key) = (served.usual(), served.latest());
     let of_session = ["", "/panels", "/search?text=canary", "/report"]
         .map(|rest| format!("GET /api/sessions/{key}{rest}"));
+    let of_request = format!("GET /api/requests/{}", rig.request());
     let routes = of_session.iter().map(String::as_str).chain([
+        &of_request,
         "GET /api/sessions",
         "GET /api/overview",
         "POST /api/stop",
@@ -123,8 +157,9 @@ fn panels_keep_up_with_the_log_and_notice_an_edit() {
     assert_eq!(served.json("GET /api/sessions"), json!([]));
     let mut session = record(&rig, "s", "early");
     assert!(served.panel("verdict").contains("All three checks pass"));
-    let holds = served.json("GET /api/overview")["holds"].to_string();
-    assert!(holds.contains(&format!("lodestar approve grant {}", rig.request())), "{holds}");
+    let (holds, request) = (served.json("GET /api/overview")["holds"].to_string(), rig.request());
+    assert!(holds.contains(&format!("#request={request}")), "{holds}");
+    assert!(served.card(&request).contains(&format!("lodestar approve grant {request}")));
 
     act(&mut session, "mcp.s.read", json!({"n": "later"}), "");
     assert!(served.panel("calls").contains("later"));
@@ -153,6 +188,45 @@ fn wrap_serves_the_dashboard_of_its_own_session() {
     let served =
         Served::start(crate::proxy::wrap(&rig, &["--dashboard-port", "0"], &Mock::new(&rig.dir, "m")));
     assert!(served.panel("verdict").contains("All three checks pass"));
-    let port = served.address.rsplit(':').next().unwrap();
-    rig.run(&format!("view --port {port}")).exits(1, "`--port 0` picks a free port");
+    rig.run(&format!("view --port {}", served.port())).exits(1, "`--port 0` picks a free port");
+}
+
+#[test]
+fn a_public_url_admits_its_own_host_and_page_and_no_other() {
+    let served = Served::with(&Rig::new(), "--port 0 --public-url https://Phone.example:443/");
+    let [own, token] = served.usual();
+    for (host, origin, status) in [
+        ("Host: phone.example", "https://phone.example", 200),
+        (&own, "https://phone.example", 200),
+        (&own, &served.origin(), 200),
+        ("Host: phone.example", "http://phone.example", 403),
+        ("Host: phone.example:8443", "https://phone.example:8443", 403),
+        ("Host: other.example", "https://other.example", 403),
+        ("Host: other.example", "https://phone.example", 403),
+    ] {
+        assert_eq!(
+            served.send("GET /", &[host, &token, &format!("Origin: {origin}")]).0,
+            status,
+            "{host} {origin}"
+        );
+    }
+    assert_eq!(served.send("GET /api/sessions", &["Host: phone.example"]).0, 401);
+}
+
+#[test]
+fn a_hold_in_a_session_that_had_long_been_idle_is_seen_at_the_next_look() {
+    let rig = Rig::new();
+    let mut old = rig.session("old", config());
+    old.idle();
+    let records = old.place().records();
+    for number in 0..3000 {
+        fs::write(records.with_file_name(format!("s{number}.ndjson")), "").unwrap();
+    }
+    let served = Served::view(&rig);
+    let waiting = || served.json("GET /api/overview")["waiting"].take();
+    assert_eq!(waiting(), 0);
+    act(&mut old, "mcp.s.push", json!({}), "");
+    assert_eq!(waiting(), 1);
+    rig.run("approve revoke --stale").ok();
+    assert_eq!(waiting(), 0);
 }

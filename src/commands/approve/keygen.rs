@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui, passphrase};
-use crate::core::approval::signing::PrivateKey;
+use crate::core::approval::signing::{Origin, PrivateKey};
 use crate::core::approval::{Approver, Approvers};
 use crate::core::config::Project;
 use crate::core::home::Home;
@@ -14,9 +14,9 @@ use crate::core::util::paths::Access;
 /// Make an approver's key, and print the entry that pins it
 #[derive(clap::Args)]
 pub struct Args {
-    /// The name that the key signs under
-    #[arg(short, long, value_name = "NAME")]
-    approver: ActorId,
+    /// The name that the key signs under. With --passkey it can be left out if one person is pinned
+    #[arg(short, long, value_name = "NAME", required_unless_present = "passkey")]
+    pub(super) approver: Option<ActorId>,
     /// Write PREFIX.key and PREFIX.pub. Without this the key goes in Lodestar's home, and is pinned
     /// wherever a config pins none
     #[arg(short, long, value_name = "PREFIX")]
@@ -24,17 +24,28 @@ pub struct Args {
     /// Ask for a passphrase. Without one, any program that you run can read the key and sign
     #[arg(long)]
     passphrase: bool,
+    /// Enrol a passkey in a browser, with which the dashboard can approve
+    #[arg(long, conflicts_with_all = ["out", "passphrase"])]
+    passkey: bool,
+    /// With --passkey: the dashboard's port on localhost [default: 61100]
+    #[arg(long, value_name = "N", requires = "passkey", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(super) port: Option<u16>,
+    /// With --passkey: the address that `view --public-url` is given, for a phone
+    #[arg(long, value_name = "URL", requires = "passkey")]
+    pub(super) public_url: Option<Origin>,
     /// The key of an approver who is already pinned, and agrees to another
     #[arg(short, long, value_name = "FILE", conflicts_with = "out")]
-    key: Option<PathBuf>,
+    pub(super) key: Option<PathBuf>,
     #[command(flatten)]
-    format: JsonFlag,
+    pub(super) format: JsonFlag,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let new =
-        NewKey::generate(args.approver.clone(), if args.passphrase { passphrase::choose()? } else { None });
+    let Some(name) = args.approver.clone().filter(|_| !args.passkey) else {
+        return super::passkey::enrol(ui, args, &home);
+    };
+    let new = NewKey::generate(name, if args.passphrase { passphrase::choose()? } else { None });
     let told = match &args.out {
         Some(prefix) => {
             let project = Project::here(&home)?;
@@ -83,11 +94,8 @@ impl NewKey {
             );
             return Err(CommandError::failed(format_args!("a key is already pinned for {name}")).hint(hint));
         }
-        let has_key = |id: &ActorId| home.approver_keys().join(format!("{id}.key")).exists();
-        let first =
-            pinned.0.iter().map(|pin| pin.actor_id.clone()).find(has_key).filter(|_| sponsor.is_none());
         let subject = Digest::of(self.pin.public_key.to_string());
-        SignerArgs { approver: first, key: sponsor }.consent(home, &pinned, "approve keygen", subject)?;
+        SignerArgs::sponsor(home, &pinned, sponsor).consent(home, &pinned, "approve keygen", subject)?;
         let file = self.save(&home.approver_keys().join(name.as_str()))?;
         pinned.0.push(self.pin.clone());
         pinned.save_for_user(home)?;

@@ -4,6 +4,7 @@ mod keyboard;
 mod keygen;
 mod list;
 mod lookup;
+mod passkey;
 mod preview;
 pub(super) mod prompt;
 mod push;

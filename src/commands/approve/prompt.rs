@@ -74,7 +74,8 @@ fn serve(logs: &LogArgs, home: &Home, signer: &Signer, stopped: &Receiver<()>) -
                 && pending.request.bars().is_empty()
                 && !seen.contains(pending.id())
         };
-        let Some(pending) = inbox.pending()?.iter().find(is_ours).cloned() else { continue };
+        inbox.look()?;
+        let Some(pending) = inbox.pending().into_iter().find(is_ours).cloned() else { continue };
         seen.insert(pending.id().clone());
 
         let mut keyboard = Keyboard::open()?;

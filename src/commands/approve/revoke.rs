@@ -39,9 +39,9 @@ pub struct Args {
 }
 
 /// Closes those that no agent waits for, and says which.
-pub fn clear_stale(all: &[Pending]) -> Result<Vec<RequestId>, CommandError> {
+pub fn clear_stale<'a>(all: impl IntoIterator<Item = &'a Pending>) -> Result<Vec<RequestId>, CommandError> {
     let mut cleared = Vec::new();
-    for pending in all.iter().filter(|pending| pending.is_stale(Time::now())) {
+    for pending in all.into_iter().filter(|pending| pending.is_stale(Time::now())) {
         cleared.extend(pending.clear()?.then(|| pending.id().clone()));
     }
     Ok(cleared)

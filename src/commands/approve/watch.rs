@@ -85,24 +85,24 @@ fn turn(pending: &Pending) -> Turn {
 
 impl Watch<'_> {
     /// An agent that is waiting comes before one that has gone on without its call.
-    fn next(&mut self) -> Result<Option<Pending>, CommandError> {
+    fn next(&self) -> Option<Pending> {
         let now = Time::now();
         let is_due = |pending: &&Pending| {
             let is_fresh = now.since(pending.deadline.unwrap_or(pending.made)) < FRESH_FOR;
             !self.seen.contains(&turn(pending)) && (self.shows_old || is_fresh || !pending.is_stale(now))
         };
-        Ok(self.inbox.pending()?.iter().filter(is_due).min_by_key(|it| it.time_left(now).is_none()).cloned())
+        self.inbox.pending().into_iter().filter(is_due).min_by_key(|it| it.time_left(now).is_none()).cloned()
     }
 
     /// How many other requests an agent waits for, and how many are stale.
-    fn others(&mut self, own: Option<&RequestId>) -> Result<(usize, usize), CommandError> {
-        let (all, now) = (self.inbox.pending()?.iter().filter(|it| Some(it.id()) != own), Time::now());
+    fn others(&self, own: Option<&RequestId>) -> (usize, usize) {
+        let (all, now) = (self.inbox.pending().into_iter().filter(|it| Some(it.id()) != own), Time::now());
         let stale = all.clone().filter(|pending| pending.is_stale(now)).count();
-        Ok((all.count() - stale, stale))
+        (all.count() - stale, stale)
     }
 
     fn idle(&mut self) -> Result<Flow, CommandError> {
-        let (_, stale) = self.others(None)?;
+        let (_, stale) = self.others(None);
         if stale > 0 && stale != self.counted {
             let requests = text::count(stale, "stale request");
             self.ui.line(format_args!("{requests}, which no agent waits for: [o]pen each, [c]lear all"))?;
@@ -122,7 +122,7 @@ impl Watch<'_> {
     }
 
     fn clear(&mut self) -> Result<(), CommandError> {
-        let cleared = clear_stale(self.inbox.pending()?)?;
+        let cleared = clear_stale(self.inbox.pending())?;
         self.inbox.forget();
         self.replace_line("")?;
         Ok(self.ui.line(format_args!("Cleared {}.", text::count(cleared.len(), "stale request")))?)
@@ -130,7 +130,8 @@ impl Watch<'_> {
 
     fn step(&mut self) -> Result<Flow, CommandError> {
         self.ui.flush()?;
-        let Some(pending) = self.next()? else { return self.idle() };
+        self.inbox.look()?;
+        let Some(pending) = self.next() else { return self.idle() };
         self.seen.extend([turn(&pending), (pending.id().clone(), false)]);
         if self.keyboard.settle()? {
             return Ok(Flow::Quit);
@@ -139,7 +140,7 @@ impl Watch<'_> {
             Ok(request) => {
                 self.ui.line("\x07")?;
                 request.render(self.ui)?;
-                let (live, stale) = self.others(Some(pending.id()))?;
+                let (live, stale) = self.others(Some(pending.id()));
                 let live = (live > 0).then(|| format!("{live} waiting"));
                 let stale = (stale > 0).then(|| format!("{stale} stale, which [c] clears"));
                 let others = live.into_iter().chain(stale).collect::<Vec<_>>().join("; ");
@@ -209,7 +210,7 @@ impl Watch<'_> {
                 _ if !self.inbox.has(pending.id())? => {
                     return self.leave("It was settled elsewhere, or withdrawn.", Flow::Continue);
                 }
-                _ if self.gives_way(pending)? => {
+                _ if self.gives_way(pending) => {
                     self.seen.remove(&(pending.id().clone(), false));
                     return self.leave("Set aside, since an agent waits for another.", Flow::Continue);
                 }
@@ -220,13 +221,13 @@ impl Watch<'_> {
     }
 
     /// Whether no agent waits for this request, and one waits for another.
-    fn gives_way(&mut self, pending: &Pending) -> Result<bool, CommandError> {
-        let now = self.inbox.pending()?.iter().find(|now| now.id() == pending.id()).map(turn);
+    fn gives_way(&mut self, pending: &Pending) -> bool {
+        let now = self.inbox.pending().into_iter().find(|now| now.id() == pending.id()).map(turn);
         if let Some(awaited @ (_, true)) = now {
             self.seen.insert(awaited);
-            return Ok(false);
+            return false;
         }
-        Ok(self.next()?.is_some_and(|next| turn(&next).1))
+        self.next().is_some_and(|next| turn(&next).1)
     }
 
     /// A failure to sign leaves the request open, and the watch running.

@@ -39,6 +39,9 @@ pub struct Args {
     /// Answer the client's own prompts, and tell the model how Lodestar works. `init` adds this
     #[arg(long, value_name = "WHICH")]
     answer: Option<Answers>,
+    /// After a turn, wait for a late grant, and exit 2 to tell the agent of it. `init` adds this for Claude Code
+    #[arg(long)]
+    await_grant: bool,
 }
 
 impl Args {
@@ -50,8 +53,15 @@ impl Args {
         }
         let name = words.next()?;
         let client = *Client::value_variants().iter().find(|client| name == client.name())?;
-        let mut args =
-            Self { client, config: None, home: None, client_timeout: None, confined: false, answer: None };
+        let mut args = Self {
+            client,
+            config: None,
+            home: None,
+            client_timeout: None,
+            confined: false,
+            answer: None,
+            await_grant: false,
+        };
         while let Some(flag) = words.next() {
             if flag == "--confined" {
                 args.confined = true;
@@ -86,6 +96,13 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             let _ = writeln!(ui.out(), "{line}").and_then(|()| ui.flush());
         }),
     };
+    if args.await_grant {
+        let news = Hook::payload(std::io::stdin().lock()).ok().and_then(|payload| hook.await_grant(&payload));
+        return news.map_or(Ok(()), |news| {
+            ui.note(news);
+            Err(CommandError::quiet(Exit::Usage))
+        });
+    }
     let give_up =
         |hook: &Hook, why| catch_unwind(|| hook.give_up(INPUT.get().map_or(&[], Vec::as_slice), why));
     let watched = hook.clone();

@@ -144,13 +144,11 @@ impl LogArgs {
     }
 }
 
-/// Adds a follower's copies to `logs`, and returns a number that changes whenever they may have.
-pub fn add_followed(follower: Option<&Follower>, logs: &mut Logs) -> u64 {
-    let Some(follower) = follower else { return 0 };
+/// Adds a follower's copies to `logs`.
+pub fn add_followed(follower: Option<&Follower>, logs: &mut Logs) {
+    let Some(follower) = follower else { return };
     follower.take_trouble().inspect(warn_left_out);
-    let (roots, looks) = follower.roots();
-    logs.roots.extend(roots);
-    looks
+    logs.roots.extend(follower.roots());
 }
 
 fn warn_left_out(why: &impl std::fmt::Display) {

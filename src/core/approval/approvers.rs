@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Rejection;
-use super::signing::{PublicKey, Signed, Statement};
+use super::signing::{Passkey, PublicKey, Signed, Statement};
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Authority, Baseline, Scope, ScopeLevel, Sensitivity};
 use crate::core::util::files::{self, FileError, Format};
+
+const PASSKEY_SUFFIX: &str = ":passkey";
 
 /// A person's pinned key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +40,11 @@ impl Approver {
             sensitivity_clearance: None,
             authority_scope: Vec::new(),
         }
+    }
+
+    /// Whose key it is. A passkey that is added to alice's key is pinned as `alice:passkey`, or with a number after that.
+    pub fn person(&self) -> &str {
+        self.actor_id.as_str().split(PASSKEY_SUFFIX).next().unwrap_or_default()
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -101,6 +108,22 @@ impl Approvers {
     /// The first entry for an id wins.
     pub fn get(&self, id: &ActorId) -> Option<&Approver> {
         self.0.iter().find(|approver| approver.actor_id == *id)
+    }
+
+    /// The person for whom a key counts. One that is pinned under two names is the first's.
+    pub(super) fn holder_of<'a>(&'a self, approver: &'a Approver) -> &'a str {
+        self.0.iter().find(|pin| pin.public_key == approver.public_key).unwrap_or(approver).person()
+    }
+
+    pub fn passkeys(&self) -> impl Iterator<Item = (&ActorId, &Passkey)> {
+        self.0.iter().filter_map(|pin| Some((&pin.actor_id, pin.public_key.as_passkey()?)))
+    }
+
+    /// A name that is not taken, for another key of `person`'s.
+    pub fn name_for_passkey(&self, person: &str) -> Option<ActorId> {
+        let numbers = std::iter::once(String::new()).chain((2..).map(|number: u32| number.to_string()));
+        let mut names = numbers.map_while(|number| format!("{person}{PASSKEY_SUFFIX}{number}").parse().ok());
+        names.find(|name| self.get(name).is_none())
     }
 
     /// The pinned approver who really signed a statement.

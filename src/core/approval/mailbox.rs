@@ -40,13 +40,17 @@ pub fn read(mailbox: &Path) -> Result<Vec<Letter>, FileError> {
 
 /// Asks the door to close a request, so that no grant of it counts. That only tightens, so it is not signed.
 pub fn revoke(mailbox: &Path, request: &RequestId) -> Result<(), FileError> {
-    files::replace(&mailbox.join(REVOKED).join(request.as_str()), b"")
+    files::replace(&revocations(mailbox).join(request.as_str()), b"")
+}
+
+pub fn revocations(mailbox: &Path) -> PathBuf {
+    mailbox.join(REVOKED)
 }
 
 /// The requests that are to be closed, each with the file that says so.
 pub fn revoked(mailbox: &Path) -> Result<Vec<(RequestId, PathBuf)>, FileError> {
     let named = |path: PathBuf| Some((path.file_name()?.to_str()?.parse().ok()?, path));
-    Ok(files::list(&mailbox.join(REVOKED))?
+    Ok(files::list(&revocations(mailbox))?
         .into_iter()
         .filter(|path| path.is_file())
         .filter_map(named)

@@ -3,6 +3,7 @@
 mod approvers;
 mod class;
 mod consent;
+mod link;
 pub mod mailbox;
 mod resolution;
 pub mod signing;
@@ -15,6 +16,7 @@ mod weak;
 pub use approvers::{Approver, Approvers};
 pub use class::{Class, WriteKind};
 pub use consent::Consent;
+pub use link::OpenDashboard;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};
 pub use standing::{Likeness, Standing, StandingFolder};
 pub use vouch::{Vouch, Vouched};

@@ -1,10 +1,11 @@
 //! A person's signed answer to one request.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::signing::{BadSignature, PublicKey, Signed, Statement};
+use super::signing::{BadSignature, Signed, Statement};
 use super::{Approver, Approvers};
 use crate::core::model::{ActorId, Authority, Digest, Fingerprint, ProjectId, RequestId, SessionId, Time};
 use crate::core::util::files::OtherFormat;
@@ -76,7 +77,7 @@ pub enum Rejection {
 #[derive(Clone, Debug)]
 pub struct Verified {
     resolution: Resolution,
-    key: PublicKey,
+    person: String,
 }
 
 impl Verified {
@@ -113,7 +114,7 @@ impl Verified {
             Some(bar) => {
                 Err(Rejection::UnderAuthorised { approver: approver.actor_id.clone(), bar: bar.clone() })
             }
-            None => Ok(Self { resolution, key: approver.public_key.clone() }),
+            None => Ok(Self { resolution, person: approvers.holder_of(approver).to_owned() }),
         }
     }
 
@@ -121,14 +122,13 @@ impl Verified {
         &self.resolution
     }
 
-    /// How many more grants a hold that sets `bars` needs. One key under two names counts once.
+    /// How many more grants a hold that sets `bars` needs. One key under two names counts once, and so
+    /// does one person with a key and a passkey.
     pub fn shortfall(answers: &[Self], bars: &[Authority]) -> usize {
         let needed =
             bars.iter().filter_map(|bar| bar.min_approvers).max().map_or(1, |most| most.get().into());
-        let mut keys: Vec<&PublicKey> = Vec::new();
-        for grant in answers.iter().filter(|answer| answer.resolution.verdict == Answer::Granted) {
-            keys.extend((!keys.contains(&&grant.key)).then_some(&grant.key));
-        }
-        usize::saturating_sub(needed, keys.len())
+        let grants = answers.iter().filter(|answer| answer.resolution.verdict == Answer::Granted);
+        let counted: BTreeSet<_> = grants.map(|grant| &grant.person).collect();
+        usize::saturating_sub(needed, counted.len())
     }
 }

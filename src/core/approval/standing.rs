@@ -218,6 +218,10 @@ impl<'a> StandingFolder<'a> {
         Self { folder: project_folder.join("standing"), home }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn put(&self, signed: &Signed<Standing>) -> Result<(), FileError> {
         mailbox::post_as(&self.folder, &signed.body.id, signed)
     }

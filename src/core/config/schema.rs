@@ -143,7 +143,7 @@ pub struct ApprovalsConfig {
     /// Whose signatures count. With none, the keys pinned by `approve keygen` do.
     pub authorized_keys: Approvers,
     /// A program and its arguments, started for each new request with that as JSON on its stdin.
-    /// `{request}`, `{tool}`, `{summary}` and `{command}` in an argument are filled in.
+    /// `{request}`, `{tool}`, `{summary}`, `{command}` and `{link}` in an argument are filled in.
     pub notify: Vec<String>,
     /// Branches that `approve grant --always` never covers, beside the default one and those with a usual name
     /// such as `main` or `release/*`. `*` stands for any text.

@@ -2,6 +2,7 @@
 //! a cloned repository.
 
 pub mod account;
+pub mod live;
 pub mod stop;
 
 use std::ffi::OsString;
@@ -212,6 +213,11 @@ impl Home {
     /// What a sandbox has sent git to push or sign, while it is looked at.
     pub fn git_scratch(&self) -> PathBuf {
         self.root.join("git-scratch")
+    }
+
+    /// A file for each running dashboard, and for each command that waits for a passkey on one.
+    pub fn dashboards(&self) -> PathBuf {
+        self.root.join("dashboards")
     }
 
     /// The tokens of remote servers.

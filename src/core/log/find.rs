@@ -26,23 +26,25 @@ impl Logs {
     /// Every session, the one last written to at the end.
     pub fn sessions(&self) -> Result<Vec<Place>, LogError> {
         let mut places = Vec::new();
-        for root in &self.roots {
-            for (project, folder) in self.projects_in(root)? {
-                let logs = files::list(&folder)?
-                    .into_iter()
-                    .filter(|path| path.extension() == Some(EXTENSION.as_ref()));
-                let sessions = logs.filter_map(|path| path.file_stem()?.to_str()?.parse().ok());
-                places.extend(sessions.map(|session| Place {
-                    root: root.clone(),
-                    project: project.clone(),
-                    session,
-                }));
-            }
+        for folder in self.project_folders()? {
+            places.extend(Self::sessions_in(&folder)?);
         }
-        // A proxy seals its own empty session in the same tick of the clock as it joins a conversation.
-        let rank = |meta: std::fs::Metadata| Some((meta.modified().ok()?, meta.len()));
-        places.sort_by_cached_key(|place| place.records().metadata().ok().and_then(rank));
+        places.sort_by_cached_key(Place::rank);
         Ok(places)
+    }
+
+    /// The sessions in one of [`Logs::project_folders`].
+    pub fn sessions_in(folder: &Path) -> Result<Vec<Place>, LogError> {
+        let project = folder.file_name().and_then(|name| name.to_str()?.parse::<ProjectId>().ok());
+        let place = |log: PathBuf| {
+            let name = log.file_name()?.to_str()?.strip_suffix(EXTENSION)?.strip_suffix('.')?;
+            Some(Place {
+                root: folder.parent()?.to_owned(),
+                project: project.clone()?,
+                session: name.parse().ok()?,
+            })
+        };
+        Ok(files::list(folder)?.into_iter().filter_map(place).collect())
     }
 
     /// The folder of each project's logs.

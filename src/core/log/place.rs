@@ -1,6 +1,7 @@
 //! Where a session's files are.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,13 @@ impl Place {
     /// The log itself.
     pub fn records(&self) -> PathBuf {
         self.beside(EXTENSION)
+    }
+
+    /// What sessions are ordered by: when the log was last written to, and then its length. A proxy seals its
+    /// own empty session in the same tick of the clock as it joins a conversation.
+    pub(crate) fn rank(&self) -> Option<(SystemTime, u64)> {
+        let meta = self.records().metadata().ok()?;
+        Some((meta.modified().ok()?, meta.len()))
     }
 
     /// Arguments and results too large for a line.

@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 
 use serde::Serialize;
 
+use crate::core::approval::OpenDashboard;
+use crate::core::home::Home;
 use crate::core::log::event::Requested;
 use crate::core::log::{ContentReader, Place};
 use crate::core::model::{ActorId, Effect, Finding, Level, ProjectId, RequestId, SessionId, Time, ToolName};
@@ -27,10 +29,16 @@ struct Notice<'a> {
     summary: &'a str,
     remedy: String,
     deadline: Option<Time>,
+    /// To the request on a running dashboard.
+    link: Option<&'a str>,
 }
 
-/// Starts `command` with the request on its stdin, and leaves it to run.
-pub fn notify(command: &[String], place: &Place, request: &Requested) -> io::Result<()> {
+/// Tells any [`Lookout`](super::Lookout), then starts `command` with the request on its stdin, and leaves it to run.
+pub fn notify(command: &[String], place: &Place, home: &Home, request: &Requested) -> io::Result<()> {
+    // Without this, a lookout's next sweep finds the request.
+    let _ = std::fs::File::open(place.folder()).and_then(|folder| folder.set_modified(Time::now().into()));
+    let Some((program, arguments)) = command.split_first() else { return Ok(()) };
+    let link = OpenDashboard::link(home, &place.root, &place.project, &request.request);
     // A server chooses its tools' names and an agent their arguments, and these go where markup or a script may be read.
     let tool = ActorId::lossy(request.call.tool.as_str());
     let is_plain = |c: &char| c.is_alphanumeric() || " -_.,:/@=+…".contains(*c);
@@ -39,9 +47,9 @@ pub fn notify(command: &[String], place: &Place, request: &Requested) -> io::Res
     let to_type = format!("lodestar approve grant {}{always}", request.request);
     let filled = |word: &String| {
         let word = word.replace("{request}", request.request.as_str()).replace("{tool}", tool.as_str());
+        let word = word.replace("{link}", link.as_deref().unwrap_or_default());
         word.replace("{summary}", &summary).replace("{command}", &to_type)
     };
-    let Some((program, arguments)) = command.split_first() else { return Ok(()) };
     let notice = Notice {
         request_id: &request.request,
         project: &place.project,
@@ -53,6 +61,7 @@ pub fn notify(command: &[String], place: &Place, request: &Requested) -> io::Res
         summary: &request.outlook.summary,
         remedy: request.remedy(),
         deadline: request.deadline,
+        link: link.as_deref(),
     };
     // A pipe would fill if the command never read it.
     let mut input = tempfile::tempfile_in(place.folder())?;

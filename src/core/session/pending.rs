@@ -29,6 +29,8 @@ pub struct RecentRequests {
     pub settled: Vec<(RequestId, Settled)>,
     /// Those with a grant that no call has used yet.
     pub unspent: Vec<Unspent>,
+    /// Those that are granted in full, while no call waits to use that.
+    pub granted_late: Vec<RequestId>,
     /// Sessions that could not be read. They do not keep the others' requests from being answered.
     pub unreadable: Vec<LogError>,
 }
@@ -66,7 +68,7 @@ pub enum Uncounted {
 }
 
 /// How many more grants a request needs after an answer.
-type Counted = Result<usize, Uncounted>;
+pub type Counted = Result<usize, Uncounted>;
 
 pub(super) fn subject_of(place: &Place, open: &OpenRequest) -> Subject {
     let Place { project, session, .. } = place.clone();
@@ -88,6 +90,14 @@ impl RecentRequests {
         }
         recent.pending.sort_by_key(|pending| pending.made);
         Ok(recent)
+    }
+
+    /// One session's.
+    pub fn of(place: &Place, home: &Home) -> Self {
+        let mut recent = Self::default();
+        let read = Stop::last(home).map_err(LogError::from).and_then(|stop| recent.add(place, home, stop));
+        recent.unreadable.extend(read.err());
+        recent
     }
 
     /// One session's requests, which stay as they are for as long as the lock is held.
@@ -170,6 +180,7 @@ impl RecentRequests {
                 self.settled.push((open.id.clone(), Settled::Denied));
             } else if Verified::shortfall(&pending.answers, &pending.request.bars()) == 0 {
                 self.settled.push((open.id.clone(), Settled::Granted));
+                self.granted_late.extend(pending.is_stale(Time::now()).then(|| open.id.clone()));
             } else {
                 self.pending.push(pending);
             }
@@ -234,8 +245,12 @@ impl Pending {
         reason: Option<String>,
         lifetime: Duration,
     ) -> Result<Counted, LogError> {
-        let signed = self.sign(signer, verdict, reason, lifetime)?;
-        self.if_still_pending(|now| now.post(&signed))
+        self.leave(&self.sign(signer, verdict, reason, lifetime)?)
+    }
+
+    /// As [`Pending::answer`], for one that is signed already.
+    pub fn leave(&self, signed: &Signed<Resolution>) -> Result<Counted, LogError> {
+        self.if_still_pending(|now| now.post(signed))
     }
 
     /// What a standing grant made now would say, if this call can have one.
@@ -287,13 +302,22 @@ impl Pending {
         let needs_own = matches!(self.check_standing(&signed), Err(Rejection::OtherCall));
         let own =
             needs_own.then(|| self.sign(signer, Answer::Granted, None, Resolution::LIFETIME)).transpose()?;
+        self.leave_standing(&signed, own.as_ref())
+    }
+
+    /// As [`Pending::grant_standing`], for one that is signed already. `own` answers this call if that does not.
+    pub fn leave_standing(
+        &self,
+        signed: &Signed<Standing>,
+        own: Option<&Signed<Resolution>>,
+    ) -> Result<Counted, LogError> {
         self.if_still_pending(|now| {
-            let counted = match &own {
+            let counted = match own {
                 Some(own) => now.post(own)?,
-                None => now.check_standing(&signed).map(|own| now.shortfall_with(own)).map_err(Into::into),
+                None => now.check_standing(signed).map(|own| now.shortfall_with(own)).map_err(Into::into),
             };
             if counted.is_ok() {
-                StandingFolder::new(&self.place.folder(), &self.home).put(&signed)?;
+                StandingFolder::new(&self.place.folder(), &self.home).put(signed)?;
             }
             Ok(counted)
         })
@@ -307,10 +331,20 @@ impl Pending {
         reason: Option<String>,
         lifetime: Duration,
     ) -> Result<Signed<Resolution>, LogError> {
-        let (subject, approver, expires) =
-            (self.subject.clone(), signer.id.clone(), Time::now().plus(lifetime));
+        Ok(signer.sign(self.resolution(signer.id.clone(), verdict, reason, lifetime))?)
+    }
+
+    /// What an answer made now would say.
+    pub fn resolution(
+        &self,
+        approver: ActorId,
+        verdict: Answer,
+        reason: Option<String>,
+        lifetime: Duration,
+    ) -> Resolution {
+        let (subject, expires) = (self.subject.clone(), Time::now().plus(lifetime));
         let shown = self.request.masked.then(|| self.request.arguments.digest());
-        Ok(signer.sign(Resolution { subject, verdict, approver, reason, expires, shown })?)
+        Resolution { subject, verdict, approver, reason, expires, shown }
     }
 
     /// Has `act` answer the request as it stands now, while no door or other approver can.

@@ -30,7 +30,7 @@ pub(super) struct Waiter {
 
 impl Waiter {
     pub fn start(place: &Place, wait: Wait) -> Result<Self, FileError> {
-        let folder = place.beside(FOLDER);
+        let folder = Waits::folder(place);
         let path = folder.join(format!("{}.{}", wait.request, wait.action));
         files::create_folder(&folder)?;
         let file = tempfile::NamedTempFile::new_in(&folder).at("write in", &folder)?;
@@ -61,10 +61,14 @@ pub(super) struct Waits {
 }
 
 impl Waits {
+    pub fn folder(place: &Place) -> PathBuf {
+        place.beside(FOLDER)
+    }
+
     pub fn of(place: &Place) -> Result<Self, FileError> {
         let mut waits = Self::default();
         // Opening a named pipe would block.
-        for path in files::list(&place.beside(FOLDER))?.into_iter().filter(|path| path.is_file()) {
+        for path in files::list(&Self::folder(place))?.into_iter().filter(|path| path.is_file()) {
             let Some(file) = files::optional(File::open(&path)).at("open", &path)? else { continue };
             let Ok(wait) = serde_json::from_reader(std::io::BufReader::new(&file)) else { continue };
             match file.try_lock_shared() {

@@ -184,7 +184,7 @@ impl Drop for Lock {
 }
 
 /// Enough of a file's metadata to notice that it changed, appeared or went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp(Option<(u64, u64, i64, i64)>);
 
 impl Stamp {

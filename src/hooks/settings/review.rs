@@ -175,7 +175,7 @@ fn is_handler(handler: &Value, needs_type: bool) -> bool {
         "type" => value == "command",
         "command" | "statusMessage" | "name" | "description" | "matcher" => value.is_string(),
         "timeout" => has_shape(value, "number"),
-        key => key == "async" && value.is_boolean(),
+        key => ["async", "asyncRewake"].contains(&key) && value.is_boolean(),
     };
     handler.get("command").and_then(Value::as_str).is_some_and(|line| !line.trim().is_empty())
         && (!needs_type || handler.get("type").is_some())

@@ -155,7 +155,7 @@ fn commands(client: Client, files: &[PathBuf]) -> Result<Gates, Fault> {
             return Err(Fault::Mendable(why));
         }
         for (event, role) in events(client) {
-            for hook in installed(&settings, event) {
+            for hook in installed(&settings, event).filter(|hook| *role != Role::Mark || !hook.is_waker()) {
                 let fault =
                     |why: &str| Fault::Mendable(format!("the {event} hook in {} {why}", path.display()));
                 if config.as_ref().is_some_and(|config| !Identity::of(path, event, &hook).is_trusted(config))

@@ -11,10 +11,10 @@ use crate::core::home::Home;
 use crate::core::util::document::Document;
 use crate::core::util::json::quote;
 use crate::core::util::paths::Places;
-use crate::hooks::Client;
 use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, plugin_command, user_file};
 use crate::hooks::prompts::{Answers, WAITING};
 use crate::hooks::settings::{SettingsFile, read_text};
+use crate::hooks::{Client, WAKE_FLAG};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
@@ -25,6 +25,9 @@ const ANSWER_FLAG: &str = "--answer";
 
 /// The longest that Codex lets a hook take as a conversation ends.
 const CODEX_ENDING: u64 = 3;
+
+/// For as long as a request can be answered.
+const WAKE_SECONDS: u64 = 24 * 60 * 60;
 
 const END: &str = "SessionEnd";
 
@@ -146,6 +149,16 @@ pub struct Installed<'a> {
     pub place: (usize, usize),
 }
 
+impl Installed<'_> {
+    /// Whether it only tells of a late grant, and so stands in for no other hook.
+    pub fn is_waker(&self) -> bool {
+        self.handler
+            .get("command")
+            .and_then(Value::as_str)
+            .is_some_and(|command| command.ends_with(WAKE_FLAG))
+    }
+}
+
 pub fn plugin(command: &[String]) -> String {
     let words: Vec<_> = command.iter().map(|word| quote(word)).collect();
     let line = format!("{PLUGIN_COMMAND}[{}]", words.join(", "));
@@ -233,7 +246,13 @@ pub(super) fn install_in(
             let groups = member(member(settings, "hooks", json!({}))?, event, json!([]))?;
             if let Some(groups) = groups.as_array_mut() {
                 let seconds = if (client, *event) == (Client::Codex, END) { CODEX_ENDING } else { timeout };
-                put(groups, group(client, *role, &line, seconds));
+                let mut group = group(client, *role, &line, seconds);
+                let handlers = group.get_mut("hooks").and_then(Value::as_array_mut);
+                if let Some(handlers) = handlers.filter(|_| (client, *event) == (Client::ClaudeCode, "Stop"))
+                {
+                    handlers.push(waker(&line));
+                }
+                put(groups, group);
             }
         }
         Ok(())
@@ -266,6 +285,12 @@ fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {
     }
     set(&mut handler, "type", "command");
     if matches!(client, Client::Copilot | Client::VsCode) { handler } else { json!({"hooks": [handler]}) }
+}
+
+/// With `async` too, a version that cannot be woken does not wait for it.
+fn waker(line: &str) -> Value {
+    let command = format!("{line} {WAKE_FLAG}");
+    json!({"type": "command", "command": command, "timeout": WAKE_SECONDS, "async": true, "asyncRewake": true})
 }
 
 /// Leaves `group` as an event's only hook of Lodestar's. It takes the place of an earlier one, since

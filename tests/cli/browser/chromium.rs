@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::rig::{Rig, eventually};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe";
+                     --disable-component-update --disable-sync --hide-scrollbars --ignore-certificate-errors --remote-debugging-pipe";
 
 pub struct Chromium {
     process: Child,
@@ -25,20 +25,25 @@ impl Chromium {
         command.args(["-c", r#"exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#, "sh"]);
         command
             .args(FLAGS.split_whitespace())
-            .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+            .arg("--host-resolver-rules=MAP lodestar.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1");
         command.arg(format!("--user-data-dir={}/chromium", rig.home.display()));
         command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(process.stdout.take().unwrap());
         let mut browser = Self { process, replies, last_id: 0, tab: Value::Null, events: Vec::new() };
-        let target = browser.send("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
-        browser.tab =
-            browser.send("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"]
+        browser.new_tab();
+        browser
+    }
+
+    pub fn new_tab(&mut self) {
+        self.tab = Value::Null;
+        let target = self.send("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        self.tab =
+            self.send("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"]
                 .take();
         for domain in ["Network", "Log", "Runtime"] {
-            browser.send(&format!("{domain}.enable"), json!({}));
+            self.send(&format!("{domain}.enable"), json!({}));
         }
-        browser
     }
 
     pub fn send(&mut self, method: &str, params: Value) -> Value {
@@ -70,6 +75,8 @@ impl Chromium {
     }
 
     pub fn open(&mut self, url: &str) {
+        self.send("Page.navigate", json!({"url": "about:blank"}));
+        self.until("location.href == 'about:blank'");
         self.send("Page.navigate", json!({"url": url}));
         self.until("location.href != 'about:blank' && document.readyState == 'complete'");
     }

@@ -1,6 +1,8 @@
 //! The HTML report and the dashboard in a real browser.
 
-mod chromium;
+pub mod chromium;
+pub mod dashboard;
+pub mod passkeys;
 
 use chromium::Chromium;
 use lodestar::guard::RefusalKind;
@@ -13,8 +15,7 @@ use crate::view::Served;
 
 const HOSTILE: &str = "</code></script></style>\"'><img src=http://other.invalid/x onerror=document.title=1>\
                        <a href=x>`<u>`</a>\u{202e}\u{1b}[2J\u{200b}";
-const HAS_NO_MARKUP: &str =
-    "!document.querySelector('img, u, main a') && !/[\\u202e\\u001b\\u200b]/.test(document.body.textContent)";
+const HAS_NO_MARKUP: &str = "!document.querySelector('img, u, main a:not(.hold > a, .where > a), #card a') && !/[\\u202e\\u001b\\u200b]/.test(document.body.textContent)";
 const FITS: &str = "document.documentElement.scrollWidth <= innerWidth";
 
 /// An afternoon's work, in which a note in an issue tries to redirect the agent.
@@ -149,9 +150,12 @@ fn the_dashboard_follows_pauses_searches_and_stops() {
     let mut session = afternoon(&rig);
     let (served, mut browser) = (Served::view(&rig), Chromium::start(&rig));
     browser.open(&served.url);
-    browser.until(
-        "!!document.querySelector('#verdict h2') && holds.textContent.includes('lodestar approve grant')",
-    );
+    browser.until("!!document.querySelector('#verdict h2') && holds.textContent.includes('mcp.mail.send')");
+    browser.click(".hold .button");
+    browser.until("decide.textContent.includes('lodestar approve grant')");
+    look(&mut browser, "request", 900);
+    browser.click("#back");
+    browser.until("!request.open");
     assert_eq!(browser.eval("location.search"), "");
     browser.click("#calls [data-verdict=hold] summary");
     look(&mut browser, "dashboard", 1300);
@@ -172,7 +176,7 @@ fn the_dashboard_follows_pauses_searches_and_stops() {
     browser.click("#stop");
     assert!(runs());
     browser.click("#really");
-    browser.until("!stopped.hidden");
+    browser.until("stopped.checkVisibility()");
     assert!(!runs());
     browser.assert_untroubled(served.url.split('?').next().unwrap());
 

@@ -154,3 +154,32 @@ fn a_grant_and_a_denial_that_race_both_tell_what_became_of_the_call() {
         });
     }
 }
+
+#[test]
+fn a_late_grant_wakes_an_agent_at_a_terminal_once_and_nothing_else_does() {
+    let rig = holding(0, json!([]));
+    let waker = |entry: &str| {
+        let mut command = hook(&rig, "claude-code");
+        Ran::of(
+            command.arg("--await-grant").env("CLAUDE_CODE_ENTRYPOINT", entry),
+            &payload(&rig, "Stop", json!({})),
+        )
+    };
+    passes(waker("cli"));
+    for (verb, command) in [("deny", "npm publish"), ("grant", "git push")] {
+        is_refused(before(&rig, &shell("1", command)), "approval_required");
+        passes(waker("sdk-cli"));
+        let request = rig.request();
+        let woken = std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| waker("cli"));
+            rig.answer(verb, &request, "alice").ok();
+            waiting.join().unwrap()
+        });
+        match verb {
+            "grant" => woken.exits(2, &format!("request {request} has been granted")),
+            _ => passes(woken),
+        }
+        passes(waker("cli"));
+    }
+    passes(before(&rig, &shell("2", "git push")));
+}

@@ -152,3 +152,22 @@ fn a_socket_that_a_program_outside_opens_later_is_out_of_reach_with_any_landlock
         });
     }
 }
+
+#[test]
+#[ignore = "needs user namespaces, Landlock and Python"]
+fn a_server_inside_cannot_stand_in_for_the_page_of_a_passkey() {
+    let user = User::own();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    user.rig.write("serve.py", SERVE.replace(r#""::", 0"#, &format!(r#""::", {port}"#)));
+    let pin = crate::passkey::Authenticator::new(1, &format!("http://localhost:{port}")).pin("alice");
+    for (pins, is_shown) in [(vec![pin], false), (Vec::new(), true)] {
+        let stored = serde_json::json!({"format": 1, "authorized_keys": pins});
+        user.rig.write(user.rig.home.join(".lodestar/approvers.json"), stored);
+        let mut command = user.confined("", "python3 serve.py");
+        let mut server =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        assert_eq!(first_line(&mut server), port.to_string());
+        assert_eq!(TcpStream::connect(("localhost", port)).is_ok(), is_shown);
+        assert!(server.wait().unwrap().success());
+    }
+}

@@ -150,3 +150,38 @@ fn a_standing_grant_above_the_ceiling_verifies_elsewhere_without_its_targets() {
     let stored = server.sql("select line from lodestar.events");
     assert!(!stored.contains("takeover") && !stored.contains("hostile"), "{stored}");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and Chromium"]
+fn the_dashboard_shows_another_machines_session_and_a_passkey_answers_its_call() {
+    use crate::browser::dashboard::{in_view, open};
+    use crate::browser::passkeys::{add_authenticator, decide, enrol, review};
+    let mut server = database();
+    let laptop = approver(&server);
+    let served = Served::view(&laptop);
+    let mut browser = open(&laptop, &served);
+    add_authenticator(&mut browser);
+    let pin = enrol(&laptop, &mut browser, &format!("--approver alice --port {}", served.port()));
+    let runner = Machine::new(
+        &server,
+        json!({"approval_timeout_ms": 60_000, "approvals": {"authorized_keys": [pin]}}),
+    );
+    let mut agent = runner.agent();
+    agent.call("git__read", json!({"path": "notes.md"}));
+    let id = push(&mut agent, json!({"branch": "release"}));
+    browser.open(&served.url);
+    browser.until("calls.textContent.includes('notes.md') && sessions.textContent.includes('shop')");
+    review(&mut browser, &runner.request());
+    browser.until(&in_view("#facts .exact", "on the machine"));
+    assert_eq!(browser.count("[data-ruling=always]"), 0);
+    assert_eq!(runner.mock.calls(), ["read"]);
+    decide(&mut browser, "grant", "sent to the machine");
+    assert_eq!(text(&agent.response(id)["result"]), "pushed");
+    agent.finish();
+    laptop.run("report --check").exits(0, "alice");
+
+    browser.click("#back");
+    server.crash();
+    browser.until(&in_view("#notices", "out of date"));
+    server.restart();
+}

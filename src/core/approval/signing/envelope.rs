@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{KeyError, PrivateKey, PublicKey};
+use super::{Assertion, KeyError, PrivateKey, PublicKey};
 use crate::core::model::{ActorId, Digest, Time};
 use crate::core::util::words;
 
@@ -26,6 +26,8 @@ words!(Algorithm {
     Ed25519 = "ed25519",
     /// Ed25519 inside OpenSSH's signature format, as an agent or a hardware token makes it.
     SshSig = "sshsig",
+    /// A passkey's assertion, as JSON.
+    WebAuthn = "webauthn",
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,6 +36,12 @@ pub enum BadSignature {
     Edited,
     #[error("the signature was not made by the pinned key")]
     Forged,
+    #[error("the passkey signed something else")]
+    OtherChallenge,
+    #[error("the passkey was used on another page than the one it is pinned for")]
+    OtherOrigin,
+    #[error("the passkey did not verify its user, by a PIN, a fingerprint or a face")]
+    Unverified,
 }
 
 impl Signature {
@@ -46,9 +54,16 @@ impl Signature {
     pub fn verify(&self, document: &impl Serialize, key: &PublicKey) -> Result<(), BadSignature> {
         self.covers(document)?;
         let bytes = BASE64_STANDARD.decode(&self.signature).map_err(|_| BadSignature::Forged)?;
-        key.verifies(self.algorithm, self.payload_hash.to_string().as_bytes(), &bytes)
-            .then_some(())
-            .ok_or(BadSignature::Forged)
+        key.verify(self.algorithm, self.payload_hash.to_string().as_bytes(), &bytes)
+    }
+
+    fn new(signer_id: ActorId, payload_hash: Digest, (algorithm, bytes): (Algorithm, Vec<u8>)) -> Self {
+        Self { signer_id, payload_hash, algorithm, signature: BASE64_STANDARD.encode(bytes), at: Time::now() }
+    }
+
+    /// What a browser made of a statement's [digest](Statement::digest). It is not checked here.
+    pub fn asserted(signer: ActorId, body: &impl Statement, assertion: &Assertion) -> Result<Self, KeyError> {
+        Ok(Self::new(signer, body.digest()?, assertion.encoded()?))
     }
 }
 
@@ -64,9 +79,7 @@ impl Signer {
     /// everything else is a [`Statement`].
     pub fn sign_document(&self, document: &impl Serialize) -> Result<Signature, KeyError> {
         let payload_hash = Digest::canonical(document).map_err(|_| KeyError::Encoding)?;
-        let (algorithm, bytes) = self.key.sign(payload_hash.to_string().as_bytes())?;
-        let signature = BASE64_STANDARD.encode(bytes);
-        Ok(Signature { signer_id: self.id.clone(), payload_hash, algorithm, signature, at: Time::now() })
+        Ok(Signature::new(self.id.clone(), payload_hash, self.key.sign(payload_hash.to_string().as_bytes())?))
     }
 
     pub fn sign<T: Statement>(&self, body: T) -> Result<Signed<T>, KeyError> {
@@ -77,8 +90,13 @@ impl Signer {
 
 /// Something that can be signed. Its kind is signed with it, so a signature made for one purpose
 /// is no good for another.
-pub trait Statement: Serialize {
+pub trait Statement: Serialize + Sized {
     const KIND: &'static str;
+
+    /// In hex, this is what a key signs, and a passkey's challenge.
+    fn digest(&self) -> Result<Digest, KeyError> {
+        Digest::canonical(&Kinded::of(self)).map_err(|_| KeyError::Encoding)
+    }
 }
 
 /// A statement with a signature that has not necessarily been checked.

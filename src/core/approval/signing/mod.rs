@@ -1,6 +1,7 @@
-//! Ed25519 keys, and the one signature envelope.
+//! Ed25519 keys, passkeys, and the one signature envelope.
 
 mod envelope;
+mod passkey;
 mod private;
 mod public;
 mod ssh;
@@ -8,6 +9,7 @@ mod ssh;
 mod tests;
 
 pub use envelope::{Algorithm, BadSignature, Signature, Signed, Signer, Statement};
+pub use passkey::{Assertion, Origin, Passkey};
 pub use private::{KeyFile, PrivateKey};
 pub use public::PublicKey;
 
@@ -38,6 +40,14 @@ pub enum KeyError {
         "ssh-keygen could not sign: {0}; check that OpenSSH is installed, and `ssh-add -l` lists the key"
     )]
     Ssh(String),
+    #[error("this is not a P-256 passkey as `lodestar approve keygen --passkey` prints one")]
+    NotPasskey,
+    #[error("passkeys cannot be used at this address: {0}; give one like https://lodestar.example.com")]
+    Origin(&'static str),
+    #[error("the passkey was not enrolled: {0}")]
+    NotEnrolled(BadSignature),
+    #[error("the passkey did not sign: {0}")]
+    Browser(String),
     #[error("the key could not be encoded")]
     Encoding,
     #[error(transparent)]

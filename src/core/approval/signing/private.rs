@@ -9,7 +9,7 @@ use ed25519_dalek::pkcs8::{DecodePrivateKey as _, EncodePrivateKey as _, Keypair
 use ed25519_dalek::{Signer as _, SigningKey};
 use ssh_key::private::Ed25519Keypair;
 
-use super::{Algorithm, KeyError, PublicKey, ssh};
+use super::{Algorithm, Assertion, KeyError, Passkey, PublicKey, ssh};
 use crate::core::util::document::{Document, DocumentError};
 use crate::core::util::files;
 
@@ -23,7 +23,11 @@ enum Holder {
         file: PathBuf,
         public: PublicKey,
     },
+    Browser(Box<Passkey>, AskBrowser),
 }
+
+/// Has a person use a passkey on a challenge, or says why they did not.
+type AskBrowser = fn(&Passkey, &[u8]) -> Result<Assertion, String>;
 
 /// A key as it is stored.
 pub enum KeyFile {
@@ -85,6 +89,10 @@ impl PrivateKey {
         SigningKey::from_bytes(&rand::random()).into()
     }
 
+    pub fn in_browser(passkey: Passkey, ask: AskBrowser) -> Self {
+        Self(Holder::Browser(Box::new(passkey), ask))
+    }
+
     /// A key that needs no passphrase.
     pub fn read(path: &Path) -> Result<Self, KeyError> {
         match KeyFile::read(path)? {
@@ -128,6 +136,7 @@ impl PrivateKey {
         match &self.0 {
             Holder::Memory(key) => key.verifying_key().into(),
             Holder::Ssh { public, .. } => public.clone(),
+            Holder::Browser(passkey, _) => Passkey::clone(passkey).into(),
         }
     }
 
@@ -135,6 +144,7 @@ impl PrivateKey {
         match &self.0 {
             Holder::Memory(key) => Ok((Algorithm::Ed25519, key.sign(message).to_vec())),
             Holder::Ssh { file, .. } => Ok((Algorithm::SshSig, ssh::sign(file, message)?)),
+            Holder::Browser(passkey, ask) => ask(passkey, message).map_err(KeyError::Browser)?.encoded(),
         }
     }
 

@@ -64,9 +64,9 @@ fn a_hardware_tokens_signature_verifies_in_lodestars_namespace_only() {
             .unwrap()
             .into_bytes()
     };
-    assert!(pinned.verifies(Algorithm::SshSig, b"hash", &sign(ssh::NAMESPACE)));
-    assert!(!pinned.verifies(Algorithm::SshSig, b"other", &sign(ssh::NAMESPACE)));
-    assert!(!pinned.verifies(Algorithm::SshSig, b"hash", &sign("git")));
+    assert!(pinned.verify(Algorithm::SshSig, b"hash", &sign(ssh::NAMESPACE)).is_ok());
+    assert!(pinned.verify(Algorithm::SshSig, b"other", &sign(ssh::NAMESPACE)).is_err());
+    assert!(pinned.verify(Algorithm::SshSig, b"hash", &sign("git")).is_err());
 }
 
 #[test]

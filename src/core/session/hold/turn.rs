@@ -194,7 +194,7 @@ impl Turn<'_> {
         };
         self.log.append(self.actor, self.now, Event::Requested(requested.clone()))?;
         // The request stands whether or not anybody can be told of it.
-        let _ = notify(&self.setup.config.approvals.notify, self.log.place(), &requested);
+        let _ = notify(&self.setup.config.approvals.notify, self.log.place(), &self.setup.home, &requested);
         Ok(())
     }
 
