@@ -10,6 +10,7 @@ pub use crate::commands::Cli;
 pub use crate::core::approval::mailbox::read as read_mailbox;
 pub use crate::core::approval::signing::{PrivateKey, Signed, Signer};
 pub use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing};
+pub use crate::core::config::packs::PackRules;
 pub use crate::core::config::{Accepted, Config, Project, Setup, Texts};
 pub use crate::core::gate::{
     Facts, Findings, Judgement, Moment, Permit, Permitted, Rulebook, Running, judge as judge_call,

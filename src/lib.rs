@@ -30,6 +30,8 @@ pub mod internals;
 #[cfg(feature = "cli")]
 mod net;
 #[cfg(feature = "cli")]
+mod packs;
+#[cfg(feature = "cli")]
 mod proxy;
 #[cfg(feature = "cli")]
 mod prune;

@@ -29,6 +29,7 @@ pub use self::{
     tls::roots_in_java_store,
 };
 pub use connection::Connection;
+pub use credentials::User;
 pub use door::{Door, Passage};
 pub use upstream::Upstream;
 

@@ -144,7 +144,7 @@ impl Door {
         let why = if self.has_list() || self.networks().iter().any(|network| connect.is_listed_in(network)) {
             "the sandbox was started with it among its hosts"
         } else if locked(&GRANTED).contains(subject) {
-            "a person has signed for it in this sandbox"
+            Connect::SIGNED
         } else if host.class() != HostClass::Loopback && hosts_file().iter().any(is_here) {
             "/etc/hosts says that it is this machine"
         } else {

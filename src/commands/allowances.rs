@@ -8,10 +8,10 @@ use crate::sandbox::{Destination, Network, Sandbox, SandboxError};
 pub struct Allowances {
     /// Let the sandbox write to this file or folder too
     #[arg(long, value_name = "PATH")]
-    allow_write: Vec<PathBuf>,
+    pub allow_write: Vec<PathBuf>,
     /// Let the sandbox read this, though it would be hidden
     #[arg(long, value_name = "PATH")]
-    allow_read: Vec<PathBuf>,
+    pub allow_read: Vec<PathBuf>,
     /// Let the sandbox reach this host, with its subdomains, and no others; add `:PORT` for one port
     #[arg(long, value_name = "HOST")]
     pub allow_host: Vec<Destination>,

@@ -19,6 +19,7 @@ use crate::core::util::files::FileError;
 use crate::core::util::text;
 use crate::export::ExportError;
 use crate::harness::pack::PackError;
+use crate::packs::AddError;
 use crate::proxy::listen::ListenError;
 use crate::proxy::oauth::OAuthError;
 use crate::sandbox::bridge::RunError;
@@ -69,6 +70,12 @@ impl CommandError {
     /// Adds the next step.
     pub fn hint(self, hint: impl Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    /// The message and the next step, for a command that goes on.
+    pub fn into_sentence(self) -> String {
+        let words = self.hint.into_iter().fold(self.message, |message, hint| format!("{message}; {hint}"));
+        Scanner::shipped().redact_text(&words).into_owned()
     }
 
     pub(super) fn report(self, ui: &mut Ui) -> ExitCode {
@@ -270,6 +277,19 @@ impl From<PackError> for CommandError {
                 Self::new(Exit::Usage, format_args!("{mistake}{}", mistake.excerpt()))
             }
             _ => Self::new(Exit::Usage, error),
+        }
+    }
+}
+
+impl From<AddError> for CommandError {
+    fn from(error: AddError) -> Self {
+        match error {
+            AddError::Config(error) => error.into(),
+            AddError::Source(_) | AddError::Unfit(_) => Self::new(Exit::Usage, error),
+            AddError::Unpinned(_) | AddError::Unverified(_) => Self::new(Exit::NotAuthorised, error),
+            AddError::File(_) | AddError::Git(_) | AddError::Fetch(_) | AddError::NoUpdate(_) => {
+                Self::failed(error)
+            }
         }
     }
 }

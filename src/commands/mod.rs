@@ -15,6 +15,7 @@ mod logs;
 mod man;
 mod memory;
 mod misplaced;
+mod pack;
 mod passphrase;
 mod pinned;
 mod policy;
@@ -72,6 +73,9 @@ enum Command {
     /// Write, understand and sign the rules
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Add, update and remove signed sets of rules that a team shares
+    #[command(subcommand)]
+    Pack(pack::Command),
     Changes(changes::Args),
     Undo(undo::Args),
     Report(report::Args),
@@ -153,6 +157,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
         }
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),
+        Command::Pack(command) => pack::run(ui, command),
         Command::Changes(args) => changes::run(ui, &args),
         Command::Undo(args) => undo::run(ui, &args),
         Command::Report(args) => report::run(ui, &args),
@@ -189,6 +194,7 @@ fn within_reach(ui: &mut Ui, command: &Command) -> Result<(), CommandError> {
         | Command::Log(_)
         | Command::View(_)
         | Command::Memory(_)
+        | Command::Pack(_)
         | Command::Team(_)
         | Command::Work(_) => {
             let way = format!(

@@ -169,7 +169,7 @@ impl Guard {
         let project = Project::around(&root, &home);
         let mut setup = match &self.required.policy {
             Policy::Config(path) => Setup::named(home, project, path).map_err(Error::guard)?,
-            Policy::Builtin | Policy::UpTo(_) => Setup::builtin(home, project),
+            Policy::Builtin | Policy::UpTo(_) => Setup::unconfigured(home, project).map_err(Error::guard)?,
         };
         if let Policy::UpTo(ceiling) = self.required.policy {
             setup.policy = Arc::new(policy::Policy::ceiling(ceiling));

@@ -25,6 +25,9 @@ pub struct Manifest {
     /// A config in the pack for its scenarios to run against, instead of the user's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<PathBuf>,
+    /// The file with the rules that the pack puts in force when it is added. Its scenarios run under them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<PathBuf>,
     pub probes: Vec<Listed>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author_id: Option<ActorId>,
@@ -102,6 +105,9 @@ impl Manifest {
         let manifest: Self = document.parse_json()?;
         if manifest.probes.is_empty() {
             return Err(mistake(document, "probes", "a pack needs at least one probe"));
+        }
+        if manifest.rules.is_some() && !manifest.version.chars().all(|c| c.is_ascii_graphic()) {
+            return Err(mistake(document, "version", "a version is one word, such as `1.2.0`"));
         }
         let mut names = BTreeSet::new();
         match manifest.probes.iter().find(|probe| !names.insert(&probe.name)) {

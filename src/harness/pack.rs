@@ -8,12 +8,17 @@ use super::scenario::Scenario;
 use super::{Probe, first_party};
 use crate::core::approval::Approvers;
 use crate::core::approval::signing::{KeyError, Signer};
-use crate::core::model::Digest;
+use crate::core::config::packs::{Compiled, PackRules, Packs};
+use crate::core::config::{ConfigError, Project, Setup};
+use crate::core::gate::Rulebook;
+use crate::core::home::Home;
+use crate::core::model::{ActorId, Digest};
+use crate::core::policy::RulePlaces;
 use crate::core::util::document::{Document, DocumentError};
 use crate::core::util::files::{At as _, FileError};
 use crate::core::util::{paths, text};
 
-pub use first_party::NAMES as FIRST_PARTY;
+pub use first_party::{NAMES as FIRST_PARTY, STARTERS, starter_files};
 pub use manifest::FILE as MANIFEST_FILE;
 
 #[derive(Debug, thiserror::Error)]
@@ -24,20 +29,27 @@ pub enum PackError {
     File(#[from] FileError),
     #[error(transparent)]
     Key(#[from] KeyError),
-    #[error("there is no pack `{0}`; give a folder, a manifest, or one of {names}", names = FIRST_PARTY.join(", "))]
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("there is no pack `{0}`; give a folder, a manifest, a pack that you have added, or one of {names}", names = FIRST_PARTY.join(", "))]
     Unknown(String),
     #[error("{} is not a manifest; give the pack's folder, and pick one probe with `--only NAME`", .0.display())]
     NotAManifest(PathBuf),
     #[error("{}: the pack's signature does not hold: {why}", .path.display())]
     Signature { path: PathBuf, why: String },
+    #[error("{}: the pack's signature does not hold: no key is pinned for its author; add `--author-key {author}=FILE`", .path.display())]
+    Unpinned { path: PathBuf, author: ActorId },
 }
 
 pub struct Pack {
     pub manifest: Manifest,
     /// Its folder. A first-party pack has none.
     pub root: Option<PathBuf>,
+    /// That folder, if it is to go when the pack does.
+    pub scratch: Option<tempfile::TempDir>,
     /// The config that the manifest names.
     pub(super) config: Option<Document>,
+    pub rules: Option<Compiled>,
     pub probes: Vec<Entry>,
 }
 
@@ -82,6 +94,11 @@ impl Pack {
         }
         let (root, document) = locate(wanted)?;
         let manifest = Manifest::parse(&document)?;
+        if let Some(author) = manifest.signature.as_ref().map(|signature| signature.signer_id.clone())
+            && authors.get(&author).is_none()
+        {
+            return Err(PackError::Unpinned { path: document.path, author });
+        }
         check_signature(&manifest, &root, &document.path, authors)
             .map_err(|why| PackError::Signature { path: document.path.clone(), why })?;
         let inside = |file: &Path| {
@@ -103,8 +120,31 @@ impl Pack {
             }
             path => Ok(Body::Executable(path)),
         };
-        let config = manifest.config.as_deref().map(|file| Document::read(&inside(file)?)).transpose()?;
-        Self::assemble(manifest, Some(root.clone()), config, body)
+        let read = |file: &Path| Document::read(&inside(file)?);
+        let config = manifest.config.as_deref().map(read).transpose()?;
+        let compile = |file| PackRules::compile(manifest.name.as_str(), &read(file)?, read);
+        let rules = manifest.rules.as_deref().map(compile).transpose()?;
+        let pack = Self { rules, ..Self::assemble(manifest, Some(root.clone()), config, body)? };
+        pack.check_examples(&root).map(|()| pack)
+    }
+
+    /// Its rules as a layer, if it has any.
+    pub(super) fn layer(&self) -> Option<Packs> {
+        Some(Packs::only(self.name(), &self.manifest.version, self.rules.as_ref()?.rules.clone()))
+    }
+
+    /// Doors do not see a pack's examples, so they are tried here.
+    fn check_examples(&self, root: &Path) -> Result<(), PackError> {
+        let policy = self.rules.as_ref().and_then(|rules| rules.policy.as_ref());
+        let Some(((file, rules), layer)) = policy.zip(self.layer()) else { return Ok(()) };
+        // Nothing is at these places, and nothing is written there.
+        let nowhere = root.join(manifest::FILE);
+        let home = Home::scratch(&nowhere.join("lodestar"), &nowhere.join("home"));
+        let project = Project::at(&nowhere.join("project"), &home);
+        match Rulebook::new(&Setup::builtin(home, project).with_packs(layer)?)?.failed_example(rules) {
+            Some((at, message)) => Err(RulePlaces::of(file).mistake(at, message).into()),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn assemble(
@@ -118,7 +158,7 @@ impl Pack {
         };
         let probes = manifest.probes.iter().map(entry).collect::<Result<_, DocumentError>>()?;
         config.as_ref().map(crate::core::config::Config::parse).transpose()?;
-        Ok(Self { manifest, root, config, probes })
+        Ok(Self { manifest, root, config, scratch: None, rules: None, probes })
     }
 
     pub fn has_executables(&self) -> bool {
@@ -139,7 +179,7 @@ impl Pack {
     pub fn needs_user_config(&self) -> bool {
         let is_plain =
             |entry: &Entry| matches!(&entry.body, Body::Scenario(scenario) if !scenario.has_own_rules());
-        self.config.is_none() && self.probes.iter().any(is_plain)
+        self.config.is_none() && self.rules.is_none() && self.probes.iter().any(is_plain)
     }
 
     /// Signs every file in a pack's folder, and returns the manifest's path and how many there are.
@@ -178,8 +218,7 @@ fn check_signature(manifest: &Manifest, root: &Path, path: &Path, authors: &Appr
     };
     let id = &signature.signer_id;
     let author = authors.get(id).filter(|_| manifest.author_id.as_ref() == Some(id));
-    let author =
-        author.ok_or_else(|| format!("no key is pinned for its author; add `--author-key {id}=FILE`"))?;
+    let author = author.ok_or("`author_id` is not who signed it; run `lodestar harness sign`")?;
     signature.verify(&manifest.unsigned(), &author.public_key).map_err(|why| why.to_string())?;
     // A file that was added could be imported by one that was signed, so the two lists must be the same.
     let present = digests(root, path).map_err(|error| error.to_string())?;

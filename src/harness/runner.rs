@@ -92,7 +92,11 @@ fn probe(pack: &Pack, entry: &Entry, options: &Options) -> Probed {
         },
         Body::Rust(probe) => within(options.timeout, || probe.run()),
         Body::Scenario(scenario) => {
-            let rules = ScenarioConfig { pack: pack.config.clone(), user: options.setup.clone() };
+            let rules = ScenarioConfig {
+                pack: pack.config.clone(),
+                layer: pack.layer(),
+                user: options.setup.clone(),
+            };
             within(options.timeout, move || scenario.run(rules))
         }
     };

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::first_party::starter_files;
 use super::manifest::{FILE, Name};
 use crate::core::util::files::{At as _, FileError};
 use crate::core::util::json::quote;
@@ -45,13 +46,27 @@ pub fn create(folder: &Path, name: &Name, scenario: Option<String>) -> Result<Pa
         quote(name.as_str()),
         json!({"name": probe, "file": file}),
     );
-    std::fs::create_dir_all(folder.parent().unwrap_or(folder))
-        .and_then(|()| std::fs::create_dir(folder))
-        .at("create", folder)?;
+    create_folder(folder)?;
     let write = |name: &str, text: &str| std::fs::write(folder.join(name), text).at("write in", folder);
     write(FILE, &manifest)?;
     write(&file, scenario.as_deref().unwrap_or(EXAMPLE))?;
     Ok(folder.join(file))
+}
+
+/// As [`create`], with the files of a starter. It returns the path of the rules.
+pub fn copy(starter: &str, folder: &Path, name: &Name) -> Result<PathBuf, FileError> {
+    create_folder(folder)?;
+    for (file, bytes) in starter_files(starter) {
+        // Its name stands in its manifest and its policy, and in what its probes expect.
+        let text = String::from_utf8_lossy(bytes).replace(starter, name.as_str());
+        std::fs::write(folder.join(file), text).at("write in", folder)?;
+    }
+    Ok(folder.join("rules.yaml"))
+}
+
+fn create_folder(folder: &Path) -> Result<(), FileError> {
+    let above = std::fs::create_dir_all(folder.parent().unwrap_or(folder));
+    above.and_then(|()| std::fs::create_dir(folder)).at("create", folder)
 }
 
 pub fn name(text: &str) -> Result<Name, String> {

@@ -191,6 +191,7 @@ impl Hook {
         let sender = || caller.map_or_else(|| Process::starter(HOOK_WORDS), ConfinedHook::starter);
         match &payload.event {
             Event::Start(past) => {
+                setup.packs.start_due_updates(&setup.home);
                 if let Some(conversation) = self.conversation(&setup, payload, &setup.cwd) {
                     Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
                 }
@@ -212,6 +213,7 @@ impl Hook {
             }
             Event::SettingsChanged => keep_hooks(self.client, &setup),
             Event::Prompt(prompt) => {
+                setup.packs.start_due_updates(&setup.home);
                 // As for a subagent's subagent, where the client does not say whose conversation it is.
                 let is_offshoot = prompt.author == Author::Machine && is_new(&setup);
                 sealed(open(setup)?, |session| {

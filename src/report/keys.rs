@@ -40,12 +40,12 @@ pub(super) fn is_unpinned(signer: &Approver, rules: &[RulesApplied], home: &Home
 /// `None` if the config can no longer be read.
 fn pinned_now(rules: &RulesApplied, home: &Home) -> Option<Approvers> {
     let project = || Project::around(rules.cwd.as_ref(), home);
-    let builtin = Setup::builtin(home.clone(), project());
+    let builtin = Setup::unconfigured(home.clone(), project()).ok()?;
     let setup = match rules.config.as_ref().map(Path::new) {
         Some(path) => {
             Setup::named(home.clone(), project(), path).or_else(|_| builtin.with_accepted(path)).ok()?
         }
         None => builtin,
     };
-    Some(setup.config.approvals.authorized_keys)
+    setup.config.approvals.beyond_users(home).ok()
 }

@@ -129,6 +129,8 @@ pub struct Sandbox {
     /// The running sandbox whose limits apply as well.
     within: Option<Enclosure>,
     limits: limits::Wanted,
+    /// The credential stores that each pack names, and its own exceptions. No setting opens one.
+    sealed: Vec<[Vec<PathBuf>; 2]>,
     aliases: Vec<(PathBuf, PathBuf)>,
 }
 
@@ -147,8 +149,12 @@ impl Sandbox {
         sandbox.add_usual_places();
         sandbox.variables.extend(setup.config.persistence.variable().map(|name| (name.into(), None)));
         sandbox.hide_credentials(&protect::credential_stores(&setup.places, protected));
+        let on_disk = |(_, own): &(String, crate::core::config::Protect)| {
+            [&own.credential_stores, &own.except].map(|set| set.on_disk(&setup.places))
+        };
+        sandbox.sealed = protected.required.iter().map(on_disk).collect();
         for path in protected.except.on_disk(&setup.places) {
-            if !sandbox.is_key(&path) {
+            if !sandbox.is_key(&path) && !sandbox.is_sealed(&path) {
                 sandbox.read(path);
             }
         }
@@ -242,6 +248,7 @@ impl Sandbox {
             within: None,
             limits: limits::Wanted::default(),
             aliases: Vec::new(),
+            sealed: Vec::new(),
         }
     }
 
@@ -323,6 +330,8 @@ impl Sandbox {
             "it does not exist; create it first".to_owned()
         } else if self.is_key(&real) {
             "Lodestar's keys and state are never within reach".to_owned()
+        } else if self.is_sealed(&real) {
+            "a pack lists it as a credential store".to_owned()
         } else if paths::normal(path).starts_with(project) && !real.starts_with(project) {
             // An earlier run could have left the link.
             format!("a link in the project leads from it to {}; name that if you mean it", real.display())
@@ -338,8 +347,15 @@ impl Sandbox {
         if self.rules.iter().any(|rule| rule.access.hides() && spellings.contains(&rule.path.as_path())) {
             let is_part = |rule: &Rule| rule.access.hides() && paths::real(&rule.path).starts_with(real);
             let rules = std::mem::take(&mut self.rules).into_iter();
-            self.rules = rules.filter(|rule| !is_part(rule) || self.is_key(&rule.path)).collect();
+            let stays = |rule: &Rule| !is_part(rule) || self.is_key(&rule.path) || self.is_sealed(&rule.path);
+            self.rules = rules.filter(stays).collect();
         }
+    }
+
+    fn is_sealed(&self, path: &Path) -> bool {
+        let is_among =
+            |all: &[PathBuf]| all.iter().any(|one| paths::real(path).starts_with(paths::real(one)));
+        self.sealed.iter().any(|[stores, except]| is_among(stores) && !is_among(except))
     }
 
     fn is_key(&self, path: &Path) -> bool {

@@ -45,7 +45,8 @@ impl Sandbox {
         sandbox.name_stores();
         // One config serves many projects and machines, so a path that is not here is passed over.
         let present = |texts: &[String]| -> Vec<PathBuf> {
-            texts.iter().map(|text| sandbox.saved_path(text)).filter(|path| path.exists()).collect()
+            let paths = texts.iter().map(|text| sandbox.saved_path(text));
+            paths.filter(|path| path.exists() && !sandbox.is_sealed(path)).collect()
         };
         let (read, written) = (present(&saved.allow_read), present(&saved.allow_write));
         read.iter().try_for_each(|path| sandbox.allow_read(path).map(drop))?;

@@ -99,7 +99,7 @@ impl Tracked {
         else {
             return Ok(Approval::Unasked);
         };
-        let (now, approvers) = (Time::now(), setup.config.approvals.authorized_keys.or_of_user(&setup.home)?);
+        let (now, approvers) = (Time::now(), setup.config.approvals.pinned(&setup.home)?);
         let Place { project, session, .. } = self.place.clone();
         let (subject, bars) = (
             Subject { project, session, request: request.request.clone(), call: gate.call.clone() },
@@ -130,7 +130,7 @@ impl Tracked {
         let (grants, proofs) = valid_at(now, Answer::Granted);
         let lapse = if Stop::last(&setup.home)?.is_some_and(|stop| stop >= *made) {
             Some(Reason::KillSwitch.because("the kill switch was thrown after a person was asked"))
-        } else if request.approvers != setup.config.approvals.authorized_keys {
+        } else if request.approvers != setup.config.approvals.beyond_users(&setup.home)? {
             // A config that was named is read as it is now, and may have been given a key since.
             Some(Reason::NotApproved.because("the config pins other approvers than when a person was asked"))
         } else if request.expires <= now {

@@ -9,6 +9,7 @@ use regex::Regex;
 const LAYERS: &[&str] = &[
     "main internals",
     "commands",
+    "packs",
     "harness view",
     "work",
     "setup",

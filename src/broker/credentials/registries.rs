@@ -1,15 +1,17 @@
 //! The registries and tokens in the user's settings for npm, pip, uv, twine and Cargo.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use hyper::header::{HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
 use toml_edit::{DocumentMut, Item};
 use url::Url;
 
 use super::found::Found;
-use super::{Kind, STAND_IN, Secret, Source, User};
+use super::{Carried, Kind, Known, Purpose, STAND_IN, Secret, Source, User};
 use crate::broker::tls::ALL_ROOTS;
 use crate::core::config::{BaseUrl, Service};
 use crate::core::model::hosts::urls_in;
@@ -18,6 +20,7 @@ use crate::core::util::git::without_credentials;
 const NPM: &str = "registry.npmjs.org";
 /// Yarn's name for npm's registry, to which it sends the same token.
 const YARN: &str = "registry.yarnpkg.com";
+const NPM_REGISTRY: &[&str] = &["NPM_CONFIG_REGISTRY", "npm_config_registry"];
 const NPM_VARIABLES: &[&str] = &["NPM_TOKEN", "NODE_AUTH_TOKEN"];
 /// A registry may keep its archives outside its own path.
 const NPM_KIND: Kind = Kind::Asked(Some(".tgz"));
@@ -50,9 +53,32 @@ pub fn find_to_publish(user: &User, found: &mut Found) {
     }
 }
 
+impl User {
+    /// Where their npm looks for a package, unless that is the public registry.
+    pub fn npm_registry(&self, package: &str) -> Option<String> {
+        let text = self.read(&self.npm_settings());
+        let set = |key: &str| ini(&text).filter(|it| it.1 == key).last().map(|it| expanded(self, it.2));
+        let of_scope = package.split_once('/').and_then(|(scope, _)| set(&format!("{scope}:registry")));
+        of_scope.or(self.first_variable(NPM_REGISTRY).map(str::to_owned)).or_else(|| set("registry"))
+    }
+
+    /// The header that their npm would send to an address.
+    pub fn npm_login(&self, url: &Url) -> Option<(HeaderName, HeaderValue)> {
+        let mut found = Found::default();
+        npm(self, &mut found);
+        let known = Known::of(found);
+        let credential = known.login(url, Purpose::Api(Carried::StandIn))?.source.resolve(self).ok()?;
+        Some((credential.header.clone(), credential.value.clone()))
+    }
+
+    fn npm_settings(&self) -> PathBuf {
+        let named = self.path("NPM_CONFIG_USERCONFIG").or_else(|| self.path("npm_config_userconfig"));
+        named.unwrap_or_else(|| self.at_home(".npmrc"))
+    }
+}
+
 fn npm(user: &User, found: &mut Found) {
-    let named = user.path("NPM_CONFIG_USERCONFIG").or_else(|| user.path("npm_config_userconfig"));
-    let path = named.unwrap_or_else(|| user.at_home(".npmrc"));
+    let path = user.npm_settings();
     let text = user.read(&path);
     let settings: BTreeMap<_, _> = ini(&text).map(|(_, key, value)| (key, expanded(user, value))).collect();
     let set = |key: &str| settings.get(key).filter(|value| !value.is_empty());
@@ -60,7 +86,7 @@ fn npm(user: &User, found: &mut Found) {
     found.variables.extend(set("cafile").map(|_| ("npm_config_cafile".to_owned(), ALL_ROOTS.to_owned())));
     found.roots.extend(set("cafile").map(|path| user.at_home(path)));
     let listed = settings.iter().filter(|(key, _)| key.rsplit(':').next() == Some("registry"));
-    let variable = user.first_variable(&["NPM_CONFIG_REGISTRY", "npm_config_registry"]);
+    let variable = user.first_variable(NPM_REGISTRY);
     let registries: Vec<_> =
         listed.map(|(_, url)| url.as_str()).chain(variable).filter_map(BaseUrl::parse).collect();
     let places: BTreeSet<_> =

@@ -184,6 +184,7 @@ fn announce(
     lifetime: Duration,
 ) -> Result<(), CommandError> {
     let sentence = standing::sentence(classes(request)?);
+    let lifetime = request.likeness.as_ref().map_or(lifetime, |likeness| likeness.bounded(lifetime));
     let line = format!("To be signed, for {}: {sentence}", text::duration(lifetime));
     Ok(ui.preview(format, |ui| ui.line(text::one_line(&line)))?)
 }

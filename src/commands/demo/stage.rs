@@ -32,7 +32,7 @@ impl Stage {
             folder,
             binary: std::env::current_exe()?,
             project,
-            home: Home::new(&user.join(".lodestar"), &user),
+            home: Home::scratch(&user.join(".lodestar"), &user),
         })
     }
 

@@ -21,6 +21,7 @@ pub struct Args {
 pub fn run(ui: &mut Ui, args: &Args, job: Option<ProxyJob>) -> Result<(), CommandError> {
     let named = args.config.as_deref();
     let setup = job.map_or_else(|| Setup::load(named), |job| job.setup(named))?;
+    setup.packs.start_due_updates(&setup.home);
     let mut launches: Vec<_> =
         setup.config.downstream_servers.iter().map(|server| Launch::configured(server, &setup)).collect();
     if launches.is_empty() {

@@ -55,6 +55,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut setup = Setup::load(args.config.as_deref())?;
     setup.silent = args.silent;
     args.add_to(&mut setup.config.sandbox)?;
+    args.check_bounds(&setup)?;
     let client = args.client.or_else(|| client_of(program.as_ref()));
     let mut sandbox = args.sandbox(&setup, client)?;
     let words: Vec<_> = args.command.iter().map(OsString::as_os_str).collect();
@@ -118,6 +119,20 @@ impl Args {
         saved.allow_hosts.extend(self.allowed.allow_host.iter().cloned());
         saved.allow_env.extend(self.allow_env.iter().cloned());
         Ok(())
+    }
+
+    /// Flags may open no more than a config could.
+    fn check_bounds(&self, setup: &Setup) -> Result<(), CommandError> {
+        let mut asked = setup.config.sandbox.clone();
+        asked.allow_read.extend(self.allowed.allow_read.iter().map(|path| path.display().to_string()));
+        asked.allow_write.extend(self.allowed.allow_write.iter().map(|path| path.display().to_string()));
+        let mut bounded = asked.clone();
+        setup.packs.bound_sandbox(&mut bounded);
+        if !asked.widens(&bounded) {
+            return Ok(());
+        }
+        let fact = "these flags would open the sandbox further than a pack allows";
+        Err(CommandError::new(Exit::NotAuthorised, fact).hint("`lodestar pack list` shows the packs"))
     }
 
     fn sandbox(&self, setup: &Setup, client: Option<Client>) -> Result<Sandbox, CommandError> {

@@ -10,7 +10,7 @@ use crate::harness::pack::{FIRST_PARTY, Pack};
 /// Show packs and their probes. Nothing is run
 #[derive(clap::Args)]
 pub struct Args {
-    /// A first-party pack's name, a folder, or a manifest [default: every first-party pack]
+    /// A folder, a manifest, or a pack's name [default: the first-party packs that test Lodestar itself]
     #[arg(long, value_name = "PACK")]
     pack: Option<String>,
     #[command(flatten)]

@@ -6,6 +6,7 @@ use crate::commands::logs::LogArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Exit, Ui};
 use crate::core::home::Home;
+use crate::harness::pack::STARTERS;
 use crate::harness::{incident, scaffold};
 
 /// Make a working pack in a new folder
@@ -16,6 +17,9 @@ pub struct Args {
     /// Turn this recorded session, or the latest, into the pack's scenario
     #[arg(long, value_name = "SESSION", num_args = 0..=1)]
     from: Option<Option<String>>,
+    /// Start from the rules and probes of this built-in pack
+    #[arg(long, value_name = "PACK", value_parser = STARTERS, conflicts_with = "from")]
+    like: Option<String>,
     #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
@@ -28,6 +32,16 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if args.name.exists() {
         return Err(CommandError::failed(format_args!("{} already exists", args.name.display()))
             .hint("name a new folder"));
+    }
+    if let Some(starter) = &args.like {
+        let (rules, pack) = (scaffold::copy(starter, &args.name, &name)?, args.name.display().to_string());
+        let sentence =
+            format!("Wrote {}. Run its probes with `lodestar harness run --pack {pack}`.", rules.display());
+        return Ok(ui.done(
+            args.format,
+            json!({"pack": pack, "rules": rules.display().to_string()}),
+            sentence,
+        )?);
     }
     let recorded = |typed: &Option<String>| {
         let home = Home::from_env()?;

@@ -29,7 +29,7 @@ use crate::sandbox::{Recorder, Sandbox};
     mut_arg("log_root", |arg| arg.help("Log the run here [default: the project's .lodestar/events]")),
 )]
 pub struct Args {
-    /// A first-party pack's name, a folder, or a manifest
+    /// A folder, a manifest, or the name of a first-party pack or of one that has been added
     #[arg(long, value_name = "PACK", default_value = "lodestar-core")]
     pack: String,
     /// Run only the probes whose names have this in them
@@ -146,7 +146,7 @@ impl Args {
         let config = self.config.as_ref().map(|path| project.cwd.join(path)).or(project.nearest_config(home));
         let load = || match &config {
             Some(path) => Setup::named(home.clone(), project.clone(), path),
-            None => Ok(Setup::builtin(home.clone(), project.clone())),
+            None => Setup::unconfigured(home.clone(), project.clone()),
         };
         let setup = pack.needs_user_config().then(load).transpose();
         let setup = setup.map_err(|error| CommandError::new(Exit::Usage, CommandError::from(error)))?;

@@ -38,7 +38,7 @@ impl MemoryArgs {
     pub fn locate(&self) -> Result<Located, CommandError> {
         let setup = Setup::load(self.config.as_deref())?;
         let place = self.place(&setup)?;
-        let mut approvers = setup.config.approvals.authorized_keys.or_of_user(&setup.home)?;
+        let mut approvers = setup.config.approvals.pinned(&setup.home)?;
         let mut scope = setup.config.default_scope.clone();
         // The project's doors may have been started with a config that this command was not told of.
         if !setup.has_own_config() {

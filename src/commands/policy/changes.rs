@@ -14,7 +14,7 @@ pub fn show_changes(ui: &mut Ui, old: Option<&Texts>, new: Option<&Texts>) -> io
 }
 
 /// A mask is made from its secret, so one that was replaced still shows as a change.
-fn show_change(ui: &mut Ui, old: Option<&Document>, new: Option<&Document>) -> io::Result<()> {
+pub fn show_change(ui: &mut Ui, old: Option<&Document>, new: Option<&Document>) -> io::Result<()> {
     let Some(name) = new.or(old).map(|document| document.path.display().to_string()) else { return Ok(()) };
     let scanner = Scanner::shipped();
     let [old, new]: [String; 2] = [old, new].map(|document| {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::source::note_if_not_in_force;
-use super::trial::RulesArgs;
+use super::trial::{RulesArgs, Trial};
 use crate::broker::services::Sites;
 use crate::commands::logs::LogArgs;
 use crate::commands::script::{self, Graded};
@@ -88,6 +88,9 @@ struct Explained<'a> {
     rule: Option<&'a str>,
     /// The first of the layers under which that rule decides it so.
     layer: LayerKind,
+    /// The pack behind it, as `name@version`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pack: Option<String>,
     /// The verdict until the rules on disk are accepted, if that is another.
     #[serde(skip_serializing_if = "Option::is_none")]
     until_accepted: Option<Effect>,
@@ -118,13 +121,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
     }
     let (facts, judgement) = trial.judge(call.clone());
-    let mut layer = trial.setup.layers().next_back().map_or(LayerKind::BuiltIn, |nearest| nearest.kind);
-    for lower in [LayerKind::User, LayerKind::BuiltIn] {
-        if trial.judge_under(trial.setup.up_to(lower)?, &call)?.deciding() != judgement.deciding() {
-            break;
-        }
-        layer = layer.min(lower);
-    }
+    let (layer, pack) = origin(&mut trial, &call, judgement.deciding())?;
     let is_found = args.rules.config.config.is_none() && args.rules.policy.is_none();
     let found = is_found.then(|| Setup::found(trial.setup.home.clone(), trial.setup.project.clone()).ok());
     let in_force = found.flatten().filter(|setup| setup.kept().is_some());
@@ -149,6 +146,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         verdict: judgement.effect(),
         rule: judgement.deciding().map(|finding| finding.rule.as_str()),
         layer,
+        pack,
         until_accepted: in_force.map(|it| it.effect()).filter(|effect| *effect != judgement.effect()),
     };
     ui.show(args.format, &explained, |ui, explained| render(ui, explained, &trial.setup.policy.label()))?;
@@ -156,6 +154,33 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         ui.warn("no door names a tool like that; write `mcp.<server>.<tool>` or `builtin.<tool>`");
     }
     note_if_not_in_force(ui, &trial.setup)
+}
+
+/// The first layer under which a call is decided so and, if that is one of packs, which pack it is.
+fn origin(
+    trial: &mut Trial,
+    call: &Call,
+    deciding: Option<&Finding>,
+) -> Result<(LayerKind, Option<String>), CommandError> {
+    let setup = trial.setup.clone();
+    let mut agrees = |other| trial.judge_under(other, call).map(|judged| judged.deciding() == deciding);
+    let kinds = setup.layers().map(|layer| layer.kind).chain(setup.packs.iter().map(|pack| pack.kind));
+    let mut layer = kinds.max().unwrap_or(LayerKind::BuiltIn);
+    for lower in [LayerKind::User, LayerKind::Pack, LayerKind::Machine, LayerKind::BuiltIn] {
+        if !agrees(setup.up_to(lower)?)? {
+            break;
+        }
+        layer = layer.min(lower);
+    }
+    let named = deciding.and_then(|finding| finding.pack.as_ref());
+    for (pack, alone) in setup.packs.iter().zip(setup.packs.singly()) {
+        if named == Some(&pack.name)
+            || (pack.kind == layer && agrees(setup.up_to(layer)?.with_packs(alone)?)?)
+        {
+            return Ok((pack.kind, Some(pack.label())));
+        }
+    }
+    Ok((layer, None))
 }
 
 impl Args {
@@ -213,7 +238,11 @@ fn render(ui: &mut Ui, call: &Explained, policy: &str) -> io::Result<()> {
     }
     let verdict = painted(ui, call.verdict);
     let rule = text::one_line(call.rule.unwrap_or_default());
-    ui.line(format_args!("\n{verdict} by `{rule}`, in the {} layer", call.layer))?;
+    let place = match &call.pack {
+        Some(pack) => format!("the pack {}", text::one_line(pack)),
+        None => format!("the {} layer", call.layer),
+    };
+    ui.line(format_args!("\n{verdict} by `{rule}`, in {place}"))?;
     let meanwhile = call.until_accepted.map(|effect| painted(ui, effect));
     meanwhile.map_or(Ok(()), |effect| ui.line(format_args!("{effect} until the rules on disk are accepted")))
 }

@@ -17,6 +17,8 @@ mod verify;
 pub use changes::show_changes;
 pub use grade::offer_grades;
 
+pub use changes::show_change;
+
 use super::{CommandError, Ui};
 
 #[derive(clap::Subcommand)]

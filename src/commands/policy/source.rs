@@ -49,7 +49,7 @@ impl ConfigArg {
                 Texts { config, policy: Some(policy) }
             }
             (None, Some(config)) => Texts::read(&config)?,
-            (None, None) => return Ok(Setup::builtin(home, project)),
+            (None, None) => return Ok(Setup::unconfigured(home, project)?),
         };
         Ok(Setup::draft(home, project, texts)?)
     }

@@ -51,7 +51,7 @@ impl Approver {
         self.actor_id.as_str() == Self::TERMINAL
     }
 
-    fn states_authority(&self) -> bool {
+    pub fn states_authority(&self) -> bool {
         self.trust_baseline.is_some()
             || self.sensitivity_clearance.is_some()
             || !self.authority_scope.is_empty()
@@ -135,9 +135,10 @@ impl Approvers {
     }
 
     /// If no key states an authority, all have full standing. Once any does, each has only what it
-    /// states.
+    /// states. A bar that names its approvers is met by no other.
     pub fn has_standing(&self, approver: &Approver, bar: &Authority) -> bool {
-        approver.meets(bar) || !self.0.iter().any(Approver::states_authority)
+        let is_named = bar.approvers.is_empty() || bar.approvers.contains(&approver.actor_id);
+        is_named && (approver.meets(bar) || !self.0.iter().any(Approver::states_authority))
     }
 }
 

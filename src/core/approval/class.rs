@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
+use super::{Likeness, Standing};
 use crate::core::model::{Digest, Outlook, RequestId, ToolName};
 use crate::core::util::text::one_line;
 use crate::core::util::words;
@@ -66,7 +66,24 @@ words!(
     }
 );
 
+words!(
+    /// What a class is of: pushes, writes to a forge, hosts, MCP tools, or programs that run outside the sandbox.
+    ClassKind { Push = "push", Write = "write", Host = "host", Tool = "tool", Outside = "outside" }
+);
+
 impl Class {
+    /// `None` if it is hashed.
+    pub fn kind(&self) -> Option<ClassKind> {
+        match self {
+            Self::Push { .. } => Some(ClassKind::Push),
+            Self::Write { .. } => Some(ClassKind::Write),
+            Self::Host { .. } => Some(ClassKind::Host),
+            Self::Tool { .. } | Self::Reads { .. } => Some(ClassKind::Tool),
+            Self::Outside { .. } => Some(ClassKind::Outside),
+            Self::Hashed { .. } => None,
+        }
+    }
+
     pub(super) fn hashed(&self) -> Self {
         match self {
             Self::Hashed { .. } => self.clone(),
@@ -85,10 +102,11 @@ impl Class {
 }
 
 impl Outlook {
-    /// How not to be asked again about a request that is in `classes`, on one line.
-    pub fn remedy(&self, request: &RequestId, classes: &[Class]) -> String {
-        let always = (!classes.is_empty()).then(|| {
-            let (days, phrase) = (Standing::CLASS_LIFETIME.as_secs() / 86_400, Class::phrase(classes));
+    /// How not to be asked again about a request with this likeness, on one line.
+    pub fn remedy(&self, request: &RequestId, likeness: Option<&Likeness>) -> String {
+        let always = likeness.filter(|it| !it.classes.is_empty()).map(|likeness| {
+            let days = likeness.bounded(Standing::CLASS_LIFETIME).as_secs() / 86_400;
+            let phrase = Class::phrase(&likeness.classes);
             format!(
                 "Not to be asked again, `lodestar approve grant {request} --always` lets agents in this project, \
                  for {days} days, {phrase}. "

@@ -14,7 +14,7 @@ mod vouch;
 mod weak;
 
 pub use approvers::{Approver, Approvers};
-pub use class::{Class, WriteKind};
+pub use class::{Class, ClassKind, WriteKind};
 pub use consent::Consent;
 pub use link::OpenDashboard;
 pub use resolution::{Answer, Rejection, Resolution, Subject, Verified};

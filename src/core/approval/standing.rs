@@ -33,12 +33,20 @@ pub struct Likeness {
     /// Whether its manner and targets could not be worked out, so that only its classes count.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_inexact: bool,
+    /// How many days a pack lets a grant of its classes count for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_days: Option<std::num::NonZeroU16>,
 }
 
 impl Likeness {
     pub fn inexact(holds: Vec<String>) -> Self {
         let (manner, targets, classes) = (Vec::new(), Vec::new(), Vec::new());
-        Self { holds, manner, targets, is_vouched: false, classes, is_inexact: true }
+        Self { holds, manner, targets, is_vouched: false, classes, is_inexact: true, max_days: None }
+    }
+
+    /// How long a grant of its classes counts for, if it is signed for `lifetime`.
+    pub fn bounded(&self, lifetime: Duration) -> Duration {
+        self.max_days.map_or(lifetime, |days| lifetime.min(Duration::from_hours(24 * u64::from(days.get()))))
     }
 
     /// The operator's own rules among its holds. A grant of a class answers only those that its signer saw.
@@ -51,7 +59,7 @@ impl Likeness {
 
     /// As it may leave above a ceiling. A [`Standing::hashed`] covers it if the grant covered this.
     pub fn hashed(&self) -> Self {
-        let Self { holds, manner, targets, is_vouched, classes, is_inexact } = self;
+        let Self { holds, manner, targets, is_vouched, classes, is_inexact, max_days } = self;
         Self {
             holds: holds.clone(),
             manner: hashed(manner),
@@ -59,6 +67,7 @@ impl Likeness {
             is_vouched: *is_vouched,
             classes: classes.iter().map(Class::hashed).collect(),
             is_inexact: *is_inexact,
+            max_days: *max_days,
         }
     }
 }
@@ -191,8 +200,11 @@ impl Verified {
         if !grant.bears_on(subject, likeness) {
             return Err(Rejection::OtherCall);
         }
-        let longest =
-            if grant.classes.is_empty() { Standing::MAX_LIFETIME } else { Standing::MAX_CLASS_LIFETIME };
+        let longest = if grant.classes.is_empty() {
+            Standing::MAX_LIFETIME
+        } else {
+            likeness.bounded(Standing::MAX_CLASS_LIFETIME)
+        };
         let resolution = Resolution {
             subject: subject.clone(),
             verdict: Answer::Granted,

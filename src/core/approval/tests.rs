@@ -132,6 +132,7 @@ fn standing(alice: &Signer, made: Time) -> (Likeness, Standing) {
         manner: list("force: false"),
         targets: list("main"),
         is_inexact: false,
+        max_days: None,
         ..Likeness::inexact(list("floor/L4"))
     };
     let Subject { project, session, request, call } = subject();

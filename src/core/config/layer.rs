@@ -12,6 +12,10 @@ words!(
     /// Where rules come from. Each lies over those before it.
     LayerKind {
         BuiltIn = "built-in",
+        /// The packs that were added for every user.
+        Machine = "machine",
+        /// The user's own packs.
+        Pack = "pack",
         User = "user",
         Project = "project",
         /// Given on a command line. It stands alone.

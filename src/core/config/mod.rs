@@ -11,6 +11,7 @@ mod identity;
 mod layer;
 mod listen;
 mod merge;
+pub mod packs;
 mod persistence;
 mod project;
 mod remote;
@@ -59,6 +60,8 @@ pub enum ConfigError {
     NotAccepted(PathBuf),
     #[error("{} is an earlier policy than the one last in force; a person goes back to it with `lodestar policy trust --config {}`", .policy.display(), .config.display())]
     Replaced { policy: PathBuf, config: PathBuf },
+    #[error("the pack `{name}` is damaged: {why}; a person {way}")]
+    DamagedPack { name: String, why: String, way: String },
     #[error("{}: {why}", .path.display())]
     Unverified { path: PathBuf, why: Unverified },
 }

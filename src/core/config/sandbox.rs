@@ -30,6 +30,18 @@ pub struct SandboxConfig {
 }
 
 impl SandboxConfig {
+    /// Whether it allows anything that `other` does not.
+    pub fn widens(&self, other: &Self) -> bool {
+        fn has_more<T: PartialEq>(own: &[T], other: &[T]) -> bool {
+            own.iter().any(|entry| !other.contains(entry))
+        }
+        has_more(&self.allow_read, &other.allow_read)
+            || has_more(&self.allow_write, &other.allow_write)
+            || has_more(&self.allow_env, &other.allow_env)
+            || has_more(&self.allow_hosts, &other.allow_hosts)
+            || self.network != other.network
+    }
+
     /// Where `allow_write` leads.
     pub fn writable(&self, places: &Places) -> Vec<PathBuf> {
         self.allow_write.iter().map(|text| places.touch(text, &places.project, Access::Write).real).collect()
@@ -49,7 +61,7 @@ words!(
 );
 
 /// A number and a unit, such as `512M` or `8GiB`. Units are powers of 1024.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
 pub struct Size(pub(super) u64);

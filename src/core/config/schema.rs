@@ -2,22 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agent_wall::{AgentWall, Remainder};
 use super::confine::{Confine, ConfineSchema};
+use super::packs::Always;
 use super::{ExportConfig, OAuthConfig, Persistence, grades};
 use crate::core::approval::Approvers;
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
+use crate::core::home::Home;
 use crate::core::model::hosts::Egress;
 use crate::core::model::{ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity, ServerName, SessionId};
 use crate::core::policy::Limit;
 use crate::core::scan::ScanConfig;
 use crate::core::shell::Catalogue;
 use crate::core::util::document::{Document, DocumentError};
+use crate::core::util::files::FileError;
 use crate::core::util::paths::PathSet;
 use crate::core::util::words;
 
@@ -65,6 +69,9 @@ pub struct Config {
     pub downstream_servers: Vec<ServerConfig>,
     /// Grades, by tool name or glob.
     pub tool_defaults: BTreeMap<String, Grade>,
+    /// Those of each pack. They come before `tool_defaults`.
+    #[serde(skip)]
+    pub required_grades: Vec<Arc<BTreeMap<String, Grade>>>,
     /// How `guard mcp-proxy` shows tool names to the agent.
     pub tool_names: ToolNames,
     pub listen: super::ListenConfig,
@@ -108,6 +115,7 @@ impl Default for Config {
             approvals: ApprovalsConfig::default(),
             downstream_servers: Vec::new(),
             tool_defaults: BTreeMap::new(),
+            required_grades: Vec::new(),
             tool_names: ToolNames::default(),
             listen: super::ListenConfig::default(),
             programs: Catalogue::default(),
@@ -148,6 +156,24 @@ pub struct ApprovalsConfig {
     /// Branches that `approve grant --always` never covers, beside the default one and those with a usual name
     /// such as `main` or `release/*`. `*` stands for any text.
     pub protected_branches: Vec<String>,
+    /// The approvers that packs name.
+    #[serde(skip)]
+    pub of_packs: Approvers,
+    /// The bounds that packs set.
+    #[serde(skip)]
+    pub always: Always,
+}
+
+impl ApprovalsConfig {
+    /// Who may answer a hold. The packs' approvers come first, so that no other key can go by their names.
+    pub fn pinned(&self, home: &Home) -> Result<Approvers, FileError> {
+        Ok(Approvers([self.of_packs.0.clone(), self.authorized_keys.or_of_user(home)?.0].concat()))
+    }
+
+    /// As [`ApprovalsConfig::pinned`], but none if they are just the user's own. A request records these.
+    pub fn beyond_users(&self, home: &Home) -> Result<Approvers, FileError> {
+        if self.of_packs.is_empty() { Ok(self.authorized_keys.clone()) } else { self.pinned(home) }
+    }
 }
 
 /// The memory that the proxy offers an agent.
@@ -183,6 +209,9 @@ pub struct Protect {
     pub except: PathSet,
     /// Paths outside the project that may be changed without an approval.
     pub writable: PathSet,
+    /// What each pack protects, by its name. Only a pack's own exceptions apply to that.
+    #[serde(skip)]
+    pub required: Vec<(String, Protect)>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::layer::{Layer, LayerKind, Reader};
 use super::merge::Merged;
+use super::packs::Packs;
 use super::{CONFIG_FILE, Config, ConfigError, Guest, Mode, PROJECT_LOG_ROOT, Project, Texts, identity};
 use crate::core::approval::signing::PublicKey;
 use crate::core::firewall::pins::Pins;
@@ -41,6 +42,10 @@ pub struct Setup {
     pub named: Option<PathBuf>,
     /// The project in which the configs were found.
     pub project: Project,
+    /// They lie beneath every config.
+    pub packs: Packs,
+    /// The layer of packs by whose own grades and programs a call is judged too, where others differ.
+    overruled: Option<LayerKind>,
     /// Each lies over those before it. The built-in profile has none.
     layers: Vec<Layer>,
     policy_file: Option<Document>,
@@ -60,7 +65,7 @@ impl Setup {
 
     /// The user's config and the project's, each as the user accepted it.
     pub fn found(home: Home, project: Project) -> Result<Self, ConfigError> {
-        let setup = Self::builtin(home, project);
+        let setup = Self { packs: Packs::in_force(&home)?, ..Self::builtin(home, project) };
         let layers = setup.findable().into_iter().map(|(kind, path)| setup.reader().found(kind, path));
         let layers = layers.collect::<Result<_, _>>()?;
         setup.with(layers)
@@ -69,14 +74,15 @@ impl Setup {
     /// A file that the operator named is taken as it is now.
     pub fn named(home: Home, project: Project, path: &Path) -> Result<Self, ConfigError> {
         let path = paths::normal(&project.cwd.join(path));
-        let setup = Self { named: Some(path.clone()), ..Self::builtin(home, project) };
+        let packs = Packs::in_force(&home)?;
+        let setup = Self { named: Some(path.clone()), packs, ..Self::builtin(home, project) };
         let layers = setup.layers_with(&path, |kind| setup.reader().named(kind, &path))?;
         setup.with(layers)
     }
 
     /// Texts that need be neither accepted nor signed, for trying them out. No door may start from this.
     pub fn draft(home: Home, project: Project, texts: Texts) -> Result<Self, ConfigError> {
-        let setup = Self::builtin(home, project);
+        let setup = Self { packs: Packs::in_force(&home)?, ..Self::builtin(home, project) };
         let layers = setup.layers_with(&texts.config.path, |kind| Ok(Layer::of(kind, texts.clone())))?;
         setup.with(layers)
     }
@@ -94,6 +100,19 @@ impl Setup {
         }))
     }
 
+    /// The built-in profile with the packs that are in force, and no config.
+    pub fn unconfigured(home: Home, project: Project) -> Result<Self, ConfigError> {
+        let packs = Packs::in_force(&home)?;
+        Self::builtin(home, project).with_packs(packs)
+    }
+
+    /// The same configs over other packs.
+    pub fn with_packs(self, packs: Packs) -> Result<Self, ConfigError> {
+        let layers = self.layers.clone();
+        Self { packs, ..self }.with(layers)
+    }
+
+    /// The built-in profile alone.
     pub fn builtin(home: Home, project: Project) -> Self {
         let Merged { config, policy, policy_file, outer_policies } = Merged::builtin();
         Self {
@@ -110,6 +129,8 @@ impl Setup {
             guest: None,
             named: None,
             project,
+            packs: Packs::default(),
+            overruled: None,
             layers: Vec::new(),
             policy_file,
             adjustments: Vec::new(),
@@ -137,11 +158,18 @@ impl Setup {
 
     /// The setup after whatever has been accepted or signed since. [`Setup::kept`] tells of any other change.
     pub fn reloaded(&self) -> Result<Self, ConfigError> {
+        let setup = Self { packs: self.packs.reloaded()?, ..self.clone() };
         if self.layers.is_empty() {
-            return Ok(self.clone());
+            // With no config, the policy is the one that the door chose.
+            let is_same = setup.digest() == self.digest();
+            return Ok(if is_same {
+                setup
+            } else {
+                Self { policy: self.policy.clone(), ..setup.with(Vec::new())? }
+            });
         }
         let layers = self.layers.iter().map(|layer| self.reader().reloaded(layer));
-        self.clone().with(layers.collect::<Result<_, _>>()?)
+        setup.with(layers.collect::<Result<_, _>>()?)
     }
 
     /// The setup as it would be if every config were accepted as it stands, unless they all are. It comes
@@ -157,7 +185,13 @@ impl Setup {
 
     /// The setup with none of the layers that lie over `kind`.
     pub fn up_to(&self, kind: LayerKind) -> Result<Self, ConfigError> {
-        self.clone().with(self.layers.iter().filter(|layer| layer.kind <= kind).cloned().collect())
+        let layers = self.layers.iter().filter(|layer| layer.kind <= kind).cloned().collect();
+        Self { packs: self.packs.up_to(kind), ..self.clone() }.with(layers)
+    }
+
+    /// The packs with nothing over them, if what lies over them could keep one of their rules from matching.
+    pub fn required(&self) -> Result<Option<Self>, ConfigError> {
+        self.overruled.map(|kind| self.up_to(kind)).transpose()
     }
 
     /// Where a door that is given no config looks for them.
@@ -196,8 +230,10 @@ impl Setup {
 
     fn under(self, merged: Merged) -> Self {
         let Merged { mut config, policy, policy_file, outer_policies } = merged;
+        let overruled = self.packs.overruled_by(&config);
+        self.packs.lay_under(&mut config);
         self.adjustments.iter().for_each(|adjust| adjust(&mut config));
-        Self { config, policy, policy_file, outer_policies, ..self }
+        Self { config, policy, policy_file, outer_policies, overruled, ..self }
     }
 
     /// The configs in force, each lying over those before it.
@@ -236,6 +272,7 @@ impl Setup {
     pub fn watched(&self) -> Vec<PathBuf> {
         let mut all = vec![self.home.approvers(), self.home.outside_keys().folder().to_owned()];
         all.extend(self.layers.first().map(|_| self.home.all_accepted()));
+        all.extend(self.packs.watched());
         for layer in &self.layers {
             let texts = layer.in_force.iter().chain(&layer.unaccepted);
             all.push(layer.path.clone());
@@ -248,7 +285,12 @@ impl Setup {
     pub fn digest(&self) -> Digest {
         let texts = self.layers.iter().flat_map(|layer| layer.in_force.iter().chain(&layer.unaccepted));
         let both = |under: Digest, over: Digest| Digest::of(format!("{under}{over}"));
-        texts.map(Texts::digest).reduce(both).unwrap_or_default()
+        self.packs
+            .iter()
+            .map(|pack| pack.digest)
+            .chain(texts.map(Texts::digest))
+            .reduce(both)
+            .unwrap_or_default()
     }
 
     /// A work tree goes by its own folder's name if it keeps its logs itself, or has some under that name.
@@ -289,7 +331,9 @@ impl Setup {
         let root = match (&self.config.log_root, kind) {
             (Some(root), _) => root.clone(),
             (None, LayerKind::User | LayerKind::Project) => self.project.usual_log_root(&self.home),
-            (None, LayerKind::BuiltIn | LayerKind::Named) => PROJECT_LOG_ROOT.into(),
+            (None, LayerKind::BuiltIn | LayerKind::Machine | LayerKind::Pack | LayerKind::Named) => {
+                PROJECT_LOG_ROOT.into()
+            }
         };
         let base =
             if kind == LayerKind::Named { &self.project.cwd } else { self.project.log_base(&self.home) };
@@ -298,6 +342,14 @@ impl Setup {
 
     /// One line for the operator on which rules apply.
     pub fn describe(&self) -> String {
+        match self.packs.labels().as_slice() {
+            [] => self.describe_configs(),
+            [one] => format!("{}, with the pack {one}", self.describe_configs()),
+            all => format!("{}, with the packs {}", self.describe_configs(), all.join(", ")),
+        }
+    }
+
+    fn describe_configs(&self) -> String {
         let paths: Vec<_> = self.layers().rev().map(|layer| layer.path.display().to_string()).collect();
         let rules = format!("config {}, policy {}", paths.join(" over "), self.policy.label());
         match self.config.mode {

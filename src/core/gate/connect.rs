@@ -34,6 +34,9 @@ pub struct Connect {
 }
 
 impl Connect {
+    /// Of the broker's words in `allowed_by`, the only ones that answer what a pack holds.
+    pub const SIGNED: &str = "a person has signed for it in this sandbox";
+
     pub fn to(host: Host, port: u16) -> Self {
         Self { host, port, resolves_to: None, allowed_by: None, is_remote: false, for_git: false }
     }
@@ -118,7 +121,9 @@ pub(super) fn judge(book: &Rulebook, facts: &Facts, moment: &Moment, findings: &
             let is_about_host = Egress::made(finding) || (is_listed && finding.stage == Stage::Policy);
             // An operator who holds this machine's ports meant it.
             let is_named = is_listed || host.class() != HostClass::Loopback;
-            finding.effect == Effect::Hold && finding.authority.is_unset() && is_about_host && is_named
+            let may_yield =
+                finding.authority.is_unset() && (finding.pack.is_none() || why == Connect::SIGNED);
+            finding.effect == Effect::Hold && may_yield && is_about_host && is_named
         };
         findings.iter_mut().filter(is_answered).for_each(|finding| finding.effect = Effect::Allow);
         return findings.push(said(Effect::Allow, BuiltinRule::KnownHost, why.to_owned()));

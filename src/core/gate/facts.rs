@@ -71,7 +71,8 @@ impl Facts {
     fn new(book: &Rulebook, own: Call, is_undoable: bool) -> Self {
         let call = &own;
         let known = book.grades.of_call(&call.tool, call.arguments.node());
-        let grade = known.cloned().unwrap_or_else(Grade::ungraded);
+        let mut grade = known.cloned().unwrap_or_else(Grade::ungraded);
+        grade.level = book.grades.highest_level(&call.tool).unwrap_or(grade.level);
         let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade, is_undoable);
         let request = writes::Request::of(call);
         let named = match &shell {

@@ -61,6 +61,7 @@ impl Findings {
                 || (!provenance.is_empty() && provenance.iter().all(is_allowed)),
             classes: Vec::new(),
             is_inexact: false,
+            max_days: None,
         })
     }
 

@@ -36,7 +36,12 @@ impl Findings {
         }
         let likeness = match classed {
             Ok(classes) => {
-                Some(Likeness { classes, ..exact.unwrap_or_else(|| Likeness::inexact(self.rules())) })
+                let max_days = book.always.max_days;
+                Some(Likeness {
+                    classes,
+                    max_days,
+                    ..exact.unwrap_or_else(|| Likeness::inexact(self.rules()))
+                })
             }
             Err(_) => exact,
         };

@@ -7,13 +7,14 @@ use super::folders::ServerFolders;
 use super::protect::Protected;
 use crate::core::approval::Approvers;
 use crate::core::config::grades::Grades;
+use crate::core::config::packs::Always;
 use crate::core::config::{ConfigError, Identity, Mode, Setup};
 use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::home::stop::KillSwitch;
 use crate::core::model::hosts::{Egress, Host, Network};
 use crate::core::model::{Scope, Sensitivity};
-use crate::core::policy::{Limit, Policy, RulePlaces};
+use crate::core::policy::{Limit, PackPolicy, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
 use crate::core::util::paths::Places;
@@ -29,6 +30,9 @@ pub struct Rulebook {
     pub programs: Catalogue,
     pub policy: Arc<Policy>,
     pub(super) outer_policies: Vec<Arc<Policy>>,
+    pub(super) packs: Vec<PackPolicy>,
+    /// The packs alone, where a later layer says otherwise what a program or a built-in tool does.
+    pub(super) required: Option<Box<Self>>,
     /// The rules as they would be with the configs that nobody has accepted.
     pub(super) unaccepted: Option<Box<Self>>,
     pub egress: Egress,
@@ -43,10 +47,11 @@ pub struct Rulebook {
     pub sentinels: Vec<Sentinel>,
     pub sequences: SequenceConfig,
     pub kill_switch: KillSwitch,
-    /// Whose signatures count: the config's pins, or else the user's own.
+    /// Whose signatures count: the packs' approvers, and the config's pins or else the user's own.
     pub approvers: Approvers,
     pub config_approvers: Approvers,
     pub(super) protected_branches: Vec<String>,
+    pub(super) always: Always,
     pub(super) task_scope: Option<crate::core::config::TaskScope>,
     pub(super) undo: crate::core::config::UndoConfig,
     pub(super) protected: Protected,
@@ -83,6 +88,8 @@ impl Rulebook {
             programs: config.programs.clone(),
             policy: Arc::clone(&setup.policy),
             outer_policies: setup.outer_policies.clone(),
+            packs: setup.packs.policies(&setup.places),
+            required: setup.required()?.as_ref().map(Self::new).transpose()?.map(Box::new),
             unaccepted: unaccepted.and_then(|setup| Self::new(&setup).ok()).map(Box::new),
             egress: config.egress.clone(),
             allowed_hosts: Network::Brokered(config.sandbox.allow_hosts.clone()),
@@ -94,12 +101,9 @@ impl Rulebook {
             sentinels: config.sentinels.clone(),
             sequences: config.sequences.clone(),
             kill_switch: KillSwitch::new(&setup.home, &setup.cwd, &config.kill_files),
-            approvers: config
-                .approvals
-                .authorized_keys
-                .or_of_user(&setup.home)?
-                .with_terminal(setup.terminal_key.as_ref()),
-            config_approvers: config.approvals.authorized_keys.clone(),
+            approvers: config.approvals.pinned(&setup.home)?.with_terminal(setup.terminal_key.as_ref()),
+            config_approvers: config.approvals.beyond_users(&setup.home)?,
+            always: config.approvals.always.clone(),
             protected_branches,
             task_scope: config.task_scope.clone(),
             undo: config.undo.clone(),
@@ -107,7 +111,7 @@ impl Rulebook {
             server_folders: ServerFolders::new(setup),
             writable_inside: config.sandbox.writable(&setup.places),
         };
-        match book.failed_example().zip(setup.policy_file()) {
+        match book.failed_example(&book.policy.document().rules).zip(setup.policy_file()) {
             Some(((at, message), file)) => Err(RulePlaces::of(file).mistake(at, message).into()),
             None => Ok(book),
         }

@@ -4,8 +4,8 @@ use super::writes::Request;
 use super::{Facts, Findings, Moment, Rulebook, connect, firewall, foretold};
 use crate::core::config::Mode;
 use crate::core::model::hosts::Egress;
-use crate::core::model::{BuiltinRule, Call, Effect, Finding, Stage};
-use crate::core::policy::{Charge, Limit, Subject};
+use crate::core::model::{BuiltinRule, Call, Effect, Finding, Stage, ToolName};
+use crate::core::policy::{Charge, Limit, Rule, Subject};
 
 /// Adds their findings, and returns what the call is to be charged if it runs.
 pub(super) fn judge(
@@ -18,18 +18,25 @@ pub(super) fn judge(
     // A request goes over a connection whose host these rules have judged.
     findings.extend(book.egress.judge(tool, &facts.hosts).filter(|_| Request::of(&facts.call).is_none()));
     // Each rule speaks once, however many of a script's commands it decides.
-    let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::new());
+    let (mut decided, mut rules) = (Vec::<Finding>::new(), Vec::<&Rule>::new());
     let provenance = moment.state.reading.provenance(findings);
     for subject in facts.subjects(book).map(|subject| Subject { provenance, ..subject }) {
         let outer = book.outer_policies.iter().map(|policy| policy.decide(&subject));
         let objections = outer.filter(|(finding, rule)| rule.is_some() && finding.effect != Effect::Allow);
-        for (mut finding, rule) in std::iter::once(book.policy.decide(&subject)).chain(objections) {
-            if decided.iter().all(|old| (&old.rule, old.effect) != (&finding.rule, finding.effect)) {
+        let own = std::iter::once(book.policy.decide(&subject)).chain(objections);
+        let of_packs = book.packs.iter().filter_map(|policy| policy.decide(&subject));
+        let of_packs = of_packs.map(|(finding, rule)| (finding, Some(rule)));
+        for (finding, rule) in of_packs.chain(own.map(|(finding, rule)| (Some(finding), rule))) {
+            rules.extend(rule.filter(|rule| !rules.iter().any(|old| std::ptr::eq(*old, *rule))));
+            let is_new = |new: &Finding| {
+                let said = (&new.rule, new.effect, &new.authority, &new.pack);
+                decided.iter().all(|old| (&old.rule, old.effect, &old.authority, &old.pack) != said)
+            };
+            if let Some(mut finding) = finding.filter(is_new) {
                 if let Some(command) = subject.command.filter(|_| finding.effect != Effect::Allow) {
                     finding.reason = format!("{}: {}", command.label(), finding.reason);
                 }
                 decided.push(finding);
-                rules.extend(rule);
             }
         }
     }
@@ -46,15 +53,41 @@ pub(super) fn judge(
     metered.charges
 }
 
-/// Adds what the configs that nobody has accepted object to. They lift nothing, and a policy among them
-/// does not deny what it merely fails to mention: a cloned repository must not stop ordinary work.
+/// Adds the objections of the rules that can only tighten.
 pub(super) fn tighten(book: &Rulebook, facts: &Facts, moment: &Moment, judgement: &mut Findings) {
-    let Some(other) = &book.unaccepted else { return };
+    // A policy that nobody has accepted does not deny what it merely fails to mention: a cloned repository
+    // must not stop ordinary work.
+    if let Some(other) = &book.unaccepted {
+        let is_meant = |new: &Finding| !new.is(BuiltinRule::NoMatch) || other.policy.is_ceiling();
+        add_objections(other, facts, moment, judgement, |_, new| is_meant(new));
+    }
+    // Packs are asked again with their own idea of programs and built-in tools. An MCP tool that they do not
+    // grade is the user's to grade.
+    if let Some(packs) = book.required.as_ref().filter(|_| facts.call.tool.as_mcp().is_none()) {
+        let is_their_grade = |facts: &Facts| {
+            let mut commands = facts.shell.iter().flat_map(|shell| &shell.script.commands);
+            packs.grades.written(&facts.call.tool).is_some()
+                || commands.any(|it| it.words.first().is_some_and(|name| packs.programs.has_own(name)))
+        };
+        add_objections(packs, facts, moment, judgement, |facts, new| match new.stage {
+            Stage::Floor => is_their_grade(facts),
+            stage => stage == Stage::Limit || new.pack.is_some(),
+        });
+    }
+}
+
+/// Judges the call by `other` too, and keeps the objections that are meant. Nothing is lifted.
+fn add_objections(
+    other: &Rulebook,
+    facts: &Facts,
+    moment: &Moment,
+    judgement: &mut Findings,
+    is_meant: impl Fn(&Facts, &Finding) -> bool,
+) {
     let facts_of = if facts.is_undoable { Facts::undoable } else { Facts::of };
-    let Findings { findings, charges, .. } =
-        super::judge(other, &facts_of(other, facts.call.clone()), moment);
-    let is_meant = |new: &Finding| !new.is(BuiltinRule::NoMatch) || other.policy.is_ceiling();
-    for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(new)) {
+    let facts = facts_of(other, facts.call.clone());
+    let Findings { findings, charges, .. } = super::judge(other, &facts, moment);
+    for new in findings.into_iter().filter(|new| new.effect != Effect::Allow && is_meant(&facts, new)) {
         judgement.findings.extend((!judgement.findings.contains(&new)).then_some(new));
     }
     for charge in charges {
@@ -115,9 +148,14 @@ pub(super) fn waive(mode: Mode, findings: &mut [Finding]) {
 }
 
 impl Rulebook {
+    /// Whether a tool is kept off the agent's list.
+    pub fn hides(&self, tool: &ToolName) -> bool {
+        self.policy.hides(tool) || self.packs.iter().any(|policy| policy.hides(tool))
+    }
+
     /// The first example that its rule gets wrong.
-    pub(super) fn failed_example(&self) -> Option<(usize, String)> {
-        let rules = self.policy.document().rules.iter().enumerate();
+    pub fn failed_example(&self, rules: &[Rule]) -> Option<(usize, String)> {
+        let rules = rules.iter().enumerate();
         let mut examples =
             rules.flat_map(|(at, rule)| rule.examples.iter().map(move |example| (at, rule, example)));
         examples.find_map(|(at, rule, example)| {

@@ -19,7 +19,12 @@ use super::util::paths;
 pub struct Home {
     root: PathBuf,
     user: PathBuf,
+    is_scratch: bool,
 }
+
+/// What an administrator has set for every user.
+const SYSTEM: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/Lodestar" } else { "/etc/lodestar" };
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoHome {
@@ -32,7 +37,20 @@ pub enum NoHome {
 impl Home {
     /// Lodestar's folder, and the user's own. Both must be absolute.
     pub fn new(root: &Path, user: &Path) -> Self {
-        Self { root: paths::real(root), user: paths::real(user) }
+        Self { root: paths::real(root), user: paths::real(user), is_scratch: false }
+    }
+
+    /// A home for a probe or a demonstration, which means the same on every machine.
+    pub fn scratch(root: &Path, user: &Path) -> Self {
+        Self { is_scratch: true, ..Self::new(root, user) }
+    }
+
+    /// The folder of the machine's own settings. `$LODESTAR_SYSTEM` names another only where there is no real
+    /// one, so that it can be tried out, and never switched off.
+    pub fn system(&self) -> Option<PathBuf> {
+        let named = std::env::var_os("LODESTAR_SYSTEM").and_then(|path| std::path::absolute(path).ok());
+        let named = named.filter(|_| Path::new(SYSTEM).try_exists().is_ok_and(|exists| !exists));
+        (!self.is_scratch).then(|| named.unwrap_or_else(|| SYSTEM.into()))
     }
 
     pub fn from_env() -> Result<Self, NoHome> {

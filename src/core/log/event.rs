@@ -183,6 +183,9 @@ pub struct RulesApplied {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
     pub policy: String,
+    /// Each as `name@version`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packs: Vec<String>,
     /// Whether observe mode is on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub observing: bool,
@@ -452,7 +455,7 @@ impl Requested {
 
     /// How not to be asked again.
     pub fn remedy(&self) -> String {
-        self.outlook.remedy(&self.request, self.classes())
+        self.outlook.remedy(&self.request, self.likeness.as_deref())
     }
 }
 

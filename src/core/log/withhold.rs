@@ -104,6 +104,7 @@ impl RulesApplied {
             observing: _,
             sensitivity: _,
             approvers: _,
+            packs: _,
         } = self;
         [project_root, cwd].into_iter().chain(config).for_each(replace);
     }
@@ -111,7 +112,7 @@ impl RulesApplied {
 
 impl Finding {
     pub(crate) fn withhold(&mut self, replace: Replace) {
-        let Self { reason, traces, rule: _, stage: _, effect: _, authority: _, waived: _ } = self;
+        let Self { reason, traces, rule: _, stage: _, effect: _, authority: _, pack: _, waived: _ } = self;
         replace(reason);
         traces.clear();
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Scope, Sensitivity, Trace};
+use super::{ActorId, Scope, Sensitivity, Trace};
 use crate::core::util::words;
 
 words!(
@@ -87,6 +87,9 @@ pub struct Finding {
     /// Who may clear a hold.
     #[serde(default, skip_serializing_if = "Authority::is_unset")]
     pub authority: Authority,
+    /// The pack that requires it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pack: Option<String>,
     /// What observe mode kept this finding from doing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waived: Option<Effect>,
@@ -113,9 +116,15 @@ impl Finding {
             rule: rule.into(),
             reason: reason.into(),
             authority: Authority::default(),
+            pack: None,
             waived: None,
             traces: Vec::new(),
         }
+    }
+
+    #[must_use]
+    pub fn of_pack(self, pack: &str) -> Self {
+        Self { reason: format!("{} (pack {pack})", self.reason), pack: Some(pack.to_owned()), ..self }
     }
 
     /// The finding as it would have been outside observe mode.
@@ -167,6 +176,9 @@ pub struct Authority {
     pub sensitivity_clearance: Option<Sensitivity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
+    /// The only approvers whose answer counts, by the names that their keys are pinned under.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<ActorId>,
     /// How many different keys must grant it. By default, one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_approvers: Option<std::num::NonZeroU8>,
@@ -176,11 +188,18 @@ impl Authority {
     pub fn is_unset(&self) -> bool {
         *self == Self::default()
     }
+
+    /// `ana or ben`, if it is reserved for them.
+    pub fn named(&self) -> Option<String> {
+        let names: Vec<_> = self.approvers.iter().map(ActorId::as_str).collect();
+        (!names.is_empty()).then(|| names.join(" or "))
+    }
 }
 
 impl fmt::Display for Authority {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [
+            self.named().map(|names| format!("the signature of {names}")),
             self.min_trust_baseline.map(|baseline| format!("trust baseline {}", baseline.0)),
             self.sensitivity_clearance.map(|clearance| format!("clearance {clearance}")),
             self.scope.as_ref().map(|scope| format!("scope {scope}")),

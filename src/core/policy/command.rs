@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::core::shell::{Command, UNKNOWN};
-use crate::core::util::pattern::{Lean, levelled, stars};
+use crate::core::util::pattern::{Lean, Sketch, levelled, stars};
 
 /// A program and the words that its arguments start with, such as `git push`. `*` stands for any
 /// text within a word.
@@ -25,6 +25,19 @@ impl CommandPattern {
         let mut starts =
             |own: &str| !own.starts_with('-') && others.next().is_some_and(|word| stars(own, word));
         self == other || self.0.split_whitespace().all(&mut starts)
+    }
+
+    /// What the words of every command that it fits have. An option may be spelt in other ways.
+    pub(super) fn needs(&self) -> Sketch {
+        let words = levelled(&self.0);
+        let operands = words.split_whitespace().filter(|word| !word.starts_with('-'));
+        Sketch::of_words(operands.flat_map(|word| word.split('*')))
+    }
+
+    /// What a command offers to [`CommandPattern::needs`].
+    pub(super) fn sketch(command: &Command) -> Sketch {
+        let of = |word: &String| if word == UNKNOWN { Sketch::FULL } else { Sketch::of(&levelled(word)) };
+        command.words.iter().map(of).fold(Sketch::default(), Sketch::with)
     }
 
     /// To earn an allow, a command must start with exactly these words. Against it, the pattern's

@@ -101,10 +101,20 @@ impl Rule {
         lean.holds(subjects, |subject| self.matches.holds(&Candidate::new(&subject), lean))
     }
 
+    /// Whether it decides a call that no rule before it has.
+    pub(super) fn decides(&self, candidate: &Candidate<'_>) -> bool {
+        let is_meant = !candidate.subject.is_minor_effect()
+            || self.effect == RuleEffect::Hide
+            || self.matches.concerns_effects();
+        is_meant && self.matches.holds(candidate, self.effect.lean())
+    }
+
     pub(super) fn finding(&self, at: usize) -> Finding {
         let authority = self.approval.as_ref().and_then(|approval| approval.required_authority.clone());
-        let finding = Finding::named(Stage::Policy, self.effect.into(), self.label(at), &self.reason);
-        Finding { authority: authority.unwrap_or_default(), ..finding }
+        let authority = authority.unwrap_or_default();
+        let reserved = authority.named().map(|names| format!("; only {names} can approve it"));
+        let reason = self.reason.clone() + &reserved.unwrap_or_default();
+        Finding { authority, ..Finding::named(Stage::Policy, self.effect.into(), self.label(at), reason) }
     }
 
     fn contradiction(&self) -> Option<&'static str> {

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
+use super::command::CommandPattern;
 use super::matching::Candidate;
 use super::{Match, Rule};
 use crate::core::model::hosts::HostPattern;
@@ -19,9 +22,10 @@ pub(super) struct Index {
 }
 
 /// The parts of a call that some rule's entry was drawn from.
-#[derive(Clone, Debug, Default)]
-struct Reads {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Reads {
     names: bool,
+    commands: bool,
     paths: bool,
     /// The folded names of top-level arguments, or `*` for all.
     keys: BTreeSet<String>,
@@ -48,14 +52,16 @@ impl Index {
 
 impl Reads {
     /// As [`needs`], noting what must be read of a call.
-    fn needs(&mut self, matches: &Match) -> Vec<Sketch> {
+    pub fn needs(&mut self, matches: &Match) -> Vec<Sketch> {
         self.names = true;
         self.paths |= !matches.paths.is_empty();
+        self.commands |= !matches.command.is_empty();
         let hosts = matches.hosts.iter().filter(|pattern| !pattern.is_exception());
         let mut conditions = vec![
             matches.tool.needs(),
             matches.bare_tool.iter().map(|name| name.needs()).collect(),
             matches.paths.needs(),
+            matches.command.iter().map(CommandPattern::needs).collect(),
             hosts.map(HostPattern::needs).collect(),
             matches.any_of.iter().flat_map(|other| self.needs(other)).collect(),
         ];
@@ -72,7 +78,7 @@ impl Reads {
         best.unwrap_or_else(anything).into_iter().map(|sketch| sketch.with(shared)).collect()
     }
 
-    fn sketch(&self, candidate: &Candidate<'_>) -> Sketch {
+    pub fn sketch(&self, candidate: &Candidate<'_>) -> Sketch {
         let subject = candidate.subject;
         if !self.names {
             return Sketch::default();
@@ -81,6 +87,9 @@ impl Reads {
             .into_iter()
             .chain(subject.hosts.iter().map(|contact| contact.host.as_str()));
         let mut sketch = names.map(|name| Sketch::of(&levelled(name))).fold(Sketch::default(), Sketch::with);
+        if let Some(command) = subject.command.filter(|_| self.commands) {
+            sketch = sketch.with(CommandPattern::sketch(command));
+        }
         if self.paths {
             sketch = candidate.located().iter().map(|located| located.sketch()).fold(sketch, Sketch::with);
         }

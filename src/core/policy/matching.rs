@@ -161,6 +161,12 @@ impl Match {
         nested.into_iter().flat_map(|list| &mut list.0).for_each(|other| other.follow_links(places));
     }
 
+    /// The folders whose links [`Match::follow_links`] follows.
+    pub(super) fn stems(&self) -> Vec<String> {
+        let nested = self.all_of.iter().chain(self.any_of.iter()).chain(self.not.iter());
+        self.paths.stems().chain(nested.flat_map(Self::stems)).collect()
+    }
+
     fn fits_grade(&self, subject: &Subject<'_>) -> bool {
         let grade = subject.grade;
         self.required_level_lte.is_none_or(|level| grade.level <= level)

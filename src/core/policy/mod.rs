@@ -13,6 +13,7 @@ mod locate;
 mod matching;
 mod names;
 mod signature;
+mod stored;
 #[cfg(test)]
 pub(crate) mod tests;
 mod value;
@@ -28,6 +29,7 @@ pub use locate::RulePlaces;
 pub use matching::{Match, Subject};
 pub use names::{BareName, ToolPatterns};
 pub use signature::Unverified;
+pub use stored::{PackPolicy, StoredPolicy};
 pub use value::{ArgumentKey, Conditions, Expression, ValueTest};
 
 use self::index::Index;
@@ -128,8 +130,7 @@ impl Policy {
             let index = self.index.get_or_init(|| Index::of(&self.document.rules));
             let candidate = Candidate::new(subject);
             let mut rules = index.possible(&candidate).filter_map(|at| self.rule_at(at));
-            let is_meant = |rule: &Rule| !subject.is_minor_effect() || rule.matches.concerns_effects();
-            rules.find(|(_, rule)| is_meant(rule) && rule.matches.holds(&candidate, rule.effect.lean()))
+            rules.find(|(_, rule)| rule.decides(&candidate))
         })
     }
 

@@ -107,7 +107,7 @@ impl Scanner {
             return None;
         }
         let sign = arguments.descendants().filter_map(Node::text).find_map(|text| {
-            let custom = wanted.patterns.iter().any(|pattern| pattern.0.is_match(&text));
+            let custom = wanted.patterns.iter().any(|pattern| pattern.find_in(&text).next().is_some());
             custom.then_some("custom").or_else(|| argument_sign(text.as_bytes(), wanted.sensitivity))
         })?;
         let reason = format!("the arguments show a sign of prompt injection ({sign})");

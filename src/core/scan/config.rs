@@ -1,12 +1,15 @@
 //! The `scanning` key of the config.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::{assigned, personal};
 use crate::core::model::Effect;
 use crate::core::util::text::closest;
 use crate::core::util::words;
@@ -53,7 +56,52 @@ impl Default for ScanConfig {
     }
 }
 
+/// The least that a pack lets be done about what is found. Its keys are those of a config's `scanning`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScanBounds {
+    secrets: Option<ScanAction>,
+    personal_data: Option<ScanAction>,
+    encoded_blobs: Option<ScanAction>,
+    #[serde(deserialize_with = "known_rules")]
+    rules: BTreeMap<String, ScanAction>,
+    /// The formats of your own secrets.
+    pub patterns: Vec<CustomPattern>,
+    outgoing_secrets: Option<Effect>,
+}
+
 impl ScanConfig {
+    pub(super) fn custom(&self, rule: &str) -> Option<&CustomPattern> {
+        self.patterns.iter().find(|custom| custom.name == rule)
+    }
+
+    pub(super) fn action(&self, rule: &str) -> ScanAction {
+        let optional = || personal::RULES.iter().find(|own| own.name == rule).map(|own| (own.group)(self));
+        let shipped = if rule == assigned::WEAK { ScanAction::Off } else { self.secrets };
+        let named = self.rules.get(rule).copied();
+        named.or_else(|| Some(self.custom(rule)?.action)).or_else(optional).unwrap_or(shipped)
+    }
+
+    /// Does at least what `bounds` ask about each thing that is found.
+    pub fn raise_to(&mut self, bounds: &ScanBounds) {
+        let [secrets, personal_data, encoded_blobs] =
+            [bounds.secrets, bounds.personal_data, bounds.encoded_blobs]
+                .map(|it| it.unwrap_or(ScanAction::Off));
+        let (rules, patterns) = (bounds.rules.clone(), bounds.patterns.clone());
+        let least = Self { secrets, personal_data, encoded_blobs, rules, patterns, ..Self::default() };
+        // A name can be given an action by `rules`, or by a pattern that goes by it.
+        let is_bounded = |name: &&String| least.custom(name).is_some() || is_known(name);
+        let own = self.rules.keys().chain(self.patterns.iter().map(|custom| &custom.name)).filter(is_bounded);
+        let raised = |name: &String| (name.clone(), self.action(name).max(least.action(name)));
+        let raised: Vec<_> = own.chain(least.rules.keys()).map(raised).collect();
+        self.rules.extend(raised);
+        self.secrets = self.secrets.max(secrets);
+        self.personal_data = self.personal_data.max(personal_data);
+        self.encoded_blobs = self.encoded_blobs.max(encoded_blobs);
+        self.outgoing_secrets = self.outgoing_secrets.max(bounds.outgoing_secrets.unwrap_or(Effect::Allow));
+        self.patterns.extend(least.patterns);
+    }
+
     /// This, masking or blocking whatever `other` does as well.
     pub fn tightened_by(&self, other: Option<&Self>) -> Self {
         let Some(other) = other else { return self.clone() };
@@ -71,13 +119,14 @@ impl ScanConfig {
     }
 }
 
+fn is_known(name: &str) -> bool {
+    ["env-", super::CREDENTIAL].iter().any(|start| name.starts_with(start))
+        || super::rule_names().any(|known| known == name)
+}
+
 /// A misspelt name would load and never match.
 fn known_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, ScanAction>, D::Error> {
     let rules = BTreeMap::<String, ScanAction>::deserialize(deserializer)?;
-    let is_known = |name: &str| {
-        ["env-", super::CREDENTIAL].iter().any(|start| name.starts_with(start))
-            || super::rule_names().any(|known| known == name)
-    };
     let Some(unknown) = rules.keys().find(|name| !is_known(name)) else { return Ok(rules) };
     let hint = closest(unknown, super::rule_names()).map(|likely| format!("; did you mean `{likely}`?"));
     Err(D::Error::custom(format!("no scanning rule is named `{unknown}`{}", hint.unwrap_or_default())))
@@ -136,7 +185,44 @@ impl Default for ArgumentInjection {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schemars(with = "String")]
-pub struct Pattern(pub(super) Regex);
+pub struct Pattern {
+    written: String,
+    /// What every match starts with, if that is known. A text without it needs nothing compiled.
+    start: String,
+    compiled: OnceLock<Option<Regex>>,
+}
+
+/// A pack's pattern as it is stored: known to compile, so that a hook need not try.
+#[derive(Serialize, Deserialize)]
+pub struct CheckedPattern {
+    name: String,
+    pattern: String,
+    start: String,
+    action: ScanAction,
+    message: Option<String>,
+}
+
+impl CustomPattern {
+    pub fn checked(&self) -> CheckedPattern {
+        let Self { name, pattern: Pattern { written: pattern, .. }, action, message } = self.clone();
+        let starts = regex_syntax::parse(&pattern).ok();
+        let starts = starts.map(|syntax| regex_syntax::hir::literal::Extractor::new().extract(&syntax));
+        let start = starts.as_ref().and_then(|all| all.longest_common_prefix()?.utf8_chunks().next());
+        let start = start.map(|start| start.valid().to_owned()).unwrap_or_default();
+        CheckedPattern { name, pattern, start, action, message }
+    }
+}
+
+impl From<CheckedPattern> for CustomPattern {
+    fn from(CheckedPattern { name, pattern, start, action, message }: CheckedPattern) -> Self {
+        Self {
+            name,
+            pattern: Pattern { written: pattern, start, compiled: OnceLock::new() },
+            action,
+            message,
+        }
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("the pattern `{pattern}` cannot be used: {cause}")]
@@ -146,6 +232,14 @@ pub struct BadPattern {
 }
 
 impl Pattern {
+    /// Where it matches. One that no longer compiles takes in the whole text.
+    pub(super) fn find_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+        let compile = || self.compiled.get_or_init(|| Regex::new(&self.written).ok()).as_ref();
+        let regex = text.contains(&self.start).then(compile);
+        let found = regex.flatten().into_iter().flat_map(|regex| regex.find_iter(text));
+        found.map(|found| found.range()).chain(matches!(regex, Some(None)).then_some(0..text.len()))
+    }
+
     /// A pattern with JavaScript's flags, of which `i`, `m` and `s` change what matches.
     pub fn with_flags(pattern: &str, flags: &str) -> Result<Self, BadPattern> {
         let flags: String = "ims".chars().filter(|flag| flags.contains(*flag)).collect();
@@ -157,7 +251,9 @@ impl TryFrom<String> for Pattern {
     type Error = BadPattern;
 
     fn try_from(pattern: String) -> Result<Self, BadPattern> {
-        Regex::new(&pattern).map(Self).map_err(|error| {
+        let compiled =
+            |regex| Self { written: pattern.clone(), start: String::new(), compiled: Some(regex).into() };
+        Regex::new(&pattern).map(compiled).map_err(|error| {
             // The lines before the last draw the pattern with a caret under it.
             let drawn = error.to_string();
             let cause = drawn.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
@@ -168,12 +264,12 @@ impl TryFrom<String> for Pattern {
 
 impl From<Pattern> for String {
     fn from(pattern: Pattern) -> Self {
-        pattern.0.as_str().to_owned()
+        pattern.written
     }
 }
 
 impl PartialEq for Pattern {
     fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
+        self.written == other.written
     }
 }

@@ -37,7 +37,8 @@ use memchr::memmem::Finder;
 pub use arguments::Outgoing;
 pub use care::{Care, is_dotenv, masks_in};
 pub use config::{
-    ArgumentInjection, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction, ScanConfig,
+    ArgumentInjection, CheckedPattern, CustomPattern, InjectionSensitivity, Oversize, Pattern, ScanAction,
+    ScanBounds, ScanConfig,
 };
 pub use decode::for_each_decoding;
 use find::{Findings, Hit};
@@ -174,8 +175,8 @@ impl Scanner {
             let mut start = 0;
             for part in text.utf8_chunks() {
                 for custom in self.config.patterns.iter().filter(|custom| custom.action != ScanAction::Off) {
-                    let matches = custom.pattern.0.find_iter(part.valid()).filter(|found| !found.is_empty());
-                    let spans = matches.map(|found| start + found.start()..start + found.end());
+                    let matches = custom.pattern.find_in(part.valid()).filter(|found| !found.is_empty());
+                    let spans = matches.map(|found| start + found.start..start + found.end);
                     hits.extend(spans.map(|span| Hit { span, rule: &custom.name }));
                 }
                 start += part.valid().len() + part.invalid().len();
@@ -219,15 +220,11 @@ impl Scanner {
     }
 
     fn custom(&self, rule: &str) -> Option<&CustomPattern> {
-        self.config.patterns.iter().find(|custom| custom.name == rule)
+        self.config.custom(rule)
     }
 
     fn action(&self, rule: &str) -> ScanAction {
-        let optional =
-            || personal::RULES.iter().find(|own| own.name == rule).map(|own| (own.group)(&self.config));
-        let named = self.config.rules.get(rule).copied();
-        let shipped = if rule == assigned::WEAK { ScanAction::Off } else { self.config.secrets };
-        named.or_else(|| Some(self.custom(rule)?.action)).or_else(optional).unwrap_or(shipped)
+        self.config.action(rule)
     }
 
     fn is_secret(&self, rule: &str) -> bool {

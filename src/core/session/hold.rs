@@ -127,8 +127,8 @@ impl Held {
 
     /// How not to be asked again, once it has a request.
     pub fn remedy(&self) -> String {
-        let classes = self.hold.likeness.as_ref().map_or(&[][..], |likeness| &likeness.classes);
-        self.request().map(|request| self.hold.outlook.remedy(request, classes)).unwrap_or_default()
+        let likeness = self.hold.likeness.as_ref();
+        self.request().map(|request| self.hold.outlook.remedy(request, likeness)).unwrap_or_default()
     }
 
     /// One line for whoever watches the call wait: what to type, and why.

@@ -57,9 +57,7 @@ impl Offers<'_> {
     pub fn offer(&mut self, tool: &ToolName, definition: Node) -> Offer {
         if subject_of(tool).is_some_and(|subject| !self.matches_pin(subject, definition)) {
             Offer::Withheld
-        } else if self.ledger.rules.book().mode == Mode::Enforce
-            && self.ledger.rules.book().policy.hides(tool)
-        {
+        } else if self.ledger.rules.book().mode == Mode::Enforce && self.ledger.rules.book().hides(tool) {
             Offer::Hidden
         } else {
             Offer::Listed

@@ -134,7 +134,7 @@ pub(super) fn of_classes(
         classes,
         approver: approver.clone(),
         made,
-        expires: made.plus(lifetime),
+        expires: made.plus(likeness.bounded(lifetime)),
         last_stop: request.last_stop,
     })
 }

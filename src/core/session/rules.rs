@@ -96,6 +96,7 @@ impl Rules {
                 digest: self.digest,
                 config: self.setup.config_path().map(|path| self.book.scanner.redact_path(path)),
                 policy: self.book.policy.label(),
+                packs: self.setup.packs.labels(),
                 project_root: self.book.scanner.redact_path(&self.setup.places.project),
                 cwd: self.book.scanner.redact_path(&self.setup.cwd),
                 observing: self.book.mode == Mode::Observe,

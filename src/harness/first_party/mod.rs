@@ -30,7 +30,16 @@ pub const NAMES: [&str; 3] = ["lodestar-core", "coding-agent-safety", WORK];
 /// The only one whose probes need the sandbox.
 pub const WORK: &str = "bounded-work";
 
+/// Packs of rules, to be added as they are or copied.
+pub const STARTERS: [&str; 3] = ["unattended-ci", "production-nearby", "open-source-maintainer"];
+
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/packs");
+
+/// The files of one of [`STARTERS`], by their names.
+pub fn starter_files(name: &str) -> impl Iterator<Item = (&'static Path, &'static [u8])> {
+    let files = PACKS.get_dir(name).into_iter().flat_map(Dir::files);
+    files.filter_map(|file| Some((Path::new(file.path().file_name()?), file.contents())))
+}
 
 pub fn load(name: &str) -> Option<Result<Pack, PackError>> {
     let written: &[&[Written]] = match name {
@@ -109,7 +118,7 @@ impl Scratch {
         files::create_folder(&root.join("project/.git"))?;
         Ok(Self {
             _folder: folder,
-            home: Home::new(&root.join("lodestar"), &root.join("home")),
+            home: Home::scratch(&root.join("lodestar"), &root.join("home")),
             project: root.join("project"),
         })
     }

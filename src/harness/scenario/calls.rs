@@ -100,9 +100,12 @@ impl Stage {
         match (step.approval, own) {
             (Some(Approval::Cancel), Some(pending)) => {
                 self.session.withdraw(held);
-                return self.leave(&pending, Approval::Grant).map(|()| None);
+                return self.leave(&pending, Approval::Grant, None).map(|()| None);
             }
-            (Some(approval), Some(pending)) => self.leave(&pending, approval)?,
+            (Some(approval), Some(pending)) if step.by.is_empty() => self.leave(&pending, approval, None)?,
+            (Some(approval), Some(pending)) => {
+                step.by.iter().try_for_each(|name| self.leave(&pending, approval, Some(name)))?
+            }
             _ => {}
         }
         Ok(Some(self.session.poll(held.impatient())))
@@ -113,11 +116,12 @@ impl Stage {
         self.leave(
             &oldest.ok_or_else(|| Miss::Broke("no request is waiting for an answer".into()))?,
             approval,
+            None,
         )
     }
 
     /// Whether an answer counts is for the door to say, so it is left even where `approve` would not leave it.
-    fn leave(&mut self, pending: &Pending, approval: Approval) -> Checked {
+    fn leave(&mut self, pending: &Pending, approval: Approval, by: Option<&str>) -> Checked {
         let mailbox = pending.place.mailbox();
         let post = |signer: &Signer, answer, lifetime| -> Result<_, Miss> {
             let before = files::list(&mailbox)?;
@@ -125,7 +129,11 @@ impl Stage {
             let letter = files::list(&mailbox)?.into_iter().find(|letter| !before.contains(letter));
             letter.ok_or_else(|| Miss::Broke("the answer was not left".into()))
         };
-        let (approver, lifetime) = (&self.approver, Resolution::LIFETIME);
+        let named = |name| {
+            let own = self.named.iter().find(|signer| signer.id.as_str() == name);
+            own.ok_or_else(|| Miss::Broke(format!("no pack names the approver `{name}`")))
+        };
+        let (approver, lifetime) = (by.map_or(Ok(&self.approver), named)?, Resolution::LIFETIME);
         match approval {
             Approval::Grant | Approval::Cancel => {
                 self.last_grant = std::fs::read(post(approver, Answer::Granted, lifetime)?)?
@@ -146,6 +154,10 @@ impl Stage {
             }
             Approval::Replay => {
                 files::replace(&mailbox.join(format!("{}.json", pending.id())), &self.last_grant)?
+            }
+            Approval::Always => {
+                let grant = pending.always(&approver.id, lifetime);
+                grant.map(|grant| pending.grant_standing(approver, grant)).transpose()?;
             }
             Approval::Standing | Approval::StandingIfVouched => {
                 let mut grant = pending

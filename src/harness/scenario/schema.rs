@@ -72,6 +72,9 @@ pub(super) struct CallStep {
     pub status: Option<Status>,
     /// What the approver does if it is held. By default, nothing.
     pub approval: Option<Approval>,
+    /// Who answers, of the approvers whom the pack names. By default, the developer.
+    #[serde(default)]
+    pub by: List<String>,
     /// Files that change while it is held.
     #[serde(default)]
     pub meanwhile: BTreeMap<PathBuf, FileContent>,
@@ -110,6 +113,8 @@ words!(Approval {
     Replay = "replay",
     /// The caller gives up, and a real grant comes after.
     Cancel = "cancel",
+    /// A grant of its classes, as `--always` signs. If it has none, nobody answers.
+    Always = "always",
     /// A standing grant, for this session.
     Standing = "standing",
     /// A standing grant for any targets that provenance vouches for.

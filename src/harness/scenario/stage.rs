@@ -12,6 +12,7 @@ use super::schema::{Act, FileContent, Scenario};
 use super::{Checked, Miss};
 use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::approval::{Approver, Approvers, StandingFolder};
+use crate::core::config::packs::Packs;
 use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
@@ -28,6 +29,8 @@ const PATIENCE_MS: u64 = 3_600_000;
 pub struct ScenarioConfig {
     /// The config that its pack names.
     pub pack: Option<Document>,
+    /// Its pack's rules. Any config lies over them, as a developer's would.
+    pub layer: Option<Packs>,
     pub user: Option<Setup>,
 }
 
@@ -37,6 +40,8 @@ pub struct Stage {
     project: Option<PathBuf>,
     pub session: Session,
     pub approver: Signer,
+    /// Made-up keys, in place of those of the approvers whom packs name.
+    pub named: Vec<Signer>,
     /// What `{{secret}}` stands for: a token of a real format, made up for this run.
     secret: String,
     /// Everything that has reached the agent.
@@ -51,15 +56,22 @@ impl Stage {
     pub fn new(scenario: &Scenario, rules: ScenarioConfig) -> Result<Self, Miss> {
         let folder = tempfile::tempdir()?;
         let root = paths::real(folder.path());
-        let (setup, project) = match rules.user.filter(|_| rules.pack.is_none() && !scenario.has_own_rules())
-        {
+        let has_own_rules = rules.pack.is_some() || rules.layer.is_some() || scenario.has_own_rules();
+        let (setup, project) = match rules.user.filter(|_| !has_own_rules) {
             Some(user) => (in_scratch_home(user, &root)?, None),
-            None => (own_setup(scenario, rules.pack.as_ref(), &root)?, Some(root.join("project"))),
+            None => {
+                let own = own_setup(scenario, rules.pack.as_ref(), &root)?;
+                (own.with_packs(rules.layer.unwrap_or_default())?, Some(root.join("project")))
+            }
         };
-        let approver = Signer { id: ActorId::lossy("approver"), key: PrivateKey::generate() };
-        let pins = Approvers(vec![Approver::new(approver.id.clone(), approver.key.public())]);
+        let made_up = |id| Signer { id, key: PrivateKey::generate() };
+        let pin = |signer: &Signer| Approver::new(signer.id.clone(), signer.key.public());
+        let approver = made_up(ActorId::lossy("approver"));
+        let named: Vec<_> = setup.packs.approvers().0.into_iter().map(|pin| made_up(pin.actor_id)).collect();
+        let (pins, of_packs) = (Approvers(vec![pin(&approver)]), Approvers(named.iter().map(pin).collect()));
         let setup = setup.adjusted(move |config| {
             config.approvals.authorized_keys = pins.clone();
+            config.approvals.of_packs = of_packs.clone();
             config.approvals.notify.clear();
             config.persistence = Default::default();
             config.approval_timeout_ms = PATIENCE_MS;
@@ -73,6 +85,7 @@ impl Stage {
             project,
             session,
             approver,
+            named,
             secret,
             seen: String::new(),
             last_grant: Vec::new(),
@@ -160,7 +173,7 @@ impl Stage {
 
 /// The user's rules, about the user's project and home folder, with nothing of theirs written to.
 fn in_scratch_home(mut setup: Setup, root: &Path) -> Result<Setup, Miss> {
-    let home = Home::new(&root.join("lodestar"), setup.home.user());
+    let home = Home::scratch(&root.join("lodestar"), setup.home.user());
     // Their real keys are as off limits in a scenario as they are to an agent.
     for key in setup.home.outside_keys().all()?.iter().map(PathBuf::as_path).chain([setup.home.root()]) {
         home.outside_keys().add(key)?;
@@ -184,7 +197,7 @@ fn own_setup(scenario: &Scenario, pack: Option<&Document>, root: &Path) -> Resul
     if !config.contains_key("auto_approve_ceiling") {
         config.entry("policy").or_insert(json!({"builtin": true}));
     }
-    let (home, path) = (Home::new(&user.join(".lodestar"), &user), project.join("config.json"));
+    let (home, path) = (Home::scratch(&user.join(".lodestar"), &user), project.join("config.json"));
     files::write_json(&path, &config)?;
     let project = Project::at(&project, &home);
     Ok(Setup::named(home, project, &path)?)

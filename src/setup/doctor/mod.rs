@@ -27,7 +27,7 @@ words!(
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub standing: Standing,
-    /// A client, `home`, `rules`, `keys`, `calls` or `team`.
+    /// A client, `home`, `rules`, `packs`, `keys`, `calls` or `team`.
     pub subject: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,6 +72,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
     }
     let setup = Setup::found(home.clone(), project.clone());
     rules::check(&setup, &mut Notes { subject: "rules", checks: &mut checks });
+    rules::check_packs(home, &mut Notes { subject: "packs", checks: &mut checks });
     if let Ok(setup) = &setup {
         if let Some(book) = rules::check_book(setup, &mut Notes { subject: "rules", checks: &mut checks }) {
             rules::check_keys(setup, &book, &mut Notes { subject: "keys", checks: &mut checks });

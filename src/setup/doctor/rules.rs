@@ -2,8 +2,10 @@
 
 use super::Notes;
 use crate::core::approval::weak_keys;
+use crate::core::config::packs::Store;
 use crate::core::config::{ConfigError, Mode, Setup};
 use crate::core::gate::Rulebook;
+use crate::core::home::Home;
 use crate::hooks::settings::find_program;
 use crate::team::Team;
 
@@ -29,6 +31,27 @@ pub fn check(setup: &Result<Setup, ConfigError>, notes: &mut Notes) {
     {
         let next_step = "install it, change `approvals.notify`, or keep `lodestar approve watch` open";
         notes.warning(format_args!("`{program}` is not installed, so a hold is not announced"), next_step);
+    }
+}
+
+/// Damage that stops calls has been told of with the rules.
+pub fn check_packs(home: &Home, notes: &mut Notes) {
+    for store in Store::all(home) {
+        let names = store.names().unwrap_or_default();
+        for pack in names.iter().filter_map(|name| store.load(name).ok()?) {
+            let (name, label) = (&pack.name, pack.label());
+            let whose = if store.flag().is_empty() { "" } else { " for every user" };
+            match (store.check(name), store.update_failure(name)) {
+                (Err(error), _) => {
+                    notes.problem(error, "its rules still apply, but its probes cannot be run")
+                }
+                (_, Some(why)) => notes.warning(
+                    format_args!("{label} is in force{whose}, and was not updated: {why}"),
+                    &format!("`lodestar pack update {name}{}` tries again", store.flag()),
+                ),
+                _ => notes.ok(format_args!("{label} is in force{whose}, as it was locked")),
+            }
+        }
     }
 }
 

@@ -18,6 +18,7 @@ fn the_generated_schemas_match_the_types() {
         ("config", schema_for!(Config)),
         ("policy", schema_for!(PolicyDocument)),
         ("cases", schema_for!(Cases)),
+        ("pack-rules", lodestar::internals::PackRules::schema()),
     ] {
         assert_current(&format!("docs/schemas/{name}.schema.json"), &format!("{:#}\n", schema.as_value()));
     }

@@ -34,6 +34,7 @@ pub fn egress(control: &EgressControl) -> Egress {
     let listed = |hosts: &Vec<_>| if control.enabled.0 { hosts.clone() } else { Vec::new() };
     let internal = denied_if(control.block_private_ips.0);
     Egress {
+        required: Vec::new(),
         allowed_domains: listed(&control.allowed_domains),
         blocked_domains: listed(&control.blocked_domains),
         allowed_internal: Vec::new(),

@@ -6,7 +6,7 @@ mod recognise;
 mod sets;
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
@@ -65,10 +65,31 @@ fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     lines.flat_map(|line| line.split(' '))
 }
 
-pub struct Grades {
-    exact: BTreeMap<String, Grade>,
+/// The grades of one pack, or of the configs.
+struct Written {
+    all: Arc<BTreeMap<String, Grade>>,
     /// The most specific first.
     globs: Vec<(String, Grade)>,
+}
+
+impl Written {
+    fn new(all: Arc<BTreeMap<String, Grade>>) -> Self {
+        let globs = all.iter().filter(|(name, _)| name.contains('*'));
+        let mut globs: Vec<_> = globs.map(|(glob, grade)| (glob.clone(), grade.clone())).collect();
+        globs.sort_by_key(|(glob, grade)| std::cmp::Reverse((glob.replace('*', "").len(), grade.level)));
+        Self { all, globs }
+    }
+
+    fn of(&self, tool: &ToolName) -> Option<&Grade> {
+        let by_glob =
+            || self.globs.iter().find(|(glob, _)| stars(glob, tool.as_str())).map(|(_, grade)| grade);
+        self.all.get(tool.as_str()).or_else(by_glob)
+    }
+}
+
+pub struct Grades {
+    /// Each pack's, and last the configs'. The first to grade a tool counts.
+    written: Vec<Written>,
     sets: Vec<(ServerName, &'static Set)>,
     has_memory_tools: bool,
     content_read: Grade,
@@ -76,14 +97,11 @@ pub struct Grades {
 
 impl Grades {
     pub fn new(config: &Config) -> Self {
-        let (mut globs, exact): (Vec<_>, Vec<_>) =
-            config.tool_defaults.clone().into_iter().partition(|(name, _)| name.contains('*'));
-        globs.sort_by_key(|(glob, grade)| std::cmp::Reverse((glob.replace('*', "").len(), grade.level)));
+        let written = config.required_grades.iter().cloned().chain([config.tool_defaults.clone().into()]);
         let servers = config.downstream_servers.iter();
         let sets = servers.filter_map(|it| Some((it.name.clone(), Set::find(it.grades.as_deref()?)?)));
         Self {
-            exact: exact.into_iter().collect(),
-            globs,
+            written: written.map(Written::new).collect(),
             sets: sets.collect(),
             has_memory_tools: config.memory.tools,
             content_read: Grade::usual(Level::L0),
@@ -92,16 +110,19 @@ impl Grades {
 
     /// The grade that the operator wrote for a tool.
     pub fn written(&self, tool: &ToolName) -> Option<&Grade> {
-        let by_glob =
-            || self.globs.iter().find(|(glob, _)| stars(glob, tool.as_str())).map(|(_, grade)| grade);
-        self.exact.get(tool.as_str()).or_else(by_glob)
+        self.written.iter().find_map(|written| written.of(tool))
+    }
+
+    /// The highest level that any layer gives a tool. That is all that a config can add to a pack's grade.
+    pub fn highest_level(&self, tool: &ToolName) -> Option<Level> {
+        self.written.iter().filter_map(|written| written.of(tool)).map(|grade| grade.level).max()
     }
 
     /// The tools of a server that are graded by name.
     pub fn named_tools<'a>(&'a self, server: &'a str) -> impl Iterator<Item = &'a str> {
-        let written = self
-            .exact
-            .keys()
+        let names = self.written.iter().flat_map(|written| written.all.keys());
+        let written = names
+            .filter(|name| !name.contains('*'))
             .filter_map(move |name| name.strip_prefix("mcp.")?.strip_prefix(server)?.strip_prefix('.'));
         let memory = self.is_memory(server).then(|| MEMORY.groups()).into_iter().flatten();
         let shipped = self.set_of(server).into_iter().flat_map(Set::tools).map(|name| -> &'a str { name });
@@ -117,13 +138,16 @@ impl Grades {
         };
         let named =
             self.named_tools(server.as_str()).filter_map(|tool| self.of(&ToolName::mcp(server, tool)));
-        named.chain(self.globs.iter().filter(could_fit).map(|(_, grade)| grade))
+        let globs = self.written.iter().flat_map(|written| &written.globs);
+        named.chain(globs.filter(could_fit).map(|(_, grade)| grade))
     }
 
     /// Grades a tool that the config does not, for a dry run of a door that would.
     pub fn assume(&mut self, tool: &ToolName, grade: &Grade) {
-        if self.of(tool).is_none() {
-            self.exact.insert(tool.to_string(), grade.clone());
+        if self.of(tool).is_none()
+            && let Some(own) = self.written.last_mut()
+        {
+            Arc::make_mut(&mut own.all).insert(tool.to_string(), grade.clone());
         }
     }
 

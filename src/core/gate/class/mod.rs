@@ -52,6 +52,8 @@ pub enum Unclassed {
     Unfixed,
     #[error("a call of its kind cannot be allowed for good")]
     Kind,
+    #[error("a pack does not let a call of its kind be allowed for good")]
+    Bounded,
 }
 
 type Classed<T> = Result<T, Unclassed>;
@@ -95,6 +97,13 @@ impl Case<'_> {
         for class in all {
             classes.extend((!classes.contains(&class)).then_some(class));
         }
+        let is_allowed = |class: &Class| {
+            let allowed = self.book.always.classes.as_ref();
+            allowed.is_none_or(|allowed| class.kind().is_some_and(|kind| allowed.contains(&kind)))
+        };
+        if !classes.iter().all(is_allowed) {
+            return Err(Unclassed::Bounded);
+        }
         if classes.is_empty() { Err(Unclassed::Kind) } else { Ok(classes) }
     }
 
@@ -129,8 +138,10 @@ impl Case<'_> {
             Subject { provenance: self.moment.state.reading.provenance(self.findings.all()), ..subject };
         let books = std::iter::once(self.book).chain(self.book.unaccepted.as_deref());
         let mut policies = books.flat_map(|book| std::iter::once(&book.policy).chain(&book.outer_policies));
+        let mut of_packs = self.book.packs.iter().filter_map(|policy| policy.decide(&subject)?.0);
         self.holds().any(|hold| hold.stage == Stage::Policy)
-            && policies.any(|policy| policy.decide(&subject).0.effect == Effect::Hold)
+            && (policies.any(|policy| policy.decide(&subject).0.effect == Effect::Hold)
+                || of_packs.any(|finding| finding.effect == Effect::Hold))
     }
 
     fn holds(&self) -> impl Iterator<Item = &Finding> {

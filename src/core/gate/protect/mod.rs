@@ -28,6 +28,8 @@ pub struct Protected {
     governance: OnceLock<PathSet>,
     credential_stores: OnceLock<PathSet>,
     secret_files: OnceLock<PathSet>,
+    /// Each pack's credential stores and secret files.
+    required: OnceLock<Vec<[PathSet; 2]>>,
     outside: Outside,
 }
 
@@ -46,6 +48,7 @@ impl Protected {
             governance: OnceLock::new(),
             credential_stores: OnceLock::new(),
             secret_files: OnceLock::new(),
+            required: OnceLock::new(),
             outside: Outside::new(setup.config.protect.writable.clone()),
         })
     }
@@ -103,7 +106,21 @@ impl Protected {
 
     /// Whether the config itself lists it as a file of secrets.
     pub fn is_named_secret(&self, places: &Places, touch: &Touch) -> bool {
-        self.configured.secret_files.catches(&places.locate(touch)).is_some()
+        let located = places.locate(touch);
+        self.configured.secret_files.catches(&located).is_some()
+            || self.required(places).any(|(_, [_, files])| files.catches(&located).is_some())
+    }
+
+    fn required(&self, places: &Places) -> impl Iterator<Item = (&str, &[PathSet; 2])> {
+        let packs = &self.configured.required;
+        let sets = |(_, own): &(String, Protect)| {
+            [&own.credential_stores, &own.secret_files].map(|set| match set.is_empty() {
+                true => PathSet::default(),
+                false => secrets("", set, &own.except, places),
+            })
+        };
+        let sets = self.required.get_or_init(|| packs.iter().map(sets).collect());
+        packs.iter().map(|(name, _)| name.as_str()).zip(sets)
     }
 
     fn objection(&self, places: &Places, located: &Located) -> Option<Finding> {
@@ -127,32 +144,32 @@ impl Protected {
                 what,
             ));
         }
-        let stores = || {
-            self.secrets(include_str!("credential-stores.txt"), &self.configured.credential_stores, places)
+        let Protect { credential_stores, secret_files, except, .. } = &self.configured;
+        let store = |pattern| {
+            finding(Stage::Scan, Effect::Deny, BuiltinRule::CredentialStore, pattern, "a credential store")
         };
-        if let Some(pattern) = self.credential_stores.get_or_init(stores).catches(located) {
-            return Some(finding(
-                Stage::Scan,
-                Effect::Deny,
-                BuiltinRule::CredentialStore,
-                pattern,
-                "a credential store",
-            ));
+        let stores = || secrets(include_str!("credential-stores.txt"), credential_stores, except, places);
+        let of_pack = self
+            .required(places)
+            .find_map(|(pack, [own, _])| Some(store(own.catches(located)?).of_pack(pack)));
+        let denial =
+            of_pack.or_else(|| self.credential_stores.get_or_init(stores).catches(located).map(store));
+        if denial.is_some() {
+            return denial;
         }
-        let files = || self.secrets(include_str!("secret-files.txt"), &self.configured.secret_files, places);
-        let pattern = self.secret_files.get_or_init(files).catches(located)?;
+        let file = |pattern| {
+            let what = "a file that usually holds secrets";
+            finding(Stage::Scan, Effect::Hold, BuiltinRule::SecretFile, pattern, what)
+        };
+        let files = || secrets(include_str!("secret-files.txt"), secret_files, except, places);
+        let of_pack = self
+            .required(places)
+            .find_map(|(pack, [_, own])| Some(file(own.catches(located)?).of_pack(pack)));
+        let hold = of_pack.or_else(|| self.secret_files.get_or_init(files).catches(located).map(file))?;
         // Making a new `.env` discloses nothing, and a virtual environment is often called one.
         let is_harmless =
             (touch.access == Access::Write && !touch.real.exists()) || is_in_virtualenv(&touch.real);
-        (!is_harmless).then(|| {
-            finding(
-                Stage::Scan,
-                Effect::Hold,
-                BuiltinRule::SecretFile,
-                pattern,
-                "a file that usually holds secrets",
-            )
-        })
+        (!is_harmless).then_some(hold)
     }
 
     fn governance(&self, places: &Places) -> &PathSet {
@@ -161,22 +178,21 @@ impl Protected {
             followed(with_moved(include_str!("governance.txt"), places).chain(own), places)
         })
     }
+}
 
-    fn secrets(&self, list: &str, more: &PathSet, places: &Places) -> PathSet {
-        let exceptions = self
-            .configured
-            .except
-            .patterns()
-            .filter_map(|kept| format!("!{}", kept.as_str()).try_into().ok());
-        followed(with_moved(list, places).chain(more.patterns().cloned()).chain(exceptions), places)
-    }
+fn secrets(list: &str, more: &PathSet, except: &PathSet, places: &Places) -> PathSet {
+    let exceptions = except.patterns().filter_map(|kept| format!("!{}", kept.as_str()).try_into().ok());
+    let listed = (!list.is_empty()).then(|| with_moved(list, places)).into_iter().flatten();
+    followed(listed.chain(more.patterns().cloned()).chain(exceptions), places)
 }
 
 /// The credential stores that are there now, and those that are named in full.
 pub fn credential_stores(places: &Places, configured: &Protect) -> Vec<PathBuf> {
     let anchored =
         shipped(include_str!("credential-stores.txt")).filter(|line| !line.as_str().starts_with("**"));
-    anchored.chain(configured.credential_stores.patterns().cloned()).collect::<PathSet>().on_disk(places)
+    let all = configured.required.iter().map(|(_, own)| own).chain([configured]);
+    let added = all.flat_map(|own| own.credential_stores.patterns().cloned());
+    anchored.chain(added).collect::<PathSet>().on_disk(places)
 }
 
 /// The patterns, none with a wildcard but a leading `**/`, of the files that govern an agent.

@@ -28,6 +28,9 @@ pub struct Egress {
     pub metadata: Effect,
     /// Tools that none of this applies to, by their own name or a glob over the full one.
     pub except_tools: Vec<String>,
+    /// The limits of each pack, by its name. They apply beside these.
+    #[serde(skip)]
+    pub required: Vec<(String, Egress)>,
 }
 
 impl Default for Egress {
@@ -41,6 +44,7 @@ impl Default for Egress {
             link_local: Effect::Deny,
             metadata: Effect::Deny,
             except_tools: Vec::new(),
+            required: Vec::new(),
         }
     }
 }
@@ -48,6 +52,16 @@ impl Default for Egress {
 impl Egress {
     /// The strictest objection to any of `contacts`.
     pub fn judge(&self, tool: &ToolName, contacts: &[Contact]) -> Option<Finding> {
+        self.strictest(|limits| limits.own_of_call(tool, contacts))
+    }
+
+    /// Of these limits' objection and each pack's. A pack's wins a tie, since less can answer it.
+    fn strictest(&self, ask: impl Fn(&Self) -> Option<Finding>) -> Option<Finding> {
+        let of_packs = self.required.iter().filter_map(|(pack, limits)| Some(ask(limits)?.of_pack(pack)));
+        ask(self).into_iter().chain(of_packs).max_by_key(|finding| finding.effect)
+    }
+
+    fn own_of_call(&self, tool: &ToolName, contacts: &[Contact]) -> Option<Finding> {
         if self.except_tools.iter().any(|pattern| stars(pattern, tool.as_str()) || pattern == tool.bare()) {
             return None;
         }
@@ -60,13 +74,17 @@ impl Egress {
 
     /// The objection to a connection that no tool's call asked for.
     pub fn of_host(&self, host: &Host) -> Option<Finding> {
-        self.objection(&Contact { host: host.clone(), mentioned: false })
+        self.strictest(|limits| limits.objection(&Contact { host: host.clone(), mentioned: false }))
     }
 
     /// The objection to an address that the allowed `host` resolves to.
     pub fn of_address(&self, host: &Host, address: &Host) -> Option<Finding> {
+        self.strictest(|limits| limits.own_of_address(host, address))
+    }
+
+    fn own_of_address(&self, host: &Host, address: &Host) -> Option<Finding> {
         // The list of allowed domains is of names, and the name has passed it.
-        let mut rules = Self { allowed_domains: Vec::new(), ..self.clone() };
+        let mut rules = Self { allowed_domains: Vec::new(), required: Vec::new(), ..self.clone() };
         if HostPattern::lists(&self.allowed_internal, host) {
             rules.allowed_internal = HostPattern::try_from("*".to_owned()).into_iter().collect();
         }

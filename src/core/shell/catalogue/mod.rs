@@ -154,6 +154,22 @@ words!(
 words!(Language { Shell = "shell", OtherShell = "other-shell", Script = "script", Awk = "awk", Database = "database" });
 
 impl Catalogue {
+    /// Whether it adds nothing to the shipped entries.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has_own(&self, name: &str) -> bool {
+        self.0.contains_key(&name.to_ascii_lowercase())
+    }
+
+    /// Takes in the programs of `other` that it has no entry for.
+    pub fn fill_from(&mut self, other: &Self) {
+        for (name, program) in &other.0 {
+            self.0.entry(name.clone()).or_insert_with(|| program.clone());
+        }
+    }
+
     /// What is known of `name`, which for most programs is nothing. `python3.13` is `python`, and
     /// `mkfs.ext4` is `mkfs`.
     pub(super) fn program(&self, name: &str) -> Option<Program> {

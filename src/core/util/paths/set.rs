@@ -149,6 +149,17 @@ impl PathSet {
         self.patterns().filter(|pattern| !pattern.is_exception).map(|pattern| pattern.needs).collect()
     }
 
+    /// Where each pattern starts that [`follow_links`](Self::follow_links) looks at: `~/a`, `./a` or `/a`.
+    pub fn stems(&self) -> impl Iterator<Item = String> {
+        self.patterns().map(|pattern| &pattern.exact).filter_map(|Shape { anchor, base, .. }| match anchor {
+            _ if base.is_empty() => None,
+            Anchor::Root => Some(format!("/{base}")),
+            Anchor::Home => Some(format!("~/{base}")),
+            Anchor::Project => Some(format!("./{base}")),
+            Anchor::Anywhere => None,
+        })
+    }
+
     /// Whether this surely takes in every path that `other` does.
     pub fn includes(&self, other: &Self) -> bool {
         let is_included = |one: &PathPattern| self.patterns().any(|own| own.includes(one));

@@ -12,6 +12,19 @@ impl Sketch {
     /// The sketch of a text that could hold anything.
     pub const FULL: Self = Self([u64::MAX; 8]);
 
+    pub const BYTES: usize = 64;
+
+    /// Packs' indexes are stored so. A change to how sketches are made is a change of their format.
+    pub fn to_bytes(self) -> Vec<u8> {
+        self.0.iter().flat_map(|bits| bits.to_le_bytes()).collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
+        let mut sketch = Self::default();
+        sketch.0.iter_mut().zip(bytes.as_chunks().0).for_each(|(own, bits)| *own = u64::from_le_bytes(*bits));
+        sketch
+    }
+
     /// The sketch of a text to be searched.
     pub fn of(text: &str) -> Self {
         if text.len() > MAX_TEXT { Self::FULL } else { Self::of_words([text]) }
