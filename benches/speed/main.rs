@@ -16,6 +16,7 @@ mod inspected;
 mod library;
 mod listen;
 mod memory;
+mod packs;
 mod policy;
 mod provenance;
 mod proxy;
@@ -44,6 +45,7 @@ const MODULES: &[(&str, Module)] = &[
     ("listen-load", listen::load::run),
     ("policy", policy::run),
     ("hook", hook::run),
+    ("packs", packs::run),
     ("library", library::run),
     ("scan", scan::run),
     ("provenance", provenance::run),

@@ -32,6 +32,7 @@ mod log;
 mod manual;
 mod memory;
 mod mock;
+mod packs;
 mod passkey;
 mod pins;
 mod policy;

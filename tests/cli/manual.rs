@@ -49,13 +49,33 @@ fn texts(page: &Path, is_wanted: impl Fn(&Tag) -> bool) -> Vec<String> {
     texts
 }
 
-/// Each command of a page's `console` blocks, with what it prints. A command follows `$ `, and
-/// goes on over lines that start with `> `.
-fn transcript(page: &Path) -> Vec<(String, String)> {
+/// Commands, each with what it prints.
+type Steps = Vec<(String, String)>;
+
+/// That of a page's `console` blocks.
+fn transcript(page: &Path) -> Steps {
     let is_console =
         |tag: &Tag| matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(kind)) if &**kind == "console");
-    let mut steps: Vec<(String, String)> = Vec::new();
-    for line in texts(page, is_console).concat().split_inclusive('\n') {
+    steps(page, &texts(page, is_console).concat())
+}
+
+/// Each block that is marked `console MACHINE`, with that name.
+pub fn transcript_by_machine(page: &Path) -> Vec<(String, Steps)> {
+    let machine = |tag: &Tag| match tag {
+        Tag::CodeBlock(CodeBlockKind::Fenced(kind)) => kind.strip_prefix("console ").map(str::to_owned),
+        _ => None,
+    };
+    let names = events(page).into_iter().filter_map(|event| match event {
+        Event::Start(tag) => machine(&tag),
+        _ => None,
+    });
+    names.zip(texts(page, |tag| machine(tag).is_some()).iter().map(|text| steps(page, text))).collect()
+}
+
+/// A command follows `$ `, and goes on over lines that start with `> `.
+fn steps(page: &Path, text: &str) -> Steps {
+    let mut steps = Steps::new();
+    for line in text.split_inclusive('\n') {
         match (line.split_at_checked(2), steps.last_mut()) {
             (Some(("$ ", command)), _) => steps.push((command.into(), String::new())),
             (Some(("> ", more)), Some((command, _))) => *command += more,
@@ -66,26 +86,40 @@ fn transcript(page: &Path) -> Vec<(String, String)> {
     steps
 }
 
-/// Runs a page's commands in an empty home and project. In their output `[..]` is any text, a line
-/// of `...` is any lines, and a failure ends in `[exit N]`.
-fn follow(page: &Path, steps: Vec<(String, String)>) {
-    let rig = Rig::new();
-    fs::write(rig.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n").unwrap();
-    let folder = Path::new(LODESTAR).parent().unwrap();
-    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
-    for (mut command, expected) in steps {
-        if command.contains(REQUEST) {
-            command = command.replace(REQUEST, &rig.request());
-        }
-        let mut shell = rig.program("sh");
-        shell.env("PATH", &path).args(["-c", &format!("exec 2>&1\n{command}")]);
-        let Ran { code, mut out, .. } = Ran::of(&mut shell, "");
-        if code != 0 {
-            out += &format!("[exit {code}]\n");
-        }
-        let step = format!("{}: $ {command}", page.display());
-        if let Err(error) = snapbox::Assert::new().try_eq(Some(&step), out.into(), expected.into()) {
-            panic!("{step}{error}");
+/// An empty home and project.
+pub struct Machine {
+    pub rig: Rig,
+    pub variables: Vec<(&'static str, String)>,
+}
+
+impl Machine {
+    pub fn new() -> Self {
+        let rig = Rig::new();
+        fs::write(rig.home.join(".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n").unwrap();
+        let folder = Path::new(LODESTAR).parent().unwrap();
+        let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+        Self { rig, variables: vec![("PATH", path)] }
+    }
+
+    /// Runs a page's commands. In their output `[..]` is any text, a line of `...` is any lines, and a
+    /// failure ends in `[exit N]`.
+    pub fn follow(&self, page: &Path, steps: Steps) {
+        for (mut command, expected) in steps {
+            if command.contains(REQUEST) {
+                command = command.replace(REQUEST, &self.rig.request());
+            }
+            let mut shell = self.rig.program("sh");
+            shell.envs(self.variables.clone()).args(["-c", &format!("exec 2>&1\n{command}")]);
+            let Ran { code, mut out, .. } = Ran::of(&mut shell, "");
+            if code != 0 {
+                out += &format!("[exit {code}]\n");
+            }
+            let step = format!("{}: $ {command}", page.display());
+            // A closing `...` would take in the exit code too.
+            assert_eq!(code != 0, expected.contains("[exit "), "{step}{out}");
+            if let Err(error) = snapbox::Assert::new().try_eq(Some(&step), out.into(), expected.into()) {
+                panic!("{step}{error}");
+            }
         }
     }
 }
@@ -101,7 +135,7 @@ fn every_transcript_runs_as_it_is_printed() {
     std::thread::scope(|scope| {
         for page in pages() {
             let steps = transcript(&page).into_iter().take_while(|step| !needs_sandbox(step)).collect();
-            scope.spawn(move || follow(&page, steps));
+            scope.spawn(move || Machine::new().follow(&page, steps));
         }
     });
 }
@@ -112,7 +146,7 @@ fn every_transcript_that_uses_the_sandbox_runs_to_its_end() {
     let confined: Vec<_> =
         pages().into_iter().filter(|page| transcript(page).iter().any(needs_sandbox)).collect();
     assert!(!confined.is_empty());
-    confined.iter().for_each(|page| follow(page, transcript(page)));
+    confined.iter().for_each(|page| Machine::new().follow(page, transcript(page)));
 }
 
 /// As GitHub makes them.

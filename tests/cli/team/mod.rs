@@ -6,7 +6,7 @@ mod mirror;
 mod orders;
 mod roster;
 mod sample;
-mod server;
+pub mod server;
 mod setup;
 
 use std::ops::Deref;

@@ -1,0 +1,228 @@
+//! What lies over a pack can tighten it, and never loosen it.
+
+use std::os::unix::fs::{PermissionsExt as _, symlink};
+
+use serde_json::{Value, json};
+
+use super::{Draft, fate, fate_of};
+use crate::client::Client;
+use crate::hooks::{before, shell};
+use crate::mock::Mock;
+use crate::rig::{Ran, Rig, call, grade};
+
+fn tool(rig: &Rig, name: &str, input: Value) -> &'static str {
+    fate_of(&before(rig, &json!({"tool_use_id": "1", "tool_name": name, "tool_input": input})))
+}
+
+fn configure(rig: &Rig, mut config: Value) {
+    config["policy"] = json!({"builtin": true});
+    rig.write("hook.json", config);
+}
+
+#[test]
+fn no_config_loosens_what_a_pack_requires() {
+    let rig = Rig::new();
+    let draft = Draft::new(&rig, "acme");
+    draft.policy(json!([
+        {"match": {"access": "write", "paths": "./migrations"}, "effect": "deny", "reason": "r"},
+        {"match": {"paths": "*.ledger"}, "effect": "deny", "reason": "r"},
+    ]));
+    draft.rules(json!({
+        "tool_defaults": {"mcp.crm.*": grade(4)},
+        "programs": {"shipit": {"rules": [{"does": "deploy"}]}},
+        "egress": {"blocked_domains": ["example.org"], "private": "hold"},
+        "protect": {"credential_stores": ["*.vault"], "secret_files": ["*.pin"]},
+    }));
+    let fates = || {
+        let commands = [
+            "cat a.ledger",
+            "shipit",
+            "curl example.org",
+            "curl http://10.0.0.7",
+            "cat a.vault",
+            "cat a.pin",
+        ];
+        let tools = [
+            tool(&rig, "Write", json!({"file_path": "migrations/1.sql", "content": ""})),
+            tool(&rig, "mcp__crm__refund", json!({})),
+        ];
+        [&commands.map(|command| fate(&rig, command))[..], &tools].concat()
+    };
+    let loose = json!({
+        "tool_defaults": {"mcp.crm.refund": grade(0), "builtin.write": grade(0)},
+        "programs": {"shipit": {"rules": [{"does": "read"}]}, "cat": {"rules": [{"does": "takes-text"}]}},
+        "egress": {"except_tools": ["*"], "private": "allow"},
+        "protect": {"except": ["*.vault", "*.pin"]},
+        "mode": "observe",
+    });
+    configure(&rig, loose.clone());
+    assert_eq!(fates(), ["allowed"; 8]);
+
+    draft.sign().add("").ok();
+    for config in [loose, json!({})] {
+        configure(&rig, config);
+        assert_eq!(fates(), ["denied", "held", "denied", "held", "denied", "held", "denied", "held"]);
+        assert_eq!(fate(&rig, "cat notes.md"), "allowed");
+    }
+    configure(&rig, json!({"tool_defaults": {"mcp.crm.refund": grade(5), "mcp.own.look": grade(0)}}));
+    assert_eq!(
+        ["mcp__crm__refund", "mcp__own__look"].map(|name| tool(&rig, name, json!({}))),
+        ["denied", "allowed"]
+    );
+}
+
+#[test]
+fn a_packs_allow_is_only_an_exception_to_its_own_rules_and_its_limits_count() {
+    let rig = Rig::new();
+    let draft = Draft::new(&rig, "acme");
+    draft.policy(json!([
+        {"name": "twice", "match": {"command": "make test"}, "effect": "allow", "reason": "r", "limit": {"max_calls": 2}},
+        {"match": {"command": "make"}, "effect": "deny", "reason": "r"},
+        {"match": {}, "effect": "allow", "reason": "r"},
+    ]));
+    draft.sign().add("").ok();
+    let runs = ["1", "2", "3"].map(|id| fate_of(&before(&rig, &shell(id, "make test"))));
+    assert_eq!(runs, ["allowed", "allowed", "denied"]);
+    assert_eq!([fate(&rig, "make all"), tool(&rig, "mcp__new__thing", json!({}))], ["denied", "held"]);
+}
+
+#[test]
+fn the_index_of_a_long_pack_rules_out_no_rule_that_matches() {
+    let rig = Rig::new();
+    let deny = |matches| json!({"match": matches, "effect": "deny", "reason": "r"});
+    let mut rules: Vec<_> = (0..50).map(|n| deny(json!({"command": format!("filler{n} run")}))).collect();
+    rules.extend([json!({"paths": "./ops/vault"}), json!({"command": "Make deploy-* --now"})].map(deny));
+    Draft::new(&rig, "acme").policy(rules.into()).sign().add("").ok();
+    rig.write("elsewhere/vault/a.txt", "");
+    assert_eq!(fate(&rig, "cat elsewhere/vault/a.txt"), "allowed");
+    symlink("elsewhere", rig.dir.join("ops")).unwrap();
+    for command in [
+        "cat elsewhere/vault/a.txt",
+        "env make --now -C app DEPLOY-eu",
+        "make $(cat what) --now",
+        "filler49 run",
+    ] {
+        assert_eq!(fate(&rig, command), "denied", "{command}");
+    }
+    assert_eq!(fate(&rig, "make deploy-eu"), "allowed");
+}
+
+#[test]
+fn a_running_proxy_takes_up_a_pack_that_hides_tools_and_masks_its_own_secrets() {
+    let rig = Rig::new();
+    let secret = "ACME-0123456789";
+    let crm = Mock::new(&rig.home, "crm").says("look", &format!("it is {secret}")).says("wipe", "done");
+    let config =
+        json!({"scanning": {"patterns": [{"name": "acme-key", "pattern": "x{99}", "action": "off"}]}});
+    let mut client = Client::connect(&mut crate::proxy::proxy(&rig, &[crm.config()], config));
+    let said = |client: &mut Client, tool| client.call(tool, json!({})).to_string();
+    assert!(
+        said(&mut client, "crm__look").contains(secret) && said(&mut client, "crm__wipe").contains("done")
+    );
+
+    let draft = Draft::new(&rig, "acme");
+    let pattern = json!({"name": "acme-key", "pattern": r"\bACME-[0-9]{10}", "action": "redact"});
+    draft.rules(json!({"scanning": {"patterns": [pattern]}}));
+    draft
+        .policy(json!([{"match": {"tool": "mcp.crm.wipe"}, "effect": "hide", "reason": "r"}]))
+        .sign()
+        .add("")
+        .ok();
+    let masked = said(&mut client, "crm__look");
+    assert!(masked.contains("it is ") && !masked.contains(secret), "{masked}");
+    said(&mut client, "crm__wipe");
+    assert_eq!(crm.calls(), ["look", "wipe", "look"]);
+    assert_eq!(client.tool_names(), ["crm__look"]);
+}
+
+#[test]
+fn a_closed_list_keeps_only_the_packs_entries() {
+    let rig = Rig::new();
+    let own =
+        json!({"allow_env": ["MINE"], "allow_read": ["~/mine"], "network": "open", "max_processes": 900});
+    let sandbox = || rig.session("s", json!({"sandbox": own})).setup().config.sandbox.clone();
+    assert_eq!(sandbox().allow_env, ["MINE"]);
+    let bounds =
+        json!({"allow_env": ["OURS"], "allow_read": ["~/ours"], "network": "brokered", "max_processes": 500});
+    Draft::new(&rig, "acme")
+        .rules(json!({"sandbox": bounds, "closed": ["sandbox.allow_env"]}))
+        .sign()
+        .add("")
+        .ok();
+    let now = sandbox();
+    assert_eq!(
+        (now.allow_env, now.allow_read),
+        (vec!["OURS".into()], vec!["~/mine".into(), "~/ours".into()])
+    );
+    assert_eq!((now.network.unwrap().word(), now.max_processes.unwrap().get()), ("brokered", 500));
+    for flags in ["--allow-env MINE", "--network open"] {
+        rig.run(&format!("guard run {flags} -- true")).exits(4, "further than a pack allows");
+    }
+}
+
+#[test]
+fn a_config_that_lists_a_host_does_not_answer_a_packs_hold_on_it() {
+    let rig = Rig::new();
+    let is_let_through = |id| {
+        let config = json!({"policy": {"builtin": true}, "sandbox": {"allow_hosts": ["db.example.org"]}});
+        let connect = call("effect.connect", json!({"host": "db.example.org", "port": 443}));
+        matches!(rig.session(id, config).propose(connect), lodestar::internals::Verdict::Permit(_))
+    };
+    assert!(is_let_through("before"));
+    let hold = json!([{"match": {"hosts": "db.example.org"}, "effect": "require_approval", "reason": "r"}]);
+    Draft::new(&rig, "acme").policy(hold).sign().add("").ok();
+    assert!(!is_let_through("after"));
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn no_setting_opens_a_packs_credential_store_to_the_sandbox() {
+    let rig = Rig::new();
+    rig.write(rig.home.join(".acme/token"), "made-up");
+    let config = json!({"sandbox": {"allow_read": ["~/.acme"]}, "protect": {"except": ["~/.acme/token"]}});
+    rig.write("c.json", config);
+    let read = || rig.run(&format!("guard run -c c.json -- cat {}/.acme/token", rig.home.display())).out;
+    assert_eq!(read(), "made-up");
+    Draft::new(&rig, "acme")
+        .rules(json!({"protect": {"credential_stores": ["~/.acme"]}}))
+        .sign()
+        .add("")
+        .ok();
+    assert_eq!(read(), "");
+    rig.run("guard run -c c.json -- echo runs").exits(0, "runs");
+}
+
+#[test]
+fn the_machines_pack_binds_every_home_and_no_users_pack_loosens_it() {
+    let (root, user) = (Rig::new(), Rig::new());
+    let run = |rig: &Rig, line: &str, input: &str| {
+        let mut command = rig.command(&line.split(' ').collect::<Vec<_>>());
+        Ran::of(command.env("LODESTAR_SYSTEM", root.home.join("etc")), input)
+    };
+    let asks = |command| {
+        let call = json!({
+            "hook_event_name": "PreToolUse", "session_id": "s", "cwd": user.dir, "tool_name": "Bash",
+            "tool_input": {"command": command},
+        });
+        fate_of(&run(&user, "guard hook claude-code", &call.to_string()))
+    };
+    let draft = Draft::new(&root, "acme");
+    draft.policy(json!([{"match": {"paths": "*.ledger"}, "effect": "deny", "reason": "r"}])).sign();
+    let (folder, home) = (draft.folder.display(), root.home.display());
+    run(&root, &format!("pack add {folder} --system --yes --author-key author={home}/author.pub"), "").ok();
+    let mode = |path| root.home.join(path).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(
+        ["etc", "etc/packs", "etc/packs/acme", "etc/packs/acme/lock.json"].map(mode),
+        [0o755, 0o755, 0o755, 0o644]
+    );
+
+    let own = Draft::new(&user, "acme");
+    own.rules(json!({"programs": {"cat": {"rules": [{"does": "takes-text"}]}}})).sign().add("").ok();
+    assert_eq!(
+        [asks("cat a.ledger"), asks("cat a.txt"), fate(&user, "cat a.ledger")],
+        ["denied", "allowed", "allowed"]
+    );
+    run(&user, "pack remove acme --yes", "").ok();
+    run(&user, "pack remove acme --yes", "").exits(3, "as root, add `--system`");
+    assert_eq!(asks("cat a.ledger"), "denied");
+}
