@@ -49,7 +49,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let mut problems = lints(&setup, &book, &around)?;
     if let Some(file) = setup.policy_file() {
         let allow_unsigned = setup.config.policy.as_ref().is_none_or(|policy| policy.allow_unsigned);
-        let refused = setup.policy.document().admit(&book.approvers, allow_unsigned).err();
+        let signers = setup.config.approvals.authorized_keys.or_of_user(&setup.home)?;
+        let refused = setup.policy.document().admit(&signers, allow_unsigned).err();
         problems.extend(refused.map(|why| Problem {
             file: file.path.clone(),
             line: 1,

@@ -91,20 +91,20 @@ fn the_index_of_a_long_pack_rules_out_no_rule_that_matches() {
     let rig = Rig::new();
     let deny = |matches| json!({"match": matches, "effect": "deny", "reason": "r"});
     let mut rules: Vec<_> = (0..50).map(|n| deny(json!({"command": format!("filler{n} run")}))).collect();
-    rules.extend([json!({"paths": "./ops/vault"}), json!({"command": "Make deploy-* --now"})].map(deny));
+    rules.extend([json!({"paths": "./ops/vault"}), json!({"command": "Make tidy-* --now"})].map(deny));
     Draft::new(&rig, "acme").policy(rules.into()).sign().add("").ok();
     rig.write("elsewhere/vault/a.txt", "");
     assert_eq!(fate(&rig, "cat elsewhere/vault/a.txt"), "allowed");
     symlink("elsewhere", rig.dir.join("ops")).unwrap();
     for command in [
         "cat elsewhere/vault/a.txt",
-        "env make --now -C app DEPLOY-eu",
+        "env make --now -C app TIDY-eu",
         "make $(cat what) --now",
         "filler49 run",
     ] {
         assert_eq!(fate(&rig, command), "denied", "{command}");
     }
-    assert_eq!(fate(&rig, "make deploy-eu"), "allowed");
+    assert_eq!(fate(&rig, "make tidy-eu"), "allowed");
 }
 
 #[test]

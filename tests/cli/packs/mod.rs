@@ -24,13 +24,13 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// Version 1.0.0, which denies `make wipe`.
+    /// Version 1.0.0, which denies `make tidy`.
     pub fn new(rig: &'a Rig, name: &'static str) -> Self {
         if !rig.home.join("author.key").exists() {
             rig.keygen("author");
         }
         let draft = Self { rig, folder: rig.home.join("src").join(name), name };
-        draft.write("probe.yaml", PASSING).rules(json!({})).denying("make wipe").version("1.0.0");
+        draft.write("probe.yaml", PASSING).rules(json!({})).denying("make tidy").version("1.0.0");
         draft
     }
 
@@ -114,22 +114,22 @@ fn stored(rig: &Rig, name: &str, extension: &str) -> PathBuf {
 fn a_pack_applies_from_when_it_is_added_until_it_is_removed_and_needs_its_source_no_more() {
     let rig = Rig::new();
     let draft = Draft::new(&rig, "acme");
-    assert_eq!(fate(&rig, "make wipe"), "allowed");
+    assert_eq!(fate(&rig, "make tidy"), "allowed");
     draft.sign().add("").exits(0, "not here");
     draft.add("").exits(0, "in force already");
     fs::remove_dir_all(&draft.folder).unwrap();
 
-    assert_eq!([fate(&rig, "make wipe"), fate(&rig, "make test")], ["denied", "allowed"]);
+    assert_eq!([fate(&rig, "make tidy"), fate(&rig, "make test")], ["denied", "allowed"]);
     assert!(rig.records().iter().any(|record| record["payload"]["packs"] == json!(["acme@1.0.0"])));
-    let explained = Ran::of(&mut rig.command(&["policy", "explain", "--command", "make wipe"]), "");
+    let explained = Ran::of(&mut rig.command(&["policy", "explain", "--command", "make tidy"]), "");
     explained.exits(0, "deny by `acme/no`, in the pack acme@1.0.0");
     assert!(rig.run("doctor").out.contains("acme@1.0.0 is in force, as it was locked"));
     rig.run("harness run --pack acme --require-signed").exits(0, "1 passed");
     rig.run("pack update --yes").exits(1, "acme@1.0.0 stays as it is");
-    assert_eq!(fate(&rig, "make wipe"), "denied");
+    assert_eq!(fate(&rig, "make tidy"), "denied");
 
     rig.run("pack remove acme --yes").ok();
-    assert_eq!(fate(&rig, "make wipe"), "allowed");
+    assert_eq!(fate(&rig, "make tidy"), "allowed");
     rig.run("pack remove acme --yes").exits(3, "has not been added");
     rig.run("pack remove .. --yes").exits(3, "has not been added");
 }
@@ -189,7 +189,7 @@ fn an_agent_can_neither_add_remove_nor_alter_a_pack() {
         .sign()
         .add(&format!("--key {}/author.key", rig.home.display()))
         .exits(4, "pinned");
-    assert_eq!((versions(&rig).len(), fate(&rig, "make wipe")), (1, "denied"));
+    assert_eq!((versions(&rig).len(), fate(&rig, "make tidy")), (1, "denied"));
     rig.run(&format!("pack remove acme --yes --key {}/dev.key", rig.home.display())).ok();
 }
 
@@ -200,7 +200,7 @@ fn a_damaged_pack_denies_every_call_until_it_is_mended() {
     draft.sign().add("").ok();
     let rules = stored(&rig, "acme", "rules");
     let mut edited = fs::read(&rules).unwrap();
-    let at = edited.windows(4).rposition(|four| four == b"wipe").unwrap();
+    let at = edited.windows(4).rposition(|four| four == b"tidy").unwrap();
     edited[at] = b'r';
     for damage in [Some(edited), Some(Vec::new()), None] {
         damage.map_or_else(|| fs::remove_file(&rules), |bytes| fs::write(&rules, bytes)).unwrap();
@@ -208,7 +208,7 @@ fn a_damaged_pack_denies_every_call_until_it_is_mended() {
         rig.run("pack list").exits(1, "is damaged");
         rig.run("doctor").exits(1, "the pack `acme` is damaged");
         rig.run("pack update acme").exits(0, "mended");
-        assert_eq!([fate(&rig, "ls"), fate(&rig, "make wipe")], ["allowed", "denied"]);
+        assert_eq!([fate(&rig, "ls"), fate(&rig, "make tidy")], ["allowed", "denied"]);
     }
 
     fs::write(stored(&rig, "acme", "tar"), "").unwrap();
@@ -243,6 +243,7 @@ fn a_mistake_in_a_packs_rules_is_named_with_its_place() {
     let rig = Rig::new();
     let draft = Draft::new(&rig, "acme");
     let refuses = |draft: &Draft, words| draft.add("--allow-unsigned").exits(2, words);
+    refuses(draft.rules(json!({"egress": {"private": null}})), "`private` has no value");
     refuses(draft.rules(json!({"downstream_servers": []})), "error: rules.json:1:");
     refuses(
         draft.write("rules.json", json!({"policy": {"file": "../../author.pub"}})),

@@ -6,13 +6,13 @@ use super::{Draft, fate};
 use crate::hooks::{before, shell};
 use crate::rig::Rig;
 
-/// A developer with a key of their own, and a pack that reserves `make deploy` for `lead`.
+/// A developer with a key of their own, and a pack that reserves `make stage` for `lead`.
 fn team(rig: &Rig) -> Draft<'_> {
     rig.run("approve keygen --approver dev").ok();
     let draft = Draft::new(rig, "acme");
     draft.rules(json!({"approvals": {"authorized_keys": [rig.keygen("lead")]}}));
     draft.policy(json!([{
-        "name": "deploy", "match": {"command": "make deploy"}, "effect": "require_approval", "reason": "r",
+        "name": "deploy", "match": {"command": "make stage"}, "effect": "require_approval", "reason": "r",
         "approval": {"required_authority": {"approvers": ["lead"]}},
     }]));
     draft.sign().add("").exits(0, "lead, who can answer your holds");
@@ -28,13 +28,13 @@ fn a_developer_approves_an_ordinary_hold_and_only_a_named_approver_a_reserved_on
     rig.run(&format!("approve grant {}", rig.request())).ok();
     assert_eq!(fate(&rig, "git push"), "allowed");
 
-    before(&rig, &shell("1", "make deploy")).exits(2, "only lead can approve it");
+    before(&rig, &shell("1", "make stage")).exits(2, "only lead can approve it");
     for flags in ["", "--for 1h"] {
         rig.run(&format!("approve grant {} {flags}", rig.request())).exits(4, "the signature of lead");
-        assert_eq!(fate(&rig, "make deploy"), "held");
+        assert_eq!(fate(&rig, "make stage"), "held");
     }
     rig.answer("grant", &rig.request(), "lead").ok();
-    assert_eq!(fate(&rig, "make deploy"), "allowed");
+    assert_eq!(fate(&rig, "make stage"), "allowed");
 }
 
 #[test]
@@ -47,11 +47,11 @@ fn no_key_or_rule_of_a_developers_passes_for_the_packs() {
     rig.write("p.json", json!({"id": "p", "version": "1", "rules": [twin]}));
     let policy = json!({"file": "p.json", "allow_unsigned": true});
     rig.write("hook.json", json!({"policy": policy, "approvals": {"authorized_keys": [own]}}));
-    assert_eq!(fate(&rig, "make deploy"), "held");
+    assert_eq!(fate(&rig, "make stage"), "held");
     let grant =
         format!("approve grant {} --approver lead --key {}/own.key", rig.request(), rig.home.display());
     rig.run(&grant).exits(4, "not made by the pinned key");
-    assert_eq!(fate(&rig, "make deploy"), "held");
+    assert_eq!(fate(&rig, "make stage"), "held");
 
     let other = Draft::new(&rig, "aaa");
     other
@@ -67,7 +67,7 @@ fn an_approver_cannot_change_the_pack() {
     team(&rig).denying("make nothing").version("2.0.0").sign_with("lead");
     rig.run("pack update --yes").exits(1, "stays as it is");
     rig.run(&format!("pack remove acme --yes --key {}/lead.key", rig.home.display())).exits(4, "pinned");
-    assert_eq!(fate(&rig, "make deploy"), "held");
+    assert_eq!(fate(&rig, "make stage"), "held");
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn an_archive_that_is_oversized_or_reaches_outside_its_folder_changes_nothing() 
         assert!(!outside.exists() && !rig.home.join(".lodestar/packs").exists());
     }
     try_with(None).ok();
-    assert_eq!(fate(&rig, "make wipe"), "denied");
+    assert_eq!(fate(&rig, "make tidy"), "denied");
 }
 
 #[test]

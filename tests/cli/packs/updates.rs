@@ -19,14 +19,14 @@ fn an_update_is_taken_only_if_it_is_the_authors_is_later_and_passes_its_probes()
     let is_kept = |draft: &Draft, words| {
         rig.run("pack update --yes").exits(1, words);
         assert_ne!(draft.add("--allow-unsigned").code, 0);
-        assert_eq!(fate(&rig, "make wipe"), "denied");
+        assert_eq!(fate(&rig, "make tidy"), "denied");
     };
     draft.denying("make other");
     is_kept(draft.version("2.0.0"), "not signed by the key of author");
     is_kept(draft.sign_with("stranger"), "not made by the pinned key");
     is_kept(draft.version("1.9.0").sign(), "is not later than 1.9.0");
     is_kept(draft.version("1.9.0-rc.1").sign(), "is not later");
-    let failing = "steps: [{call: {command: make wipe, expect: denied}}]";
+    let failing = "steps: [{call: {command: make tidy, expect: denied}}]";
     is_kept(
         draft.version("1.10.0").write("probe.yaml", failing).sign(),
         "does not pass its own probe `probe`",
@@ -36,7 +36,7 @@ fn an_update_is_taken_only_if_it_is_the_authors_is_later_and_passes_its_probes()
     draft.write("probe.yaml", PASSING).sign();
     rig.run("pack update").exits(1, "add `--yes`");
     rig.run("pack update --yes").exits(0, "make other");
-    assert_eq!([fate(&rig, "make wipe"), fate(&rig, "make other")], ["allowed", "denied"]);
+    assert_eq!([fate(&rig, "make tidy"), fate(&rig, "make other")], ["allowed", "denied"]);
     assert!(rig.run("pack list --json").json()[0]["update_failure"].is_null());
 }
 
@@ -72,7 +72,7 @@ fn no_call_waits_for_a_source_that_does_not_answer() {
     send(&rig, "SessionStart", json!({"source": "startup"})).ok();
     let (mut asking, _) = silent.accept().unwrap();
     asking.read_exact(&mut [0; 4]).unwrap();
-    assert_eq!([fate(&rig, "ls"), fate(&rig, "make wipe")], ["allowed", "denied"]);
+    assert_eq!([fate(&rig, "ls"), fate(&rig, "make tidy")], ["allowed", "denied"]);
     drop(asking);
     eventually("the failure", || rig.run("pack list").err.contains("cannot fetch").then_some(()));
 }

@@ -149,6 +149,10 @@ impl PackRules {
             return Err(RulePlaces::of(file).mistake(at, message));
         }
         let mut written: Value = file.parse()?;
+        if let Some(key) = valueless(&written) {
+            let message = format!("`{key}` has no value; give one or remove the key");
+            return Err(file.mistake_at(file.text.find(key).unwrap_or(0), message));
+        }
         written.get_mut("scanning").and_then(Value::as_object_mut).and_then(|keys| keys.remove("patterns"));
         let patterns = settings.scanning.patterns.iter().map(CustomPattern::checked).collect();
         let encode = || {
@@ -178,6 +182,11 @@ impl PackRules {
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(Settings)
     }
+}
+
+/// A key with nothing after it is a slip, and must not drop what it was meant to require.
+fn valueless(value: &Value) -> Option<&str> {
+    value.as_object()?.iter().find_map(|(key, own)| if own.is_null() { Some(&**key) } else { valueless(own) })
 }
 
 impl PackApprovals {
