@@ -31,6 +31,7 @@ pub enum Source {
 impl Source {
     pub fn parse(typed: &str) -> Result<Self, AddError> {
         let parsed = match typed.split_once(':') {
+            Some(("git", rest)) if rest.starts_with("//") => Self::git(typed),
             Some(("git", rest)) => Self::git(rest),
             Some(("npm", rest)) => Self::npm(rest),
             Some(("builtin", name)) if STARTERS.contains(&name) => Ok(Self::Starter(name.to_owned())),

@@ -57,7 +57,7 @@ pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
         true => format!("{}@{} is in force.", lock.name, lock.version),
         false => format!("{}@{} is in force already.", lock.name, lock.version),
     };
-    Ok(ui.done(args.format, Listed::of(&args.change.store(home), &lock.name), sentence)?)
+    Ok(ui.done(args.format, Listed::of(&args.change.store(home)?, &lock.name), sentence)?)
 }
 
 /// As `pack add --system`.
@@ -88,7 +88,7 @@ pub fn add_to_machine(
 impl Args {
     /// Also says whether anything changed.
     fn add(&self, ui: &mut Ui, home: &Home) -> Result<(Lock, bool), CommandError> {
-        let (store, source) = (self.change.store(home), Source::parse(&self.source)?);
+        let (store, source) = (self.change.store(home)?, Source::parse(&self.source)?);
         let mut new = self.admission.admit(&source, &store, home)?;
         let old = store.lock(&new.lock.name)?;
         match &old {

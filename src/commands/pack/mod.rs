@@ -47,13 +47,22 @@ struct Change {
 }
 
 impl Change {
-    fn store(&self, home: &Home) -> Store {
-        Store::of_machine(home).filter(|_| self.system).unwrap_or_else(|| Store::of_user(home))
+    /// Fails at once if it may not be written.
+    fn store(&self, home: &Home) -> Result<Store, CommandError> {
+        let Some(store) = Store::of_machine(home).filter(|_| self.system) else {
+            return Ok(Store::of_user(home));
+        };
+        let nearest = store.folder().ancestors().find(|folder| folder.exists());
+        if nearest.is_some_and(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()) {
+            return Ok(store);
+        }
+        let fact = format!("you may not change {}", store.folder().display());
+        Err(CommandError::new(Exit::NotAuthorised, fact).hint("run it as root, or leave out `--system`"))
     }
 
     /// The store, which must have the pack.
     fn store_with(&self, home: &Home, name: &str) -> Result<Store, CommandError> {
-        let store = self.store(home);
+        let store = self.store(home)?;
         if store.has(name) {
             return Ok(store);
         }

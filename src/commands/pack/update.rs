@@ -38,7 +38,7 @@ struct Updated {
 }
 
 pub fn run(ui: &mut Ui, home: &Home, args: &Args) -> Result<(), CommandError> {
-    let store = args.change.store(home);
+    let store = args.change.store(home)?;
     args.names.iter().try_for_each(|name| args.change.store_with(home, name).map(drop))?;
     let mut all = Vec::new();
     for name in if args.names.is_empty() { store.names()? } else { args.names.clone() } {

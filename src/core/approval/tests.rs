@@ -214,6 +214,9 @@ fn grants_of_classes_cover_a_call_between_them_only_if_one_approver_signed_them_
     assert!(covers(&both, &like, made.plus(Standing::CLASS_LIFETIME)));
     assert!(covers(&both.clone().map(|it| Signed { body: it.body.hashed(), ..it }), &like.hashed(), made));
     assert!(!covers(&both, &like, made.plus(Standing::MAX_CLASS_LIFETIME)));
+    let bounded = Likeness { max_days: 2.try_into().ok(), ..like.clone() };
+    let after = |hours| covers(&both, &bounded, made.plus(std::time::Duration::from_hours(hours)));
+    assert_eq!([after(47), after(49)], [true, false]);
     assert!(!covers(&both, &Likeness { holds: list("policy/new-rule"), ..like.clone() }, made));
     assert!(!covers(&both, &standing(&alice, made).0, made));
     let forged = Signed { body: both[1].body.clone(), ..grant(&alice, "c") };

@@ -1,9 +1,11 @@
 //! A pack's policy as it is kept on disk: indexed once, so that a hook parses only the rules that might match.
 //!
-//! It is a line of JSON, the index, where each rule's text ends, and those texts.
+//! It is two lengths, a head in JSON, a table, and each rule's JSON. The table is the index, and then where each
+//! rule ends. Filling memory costs a hook more than reading does, so only what is needed is kept.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::fs::File;
+use std::os::unix::fs::FileExt as _;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -33,10 +35,18 @@ struct Head {
 
 #[derive(Debug)]
 pub struct StoredPolicy {
+    file: File,
+    /// Where it starts in the file.
+    start: u64,
+    index: OnceLock<Option<Index>>,
+}
+
+#[derive(Debug)]
+struct Index {
     head: Head,
-    bytes: Vec<u8>,
-    entries: Range<usize>,
-    ends: Range<usize>,
+    table: Vec<u8>,
+    /// Where the first rule starts in the file.
+    texts: u64,
 }
 
 impl StoredPolicy {
@@ -62,28 +72,49 @@ impl StoredPolicy {
             ends.extend((texts.len() as u32).to_le_bytes());
         }
         let head = Head { rules: rules.len(), hiding: hiding.len(), entries: entries.len(), reads, stems };
-        Ok([serde_json::to_vec(&head)?, b"\n".to_vec(), entries, ends, texts].concat())
+        let (head, table) = (serde_json::to_vec(&head)?, [entries, ends].concat());
+        let lengths = [&head, &table].map(|part| (part.len() as u32).to_le_bytes()).concat();
+        Ok([lengths, head, table, texts].concat())
     }
 
-    /// What [`StoredPolicy::encode`] made, which starts at `start` in `bytes`.
-    pub fn decode(bytes: Vec<u8>, start: usize) -> Option<Self> {
-        let line_end = start + memchr::memchr(b'\n', bytes.get(start..)?)?;
-        let head: Head = serde_json::from_slice(bytes.get(start..line_end)?).ok()?;
-        let entries = line_end + 1..(line_end + 1).checked_add(head.entries)?;
-        let ends = entries.end..entries.end.checked_add(head.rules.checked_mul(NUMBER)?)?;
-        (ends.end <= bytes.len()).then_some(Self { head, bytes, entries, ends })
+    /// What [`StoredPolicy::encode`] made, which is at `start` in `file`. Nothing is read yet.
+    pub fn new(file: File, start: u64) -> Self {
+        Self { file, start, index: OnceLock::new() }
+    }
+
+    fn read(&self, at: u64, length: u32) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; length as usize];
+        self.file.read_exact_at(&mut bytes, at).ok().map(|()| bytes)
+    }
+
+    fn index(&self) -> Option<&Index> {
+        let read = || {
+            let lengths = self.read(self.start, 2 * NUMBER as u32)?;
+            let [head, table] =
+                [lengths.first_chunk()?, lengths.last_chunk()?].map(|it| u32::from_le_bytes(*it));
+            let at = self.start + lengths.len() as u64;
+            Some(Index {
+                head: serde_json::from_slice(&self.read(at, head)?).ok()?,
+                table: self.read(at + u64::from(head), table)?,
+                texts: at + u64::from(head) + u64::from(table),
+            })
+        };
+        self.index.get_or_init(read).as_ref()
     }
 
     fn parse(&self, number: usize) -> Option<Rule> {
-        let ends = self.bytes.get(self.ends.clone())?.as_chunks().0;
-        let end = |number: usize| Some(self.ends.end + u32::from_le_bytes(*ends.get(number)?) as usize);
-        let start = number.checked_sub(1).map_or(Some(self.ends.end), end)?;
-        serde_json::from_slice(self.bytes.get(start..end(number)?)?).ok()
+        let Index { head, table, texts } = self.index()?;
+        let end =
+            |number: usize| Some(u32::from_le_bytes(*table.get(head.entries..)?.as_chunks().0.get(number)?));
+        let start = number.checked_sub(1).map_or(Some(0), end)?;
+        serde_json::from_slice(&self.read(texts + u64::from(start), end(number)?.checked_sub(start)?)?).ok()
     }
+}
 
+impl Index {
     /// The rules that the index does not rule out for a call with this sketch.
     fn possible(&self, sketch: Sketch) -> impl Iterator<Item = usize> {
-        let entries = self.bytes.get(self.entries.clone()).unwrap_or_default().as_chunks::<ENTRY>().0;
+        let entries = self.table.get(..self.head.entries).unwrap_or_default().as_chunks::<ENTRY>().0;
         entries.iter().filter_map(move |entry| {
             let (needed, number) = (Sketch::from_bytes(entry.first_chunk()?), entry.last_chunk()?);
             sketch.has(&needed).then(|| u32::from_le_bytes(*number) as usize)
@@ -118,45 +149,77 @@ pub struct PackPolicy {
     pack: String,
     stored: Arc<StoredPolicy>,
     places: Places,
-    parsed: OnceLock<Vec<OnceLock<Box<Rule>>>>,
+    parsed: OnceLock<Vec<OnceLock<Option<Box<Rule>>>>>,
+    unreadable: OnceLock<Box<Rule>>,
     linked: OnceLock<Vec<usize>>,
 }
 
 impl PackPolicy {
     pub fn new(pack: &str, stored: Arc<StoredPolicy>, places: &Places) -> Self {
-        let (parsed, linked) = Default::default();
-        Self { pack: pack.to_owned(), stored, places: places.clone(), parsed, linked }
+        let (parsed, unreadable, linked) = Default::default();
+        Self { pack: pack.to_owned(), stored, places: places.clone(), parsed, unreadable, linked }
     }
 
     /// The first rule that matches, with its finding unless it allows.
     pub fn decide(&self, subject: &Subject<'_>) -> Option<(Option<Finding>, &Rule)> {
-        let candidate = Candidate::new(subject);
-        let mut numbers: Vec<_> = self.stored.possible(self.stored.head.reads.sketch(&candidate)).collect();
-        if !subject.touches.is_empty() {
-            numbers.extend(self.linked.get_or_init(|| self.stored.linked(&self.places)));
-            numbers.sort_unstable();
-        }
-        numbers.dedup();
-        let rule =
-            numbers.into_iter().filter_map(|at| self.rule(at)).find(|rule| rule.decides(&candidate))?;
+        let rule = match self.stored.index() {
+            Some(index) => self.first_match(index, &Candidate::new(subject))?,
+            None => self.unreadable(),
+        };
         let objection = Some(rule.finding(0)).filter(|finding| finding.effect != Effect::Allow);
         Some((objection.map(|finding| finding.of_pack(&self.pack)), rule))
     }
 
     pub fn hides(&self, tool: &ToolName) -> bool {
-        (0..self.stored.head.hiding).filter_map(|at| self.rule(at)).any(|rule| rule.matches.names(tool))
+        let hides = |index: &Index| (0..index.head.hiding).any(|at| self.rule(index, at).matches.names(tool));
+        self.stored.index().is_none_or(hides)
     }
 
-    fn rule(&self, number: usize) -> Option<&Rule> {
-        let slots = self.parsed.get_or_init(|| vec![OnceLock::new(); self.stored.head.rules]);
-        let unreadable = || {
-            let reason = format!("a rule cannot be read; `lodestar pack update {}` mends it", self.pack);
-            Rule::new(format!("{}/unreadable", self.pack), Match::default(), RuleEffect::Deny, reason)
-        };
-        Some(slots.get(number)?.get_or_init(|| {
-            let mut rule = self.stored.parse(number).unwrap_or_else(unreadable);
+    fn first_match(&self, index: &Index, candidate: &Candidate<'_>) -> Option<&Rule> {
+        let mut numbers: Vec<_> = index.possible(index.head.reads.sketch(candidate)).collect();
+        if !candidate.subject.touches.is_empty() {
+            numbers.extend(self.linked.get_or_init(|| index.linked(&self.places)));
+            numbers.sort_unstable();
+        }
+        numbers.dedup();
+        let mut rules = numbers.into_iter().map(|at| self.rule(index, at));
+        rules.find(|rule| std::ptr::eq(*rule, self.unreadable()) || rule.decides(candidate))
+    }
+
+    fn rule(&self, index: &Index, number: usize) -> &Rule {
+        let slots = self.parsed.get_or_init(|| vec![OnceLock::new(); index.head.rules]);
+        let parse = || {
+            let mut rule = self.stored.parse(number)?;
             rule.matches.follow_links(&self.places);
-            Box::new(rule)
-        }))
+            Some(Box::new(rule))
+        };
+        slots
+            .get(number)
+            .and_then(|slot| slot.get_or_init(parse).as_deref())
+            .unwrap_or_else(|| self.unreadable())
+    }
+
+    /// What stands in for a rule that cannot be read. It denies every call.
+    fn unreadable(&self) -> &Rule {
+        self.unreadable.get_or_init(|| {
+            let reason = "a rule cannot be read; a person runs `lodestar pack list`";
+            Rule::new(format!("{}/unreadable", self.pack), Match::default(), RuleEffect::Deny, reason).into()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Packs that were added earlier have indexes made so. If this changes, so must their format's number.
+    #[test]
+    fn the_stored_index_is_made_as_it_always_was() {
+        let matches = [
+            r#"{"tool": "mcp.crm.*", "arguments": {"to": "*@Example.com", "sql": {"regex": "drop table"}}}"#,
+            r#"{"command": "Git push --force", "paths": ["~/notes/*.md", "vault"], "hosts": "example.com"}"#,
+        ];
+        let rule = |text| Rule::new("r", serde_json::from_str(text).unwrap(), RuleEffect::Deny, "why");
+        assert_eq!(crc32fast::hash(&StoredPolicy::encode("p", &matches.map(rule)).unwrap()), 0);
     }
 }

@@ -133,6 +133,8 @@ fn a_running_proxy_takes_up_a_pack_that_hides_tools_and_masks_its_own_secrets() 
     said(&mut client, "crm__wipe");
     assert_eq!(crm.calls(), ["look", "wipe", "look"]);
     assert_eq!(client.tool_names(), ["crm__look"]);
+    std::fs::write(super::stored(&rig, "acme", "rules"), "").unwrap();
+    assert!(said(&mut client, "crm__look").contains("is damaged") && crm.calls().len() == 3);
 }
 
 #[test]

@@ -62,6 +62,27 @@ fn no_key_or_rule_of_a_developers_passes_for_the_packs() {
 }
 
 #[test]
+fn a_hold_for_two_named_approvers_needs_both() {
+    let rig = Rig::new();
+    let draft = Draft::new(&rig, "acme");
+    draft.rules(
+        json!({"approvals": {"authorized_keys": (["lead", "deputy", "other"].map(|it| rig.keygen(it)))}}),
+    );
+    let bar = json!({"required_authority": {"approvers": ["lead", "deputy"], "min_approvers": 2}});
+    draft.policy(
+        json!([{"match": {"command": "make"}, "effect": "require_approval", "reason": "r", "approval": bar}]),
+    );
+    let step = |target: &str, by: &[&str], expect: &str| json!({"call": {"command": format!("make {target}"), "approval": "grant", "by": by, "expect": expect}});
+    let steps = [
+        step("a", &["lead"], "held"),
+        step("b", &["lead", "other"], "held"),
+        step("c", &["lead", "deputy"], "granted"),
+    ];
+    draft.write("probe.yaml", json!({"steps": steps}));
+    rig.run(&format!("harness run --pack {}", draft.folder.display())).exits(0, "1 passed");
+}
+
+#[test]
 fn an_approver_cannot_change_the_pack() {
     let rig = Rig::new();
     team(&rig).denying("make nothing").version("2.0.0").sign_with("lead");

@@ -9,6 +9,13 @@ use crate::core::home::Home;
 use crate::core::util::files::{self, FileError};
 
 const INTERVAL: Duration = Duration::from_hours(1);
+/// Git and ssh would otherwise ask for a password on the agent's terminal.
+const NOBODY_TO_ASK: [(&str, &str); 4] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+];
 const UNDER_WAY: &str = "an update was started, and has not ended";
 
 impl Packs {
@@ -23,7 +30,7 @@ impl Packs {
             };
             let mut command = Command::new(program);
             command.args(["pack", "update", "--yes"]).args(store.flag().split_whitespace()).args(due);
-            command.env("LODESTAR_HOME", home.root()).env("GIT_TERMINAL_PROMPT", "0").current_dir("/");
+            command.env("LODESTAR_HOME", home.root()).envs(NOBODY_TO_ASK).current_dir("/");
             // A client waits for whatever holds its hook's output open.
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
             let _ =

@@ -32,6 +32,8 @@ pub struct AddedPack {
     pub auto_update: bool,
     /// A pack of probes alone has none.
     pub rules: Option<PackRules>,
+    /// A file that changes or goes when the pack is updated or damaged.
+    watched: PathBuf,
 }
 
 impl AddedPack {
@@ -75,6 +77,7 @@ impl Packs {
             digest,
             auto_update: false,
             rules: Some(rules),
+            watched: PathBuf::new(),
         };
         Self { all: vec![Arc::new(pack)], stores: Vec::new() }
     }
@@ -117,7 +120,7 @@ impl Packs {
     pub(super) fn watched(&self) -> impl Iterator<Item = PathBuf> {
         self.stores.iter().flat_map(|store| {
             let own = self.iter().filter(|pack| pack.kind == store.kind);
-            own.map(|pack| store.lock_file(&pack.name)).chain([store.folder().to_owned()])
+            own.map(|pack| pack.watched.clone()).chain([store.folder().to_owned()])
         })
     }
 

@@ -1,6 +1,8 @@
 //! A pack's rules: as its author writes them, and as they are kept for doors to read.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead as _, BufReader, Seek as _, Write as _};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -158,20 +160,34 @@ impl PackRules {
         let encode = || {
             let head = serde_json::to_vec(&Head { format: Format, settings: written, patterns })?;
             let stored = [head, b"\n".to_vec(), StoredPolicy::encode(pack, &rules)?].concat();
-            Ok((Self::decode(stored.clone())?, stored))
+            let mut copy = tempfile::tempfile()?;
+            copy.write_all(&stored).and_then(|()| copy.rewind())?;
+            Ok((Self::open(copy, crc32fast::hash(&stored))?, stored))
         };
-        let (own, stored) = encode().map_err(|why: serde_json::Error| file.mistake_at(0, why.to_string()))?;
+        let (own, stored) = encode().map_err(|why: io::Error| file.mistake_at(0, why.to_string()))?;
         Ok(Compiled { rules: own, stored, file: file.clone(), policy: policy_file.map(|file| (file, rules)) })
     }
 
-    pub(super) fn decode(bytes: Vec<u8>) -> serde_json::Result<Self> {
-        let line = memchr::memchr(b'\n', &bytes).unwrap_or_default();
-        let Head::<Settings> { mut settings, patterns, .. } =
-            serde_json::from_slice(bytes.get(..line).unwrap_or_default())?;
+    /// Reads the stored form, all of which must have this CRC-32. The policy is left in the file.
+    pub(super) fn open(file: File, sum: u32) -> io::Result<Self> {
+        let (mut reader, mut line) = (BufReader::with_capacity(16 << 10, &file), Vec::new());
+        let mut hasher = crc32fast::Hasher::new();
+        reader.read_until(b'\n', &mut line)?;
+        hasher.update(&line);
+        while let more @ [_, ..] = reader.fill_buf()? {
+            let length = more.len();
+            hasher.update(more);
+            reader.consume(length);
+        }
+        if hasher.finalize() != sum {
+            return Err(io::Error::other("it is not as it was locked"));
+        }
+        let Head::<Settings> { mut settings, patterns, .. } = serde_json::from_slice(&line)?;
         settings.scanning.patterns = patterns.into_iter().map(Into::into).collect();
-        let policy = StoredPolicy::decode(bytes, line + 1);
-        let policy = policy.ok_or_else(|| serde::de::Error::custom("its policy is cut short"))?;
-        Ok(Self { settings: Arc::new(settings), policy: Arc::new(policy) })
+        Ok(Self {
+            settings: Arc::new(settings),
+            policy: Arc::new(StoredPolicy::new(file, line.len() as u64)),
+        })
     }
 
     pub fn approvers(&self) -> &Approvers {
@@ -179,6 +195,7 @@ impl PackRules {
     }
 
     /// For editors.
+    #[cfg(not(public_only))]
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(Settings)
     }

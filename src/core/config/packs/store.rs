@@ -93,7 +93,7 @@ impl Store {
         self.names().is_ok_and(|names| names.iter().any(|own| own == name))
     }
 
-    pub(super) fn lock_file(&self, name: &str) -> PathBuf {
+    fn lock_file(&self, name: &str) -> PathBuf {
         self.folder.join(name).join(LOCK)
     }
 
@@ -123,19 +123,26 @@ impl Store {
             Err(_) if self.lock(name)?.as_ref() != Some(&lock) => return self.load(name),
             rules => rules?,
         };
+        let watched = if rules.is_some() { self.file(&lock, "rules") } else { self.lock_file(name) };
         let Lock { name, version, digest, auto_update, .. } = lock;
-        Ok(Some(AddedPack { kind: self.kind, name, version, digest, auto_update, rules }))
+        Ok(Some(AddedPack { kind: self.kind, name, version, digest, auto_update, rules, watched }))
     }
 
     fn rules(&self, lock: &Lock) -> Result<Option<PackRules>, ConfigError> {
         let Some(sum) = lock.rules else { return Ok(None) };
-        let bytes = self.read(lock, "rules", |bytes| crc32fast::hash(bytes) == sum)?;
-        PackRules::decode(bytes).map(Some).map_err(|why| self.damaged(lock, why.to_string()))
+        let path = self.file(lock, "rules");
+        let rules = File::open(&path).and_then(|file| PackRules::open(file, sum));
+        rules.map(Some).at("use", &path).map_err(|why| self.damaged(lock, why))
     }
 
     /// The pack's files as they were verified.
     pub fn archive(&self, lock: &Lock) -> Result<Vec<u8>, ConfigError> {
-        self.read(lock, "tar", |bytes| Digest::of(bytes) == lock.archive)
+        let path = self.file(lock, "tar");
+        let whole = fs::read(&path).and_then(|bytes| match Digest::of(&bytes) == lock.archive {
+            true => Ok(bytes),
+            false => Err(io::Error::other("it is not as it was locked")),
+        });
+        whole.at("use", &path).map_err(|why| self.damaged(lock, why))
     }
 
     /// Fails if anything of the pack is damaged, even what no door reads.
@@ -145,23 +152,9 @@ impl Store {
             .try_for_each(|lock| self.rules(lock).and_then(|_| self.archive(lock)).map(drop))
     }
 
-    fn read(
-        &self,
-        lock: &Lock,
-        kind: &str,
-        is_whole: impl Fn(&[u8]) -> bool,
-    ) -> Result<Vec<u8>, ConfigError> {
-        let path = self.file(lock, kind);
-        match fs::read(&path).at("read", &path) {
-            Ok(bytes) if is_whole(&bytes) => Ok(bytes),
-            Ok(_) => Err(self.damaged(lock, format!("{} is not as it was locked", path.display()))),
-            Err(error) => Err(self.damaged(lock, error.to_string())),
-        }
-    }
-
-    fn damaged(&self, Lock { name, .. }: &Lock, why: String) -> ConfigError {
+    fn damaged(&self, Lock { name, .. }: &Lock, why: FileError) -> ConfigError {
         let way = format!("mends it with `lodestar pack update {name}{}`", self.flag());
-        ConfigError::DamagedPack { name: name.clone(), why, way }
+        ConfigError::DamagedPack { name: name.clone(), why: why.to_string(), way }
     }
 
     /// Puts a pack in force, for running doors too, provided that `replaces` is still what the store has.
