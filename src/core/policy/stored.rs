@@ -220,6 +220,6 @@ mod tests {
             r#"{"command": "Git push --force", "paths": ["~/notes/*.md", "vault"], "hosts": "example.com"}"#,
         ];
         let rule = |text| Rule::new("r", serde_json::from_str(text).unwrap(), RuleEffect::Deny, "why");
-        assert_eq!(crc32fast::hash(&StoredPolicy::encode("p", &matches.map(rule)).unwrap()), 0);
+        assert_eq!(crc32fast::hash(&StoredPolicy::encode("p", &matches.map(rule)).unwrap()), 4_036_149_327);
     }
 }
