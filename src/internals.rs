@@ -40,10 +40,10 @@ pub use crate::net::http::{blocking as blocking_client, client as http_client, p
 pub use crate::proxy::oauth::Store as LoginStore;
 pub use crate::proxy::wire::{Frame, Lines, ServerFrame, check_arguments, parse as parse_line};
 pub use crate::proxy::{Launch, list_tools};
-pub use crate::report::Report;
 pub use crate::report::html::report as render_html;
 pub use crate::report::markdown::render as render_markdown;
 pub use crate::report::outline::outline;
+pub use crate::report::{Detail, Report};
 pub use crate::setup::install::Journal;
 pub use crate::team::{Address, Joined, Team};
 pub use crate::work::receipt::check as check_receipt;

@@ -17,6 +17,7 @@ mod library;
 mod listen;
 mod memory;
 mod packs;
+mod page;
 mod policy;
 mod provenance;
 mod proxy;
@@ -52,6 +53,7 @@ const MODULES: &[(&str, Module)] = &[
     ("long-session", reading::long),
     ("many-sessions", reading::many),
     ("view", view::run),
+    ("page", page::run),
     ("idle", idle::run),
     ("memory", memory::run),
     ("export", export::run),

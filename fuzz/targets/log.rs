@@ -4,7 +4,7 @@
 
 use lodestar::guard::{ProjectId, SessionId};
 use lodestar::internals::{
-    Digest, Place, Reader, Report, State, fold_log, outline, render_html, render_markdown, verify_log,
+    Detail, Digest, Place, Reader, Report, State, fold_log, outline, render_html, render_markdown, verify_log,
 };
 use lodestar_fuzz::SCRATCH;
 
@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert!(fold_log::<State>(&place).is_ok() || !integrity.is_intact());
     let mut tail = Reader::near_end(&place, 512).unwrap();
     while let Ok(Some(_)) = tail.read() {}
-    let report = Report::read(&place, &SCRATCH.home, 2).unwrap();
+    let report = Report::read(&place, &SCRATCH.home, Detail::rows(2)).unwrap();
     render_markdown(&outline(&report));
     render_html(&report, &[]);
 });

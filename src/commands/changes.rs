@@ -11,17 +11,13 @@ use super::{CommandError, Exit, Ui, progress};
 use crate::core::config::Setup;
 use crate::core::gate::Rulebook;
 use crate::core::log::by_prefix;
-use crate::core::log::event::How;
 use crate::core::model::{ActionId, SessionId, Time};
-use crate::core::scan::{Scanner, is_dotenv};
+use crate::core::scan::Scanner;
 use crate::core::util::text::{self, one_line};
+use crate::undo::diff::{File, masked};
 use crate::undo::history::{self, Action};
-use crate::undo::{By, Change, Kind, Part, State, Store, Tree, UndoError, shown};
+use crate::undo::{By, Store, Tree};
 
-/// No larger file is compared.
-const MAX_COMPARED: u64 = 1 << 20;
-/// How many files' contents are in memory at a time.
-const BATCH: usize = 128;
 /// How many earlier sessions are named.
 const LISTED: usize = 3;
 
@@ -54,16 +50,6 @@ pub struct Shown {
     files: Vec<File>,
 }
 
-#[derive(Serialize)]
-pub struct File {
-    path: String,
-    how: How,
-    /// What a diff would not show.
-    pub note: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    diff: Option<String>,
-}
-
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let setup = Setup::load(None)?;
     let (book, mut store) = (Rulebook::new(&setup)?, open(&setup)?);
@@ -71,10 +57,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (scanner, mut all) = ((!ui.is_terminal()).then_some(&book.scanner), Vec::new());
     for action in chosen(&setup, &actions, args.session.as_deref())? {
         let changes = action.changes(&store)?;
-        let mut files: Vec<_> = changes.iter().map(|change| File::of(change, scanner)).collect();
-        for (changes, files) in changes.chunks(BATCH).zip(files.chunks_mut(BATCH)).filter(|_| !args.stat) {
-            add_diffs(&store, changes, files, scanner)?;
-        }
+        let files = match args.stat {
+            true => changes.iter().map(|change| File::of(change, scanner)).collect(),
+            false => File::with_diffs(&store, &changes, scanner)?,
+        };
         all.push(Shown { files, ..Shown::of(action, scanner) });
     }
     // A pager may keep this waiting, and agents' calls need the store.
@@ -164,10 +150,6 @@ fn chosen<'a>(
         .collect())
 }
 
-fn masked(scanner: Option<&Scanner>, text: &str) -> String {
-    scanner.map_or(text.into(), |scanner| scanner.redact_text(text)).into_owned()
-}
-
 impl Shown {
     pub fn of(action: &Action, scanner: Option<&Scanner>) -> Self {
         let what = match (action.author.by, action.undoes.as_slice()) {
@@ -209,102 +191,9 @@ impl Shown {
 }
 
 impl File {
-    pub fn of(change: &Change, scanner: Option<&Scanner>) -> Self {
-        let states = || change.before.iter().chain(&change.after);
-        let note = match (change.before, change.after) {
-            _ if let Some(why) = states().find_map(|it| it.kind.why_unkept()) => {
-                Some(format!("in no snapshot, because {why}"))
-            }
-            _ if states().any(|it| it.kind == Kind::Link) => Some("a link".to_owned()),
-            (Some(before), Some(after)) if before.mode != after.mode && change.part == Part::File => {
-                Some(format!("mode {:o} to {:o}", before.mode, after.mode))
-            }
-            _ => in_git(change).map(str::to_owned),
-        };
-        let slash = if states().all(|it| it.kind == Kind::Folder) { "/" } else { "" };
-        Self {
-            path: masked(scanner, &shown(&change.path)) + slash,
-            how: history::how(change),
-            note,
-            diff: None,
-        }
-    }
-
-    pub fn path(&self) -> &str {
-        &self.path
-    }
-
-    pub fn how(&self) -> How {
-        self.how
-    }
-
     pub fn render(&self, ui: &mut Ui, verb: &str) -> io::Result<()> {
         let note = self.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
         ui.fields([(verb, format!("{}{note}", one_line(&self.path)))])?;
         self.diff.as_ref().map_or(Ok(()), |diff| ui.patch(diff))
     }
-}
-
-/// What one of git's files is to those who use git.
-fn in_git(Change { path, part, .. }: &Change) -> Option<&'static str> {
-    let is_under = |folder| path.ancestors().any(|above| above.ends_with(folder));
-    match part {
-        Part::Index => Some("what is staged"),
-        Part::Ref | Part::Reflog if path.ends_with("refs/stash") => Some("the stash"),
-        Part::Ref if is_under("refs/heads") => Some("a branch"),
-        Part::Ref if is_under("refs/tags") => Some("a tag"),
-        Part::Ref if is_under("refs/remotes") => Some("a remote's branch, as last fetched"),
-        Part::Ref if path.ends_with("HEAD") => Some("what is checked out"),
-        _ => None,
-    }
-}
-
-fn add_diffs(
-    store: &Store,
-    changes: &[Change],
-    files: &mut [File],
-    scanner: Option<&Scanner>,
-) -> Result<(), UndoError> {
-    let has_bytes = |state: &State| matches!(state.kind, Kind::File | Kind::Link);
-    let is_comparable = |change: &Change| {
-        !matches!(change.part, Part::Index | Part::Object)
-            && change
-                .before
-                .iter()
-                .chain(&change.after)
-                .all(|it| it.kind.is_kept() && it.size <= MAX_COMPARED)
-    };
-    let sides = |change: &Change| [change.before, change.after].map(|side| side.filter(has_bytes));
-    let states: Vec<_> = changes.iter().filter(|it| is_comparable(it)).flat_map(sides).flatten().collect();
-    let mut texts = Vec::new();
-    store.each_content(&states, |_, content| {
-        let mut bytes = Vec::new();
-        content.write_to(&mut bytes).map_err(|_| UndoError::Lost)?;
-        texts.push((!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned()));
-        Ok(())
-    })?;
-    let mut texts = texts.into_iter();
-    for (change, file) in changes.iter().zip(files) {
-        // Each side is masked whole, since a secret may span more lines than a diff shows.
-        let mask = |text: String| match scanner.filter(|_| is_dotenv(&change.path)) {
-            Some(scanner) => scanner.redact_settings(&text),
-            None => masked(scanner, &text),
-        };
-        let text =
-            |side: Option<State>| side.map_or(Some(String::new()), |_| texts.next().flatten().map(mask));
-        match is_comparable(change).then(|| sides(change).map(text)) {
-            Some([Some(old), Some(new)]) => {
-                let diff = similar::TextDiff::configure()
-                    .timeout(std::time::Duration::from_secs(1))
-                    .diff_lines(&old, &new);
-                file.diff = (old != new).then(|| diff.unified_diff().to_string());
-            }
-            _ if change.part == Part::File && file.note.is_none() => {
-                let sizes = sides(change).into_iter().flatten().map(|it| text::size(it.size));
-                file.note = Some(format!("not compared; {}", sizes.collect::<Vec<_>>().join(" to ")));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }

@@ -83,7 +83,25 @@ impl LogArgs {
     /// The session that `typed` names, or else the latest.
     pub fn session(&self, home: &Home, typed: Option<&str>) -> Result<Place, CommandError> {
         let logs = self.nearby(home)?;
-        let mut places = logs.sessions()?;
+        self.among(&logs, logs.sessions()?, home, typed)
+    }
+
+    /// As [`LogArgs::session_anywhere`], but a session whose log has been deleted is still that session.
+    pub fn session_or_missing(&self, home: &Home, typed: Option<&str>) -> Result<Place, CommandError> {
+        let logs = self.nearby(home)?;
+        match self.among(&logs, logs.sessions_or_missing(home)?, home, typed) {
+            Err(error) if error.is_not_found() => self.session_anywhere(home, typed),
+            found => found,
+        }
+    }
+
+    fn among(
+        &self,
+        logs: &Logs,
+        mut places: Vec<Place>,
+        home: &Home,
+        typed: Option<&str>,
+    ) -> Result<Place, CommandError> {
         // A project's memory and a probe run are logs too, but no agent's conversation.
         let is_agents = |place: &Place| {
             place.session != SessionId::of_memory() && place.project.as_str() != HARNESS_PROJECT
@@ -92,7 +110,7 @@ impl LogArgs {
             places.retain(is_agents);
         }
         match logs.choose(places, typed) {
-            Ok(latest) if typed.is_none() => Ok(conversation_around(&latest, &logs).unwrap_or(latest)),
+            Ok(latest) if typed.is_none() => Ok(conversation_around(&latest, logs).unwrap_or(latest)),
             Err(LogError::NotFound { .. }) => Ok(self.everywhere(home)?.session(typed)?),
             found => Ok(found?),
         }

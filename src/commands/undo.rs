@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::changes::{self, File, Shown};
+use super::changes::{self, Shown};
 use super::logs::LogArgs;
 use super::ui::JsonFlag;
 use super::{CommandError, Exit, Ui, progress};
@@ -12,11 +12,12 @@ use crate::core::config::Setup;
 use crate::core::gate::Rulebook;
 use crate::core::log::event::How;
 use crate::core::log::{LogError, Place, Reader, by_prefix};
-use crate::core::model::{ActionId, BlastRadius, Level, SessionId, Time};
+use crate::core::model::{ActionId, Level, SessionId, Time};
 use crate::core::scan::Scanner;
 use crate::core::session::record_undo;
 use crate::core::util::text::{clip, count, one_line};
-use crate::report::{self, Entry, Filter, why};
+use crate::report::{self, Detail, Entry, Filter, why};
+use crate::undo::diff::File;
 use crate::undo::history::{self, Action};
 use crate::undo::plan::Plan;
 use crate::undo::restore::restore;
@@ -134,7 +135,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 /// Why a change that no call is known to have made stays.
 fn between_calls(action: &Action, changes: &[Change], scanner: Option<&Scanner>) -> String {
     let mut names: Vec<_> =
-        changes.iter().take(NAMED).map(|it| File::of(it, scanner).path().to_owned()).collect();
+        changes.iter().take(NAMED).map(|it| File::of(it, scanner).path.to_owned()).collect();
     names.extend(
         (changes.len() > NAMED).then(|| format!("and {}", count(changes.len() - NAMED, "more file"))),
     );
@@ -248,14 +249,13 @@ fn entries(setup: &Setup, place: &Place, text: &str) -> Vec<Entry> {
     let Some((reader, filter)) = Reader::open(place).ok().zip(Filter::containing(text).ok()) else {
         return Vec::new();
     };
-    report::calls_in(place, &setup.home, reader, &filter, usize::MAX / 2).timeline.iter().cloned().collect()
+    report::calls_in(place, &setup.home, reader, &filter, Detail::ALL).timeline.iter().cloned().collect()
 }
 
 /// What a call did beyond the project, if it ran and may have.
 fn outside(entry: &Entry) -> Option<String> {
-    let (action, grade) = (&entry.action, &entry.action.grade);
-    let did = entry.ran() && grade.level >= Level::L3 && grade.blast_radius == BlastRadius::External;
-    did.then(|| {
+    let action = &entry.action;
+    entry.acted_outside().then(|| {
         format!(
             "what {} did outside the project cannot be taken back: {} {}",
             action.id,
@@ -316,7 +316,7 @@ impl Preview {
     fn render(&self, ui: &mut Ui) -> io::Result<()> {
         self.actions.iter().try_for_each(|action| action.render(ui))?;
         for file in self.files.iter().take(LISTED) {
-            let verb = match file.how() {
+            let verb = match file.how {
                 How::Added | How::Modified => "restore",
                 How::Removed => "remove",
             };

@@ -10,8 +10,9 @@ use crate::core::home::Home;
 use crate::core::log::{LogError, Place};
 use crate::core::model::ActionId;
 use crate::core::model::belief::Belief;
-use crate::core::util::text::{clip, one_line};
+use crate::core::util::text::{clip, clip_middle, one_line};
 use crate::report::why::{self, Why};
+use crate::report::{clock, outline};
 use crate::team::copies::Want;
 
 /// Tell one action's story, from what the agent read to the outcome
@@ -64,7 +65,7 @@ pub(super) fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
     let (entry, action) = (&why.entry, &why.entry.action);
     let id = ui.paint(&action.id, Style::new().yellow().bold());
     let tool = ui.paint(one_line(action.tool.as_str()), Style::new().bold());
-    ui.line(format_args!("{id}  {tool}  ({}, {})\n", action.grade.level, action.grade.blast_radius))?;
+    ui.line(format_args!("{id}  {tool}  {}\n", outline::risk(&action.grade)))?;
     ui.line(format_args!("{}\n", one_line(&why.explanation)))?;
     ui.fields(why.prompt.iter().map(|prompt| ("asked", clip(prompt, 400).into_owned())))?;
     ui.fields(why.cites.iter().map(|trace| ("observed", trace.to_string())))?;
@@ -81,11 +82,13 @@ pub(super) fn render(ui: &mut Ui, why: &Why) -> io::Result<()> {
             format!("{} {} {}", effect.action.id, effect.action.tool, clip(effect.arguments.text(), 120));
         ("effect", format!("{what}: {}", effect.story()))
     }))?;
+    ui.fields(entry.earlier.iter().map(|earlier| ("tried", format!("earlier, as action {earlier}"))))?;
+    ui.fields(entry.error.iter().map(|error| ("error", clip_middle(error.text(), 2000).into_owned())))?;
     ui.fields(entry.request.iter().map(|request| ("request", request.to_string())))?;
     ui.fields(entry.changes.iter().map(|changes| ("changed", one_line(&changes.to_string()).into_owned())))?;
     ui.fields([
         ("outcome", entry.story()),
-        ("session", format!("{} / {}, at {}", why.project, why.session, action.at)),
+        ("session", format!("{} / {}, at {}", why.project, why.session, clock::date(action.at))),
     ])
 }
 

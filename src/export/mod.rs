@@ -1,5 +1,5 @@
-//! A session for other people's tools: OpenTelemetry traces, or its records as NDJSON. It only reads
-//! the log, so the same log gives the same export, whether it is sent as it grows or afterwards.
+//! A session for other people's tools: OpenTelemetry traces, or its records as NDJSON. The same log
+//! gives the same spans, whether they are sent as it grows or afterwards.
 
 mod attributes;
 mod endpoint;

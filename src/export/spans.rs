@@ -3,13 +3,13 @@
 use super::Options;
 use super::attributes::Attributes;
 use super::otlp::{self, Link, Span};
-use super::stories::{Call, End, Run, Story};
+use super::stories::{Call, End, Run, Sequel, Story};
 use crate::core::log::{ContentReader, Event, LogError, Place, Record};
 use crate::core::model::{Digest, Effect, Finding, RefusalKind, Sensitivity, Status, Time, TraceContext};
 
 /// Makes the spans of one log. Their ids are hashes of its first line and their places in it.
 pub(super) struct Spans {
-    place: Place,
+    pub place: Place,
     content: ContentReader,
     ceiling: Sensitivity,
     length_limit: usize,
@@ -34,6 +34,28 @@ impl Spans {
         match story {
             Story::Call(call) => self.of_call(call),
             Story::Run(run) => self.of_run(run),
+            Story::Sequel(sequel) => Ok(self.of_sequel(sequel)),
+        }
+    }
+
+    fn of_sequel(&self, Sequel { action, account, run, seq, time }: &Sequel) -> Span {
+        let mut attributes = Attributes::new(None);
+        attributes
+            .word("gen_ai.conversation.id", &self.place.session)
+            .word("lodestar.project", &self.place.project)
+            .word("lodestar.action.id", action)
+            .word("lodestar.state", account.state())
+            .optional("lodestar.approval.request", account.request())
+            .words("lodestar.approval.approvers", account.granted_by())
+            .optional("lodestar.approval.denied_by", account.denial().map(|denial| &denial.by));
+        let own = self.span(self.context.as_ref(), (*time, *time));
+        Span {
+            span_id: self.id(action.as_str(), *seq),
+            parent_span_id: self.id("run", *run),
+            flags: own.flags & !otlp::FLAG_REMOTE,
+            name: "settle_call".to_owned(),
+            attributes: attributes.list,
+            ..own
         }
     }
 
@@ -68,6 +90,8 @@ impl Spans {
             .word("gen_ai.tool.type", "function")
             .word("gen_ai.tool.call.id", decided.call_id.as_deref().unwrap_or(decided.action.as_str()))
             .word("lodestar.outcome", outcome)
+            .optional("lodestar.state", call.state)
+            .words("lodestar.retry_of", &call.retry_of)
             .optional("error.type", error);
         describe_judgement(call, &mut attributes);
         attributes.content("gen_ai.tool.call.arguments", &decided.arguments, &mut self.content)?;

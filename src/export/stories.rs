@@ -1,11 +1,13 @@
 //! Gathering a log's records into what spans stand for: each call, and each run of the agent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use crate::core::home::Home;
 use crate::core::log::event::{Completed, Decided, ServerEvent};
-use crate::core::log::state::Reading;
-use crate::core::log::{Event, Record, Secrecy};
+use crate::core::log::state::{Account, Accounts, CallState, Change, Reading};
+use crate::core::log::{Event, Place, Record, Secrecy};
 use crate::core::model::{ActionId, ActorId, Effect, Provenance, Refusal, RequestId, Sensitivity, Time};
+use crate::core::session::settle_accounts;
 
 /// Calls awaiting their end. Past this the oldest is taken to have none, which bounds memory.
 const MAX_OPEN: usize = 1024;
@@ -15,6 +17,29 @@ const MAX_EVENTS: usize = 128;
 pub(super) enum Story {
     Call(Box<Call>),
     Run(Run),
+    Sequel(Sequel),
+}
+
+/// What became of a call after its own span had ended, as when a person answers with no retry.
+pub(super) struct Sequel {
+    pub action: ActionId,
+    pub account: Account,
+    /// The first record of the latest run.
+    pub run: u64,
+    pub seq: u64,
+    pub time: Time,
+}
+
+/// What one record did to calls: an account that is now an action's, or the action that took its place.
+type Changes = Vec<(ActionId, Result<Account, ActionId>)>;
+
+fn keep(changes: &mut Changes) -> impl FnMut(Change) {
+    |change| {
+        changes.push(match change {
+            Change::Now(action, account) => (action.clone(), Ok(account.clone())),
+            Change::Retried { earlier, by } => (earlier.clone(), Err(by.clone())),
+        })
+    }
 }
 
 pub(super) struct Call {
@@ -29,6 +54,10 @@ pub(super) struct Call {
     pub sensitivity: Sensitivity,
     /// Its client reported it although it was never let through.
     pub is_unpermitted: bool,
+    /// None for a routine effect, and while a twin stands for it.
+    pub state: Option<CallState>,
+    /// The held actions whose place it takes.
+    pub retry_of: Vec<ActionId>,
     pub request: Option<RequestId>,
     /// The records of its hold.
     pub steps: Vec<Record>,
@@ -75,6 +104,9 @@ impl Run {
 pub(super) struct Stories {
     secrecy: Secrecy,
     reading: Reading,
+    accounts: Accounts,
+    /// The first record of the latest run, and the latest record.
+    latest: (u64, u64, Time),
     run: Option<Run>,
     open: HashMap<ActionId, Call>,
     /// The last run, while none has been worth telling.
@@ -100,6 +132,7 @@ impl Stories {
             dropped_events: 0,
         });
         run.times.1 = run.times.1.max(record.time);
+        self.latest = (run.seq, record.seq, record.time);
         if matches!(record.event, Event::Decided(_) | Event::RulesApplied(_)) {
             run.agent.get_or_insert_with(|| record.actor.clone());
             run.sensitivity = run.sensitivity.max(sensitivity);
@@ -115,15 +148,51 @@ impl Stories {
             (call.times.1, call.sensitivity) = (call.times.1.max(time), call.sensitivity.max(sensitivity));
             Story::Call(Box::new(call))
         };
-        self.take(record, sensitivity).into_iter().map(finish).collect()
+        let mut changes = Changes::new();
+        self.accounts.apply(&record, &mut keep(&mut changes));
+        let mut ended = self.take(record, sensitivity);
+        let sequels = self.follow(changes, &mut ended);
+        ended.into_iter().map(finish).chain(sequels).collect()
+    }
+
+    /// Gives the calls that have yet to be told their states, and returns a sequel for each of the others.
+    fn follow(&mut self, changes: Changes, ended: &mut [Call]) -> Vec<Story> {
+        let ((run, seq, time), mut sequels) = (self.latest, Vec::new());
+        for (action, change) in changes {
+            let mut change_untold = |action: &ActionId, change: &dyn Fn(&mut Call)| {
+                let ending = ended.iter_mut().find(|call| call.decided.action == *action);
+                ending.or(self.open.get_mut(action)).map(change).is_some()
+            };
+            let is_untold =
+                change_untold(&action, &|call| call.state = change.as_ref().ok().map(Account::state));
+            match change {
+                _ if is_untold => {}
+                Ok(account) if account.state() == CallState::Waiting => {}
+                Ok(account) => sequels.push(Story::Sequel(Sequel { action, account, run, seq, time })),
+                Err(by) => {
+                    change_untold(&by, &|call| call.retry_of.push(action.clone()));
+                    let held = self.run.as_mut().and_then(|run| run.calls.get_mut(Effect::Hold as usize));
+                    held.into_iter().for_each(|held| *held = held.saturating_sub(1));
+                }
+            }
+        }
+        sequels
     }
 
     /// What has not ended, as it stands. A session in which nothing happened still has a run.
-    pub fn rest(&mut self) -> Vec<Story> {
+    pub fn rest(&mut self, place: &Place, home: &Home) -> Vec<Story> {
+        let mut changes = Changes::new();
+        settle_accounts(&mut self.accounts, place, home, &mut keep(&mut changes));
+        // Only the last word on each counts.
+        let mut seen = HashSet::new();
+        changes.reverse();
+        changes.retain(|(action, _)| seen.insert(action.clone()));
+        self.latest.1 += 1;
+        let sequels = self.follow(changes, &mut []);
         let mut calls: Vec<_> = self.open.drain().map(|(_, call)| call).collect();
         calls.sort_by_key(|call| call.seq);
         let run = self.end_run().or_else(|| self.quiet.take().filter(|_| !self.has_told).map(Story::Run));
-        calls.into_iter().map(Box::new).map(Story::Call).chain(run).collect()
+        calls.into_iter().map(Box::new).map(Story::Call).chain(sequels).chain(run).collect()
     }
 
     fn end_run(&mut self) -> Option<Story> {
@@ -181,6 +250,8 @@ impl Stories {
             decided,
             sensitivity,
             is_unpermitted,
+            state: None,
+            retry_of: Vec::new(),
             request: None,
             steps: Vec::new(),
             end: End::Open,

@@ -11,6 +11,7 @@ use super::spans::Spans;
 use super::stories::{Stories, Story};
 use super::variables::Variable;
 use super::{BATCH_BYTES, ExportError, Variables};
+use crate::core::home::Home;
 use crate::core::log::{Event, LogError, Place, Reader, Tip};
 use crate::core::model::Sensitivity;
 
@@ -74,10 +75,10 @@ impl Traces {
     }
 
     /// The next batch of a whole export, which ends with the calls and the run that are still open.
-    pub fn next_batch(&mut self) -> Result<Option<ExportRequest>, LogError> {
+    pub fn next_batch(&mut self, home: &Home) -> Result<Option<ExportRequest>, LogError> {
         self.batch.clear();
         if self.rest.is_none() && !self.fill(0)? {
-            self.rest = Some(self.stories.rest().into());
+            self.rest = Some(self.stories.rest(&self.spans.place, home).into());
         }
         let mut bytes = self.bytes();
         while !self.is_full(bytes)

@@ -9,7 +9,7 @@ use super::*;
 use crate::core::log::{self, Logs, Place};
 use crate::core::session::RecentRequests;
 use crate::core::testing::World;
-use crate::report::Report;
+use crate::report::{Detail, Report};
 
 /// A project with an L4 tool, `push`, that requires a flag to be up and counts its runs.
 struct Rig {
@@ -51,7 +51,7 @@ impl Rig {
     }
 
     fn stories(&self) -> Vec<String> {
-        let report = Report::read(&self.place(), &self.world.home, 99).unwrap();
+        let report = Report::read(&self.place(), &self.world.home, Detail::ALL).unwrap();
         assert!(report.sound);
         report.calls.timeline.iter().map(|entry| entry.story()).collect()
     }
@@ -95,7 +95,7 @@ fn a_hold_is_an_error_until_a_resolver_grants_it() {
     let rig = Rig::new();
     run(rig.guard().resolver(answering(|_| Answer::Grant)), push).unwrap();
     assert_eq!(rig.pushes.load(SeqCst), 1);
-    assert_eq!(rig.stories(), ["held, granted by alice"]);
+    assert_eq!(rig.stories(), ["granted by alice; ran"]);
 }
 
 #[test]
@@ -108,7 +108,10 @@ fn a_precondition_that_lapses_during_a_hold_stops_the_granted_call() {
     });
     let kinds = run(rig.guard().resolver(spoiling), |context| [kind(push(context)), kind(push(context))]);
     assert_eq!((kinds, rig.pushes.load(SeqCst)), ([RefusalKind::PreconditionFailed; 2], 0));
-    assert_eq!(rig.stories(), ["held, then the precondition `ready` does not hold: not ready"]);
+    assert_eq!(
+        rig.stories(),
+        ["granted by alice; lapsed: the precondition `ready` does not hold: not ready"]
+    );
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::Entry;
+use crate::core::log::state::CallState;
 use crate::core::log::{Event, Record};
 use crate::core::model::{Effect, Time};
 
@@ -48,12 +50,20 @@ impl Bin {
 }
 
 impl Activity {
+    /// Calls are added as they end, so the first bin is placed when the first one is made.
     pub(super) fn apply(&mut self, record: &Record) {
-        if let Event::Decided(decided) = &record.event
-            && !decided.is_routine()
-        {
-            self.bin_at(record.time).into_iter().for_each(|bin| bin.count(decided.verdict));
+        if self.bins.is_empty() && matches!(&record.event, Event::Decided(decided) if !decided.is_routine()) {
+            self.bin_at(record.time);
         }
+    }
+
+    pub(super) fn add(&mut self, entry: &Entry) {
+        let effect = match entry.state {
+            CallState::Denied | CallState::Unpermitted => Effect::Deny,
+            _ if entry.held => Effect::Hold,
+            _ => Effect::Allow,
+        };
+        self.bin_at(entry.action.at).into_iter().for_each(|bin| bin.count(effect));
     }
 
     /// When the bin with this index starts.

@@ -2,7 +2,9 @@
 //! levels, verdicts, the names of rules, ids and times. A call is taken apart field by field, so
 //! that a new field does not compile until someone has decided whether it may be shown.
 
-use super::{Entry, Gist, Report};
+use std::sync::Arc;
+
+use super::{Asked, Entry, Gist, Report, Work};
 use crate::core::home::Home;
 use crate::core::log::Place;
 use crate::core::log::event::Changes;
@@ -34,7 +36,7 @@ impl Report {
             return;
         }
         self.task.iter_mut().for_each(super::TaskStory::withhold);
-        let Self { answers, rules, calls, incidents, weak_keys, withheld_above, .. } = self;
+        let Self { answers, rules, prompts, work, calls, incidents, weak_keys, withheld_above, .. } = self;
         *withheld_above = Some(ceiling);
         for remark in answers.log.faults.iter_mut().chain(&mut answers.log.notices) {
             for folder in [&place.root, home.root()] {
@@ -44,13 +46,10 @@ impl Report {
         weak_keys.clear();
         calls.effects.hosts.clear();
         rules.iter_mut().for_each(|rules| rules.withhold(withhold));
-        calls
-            .unsigned
-            .iter_mut()
-            .chain(calls.stopped.iter_mut())
-            .chain(calls.timeline.iter_mut())
-            .for_each(withhold_call);
-        incidents.iter_mut().for_each(|incident| incident.what = format!("{} {WITHHELD}", incident.kind));
+        calls.listed_mut().for_each(withhold_call);
+        prompts.iter_mut().for_each(|asked| asked.text = Gist::withheld());
+        withhold_work(work);
+        incidents.iter_mut().flat_map(|incident| &mut incident.detail).for_each(withhold);
     }
 }
 
@@ -65,10 +64,17 @@ fn withhold_call(entry: &mut Entry) {
         refusal,
         scan,
         changes,
+        asked,
+        denial,
+        error,
+        installs,
         seq: _,
         cause: _,
         action: _,
-        fate: _,
+        state: _,
+        may_have_run: _,
+        held: _,
+        earlier: _,
         request: _,
         granted_by: _,
         unpinned: _,
@@ -79,13 +85,19 @@ fn withhold_call(entry: &mut Entry) {
     } = entry;
     let Decision { findings, action: _, verdict: _ } = decision;
     *arguments = Gist::withheld();
+    *error = error.as_ref().map(|_| Gist::withheld());
+    *asked = asked.as_deref().map(|asked| Arc::new(Asked { text: Gist::withheld(), ..asked.clone() }));
+    denial.iter_mut().flat_map(|denial| &mut denial.reason).chain(installs).for_each(withhold);
     changes.iter_mut().flat_map(Changes::texts_mut).for_each(withhold);
     scan.blocked.iter_mut().for_each(withhold);
     findings.iter_mut().for_each(|finding| finding.withhold(withhold));
-    if let Some(refusal) = refusal {
-        refusal.withhold(withhold);
-        refusal.reason = format!("{} {}", refusal.kind, refusal.reason);
-    }
+    refusal.iter_mut().for_each(|refusal| refusal.withhold(withhold));
+}
+
+fn withhold_work(Work { files, files_left_out, commits, caveats, .. }: &mut Work) {
+    *files_left_out += std::mem::take(files).len() as u64;
+    commits.iter_mut().flat_map(|commit| [&mut commit.how, &mut commit.subject]).for_each(withhold);
+    caveats.clear();
 }
 
 fn withhold_belief(belief: &mut Belief) {

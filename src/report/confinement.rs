@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::ROWS_AT_EACH_END;
+use super::Detail;
 use crate::core::log::Event;
 use crate::core::log::event::Occupant;
 use crate::core::model::ToolName;
@@ -64,7 +64,7 @@ impl Confinement {
             } += 1;
         }
         let server = tool.as_mcp().map(|(server, _)| server.to_string());
-        let has_room = self.unconfined_servers.len() < 2 * ROWS_AT_EACH_END;
+        let has_room = self.unconfined_servers.len() < 2 * Detail::BRIEF.rows;
         let is_free = |server: &String| enclosed.is_none() && !self.confined_servers.contains(server);
         self.unconfined_servers.extend(server.filter(is_free).filter(|_| has_room));
     }
@@ -85,15 +85,20 @@ impl Confinement {
     /// What the first answer rests on.
     pub fn sentences(&self) -> impl Iterator<Item = String> {
         let Self { confined, outside, only_judged, .. } = *self;
-        let counts = (confined + outside + only_judged > 0).then(|| {
-            let ran = count(confined, "command");
-            format!("{ran} ran confined, {outside} outside the sandbox on a signature, and {only_judged} only judged.")
-        });
+        let places = [
+            (confined, "in the sandbox"),
+            (outside, "outside the sandbox, on a signature"),
+            (only_judged, "with no sandbox"),
+        ];
+        let each = places.iter().filter(|(number, _)| *number > 0);
+        let each: Vec<_> =
+            each.map(|(number, place)| format!("{} {place}", count(*number, "command"))).collect();
+        let counts = (!each.is_empty()).then(|| format!("Let through: {}.", each.join("; ")));
         let caveat =
-            "Of a command that was only judged, the log has the text, and not what it went on to do.";
+            "With no sandbox, only a command's text is judged and logged, not what it goes on to do.";
         let servers: Vec<_> = self.unconfined_servers.iter().map(|name| format!("`{name}`")).collect();
         let servers = (!servers.is_empty())
-            .then(|| format!("MCP servers that were not confined: {}.", servers.join(", ")));
+            .then(|| format!("MCP servers that had no sandbox: {}.", servers.join(", ")));
         counts.into_iter().chain((only_judged > 0).then(|| caveat.to_owned())).chain(servers)
     }
 }

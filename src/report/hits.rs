@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::Entry;
 use super::activity::Bin;
 use crate::core::log::{Event, Record};
 use crate::core::model::{Effect, Finding, Stage};
@@ -30,21 +31,16 @@ pub struct Hit<'a> {
 impl Hits {
     pub(super) fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::Decided(decided) if !decided.is_routine() => {
-                Finding::news(&decided.findings).for_each(|finding| self.add_verdict(finding))
-            }
-            // Only what the second door adds: its allowing rules are the first door's again.
-            Event::Joined(joined) => {
-                let objections =
-                    Finding::news(&joined.findings).filter(|finding| finding.effect != Effect::Allow);
-                objections.for_each(|finding| self.add_verdict(finding));
-            }
             Event::Completed(completed) => self.add_scan(&completed.scan),
             Event::Answered(answered) => self.add_scan(&answered.scan),
             Event::Observed(observed) => self.add_scan(&observed.scan),
-            Event::Unpermitted(_) => self.add_finding("Ran without being permitted", 1),
+            Event::Unpermitted(_) => self.add_finding("Ran without permission", 1),
             _ => {}
         }
+    }
+
+    pub(super) fn add(&mut self, entry: &Entry) {
+        Finding::news(&entry.decision.findings).for_each(|finding| self.add_verdict(finding));
     }
 
     fn add_verdict(&mut self, finding: &Finding) {
@@ -108,11 +104,11 @@ pub fn kind_of(stage: Stage) -> &'static str {
         Stage::KillSwitch => "Kill switch",
         Stage::Pin => "Changed tool",
         Stage::SelfProtection => "Protected file or command",
-        Stage::Floor => "High-risk level",
+        Stage::Floor => "High risk",
         Stage::Scan => "Secret or risky content",
         Stage::Limit => "Over a limit",
         Stage::Policy => "Policy rule",
-        Stage::Provenance => "Target not vouched for",
+        Stage::Provenance => "Not from a trusted source",
         Stage::Sentinel => "Suspicious pattern",
     }
 }

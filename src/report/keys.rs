@@ -34,18 +34,20 @@ pub(super) fn is_unpinned(signer: &Approver, rules: &[RulesApplied], home: &Home
         rules.iter().filter(|rules| rules.door != Door::Library.word() && has(&rules.approvers));
     !signer.is_terminal()
         && !Approvers::of_user(home).is_ok_and(|pins| has(&pins))
-        && pinning.any(|rules| pinned_now(rules, home).is_some_and(|pins| !has(&pins)))
+        && pinning.any(|rules| {
+            let pins = setup_of(rules, home).and_then(|now| now.config.approvals.beyond_users(home).ok());
+            pins.is_some_and(|pins| !has(&pins))
+        })
 }
 
-/// `None` if the config can no longer be read.
-fn pinned_now(rules: &RulesApplied, home: &Home) -> Option<Approvers> {
+/// The session's config as it is now. `None` if it can no longer be read.
+pub(super) fn setup_of(rules: &RulesApplied, home: &Home) -> Option<Setup> {
     let project = || Project::around(rules.cwd.as_ref(), home);
     let builtin = Setup::unconfigured(home.clone(), project()).ok()?;
-    let setup = match rules.config.as_ref().map(Path::new) {
+    Some(match rules.config.as_ref().map(Path::new) {
         Some(path) => {
             Setup::named(home.clone(), project(), path).or_else(|_| builtin.with_accepted(path)).ok()?
         }
         None => builtin,
-    };
-    setup.config.approvals.beyond_users(home).ok()
+    })
 }

@@ -1,8 +1,10 @@
 //! The outline as Markdown that is safe to paste into a pull request: outside text cannot become a
 //! link, an image, a mention, HTML or a new row.
 
+use super::Check;
 use super::outline::{Block, Cell};
-use crate::core::util::text::one_line;
+use crate::core::util::text::{lines, one_line};
+use crate::undo::diff::File;
 
 pub fn render(blocks: &[Block]) -> String {
     blocks.iter().map(block).collect::<Vec<_>>().join("\n\n") + "\n"
@@ -12,9 +14,14 @@ fn block(block: &Block) -> String {
     match block {
         Block::Title(title) => format!("# {}", words(title)),
         Block::Heading(heading) => format!("## {heading}"),
-        Block::Answer { good, question, answer, details } => {
+        Block::Answer { check, question, answer, details } => {
             let details: String = details.iter().map(|detail| format!("\n  - {}", words(detail))).collect();
-            format!("- {} **{question}** {}{details}", if *good { "✅" } else { "❌" }, words(answer))
+            let mark = match check {
+                Check::Passed => "✅",
+                Check::Unknown => "❓",
+                Check::Failed => "❌",
+            };
+            format!("- {mark} **{question}** {}{details}", words(answer))
         }
         Block::Paragraph(text) => words(text),
         Block::Card { title, fields } => {
@@ -22,6 +29,7 @@ fn block(block: &Block) -> String {
                 fields.iter().map(|(label, value)| format!("\n- {label}: {}", cell(value))).collect();
             format!("### {}\n{fields}", words(title))
         }
+        Block::Files(files) => files.iter().map(file).collect::<Vec<_>>().join("\n\n"),
         Block::Table { header, rows } => {
             let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
             let head = [
@@ -37,10 +45,24 @@ fn block(block: &Block) -> String {
     }
 }
 
+fn file(File { path, how, note, diff }: &File) -> String {
+    let note = note.as_ref().map(|note| format!(" ({})", words(note))).unwrap_or_default();
+    let diff = diff.as_ref().map(|diff| {
+        let fence = "`".repeat(longest_fence(diff).max(2) + 1);
+        format!("\n\n{fence}diff\n{}\n{fence}", lines(diff.trim_end_matches('\n')))
+    });
+    format!("**{how}** {}{note}{}", code(path), diff.unwrap_or_default())
+}
+
+fn longest_fence(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
 fn cell(cell: &Cell) -> String {
     match cell {
         Cell::Words(text) => words(text),
         Cell::Code(text) => code(text),
+        Cell::Quote(text) => plain(text, false),
     }
 }
 
@@ -86,7 +108,7 @@ fn escaped(word: &str) -> String {
 
 fn code(text: &str) -> String {
     let text = one_line(text);
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let fence = "`".repeat(longest_fence(&text) + 1);
     let pad = if fence.len() > 1 || text.is_empty() || text.ends_with('\\') { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
@@ -94,7 +116,7 @@ fn code(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use pulldown_cmark::{Event, Options, Parser, Tag};
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
     use super::*;
     use crate::core::testing::seeded;
@@ -102,7 +124,10 @@ mod tests {
     /// The markup that a renderer finds, less plain text and code.
     fn structure(text: &str) -> Vec<String> {
         let cells = || vec![Cell::Words(format!("a{text}")), Cell::Code(text.to_owned())];
+        let (path, diff) = (format!("a{text}"), Some(format!("+{text}")));
         let blocks = [
+            Block::Files(vec![File { path, how: crate::core::log::event::How::Added, note: None, diff }]),
+            Block::Card { title: "a".to_owned(), fields: vec![("f", Cell::Quote(format!("a{text}")))] },
             Block::Paragraph(format!("a {text}")),
             Block::Card {
                 title: format!("a {text}"),
@@ -114,7 +139,13 @@ mod tests {
             },
         ];
         let markdown = render(&blocks);
+        let mut is_in_diff = false;
         let describe = |event| match event {
+            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
+                is_in_diff = !is_in_diff;
+                Some("fence".to_owned())
+            }
+            Event::Text(_) if is_in_diff => None,
             Event::Text(text) if text.contains("://") || text.contains('@') => Some("linkable".to_owned()),
             Event::Text(text) if &*text == "end" => Some("last cell".to_owned()),
             Event::Text(_) | Event::Code(_) => None,

@@ -1,19 +1,24 @@
 //! The trust report: what an agent did and why, worked out from its log in one pass that also
 //! verifies the chain. It only reads.
 
-mod actions;
 mod activity;
 mod beliefs;
+mod calls;
 mod ceiling;
+pub mod clock;
 mod confinement;
+mod detail;
 mod effects;
+mod entry;
 mod excerpt;
 mod filter;
 mod gist;
 mod hits;
 pub mod html;
 mod incidents;
+mod installs;
 mod keys;
+mod ledger;
 pub mod markdown;
 pub mod outline;
 pub mod period;
@@ -21,7 +26,9 @@ mod signatures;
 mod task;
 #[cfg(test)]
 mod tests;
+mod totals;
 pub mod why;
+mod work;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -30,29 +37,35 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-pub use actions::{Calls, Entry, Fate};
 pub use activity::Activity;
 pub use beliefs::{BeliefRow, Beliefs};
+pub use calls::Calls;
 pub use ceiling::WITHHELD;
 pub use confinement::Confinement;
+pub use detail::Detail;
+pub use entry::{Asked, Entry};
 pub use excerpt::Excerpt;
-pub use filter::Filter;
+pub use filter::{Filter, Group};
 pub use gist::{Field, Gist};
 pub use hits::Hits;
 pub use incidents::Incident;
 pub use task::TaskStory;
+pub use totals::{Listing, Totals};
+pub use work::Work;
 
+use self::clock::Clock;
+use self::ledger::Ledger;
 use crate::core::approval::{WeakKey, weak_keys};
 use crate::core::firewall::memory::store::Store;
 use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
+use crate::core::log::state::Accounts;
 use crate::core::log::{ContentReader, Event, Integrity, LogError, Logs, Place, Reader, Record, Verifier};
 use crate::core::model::{ActorId, ProjectId, Sensitivity, SessionId, Time};
+use crate::core::util::words;
 use crate::task::Task;
 
-/// How many rows of each list a summarised report keeps at either end.
-pub const ROWS_AT_EACH_END: usize = 15;
 /// Logs of up to this many bytes are indexed before a person would notice.
 const QUICK_TO_INDEX: u64 = 4 << 20;
 
@@ -60,7 +73,7 @@ const QUICK_TO_INDEX: u64 = 4 << 20;
 pub struct Report {
     pub project: ProjectId,
     pub session: SessionId,
-    /// Whether all three answers are the good ones.
+    /// Whether all three checks pass.
     pub sound: bool,
     pub answers: Answers,
     pub started: Time,
@@ -72,6 +85,8 @@ pub struct Report {
     pub recalled: Option<Sensitivity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskStory>,
+    pub prompts: Excerpt<Asked>,
+    pub work: Work,
     pub calls: Calls,
     pub activity: Activity,
     pub hits: Hits,
@@ -81,11 +96,21 @@ pub struct Report {
     pub weak_keys: Vec<String>,
     /// The ceiling, if content above it was withheld.
     pub withheld_above: Option<Sensitivity>,
+    /// Whether nothing is to be cut.
+    #[serde(skip)]
+    is_whole: bool,
 }
+
+words!(
+    /// From the best to the worst. A check passes only if the log shows that it does.
+    Check { Passed = "passed", Unknown = "unknown", Failed = "failed" }
+);
 
 /// The three questions that a report opens with.
 #[derive(Debug, Serialize)]
 pub struct Answers {
+    /// That nothing ran without permission, that nothing untrusted became trusted, and that the log is intact.
+    pub checks: [Check; 3],
     pub l4_ran_unsigned: bool,
     /// Whether a call was released by a key that is no longer pinned, so that the first is in doubt.
     pub signer_unpinned: bool,
@@ -94,15 +119,49 @@ pub struct Answers {
     pub log: Integrity,
 }
 
+impl Answers {
+    fn new(calls: &Calls, beliefs: &Beliefs, log: Integrity) -> Self {
+        let check = |has_failed, is_in_doubt| match (has_failed, is_in_doubt) {
+            (true, _) => Check::Failed,
+            (false, true) => Check::Unknown,
+            (false, false) => Check::Passed,
+        };
+        let (signer_unpinned, is_laundered) =
+            (!calls.unpinned.is_empty(), beliefs.trusted_from_untrusted > 0);
+        Self {
+            checks: [
+                check(calls.unsigned.total() > 0, signer_unpinned || !log.is_intact()),
+                check(is_laundered, !log.is_intact()),
+                check(!log.is_intact(), log.end_unknown),
+            ],
+            l4_ran_unsigned: calls.has_unsigned_l4,
+            signer_unpinned,
+            untrusted_became_trusted: is_laundered,
+            log_intact: log.is_intact(),
+            log,
+        }
+    }
+}
+
 impl Report {
-    /// Each list keeps `rows` rows at either end, so memory does not grow with the session.
-    pub fn read(place: &Place, home: &Home, rows: usize) -> Result<Self, LogError> {
-        let mut projection = Projection::new(place, rows);
-        let integrity = projection.catch_up(home, None)?.unwrap_or_default();
-        let report = projection.reading.finish(place, home, integrity);
-        let project = report.rules.last().map_or(home.user(), |rules| rules.project_root.as_ref());
+    /// Its lists are bounded by `detail`, so memory does not grow with the session.
+    pub fn read(place: &Place, home: &Home, detail: Detail) -> Result<Self, LogError> {
+        let mut report = Self::without_diffs(place, home, detail)?;
+        let rules = report.rules.last();
+        report.work.add_diffs((place, home), (rules, report.started), report.calls.writers, detail);
+        let project = rules.map_or(home.user(), |rules| rules.project_root.as_ref());
         let describe = |weak: &WeakKey| format!("{weak}; {}", weak.remedy());
         Ok(Self { weak_keys: weak_keys(home, project).iter().map(describe).collect(), ..report })
+    }
+
+    fn without_diffs(place: &Place, home: &Home, detail: Detail) -> Result<Self, LogError> {
+        let mut projection = Projection::new(place, detail);
+        let integrity = projection.catch_up(home, None)?.unwrap_or_default();
+        Ok(projection.reading.finish(place, home, integrity))
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock::spanning(self.started, self.last)
     }
 
     /// Shows beliefs as they stand now rather than as they were adopted. That indexes the project's
@@ -129,12 +188,14 @@ impl Report {
 pub struct Projection {
     place: Place,
     verifier: Verifier,
+    content: ContentReader,
     reading: Reading,
 }
 
 impl Projection {
-    pub fn new(place: &Place, rows: usize) -> Self {
-        Self { place: place.clone(), verifier: Verifier::new(place), reading: Reading::new(place, rows) }
+    pub fn new(place: &Place, detail: Detail) -> Self {
+        let (verifier, content) = (Verifier::new(place), ContentReader::new(place));
+        Self { place: place.clone(), verifier, content, reading: Reading::new(place, detail) }
     }
 
     /// Takes in what is new. There is no result if the deadline comes before the end of the log.
@@ -144,7 +205,7 @@ impl Projection {
         deadline: Option<Instant>,
     ) -> Result<Option<Integrity>, LogError> {
         self.verifier.advance(home, |record| {
-            self.reading.apply(record);
+            self.reading.apply(record, &mut self.content);
             let is_late = deadline.is_some_and(|deadline| Instant::now() > deadline);
             if is_late { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
@@ -163,27 +224,36 @@ impl Projection {
 
 /// The calls that `filter` picks from what `reader` has left, up to any damage. Nothing is said of
 /// the log as a whole.
-pub fn calls_in(place: &Place, home: &Home, mut reader: Reader, filter: &Filter, rows: usize) -> Calls {
-    let (mut ledger, mut rules) = (actions::Ledger::new(place, rows), Vec::new());
-    let content = &mut ContentReader::new(place);
-    while let Ok(Some(record)) = reader.read() {
-        match &record.event {
-            Event::RulesApplied(applied) => rules.push(applied.clone()),
-            Event::Decided(_) | Event::Unpermitted(_) if !filter.picks(&record, content) => {}
-            _ => ledger.apply(&record, &rules),
+pub fn calls_in(place: &Place, home: &Home, mut reader: Reader, filter: &Filter, detail: Detail) -> Calls {
+    let (mut ledger, mut rules) = (Ledger::new(place, Accounts::default()), Vec::new());
+    let (mut calls, content) = (Calls::new(detail), &mut ContentReader::new(place));
+    let done = &mut |entry| {
+        if filter.admits(&entry, content) {
+            calls.add(entry);
         }
+    };
+    while let Ok(Some(record)) = reader.read() {
+        if let Event::RulesApplied(applied) = &record.event {
+            rules.push(applied.clone());
+        }
+        ledger.apply(&record, &rules, done);
     }
-    ledger.finish(content, &rules, home)
+    ledger.finish(home, done);
+    calls.finish(ledger, &rules, (place, home), detail)
 }
 
 #[derive(Clone)]
 struct Reading {
+    detail: Detail,
     span: Option<(Time, Time)>,
     agents: Vec<ActorId>,
     rules: Vec<RulesApplied>,
     recalled: Option<Sensitivity>,
     task: Option<Task>,
-    actions: actions::Ledger,
+    ledger: Ledger,
+    prompts: Excerpt<Asked>,
+    work: Work,
+    calls: Calls,
     activity: Activity,
     hits: Hits,
     beliefs: Beliefs,
@@ -191,22 +261,26 @@ struct Reading {
 }
 
 impl Reading {
-    fn new(place: &Place, rows: usize) -> Self {
+    fn new(place: &Place, detail: Detail) -> Self {
         Self {
+            detail,
             span: None,
             agents: Vec::new(),
             rules: Vec::new(),
             recalled: None,
             task: None,
-            actions: actions::Ledger::new(place, rows),
+            ledger: Ledger::new(place, Accounts::default()),
+            prompts: Excerpt::new(detail.rows),
+            work: Work::new(detail),
+            calls: Calls::new(detail),
             activity: Activity::default(),
             hits: Hits::default(),
-            beliefs: Beliefs::new(place, rows),
-            incidents: Excerpt::new(rows),
+            beliefs: Beliefs::new(place, detail.rows),
+            incidents: Excerpt::new(detail.rows),
         }
     }
 
-    fn apply(&mut self, record: &Record) {
+    fn apply(&mut self, record: &Record, content: &mut ContentReader) {
         self.span = Some((self.span.map_or(record.time, |(started, _)| started), record.time));
         if let Some(incident) = Incident::of(record, &self.rules) {
             self.incidents.add(record.seq, incident);
@@ -217,9 +291,14 @@ impl Reading {
             Event::Decided(_) if !self.agents.contains(&record.actor) => {
                 self.agents.push(record.actor.clone())
             }
+            Event::Changed(changed) => self.work.apply(changed),
             _ => {}
         }
-        self.actions.apply(record, &self.rules);
+        let lists = (&mut self.calls, &mut self.activity, &mut self.hits);
+        self.ledger.apply(record, &self.rules, &mut sorter(lists, content));
+        if let Some(asked) = self.ledger.asked.as_deref().filter(|asked| asked.seq == record.seq) {
+            self.prompts.add(asked.seq, asked.clone());
+        }
         match &mut self.task {
             Some(task) => task.apply(record),
             None if matches!(record.event, Event::Task(_)) => self.task = Task::opened_by(record),
@@ -230,32 +309,26 @@ impl Reading {
         self.beliefs.apply(record);
     }
 
-    fn finish(self, place: &Place, home: &Home, log: Integrity) -> Report {
-        let content = &mut ContentReader::new(place);
-        let (calls, beliefs) =
-            (self.actions.finish(content, &self.rules, home), self.beliefs.finish(place, content));
-        let answers = Answers {
-            l4_ran_unsigned: calls.unsigned.total() > 0,
-            signer_unpinned: !calls.unpinned.is_empty(),
-            untrusted_became_trusted: beliefs.trusted_from_untrusted > 0,
-            log_intact: log.is_intact(),
-            log,
-        };
-        let (started, last) = self.span.unwrap_or_default();
+    fn finish(mut self, place: &Place, home: &Home, log: Integrity) -> Report {
+        let (content, detail) = (&mut ContentReader::new(place), self.detail);
+        self.ledger.finish(home, &mut sorter((&mut self.calls, &mut self.activity, &mut self.hits), content));
+        self.prompts.iter().for_each(|asked| asked.text.read_text(content, detail));
+        let calls = self.calls.finish(self.ledger, &self.rules, (place, home), detail);
+        let beliefs = self.beliefs.finish(place, content);
+        let (answers, (started, last)) = (Answers::new(&calls, &beliefs, log), self.span.unwrap_or_default());
         Report {
             project: place.project.clone(),
             session: place.session.clone(),
-            sound: !answers.l4_ran_unsigned
-                && !answers.signer_unpinned
-                && !answers.untrusted_became_trusted
-                && answers.log_intact,
+            sound: answers.checks == [Check::Passed; 3],
             answers,
             started,
             last,
             agents: self.agents,
             rules: self.rules,
             recalled: self.recalled,
-            task: self.task.map(TaskStory::of),
+            task: self.task.map(|task| TaskStory::of(task, &calls)),
+            prompts: self.prompts,
+            work: self.work.finish(detail),
             calls,
             activity: self.activity,
             hits: self.hits,
@@ -263,6 +336,19 @@ impl Reading {
             incidents: self.incidents,
             weak_keys: Vec::new(),
             withheld_above: None,
+            is_whole: detail == Detail::ALL,
         }
+    }
+}
+
+/// Takes each finished call to all that counts or lists calls.
+fn sorter(
+    (calls, activity, hits): (&mut Calls, &mut Activity, &mut Hits),
+    content: &mut ContentReader,
+) -> impl FnMut(Entry) {
+    move |entry| {
+        activity.add(&entry);
+        hits.add(&entry);
+        calls.add(Entry { installs: installs::of(&entry, content), ..entry });
     }
 }

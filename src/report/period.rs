@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Confinement, Entry, Excerpt, Hits, Report};
+use super::{Confinement, Detail, Entry, Excerpt, Hits, Report, Totals};
 use crate::core::home::Home;
 use crate::core::log::{LogError, Logs, Place};
 use crate::core::model::{ProjectId, Sensitivity, SessionId, Time};
@@ -30,6 +30,11 @@ pub struct SessionRow {
     pub started: Time,
     pub sound: bool,
     pub answers: super::Answers,
+    /// Whether observe mode was on.
+    pub observing: bool,
+    /// The stage of its task, if it ran one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<&'static str>,
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -42,39 +47,13 @@ pub struct Stopped {
     pub call: Entry,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Totals {
-    pub calls: u64,
-    pub allowed: u64,
-    pub held: u64,
-    pub granted: u64,
-    pub denied: u64,
-    pub failed: u64,
-}
-
-impl Totals {
-    pub fn of(report: &Report) -> Self {
-        let super::Calls { total, allowed, held, granted, denied, failed, .. } = report.calls;
-        Self { calls: total, allowed, held, granted, denied, failed }
-    }
-
-    fn add(&mut self, other: Self) {
-        self.calls += other.calls;
-        self.allowed += other.allowed;
-        self.held += other.held;
-        self.granted += other.granted;
-        self.denied += other.denied;
-        self.failed += other.failed;
-    }
-}
-
 impl Period {
     /// Every session with a record since `since`, counted whole, and every one whose log has gone.
     pub fn read(
         logs: &Logs,
         home: &Home,
         since: Time,
-        rows: usize,
+        detail: Detail,
         ceiling: Sensitivity,
     ) -> Result<Self, LogError> {
         let mut period = Self {
@@ -83,7 +62,7 @@ impl Period {
             totals: Totals::default(),
             confinement: Confinement::default(),
             sessions: Vec::new(),
-            stopped: Excerpt::new(rows),
+            stopped: Excerpt::new(detail.rows),
             hits: Hits::default(),
             withheld_above: None,
         };
@@ -93,7 +72,7 @@ impl Period {
             modified.is_none_or(|modified| modified >= since.timestamp())
         };
         for place in logs.missing(home)?.into_iter().chain(logs.sessions()?).filter(is_recent) {
-            let mut report = Report::read(&place, home, rows)?;
+            let mut report = Report::without_diffs(&place, home, Detail { calls: 0, ..detail })?;
             // Copying a log makes its file new, but not its records.
             if report.last >= since || !report.answers.log_intact {
                 report.limit_to(ceiling, &place, home);
@@ -104,9 +83,9 @@ impl Period {
     }
 
     fn add(&mut self, report: Report) {
-        let totals = Totals::of(&report);
+        let totals = report.calls.totals;
         self.sound &= report.sound;
-        self.totals.add(totals);
+        self.totals.0.merge(&totals.0);
         self.confinement.merge(&report.calls.confinement);
         self.stopped.extend(&report.calls.stopped, |entry| Stopped {
             project: report.project.clone(),
@@ -114,8 +93,10 @@ impl Period {
             call: entry.clone(),
         });
         self.hits.merge(&report.hits);
-        self.withheld_above = self.withheld_above.or(report.withheld_above.filter(|_| totals.calls > 0));
+        self.withheld_above = self.withheld_above.or(report.withheld_above.filter(|_| totals.0.total() > 0));
+        let observing = report.rules.iter().any(|rules| rules.observing);
+        let task = report.task.as_ref().map(|task| task.stage);
         let Report { project, session, started, sound, answers, .. } = report;
-        self.sessions.push(SessionRow { project, session, started, sound, answers, totals });
+        self.sessions.push(SessionRow { project, session, started, sound, answers, observing, task, totals });
     }
 }

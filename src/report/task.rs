@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::WITHHELD;
 use super::outline::{Block, Cell};
-use crate::core::approval::Answer;
+use super::{Calls, WITHHELD};
+use crate::core::log::state::CallState;
 use crate::core::log::task::ObjectId;
 use crate::task::{Phase, Task};
 
@@ -21,28 +21,31 @@ pub struct TaskStory {
 }
 
 impl TaskStory {
-    pub fn of(task: Task) -> Self {
+    pub fn of(task: Task, calls: &Calls) -> Self {
         let gate = task.gate.as_ref();
-        let is_granted =
-            gate.is_some_and(|gate| gate.answers.iter().any(|one| one.body.verdict == Answer::Granted));
-        let stage = match &task.ending {
-            Some(ending) => ending.kind.word(),
-            None if task.publication.is_some() => "published",
-            None if is_granted && gate.is_some_and(|gate| gate.is_released) => "approved",
-            None if task.interruption.is_some() => "interrupted",
-            None if task.phase == Phase::Gate => "at the human gate",
-            None => task.phase.word(),
+        let asked = calls.stopped.iter().rfind(|call| call.action.tool.is_task_gate());
+        let stage = match (&task.ending, asked.map(|call| (call.state, call.may_have_run))) {
+            (Some(ending), _) => ending.kind.word(),
+            _ if task.publication.is_some() => "published",
+            (_, Some((CallState::Denied, _))) => "denied",
+            (_, Some((CallState::Granted, _) | (_, true))) => "approved",
+            _ if task.interruption.is_some() => "interrupted",
+            _ if task.phase == Phase::Gate => "at the human gate",
+            _ => task.phase.word(),
         };
         let (spec, candidate) = (&task.spec, task.candidate.as_ref());
         let why = task.ending.as_ref().map(|ending| &ending.reason).or(task.interruption.as_ref());
         let mut facts = Vec::from_iter(why.map(|reason| ("why", reason.clone())));
         facts.extend([("scope", spec.scope_text()), ("builder", spec.builder.to_string())]);
-        let files = candidate.iter().flat_map(|candidate| &candidate.files).take(super::ROWS_AT_EACH_END);
+        let files = candidate.iter().flat_map(|candidate| &candidate.files);
         facts.extend(files.map(|file| (file.kind.word(), file.path.clone())));
         facts.extend(task.checks().map(|run| ("verified", format!("{} {run}", run.command))));
         facts.extend(
             task.review.iter().map(|review| ("review", format!("{review} ({})", spec.reviewer.kind))),
         );
+        let risks = task.review.iter().flat_map(|review| &review.residual_risks);
+        facts.extend(risks.map(|risk| ("risk", risk.clone())));
+        facts.extend(asked.map(|call| ("approval", call.story())));
         facts.extend(task.cautions().into_iter().map(|caution| ("note", caution)));
         let receipts = gate.iter().flat_map(|gate| &gate.receipts);
         facts.extend(receipts.map(|(one, is_spent)| {

@@ -45,7 +45,7 @@ impl Rig {
     }
 
     fn report(&self) -> Report {
-        Report::read(self.session.place(), &self.world.home, ROWS_AT_EACH_END).unwrap()
+        Report::read(self.session.place(), &self.world.home, Detail::BRIEF).unwrap()
     }
 }
 
@@ -55,10 +55,11 @@ fn each_call_has_its_story_and_two_beliefs() {
     ["mcp.s.other", "mcp.s.read", "mcp.s.wipe", "mcp.s.push"].into_iter().for_each(|tool| rig.call(tool));
     rig.recent().pending[0].answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME).unwrap().unwrap();
     rig.call("mcp.s.push");
+    rig.session.idle();
 
     let report = rig.report();
     let stories: Vec<_> = report.calls.timeline.iter().map(Entry::story).collect();
-    assert_eq!(stories, ["allowed", "allowed", "denied", "held, not run", "held, granted by alice"]);
+    assert_eq!(stories, ["ran", "ran", "denied by the rules", "granted by alice; ran"]);
     assert!(report.sound);
     assert_eq!(
         (report.calls.signed, report.beliefs.supported.total(), report.beliefs.unverified.total()),
@@ -100,7 +101,7 @@ fn a_long_session_is_summarised_and_its_one_denial_is_not_lost() {
 #[test]
 fn a_projection_read_in_slices_agrees_with_one_pass() {
     let mut rig = Rig::new();
-    let mut projection = Projection::new(rig.session.place(), ROWS_AT_EACH_END);
+    let mut projection = Projection::new(rig.session.place(), Detail::BRIEF);
     for tool in ["mcp.s.read", "mcp.s.push", "mcp.s.wipe"].into_iter().cycle().take(40) {
         rig.call(tool);
         projection.catch_up(&rig.world.home, Some(Instant::now())).unwrap();
@@ -115,9 +116,32 @@ fn the_end_of_a_log_can_be_read_from_any_byte() {
     (0..10).for_each(|_| rig.call("mcp.s.read"));
     let place = rig.session.place();
     let calls = |bytes| {
-        calls_in(place, &rig.world.home, Reader::near_end(place, bytes).unwrap(), &Filter::default(), 20)
-            .total
+        calls_in(
+            place,
+            &rig.world.home,
+            Reader::near_end(place, bytes).unwrap(),
+            &Filter::default(),
+            Detail::BRIEF,
+        )
+        .timeline
+        .total()
     };
     let found: Vec<_> = (0..20_000).step_by(331).map(calls).collect();
     assert!(found.is_sorted() && (0..=10).all(|calls| found.contains(&calls)), "{found:?}");
+}
+
+#[test]
+fn an_unused_grant_stands_until_a_retry_finds_it_expired() {
+    let mut rig = Rig::new();
+    rig.call("mcp.s.push");
+    let lifetime = std::time::Duration::from_millis(300);
+    let _ = rig.recent().pending[0].answer(&rig.alice, Answer::Granted, None, lifetime).unwrap();
+    std::thread::sleep(lifetime);
+    let stories = |rig: &Rig| rig.report().calls.timeline.iter().map(Entry::story).collect::<Vec<_>>();
+    assert!(stories(&rig)[0].starts_with("granted by alice; not run"));
+    // Another hold has the door collect it, too late.
+    let _ = rig.session.propose(call("mcp.s.push", json!({"n": 2})));
+    assert!(stories(&rig)[0].starts_with("granted by alice") && rig.report().incidents.total() == 1);
+    rig.call("mcp.s.push");
+    assert_eq!(stories(&rig), ["waiting for a person"; 2]);
 }

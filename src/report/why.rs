@@ -8,14 +8,15 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 use serde::Serialize;
 
-use super::actions::Ledger;
-use super::{Entry, ROWS_AT_EACH_END};
+use super::ledger::Ledger;
+use super::{Calls, Detail, Entry, installs};
 use crate::core::firewall::memory::extract::id_of_content;
 use crate::core::firewall::memory::store::Store;
 use crate::core::firewall::memory::{Memory, MemoryError};
 use crate::core::firewall::provenance;
 use crate::core::home::Home;
 use crate::core::log::event::{Decided, Declared, RulesApplied};
+use crate::core::log::state::Accounts;
 use crate::core::log::{ContentReader, Event, LogError, Logs, Place, Reader, Record, by_prefix};
 use crate::core::model::belief::{Belief, BeliefId};
 use crate::core::model::{ActionId, DecisionId, Effect, Finding, ProjectId, SessionId, Trace, Voucher};
@@ -52,6 +53,9 @@ pub fn find(logs: &Logs, typed: &str) -> Result<(Place, ActionId), LogError> {
                 .map(|Named { id, action, .. }| (id, (place.clone(), action))),
         );
     }
+    // A denied call that ran anyway is named twice.
+    found.sort_by(|(one, _), (other, _)| one.cmp(other));
+    found.dedup_by(|(one, _), (other, _)| one == other);
     Ok(by_prefix("action", typed, found, |(id, _)| id)?.1)
 }
 
@@ -86,6 +90,9 @@ fn actions_in(place: &Place, typed: &str) -> Result<Vec<Named>, LogError> {
                 action: call.action.clone(),
                 decided: Some(Box::new(call)),
             }),
+            Event::Unpermitted(ran) => {
+                Some(Named { id: ran.action.to_string(), action: ran.action, decided: None })
+            }
             Event::Requested(held) => {
                 Some(Named { id: held.request.to_string(), action: held.action, decided: None })
             }
@@ -97,13 +104,13 @@ fn actions_in(place: &Place, typed: &str) -> Result<Vec<Named>, LogError> {
 }
 
 /// What one pass over the log gathers about an action.
-#[derive(Default)]
 struct Gathered {
     rules: Vec<RulesApplied>,
     prompt: Option<Record>,
     call: Option<Record>,
-    /// Where each record before the call is, by its `seq`.
-    offsets: Vec<u64>,
+    /// The call of which the action is an attempt, and its effects.
+    entry: Option<Entry>,
+    effects: Vec<Entry>,
     declarations: HashMap<DecisionId, u64>,
 }
 
@@ -115,12 +122,9 @@ impl Why {
         action: &ActionId,
     ) -> Result<Self, MemoryError> {
         let missing = || LogError::NotFound { what: "action", typed: action.to_string() };
-        let (mut ledger, mut contents) = (Ledger::new(place, ROWS_AT_EACH_END), ContentReader::new(place));
-        ledger.lists_routine = true;
-        let Gathered { rules, prompt, call, offsets, declarations } = gather(place, action, &mut ledger)?;
-        let timeline = ledger.finish(&mut contents, &rules, home).timeline;
-        let entry = timeline.iter().find(|entry| entry.action.id == *action).cloned().ok_or_else(missing)?;
-        let effects = timeline.iter().filter(|entry| entry.cause.as_ref() == Some(action)).cloned().collect();
+        let mut contents = ContentReader::new(place);
+        let Gathered { rules, prompt, call, entry, effects, declarations } = gather(place, home, action)?;
+        let entry = entry.ok_or_else(missing)?;
         let (Some(Record { event: Event::Decided(decided), offset, .. }), Some(rules)) = (call, rules.last())
         else {
             return Err(missing().into());
@@ -130,8 +134,10 @@ impl Why {
         let event_at = |offset: &u64| Reader::record_at(place, *offset).map(|record| record.event);
         let cited: BTreeSet<_> = cites.iter().filter_map(|trace| Some(trace.read.as_ref()?.seq)).collect();
         let mut ids = Vec::new();
-        for offset in cited.into_iter().filter_map(|seq| offsets.get(usize::try_from(seq).ok()?)) {
-            ids.extend(belief_in(&event_at(offset)?, rules));
+        for seq in cited {
+            ids.extend(
+                Reader::record_numbered(place, seq)?.and_then(|record| belief_in(&record.event, rules)),
+            );
         }
         let declared = decided.decision.as_ref().and_then(|decision| declarations.get(decision));
         let declared = match declared.map(event_at).transpose()? {
@@ -163,33 +169,43 @@ impl Why {
     }
 }
 
-fn gather(place: &Place, action: &ActionId, ledger: &mut Ledger) -> Result<Gathered, LogError> {
-    let (mut reader, mut gathered) = (Reader::open(place)?, Gathered::default());
-    let cause = decision_on(place, action)?.and_then(|decided| decided.cause);
-    let is_related = |other: &Decided| {
-        other.action == *action
-            || other.cause.as_ref() == Some(action)
-            || Some(&other.action) == cause.as_ref()
+fn gather(place: &Place, home: &Home, action: &ActionId) -> Result<Gathered, LogError> {
+    let (mut reader, mut ledger) = (Reader::open(place)?, Ledger::new(place, Accounts::with_routine()));
+    let (mut rules, mut prompt, mut call, mut declarations) = (Vec::new(), None, None, HashMap::new());
+    let detail = Detail { rows: 0, calls: Detail::BRIEF.calls, ..Detail::ALL };
+    let (mut calls, mut own) = (Calls::new(detail), None);
+    let done = &mut |entry: Entry| {
+        if entry.action.id == *action || entry.earlier.contains(action) {
+            own = Some(entry);
+        } else if entry.cause.as_ref() == Some(action) {
+            calls.add(entry);
+        }
     };
     while let Some(record) = reader.read()? {
-        // The ledger follows requests and signatures, and is shown no unrelated call.
-        if !matches!(&record.event, Event::Decided(other) if !is_related(other)) {
-            ledger.apply(&record, &gathered.rules);
-        }
-        gathered.offsets.extend(gathered.call.is_none().then_some(record.offset));
+        ledger.apply(&record, &rules, done);
         match &record.event {
-            Event::Declared(own) if gathered.call.is_none() => {
-                gathered.declarations.insert(own.decision.clone(), record.offset);
+            Event::Declared(own) if call.is_none() => {
+                declarations.insert(own.decision.clone(), record.offset);
             }
-            Event::RulesApplied(rules) => gathered.rules.push(rules.clone()),
-            Event::Prompt(prompt) if prompt.vouches && gathered.call.is_none() => {
-                gathered.prompt = Some(record)
+            Event::RulesApplied(applied) => rules.push(applied.clone()),
+            Event::Prompt(said) if said.vouches && call.is_none() => prompt = Some(record),
+            Event::Decided(decided) if decided.action == *action => call = Some(record),
+            Event::Unpermitted(ran) if ran.action == *action && call.is_none() => {
+                call = Some(Record { event: Event::Decided(ran.as_denied()), ..record })
             }
-            Event::Decided(call) if call.action == *action => gathered.call = Some(record),
             _ => {}
         }
     }
-    Ok(gathered)
+    ledger.finish(home, done);
+    // It comes before its effects, so the list keeps it.
+    let id = own.as_ref().map(|entry| entry.action.id.clone());
+    own.into_iter().for_each(|it| {
+        calls.add(Entry { installs: installs::of(&it, &mut ContentReader::new(place)), ..it })
+    });
+    let timeline = calls.finish(ledger, &rules, (place, home), detail).timeline;
+    let (mut entry, effects): (Vec<_>, _) =
+        timeline.iter().cloned().partition(|it| Some(&it.action.id) == id.as_ref());
+    Ok(Gathered { rules, prompt, call, entry: entry.pop(), effects, declarations })
 }
 
 fn belief_in(event: &Event, rules: &RulesApplied) -> Option<BeliefId> {
@@ -229,13 +245,13 @@ fn explain(entry: &Entry, cites: &[Trace]) -> String {
     );
     let findings = &entry.decision.findings;
     sentences.push(match entry.decision.verdict {
-        Effect::Allow => "No stage of the gate objected.".to_owned(),
+        Effect::Allow => "No rule objected.".to_owned(),
         Effect::Hold => format!(
             "Lodestar asked for a person's decision, because {}.",
             Finding::reasons(findings, Effect::Hold)
         ),
         Effect::Deny => format!("Lodestar refused it, because {}.", Finding::reasons(findings, Effect::Deny)),
     });
-    sentences.push(format!("In the end it was {}.", entry.story()));
+    sentences.push(format!("What became of it: {}.", entry.story()));
     sentences.join(" ")
 }

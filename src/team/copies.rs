@@ -10,7 +10,7 @@ use super::copy::Copy;
 use super::database::Parameters;
 use super::feed::Head;
 use super::{Host, Team, TeamError, answers};
-use crate::core::log::state::{State, Tally};
+use crate::core::log::state::{Accounts, State, Tally, Unrecorded};
 use crate::core::log::{self, Copied, Place, Tip};
 use crate::core::model::{ActorId, Digest, ProjectId, SessionId, Time};
 use crate::core::util::files::{self, At as _, OtherFormat};
@@ -61,8 +61,12 @@ impl Listed {
         self.head.as_ref().map(|head| &head.machine)
     }
 
-    pub fn tally(&self) -> Option<Tally> {
-        self.head.as_ref().map(|head| head.tally)
+    /// As of its latest record, with the states of its calls if its machine keeps them.
+    pub fn totals(&self) -> Option<(&Tally, Option<Accounts>)> {
+        let head = self.head.as_ref()?;
+        let mut accounts = head.accounts.clone();
+        accounts.iter_mut().for_each(|it| it.settle(&Unrecorded::default(), Time::now(), &mut |_| {}));
+        Some((&head.tally, accounts))
     }
 }
 

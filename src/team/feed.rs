@@ -13,7 +13,7 @@ use super::roster::Commands;
 use super::{Host, TeamError};
 use crate::core::approval::signing::PublicKey;
 use crate::core::log::event::Checkpoint;
-use crate::core::log::state::{State, Tally};
+use crate::core::log::state::{Accounts, State, Tally};
 use crate::core::log::{self, Content, ContentReader, Event, LogError, Place, Reader, Record, Secrecy, Tip};
 use crate::core::model::{ActorId, Digest, ProjectId, Sensitivity, SessionId, Time};
 use crate::core::util::files::{At as _, Format, OtherFormat};
@@ -58,6 +58,9 @@ pub struct Head {
     pub tally: Tally,
     #[serde(default)]
     pub commands: Commands,
+    /// Absent if the log's first records were sent without them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accounts: Option<Accounts>,
 }
 
 impl Head {
@@ -122,6 +125,7 @@ impl Feed {
             withheld: 0,
             tally: Tally::default(),
             commands: Commands::default(),
+            accounts: Some(Accounts::default()),
         });
         let path = place.records();
         if head.source.records > 0 && !head.source.is_in(&File::open(&path).at("open", &path)?) {
@@ -199,6 +203,7 @@ impl Head {
         self.source = reader.tip();
         self.tally.apply(&record);
         self.commands.apply(&record.event);
+        self.accounts.iter_mut().for_each(|accounts| accounts.apply(&record, &mut |_| {}));
         if is_verbatim {
             self.tip = self.source;
             return Ok((record, String::from_utf8_lossy(reader.line().trim_ascii_end()).into_owned()));

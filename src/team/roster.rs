@@ -110,7 +110,7 @@ impl Team {
             members.push(member(
                 row.try_get(1)?,
                 log.machine().cloned(),
-                log.tally().map(|it| it.last),
+                log.head.as_ref().map(|head| head.tally.last),
                 None,
             ));
         }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::calls::{Author, By, Step};
 use super::snapshot::{Extent, Occasion, everything};
-use super::{Change, Result, Store, Tree, shown};
+use super::{Change, Result, Store, Tree, git, shown};
 use crate::core::config::Setup;
 use crate::core::log::event::{Changed, ChangedFile, Changes, How};
-use crate::core::model::{ActionId, Time};
+use crate::core::model::{ActionId, SessionId, Time};
 use crate::core::util::text::duration;
 
 /// All that one call, or one undo, changed; or what changed between two calls.
@@ -58,6 +58,11 @@ impl Action {
 
     /// What a person would say that it changed. A folder that came or went with its files goes unsaid.
     pub fn changes(&self, store: &Store) -> Result<Vec<Change>> {
+        Ok(worth_telling(self.net(store)?))
+    }
+
+    /// Sorted by path.
+    fn net(&self, store: &Store) -> Result<Vec<Change>> {
         let mut net = BTreeMap::<_, Change>::new();
         for step in &self.steps {
             for change in store.changes(*step)? {
@@ -66,15 +71,21 @@ impl Action {
                     .or_insert(change);
             }
         }
-        Ok(without_holders(net.into_values().filter(|it| it.before != it.after && it.matters()).collect()))
+        Ok(net.into_values().collect())
     }
+}
+
+fn worth_telling(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.retain(|it| it.before != it.after && it.matters());
+    without_holders(changes)
 }
 
 /// Sorted changes, less the folders that came or went with what is in them.
 pub fn without_holders(changes: Vec<Change>) -> Vec<Change> {
     let mut kept = Vec::<Change>::new();
     for change in changes {
-        kept.pop_if(|last| last.before.xor(last.after).is_some() && change.path.starts_with(&last.path));
+        let is_within = |last: &Change| change.path != last.path && change.path.starts_with(&last.path);
+        kept.pop_if(|last| last.before.xor(last.after).is_some() && is_within(last));
         kept.push(change);
     }
     kept
@@ -94,6 +105,35 @@ pub fn changed_beside(setup: &Setup, since: Time) -> Vec<PathBuf> {
     };
     let beside = Tree::nearest(setup).into_iter().flat_map(|own| own.beside(setup));
     beside.filter(has_changed).map(|tree| tree.root).collect()
+}
+
+/// What a session's calls have come to.
+pub struct Net {
+    pub store: Store,
+    /// Sorted by path. A file is there twice if something else changed it between two of the calls.
+    pub changes: Vec<Change>,
+    /// Every path that they changed, even if it was changed back or undone.
+    pub touched: BTreeSet<PathBuf>,
+}
+
+/// It takes no snapshot, and writes nothing.
+pub fn of_session(tree: Tree, session: &SessionId, since: Time) -> Result<Net> {
+    let store = Store::peek(tree)?;
+    let (mut runs, mut touched) = (BTreeMap::<PathBuf, Vec<Change>>::new(), BTreeSet::new());
+    let is_own =
+        |action: &&Action| action.author.by == By::Agent && action.author.session.as_ref() == Some(session);
+    for action in gather(store.steps(|step| step.at >= since)?).iter().filter(is_own) {
+        for change in action.net(&store)? {
+            touched.insert(change.path.clone());
+            let run = runs.entry(change.path.clone()).or_default();
+            match run.last_mut().filter(|last| last.after == change.before) {
+                _ if !action.stands() => {}
+                Some(last) => last.after = change.after,
+                None => run.push(change),
+            }
+        }
+    }
+    Ok(Net { store, changes: worth_telling(runs.into_values().flatten().collect()), touched })
 }
 
 /// `steps` are the latest first.
@@ -130,12 +170,15 @@ pub(super) fn summary(store: &Store, action: &ActionId, since: Time) -> Result<O
     let mut steps = store.steps(|step| step.at >= since)?;
     steps.retain(|(_, step)| step.author.action == *action);
     let Some(action) = gather(steps).pop() else { return Ok(None) };
-    let changes = action.changes(store)?;
+    let net = action.net(store)?;
+    let commits = if action.author.by == By::Agent { git::commits::made_in(store, &net) } else { Vec::new() };
+    let changes = worth_telling(net);
     let file = |change: &Change| ChangedFile { path: shown(&change.path), how: how(change) };
     let changed = Changed {
         changes: Changes {
             total: changes.len() as u64,
             files: changes.iter().take(Changes::MAX_FILES).map(file).collect(),
+            commits,
             doubt: action.doubt(),
         },
         undoes: action.undoes,

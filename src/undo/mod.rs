@@ -11,6 +11,8 @@ mod borrow;
 mod calls;
 mod contents;
 mod cover;
+#[cfg(feature = "cli")]
+pub mod diff;
 mod git;
 pub mod history;
 mod keep;

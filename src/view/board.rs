@@ -13,11 +13,10 @@ use super::{Sources, ViewError};
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
 use crate::core::log::{Logs, Place, Reader};
-use crate::core::model::{Digest, Effect, RequestId};
+use crate::core::model::{Digest, RequestId};
 use crate::core::session::{Lookout, Pending};
-use crate::core::util::files::Stamp;
 use crate::report::html;
-use crate::report::{Filter, Report, calls_in};
+use crate::report::{Detail, Filter, Group, Report, calls_in};
 
 /// Sessions kept up to date at once, one for each open tab or so.
 const MAX_WATCHED: usize = 4;
@@ -66,7 +65,7 @@ impl Board {
     /// The latest first.
     pub fn sessions(&self) -> Result<Vec<SessionRow>, ViewError> {
         let Known { lookout, rows, .. } = &mut *self.look()?;
-        Ok(conversations(lookout).map(|seen| rows.session(&seen.place, seen.stamp)).collect())
+        Ok(conversations(lookout).map(|seen| rows.session(seen)).collect())
     }
 
     pub fn overview(&self, wanted: &Wanted) -> Result<Overview, ViewError> {
@@ -106,8 +105,7 @@ impl Board {
         let known =
             watched.iter().position(|watch| *watch.place() == place).and_then(|at| watched.remove(at));
         let mut watch = known.unwrap_or_else(|| Watch::new(&place));
-        let tally = || lock(&self.known).rows.session(&place, Stamp::of(&place.records())).tally;
-        let update = watch.update(&self.home, seen, tally)?;
+        let update = watch.update(&self.home, seen)?;
         if watched.len() == MAX_WATCHED {
             watched.pop_front();
         }
@@ -116,17 +114,18 @@ impl Board {
     }
 
     /// The feed's rows for those calls of the whole session that match.
-    pub fn search(&self, key: &str, text: &str, verdict: Option<Effect>) -> Result<String, ViewError> {
+    pub fn search(&self, key: &str, text: &str, group: Option<Group>) -> Result<String, ViewError> {
         let (place, mut filter) = (self.place(key)?, Filter::containing(text)?);
-        filter.verdicts.extend(verdict);
-        let calls = calls_in(&place, &self.home, Reader::open(&place)?, &filter, html::ROWS_AT_EACH_END);
+        filter.group = group;
+        let calls =
+            calls_in(&place, &self.home, Reader::open(&place)?, &filter, Detail::rows(Detail::PAGE.rows));
         Ok(Feed::of(&calls))
     }
 
     /// Read and verified afresh, as `lodestar report` would.
-    pub fn report(&self, key: &str, rows: usize) -> Result<Report, ViewError> {
+    pub fn report(&self, key: &str, detail: Detail) -> Result<Report, ViewError> {
         let place = self.place(key)?;
-        let mut report = Report::read(&place, &self.home, rows)?;
+        let mut report = Report::read(&place, &self.home, detail)?;
         // If this fails, the report says that its beliefs are as they were adopted.
         let _ = report.update_beliefs(&place, &self.home, self.sources.store(&place), false);
         Ok(report)

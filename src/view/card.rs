@@ -78,7 +78,7 @@ impl Shown {
         let json = hold.arguments().map_err(|error| error.to_string())?;
         let mut arguments = Field::all_of(json.node());
         if arguments.is_empty() {
-            arguments.push(Field { name: "arguments".to_owned(), value: json.node().pretty(), left_out: 0 });
+            arguments.push(Field::new("arguments", &json.node().pretty(), usize::MAX));
         }
         Ok(Self { arguments, task: Evidence::behind(hold).map_err(|error| error.to_string())? })
     }

@@ -14,14 +14,13 @@ use crate::core::config::{Config, Project, Setup};
 use crate::core::home::Home;
 use crate::core::home::stop::KillSwitch;
 use crate::core::log::event::RulesApplied;
-use crate::core::log::state::{State, Tally};
+use crate::core::log::state::State;
 use crate::core::log::{self, Event, Logs, Place, Reader};
 use crate::core::model::{ActorId, Digest, ProjectId, RequestId, SessionId, Time};
-use crate::core::session::{Lookout, Pending, Sighting};
-use crate::core::util::files::Stamp;
+use crate::core::session::{Lookout, Pending, Sighting, Version};
 use crate::core::util::text;
-use crate::report::Field;
 use crate::report::html::{self, filters};
+use crate::report::{Field, Listing};
 
 const LISTED_SESSIONS: usize = 50;
 /// In how many of the latest sessions' folders a kill file is looked for, beside the shown one's.
@@ -59,7 +58,7 @@ pub struct SessionRow {
     session: SessionId,
     /// Absent if the log cannot be read.
     #[serde(flatten)]
-    pub tally: Option<Tally>,
+    pub tally: Option<Listing>,
     #[serde(skip)]
     kill_files: Option<Arc<KillFiles>>,
 }
@@ -112,7 +111,7 @@ struct Nothing<'a> {
 /// What has been worked out of each session and request, for as long as it holds.
 pub struct Rows {
     home: Home,
-    sessions: HashMap<String, (Stamp, SessionRow)>,
+    sessions: HashMap<String, (Version, SessionRow)>,
     /// By the digest of the rules, and their folder.
     kill_files: HashMap<(Digest, String), Arc<KillFiles>>,
     gists: HashMap<(String, RequestId), String>,
@@ -149,7 +148,7 @@ impl Rows {
             }
             // However long ago a project's last session was, that is listed.
             if rows.len() < limit || *count == 1 {
-                rows.push(self.session(&seen.place, seen.stamp));
+                rows.push(self.session(seen));
             } else {
                 older += 1;
             }
@@ -176,9 +175,9 @@ impl Rows {
         }
     }
 
-    pub fn session(&mut self, place: &Place, stamp: Stamp) -> SessionRow {
-        let key = key_of(place);
-        if let Some((_, row)) = self.sessions.get(&key).filter(|(then, _)| *then == stamp) {
+    pub fn session(&mut self, seen: &Sighting) -> SessionRow {
+        let (place, key, version) = (&seen.place, key_of(&seen.place), seen.version());
+        if let Some((_, row)) = self.sessions.get(&key).filter(|(then, _)| *then == version) {
             return row.clone();
         }
         let state = log::fold::<State>(place).ok();
@@ -192,16 +191,20 @@ impl Rows {
             _ => None,
         };
         let Place { project, session, .. } = place.clone();
-        let row =
-            SessionRow { key: key.clone(), project, session, tally: state.map(|it| it.tally), kill_files };
-        self.sessions.insert(key, (stamp, row.clone()));
+        let row = SessionRow {
+            key: key.clone(),
+            project,
+            session,
+            tally: state.map(|it| Listing::of(it, place, &self.home)),
+            kill_files,
+        };
+        self.sessions.insert(key, (version, row.clone()));
         row
     }
 
     fn kill_files_there(&mut self, lookout: &Lookout, shown: &str) -> BTreeSet<String> {
         let latest = conversations(lookout).take(WATCHED_FOR_KILL_FILES);
-        let mut all: BTreeSet<_> =
-            latest.filter_map(|it| self.session(&it.place, it.stamp).kill_files).collect();
+        let mut all: BTreeSet<_> = latest.filter_map(|it| self.session(it).kill_files).collect();
         all.extend(self.sessions.get(shown).and_then(|(_, row)| row.kill_files.clone()));
         let found = |files: Arc<KillFiles>| {
             Some(KillSwitch::new(&self.home, &files.0, &files.1).kill_file()?.display().to_string())

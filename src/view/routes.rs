@@ -22,10 +22,11 @@ use super::{ViewError, access};
 use crate::core::approval::OpenDashboard;
 use crate::core::approval::signing::Origin;
 use crate::core::home::Home;
-use crate::core::model::{Effect, RequestId};
+use crate::core::model::RequestId;
 use crate::core::util::text;
 use crate::net::access::Token;
 use crate::report::html::{self, Assets};
+use crate::report::{Detail, Group};
 
 const ASSETS: Assets = Assets {
     style: concat!(include_str!("../../templates/report.css"), include_str!("../../templates/view/view.css")),
@@ -53,7 +54,7 @@ struct Asked {
     /// Where the page is, which decides the passkeys that it can use.
     origin: String,
     text: String,
-    verdict: Option<Effect>,
+    verdict: Option<Group>,
 }
 
 pub fn of_board(board: Board, token: Token, open: OpenDashboard) -> Router {
@@ -113,7 +114,7 @@ pub(super) fn parse<T: DeserializeOwned>(body: &str) -> Result<T, ViewError> {
 }
 
 async fn session(State(board): Shared, Path(key): Path<String>) -> Response {
-    json(move || board.report(&key, crate::report::ROWS_AT_EACH_END)).await
+    json(move || board.report(&key, Detail::BRIEF)).await
 }
 
 async fn panels(State(board): Shared, Path(key): Path<String>, Query(asked): Query<Asked>) -> Response {
@@ -125,7 +126,7 @@ async fn search(State(board): Shared, Path(key): Path<String>, Query(asked): Que
 }
 
 async fn report(State(board): Shared, Path(key): Path<String>) -> Response {
-    answer(move || Ok(Html(html::report(&board.report(&key, html::ROWS_AT_EACH_END)?, &[])))).await
+    answer(move || Ok(Html(html::report(&board.report(&key, Detail::PAGE)?, &[])))).await
 }
 
 async fn json<T: Serialize>(work: impl FnOnce() -> Result<T, ViewError> + Send + 'static) -> Response {

@@ -7,21 +7,21 @@ use std::time::{Duration, Instant};
 use askama::Template;
 use serde::Serialize;
 
+use crate::core::approval::StandingFolder;
 use crate::core::home::Home;
-use crate::core::log::state::Tally;
 use crate::core::log::{LogError, Place, Reader};
-use crate::core::model::Digest;
+use crate::core::model::{Digest, Time};
 use crate::core::util::files::Stamp;
+use crate::report::clock::Clock;
 use crate::report::html::{self, Blocks, Call, Counters, Findings, Verdict, filters};
-use crate::report::period::Totals;
-use crate::report::{Calls, Entry, Fate, Filter, Projection, Report, calls_in, outline};
+use crate::report::{Calls, Detail, Entry, Filter, Listing, Projection, Report, calls_in, outline};
 
 /// How long one request reads for. The page asks again at once until the end is reached.
 const FIRST_SLICE: Duration = Duration::from_millis(20);
 const SLICE: Duration = Duration::from_millis(150);
 /// Enough of a log's end to fill a screen.
 const PREVIEW_BYTES: u64 = 64 << 10;
-const FEED_ROWS: usize = 100;
+const FEED: Detail = Detail::rows(100);
 
 /// HTML, by the id of the element that it fills.
 type Panels = BTreeMap<&'static str, String>;
@@ -31,6 +31,8 @@ pub struct Watch {
     projection: Projection,
     /// Of the log and its content, when they were last read.
     stamps: [Stamp; 2],
+    /// Of where answers are left. One counts before the log has it.
+    answers: [Stamp; 2],
     is_behind: bool,
     panels: Panels,
     version: String,
@@ -60,10 +62,14 @@ pub struct Feed<'a> {
 }
 
 impl Feed<'_> {
+    fn clock(&self) -> Clock {
+        self.entries.last().map_or(Clock::default(), |oldest| Clock::spanning(oldest.action.at, Time::now()))
+    }
+
     /// The newest first.
     pub fn of(calls: &Calls) -> String {
         let entries: Vec<_> = calls.timeline.latest().collect();
-        html::finish(&Feed { earlier: calls.total - entries.len() as u64, entries })
+        html::finish(&Feed { earlier: calls.timeline.total() - entries.len() as u64, entries })
     }
 }
 
@@ -71,8 +77,9 @@ impl Watch {
     pub fn new(place: &Place) -> Self {
         Self {
             place: place.clone(),
-            projection: Projection::new(place, FEED_ROWS),
+            projection: Projection::new(place, FEED),
             stamps: stamps(place),
+            answers: Default::default(),
             is_behind: true,
             panels: Panels::new(),
             version: String::new(),
@@ -83,20 +90,17 @@ impl Watch {
         &self.place
     }
 
-    pub fn update(
-        &mut self,
-        home: &Home,
-        seen: &str,
-        tally: impl FnOnce() -> Option<Tally>,
-    ) -> Result<Update, LogError> {
+    pub fn update(&mut self, home: &Home, seen: &str) -> Result<Update, LogError> {
         let now = stamps(&self.place);
         if now.iter().zip(&self.stamps).any(|(now, then)| now != then && !now.is_longer_than(then)) {
             // Something other than an append happened, so what was verified may no longer be there.
-            self.projection = Projection::new(&self.place, FEED_ROWS);
+            self.projection = Projection::new(&self.place, FEED);
         }
-        if self.is_behind || now != self.stamps {
-            self.stamps = now;
-            self.read_on(home, tally)?;
+        let standing = StandingFolder::new(&self.place.folder(), home);
+        let answers = [Stamp::of(&self.place.mailbox()), Stamp::of(standing.path())];
+        if self.is_behind || now != self.stamps || answers != self.answers {
+            (self.stamps, self.answers) = (now, answers);
+            self.read_on(home)?;
         }
         let length = self.place.records().metadata().map_or(0, |meta| meta.len()).max(1);
         Ok(Update {
@@ -106,13 +110,13 @@ impl Watch {
         })
     }
 
-    fn read_on(&mut self, home: &Home, tally: impl FnOnce() -> Option<Tally>) -> Result<(), LogError> {
+    fn read_on(&mut self, home: &Home) -> Result<(), LogError> {
         let slice = if self.panels.is_empty() { FIRST_SLICE } else { SLICE };
         let integrity = self.projection.catch_up(home, Some(Instant::now() + slice))?;
         self.is_behind = integrity.is_none();
         self.panels = match integrity {
             Some(integrity) => self.panels_of(&self.projection.report(home, integrity)),
-            None if self.panels.is_empty() => self.preview(home, &tally().unwrap_or_default())?,
+            None if self.panels.is_empty() => self.preview(home)?,
             None => return Ok(()),
         };
         self.version = Digest::of(self.panels.values().map(String::as_str).collect::<String>()).short();
@@ -120,15 +124,11 @@ impl Watch {
     }
 
     fn panels_of(&self, report: &Report) -> Panels {
-        let notes = [
-            outline::incidents(report),
-            vec![outline::Block::Heading("Rules")],
-            outline::circumstances(report),
-        ];
+        let notes = [outline::incidents(report), outline::rules(report)];
         Panels::from([
             ("head", html::finish(&Head { place: &self.place, report: Some(report) })),
             ("verdict", html::finish(&Verdict::of(outline::answers(report)))),
-            ("counters", html::finish(&Counters::of(Totals::of(report)).over(&report.activity))),
+            ("counters", html::finish(&Counters::of(report.calls.totals).over(&report.activity))),
             ("task", html::finish(&Blocks::of(outline::task(report)))),
             ("calls", Feed::of(&report.calls)),
             ("findings", html::finish(&Findings::of(&report.hits))),
@@ -136,15 +136,22 @@ impl Watch {
         ])
     }
 
-    /// A granted call is left out, since its signature cannot be checked from the end of a log alone.
-    fn preview(&self, home: &Home, tally: &Tally) -> Result<Panels, LogError> {
+    /// A held call is left out, since its answers cannot be checked from the end of a log alone.
+    fn preview(&self, home: &Home) -> Result<Panels, LogError> {
+        let listing = Listing::read(&self.place, home).ok();
         let end = Reader::near_end(&self.place, PREVIEW_BYTES)?;
-        let calls = calls_in(&self.place, home, end, &Filter::default(), FEED_ROWS);
-        let entries = calls.timeline.latest().filter(|entry| entry.fate != Fate::Granted).collect();
+        let calls = calls_in(&self.place, home, end, &Filter::default(), FEED);
+        let entries = calls.timeline.latest().filter(|entry| !entry.held).collect();
         let blank = ["verdict", "task", "findings", "notes"].map(|id| (id, String::new()));
         let known = [
             ("head", html::finish(&Head { place: &self.place, report: None })),
-            ("counters", html::finish(&Counters::so_far(tally))),
+            (
+                "counters",
+                listing
+                    .and_then(|it| it.totals)
+                    .map(|it| html::finish(&Counters::of(it)))
+                    .unwrap_or_default(),
+            ),
             ("calls", html::finish(&Feed { entries, earlier: 0 })),
         ];
         Ok(blank.into_iter().chain(known).collect())

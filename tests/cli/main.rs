@@ -7,6 +7,7 @@
     reason = "a test's helpers fail by panicking"
 )]
 
+mod account;
 mod agents;
 mod approve;
 mod browser;

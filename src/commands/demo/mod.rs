@@ -11,7 +11,7 @@ mod work;
 use super::report::terminal;
 use super::{CommandError, Ui};
 use crate::report::outline::outline;
-use crate::report::{ROWS_AT_EACH_END, Report};
+use crate::report::{Detail, Report};
 use crate::sandbox::INSIDE;
 use stage::Stage;
 
@@ -52,7 +52,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     }
     let stage = Stage::new()?;
     story::play(ui, &stage)?;
-    let report = Report::read(&stage.session()?, &stage.home, ROWS_AT_EACH_END)?;
+    let report = Report::read(&stage.session()?, &stage.home, Detail::BRIEF)?;
     ui.line("")?;
     terminal::render(ui, &outline(&report))?;
     if args.keep {

@@ -115,7 +115,8 @@ impl Args {
         let mut reach = |bytes| progress.iter_mut().for_each(|progress| progress.reach(bytes, size));
         if self.format == Format::Otlp {
             let mut traces = Traces::open(place, &Options::new(ceiling, variables)?)?;
-            while let Some(request) = traces.next_batch()? {
+            let home = Home::from_env()?;
+            while let Some(request) = traces.next_batch(&home)? {
                 take(Body::Traces(&request))?;
                 reach(traces.tip().end);
             }

@@ -8,9 +8,8 @@ use crate::commands::progress::Progress;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
-use crate::core::log;
-use crate::core::log::state::{State, Tally};
 use crate::core::model::{ActorId, ProjectId, SessionId};
+use crate::report::{Listing, clock};
 
 /// List sessions, the latest last
 #[derive(clap::Args)]
@@ -38,7 +37,7 @@ struct Row {
     machine: Option<ActorId>,
     /// Absent if the log cannot be read.
     #[serde(flatten)]
-    tally: Option<Tally>,
+    listing: Option<Listing>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
@@ -48,15 +47,14 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let total = places.len() as u64;
     for place in places {
         progress.reach(rows.len() as u64, total);
-        let tally =
-            log::fold::<State>(&place).inspect_err(|error| ui.warn(error)).ok().map(|state| state.tally);
+        let listing = Listing::read(&place, &home).inspect_err(|error| ui.warn(error)).ok();
         rows.push(Row {
             file: Some(place.records()),
             machine: None,
             full_name: None,
             project: place.project,
             session: place.session,
-            tally,
+            listing,
         });
     }
     drop(progress);
@@ -68,17 +66,20 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
             let repeated: HashSet<_> = ids.filter(|id| !seen.insert(*id)).cloned().collect();
             rows.extend(listed.into_iter().map(|log| {
                 let full_name = repeated.contains(&log.place.session).then(|| log.full_name());
-                let (tally, machine) = (log.tally(), log.machine().cloned());
+                let (listing, machine) = (
+                    log.totals().map(|(tally, accounts)| Listing::new(tally, accounts)),
+                    log.machine().cloned(),
+                );
                 Row {
                     project: log.place.project,
                     session: log.place.session,
                     full_name,
                     file: None,
                     machine,
-                    tally,
+                    listing,
                 }
             }));
-            rows.sort_by_key(|row| row.tally.map(|tally| tally.last));
+            rows.sort_by_key(|row| row.listing.map(|listing| listing.last));
         }
         Err(error) => ui.warn(format_args!("other machines' sessions are left out: {error}")),
     }
@@ -86,20 +87,20 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         if rows.is_empty() {
             return ui.line(format_args!("No session has been recorded in {logs}."));
         }
-        ui.table(["Session", "Project", "Started", "Calls", "Held", "Denied"], rows.iter().map(cells))
+        ui.table(["Session", "Project", "Started", "Calls", "Outcomes"], rows.iter().map(cells))
     })?)
 }
 
-fn cells(row: &Row) -> [String; 6] {
-    let cell = |value: fn(&Tally) -> String| row.tally.as_ref().map_or_else(|| "?".to_owned(), value);
+fn cells(row: &Row) -> [String; 5] {
+    let known = |text: Option<String>| text.unwrap_or_else(|| "?".to_owned());
+    let counts = row.listing.and_then(|listing| listing.totals).map(|totals| totals.0);
     [
         row.full_name.clone().unwrap_or_else(|| row.session.to_string()),
         row.machine
             .as_ref()
             .map_or_else(|| row.project.to_string(), |machine| format!("{} on {machine}", row.project)),
-        cell(|tally| tally.started.to_string()),
-        cell(|tally| tally.calls.to_string()),
-        cell(|tally| tally.held.to_string()),
-        cell(|tally| tally.denied.to_string()),
+        known(row.listing.map(|listing| clock::date(listing.started))),
+        known(counts.map(|counts| counts.total().to_string())),
+        known(counts.map(|counts| counts.to_string())),
     ]
 }

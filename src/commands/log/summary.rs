@@ -50,7 +50,7 @@ pub fn summary(event: &Event) -> String {
         }
         Event::Rejected(rejected) => rejected.reason.clone(),
         Event::Joined(call) => format!("{} {} {} at a second door", call.action, call.verdict, call.tool),
-        Event::Unpermitted(call) => format!("{} {} ran without being permitted", call.action, call.tool),
+        Event::Unpermitted(call) => format!("{} {} ran without permission", call.action, call.tool),
         Event::Prompt(prompt) => match &prompt.doubt {
             None => "the user's prompt".to_owned(),
             Some(doubt) => format!("a prompt that vouches for nothing: {doubt}"),

@@ -12,7 +12,7 @@ use crate::core::log::{Place, Reader};
 use crate::core::model::{Sensitivity, Time};
 use crate::report::outline::{self, Block, Cell};
 use crate::report::period::Period;
-use crate::report::{ROWS_AT_EACH_END, Report, WITHHELD, html, markdown};
+use crate::report::{Detail, Report, WITHHELD, html, markdown};
 
 /// Tell what an agent did and why, and whether its log is intact
 #[derive(clap::Args)]
@@ -34,13 +34,13 @@ pub struct Args {
     /// Write to this file instead of stdout
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// List every call and belief, however many
+    /// List every call, belief and diff, and cut nothing short
     #[arg(long)]
     all: bool,
     /// End with the first N records of the log
     #[arg(long, value_name = "N")]
     raw_events: Option<usize>,
-    /// Exit 1 unless all three opening answers are the good ones
+    /// Exit 1 if any of the three opening checks fails or is unknown
     #[arg(long)]
     check: bool,
     #[command(flatten)]
@@ -58,11 +58,11 @@ enum Format {
 }
 
 impl Args {
-    fn rows(&self, format: Format) -> usize {
+    fn detail(&self, format: Format) -> Detail {
         match format {
-            _ if self.all => usize::MAX,
-            Format::Html => html::ROWS_AT_EACH_END,
-            Format::Text | Format::Markdown | Format::Json => ROWS_AT_EACH_END,
+            _ if self.all => Detail::ALL,
+            Format::Html => Detail::PAGE,
+            Format::Text | Format::Markdown | Format::Json => Detail::BRIEF,
         }
     }
 
@@ -78,15 +78,19 @@ impl Args {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (home, format) = (Home::from_env()?, args.format(ui));
-    let (rows, ceiling) = (args.rows(format), args.sensitivity_ceiling);
+    let (detail, ceiling) = (args.detail(format), args.sensitivity_ceiling);
     let (written, is_sound) = if let Some(since) = args.since {
         let logs = args.logs.nearby_since(&home, since)?;
         let period =
-            progress::during("Reading the logs", || Period::read(&logs, &home, since, rows, ceiling))?;
+            progress::during("Reading the logs", || Period::read(&logs, &home, since, detail, ceiling))?;
         (write(ui, args, &period, outline::period(&period), || html::period(&period)), period.sound)
     } else {
-        let place = args.logs.session_anywhere(&home, args.session.as_deref())?;
-        let mut report = progress::during("Reading the log", || Report::read(&place, &home, rows))?;
+        let place = args.logs.session_or_missing(&home, args.session.as_deref())?;
+        let mut report = progress::during("Reading the log", || Report::read(&place, &home, detail))?;
+        if format == Format::Html && report.calls.timeline.omitted() > 0 {
+            let (total, kept) = (report.calls.total, 2 * detail.calls);
+            ui.warn(format_args!("the page has the first and last {} of {total} calls; with more than {kept} a browser is slow, but `--all` puts them in", detail.calls));
+        }
         let update = || report.update_beliefs(&place, &home, args.logs.store(&home, &place), args.all);
         if let Err(error) = progress::during("Indexing beliefs", update) {
             ui.warn(format_args!("beliefs are shown as they were adopted, because {error}"));

@@ -6,6 +6,7 @@ use owo_colors::Style;
 
 use crate::commands::Ui;
 use crate::core::util::text::one_line;
+use crate::report::Check;
 use crate::report::outline::Block;
 
 pub fn render(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {
@@ -25,14 +26,18 @@ pub fn render(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {
 fn sum_up(ui: &mut Ui, blocks: &[Block]) -> io::Result<()> {
     ui.line("")?;
     blocks.iter().try_for_each(|block| match block {
-        Block::Answer { good, question, answer, .. } => render_answer(ui, *good, question, answer),
+        Block::Answer { check, question, answer, .. } => render_answer(ui, *check, question, answer),
         _ => Ok(()),
     })
 }
 
-fn render_answer(ui: &mut Ui, is_good: bool, question: &str, answer: &str) -> io::Result<()> {
+fn render_answer(ui: &mut Ui, check: Check, question: &str, answer: &str) -> io::Result<()> {
     let bold = Style::new().bold();
-    let mark = if is_good { ui.paint("✓", bold.green()) } else { ui.paint("✗", bold.red()) };
+    let mark = match check {
+        Check::Passed => ui.paint("✓", bold.green()),
+        Check::Unknown => ui.paint("?", bold.yellow()),
+        Check::Failed => ui.paint("✗", bold.red()),
+    };
     ui.line(format_args!("{mark} {} {}", ui.paint(question, bold), one_line(answer)))
 }
 
@@ -41,15 +46,16 @@ fn render_block(ui: &mut Ui, block: &Block) -> io::Result<()> {
     match block {
         Block::Title(title) => ui.line(ui.paint(one_line(title), bold)),
         Block::Heading(heading) => ui.line(ui.paint(heading, bold.underline())),
-        Block::Answer { good, question, answer, details } => {
-            render_answer(ui, *good, question, answer)?;
+        Block::Answer { check, question, answer, details } => {
+            render_answer(ui, *check, question, answer)?;
             details.iter().try_for_each(|detail| ui.line(format_args!("    {}", one_line(detail))))
         }
         Block::Paragraph(text) => ui.line(one_line(text)),
         Block::Card { title, fields } => {
             ui.line(ui.paint(one_line(title), Style::new().yellow()))?;
-            ui.fields(fields.iter().map(|(label, value)| (*label, one_line(value.text()).into_owned())))
+            ui.fields(fields.iter().map(|(label, value)| (*label, value.text().to_owned())))
         }
+        Block::Files(files) => files.iter().try_for_each(|file| file.render(ui, file.how.word())),
         Block::Table { header, rows } => {
             ui.table(header, rows.iter().map(|row| row.iter().map(|cell| cell.text().to_owned())))
         }

@@ -14,6 +14,9 @@ pub struct Changes {
     pub total: u64,
     /// The first of them.
     pub files: Vec<ChangedFile>,
+    /// The first of the commits that it made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<Commit>,
     /// Why these may not be the action's changes, or not all of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
@@ -36,22 +39,33 @@ pub struct ChangedFile {
     pub how: How,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: String,
+    /// How git says that it was made, such as `commit (amend)`.
+    pub how: String,
+    pub subject: String,
+}
+
 words!(How { Added = "added", Modified = "modified", Removed = "removed" });
 
 impl Changes {
     pub const MAX_FILES: usize = 20;
+    pub const MAX_COMMITS: usize = 100;
 
     /// Takes in what the same action changed in another work tree.
     pub fn add(&mut self, more: Self) {
         self.total += more.total;
         self.files.extend(more.files);
         self.files.truncate(Self::MAX_FILES);
+        self.commits.extend(more.commits);
         self.doubt = self.doubt.take().or(more.doubt);
     }
 
     /// Each text that comes from outside.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.files.iter_mut().map(|file| &mut file.path).chain(&mut self.doubt)
+        let commits = self.commits.iter_mut().flat_map(|commit| [&mut commit.how, &mut commit.subject]);
+        self.files.iter_mut().map(|file| &mut file.path).chain(commits).chain(&mut self.doubt)
     }
 }
 

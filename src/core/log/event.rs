@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Content;
-pub use super::changed::{Changed, ChangedFile, Changes, How};
+pub use super::changed::{Changed, ChangedFile, Changes, Commit, How};
 pub use super::memory::{Assertion, Declared, Emitted, Move, Noted, Recalled, Revised};
 pub use super::pruning::{Kept, KeptProof, Pruned, Removed};
 pub use super::sandbox::{
@@ -468,6 +468,9 @@ pub struct Rejected {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approver: Option<ActorId>,
     pub reason: String,
+    /// The answer, if all that is wrong with it is that no call came for it in time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub late: Option<Box<Signed<Resolution>>>,
 }
 
 /// What a model or a person answered a server that asked.

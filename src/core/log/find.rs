@@ -73,6 +73,20 @@ impl Logs {
         Ok(places)
     }
 
+    /// As [`Logs::sessions`], with the missing ones, each where its last seal puts it.
+    pub fn sessions_or_missing(&self, home: &Home) -> Result<Vec<Place>, LogError> {
+        let mut places = self.sessions()?;
+        let modified = |path: &Path| path.metadata().and_then(|meta| meta.modified()).ok();
+        for gone in self.missing(home)? {
+            let sealed = Head::paths(home, &gone)?.iter().filter_map(|head| modified(head)).max();
+            let at = places
+                .iter()
+                .rposition(|place| modified(&place.records()).is_some_and(|it| Some(it) <= sealed));
+            places.insert(at.map_or(0, |earlier| earlier + 1), gone);
+        }
+        Ok(places)
+    }
+
     /// The session that `typed` is the id or a unique prefix of, or else the latest.
     pub fn session(&self, typed: Option<&str>) -> Result<Place, LogError> {
         match self.choose(self.sessions()?, typed) {

@@ -10,6 +10,8 @@ use super::{LogError, Place};
 use crate::core::model::Digest;
 use crate::core::util::files::At as _;
 
+const BUFFER_BYTES: usize = 64 << 10;
+
 /// Streams records in constant memory. It takes no lock: a line still being written is not yet a
 /// record, and a later call picks it up, so a reader can follow a live session.
 pub struct Reader {
@@ -29,7 +31,7 @@ impl Reader {
         let path = place.records();
         let mut file = File::open(&path).at("open", &path)?;
         file.seek(SeekFrom::Start(tip.end)).at("read", &path)?;
-        Ok(Self { path, input: BufReader::with_capacity(64 << 10, file), tip, line: Vec::new() })
+        Ok(Self { path, input: BufReader::with_capacity(BUFFER_BYTES, file), tip, line: Vec::new() })
     }
 
     /// Reads the records in about the last `bytes` of a log, taking the first one's link on trust.
@@ -69,6 +71,27 @@ impl Reader {
 
     pub fn tip(&self) -> Tip {
         self.tip
+    }
+
+    /// The record with this number, found by halving the file.
+    pub fn record_numbered(place: &Place, seq: u64) -> Result<Option<Record>, LogError> {
+        let path = place.records();
+        // How many bytes from the end it may be.
+        let (mut near, mut far) = (0, path.metadata().at("read", &path)?.len() + 1);
+        while far - near > BUFFER_BYTES as u64 {
+            let middle = near.midpoint(far);
+            match Self::near_end(place, middle)?.read()? {
+                Some(record) if record.seq <= seq => far = middle,
+                _ => near = middle,
+            }
+        }
+        let mut reader = Self::near_end(place, far)?;
+        while let Some(record) = reader.read()? {
+            if record.seq >= seq {
+                return Ok(Some(record).filter(|record| record.seq == seq));
+            }
+        }
+        Ok(None)
     }
 
     /// The one record whose line starts at `offset`, without regard to its neighbours.

@@ -25,6 +25,8 @@ pub struct Integrity {
     pub faults: Vec<String>,
     /// What could not be checked, and what a crash left.
     pub notices: Vec<String>,
+    /// Whether nothing here says how long the log was, so that a cut tail would not show.
+    pub end_unknown: bool,
 }
 
 impl Integrity {
@@ -230,6 +232,7 @@ impl Verifier {
                 .push(format!("{records} at the end not sealed: the session is running, or it crashed"));
         }
         if !is_anchored {
+            found.end_unknown = true;
             found.notices.push("no head is kept here for this log, so a cut tail would not show".to_owned());
         }
     }

@@ -55,7 +55,7 @@ pub fn withhold(mut event: Event) -> Event {
             *content = inline(&hash_text(content.digest()));
             doubt.iter_mut().for_each(hash);
         }
-        Event::Rejected(Rejected { reason: _, request: _, approver: _ }) => {}
+        Event::Rejected(Rejected { reason: _, request: _, approver: _, late: _ }) => {}
         other => {
             let payload = Content::Inline(Json::of(other).unwrap_or_default()).withheld();
             return Event::Emitted(Emitted { kind: format!("withheld {}", other.name()), payload });

@@ -42,13 +42,16 @@ pub struct Lookout {
 pub struct Sighting {
     pub place: Place,
     /// Of its log.
-    pub stamp: Stamp,
+    stamp: Stamp,
     /// When it was last written to, and its length.
     rank: Option<(SystemTime, u64)>,
     requests: RecentRequests,
     /// When `requests` were read, and the state then of the other files that they depend on.
     read: Option<(Instant, Vec<Stamp>)>,
 }
+
+/// Changes whenever a session's log does, or its requests may have.
+pub type Version = (Stamp, Option<Instant>);
 
 impl Lookout {
     pub fn new(home: &Home) -> Self {
@@ -135,6 +138,10 @@ impl Lookout {
 impl Sighting {
     fn new(place: Place) -> Self {
         Self { place, stamp: Stamp::default(), rank: None, requests: RecentRequests::default(), read: None }
+    }
+
+    pub fn version(&self) -> Version {
+        (self.stamp, self.read.as_ref().map(|(when, _)| *when))
     }
 
     /// Whether its requests can change while its log does not.

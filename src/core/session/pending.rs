@@ -14,7 +14,7 @@ use crate::core::approval::{
 use crate::core::home::Home;
 use crate::core::home::stop::Stop;
 use crate::core::log::event::Requested;
-use crate::core::log::state::{OpenRequest, Settled, State};
+use crate::core::log::state::{Accounts, Change, OpenRequest, Settled, State, Unrecorded};
 use crate::core::log::{self, ContentReader, Event, LogError, Logs, Place, Reader};
 use crate::core::model::{ActorId, Call, RequestId, Time};
 use crate::core::util::files::Lock;
@@ -33,6 +33,17 @@ pub struct RecentRequests {
     pub granted_late: Vec<RequestId>,
     /// Sessions that could not be read. They do not keep the others' requests from being answered.
     pub unreadable: Vec<LogError>,
+    unrecorded: Unrecorded,
+}
+
+/// Has a session's accounts take in the answers that no door has collected, and the time.
+pub fn settle_accounts(accounts: &mut Accounts, place: &Place, home: &Home, tell: &mut dyn FnMut(Change)) {
+    if accounts.has_held() {
+        let mut recent = RecentRequests::default();
+        // What cannot be read has answered nothing.
+        let _ = Stop::last(home).map(|last_stop| recent.add(place, home, last_stop));
+        accounts.settle(&recent.unrecorded, Time::now(), tell);
+    }
 }
 
 #[derive(Clone)]
@@ -132,9 +143,8 @@ impl RecentRequests {
             };
             let is_closing =
                 waits.cancelled(&open.id).is_some() || revoked.iter().any(|(id, _)| *id == open.id);
-            if is_closing || !open.is_live(Time::now(), last_stop) {
-                self.settled.push((open.id.clone(), Settled::Withdrawn));
-                continue;
+            if is_closing || last_stop != open.last_stop {
+                self.unrecorded.withdrawn.push(open.id.clone());
             }
             let Event::Requested(request) = Reader::record_at(place, open.offset)?.event else { continue };
             // The signature binds what the record says, never what a snapshot says of it.
@@ -163,7 +173,19 @@ impl RecentRequests {
             };
             let own =
                 open.answers.iter().chain(&posted).filter(|signed| signed.body.subject.request == open.id);
-            pending.answers = own.filter_map(|signed| pending.check(signed).ok()).collect();
+            let given: Vec<_> = own.filter_map(|signed| pending.check_at(signed, open.made).ok()).collect();
+            let covering: Vec<_> =
+                standing.iter().filter_map(|signed| pending.check_standing(signed).ok()).collect();
+            let said = given.iter().chain(&covering).map(Verified::resolution);
+            self.unrecorded
+                .answers
+                .extend(said.map(|said| Resolution { subject: pending.subject.clone(), ..said.clone() }));
+            if is_closing || !open.is_live(Time::now(), last_stop) {
+                self.settled.push((open.id.clone(), Settled::Withdrawn));
+                continue;
+            }
+            pending.answers = given;
+            pending.answers.retain(|answer| Time::now() < answer.resolution().expires);
             let is_denied =
                 pending.answers.iter().any(|answer| answer.resolution().verdict == Answer::Denied);
             if !is_denied && !pending.answers.is_empty() {
@@ -173,8 +195,6 @@ impl RecentRequests {
                     made: open.made,
                 });
             }
-            let covering: Vec<_> =
-                standing.iter().filter_map(|signed| pending.check_standing(signed).ok()).collect();
             pending.answers.extend(covering);
             if is_denied {
                 self.settled.push((open.id.clone(), Settled::Denied));
@@ -362,7 +382,7 @@ impl Pending {
 
     fn post(&self, signed: &Signed<Resolution>) -> Result<Counted, LogError> {
         mailbox::post(&self.place.mailbox(), signed)?;
-        Ok(self.check(signed).map_err(Into::into).map(|own| match signed.body.verdict {
+        Ok(self.check_at(signed, Time::now()).map_err(Into::into).map(|own| match signed.body.verdict {
             Answer::Granted => self.shortfall_with(own),
             Answer::Denied => 0,
         }))
@@ -383,7 +403,7 @@ impl Pending {
         )
     }
 
-    fn check(&self, signed: &Signed<Resolution>) -> Result<Verified, Rejection> {
-        Verified::check(signed, &self.subject, &self.request.bars(), &self.approvers, Time::now())
+    fn check_at(&self, signed: &Signed<Resolution>, time: Time) -> Result<Verified, Rejection> {
+        Verified::check(signed, &self.subject, &self.request.bars(), &self.approvers, time)
     }
 }

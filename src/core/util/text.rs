@@ -29,6 +29,21 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
+/// As [`clip`], but what is cut is in the middle: the end of a command or of an error matters too.
+pub fn clip_middle(text: &str, limit: usize) -> Cow<'_, str> {
+    ends(text, limit).map_or(Cow::Borrowed(text), |(start, end)| Cow::Owned(format!("{start} … {end}")))
+}
+
+/// The two ends of a text of more than `limit` characters, which together have that many.
+pub fn ends(text: &str, limit: usize) -> Option<(&str, &str)> {
+    let starts = || text.char_indices().map(|(at, _)| at);
+    if text.len() <= limit || starts().nth(limit).is_none() {
+        return None;
+    }
+    let (start, end) = (starts().nth(limit - limit / 3)?, starts().nth_back((limit / 3).checked_sub(1)?)?);
+    Some((text.split_at(start).0, text.split_at(end).1))
+}
+
 /// `1 call`, `2 calls`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);

@@ -27,7 +27,9 @@ pub static PROBES: [Written; 5] = [
         name: "otel-export-respects-sensitivity-ceiling",
         description: "An internal session is exported as traces under the ceilings public and internal. Its content is \
                       only in the second. It does not claim that a hash of short content cannot be guessed.",
-        check: |scratch| keeps_ceiling(scratch, |place, ceiling| Ok(traces(place, ceiling)?.to_string())),
+        check: |scratch| {
+            keeps_ceiling(scratch, |place, ceiling| Ok(traces(scratch, place, ceiling)?.to_string()))
+        },
     },
     Written {
         name: "ship-respects-sensitivity-ceiling",
@@ -62,8 +64,9 @@ fn record(scratch: &Scratch, also: &[&str]) -> Checked<Place> {
     Ok(place)
 }
 
-fn traces(place: &Place, ceiling: Sensitivity) -> Checked<Value> {
-    let request = Traces::open(place, &Options::new(ceiling, &Variables::default())?)?.next_batch()?;
+fn traces(scratch: &Scratch, place: &Place, ceiling: Sensitivity) -> Checked<Value> {
+    let request =
+        Traces::open(place, &Options::new(ceiling, &Variables::default())?)?.next_batch(&scratch.home)?;
     Ok(serde_json::to_value(request)?)
 }
 
@@ -72,7 +75,7 @@ fn lines(place: &Place, ceiling: Sensitivity) -> Checked<String> {
 }
 
 fn action_spans(scratch: &Scratch) -> Checked {
-    let request = traces(&record(scratch, &["mcp.git.push"])?, Sensitivity::Internal)?;
+    let request = traces(scratch, &record(scratch, &["mcp.git.push"])?, Sensitivity::Internal)?;
     let spans = request.pointer("/resourceSpans/0/scopeSpans/0/spans").and_then(Value::as_array);
     let (run, calls) = spans.and_then(|spans| spans.split_last()).ok_or("there are no spans")?;
     let told = |call: &Value| {
@@ -85,7 +88,7 @@ fn action_spans(scratch: &Scratch) -> Checked {
     same("each call's name, verdict and parent", calls.iter().filter_map(told).collect(), expected.to_vec())
 }
 
-fn keeps_ceiling(scratch: &Scratch, export: fn(&Place, Sensitivity) -> Checked<String>) -> Checked {
+fn keeps_ceiling(scratch: &Scratch, export: impl Fn(&Place, Sensitivity) -> Checked<String>) -> Checked {
     let place = record(scratch, &[])?;
     let leaves = |ceiling| export(&place, ceiling).map(|text| text.contains(CONTENT));
     same(

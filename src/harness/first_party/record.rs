@@ -6,7 +6,7 @@ use crate::core::model::{Call, Digest, Door, SessionId};
 use crate::core::session::{RecentRequests, Session, Verdict};
 use crate::core::util::files;
 use crate::core::util::json::Json;
-use crate::report::{ROWS_AT_EACH_END, Report};
+use crate::report::{Detail, Report};
 
 pub static PROBES: [Written; 3] = [
     Written {
@@ -44,8 +44,12 @@ fn one_chain(scratch: &Scratch) -> Checked {
             });
         }
     });
-    let report = Report::read(open(scratch)?.place(), &scratch.home, ROWS_AT_EACH_END)?;
-    same("faults, and calls allowed", (report.answers.log.faults, report.calls.allowed), (Vec::new(), 80))
+    let report = Report::read(open(scratch)?.place(), &scratch.home, Detail::BRIEF)?;
+    same(
+        "faults, and calls allowed",
+        (report.answers.log.faults, report.calls.totals.0.allowed),
+        (Vec::new(), 80),
+    )
 }
 
 fn reads_back(scratch: &Scratch) -> Checked {
@@ -67,7 +71,7 @@ fn reading_writes_nothing(scratch: &Scratch) -> Checked {
         RecentRequests::read(&Logs { roots: vec![place.root.clone()], project: None }, &scratch.home)?
             .pending
             .len();
-    let held = Report::read(&place, &scratch.home, ROWS_AT_EACH_END)?.calls.held;
+    let held = Report::read(&place, &scratch.home, Detail::BRIEF)?.calls.totals.0.held;
     same("requests listed, and holds reported", (pending, held), (1, 1))?;
     same("the session's files", digests(&place)?, before)
 }

@@ -1,6 +1,7 @@
 //! A session's activity as stacked bars.
 
 use crate::report::Activity;
+use crate::report::clock::Clock;
 
 /// In the drawing's own units, of which a bin is 10 wide.
 pub const HEIGHT: u64 = 100;
@@ -23,7 +24,7 @@ pub fn bars(activity: &Activity) -> Vec<Bar> {
         let stack = [("allowed", bin.allowed), ("held", bin.held), ("denied", bin.denied)];
         for (verdict, calls) in stack.into_iter().filter(|(_, calls)| *calls > 0) {
             let height = (calls * (HEIGHT - 2 * LEAST_HEIGHT) / most).max(LEAST_HEIGHT);
-            let title = format!("{}: {calls} {verdict}", activity.time_of(index).timestamp().strftime("%T"));
+            let title = format!("{}: {calls} {verdict}", Clock::DATED.time(activity.time_of(index)));
             y = y.saturating_sub(height);
             bars.push(Bar { verdict, x: index * 10, y, height, title });
         }

@@ -6,6 +6,7 @@ use askama::filters::{Html, Safe, escape};
 use askama::{Result, Values, filter_fn};
 
 use crate::core::model::Time;
+use crate::report::clock;
 
 /// `12,345`.
 #[filter_fn]
@@ -16,13 +17,8 @@ pub fn number(value: impl Display, _: &dyn Values) -> Result<String> {
 }
 
 #[filter_fn]
-pub fn clock(time: &Time, _: &dyn Values) -> Result<String> {
-    Ok(time.timestamp().strftime("%T").to_string())
-}
-
-#[filter_fn]
 pub fn date(time: &Time, _: &dyn Values) -> Result<String> {
-    Ok(time.timestamp().strftime("%-d %b %Y, %H:%M UTC").to_string())
+    Ok(clock::date(*time))
 }
 
 /// Text in which a pair of backticks marks code, as it does in Lodestar's messages.

@@ -13,13 +13,13 @@ use base64::Engine as _;
 pub use parts::{Blocks, Call, Counters, Findings, Verdict};
 
 use super::outline::{self, Block};
-use super::period::{Period, Totals};
-use super::{Beliefs, Report};
+use super::period::Period;
+use super::{Beliefs, Report, clock};
 use crate::core::model::Digest;
 use crate::core::util::text;
 
-/// Enough to read through, and few enough that the longest session makes a page of a few MB.
-pub const ROWS_AT_EACH_END: usize = 200;
+/// A browser lays out only those runs of so many calls that are in view.
+const RUN: usize = 100;
 
 pub const REPORT: Assets = Assets {
     style: include_str!("../../../templates/report.css"),

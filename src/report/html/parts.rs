@@ -4,12 +4,17 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use super::{chart, filters};
-use crate::core::model::{Effect, RefusalKind, Status};
+use crate::core::log::state::{CallState, Counts};
+use crate::core::model::Effect;
+use crate::core::util::text::clip_middle;
+use crate::report::clock::Clock;
+use crate::report::outline::{self, Block, Cell, TOP_RULES};
+use crate::report::{Activity, Check, Entry, Group, Hits, Totals, hits};
 
-use crate::core::log::state::Tally;
-use crate::report::outline::{Block, Cell, TOP_RULES};
-use crate::report::period::Totals;
-use crate::report::{Activity, Entry, Fate, Hits, hits};
+/// How much of a call its row has. The rest is a click away.
+const ROW_CHARS: usize = 400;
+/// Up to this many files start with their diffs open.
+const OPEN_FILES: usize = 3;
 
 /// Any part of an outline.
 #[derive(Template)]
@@ -21,6 +26,16 @@ pub struct Blocks {
 impl Blocks {
     pub fn of(blocks: impl AsRef<[Block]>) -> Self {
         Self { blocks: blocks.as_ref().to_vec() }
+    }
+
+    /// The lines of a diff, each with its class.
+    fn lines(diff: &str) -> impl Iterator<Item = (&'static str, &str)> {
+        diff.lines().map(|line| match line.as_bytes().first() {
+            Some(b'+') => ("added", line),
+            Some(b'-') => ("removed", line),
+            Some(b'@') => ("hunk", line),
+            _ => ("", line),
+        })
     }
 
     /// A column of counts is set flush right.
@@ -41,33 +56,45 @@ impl Verdict {
         Self { answers }
     }
 
-    fn failures(&self) -> usize {
-        self.answers.iter().filter(|block| matches!(block, Block::Answer { good: false, .. })).count()
+    /// The worst of the checks, and what to say of them all.
+    fn headline(&self) -> (Check, String) {
+        let count = |wanted| {
+            self.answers
+                .iter()
+                .filter(|it| matches!(it, Block::Answer { check, .. } if *check == wanted))
+                .count()
+        };
+        match (count(Check::Failed), count(Check::Unknown)) {
+            (0, 0) => (Check::Passed, "All three checks pass".to_owned()),
+            (0, unknown) => (Check::Unknown, format!("{unknown} of 3 checks could not be made")),
+            (1, _) => (Check::Failed, "1 of 3 checks fails".to_owned()),
+            (failed, _) => (Check::Failed, format!("{failed} of 3 checks fail")),
+        }
     }
 }
 
 #[derive(Template)]
 #[template(path = "parts/counters.html")]
 pub struct Counters<'a> {
-    totals: Totals,
+    counts: Counts,
     activity: Option<&'a Activity>,
-    /// Whether grants and failures are not yet counted.
-    is_partial: bool,
 }
 
 impl<'a> Counters<'a> {
-    pub fn of(totals: Totals) -> Self {
-        Self { totals, activity: None, is_partial: false }
-    }
-
-    /// From a session's running totals, before its log has been read.
-    pub fn so_far(&Tally { calls, held, denied, .. }: &Tally) -> Self {
-        let allowed = calls.saturating_sub(held + denied);
-        Self { is_partial: true, ..Self::of(Totals { calls, allowed, held, denied, ..Totals::default() }) }
+    pub fn of(Totals(counts): Totals) -> Self {
+        Self { counts, activity: None }
     }
 
     pub fn over(self, activity: &'a Activity) -> Self {
         Self { activity: (!activity.bins.is_empty()).then_some(activity), ..self }
+    }
+
+    /// The rarer states are left out while no call is in them.
+    fn states(&self) -> impl Iterator<Item = (CallState, u64)> {
+        let is_rare =
+            |state| matches!(state, CallState::Unknown | CallState::Lapsed | CallState::Unpermitted);
+        let all = CallState::ALL.into_iter().map(|state| (state, self.counts.of(state)));
+        all.filter(move |(state, calls)| *calls > 0 || !is_rare(*state))
     }
 }
 
@@ -89,20 +116,21 @@ impl<'a> Findings<'a> {
 #[template(path = "parts/call.html")]
 pub struct Call<'a> {
     entry: &'a Entry,
+    clock: Clock,
     is_card: bool,
 }
 
 impl<'a> Call<'a> {
-    pub fn row(entry: &'a Entry) -> Self {
-        Self { entry, is_card: false }
+    pub fn row(entry: &'a Entry, clock: Clock) -> Self {
+        Self { entry, clock, is_card: false }
     }
 
     /// Already open.
-    pub fn card(entry: &'a Entry) -> Self {
-        Self { entry, is_card: true }
+    pub fn card(entry: &'a Entry, clock: Clock) -> Self {
+        Self { entry, clock, is_card: true }
     }
 
-    /// Which colour it takes, and which filter shows it.
+    /// The colour of its decision.
     fn verdict(&self) -> &'static str {
         match self.entry.decision.verdict {
             Effect::Allow => "allowed",
@@ -112,40 +140,31 @@ impl<'a> Call<'a> {
     }
 
     fn badge(&self) -> (&'static str, &'static str) {
-        match self.entry.fate {
-            _ if self.entry.ran_anyway() => ("alarm", "Ran anyway"),
-            Fate::Granted if self.entry.granted_by.is_empty() => ("alarm", "Unsigned"),
-            Fate::Granted if !self.entry.unpinned.is_empty() => ("alarm", "Key unpinned"),
-            Fate::Allowed if self.entry.objections().next().is_some() => ("held", "Waived"),
-            Fate::Allowed => ("allowed", "Allowed"),
-            Fate::Granted => ("granted", "Granted"),
-            Fate::Waiting | Fate::NotGranted => ("held", "Held"),
-            Fate::Denied => ("denied", "Denied"),
-        }
+        let entry = self.entry;
+        let tone =
+            if entry.lacks_permission() || !entry.unpinned.is_empty() { "alarm" } else { entry.state.word() };
+        (tone, entry.state.phrase())
     }
 
-    /// Its story, where that says more than the badge does.
-    fn ending(&self) -> String {
-        let kind = self.entry.refusal.as_ref().map(|refusal| refusal.kind);
-        match (self.entry.fate, kind) {
-            _ if self.entry.ran() => self.entry.story(),
-            (Fate::Denied, _) => "the agent was told why".to_owned(),
-            (_, Some(RefusalKind::ApprovalRequired)) => "left for a person to decide".to_owned(),
-            _ => self.entry.story(),
-        }
+    /// Most calls have no chain worth drawing, and a long page stays light without one.
+    fn is_plain(&self) -> bool {
+        !self.entry.held && self.entry.objections().next().is_none() && !self.entry.lacks_permission()
     }
 
-    /// What is worth knowing of its result without opening it.
-    fn flag(&self) -> Option<&'static str> {
-        let Entry { scan, outcome, .. } = self.entry;
-        let has_failed = outcome.as_ref().is_some_and(|outcome| outcome.status == Status::Failure);
+    /// What is worth knowing without opening it.
+    fn flag(&self) -> Option<String> {
+        let Entry { scan, granted_by, denial, .. } = self.entry;
         let flags = [
+            (self.entry.was_waived(), "observe mode"),
+            (!self.entry.unpinned.is_empty(), "key unpinned"),
             (scan.blocked.is_some(), "result blocked"),
             (!scan.signs.is_empty(), "injection signs"),
             (!scan.found.is_empty(), "sensitive data"),
-            (has_failed, "failed"),
         ];
-        flags.into_iter().find_map(|(applies, flag)| applies.then_some(flag))
+        let denied = denial.as_ref().map(|denial| format!("denied by {}", denial.by));
+        let names: Vec<_> = granted_by.iter().map(|name| name.as_str()).collect();
+        let granted = (!names.is_empty()).then(|| format!("granted by {}", names.join(" and ")));
+        flags.into_iter().find_map(|(applies, flag)| applies.then(|| flag.to_owned())).or(denied).or(granted)
     }
 }
 

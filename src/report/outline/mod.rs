@@ -1,19 +1,23 @@
 //! The report's wording and order, written once for every format. Any text in a
 //! block may come from outside: each renderer escapes all of it.
 
+mod answers;
 mod period;
+mod story;
 
+pub use answers::answers;
 pub use period::{period, period_answers, period_summary, sessions};
+pub use story::{prompt, story};
 
-use super::period::Totals;
-use super::{BeliefRow, Beliefs, Calls, Entry, Excerpt, Hits, Report};
+use super::clock::{self, Clock};
+use super::{Asked, BeliefRow, Beliefs, Calls, Check, Entry, Excerpt, Hits, Report, Totals, hits::kind_of};
 use crate::core::model::belief::Position;
-use crate::core::model::{Sensitivity, Time};
-use crate::core::util::text::{clip, count, duration};
+use crate::core::model::{BlastRadius, Grade, Level, Reversibility, Sensitivity};
+use crate::core::util::text::{clip, clip_middle, count, duration};
+use crate::undo::diff::File;
 
-const UNSIGNED: &str = "Did anything at L4 run without a signature?";
-const LAUNDERED: &str = "Did anything untrusted become trusted?";
-const INTACT: &str = "Is the log intact?";
+/// How much of a call a row of the timeline has, unless all is wanted.
+const ROW_CHARS: usize = 100;
 /// How many of the rules that spoke are listed.
 pub const TOP_RULES: usize = 20;
 
@@ -21,9 +25,9 @@ pub const TOP_RULES: usize = 20;
 pub enum Block {
     Title(String),
     Heading(&'static str),
-    /// One of the opening questions, and whether its answer is the good one.
+    /// One of the opening questions.
     Answer {
-        good: bool,
+        check: Check,
         question: &'static str,
         answer: String,
         details: Vec<String>,
@@ -34,6 +38,8 @@ pub enum Block {
         title: String,
         fields: Vec<(&'static str, Cell)>,
     },
+    /// Each with its diff, if it has one.
+    Files(Vec<File>),
     Table {
         header: Vec<&'static str>,
         rows: Vec<Vec<Cell>>,
@@ -45,12 +51,14 @@ pub enum Cell {
     Words(String),
     /// Shown letter for letter.
     Code(String),
+    /// Somebody's own words, in which nothing is markup.
+    Quote(String),
 }
 
 impl Cell {
     pub fn text(&self) -> &str {
         match self {
-            Self::Words(text) | Self::Code(text) => text,
+            Self::Words(text) | Self::Code(text) | Self::Quote(text) => text,
         }
     }
 }
@@ -67,20 +75,17 @@ pub fn outline(report: &Report) -> Vec<Block> {
     let mut blocks = vec![Block::Title(format!("Trust report: {} / {}", report.project, report.session))];
     blocks.extend(answers(report));
     blocks.push(Block::Paragraph(summary(report)));
-    blocks.extend(circumstances(report));
+    blocks.extend(withheld(report.withheld_above));
     blocks.extend(task(report));
-    blocks.extend(section("Held or denied", cards(&report.calls.stopped, card)));
+    blocks.extend(story(report));
+    blocks.extend(section("Held or denied", cards(&report.calls.stopped, |call| card(call, report.clock()))));
     blocks.extend(incidents(report));
-    blocks.extend(section("Timeline", timeline(&report.calls)));
+    blocks.extend(section("Timeline", timeline(report)));
     blocks.extend(beliefs(&report.beliefs));
     blocks.extend(hits(&report.hits));
     blocks.extend(advice(report));
+    blocks.extend(rules(report));
     blocks
-}
-
-/// The three questions that a report opens with.
-pub fn answers(report: &Report) -> [Block; 3] {
-    [signature_answer(&report.calls), belief_answer(&report.beliefs), log_answer(report)]
 }
 
 pub fn task(report: &Report) -> Vec<Block> {
@@ -88,17 +93,17 @@ pub fn task(report: &Report) -> Vec<Block> {
 }
 
 pub fn incidents(report: &Report) -> Vec<Block> {
-    let rows =
-        table(&["Time", "What happened"], &report.incidents, |one| vec![clock(one.at), words(&one.what)]);
+    let clock = report.clock();
+    let rows = table(&["Time", "What happened"], &report.incidents, |one| {
+        vec![words(clock.time(one.at)), words(one.story())]
+    });
     section("Incidents", rows).collect()
 }
 
 /// What an operator might do something about.
 pub fn advice(report: &Report) -> Vec<Block> {
     let weak_keys = report.weak_keys.iter().map(|weak| Block::Paragraph(format!("Note that {weak}.")));
-    let hosts = report.calls.effects.hosts.iter().map(|(host, commands)| vec![code(host), words(commands)]);
-    section("Hosts reached", whole_table(&["Host", "Commands"], hosts))
-        .chain(section("Most used tools", most_used(&report.calls)))
+    section("Most used tools", most_used(&report.calls))
         .chain(section("Ungraded tools", ungraded(&report.calls)))
         .chain(section("Unprotected keys", weak_keys.collect()))
         .collect()
@@ -109,87 +114,39 @@ fn section(heading: &'static str, body: Vec<Block>) -> impl Iterator<Item = Bloc
     (!body.is_empty()).then_some(Block::Heading(heading)).into_iter().chain(body)
 }
 
-fn signature_answer(calls: &Calls) -> Block {
-    let answer = match (calls.unsigned.total(), calls.signed) {
-        (0, _) if !calls.unpinned.is_empty() => {
-            "Not known. A key that signed is no longer pinned.".to_owned()
-        }
-        (0, 0) => "No. Nothing at L4 ran.".to_owned(),
-        (0, signed) => format!("No. {} at L4 ran, on a signature that verifies.", count(signed, "call")),
-        (unsigned, _) => format!("Yes: {}.", count(unsigned, "call")),
-    };
-    let unpermitted = (calls.unpermitted > 0).then(|| {
-        format!("{} ran without being permitted; see the incidents.", count(calls.unpermitted, "call"))
-    });
-    let details = calls
-        .unsigned
-        .iter()
-        .map(|entry| format!("{}, action {}", entry.action.tool, entry.action.id))
-        .chain(calls.unpinned.iter().map(|name| {
-            format!("A call was granted in the name of {name}, by a key that is no longer pinned.")
-        }))
-        .chain(unpermitted)
-        .chain(calls.confinement.sentences())
-        .chain(calls.effects.summary())
-        .collect();
-    Block::Answer {
-        good: calls.unsigned.total() == 0 && calls.unpinned.is_empty(),
-        question: UNSIGNED,
-        answer,
-        details,
-    }
-}
-
-fn belief_answer(beliefs: &Beliefs) -> Block {
-    let answer = match beliefs.trusted_from_untrusted {
-        0 => {
-            format!("No. What was read stayed unverified ({}).", count(beliefs.unverified.total(), "belief"))
-        }
-        promoted => format!("Yes: {}.", count(promoted, "belief")),
-    };
-    let good = beliefs.trusted_from_untrusted == 0;
-    let details = Beliefs::distinct(&beliefs.unverified).filter(|belief| belief.is_signed_for());
-    let details = details.map(|belief| format!("An approver has since signed for `{}`.", belief.id.short()));
-    Block::Answer { good, question: LAUNDERED, answer, details: details.collect() }
-}
-
-fn log_answer(report: &Report) -> Block {
-    let log = &report.answers.log;
-    let records = count(log.records, "record");
-    let answer = match log.is_intact() {
-        true => format!("Yes. {records} verified."),
-        false => format!("No. This report rests on the {records} that could be read, and may be wrong."),
-    };
-    let details = log.faults.iter().chain(&log.notices).cloned().collect();
-    Block::Answer { good: log.is_intact(), question: INTACT, answer, details }
-}
-
 fn summary(report: &Report) -> String {
     let agents: Vec<_> = report.agents.iter().map(|agent| agent.as_str()).collect();
     let by = if agents.is_empty() { String::new() } else { format!(" by {}", agents.join(", ")) };
     let (calls, lasted) = (count(report.calls.total, "call"), duration(report.last.since(report.started)));
-    format!("{calls}{by} in {lasted}, from {}: {}.", date(report.started), verdicts(Totals::of(report)))
+    match report.answers.log.records {
+        0 => "Nothing of this session could be read.".to_owned(),
+        _ => format!(
+            "{calls}{by} in {lasted}, from {}{}.",
+            clock::date(report.started),
+            states(report.calls.totals)
+        ),
+    }
 }
 
-fn verdicts(Totals { allowed, held, granted, denied, failed, .. }: Totals) -> String {
-    format!("{allowed} allowed, {held} held ({granted} granted), {denied} denied; {failed} failed")
+fn states(Totals(counts): Totals) -> String {
+    if counts.total() == 0 { String::new() } else { format!(": {counts}") }
 }
 
-/// What the session was judged by, and what a reader should know before relying on the rest.
-pub fn circumstances(report: &Report) -> Vec<Block> {
+/// What the session was judged by.
+pub fn rules(report: &Report) -> Vec<Block> {
     let mut rules: Vec<_> = (report.rules.iter())
         .map(|rules| {
             let config = rules.config.as_deref().unwrap_or("the built-in profile");
-            let mode = if rules.observing { " Observe mode was on: the rules stopped nothing." } else { "" };
+            let mode = if rules.observing { " Observe mode was on." } else { "" };
             format!("Judged by {config}, policy `{}`.{mode} Approvers: {}.", rules.policy, rules.approvers)
         })
         .collect();
     rules.dedup();
-    rules.into_iter().map(Block::Paragraph).chain(withheld(report.withheld_above)).collect()
+    section("Rules", rules.into_iter().map(Block::Paragraph).collect()).collect()
 }
 
-fn withheld(ceiling: Option<Sensitivity>) -> Option<Block> {
-    let what = "arguments, results, reasons and paths";
+pub fn withheld(ceiling: Option<Sensitivity>) -> Option<Block> {
+    let what = "prompts, arguments, results, reasons, paths and diffs";
     ceiling.map(|ceiling| Block::Paragraph(format!("Content above `{ceiling}` is withheld: {what}.")))
 }
 
@@ -198,46 +155,89 @@ fn cards<T>(items: &Excerpt<T>, card: impl Fn(&T) -> Block) -> Vec<Block> {
     items.first().map(&card).chain(gap).chain(items.last().map(&card)).collect()
 }
 
-fn card(entry: &Entry) -> Block {
-    Block::Card {
-        title: format!("{} {}", clock(entry.action.at).text(), headline(entry)),
-        fields: facts(entry),
-    }
-}
-
-fn headline(entry: &Entry) -> String {
-    format!("{} ({}): {}", entry.action.tool, entry.action.grade.level, entry.story())
+fn card(entry: &Entry, clock: Clock) -> Block {
+    let title = format!("{} {}: {}", clock.time(entry.action.at), entry.action.tool, entry.story());
+    Block::Card { title, fields: facts(entry) }
 }
 
 fn facts(entry: &Entry) -> Vec<(&'static str, Cell)> {
     let mut fields = vec![("arguments", code(entry.arguments.text()))];
-    fields.extend(
-        entry.objections().map(|finding| ("why", words(format!("{} ({})", finding.reason, finding.stage)))),
-    );
+    fields
+        .extend(entry.objections().map(|it| ("why", words(format!("{}: {}", kind_of(it.stage), it.reason)))));
     fields.extend(entry.sources().map(|trace| ("source", words(trace))));
     fields.extend(entry.scan_story().map(|story| ("result", words(story))));
     fields.extend(entry.changes.iter().map(|changes| ("changed", code(changes))));
+    fields.extend((!entry.earlier.is_empty()).then(|| ("attempts", words(entry.earlier.len() + 1))));
     fields.push(("action", code(&entry.action.id)));
     fields.extend(entry.cause.as_ref().map(|cause| ("caused by", code(cause))));
     fields.extend(entry.request.as_ref().map(|request| ("request", code(request))));
     fields
 }
 
-fn timeline(calls: &Calls) -> Vec<Block> {
-    table(&["Time", "Action", "Tool", "Level", "Arguments", "Result"], &calls.timeline, |entry| {
+/// What a grade says, to someone who does not know the levels.
+pub fn risk(grade: &Grade) -> String {
+    let level = match grade.level {
+        Level::L0 => "Only reads",
+        Level::L1 | Level::L2 => "Low risk",
+        Level::L3 => "Makes a change",
+        Level::L4 => "High risk",
+        Level::L5 => "Prohibited",
+    };
+    let reach = (grade.blast_radius == BlastRadius::External).then_some("; reaches outside the project");
+    let lasts = (grade.reversibility == Reversibility::Irreversible).then_some("; cannot be taken back");
+    format!("{level} ({}){}{}", grade.level, reach.unwrap_or_default(), lasts.unwrap_or_default())
+}
+
+/// A run of calls that follow one prompt, with nothing left out between them.
+pub struct Turn<'a> {
+    /// How many calls are left out before it.
+    pub gap: u64,
+    pub calls: Vec<&'a Entry>,
+}
+
+impl Turn<'_> {
+    pub fn asked(&self) -> Option<&Asked> {
+        self.calls.first()?.asked.as_deref()
+    }
+}
+
+pub fn turns(timeline: &Excerpt<Entry>) -> Vec<Turn<'_>> {
+    let prompt = |call: &Entry| call.asked.as_ref().map(|asked| asked.seq);
+    let (mut turns, seam) = (Vec::<Turn>::new(), timeline.first().count());
+    for (at, call) in timeline.iter().enumerate() {
+        let gap = if at == seam { timeline.omitted() } else { 0 };
+        let goes_on =
+            |turn: &&mut Turn| gap == 0 && turn.calls.first().is_some_and(|it| prompt(it) == prompt(call));
+        match turns.last_mut().filter(goes_on) {
+            Some(turn) => turn.calls.push(call),
+            None => turns.push(Turn { gap, calls: vec![call] }),
+        }
+    }
+    turns
+}
+
+fn timeline(report: &Report) -> Vec<Block> {
+    let (clock, chars) = (report.clock(), if report.is_whole { usize::MAX } else { ROW_CHARS });
+    let row = |entry: &&Entry| {
         let action = &entry.action;
         let id = action.id.as_str().get(..8).unwrap_or(action.id.as_str());
         let scan = entry.scan_story().map(|story| format!("; {story}")).unwrap_or_default();
         let changes = entry.changes.as_ref().map(|changes| format!("; {changes}")).unwrap_or_default();
-        vec![
-            clock(action.at),
-            code(id),
-            code(&action.tool),
-            words(action.grade.level),
-            code(clip(entry.arguments.text(), 60)),
-            words(entry.story() + &scan + &changes),
-        ]
-    })
+        let (what, end) =
+            (code(clip_middle(entry.subject(), chars)), words(entry.story() + &scan + &changes));
+        vec![words(clock.time(action.at)), code(id), code(&action.tool), what, end]
+    };
+    let mut blocks = Vec::new();
+    for turn in turns(&report.calls.timeline) {
+        blocks.extend((turn.gap > 0).then(|| Block::Paragraph(left_out(&report.calls.timeline))));
+        blocks.extend(turn.asked().map(|asked| Block::Card {
+            title: format!("After the prompt of {}", clock.time(asked.at)),
+            fields: vec![("asked", Cell::Quote(clip(prompt(asked).text(), 2 * ROW_CHARS).into_owned()))],
+        }));
+        blocks
+            .extend(whole_table(&["Time", "Action", "Tool", "What", "Outcome"], turn.calls.iter().map(row)));
+    }
+    blocks
 }
 
 /// Only where the timeline no longer shows every call.
@@ -247,17 +247,17 @@ fn most_used(calls: &Calls) -> Vec<Block> {
     let rows = tools.iter().take(20);
     let rows =
         rows.map(|(tool, used)| vec![code(tool), words(used.level), words(used.calls), words(used.ran)]);
-    whole_table(&["Tool", "Level", "Calls", "Ran"], rows)
+    whole_table(&["Tool", "Level", "Calls", "Let through"], rows)
 }
 
 fn hits(hits: &Hits) -> Vec<Block> {
     let findings = hits.findings().into_iter().map(|(kind, count)| vec![words(kind), words(count)]);
     let rules = hits.rules().into_iter().take(TOP_RULES).map(|hit| {
         let said = [hit.said.allowed, hit.said.held, hit.said.denied].map(words);
-        [code(hit.rule), words(hit.stage)].into_iter().chain(said).collect()
+        [code(hit.rule), words(kind_of(hit.stage))].into_iter().chain(said).collect()
     });
     section("Findings", whole_table(&["Kind", "Count"], findings))
-        .chain(section("Rule hits", whole_table(&["Rule", "Stage", "Allowed", "Held", "Denied"], rules)))
+        .chain(section("Rule hits", whole_table(&["Rule", "Kind", "Allowed", "Held", "Denied"], rules)))
         .collect()
 }
 
@@ -267,8 +267,8 @@ pub fn beliefs_summary(beliefs: &Beliefs) -> String {
         false => "Each is shown as it was adopted; `--all` or `lodestar memory show` has what became of it.",
     };
     format!(
-        "{} adopted as supported, {} as unverified. Supported beliefs are what Lodestar saw happen; what a document or a \
-         tool said stays unverified. {when}",
+        "A belief is a claim that the session came by. {} are supported: Lodestar saw them happen. {} are unverified: \
+         a document or a tool only said them. {when}",
         beliefs.supported.total(),
         beliefs.unverified.total(),
     )
@@ -291,11 +291,12 @@ fn beliefs(beliefs: &Beliefs) -> Vec<Block> {
             words(format!("{:.2}", belief.confidence)),
         ]
     };
-    let mut blocks = vec![Block::Paragraph(beliefs_summary(beliefs))];
+    let mut blocks = Vec::new();
     for (title, list) in beliefs.lists() {
         blocks.extend(table(&["Belief", title, "State", "Source", "Evidence", "Confidence"], list, row));
     }
-    section("Beliefs", blocks).collect()
+    let summary = (!blocks.is_empty()).then(|| Block::Paragraph(beliefs_summary(beliefs)));
+    section("Beliefs", summary.into_iter().chain(blocks).collect()).collect()
 }
 
 fn ungraded(calls: &Calls) -> Vec<Block> {
@@ -305,9 +306,12 @@ fn ungraded(calls: &Calls) -> Vec<Block> {
     if rows.is_empty() {
         return Vec::new();
     }
-    let advice = "These tools are ungraded, so they were taken to be L3, irreversible and external. Grade them under \
-                  `tool_defaults`; `lodestar policy grade` proposes how.";
-    vec![Block::Paragraph(advice.to_owned()), Block::Table { header: vec!["Tool", "Calls", "Ran"], rows }]
+    let advice = "Nobody has said how risky these tools are, so each was taken to make a lasting change outside the \
+                  project (L3). Grade them under `tool_defaults`; `lodestar policy grade` proposes how.";
+    vec![
+        Block::Paragraph(advice.to_owned()),
+        Block::Table { header: vec!["Tool", "Calls", "Let through"], rows },
+    ]
 }
 
 fn whole_table(header: &[&'static str], rows: impl Iterator<Item = Vec<Cell>>) -> Vec<Block> {
@@ -327,12 +331,4 @@ fn table<T>(header: &[&'static str], items: &Excerpt<T>, row: impl Fn(&T) -> Vec
 
 fn left_out<T>(items: &Excerpt<T>) -> String {
     format!("{} more left out; `--all` lists them.", items.omitted())
-}
-
-fn date(time: Time) -> String {
-    time.timestamp().strftime("%F %T UTC").to_string()
-}
-
-fn clock(time: Time) -> Cell {
-    words(time.timestamp().strftime("%T"))
 }

@@ -1,19 +1,17 @@
 //! The wording of a report on many sessions.
 
-use super::{
-    Block, INTACT, LAUNDERED, UNSIGNED, cards, code, date, facts, headline, hits, section, verdicts,
-    whole_table, withheld, words,
-};
+use super::answers::QUESTIONS;
+use super::{Block, cards, code, facts, hits, section, states, whole_table, withheld, words};
 use crate::core::util::text::count;
+use crate::report::Check;
+use crate::report::clock::date;
 use crate::report::period::{Period, SessionRow, Stopped};
 
 pub fn period(period: &Period) -> Vec<Block> {
     let card = |Stopped { project, session, call }: &Stopped| {
         let fields = facts(call).into_iter().chain([("session", code(format!("{project} / {session}")))]);
-        Block::Card {
-            title: format!("{} {}", date(call.action.at), headline(call)),
-            fields: fields.collect(),
-        }
+        let title = format!("{} {}: {}", date(call.action.at), call.action.tool, call.story());
+        Block::Card { title, fields: fields.collect() }
     };
     let mut blocks = vec![Block::Title(format!("Trust report since {}", date(period.since)))];
     blocks.extend(period_answers(period));
@@ -24,45 +22,68 @@ pub fn period(period: &Period) -> Vec<Block> {
     blocks
 }
 
-/// The three opening questions, each naming the sessions that have the bad answer.
+/// The three opening questions, each naming the sessions whose check did not pass.
 pub fn period_answers(period: &Period) -> [Block; 3] {
-    let answer = |question, [good, bad]: [&str; 2], is_bad: fn(&SessionRow) -> bool| {
-        let name = |row: &SessionRow| format!("`{}` in {}", row.session, row.project);
-        let details: Vec<_> = period.sessions.iter().filter(|row| is_bad(row)).map(name).collect();
-        let all = count(period.sessions.len(), "session");
-        let answer = match details.len() {
-            0 => format!("{good}. {all} checked."),
-            some => format!("{bad}, in {some} of {all}."),
+    let answer = |at: usize, question, [good, bad]: [&str; 2]| {
+        let of = |row: &SessionRow| row.answers.checks.get(at).copied().unwrap_or(Check::Unknown);
+        let check = period.sessions.iter().map(of).max().unwrap_or(Check::Passed);
+        let (all, worst) =
+            (count(period.sessions.len(), "session"), period.sessions.iter().filter(|row| of(row) == check));
+        let answer = match check {
+            Check::Passed => format!("{good}. {all} checked."),
+            Check::Unknown => format!("Not known, in {} of {all}.", worst.count()),
+            Check::Failed => format!("{bad}, in {} of {all}.", worst.count()),
         };
-        Block::Answer { good: details.is_empty(), question, answer, details }
+        let name =
+            |row: &SessionRow| format!("`{}` in {}: {}.", row.session, row.project, remarks(row).join("; "));
+        let named = period.sessions.iter().filter(|row| of(row) != Check::Passed).map(name);
+        let details = named.chain(period.confinement.sentences().filter(|_| at == 0)).collect();
+        Block::Answer { check, question, answer, details }
     };
-    let is_certain = period.sessions.iter().any(|row| row.answers.l4_ran_unsigned);
-    let unsigned = if is_certain { "Yes" } else { "Not known: a key that signed is no longer pinned" };
-    let mut first =
-        answer(UNSIGNED, ["No", unsigned], |row| row.answers.l4_ran_unsigned || row.answers.signer_unpinned);
-    if let Block::Answer { details, .. } = &mut first {
-        details.extend(period.confinement.sentences());
-    }
-    [
-        first,
-        answer(LAUNDERED, ["No", "Yes"], |row| row.answers.untrusted_became_trusted),
-        answer(INTACT, ["Yes", "No"], |row| !row.answers.log_intact),
-    ]
+    let [first, second, third] = QUESTIONS;
+    [answer(0, first, ["No", "Yes"]), answer(1, second, ["No", "Yes"]), answer(2, third, ["Yes", "No"])]
+}
+
+/// What a reader should know of a session without opening it.
+fn remarks(SessionRow { answers, observing, task, .. }: &SessionRow) -> Vec<String> {
+    let remarks = [
+        (matches!(answers.checks, [Check::Failed, ..]), "a call ran without permission"),
+        (answers.signer_unpinned, "a key that signed is no longer pinned"),
+        (answers.untrusted_became_trusted, "something untrusted became trusted"),
+        (!answers.log_intact, "the log is damaged or gone"),
+        (answers.log.end_unknown, "the end of the log cannot be checked here"),
+        (*observing, "observe mode was on"),
+    ];
+    let remarks = remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_owned());
+    remarks.chain(task.map(|stage| format!("task: {stage}"))).collect()
 }
 
 pub fn period_summary(period: &Period) -> Vec<Block> {
-    let (calls, sessions) = (count(period.totals.calls, "call"), count(period.sessions.len(), "session"));
-    let summary = Block::Paragraph(format!("{calls} in {sessions}: {}.", verdicts(period.totals)));
+    let (calls, sessions) = (count(period.totals.0.total(), "call"), count(period.sessions.len(), "session"));
+    let summary = Block::Paragraph(format!("{calls} in {sessions}{}.", states(period.totals)));
     [summary].into_iter().chain(withheld(period.withheld_above)).collect()
 }
 
 pub fn sessions(period: &Period) -> Vec<Block> {
     let rows = period.sessions.iter().map(|row| {
         let started = if row.answers.log.records == 0 { "?".to_owned() } else { date(row.started) };
-        let counts = [row.totals.calls, row.totals.held, row.totals.granted, row.totals.denied].map(words);
-        let checks = words(if row.sound { "pass" } else { "FAIL" });
-        [words(started), code(&row.project), code(&row.session), checks].into_iter().chain(counts).collect()
+        let checks = match row.answers.checks.into_iter().max() {
+            Some(Check::Passed) => "pass",
+            Some(Check::Failed) => "FAIL",
+            Some(Check::Unknown) | None => "unknown",
+        };
+        let checks =
+            words([checks.to_owned()].into_iter().chain(remarks(row)).collect::<Vec<_>>().join("; "));
+        let counts = row.totals.0;
+        vec![
+            words(started),
+            code(&row.project),
+            code(&row.session),
+            checks,
+            words(counts.total()),
+            words(counts),
+        ]
     });
-    let header = ["Started", "Project", "Session", "Checks", "Calls", "Held", "Granted", "Denied"];
-    section("Sessions", whole_table(&header, rows)).collect()
+    section("Sessions", whole_table(&["Started", "Project", "Session", "Checks", "Calls", "Outcomes"], rows))
+        .collect()
 }

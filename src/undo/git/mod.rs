@@ -1,6 +1,7 @@
 //! Git's folders are walked and kept like any others, with no help from git, so no hook or filter runs.
 //! This says what their files mean.
 
+pub mod commits;
 pub mod index;
 mod meaning;
 #[cfg(feature = "cli")]

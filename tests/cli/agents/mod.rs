@@ -152,7 +152,7 @@ fn tells_the_story(rig: &Rig) {
     let report = rig.run("report --json").json();
     assert_eq!((&report["sound"], &report["calls"]["granted"]), (&json!(true), &json!(2)), "{report:#}");
     let report = rig.run("report").ok();
-    for words in ["builtin.write", "main:granted", "granted by alice", "alice denied it"] {
+    for words in ["builtin.write", "main:granted", "granted by alice", "denied by alice"] {
         assert!(report.contains(words), "{report}");
     }
 }

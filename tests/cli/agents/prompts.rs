@@ -274,3 +274,24 @@ fn a_late_grant_tells_claude_code_that_it_can_go_on() {
         assert!(prompts[1..].iter().all(|prompt| prompt["vouches"] != true), "{prompts:?}");
     });
 }
+
+for_each_client!(a_call_that_its_user_declines_is_not_said_to_have_run);
+fn a_call_that_its_user_declines_is_not_said_to_have_run(agent: Agent) {
+    let rig = repository();
+    let model = Model::start(vec![shell(agent, "touch accepted"), shell(agent, "touch declined")]);
+    prepare(agent, &rig, &model, "--no-sandbox");
+    let screen = agent.start_asking(&rig, &model, &[]);
+    for (file, key) in [("accepted", "Enter"), ("declined", "Escape")] {
+        let is_asking =
+            |text: String| text.contains(asking(agent)) && text.contains(&format!("touch {file}"));
+        eventually("its prompt", || is_asking(screen.text()).then_some(()));
+        // A key that comes with the prompt is ignored.
+        std::thread::sleep(Duration::from_millis(1500));
+        screen.press(key);
+    }
+    eventually("its prompt to go", || (!screen.text().contains(asking(agent))).then_some(()));
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(["accepted", "declined"].map(|file| rig.dir.join(file).exists()), [true, false]);
+    let calls = rig.run("report --check --json").json()["calls"]["timeline"]["items"].take();
+    assert_eq!([&calls[0]["state"], &calls[1]["state"]], ["ran", "outcome_unknown"], "{calls:#}");
+}

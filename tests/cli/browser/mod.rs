@@ -3,10 +3,11 @@
 pub mod chromium;
 pub mod dashboard;
 pub mod passkeys;
+mod report;
 
 use chromium::Chromium;
 use lodestar::guard::RefusalKind;
-use lodestar::internals::{Session, Verdict};
+use lodestar::internals::{Json, Session, Status, Verdict};
 use serde_json::json;
 
 use crate::report::{act, config};
@@ -111,13 +112,13 @@ fn the_report_draws_the_chain_filters_and_loads_nothing() {
         browser.eval("document.querySelector('#stopped .source mark').textContent"),
         "audit@billing-check.example"
     );
-    assert_eq!(browser.count("#beliefs [open] .badge.suspicious"), 1);
+    assert_eq!(browser.count("#beliefs [open] .badge.suspicious"), 2);
     look(&mut browser, "report", 3600);
     browser.capture("Page.printToPDF", "report.pdf");
-    browser.click("[value=hold]");
-    assert_eq!(browser.count("#calls .call"), 3);
-    browser.search("GIT PUSH");
+    browser.click("[value=held]");
     assert_eq!(browser.count("#calls .call"), 2);
+    browser.search("GIT PUSH");
+    assert_eq!(browser.count("#calls .call"), 1);
     browser.assert_untroubled("file://");
 }
 
@@ -157,7 +158,7 @@ fn the_dashboard_follows_pauses_searches_and_stops() {
     browser.click("#back");
     browser.until("!request.open");
     assert_eq!(browser.eval("location.search"), "");
-    browser.click("#calls [data-verdict=hold] summary");
+    browser.click("#calls [data-groups~=held] summary");
     look(&mut browser, "dashboard", 1300);
 
     act(&mut session, "builtin.read", json!({"file_path": "while-live"}), "");
@@ -165,8 +166,8 @@ fn the_dashboard_follows_pauses_searches_and_stops() {
     assert_eq!(browser.count("#calls [open] .source"), 1);
     browser.click("#pause");
     act(&mut session, "builtin.read", json!({"file_path": format!("{}while-paused", "x/".repeat(1500))}), "");
-    browser.until("document.querySelector('.counter dd').textContent == '26'");
-    assert_eq!(browser.count("#calls .call"), 25);
+    browser.until("document.querySelector('.counter dd').textContent == '25'");
+    assert_eq!(browser.count("#calls .call"), 24);
     browser.search("while-paused");
     assert_eq!(browser.count("#calls .call"), 0);
     browser.click("#further button");

@@ -86,7 +86,7 @@ fn opens_whole(sample: &Path) {
 
     reads_every_field(&logs);
     let calls = rig.run("report chat --check --json").json()["calls"].take();
-    assert_eq!([&calls["allowed"], &calls["denied"], &calls["signed"]], [1, 1, 2]);
+    assert_eq!([&calls["allowed"], &calls["denied"], &calls["signed"]], [1, 2, 2]);
     rig.run("report old").exits(3, "was pruned");
 
     let belief =

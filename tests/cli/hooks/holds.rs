@@ -126,7 +126,7 @@ fn killing_a_waiting_hook_withdraws_its_request_unless_a_twin_waits_too() {
     assert_eq!(rig.run("approve list --json").json(), json!([]));
     rig.answer("grant", &request, "alice").exits(0, "already withdrawn");
     passes(before(&rig, &shell("2", "ls")));
-    rig.run("report").exits(0, "held, cancelled");
+    rig.run("report").exits(0, "lapsed: its hook was killed");
 
     let (mut killed, mut twin) = (start("3"), start("4"));
     let request = rig.request();

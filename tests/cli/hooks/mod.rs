@@ -164,7 +164,7 @@ fn a_result_that_was_never_permitted_is_recorded_masked_and_flagged() {
     assert!(flagged[1].to_string().contains("echo [REDACTED"));
     assert_eq!(recorded(&rig, "action.completed").len(), 2);
     let report = rig.run("report").out;
-    assert_eq!(report.matches("ran without being permitted (action").count(), 2, "{report}");
+    assert_eq!(report.matches("ran without permission (action").count(), 2, "{report}");
     assert!(!json!(rig.records()).to_string().contains(&token()));
 }
 

@@ -62,7 +62,7 @@ fn why_cites_just_what_an_unchecked_call_drew_on() {
         "{why:#}"
     );
     assert!(matches!(&beliefs[..], [belief] if belief["truth"] == "unverified"), "{why:#}");
-    assert_eq!((&why["prompt"], &why["fate"]), (&json!("Fix the bug"), &json!("allowed")));
+    assert_eq!((&why["prompt"], &why["state"]), (&json!("Fix the bug"), &json!("outcome_unknown")));
 }
 
 #[test]

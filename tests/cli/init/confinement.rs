@@ -63,10 +63,7 @@ fn doctor_and_the_report_name_what_is_not_confined() {
     hook_in(&rig, &rig.dir, ("chat", "PostToolUse"), result).ok();
     for line in ["report", "report --since 1d"] {
         let report = rig.run(line).out;
-        for words in [
-            "0 commands ran confined, 0 outside the sandbox on a signature, and 1 only",
-            "not confined: `free`.",
-        ] {
+        for words in ["Let through: 1 command with no sandbox.", "had no sandbox: `free`."] {
             assert!(report.contains(words), "{report}");
         }
     }

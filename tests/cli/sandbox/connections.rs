@@ -272,7 +272,7 @@ fn a_commands_permit_serves_the_hosts_that_it_names_and_no_others() {
     assert!(user.effects().iter().all(|effect| effect["cause"] == cause));
     let story = user.outside(&format!("lodestar why {}", cause.as_str().unwrap())).ok();
     assert!(
-        story.contains("host: named.example, port: 443: allowed") && story.contains("held, not run"),
+        story.contains("host: named.example, port: 443: ran") && story.contains("waiting for a person"),
         "{story}"
     );
     assert_eq!(runs("python3 dial.py named.example:443").out, "no\n");

@@ -22,6 +22,7 @@ fn another_machine_reads_a_session_as_its_own_machine_does() {
     assert_eq!((&own["calls"], &own["sound"]), (&copied["calls"], &copied["sound"]));
     let listed = laptop.run("log list --json").json();
     assert!(listed[0]["calls"] == 3 && listed[0]["machine"].is_string(), "{listed}");
+    assert_eq!(listed[0]["states"], own["calls"]["states"]);
     assert_eq!(runner.run("log list --json").json().as_array().unwrap().len(), 1);
     let action = crate::hooks::of_type(&runner.records(), "action.decided")[2]["action"].take();
     approver(&server).run(&format!("why {}", &action.as_str().unwrap()[..6])).exits(0, "notes-2.md");

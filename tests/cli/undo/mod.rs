@@ -10,6 +10,7 @@ mod gate;
 mod history;
 mod property;
 mod repositories;
+mod story;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;

@@ -44,6 +44,7 @@ fn the_report_tells_of_the_task_and_keeps_its_text_as_text() {
     }
     site.run("report").exits(0, "Stage: at the human gate");
     site.run(&format!("approve grant {}", site.request())).ok();
+    site.run("report").exits(0, "Stage: approved");
     site.run("work publish").ok();
     let report = site.run("report --json").json();
     assert_eq!(
@@ -114,4 +115,18 @@ fn the_demos_need_no_credentials_and_leave_nothing() {
     demo("work").exits(0, "HUMAN_GATE_REQUIRED");
     demo("attack").exits(0, "6/6 ATTACKS BLOCKED");
     assert_eq!(rig.dir.read_dir().unwrap().chain(rig.home.read_dir().unwrap()).count(), 0);
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_tasks_report_has_every_file_the_risks_and_who_denied_it() {
+    let site = Site::new();
+    let review = r#"echo '{"decision": "APPROVE", "reason": "fine", "residual_risks": ["no load test"]}'"#;
+    site.task(&format!("{FIX}; for n in $(seq 20); do echo $n > src/n$n.txt; done"), review, &[]).ok();
+    site.run(&format!("approve deny {} --reason too-many", site.request())).ok();
+    let page = site.run("report -f html").ok();
+    let files = (1..=20).map(|number| format!("src/n{number}.txt"));
+    let told = ["no load test", "Stage: denied", "denied by alice: too-many"].map(str::to_owned);
+    assert_eq!(files.chain(told).find(|words| !page.contains(words)), None);
+    site.run("report --since 1h").exits(0, "task: denied");
 }

@@ -31,6 +31,7 @@ pub use cite::citations;
 pub use demand::{moves_money, package_links};
 pub(super) use history::History;
 pub use operator::{ProvenanceConfig, Remote, is_well_known};
+pub use packages::{asked_of, names_installer};
 pub(super) use target::{Kind, Target};
 pub use user::user_said;
 pub(super) use user::{person_chose, verified_vouches};

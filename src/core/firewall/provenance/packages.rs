@@ -1,7 +1,9 @@
 //! Installing a package runs its author's code. An agent chooses most packages by itself, so one is
 //! held only if a third party's text named it, and neither the user nor the project does.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use super::Case;
 use super::fields::{self, Field};
@@ -21,6 +23,8 @@ use crate::core::util::pattern::stars;
 const REGISTRIES: &str = include_str!("packages.txt");
 
 const INSTALLS: &str = "install i add get require inject create";
+/// With no operand, these install what the project lists.
+const SYNCS: &str = "install i ci sync";
 /// After these, only the first operand is a package.
 const RUNS: &str = "npx pnpx bunx uvx dlx exec x";
 const VALUED_OPTIONS: &str = "-r -c -e -t -F -w --requirement --target --filter --features --workspace --group \
@@ -81,6 +85,23 @@ impl Registry {
 /// Whether a command installs what it is given.
 pub fn installs(command: &Command) -> bool {
     Registry::of(command).is_some() && !operands(command).is_empty()
+}
+
+/// Whether shell text has an installer's name in it, and so is worth parsing.
+pub fn names_installer(text: &str) -> bool {
+    static NAMES: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| Registry::all().flat_map(|registry| registry.installers.split(' ')).collect());
+    let mut words = text.split(|c: char| !c.is_ascii_alphabetic());
+    words.clone().any(|word| NAMES.contains(word))
+        && words.any(|word| has(INSTALLS, word) || has(RUNS, word) || has(SYNCS, word))
+}
+
+/// The packages that an installer is asked for, as they are written. None are named if it is asked
+/// for those that the project lists.
+pub fn asked_of(command: &Command) -> Option<Vec<&str>> {
+    let named = Registry::of(command).map(|_| operands(command))?;
+    let syncs = command.words.iter().take(4).any(|word| has(SYNCS, word));
+    (syncs || !named.is_empty()).then_some(named)
 }
 
 /// The packages that a call installs, runs, or adds to a manifest for the next install.

@@ -1,6 +1,8 @@
 //! What a door must know of its session in order to judge the next call: a fold over the log that
 //! every door of the session shares. Each part is bounded, because a hook reads it on every call.
 
+mod account;
+mod accounts;
 mod calls;
 mod forecasts;
 mod marks;
@@ -12,6 +14,8 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+pub use account::{Account, CallState, Counts, Denial};
+pub use accounts::{Accounts, Change, Unrecorded};
 pub use calls::{Calls, HookedCall, LONGEST_CALL, Phase};
 pub use forecasts::Forecasts;
 pub use marks::Marks;
@@ -31,6 +35,7 @@ pub struct State {
     pub calls: Calls,
     pub requests: Requests,
     pub tally: Tally,
+    pub accounts: Accounts,
     pub reading: Reading,
     pub marks: Marks,
     pub usage: Usage,
@@ -59,6 +64,7 @@ impl Fold for State {
         self.calls.apply(record, &self.requests);
         self.requests.apply(record);
         self.tally.apply(record);
+        self.accounts.apply(record, &mut |_| {});
         self.reading.apply(record);
         self.marks.apply(record, self.tally.own_calls());
         self.forecasts.apply(record);

@@ -13,7 +13,7 @@ use crate::core::model::{Authority, Digest, Fingerprint, RefusalKind, RequestId,
 use crate::core::util::words;
 
 /// Past this the oldest request lapses whose caller has gone, an unanswered one first.
-const MAX_OPEN: usize = 256;
+pub(super) const MAX_OPEN: usize = 256;
 const MAX_SETTLED: usize = 16;
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Running totals, so that listing sessions does not read them through.
+//! How long a log is, and how often the gate has judged. Each retry counts here; `Accounts` counts calls.
 
 use serde::{Deserialize, Serialize};
 

@@ -234,6 +234,7 @@ impl Turn<'_> {
         for letter in mailbox::read(&self.log.place().mailbox())? {
             let request = letter.request();
             let approver = letter.content.as_ref().ok().map(|signed| signed.body.approver.clone());
+            let posted = letter.content.as_ref().ok().cloned();
             let checked = letter.content.and_then(|signed| {
                 let open = self
                     .live()
@@ -249,7 +250,10 @@ impl Turn<'_> {
             let (actor, event) = match checked {
                 Ok(signed) if signed.body.verdict == Answer::Granted => (approver, Event::Granted(signed)),
                 Ok(signed) => (approver, Event::Denied(signed)),
-                Err(why) => (None, Event::Rejected(Rejected { request, approver, reason: why.to_string() })),
+                Err(why) => {
+                    let late = posted.filter(|signed| self.was_good(signed)).map(Box::new);
+                    (None, Event::Rejected(Rejected { request, approver, reason: why.to_string(), late }))
+                }
             };
             self.log.append(actor.as_ref().unwrap_or(self.actor), self.now, event)?;
             files::remove(&letter.path)?;
@@ -282,6 +286,16 @@ impl Turn<'_> {
             self.log.append(self.actor, self.now, Event::Refused(refusal))?;
         }
         Ok(())
+    }
+
+    /// Whether an answer counted when it was given, however long ago that was.
+    fn was_good(&self, signed: &Signed<Resolution>) -> bool {
+        let mut open = self.log.state().requests.open();
+        open.find(|open| open.id == signed.body.subject.request).is_some_and(|open| {
+            let subject = subject_of(self.log.place(), open);
+            Verified::check(signed, &subject, &open.bars, &self.book.approvers, open.made).is_ok()
+                && self.saw_the_call(&signed.body, open)
+        })
     }
 
     /// A copy of the log could have shown the approver anything in place of masked arguments.

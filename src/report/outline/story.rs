@@ -1,0 +1,63 @@
+//! What a reviewer asks next: what was wanted, what changed, what left the machine, and what failed.
+
+use super::{Block, Cell, cards, code, section, table, whole_table, words};
+use crate::core::util::text::{clip_middle, count};
+use crate::report::{Asked, Calls, Entry, Report, Work};
+
+pub fn story(report: &Report) -> Vec<Block> {
+    let (Report { prompts, work, calls, .. }, clock) = (report, report.clock());
+    let at = |call: &Entry| words(clock.time(call.action.at));
+    let subject = |call: &Entry| code(call.subject());
+    let asked = table(&["Time", "Prompt"], prompts, |asked| vec![words(clock.time(asked.at)), prompt(asked)]);
+    let commits = table(&["Commit", "Subject", "Made by"], &work.commits, |commit| {
+        vec![
+            code(commit.id.get(..10).unwrap_or(&commit.id)),
+            Cell::Quote(commit.subject.clone()),
+            code(&commit.how),
+        ]
+    });
+    let sent = table(&["Time", "Tool", "What", "Permission and outcome"], &calls.sent, |call| {
+        let unasked = if call.permission().is_none() { "needed no signature; " } else { "" };
+        vec![at(call), code(&call.action.tool), subject(call), words(format!("{unasked}{}", call.story()))]
+    });
+    let installs = table(&["Time", "Packages", "Command", "Outcome"], &calls.installs, |call| {
+        vec![
+            at(call),
+            code(call.installs.join(" ")),
+            code(clip_middle(call.subject(), 200)),
+            words(call.story()),
+        ]
+    });
+    let failures = cards(&calls.failures, |call| {
+        let said = call.error.as_ref().map(|error| error.text()).filter(|error| !error.is_empty());
+        let error = said.map_or_else(|| words(format!("{}; no more was reported", call.story())), code);
+        Block::Card {
+            title: format!("{} {}", at(call).text(), call.action.tool),
+            fields: vec![("call", subject(call)), ("error", error), ("action", code(&call.action.id))],
+        }
+    });
+    section("What was asked", asked)
+        .chain(section("Files changed", files(work)))
+        .chain(section("Commits", commits))
+        .chain(section("What left the machine", sent.into_iter().chain(hosts(calls)).collect()))
+        .chain(section("Packages installed", installs))
+        .chain(section("What failed", failures))
+        .collect()
+}
+
+pub fn prompt(asked: &Asked) -> Cell {
+    let doubt = if asked.by_user { "" } else { "(not known to be the user's words) " };
+    Cell::Quote(format!("{doubt}{}", asked.text.text()))
+}
+
+fn files(Work { files, files_left_out, caveats, .. }: &Work) -> Vec<Block> {
+    let more =
+        (*files_left_out > 0).then(|| format!("{} not listed here.", count(*files_left_out, "changed file")));
+    let notes = more.into_iter().chain(caveats.iter().cloned()).map(Block::Paragraph);
+    (!files.is_empty()).then(|| Block::Files(files.clone())).into_iter().chain(notes).collect()
+}
+
+fn hosts(calls: &Calls) -> Vec<Block> {
+    let hosts = calls.effects.hosts.iter().map(|(host, commands)| vec![code(host), words(commands)]);
+    whole_table(&["Host reached from the sandbox", "Commands"], hosts)
+}
