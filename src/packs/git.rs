@@ -86,7 +86,8 @@ fn download(repository: &Path, url: &str, revision: &str, is_shallow: bool) -> R
     let _ = said.rewind().and_then(|()| said.take(1000).read_to_end(&mut words));
     let words = String::from_utf8_lossy(&words);
     let cause = words.lines().next().unwrap_or_default().trim_start_matches("fatal: ");
-    status.success().then_some(()).ok_or_else(|| AddError::Fetch(format!("cannot fetch {url}: {cause}")))
+    let way = if cause.contains("remote ref") { "; name a branch, a tag or a whole commit id" } else { "" };
+    status.success().then_some(()).ok_or_else(|| AddError::Fetch(format!("cannot fetch {url}: {cause}{way}")))
 }
 
 /// A few small trees can stand for billions of files, so git is not waited for past the limit.

@@ -91,15 +91,15 @@ impl Args {
         let (store, source) = (self.change.store(home)?, Source::parse(&self.source)?);
         let mut new = self.admission.admit(&source, &store, home)?;
         let old = store.lock(&new.lock.name)?;
+        let is_as_asked = |old: &Lock| {
+            *old == Lock { consent: old.consent.clone(), ..new.lock.clone() }
+                && store.check(&old.name).is_ok()
+        };
         match &old {
-            Some(old) if old.digest == new.lock.digest => {
-                if *old == (Lock { consent: old.consent.clone(), ..new.lock.clone() })
-                    && store.check(&old.name).is_ok()
-                {
-                    return Ok((old.clone(), false));
-                }
+            Some(old) if is_as_asked(old) => return Ok((old.clone(), false)),
+            Some(old) if old.author.is_some() && old.digest != new.lock.digest => {
+                new.check_follows(old, home)?
             }
-            Some(old) if old.author.is_some() => new.check_follows(old, home)?,
             _ => {}
         }
         check_approvers(ui, home, &store, &new)?;
