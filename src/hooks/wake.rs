@@ -1,5 +1,6 @@
 //! Telling an agent whose turn has ended that its held call has been granted since. Claude Code runs a hook
-//! marked `asyncRewake` in the background, and starts a turn with what that says if it exits 2.
+//! marked `asyncRewake` in the background, and starts a turn with what that says if it exits 2. In OpenCode,
+//! the plugin does the same.
 
 use super::adapters::Event;
 use super::door::session_of;
@@ -14,14 +15,22 @@ use crate::sandbox::bridge::HOOK_WORDS;
 /// What makes a hook the one that waits.
 pub const WAKE_FLAG: &str = "--await-grant";
 
+/// How the news starts, so that it is not taken for the user's words when it comes back as a prompt.
+pub(super) const NEWS: &str = "Lodestar: request";
+
 impl Hook {
     /// Waits for as long as there is a request to answer, and returns what to tell the agent, if anything.
     /// That quotes nothing of the call, since the client hands it to the model as its own words.
     pub fn await_grant(&self, input: &[u8]) -> Option<String> {
         let json = Json::parse(String::from_utf8_lossy(input)).ok()?;
-        // With no terminal it ends with its turn. Other clients run its hooks too, and would wait for this one.
-        let is_at_terminal = std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry == "cli");
-        if !is_at_terminal || self.client.sender(json.node()) != Client::ClaudeCode {
+        let can_be_woken = match self.client.sender(json.node()) {
+            // With no terminal it ends with its turn. Other clients run its hooks too, and would wait for this one.
+            Client::ClaudeCode => {
+                std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry == "cli")
+            }
+            client => client == Client::Opencode,
+        };
+        if !can_be_woken {
             return None;
         }
         let payload =
@@ -35,7 +44,7 @@ impl Hook {
         let granted = await_late_grants(&place, &setup.home, || !client.is_alive()).ok()?;
         let tell = |request: &RequestId| {
             format!(
-                "Lodestar: request {request} has been granted. If it is still wanted, make exactly the same call again."
+                "{NEWS} {request} has been granted. If it is still wanted, make exactly the same call again."
             )
         };
         (!granted.is_empty()).then(|| granted.iter().map(tell).collect::<Vec<_>>().join("\n"))

@@ -39,7 +39,7 @@ pub struct Args {
     /// Answer the client's own prompts, and tell the model how Lodestar works. `init` adds this
     #[arg(long, value_name = "WHICH")]
     answer: Option<Answers>,
-    /// After a turn, wait for a late grant, and exit 2 to tell the agent of it. `init` adds this for Claude Code
+    /// After a turn, wait for a late grant, and exit 2 to tell the agent of it. `init` adds this where a client can be woken
     #[arg(long)]
     await_grant: bool,
 }

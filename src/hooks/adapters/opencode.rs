@@ -7,7 +7,7 @@ use super::{
 use crate::core::session::Author;
 use crate::core::util::json::Node;
 use crate::hooks::shells::Scripts;
-use crate::hooks::{Client, tools};
+use crate::hooks::{Client, tools, wake};
 
 pub struct Opencode;
 
@@ -75,7 +75,8 @@ fn prompt(message: Node<'_>, is_subagent: bool) -> Event<'_> {
             .filter(|part| (part.get("synthetic").and_then(Node::as_bool) == Some(true)) == is_synthetic);
         own.filter_map(|part| part.get_text("text")).collect::<Vec<_>>().join("\n")
     };
-    let author = if is_subagent { Author::Machine } else { Author::User };
+    let is_machine = is_subagent || texts(false).starts_with(wake::NEWS);
+    let author = if is_machine { Author::Machine } else { Author::User };
     Event::Prompt(Prompt { text: texts(false).into(), author, attached: texts(true) })
 }
 

@@ -23,7 +23,7 @@ const GENERAL = ["*", "bash", "edit", "read", "list", "glob", "grep", "lsp", "we
  * @typedef {{ type: string, properties: Prompt & { part?: Part, info?: { id: string, sessionID: string, agent?: string } } }} Event
  * @typedef {{ path: { id: string }, query?: { limit: number } }} Request
  * @typedef {{ session: { get(request: Request): Promise<{ data?: { parentID?: string } }>,
- *   messages(request: Request): Promise<{ data?: unknown[] }> },
+ *   messages(request: Request): Promise<{ data?: unknown[] }>, promptAsync(request: object): Promise<unknown> },
  *   tui: { showToast(request: { body: object }): Promise<unknown> },
  *   postSessionIdPermissionsPermissionId(request: object): Promise<unknown> }} Client
  */
@@ -47,6 +47,20 @@ const lodestar = (payload, onHold) =>
     // If it exits without reading, its exit code says so.
     child.stdin.on("error", () => {}).end(JSON.stringify(payload))
   })
+
+/**
+ * Waits, without keeping OpenCode running, until a call that the agent gave up on has been granted.
+ * @param {object} payload
+ * @param {(text: string) => void} tell is given what the agent should hear.
+ */
+const awaitGrant = (payload, tell) => {
+  const child = spawn(COMMAND[0], [...COMMAND.slice(1), "--await-grant"], { stdio: ["pipe", "ignore", "pipe"] })
+  let news = ""
+  child.stderr.setEncoding("utf8").on("data", (text) => (news += text))
+  child.on("error", () => {}).on("close", () => news.startsWith("Lodestar: request ") && tell(news.trim()))
+  child.stdin.on("error", () => {}).end(JSON.stringify(payload))
+  child.unref()
+}
 
 /** @param {Input} call */
 const keyOf = ({ sessionID, callID }) => `${sessionID}/${callID}`
@@ -211,7 +225,13 @@ export const Lodestar = async ({ directory, client }) => {
         const { id, sessionID, agent } = properties.info
         if (id >= (agents.get(sessionID)?.id ?? "")) agents.set(sessionID, { id, agent })
       } else if (type === "session.idle") {
-        await send(type, { sessionID: properties.sessionID }).catch(() => {})
+        const { sessionID } = properties
+        await send(type, { sessionID }).catch(() => {})
+        awaitGrant({ hook: type, input: { sessionID }, cwd: directory, rootSessionID: roots.get(sessionID) }, (text) => {
+          // With no agent named, a conversation would leave plan mode.
+          const body = { agent: agents.get(sessionID)?.agent, parts: [{ type: "text", text }] }
+          client.session.promptAsync({ path: { id: sessionID }, body }).catch(() => {})
+        })
       } else if (type === "session.deleted" && properties.info && roots.has(properties.info.id)) {
         await send(type, { sessionID: properties.info.id }).catch(() => {})
       } else if (part?.state?.status === "error" && running.delete(keyOf(part))) {

@@ -255,24 +255,21 @@ fn it_shows_what_a_push_in_a_script_waits_for(agent: Agent) {
     assert!(model.shown().contains("Lodestar waits for"));
 }
 
-#[test]
-#[ignore = "needs the real Claude Code: run .ci/agents"]
-fn a_late_grant_tells_claude_code_that_it_can_go_on() {
-    isolated(|| {
-        let (agent, rig) = (Agent(Client::ClaudeCode), repository());
-        let model = Model::start(vec![agent.shell("git push origin main:late")]);
-        rig.run("approve keygen --approver alice").ok();
-        rig.write(rig.home.join(".lodestar/config.json"), json!({"approval_timeout_ms": 0}));
-        prepare(agent, &rig, &model, "--no-sandbox");
-        let screen = agent.start_asking(&rig, &model, &[]);
-        eventually("the turn to end", || (model.has_ended() && screen.text().contains("done")).then_some(()));
-        let told = format!("request {} has been granted", rig.request());
-        assert!(!model.shown().contains(&told));
-        rig.run(&format!("approve grant {}", rig.request())).ok();
-        eventually("the model to be told", || model.shown().contains(&told).then_some(()));
-        let prompts = of_type(&rig.records(), "prompt.recorded");
-        assert!(prompts[1..].iter().all(|prompt| prompt["vouches"] != true), "{prompts:?}");
-    });
+for_each_client!(a_late_grant_tells_the_agent_that_it_can_go_on in isolated: claude_code ClaudeCode, opencode Opencode);
+fn a_late_grant_tells_the_agent_that_it_can_go_on(agent: Agent) {
+    let rig = repository();
+    let model = Model::start(vec![agent.shell("git push origin main:late")]);
+    rig.run("approve keygen --approver alice").ok();
+    rig.write(rig.home.join(".lodestar/config.json"), json!({"approval_timeout_ms": 0}));
+    prepare(agent, &rig, &model, "");
+    let screen = agent.start_asking(&rig, &model, &[]);
+    eventually("the turn to end", || (model.has_ended() && screen.text().contains("done")).then_some(()));
+    let told = format!("request {} has been granted", rig.request());
+    assert!(!model.shown().contains(&told));
+    rig.run(&format!("approve grant {}", rig.request())).ok();
+    eventually("the model to be told", || model.shown().contains(&told).then_some(()));
+    let prompts = of_type(&rig.records(), "prompt.recorded");
+    assert!(prompts[1..].iter().all(|prompt| prompt["vouches"] != true), "{prompts:?}");
 }
 
 for_each_client!(a_call_that_its_user_declines_is_not_said_to_have_run);

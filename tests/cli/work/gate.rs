@@ -221,3 +221,25 @@ fn a_spent_receipt_lets_a_script_merge_and_an_open_task_is_not_pruned() {
     let left = site.sh("ls ~/.local/state/lodestar/work");
     assert!(left.starts_with("task-open.") && left.lines().count() == 1, "{left}");
 }
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn the_dashboard_shows_a_tasks_evidence_and_a_passkey_authorises_it() {
+    let site = Site::new();
+    let served = crate::view::Served::view(&site);
+    let key = crate::passkey::Authenticator::new(1, &served.origin());
+    let pins = site.home.join(".lodestar/approvers.json");
+    site.write(pins, json!({"format": 1, "authorized_keys": [key.pin("bob")]}));
+    site.build(FIX).ok();
+    let (request, shown) =
+        (site.request(), site.run(&format!("approve show {} --json", site.request())).json());
+    let card = served.card(&request);
+    for words in
+        [text(&shown["task"]["goal"]), text(&shown["task"]["files"][0]["path"]), "diff --git", "review: "]
+    {
+        assert!(card.contains(words), "{words} in {card}");
+    }
+    is_refused(&site, "not_approved");
+    assert_eq!(key.answer(&served, &request, "bob", "grant").0, 200);
+    site.run("work verify-authorization merge").exits(0, "VERIFIED");
+}
