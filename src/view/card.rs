@@ -48,8 +48,8 @@ impl<'a> Card<'a> {
 
     /// How long a grant of its classes would last, if there can be one.
     pub fn always(&self) -> Option<Duration> {
-        (self.machine.is_none() && !self.hold.request.classes().is_empty())
-            .then_some(Standing::CLASS_LIFETIME)
+        let likeness = self.hold.request.likeness.as_deref().filter(|it| !it.classes.is_empty())?;
+        self.machine.is_none().then(|| likeness.bounded(Standing::CLASS_LIFETIME))
     }
 
     /// The passkeys that work on this page.
