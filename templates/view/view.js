@@ -37,6 +37,8 @@ const isInUse = (call) => call.matches("[open], :focus-within");
 function showFeed() {
   const isLive = shown.found === null && shown.paused === null;
   fill("calls", shown.found ?? shown.paused ?? shown.live, (call) => isLive && isInUse(call));
+  // A row is changed in place as its call goes on, so what was kept of its text may be out of date.
+  for (const call of byId("calls").children) texts.delete(call);
   if (shown.found === null) filterCalls();
   byId("further").hidden = shown.found !== null || Object.values(wanted()).join("") === "";
   byId("pause").textContent = isLive ? "Pause" : "Go live";
