@@ -44,6 +44,7 @@ pub use crate::report::html::report as render_html;
 pub use crate::report::markdown::render as render_markdown;
 pub use crate::report::outline::outline;
 pub use crate::report::{Detail, Report};
+pub use crate::runtime::read_request as read_runtime_request;
 pub use crate::setup::install::Journal;
 pub use crate::team::{Address, Joined, Team};
 pub use crate::work::receipt::check as check_receipt;

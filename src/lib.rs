@@ -40,6 +40,8 @@ mod replay;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
+mod runtime;
+#[cfg(feature = "cli")]
 mod sandbox;
 #[cfg(feature = "cli")]
 mod setup;

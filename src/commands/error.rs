@@ -212,7 +212,9 @@ impl From<SessionError> for CommandError {
             SessionError::File(error) => error.into(),
             SessionError::Memory(error) => error.into(),
             SessionError::Team(error) => Self::failed(error),
-            SessionError::Unscannable(_) => Self::failed(error),
+            SessionError::Unscannable(_) | SessionError::UnknownBelief(_) | SessionError::Refused(_) => {
+                Self::failed(error)
+            }
         }
     }
 }

@@ -21,6 +21,7 @@ mod pinned;
 mod policy;
 mod progress;
 mod report;
+mod runtime;
 mod script;
 mod signer;
 mod team;
@@ -67,6 +68,9 @@ enum Command {
     /// Stand between an agent and its tools
     #[command(subcommand)]
     Guard(guard::Command),
+    /// Govern an agent loop that is written in another language
+    #[command(subcommand)]
+    Runtime(runtime::Command),
     /// Decide held actions from a second terminal
     #[command(subcommand)]
     Approve(approve::Command),
@@ -154,6 +158,10 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
                 Watching::InThread
             });
             guard::run(ui, command)
+        }
+        Command::Runtime(command) => {
+            serve(Watching::InThread);
+            runtime::run(ui, command)
         }
         Command::Approve(command) => approve::run(ui, command),
         Command::Policy(command) => policy::run(ui, command),

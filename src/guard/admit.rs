@@ -70,7 +70,10 @@ impl Context {
         // The approver signed for the world as it was when they were asked.
         if was_held {
             let now = self.grounds(&request).map_err(|error| error.to_string());
-            let checked = self.check(&preconditions).and(now.and_then(|now| newly_flagged(grounds, now)));
+            let unshaken = |now: Option<Box<Grounds>>| {
+                grounds.zip(now).map_or(Ok(()), |(then, now)| then.still_stand(&now))
+            };
+            let checked = self.check(&preconditions).and(now.and_then(unshaken));
             checked.map_err(|why| admitted.abandon(RefusalKind::PreconditionFailed, &why))?;
         }
         Ok(admitted)
@@ -104,16 +107,6 @@ impl SessionAccess for &Context {
     fn with<T>(&mut self, step: impl FnOnce(&mut Session) -> T) -> T {
         step(&mut self.session())
     }
-}
-
-fn newly_flagged(before: Option<Box<Grounds>>, after: Option<Box<Grounds>>) -> Result<(), String> {
-    let (Some(before), Some(after)) = (before, after) else { return Ok(()) };
-    before.beliefs.iter().zip(&after.beliefs).try_for_each(|(before, after)| match after.flag() {
-        Some(flag) if before.flag() != Some(flag) => {
-            Err(format!("the belief {} that it rests on became {flag} while it waited", after.id.short()))
-        }
-        _ => Ok(()),
-    })
 }
 
 impl Admitted {

@@ -7,10 +7,9 @@ use serde_json::Value;
 use super::evidence::{self, Observation};
 use super::tool::Body;
 use super::{Error, Guard, Precondition, Run};
-use crate::core::firewall::memory::extract::RECALL;
 use crate::core::firewall::memory::recall::{ContextPolicy, Reach, Recalled};
 use crate::core::model::belief::{Belief, BeliefId, Quality};
-use crate::core::model::{DecisionId, Door, OutputTrust, RefusalKind, SessionId, ToolName};
+use crate::core::model::{DecisionId, Door, RefusalKind, SessionId, ToolName};
 use crate::core::session::{Author, Delivery, Session};
 use crate::core::util::json::Json;
 use crate::undo::{self, Watching};
@@ -92,6 +91,9 @@ impl Context {
         undo::serve(Watching::InThread);
         let id = setup.fixed_session().unwrap_or_else(SessionId::random);
         let mut session = Session::open(setup, id, Door::Library).map_err(Error::guard)?;
+        for tool in guard.tools.values() {
+            session.grade(&tool.name.as_str().into(), Some(tool.grade.clone()));
+        }
         if let Some(prompt) = &guard.prompt {
             session.reports().record_prompt(prompt, Author::User, None).map_err(Error::Refused)?;
         }
@@ -177,26 +179,7 @@ impl Context {
                 "an agent is not given an audit; a person runs `lodestar memory recall --audit`",
             ));
         }
-        let policy = ContextPolicy { scope: Some(self.guard().required.scope.clone()), ..policy.clone() };
-        let mut session = self.session();
-        let recalled = session
-            .beliefs()
-            .memory(self.guard().store.clone())
-            .map_err(Error::guard)?
-            .recall(query, &policy);
-        let recalled = recalled.map_err(Error::guard)?;
-        session.beliefs().will_recall(&recalled).map_err(Error::guard)?;
-        if recalled.trust() == OutputTrust::Untrusted {
-            let all = recalled.beliefs.iter().chain(&recalled.contradictions);
-            let statements = all.map(|belief| belief.claim.statement.as_str()).collect();
-            let read = json(&statements)?;
-            delivered(
-                statements,
-                &read,
-                session.contents().observe(&RECALL.into(), "recalled", read.node()),
-            )?;
-        }
-        Ok(recalled)
+        self.session().beliefs().recall_in_scope(self.guard().store.clone(), query, policy).map_err(Error::of)
     }
 
     /// Where one belief stands now. This is for the program: what is given to the model should come from
@@ -206,18 +189,7 @@ impl Context {
     }
 
     pub(super) fn beliefs(&self, ids: &[BeliefId]) -> Result<Vec<Belief>, Error> {
-        let mut found = self
-            .session()
-            .beliefs()
-            .memory(self.guard().store.clone())
-            .map_err(Error::guard)?
-            .get(ids)
-            .map_err(Error::guard)?;
-        found.retain(|belief| belief.scope == self.guard().required.scope);
-        match ids.iter().find(|id| found.iter().all(|belief| belief.id != **id)) {
-            Some(unknown) => Err(Error::UnknownBelief(*unknown)),
-            None => Ok(found),
-        }
+        self.session().beliefs().get(self.guard().store.clone(), ids).map_err(Error::of)
     }
 }
 

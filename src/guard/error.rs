@@ -1,5 +1,6 @@
 use crate::core::model::belief::BeliefId;
 use crate::core::model::{Refusal, RefusalKind};
+use crate::core::session::SessionError;
 
 /// Any error of a tool's own.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -31,6 +32,14 @@ pub enum Error {
 }
 
 impl Error {
+    pub(super) fn of(error: SessionError) -> Self {
+        match error {
+            SessionError::UnknownBelief(id) => Self::UnknownBelief(id),
+            SessionError::Refused(refusal) => (*refusal).into(),
+            other => Self::guard(other),
+        }
+    }
+
     pub(super) fn guard(cause: impl Into<BoxError>) -> Self {
         Self::Guard(cause.into())
     }

@@ -8,12 +8,10 @@ use serde_json::Value;
 
 use super::evidence::{AsGiven, Linker};
 use super::{Error, Resolver, Tool};
-use crate::core::config::grades::Grades;
 use crate::core::config::{Config, Project, Setup};
 use crate::core::firewall::memory::store::Store;
 use crate::core::home::Home;
-use crate::core::model::{ActorId, Ceiling, Grade, ProjectId, Scope, Sensitivity};
-use crate::core::policy;
+use crate::core::model::{ActorId, Ceiling, ProjectId, Scope, Sensitivity};
 
 /// What has no safe default. Leaving one out does not compile:
 ///
@@ -167,13 +165,13 @@ impl Guard {
         let root =
             root.map_err(|error| Error::guard(format!("cannot work in {}: {error}", self.root.display())))?;
         let project = Project::around(&root, &home);
-        let mut setup = match &self.required.policy {
+        let setup = match &self.required.policy {
             Policy::Config(path) => Setup::named(home, project, path).map_err(Error::guard)?,
-            Policy::Builtin | Policy::UpTo(_) => Setup::unconfigured(home, project).map_err(Error::guard)?,
+            Policy::Builtin => Setup::unconfigured(home, project).map_err(Error::guard)?,
+            Policy::UpTo(ceiling) => {
+                Setup::unconfigured(home, project).map_err(Error::guard)?.with_ceiling(*ceiling)
+            }
         };
-        if let Policy::UpTo(ceiling) = self.required.policy {
-            setup.policy = Arc::new(policy::Policy::ceiling(ceiling));
-        }
         let setup = setup.adjusted(self.adjustment());
         Ok(match &self.resolver {
             Some(resolver) => resolver.attach(setup),
@@ -185,17 +183,11 @@ impl Guard {
         let Required { project, actor, scope, sensitivity, .. } = &self.required;
         let (project, actor, scope, sensitivity) =
             (project.clone(), actor.clone(), scope.clone(), *sensitivity);
-        let grades: Vec<(String, Grade)> =
-            self.tools.values().map(|tool| (tool.name.clone(), tool.grade.clone())).collect();
         let log_root = self.log_root.clone();
         move |config| {
             (config.project_id, config.actor_id) = (Some(project.clone()), Some(actor.clone()));
             (config.default_scope, config.default_sensitivity) = (Some(scope.clone()), sensitivity);
             config.log_root = log_root.clone().or(config.log_root.take());
-            let operators = Grades::new(config);
-            let unwritten =
-                grades.iter().filter(|(name, _)| operators.written(&name.as_str().into()).is_none());
-            config.tool_defaults.extend(unwritten.cloned());
         }
     }
 }

@@ -74,20 +74,13 @@ impl Resolver {
 
     pub(super) fn attach(&self, setup: Setup) -> Setup {
         let timeout = self.patience.as_millis().try_into().unwrap_or(u64::MAX);
-        let own = self
-            .callback
-            .as_ref()
-            .map(|Callback { signer, .. }| Approver::new(signer.id.clone(), signer.key.public()));
-        let home = setup.home.clone();
-        setup.adjusted(move |config| {
-            config.approval_timeout_ms = timeout;
-            if let Some(own) = &own {
-                // If the user's pins cannot be read, they count for nothing, which only tightens.
-                let mut pinned = config.approvals.authorized_keys.or_of_user(&home).unwrap_or_default();
-                pinned.0.push(own.clone());
-                config.approvals.authorized_keys = pinned;
+        let setup = setup.adjusted(move |config| config.approval_timeout_ms = timeout);
+        match &self.callback {
+            Some(Callback { signer, .. }) => {
+                setup.pinning(Approver::new(signer.id.clone(), signer.key.public()))
             }
-        })
+            None => setup,
+        }
     }
 
     /// The callback's answer and whose it is, if there is a callback.

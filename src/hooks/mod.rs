@@ -4,6 +4,7 @@
 mod adapters;
 mod confined;
 mod door;
+pub mod embedded;
 pub mod files;
 mod masks;
 mod once;

@@ -27,4 +27,5 @@ pub use driver::ServeError;
 pub use environment::{kept_back, with_variables};
 pub use launch::{Launch, wrapped_server};
 pub use names::shown_name;
+pub use reactor::Reactor;
 pub use survey::list_tools;

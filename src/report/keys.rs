@@ -30,8 +30,9 @@ pub(super) fn change(earlier: &[RulesApplied], rules: &RulesApplied) -> Option<S
 /// Whether a key on record has since been taken out of the place that pinned it.
 pub(super) fn is_unpinned(signer: &Approver, rules: &[RulesApplied], home: &Home) -> bool {
     let has = |pins: &Approvers| pins.0.iter().any(|pin| pin.public_key == signer.public_key);
-    let mut pinning =
-        rules.iter().filter(|rules| rules.door != Door::Library.word() && has(&rules.approvers));
+    // These pin a resolver's key themselves, where no file shows it.
+    let pins_own = [Door::Library, Door::Runtime].map(Door::word);
+    let mut pinning = rules.iter().filter(|rules| !pins_own.contains(&&*rules.door) && has(&rules.approvers));
     !signer.is_terminal()
         && !Approvers::of_user(home).is_ok_and(|pins| has(&pins))
         && pinning.any(|rules| {

@@ -26,7 +26,7 @@ pub fn serve(watching: Watching) {
 
 impl Snapshots for Service {
     fn serves(&self, door: Door) -> bool {
-        matches!(door, Door::Hook | Door::Proxy | Door::Library)
+        matches!(door, Door::Hook | Door::Proxy | Door::Library | Door::Runtime)
     }
 
     fn cover(&self, setup: &Setup, losses: &Losses) -> Option<Result<(), String>> {

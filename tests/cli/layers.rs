@@ -13,7 +13,7 @@ const LAYERS: &[&str] = &[
     "harness view",
     "work",
     "setup",
-    "host",
+    "host runtime",
     "hooks",
     "proxy guard report export",
     "broker",

@@ -1,7 +1,7 @@
 mod caches;
 mod dry_run;
 mod exempt;
-mod exporting;
+pub(super) mod exporting;
 mod foreground;
 pub mod hook;
 mod listen;

@@ -64,6 +64,8 @@ pub struct Config {
     pub task_scope: Option<super::TaskScope>,
     /// How long a held call waits for a person. At 0 it returns at once, and a grant serves its retry.
     pub approval_timeout_ms: u64,
+    /// How long `runtime gate` lets a tool run, unless its client says. 0 is for ever.
+    pub tool_exec_timeout_ms: u64,
     pub approvals: ApprovalsConfig,
     /// The MCP servers that `guard mcp-proxy` starts.
     pub downstream_servers: Vec<ServerConfig>,
@@ -112,6 +114,7 @@ impl Default for Config {
             agent_wall: None,
             task_scope: None,
             approval_timeout_ms: 0,
+            tool_exec_timeout_ms: 120_000,
             approvals: ApprovalsConfig::default(),
             downstream_servers: Vec::new(),
             tool_defaults: BTreeMap::new(),

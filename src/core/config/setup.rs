@@ -7,11 +7,12 @@ use super::layer::{Layer, LayerKind, Reader};
 use super::merge::Merged;
 use super::packs::Packs;
 use super::{CONFIG_FILE, Config, ConfigError, Guest, Mode, PROJECT_LOG_ROOT, Project, Texts, identity};
+use crate::core::approval::Approver;
 use crate::core::approval::signing::PublicKey;
 use crate::core::firewall::pins::Pins;
 use crate::core::home::Home;
 use crate::core::log::Tap;
-use crate::core::model::{ActorId, Digest, ProjectId, Scope, ScopeLevel, SessionId};
+use crate::core::model::{ActorId, Ceiling, Digest, ProjectId, Scope, ScopeLevel, SessionId};
 use crate::core::policy::Policy;
 use crate::core::util::document::Document;
 use crate::core::util::paths::{self, Places};
@@ -137,12 +138,30 @@ impl Setup {
         }
     }
 
+    /// For a setup with no config: calls up to `ceiling` run, L4 is held, and the rest are denied.
+    #[must_use]
+    pub fn with_ceiling(self, ceiling: Ceiling) -> Self {
+        Self { policy: Arc::new(Policy::ceiling(ceiling)), ..self }
+    }
+
     /// Changes the config as a command line asks, now and after every reload.
     #[must_use]
     pub fn adjusted(mut self, adjust: impl Fn(&mut Config) + Send + Sync + 'static) -> Self {
         adjust(&mut self.config);
         self.adjustments.push(Arc::new(adjust));
         self
+    }
+
+    /// Pins a key for this door alone, beside any others.
+    #[must_use]
+    pub fn pinning(self, own: Approver) -> Self {
+        let home = self.home.clone();
+        self.adjusted(move |config| {
+            // If the user's pins cannot be read, they count for nothing, which only tightens.
+            let mut pinned = config.approvals.authorized_keys.or_of_user(&home).unwrap_or_default();
+            pinned.0.push(own.clone());
+            config.approvals.authorized_keys = pinned;
+        })
     }
 
     /// Shows `tap` every record that this door writes, after any taps that it has already.

@@ -13,7 +13,7 @@ use crate::core::firewall::provenance::ProvenanceConfig;
 use crate::core::firewall::sentinels::{Sentinel, SequenceConfig};
 use crate::core::home::stop::KillSwitch;
 use crate::core::model::hosts::{Egress, Host, Network};
-use crate::core::model::{Scope, Sensitivity};
+use crate::core::model::{Grade, Scope, Sensitivity, ToolName};
 use crate::core::policy::{Limit, PackPolicy, Policy, RulePlaces};
 use crate::core::scan::Scanner;
 use crate::core::shell::Catalogue;
@@ -61,6 +61,12 @@ pub struct Rulebook {
 }
 
 impl Rulebook {
+    /// See [`Grades::give`].
+    pub fn give_grade(&mut self, tool: &ToolName, grade: &Grade) {
+        self.grades.give(tool, grade);
+        self.unaccepted.iter_mut().chain(&mut self.required).for_each(|book| book.give_grade(tool, grade));
+    }
+
     /// Fails if a rule gets one of its own examples wrong.
     pub fn new(setup: &Setup) -> Result<Self, ConfigError> {
         let config = &setup.config;

@@ -438,6 +438,18 @@ pub struct Grounds {
 }
 
 impl Grounds {
+    /// Says why not, if one of the beliefs has been flagged between these grounds and the same as they are `now`.
+    pub fn still_stand(&self, now: &Self) -> Result<(), String> {
+        self.beliefs.iter().zip(&now.beliefs).try_for_each(|(then, now)| match now.flag() {
+            Some(flag) if then.flag() != Some(flag) => {
+                Err(format!("the belief {} that it rests on became {flag} while it waited", now.id.short()))
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+impl Grounds {
     /// The confidences that a call is made on. What a test made up states none.
     pub fn stated(&self) -> Vec<Stated> {
         let is_real = |belief: &&Belief| {

@@ -183,6 +183,11 @@ RefusalKind {
 });
 
 impl RefusalKind {
+    /// Whether a held call's caller has only gone for now, so that a late grant serves its retry.
+    pub(crate) fn leaves_request_open(self) -> bool {
+        matches!(self, Self::ApprovalRequired | Self::ApprovalTimeout)
+    }
+
     /// For a call that these findings deny.
     pub(crate) fn of_denial(findings: &[Finding]) -> Self {
         let is_stopped = findings.iter().any(|finding| finding.stage == Stage::KillSwitch);

@@ -8,6 +8,8 @@ words!(
         Proxy = "proxy",
         Hook = "hook",
         Library = "library",
+        /// `runtime gate`, for a loop in another language.
+        Runtime = "runtime",
         Sandbox = "sandbox",
         /// A task's controller.
         Work = "work",

@@ -15,7 +15,7 @@ use crate::core::gate::{OnHold, Permit};
 use crate::core::home::stop::Stop;
 use crate::core::log::state::State;
 use crate::core::log::{Event, Locked, LogError};
-use crate::core::model::{Effect, Finding, Refusal, RefusalKind, RequestId, Time};
+use crate::core::model::{ActionId, Call, Effect, Finding, Refusal, RefusalKind, RequestId, Time};
 use crate::core::util::text::one_line;
 use turn::Turn;
 
@@ -23,7 +23,7 @@ use turn::Turn;
 pub const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// How long a request can be answered for.
-pub(super) const REQUEST_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+pub const REQUEST_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Debug)]
 #[must_use = "poll it or withdraw it"]
@@ -38,6 +38,9 @@ struct Waiting {
     waiter: Option<Waiter>,
     since: Instant,
     patience: Duration,
+    /// Whether its request is all that stands for it, since another process may take it up by that. It
+    /// then ends with the request, where a twin would ask anew.
+    is_bound: bool,
 }
 
 /// A session, or a lock on one. It is let go of between looks, so that other calls can go on.
@@ -101,7 +104,13 @@ impl Held {
     pub(super) fn new(hold: OnHold, patience: Duration) -> Self {
         Self {
             hold,
-            wait: Box::new(Waiting { request: None, waiter: None, since: Instant::now(), patience }),
+            wait: Box::new(Waiting {
+                request: None,
+                waiter: None,
+                since: Instant::now(),
+                patience,
+                is_bound: false,
+            }),
         }
     }
 
@@ -109,6 +118,20 @@ impl Held {
     pub fn impatient(mut self) -> Self {
         self.wait.patience = Duration::ZERO;
         self
+    }
+
+    /// The same call, as the one that `request` stands for. It cannot run once that is closed.
+    pub fn bound_to(mut self, request: RequestId) -> Self {
+        (self.wait.request, self.wait.is_bound) = (Some(request), true);
+        self
+    }
+
+    pub fn action(&self) -> &ActionId {
+        &self.hold.action
+    }
+
+    pub fn call(&self) -> &Call {
+        &self.hold.call
     }
 
     /// The request that a person must answer.
@@ -143,12 +166,8 @@ impl Held {
     }
 
     /// The refusal for a caller who can wait no longer. The request stays open for its retry.
-    fn unanswered(&self, has_approver: bool) -> Refusal {
-        let kind = if self.wait.patience.is_zero() {
-            RefusalKind::ApprovalRequired
-        } else {
-            RefusalKind::ApprovalTimeout
-        };
+    fn unanswered(&self, has_waited: bool, has_approver: bool) -> Refusal {
+        let kind = if has_waited { RefusalKind::ApprovalTimeout } else { RefusalKind::ApprovalRequired };
         let first = if has_approver { "" } else { "`lodestar approve keygen --approver NAME` once, then " };
         let next_step = self.request().map(|request| {
             let (summary, remedy) = (self.summary(), self.remedy());
@@ -198,6 +217,17 @@ impl Session {
         let expires = Time::now().plus(Resolution::LIFETIME);
         let signed = signer.sign(Resolution { subject, verdict, approver, reason, expires, shown: None })?;
         Ok(mailbox::post(&self.place().mailbox(), &signed)?)
+    }
+
+    /// What to tell a caller who stops waiting for now.
+    pub fn unanswered(&self, held: &Held, has_waited: bool) -> Refusal {
+        held.refusal(held.unanswered(has_waited, !self.ledger.rules.book().approvers.is_empty()))
+    }
+
+    /// Lets go of a held call, and leaves its request open for a retry or [`Session::take_up`].
+    pub fn put_off(&mut self, held: Held) {
+        // With `held` gone nothing can run the call, so failing to record that is safe.
+        let _ = self.ledger.record(Event::Refused(self.unanswered(&held, false)));
     }
 
     /// The caller cancelled or left: the call never runs, whatever is granted afterwards.

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::SessionError;
 use super::ledger::Ledger;
-use crate::core::firewall::memory::extract::id_of_content;
+use super::{Contents, Delivery, SessionError};
+use crate::core::firewall::memory::extract::{RECALL, id_of_content};
+use crate::core::firewall::memory::recall::ContextPolicy;
 use crate::core::firewall::memory::store::Store;
 use crate::core::firewall::memory::{Memory, calibrate, recall};
-use crate::core::log::Event;
 use crate::core::log::event::{Assertion, Declared, Emitted, Noted, Recalled, Revised};
+use crate::core::log::{Event, Reader};
 use crate::core::model::belief::{Belief, BeliefId, Grounds};
-use crate::core::model::{ActorId, DecisionId, Sensitivity, Time, ToolName};
+use crate::core::model::{ActorId, DecisionId, OutputTrust, Sensitivity, Time, ToolName};
 use crate::core::util::json::{Json, Node};
 
 /// Keeps the lines of a large import to a readable length.
@@ -36,6 +37,43 @@ impl Beliefs<'_> {
             self.ledger.rules.book().approvers.clone(),
             store,
         )?)
+    }
+
+    /// Where beliefs of this session's scope stand now. Any other id is an error.
+    pub fn get(
+        &mut self,
+        store: Option<Arc<dyn Store>>,
+        ids: &[BeliefId],
+    ) -> Result<Vec<Belief>, SessionError> {
+        let mut found = self.memory(store)?.get(ids)?;
+        found.retain(|belief| belief.scope == self.ledger.rules.book().scope);
+        match ids.iter().find(|id| found.iter().all(|belief| belief.id != **id)) {
+            Some(unknown) => Err(SessionError::UnknownBelief(*unknown)),
+            None => Ok(found),
+        }
+    }
+
+    /// Searches this session's scope for its agent. Unless a person signed for all that it returns, it
+    /// counts as an untrusted read.
+    pub fn recall_in_scope(
+        &mut self,
+        store: Option<Arc<dyn Store>>,
+        query: &str,
+        policy: &ContextPolicy,
+    ) -> Result<recall::Recalled, SessionError> {
+        let policy = ContextPolicy { scope: Some(self.ledger.rules.book().scope.clone()), ..policy.clone() };
+        let recalled = self.memory(store)?.recall(query, &policy)?;
+        self.will_recall(&recalled)?;
+        if recalled.trust() == OutputTrust::Untrusted {
+            let all = recalled.beliefs.iter().chain(&recalled.contradictions);
+            let statements: Vec<_> = all.map(|belief| &belief.claim.statement).collect();
+            let read = Json::of(&statements).map_err(|error| SessionError::Unscannable(error.to_string()))?;
+            let mut contents = Contents { ledger: self.ledger };
+            if let Delivery::Blocked(refusal) = contents.observe(&RECALL.into(), "recalled", read.node()) {
+                return Err(SessionError::Refused(Box::new(refusal)));
+            }
+        }
+        Ok(recalled)
     }
 
     /// Puts on record that the agent is about to be given these, if that makes the session more sensitive.
@@ -119,6 +157,18 @@ impl Beliefs<'_> {
             beliefs: beliefs.to_vec(),
         }))?;
         Ok(decision)
+    }
+
+    /// The beliefs behind a decision, if this session's log has it.
+    pub fn declared(&self, decision: &DecisionId) -> Result<Option<Vec<BeliefId>>, SessionError> {
+        let mut reader = Reader::open(self.ledger.place())?;
+        while let Some(record) = reader.read()? {
+            match record.event {
+                Event::Declared(it) if it.decision == *decision => return Ok(Some(it.beliefs)),
+                _ => {}
+            }
+        }
+        Ok(None)
     }
 
     /// What a call that carries out a declared decision is judged on.

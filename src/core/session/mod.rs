@@ -17,6 +17,7 @@ mod pending;
 mod propose;
 mod recall;
 mod reported;
+mod resume;
 mod roster;
 mod rules;
 #[cfg(test)]
@@ -30,7 +31,7 @@ mod vouch;
 mod waiter;
 
 pub use content::Contents;
-pub use hold::{Held, POLL_INTERVAL, SessionAccess};
+pub use hold::{Held, POLL_INTERVAL, REQUEST_LIFETIME, SessionAccess};
 pub use join::Relatives;
 pub use late::await_late_grants;
 pub use lookout::{Lookout, Sighting, Version};
@@ -40,6 +41,7 @@ pub use outcome::Delivery;
 pub use past::{PastRequest, records_since};
 pub use pending::{Pending, RecentRequests, Uncounted, settle_accounts};
 pub use reported::{Author, Reports};
+pub use resume::Earlier;
 pub use roster::{Membership, Roster};
 pub use rules::Rules;
 pub use screen::Screen;
@@ -56,7 +58,8 @@ use super::gate::Permit;
 use super::log::event::Ended;
 use super::log::state::Tally;
 use super::log::{Event, LogError, Place};
-use super::model::{Door, Refusal, SessionId};
+use super::model::belief::BeliefId;
+use super::model::{Door, Grade, Level, Refusal, SessionId, ToolName};
 use super::util::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
@@ -73,6 +76,10 @@ pub enum SessionError {
     Team(#[from] TeamFault),
     #[error("it could not be scanned, so it was not recorded: {0}")]
     Unscannable(String),
+    #[error("there is no belief {0} in this scope; use an id from a reply or a recall")]
+    UnknownBelief(BeliefId),
+    #[error("{0}")]
+    Refused(Box<Refusal>),
 }
 
 #[derive(Debug)]
@@ -119,6 +126,15 @@ impl Session {
     /// The config now in force.
     pub fn setup(&self) -> &Setup {
         self.ledger.setup()
+    }
+
+    /// Takes the grade that the door's program gives a tool, unless the config has one. Returns the level
+    /// that then applies.
+    pub fn grade(&mut self, tool: &ToolName, grade: Option<Grade>) -> Level {
+        if let Some(grade) = grade {
+            self.ledger.rules.give_grade(tool.clone(), grade);
+        }
+        self.ledger.rules.book().grades.of(tool).map_or(Grade::ungraded().level, |grade| grade.level)
     }
 
     /// Masks what is passed on without being recorded.

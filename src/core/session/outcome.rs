@@ -36,6 +36,11 @@ impl Session {
         self.ledger.complete_as(running, status, output, Screening::Full)
     }
 
+    /// The same, for a result that its door cannot keep from the agent, or mask.
+    pub fn complete_unmasked(&mut self, running: Running, status: Status, output: Option<Node>) -> Delivery {
+        self.ledger.complete_as(running, status, output, Screening::Nothing)
+    }
+
     /// Records that a call which was let through did not run after all, and words its refusal.
     pub fn abandon(&mut self, running: Running, kind: RefusalKind, reason: &str) -> Refusal {
         let refusal = Refusal::new(kind, self.screen().text(reason)).of(&running.tool, &running.action);

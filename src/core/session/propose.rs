@@ -4,19 +4,26 @@ use std::borrow::Cow;
 
 use super::ledger::Ledger;
 use super::{Held, Session, SessionError, Verdict};
-use crate::core::gate::{Permitted, Ruling, Running, Submission};
-use crate::core::model::{Call, Refusal, RefusalKind, Status, ToolName};
+use crate::core::gate::{Permit, Permitted, Ruling, Running, Submission};
+use crate::core::log::Event;
+use crate::core::model::{Call, Refusal, RefusalKind, RequestId, Status, ToolName};
 
 impl Session {
     /// Judges a call that this door would run, and records the decision.
     pub fn propose(&mut self, call: Call) -> Verdict {
-        self.decide(call, false)
+        self.decide(call, false, None)
     }
 
     /// The same, for a call that the client runs after this process has gone, and then
     /// [reports](super::Reports::report).
     pub fn propose_for_client(&mut self, call: Call) -> Verdict {
-        self.decide(call, true)
+        self.decide(call, true, None)
+    }
+
+    /// Judges anew the call that `request` was made for. Whoever else does the same, it is let through
+    /// at most once, since that closes the request.
+    pub fn take_up(&mut self, call: Call, request: &RequestId) -> Verdict {
+        self.decide(call, false, Some(request))
     }
 
     /// Records a message that could not be judged, and words its refusal.
@@ -49,7 +56,7 @@ impl Session {
         Err(Box::new(refusal))
     }
 
-    fn decide(&mut self, call: Call, is_reported: bool) -> Verdict {
+    fn decide(&mut self, call: Call, is_reported: bool, request: Option<&RequestId>) -> Verdict {
         let (tool, is_withheld) = (call.tool.clone(), self.offered.withholds(&call.tool));
         let verdict = self.ledger.guarded(|ledger| {
             ledger.rules.refresh()?;
@@ -59,12 +66,17 @@ impl Session {
             let book = ledger.rules.book();
             let case =
                 Submission::proposed(book, call, is_reported).covered(book, |losses| ledger.cover(losses));
-            Ok(match ledger.rule_on(case, is_withheld)? {
-                Ruling::Permit(permit) => Verdict::Permit(permit),
-                Ruling::Denied(refusal) => Verdict::Refused(refusal),
-                Ruling::Held(hold) => {
+            Ok(match (ledger.rule_on(case, is_withheld)?, request) {
+                (Ruling::Denied(refusal), _) => Verdict::Refused(refusal),
+                (Ruling::Permit(permit), None) => Verdict::Permit(permit),
+                (Ruling::Permit(permit), Some(request)) => ledger.permit_in_place_of(request, permit)?,
+                (Ruling::Held(hold), None) => {
                     let held = Held::new(hold, ledger.patience());
                     ledger.turn(is_withheld)?.settle_new(held)?
+                }
+                (Ruling::Held(hold), Some(request)) => {
+                    let held = Held::new(hold, ledger.patience()).bound_to(request.clone());
+                    ledger.turn(is_withheld)?.settle(held)?
                 }
             })
         });
@@ -75,6 +87,15 @@ impl Session {
 }
 
 impl Ledger {
+    fn permit_in_place_of(&mut self, request: &RequestId, permit: Permit) -> Result<Verdict, SessionError> {
+        let ended = self.turn(false)?.take_over(request, "its call was judged again, and needed no grant")?;
+        let Some(ended) = ended else { return Ok(Verdict::Permit(permit)) };
+        let (_, running) = permit.spend();
+        let refusal = ended.of(&running.tool, &running.action);
+        self.record(Event::Refused(refusal.clone()))?;
+        Ok(Verdict::Refused(refusal))
+    }
+
     pub(super) fn rule_on(&mut self, case: Submission, is_withheld: bool) -> Result<Ruling, SessionError> {
         let mut log = self.log.lock()?;
         self.rules.record(&mut log, &self.actor, self.door)?;

@@ -1,5 +1,6 @@
 //! The rules in force, kept up to date with what the user has accepted.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use crate::core::gate::Rulebook;
 use crate::core::log::event::{RulesApplied, RulesKept};
 use crate::core::log::state::State;
 use crate::core::log::{Event, Locked};
-use crate::core::model::{ActorId, Digest, Door, Time};
+use crate::core::model::{ActorId, Digest, Door, Grade, Time, ToolName};
 use crate::core::util::files::Stamp;
 
 /// A burst of calls looks at the files once. No command that changes them is quicker than this.
@@ -24,6 +25,8 @@ pub struct Rules {
     /// Why a change was not taken up, masked: it may quote the value that was refused.
     kept: Option<String>,
     notice: Option<String>,
+    /// The grades that the door's program gave its tools.
+    given: BTreeMap<ToolName, Grade>,
 }
 
 impl Rules {
@@ -34,7 +37,8 @@ impl Rules {
         let digest = Digest::of(format!("{}{pins}", setup.digest()));
         let watched = stamped(setup.watched());
         let kept = setup.kept().map(|reason| book.scanner.redact_text(&reason).into_owned());
-        Ok(Self { notice: kept.clone(), kept, setup, book, digest, watched, checked: Instant::now() })
+        let (checked, given) = (Instant::now(), BTreeMap::new());
+        Ok(Self { notice: kept.clone(), kept, setup, book, digest, watched, checked, given })
     }
 
     pub fn setup(&self) -> &Setup {
@@ -57,6 +61,11 @@ impl Rules {
         self.book.scanner.inherit(&mut earlier.book.scanner);
     }
 
+    pub(super) fn give_grade(&mut self, tool: ToolName, grade: Grade) {
+        self.book.give_grade(&tool, &grade);
+        self.given.insert(tool, grade);
+    }
+
     pub(super) fn take_notice(&mut self) -> Option<String> {
         self.notice.take()
     }
@@ -77,6 +86,9 @@ impl Rules {
                 fresh.watched = watched;
             }
             fresh.inherit_credentials(self);
+            std::mem::take(&mut self.given)
+                .into_iter()
+                .for_each(|(tool, grade)| fresh.give_grade(tool, grade));
             *self = fresh;
         }
         self.checked = Instant::now();

@@ -12,7 +12,7 @@ use crate::hooks::prefix;
 use crate::hooks::shells::Scripts;
 
 /// The hook is given the whole file after these, where the model is told only that they worked.
-const CONFIRMED_ONLY: [&str; 3] = ["Write", "Edit", "MultiEdit"];
+pub const CONFIRMED_ONLY: [&str; 3] = ["Write", "Edit", "MultiEdit"];
 
 /// How a prompt starts when it carries a task's or another agent's words.
 const MACHINE_PROMPTS: [&str; 4] =

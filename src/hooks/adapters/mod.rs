@@ -1,6 +1,6 @@
 //! Each client's payloads and replies. An adapter only translates.
 
-mod claude;
+pub(super) mod claude;
 mod codex;
 mod copilot;
 mod cursor;
@@ -288,19 +288,21 @@ impl<'a> Use<'a> {
 
     /// From the fields that Claude Code and Codex share.
     fn common(payload: Node<'a>) -> Result<Self, Unreadable> {
-        let name = text(payload, "tool_name")?;
-        let tool = match name.strip_prefix("mcp__") {
-            Some(rest) => {
-                let server = payload.get("mcp_server").and_then(|server| server.get_text("name"));
-                Tool::joined(rest, "__", server.as_deref())
-            }
-            None => Tool::Builtin(name),
-        };
+        let server = payload.get("mcp_server").and_then(|server| server.get_text("name"));
+        let tool = Tool::common(text(payload, "tool_name")?, server.as_deref());
         Self::new(tool, Some(field(payload, "tool_input")?), payload.get_text("tool_use_id"))
     }
 }
 
-impl Tool<'_> {
+impl<'a> Tool<'a> {
+    /// From a name as Claude Code and Codex write it.
+    pub fn common(name: Cow<'a, str>, server: Option<&str>) -> Self {
+        match name.strip_prefix("mcp__") {
+            Some(rest) => Self::joined(rest, "__", server),
+            None => Self::Builtin(name),
+        }
+    }
+
     /// From a server's name and its tool's with `glue` between them. Either can hold the glue too.
     fn joined(name: &str, glue: &str, server: Option<&str>) -> Self {
         let by_server =

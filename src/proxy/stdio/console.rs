@@ -1,4 +1,4 @@
-//! The proxy's own standard streams and signals.
+//! A door's own standard streams and signals.
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal as _};
@@ -33,11 +33,12 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn take() -> io::Result<Self> {
+    /// Unless it `heeds_interrupt`, SIGINT does nothing.
+    pub fn take(heeds_interrupt: bool) -> io::Result<Self> {
         let (signals, bell) = UnixStream::pair()?;
         signals.set_nonblocking(true)?;
         let told_to_stop = Arc::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        for signal in [SIGTERM, SIGHUP].into_iter().chain(heeds_interrupt.then_some(SIGINT)) {
             signal_hook::flag::register(signal, Arc::clone(&told_to_stop))?;
         }
         for signal in [SIGINT, SIGTERM, SIGHUP, SIGCHLD] {

@@ -5,7 +5,7 @@ mod console;
 use std::task::Context;
 use std::time::{Duration, Instant};
 
-use self::console::Console;
+pub use self::console::Console;
 use super::driver::{self, AgentSide, Heard, LAST_WRITES, MAX_BACKLOG};
 use super::reactor::Reactor;
 use super::relay::{Face, Input, Peer, Relay, Step};
@@ -27,7 +27,7 @@ const LINGER: Duration = Duration::from_millis(200);
 
 /// Serves one agent until it leaves or a signal comes. No server is left running.
 pub fn serve(setup: Setup, face: Face, launches: &[Launch]) -> Result<(), ServeError> {
-    let console = Console::take()?;
+    let console = Console::take(true)?;
     let conversation = std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty());
     let peers = launches.iter().map(|launch| Peer::from(&launch.config)).collect();
     let is_named = conversation.is_some() || setup.fixed_session().is_some();

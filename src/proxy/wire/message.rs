@@ -15,7 +15,7 @@ const MAX_BATCH: usize = 1000;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// A request id or a progress token as its owner spelt it: `1` is not `"1"`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Id(Box<str>);
 
 impl Id {
@@ -24,7 +24,7 @@ impl Id {
         fits.then(|| Self(node.raw().into()))
     }
 
-    pub(super) fn spelling(&self) -> &str {
+    pub fn spelling(&self) -> &str {
         &self.0
     }
 

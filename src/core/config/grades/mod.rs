@@ -5,7 +5,7 @@ mod propose;
 mod recognise;
 mod sets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
@@ -90,6 +90,8 @@ impl Written {
 pub struct Grades {
     /// Each pack's, and last the configs'. The first to grade a tool counts.
     written: Vec<Written>,
+    /// The tools among the configs' whose grades a program gave.
+    given: BTreeSet<ToolName>,
     sets: Vec<(ServerName, &'static Set)>,
     has_memory_tools: bool,
     content_read: Grade,
@@ -102,6 +104,7 @@ impl Grades {
         let sets = servers.filter_map(|it| Some((it.name.clone(), Set::find(it.grades.as_deref()?)?)));
         Self {
             written: written.map(Written::new).collect(),
+            given: BTreeSet::new(),
             sets: sets.collect(),
             has_memory_tools: config.memory.tools,
             content_read: Grade::usual(Level::L0),
@@ -142,11 +145,23 @@ impl Grades {
         named.chain(globs.filter(could_fit).map(|(_, grade)| grade))
     }
 
+    /// Takes the grade that a program gives a tool of its own, unless the operator wrote one.
+    pub fn give(&mut self, tool: &ToolName, grade: &Grade) {
+        if self.given.contains(tool) || self.written(tool).is_none() {
+            self.given.insert(tool.clone());
+            self.write(tool, grade);
+        }
+    }
+
     /// Grades a tool that the config does not, for a dry run of a door that would.
     pub fn assume(&mut self, tool: &ToolName, grade: &Grade) {
-        if self.of(tool).is_none()
-            && let Some(own) = self.written.last_mut()
-        {
+        if self.of(tool).is_none() {
+            self.write(tool, grade);
+        }
+    }
+
+    fn write(&mut self, tool: &ToolName, grade: &Grade) {
+        if let Some(own) = self.written.last_mut() {
             Arc::make_mut(&mut own.all).insert(tool.to_string(), grade.clone());
         }
     }

@@ -122,12 +122,13 @@ impl Requests {
                 }
             }
             Event::Released(released) => self.close(&released.request, Settled::Granted),
-            Event::Refused(refusal) => match (&refusal.request, refusal.kind) {
-                // The caller has gone for now; a late grant serves its retry.
-                (None, _) | (_, RefusalKind::ApprovalRequired | RefusalKind::ApprovalTimeout) => {}
-                (Some(request), RefusalKind::ApprovalDenied) => self.close(request, Settled::Denied),
-                (Some(request), _) => self.close(request, Settled::Withdrawn),
-            },
+            Event::Refused(refusal) if !refusal.kind.leaves_request_open() => {
+                match (&refusal.request, refusal.kind) {
+                    (None, _) => {}
+                    (Some(request), RefusalKind::ApprovalDenied) => self.close(request, Settled::Denied),
+                    (Some(request), _) => self.close(request, Settled::Withdrawn),
+                }
+            }
             _ => {}
         }
     }

@@ -56,7 +56,13 @@ impl Turn<'_> {
         if let Some(ended) = self.ended_elsewhere(&held) {
             return self.refuse(&held, ended);
         }
+        let bound = held.request().filter(|_| held.wait.is_bound).cloned();
         let mut answers = self.attach(&mut held);
+        if let Some(earlier) = bound.filter(|earlier| held.request() != Some(earlier))
+            && let Some(ended) = self.take_over(&earlier, "its call is now held for other reasons")?
+        {
+            return self.refuse(&held, ended);
+        }
         if let Some(denial) =
             answers.iter().map(Verified::resolution).find(|said| said.verdict == Answer::Denied)
         {
@@ -82,7 +88,7 @@ impl Turn<'_> {
         }
         self.wait(&held.hold, &mut held.wait)?;
         if held.wait.since.elapsed() >= held.wait.patience {
-            let refusal = held.unanswered(!self.book.approvers.is_empty());
+            let refusal = held.unanswered(!held.wait.patience.is_zero(), !self.book.approvers.is_empty());
             return self.refuse(&held, refusal);
         }
         Ok(Verdict::Held(held))
@@ -105,7 +111,18 @@ impl Turn<'_> {
             });
         }
         let is_denied = requests.settled().any(|(id, how)| id == own && *how == Settled::Denied);
-        is_denied.then(|| Refusal::new(RefusalKind::ApprovalDenied, "an approver denied it"))
+        is_denied.then(denied).or_else(|| held.wait.is_bound.then(closed))
+    }
+
+    /// Closes a request because its call goes on without it. Returns why the call may not, if the request
+    /// had ended or been denied.
+    pub fn take_over(&mut self, request: &RequestId, why: &str) -> Result<Option<Refusal>, SessionError> {
+        self.collect_answers()?;
+        let Some(open) = self.live().find(|open| open.id == *request) else { return Ok(Some(closed())) };
+        let ended = open.answers.iter().any(|signed| signed.body.verdict == Answer::Denied).then(denied);
+        let closing = ended.clone().unwrap_or_else(|| Refusal::new(RefusalKind::Cancelled, why));
+        self.close(request.clone(), closing)?;
+        Ok(ended)
     }
 
     /// Ties a call to the open request for it, if there is one, and returns its valid answers.
@@ -320,4 +337,15 @@ impl Turn<'_> {
             self.now,
         )
     }
+}
+
+fn denied() -> Refusal {
+    Refusal::new(RefusalKind::ApprovalDenied, "an approver denied it")
+}
+
+fn closed() -> Refusal {
+    Refusal::new(
+        RefusalKind::Cancelled,
+        "its request has lapsed, was revoked, or has served the same call already",
+    )
 }
