@@ -106,6 +106,7 @@ enum Command {
 
 /// The `lodestar` program.
 pub fn main() -> ExitCode {
+    sandbox::keep_lookups_inside();
     let name = std::env::args_os().next().unwrap_or_default();
     if name == sandbox::KEEPER {
         return sandbox::keep();

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Client;
 use super::adapters::claude::CONFIRMED_ONLY;
+pub use super::adapters::claude::is_machines;
 use super::adapters::{Tool, Use};
 use crate::core::model::Call;
 use crate::core::util::json::Json;

@@ -13,6 +13,7 @@ use crate::core::model::{ActionId, DecisionId, Grade, RequestId};
 use crate::core::session::{Author, REQUEST_LIFETIME};
 use crate::core::util::json::{Json, Kind, MAX_BYTES, Node};
 use crate::core::util::text::{clip, closest};
+use crate::hooks::embedded;
 use crate::proxy::wire::{Id, Line, Salvage};
 
 /// The longest name of a tool or a source, and the longest `correlation_id`, in bytes.
@@ -161,7 +162,7 @@ impl<'a> Fields<'a> {
                 grade: self.grade()?,
                 is_embedded: self.client()?,
             },
-            "prompt" => Request::Prompt { text: self.text("text")?, author: self.author()? },
+            "prompt" => self.prompt()?,
             "govern" => Request::Govern(self.govern()?, self.manner()?),
             "resume" => Request::Resume(self.resume()?, self.manner()?),
             "withdraw" => Request::Withdraw(self.required("request_id")?),
@@ -176,6 +177,12 @@ impl<'a> Fields<'a> {
             "belief" => Request::Belief(self.required("belief")?),
             other => return Err(format!("there is no message of type {:?}", clip(other, 40))),
         })
+    }
+
+    fn prompt(&mut self) -> Result<Request, String> {
+        let (text, author) = (self.text("text")?, self.author()?);
+        let is_machines = self.client()? && embedded::is_machines(&text);
+        Ok(Request::Prompt { text, author: if is_machines { Author::Machine } else { author } })
     }
 
     fn govern(&mut self) -> Result<Govern, String> {

@@ -56,8 +56,8 @@ pub use recorder::{OpenCall, Recorder, Serve, Serving};
 pub use settings::without_logins_in_addresses;
 pub use signals::catch_signals;
 pub use system::{
-    handed_down, has_hung_up, is_from_terminal, keep, make_pipe, peer, process_of, relay, start_apart,
-    take_terminal,
+    handed_down, has_hung_up, is_from_terminal, keep, keep_lookups_inside, make_pipe, peer, process_of,
+    relay, start_apart, take_terminal,
 };
 #[cfg(not(target_os = "linux"))]
 use unsupported as system;

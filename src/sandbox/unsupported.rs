@@ -83,3 +83,5 @@ pub fn is_from_terminal(_signal: &libc::siginfo_t) -> bool {
 pub fn is_ignored(_signal: i32) -> bool {
     false
 }
+
+pub fn keep_lookups_inside() {}

@@ -42,6 +42,7 @@ mod prune;
 mod remote;
 mod report;
 mod rig;
+mod runtime;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scanning;

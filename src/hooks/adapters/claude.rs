@@ -94,9 +94,12 @@ impl Adapter for ClaudeCode {
 
 fn prompt(payload: Node<'_>) -> Result<Event<'_>, Unreadable> {
     let prompt = text(payload, "prompt")?;
-    let is_machine = payload.get("agent_id").is_some()
-        || MACHINE_PROMPTS.iter().any(|start| prompt.trim_start().starts_with(start));
+    let is_machine = payload.get("agent_id").is_some() || is_machines(&prompt);
     Ok(Event::prompt(prompt, if is_machine { Author::Machine } else { Author::User }))
+}
+
+pub fn is_machines(prompt: &str) -> bool {
+    MACHINE_PROMPTS.iter().any(|start| prompt.trim_start().starts_with(start))
 }
 
 /// A fork does not name its parent, but says when the model last answered there. The parent's

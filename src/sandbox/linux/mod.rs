@@ -33,7 +33,7 @@ use std::process::{Command, Stdio};
 pub use keeper::keep;
 pub use network::{GUARDS_SOCKETS, errors_of, relay, serve_gateway};
 use rustix::net::{RecvFlags, SocketFlags};
-pub use sys::{is_ignored, lead_session, open_terminal};
+pub use sys::{is_ignored, keep_lookups_inside, lead_session, open_terminal};
 
 use crate::core::util::lineage::Process;
 

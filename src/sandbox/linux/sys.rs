@@ -265,3 +265,21 @@ pub fn has_writer(file: &std::fs::File) -> bool {
     // SAFETY: it takes no pointer. The kernel refuses this lease while there is a writer.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) != 0 }
 }
+
+/// Has a static glibc look hosts and users up only in the ways that are built into it. For any other
+/// that `nsswitch.conf` names it would load the machine's modules, which may be of another glibc and crash.
+pub fn keep_lookups_inside() {
+    #[cfg(target_env = "gnu")]
+    if cfg!(target_feature = "crt-static") {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(
+                database: *const libc::c_char,
+                ways: *const libc::c_char,
+            ) -> libc::c_int;
+        }
+        for (database, ways) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+            // SAFETY: it is declared as in <nss.h>, and both strings end in a NUL and last for ever.
+            unsafe { __nss_configure_lookup(database.as_ptr(), ways.as_ptr()) };
+        }
+    }
+}

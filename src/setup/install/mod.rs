@@ -7,6 +7,7 @@ pub(super) mod hooks;
 mod journal;
 mod plan;
 pub(super) mod prefix;
+mod program;
 mod projects;
 mod prompts;
 mod remote;
@@ -24,6 +25,7 @@ pub use confinement::Confinement;
 pub use hooks::answers;
 pub use journal::Journal;
 pub use plan::{Change, Plan};
+pub use program::lasting_program;
 pub use projects::Removal;
 
 use crate::core::home::Home;
@@ -141,19 +143,6 @@ fn desktop_notification() -> Option<Value> {
     let script = format!("display notification \"{body}\" with title \"{title}\"");
     let lines = [["osascript", "-e", &script], ["notify-send", title, body]];
     lines.into_iter().find(|[program, ..]| find_program(program).is_some()).map(|line| json!(line))
-}
-
-/// This program, by the name that is likeliest to outlast an upgrade. A package manager keeps a link on
-/// the `PATH`, and removes the file that it led to.
-pub fn lasting_program() -> io::Result<PathBuf> {
-    let own = std::env::current_exe()?;
-    let typed = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
-    let as_typed = match typed.components().count() {
-        1 => find_program(&typed.to_string_lossy()),
-        _ => std::path::absolute(&typed).ok().map(|path| paths::normal(&path)),
-    };
-    let mut names = [find_program("lodestar"), as_typed].into_iter().flatten();
-    Ok(names.find(|name| paths::real(name) == paths::real(&own)).unwrap_or(own))
 }
 
 /// Keeps any other `init` of this user's waiting. `on_wait` is called if this one has to.

@@ -1,4 +1,4 @@
-//! The three doors behind one face, all on the session `s`. Each notes the calls that reach a tool.
+//! The four doors behind one face, all on the session `s`. Each notes the calls that reach a tool.
 
 use std::fs::{self, File};
 use std::io::{BufRead as _, BufReader, Read as _, Write as _};
@@ -17,7 +17,7 @@ use crate::mock::Mock;
 use crate::rig::{Rig, grade};
 
 const CONFIG: &str = "config.json";
-/// What the tools of the hook and the library were given. The mock server keeps a journal of its own.
+/// What the tools of the hook, the library and the runtime gate were given. The mock server keeps a journal of its own.
 const JOURNAL: &str = "reached";
 /// Every tool's result.
 pub const RESULT: &str = "the tool's words";
@@ -27,9 +27,10 @@ pub enum Door {
     Proxy,
     Hook,
     Library,
+    Runtime,
 }
 
-pub const DOORS: [Door; 3] = [Door::Proxy, Door::Hook, Door::Library];
+pub const DOORS: [Door; 4] = [Door::Proxy, Door::Hook, Door::Library, Door::Runtime];
 
 /// A call is given as its one argument. `push` goes to an L4 tool, and any other to an L0 tool.
 pub const PUSH: &str = "push";
@@ -103,7 +104,30 @@ impl Site {
                 ]);
                 vec![live(program.env("LIBRARY_USER", "1"), &calls.join("\n"), 0, limit)]
             }
+            Door::Runtime => vec![self.runtime(calls, limit)],
         }
+    }
+
+    /// Acts as the client, which runs a call only when it is told to.
+    fn runtime(&self, calls: &[String], limit: Option<Duration>) -> Life {
+        let register = ["read", PUSH]
+            .map(|tool| json!({"type": "register_tool", "id": tool, "name": format!("mcp.m.{tool}")}));
+        let govern = calls.iter().zip(1..).map(|(call, id)| {
+            json!({"type": "govern", "id": id, "tool": format!("mcp.m.{}", tool(call)), "args": {"text": call}})
+        });
+        let input: String = register.into_iter().chain(govern).map(|line| format!("{line}\n")).collect();
+        let run = |line: &str| {
+            let asked =
+                serde_json::from_str::<Value>(line).ok().filter(|asked| asked["type"] == "run_tool")?;
+            note(&self.rig.dir, asked["args"]["text"].as_str()?);
+            Some(json!({"type": "tool_result", "id": asked["id"], "output": RESULT}))
+        };
+        converse(
+            &mut self.rig.command(&["runtime", "gate", "--config", CONFIG]),
+            (&input, run),
+            calls.len() + 3,
+            limit,
+        )
     }
 
     /// Acts as the client, which runs a call only if its hook exits 0.
@@ -202,6 +226,16 @@ fn name(call: &str) -> String {
 
 /// Its input stays open until it has written `answers` lines.
 fn live(command: &mut Command, input: &str, answers: usize, limit: Option<Duration>) -> Life {
+    converse(command, (input, |_| None), answers, limit)
+}
+
+/// A line to which `reply` has something to say is no answer.
+fn converse(
+    command: &mut Command,
+    (input, reply): (&str, impl Fn(&str) -> Option<Value> + Send),
+    answers: usize,
+    limit: Option<Duration>,
+) -> Life {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (mut stdin, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
@@ -209,7 +243,10 @@ fn live(command: &mut Command, input: &str, answers: usize, limit: Option<Durati
         let talk = scope.spawn(move || {
             let _ = stdin.write_all(input.as_bytes());
             let mut lines = BufReader::new(stdout).lines().map_while(Result::ok);
-            let early: Vec<_> = lines.by_ref().take(answers).collect();
+            let is_answer = |line: &String| {
+                reply(line).map(|reply| stdin.write_all(format!("{reply}\n").as_bytes())).is_none()
+            };
+            let early: Vec<_> = lines.by_ref().filter(is_answer).take(answers).collect();
             drop(stdin);
             early.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
         });

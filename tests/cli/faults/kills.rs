@@ -65,6 +65,11 @@ fn a_killed_library_user_leaves_no_call_unrecorded_and_no_grant_twice_spent() {
 }
 
 #[test]
+fn a_killed_runtime_gate_leaves_no_call_unrecorded_and_no_grant_twice_spent() {
+    survives_kills(Door::Runtime);
+}
+
+#[test]
 fn eight_writers_keep_one_chain_and_spend_one_grant_once() {
     let site = &Site::new(json!({}));
     site.call(Door::Library, &[PUSH.into()]);

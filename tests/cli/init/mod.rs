@@ -212,6 +212,28 @@ fn many_inits_at_once_can_all_be_undone() {
 }
 
 #[test]
+fn hooks_name_no_file_that_a_package_manager_will_remove() {
+    let rig = Rig::new();
+    let init_from = |path: &str| {
+        let program = rig.home.join(path).join("bin/lodestar");
+        fs::create_dir_all(program.parent().unwrap()).unwrap();
+        let mut copy = rig.program("cp");
+        assert!(copy.arg(crate::rig::LODESTAR).arg(&program).status().unwrap().success());
+        Ran::of(rig.program(program).args(["init", "--no-sandbox", "--client", "claude-code"]), "")
+    };
+    let settings = rig.home.join(".claude/settings.json");
+    init_from(".npm/_npx/5a/node_modules/p").exits(1, "install it first");
+    assert!(!settings.exists());
+
+    let lasting = rig.home.join("node_modules/.pnpm/node_modules/p");
+    fs::create_dir_all(lasting.parent().unwrap()).unwrap();
+    symlink("../p@0.6.0/node_modules/p", &lasting).unwrap();
+    init_from("node_modules/.pnpm/p@0.6.0/node_modules/p").ok();
+    let hooks = fs::read_to_string(settings).unwrap();
+    assert!(hooks.contains(lasting.to_str().unwrap()) && !hooks.contains("0.6.0"), "{hooks}");
+}
+
+#[test]
 fn a_notifier_is_configured_only_where_one_is_installed() {
     for is_installed in [false, true] {
         let rig = Rig::new();

@@ -23,6 +23,7 @@ const CHANGING: [&[&str]; 18] = [
     &["pack"],
     &["policy"],
     &["report"],
+    &["runtime"],
     &["team"],
     &["undo"],
     &["view"],
