@@ -15,7 +15,6 @@ mod servers;
 pub(super) mod shells;
 
 use std::fs::TryLockError;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -31,7 +30,7 @@ pub use projects::Removal;
 use crate::core::home::Home;
 use crate::core::util::document::DocumentError;
 use crate::core::util::files::{self, At as _, FileError};
-use crate::core::util::paths::{self, Places};
+use crate::core::util::paths::Places;
 use crate::hooks::Client;
 use crate::hooks::prompts::Answers;
 use crate::hooks::settings::{App, find_program};
