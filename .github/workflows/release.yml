@@ -1,10 +1,11 @@
-# Pushing a tag such as v0.6.0 builds an archive for each platform, and drafts a release with them.
+# Pushing a tag such as v0.6.0 builds an archive, a wheel and an npm package for each platform, and drafts a
+# release with them. It publishes nothing to a registry.
 name: Release
 
 on:
   push:
     tags: ["v[0-9]+.[0-9]+.[0-9]+*"]
-  # A run by hand builds the archives, and drafts nothing.
+  # A run by hand builds them, and drafts nothing.
   workflow_dispatch:
 
 permissions:
@@ -14,44 +15,49 @@ jobs:
   build:
     strategy:
       matrix:
-        include:
-          - {target: x86_64-unknown-linux-musl, runner: ubuntu-24.04}
-          - {target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm}
-          - {target: aarch64-apple-darwin, runner: macos-15}
-          - {target: x86_64-apple-darwin, runner: macos-15-intel}
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     env:
-      TARGET: ${{ matrix.target }}
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Install musl
-        if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update -qq
-          sudo apt-get install -qq musl-tools
-          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
       - name: Build
         run: |
-          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
-          cargo build --release --locked --target "$TARGET"
-      - name: Check that the binary is static
-        if: runner.os == 'Linux'
-        run: file "target/$TARGET/release/lodestar" | grep -E 'statically linked|static-pie linked'
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          binary=$(.ci/binary)
+          echo "BINARY=$binary" >> "$GITHUB_ENV"
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
-        run: test "$("target/$TARGET/release/lodestar" --version)" = "lodestar ${GITHUB_REF_NAME#v}"
+        run: test "$("$BINARY" --version)" = "lodestar ${GITHUB_REF_NAME#v}"
       - name: Probe the binary
         run: |
-          "target/$TARGET/release/lodestar" harness run --pack lodestar-core
+          "$BINARY" harness run --pack lodestar-core
       - name: Pack
-        run: .ci/archive "target/$TARGET/release/lodestar" "$TARGET" dist
+        run: |
+          .ci/archive "$BINARY" "$(rustc --print host-tuple)" dist
+          .ci/packages "$BINARY" dist
+      - name: Pack the npm package that is for every platform
+        if: matrix.runner == 'ubuntu-24.04'
+        run: |
+          (cd sdk/typescript && npm install --no-package-lock --ignore-scripts && npm run build)
+          .ci/npm-package dist
+      - name: Run the demo from the wheel
+        run: |
+          python3 -m venv "$RUNNER_TEMP/wheel"
+          "$RUNNER_TEMP/wheel/bin/pip" install --no-index dist/*.whl
+          "$RUNNER_TEMP/wheel/bin/lodestar" demo
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
-          path: dist/*.tar.gz
+          name: ${{ matrix.runner }}
+          path: dist/*
           if-no-files-found: error
 
   draft:
@@ -69,5 +75,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.whl *.tgz > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*
