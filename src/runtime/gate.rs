@@ -194,8 +194,7 @@ impl Gate {
 
     pub(super) fn tick(&mut self, now: Instant) {
         let is_due = |at: &mut Option<Instant>| at.take_if(|at| *at <= now).is_some();
-        // A client that has said goodbye would not run a call that was released now.
-        if !self.is_over && is_due(&mut self.poll_at) {
+        if is_due(&mut self.poll_at) {
             self.poll_waiting();
         }
         if is_due(&mut self.overdue_at) {

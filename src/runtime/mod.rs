@@ -28,11 +28,12 @@ pub fn serve(mut gate: Gate) -> io::Result<()> {
             gate.hear(line);
             pass_on(&mut gate, &mut console);
         }
-        gate.tick(Instant::now());
-        pass_on(&mut gate, &mut console);
+        // This comes first, so that no grant is spent on a client that has gone.
         if gate.is_over() || console.input.ended || console.output.broken || console.is_told_to_stop() {
             break;
         }
+        gate.tick(Instant::now());
+        pass_on(&mut gate, &mut console);
         reactor.wait(gate.wake_at(), |context| {
             console.poll_output(context) | console.input.poll(context) | console.poll_signals(context)
         });
