@@ -8,7 +8,7 @@ use super::{Site, Walker};
 use crate::core::shell::syntax::HOLE;
 
 /// How each of Lodestar's commands that only the user may run starts. No other is worth a look at the disk.
-const CHANGING: [&[&str]; 18] = [
+const CHANGING: [&[&str]; 19] = [
     &["approve"],
     &["changes"],
     &["completions"],
