@@ -39,4 +39,4 @@ for (const signal of signals) {
   const isShared = isatty(0) && (signal === "SIGINT" || signal === "SIGQUIT");
   process.on(signal, () => isShared || child.kill(signal));
 }
-child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
+child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : (code ?? 1)));
