@@ -1,0 +1,92 @@
+"""Pydantic AI: `Agent(model, capabilities=[Lodestar()])`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_ai import ApprovalRequired, RunContext, ToolFailed
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.messages import ModelMessage, ModelRequest, TextContent, ToolReturnPart, UserPromptPart
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+
+from ._conversation import Read
+from ._errors import Held, Refused
+from ._flow import Flow, arun
+from ._guard import Guard, conversation
+from ._session import Call
+
+__all__ = ["Lodestar"]
+
+
+@dataclass(kw_only=True)
+class Lodestar(AbstractCapability[Any]):
+    """Judges each tool call, with the arguments that the tool is about to get."""
+
+    guard: Guard | None = None
+    unseen: Collection[str] = ()
+    """The provider's own tools, by kind, and the external ones, that may run unjudged."""
+    pause: bool = True
+    """Whether a held call is deferred, which needs `DeferredToolRequests` among the agent's output types."""
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        return None
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="innermost")
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return _Governed(toolset, self)
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        talk, offered = conversation(self.guard), request_context.model_request_parameters
+        names = [tool.kind for tool in offered.native_tools]
+        names += [tool.name for tool in offered.function_tools if tool.kind == "external"]
+        await arun(talk.allow_unseen(names, set(self.unseen)))
+        await arun(talk.catch_up(_history(ctx.messages)))
+        return request_context
+
+
+@dataclass
+class _Governed(WrapperToolset[Any]):
+    settings: Lodestar
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        def flow() -> Flow[Any]:
+            talk = conversation(self.settings.guard)
+            yield from talk.catch_up(_history(ctx.messages))
+            permit = yield from talk.admit(Call(name, tool_args, id=ctx.tool_call_id))
+            output = yield from permit.run(
+                lambda judged: self.wrapped.call_tool(name, dict(judged), ctx, tool)
+            )
+            return (yield from permit.finish(output, lenient=True))
+
+        try:
+            return await arun(flow())
+        except Refused as refusal:
+            if self.settings.pause and isinstance(refusal, Held):
+                hold = {"request_id": refusal.request_id, "tool": name, "reason": refusal.reason}
+                raise ApprovalRequired({"lodestar": hold}) from None
+            raise ToolFailed(str(refusal)) from None
+
+
+def _history(messages: Sequence[ModelMessage]) -> Iterator[str | Read]:
+    run = None
+    for message in messages:
+        # Tools add parts in the user's name too, but never to the request that starts a run.
+        starts_run, run = message.run_id is None or message.run_id != run, message.run_id
+        if not isinstance(message, ModelRequest):
+            continue
+        results = [part for part in message.parts if isinstance(part, ToolReturnPart)]
+        yield from (Read(part.tool_call_id, part.content) for part in results)
+        for part in message.parts:
+            if isinstance(part, UserPromptPart):
+                pieces = [part.content] if isinstance(part.content, str) else part.content
+                texts = [piece.content if isinstance(piece, TextContent) else piece for piece in pieces]
+                text = "\n".join(text for text in texts if isinstance(text, str))
+                yield text if starts_run and not results else Read(text, text)
