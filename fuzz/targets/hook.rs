@@ -42,6 +42,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         client,
         config: Some(CONFIG.clone()),
         home: None,
+        is_managed: false,
         client_timeout: None,
         confines: false,
         answers: Some(Answers::Safe),

@@ -34,8 +34,12 @@ pub struct ClientArgs {
 
 impl ClientArgs {
     pub fn apps(&self, places: &Places) -> Vec<App> {
+        self.named_or(|app| app.is_present(places))
+    }
+
+    pub fn named_or(&self, is_default: impl Fn(App) -> bool) -> Vec<App> {
         let is_wanted =
-            |app: &App| if self.named.is_empty() { app.is_present(places) } else { self.named.contains(app) };
+            |app: &App| if self.named.is_empty() { is_default(*app) } else { self.named.contains(app) };
         App::ALL.into_iter().filter(is_wanted).collect()
     }
 }

@@ -10,7 +10,7 @@ use super::prompts::notes::Notes;
 use super::prompts::{Answers, Ground, Question, briefing};
 use super::shells::{self, Scripts};
 use super::switches::{self, Owner};
-use super::{Client, masks, once, proxied};
+use super::{Client, managed, masks, once, proxied};
 use crate::core::config::{ConfigError, Exemption, Project, Setup};
 use crate::core::gate::{self, Facts, Moment, Permitted, Rulebook};
 use crate::core::home::Home;
@@ -24,7 +24,7 @@ use crate::core::scan::Screening;
 use crate::core::session::{Author, Delivery, Session, SessionError, Verdict};
 use crate::core::util::json::{Fault, Json, MAX_BYTES, Node, ParseError, abridge};
 use crate::core::util::lineage::Process;
-use crate::hooks::files::{has_hooks, user_file};
+use crate::hooks::files::{has_flag, has_hooks, user_file};
 use crate::sandbox::bridge::{ConfinedHook, HOOK_WORDS};
 
 /// What is left of the client's timeout for starting, recording and answering.
@@ -45,6 +45,9 @@ pub struct Hook {
     pub config: Option<PathBuf>,
     /// Lodestar's folder, if not the one that the environment names.
     pub home: Option<PathBuf>,
+    /// Whether it is from the client's managed settings.
+    #[serde(default)]
+    pub is_managed: bool,
     /// How long the client waits for the hook, if not for as long as it does by default.
     pub client_timeout: Option<Duration>,
     /// Whether the client starts its commands through Lodestar, which confines them.
@@ -85,17 +88,24 @@ impl Hook {
         // Inside a sandbox there is no way out to ask for, and another client's commands go another way.
         let confines = self.confines && caller.is_none() && client == self.client;
         let answers = self.answers.filter(|_| client == self.client && client.takes_answers());
-        let hook = Self { client, confines, answers, ..self.clone() };
+        let mut hook = Self { client, confines, answers, ..self.clone() };
         let adapter = hook.client.adapter();
         let unreadable = |error| fault.as_ref().map_or_else(|| invalid(error), invalid);
         let Some(payload) = adapter.read(json.node()).map_err(unreadable)? else {
+            // OpenCode's managed plugin calls as it loads, so that the user's stands back from the start.
+            hook.yields_to_managed(caller, "");
             return fault.map_or(Ok(String::new()), |fault| Err(invalid(fault)));
         };
         let answer = hook.setup(caller, &payload).map_err(failed).and_then(|setup| {
             let has_own = || has_hooks(&user_file(hook.client, &setup.places));
             let is_borrowed = hook.client != self.client;
-            if is_borrowed && has_own() {
+            let has_equal = || managed::installed(hook.client).is_some() || (!self.is_managed && has_own());
+            if (is_borrowed && has_equal()) || hook.yields_to_managed(caller, &payload.session) {
                 return Ok(String::new());
+            }
+            // A user may keep more of their prompts than the administrator does.
+            if self.is_managed && has_flag(&user_file(client, &setup.places), "--answer signed") {
+                hook.answers = hook.answers.map(|_| Answers::Signed);
             }
             let may_be_exempt = caller.is_none() && setup.named.is_none();
             if let Some(exemption) =
@@ -124,8 +134,9 @@ impl Hook {
             let start = payload.project.as_ref().or(payload.cwd.as_ref()).unwrap_or(&setup.cwd);
             let in_project =
                 || switches::read_from(hook.client, &setup.places, start).iter().any(|it| has_hooks(it));
-            let may_be_twice =
-                payload.session != PROBE_SESSION && (is_borrowed || (in_project() && has_own()));
+            let may_be_twice = payload.session != PROBE_SESSION
+                && !self.is_managed
+                && (is_borrowed || (in_project() && has_own()));
             let Some(event) = may_be_twice.then(|| payload.event.digest()).flatten() else {
                 return hook.handle(setup, caller, (&payload, sent), Duration::ZERO).map(with_route);
             };
@@ -137,6 +148,21 @@ impl Hook {
             .map(with_route)
         });
         for_client(adapter, &payload, answer)
+    }
+
+    /// Whether the client runs a managed hook, and this is another with no rules of its own. A managed
+    /// one leaves the sign by which the others tell.
+    pub(super) fn yields_to_managed(&self, caller: Option<&ConfinedHook>, conversation: &str) -> bool {
+        let is_plain = self.config.is_none() && conversation != PROBE_SESSION;
+        if !is_plain || !(self.is_managed || managed::installed(self.client).is_some()) {
+            return false;
+        }
+        let process = caller.map_or_else(|| Process::starter(HOOK_WORDS), ConfinedHook::starter);
+        let Some(sign) = managed::Sign::of(self.client, process, conversation) else { return false };
+        if self.is_managed {
+            sign.leave();
+        }
+        !self.is_managed && sign.is_left()
     }
 
     /// How long the client waits. One that tires of waiting lets the call run.
@@ -404,7 +430,7 @@ impl Hook {
     }
 
     pub(super) fn own_setup(&self, payload: &Payload) -> Result<Setup, ConfigError> {
-        let mut home = Home::from_env()?;
+        let mut home = if self.is_managed { managed::home() } else { Home::from_env() }?;
         if let Some(root) = &self.home {
             home = Home::new(root, home.user());
         }

@@ -44,6 +44,12 @@ pub fn has_hooks(path: &Path) -> bool {
     read_text(path).is_ok_and(|file| file.text.contains(OWN_WORDS) || plugin_command(&file.text).is_some())
 }
 
+/// Whether the hooks in a file are run with `flag`, which may include its value.
+pub fn has_flag(path: &Path, flag: &str) -> bool {
+    let Ok(file) = read_text(path) else { return false };
+    plugin_command(&file.text).map_or(file.text, |words| words.join(" ")).contains(&format!(" {flag}"))
+}
+
 /// What a plugin's text says that it runs.
 pub fn plugin_command(text: &str) -> Option<Vec<String>> {
     serde_json::from_str(text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND))?).ok()

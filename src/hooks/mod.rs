@@ -6,6 +6,7 @@ mod confined;
 mod door;
 pub mod embedded;
 pub mod files;
+pub mod managed;
 mod masks;
 mod once;
 mod origin;

@@ -9,6 +9,7 @@ use std::process::Command;
 use super::Client;
 use super::files::user_file;
 use super::settings::{App, Entry, sources_from, users_sources};
+use super::shells::Scripts;
 use super::switches::{self, Owner};
 use crate::core::config::{Exemption, Project};
 use crate::core::home::Home;
@@ -48,6 +49,11 @@ pub struct OwnSandbox {
 /// The script that [`VARIABLE`] names.
 pub fn script(places: &Places) -> PathBuf {
     user_file(Client::ClaudeCode, places).with_file_name("lodestar-prefix.sh")
+}
+
+/// The one that managed settings name.
+pub fn managed_script() -> PathBuf {
+    Scripts::managed(Client::ClaudeCode).folder().join("prefix.sh")
 }
 
 /// What to start for a `line` that the client gave, or why nothing may be.

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Client;
 use super::prompts::WAITING;
 use super::settings::{SettingsFile, desktop_home};
+use super::{Client, managed};
 use crate::core::util::paths::{self, Places};
 use crate::core::util::{files, repository};
 use crate::hooks::files::{OWN_WORDS, project_files, user_file};
@@ -89,9 +89,44 @@ fn is_set(value: &str) -> bool {
 
 /// The first such setting for a client that starts in `cwd`. A file that cannot be read sets nothing.
 pub fn turned_off(client: Client, places: &Places, cwd: &Path) -> Option<Switch> {
+    first_in(client, layers(client, places, cwd))
+}
+
+/// The first that an administrator has set.
+pub fn turned_off_for_all(client: Client, places: &Places) -> Option<Switch> {
+    first_in(client, managed_layers(client, places))
+}
+
+/// All that can be read of an administrator's settings, those that prevail first.
+pub fn managed_settings(client: Client, places: &Places) -> impl Iterator<Item = Value> + use<> {
+    managed_layers(client, places)
+        .into_iter()
+        .filter_map(|(path, _)| Some(SettingsFile::read(&path).ok()?.value))
+}
+
+fn managed_layers(client: Client, places: &Places) -> Vec<(PathBuf, Owner)> {
+    let (mut all, folder) = (layers(client, places, &places.project), managed::folder(client));
+    all.retain(|(path, owner)| {
+        *owner == Owner::Administrator && folder.iter().any(|it| path.starts_with(it))
+    });
+    all
+}
+
+/// As [`keys`], for hooks that are in the client's managed settings.
+fn managed_keys(client: Client) -> &'static [(&'static str, Off, Option<Owner>)] {
+    match client {
+        Client::ClaudeCode => &[(DISABLE_ALL, Off::Is(true), Some(Owner::Administrator))],
+        Client::Codex => &[("/features/hooks", Off::Is(false), Some(Owner::Administrator))],
+        Client::Copilot => &[],
+        Client::Gemini | Client::Opencode | Client::Cursor | Client::VsCode => keys(client),
+    }
+}
+
+fn first_in(client: Client, layers: Vec<(PathBuf, Owner)>) -> Option<Switch> {
     let read = |(path, owner): (PathBuf, Owner)| Some((SettingsFile::read(&path).ok()?.value, path, owner));
-    let layers: Vec<_> = layers(client, places, cwd).into_iter().filter_map(read).collect();
-    keys(client).iter().find_map(|&(key, off, only)| {
+    let layers: Vec<_> = layers.into_iter().filter_map(read).collect();
+    let keys = if managed::installed(client).is_some() { managed_keys(client) } else { keys(client) };
+    keys.iter().find_map(|&(key, off, only)| {
         let counted = layers.iter().filter(|(.., owner)| only.is_none_or(|only| only == *owner));
         let set = counted.filter_map(|(settings, path, owner)| Some((settings.pointer(key)?, path, *owner)));
         let mut in_force = set.take(if matches!(off, Off::ListsOurs) { usize::MAX } else { 1 });
@@ -109,15 +144,11 @@ pub fn settings(client: Client, places: &Places, cwd: &Path) -> impl Iterator<It
 
 /// A client's settings files, the one that prevails first.
 fn layers(client: Client, places: &Places, cwd: &Path) -> Vec<(PathBuf, Owner)> {
-    let system = |linux: &str, mac: &str| match cfg!(target_os = "macos") {
-        true => Path::new("/Library/Application Support").join(mac),
-        false => Path::new("/etc").join(linux),
-    };
+    let folder = managed::folder(client).unwrap_or_default();
     let in_root = |names: &[&str]| names.iter().map(|name| places.project.join(name)).collect();
     let own = user_file(client, places);
     let (managed, mut project, user): (Vec<_>, Vec<_>, Vec<_>) = match client {
         Client::ClaudeCode => {
-            let folder = system("claude-code", "ClaudeCode");
             let mut managed = files::list(&folder.join("managed-settings.d")).unwrap_or_default();
             managed.retain(|path| path.extension() == Some("json".as_ref()));
             managed.sort_by(|one, other| other.cmp(one));
@@ -126,14 +157,14 @@ fn layers(client: Client, places: &Places, cwd: &Path) -> Vec<(PathBuf, Owner)> 
             (managed, read_from(client, places, cwd), vec![own])
         }
         Client::Codex => (
-            vec!["/etc/codex/requirements.toml".into(), "/etc/codex/managed_config.toml".into()],
+            vec![folder.join("requirements.toml"), folder.join("managed_config.toml")],
             up_to_root(places, cwd).map(|folder| folder.join(".codex/config.toml")).collect(),
-            vec![own.with_file_name("config.toml"), "/etc/codex/config.toml".into()],
+            vec![own.with_file_name("config.toml"), folder.join("config.toml")],
         ),
         Client::Gemini => {
             let named = |variable| std::env::var_os(variable).map(PathBuf::from);
-            let managed = named("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-                .unwrap_or_else(|| system("gemini-cli", "GeminiCli").join("settings.json"));
+            let managed =
+                named("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| folder.join("settings.json"));
             let defaults = named("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
                 .unwrap_or_else(|| managed.with_file_name("system-defaults.json"));
             (vec![managed], read_from(client, places, cwd), vec![own, defaults])
@@ -210,8 +241,11 @@ impl fmt::Display for Switch {
 
 /// A variable of this process under which a client runs no hooks.
 pub fn variable(client: Client) -> Option<&'static str> {
+    let is_managed = managed::installed(client).is_some();
     let names: &[&str] = match client {
-        Client::ClaudeCode => &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
+        Client::ClaudeCode if !is_managed => &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
+        Client::Gemini if is_managed => &["GEMINI_CLI_SYSTEM_SETTINGS_PATH"],
+        Client::Opencode if is_managed => &["OPENCODE_PURE", "OPENCODE_TEST_MANAGED_CONFIG_DIR"],
         Client::Opencode => &["OPENCODE_PURE"],
         _ => &[],
     };

@@ -35,6 +35,9 @@ impl Hook {
         }
         let payload =
             self.client.adapter().read(json.node()).ok()?.filter(|it| matches!(it.event, Event::TurnEnd))?;
+        if self.yields_to_managed(None, &payload.session) {
+            return None;
+        }
         let (setup, client) = (self.own_setup(&payload).ok()?, Process::starter(HOOK_WORDS)?);
         let place = Place {
             root: setup.log_root(),

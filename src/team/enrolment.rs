@@ -26,7 +26,8 @@ const RECHECK_AFTER: Duration = Duration::from_secs(1);
 /// How long a door that is leaving waits for the database. The mirror goes on after that.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
 /// All that the mirror takes from its door's environment.
-const INHERITED: [&str; 4] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "LD_LIBRARY_PATH"];
+const INHERITED: [&str; 5] =
+    ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "LD_LIBRARY_PATH", "LODESTAR_SYSTEM"];
 
 static HAS_COMMANDS: AtomicBool = AtomicBool::new(false);
 

@@ -17,6 +17,7 @@ use super::outbox::Entry;
 use super::roster::Sighting;
 use super::{Host, Team, TeamError};
 use crate::core::approval::signing::PublicKey;
+use crate::core::config::packs::Packs;
 use crate::core::firewall::memory::intake;
 use crate::core::log::event::RulesApplied;
 use crate::core::log::rules_of;
@@ -49,7 +50,7 @@ pub struct Mirror {
 #[derive(Default)]
 struct Known {
     /// The stamp of the orders, and the keys that they were checked against.
-    heard: Option<(Option<(i64, i64)>, Vec<PublicKey>)>,
+    heard: Option<(orders::Stamp, Vec<PublicKey>)>,
     reported: Option<Sighting>,
 }
 
@@ -145,7 +146,7 @@ impl Mirror {
     ) -> Result<(), TeamError> {
         let pinned =
             logs.iter().filter_map(|log| log.rules.as_ref()).flat_map(|(rules, _)| &rules.approvers.0);
-        let keys = keys_of(&commanders(&self.team.home, pinned)?);
+        let keys = keys_of(&commanders(&Packs::in_force(&self.team.home)?, pinned));
         let heard = Some((orders::stamp(database)?, keys.clone()));
         if known.heard != heard {
             self.team.hear(&keys)?;
@@ -286,7 +287,7 @@ impl Followed {
         Some(Sighting {
             at: head.tally.last,
             person: head.person.clone(),
-            packs: Vec::new(),
+            packs: rules.packs.clone(),
             observing: rules.observing,
             confined: head.commands.confined,
         })

@@ -35,7 +35,7 @@ pub use outbox::is_unsent;
 pub use schema::VERSION as SCHEMA_VERSION;
 
 use crate::core::approval::signing::KeyError;
-use crate::core::config::Postgres;
+use crate::core::config::{ConfigError, Postgres};
 use crate::core::firewall::memory::MemoryError;
 use crate::core::home::Home;
 use crate::core::home::account::Account;
@@ -80,6 +80,8 @@ pub enum TeamError {
     Encoding(#[from] serde_json::Error),
     #[error(transparent)]
     Log(#[from] LogError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]

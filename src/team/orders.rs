@@ -14,6 +14,8 @@ use super::database::Database;
 use super::{Team, TeamError};
 use crate::core::approval::signing::{PublicKey, Signed, Signer, Statement};
 use crate::core::approval::{Approver, Approvers, StandingFolder, mailbox};
+use crate::core::config::LayerKind;
+use crate::core::config::packs::Packs;
 use crate::core::home::Home;
 use crate::core::home::stop::{Stop, TeamStop};
 use crate::core::log::Logs;
@@ -194,12 +196,13 @@ impl Team {
     }
 }
 
-/// Whose orders count, where `pinned` can answer a held call.
-pub fn commanders<'a>(
-    _home: &Home,
-    pinned: impl IntoIterator<Item = &'a Approver>,
-) -> Result<Approvers, TeamError> {
-    Ok(Approvers(pinned.into_iter().filter(|pin| !pin.is_terminal()).cloned().collect()))
+/// Whose orders count: the approvers that the machine's packs name, or else the user's packs, or else those
+/// who are `pinned` to answer a held call. Under a pack, a person's own key answers only their own calls.
+pub fn commanders<'a>(packs: &Packs, pinned: impl IntoIterator<Item = &'a Approver>) -> Approvers {
+    let of_machine = packs.singly().filter(|one| one.iter().all(|pack| pack.kind == LayerKind::Machine));
+    let of_machine = Approvers(of_machine.flat_map(|one| one.approvers().0).collect());
+    let pinned = Approvers(pinned.into_iter().filter(|pin| !pin.is_terminal()).cloned().collect());
+    [of_machine, packs.approvers()].into_iter().find(|named| !named.is_empty()).unwrap_or(pinned)
 }
 
 pub fn keys_of(approvers: &Approvers) -> Vec<PublicKey> {
@@ -208,9 +211,11 @@ pub fn keys_of(approvers: &Approvers) -> Vec<PublicKey> {
 }
 
 /// Changes whenever an order is posted or deleted.
-pub(super) fn stamp(database: &Database) -> Result<Option<(i64, i64)>, TeamError> {
+pub(super) type Stamp = (i64, i64);
+
+pub(super) fn stamp(database: &Database) -> Result<Stamp, TeamError> {
     let rows = database.query("select count(*), coalesce(max(id), 0) from lodestar.orders", &[])?;
-    Ok(rows.first().map(|row| Ok::<_, TeamError>((row.try_get(0)?, row.try_get(1)?))).transpose()?)
+    rows.first().map_or(Ok((0, 0)), |row| Ok((row.try_get(0)?, row.try_get(1)?)))
 }
 
 fn id_in(database: &Database) -> Result<String, TeamError> {

@@ -215,7 +215,7 @@ fn each_defence_in_the_threat_model_names_tests_or_probes_that_exist() {
     let sources = ["src", "tests/cli"].iter().flat_map(|folder| files(&root().join(folder), "rs"));
     let code: String = sources.map(|file| fs::read_to_string(file).unwrap()).collect();
     let names = code.split("#[test]").skip(1).filter_map(|test| test.split_once("fn ")?.1.split_once('('));
-    let for_clients = code.split("\nfor_each_client!(").filter_map(|test| test.split([':', ')']).next());
+    let for_clients = code.split("\nfor_each_client!(").filter_map(|test| test.split([':', ')', ' ']).next());
     let tests: Vec<_> = names.map(|(name, _)| name).chain(for_clients).collect();
     let probes = Rig::new().run("harness list --json").ok();
 

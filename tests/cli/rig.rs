@@ -171,7 +171,7 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 const UNSHARED: &str = "LODESTAR_TEST_UNSHARED";
 
 pub fn is_unshared(namespace: &str) -> bool {
-    std::env::var(UNSHARED).is_ok_and(|own| own == namespace)
+    std::env::var(UNSHARED).is_ok_and(|own| own.contains(namespace))
 }
 
 /// Runs the calling test, an ignored one, again in a `namespace` of its own, where the shell line
@@ -182,7 +182,8 @@ pub fn unshared(namespace: &str, prelude: &str, test: impl FnOnce()) {
     }
     let output = Command::new("unshare")
         .args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"))
-        .args([namespace, "sh", "-c", &format!(r#"{prelude} && exec "$@""#), "sh"])
+        .args(namespace.split(' '))
+        .args(["sh", "-c", &format!(r#"{prelude} && exec "$@""#), "sh"])
         .arg(std::env::current_exe().unwrap())
         .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
         .env(UNSHARED, namespace)

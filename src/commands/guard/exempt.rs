@@ -42,6 +42,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     if !folder.is_dir() {
         return Err(CommandError::new(Exit::NotFound, format_args!("{shown} is not a folder")));
     }
+    if !Exemption::is_allowed(&home) {
+        return Err(CommandError::new(
+            Exit::NotAuthorised,
+            "an administrator governs every folder of this machine",
+        ));
+    }
     let subject = Exemption::subject(&folder);
     let consent = args.signer.consent(&home, &users_approvers(&home)?, Exemption::ACT, subject)?;
     let consent = consent.ok_or_else(|| {

@@ -30,6 +30,9 @@ pub struct Args {
     /// Lodestar's folder, which a project's settings then cannot move [default: $LODESTAR_HOME]
     #[arg(long, value_name = "FOLDER")]
     home: Option<PathBuf>,
+    /// This is an administrator's hook: no variable moves Lodestar's folder, and other hooks stand back. `init --system` adds this
+    #[arg(long, conflicts_with_all = ["home", "config"])]
+    system: bool,
     /// How long the client waits for this hook; a hold ends before then [default: the client's own default]
     #[arg(long, value_name = "SECONDS", value_parser = when::seconds)]
     client_timeout: Option<Duration>,
@@ -57,14 +60,15 @@ impl Args {
             client,
             config: None,
             home: None,
+            system: false,
             client_timeout: None,
             confined: false,
             answer: None,
             await_grant: false,
         };
         while let Some(flag) = words.next() {
-            if flag == "--confined" {
-                args.confined = true;
+            if flag == "--confined" || flag == "--system" {
+                *if flag == "--system" { &mut args.system } else { &mut args.confined } = true;
                 continue;
             }
             match (flag.to_str()?, words.next()?) {
@@ -77,7 +81,7 @@ impl Args {
                 _ => return None,
             }
         }
-        Some(args)
+        (!args.system || (args.home.is_none() && args.config.is_none())).then_some(args)
     }
 }
 
@@ -87,6 +91,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         client: args.client,
         config: args.config.clone(),
         home,
+        is_managed: args.system,
         client_timeout: args.client_timeout,
         confines: args.confined,
         answers: args.answer,

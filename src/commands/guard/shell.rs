@@ -11,16 +11,16 @@ use crate::core::model::SessionId;
 use crate::core::util::process;
 use crate::hooks::pass::Pass;
 use crate::hooks::prefix::{self, Start};
-use crate::hooks::{Client, shells};
+use crate::hooks::{Client, managed, shells};
 use crate::host::front;
 use crate::sandbox::BRIDGE_SOCKET;
 
 /// Start what a client would start: a command, in its conversation's sandbox. What `init` writes runs this
 #[derive(clap::Parser)]
 pub struct Args {
-    /// Lodestar's folder
+    /// Lodestar's folder [default: the one that managed hooks use]
     #[arg(long, value_name = "FOLDER")]
-    home: PathBuf,
+    home: Option<PathBuf>,
     /// The agent that is calling
     #[arg(long, default_value = "claude-code")]
     client: Client,
@@ -56,7 +56,10 @@ impl Args {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let home = Home::new(&args.home, Home::from_env()?.user());
+    let home = match &args.home {
+        Some(root) => Home::new(root, Home::from_env()?.user()),
+        None => managed::home()?,
+    };
     // Under `guard run`, or for an agent that a confined command has started, the sandbox is there already.
     let needs_sandbox = !args.unconfined && !Path::new(BRIDGE_SOCKET).exists();
     if args.parent && args.client == Client::Codex {

@@ -67,6 +67,7 @@ pub fn add_to_machine(
     source: &str,
     admission: &Admission,
     yes: bool,
+    format: JsonFlag,
 ) -> Result<Lock, CommandError> {
     let Admission { author_key, allow_unsigned, auto_update, registry } = admission;
     let (author_key, registry) = (author_key.clone(), registry.clone());
@@ -80,7 +81,7 @@ pub fn add_to_machine(
         },
         change: Change { system: true, yes },
         signer: SignerArgs::default(),
-        format: JsonFlag { json: false },
+        format,
     };
     Ok(args.add(ui, home)?.0)
 }

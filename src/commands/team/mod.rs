@@ -66,7 +66,7 @@ impl TeamArgs {
     /// Whose orders count here.
     fn commanders(&self) -> Result<Approvers, CommandError> {
         let setup = Setup::load(self.config.as_deref())?;
-        Ok(commanders(&setup.home, &setup.config.approvals.authorized_keys.or_of_user(&setup.home)?.0)?)
+        Ok(commanders(&setup.packs, &setup.config.approvals.authorized_keys.or_of_user(&setup.home)?.0))
     }
 
     fn team(&self) -> Result<Arc<Team>, CommandError> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::packs::Store;
 use super::{ConfigError, texts};
 use crate::core::approval::Consent;
 use crate::core::approval::signing::Signed;
@@ -38,14 +39,24 @@ impl Exemption {
         files::remove(&home.exemption(folder))
     }
 
+    /// None counts on a machine that an administrator governs.
+    pub fn is_allowed(home: &Home) -> bool {
+        !home.is_managed() && Store::of_machine(home).is_none_or(|store| store.is_empty())
+    }
+
     /// The one that covers `folder`. One that cannot be read, or that no pinned approver signed, covers nothing.
     pub fn covering(home: &Home, folder: &Path) -> Option<Self> {
-        let mut folders = home.exemptions().exists().then(|| folder.ancestors())?;
+        let mut folders =
+            (home.exemptions().exists() && Self::is_allowed(home)).then(|| folder.ancestors())?;
         folders.find_map(|folder| Self::read(home, &home.exemption(folder)))
     }
 
     pub fn all(home: &Home) -> Result<Vec<Self>, ConfigError> {
-        Ok(files::list(&home.exemptions())?.iter().filter_map(|file| Self::read(home, file)).collect())
+        Ok(files::list(&home.exemptions())?
+            .iter()
+            .filter_map(|file| Self::read(home, file))
+            .filter(|_| Self::is_allowed(home))
+            .collect())
     }
 
     fn read(home: &Home, file: &Path) -> Option<Self> {

@@ -114,10 +114,12 @@ impl Project {
         home.logs().join(self.identity.key())
     }
 
-    /// Where logs go unless a config says otherwise: to the user's home, once `init` has made room there.
+    /// Where logs go unless a config says otherwise: to the user's home, once `init` has made room there
+    /// or governs the whole machine.
     pub fn usual_log_root(&self, home: &Home) -> PathBuf {
         let own = self.log_base(home).join(PROJECT_LOG_ROOT);
-        if own.starts_with(home.root()) || !home.logs().is_dir() { own } else { self.logs_in_home(home) }
+        let has_room = || home.logs().is_dir() || home.is_managed();
+        if own.starts_with(home.root()) || !has_room() { own } else { self.logs_in_home(home) }
     }
 
     /// Desktop clients start their servers in `/`, which is nobody's project.

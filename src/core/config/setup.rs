@@ -249,6 +249,9 @@ impl Setup {
 
     fn under(self, merged: Merged) -> Self {
         let Merged { mut config, policy, policy_file, outer_policies } = merged;
+        if config.mode == Mode::Observe && self.home.is_managed() {
+            config.mode = Mode::Enforce;
+        }
         let overruled = self.packs.overruled_by(&config);
         self.packs.lay_under(&mut config);
         self.adjustments.iter().for_each(|adjust| adjust(&mut config));

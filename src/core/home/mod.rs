@@ -23,8 +23,10 @@ pub struct Home {
 }
 
 /// What an administrator has set for every user.
-const SYSTEM: &str =
+pub const SYSTEM: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/Lodestar" } else { "/etc/lodestar" };
+
+const JOURNAL: &str = "installed.json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoHome {
@@ -195,7 +197,12 @@ impl Home {
 
     /// What `init` changed, for undoing it.
     pub fn install_journal(&self) -> PathBuf {
-        self.root.join("installed.json")
+        self.root.join(JOURNAL)
+    }
+
+    /// Whether `init --system` has been run here.
+    pub fn is_managed(&self) -> bool {
+        self.system().is_some_and(|folder| folder.join(JOURNAL).exists())
     }
 
     /// The pinned definitions of tools, by project and server.
@@ -211,6 +218,11 @@ impl Home {
     /// What hooks have just answered, for a second hook that the client runs for the same event.
     pub fn hook_answers(&self) -> PathBuf {
         self.root.join("hook-answers")
+    }
+
+    /// Is there once a running client has called a hook from its managed settings.
+    pub fn managed_client(&self, which: &str) -> PathBuf {
+        self.root.join("managed-clients").join(Digest::of(which).short())
     }
 
     /// The answers that wait for the client of a conversation to ask about its calls.

@@ -73,6 +73,7 @@ impl Adapter for ClaudeCode {
     fn needs_first_line(&self, _: Node, _: &str, _: &Scripts) -> Result<bool, String> {
         let own = Home::from_env().map(|home| prefix::script(&home.places())).ok();
         match std::env::var_os(prefix::VARIABLE) {
+            Some(named) if named == prefix::managed_script() => Ok(false),
             Some(named) if Some(PathBuf::from(&named)) == own => Ok(false),
             None if std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none() => Ok(false),
             _ => Err(format!("{} does not name Lodestar's script", prefix::VARIABLE)),

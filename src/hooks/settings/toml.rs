@@ -68,6 +68,15 @@ fn update_item(own: &mut Item, old: &Value, new: &Value) {
     if let (Some(array), Value::Array(old), Value::Array(new)) = (own.as_array_mut(), old, new) {
         return update_array(array, old, new);
     }
+    if let (Some(tables), Value::Array(old), Value::Array(new)) = (own.as_array_of_tables_mut(), old, new)
+        && !new.is_empty()
+        && new.iter().all(Value::is_object)
+    {
+        let ((gone, added), mut kept) = (splice(old, new), tables.iter().cloned().collect::<Vec<_>>());
+        let added = added.iter().filter_map(|value| inline(value).as_inline_table().cloned());
+        kept.splice(gone, added.map(toml_edit::InlineTable::into_table));
+        return *tables = kept.into_iter().collect();
+    }
     let mut replacement = inline(new);
     *replacement.decor_mut() = own.as_value().map(|old| old.decor().clone()).unwrap_or_default();
     *own = Item::Value(replacement);

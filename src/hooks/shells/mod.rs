@@ -9,13 +9,13 @@ mod bubblewrap;
 mod start;
 pub mod takeover;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use start::{of_parent, start};
 
 use super::Client;
 use super::adapters::Use;
-use crate::core::home::Home;
+use crate::core::home::{Home, SYSTEM};
 use crate::core::util::json::{Edit, Json, Node, quote};
 use crate::core::util::lineage::Process;
 use crate::sandbox::bridge::HOOK_WORDS;
@@ -24,7 +24,10 @@ use crate::sandbox::bridge::HOOK_WORDS;
 pub const STARTED_UP: &str = "LODESTAR_STARTED_UP";
 
 /// The folder of scripts that `init` writes for one client. No command or tool of an agent's can change it.
-pub struct Scripts(PathBuf);
+pub struct Scripts {
+    folder: PathBuf,
+    joined: PathBuf,
+}
 
 impl Client {
     /// Whether it has a way to start its commands through Lodestar.
@@ -34,28 +37,45 @@ impl Client {
 }
 
 impl Scripts {
+    /// Those in force: the machine's if it has them, and otherwise the user's.
     pub fn of(client: Client, home: &Home) -> Self {
-        Self(home.root().join("shells").join(client.name()))
+        let (own, managed) = (Self::within(client, home.root()), Self::managed(client));
+        if managed.entry().exists() { Self { folder: managed.folder, ..own } } else { own }
+    }
+
+    /// Those that `init --system` writes.
+    pub fn managed(client: Client) -> Self {
+        Self::within(client, SYSTEM.as_ref())
+    }
+
+    /// Those in one of Lodestar's folders.
+    pub fn within(client: Client, root: &Path) -> Self {
+        let folder = root.join("shells").join(client.name());
+        Self { joined: folder.join("joined"), folder }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// What the first line runs.
     pub fn entry(&self) -> PathBuf {
-        self.0.join("enter")
+        self.folder.join("enter")
     }
 
     /// What a shell reads as it starts.
     pub fn start_up(&self) -> PathBuf {
-        self.0.join("start.sh")
+        self.folder.join("start.sh")
     }
 
     /// The scripts that stand in for shells.
     pub fn programs(&self) -> PathBuf {
-        self.0.join("bin")
+        self.folder.join("bin")
     }
 
     /// Has a file for each running client that is ready to have its commands confined.
     pub fn joined(&self) -> PathBuf {
-        self.0.join("joined")
+        self.joined.clone()
     }
 
     /// If the entry is missing or fails, the shell still ends here.
@@ -84,7 +104,10 @@ pub(super) fn route(
 ) -> Result<Option<String>, String> {
     let (adapter, scripts, input) = (client.adapter(), Scripts::of(client, home), used.input.node());
     let command = input.get_text("command").unwrap_or_default();
-    if !adapter.needs_first_line(payload, &command, &scripts)? {
+    // Managed settings swap few shells, so a swap that the user's `init` has made serves there too.
+    let (own, needs_line) =
+        (Scripts::within(client, home.root()), |it| adapter.needs_first_line(payload, &command, it));
+    if !needs_line(&own)? || (own.folder != scripts.folder && !needs_line(&scripts)?) {
         return Ok(None);
     }
     if let Some(codex) = Process::starter(HOOK_WORDS).filter(|_| client == Client::Codex) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::managed::MEND;
 use super::{Notes, ordinary};
 use crate::core::config::Setup;
 use crate::core::util::lineage::Process;
@@ -10,7 +11,7 @@ use crate::core::util::{files, text};
 use crate::hooks::pass::{Conversation, Pass};
 use crate::hooks::settings::SettingsFile;
 use crate::hooks::shells::Scripts;
-use crate::hooks::{Client, prefix, switches};
+use crate::hooks::{Client, managed, prefix, switches};
 use crate::sandbox::{BRIDGE_SOCKET, Sandbox, SandboxError};
 use crate::setup::install::shells::{self, quoted};
 use crate::setup::install::{self, Plan, hooks};
@@ -23,8 +24,12 @@ pub fn check(client: Client, program: &str, setup: &Setup, is_declined: bool, no
     if Path::new(BRIDGE_SOCKET).exists() {
         return false;
     }
-    let (init, is_wired) =
-        (format!("run `lodestar init --client {client}"), hooks::is_confined(client, &setup.places));
+    let (is_managed, is_wired) =
+        (managed::installed(client).is_some(), hooks::is_confined(client, &setup.places));
+    let init = match is_managed {
+        true => MEND.trim_end_matches('`').to_owned(),
+        false => format!("run `lodestar init --client {client}"),
+    };
     let outcome =
         is_wired.then(|| check_wiring(client, program, setup).and_then(|()| try_each(client, setup)));
     if outcome == Some(Ok(())) {
@@ -50,6 +55,7 @@ pub fn check(client: Client, program: &str, setup: &Setup, is_declined: bool, no
             format_args!("{ONLY_CALLS}, since it has no safe way to start them through Lodestar"),
             &format!("to confine all of it, start it with `lodestar guard run -- {whole}`"),
         ),
+        (None, None) if is_managed => notes.warning(ONLY_CALLS, &format!("{init} --sandbox`")),
         (None, None) if is_declined => {
             notes.warning(format_args!("{ONLY_CALLS}, as you chose"), &format!("{init} --sandbox`"))
         }
@@ -59,15 +65,17 @@ pub fn check(client: Client, program: &str, setup: &Setup, is_declined: bool, no
 }
 
 fn check_wiring(client: Client, program: &str, setup: &Setup) -> Result<(), String> {
-    if client == Client::ClaudeCode && !install::prefix::is_set(&setup.places) {
+    if client == Client::ClaudeCode && install::prefix::in_force(&setup.places).is_none() {
         return Err(format!(
             "none of its commands will run: its settings lack Lodestar's {}",
             prefix::VARIABLE
         ));
     }
+    let is_managed = managed::installed(client).is_some();
     let names_prefix = |path: &PathBuf| {
         let settings = SettingsFile::read(path).map(|file| file.value).unwrap_or_default();
         client == Client::ClaudeCode
+            && !is_managed
             && settings.get("env").and_then(|env| env.get(prefix::VARIABLE)).is_some()
     };
     if let Some(path) = switches::read_from(client, &setup.places, &setup.cwd).into_iter().find(names_prefix)
@@ -79,7 +87,11 @@ fn check_wiring(client: Client, program: &str, setup: &Setup) -> Result<(), Stri
         ));
     }
     let mut plan = Plan::default();
-    shells::install(client, program, &setup.home, &mut plan).map_err(|error| error.to_string())?;
+    let planned = match is_managed {
+        true => shells::install_managed(client, program, &mut plan),
+        false => shells::install(client, program, &setup.home, &mut plan),
+    };
+    planned.map_err(|error| error.to_string())?;
     match plan.changes().next() {
         Some((path, _)) => {
             Err(format!("{} is not as `init` writes it, and its commands need it", path.display()))
@@ -126,9 +138,12 @@ fn starts(client: Client, setup: &Setup, text: &str) -> Vec<Command> {
     let swapped = match client {
         Client::ClaudeCode => {
             let line = format!("eval {} && pwd -P >| /dev/null", quoted(&[text]));
-            return vec![command(&prefix::script(&setup.places), &[&line])];
+            return vec![command(&install::prefix::in_force(&setup.places).unwrap_or_default(), &[&line])];
         }
         Client::Codex => return vec![command(&"/bin/sh", &["-c", &lined])],
+        Client::Gemini | Client::Copilot if managed::installed(client).is_some() => {
+            return vec![command(&"/bin/sh", &["-c", &lined])];
+        }
         Client::Gemini => {
             let mut bash = command(&"bash", &["-c", &format!("shopt -u promptvars; {text}")]);
             bash.env("BASH_ENV", scripts.start_up());

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::managed::MEND;
 use super::{Notes, probe};
 use crate::core::config::Project;
 use crate::core::home::Home;
@@ -12,12 +13,12 @@ use crate::core::util::document::Document;
 use crate::core::util::paths::Places;
 use crate::hooks::files::{PLUGIN_FILE, has_hooks, plugin_command, user_file};
 use crate::hooks::settings::{SettingsFile, distinct, opencode_folders, read_text};
-use crate::hooks::{Client, switches};
-use crate::setup::install::codex::{Identity, config_beside};
+use crate::hooks::{Client, managed, switches};
+use crate::setup::install::codex::{Identity, config_beside, needs_trust};
 use crate::setup::install::hooks::{
     Installed, Role, check_readable, events, frame, gemini_extension, installed, plugin,
 };
-use crate::setup::install::prefix;
+use crate::setup::install::{Plan, prefix, system};
 
 /// Returns the program that the first of them runs, if all are sound.
 pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) -> Option<String> {
@@ -26,41 +27,71 @@ pub fn check(client: Client, home: &Home, project: &Project, notes: &mut Notes) 
         return None;
     }
     let own = user_file(client, places);
+    let machines = managed::installed(client);
+    if let Some(used) =
+        machines.as_ref().and_then(|_| managed::home().ok()).filter(|it| it.root() != home.root())
+    {
+        let (used, own) = (used.root().display(), home.root().display());
+        let said = format_args!("its managed hooks keep logs and keys in {used}, and this command in {own}");
+        notes.problem(said, &format!("set LODESTAR_HOME to {used}"));
+        return None;
+    }
     let mut files = [vec![own.clone()], switches::read_from(client, places, &project.cwd)].concat();
     if client == Client::Opencode {
         files.extend(opencode_folders(places).iter().map(|folder| folder.join(PLUGIN_FILE)));
     }
-    let files = distinct(files);
-    let found = if client == Client::Opencode { plugins(&files) } else { commands(client, &files) };
+    let found = gates(client, &distinct(files));
     let init = format!("run `lodestar init --client {client}`");
     match &found {
-        Ok(lines) if lines.is_empty() => notes.problem("no hook is installed", &init),
+        Ok(lines) if lines.is_empty() && machines.is_none() => notes.problem("no hook is installed", &init),
         Ok(_) => {}
         Err(Fault::Mendable(why)) => notes.problem(why, &init),
         Err(Fault::Manual(why)) => notes.problem(why, "correct the file"),
     }
-    let lines = found.ok()?;
+    // A fault in the managed file has been told of.
+    let mut lines =
+        machines.iter().try_fold(Gates::new(), |_, file| gates(client, std::slice::from_ref(file))).ok()?;
+    let managed_lines = lines.len();
+    lines.extend(found.ok()?);
     let mut program = lines.first()?.1.words.first().cloned();
-    for (event, line) in lines {
+    for (at, (event, line)) in lines.into_iter().enumerate() {
+        let (whose, mend) = if at < managed_lines { ("managed ", MEND) } else { ("", init.as_str()) };
         match probe::send(client, event, &line, home, places) {
-            Ok(()) => notes.ok(format_args!("the {event} hook refused a call that it must refuse")),
+            Ok(()) => notes.ok(format_args!("the {whose}{event} hook refused a call that it must refuse")),
             Err(why) => {
-                notes.problem(format_args!("the {event} hook {why}"), &init);
+                notes.problem(format_args!("the {whose}{event} hook {why}"), mend);
                 program = None;
             }
         }
     }
-    if client == Client::ClaudeCode && prefix::is_set(places) {
-        let script = crate::hooks::prefix::script(places);
+    if let Some(script) = prefix::in_force(places).filter(|_| client == Client::ClaudeCode) {
         let ran = Command::new(&script).arg("exit 7").current_dir(&project.cwd).output();
         if !ran.is_ok_and(|ran| ran.status.code() == Some(7)) {
-            notes.problem(format_args!("{} does not start what it is given", script.display()), &init);
+            notes.problem(
+                format_args!("{} does not start what it is given", script.display()),
+                if machines.is_some() { MEND } else { &init },
+            );
         }
     }
-    if !has_hooks(&own) {
+    if machines.is_none() && !has_hooks(&own) {
         notes.warning("its hooks are only in this project's files, so it is not governed elsewhere", &init);
     }
     program
+}
+
+/// The programs that the hooks in a client's managed `file` run, or what is wrong with those hooks.
+pub fn managed_programs(client: Client, file: &Path) -> Result<Vec<String>, String> {
+    let lines =
+        gates(client, &[file.to_owned()]).map_err(|(Fault::Mendable(why) | Fault::Manual(why))| why)?;
+    let mut plan = Plan::default();
+    if client == Client::Opencode {
+        system::list_plugin(file, &mut plan).map_err(|error| error.to_string())?;
+    }
+    match plan.changes().next() {
+        Some((path, _)) => Err(format!("{} is not as `init` writes it", path.display())),
+        None if lines.is_empty() => Err(format!("{} has no hook before a call", file.display())),
+        None => Ok(lines.into_iter().filter_map(|(_, line)| line.words.into_iter().next()).collect()),
+    }
 }
 
 /// Whether the client runs hooks at all in `cwd`.
@@ -127,6 +158,10 @@ enum Fault {
 /// Each event that precedes a call, and a shell line that the client runs for it.
 type Gates = Vec<(&'static str, probe::Line)>;
 
+fn gates(client: Client, files: &[PathBuf]) -> Result<Gates, Fault> {
+    if client == Client::Opencode { plugins(files) } else { commands(client, files) }
+}
+
 fn plugins(files: &[PathBuf]) -> Result<Gates, Fault> {
     let found = files.iter().filter_map(|path| Document::read(path).ok());
     let gate = |Document { path, text }: Document| {
@@ -149,7 +184,8 @@ fn commands(client: Client, files: &[PathBuf]) -> Result<Gates, Fault> {
         if let Some(file) = read_text(path).ok().filter(|_| settings.get("hooks").is_some()) {
             check_readable(client, &file).map_err(|error| Fault::Manual(error.to_string()))?;
         }
-        let config = (client == Client::Codex).then(|| read(&config_beside(path))).transpose()?;
+        let config =
+            (client == Client::Codex && needs_trust(path)).then(|| read(&config_beside(path))).transpose()?;
         if client == Client::Codex && has_byte_order_mark(path) {
             let why = format!("{} starts with a byte order mark, so Codex skips it", path.display());
             return Err(Fault::Mendable(why));

@@ -2,6 +2,7 @@
 
 mod commands;
 mod hooks;
+mod managed;
 mod ordinary;
 mod probe;
 mod rules;
@@ -10,6 +11,7 @@ mod state;
 
 use serde::Serialize;
 
+pub use managed::examine_machine;
 pub use state::damaged;
 
 use super::install::{self, Journal};
@@ -88,6 +90,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
     let scene = servers::Scene { places: &places, cwd: &project.cwd, except, unknown_flag };
     for app in apps {
         let notes = &mut Notes { subject: app.name(), checks: &mut checks };
+        managed::check(*app, home, notes);
         let mut is_confined = false;
         if let App::Agent(client) = *app
             && let Some(program) = hooks::check(client, home, project, notes)
@@ -119,6 +122,9 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
 fn ungoverned(app: App, is_confined: bool) -> String {
     use crate::hooks::Client;
     let (always, unmasked) = match app {
+        App::Agent(Client::ClaudeCode) if crate::hooks::managed::installed(Client::ClaudeCode).is_some() => {
+            ("files attached with `@`", Some("a failed command's output"))
+        }
         App::Agent(Client::ClaudeCode) => (
             "files attached with `@`; runs with `--bare`, `--safe-mode` or `--restricted`",
             Some("a failed command's output"),

@@ -131,7 +131,7 @@ fn check_wrapped(
 fn check_unwrapped(app: App, entry: &Entry, is_users: bool, scene: &Scene, notes: &mut Notes) {
     let (name, (risk, grounds)) = (&entry.name, risk(entry));
     let unwrapped = |why: &str| format!("the server `{name}` is not wrapped{why} ({risk} risk: {grounds})");
-    let is_prefixed = app == App::Agent(Client::ClaudeCode) && prefix::is_set(scene.places);
+    let is_prefixed = app == App::Agent(Client::ClaudeCode) && prefix::in_force(scene.places).is_some();
     let (why, next_step) = match entry.obstacle {
         _ if !is_users && is_prefixed && !entry.command.is_empty() => {
             return notes.ok(format_args!("the project's server `{name}` is wrapped as it starts"));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::hooks::{Installed, events, installed};
 use super::{InstallError, Plan, member, set};
 use crate::core::model::Digest;
-use crate::hooks::Client;
+use crate::hooks::{Client, managed};
 
 /// How Codex's config knows one hook.
 pub struct Identity {
@@ -41,6 +41,11 @@ impl Identity {
                 && state.get("enabled") != Some(&json!(false))
         })
     }
+}
+
+/// An administrator's hooks need none.
+pub fn needs_trust(hooks: &Path) -> bool {
+    managed::file(Client::Codex).is_none_or(|managed| managed != hooks)
 }
 
 pub fn config_beside(hooks: &Path) -> PathBuf {

@@ -11,15 +11,16 @@ use crate::core::home::Home;
 use crate::core::util::document::Document;
 use crate::core::util::json::quote;
 use crate::core::util::paths::Places;
-use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, plugin_command, user_file};
+use crate::hooks::files::{OWN_WORDS, PLUGIN_COMMAND, has_flag, plugin_command, user_file};
 use crate::hooks::prompts::{Answers, WAITING};
 use crate::hooks::settings::{SettingsFile, read_text};
-use crate::hooks::{Client, WAKE_FLAG};
+use crate::hooks::{Client, WAKE_FLAG, managed};
 
 /// The longest of the clients' default timeouts for a hook. It leaves room to lengthen holds later.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub const HOME_FLAG: &str = "--home";
+pub const SYSTEM_FLAG: &str = "--system";
 const CONFINED_FLAG: &str = "--confined";
 const ANSWER_FLAG: &str = "--answer";
 
@@ -115,7 +116,8 @@ pub fn frame(client: Client, role: Role) -> (&'static str, &'static str) {
 
 /// Comments can be kept in any settings file, but two clients then run none of the hooks in it.
 pub fn check_readable(client: Client, file: &Document) -> Result<(), InstallError> {
-    if !matches!(client, Client::ClaudeCode | Client::Codex) || file.text.trim().is_empty() {
+    let is_toml = file.path.extension() == Some("toml".as_ref());
+    if !matches!(client, Client::ClaudeCode | Client::Codex) || is_toml || file.text.trim().is_empty() {
         return Ok(());
     }
     SettingsFile::parse(file.clone())?;
@@ -165,25 +167,39 @@ pub fn plugin(command: &[String]) -> String {
     PLUGIN.lines().flat_map(|own| [if own.starts_with(PLUGIN_COMMAND) { &line } else { own }, "\n"]).collect()
 }
 
-/// Whether the user's hooks say that the client's commands are confined.
-pub fn is_confined(client: Client, places: &Places) -> bool {
-    read_text(&user_file(client, places)).is_ok_and(|file| match plugin_command(&file.text) {
-        Some(words) => words.iter().any(|word| word == CONFINED_FLAG),
-        None => file.text.contains(&format!(" {CONFINED_FLAG}")),
-    })
+/// The file with the hooks that prevail.
+fn in_force(client: Client, places: &Places) -> PathBuf {
+    managed::installed(client).unwrap_or_else(|| user_file(client, places))
 }
 
-/// Which of its prompts the user's hooks answer.
+/// Whether the hooks say that the client's commands are confined.
+pub fn is_confined(client: Client, places: &Places) -> bool {
+    has_flag(&in_force(client, places), CONFINED_FLAG)
+}
+
+/// Which of its prompts the hooks answer.
 pub fn answers(client: Client, places: &Places) -> Option<Answers> {
-    let text = read_text(&user_file(client, places)).ok()?.text;
+    let files = [in_force(client, places), user_file(client, places)];
+    let text = read_text(&files[0]).ok()?.text;
     let has_way = match client {
         Client::Gemini => super::prompts::gemini_rules(places).is_file(),
         _ => events(client).iter().all(|(event, _)| text.contains(event)),
     };
-    let line = plugin_command(&text).map_or(text, |words| words.join(" "));
-    [Answers::Safe, Answers::Signed]
-        .into_iter()
-        .find(|it| has_way && line.contains(&format!(" {ANSWER_FLAG} {}", it.name())))
+    let is_set =
+        |it: &Answers| files.iter().any(|file| has_flag(file, &format!("{ANSWER_FLAG} {}", it.name())));
+    [Answers::Signed, Answers::Safe].into_iter().find(|it| has_way && is_set(it))
+}
+
+/// What follows a hook's own words. `home` says where Lodestar's folder is, since a project's settings can
+/// give a hook any environment.
+pub(super) fn flags(client: Client, home: &[&str], confines: bool, answers: Answers) -> Vec<String> {
+    let answering = [ANSWER_FLAG, answers.name()].into_iter().filter(|_| client.takes_answers());
+    home.iter()
+        .copied()
+        .chain(answering)
+        .chain(confines.then_some(CONFINED_FLAG))
+        .map(str::to_owned)
+        .collect()
 }
 
 pub(super) fn install(
@@ -193,14 +209,10 @@ pub(super) fn install(
     answers: Answers,
     plan: &mut Plan,
 ) -> Result<(), InstallError> {
-    // A project's settings can give a hook any environment.
     let home = Home::from_env().ok();
-    let pinned = home.iter().flat_map(|home| [HOME_FLAG.to_owned(), home.root().display().to_string()]);
-    let answering = [ANSWER_FLAG, answers.name()].into_iter().filter(|_| client.takes_answers());
-    let flags: Vec<_> = pinned
-        .chain(answering.map(str::to_owned))
-        .chain(confines.then(|| CONFINED_FLAG.to_owned()))
-        .collect();
+    let root = home.as_ref().map(|home| home.root().to_string_lossy());
+    let pinned: Vec<_> = root.iter().flat_map(|root| [HOME_FLAG, root]).collect();
+    let flags = flags(client, &pinned, confines, answers);
     if client == Client::Gemini {
         let (manifest, hooks) = gemini_extension(wiring.places);
         plan.edit(&manifest, |manifest| {
@@ -263,7 +275,7 @@ pub(super) fn install_in(
     // Codex skips a file that has a byte order mark.
     let text = plan.text(path)?;
     plan.put(path, Some(text.into_bytes()))?;
-    codex::trust(path, plan)
+    if codex::needs_trust(path) { codex::trust(path, plan) } else { Ok(()) }
 }
 
 fn group(client: Client, role: Role, line: &str, seconds: u64) -> Value {

@@ -10,7 +10,6 @@ use super::{Change, InstallError, Plan};
 use crate::core::home::Home;
 use crate::core::util::document::Document;
 use crate::core::util::files::{self, FileError, Format};
-use crate::hooks::Client;
 use crate::hooks::settings::SettingsFile;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,6 +27,9 @@ pub struct Journal {
     /// The clients that the user wants to go on asking about calls that nobody has signed.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) keeps_prompts: BTreeSet<String>,
+    /// The packs that were pinned for the machine.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub packs: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,9 +85,8 @@ impl Journal {
         self.files.iter().try_for_each(|(path, written)| written.plan_undo(path, plan))
     }
 
-    /// Plans to restore the files that only serve to confine a client's commands.
-    pub fn plan_unconfining(&self, client: Client, home: &Home, plan: &mut Plan) -> Result<(), InstallError> {
-        let paths = super::shells::paths(client, home);
+    /// Plans to restore some of the files.
+    pub(super) fn plan_undo_of(&self, paths: &[PathBuf], plan: &mut Plan) -> Result<(), InstallError> {
         let mut written = self.files.iter().filter(|(path, _)| paths.contains(path));
         written.try_for_each(|(path, written)| written.plan_undo(path, plan))
     }

@@ -13,6 +13,7 @@ mod prompts;
 mod remote;
 mod servers;
 pub(super) mod shells;
+pub mod system;
 
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
@@ -23,11 +24,10 @@ use serde_json::{Value, json};
 pub use confinement::Confinement;
 pub use hooks::answers;
 pub use journal::Journal;
-pub use plan::{Change, Plan};
+pub use plan::{Change, Plan, create_public_folder};
 pub use program::lasting_program;
 pub use projects::Removal;
 
-use crate::core::home::Home;
 use crate::core::util::document::DocumentError;
 use crate::core::util::files::{self, At as _, FileError};
 use crate::core::util::paths::Places;
@@ -144,16 +144,16 @@ fn desktop_notification() -> Option<Value> {
     lines.into_iter().find(|[program, ..]| find_program(program).is_some()).map(|line| json!(line))
 }
 
-/// Keeps any other `init` of this user's waiting. `on_wait` is called if this one has to.
-pub fn lock(home: &Home, on_wait: impl FnOnce()) -> Result<files::Lock, FileError> {
-    files::create_folder(home.root())?;
-    let folder = std::fs::File::open(home.root()).at("open", home.root())?;
+/// Keeps any other `init` that locks `path`, a private folder, waiting. `on_wait` is called if this one has to.
+pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<files::Lock, FileError> {
+    files::create_folder(path)?;
+    let folder = std::fs::File::open(path).at("open", path)?;
     match folder.try_lock() {
         Err(TryLockError::WouldBlock) => on_wait(),
         // Some network file systems lock no folder.
         Ok(()) | Err(TryLockError::Error(_)) => return Ok(files::Lock(folder)),
     }
-    folder.lock().at("lock", home.root())?;
+    folder.lock().at("lock", path)?;
     Ok(files::Lock(folder))
 }
 

@@ -14,7 +14,11 @@ use crate::hooks::settings::{SettingsFile, read_text};
 
 /// Every file that the wiring relies on, whether or not it needs changing.
 #[derive(Default)]
-pub struct Plan(BTreeMap<PathBuf, Change>);
+pub struct Plan {
+    files: BTreeMap<PathBuf, Change>,
+    /// Whether every user may enter the folders that are made for them.
+    is_public: bool,
+}
 
 /// A file's bytes now, and as they are to be. `None` is no file.
 pub struct Change {
@@ -25,12 +29,20 @@ pub struct Change {
 }
 
 impl Plan {
+    pub fn for_everyone() -> Self {
+        Self { is_public: true, ..Self::default() }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(PathBuf::as_path)
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = (&Path, &Change)> {
         self.files().filter(|(_, change)| change.old != change.new)
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = (&Path, &Change)> {
-        self.0.iter().map(|(path, change)| (path.as_path(), change))
+        self.files.iter().map(|(path, change)| (path.as_path(), change))
     }
 
     /// A file's text as it is planned to be; empty for no file.
@@ -73,12 +85,16 @@ impl Plan {
 
     pub(super) fn change(&mut self, path: &Path) -> Result<&mut Change, InstallError> {
         let mut old = None;
-        if !self.0.contains_key(path) && path.exists() {
+        if !self.files.contains_key(path) && path.exists() {
             // What is not text, or is too large, is refused as any other settings file would be.
             read_text(path)?;
             old = read(path)?;
         }
-        Ok(self.0.entry(path.to_owned()).or_insert_with(|| Change { new: old.clone(), old, restored: None }))
+        Ok(self.files.entry(path.to_owned()).or_insert_with(|| Change {
+            new: old.clone(),
+            old,
+            restored: None,
+        }))
     }
 
     /// A client may have rewritten one of its files while a person read the plan.
@@ -93,7 +109,10 @@ impl Plan {
 
     pub(super) fn write(&self) -> Result<(), FileError> {
         self.changes().try_for_each(|(path, change)| match &change.new {
-            Some(bytes) => write(path, bytes),
+            Some(bytes) => {
+                path.parent().filter(|_| self.is_public).map_or(Ok(()), create_public_folder)?;
+                write(path, bytes)
+            }
             None => files::remove(path).map(drop),
         })
     }
@@ -108,6 +127,15 @@ impl Change {
     pub fn text(bytes: Option<&[u8]>) -> String {
         encoding_rs::UTF_8.decode(bytes.unwrap_or_default()).0.into_owned()
     }
+}
+
+/// Whatever the umask is. Folders that are there stay as they are.
+pub fn create_public_folder(path: &Path) -> Result<(), FileError> {
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    files::create_folder(path)?;
+    missing
+        .into_iter()
+        .try_for_each(|it| fs::set_permissions(it, Permissions::from_mode(0o755)).at("create", it))
 }
 
 fn read(path: &Path) -> Result<Option<Vec<u8>>, FileError> {

@@ -7,8 +7,12 @@ import { basename, dirname, join } from "node:path"
 
 const COMMAND = ["lodestar", "guard", "hook", "opencode"]
 
+/** Lodestar's folder: the machine's, or the user's. */
+const FOLDER = COMMAND.includes("--system") ? "/etc/lodestar" : COMMAND[COMMAND.indexOf("--home") + 1]
+
 /** The scripts that stand in for shells, and start each command in the conversation's sandbox. */
-const SHELLS = COMMAND.includes("--confined") && join(COMMAND[COMMAND.indexOf("--home") + 1], "shells/opencode/bin")
+const STAND_INS = "shells/opencode/bin"
+const SHELLS = COMMAND.includes("--confined") && join(FOLDER, STAND_INS)
 
 /** The permissions for which a catch-all `ask` is how the user has OpenCode ask at all, and no rule about a call. */
 const GENERAL = ["*", "bash", "edit", "read", "list", "glob", "grep", "lsp", "webfetch", "websearch", "external_directory"]
@@ -98,6 +102,8 @@ const isUsersOwn = ({ permission, patterns }, settings, agent) =>
 
 /** @param {{ directory: string, client: Client }} context */
 export const Lodestar = async ({ directory, client }) => {
+  // The user's copy of this plugin would otherwise hear of the first prompt before it knows to stand back.
+  if (COMMAND.includes("--system")) await lodestar({ hook: "loaded", input: { sessionID: "none" } }, () => {}).catch(() => {})
   /** @type {Map<string, string>} */
   const roots = new Map()
   /** @type {Set<string>} */
@@ -161,6 +167,8 @@ export const Lodestar = async ({ directory, client }) => {
       settings = config
       if (!SHELLS || !existsSync(SHELLS) || dirname(config.shell ?? "") === SHELLS) return
       usersShell = config.shell || process.env.SHELL || "bash"
+      // The user's copy of this plugin has come before the machine's.
+      if (dirname(usersShell).endsWith(STAND_INS)) usersShell = basename(usersShell)
       agentsShell = ["fish", "nu"].includes(basename(usersShell)) ? "bash" : usersShell
       // OpenCode tells the model, and chooses arguments, by the shell's name.
       const namesake = join(SHELLS, basename(agentsShell))

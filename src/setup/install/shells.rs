@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::hooks::HOME_FLAG;
 use super::{InstallError, Plan, Shape, member};
 use crate::core::home::Home;
-use crate::hooks::Client;
 use crate::hooks::shells::{STARTED_UP, Scripts};
+use crate::hooks::{Client, managed};
 
 const WRITTEN: &str = "# Written by `lodestar init`.";
 /// Ends each line of Lodestar's in a file of variables.
@@ -30,7 +30,20 @@ enum Part {
 }
 
 pub fn install(client: Client, program: &str, home: &Home, plan: &mut Plan) -> Result<(), InstallError> {
-    for (path, part) in parts(client, program, home) {
+    put(parts(client, program, home), client, home, plan)
+}
+
+pub fn install_managed(client: Client, program: &str, plan: &mut Plan) -> Result<(), InstallError> {
+    put(managed_parts(client, program), client, &managed::site(), plan)
+}
+
+fn put(
+    parts: Vec<(PathBuf, Part)>,
+    client: Client,
+    home: &Home,
+    plan: &mut Plan,
+) -> Result<(), InstallError> {
+    for (path, part) in parts {
         match part {
             Part::Whole(text) => plan.put(&path, Some(text.into_bytes()))?,
             Part::Settings(edit) => plan.edit(&path, edit)?,
@@ -61,6 +74,10 @@ pub(super) fn paths(client: Client, home: &Home) -> Vec<PathBuf> {
     parts(client, "", home).into_iter().map(|(path, _)| path).collect()
 }
 
+pub(super) fn managed_paths(client: Client) -> Vec<PathBuf> {
+    managed_parts(client, "").into_iter().map(|(path, _)| path).collect()
+}
+
 /// A file of variables, less Lodestar's.
 pub(super) fn without_variables(text: &str) -> String {
     text.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(MARK)).collect()
@@ -70,14 +87,58 @@ pub fn quoted(words: &[&str]) -> String {
     shlex::try_join(words.iter().copied()).unwrap_or_default()
 }
 
+/// Managed settings can have no shell read a script, so all but OpenCode's commands get the first line.
+fn managed_parts(client: Client, program: &str) -> Vec<(PathBuf, Part)> {
+    let scripts = Scripts::managed(client);
+    let mut parts =
+        launchers(client, &scripts, &quoted(&[program, "guard", "shell", "--client", client.name()]));
+    let rules = managed::folder(client).filter(|_| client == Client::Codex);
+    parts.extend(rules.map(|folder| (folder.join("rules/lodestar.rules"), codex_rules(&scripts))));
+    parts
+}
+
+/// The scripts that start `front` for a command.
+fn launchers(client: Client, scripts: &Scripts, front: &str) -> Vec<(PathBuf, Part)> {
+    let stand_in = |name| {
+        let text = format!(
+            "shell=${{LODESTAR_SHELL:-{name}}} typed=$LODESTAR_TYPED\n\
+             unset LODESTAR_SHELL LODESTAR_TYPED\n\
+             [ -z \"$typed\" ] || exec \"$shell\" \"$@\"\n\
+             exec {front} -- \"$shell\" \"$@\""
+        );
+        (scripts.programs().join(name), script(text))
+    };
+    let entry = (scripts.entry(), script(format!("exec {front} --parent")));
+    match client {
+        Client::ClaudeCode | Client::Cursor | Client::VsCode => Vec::new(),
+        Client::Codex | Client::Gemini | Client::Copilot => vec![entry],
+        Client::Opencode => OPENCODE_SHELLS.map(stand_in).into_iter().chain([entry]).collect(),
+    }
+}
+
+fn script(text: String) -> Part {
+    Part::Whole(format!("#!/bin/sh\n{WRITTEN}\n{text}\n"))
+}
+
+fn codex_rules(scripts: &Scripts) -> Part {
+    Part::Whole(format!(
+        "{WRITTEN} With these, the line before each command changes no decision.\n\
+         prefix_rule(pattern=[{}], decision=\"allow\")\n\
+         prefix_rule(pattern=[\"exit\"], decision=\"allow\")\n",
+        json!(scripts.entry())
+    ))
+}
+
 fn parts(client: Client, program: &str, home: &Home) -> Vec<(PathBuf, Part)> {
-    let (scripts, places, root) = (Scripts::of(client, home), home.places(), home.root().to_string_lossy());
+    let (scripts, places) = (Scripts::within(client, home.root()), home.places());
+    let root = home.root().to_string_lossy();
     let front = quoted(&[program, "guard", "shell", HOME_FLAG, &root, "--client", client.name()]);
-    let script = |text: String| Part::Whole(format!("#!/bin/sh\n{WRITTEN}\n{text}\n"));
     let path = |path: PathBuf| quoted(&[&path.to_string_lossy()]);
+    // Gemini CLI can be given no rule for the machine's line but by each user.
+    let entry = path(Scripts::of(client, home).entry());
     let hand_over = format!("exec {front} -- \"$BASH\" -c \"$BASH_EXECUTION_STRING\"");
     let mut parts = match client {
-        Client::ClaudeCode | Client::Cursor | Client::VsCode => return Vec::new(),
+        Client::ClaudeCode | Client::Opencode | Client::Cursor | Client::VsCode => Vec::new(),
         Client::Codex => vec![
             (
                 scripts.start_up(),
@@ -97,15 +158,7 @@ fn parts(client: Client, program: &str, home: &Home) -> Vec<(PathBuf, Part)> {
                     format!("BASH_ENV={}", path(scripts.start_up())),
                 ]),
             ),
-            (
-                places.in_home(".codex/rules/lodestar.rules"),
-                Part::Whole(format!(
-                    "{WRITTEN} With these, the line before each command changes no decision.\n\
-                     prefix_rule(pattern=[{}], decision=\"allow\")\n\
-                     prefix_rule(pattern=[\"exit\"], decision=\"allow\")\n",
-                    json!(scripts.entry())
-                )),
-            ),
+            (places.in_home(".codex/rules/lodestar.rules"), codex_rules(&scripts)),
         ],
         Client::Gemini => vec![
             (
@@ -135,22 +188,10 @@ fn parts(client: Client, program: &str, home: &Home) -> Vec<(PathBuf, Part)> {
                      modes = [\"default\", \"autoEdit\"]\n\
                      decision = \"allow\"\n\
                      priority = 295\n",
-                    json!([path(scripts.entry()) + ";", path(scripts.entry()), "exit"])
+                    json!([format!("{entry};"), entry, "exit"])
                 )),
             ),
         ],
-        Client::Opencode => {
-            let stand_in = |name| {
-                let text = format!(
-                    "shell=${{LODESTAR_SHELL:-{name}}} typed=$LODESTAR_TYPED\n\
-                     unset LODESTAR_SHELL LODESTAR_TYPED\n\
-                     [ -z \"$typed\" ] || exec \"$shell\" \"$@\"\n\
-                     exec {front} -- \"$shell\" \"$@\""
-                );
-                (scripts.programs().join(name), script(text))
-            };
-            OPENCODE_SHELLS.map(stand_in).into()
-        }
         Client::Copilot => vec![
             (
                 scripts.start_up(),
@@ -166,7 +207,7 @@ fn parts(client: Client, program: &str, home: &Home) -> Vec<(PathBuf, Part)> {
             (places.in_home(".copilot/settings.json"), Part::Settings(load_extensions)),
         ],
     };
-    parts.push((scripts.entry(), script(format!("exec {front} --parent"))));
+    parts.extend(launchers(client, &scripts, &front));
     parts
 }
 

@@ -5,6 +5,8 @@ mod confined;
 mod context;
 mod everywhere;
 mod listening;
+#[cfg(target_os = "linux")]
+mod managed;
 pub mod model;
 mod prefix;
 #[cfg(target_os = "linux")]

@@ -4,6 +4,8 @@ mod confinement;
 mod doctor;
 mod everywhere;
 mod layers;
+#[cfg(target_os = "linux")]
+pub mod system;
 mod upgrade;
 
 use std::collections::BTreeMap;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::holds::{push, runner_and_laptop};
 use super::{Machine, Server, approver, database, wait_for, with_string};
 use crate::client::{Client, refusal, text};
+use crate::packs::Draft;
 use crate::rig::{Ran, Rig, eventually};
 
 fn order(laptop: &Rig, line: &str, name: &str) -> Ran {
@@ -170,4 +171,19 @@ fn a_revocation_ends_another_machines_grants_and_none_that_come_later() {
     order(&laptop, "guard stop", "alice").ok();
     order(&laptop, "guard resume", "alice").ok();
     assert!(!pushes("five") && runs(&runner));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn under_a_pack_only_its_approvers_give_orders_and_the_roster_has_its_version() {
+    let server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({}));
+    let rules = json!({"approvals": {"authorized_keys": [laptop.keygen("lead")]}});
+    Draft::new(&runner, "acme").rules(rules).version("1.2.0").sign().add("").ok();
+    assert!(runs(&runner));
+    assert_eq!(laptop.run("team status --json").json()["members"][0]["packs"], json!(["acme@1.2.0"]));
+    order(&laptop, "guard stop", "alice").exits(4, "no machine is known");
+    assert!(runs(&runner));
+    order(&laptop, "guard stop", "lead").ok();
+    assert!(!runs(&runner));
 }

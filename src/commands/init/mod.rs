@@ -1,3 +1,5 @@
+mod system;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,6 +8,7 @@ use serde::Serialize;
 
 use super::approve::NewKey;
 use super::doctor::{self, ClientArgs};
+use super::pack::Admission;
 use super::pinned::approvers_in_force;
 use super::signer::SignerArgs;
 use super::ui::JsonFlag;
@@ -15,6 +18,7 @@ use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
 use crate::core::scan::Scanner;
 use crate::core::util::document::Document;
+use crate::hooks::managed;
 use crate::hooks::prompts::Answers;
 use crate::hooks::settings::App;
 use crate::setup::doctor::{Check, Standing, damaged, examine};
@@ -24,6 +28,10 @@ use crate::setup::install::{self, Change, Confinement, Journal, Plan, Removal, W
 ///
 /// Run it once, anywhere. It shows every change first, and running it again mends what is broken.
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("pinning")
+    .args(["author_key", "allow_unsigned", "auto_update", "registry"])
+    .multiple(true)
+    .requires("pack"))]
 pub struct Args {
     #[command(flatten)]
     clients: ClientArgs,
@@ -33,6 +41,14 @@ pub struct Args {
     /// Also give this project a config that is fit to commit, or accept the one that it has
     #[arg(long)]
     project: bool,
+    /// As root, for every user: put the hooks in the clients' managed settings. It asks only at a terminal
+    #[arg(long, conflicts_with_all = ["project", "except", "approver", "key"])]
+    system: bool,
+    /// With --system, pin this pack for the machine: a path, git:URL#REV or npm:NAME@VERSION
+    #[arg(long, value_name = "SOURCE", requires = "system", conflicts_with = "undo")]
+    pack: Option<String>,
+    #[command(flatten)]
+    admission: Admission,
     /// How long a held call waits for a person: milliseconds, or with a unit [default: 2m]
     #[arg(long, value_name = "MS", value_parser = when::hold_ms)]
     approval_timeout: Option<u64>,
@@ -42,7 +58,7 @@ pub struct Args {
     /// Leave the agents' commands out of the sandbox, now and later. Their calls are still judged
     #[arg(long)]
     no_sandbox: bool,
-    /// Take back an earlier --no-sandbox
+    /// Take back an earlier --no-sandbox. With --system, confine commands without trying the sandbox here
     #[arg(long, conflicts_with = "no_sandbox")]
     sandbox: bool,
     /// Let the agents go on asking about every call that you have not signed, now and later
@@ -60,6 +76,21 @@ pub struct Args {
     format: JsonFlag,
 }
 
+impl Args {
+    fn wants_sandbox(&self) -> Option<bool> {
+        self.sandbox.then_some(true).or(self.no_sandbox.then_some(false))
+    }
+
+    fn keeps_prompts(&self) -> Option<bool> {
+        self.keep_prompts.then_some(true).or(self.answer_prompts.then_some(false))
+    }
+
+    fn confirm(&self, ui: &mut Ui) -> Result<(), CommandError> {
+        let is_agreed = self.yes || ui.confirm("Make these changes?")?;
+        if is_agreed { Ok(()) } else { Err(CommandError::failed("nothing was changed")) }
+    }
+}
+
 #[derive(Serialize)]
 struct Outcome<'a> {
     changed: Vec<&'a Path>,
@@ -69,8 +100,11 @@ struct Outcome<'a> {
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
+    if args.system {
+        return system::run(ui, args);
+    }
     let home = Home::from_env()?;
-    let _alone = install::lock(&home, || ui.note("Waiting for another `lodestar init` to finish."))?;
+    let _alone = install::lock(home.root(), || ui.note("Waiting for another `lodestar init` to finish."))?;
     let has_mended = mend(ui, &home)?;
     let init = Init { args, project: Project::here(&home)?, home };
     if args.undo { init.undo(ui) } else { init.install(ui, has_mended) }
@@ -109,12 +143,9 @@ impl Init<'_> {
         let is_wanted = |app: &App| named.contains(app) || removal.apps.contains(app);
         let apps: Vec<_> = App::ALL.into_iter().filter(is_wanted).collect();
         let rules = self.rules()?;
-        let choice = self.args.sandbox.then_some(true).or(self.args.no_sandbox.then_some(false));
+        let choice = self.args.wants_sandbox();
         let confinement = Confinement::plan(&apps, choice, &self.home, &mut journal, &mut plan)?;
-        journal.choose_prompts(
-            &apps,
-            self.args.keep_prompts.then_some(true).or(self.args.answer_prompts.then_some(false)),
-        );
+        journal.choose_prompts(&apps, self.args.keeps_prompts());
         let config = self.plan(&mut plan, (&apps, &confinement), &journal, &rules)?;
         let lacks_key = config.approvals.authorized_keys.or_of_user(&self.home)?.is_empty();
         let can_ask = !self.args.yes && ui.can_prompt();
@@ -143,7 +174,7 @@ impl Init<'_> {
             || !removal.logs.is_empty()
             || plan.changes().next().is_some();
         if is_needed {
-            self.confirm(ui)?;
+            self.args.confirm(ui)?;
         }
         // What `init` itself writes loosens nothing, but rules that it found could.
         let mut consents = Vec::new();
@@ -256,11 +287,6 @@ impl Init<'_> {
         Ok(())
     }
 
-    fn confirm(&self, ui: &mut Ui) -> Result<(), CommandError> {
-        let is_agreed = self.args.yes || ui.confirm("Make these changes?")?;
-        if is_agreed { Ok(()) } else { Err(CommandError::failed("nothing was changed")) }
-    }
-
     /// Makes none without a passphrase, unless it `is_out_of_reach` of every command.
     fn make_key(
         &self,
@@ -299,12 +325,21 @@ impl Init<'_> {
         let is_needed = plan.changes().next().is_some();
         if is_needed {
             ui.preview(self.args.format, |ui| show(ui, &plan))?;
-            self.confirm(ui)?;
+            self.args.confirm(ui)?;
         }
         self.consent_to_loosen("init --undo")?;
         self.apply(journal, &plan)?;
         let outcome = Outcome { changed: changed(&plan), key: None, checks: Vec::new() };
         let sentence = if is_needed { "Undone. Keys and logs were kept." } else { "Nothing to undo." };
+        let clients = App::ALL.into_iter().filter_map(App::client);
+        let kept: Vec<_> =
+            clients.filter(|it| managed::installed(*it).is_some()).map(|it| it.name()).collect();
+        if !kept.is_empty() {
+            ui.warn(format_args!(
+                "{} stay governed by the hooks that an administrator installed",
+                kept.join(", ")
+            ));
+        }
         Ok(ui.done(self.args.format, outcome, sentence)?)
     }
 }
