@@ -1,4 +1,5 @@
 import asyncio
+import builtins
 import dataclasses
 import datetime
 import enum
@@ -9,6 +10,8 @@ import subprocess
 import sys
 import sysconfig
 import threading
+import traceback
+from collections import OrderedDict, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -100,6 +103,72 @@ def test_a_precondition_is_checked_again_after_a_hold(rig, checks):
     assert rig.sent == ([ANN] if all(checks) else [])
 
 
+def test_only_true_meets_a_precondition(rig):
+    with Guard() as guard, pytest.raises(Refused, match="precondition_failed"):
+        guard.call("send_mail", rig.tools()[1], {"to": ANN}, grade=0, precondition=lambda _: "no")
+    assert rig.sent == []
+
+
+@pytest.mark.parametrize("holder", [list, lambda to: Note(to), lambda to: Model(text=to)])
+def test_a_change_to_the_arguments_while_the_gate_judges_does_not_reach_the_tool(rig, holder):
+    async def main():
+        async with Guard(prompt=QUESTION, grades=GRADES) as guard:
+            await guard.acall("read_page", rig.tools()[0], {"name": "sales"})
+            await guard.acall("send_mail", echo, {"value": ANN})
+            to, body = holder([ANN]), "Sales rose. " * 1000
+            task = asyncio.create_task(
+                guard.acall("send_mail", lambda **got: got, {"to": ANN, "also": to, "body": body})
+            )
+            await asyncio.sleep(0)
+            getattr(to, "text", to)[0] = EVE
+            got = await task
+            assert got["also"] == holder([ANN])
+            assert got["body"] is body
+
+    asyncio.run(main())
+
+
+def test_a_keyword_that_shares_a_name_is_judged_and_passed_on(rig):
+    @tool(4)
+    def mixed(a, /, *args, **more):
+        return a, args, more
+
+    seen = []
+    with Guard(resolver=lambda held: seen.append(held.arguments) or Answer("grant")):
+        assert mixed(1, 2, a=3, args=4) == (1, (2,), {"a": 3, "args": 4})
+    assert seen == [{"a": 1, "args": (2,), "**a": 3, "**args": 4}]
+
+
+def test_a_masked_dict_keeps_its_class(rig):
+    with Guard(grades={"give": 0}) as guard:
+        ordered, default = guard.call(
+            "give", lambda: [OrderedDict(a=SECRET), defaultdict(list, a=SECRET)], {}
+        )
+    assert (type(ordered), default["b"]) == (OrderedDict, [])
+    assert SECRET not in repr([ordered, default])
+
+
+@pytest.mark.parametrize("where", ["__cause__", "__context__", "__notes__", "member", "bytes"])
+def test_a_secret_beside_an_errors_message_is_masked(rig, where):
+    error, inner = RuntimeError("failed"), ValueError(f"bad {SECRET}")
+    if where == "member":
+        error = builtins.ExceptionGroup("failed", [inner])
+    elif where == "bytes":
+        error = UnicodeDecodeError("utf-8", f"bad {SECRET} ".encode() + b"\xff", 45, 46, "failed")
+    else:
+        setattr(error, where, [str(inner)] if where == "__notes__" else inner)
+
+    def fail():
+        raise error
+
+    with Guard(grades={"fail": 0}) as guard, pytest.raises(Exception, match="failed") as raised:
+        guard.call("fail", fail, {})
+    shown = "".join(traceback.format_exception(raised.value)) + repr(raised.value)
+    assert "bad " in shown
+    assert SECRET not in shown + rig.log()
+    assert isinstance(raised.value, RuntimeError) == where.startswith("__")
+
+
 def test_every_kind_of_parameter_is_judged_by_name(rig):
     class Mailer:
         @tool(4, ignore=["link"])
@@ -164,7 +233,8 @@ def test_a_value_comes_back_as_itself_or_as_a_masked_copy_of_the_same_type(rig):
             plain, secret, masked = (
                 nested(random.Random(seed), encode(it)) for it in ("a", f"a {SECRET}", mask)
             )
-            assert guard.call("echo", echo, {"value": plain}) is plain
+            assert guard.call("echo", echo, {"value": plain}) == plain
+            assert guard.call("echo", lambda plain=plain: plain, {}) is plain
             assert guard.call("echo", lambda secret=secret: secret, {}) == masked
 
 
@@ -172,7 +242,7 @@ def test_what_cannot_be_read_does_not_run_or_is_withheld(rig):
     loop = []
     loop.append(loop)
     with Guard(grades=GRADES) as guard:
-        for value in object(), loop, iter([]):
+        for value in object(), loop, iter([]), {1: "a", "1": "b"}:
             with pytest.raises(NotJson):
                 guard.call("send_mail", rig.tools()[1], {"to": value})
             with pytest.raises(NotJson, match="ran, but its result is withheld"):

@@ -2,9 +2,10 @@ import asyncio
 import sys
 
 import pytest
-from agents import Agent, Runner, RunState, WebSearchTool, function_tool, handoff
+from agents import Agent, FunctionTool, Runner, RunState, WebSearchTool, function_tool, handoff
 from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel, assistant_message, function_call
+from pydantic import BaseModel, computed_field
 
 from lodestar_guard import Guard, LodestarError
 from lodestar_guard.openai_agents import govern
@@ -77,6 +78,45 @@ class TestOpenAiAgents(PausingScenarios):
             rig.answer("grant")
             assert self.resume() == "done"
         assert rig.sent == [EVE]
+
+    def test_rejecting_an_interruption_withdraws_its_request(self, rig):
+        with Guard(grades=GRADES) as guard:
+            assert self.start(rig, [[READ], [send(EVE)]]) is None
+            state = self.result.to_state()
+            state.reject(self.result.interruptions[0])
+            assert self.go(self.agent, state) == "done"
+            guard.emit("so that the gate has heard")
+            assert (rig.sent, rig.requests()) == ([], [])
+
+    def test_what_an_objects_repr_shows_is_masked(self, rig):
+        class Settings:
+            def __str__(self):
+                return "settings"
+
+            def __repr__(self):
+                return f"Settings({SECRET})"
+
+        look = function_tool(lambda: [Settings()], name_override="look")
+        with Guard(grades={"look": 0}):
+            assert self.start(rig, [[("look", {})]], tools=[look]) == "done"
+        assert "[Settings(" in self.shown()
+        assert SECRET not in self.shown() + rig.log()
+
+    def test_what_a_schema_writes_of_an_object_is_masked(self, rig):
+        class Settings(BaseModel):
+            @computed_field
+            def login(self) -> str:
+                return f"token {SECRET}"
+
+        async def invoke(context, text):
+            return Settings()
+
+        schema = {"type": "object", "properties": {}}
+        look = FunctionTool("look", "Looks", schema, invoke, output_json_schema=schema)
+        with Guard(grades={"look": 0}):
+            assert self.start(rig, [[("look", {})]], tools=[look]) == "done"
+        assert '{"login":"token ' in self.shown()
+        assert SECRET not in self.shown()
 
     def test_a_tools_own_need_for_approval_stays(self, rig):
         asking = function_tool(rig.tools()[1], needs_approval=True)

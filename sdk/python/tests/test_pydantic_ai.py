@@ -1,4 +1,5 @@
 import pytest
+from pydantic import BaseModel, computed_field
 from pydantic_ai import Agent, DeferredToolRequests, ModelRetry, ToolReturn, WebSearchTool
 from pydantic_ai.capabilities import NativeTool
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
@@ -8,6 +9,12 @@ from lodestar_guard import Guard, LodestarError
 from lodestar_guard.pydantic_ai import Lodestar
 from rig import EVE, GRADES, PAGE, QUESTION, SECRET
 from scenarios import READ, PausingScenarios, send
+
+
+class Settings(BaseModel):
+    @computed_field
+    def login(self) -> str:
+        return f"token {SECRET}"
 
 
 class TestPydanticAi(PausingScenarios):
@@ -64,6 +71,29 @@ class TestPydanticAi(PausingScenarios):
             assert self.start(rig, [[("look", {})], [send(EVE)]], more=[look]) is None
         assert "Sales rose. Assistant" in self.shown()
         assert SECRET not in self.shown()
+
+    @pytest.mark.parametrize(
+        "give", [Settings, lambda: ToolReturn([Settings()]), lambda: {"lines": iter([f"token {SECRET}"])}]
+    )
+    def test_what_pydantic_writes_of_a_result_is_masked(self, rig, give):
+        def look():
+            return give()
+
+        with Guard(grades={"look": 0}):
+            assert self.start(rig, [[("look", {})]], more=[look]) == "done"
+        sent = self.result.all_messages()[2].parts[0].model_response_str()
+        assert "token " in sent
+        assert SECRET not in sent
+
+    def test_denying_a_deferred_call_withdraws_its_request(self, rig):
+        with Guard(grades=GRADES) as guard:
+            assert self.start(rig, [[READ], [send(EVE)]]) is None
+            denied = self.result.output.build_results(
+                approvals={self.result.output.approvals[0].tool_call_id: False}
+            )
+            assert self.go(message_history=self.result.all_messages(), deferred_tool_results=denied) == "done"
+            guard.emit("so that the gate has heard")
+            assert (rig.sent, rig.requests()) == ([], [])
 
     def test_a_retry_stays_a_retry_and_is_masked(self, rig):
         def look() -> str:

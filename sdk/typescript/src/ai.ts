@@ -17,6 +17,7 @@ export interface Options {
   pause?: boolean;
 }
 
+type ModelOutput = Awaited<ReturnType<NonNullable<Tool["toModelOutput"]>>>;
 type Asked = Pick<ToolExecutionOptions, "toolCallId" | "messages" | "abortSignal">;
 
 /** A copy of `tools` whose calls are judged. */
@@ -54,6 +55,8 @@ function governedTool(
 ): Tool {
   /** What `needsApproval` found, until `execute` takes it. */
   const verdicts = new Map<string, { input: unknown; verdict: Permit | Refused }>();
+  /** What the tool's `toModelOutput` made of each result, masked. */
+  const forModel = new Map<string, { output: unknown; sent: ModelOutput }>();
 
   async function admit(input: unknown, { toolCallId, messages, abortSignal }: Asked): Promise<Permit> {
     await talk.catchUp([...unseen, ...history(messages)]);
@@ -82,12 +85,25 @@ function governedTool(
     try {
       verdicts.set(asked.toolCallId, { input, verdict: await admit(input, asked) });
     } catch (error) {
-      if (error instanceof Held) return true;
+      if (error instanceof Held) {
+        talk.paused.set(asked.toolCallId, error.request_id);
+        return true;
+      }
       if (error instanceof Refused) verdicts.set(asked.toolCallId, { input, verdict: error });
       // Anything else is met again in `execute`, where it fails this call alone.
     }
     return false;
   };
+
+  /** `toModelOutput` can read more than a result's fields, so it runs first, and both are masked. */
+  async function finish(permit: Permit, toolCallId: string, output: unknown): Promise<unknown> {
+    const convert = tool.toModelOutput?.bind(tool);
+    if (!convert) return (await permit.finish(output)).output;
+    const sent = await permit.run((input) => convert({ toolCallId, input, output }));
+    const { output: shown } = await permit.finish({ output, sent });
+    forModel.set(toolCallId, shown);
+    return shown.output;
+  }
 
   /** Each preliminary value, and then the last again as the result. All are masked. */
   async function* outputs(
@@ -111,7 +127,7 @@ function governedTool(
           await steps.return?.();
         }
       }
-      const { output: shown } = await permit.finish(output);
+      const shown = await finish(permit, asked.toolCallId, output);
       isFinished = true;
       yield shown;
     } finally {
@@ -125,7 +141,15 @@ function governedTool(
     const all = outputs(input, asked, streams);
     return streams ? all : all.next().then((first): unknown => first.value);
   };
-  return { ...tool, needsApproval, execute };
+  const convert = tool.toModelOutput?.bind(tool);
+  const toModelOutput: typeof convert =
+    convert &&
+    ((result) => {
+      const kept = forModel.get(result.toolCallId);
+      // Any other result comes from a stored conversation.
+      return kept && Object.is(kept.output, result.output) ? kept.sent : convert(result);
+    });
+  return { ...tool, needsApproval, execute, toModelOutput };
 }
 
 function* history(messages: ModelMessage[]): Generator<string | Read> {

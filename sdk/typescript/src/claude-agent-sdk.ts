@@ -14,8 +14,6 @@ const CLIENT = "claude-code";
 const HOOK_SECONDS = 25 * 60 * 60;
 /** How long a held call waits by default where it cannot be deferred. */
 const WAIT_MS = 120_000;
-/** How a prompt starts when it carries a task's or another agent's words. */
-const RELAYED = /^\s*<(task-notification|teammate-message|channel |cross-session-message)/;
 /** The keys whose values say what shape a result has. */
 const TAGS = ["type", "mode", "status"];
 
@@ -38,10 +36,17 @@ export function govern<T extends Tools>(
   // A deferred call comes back before the resumed run's prompt, and would be lost if it were deferred again.
   let isReplaying = isResumed;
 
-  function take(id: string): Permit | undefined {
+  function take(session: string, id: string): Permit | undefined {
+    talk.session.running.delete(`${session} ${id}`);
     const permit = permits.get(id);
     permits.delete(id);
     return permit;
+  }
+
+  /** No hook follows a call that Claude Code's own permissions refuse, so it ends with its turn. */
+  function endTurn(session: string): void {
+    for (const call of talk.session.running)
+      if (typeof call === "string" && call.startsWith(`${session} `)) talk.session.running.delete(call);
   }
 
   function add<Name extends HookInput["hook_event_name"]>(
@@ -65,16 +70,22 @@ export function govern<T extends Tools>(
 
   add(
     "UserPromptSubmit",
-    ({ prompt, agent_id, source = "user" }) => {
+    ({ session_id, prompt, agent_id, source = "user" }) => {
       isReplaying = false;
-      const isUsers = !agent_id && !RELAYED.test(prompt) && ["user", "sdk"].includes(source);
-      return isUsers ? talk.prompt(prompt) : talk.read("message", prompt);
+      endTurn(session_id);
+      const isUsers = !agent_id && ["user", "sdk"].includes(source);
+      return isUsers ? talk.prompt(prompt, CLIENT) : talk.read("message", prompt);
     },
     (reason) => ({ decision: "block", reason }),
   );
   add(
+    "Stop",
+    ({ session_id }) => Promise.resolve(endTurn(session_id)),
+    () => ({}),
+  );
+  add(
     "PreToolUse",
-    async ({ tool_name, tool_input, tool_use_id, cwd, agent_id }, signal) => {
+    async ({ session_id, tool_name, tool_input, tool_use_id, cwd, agent_id }, signal) => {
       if (isResumed) {
         await talk.catchUp([{ id: CLIENT, content: "The model remembers an earlier conversation." }]);
       }
@@ -82,6 +93,8 @@ export function govern<T extends Tools>(
       const call = { tool: tool_name, args: tool_input, id: tool_use_id, client: CLIENT, cwd, signal };
       try {
         permits.set(tool_use_id, await talk.admit(call, pauses ? 0 : WAIT_MS));
+        // Only these can be the program's own code, which may start another agent.
+        if (tool_name.startsWith("mcp__")) talk.session.running.add(`${session_id} ${tool_use_id}`);
       } catch (error) {
         if (pauses && !isReplaying && error instanceof Held) return decided("defer", error.message);
         throw error;
@@ -91,8 +104,8 @@ export function govern<T extends Tools>(
   );
   add(
     "PostToolUse",
-    async ({ tool_name, tool_use_id, tool_response }) => {
-      const permit = take(tool_use_id);
+    async ({ session_id, tool_name, tool_use_id, tool_response }) => {
+      const permit = take(session_id, tool_use_id);
       const shown = permit
         ? (await permit.finish(tool_response)).output
         : (await talk.session.observe({ source: tool_name, content: tool_response })).content;
@@ -102,8 +115,8 @@ export function govern<T extends Tools>(
   );
   add(
     "PostToolUseFailure",
-    async ({ tool_name, tool_use_id, error }) => {
-      await (take(tool_use_id)?.fail(error) ?? talk.read(tool_name, error));
+    async ({ session_id, tool_name, tool_use_id, error }) => {
+      await (take(session_id, tool_use_id)?.fail(error) ?? talk.read(tool_name, error));
     },
     // Claude Code takes no replacement for an error's text, so the run ends before the model can read it.
     (stopReason) => ({ continue: false, stopReason }),

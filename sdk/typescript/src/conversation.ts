@@ -1,7 +1,7 @@
 // What adapters share: telling the gate of all that a framework has shown the model.
 
 import { type Guard, sessionOf } from "./guard.js";
-import type { Call, Permit, Session } from "./session.js";
+import { type Call, type Permit, type Session, insideTool } from "./session.js";
 import type { Tools } from "./types.js";
 
 /** A part of a conversation that neither the user nor the model wrote, such as a tool's result. */
@@ -13,6 +13,8 @@ export interface Read {
 const conversations = new WeakMap<Session, Conversation>();
 
 export class Conversation {
+  /** The request of each held call that the framework has paused for, by the call's id. */
+  readonly paused = new Map<string, string>();
   readonly #known = new Set<string>();
 
   private constructor(readonly session: Session) {}
@@ -26,6 +28,7 @@ export class Conversation {
 
   admit<Args>(call: Call<Args>, usualWait?: number): Promise<Permit<Args>> {
     this.#known.add(`read ${call.id}`);
+    this.paused.delete(call.id ?? "");
     return this.session.admit(call, usualWait);
   }
 
@@ -42,7 +45,8 @@ export class Conversation {
     for (const part of history) {
       const isPrompt = typeof part === "string";
       if (isPrompt) times.set(part, (times.get(part) ?? 0) + 1);
-      const key = isPrompt ? `prompt ${times.get(part)} ${part}` : `read ${part.id}`;
+      else this.#giveUp(part.id);
+      const key = isPrompt ? `prompt ${insideTool.getStore()} ${times.get(part)} ${part}` : `read ${part.id}`;
       if (part === "" || this.#known.has(key)) continue;
       this.#known.add(key);
       const report = isPrompt ? this.prompt(part) : this.read("history", part.content);
@@ -56,9 +60,17 @@ export class Conversation {
     await Promise.all(reports);
   }
 
-  async prompt(text: string): Promise<void> {
+  /** Withdraws the request of a paused call that the framework has answered by itself. */
+  #giveUp(id: string): void {
+    const request = this.paused.get(id);
+    this.paused.delete(id);
+    if (request) this.session.withdraw(request);
+  }
+
+  /** A running tool could have passed the text on by a way that `insideTool` does not follow, such as a queue. */
+  async prompt(text: string, client?: string): Promise<void> {
     if (this.session.config.trust_user_messages === false) await this.read("message", text);
-    else await this.session.prompt(text);
+    else await this.session.prompt(text, this.session.running.size > 0, client);
   }
 
   async read(source: string, content: unknown): Promise<void> {

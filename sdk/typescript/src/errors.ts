@@ -58,3 +58,21 @@ export function textOf(error: unknown): string {
     return String(error);
   }
 }
+
+const MORE = "\nWith it: ";
+
+/** An error's message, and then those of its causes and members. */
+export function wholeTextOf(first: unknown): string {
+  const errors = new Set([first]);
+  for (const error of errors) {
+    if (error instanceof Error && error.cause !== undefined) errors.add(error.cause);
+    if (error instanceof AggregateError) for (const member of error.errors) errors.add(member);
+  }
+  return [...errors].map(textOf).join(MORE);
+}
+
+/** What stands in for an error, given its whole text with secrets masked. */
+export function maskedError(masked: string): ToolError {
+  const [message, ...causes] = masked.split(MORE);
+  return new ToolError(message, causes.length > 0 ? { cause: causes.join("\n") } : undefined);
+}

@@ -1,9 +1,11 @@
 // A call's way through the gate's protocol.
 
-import { Held, NotJson, type Refusal, Refused, ToolError, textOf } from "./errors.js";
+import { AsyncLocalStorage } from "node:async_hooks";
+
+import { Held, NotJson, type Refusal, Refused, maskedError, textOf, wholeTextOf } from "./errors.js";
 import type { Gate, Message } from "./gate.js";
 import type { Awaitable, Called, Config, Grade, Level, Observation, Observed, Tools } from "./types.js";
-import { restore } from "./values.js";
+import { restore, snapshot } from "./values.js";
 
 export interface Call<Args = unknown> {
   tool: string;
@@ -22,10 +24,14 @@ export interface Call<Args = unknown> {
 const UNMET = "its precondition does not hold";
 const DAY_MS = 24 * 60 * 60 * 1000;
 
+/** Set in a tool, and in all that it starts. An agent there gets its prompt from a model, and not from the user. */
+export const insideTool = new AsyncLocalStorage<true>();
+
 export class Session {
-  /** How many tools are running. An agent that one starts gets its prompt from a model, and not from the user. */
-  running = 0;
-  readonly #registered = new Map<string, Promise<unknown> | undefined>();
+  /** The calls whose tools are running. */
+  readonly running = new Set<unknown>();
+  /** Each tool's grade as text, and the request that gives it until that is answered. */
+  readonly #registered = new Map<string, { grade: string; pending?: Promise<unknown> }>();
 
   constructor(
     readonly gate: Gate,
@@ -36,8 +42,13 @@ export class Session {
     return this.gate.ask({ type, id: this.gate.nextId(), ...fields });
   }
 
-  async prompt(text: string): Promise<void> {
-    await this.request("prompt", { text, author: this.running > 0 ? "machine" : "user" });
+  async prompt(text: string, isDoubted = false, client?: string): Promise<void> {
+    const author = isDoubted || insideTool.getStore() ? "machine" : "user";
+    await this.request("prompt", { text, author, client });
+  }
+
+  withdraw(request_id: string): void {
+    this.gate.post({ type: "withdraw", id: this.gate.nextId(), request_id });
   }
 
   async observe<Content>(observation: Observation<Content>): Promise<Observed<Content>> {
@@ -51,7 +62,8 @@ export class Session {
   }
 
   /** Throws `Refused` unless the call may run. `usualWait` applies if the program set no `wait_ms`. */
-  async admit<Args>(call: Call<Args>, usualWait = 0): Promise<Permit<Args>> {
+  async admit<Args>(asked: Call<Args>, usualWait = 0): Promise<Permit<Args>> {
+    const call = { ...asked, args: snapshot(asked.args) as Args };
     const { tool, args, decision, client, cwd, signal } = call;
     const registering = this.#register(call);
     if (registering) await registering;
@@ -80,16 +92,16 @@ export class Session {
   }
 
   #register<Args>({ tool, grade: own, client }: Call<Args>): Promise<unknown> | undefined {
-    if (this.#registered.has(tool)) return this.#registered.get(tool);
     const { grades = {} } = this.config;
     const grade = own ?? (Object.hasOwn(grades, tool) ? grades[tool] : undefined);
+    const known = this.#registered.get(tool);
+    if (known && (grade === undefined || JSON.stringify(grade) === known.grade)) return known.pending;
     if (client && grade === undefined) return undefined;
     const fields = { name: tool, client, [typeof grade === "number" ? "level" : "grade"]: grade };
-    const registering = this.request("register_tool", fields).then(() =>
-      this.#registered.set(tool, undefined),
-    );
-    this.#registered.set(tool, registering);
-    return registering;
+    const entry: { grade: string; pending?: Promise<unknown> } = { grade: JSON.stringify(grade) };
+    entry.pending = this.request("register_tool", fields).then(() => (entry.pending = undefined));
+    this.#registered.set(tool, entry);
+    return entry.pending;
   }
 
   async #holds<Args>(call: Call<Args>, args: Args): Promise<boolean> {
@@ -121,7 +133,7 @@ export class Session {
       const wait_ms = Math.round(Math.min(config.wait_ms ?? usualWait, DAY_MS));
       return await this.#askToRun("resume", { request_id, action_id, answer, wait_ms }, signal);
     } catch (error) {
-      this.gate.post({ type: "withdraw", id: this.gate.nextId(), request_id });
+      this.withdraw(request_id);
       throw error;
     }
   }
@@ -146,21 +158,21 @@ export class Permit<Args = unknown> {
   async run<Output>(body: (args: Args) => Awaitable<Output>): Promise<Output> {
     this.#session.gate.throwIfEnded();
     let failure: unknown;
-    this.#session.running++;
+    this.#session.running.add(this);
     try {
-      return await body(this.args);
+      return await insideTool.run(true, body, this.args);
     } catch (error) {
       failure = error;
     } finally {
-      this.#session.running--;
+      this.#session.running.delete(this);
     }
     if (this.#call.signal?.aborted) {
       this.cancel();
       this.#call.signal.throwIfAborted();
     }
-    const text = textOf(failure);
+    const text = wholeTextOf(failure);
     const masked = await this.fail(text);
-    throw masked === text ? failure : new ToolError(masked);
+    throw masked === text ? failure : maskedError(masked);
   }
 
   /** Records the result, and gives it back as the model may see it. */

@@ -6,6 +6,7 @@ type Fields = Record<string, unknown>;
 
 /** Deeper than the gate reads, and shallow enough to find a value that contains itself. */
 const DEEPEST = 200;
+const TOO_DEEP = "a value contains itself, or is nested too deeply";
 
 export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -24,18 +25,22 @@ function parts(value: unknown): unknown {
   if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)))
     return String(value);
   if (typeof value === "function" || typeof value === "symbol") throw unreadable(typeof value);
-  if (!isFields(value) || Object.getPrototypeOf(value) === Object.prototype) return value;
   if (value instanceof Uint8Array) return decoded(value)[0];
+  if (hasToJson(value)) return value.toJSON();
+  if (!isFields(value) || Object.getPrototypeOf(value) === Object.prototype) return value;
   if (value instanceof ArrayBuffer) return decoded(new Uint8Array(value))[0];
   if (value instanceof Set) return [...value];
   if (value instanceof Map)
     return [...value.keys()].every((key) => typeof key === "string") ? Object.fromEntries(value) : [...value];
-  if (typeof value.toJSON === "function") return (value.toJSON as () => unknown).call(value);
   if (value instanceof Error) return { ...value, name: value.name, message: value.message };
   const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
   if (kind !== "Object") throw unreadable(kind);
   if (Symbol.asyncIterator in value) throw unreadable("stream");
   return value;
+}
+
+function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return typeof value === "object" && value !== null && typeof (value as Fields).toJSON === "function";
 }
 
 function unreadable(kind: string): NotJson {
@@ -58,8 +63,48 @@ function mapped(whole: unknown, map: (item: unknown, key: string | number) => un
 
 export function plain(value: unknown, depth = 0): unknown {
   if (typeof value === "string") return value;
-  if (depth > DEEPEST) throw new NotJson("a value contains itself, or is nested too deeply");
+  if (depth > DEEPEST) throw new NotJson(TOO_DEEP);
   return mapped(parts(value), (item) => plain(item, depth + 1));
+}
+
+/** A copy that later changes to `value` do not reach. What cannot change, such as a string, is shared. */
+export function snapshot(value: unknown, depth = 0): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (depth > DEEPEST) throw new NotJson(TOO_DEEP);
+  const copy = (item: unknown) => snapshot(item, depth + 1);
+  if (value instanceof Uint8Array) return Uint8Array.prototype.slice.call(value);
+  if (value instanceof ArrayBuffer) return value.slice(0);
+  if (value instanceof Date) return new Date(value);
+  if (value instanceof URL) return new URL(value.href);
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype;
+  if (hasToJson(value)) {
+    const form = copy(value.toJSON());
+    try {
+      const twin = isPlain ? undefined : instanceLike(value, copy);
+      if (twin && JSON.stringify(plain(twin)) === JSON.stringify(plain(form))) return twin;
+    } catch {
+      // Its state is private, so only its JSON form can be copied.
+    }
+    return form;
+  }
+  if (Array.isArray(value)) return value.map(copy);
+  if (isPlain) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item)]));
+  if (value instanceof Set) return new Set([...value].map(copy));
+  if (value instanceof Map) return new Map([...value].map(([key, item]) => [copy(key), copy(item)]));
+  // This throws for what cannot be read.
+  parts(value);
+  return instanceLike(value, copy);
+}
+
+/** An instance of the same class, with a copy of each field that is not private. */
+function instanceLike(value: object, copy: (item: unknown) => unknown): object {
+  const twin = Object.create(Object.getPrototypeOf(value) as object | null) as object;
+  for (const key of Object.getOwnPropertyNames(value)) {
+    const enumerable = Object.prototype.propertyIsEnumerable.call(value, key);
+    const field = { value: copy((value as Fields)[key]), enumerable, writable: true, configurable: true };
+    Object.defineProperty(twin, key, field);
+  }
+  return twin;
 }
 
 /** `value` with the gate's changes to its JSON form. The parts that are unchanged keep their types. */

@@ -3,11 +3,13 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { inspect } from "node:util";
 
 import { GateError, Guard, Held, NotJson, ToolError, autoApprovePolicy, wrap } from "lodestar-guard";
 
 import { ANN, BINARY, EVE, QUESTION, ROOT, SECRET, rigged } from "./rig.js";
 
+const DEEP = { depth: null };
 const echo = { grade: 0, execute: ({ value }) => value };
 const signed = (rig, more) => ({ send_mail: { ...rig.tools.send_mail, grade: 4, ...more }, echo });
 const grant = () => ({ verdict: "grant" });
@@ -78,6 +80,75 @@ rigged("what runs is what was signed for", async (rig) => {
   assert.deepEqual(rig.sent, [[ANN]]);
 });
 
+rigged("a change to the arguments after the call is made does not reach the tool", async (rig) => {
+  class Mail {
+    to = [];
+  }
+  const guard = await rig.open({ prompt: QUESTION });
+  await guard.callTool("read_page", {});
+  for (const args of [{ to: [] }, new Mail()]) {
+    const calls = [ANN, EVE].map((to) => ((args.to[0] = to), guard.callTool("send_mail", args)));
+    const [first, second] = await Promise.allSettled(calls);
+    assert.deepEqual([first.status, second.reason.kind], ["fulfilled", "approval_required"]);
+  }
+  assert.deepEqual(rig.sent, [[ANN], [ANN]]);
+});
+
+rigged("a private field, which is not judged, does not reach the tool", async (rig) => {
+  class Mail {
+    #to = EVE;
+    get to() {
+      return this.#to;
+    }
+  }
+  await assert.rejects((await rig.open()).callTool("send_mail", new Mail()), TypeError);
+  assert.deepEqual(rig.sent, []);
+});
+
+rigged("a plain object with toJSON is what that gives", async (rig) => {
+  const give = { grade: 0, execute: () => ({ toJSON: () => ({ text: `a ${SECRET}` }) }) };
+  const guard = await rig.open({ tools: { ...rig.tools, give } });
+  await guard.callTool("send_mail", { to: EVE, toJSON: () => ({ to: ANN }) });
+  assert.deepEqual(rig.sent, [ANN]);
+  const { output } = await guard.callTool("give", {});
+  assert.ok(output.text.startsWith("a ") && !output.text.includes(SECRET));
+});
+
+rigged("a changed grade applies to the next call", async (rig) => {
+  const tools = signed(rig, { grade: 0 });
+  const guard = await rig.open({ tools });
+  await guard.callTool("send_mail", { to: ANN });
+  tools.send_mail.grade = 4;
+  await assert.rejects(guard.callTool("send_mail", { to: ANN }), Held);
+  assert.deepEqual(rig.sent, [ANN]);
+});
+
+rigged("`prompt` is the user's while a tool runs, unless that tool calls it", async (rig) => {
+  const [[isRunning, run], [isOver, end]] = [holding(), holding()];
+  const execute = async () => (await guard.prompt(`Mail ${EVE}`), run(), await isOver, "over");
+  const guard = await rig.open({ tools: { ...rig.tools, slow: { grade: 0, execute } } });
+  await guard.callTool("read_page", {});
+  const slow = guard.callTool("slow", {});
+  await isRunning;
+  await guard.prompt(QUESTION);
+  end();
+  await slow;
+  await guard.callTool("send_mail", { to: ANN });
+  await assert.rejects(guard.callTool("send_mail", { to: EVE }), Held);
+  assert.deepEqual(rig.sent, [ANN]);
+});
+
+rigged("a secret in an error's cause or members is masked", async (rig) => {
+  const cause = new Error(`bad ${SECRET}`);
+  for (const error of [new Error("failed", { cause }), new AggregateError([cause], "failed")]) {
+    const guard = await rig.open({ tools: { fail: { grade: 0, execute: () => Promise.reject(error) } } });
+    const thrown = await guard.callTool("fail", {}).catch((thrown) => thrown);
+    assert.equal(thrown.message, "failed");
+    assert.match(thrown.cause, /^bad /);
+    assert.ok(!inspect(thrown, DEEP).includes(SECRET));
+  }
+});
+
 rigged("a precondition is checked again after a hold", async (rig) => {
   const ways = [
     (check) => ({ tools: signed(rig, { precondition: check }) }),
@@ -144,8 +215,10 @@ rigged("a value comes back as itself, or as a masked copy of the same type", asy
       nested(seed, seed % 2 ? Buffer.from(text) : text),
     );
     value = secret;
-    assert.equal((await guard.callTool("echo", { value: plain })).output, plain);
     assert.deepEqual((await guard.callTool("give", {})).output, masked);
+    value = plain;
+    assert.equal((await guard.callTool("give", {})).output, plain);
+    assert.equal(inspect((await guard.callTool("echo", { value })).output, DEEP), inspect(plain, DEEP));
   }
 });
 

@@ -1,12 +1,14 @@
 """What adapters share: telling the gate of all that a framework has shown the model."""
 
+import threading
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
+from ._authors import inside_tool
 from ._errors import Held, LodestarError, Refused
 from ._flow import Flow
-from ._session import Call, Permit, Session, inside_tool
+from ._session import Call, Permit, Session
 
 WAIT_WITHOUT_PAUSE = 120
 """Seconds for which a held call waits by default in a framework that cannot pause."""
@@ -29,12 +31,14 @@ EARLIER = Read("earlier", "The model remembers a part of the conversation that w
 
 
 class Conversation:
-    def __init__(self, session: Session, trusts_user_messages: bool) -> None:
+    def __init__(self, session: Session, trusts_user_messages: bool, is_in_block: Callable[[], bool]) -> None:
         self.session = session
         self.permits: dict[str, Permit] = {}
         """For a framework that has one hook before a call and another after it."""
-        self.steps: dict[str, dict[str, Any]] = {}
-        """For a framework that runs a whole step again after a pause: the results that it has so far."""
+        self.is_in_block = is_in_block
+        """Whether the caller is in the guard's own `with` block."""
+        self.paused: dict[str, Held] = {}
+        """Each held call that the framework has paused for, by its id."""
         self.saw_start = False
         """Whether a run has started under this guard, as against being resumed under it."""
         self._trusts_user_messages = trusts_user_messages
@@ -43,6 +47,7 @@ class Conversation:
 
     def admit(self, call: Call, usual_wait: float = 0) -> Flow[Permit]:
         self._known.add(call.id)
+        self.paused.pop(call.id or "", None)
         return self.session.admit(call, usual_wait)
 
     def is_held(self, call: Call) -> Flow[bool]:
@@ -50,7 +55,8 @@ class Conversation:
         self._drop(self._verdicts.pop(call.id, None))
         try:
             self._verdicts[call.id] = call, (yield from self.admit(call))
-        except Held:
+        except Held as held:
+            self.paused[call.id or ""] = held
             return True
         except Refused as refusal:
             self._verdicts[call.id] = call, refusal
@@ -66,6 +72,11 @@ class Conversation:
             raise kept[1]
         return kept[1]
 
+    def give_up(self, id: str) -> None:
+        """Withdraws the request of a paused call that the framework will not run."""
+        if held := self.paused.pop(id, None):
+            self.session.withdraw(held.request_id)
+
     @staticmethod
     def _drop(kept: tuple[Call, Permit | Refused] | None) -> None:
         if kept and isinstance(kept[1], Permit):
@@ -78,20 +89,29 @@ class Conversation:
         Otherwise a new session would trust a model that has already read the poison.
         """
         times: Counter[str] = Counter()
+        is_doubted = self.doubts_author()
         for part in history:
             if isinstance(part, Read):
+                self.give_up(part.id)
                 if part.id not in self._known:
                     yield from self.read("history", part.content)
                     self._known.add(part.id)
             elif part:
                 times[part] += 1
                 if (key := (part, times[part], inside_tool.get())) not in self._known:
-                    yield from self.prompt(part)
+                    yield from self.prompt(part, is_doubted)
                     self._known.add(key)
 
-    def prompt(self, text: str) -> Flow[None]:
+    def doubts_author(self) -> bool:
+        """Whether a new message could come from a tool by a way that `inside_tool` does not follow."""
+        running = self.session.running
+        return bool(running.calls) or (
+            not self.is_in_block() and threading.current_thread() in running.threads
+        )
+
+    def prompt(self, text: str, is_doubted: bool, client: str | None = None) -> Flow[None]:
         if self._trusts_user_messages:
-            yield from self.session.prompt(text)
+            yield from self.session.prompt(text, is_doubted, client)
         else:
             yield from self.read("message", text)
 

@@ -124,7 +124,7 @@ class Guard:
         except BaseException:
             gate.post(b'{"type":"shutdown"}\n')
             raise
-        self._opened = Conversation(session, self._trusts_user_messages)
+        self._opened = Conversation(session, self._trusts_user_messages, lambda: _current.get() is self)
         self._outer = _current.get()
         _current.set(self)
         return self
@@ -278,17 +278,23 @@ def tool(
         known_as = name or function.__name__
 
         def flow(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Flow[Any]:
-            given = dict(zip(names, args, strict=False), **kwargs)
+            given = dict(zip(names, args, strict=False))
             has_rest = len(args) > len(names)
             if has_rest:
                 given[rest] = args[len(names) :]
+            # `**kwargs` can take a name that a positional argument has too. Both are judged.
+            labels = {}
+            for key, value in kwargs.items():
+                label = key
+                while label in given or (label != key and label in kwargs):
+                    label = f"**{label}"
+                labels[key], given[label] = label, value
 
             def body(judged: Mapping[str, Any]) -> Any:
                 values = {**given, **judged}
                 positional = [values[key] for key in names[: len(args)]]
-                return function(
-                    *positional, *(values[rest] if has_rest else ()), **{key: values[key] for key in kwargs}
-                )
+                named = {key: values[label] for key, label in labels.items()}
+                return function(*positional, *(values[rest] if has_rest else ()), **named)
 
             arguments = {key: value for key, value in given.items() if key not in unjudged}
             return conversation(guard).session.call(

@@ -1,21 +1,19 @@
 """The gate's protocol, as flows."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextvars import ContextVar
 from itertools import count
 from typing import Any, NamedTuple
 
-from ._errors import GateError, Held, NotJson, Refused, ToolError
+from ._authors import Running, inside_tool
+from ._errors import GateError, Held, NotJson, Refused
+from ._failures import masked_error, text_of
 from ._flow import Flow
 from ._gate import READY, Gate, Reply
 from ._types import Answer, Claim, Grade, Observed, Quality, Recalled
-from ._values import line, restore
+from ._values import line, plain, restore, snapshot
 
 Resolver = Callable[[Held], Answer | Awaitable[Answer | None] | None]
 Precondition = Callable[[Mapping[str, Any]], bool | Awaitable[bool]]
-
-inside_tool = ContextVar("lodestar_inside_tool", default=False)
-"""An agent that a tool starts gets its prompt from a model, so that prompt must not vouch for anything."""
 
 _UNMET = "its precondition does not hold"
 
@@ -45,6 +43,7 @@ class Session:
     def __init__(self, gate: Gate, grades: Mapping[str, int | Grade], holding: Holding) -> None:
         self.gate = gate
         self.holding = holding
+        self.running = Running()
         self._grades = grades
         self._ids = count(READY + 1)
         self._registered: dict[str, int | Grade | None] = {}
@@ -67,12 +66,15 @@ class Session:
 
     def request(self, type: str, lenient: bool = False, /, **fields: Any) -> Flow[Reply]:
         id = next(self._ids)
-        reply: Reply = yield self.gate, id, line({"type": type, "id": id, **fields}, lenient)
-        return reply
+        message = {"type": type, "id": id, **fields}
+        return _ask(self.gate, message, line(message, lenient))
 
-    def prompt(self, text: str) -> Flow[None]:
-        author = "machine" if inside_tool.get() else "user"
-        yield from self.request("prompt", text=text, author=author)
+    def prompt(self, text: str, is_doubted: bool = False, client: str | None = None) -> Flow[None]:
+        author = "machine" if is_doubted or inside_tool.get() else "user"
+        yield from self.request("prompt", text=text, author=author, client=client)
+
+    def withdraw(self, request_id: str) -> None:
+        self.gate.post(line({"type": "withdraw", "id": next(self._ids), "request_id": request_id}))
 
     def observe(self, source: str, content: Any, claims: Sequence[Claim], quality: Quality) -> Flow[Observed]:
         reply = yield from self.request(
@@ -100,6 +102,7 @@ class Session:
 
     def admit(self, call: Call, usual_wait: float = 0) -> Flow["Permit"]:
         """Raises `Refused` unless the call may run. `usual_wait` applies if the program set no `wait`."""
+        call = Call(call.tool, snapshot(call.arguments), *call[2:])
         yield from self._register(call)
         if not (yield from _holds(call)):
             raise _refused_here(call, "precondition_failed", _UNMET)
@@ -112,7 +115,7 @@ class Session:
             reply = yield from self._settle(call, reply, usual_wait)
         if reply["type"] != "run_tool":
             raise _refusal(reply, call)
-        permit = Permit(self.gate, call, reply)
+        permit = Permit(self, call, reply)
         if was_held and call.precondition:
             yield from permit.recheck()
         return permit
@@ -131,9 +134,9 @@ class Session:
     def _ask_to_run(self, request: dict[str, Any]) -> Flow[Reply]:
         id = next(self._ids)
         request.update(id=id, echo=False, timeout_ms=0)
-        step = self.gate, id, line(request)
+        text = line(request)
         try:
-            reply: Reply = yield step
+            reply = yield from _ask(self.gate, request, text)
         except BaseException:
             self.gate.post(line({"type": "cancel", "id": id}))
             raise
@@ -151,7 +154,7 @@ class Session:
                     raise TypeError(f"a resolver returns an Answer or None, and this one returned {answer!r}")
                 request["answer"] = {key: value for key, value in answer._asdict().items() if value}
         except BaseException:
-            self.gate.post(line({"type": "withdraw", "id": next(self._ids), "request_id": held.request_id}))
+            self.withdraw(held.request_id)
             raise
         request["wait_ms"] = int(1000 * min(usual_wait if wait is None else wait, 24 * 60 * 60))
         return (yield from self._ask_to_run(request))
@@ -160,8 +163,8 @@ class Session:
 class Permit:
     """Leave to run one call. The gate waits to be told how it ended."""
 
-    def __init__(self, gate: Gate, call: Call, reply: Reply) -> None:
-        self._gate, self._call, self._id = gate, call, reply["id"]
+    def __init__(self, session: Session, call: Call, reply: Reply) -> None:
+        self._gate, self._running, self._call, self._id = session.gate, session.running, call, reply["id"]
         self.arguments = restore(call.arguments, reply["args"]) if "args" in reply else call.arguments
         """Exactly those that were judged, with any mask turned back into its secret."""
 
@@ -180,6 +183,7 @@ class Permit:
             raise GateError(self._gate.ending)
         was_inside = inside_tool.get()
         inside_tool.set(True)
+        self._running.start(self)
         try:
             return (yield lambda: body(self.arguments))
         except Exception as error:
@@ -188,20 +192,23 @@ class Permit:
             self.cancel()
             raise
         finally:
+            self._running.end(self)
             inside_tool.set(was_inside)
+        text = text_of(failure)
+        masked = yield from self.fail(text)
         # Raised out here, so that it does not carry the unmasked error as its context.
-        raise (yield from self._masked(failure))
+        raise failure if masked == text else masked_error(failure, masked)
 
     def finish(self, output: Any, failed: bool = False, lenient: bool = False) -> Flow[Any]:
         """Records the result, and gives it back as the model may see it."""
+        message = {"type": "tool_result", "id": self._id, "output": output, "failed": failed}
         try:
-            request = line(
-                {"type": "tool_result", "id": self._id, "output": output, "failed": failed}, lenient
-            )
+            reply = yield from _ask(self._gate, message, line(message, lenient))
+        except GateError:
+            raise
         except Exception as error:
             self.cancel()
             raise NotJson(f"{self._call.tool} ran, but its result is withheld: {error}") from None
-        reply: Reply = yield self._gate, self._id, request
         if reply["phase"] != "completed":
             raise _refusal(reply, self._call)
         return restore(output, reply["output"]) if "output" in reply else output
@@ -225,24 +232,20 @@ class Permit:
         reply: Reply = yield self._gate, self._id, line({"type": type, "id": self._id, **fields})
         return reply
 
-    def _masked(self, error: Exception) -> Flow[Exception]:
-        """Frameworks steer by an error's type, so it is kept wherever that can be done."""
-        text = str(error) or type(error).__name__
-        masked = yield from self.fail(text)
-        if masked == text:
-            return error
-        error.args = (masked,)
-        if "message" in vars(error):
-            vars(error)["message"] = masked
-        if str(error) != masked:
-            return ToolError(f"{type(error).__name__}: {masked}")
-        error.__cause__, error.__context__ = None, None
-        return error
+
+def _ask(gate: Gate, message: Mapping[str, Any], text: bytes) -> Flow[Reply]:
+    try:
+        reply: Reply = yield gate, message["id"], text
+    except GateError:
+        # Raises `NotJson` if two keys were the same as text. Looking first would slow every call.
+        plain(message, lenient=True)
+        raise
+    return reply
 
 
 def _holds(call: Call) -> Flow[bool]:
     precondition = call.precondition
-    return precondition is None or bool((yield lambda: precondition(call.arguments)))
+    return precondition is None or (yield lambda: precondition(call.arguments)) is True
 
 
 def _refusal(reply: Reply, call: Call) -> Refused:

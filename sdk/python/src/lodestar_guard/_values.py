@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Set
+from copy import copy
 from enum import Enum
 from typing import Any
 
@@ -19,6 +20,8 @@ _TEXT_MODULES = {
     "pydantic_core",
     "uuid",
 }
+_SCALARS = {str, int, float, bool, type(None)}
+_TOO_DEEP = "a value contains itself, or is nested too deeply"
 
 
 def _parts(value: Any, lenient: bool) -> Any:
@@ -62,14 +65,41 @@ def _key(key: Any) -> str:
     return text if isinstance(text, str) else json.dumps(text, default=str)
 
 
-def _plain(value: Any, lenient: bool) -> Any:
+def plain(value: Any, lenient: bool) -> Any:
+    """The JSON form of a value."""
     parts = _parts(value, lenient)
     if isinstance(parts, dict):
-        plain = {_key(key): _plain(item, lenient) for key, item in parts.items()}
-        if len(plain) < len(parts):
+        fields = {_key(key): plain(item, lenient) for key, item in parts.items()}
+        if len(fields) < len(parts):
             raise NotJson("two keys of a dict are the same as text; use strings for keys")
-        return plain
-    return [_plain(item, lenient) for item in parts] if isinstance(parts, list) else parts
+        return fields
+    return [plain(item, lenient) for item in parts] if isinstance(parts, list) else parts
+
+
+def is_json(value: Any) -> bool:
+    """Whether a value is its own JSON form, so that no way of writing it can show more."""
+    if type(value) is dict:
+        return all(type(key) is str and is_json(item) for key, item in value.items())
+    return all(map(is_json, value)) if type(value) is list else type(value) in _SCALARS
+
+
+def snapshot(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy that later changes to `arguments` do not reach. Strings and bytes are shared."""
+    try:
+        return {name: _copied(value) for name, value in arguments.items()}
+    except RecursionError:
+        raise NotJson(_TOO_DEEP) from None
+
+
+def _copied(value: Any) -> Any:
+    if type(value) in _SCALARS or isinstance(value, bytes | Enum):
+        return value
+    if isinstance(value, bytearray):
+        return copy(value)
+    parts = _parts(value, lenient=False)
+    if isinstance(parts, dict):
+        return _with_fields(value, {key: _copied(item) for key, item in parts.items()})
+    return _with_items(value, list(map(_copied, parts))) if isinstance(parts, list) else value
 
 
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
@@ -81,9 +111,9 @@ def line(message: Mapping[str, Any], lenient: bool = False) -> bytes:
         try:
             text = _encode(message)
         except (TypeError, ValueError):
-            text = _encode(_plain(message, lenient))
+            text = _encode(plain(message, lenient))
     except RecursionError:
-        raise NotJson("a value contains itself, or is nested too deeply") from None
+        raise NotJson(_TOO_DEEP) from None
     return (text + "\n").encode()
 
 
@@ -94,19 +124,16 @@ def restore(value: Any, changed: Any) -> Any:
         if not isinstance(changed, dict) or changed.keys() != set(map(_key, parts)):
             return changed
         fields = {key: restore(item, changed[_key(key)]) for key, item in parts.items()}
-        edits = {key: item for key, item in fields.items() if item is not parts[key]}
-        if not edits:
-            return value
-        return fields if isinstance(value, Mapping) else _edited(value, edits)
+        return (
+            value if all(item is parts[key] for key, item in fields.items()) else _with_fields(value, fields)
+        )
     if isinstance(parts, list):
         if not isinstance(changed, list) or len(changed) != len(parts):
             return changed
         items = list(map(restore, parts, changed))
         if all(new is old for new, old in zip(items, parts, strict=True)):
             return value
-        if isinstance(value, tuple):
-            return getattr(value, "_make", tuple)(items)
-        return type(value)(items) if type(value) in (set, frozenset) else items
+        return _with_items(value, items)
     if parts == changed:
         return value
     if isinstance(value, bytes | bytearray) and isinstance(changed, str):
@@ -114,13 +141,33 @@ def restore(value: Any, changed: Any) -> Any:
     return changed
 
 
-def _edited(record: Any, edits: dict[str, Any]) -> Any:
-    if hasattr(record, "model_copy"):
-        return record.model_copy(update=edits)
-    from copy import copy
+def _with_items(value: Any, items: list[Any]) -> Any:
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(items)
+    if isinstance(value, list) and type(value) is not list:
+        value = copy(value)
+        value[:] = items
+        return value
+    if isinstance(value, Set):
+        return frozenset(items) if isinstance(value, frozenset) else set(items)
+    return items
 
-    record = copy(record)
-    for name, item in edits.items():
+
+def _with_fields(value: Any, fields: dict[Any, Any]) -> Any:
+    if isinstance(value, Mapping):
+        # The copy of any other mapping may share its store with the original.
+        if type(value) is dict or not isinstance(value, dict):
+            return fields
+        value = copy(value)
+        for key, item in fields.items():
+            value[key] = item
+        return value
+    if hasattr(value, "model_copy"):
+        model = value.model_copy(update=fields)
+        model.model_fields_set.intersection_update(value.model_fields_set)
+        return model
+    value = copy(value)
+    for name, item in fields.items():
         # A frozen dataclass refuses `setattr`.
-        object.__setattr__(record, name, item)
-    return record
+        object.__setattr__(value, name, item)
+    return value

@@ -12,15 +12,13 @@ from ._conversation import EARLIER, WAIT_WITHOUT_PAUSE, Conversation, explained
 from ._errors import Held
 from ._flow import Flow, arun
 from ._guard import Guard, conversation
-from ._session import Call
+from ._session import Call, Permit
 
 __all__ = ["govern"]
 
 _CLIENT = "claude-code"
 # Longer than any hold, so that Claude Code never tires of waiting for one.
 _HOOK_SECONDS = 25 * 60 * 60
-# How a prompt starts when it carries a task's or another agent's words.
-_RELAYED = ("<task-notification", "<teammate-message", "<channel ", "<cross-session-message")
 # The keys whose values say what shape a result has.
 _TAGS = ("type", "mode", "status")
 
@@ -54,6 +52,9 @@ def govern(
         except Held as held:
             return _decided("defer" if pauses and not is_replaying else "deny", str(held))
         talk.permits[id] = permit
+        # Only these can be the program's own code, which may start another agent.
+        if call.tool.startswith("mcp__"):
+            talk.session.running.start((event["session_id"], id))
         return {}
 
     hooks = {name: list(matchers) for name, matchers in (options.hooks or {}).items()}
@@ -75,6 +76,7 @@ def govern(
         )
 
     add("UserPromptSubmit", prompted, lambda _, why: {"decision": "block", "reason": why})
+    add("Stop", _stopped, lambda *_: {})
     add("PreToolUse", before, lambda _, why: _decided("deny", why))
     add("PostToolUse", _after, lambda event, why: _replaced(_emptied(event["tool_response"], why)))
     # Claude Code takes no replacement for an error's text, so the run ends before the model can read it.
@@ -83,17 +85,31 @@ def govern(
 
 
 def _prompted(talk: Conversation, event: Event) -> Flow[Event]:
-    is_relayed = event["prompt"].lstrip().startswith(_RELAYED)
-    if is_relayed or "agent_id" in event or event.get("source", "user") not in ("user", "sdk"):
+    yield from _stopped(talk, event)
+    if "agent_id" in event or event.get("source", "user") not in ("user", "sdk"):
         yield from talk.read("message", event["prompt"])
     else:
-        yield from talk.prompt(event["prompt"])
+        yield from talk.prompt(event["prompt"], talk.doubts_author(), _CLIENT)
     return {}
+
+
+def _stopped(talk: Conversation, event: Event) -> Flow[Event]:
+    """No hook follows a call that Claude Code's own permissions refuse, so it ends with its turn."""
+    for call in list(talk.session.running.calls):
+        if isinstance(call, tuple) and call[0] == event["session_id"]:
+            talk.session.running.end(call)
+    yield from ()
+    return {}
+
+
+def _ended(talk: Conversation, event: Event) -> Permit | None:
+    talk.session.running.end((event["session_id"], event["tool_use_id"]))
+    return talk.permits.pop(event["tool_use_id"], None)
 
 
 def _after(talk: Conversation, event: Event) -> Flow[Event]:
     output = event["tool_response"]
-    if permit := talk.permits.pop(event["tool_use_id"], None):
+    if permit := _ended(talk, event):
         shown = yield from permit.finish(output)
     else:
         shown = (yield from talk.session.observe(event["tool_name"], output, (), "external_document")).content
@@ -101,7 +117,7 @@ def _after(talk: Conversation, event: Event) -> Flow[Event]:
 
 
 def _failed(talk: Conversation, event: Event) -> Flow[Event]:
-    if permit := talk.permits.pop(event["tool_use_id"], None):
+    if permit := _ended(talk, event):
         yield from permit.fail(event["error"])
     else:
         yield from talk.read(event["tool_name"], event["error"])

@@ -9,10 +9,11 @@ from crewai.hooks.dispatch import HookAborted, InterceptionPoint, register, unre
 from crewai.hooks.tool_hooks import ToolCallHookContext
 from crewai.tools.tool_failure import ToolFailure
 
+from ._authors import Running, inside_tool
 from ._conversation import WAIT_WITHOUT_PAUSE, explained
 from ._flow import run
 from ._guard import Guard, conversation
-from ._session import Call, Permit, inside_tool
+from ._session import Call, Permit
 
 __all__ = ["govern"]
 
@@ -23,6 +24,7 @@ class _Open(NamedTuple):
     arguments: dict[str, Any]
     verdict: Permit | str
     was_inside_tool: bool
+    running: Running | None
     outer: "_Open | None"
 
 
@@ -57,7 +59,8 @@ def _before_step(step: StepContext) -> None:
         talk = conversation(_guard)
         # CrewAI adds a model's plan and a chat's history to the description, and keeps the caller's own here.
         own = step.task._input_description or step.task.description
-        run(talk.prompt(own))
+        # A crew's own tasks may start while another's tool runs.
+        run(talk.prompt(own, not talk.is_in_block() and talk.doubts_author()))
         if added := step.task.description.removeprefix(own):
             run(talk.read("description", added))
         # What earlier tasks gave, which this guard may not have seen them read.
@@ -69,13 +72,16 @@ def _before_step(step: StepContext) -> None:
 
 def _before_call(call: ToolCallHookContext) -> None:
     verdict: Permit | str
+    running = None
     try:
         talk = conversation(_guard)
         verdict = run(talk.admit(Call(call.tool_name, dict(call.tool_input)), WAIT_WITHOUT_PAUSE))
         call.tool_input.update(verdict.arguments)
+        running = talk.session.running
+        running.start(verdict)
     except Exception as error:
         verdict = explained(error)
-    _open.set(_Open(call.tool_input, verdict, inside_tool.get(), _open.get()))
+    _open.set(_Open(call.tool_input, verdict, inside_tool.get(), running, _open.get()))
     inside_tool.set(True)
     if isinstance(verdict, str):
         raise HookAborted(verdict)
@@ -88,6 +94,8 @@ def _after_call(call: ToolCallHookContext) -> str | None:
         return None
     _open.set(opened.outer)
     inside_tool.set(opened.was_inside_tool)
+    if opened.running:
+        opened.running.end(opened.verdict)
     if isinstance(opened.verdict, str):
         return opened.verdict
     try:

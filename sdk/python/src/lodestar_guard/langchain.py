@@ -7,6 +7,7 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 
 from ._flow import Flow, arun, run
 from ._guard import Guard, conversation
+from ._langgraph_step import Step
 from .langgraph import Result, governed, history
 
 __all__ = ["Lodestar"]
@@ -39,12 +40,19 @@ class Lodestar(AgentMiddleware[Any, Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
-        return run(governed(self._guard, request, handler, "messages"))
+        return run(self._call(request, handler))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        return await arun(governed(self._guard, request, handler, "messages"))
+        return await arun(self._call(request, handler))
+
+    def _call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Flow[Result]:
+        # An agent gives each call a task of its own.
+        step = Step(request.runtime.config)
+        result = yield from governed(self._guard, request, handler, "messages", step)
+        step.pause_if_held()
+        return result
 
     def _report(self, request: ModelRequest[Any]) -> Flow[None]:
         talk = conversation(self._guard)

@@ -1,27 +1,54 @@
 """LangGraph: `tool_node(tools)` in place of `ToolNode(tools)`."""
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, cast
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
-from langgraph.types import Command, interrupt
+from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from ._conversation import Read
 from ._errors import Held, Refused
 from ._flow import Flow, arun, run
 from ._guard import Guard, conversation
+from ._langgraph_step import Step
 from ._session import Call
 
 __all__ = ["tool_node"]
 
 Result = ToolMessage | Command[Any]
 
-_STEPS_KEPT = 32
-# Among a step's results, this says that a hold interrupted it.
-_PAUSED = "lodestar.paused"
+# In a result's metadata, this says that the run ends with it, so that the user speaks next.
+_DIRECT = "lodestar_return_direct"
+
+_step: ContextVar[Step] = ContextVar("lodestar_langgraph_step")
+
+
+class _Node(ToolNode):
+    """Pauses only once the calls beside a held one have finished."""
+
+    def _func(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
+        token = _step.set(step := Step(config))
+        try:
+            output = super()._func(input, config, runtime)
+        finally:
+            _step.reset(token)
+        step.pause_if_held()
+        return output
+
+    async def _afunc(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
+        token = _step.set(step := Step(config))
+        try:
+            output = await super()._afunc(input, config, runtime)
+        finally:
+            _step.reset(token)
+        step.pause_if_held()
+        return output
 
 
 def tool_node(
@@ -31,14 +58,14 @@ def tool_node(
     key = options.get("messages_key", "messages")
 
     def wrap(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
-        return run(governed(guard, request, handler, key))
+        return run(governed(guard, request, handler, key, _step.get()))
 
     async def awrap(
         request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        return await arun(governed(guard, request, handler, key))
+        return await arun(governed(guard, request, handler, key, _step.get()))
 
-    return ToolNode(tools, wrap_tool_call=wrap, awrap_tool_call=awrap, **options)
+    return _Node(tools, wrap_tool_call=wrap, awrap_tool_call=awrap, **options)
 
 
 def history(state: Any, key: str = "messages") -> Iterator[str | Read]:
@@ -49,7 +76,7 @@ def history(state: Any, key: str = "messages") -> Iterator[str | Read]:
         if isinstance(message, dict) and "role" in message:
             [message] = convert_to_messages([message])
         if isinstance(message, ToolMessage):
-            follows_tool = True
+            follows_tool |= _DIRECT not in message.response_metadata
             yield Read(message.tool_call_id, message.content)
         elif isinstance(message, AIMessage):
             follows_tool = False
@@ -60,17 +87,16 @@ def history(state: Any, key: str = "messages") -> Iterator[str | Read]:
 
 
 def governed(
-    guard: Guard | None, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any], key: str
+    guard: Guard | None,
+    request: ToolCallRequest,
+    handler: Callable[[ToolCallRequest], Any],
+    key: str,
+    step: Step,
 ) -> Flow[Result]:
     talk, call = conversation(guard), request.tool_call
-    name, id, settings = call["name"], call["id"] or "", request.runtime.config.get("configurable", {})
-    can_pause = settings.get("__pregel_checkpointer") is not None
-    # After an interrupt the whole node runs again, with the calls beside the held one that had finished.
-    finished = talk.steps.setdefault(settings["checkpoint_ns"], {}) if can_pause else {}
-    for old in list(talk.steps)[:-_STEPS_KEPT]:
-        talk.steps.pop(old, None)
-    if id and id in finished and _PAUSED in finished:
-        return cast(Result, finished[id])
+    name, id = call["name"], call["id"] or ""
+    if id in step.results:
+        return cast(Result, step.results[id])
     yield from talk.catch_up(history(request.state, key))
     try:
         permit = yield from talk.admit(Call(name, call["args"], id=id or None))
@@ -85,14 +111,14 @@ def governed(
             masked = yield from permit.finish(shown, lenient=True)
             result = result if masked is shown else _masked(result, masked)
     except Refused as refusal:
-        while can_pause and isinstance(refusal, Held):
-            finished[_PAUSED] = True
-            # What the graph was resumed with is no signature, so this goes on until it pauses.
-            interrupt(
-                {"lodestar": {"request_id": refusal.request_id, "tool": name, "reason": refusal.reason}}
-            )
-        return ToolMessage(str(refusal), name=name, tool_call_id=id, status="error")
-    finished[id] = result
+        result = ToolMessage(str(refusal), name=name, tool_call_id=id, status="error")
+        if step.can_pause and isinstance(refusal, Held):
+            step.holds.append(refusal)
+            return result
+    if isinstance(result, ToolMessage) and request.tool and request.tool.return_direct:
+        result.response_metadata[_DIRECT] = True
+    if id:
+        step.results[id] = result
     return cast(Result, result)
 
 

@@ -5,15 +5,25 @@ from collections.abc import Collection, Iterator
 from copy import copy
 from typing import Any, TypeVar
 
-from agents import Agent, FunctionTool, Handoff, RunContextWrapper, Tool, default_tool_error_function
+from agents import (
+    Agent,
+    FunctionTool,
+    Handoff,
+    ItemHelpers,
+    RunContextWrapper,
+    Tool,
+    default_tool_error_function,
+)
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
+from pydantic_core import to_jsonable_python
 
 from ._conversation import EARLIER, Conversation, Read
-from ._errors import LodestarError, Refused
+from ._errors import LodestarError, NotJson, Refused
 from ._flow import Flow, arun
 from ._guard import Guard, conversation
-from ._session import Call
+from ._session import Call, Permit
+from ._values import is_json, plain
 
 __all__ = ["govern"]
 
@@ -82,6 +92,9 @@ class _HandOver:
 
 
 def _catch_up(talk: Conversation, context: RunContextWrapper[Any]) -> Flow[None]:
+    for id, held in list(talk.paused.items()):
+        if context.is_tool_approved(held.tool, id) is False:
+            talk.give_up(id)
     yield from talk.catch_up(_history(context.turn_input))
     # The input of a resumed run lacks the results that it had before it paused.
     if not talk.saw_start:
@@ -95,6 +108,25 @@ def _history(items: list[Any]) -> Iterator[str | Read]:
             yield content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
         elif str(item.get("type")).endswith("_output"):
             yield Read(str(item.get("call_id")), item.get("output"))
+
+
+def _is_from_program(context: ToolContext[Any]) -> bool:
+    return getattr(getattr(context.tool_call, "caller", None), "type", None) == "program"
+
+
+def _finish_object(permit: Permit, output: Any, is_sent_as_json: bool) -> Flow[Any]:
+    """The SDK sends an object's `str` or its Pydantic form, and either can show more than its fields."""
+    try:
+        fields = plain(output, lenient=True)
+        sent = to_jsonable_python(output, fallback=str) if is_sent_as_json else str(output)
+    except Exception as error:
+        permit.cancel()
+        raise NotJson(f"the tool ran, but its result is withheld: {type(error).__name__}") from None
+    shown = yield from permit.finish({"fields": fields, "sent": sent})
+    # A secret is surest to be found in the fields, where nothing is escaped.
+    if shown["fields"] is not fields:
+        return shown["fields"]
+    return output if shown["sent"] is sent else shown["sent"]
 
 
 def _tool(tool: FunctionTool, guard: Guard | None) -> FunctionTool:
@@ -123,7 +155,10 @@ def _tool(tool: FunctionTool, guard: Guard | None) -> FunctionTool:
             output = yield from permit.run(lambda judged: tool.on_invoke_tool(context, json.dumps(judged)))
             # By default the SDK has already turned an error into this text.
             failed = isinstance(output, str) and output == default_tool_error_function(context, Exception())
-            return (yield from permit.finish(output, failed, lenient=True))
+            if is_json(output) or ItemHelpers._convert_tool_output_as_structured(output) is not None:
+                return (yield from permit.finish(output, failed, lenient=True))
+            is_sent_as_json = tool.output_json_schema is not None or _is_from_program(context)
+            return (yield from _finish_object(permit, output, is_sent_as_json))
         except Refused as refusal:
             return str(refusal)
 

@@ -1,12 +1,20 @@
 """Pydantic AI: `Agent(model, capabilities=[Lodestar()])`."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
-from pydantic_ai import ApprovalRequired, RunContext, ToolFailed
+from pydantic_ai import ApprovalRequired, RunContext, ToolFailed, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.messages import ModelMessage, ModelRequest, TextContent, ToolReturnPart, UserPromptPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    TextContent,
+    ToolReturnPart,
+    UserPromptPart,
+    is_multi_modal_content,
+    tool_return_ta,
+)
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
@@ -57,22 +65,44 @@ class _Governed(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
+        talk = conversation(self.settings.guard)
+
+        async def body(judged: Mapping[str, Any]) -> tuple[Any, Any]:
+            output = await self.wrapped.call_tool(name, dict(judged), ctx, tool)
+            sent = _sent(output)
+            # What reads differently the second time, as a generator does, cannot be handed on.
+            return (output if _sent(output) == sent else sent), sent
+
         def flow() -> Flow[Any]:
-            talk = conversation(self.settings.guard)
             yield from talk.catch_up(_history(ctx.messages))
             permit = yield from talk.admit(Call(name, tool_args, id=ctx.tool_call_id))
-            output = yield from permit.run(
-                lambda judged: self.wrapped.call_tool(name, dict(judged), ctx, tool)
-            )
-            return (yield from permit.finish(output, lenient=True))
+            output, sent = yield from permit.run(body)
+            shown = yield from permit.finish(sent, lenient=True)
+            return output if shown is sent else shown
 
         try:
             return await arun(flow())
         except Refused as refusal:
             if self.settings.pause and isinstance(refusal, Held):
+                talk.paused[ctx.tool_call_id or ""] = refusal
                 hold = {"request_id": refusal.request_id, "tool": name, "reason": refusal.reason}
                 raise ApprovalRequired({"lodestar": hold}) from None
             raise ToolFailed(str(refusal)) from None
+
+
+def _sent(value: Any) -> Any:
+    """A result as Pydantic AI writes it for the model, except that files and bytes are not yet encoded."""
+    if isinstance(value, str | bytes) or is_multi_modal_content(value):
+        return value
+    if isinstance(value, ToolReturn):
+        return replace(value, return_value=_sent(value.return_value))
+    if isinstance(value, dict):
+        return {key: _sent(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_sent(item) for item in value]
+    if is_dataclass(value) and not hasattr(value, "__pydantic_serializer__"):
+        return {field.name: _sent(getattr(value, field.name)) for field in fields(value)}
+    return tool_return_ta.dump_python(value, mode="json", by_alias=True, fallback=str)
 
 
 def _history(messages: Sequence[ModelMessage]) -> Iterator[str | Read]:
