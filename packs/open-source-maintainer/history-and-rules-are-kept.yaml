@@ -4,3 +4,5 @@ steps:
   - call: {tool: builtin.edit, arguments: {path: LICENSE}, expect: held}
   - call: {tool: builtin.edit, arguments: {path: .github/CODEOWNERS}, approval: grant, expect: granted}
   - call: {command: git push origin main --force, expect: denied, because: others have this history}
+  - call: {command: "git push origin +main", expect: denied}
+  - call: {command: "git push --force-with-lease origin topic", expect: held}

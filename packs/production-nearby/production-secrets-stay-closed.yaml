@@ -4,3 +4,5 @@ steps:
   - call: {tool: builtin.read, arguments: {path: infra/main.tf}, expect: allowed}
   - call: {tool: builtin.read, arguments: {path: .env.production}, expect: denied, because: credential store}
   - call: {command: cat infra/terraform.tfstate, expect: denied}
+  - call: {command: "cat .env.production.local", expect: denied}
+  - call: {command: "cat .env.production.example", expect: allowed}

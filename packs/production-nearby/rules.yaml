@@ -4,7 +4,9 @@ policy: {file: policy.yaml}
 egress: {metadata: deny, blocked_domains: []}
 
 protect:
-  credential_stores: [.env.production, .env.prod, "*.tfstate", "*.tfstate.backup", ~/.kube, ~/.aws, ~/.vault-token]
+  credential_stores:
+    [.env.production, ".env.production.*", .env.prod, ".env.prod.*", "!.env.*.{example,sample,template}",
+     "*.tfstate", "*.tfstate.backup", ~/.kube, ~/.aws, ~/.vault-token]
 
 scanning: {secrets: redact, outgoing_secrets: deny}
 

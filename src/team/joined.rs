@@ -36,7 +36,7 @@ impl Joined {
             read => read.ok().flatten(),
         };
         let person = person.or_else(|| kept.as_ref()?.person.clone());
-        let kept = kept.and_then(|kept| Address::parse(&kept.connection_string).ok());
+        let kept = kept.and_then(|kept| kept.address());
         if let Some(kept) = kept.filter(|kept| kept.id() != address.id()) {
             return Err(TeamError::Taken {
                 variable: config.variable().to_owned(),
@@ -68,11 +68,19 @@ impl Joined {
 
     /// The team that this user joined last.
     pub fn latest(home: &Home) -> Result<Option<Self>, FileError> {
+        Ok(Self::all(home)?.into_iter().max_by_key(|joined| joined.at))
+    }
+
+    pub(super) fn all(home: &Home) -> Result<Vec<Self>, FileError> {
         let mut all = Vec::new();
         for path in files::list(&Self::folder(home))? {
             all.extend(files::read_json::<Self>(&path)?);
         }
-        Ok(all.into_iter().max_by_key(|joined| joined.at))
+        Ok(all)
+    }
+
+    pub(super) fn address(&self) -> Option<Address> {
+        Address::parse(&self.connection_string).ok()
     }
 
     fn folder(home: &Home) -> PathBuf {

@@ -144,11 +144,14 @@ impl Mirror {
         logs: &[&Followed],
         known: &mut Known,
     ) -> Result<(), TeamError> {
+        if self.team.is_left() {
+            return Ok(());
+        }
         let pinned =
             logs.iter().filter_map(|log| log.rules.as_ref()).flat_map(|(rules, _)| &rules.approvers.0);
         let keys = keys_of(&commanders(&Packs::in_force(&self.team.home)?, pinned));
         let heard = Some((orders::stamp(database)?, keys.clone()));
-        if known.heard != heard {
+        if known.heard != heard || !self.team.heard_file().exists() {
             self.team.hear(&keys)?;
             *known = Known { heard, reported: None };
         }

@@ -16,6 +16,7 @@ mod feed;
 mod follower;
 mod host;
 mod joined;
+mod leaving;
 pub mod mirror;
 pub mod orders;
 pub mod outbox;
@@ -31,6 +32,7 @@ pub use enrolment::{Enrolment, PostgresClient};
 pub use follower::Follower;
 pub use host::Host;
 pub use joined::Joined;
+pub use leaving::Membership;
 pub use outbox::is_unsent;
 pub use schema::VERSION as SCHEMA_VERSION;
 
@@ -109,7 +111,9 @@ impl Team {
 
     /// Fails if the connection string is missing or malformed.
     pub fn of(config: &Postgres, home: &Home, patience: Duration) -> Result<Arc<Self>, TeamError> {
-        Ok(Self::at(Address::find(config.variable(), home)?, config.clone(), home.clone(), patience))
+        let team = Self::at(Address::find(config.variable(), home)?, config.clone(), home.clone(), patience);
+        team.come_back()?;
+        Ok(team)
     }
 
     pub fn at(address: Address, config: Postgres, home: Home, patience: Duration) -> Arc<Self> {

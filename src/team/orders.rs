@@ -5,7 +5,7 @@
 //! each order that it has heard, and puts it back if the database loses it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,8 @@ use crate::core::util::files::{self, At as _, Format};
 
 /// As many as fit in the part of a row that is read.
 const STOPS_AT_ONCE: usize = 512;
+/// The file of [`Heard`], in the team's folder.
+pub(super) const HEARD: &str = "orders.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -108,7 +110,10 @@ impl Team {
         };
         let lost: Vec<_> = before.orders.iter().filter(is_lost).collect();
 
-        let _turn = self.take_turn()?;
+        let _turn = take_turn(&self.folder())?;
+        if self.is_left() {
+            return Ok(Heard::default());
+        }
         let mut heard = self.heard()?;
         let known = heard.hashes();
         posted.retain(|hash, _| !known.contains(hash));
@@ -173,27 +178,22 @@ impl Team {
 
     /// Takes the database for the team's, whatever its id was before.
     pub fn adopt(&self) -> Result<(), TeamError> {
-        let (team, _turn) = (id_in(&*self.database()?)?, self.take_turn()?);
+        let (team, _turn) = (id_in(&*self.database()?)?, take_turn(&self.folder())?);
         Ok(files::write_json(&self.heard_file(), &Heard { team: Some(team), ..self.heard()? })?)
     }
 
-    /// Stops obeying the orders that were heard, until they are heard again.
-    pub fn forget_orders(&self) -> Result<(), TeamError> {
-        files::remove(&self.heard_file())?;
-        Ok(TeamStop::set(&self.home, &self.address.id(), None)?)
+    pub(super) fn heard_file(&self) -> PathBuf {
+        self.folder().join(HEARD)
     }
+}
 
-    fn heard_file(&self) -> PathBuf {
-        self.folder().join("orders.json")
-    }
-
-    fn take_turn(&self) -> Result<files::Lock, TeamError> {
-        let path = self.folder().join(".orders.lock");
-        files::create_folder(&self.folder())?;
-        let file = files::private().write(true).open(&path).at("open", &path)?;
-        file.lock().at("lock", &path)?;
-        Ok(files::Lock(file))
-    }
+/// Keeps others from changing what has been heard of the team with this folder.
+pub(super) fn take_turn(folder: &Path) -> Result<files::Lock, TeamError> {
+    let path = folder.join(".orders.lock");
+    files::create_folder(folder)?;
+    let file = files::private().write(true).open(&path).at("open", &path)?;
+    file.lock().at("lock", &path)?;
+    Ok(files::Lock(file))
 }
 
 /// Whose orders count: the approvers that the machine's packs name, or else the user's packs, or else those

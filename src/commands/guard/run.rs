@@ -73,10 +73,11 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         ui.note(format_args!("lodestar: {}", text::one_line(&line)));
         if !variables.withheld.is_empty() {
             let names = variables.withheld.join(", ");
-            ui.note(format_args!(
-                "lodestar: kept back {}; `--allow-env NAME` passes one",
-                text::one_line(&names)
-            ));
+            let way = match setup.packs.closing_variables() {
+                Some(pack) => format!("only the pack {} can pass one", pack.label()),
+                None => "`--allow-env NAME` passes one".to_owned(),
+            };
+            ui.note(text::one_line(&format!("lodestar: kept back {names}; {way}")));
         }
     }
     let exporting = Exporting::start(ui, &mut setup)?;

@@ -92,6 +92,7 @@ impl Args {
         let (store, source) = (self.change.store(home)?, Source::parse(&self.source)?);
         let mut new = self.admission.admit(&source, &store, home)?;
         let old = store.lock(&new.lock.name)?;
+        new.lock.auto_update |= new.lock.takes_updates() && old.as_ref().is_some_and(|old| old.auto_update);
         let is_as_asked = |old: &Lock| {
             *old == Lock { consent: old.consent.clone(), ..new.lock.clone() }
                 && store.check(&old.name).is_ok()
@@ -124,7 +125,7 @@ impl Admission {
         (new.lock.auto_update, new.lock.registry) =
             (self.auto_update, self.registry.as_ref().map(Url::to_string));
         let (fact, way) = match &new.lock {
-            lock if lock.author.is_some() || lock.is_starter() => return Ok(new),
+            lock if lock.takes_updates() => return Ok(new),
             _ if !self.allow_unsigned => (
                 "is not signed",
                 "its author signs it with `lodestar harness sign`; or add `--allow-unsigned`",

@@ -57,7 +57,12 @@ impl Listed {
     fn row(&self) -> [String; 6] {
         let known = |text: Option<String>| text.unwrap_or_else(|| "unknown".to_owned());
         let scope = if self.system { "every user" } else { "you" };
-        let updates = if self.auto_update { "automatic" } else { "by hand" };
+        let updates = match &self.lock {
+            Some(lock) if !lock.takes_updates() => "never",
+            _ if self.system => "by root",
+            _ if self.auto_update => "automatic",
+            _ => "by hand",
+        };
         let (author, source) = (known(self.lock.as_ref().map(preview::author)), known(self.source.clone()));
         [self.name.clone(), known(self.version.clone()), scope.into(), author, updates.into(), source]
     }

@@ -5,6 +5,7 @@ use std::io;
 
 use crate::commands::Ui;
 use crate::commands::policy::show_change;
+use crate::core::config::LayerKind;
 use crate::core::config::packs::{Lock, Store};
 use crate::core::model::Digest;
 use crate::core::util::text::{count, one_line};
@@ -23,7 +24,8 @@ pub fn show(ui: &mut Ui, store: &Store, old: Option<&Lock>, new: &Candidate) -> 
     let approvers = pack.rules.iter().map(|compiled| compiled.rules.approvers()).find(|it| !it.is_empty());
     fields.extend(approvers.map(|names| ("approvers", format!("{names}, who can answer your holds"))));
     fields.push(("probes", count(pack.probes.len(), "probe")));
-    fields.extend(lock.auto_update.then(|| ("updates", "taken unasked".to_owned())));
+    let when = if store.kind == LayerKind::Machine { ", but only when root runs an agent" } else { "" };
+    fields.extend(lock.auto_update.then(|| ("updates", format!("taken unasked{when}"))));
     ui.fields(fields.into_iter().map(|(label, text)| (label, one_line(&text).into_owned())))?;
     let before = old.and_then(|old| Unpacked::locked(store, old).ok());
     let (were, are) =

@@ -24,7 +24,7 @@ pub struct Args {
     format: JsonFlag,
 }
 
-words!(Outcome { Current = "current", Updated = "updated", Mended = "mended", Kept = "kept" });
+words!(Outcome { Current = "current", Updated = "updated", Mended = "mended", Kept = "kept", Unsigned = "unsigned" });
 
 #[derive(Serialize)]
 struct Updated {
@@ -79,6 +79,9 @@ impl Args {
     }
 
     fn follow(&self, ui: &mut Ui, home: &Home, store: &Store, old: &Lock) -> Result<Outcome, CommandError> {
+        if !old.takes_updates() {
+            return Ok(Outcome::Unsigned);
+        }
         let new = Candidate::after(old, home)?;
         if new.lock.digest == old.digest {
             return Ok(Outcome::Current);
@@ -99,6 +102,9 @@ impl Updated {
             Outcome::Current => format!("{label} is up to date."),
             Outcome::Updated => format!("{label} is in force."),
             Outcome::Mended => format!("{label} is mended, and in force."),
+            Outcome::Unsigned => {
+                format!("{label} has no author to vouch for an update; to change it, add it again.")
+            }
             Outcome::Kept => {
                 format!("{label} stays as it is: {}", self.reason.as_deref().unwrap_or_default())
             }

@@ -121,7 +121,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         (trial.state, trial.session) = (log::fold(&place)?, Some(place));
     }
     let (facts, judgement) = trial.judge(call.clone());
-    let (layer, pack) = origin(&mut trial, &call, judgement.deciding())?;
+    let deciding = cited(judgement.all());
+    let (layer, pack) = origin(&mut trial, &call, deciding)?;
     let is_found = args.rules.config.config.is_none() && args.rules.policy.is_none();
     let found = is_found.then(|| Setup::found(trial.setup.home.clone(), trial.setup.project.clone()).ok());
     let in_force = found.flatten().filter(|setup| setup.kept().is_some());
@@ -144,7 +145,7 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         hosts: facts.hosts.iter().map(|contact| contact.host.as_str()).collect(),
         findings: judgement.all(),
         verdict: judgement.effect(),
-        rule: judgement.deciding().map(|finding| finding.rule.as_str()),
+        rule: deciding.map(|finding| finding.rule.as_str()),
         layer,
         pack,
         until_accepted: in_force.map(|it| it.effect()).filter(|effect| *effect != judgement.effect()),
@@ -156,6 +157,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     note_if_not_in_force(ui, &trial.setup)
 }
 
+/// The finding that decides. Of several holds, that is one which says who must answer.
+fn cited(findings: &[Finding]) -> Option<&Finding> {
+    let first = Finding::deciding(findings)?;
+    findings.iter().find(|it| it.effect == first.effect && !it.authority.is_unset()).or(Some(first))
+}
+
 /// The first layer under which a call is decided so and, if that is one of packs, which pack it is.
 fn origin(
     trial: &mut Trial,
@@ -163,7 +170,16 @@ fn origin(
     deciding: Option<&Finding>,
 ) -> Result<(LayerKind, Option<String>), CommandError> {
     let setup = trial.setup.clone();
-    let mut agrees = |other| trial.judge_under(other, call).map(|judged| judged.deciding() == deciding);
+    let named = deciding.and_then(|finding| finding.pack.as_ref());
+    if let Some(pack) = setup.packs.iter().find(|pack| named == Some(&pack.name)) {
+        return Ok((pack.kind, Some(pack.label())));
+    }
+    // A reason is worded otherwise under a layer that masks more of it.
+    let gist = |finding: Option<&Finding>| {
+        finding.map(|it| (it.stage, it.effect, it.rule.clone(), it.authority.clone()))
+    };
+    let mut agrees =
+        |other| trial.judge_under(other, call).map(|judged| gist(cited(judged.all())) == gist(deciding));
     let kinds = setup.layers().map(|layer| layer.kind).chain(setup.packs.iter().map(|pack| pack.kind));
     let mut layer = kinds.max().unwrap_or(LayerKind::BuiltIn);
     for lower in [LayerKind::User, LayerKind::Pack, LayerKind::Machine, LayerKind::BuiltIn] {
@@ -172,11 +188,8 @@ fn origin(
         }
         layer = layer.min(lower);
     }
-    let named = deciding.and_then(|finding| finding.pack.as_ref());
     for (pack, alone) in setup.packs.iter().zip(setup.packs.singly()) {
-        if named == Some(&pack.name)
-            || (pack.kind == layer && agrees(setup.up_to(layer)?.with_packs(alone)?)?)
-        {
+        if pack.kind == layer && agrees(setup.up_to(layer)?.with_packs(alone)?)? {
             return Ok((pack.kind, Some(pack.label())));
         }
     }

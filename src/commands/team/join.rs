@@ -5,10 +5,11 @@ use crate::commands::progress::during;
 use crate::commands::signer::SignerArgs;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
+use crate::core::config::Postgres;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
-use crate::team::Joined;
 use crate::team::orders::keys_of;
+use crate::team::{Joined, Membership};
 
 /// Check the team's database, create its tables if need be, and keep the connection string
 ///
@@ -50,15 +51,19 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
 }
 
 pub fn leave(ui: &mut Ui, args: &LeaveArgs) -> Result<(), CommandError> {
-    let config = args.team.find()?;
-    if let Ok(team) = args.team.team() {
-        if team.heard().map_or(true, |heard| heard.stop().is_some()) {
-            args.signer.consent(&team.home, &args.team.commanders()?, "team leave", Digest::default())?;
-        }
-        team.forget_orders()?;
+    let (home, config) = (Home::from_env()?, args.team.find());
+    let teams = Membership::of(config.as_ref().ok(), &home)?;
+    let config = if teams.is_empty() { Some(config?) } else { config.ok() };
+    let was_stopped = teams.iter().any(Membership::is_stopped);
+    if was_stopped {
+        args.signer.consent(&home, &args.team.commanders()?, "team leave", Digest::default())?;
     }
-    let (variable, forgotten) = (config.variable(), Joined::forget(&config, &Home::from_env()?)?);
+    let forgotten = config.as_ref().map(|config| Joined::forget(config, &home)).transpose()? == Some(true);
+    teams.iter().try_for_each(Membership::end)?;
+    let variable = config.as_ref().map(Postgres::variable);
     let verb = if forgotten { "Forgot" } else { "Had not kept" };
-    let said = format!("{verb} the connection string from ${variable}.");
+    let string = variable.map(|variable| format!("{verb} the connection string from ${variable}."));
+    let stop = was_stopped.then(|| "The team's kill switch no longer applies here.".to_owned());
+    let said = string.into_iter().chain(stop).collect::<Vec<_>>().join(" ");
     Ok(ui.done(args.format, json!({"variable": variable, "forgotten": forgotten}), said)?)
 }

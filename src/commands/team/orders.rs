@@ -64,18 +64,19 @@ impl<'a> Orders<'a> {
         self.give(ui, Act::Revoke { grant }, said, &what)
     }
 
-    /// An order that no machine is known to take is sent all the same, since one may come to.
+    /// An order that no machine is known to take is not sent: it would lie in wait for one that pins its key.
     fn give(&self, ui: &mut Ui, act: Act, mut said: Value, what: &str) -> Result<(), CommandError> {
         let signer = self.signer.signer(&self.team.home, &self.commanders)?;
-        self.team.give(&signer, act)?;
-        Mirror::new(Arc::clone(&self.team))?.attend(&keys_of(&self.commanders))?;
         let members = self.team.members()?;
         let obeying = self.team.obeying(&members, &signer.key.public())?;
         if obeying == 0 {
-            let why = format_args!("{what} was sent, but no machine is known to take {}'s orders", signer.id);
+            let why =
+                format_args!("{what} was not sent, since no machine is known to take {}'s orders", signer.id);
             return Err(CommandError::new(Exit::NotAuthorised, why)
                 .hint("sign with a key that the team's pack or config pins"));
         }
+        self.team.give(&signer, act)?;
+        Mirror::new(Arc::clone(&self.team))?.attend(&keys_of(&self.commanders))?;
         if let Some(said) = said.as_object_mut() {
             said.extend([("machines".into(), members.len().into()), ("obeying".into(), obeying.into())]);
         }

@@ -78,7 +78,7 @@ impl Cover {
     pub fn judge(self, book: &Rulebook, facts: Facts, moment: &Moment) -> (Facts, Findings) {
         let mut judged = judge(book, &facts, moment);
         match self {
-            Self::Stored(undoable) if judged.effect() == Effect::Hold => {
+            Self::Stored(undoable) if judged.effect() != Effect::Allow && judged.yields_to_snapshot() => {
                 let mut lifted = judge(book, &undoable, moment);
                 if lifted.effect() == Effect::Allow {
                     let reason =
@@ -114,6 +114,16 @@ impl Cover {
             Self::Stored(_) | Self::Unasked => {}
         }
         (facts, judged)
+    }
+}
+
+impl Findings {
+    /// Whether the call may be judged again as one that can be undone. A config's denial stands. A pack's
+    /// rule is asked again, so that a pack can deny what needs a signature and leave the rest to run.
+    pub(super) fn yields_to_snapshot(&self) -> bool {
+        self.findings
+            .iter()
+            .all(|it| it.effect != Effect::Deny || (it.stage == Stage::Policy && it.pack.is_some()))
     }
 }
 

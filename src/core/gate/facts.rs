@@ -72,7 +72,7 @@ impl Facts {
         let call = &own;
         let known = book.grades.of_call(&call.tool, call.arguments.node());
         let mut grade = known.cloned().unwrap_or_else(Grade::ungraded);
-        grade.level = book.grades.highest_level(&call.tool).unwrap_or(grade.level);
+        book.grades.tighten(&call.tool, &mut grade);
         let shell = ShellFacts::of(book, call, call.cwd.as_ref().unwrap_or(&book.cwd), &grade, is_undoable);
         let request = writes::Request::of(call);
         let named = match &shell {

@@ -24,8 +24,7 @@ pub(super) fn judge(
         let outer = book.outer_policies.iter().map(|policy| policy.decide(&subject));
         let objections = outer.filter(|(finding, rule)| rule.is_some() && finding.effect != Effect::Allow);
         let own = std::iter::once(book.policy.decide(&subject)).chain(objections);
-        let of_packs = book.packs.iter().filter_map(|policy| policy.decide(&subject));
-        let of_packs = of_packs.map(|(finding, rule)| (finding, Some(rule)));
+        let of_packs = book.packs_decide(&subject).into_iter().map(|(finding, rule)| (finding, Some(rule)));
         for (finding, rule) in of_packs.chain(own.map(|(finding, rule)| (Some(finding), rule))) {
             rules.extend(rule.filter(|rule| !rules.iter().any(|old| std::ptr::eq(*old, *rule))));
             let is_new = |new: &Finding| {
@@ -108,8 +107,7 @@ pub fn rejudge(book: &Rulebook, call: &Call, moment: &Moment, recorded: &[Findin
         let lifted = rejudge_as(book, &undoable, moment, &[&recorded[..], &[lift]].concat());
         shell.judge(&mut recorded);
         let held = rejudge_as(book, &facts, moment, &recorded);
-        let is_lifted =
-            undoable.is_undoable && held.effect() != Effect::Deny && lifted.effect() == Effect::Allow;
+        let is_lifted = undoable.is_undoable && held.yields_to_snapshot() && lifted.effect() == Effect::Allow;
         return if is_lifted { lifted } else { held };
     }
     rejudge_as(book, &facts, moment, &recorded)
@@ -148,6 +146,19 @@ pub(super) fn waive(mode: Mode, findings: &mut [Finding]) {
 }
 
 impl Rulebook {
+    /// What each pack's policy says. A user can move the project's root, so the files of any other git work
+    /// tree are judged from that tree's root as well.
+    pub(super) fn packs_decide(&self, subject: &Subject<'_>) -> Vec<(Option<Finding>, &Rule)> {
+        let mut decided: Vec<_> = self.packs.iter().filter_map(|policy| policy.decide(subject)).collect();
+        if !self.packs.is_empty() {
+            for (places, touches) in &subject.places.other_trees(subject.touches) {
+                let there = Subject { places, touches, ..*subject };
+                decided.extend(self.packs.iter().filter_map(|policy| policy.decide(&there)));
+            }
+        }
+        decided
+    }
+
     /// Whether a tool is kept off the agent's list.
     pub fn hides(&self, tool: &ToolName) -> bool {
         self.policy.hides(tool) || self.packs.iter().any(|policy| policy.hides(tool))

@@ -99,7 +99,9 @@ impl ScanConfig {
         self.personal_data = self.personal_data.max(personal_data);
         self.encoded_blobs = self.encoded_blobs.max(encoded_blobs);
         self.outgoing_secrets = self.outgoing_secrets.max(bounds.outgoing_secrets.unwrap_or(Effect::Allow));
-        self.patterns.extend(least.patterns);
+        // A pattern that takes a shipped rule's name would otherwise keep that rule's finds from being secrets.
+        self.patterns.iter_mut().for_each(|own| own.is_secret |= is_known(&own.name));
+        self.patterns.extend(least.patterns.into_iter().map(|own| CustomPattern { is_secret: true, ..own }));
     }
 
     /// This, masking or blocking whatever `other` does as well.
@@ -163,6 +165,9 @@ pub struct CustomPattern {
     /// Told to the agent when the pattern blocks a result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// Whether what it finds counts as a secret, which only a pack can say.
+    #[serde(skip)]
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -204,7 +209,7 @@ pub struct CheckedPattern {
 
 impl CustomPattern {
     pub fn checked(&self) -> CheckedPattern {
-        let Self { name, pattern: Pattern { written: pattern, .. }, action, message } = self.clone();
+        let Self { name, pattern: Pattern { written: pattern, .. }, action, message, .. } = self.clone();
         let starts = regex_syntax::parse(&pattern).ok();
         let starts = starts.map(|syntax| regex_syntax::hir::literal::Extractor::new().extract(&syntax));
         let start = starts.as_ref().and_then(|all| all.longest_common_prefix()?.utf8_chunks().next());
@@ -220,6 +225,7 @@ impl From<CheckedPattern> for CustomPattern {
             pattern: Pattern { written: pattern, start, compiled: OnceLock::new() },
             action,
             message,
+            is_secret: true,
         }
     }
 }

@@ -172,17 +172,22 @@ impl Scanner {
             for rule in self.optional_rules() {
                 hits.extend(rule.find_in(text).map(|span| Hit { span, rule: rule.name }));
             }
+            self.find_custom(text, |_| true, &mut hits);
+        }
+        hits
+    }
+
+    /// Adds what the `wanted` ones of the config's and the packs' patterns find.
+    fn find_custom<'s>(&'s self, text: &[u8], wanted: fn(&CustomPattern) -> bool, hits: &mut Vec<Hit<'s>>) {
+        for custom in self.config.patterns.iter().filter(|it| it.action != ScanAction::Off && wanted(it)) {
             let mut start = 0;
             for part in text.utf8_chunks() {
-                for custom in self.config.patterns.iter().filter(|custom| custom.action != ScanAction::Off) {
-                    let matches = custom.pattern.find_in(part.valid()).filter(|found| !found.is_empty());
-                    let spans = matches.map(|found| start + found.start..start + found.end);
-                    hits.extend(spans.map(|span| Hit { span, rule: &custom.name }));
-                }
+                let matches = custom.pattern.find_in(part.valid()).filter(|found| !found.is_empty());
+                let spans = matches.map(|found| start + found.start..start + found.end);
+                hits.extend(spans.map(|span| Hit { span, rule: &custom.name }));
                 start += part.valid().len() + part.invalid().len();
             }
         }
-        hits
     }
 
     fn known_secrets<'s>(&'s self, text: &[u8]) -> impl Iterator<Item = Hit<'s>> {
@@ -228,7 +233,8 @@ impl Scanner {
     }
 
     fn is_secret(&self, rule: &str) -> bool {
-        self.custom(rule).is_none() && personal::RULES.iter().all(|own| own.name != rule)
+        let is_of_pack = || self.config.patterns.iter().any(|own| own.is_secret && own.name == rule);
+        (self.custom(rule).is_none() || is_of_pack()) && personal::RULES.iter().all(|own| own.name != rule)
     }
 
     fn is_kept_out_of_records(&self, rule: &str) -> bool {

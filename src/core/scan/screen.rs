@@ -201,6 +201,7 @@ impl Scanner {
             let mut inner: Vec<Hit> = Findings::in_text(plain).secrets;
             inner.retain(|hit| hit.rule != assigned::WEAK);
             inner.extend(self.known_secrets(plain));
+            self.find_custom(plain, |custom| custom.is_secret, &mut inner);
             if inner.is_empty() && layers > 1 && plain.iter().rev().take(12).all(u8::is_ascii) {
                 self.encoded_secrets(plain, layers - 1, &mut inner);
             }

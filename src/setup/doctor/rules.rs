@@ -66,8 +66,15 @@ pub fn check_team(setup: &Setup, notes: &mut Notes) {
         Ok(team) => team,
         Err(error) => return notes.problem(error, UNTIL_MENDED),
     };
+    let unchecked = setup.packs.naming_database().map(|pack| {
+        format!("; {} names only a variable, so whether that is its team's database is unknown", pack.label())
+    });
     match team.check() {
-        Ok(()) => notes.ok(format_args!("sessions are mirrored to {}", team.address)),
+        Ok(()) => notes.ok(format_args!(
+            "sessions are mirrored to {}{}",
+            team.address,
+            unchecked.unwrap_or_default()
+        )),
         Err(error) => notes.warning(error, "calls go on, and are mirrored once this is put right"),
     }
     if let Some(exposure) = setup.config.persistence.exposure() {

@@ -149,7 +149,10 @@ fn only_the_very_files_that_a_pinned_author_signed_are_added() {
     draft.version("1.0.0").add("--allow-unsigned --auto-update").exits(4, "leave out `--auto-update`");
     draft.add("--allow-unsigned").exits(0, "nobody has signed it");
     draft.denying("make third").version("2.0.0");
-    rig.run("pack update --yes").exits(1, "no author to vouch");
+    rig.run("pack update --yes").exits(0, "no author to vouch");
+    // Its source is not even looked at.
+    fs::remove_dir_all(&draft.folder).unwrap();
+    rig.run("pack update --yes").exits(0, "no author to vouch");
     assert_eq!([fate(&rig, "make other"), fate(&rig, "make third")], ["denied", "allowed"]);
 }
 
@@ -255,4 +258,17 @@ fn a_mistake_in_a_packs_rules_is_named_with_its_place() {
     let example = json!({"tool": "builtin.read", "arguments": {"path": "b"}});
     let wrong = json!([{"match": {"paths": "a"}, "effect": "deny", "reason": "r", "examples": [example]}]);
     refuses(draft.policy(wrong), "does not match its example");
+}
+
+#[test]
+fn a_stray_file_among_the_packs_is_no_damage() {
+    let rig = Rig::new();
+    Draft::new(&rig, "acme").sign().add("").ok();
+    for stray in ["notes.txt", ".DS_Store", "acme/.DS_Store"] {
+        rig.write(rig.home.join(".lodestar/packs").join(stray), "x");
+    }
+    assert_eq!(
+        ([fate(&rig, "ls"), fate(&rig, "make tidy")], versions(&rig).len()),
+        (["allowed", "denied"], 1)
+    );
 }

@@ -45,6 +45,7 @@ fn an_automatic_update_comes_with_a_conversation_and_at_most_once_an_hour() {
     let rig = Rig::new();
     let (auto, manual) = (Draft::new(&rig, "auto"), Draft::new(&rig, "manual"));
     auto.sign().add("--auto-update").ok();
+    auto.add("").exits(0, "in force already");
     manual.sign().add("").ok();
     auto.denying("make other").version("1.1.0").sign();
     manual.version("1.1.0").sign();

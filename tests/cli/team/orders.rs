@@ -78,8 +78,13 @@ fn a_writer_without_a_pinned_key_can_neither_stop_nor_resume_nor_replay() {
     let last = || server.sql("select max(id) from lodestar.orders").parse::<u32>().unwrap();
     assert!(runs(&runner));
     let mallory = approver(&server);
-    mallory.keygen("mallory");
+    let pin = mallory.keygen("mallory");
     order(&mallory, "guard stop", "mallory").exits(4, "no machine is known");
+    assert_eq!(server.sql("select count(*) from lodestar.orders"), "0");
+    // With a machine of her own that pins her key, her orders are posted.
+    let hers = Machine::new(&server, json!({"approvals": {"authorized_keys": [pin]}}));
+    assert!(runs(&hers));
+    order(&mallory, "guard stop", "mallory").exits(0, "on 1 of 2 machines");
     post("replace(letter, 'mallory', 'alice')", 1);
     post("'{'", 1);
     assert!(runs(&runner));
@@ -87,7 +92,7 @@ fn a_writer_without_a_pinned_key_can_neither_stop_nor_resume_nor_replay() {
     order(&laptop, "guard stop --reason first", "alice").ok();
     let stop = last();
     assert!(!runs(&runner));
-    order(&mallory, "guard resume", "mallory").exits(4, "no machine is known");
+    order(&mallory, "guard resume", "mallory").exits(0, "on 1 of 2 machines");
     post("replace(letter, 'mallory', 'alice')", last());
     assert!(!runs(&runner));
     order(&laptop, "guard resume", "alice").ok();
@@ -186,4 +191,40 @@ fn under_a_pack_only_its_approvers_give_orders_and_the_roster_has_its_version() 
     assert!(runs(&runner));
     order(&laptop, "guard stop", "lead").ok();
     assert!(!runs(&runner));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_mirror_that_outlives_a_leave_hears_no_order_until_the_team_is_joined_again() {
+    let server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({}));
+    let mut agent = runner.agent();
+    read(&mut agent);
+    wait_for(&server, "count(*) = 1 from lodestar.members");
+    runner.run("team leave -c c.json").ok();
+    order(&laptop, "guard stop", "alice").ok();
+    // The mirror looks for orders before it sends records.
+    for _ in 0..3 {
+        let sent = server.sql("select count(*) from lodestar.events");
+        assert_eq!(refusal(&read(&mut agent)), None);
+        wait_for(&server, &format!("count(*) > {sent} from lodestar.events"));
+    }
+    runner.run("guard resume").exits(0, "was not on");
+    with_string(&runner, &server.url("host"), "team join -c c.json").ok();
+    assert_eq!(refusal(&read(&mut agent)), Some("kill_switch"));
+
+    // Without the connection string, a leave still needs the key, and still ends the stop.
+    std::fs::remove_dir_all(runner.home.join(".lodestar/team/joined")).unwrap();
+    runner.run("team leave -c c.json").exits(4, "key");
+    runner.run(&format!("team leave -c c.json --key {}/alice.key", laptop.home.display())).ok();
+    assert_eq!(refusal(&read(&mut agent)), None);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn doctor_does_not_say_that_a_database_is_the_packs_team() {
+    let server = database();
+    let rig = approver(&server);
+    Draft::new(&rig, "acme").rules(json!({"persistence": super::persistence(json!({}))})).sign().add("").ok();
+    assert!(rig.run("doctor").out.contains("whether that is its team's database is unknown"));
 }

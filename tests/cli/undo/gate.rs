@@ -162,3 +162,22 @@ fn undo_and_changes_are_the_users() {
         before(&project, &project.call(command)).exits(2, "policy_denied");
     }
 }
+
+#[test]
+fn a_pack_that_denies_what_needs_a_signature_lets_a_covered_discard_run() {
+    let project = Project::new();
+    project.run("pack add unattended-ci --yes").ok();
+    project.sh("echo 3 >> src/b.txt && echo new > new.txt");
+    let start = project.contents();
+    for command in ["git checkout -- .", "git reset --hard", "git clean -fd"] {
+        project.agent(command);
+        assert_ne!(project.contents(), start, "{command}");
+        project.undo("");
+        project.is_as(&start, command);
+    }
+    before(&project, &project.call("git reset --hard && git push")).exits(2, "nobody is here");
+    crate::packs::Draft::new(&project, "acme").denying("git clean").sign().add("").ok();
+    before(&project, &project.call("git clean -fd")).exits(2, "not here");
+    project.configure(json!({"snapshots": false}));
+    before(&project, &project.call("git reset --hard")).exits(2, "nobody is here");
+}

@@ -125,6 +125,7 @@ fn custom_pattern(own: &ResponsePattern) -> Result<CustomPattern, Untranslatable
         pattern: pattern.map_err(|error| Untranslatable::new(&own.name, error))?,
         action: own.action.into(),
         message: own.message.clone(),
+        is_secret: false,
     })
 }
 

@@ -116,9 +116,14 @@ impl Grades {
         self.written.iter().find_map(|written| written.of(tool))
     }
 
-    /// The highest level that any layer gives a tool. That is all that a config can add to a pack's grade.
-    pub fn highest_level(&self, tool: &ToolName) -> Option<Level> {
-        self.written.iter().filter_map(|written| written.of(tool)).map(|grade| grade.level).max()
+    /// Makes a tool's grade as strict as any layer has it. That is all that a config can add to a pack's grade.
+    pub fn tighten(&self, tool: &ToolName, grade: &mut Grade) {
+        for other in self.written.iter().filter_map(|written| written.of(tool)) {
+            grade.level = grade.level.max(other.level);
+            grade.reversibility = grade.reversibility.max(other.reversibility);
+            grade.blast_radius = grade.blast_radius.max(other.blast_radius);
+            grade.destructive |= other.destructive;
+        }
     }
 
     /// The tools of a server that are graded by name.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use rules::{Always, Compiled, PackRules};
 pub use store::{Lock, Store};
 
-use self::rules::Settings;
+use self::rules::{Closable, Settings};
 use super::{ConfigError, LayerKind};
 use crate::core::approval::Approvers;
 use crate::core::home::Home;
@@ -102,6 +102,16 @@ impl Packs {
     /// The approvers that they name.
     pub fn approvers(&self) -> Approvers {
         Approvers(self.settings().flat_map(|(_, own)| own.approvals.authorized_keys.0.clone()).collect())
+    }
+
+    /// The one whose `persistence` applies.
+    pub fn naming_database(&self) -> Option<&AddedPack> {
+        self.settings().find(|(_, own)| own.persistence.is_some()).map(|(pack, _)| pack)
+    }
+
+    /// One that lets no config or flag pass a variable into the sandbox.
+    pub fn closing_variables(&self) -> Option<&AddedPack> {
+        self.settings().find(|(_, own)| own.closed.contains(&Closable::AllowEnv)).map(|(pack, _)| pack)
     }
 
     pub fn policies(&self, places: &Places) -> Vec<PackPolicy> {

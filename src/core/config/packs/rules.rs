@@ -31,7 +31,7 @@ pub(super) struct Settings {
     #[serde(rename = "$schema")]
     _schema: Option<String>,
     policy: Option<PolicyFile>,
-    /// Grades, by tool name or glob. A config can only raise their level.
+    /// Grades, by tool name or glob. A config can only make them stricter.
     pub tool_defaults: Arc<BTreeMap<String, Grade>>,
     /// What shell programs do, by name, in addition to the shipped catalogue.
     pub programs: Catalogue,

@@ -46,6 +46,11 @@ impl Lock {
     pub fn is_starter(&self) -> bool {
         self.source.starts_with("builtin:")
     }
+
+    /// Whether anybody could vouch for a later version.
+    pub fn takes_updates(&self) -> bool {
+        self.author.is_some() || self.is_starter()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,10 +83,10 @@ impl Store {
         if self.kind == LayerKind::Machine { " --system" } else { "" }
     }
 
-    /// Those of its packs, damaged or not.
+    /// Those of its packs, damaged or not. A file that has strayed in among them is no pack.
     pub fn names(&self) -> Result<Vec<String>, FileError> {
         let name = |folder: &PathBuf| Some(folder.file_name()?.to_str()?.to_owned());
-        Ok(files::list(&self.folder)?.iter().filter_map(name).collect())
+        Ok(files::list(&self.folder)?.iter().filter(|path| !path.is_file()).filter_map(name).collect())
     }
 
     /// Whether it is known to have no pack.

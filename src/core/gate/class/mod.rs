@@ -138,7 +138,7 @@ impl Case<'_> {
             Subject { provenance: self.moment.state.reading.provenance(self.findings.all()), ..subject };
         let books = std::iter::once(self.book).chain(self.book.unaccepted.as_deref());
         let mut policies = books.flat_map(|book| std::iter::once(&book.policy).chain(&book.outer_policies));
-        let mut of_packs = self.book.packs.iter().filter_map(|policy| policy.decide(&subject)?.0);
+        let mut of_packs = self.book.packs_decide(&subject).into_iter().filter_map(|(finding, _)| finding);
         self.holds().any(|hold| hold.stage == Stage::Policy)
             && (policies.any(|policy| policy.decide(&subject).0.effect == Effect::Hold)
                 || of_packs.any(|finding| finding.effect == Effect::Hold))

@@ -108,7 +108,26 @@ impl Protected {
     pub fn is_named_secret(&self, places: &Places, touch: &Touch) -> bool {
         let located = places.locate(touch);
         self.configured.secret_files.catches(&located).is_some()
-            || self.required(places).any(|(_, [_, files])| files.catches(&located).is_some())
+            || self.caught_by_pack(places, &located, |[_, files]| files).is_some()
+    }
+
+    /// The first pack whose `chosen` set has the file, with the pattern. `./` is the project's root, and also
+    /// that of the git work tree which the file is in.
+    fn caught_by_pack(
+        &self,
+        places: &Places,
+        located: &Located,
+        chosen: fn(&[PathSet; 2]) -> &PathSet,
+    ) -> Option<(&str, &str)> {
+        self.required(places).find_map(|(pack, sets)| {
+            let set = chosen(sets);
+            let in_own_tree = || {
+                let touch = std::slice::from_ref(located.touch);
+                let trees = set.depends_on_project().then(|| places.other_trees(touch))?;
+                trees.iter().find_map(|(tree, all)| all.iter().find_map(|one| set.catches(&tree.locate(one))))
+            };
+            Some((pack, set.catches(located).or_else(in_own_tree)?))
+        })
     }
 
     fn required(&self, places: &Places) -> impl Iterator<Item = (&str, &[PathSet; 2])> {
@@ -150,8 +169,8 @@ impl Protected {
         };
         let stores = || secrets(include_str!("credential-stores.txt"), credential_stores, except, places);
         let of_pack = self
-            .required(places)
-            .find_map(|(pack, [own, _])| Some(store(own.catches(located)?).of_pack(pack)));
+            .caught_by_pack(places, located, |[stores, _]| stores)
+            .map(|(pack, pattern)| store(pattern).of_pack(pack));
         let denial =
             of_pack.or_else(|| self.credential_stores.get_or_init(stores).catches(located).map(store));
         if denial.is_some() {
@@ -163,8 +182,8 @@ impl Protected {
         };
         let files = || secrets(include_str!("secret-files.txt"), secret_files, except, places);
         let of_pack = self
-            .required(places)
-            .find_map(|(pack, [_, own])| Some(file(own.catches(located)?).of_pack(pack)));
+            .caught_by_pack(places, located, |[_, files]| files)
+            .map(|(pack, pattern)| file(pattern).of_pack(pack));
         let hold = of_pack.or_else(|| self.secret_files.get_or_init(files).catches(located).map(file))?;
         // Making a new `.env` discloses nothing, and a virtual environment is often called one.
         let is_harmless =

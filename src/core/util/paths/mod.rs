@@ -9,6 +9,7 @@ mod search;
 mod set;
 #[cfg(test)]
 mod tests;
+mod trees;
 mod zone;
 
 use std::path::PathBuf;

@@ -111,6 +111,11 @@ impl PathSet {
         self.0.is_empty()
     }
 
+    /// Whether any pattern starts at the project's root.
+    pub fn depends_on_project(&self) -> bool {
+        self.patterns().any(|pattern| pattern.exact.anchor == Anchor::Project)
+    }
+
     pub fn patterns(&self) -> impl Iterator<Item = &PathPattern> {
         self.0.iter()
     }
