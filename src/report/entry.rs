@@ -150,13 +150,13 @@ impl Entry {
     /// The argument that says most: a command or a file, or else all of them.
     pub fn subject(&self) -> &str {
         let tool = &self.action.tool;
-        let name = match tool.as_str() {
-            ToolName::SHELL => "command",
-            "builtin.read" | "builtin.write" | "builtin.edit" | "builtin.delete" => "file_path",
-            _ if tool.is_effect() => "summary",
-            _ => return self.arguments.text(),
+        let names: &[&str] = match tool.as_str() {
+            ToolName::SHELL => &["command"],
+            "builtin.read" | "builtin.write" | "builtin.edit" | "builtin.delete" => &["path", "file_path"],
+            _ if tool.is_effect() => &["summary"],
+            _ => &[],
         };
-        self.arguments.short(name).unwrap_or(self.arguments.text())
+        names.iter().find_map(|name| self.arguments.short(name)).unwrap_or(self.arguments.text())
     }
 
     /// The values that it was stopped for, and where each was read.

@@ -61,7 +61,7 @@ impl Work {
         self.doubted += u64::from(changes.doubt.is_some());
         self.unnamed += changes.total.saturating_sub(changes.files.len() as u64);
         changes.commits.iter().for_each(|commit| self.commits.add(self.commits.total(), commit.clone()));
-        for file in changes.files.iter().filter(|file| !is_gits_own(&file.path)) {
+        for file in changes.files.iter().filter(|file| !file.is_gits_own()) {
             let how = match (self.named.remove(&file.path), file.how) {
                 (Some(How::Added), How::Removed) => continue,
                 (Some(How::Added), _) => How::Added,
@@ -149,15 +149,6 @@ impl Work {
         let caveats = [(self.unnamed > 0).then_some(unnamed), (self.doubted > 0).then_some(doubted)];
         self.caveats = caveats.into_iter().flatten().collect();
     }
-}
-
-/// Branches and the index, which the commits stand for. Git's settings and hooks are files like any other.
-fn is_gits_own(path: &str) -> bool {
-    let Some((_, inside)) = path.split_once(".git/") else { return false };
-    inside.contains("refs/")
-        || inside.contains("objects/")
-        || inside.ends_with("HEAD")
-        || inside.ends_with("index")
 }
 
 fn shorten(file: &mut File, lines: usize) {

@@ -1,6 +1,7 @@
 //! The record of what an action did to the project's files.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +50,15 @@ pub struct Commit {
 
 words!(How { Added = "added", Modified = "modified", Removed = "removed" });
 
+impl ChangedFile {
+    /// Whether it is a branch or the index, which commits stand for. Git's settings and hooks are files like any other.
+    pub fn is_gits_own(&self) -> bool {
+        let mut below = Path::new(&self.path).iter().skip_while(|part| *part != ".git").skip(1);
+        below.clone().all(|part| part != "hooks")
+            && below.any(|part| ["refs", "objects", "HEAD", "index"].iter().any(|own| part == *own))
+    }
+}
+
 impl Changes {
     pub const MAX_FILES: usize = 20;
     pub const MAX_COMMITS: usize = 100;
@@ -72,9 +82,13 @@ impl Changes {
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const NAMED: usize = 3;
-        let named: Vec<_> =
-            self.files.iter().take(NAMED).map(|it| format!("{} {}", it.how, it.path)).collect();
-        match self.total.saturating_sub(named.len() as u64) {
+        let is_told = |file: &&ChangedFile| self.commits.is_empty() || !file.is_gits_own();
+        let untold = self.files.iter().filter(|file| !is_told(file)).count();
+        let files = self.files.iter().filter(is_told).take(NAMED).map(|it| format!("{} {}", it.how, it.path));
+        let mut named: Vec<_> = files.collect();
+        let more = self.total.saturating_sub((named.len() + untold) as u64);
+        named.extend((!self.commits.is_empty()).then(|| format!("made {}", count(self.commits.len(), "commit"))));
+        match more {
             _ if self.total == 0 => f.write_str("no change was seen")?,
             0 => f.write_str(&named.join(", "))?,
             more => write!(f, "{}, and {}", named.join(", "), count(more, "other change"))?,

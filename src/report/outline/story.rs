@@ -1,6 +1,7 @@
 //! What a reviewer asks next: what was wanted, what changed, what left the machine, and what failed.
 
 use super::{Block, Cell, cards, code, section, table, whole_table, words};
+use crate::core::model::ToolName;
 use crate::core::util::text::{clip_middle, count};
 use crate::report::{Asked, Calls, Entry, Report, Work};
 
@@ -16,13 +17,14 @@ pub fn story(report: &Report) -> Vec<Block> {
             code(&commit.how),
         ]
     });
-    let sent = table(&["Time", "Tool", "What", "Permission and outcome"], &calls.sent, |call| {
+    let sent = table(&["Time", "What", "Permission and outcome"], &calls.sent, |call| {
         let unasked = if call.permission().is_none() { "needed no signature; " } else { "" };
-        vec![at(call), code(&call.action.tool), subject(call), words(format!("{unasked}{}", call.story()))]
+        let is_command = call.action.tool.as_str() == ToolName::SHELL;
+        let what = if is_command { subject(call) } else { code(format!("{} {}", call.action.tool, call.subject())) };
+        vec![at(call), what, words(format!("{unasked}{}", call.story()))]
     });
-    let installs = table(&["Time", "Packages", "Command", "Outcome"], &calls.installs, |call| {
+    let installs = table(&["Packages", "Command", "Outcome"], &calls.installs, |call| {
         vec![
-            at(call),
             code(call.installs.join(" ")),
             code(clip_middle(call.subject(), 200)),
             words(call.story()),

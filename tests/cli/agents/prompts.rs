@@ -290,5 +290,7 @@ fn a_call_that_its_user_declines_is_not_said_to_have_run(agent: Agent) {
     std::thread::sleep(Duration::from_secs(1));
     assert_eq!(["accepted", "declined"].map(|file| rig.dir.join(file).exists()), [true, false]);
     let calls = rig.run("report --check --json").json()["calls"]["timeline"]["items"].take();
-    assert_eq!([&calls[0]["state"], &calls[1]["state"]], ["ran", "outcome_unknown"], "{calls:#}");
+    // OpenCode alone reports it, as an error that says that the user refused.
+    let declined = if agent.0 == Client::Opencode { "failed" } else { "outcome_unknown" };
+    assert_eq!([&calls[0]["state"], &calls[1]["state"]], ["ran", declined], "{calls:#}");
 }
