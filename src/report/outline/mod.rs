@@ -138,7 +138,8 @@ pub fn rules(report: &Report) -> Vec<Block> {
         .map(|rules| {
             let config = rules.config.as_deref().unwrap_or("the built-in profile");
             let mode = if rules.observing { " Observe mode was on." } else { "" };
-            format!("Judged by {config}, policy `{}`.{mode} Approvers: {}.", rules.policy, rules.approvers)
+            let packs: String = rules.packs.iter().map(|pack| format!(", the pack `{pack}`")).collect();
+            format!("Judged by {config}, policy `{}`{packs}.{mode} Approvers: {}.", rules.policy, rules.approvers)
         })
         .collect();
     rules.dedup();
