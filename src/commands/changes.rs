@@ -10,7 +10,7 @@ use super::ui::JsonFlag;
 use super::{CommandError, Exit, Ui, progress};
 use crate::core::config::Setup;
 use crate::core::gate::Rulebook;
-use crate::core::log::by_prefix;
+use crate::core::log::{by_prefix, rules_of};
 use crate::core::model::{ActionId, SessionId, Time};
 use crate::core::scan::Scanner;
 use crate::core::util::text::{self, one_line};
@@ -52,10 +52,16 @@ pub struct Shown {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let setup = Setup::load(None)?;
-    let (book, mut store) = (Rulebook::new(&setup)?, open(&setup)?);
+    let (mut book, mut store) = (Rulebook::new(&setup)?, open(&setup)?);
     let actions = progress::during("Looking at the project", || history::actions(&mut store))?;
+    let chosen = chosen(&setup, &actions, args.session.as_deref())?;
+    if let Some(session) = chosen.iter().find_map(|action| action.author.session.as_ref()) {
+        let place = LogArgs::default().session(&setup.home, Some(session.as_str()));
+        let rules = place.ok().and_then(|place| rules_of(&place));
+        rules.iter().for_each(|rules| book.scanner.take_hints(&rules.secrets));
+    }
     let (scanner, mut all) = ((!ui.is_terminal()).then_some(&book.scanner), Vec::new());
-    for action in chosen(&setup, &actions, args.session.as_deref())? {
+    for action in chosen {
         let changes = action.changes(&store)?;
         let files = match args.stat {
             true => changes.iter().map(|change| File::of(change, scanner)).collect(),

@@ -26,6 +26,9 @@ pub struct Calls {
     pub totals: Totals,
     /// Calls at L4 that were let through on a signature that verifies.
     pub signed: u64,
+    /// Held calls, at any level, that were let through on signatures that verify.
+    #[serde(skip)]
+    pub(super) released: u64,
     /// Calls that may have run without what the rules ask for.
     pub unsigned: Excerpt<Entry>,
     /// Whether any of those is at L4 or above.
@@ -68,6 +71,7 @@ impl Calls {
             total: 0,
             totals: Totals::default(),
             signed: 0,
+            released: 0,
             unsigned: list(),
             has_unsigned_l4: false,
             unpinned: Vec::new(),
@@ -101,6 +105,7 @@ impl Calls {
         let (is_unsigned, is_high) =
             (entry.lacks_permission(), grade.level >= Level::L4 && entry.may_have_run);
         self.signed += u64::from(is_high && !is_unsigned);
+        self.released += u64::from(entry.held && entry.may_have_run && !is_unsigned);
         self.has_unsigned_l4 |= is_high && is_unsigned;
         self.writers += u64::from(entry.may_have_run && grade.changes_files());
         let lists = [

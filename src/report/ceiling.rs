@@ -75,6 +75,8 @@ fn withhold_call(entry: &mut Entry) {
         may_have_run: _,
         held: _,
         earlier: _,
+        twins: _,
+        has_expired: _,
         request: _,
         granted_by: _,
         unpinned: _,
@@ -91,12 +93,16 @@ fn withhold_call(entry: &mut Entry) {
     changes.iter_mut().flat_map(Changes::texts_mut).for_each(withhold);
     scan.blocked.iter_mut().for_each(withhold);
     findings.iter_mut().for_each(|finding| finding.withhold(withhold));
-    refusal.iter_mut().for_each(|refusal| refusal.withhold(withhold));
+    if let Some(refusal) = refusal {
+        refusal.withhold(withhold);
+        refusal.reason = format!("{} {}", refusal.kind.word().replace('_', " "), refusal.reason);
+    }
 }
 
-fn withhold_work(Work { files, files_left_out, commits, caveats, .. }: &mut Work) {
+fn withhold_work(Work { files, files_left_out, commits, programs, caveats, .. }: &mut Work) {
     *files_left_out += std::mem::take(files).len() as u64;
     commits.iter_mut().flat_map(|commit| [&mut commit.how, &mut commit.subject]).for_each(withhold);
+    programs.iter_mut().for_each(|program| withhold(&mut program.command));
     caveats.clear();
 }
 

@@ -35,6 +35,11 @@ pub struct Entry {
     /// The attempts that were held before this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<ActionId>,
+    /// Identical calls that were waiting beside it, and that it stands for unless they go on by themselves.
+    #[serde(skip)]
+    pub(super) twins: Vec<ActionId>,
+    #[serde(skip)]
+    pub(super) has_expired: bool,
     /// The prompt that it follows.
     #[serde(skip)]
     pub asked: Option<Arc<Asked>>,
@@ -92,6 +97,8 @@ impl Entry {
             arguments: Gist::later(&decided.arguments),
             cause: decided.cause.clone(),
             earlier: Vec::new(),
+            twins: Vec::new(),
+            has_expired: false,
             asked: None,
             decision: chain::decision(decided),
             request: None,
@@ -113,7 +120,7 @@ impl Entry {
     pub(super) fn follow(&mut self, account: &Account) {
         (self.state, self.may_have_run, self.held) =
             (account.state(), account.may_have_run(), account.was_held);
-        self.denial = account.denial().cloned();
+        (self.denial, self.has_expired) = (account.denial().cloned(), account.is_expired());
         self.request = account.request().cloned().or(self.request.take());
         self.granted_by = match self.may_have_run {
             true => self.signers.iter().map(|signer| signer.actor_id.clone()).collect(),
@@ -187,9 +194,7 @@ impl Entry {
             CallState::Ran | CallState::Granted if self.scan.blocked.is_some() => {
                 "ran; result blocked".to_owned()
             }
-            CallState::Granted if !self.may_have_run => {
-                "not run, as the agent has not tried it again".to_owned()
-            }
+            CallState::Granted if !self.may_have_run => "not run, as no retry has used the grant".to_owned(),
             CallState::Ran | CallState::Granted => "ran".to_owned(),
             CallState::Failed if !self.may_have_run => {
                 format!("failed to start: {}", reason.unwrap_or_default())
@@ -204,8 +209,9 @@ impl Entry {
             CallState::Waiting if self.granted_by.is_empty() => "waiting for a person".to_owned(),
             CallState::Waiting => "waiting for another approver".to_owned(),
             CallState::Lapsed => match self.refusal.as_ref().map(|refusal| refusal.kind) {
+                _ if self.has_expired => "lapsed: nobody answered in time".to_owned(),
                 None | Some(RefusalKind::ApprovalRequired | RefusalKind::ApprovalTimeout) => {
-                    "lapsed: its request expired or was withdrawn".to_owned()
+                    "lapsed: its request was revoked, or ended by a stop".to_owned()
                 }
                 Some(_) => format!("lapsed: {}", reason.unwrap_or_default()),
             },

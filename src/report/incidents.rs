@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::keys;
-use crate::core::log::event::{RulesApplied, ServerEvent};
+use crate::core::approval::Resolution;
+use crate::core::log::event::{Rejected, RulesApplied, ServerEvent};
 use crate::core::log::{Event, Record};
 use crate::core::model::Time;
 
@@ -23,6 +24,16 @@ impl Incident {
     /// `rules` are those on record before it.
     pub(super) fn of(record: &Record, rules: &[RulesApplied]) -> Option<Self> {
         let (what, detail) = match &record.event {
+            Event::Rejected(Rejected { late: Some(late), reason, .. }) => {
+                let Resolution { approver, subject, .. } = &late.body;
+                (
+                    format!(
+                        "The answer of {approver} to request {} was used by no call: {reason}",
+                        subject.request
+                    ),
+                    None,
+                )
+            }
             Event::Rejected(rejected) => {
                 let from = rejected.approver.as_ref().map(|name| format!(" in the name of {name}"));
                 let to = rejected.request.as_ref().map(|request| format!(" to request {request}"));

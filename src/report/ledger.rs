@@ -2,6 +2,7 @@
 //! [`Accounts`] gives it.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::take;
 use std::sync::Arc;
 
 use super::confinement::{Confinement, Enclosed};
@@ -50,10 +51,13 @@ impl Open {
             }
             Change::Retried { earlier, by } => {
                 self.retried.insert(earlier.clone());
-                let before = self.entries.get_mut(earlier).map(|entry| std::mem::take(&mut entry.earlier));
+                let Some(before) = self.entries.get_mut(earlier) else { return };
+                let (mut attempts, mut twins) = (take(&mut before.earlier), take(&mut before.twins));
+                if before.refusal.is_some() { &mut attempts } else { &mut twins }.push(earlier.clone());
                 if let Some(entry) = self.entries.get_mut(by) {
-                    let own = std::mem::replace(&mut entry.earlier, before.unwrap_or_default());
-                    entry.earlier.extend(own.into_iter().chain([earlier.clone()]));
+                    attempts.append(&mut entry.earlier);
+                    twins.append(&mut entry.twins);
+                    (entry.earlier, entry.twins) = (attempts, twins);
                 }
             }
         }
@@ -83,7 +87,7 @@ impl Ledger {
     pub fn finish(&mut self, home: &Home, done: Done) {
         let place = &self.signatures.place;
         settle_accounts(&mut self.accounts, place, home, &mut |change| self.open.follow(change));
-        std::mem::take(&mut self.open.entries).into_values().for_each(|entry| self.close(entry, done));
+        take(&mut self.open.entries).into_values().for_each(|entry| self.close(entry, done));
     }
 
     fn gather(&mut self, record: &Record, rules: &[RulesApplied], done: Done) {

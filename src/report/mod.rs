@@ -148,7 +148,7 @@ impl Report {
     pub fn read(place: &Place, home: &Home, detail: Detail) -> Result<Self, LogError> {
         let mut report = Self::without_diffs(place, home, detail)?;
         let rules = report.rules.last();
-        report.work.add_diffs((place, home), (rules, report.started), report.calls.writers, detail);
+        report.work.add_diffs((place, home), (&report.rules, report.started), report.calls.writers, detail);
         let project = rules.map_or(home.user(), |rules| rules.project_root.as_ref());
         let describe = |weak: &WeakKey| format!("{weak}; {}", weak.remedy());
         Ok(Self { weak_keys: weak_keys(home, project).iter().map(describe).collect(), ..report })
@@ -291,7 +291,6 @@ impl Reading {
             Event::Decided(_) if !self.agents.contains(&record.actor) => {
                 self.agents.push(record.actor.clone())
             }
-            Event::Changed(changed) => self.work.apply(changed),
             _ => {}
         }
         let lists = (&mut self.calls, &mut self.activity, &mut self.hits);
@@ -304,6 +303,7 @@ impl Reading {
             None if matches!(record.event, Event::Task(_)) => self.task = Task::opened_by(record),
             None => {}
         }
+        self.work.apply(&record.event);
         self.activity.apply(record);
         self.hits.apply(record);
         self.beliefs.apply(record);

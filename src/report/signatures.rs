@@ -1,12 +1,12 @@
 //! Checking again, from the log alone, that each release had a grant of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::core::approval::signing::Signed;
-use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing, Subject, Verified};
+use crate::core::approval::{Answer, Approver, Approvers, Resolution, Subject, Verified};
 use crate::core::log::event::{Released, RulesApplied};
 use crate::core::log::{Event, Place, Record};
-use crate::core::model::{Authority, Finding, RequestId, Time, ToolName};
+use crate::core::model::{ActorId, Authority, Finding, RequestId, Time, ToolName};
 
 #[derive(Clone)]
 pub(super) struct Signatures {
@@ -61,8 +61,8 @@ impl Signatures {
         }
     }
 
-    /// Those whose signatures really cover a release of `tool`, by any rules then on record. It uses
-    /// the request up.
+    /// Those whose signatures really cover a release of `tool`, by any rules then on record, if they are as
+    /// many as it needs. It uses the request up.
     pub fn spend(
         &mut self,
         released: &Released,
@@ -70,36 +70,39 @@ impl Signatures {
         rules: &[RulesApplied],
         at: Time,
     ) -> Vec<Approver> {
-        let pins = || rules.iter().rev().map(|rules| &rules.approvers);
-        if let Some(used) = &released.standing {
+        let (mut checked, asked) = (Vec::new(), self.open.remove(&released.request));
+        let mut add = |approver: &ActorId, check: &dyn Fn(&Approvers) -> Option<Verified>| {
+            let mut pins = rules.iter().rev().map(|rules| &rules.approvers);
+            checked.extend(pins.find_map(|pins| Some((check(pins)?, pins.get(approver)?.clone()))));
+        };
+        let mut bars = Finding::bars(&released.findings);
+        if let Some(used) = released.standing.as_ref().filter(|used| used.call.tool == *tool) {
             let Place { project, session, .. } = self.place.clone();
             let subject =
                 Subject { project, session, request: released.request.clone(), call: used.call.clone() };
-            let bars = Finding::bars(&released.findings);
-            let signer = |grant: &Signed<Standing>| {
-                let counts = |pins: &&Approvers| {
-                    Verified::check_standing(
-                        (grant, &used.grants),
-                        (&subject, &used.likeness),
-                        &bars,
-                        pins,
-                        at,
-                    )
-                    .is_ok()
-                };
-                pins().find(counts)?.get(&grant.body.approver).filter(|_| used.call.tool == *tool).cloned()
-            };
-            let mut signers: Vec<_> = used.grants.iter().filter_map(signer).collect();
-            signers.dedup_by(|one, other| one.actor_id == other.actor_id);
-            return signers;
+            for grant in &used.grants {
+                let (grants, call) = ((grant, &used.grants[..]), (&subject, &used.likeness));
+                add(&grant.body.approver, &|pins| {
+                    Verified::check_standing(grants, call, &bars, pins, at).ok()
+                });
+            }
         }
-        let Some(AskedFor { subject, bars, grants, .. }) = self.open.remove(&released.request) else {
-            return Vec::new();
-        };
-        let signer = |grant: &Signed<Resolution>| {
-            let counts = |pins: &&Approvers| Verified::check(grant, &subject, &bars, pins, at).is_ok();
-            pins().find(counts)?.get(&grant.body.approver).filter(|_| subject.call.tool == *tool).cloned()
-        };
-        grants.iter().filter_map(signer).collect()
+        // A standing grant names the request that it was made from, which may be another call's.
+        let is_own =
+            |asked: &AskedFor| released.standing.as_ref().is_none_or(|used| used.call == asked.subject.call);
+        match asked {
+            Some(asked) if !is_own(&asked) => drop(self.open.insert(released.request.clone(), asked)),
+            Some(AskedFor { subject, bars: own, grants, .. }) if subject.call.tool == *tool => {
+                for grant in &grants {
+                    add(&grant.body.approver, &|pins| Verified::check(grant, &subject, &own, pins, at).ok());
+                }
+                bars = own;
+            }
+            _ => {}
+        }
+        let (verified, mut signers): (Vec<_>, Vec<Approver>) = checked.into_iter().unzip();
+        let mut named = HashSet::new();
+        signers.retain(|signer| named.insert(signer.actor_id.clone()));
+        if Verified::shortfall(&verified, &bars) == 0 { signers } else { Vec::new() }
     }
 }

@@ -19,10 +19,15 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
+        Self::waiting(0)
+    }
+
+    fn waiting(timeout_ms: u64) -> Self {
         let (world, alice) =
             (World::new(), Signer { id: ActorId::lossy("alice"), key: PrivateKey::generate() });
         let setup = world.setup(json!({
             "auto_approve_ceiling": 3,
+            "approval_timeout_ms": timeout_ms,
             "approvals": {"authorized_keys": [Approver::new(alice.id.clone(), alice.key.public())]},
             "tool_defaults": {"mcp.s.read": grade(0), "mcp.s.push": grade(4), "mcp.s.wipe": grade(5)},
         }));
@@ -144,4 +149,23 @@ fn an_unused_grant_stands_until_a_retry_finds_it_expired() {
     assert!(stories(&rig)[0].starts_with("granted by alice") && rig.report().incidents.total() == 1);
     rig.call("mcp.s.push");
     assert_eq!(stories(&rig), ["waiting for a person"; 2]);
+}
+
+#[test]
+fn twins_are_two_calls_and_neither_is_an_attempt_of_the_other() {
+    let mut rig = Rig::waiting(60_000);
+    let mut twins = [(), ()].map(|()| rig.session.propose(call("mcp.s.push", json!({})))).into_iter();
+    for _ in 0..2 {
+        let Some(Verdict::Held(held)) = twins.next() else { panic!("it was not held") };
+        let Verdict::Held(held) = rig.session.poll(held) else { panic!("it no longer waits") };
+        rig.recent().pending[0]
+            .answer(&rig.alice, Answer::Granted, None, Resolution::LIFETIME)
+            .unwrap()
+            .unwrap();
+        let Verdict::Permit(permit) = rig.session.poll(held) else { panic!("it was not released") };
+        let _ = rig.session.complete(permit.spend().1, Status::Success, None);
+    }
+    let calls = rig.report().calls;
+    let told: Vec<_> = calls.timeline.iter().map(|entry| (entry.story(), entry.earlier.len())).collect();
+    assert_eq!((calls.total, told), (2, vec![("granted by alice; ran".to_owned(), 0); 2]));
 }

@@ -173,9 +173,10 @@ fn gather(place: &Place, home: &Home, action: &ActionId) -> Result<Gathered, Log
     let (mut reader, mut ledger) = (Reader::open(place)?, Ledger::new(place, Accounts::with_routine()));
     let (mut rules, mut prompt, mut call, mut declarations) = (Vec::new(), None, None, HashMap::new());
     let detail = Detail { rows: 0, calls: Detail::BRIEF.calls, ..Detail::ALL };
-    let (mut calls, mut own) = (Calls::new(detail), None);
+    let (mut calls, mut own) = (Calls::new(detail), None::<Entry>);
     let done = &mut |entry: Entry| {
-        if entry.action.id == *action || entry.earlier.contains(action) {
+        let stands_for = own.is_none() && entry.earlier.iter().chain(&entry.twins).any(|it| it == action);
+        if entry.action.id == *action || stands_for {
             own = Some(entry);
         } else if entry.cause.as_ref() == Some(action) {
             calls.add(entry);

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{Detail, Excerpt, keys};
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
-use crate::core::log::event::{Changed, Commit, How, RulesApplied};
-use crate::core::log::{self, Place};
+use crate::core::log::event::{Changed, Commit, How, Occupant, RulesApplied};
+use crate::core::log::{self, Event, Place};
 use crate::core::model::Time;
 use crate::core::util::text::count;
 use crate::undo::diff::File;
@@ -26,6 +26,8 @@ pub struct Work {
     /// How many more there are.
     pub files_left_out: u64,
     pub commits: Excerpt<Commit>,
+    /// Programs that ran whole in a sandbox. No snapshot is taken of what they do by themselves.
+    pub programs: Excerpt<Program>,
     /// Why the files may not be all, or not all the agent's.
     pub caveats: Vec<String>,
     #[serde(skip)]
@@ -40,14 +42,22 @@ pub struct Work {
     is_on_record: bool,
 }
 
+#[derive(Clone, Debug, Serialize)]
+pub struct Program {
+    pub command: String,
+    /// How, if it has.
+    pub ended: Option<String>,
+}
+
 impl Work {
     pub(super) fn new(detail: Detail) -> Self {
         let (files, caveats, named) = Default::default();
-        let commits = Excerpt::new(detail.rows);
+        let (commits, programs) = (Excerpt::new(detail.rows), Excerpt::new(detail.rows));
         Self {
             files,
             files_left_out: 0,
             commits,
+            programs,
             caveats,
             named,
             unnamed: 0,
@@ -56,7 +66,21 @@ impl Work {
         }
     }
 
-    pub(super) fn apply(&mut self, Changed { changes, .. }: &Changed) {
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Changed(changed) => self.add(changed),
+            Event::SandboxEntered(entered) if entered.occupant == Some(Occupant::Agent) => self
+                .programs
+                .add(self.programs.total(), Program { command: entered.command.clone(), ended: None }),
+            Event::SandboxLeft(left) => {
+                let latest = self.programs.iter_mut().last().filter(|program| program.ended.is_none());
+                latest.into_iter().for_each(|program| program.ended = Some(left.ended.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, Changed { changes, .. }: &Changed) {
         self.is_on_record = true;
         self.doubted += u64::from(changes.doubt.is_some());
         self.unnamed += changes.total.saturating_sub(changes.files.len() as u64);
@@ -86,12 +110,14 @@ impl Work {
     pub(super) fn add_diffs(
         &mut self,
         (place, home): (&Place, &Home),
-        (rules, started): (Option<&RulesApplied>, Time),
+        (rules, started): (&[RulesApplied], Time),
         writers: u64,
         detail: Detail,
     ) {
-        let setup =
-            rules.filter(|_| writers > 0 && log::is_own(place, home)).and_then(|it| keys::setup_of(it, home));
+        let setup = rules
+            .last()
+            .filter(|_| writers > 0 && log::is_own(place, home))
+            .and_then(|it| keys::setup_of(it, home));
         let found = setup.and_then(|setup| Some((Tree::nearest(&setup)?, setup)));
         let why_not = match found {
             None if self.is_on_record => {
@@ -105,7 +131,9 @@ impl Work {
             }
             Some((tree, setup)) if self.is_on_record => {
                 let read = || -> Result<_, Box<dyn std::error::Error>> {
-                    Ok((history::of_session(tree, &place.session, started)?, Rulebook::new(&setup)?))
+                    let mut book = Rulebook::new(&setup)?;
+                    rules.iter().for_each(|rules| book.scanner.take_hints(&rules.secrets));
+                    Ok((history::of_session(tree, &place.session, started)?, book))
                 };
                 match read().and_then(|(net, book)| Ok(self.compare(net, &book, detail)?)) {
                     Ok(()) => return,
@@ -122,7 +150,13 @@ impl Work {
         changes.retain(|change| matches!(change.part, Part::File | Part::Setting));
         let left_out = changes.split_off(changes.len().min(detail.rows.saturating_mul(2))).len();
         let mut files = File::with_diffs(&store, &changes, Some(&book.scanner))?;
-        files.iter_mut().for_each(|file| shorten(file, detail.diff_lines));
+        let mut earlier = String::new();
+        for file in &mut files {
+            if std::mem::replace(&mut earlier, file.path.clone()) == file.path {
+                add_note(file, "again, after something else had changed it");
+            }
+            shorten(file, detail.diff_lines);
+        }
         for path in &touched {
             self.named.remove(&*book.scanner.redact_text(&shown(path)));
         }
@@ -157,7 +191,10 @@ fn shorten(file: &mut File, lines: usize) {
     // One line can be a whole file.
     let rest = diff.split_off(diff.floor_char_boundary(kept.min(lines.saturating_mul(200))));
     if !rest.is_empty() {
-        let cut = format!("{} left out; `--all` has them", count(rest.lines().count(), "more line"));
-        file.note = Some(file.note.take().map_or(cut.clone(), |note| format!("{note}; {cut}")));
+        add_note(file, &format!("{} left out; `--all` has them", count(rest.lines().count(), "more line")));
     }
+}
+
+fn add_note(file: &mut File, more: &str) {
+    file.note = Some(file.note.take().map_or_else(|| more.to_owned(), |note| format!("{note}; {more}")));
 }

@@ -115,6 +115,8 @@ pub struct Rows {
     /// By the digest of the rules, and their folder.
     kill_files: HashMap<(Digest, String), Arc<KillFiles>>,
     gists: HashMap<(String, RequestId), String>,
+    /// The sessions whose logs are gone, as of when there were this many others.
+    missing: (Option<usize>, Vec<Place>),
 }
 
 pub fn conversations(lookout: &Lookout) -> impl Iterator<Item = &Sighting> {
@@ -129,6 +131,7 @@ impl Rows {
             sessions: HashMap::new(),
             kill_files: HashMap::new(),
             gists: HashMap::new(),
+            missing: (None, Vec::new()),
         }
     }
 
@@ -160,7 +163,7 @@ impl Rows {
         let notices = Notices {
             stopped: stopped.as_deref(),
             kill_files: self.kill_files_there(lookout, &wanted.session),
-            troubles: outage.into_iter().chain(unknown).collect(),
+            troubles: outage.into_iter().chain(unknown).chain(self.missing(lookout, logs)).collect(),
         };
         let holds = self.holds(lookout);
         Overview {
@@ -200,6 +203,19 @@ impl Rows {
         };
         self.sessions.insert(key, (version, row.clone()));
         row
+    }
+
+    /// A deleted log is in no list, and the session before it must not pass for the latest.
+    fn missing(&mut self, lookout: &Lookout, logs: &Logs) -> Option<String> {
+        let sessions = Some(lookout.sessions().count());
+        if self.missing.0 != sessions {
+            self.missing = (sessions, logs.missing(&self.home).unwrap_or_default());
+        }
+        let (one, all) = (self.missing.1.last()?, text::count(self.missing.1.len(), "session"));
+        Some(format!(
+            "The log of {all} has been deleted, such as {}; `lodestar log verify` says more.",
+            one.session
+        ))
     }
 
     fn kill_files_there(&mut self, lookout: &Lookout, shown: &str) -> BTreeSet<String> {

@@ -19,6 +19,8 @@ use crate::report::{Calls, Detail, Entry, Filter, Listing, Projection, Report, c
 /// How long one request reads for. The page asks again at once until the end is reached.
 const FIRST_SLICE: Duration = Duration::from_millis(20);
 const SLICE: Duration = Duration::from_millis(150);
+/// Requests expire, and heads and configs change, with no change to the log.
+const FRESH: Duration = Duration::from_secs(10);
 /// Enough of a log's end to fill a screen.
 const PREVIEW_BYTES: u64 = 64 << 10;
 const FEED: Detail = Detail::rows(100);
@@ -31,8 +33,9 @@ pub struct Watch {
     projection: Projection,
     /// Of the log and its content, when they were last read.
     stamps: [Stamp; 2],
-    /// Of where answers are left. One counts before the log has it.
-    answers: [Stamp; 2],
+    /// Of the files beside the log on which a state or a check most often turns.
+    beside: [Stamp; 4],
+    read: Instant,
     is_behind: bool,
     panels: Panels,
     version: String,
@@ -79,7 +82,8 @@ impl Watch {
             place: place.clone(),
             projection: Projection::new(place, FEED),
             stamps: stamps(place),
-            answers: Default::default(),
+            beside: Default::default(),
+            read: Instant::now(),
             is_behind: true,
             panels: Panels::new(),
             version: String::new(),
@@ -97,9 +101,10 @@ impl Watch {
             self.projection = Projection::new(&self.place, FEED);
         }
         let standing = StandingFolder::new(&self.place.folder(), home);
-        let answers = [Stamp::of(&self.place.mailbox()), Stamp::of(standing.path())];
-        if self.is_behind || now != self.stamps || answers != self.answers {
-            (self.stamps, self.answers) = (now, answers);
+        let beside = [self.place.mailbox(), standing.path().to_owned(), home.last_stop(), home.approvers()];
+        let beside = beside.map(|path| Stamp::of(&path));
+        if self.is_behind || now != self.stamps || beside != self.beside || self.read.elapsed() > FRESH {
+            (self.stamps, self.beside, self.read) = (now, beside, Instant::now());
             self.read_on(home)?;
         }
         let length = self.place.records().metadata().map_or(0, |meta| meta.len()).max(1);

@@ -228,6 +228,13 @@ fn a_deleted_log_is_still_the_latest_session() {
         rig.run(&format!("report --check {session}")).exits(1, "has been deleted");
     }
     rig.run("report older --check").ok();
+    assert_eq!(rig.run("log list --json").json()[1]["session"], "latest");
+    assert!(
+        Served::view(&rig).json("GET /api/overview")["notices"]
+            .as_str()
+            .unwrap()
+            .contains("has been deleted")
+    );
     fs::remove_file(older).unwrap();
     rig.run("report --check").exits(1, "has been deleted");
 }
@@ -241,4 +248,22 @@ fn observe_mode_is_said_plainly_and_fails_the_check_once_it_lets_something_by() 
     play(&rig, 1, Act::RunForbidden, 0);
     rig.run("report --check --since 1h").exits(1, "FAIL; a call ran without permission; observe mode was on");
     rig.run("report --check").exits(1, "allowed only by observe mode; ran");
+}
+
+#[test]
+fn an_open_dashboard_follows_a_stop_and_a_key_that_is_unpinned() {
+    let rig = Rig::new();
+    rig.run("approve keygen --approver alice").ok();
+    rig.write("hook.json", json!({"policy": {"builtin": true}, "approval_timeout_ms": 0}));
+    rig.run(&format!("approve grant {}", request_in(&before(&rig, &shell("1", "npm publish"))))).ok();
+    before(&rig, &shell("2", "npm publish")).ok();
+    before(&rig, &shell("3", "cargo publish"));
+    let served = Served::view(&rig);
+    assert!(
+        served.panel("calls").contains("badge waiting") && served.panel("verdict").contains("checks pass")
+    );
+    rig.run("guard stop").ok();
+    assert!(served.panel("calls").contains("badge lapsed"));
+    fs::remove_file(rig.home.join(".lodestar/approvers.json")).unwrap();
+    assert!(served.panel("verdict").contains("no longer pinned"));
 }

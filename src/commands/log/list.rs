@@ -43,7 +43,8 @@ struct Row {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
     let logs = if args.all { args.logs.everywhere(&home)? } else { args.logs.nearby(&home)? };
-    let (mut rows, places, mut progress) = (Vec::new(), logs.sessions()?, Progress::new("Reading the logs"));
+    let (mut rows, places, mut progress) =
+        (Vec::new(), logs.sessions_or_missing(&home)?, Progress::new("Reading the logs"));
     let total = places.len() as u64;
     for place in places {
         progress.reach(rows.len() as u64, total);

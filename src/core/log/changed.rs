@@ -87,7 +87,9 @@ impl fmt::Display for Changes {
         let files = self.files.iter().filter(is_told).take(NAMED).map(|it| format!("{} {}", it.how, it.path));
         let mut named: Vec<_> = files.collect();
         let more = self.total.saturating_sub((named.len() + untold) as u64);
-        named.extend((!self.commits.is_empty()).then(|| format!("made {}", count(self.commits.len(), "commit"))));
+        named.extend(
+            (!self.commits.is_empty()).then(|| format!("made {}", count(self.commits.len(), "commit"))),
+        );
         match more {
             _ if self.total == 0 => f.write_str("no change was seen")?,
             0 => f.write_str(&named.join(", "))?,

@@ -21,7 +21,7 @@ use crate::core::model::{
     Sensitivity, ServerName, SessionId, Stage, Status, Time, ToolName, TraceContext,
 };
 use crate::core::policy::Charge;
-use crate::core::scan::Scanned;
+use crate::core::scan::{Hint, Scanned};
 use crate::core::util::files::Format;
 use crate::core::util::lineage::Process;
 use crate::core::util::words;
@@ -196,6 +196,9 @@ pub struct RulesApplied {
     pub scope: Scope,
     pub sensitivity: Sensitivity,
     pub approvers: Approvers,
+    /// Of the secret variables that the door masks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Hint>,
 }
 
 /// The rules changed on disk, and the change is not in force.

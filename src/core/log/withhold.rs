@@ -97,6 +97,7 @@ impl RulesApplied {
             config,
             project_root,
             cwd,
+            secrets,
             scope: _,
             door: _,
             digest: _,
@@ -107,6 +108,7 @@ impl RulesApplied {
             packs: _,
         } = self;
         [project_root, cwd].into_iter().chain(config).for_each(replace);
+        secrets.clear();
     }
 }
 

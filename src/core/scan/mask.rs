@@ -50,6 +50,10 @@ impl MaskKey {
         format!("{OPENING}{rule}{ANCHOR}{}{}]", hex::encode(name), hex::encode(self.hash(b'c', &name)))
     }
 
+    pub(super) fn is_tag_of(&self, tag: &str, secret: &[u8]) -> bool {
+        tag_at(tag.as_bytes(), 0).is_some_and(|tag| tag.starts_with(&self.hash(b'n', secret)))
+    }
+
     /// Without the user's key, any mask may be one of theirs.
     pub(super) fn issued(&self, tag: &Tag) -> bool {
         let (name, check) = tag.split_at(4);

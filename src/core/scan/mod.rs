@@ -15,6 +15,7 @@ mod decode;
 mod find;
 mod formats;
 mod header;
+mod hints;
 mod mask;
 mod names;
 mod pem;
@@ -42,6 +43,7 @@ pub use config::{
 };
 pub use decode::for_each_decoding;
 use find::{Findings, Hit};
+pub use hints::Hint;
 pub use mask::{MaskKey, OPENING as MASK_OPENING};
 pub use names::{is_credential, is_credential_name, names_password, names_secret_itself};
 pub use screen::{Scanned, Screened, Screening};
@@ -62,6 +64,7 @@ pub struct Scanner {
     config: ScanConfig,
     key: MaskKey,
     known: Vec<KnownSecret>,
+    hinted: Vec<Hint>,
     /// Where the tokens that services have issued are kept.
     issued: Option<std::path::PathBuf>,
     /// Whether any rule is on that the pass over a message's spelling cannot stand in for.
@@ -78,7 +81,14 @@ struct KnownSecret {
 
 impl Scanner {
     pub fn new(config: ScanConfig, key: MaskKey) -> Self {
-        let mut scanner = Self { config, key, known: Vec::new(), issued: None, reads_every_string: false };
+        let mut scanner = Self {
+            config,
+            key,
+            known: Vec::new(),
+            hinted: Vec::new(),
+            issued: None,
+            reads_every_string: false,
+        };
         scanner.reads_every_string =
             !scanner.config.patterns.is_empty() || scanner.optional_rules().next().is_some();
         scanner
@@ -167,7 +177,7 @@ impl Scanner {
 
     /// What the shipped rules found in `text`, with what this scanner's own rules find.
     fn hits<'s>(&'s self, text: &[u8], mut hits: Vec<Hit<'s>>) -> Vec<Hit<'s>> {
-        hits.extend(self.known_secrets(text));
+        hits.extend(self.known_secrets(text).chain(self.hinted_secrets(text)));
         if self.reads_every_string {
             for rule in self.optional_rules() {
                 hits.extend(rule.find_in(text).map(|span| Hit { span, rule: rule.name }));

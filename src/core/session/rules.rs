@@ -115,6 +115,7 @@ impl Rules {
                 scope: self.book.scope.clone(),
                 sensitivity: self.book.sensitivity,
                 approvers: self.book.approvers.clone(),
+                secrets: self.book.scanner.hints(),
             };
             log.append(actor, Time::now(), Event::RulesApplied(applied))?;
         }

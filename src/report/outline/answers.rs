@@ -21,13 +21,15 @@ pub fn answers(report: &Report) -> [Block; 3] {
 }
 
 fn permission(report: &Report, check: Check) -> (String, Vec<String>) {
-    let Calls { unsigned, unpinned, signed, confinement, .. } = &report.calls;
+    let Calls { unsigned, unpinned, released, confinement, .. } = &report.calls;
     let answer = match check {
         Check::Failed => format!("Yes: {}.", count(unsigned.total(), "call")),
         Check::Unknown if unpinned.is_empty() => DAMAGED.to_owned(),
         Check::Unknown => "Not known. A key that signed is no longer pinned.".to_owned(),
-        Check::Passed if *signed == 0 => "No. No high-risk call was let through.".to_owned(),
-        Check::Passed => format!("No. {} let through on a signature that verifies.", high_risk(*signed)),
+        Check::Passed if *released == 0 => "No. Nothing that was let through needed a signature.".to_owned(),
+        Check::Passed => {
+            format!("No. {} needed a person's signature, which verifies.", count(*released, "call"))
+        }
     };
     let named = unsigned.iter().take(NAMED).map(|call| {
         let (tool, id, subject) = (&call.action.tool, &call.action.id, clip_middle(call.subject(), 80));
@@ -44,10 +46,6 @@ fn permission(report: &Report, check: Check) -> (String, Vec<String>) {
     (answer, details.collect())
 }
 
-fn high_risk(calls: u64) -> String {
-    format!("{} {}", count(calls, "high-risk call"), if calls == 1 { "was" } else { "were" })
-}
-
 fn trust(beliefs: &Beliefs, check: Check) -> (String, Vec<String>) {
     let answer = match check {
         Check::Failed => format!("Yes: {}.", count(beliefs.trusted_from_untrusted, "claim")),
@@ -55,7 +53,7 @@ fn trust(beliefs: &Beliefs, check: Check) -> (String, Vec<String>) {
         Check::Passed => {
             format!(
                 "No. What the agent only read stayed unverified ({}).",
-                count(beliefs.unverified.total(), "text")
+                count(beliefs.unverified.total(), "claim")
             )
         }
     };

@@ -5,6 +5,8 @@ mod answers;
 mod period;
 mod story;
 
+use std::collections::HashSet;
+
 pub use answers::answers;
 pub use period::{period, period_answers, period_summary, sessions};
 pub use story::{prompt, story};
@@ -139,7 +141,10 @@ pub fn rules(report: &Report) -> Vec<Block> {
             let config = rules.config.as_deref().unwrap_or("the built-in profile");
             let mode = if rules.observing { " Observe mode was on." } else { "" };
             let packs: String = rules.packs.iter().map(|pack| format!(", the pack `{pack}`")).collect();
-            format!("Judged by {config}, policy `{}`{packs}.{mode} Approvers: {}.", rules.policy, rules.approvers)
+            format!(
+                "Judged by {config}, policy `{}`{packs}.{mode} Approvers: {}.",
+                rules.policy, rules.approvers
+            )
         })
         .collect();
     rules.dedup();
@@ -295,6 +300,13 @@ fn beliefs(beliefs: &Beliefs) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (title, list) in beliefs.lists() {
         blocks.extend(table(&["Belief", title, "State", "Source", "Evidence", "Confidence"], list, row));
+    }
+    for block in &mut blocks {
+        // The same claim is one belief, however often the session came by it.
+        if let Block::Table { rows, .. } = block {
+            let mut seen = HashSet::new();
+            rows.retain(|row| seen.insert(row.first().map(|id| id.text().to_owned())));
+        }
     }
     let summary = (!blocks.is_empty()).then(|| Block::Paragraph(beliefs_summary(beliefs)));
     section("Beliefs", summary.into_iter().chain(blocks).collect()).collect()

@@ -20,15 +20,12 @@ pub fn story(report: &Report) -> Vec<Block> {
     let sent = table(&["Time", "What", "Permission and outcome"], &calls.sent, |call| {
         let unasked = if call.permission().is_none() { "needed no signature; " } else { "" };
         let is_command = call.action.tool.as_str() == ToolName::SHELL;
-        let what = if is_command { subject(call) } else { code(format!("{} {}", call.action.tool, call.subject())) };
+        let what =
+            if is_command { subject(call) } else { code(format!("{} {}", call.action.tool, call.subject())) };
         vec![at(call), what, words(format!("{unasked}{}", call.story()))]
     });
     let installs = table(&["Packages", "Command", "Outcome"], &calls.installs, |call| {
-        vec![
-            code(call.installs.join(" ")),
-            code(clip_middle(call.subject(), 200)),
-            words(call.story()),
-        ]
+        vec![code(call.installs.join(" ")), code(clip_middle(call.subject(), 200)), words(call.story())]
     });
     let failures = cards(&calls.failures, |call| {
         let said = call.error.as_ref().map(|error| error.text()).filter(|error| !error.is_empty());
@@ -38,7 +35,13 @@ pub fn story(report: &Report) -> Vec<Block> {
             fields: vec![("call", subject(call)), ("error", error), ("action", code(&call.action.id))],
         }
     });
+    let programs = table(&["Program", "End"], &work.programs, |program| {
+        vec![code(&program.command), words(program.ended.as_deref().unwrap_or("not on record"))]
+    });
+    let unseen = "Not known: the files that a program changed by itself, other than through a call.";
+    let unseen = (!programs.is_empty()).then(|| Block::Paragraph(unseen.to_owned()));
     section("What was asked", asked)
+        .chain(section("Run in the sandbox", programs.into_iter().chain(unseen).collect()))
         .chain(section("Files changed", files(work)))
         .chain(section("Commits", commits))
         .chain(section("What left the machine", sent.into_iter().chain(hosts(calls)).collect()))

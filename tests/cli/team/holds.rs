@@ -146,7 +146,7 @@ fn a_standing_grant_above_the_ceiling_verifies_elsewhere_without_its_targets() {
     agent.response(id);
     assert_eq!(text(&agent.call("git__push", arguments)), "pushed");
     agent.finish();
-    laptop.run("report --check").exits(0, "2 high-risk calls were let through on a signature that verifies");
+    laptop.run("report --check").exits(0, "2 calls needed a person's signature, which verifies");
     let stored = server.sql("select line from lodestar.events");
     assert!(!stored.contains("takeover") && !stored.contains("hostile"), "{stored}");
 }

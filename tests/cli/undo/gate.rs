@@ -46,7 +46,7 @@ fn discards_run_unasked_and_are_taken_back() {
     assert!(
         decided["grade"]["required_trust_level"] == 3 && decided["findings"].to_string().contains("undoable")
     );
-    assert!(project.run("report").ok().contains("No high-risk call was let through"));
+    assert!(project.run("report").ok().contains("Nothing that was let through needed a signature"));
     assert_eq!(project.run("policy replay --json").json()["changes"], json!([]));
     project.configure(json!({"hold_discards": true}));
     assert_eq!(project.run("policy replay --json").out.matches(r#""now": "hold""#).count(), 8);

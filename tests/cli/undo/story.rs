@@ -92,3 +92,39 @@ fn what_is_cut_short_keeps_its_end_and_is_whole_with_all() {
     }
     assert!(section(&project, "", "Files changed").contains("461 more lines left out"));
 }
+
+#[test]
+fn a_diff_masks_the_agents_secret_variables_wherever_it_is_read() {
+    let (project, value) = (Project::new(), "madeupvalue4411q");
+    let mut call = project.call("./task");
+    (call["session_id"], call["cwd"], call["tool_response"]) = ("chat".into(), json!(project.dir), json!({}));
+    for event in ["PreToolUse", "PostToolUse"] {
+        call["hook_event_name"] = event.into();
+        let mut hook = project.command(&["guard", "hook", "claude-code"]);
+        Ran::of(hook.env("MY_API_TOKEN", value), &call.to_string()).ok();
+        project.write("made.py", format!("connect('{value}', 'another16letters')\n"));
+    }
+    for line in ["report", "changes"] {
+        let shown = project.run(line).ok();
+        assert!(
+            shown.contains("connect('[REDACTED:env-MY_API_TOKEN") && shown.contains("another16letters"),
+            "{shown}"
+        );
+    }
+    assert!(!project.run("log show --json").ok().contains(value));
+}
+
+#[test]
+fn only_what_an_installer_was_really_asked_for_is_listed() {
+    let project = Project::new();
+    for command in
+        ["pip install --dry-run one", "npm install --help", "git add two", "uv add three && cargo add four"]
+    {
+        project.attempt(command, "true").ok();
+    }
+    let installs = project.run("report --json").json()["calls"]["installs"].take();
+    assert_eq!(
+        (&installs["total"], &installs["items"][0]["installs"]),
+        (&json!(1), &json!(["three", "four"]))
+    );
+}

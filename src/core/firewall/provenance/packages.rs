@@ -25,6 +25,8 @@ const REGISTRIES: &str = include_str!("packages.txt");
 const INSTALLS: &str = "install i add get require inject create";
 /// With no operand, these install what the project lists.
 const SYNCS: &str = "install i ci sync";
+/// The system's installers. They need root, and so a signature, whoever named the package.
+const SYSTEM: &str = "apt apt-get dnf yum apk zypper";
 /// After these, only the first operand is a package.
 const RUNS: &str = "npx pnpx bunx uvx dlx exec x";
 const VALUED_OPTIONS: &str = "-r -c -e -t -F -w --requirement --target --filter --features --workspace --group \
@@ -89,8 +91,9 @@ pub fn installs(command: &Command) -> bool {
 
 /// Whether shell text has an installer's name in it, and so is worth parsing.
 pub fn names_installer(text: &str) -> bool {
-    static NAMES: LazyLock<HashSet<&str>> =
-        LazyLock::new(|| Registry::all().flat_map(|registry| registry.installers.split(' ')).collect());
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        Registry::all().flat_map(|registry| registry.installers.split(' ')).chain(SYSTEM.split(' ')).collect()
+    });
     let mut words = text.split(|c: char| !c.is_ascii_alphabetic());
     words.clone().any(|word| NAMES.contains(word))
         && words.any(|word| has(INSTALLS, word) || has(RUNS, word) || has(SYNCS, word))
@@ -99,7 +102,9 @@ pub fn names_installer(text: &str) -> bool {
 /// The packages that an installer is asked for, as they are written. None are named if it is asked
 /// for those that the project lists.
 pub fn asked_of(command: &Command) -> Option<Vec<&str>> {
-    let named = Registry::of(command).map(|_| operands(command))?;
+    let is_installer = Registry::of(command).is_some() || has(SYSTEM, command.words.first()?);
+    let rehearses = command.words.iter().any(|word| has("--dry-run --help -h --simulate", word));
+    let named = (is_installer && !rehearses).then(|| operands(command))?;
     let syncs = command.words.iter().take(4).any(|word| has(SYNCS, word));
     (syncs || !named.is_empty()).then_some(named)
 }

@@ -164,6 +164,10 @@ impl Account {
         self.is_unpermitted || matches!(self.course, Course::LetThrough | Course::Ended(_))
     }
 
+    pub fn is_expired(&self) -> bool {
+        self.course == Course::Expired
+    }
+
     pub fn request(&self) -> Option<&RequestId> {
         self.asking.as_ref().map(|asking| &asking.request)
     }
