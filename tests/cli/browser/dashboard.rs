@@ -1,6 +1,6 @@
 //! The dashboard when things go wrong, pile up, or change under the reader.
 
-use lodestar::internals::{Session, Verdict};
+use lodestar::internals::{Session, Status, Verdict};
 use serde_json::json;
 
 use super::chromium::Chromium;
@@ -210,4 +210,26 @@ fn every_session_is_within_reach_and_an_empty_page_says_what_to_do() {
     let mistyped = Served::with(&rig, "--port 0 --project quite");
     browser.open(&mistyped.url);
     browser.until(&[in_view("#nothing", "for project quite"), in_view("#nothing", "loud, quiet")].join("&&"));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_search_for_failed_finds_a_call_as_it_fails_and_after_it_has_left_the_feed() {
+    let rig = Rig::new();
+    let mut session = busy(&rig, "s", 2);
+    let Verdict::Permit(running) = session.propose(call("mcp.s.read", json!({"n": "doomed"}))) else {
+        panic!()
+    };
+    let served = Served::view(&rig);
+    let mut browser = open(&rig, &served);
+    browser.until("calls.textContent.includes('doomed')");
+    browser.search("failed");
+    assert_eq!(browser.count("#calls .call"), 0);
+    let _ = session.complete(running.spend().1, Status::Failure, None);
+    browser.until("document.querySelectorAll('#calls .call:not([hidden])').length == 1");
+
+    (0..210).for_each(|n| read(&mut session, &format!("later {n}.")));
+    browser.until("calls.textContent.includes('later 209.') && !calls.textContent.includes('doomed')");
+    press_enter(&mut browser);
+    browser.until("calls.children.length == 1 && calls.textContent.includes('doomed')");
 }
