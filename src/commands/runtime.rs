@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(short, long, value_name = "ID")]
     project: Option<ProjectId>,
     /// Who the log says made the calls
-    #[arg(short, long, value_name = "ID")]
+    #[arg(long, value_name = "ID")]
     actor: Option<ActorId>,
     /// Where logs go
     #[arg(short, long, value_name = "DIR")]

@@ -26,6 +26,8 @@ pub struct Card<'a> {
     pub shown: Result<Shown, String>,
     /// The machine that holds the call, if that is another.
     machine: Option<ActorId>,
+    /// Whose machine that is, if it says.
+    person: Option<ActorId>,
     /// Of the page that asks.
     origin: &'a str,
 }
@@ -37,7 +39,8 @@ pub struct Shown {
 
 impl<'a> Card<'a> {
     pub fn of(hold: &'a Pending, home: &Home, origin: &'a str) -> Self {
-        Self { hold, shown: Shown::of(hold), machine: machine(hold, home), origin }
+        let person = Copied::of(&hold.place, home).ok().flatten().and_then(|copied| copied.person);
+        Self { hold, shown: Shown::of(hold), machine: machine(hold, home), person, origin }
     }
 
     /// Of what is shown and then signed. Two logs can each have a request with one id.

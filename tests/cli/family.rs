@@ -33,8 +33,17 @@ pub fn takes(command: &clap::Command, flag: &str) -> bool {
 fn only_protocols_and_conversations_lack_json() {
     let mut without = commands();
     without.retain(|_, command| !takes(command, "json"));
-    let expected =
-        ["approve watch", "completions", "demo", "guard hook", "guard run", "guard wrap", "man", "work mcp"];
+    let expected = [
+        "approve watch",
+        "completions",
+        "demo",
+        "guard hook",
+        "guard run",
+        "guard wrap",
+        "man",
+        "runtime gate",
+        "work mcp",
+    ];
     assert_eq!(without.keys().collect::<Vec<_>>(), expected);
 }
 

@@ -26,7 +26,7 @@ impl Findings {
         let exact = self.likeness(book, facts, pushes, moment.state);
         let mut advice = Vec::new();
         if let Some(why) = classed.as_ref().err().filter(|_| !facts.call.tool.is_task_gate()) {
-            advice.push(format!("It is asked about each time, because {why}."));
+            advice.push(format!("It cannot be allowed for good, because {why}."));
             advice
                 .extend(exact.is_some().then(|| "`--for 2h` allows repeats of it for that long.".to_owned()));
         }

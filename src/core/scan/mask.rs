@@ -51,7 +51,7 @@ impl MaskKey {
     }
 
     pub(super) fn is_tag_of(&self, tag: &str, secret: &[u8]) -> bool {
-        tag_at(tag.as_bytes(), 0).is_some_and(|tag| tag.starts_with(&self.hash(b'n', secret)))
+        tag_at(tag.as_bytes(), ANCHOR.len() - 1).is_some_and(|tag| tag.starts_with(&self.hash(b'n', secret)))
     }
 
     /// Without the user's key, any mask may be one of theirs.

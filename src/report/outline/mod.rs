@@ -273,8 +273,8 @@ pub fn beliefs_summary(beliefs: &Beliefs) -> String {
         false => "Each is shown as it was adopted; `--all` or `lodestar memory show` has what became of it.",
     };
     format!(
-        "A belief is a claim that the session came by. {} are supported: Lodestar saw them happen. {} are unverified: \
-         a document or a tool only said them. {when}",
+        "A belief is a claim that the session came by. Supported, as Lodestar saw them happen: {}. Unverified, as a \
+         document or a tool only said them: {}. {when}",
         beliefs.supported.total(),
         beliefs.unverified.total(),
     )

@@ -334,13 +334,13 @@ fn a_read_does_not_open_the_store() {
 }
 
 #[test]
-fn the_log_and_the_report_name_files_and_hold_nothing_of_them() {
+fn the_log_names_files_and_only_diffs_hold_anything_of_them() {
     let (project, token) = (Project::new(), token());
     project.script(&format!("echo 'unlogged {token}' > key.txt; touch {token}"));
     let all =
         ["log show --json", "report --all", "memory list", "changes"].map(|line| project.run(line).ok());
     assert!(all.iter().all(|said| said.contains("key.txt") && !said.contains(&token)), "{all:#?}");
-    assert_eq!(all.map(|said| said.contains("unlogged")), [false, false, false, true]);
+    assert_eq!(all.map(|said| said.contains("unlogged")), [false, true, false, true]);
 }
 
 #[test]

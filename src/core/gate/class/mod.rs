@@ -15,7 +15,7 @@ use crate::core::model::{BuiltinRule, Effect, EffectTool, Finding, Level, Stage}
 use crate::core::policy::Subject;
 use crate::core::shell::{Command, Risk};
 
-/// Why a call has no class. Each completes "It is asked about each time, because …".
+/// Why a call has no class. Each completes "It cannot be allowed for good, because …".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unclassed {
     #[error("it carries or reads a secret")]
