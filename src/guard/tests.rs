@@ -318,7 +318,7 @@ fn a_tool_that_panics_leaves_a_sealed_log_and_an_unknown_outcome() {
     let guard = rig.guard().tool(Tool::new("bug", Grade::usual(Level::L0), |_| panic!("on purpose")));
     let agent = std::panic::AssertUnwindSafe(|| run(guard, |context| context.call_tool("bug", json!({}))));
     assert!(std::panic::catch_unwind(agent).is_err());
-    assert_eq!(rig.stories(), ["allowed; outcome unknown"]);
+    assert_eq!(rig.stories(), ["outcome unknown: it was sent, and no answer came"]);
     assert!(log::verify(&rig.place(), &rig.world.home).unwrap().notices.is_empty());
 }
 
