@@ -15,7 +15,7 @@ pub struct Detail {
 impl Detail {
     /// For text that is read from top to bottom.
     pub const BRIEF: Self = Self { rows: 15, calls: 15, chars: 1000, diff_lines: 40 };
-    /// For a page that is searched. A browser opens one of twice `calls` without a pause.
+    /// For a page that is searched. With more than twice `calls`, a browser takes too long to open it.
     pub const PAGE: Self = Self { rows: 200, calls: 10_000, chars: 16_000, diff_lines: 1000 };
     pub const ALL: Self =
         Self { rows: usize::MAX, calls: usize::MAX, chars: usize::MAX, diff_lines: usize::MAX };
