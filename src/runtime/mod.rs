@@ -14,6 +14,7 @@ use std::io::{self, IsTerminal as _};
 use std::time::Instant;
 
 pub use gate::Gate;
+#[cfg(not(public_only))]
 pub use request::read as read_request;
 
 use crate::proxy::Reactor;

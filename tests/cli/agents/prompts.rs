@@ -102,6 +102,21 @@ fn two_branches(agent: Agent, flags: &str, how: &str) -> Cost {
     let shown = model.shown();
     assert!(shown.contains("two.txt is fine") && shown.contains("Lodestar guards this session"));
     assert_eq!(desk.recorded("action.unpermitted").len(), 0, "{}", rig.run("log show").out);
+    let report = rig.run("report --check --json").json();
+    let column = |list: &Value, key: &str| -> Value {
+        list.as_array().unwrap().iter().map(|it| it[key].clone()).collect()
+    };
+    assert_eq!(column(&report["work"]["commits"]["items"], "subject"), json!(["one", "two"]), "{report:#}");
+    assert_eq!(
+        column(&report["work"]["files"], "diff"),
+        json!(["@@ -0,0 +1 @@\n+one\n", "@@ -0,0 +1 @@\n+two\n"])
+    );
+    // Each push is its command and its effect.
+    assert_eq!(
+        column(&report["calls"]["sent"]["items"], "granted_by"),
+        json!(vec![["alice"]; 4]),
+        "{report:#}"
+    );
     cost
 }
 
