@@ -43,8 +43,10 @@ fn the_configs_grade_beats_the_clients_and_the_clients_outlasts_a_reload() {
 #[test]
 fn flags_name_the_session_and_set_its_ceiling() {
     let rig = Rig::new();
-    let mut gate =
-        Gate::start(&rig, "--session s -p shop -a clerk -l logs --scope user:ann --auto-approve-up-to 2");
+    let mut gate = Gate::start(
+        &rig,
+        "--session s -p shop --actor clerk -l logs --scope user:ann --auto-approve-up-to 2",
+    );
     assert_ended(&gate.govern("edit", json!({})), "rejected", "policy_denied");
     assert_eq!(gate.read(json!(1))["phase"], "completed");
     let log = fs::read_to_string(rig.dir.join("logs/shop/s.ndjson")).unwrap();
