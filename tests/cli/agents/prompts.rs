@@ -107,10 +107,9 @@ fn two_branches(agent: Agent, flags: &str, how: &str) -> Cost {
         list.as_array().unwrap().iter().map(|it| it[key].clone()).collect()
     };
     assert_eq!(column(&report["work"]["commits"]["items"], "subject"), json!(["one", "two"]), "{report:#}");
-    assert_eq!(
-        column(&report["work"]["files"], "diff"),
-        json!(["@@ -0,0 +1 @@\n+one\n", "@@ -0,0 +1 @@\n+two\n"])
-    );
+    // `push -u` adds to git's settings.
+    assert_eq!(column(&report["work"]["files"], "path"), json!([".git/config", "one.txt", "two.txt"]));
+    assert_eq!(report["work"]["files"][2]["diff"], "@@ -0,0 +1 @@\n+two\n");
     // Each push is its command and its effect.
     assert_eq!(
         column(&report["calls"]["sent"]["items"], "granted_by"),
