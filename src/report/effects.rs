@@ -8,6 +8,7 @@ use crate::core::approval::Approver;
 use crate::core::log::event::{Decided, Released};
 use crate::core::log::{Event, Record};
 use crate::core::model::{ActionId, Effect, RequestId, ToolName};
+use crate::core::util::text::count;
 
 /// A command can make up hosts without end. Past this many, new ones are counted together.
 const MAX_HOSTS: usize = 100;
@@ -60,5 +61,13 @@ impl Effects {
         let command = self.signed.get_mut(effect.cause.as_ref()?)?;
         command.unspent.get_mut(effect.foretold?)?.take_if(|tool| *tool == effect.tool)?;
         Some((command.request.clone(), command.signers.clone()))
+    }
+
+    /// An effect is what a command did on the network, or had signed.
+    pub fn summary(&self) -> Option<String> {
+        let each: Vec<_> = self.judged.iter().map(|(tool, number)| format!("{number} {tool}")).collect();
+        let all = count(self.judged.values().sum::<u64>(), "effect");
+        (!each.is_empty())
+            .then(|| format!("Lodestar judged {all} of commands in the sandbox: {}.", each.join(", ")))
     }
 }

@@ -64,5 +64,7 @@ fn files(Work { files, files_left_out, caveats, .. }: &Work) -> Vec<Block> {
 
 fn hosts(calls: &Calls) -> Vec<Block> {
     let hosts = calls.effects.hosts.iter().map(|(host, commands)| vec![code(host), words(commands)]);
-    whole_table(&["Host reached from the sandbox", "Commands"], hosts)
+    let mut blocks = whole_table(&["Host reached from the sandbox", "Commands"], hosts);
+    blocks.extend(calls.effects.summary().map(Block::Paragraph));
+    blocks
 }
