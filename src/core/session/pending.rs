@@ -39,10 +39,8 @@ pub struct RecentRequests {
 /// Has a session's accounts take in the answers that no door has collected, and the time.
 pub fn settle_accounts(accounts: &mut Accounts, place: &Place, home: &Home, tell: &mut dyn FnMut(Change)) {
     if accounts.has_held() {
-        let mut recent = RecentRequests::default();
         // What cannot be read has answered nothing.
-        let _ = Stop::last(home).map(|last_stop| recent.add(place, home, last_stop));
-        accounts.settle(&recent.unrecorded, Time::now(), tell);
+        accounts.settle(&RecentRequests::of(place, home).unrecorded, Time::now(), tell);
     }
 }
 

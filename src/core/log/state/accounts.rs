@@ -145,7 +145,7 @@ impl Accounts {
     }
 
     fn refuse(&mut self, Refusal { action, request, kind, tool, .. }: &Refusal, tell: Listener) {
-        let is_left_open = matches!(kind, RefusalKind::ApprovalRequired | RefusalKind::ApprovalTimeout);
+        let is_left_open = kind.leaves_request_open();
         let course = match kind {
             _ if is_left_open && request.is_some() => Course::Held,
             RefusalKind::ApprovalDenied | RefusalKind::PolicyDenied | RefusalKind::KillSwitch => {
