@@ -1,4 +1,4 @@
-# Pushing a tag such as v0.6.0 builds an archive, a wheel and an npm package for each platform, and drafts a
+# Pushing a tag such as v0.7.0 builds an archive, a wheel and an npm package for each platform, and drafts a
 # release with them. It publishes nothing to a registry.
 name: Release
 
