@@ -44,9 +44,7 @@ pub fn answer(folder: &Path, event: Digest, hook: String, handle: impl FnOnce(Du
 
 fn lock(folder: &Path, event: Digest) -> Option<Lock> {
     files::create_folder(folder).ok()?;
-    let file =
-        files::private().read(true).write(true).create(true).open(folder.join(event.to_string())).ok()?;
-    file.lock().ok().map(|()| Lock(file))
+    files::lock(&folder.join(event.to_string())).ok()
 }
 
 fn read(file: &mut File) -> Option<Answered> {
