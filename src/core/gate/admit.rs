@@ -197,6 +197,8 @@ impl Judged<'_, '_> {
             arguments: log.store_edited(call.arguments.node(), edits)?,
             call_id: call.call_id.clone(),
             mark: is_reported.then(|| call.mark()),
+            // One with tokens in place of its masks is reported with them.
+            aim: (is_reported && !facts.handling.unmasks).then(|| call.aim()).flatten(),
             decision: call.grounds.as_ref().map(|grounds| grounds.decision.clone()),
             cwd: call.shown_cwd(),
             grade: facts.grade.clone(),

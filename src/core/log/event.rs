@@ -218,6 +218,9 @@ pub struct Decided {
     /// Left by a hook, so that a later process can tell the call by its arguments.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mark: Option<String>,
+    /// Left by a hook too, so that a later one can tell whether this is what ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aim: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     /// The declared decision that the call carries out.
@@ -266,6 +269,7 @@ impl Decided {
             tool,
             call_id,
             mark: self.mark.clone()?,
+            aim: self.aim.clone(),
             trust: self.grade.output,
             changes_files: self.grade.changes_files(),
             handling: self.handling.clone(),
@@ -280,6 +284,8 @@ pub struct Hooked {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
     pub mark: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aim: Option<String>,
     pub trust: OutputTrust,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub changes_files: bool,
@@ -368,6 +374,7 @@ impl Unpermitted {
             arguments: self.arguments.clone(),
             call_id: self.call_id.clone(),
             mark: None,
+            aim: None,
             cwd: None,
             grade: self.grade.clone(),
             ungraded: false,

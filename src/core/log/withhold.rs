@@ -139,6 +139,7 @@ fn withhold_decision(decided: &mut Decided) {
         action: _,
         tool: _,
         mark: _,
+        aim,
         decision: _,
         grade: _,
         ungraded: _,
@@ -149,7 +150,7 @@ fn withhold_decision(decided: &mut Decided) {
         forecasts,
         handling,
     } = decided;
-    handling.issuer = None;
+    (handling.issuer, *aim) = (None, None);
     forecasts.clear();
     (*arguments, *call_id, *charges, *stated) = (arguments.withheld(), None, Vec::new(), None);
     cwd.iter_mut().for_each(hash);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::belief::Grounds;
 use super::{ActionId, Digest, Finding, RequestId, Stage, ToolName, TraceContext};
 use crate::core::util::json::Json;
-use crate::core::util::words;
+use crate::core::util::{paths, words};
 
 /// Arguments of a shell call that a model words afresh on every retry, and that run nothing.
 const COSMETIC_SHELL_ARGUMENTS: [&str; 2] = ["description", "timeout"];
@@ -64,6 +64,18 @@ impl Call {
     /// [`Fingerprint`].
     pub fn mark(&self) -> String {
         self.arguments.node().digest().short()
+    }
+
+    /// A short digest of what the call acts on: its command, files or address. A client may fill in other
+    /// arguments between judging a call and reporting it.
+    pub fn aim(&self) -> Option<String> {
+        let (arguments, cwd) = (self.arguments.node(), self.cwd.as_deref().unwrap_or("".as_ref()));
+        let aim = match (arguments.get_text("command"), arguments.get_text("path")) {
+            (Some(command), _) => Digest::of(command.trim()),
+            (None, Some(path)) => Digest::of(paths::normal(&cwd.join(&*path)).as_os_str().as_encoded_bytes()),
+            (None, None) => arguments.get("path").or_else(|| arguments.get("url"))?.digest(),
+        };
+        Some(aim.short())
     }
 
     /// Different folders get different masks, so this still tells them apart.

@@ -43,17 +43,21 @@ impl Session {
 
     /// Records that a call which was let through did not run after all, and words its refusal.
     pub fn abandon(&mut self, running: Running, kind: RefusalKind, reason: &str) -> Refusal {
-        let refusal = Refusal::new(kind, self.screen().text(reason)).of(&running.tool, &running.action);
-        if running.changes_files {
-            self.ledger.snapshot_after(&running.action, &running.tool, false);
-        }
-        // With `running` gone nothing can run the call, so failing to record that is safe.
-        let _ = self.ledger.record(Event::Refused(refusal.clone()));
-        refusal
+        self.ledger.abandon(running, kind, reason)
     }
 }
 
 impl Ledger {
+    pub(super) fn abandon(&mut self, running: Running, kind: RefusalKind, reason: &str) -> Refusal {
+        let refusal = Refusal::new(kind, self.screen().text(reason)).of(&running.tool, &running.action);
+        if running.changes_files {
+            self.snapshot_after(&running.action, &running.tool, false);
+        }
+        // With `running` gone nothing can run the call, so failing to record that is safe.
+        let _ = self.record(Event::Refused(refusal.clone()));
+        refusal
+    }
+
     /// The record must not say that more was kept from the agent than the door can keep.
     pub(super) fn complete_as(
         &mut self,

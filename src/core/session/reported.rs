@@ -8,7 +8,7 @@ use crate::core::gate::{Facts, Running};
 use crate::core::log::event::{Prompt, TurnEnded, Unpermitted};
 use crate::core::log::state::{Calls, HookedCall, Phase};
 use crate::core::log::{ContentReader, Event, Place, Reader};
-use crate::core::model::{ActionId, Call, Handling, Refusal, Status, Time, ToolName};
+use crate::core::model::{ActionId, Call, Handling, Refusal, RefusalKind, Status, Time, ToolName};
 use crate::core::scan::Screening;
 use crate::core::util::json::{Json, Node};
 use crate::core::util::lineage::Process;
@@ -141,25 +141,40 @@ impl Reports<'_> {
         screening: Screening,
     ) -> Delivery {
         let call = self.ledger.labelled(call.clone());
-        match self.ledger.guarded(|ledger| resume(ledger, &call)) {
+        let known = self
+            .ledger
+            .guarded(|ledger| Ok(reported_call(&ledger.log.lock()?.state().calls, &call).cloned()));
+        let (rewritten, known) = match known {
+            Ok(Some(known)) if known.was_rewritten_as(&call) => (Some(known), None),
+            Ok(known) => (None, known),
+            Err(refusal) => return Delivery::Blocked(refusal.unrecorded()),
+        };
+        let delivery = match self.ledger.guarded(|ledger| resume(ledger, &call, known)) {
             Ok(Some(running)) => self.ledger.complete_as(running, status, output, screening),
             Ok(None) => output.map_or(Delivery::Unchanged, |output| self.ledger.screen().content(output)),
             Err(refusal) => Delivery::Blocked(refusal.unrecorded()),
+        };
+        if let Some(judged) = rewritten {
+            let reason = "another hook, or the client, changed it after it was judged, and ran that instead";
+            self.ledger.abandon(running(judged), RefusalKind::PreconditionFailed, reason);
         }
+        delivery
     }
 }
 
+fn running(HookedCall { action, tool, trust, since, changes_files, handling, .. }: HookedCall) -> Running {
+    let since = Instant::now().checked_sub(Time::now().since(since)).unwrap_or_else(Instant::now);
+    Running { action, tool, trust, since, changes_files, handling }
+}
+
 /// `None` if another door has recorded the outcome.
-fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionError> {
-    let now = Time::now();
-    let known = reported_call(&ledger.log.lock()?.state().calls, call).cloned();
+fn resume(
+    ledger: &mut Ledger,
+    call: &Call,
+    known: Option<HookedCall>,
+) -> Result<Option<Running>, SessionError> {
     let action = match known {
-        Some(HookedCall { action, tool, trust, since, phase, changes_files, handling, .. })
-            if phase.is_open() =>
-        {
-            let since = Instant::now().checked_sub(now.since(since)).unwrap_or_else(Instant::now);
-            return Ok(Some(Running { action, tool, trust, since, changes_files, handling }));
-        }
+        Some(known) if known.phase.is_open() => return Ok(Some(running(known))),
         Some(HookedCall { phase: Phase::Ended, joined: true, .. }) => return Ok(None),
         Some(HookedCall { phase: Phase::Stopped, action, .. }) => action,
         _ => ActionId::random(),
@@ -178,7 +193,7 @@ fn resume(ledger: &mut Ledger, call: &Call) -> Result<Option<Running>, SessionEr
     let arguments = log.store_edited(call.arguments.node(), &facts.carried.edits)?;
     let unpermitted =
         Unpermitted { action, tool: call.tool.clone(), arguments, call_id: call.call_id.clone(), grade };
-    log.append(&ledger.actor, now, Event::Unpermitted(unpermitted))?;
+    log.append(&ledger.actor, Time::now(), Event::Unpermitted(unpermitted))?;
     Ok(Some(running))
 }
 

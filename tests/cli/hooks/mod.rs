@@ -169,6 +169,28 @@ fn a_result_that_was_never_permitted_is_recorded_masked_and_flagged() {
 }
 
 #[test]
+fn a_call_that_was_changed_after_it_was_judged_is_shown_as_it_ran() {
+    let rig = Rig::new();
+    let read = |path: &str| json!({"tool_name": "Read", "tool_use_id": path.len().to_string(), "tool_input": {"file_path": path}});
+    let mut filled_in = shell("1", "ls");
+    passes(before(&rig, &filled_in));
+    filled_in["tool_input"]["timeout"] = json!(5);
+    passes(after(&rig, &filled_in, json!({"stdout": ""})));
+    assert_eq!(rig.run("report --check").code, 0);
+
+    for (judged, ran) in [(shell("2", "git status"), shell("2", "git push")), (read("a.txt"), read("b.txt"))]
+    {
+        passes(before(&rig, &judged));
+        passes(after(&rig, &ran, json!({"stdout": "done"})));
+    }
+    let flagged = json!(recorded(&rig, "action.unpermitted")).to_string();
+    assert!(flagged.contains("git push") && flagged.contains("b.txt"), "{flagged}");
+    let report = rig.run("report --check");
+    assert_eq!(report.code, 1);
+    assert!(report.out.contains("1 ran, 2 lapsed, 2 ran without permission"), "{}", report.out);
+}
+
+#[test]
 fn the_projects_rules_follow_an_agent_that_leaves_its_folder() {
     let rig = Rig::new();
     rig.write(".lodestar/config.json", json!({"tool_defaults": {"builtin.shell": grade(5)}}));

@@ -102,7 +102,7 @@ impl Accounts {
         let mut account = Account::default();
         account.judge(call);
         if self.has_held() {
-            let likeness = Some(likeness_of(call));
+            let likeness = account.likeness.or_else(|| Some(likeness_of(call)));
             let is_same = |held: &Account| held.likeness == likeness && !held.has_expired(now);
             self.replace(&call.action, &mut account, is_same, tell);
         }

@@ -43,6 +43,9 @@ pub struct HookedCall {
     pub id: Option<String>,
     /// See [`Call::mark`].
     pub mark: String,
+    /// See [`Call::aim`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aim: Option<String>,
     pub since: Time,
     pub phase: Phase,
     #[serde(default, skip_serializing_if = "OutputTrust::is_untrusted")]
@@ -88,6 +91,12 @@ impl Phase {
 }
 
 impl HookedCall {
+    /// Whether `reported` was let through as this call, and has come to act on something else.
+    pub fn was_rewritten_as(&self, reported: &Call) -> bool {
+        let aim = self.aim.as_ref().filter(|_| self.phase.is_open() && !self.joined);
+        aim.is_some_and(|judged| reported.aim().is_some_and(|ran| ran != *judged))
+    }
+
     pub fn may_be_running(&self, now: Time) -> bool {
         self.phase.may_be_running() && now.since(self.since) < LONGEST_CALL
     }
@@ -146,9 +155,11 @@ impl Calls {
                     self.end(&joined.action);
                 }
             }
-            // The client will report the second door's refusal as if it were the call's result.
+            // A second door's refusal is reported by the client, as if it were the call's result.
             Event::Refused(Refusal { action: Some(action), .. })
-                if self.recent().any(|call| call.joined && call.action == *action) =>
+                if self
+                    .recent()
+                    .any(|call| call.action == *action && (call.joined || call.phase.is_open())) =>
             {
                 self.end(action);
             }
@@ -169,7 +180,7 @@ impl Calls {
     }
 
     fn add(&mut self, record: &Record, action: &ActionId, hooked: Hooked, phase: Phase, charges: &[Charge]) {
-        let Hooked { tool, call_id: id, mark, trust, changes_files, handling } = hooked;
+        let Hooked { tool, call_id: id, mark, aim, trust, changes_files, handling } = hooked;
         let (action, since, charges) = (action.clone(), record.time, charges.to_vec());
         self.make_room();
         let call = HookedCall {
@@ -177,6 +188,7 @@ impl Calls {
             tool,
             id,
             mark,
+            aim,
             since,
             phase,
             trust,

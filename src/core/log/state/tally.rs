@@ -12,7 +12,6 @@ pub struct Tally {
     pub records: u64,
     pub calls: u64,
     pub held: u64,
-    pub denied: u64,
     /// How many of `calls` are effects. Routine ones are not counted at all.
     #[serde(default)]
     effects: u64,
@@ -35,7 +34,6 @@ impl Tally {
             self.calls += 1;
             self.effects += u64::from(decided.tool.is_effect());
             self.held += u64::from(decided.verdict == Effect::Hold);
-            self.denied += u64::from(decided.verdict == Effect::Deny);
         }
     }
 }
