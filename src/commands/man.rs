@@ -10,7 +10,7 @@ use crate::core::util::text::count;
 
 /// Install the man pages, or print one
 ///
-/// With --install they go to share/man/man1 beside the folder that holds this program, where `man`
+/// With --install they go to share/man/man1 beside the folder that has this program, where `man`
 /// looks for the pages of whatever is on the PATH.
 #[derive(clap::Args)]
 pub struct Args {

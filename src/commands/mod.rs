@@ -9,12 +9,12 @@ mod doctor;
 mod error;
 mod guard;
 mod harness;
+mod help;
 mod init;
 mod log;
 mod logs;
 mod man;
 mod memory;
-mod misplaced;
 mod pack;
 mod passphrase;
 mod pinned;
@@ -144,7 +144,7 @@ fn run(ui: &mut Ui) -> Result<(), CommandError> {
     let usual = guard::hook::Args::usual(words()).map(guard::Command::Hook);
     let cli = match usual.or_else(|| guard::shell::Args::usual(words()).map(guard::Command::Shell)) {
         Some(command) => Cli { command: Command::Guard(command) },
-        None => Cli::try_parse().unwrap_or_else(|error| misplaced::suggest(error).exit()),
+        None => Cli::try_parse().unwrap_or_else(|error| help::exit(ui, error)),
     };
     within_reach(ui, &cli.command)?;
     crate::team::Enrolment::use_own_command();

@@ -30,6 +30,18 @@ pub fn takes(command: &clap::Command, flag: &str) -> bool {
 }
 
 #[test]
+fn a_commands_help_explains_the_terms_that_it_uses_and_no_others() {
+    let terms = |line: &str| Rig::new().run(line).ok().split_once("\nTerms:\n").map(|(_, it)| it.to_owned());
+    let of_vouch = terms("approve vouch --help").unwrap();
+    assert!(
+        of_vouch.contains("vouches for a value by naming it") && !of_vouch.contains("probe"),
+        "{of_vouch}"
+    );
+    assert!(terms("--help").unwrap().contains("To keep a call waiting"));
+    assert_eq!(terms("man --help"), None);
+}
+
+#[test]
 fn only_protocols_and_conversations_lack_json() {
     let mut without = commands();
     without.retain(|_, command| !takes(command, "json"));

@@ -31,7 +31,7 @@ pub struct Args {
     /// A client that you registered, or the URL of its metadata document [default: register one]
     #[arg(long, value_name = "ID", requires = "server")]
     client_id: Option<String>,
-    /// The variable that holds that client's secret
+    /// The variable that has that client's secret
     #[arg(long, value_name = "VARIABLE", requires = "server")]
     client_secret_env: Option<String>,
     /// The address on this machine that the client was registered with

@@ -43,7 +43,7 @@ pub struct TeamArgs {
     /// The config whose `persistence` names the database [default: the project's own, or else the team last joined]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// With no config: the variable that holds the connection string
+    /// With no config: the variable that has the connection string
     #[arg(long, value_name = "VARIABLE", conflicts_with = "config", value_parser = Postgres::in_variable)]
     url_env: Option<Postgres>,
 }

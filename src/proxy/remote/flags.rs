@@ -14,7 +14,7 @@ pub struct RemoteFlags {
     /// A remote server's address, in place of a command
     #[arg(long, group = "address")]
     url: Option<String>,
-    /// The same, from this variable: for an address that holds a credential
+    /// The same, from this variable: for an address that has a credential
     #[arg(long, value_name = "VARIABLE", group = "address")]
     url_env: Option<String>,
     /// A header to send it; `${VARIABLE}`, in single quotes, keeps a credential off the command line
