@@ -14,7 +14,7 @@ use crate::core::log::{by_prefix, rules_of};
 use crate::core::model::{ActionId, SessionId, Time};
 use crate::core::scan::Scanner;
 use crate::core::util::text::{self, one_line};
-use crate::undo::diff::{File, masked};
+use crate::undo::diff::{File, learn_settings, masked};
 use crate::undo::history::{self, Action};
 use crate::undo::{By, Store, Tree};
 
@@ -60,9 +60,12 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         let rules = place.ok().and_then(|place| rules_of(&place));
         rules.iter().for_each(|rules| book.scanner.take_hints(&rules.secrets));
     }
+    let changes = chosen.iter().map(|action| action.changes(&store)).collect::<Result<Vec<_>, _>>()?;
+    if !args.stat && !ui.is_terminal() {
+        learn_settings(&store, &changes.concat(), &mut book.scanner)?;
+    }
     let (scanner, mut all) = ((!ui.is_terminal()).then_some(&book.scanner), Vec::new());
-    for action in chosen {
-        let changes = action.changes(&store)?;
+    for (action, changes) in chosen.into_iter().zip(changes) {
         let files = match args.stat {
             true => changes.iter().map(|change| File::of(change, scanner)).collect(),
             false => File::with_diffs(&store, &changes, scanner)?,

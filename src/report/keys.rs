@@ -1,10 +1,8 @@
 //! Whether the keys that a session went by are still the pinned ones. Whatever can write the pins can put
 //! in a key of its own under an approver's name, sign with it, and put the real one back.
 
-use std::path::Path;
-
+use super::setup_of;
 use crate::core::approval::{Approver, Approvers};
-use crate::core::config::{Project, Setup};
 use crate::core::home::Home;
 use crate::core::log::event::RulesApplied;
 use crate::core::model::{Digest, Door};
@@ -39,16 +37,4 @@ pub(super) fn is_unpinned(signer: &Approver, rules: &[RulesApplied], home: &Home
             let pins = setup_of(rules, home).and_then(|now| now.config.approvals.beyond_users(home).ok());
             pins.is_some_and(|pins| !has(&pins))
         })
-}
-
-/// The session's config as it is now. `None` if it can no longer be read.
-pub(super) fn setup_of(rules: &RulesApplied, home: &Home) -> Option<Setup> {
-    let project = || Project::around(rules.cwd.as_ref(), home);
-    let builtin = Setup::unconfigured(home.clone(), project()).ok()?;
-    Some(match rules.config.as_ref().map(Path::new) {
-        Some(path) => {
-            Setup::named(home.clone(), project(), path).or_else(|_| builtin.with_accepted(path)).ok()?
-        }
-        None => builtin,
-    })
 }

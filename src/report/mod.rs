@@ -22,6 +22,7 @@ mod ledger;
 pub mod markdown;
 pub mod outline;
 pub mod period;
+mod setup;
 mod signatures;
 mod task;
 #[cfg(test)]
@@ -49,6 +50,7 @@ pub use filter::{Filter, Group};
 pub use gist::{Field, Gist};
 pub use hits::Hits;
 pub use incidents::Incident;
+pub use setup::setup_of;
 pub use task::TaskStory;
 pub use totals::{Listing, Totals};
 pub use work::Work;

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Detail, Excerpt, keys};
+use super::{Detail, Excerpt, setup_of};
 use crate::core::gate::Rulebook;
 use crate::core::home::Home;
 use crate::core::log::event::{Changed, Commit, How, Occupant, RulesApplied};
 use crate::core::log::{self, Event, Place};
 use crate::core::model::Time;
 use crate::core::util::text::count;
-use crate::undo::diff::File;
+use crate::undo::diff::{File, learn_settings};
 use crate::undo::history::{self, Net};
 use crate::undo::{Part, Tree, shown};
 
@@ -117,7 +117,7 @@ impl Work {
         let setup = rules
             .last()
             .filter(|_| writers > 0 && log::is_own(place, home))
-            .and_then(|it| keys::setup_of(it, home));
+            .and_then(|it| setup_of(it, home));
         let found = setup.and_then(|setup| Some((Tree::nearest(&setup)?, setup)));
         let why_not = match found {
             None if self.is_on_record => {
@@ -133,7 +133,9 @@ impl Work {
                 let read = || -> Result<_, Box<dyn std::error::Error>> {
                     let mut book = Rulebook::new(&setup)?;
                     rules.iter().for_each(|rules| book.scanner.take_hints(&rules.secrets));
-                    Ok((history::of_session(tree, &place.session, started)?, book))
+                    let net = history::of_session(tree, &place.session, started)?;
+                    learn_settings(&net.store, &net.changes, &mut book.scanner)?;
+                    Ok((net, book))
                 };
                 match read().and_then(|(net, book)| Ok(self.compare(net, &book, detail)?)) {
                     Ok(()) => return,

@@ -24,6 +24,19 @@ pub struct File {
     pub diff: Option<String>,
 }
 
+/// Has the secrets of the tree's `.env` files masked in whatever file they were copied or moved to.
+pub fn learn_settings(store: &Store, changes: &[Change], scanner: &mut Scanner) -> Result<(), UndoError> {
+    let (present, mut states) = (store.states(|state| state.kind == Kind::File)?, Vec::new());
+    let earlier = changes.iter().filter_map(|change| Some((&change.path, change.before.as_ref()?)));
+    for (_, state) in present.iter().chain(earlier).filter(|(path, _)| is_dotenv(path)) {
+        states.extend((state.kind == Kind::File && state.size <= MAX_COMPARED).then_some(*state));
+    }
+    for state in &states {
+        scanner.learn_settings(&String::from_utf8_lossy(&store.bytes(state)?));
+    }
+    Ok(())
+}
+
 /// With no scanner, as it is.
 pub fn masked(scanner: Option<&Scanner>, text: &str) -> String {
     scanner.map_or(text.into(), |scanner| scanner.redact_text(text)).into_owned()

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::board::key_of;
 use super::card;
-use crate::core::config::{Config, Project, Setup};
+use crate::core::config::Config;
 use crate::core::home::Home;
 use crate::core::home::stop::KillSwitch;
 use crate::core::log::event::RulesApplied;
@@ -20,7 +20,7 @@ use crate::core::model::{ActorId, Digest, ProjectId, RequestId, SessionId, Time}
 use crate::core::session::{Lookout, Pending, Sighting, Version};
 use crate::core::util::text;
 use crate::report::html::{self, filters};
-use crate::report::{Field, Listing};
+use crate::report::{Field, Listing, setup_of};
 
 const LISTED_SESSIONS: usize = 50;
 /// In how many of the latest sessions' folders a kill file is looked for, beside the shown one's.
@@ -266,9 +266,6 @@ fn gist(hold: &Pending) -> String {
 
 /// As the door's config now has them.
 fn kill_files(rules: &RulesApplied, home: &Home) -> KillFiles {
-    let (project, named) =
-        (|| Project::around(rules.cwd.as_ref(), home), rules.config.as_ref().map(PathBuf::from));
-    let found = Setup::found(home.clone(), project()).ok().filter(|it| it.config_path() == named.as_deref());
-    let setup = found.or_else(|| Setup::named(home.clone(), project(), &named?).ok());
+    let setup = setup_of(rules, home);
     (rules.cwd.clone().into(), setup.map_or_else(|| Config::default().kill_files, |it| it.config.kill_files))
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use memchr::memmem;
 
 use super::find::Hit;
-use super::{ScanAction, Scanner, Stream, mask};
+use super::{ScanAction, Scanner, Stream, context, mask};
 use crate::core::model::{Digest, Handling};
 use crate::core::util::files;
 
@@ -47,6 +47,18 @@ impl Scanner {
     /// The text of a `.env` file, with its values masked.
     pub fn redact_settings(&self, text: &str) -> String {
         self.redact_lines(&mut Stream::with(Care { masks_settings: true, ..Care::default() }), text)
+    }
+
+    /// Treats the secrets in the text of a `.env` file as such wherever they appear.
+    pub fn learn_settings(&mut self, text: &str) {
+        for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            let name = name.split_whitespace().last().unwrap_or_default();
+            let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+            self.learn_variable(name, value);
+            if value.len() >= 8 && context::may_be_secret(value.as_bytes()) {
+                self.learn(SETTING.to_owned(), value);
+            }
+        }
     }
 
     /// Whether the config leaves the values of a `.env` file to be masked.

@@ -1,11 +1,14 @@
 //! What the text around a name says of its value: a table's cell, a form's field, a line of a file of
 //! secrets, or a list of checksums.
 
+use std::ffi::OsStr;
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt as _;
 
 use memchr::memmem;
 
 use super::assigned::Value;
+use super::is_dotenv;
 use super::secrecy::{JUDGED, SHORTEST, is_chosen, is_constant_name, is_generated, is_placeholder, kind_of};
 use super::words::{after, is_one_of, parts, run, skip_backslashes};
 use crate::core::util::json::Node;
@@ -77,7 +80,7 @@ pub(super) fn quoted_setting(text: &[u8], name: Range<usize>) -> Option<Range<us
     let file = place.split(|&byte| byte == b':').next()?;
     let is_example =
         parts(file).any(|part| is_one_of(part, "example sample template tmpl tpl dist defaults schema"));
-    if !(file.starts_with(b".env") || file.ends_with(b".env")) || is_example {
+    if !is_dotenv(OsStr::from_bytes(file).as_ref()) || is_example {
         return None;
     }
     let rest = text.get(name.end + 1..)?;
@@ -98,10 +101,14 @@ pub(super) fn unnamed_setting(text: &[u8], at: usize) -> Option<Range<usize>> {
     let name =
         lead.rsplit(|byte| matches!(byte, b':' | b' ')).next().filter(|name| kind_of(name).is_none())?;
     let span = quoted_setting(text, end - name.len()..end)?;
-    let value = text.get(span.start..span.end.min(span.start + JUDGED))?;
-    (is_generated(value)
-        || (is_chosen(value, true) && value.iter().any(u8::is_ascii_uppercase) && !value.contains(&b' ')))
-    .then_some(span)
+    may_be_secret(text.get(span.clone())?).then_some(span)
+}
+
+/// Of a setting whose name does not say so.
+pub(super) fn may_be_secret(value: &[u8]) -> bool {
+    let value = value.get(..JUDGED).unwrap_or(value);
+    is_generated(value)
+        || (is_chosen(value, true) && value.iter().any(u8::is_ascii_uppercase) && !value.contains(&b' '))
 }
 
 /// Whether `value` is the checksum of a package whose name only sounds like a secret's, as in a lock

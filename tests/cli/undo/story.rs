@@ -128,3 +128,18 @@ fn only_what_an_installer_was_really_asked_for_is_listed() {
         (&json!(1), &json!(["three", "four"]))
     );
 }
+
+#[test]
+fn a_diff_masks_a_secret_that_was_copied_or_moved_out_of_a_dotenv_file() {
+    for script in ["cut -d= -f2 .env > notes", "cut -d= -f2 .env > notes; rm .env"] {
+        let project = Project::new();
+        project
+            .write(".env", "export DB_PASSWORD='made-up-4411'\nPEPPER=q8Zt3vXk1LmW9pRb\nSTAGE=development\n");
+        project.script(script);
+        for line in ["report", "changes"] {
+            let shown = project.run(line).ok();
+            assert!(shown.contains("+development"), "{shown}");
+            assert!(!shown.contains("made-up-4411") && !shown.contains("q8Zt3vXk1LmW9pRb"), "{shown}");
+        }
+    }
+}
