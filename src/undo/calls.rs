@@ -147,11 +147,13 @@ impl OpenCalls {
     }
 
     pub fn add(&self, call: &OpenCall) -> Result<()> {
-        let path = self.folder.join(call.author.action.as_str());
-        let json = serde_json::to_vec(call).at("write", &path)?;
         files::create_folder(&self.folder)?;
-        let file = files::private().write(true).truncate(true).open(&path);
-        Ok(file.and_then(|mut file| file.write_all(&json)).at("write", &path)?)
+        write(&self.folder, call)
+    }
+
+    /// The same, without reading the others. The store must be locked, and have had a call before.
+    pub fn add_to(tree: &Tree, call: &OpenCall) -> Result<()> {
+        write(&tree.store.join(FOLDER), call)
     }
 
     pub fn end(&self, call: &OpenCall) -> Result<()> {
@@ -159,6 +161,11 @@ impl OpenCalls {
             true => self.add(&OpenCall { has_ended: true, ..call.clone() }),
             false => Ok(files::remove(&self.folder.join(call.author.action.as_str())).map(drop)?),
         }
+    }
+
+    /// Ends a call that has left no job.
+    pub fn remove_from(tree: &Tree, action: &ActionId) -> Result<()> {
+        Ok(files::remove(&tree.store.join(FOLDER).join(action.as_str())).map(drop)?)
     }
 
     /// Ends the calls whose end will not be reported. All that they changed must have been filed.
@@ -196,6 +203,13 @@ impl OpenCalls {
         let author = possible.iter().rposition(|call| !call.has_ended).map(|at| possible.remove(at));
         (author, possible.into_iter().map(|call| &call.author.action).collect())
     }
+}
+
+fn write(folder: &Path, call: &OpenCall) -> Result<()> {
+    let path = folder.join(call.author.action.as_str());
+    let json = serde_json::to_vec(call).at("write", &path)?;
+    let file = files::private().write(true).truncate(true).open(&path);
+    Ok(file.and_then(|mut file| file.write_all(&json)).at("write", &path)?)
 }
 
 /// JSON has no way to say a name that is not UTF-8.

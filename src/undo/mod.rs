@@ -17,6 +17,7 @@ mod git;
 pub mod history;
 mod keep;
 mod left_out;
+mod lull;
 #[cfg(feature = "cli")]
 mod merge;
 #[cfg(feature = "cli")]

@@ -1,10 +1,10 @@
 //! What a session asks of the snapshots.
 
-use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::calls::{Author, By, OpenCall, OpenCalls};
+use super::lull::Lull;
 use super::snapshot::{Extent, Occasion};
 use super::{Result, Store, Tree, Watching, cover, history};
 use crate::core::config::Setup;
@@ -16,12 +16,15 @@ use crate::core::session::{Acting, Snapshots, take_snapshots_with};
 /// A call that starts this soon after it was judged has not waited for a person.
 const AT_ONCE: Duration = Duration::from_secs(1);
 
-struct Service(Watching);
+struct Service {
+    watching: Watching,
+    lull: Lull,
+}
 
 /// From now on, this process takes snapshots around the calls of agents.
 pub fn serve(watching: Watching) {
     static SERVICE: OnceLock<Service> = OnceLock::new();
-    take_snapshots_with(SERVICE.get_or_init(|| Service(watching)));
+    take_snapshots_with(SERVICE.get_or_init(|| Service { watching, lull: Lull::default() }));
 }
 
 impl Snapshots for Service {
@@ -30,7 +33,7 @@ impl Snapshots for Service {
     }
 
     fn cover(&self, setup: &Setup, losses: &Losses) -> Option<Result<(), String>> {
-        let occasion = Occasion { watching: Some(self.0), ..Occasion::default() };
+        let occasion = Occasion { watching: Some(self.watching), ..Occasion::default() };
         cover::check(setup, losses, |tree, targets| {
             let mut store = Store::open(tree.clone())?;
             store.tidy_if_due();
@@ -39,9 +42,17 @@ impl Snapshots for Service {
     }
 
     fn before(&self, acting: &Acting, writes: &Writes, given_up: &[ActionId]) -> Result<(), String> {
-        let trees =
-            Tree::reached(acting.setup, &writes.named.iter().chain(&writes.folders).collect::<Vec<_>>());
-        let begun = trees.into_iter().map(|tree| self.begin(tree, acting, writes, given_up));
+        let paths: Vec<_> = writes.named.iter().chain(&writes.folders).collect();
+        let is_plain = !acting.is_hooked && !writes.has_job;
+        let within = |tree: &Tree| {
+            paths.iter().all(|path| path.starts_with(&tree.root)).then(|| open_call(tree, acting, writes))
+        };
+        if is_plain && self.lull.start(acting.setup, within) {
+            return Ok(());
+        }
+        let trees = Tree::reached(acting.setup, &paths);
+        let may_lull = is_plain && trees.len() == 1;
+        let begun = trees.into_iter().map(|tree| self.begin(tree, acting, writes, given_up, may_lull));
         begun.reduce(Result::and).unwrap_or(Ok(())).map_err(|error| error.to_string())
     }
 
@@ -62,10 +73,15 @@ impl Snapshots for Service {
     }
 
     fn after(&self, acting: &Acting, is_reported: bool) -> Result<Option<Changed>, String> {
+        if self.lull.end(acting.action) {
+            return Ok(None);
+        }
         let mut all = None::<Changed>;
         for (at, tree) in trees_with(acting).into_iter().enumerate() {
             let root = tree.root.clone();
-            let ended = self.end(tree, acting, is_reported).map_err(|error| error.to_string())?;
+            let ended = self
+                .end(tree, acting, is_reported, at == 0 && !acting.is_hooked)
+                .map_err(|error| error.to_string())?;
             let Some(mut changed) = ended else { continue };
             for file in changed.changes.files.iter_mut().filter(|_| at > 0) {
                 file.path = root.join(&file.path).to_string_lossy().into_owned();
@@ -80,9 +96,14 @@ impl Snapshots for Service {
 }
 
 impl Service {
-    fn begin(&self, tree: Tree, acting: &Acting, writes: &Writes, given_up: &[ActionId]) -> Result<()> {
-        let keys = writes.named.iter().filter_map(|path| tree.key(path));
-        let named: BTreeSet<_> = keys.filter(|key| writes.is_exact || key.parent().is_some()).collect();
+    fn begin(
+        &self,
+        tree: Tree,
+        acting: &Acting,
+        writes: &Writes,
+        given_up: &[ActionId],
+        may_lull: bool,
+    ) -> Result<()> {
         let mut store = Store::open(tree)?;
         let open = OpenCalls::of(&store)?;
         // A second door has seen the same call.
@@ -90,17 +111,26 @@ impl Service {
             return start(&mut store, &open, call, false);
         }
         store.tidy_if_due();
-        if !(writes.is_exact && named.is_empty()) {
-            let extent = if writes.is_exact { Extent::Only(&named) } else { Extent::Changed };
-            store.snapshot(extent, &Occasion { given_up, watching: Some(self.0), ..Occasion::default() })?;
+        let mut call = open_call(&store.tree, acting, writes);
+        if !(call.is_exact && call.named.is_empty()) {
+            let extent = if call.is_exact { Extent::Only(&call.named) } else { Extent::Changed };
+            let occasion = Occasion {
+                given_up,
+                watching: Some(self.watching),
+                is_lasting: may_lull,
+                ..Occasion::default()
+            };
+            let taken = store.snapshot(extent, &occasion)?;
+            if may_lull {
+                self.lull.begin(acting.setup, &store.tree, taken.settled, Some(acting.action));
+            }
         }
-        let process = (!acting.is_hooked).then(std::process::id);
-        let Writes { is_exact, has_job, needs_snapshot, is_confined: is_waiting, .. } = *writes;
-        let call = OpenCall::new(author(acting, writes.label.clone()));
-        open.add(&OpenCall { named, is_exact, has_job, process, is_waiting, needs_snapshot, ..call })
+        // What that snapshot has filed is from before the call.
+        call.author.started = Time::now();
+        open.add(&call)
     }
 
-    fn end(&self, tree: Tree, acting: &Acting, is_reported: bool) -> Result<Option<Changed>> {
+    fn end(&self, tree: Tree, acting: &Acting, is_reported: bool, may_lull: bool) -> Result<Option<Changed>> {
         let mut store = Store::open(tree)?;
         let open = OpenCalls::of(&store)?;
         let call = match open.get(acting.action).filter(|call| !call.has_ended) {
@@ -113,11 +143,12 @@ impl Service {
             return open.end(&call).map(|()| None);
         }
         let extent = if call.is_exact { Extent::Only(&call.named) } else { Extent::Changed };
-        let watching = Some(self.0);
-        store.snapshot(
-            extent,
-            &Occasion { ending: Some(&call), is_reported, watching, ..Occasion::default() },
-        )?;
+        let watching = Some(self.watching);
+        let occasion = Occasion { ending: Some(&call), is_reported, watching, ..Occasion::default() };
+        let taken = store.snapshot(extent, &occasion)?;
+        if may_lull {
+            self.lull.begin(acting.setup, &store.tree, taken.settled, None);
+        }
         history::summary(&store, acting.action, call.author.started)
     }
 }
@@ -139,6 +170,15 @@ fn start(store: &mut Store, open: &OpenCalls, call: &OpenCall, has_changed: bool
         call.author.started = Time::now();
     }
     open.add(&OpenCall { is_waiting: false, ..call })
+}
+
+fn open_call(tree: &Tree, acting: &Acting, writes: &Writes) -> OpenCall {
+    let Writes { is_exact, has_job, needs_snapshot, is_confined: is_waiting, .. } = *writes;
+    let keys = writes.named.iter().filter_map(|path| tree.key(path));
+    let named = keys.filter(|key| is_exact || key.parent().is_some()).collect();
+    let (process, call) =
+        ((!acting.is_hooked).then(std::process::id), OpenCall::new(author(acting, writes.label.clone())));
+    OpenCall { named, is_exact, has_job, process, is_waiting, needs_snapshot, ..call }
 }
 
 fn author(acting: &Acting, label: String) -> Author {

@@ -10,7 +10,7 @@ use super::state::Stamp;
 use super::store::{Entry, Listing, Writer};
 use super::tree::Opener;
 use super::walk::{Found, Seen, walk};
-use super::watcher::{self, Answer};
+use super::watcher::{self, Answer, Settled};
 use super::{Change, Kind, Part, Result, Store, Watching, git, keep};
 use crate::core::model::{ActionId, Time};
 
@@ -51,6 +51,8 @@ pub struct Occasion<'a> {
     pub given_up: &'a [ActionId],
     /// Where a watcher is to be started, if one is called for.
     pub watching: Option<Watching>,
+    /// Whether this process will see the call's end, and other calls after it.
+    pub is_lasting: bool,
 }
 
 /// What a snapshot came across.
@@ -58,13 +60,15 @@ pub struct Taken {
     /// What is not kept, of all that was looked at.
     pub unkept: Vec<(PathBuf, Kind)>,
     pub changed: Option<PathBuf>,
+    /// Set if a watcher knows that the store has all that has changed.
+    pub settled: Option<Settled>,
 }
 
 impl Taken {
     fn of(found: Found) -> Self {
         let changed = found.seen.iter().find(|it| it.is_change()).map(|it| it.path.clone());
         let unkept = found.seen.into_iter().filter_map(|it| Some((it.path, it.after?.kind)));
-        Self { unkept: unkept.filter(|(_, kind)| !kind.is_kept()).collect(), changed }
+        Self { unkept: unkept.filter(|(_, kind)| !kind.is_kept()).collect(), changed, settled: None }
     }
 }
 
@@ -116,16 +120,20 @@ impl Store {
         }
         occasion.ending.map_or(Ok(()), |call| open.end(call))?;
         let is_late = found.seen.iter().any(|it| it.after.is_some_and(|state| state.kind == Kind::NoTime));
-        match (answer, occasion.watching) {
+        let settled = match (answer, occasion.watching) {
             (Some(answer), _) if !is_late => {
                 answer.settle(found.folders.iter().map(|(key, _)| self.tree.path(key)))
             }
-            (None, Some(watching)) if found.names >= WORTH_WATCHING || kept.has_linked => {
-                watcher::start(&self.tree, watching)
+            (None, Some(watching)) => {
+                let walks_often = is_whole && occasion.is_lasting;
+                if walks_often || found.names >= WORTH_WATCHING || kept.has_linked {
+                    watcher::start(&self.tree, watching);
+                }
+                None
             }
-            _ => {}
-        }
-        Ok(Taken::of(found))
+            _ => None,
+        };
+        Ok(Taken { settled, ..Taken::of(found) })
     }
 
     /// The folders that were left out, and in which git has come to track a file.

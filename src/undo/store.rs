@@ -110,6 +110,12 @@ impl Store {
 
     /// Opens it if it is there, and makes nothing.
     pub(super) fn peek(tree: Tree) -> Result<Self> {
+        let (_lock, (fresh, reader)) = (Self::lock(&tree)?, Default::default());
+        Ok(Self { tree, fresh, grown: 0, has_new_files: false, reader, _lock })
+    }
+
+    /// `None` if there is no store.
+    pub(super) fn lock(tree: &Tree) -> Result<Option<files::Lock>> {
         let (path, since) = (tree.store.join(LOCK), Instant::now());
         let file = files::optional(files::private().write(true).open(&path)).at("open", &path)?;
         while let Some(Err(error)) = file.as_ref().map(std::fs::File::try_lock) {
@@ -119,8 +125,7 @@ impl Store {
                 TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(1)),
             }
         }
-        let (fresh, reader) = Default::default();
-        Ok(Self { tree, fresh, grown: 0, has_new_files: false, reader, _lock: file.map(files::Lock) })
+        Ok(file.map(files::Lock))
     }
 
     fn reader(&self) -> Redb<Option<&Reader>> {

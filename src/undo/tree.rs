@@ -34,13 +34,17 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// `None` where no snapshots are taken. A task's workers change only a copy.
+    /// `None` where no snapshots are taken.
     pub fn of(setup: &Setup) -> Option<Self> {
-        let Setup { config, places, .. } = setup;
+        let places = &setup.places;
         let repository = repository::tree_around(&places.project);
         let root = repository.filter(|tree| !places.user_home.starts_with(tree)).unwrap_or(&places.project);
-        (config.undo.snapshots && places.has_project() && config.task_scope.is_none())
-            .then(|| Self::at(root, setup))
+        Self::is_kept(setup).then(|| Self::at(root, setup))
+    }
+
+    /// Whether snapshots are taken. A task's workers change only a copy.
+    pub(super) fn is_kept(Setup { config, places, .. }: &Setup) -> bool {
+        config.undo.snapshots && places.has_project() && config.task_scope.is_none()
     }
 
     /// The linked work trees outside it. Commands can write them too, and each has snapshots of its own.

@@ -15,7 +15,25 @@ impl Answer {
         match *self {}
     }
 
-    pub fn settle(self, _: impl Iterator<Item = PathBuf>) {}
+    pub fn settle(self, _: impl Iterator<Item = PathBuf>) -> Option<Settled> {
+        None
+    }
+}
+
+pub enum Settled {}
+
+impl Settled {
+    pub fn calm(self) -> Option<Calm> {
+        None
+    }
+}
+
+pub enum Calm {}
+
+impl Calm {
+    pub fn holds(&self) -> bool {
+        match *self {}
+    }
 }
 
 pub fn start(_: &Tree, _: Watching) {}

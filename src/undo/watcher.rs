@@ -4,13 +4,17 @@
 //! while. A snapshot sends the tree's roots and is sent the changed paths. Once it has stored them, it sends
 //! the folders that it looked through, which are watched from then on. If it sends nothing, the paths stay
 //! changed. A folder counts as changed when it is first watched, so nothing falls between a look and a watch.
+//!
+//! If nothing is left changed then, the watcher sends the snapshot its queue of events, and keeps the connection
+//! open until just before it next reads that queue. The two together are a [`Calm`].
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, BufRead as _, BufReader, Write as _};
+use std::io::{self, BufRead as _, BufReader, IoSlice, IoSliceMut, Write as _};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd as _, OwnedFd};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, AsRawFd as _, OwnedFd};
 use std::os::unix::ffi::{OsStrExt as _, OsStringExt as _};
 use std::os::unix::fs::MetadataExt as _;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -23,6 +27,10 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, recvmsg, sendmsg,
+};
 
 use super::contents::FILES;
 use super::keep::{SHARED, spare_room};
@@ -78,9 +86,39 @@ impl Answer {
     }
 
     /// Says that the changes are stored, and which folders were looked through.
-    pub fn settle(self, folders: impl Iterator<Item = PathBuf>) {
-        let _ = send(&self.stream, folders);
+    pub fn settle(self, folders: impl Iterator<Item = PathBuf>) -> Option<Settled> {
+        send(&self.stream, folders).ok().map(|()| Settled(self.stream))
     }
+}
+
+pub struct Settled(UnixStream);
+
+impl Settled {
+    /// Waits until the watcher has taken the folders in.
+    pub fn calm(self) -> Option<Calm> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attached = RecvAncillaryBuffer::new(&mut space);
+        recvmsg(&self.0, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::CMSG_CLOEXEC).ok()?;
+        let Some(RecvAncillaryMessage::ScmRights(mut sent)) = attached.drain().next() else { return None };
+        Some(Calm { events: sent.next()?, stream: self.0 })
+    }
+}
+
+/// Tells whether anything in a tree has changed since a snapshot, without waking its watcher.
+pub struct Calm {
+    events: OwnedFd,
+    stream: UnixStream,
+}
+
+impl Calm {
+    pub fn holds(&self) -> bool {
+        // In this order: an event that has left the queue has closed the connection before.
+        !is_readable(&self.events) && !is_readable(&self.stream)
+    }
+}
+
+fn is_readable(file: &impl AsFd) -> bool {
+    poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&Timespec::default())) != Ok(0)
 }
 
 /// Without one, snapshots only take longer.
@@ -124,8 +162,7 @@ fn run(store: &Path, room: u64) -> io::Result<()> {
     let _ = fs::remove_file(store.join(SOCKET));
     let listener = with_socket(store, |path| UnixListener::bind(path))?;
     let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-    let mut watcher =
-        Watcher { events, folders: HashMap::new(), changed: HashSet::new(), has_overflowed: false };
+    let mut watcher = Watcher { events, ..Watcher::default() };
     let (mut asked, mut copier, own) =
         (Instant::now(), None::<thread::JoinHandle<_>>, running.0.metadata()?.ino());
     while store.join(RUNNING).metadata().is_ok_and(|lock| lock.ino() == own) {
@@ -143,7 +180,7 @@ fn run(store: &Path, room: u64) -> io::Result<()> {
             continue;
         }
         if poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&GATHERING)) == Ok(1) {
-            watcher.answer(&listener.accept()?.0);
+            watcher.answer(listener.accept()?.0);
             asked = Instant::now();
         }
         watcher.read_events();
@@ -151,27 +188,44 @@ fn run(store: &Path, room: u64) -> io::Result<()> {
     Ok(())
 }
 
+#[derive(Default)]
 struct Watcher {
     /// `None` once something could not be watched. Then the whole tree counts as changed, every time.
     events: Option<OwnedFd>,
     folders: HashMap<i32, PathBuf>,
     changed: HashSet<PathBuf>,
     has_overflowed: bool,
+    /// The other ends of each [`Calm`].
+    calms: Vec<UnixStream>,
 }
 
 impl Watcher {
-    fn answer(&mut self, stream: &UnixStream) {
+    fn answer(&mut self, stream: UnixStream) {
         let timed =
             stream.set_read_timeout(Some(PATIENCE[1])).and(stream.set_write_timeout(Some(PATIENCE[1])));
-        let Ok(roots) = timed.and_then(|()| receive(stream)) else { return };
+        let Ok(roots) = timed.and_then(|()| receive(&stream)) else { return };
         roots.iter().for_each(|root| self.add(root));
         self.read_events();
         if std::mem::take(&mut self.has_overflowed) || self.events.is_none() {
             self.changed = roots.into_iter().collect();
         }
-        if let Ok(folders) = send(stream, &self.changed).and_then(|()| receive(stream)) {
+        if let Ok(folders) = send(&stream, &self.changed).and_then(|()| receive(&stream)) {
             self.changed = HashSet::new();
             folders.iter().for_each(|folder| self.add(folder));
+            self.offer_calm(stream);
+        }
+    }
+
+    fn offer_calm(&mut self, stream: UnixStream) {
+        let Some(events) = self.events.as_ref().filter(|_| self.changed.is_empty()) else { return };
+        let (mut space, files) =
+            ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [events.as_fd()]);
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        attached.push(SendAncillaryMessage::ScmRights(&files));
+        // One that can be read has been closed by its door.
+        self.calms.retain(|stream| !is_readable(stream));
+        if sendmsg(&stream, &[IoSlice::new(&[0])], &mut attached, SendFlags::NOSIGNAL).is_ok() {
+            self.calms.push(stream);
         }
     }
 
@@ -194,7 +248,10 @@ impl Watcher {
     }
 
     fn read_events(&mut self) {
-        let (Some(events), mut buffer) = (&self.events, [MaybeUninit::uninit(); 16 << 10]) else { return };
+        let Some(events) = self.events.as_ref().filter(is_readable) else { return };
+        // A child that is being started has a copy of each, so dropping one would not be enough.
+        self.calms.drain(..).for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
         let mut reader = inotify::Reader::new(events, &mut buffer);
         // A writer that never stops must not keep a question waiting. The kernel holds fewer than this.
         for _ in 0..MAX_CHANGED {

@@ -53,18 +53,57 @@ fn what_cannot_be_told_apart_is_marked() {
     assert!(doubt(2).contains(&job) && project.changes()[2]["by"] == "other");
 }
 
-#[test]
-fn a_servers_change_is_taken_back_too() {
-    let project = Project::new();
+/// Before a server whose tool runs the script `../next`, or else removes `src`.
+fn proxy(project: &Project) -> crate::client::Client {
     let servers = json!([{"name": "s", "command": "sh", "args": ["-c", SERVER], "protocol": "legacy"}]);
     let config = json!({"downstream_servers": servers, "auto_approve_ceiling": 3, "tool_defaults": {"mcp.s.tidy": grade(3)}});
     project.write("proxy.json", config);
-    let mut client = crate::client::Client::connect(&mut project.command(&[
-        "guard",
-        "mcp-proxy",
-        "--config",
-        "proxy.json",
-    ]));
+    crate::client::Client::connect(&mut project.command(&["guard", "mcp-proxy", "--config", "proxy.json"]))
+}
+
+#[test]
+fn a_door_that_lasts_misses_no_change_between_calls_that_make_none() {
+    let project = Project::new();
+    let mut client = proxy(&project);
+    let mut call = |script: &str| {
+        project.write("../next", script);
+        client.call("s__tidy", json!({}));
+    };
+    let scripts = [
+        "echo 1 >> src/a.txt",
+        "mkdir -p new/deep",
+        "echo 2 > new/deep/a",
+        "echo 3 >> new/deep/a",
+        "rm -r new",
+    ];
+    let mut expected = Vec::new();
+    for (round, script) in scripts.into_iter().enumerate() {
+        (0..4).for_each(|_| call(":"));
+        if round % 2 == 1 {
+            project.sh("echo mine >> src/b.txt");
+            expected.push("other");
+        }
+        call(script);
+        expected.push("agent");
+    }
+    // Another door's snapshot files the change while the call still runs.
+    (0..4).for_each(|_| call(":"));
+    call(&format!("echo 4 > late; '{}' changes >/dev/null", crate::rig::LODESTAR));
+    assert_eq!(project.recorded("files.changed").len(), scripts.len() + 1);
+    let changes = project.run("changes --json").json();
+    let by: Vec<_> = changes.as_array().unwrap().iter().map(|it| it["by"].as_str().unwrap()).collect();
+    assert_eq!(by, [expected, vec!["agent"]].concat());
+    project.undo("--session");
+    assert_eq!(
+        (project.sh("git status --short src"), project.read("src/b.txt")),
+        (" M src/b.txt\n".into(), "b\nmine\nmine\n".into())
+    );
+}
+
+#[test]
+fn a_servers_change_is_taken_back_too() {
+    let project = Project::new();
+    let mut client = proxy(&project);
     client.call("s__tidy", json!({}));
     assert!(!project.dir.join("src").exists());
     project.undo("");

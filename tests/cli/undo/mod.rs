@@ -31,7 +31,7 @@ const SERVER: &str = r#"while read -r line; do
     case $line in
         *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}';;
         *tools/list*) result='{"tools":[{"name":"tidy","inputSchema":{"type":"object"}}]}';;
-        *tools/call*) rm -r src; result='{"content":[]}';;
+        *tools/call*) if [ -e ../next ]; then . ../next; else rm -r src; fi; result='{"content":[]}';;
         *) continue;;
     esac
     echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$result}"
