@@ -81,7 +81,7 @@ fn hook(scratch: &Scratch, mut payload: Value) -> Outcome {
     timed(hook.args(["guard", "hook", "claude-code", "--confined"]).stdin(fs::File::open(path)?)).map(drop)
 }
 
-fn merge(object: &mut Value, more: Value) {
+pub fn merge(object: &mut Value, more: Value) {
     if let (Value::Object(object), Value::Object(more)) = (object, more) {
         object.extend(more);
     }

@@ -48,12 +48,19 @@ impl Echo {
                 r#""result":{{"protocolVersion":"2025-11-25","capabilities":{{"tools":{{}}}}}}"#
             )?,
             "tools/list" => {
-                let tools = json!([{"name": "read"}, {"name": "write"}, {"name": "push"}]);
+                let tools = json!(["read", "write", "push"].map(
+                    |name| json!({"name": name, "description": name, "inputSchema": {"type": "object"}})
+                ));
                 write!(reply, r#""result":{{"tools":{tools}}}"#)?
             }
             "tools/call" => {
                 let argument = |name| request.node().get("params")?.get("arguments")?.get(name);
                 let bytes = argument("bytes").and_then(Node::as_number).unwrap_or(10);
+                if let Some((path, content)) =
+                    argument("save").and(argument("path")).and_then(Node::text).zip(argument("content"))
+                {
+                    std::fs::write(&*path, [id.raw(), content.raw()].concat())?;
+                }
                 let text = self.0.entry(bytes).or_insert_with(|| source(bytes)).split_at(1).1;
                 // No two results are the same, so nothing is gained by remembering one.
                 let mark = argument("mark").and_then(Node::text).unwrap_or(id.raw().into());

@@ -24,6 +24,7 @@ mod proxy;
 mod reading;
 mod sandbox;
 mod scan;
+mod session;
 mod team;
 mod undo;
 mod view;
@@ -60,6 +61,7 @@ const MODULES: &[(&str, Module)] = &[
     ("sandbox", sandbox::run),
     ("connections", connections::run),
     ("conversation", conversation::run),
+    ("session", session::run),
     ("inspected", inspected::run),
     ("clone", clone::run),
     ("team-calls", team::calls),

@@ -1,6 +1,8 @@
-//! A tool call made directly, through a relay that only copies bytes, and through the proxy.
+//! A tool call made directly, through a relay that only copies bytes, and through the proxy. If
+//! `LODESTAR_BENCH_VEX` names the program `vex-mcp`, another proxy that keeps a log, it goes through that too.
 
 use std::io::{BufRead as _, BufReader, Write as _, stdout};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
@@ -11,6 +13,15 @@ use serde_json::{Value, json};
 use crate::{Outcome, Scratch, echo, growth, lodestar, median_micros, memory_of};
 
 const STATELESS: &str = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+const VEX_CONFIG: &str = r#"[server]
+id = "s"
+pin_store = "pins.json"
+[policy]
+default_action = "deny"
+allowed_tools = ["read", "write"]
+[audit]
+path = "audit.log"
+"#;
 const ROUNDS: usize = 5;
 const LONG_SESSION: usize = 20_000;
 const GRANTS: usize = 15;
@@ -27,45 +38,38 @@ const CASES: [(&str, usize, usize, usize); 5] = [
 enum Way {
     Direct,
     Relay,
+    Vex,
     Proxy,
     /// The proxy, between a stateless agent and the same legacy server.
     Bridge,
 }
 
 pub fn run() -> Outcome {
-    writeln!(
-        stdout(),
-        "{:14}{:>9}{:>9}{:>11}{:>18}{:>10}",
-        "median µs",
-        "direct",
-        "+relay",
-        "+lodestar",
-        "lodestar / relay",
-        "+bridged"
-    )?;
+    writeln!(stdout(), "median µs        direct   +relay +vex-mcp +lodestar  of vex-mcp  +bridged")?;
     for (label, read, written, calls) in CASES {
         compare(label, |peer| peer.calls(read, written, calls))?;
     }
+    compare("the same, saved", Peer::saves)?;
     compare("start-up", |peer| Ok(vec![peer.start_up]))?;
     long_session()?;
     grants()
 }
 
 fn compare(label: &str, measure: impl Fn(&mut Peer) -> Outcome<Vec<Duration>>) -> Outcome {
-    let mut times = [Way::Direct, Way::Relay, Way::Proxy, Way::Bridge].map(|way| (way, Vec::new()));
+    let mut times = [Way::Direct, Way::Relay, Way::Vex, Way::Proxy, Way::Bridge].map(|way| (way, Vec::new()));
     for _ in 0..ROUNDS {
-        for (way, times) in &mut times {
+        for (way, times) in times.iter_mut().filter(|(way, _)| !matches!(way, Way::Vex) || vex().is_some()) {
             times.extend(measure(&mut Peer::start(*way)?)?);
         }
     }
-    let [direct, relay, proxy, bridge] = times.map(|(_, times)| median_micros(&times));
-    let (relay, proxy) = (relay - direct, proxy - direct);
-    Ok(writeln!(
-        stdout(),
-        "{label:14}{direct:9.0}{relay:9.0}{proxy:11.0}{:18.1}{:10.0}",
-        proxy / relay,
-        bridge - direct
-    )?)
+    let [direct, others @ ..] = times.map(|(_, times)| median_micros(&times));
+    let [relay, vex, proxy, bridge] = others.map(|time| time - direct);
+    let share = proxy / vex;
+    Ok(writeln!(stdout(), "{label:15}{direct:8.0}{relay:9.0}{vex:9.0}{proxy:10.0}{share:12.2}{bridge:10.0}")?)
+}
+
+fn vex() -> Option<PathBuf> {
+    env::var_os("LODESTAR_BENCH_VEX").and_then(|path| std::path::absolute(path).ok())
 }
 
 fn long_session() -> Outcome {
@@ -125,8 +129,10 @@ pub struct Peer {
 impl Peer {
     fn start(way: Way) -> Outcome<Self> {
         let scratch = Scratch::new()?;
-        if let Way::Proxy | Way::Bridge = way {
-            configure(&scratch)?;
+        match way {
+            Way::Proxy | Way::Bridge => configure(&scratch)?,
+            Way::Vex => fs::write(scratch.project.join("vex.toml"), VEX_CONFIG)?,
+            Way::Direct | Way::Relay => {}
         }
         Self::start_in(scratch, way)
     }
@@ -141,11 +147,13 @@ impl Peer {
         let mut command = scratch.command(match way {
             Way::Direct => server.clone(),
             Way::Relay => "sh".into(),
+            Way::Vex => vex().unwrap_or_default(),
             Way::Proxy | Way::Bridge => lodestar(),
         });
         match way {
             Way::Direct => command.arg(echo::MODE),
             Way::Relay => command.args(["-c", r#"cat | "$0" "$1" | cat"#]).arg(&server).arg(echo::MODE),
+            Way::Vex => command.arg(&server).arg(echo::MODE),
             Way::Proxy | Way::Bridge => command
                 .args(["guard", "wrap", "-c", "c.json", "--name", "s", "--"])
                 .arg(&server)
@@ -174,12 +182,25 @@ impl Peer {
                     r#"{{"name":"write","arguments":{{"path":"src/{index}.rs","content":{content}}}}}"#
                 ),
             };
-            let since = self.send("tools/call", &params)?;
-            self.receive()?;
-            let time = since.elapsed();
-            self.check().map(|()| time)
+            self.call(&params)
         });
         times.collect()
+    }
+
+    /// Writes that the server does put in a file, so that each has a change for the snapshots to keep.
+    fn saves(&mut self) -> Outcome<Vec<Duration>> {
+        let params = format!(
+            r#"{{"name":"write","arguments":{{"path":"saved.rs","save":true,"content":{}}}}}"#,
+            echo::source(64 << 10)
+        );
+        (0..50).map(|_| self.call(&params)).collect()
+    }
+
+    fn call(&mut self, params: &str) -> Outcome<Duration> {
+        let since = self.send("tools/call", params)?;
+        self.receive()?;
+        let time = since.elapsed();
+        self.check().map(|()| time)
     }
 
     /// Returns when the writing began.
