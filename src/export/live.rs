@@ -149,9 +149,7 @@ struct Bookmark {
 impl Bookmark {
     fn take(place: &Place, extension: &str) -> Result<Self, FileError> {
         let path = place.beside(extension);
-        let file = files::private().read(true).write(true).open(&path).at("open", &path)?;
-        file.lock().at("lock", &path)?;
-        Ok(Self { path, file: Lock(file) })
+        Ok(Self { file: files::lock(&path)?, path })
     }
 
     /// How many records have been dealt with: none, if it is damaged or from another log of this name.

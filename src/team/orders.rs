@@ -21,7 +21,7 @@ use crate::core::home::stop::{Stop, TeamStop};
 use crate::core::log::Logs;
 use crate::core::model::{ActorId, Digest, RequestId, Time};
 use crate::core::session::RecentRequests;
-use crate::core::util::files::{self, At as _, Format};
+use crate::core::util::files::{self, Format};
 
 /// As many as fit in the part of a row that is read.
 const STOPS_AT_ONCE: usize = 512;
@@ -189,11 +189,8 @@ impl Team {
 
 /// Keeps others from changing what has been heard of the team with this folder.
 pub(super) fn take_turn(folder: &Path) -> Result<files::Lock, TeamError> {
-    let path = folder.join(".orders.lock");
     files::create_folder(folder)?;
-    let file = files::private().write(true).open(&path).at("open", &path)?;
-    file.lock().at("lock", &path)?;
-    Ok(files::Lock(file))
+    Ok(files::lock(&folder.join(".orders.lock"))?)
 }
 
 /// Whose orders count: the approvers that the machine's packs name, or else the user's packs, or else those

@@ -183,6 +183,12 @@ impl Drop for Lock {
     }
 }
 
+/// Waits for the lock on a file, which is made if need be and can be read and written.
+pub fn lock(path: &Path) -> Result<Lock, FileError> {
+    let file = private().read(true).write(true).open(path).at("write", path)?;
+    file.lock().at("lock", path).map(|()| Lock(file))
+}
+
 /// Enough of a file's metadata to notice that it changed, appeared or went.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp(Option<(u64, u64, i64, i64)>);

@@ -61,5 +61,6 @@ fn the_manual_takes_a_pack_from_its_author_to_a_developer_and_to_ci() {
         }
         machine.follow(&page, steps);
     }
-    machines[0].1.rig.run("team status").exits(0, "enforcing");
+    // Sessions are sent in the background.
+    eventually("a session", || machines[0].1.rig.run("team status").out.contains("enforcing").then_some(()));
 }

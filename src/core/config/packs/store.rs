@@ -215,9 +215,7 @@ impl Store {
             fs::set_permissions(folder, self.permissions(0o755)).at("create", folder)?;
         }
         // Only those who may write the store can open it, so nobody else can keep an update waiting.
-        let path = self.folder.join(".writing");
-        let file: File = files::private().append(true).open(&path).at("write in", &self.folder)?;
-        file.lock().at("lock", &path).map(|()| files::Lock(file))
+        files::lock(&self.folder.join(".writing"))
     }
 
     /// Replaces a file in one step. Its folder must be there.
