@@ -135,7 +135,7 @@ pub fn is_dotenv(file: &Path) -> bool {
 
 /// How many masks are in `text`, whoever made them.
 pub fn masks_in(text: &str) -> usize {
-    text.matches(mask::ANCHOR).count()
+    memmem::find_iter(text.as_bytes(), mask::ANCHOR).count()
 }
 
 fn is_old(file: &Path) -> bool {

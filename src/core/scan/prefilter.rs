@@ -7,7 +7,7 @@
 
 /// Makes a capital and its small letter alike, and keeps only five bits of the first byte.
 const FOLD: u32 = 0x5f5f_5f1f;
-const BLOCK: usize = 64;
+const BLOCK: usize = 16;
 const ROWS: usize = 1 << 13;
 const CHAINS: usize = 1 << 10;
 
@@ -73,32 +73,34 @@ impl<T> Prefilter<T> {
                     &padded
                 }
             };
-            let mut hits = self.hits_in(block);
-            while hits != 0 {
-                let step = 2 * hits.trailing_zeros() as usize;
-                self.confirm(window_at(block, step), text, at + step + 1, &mut found);
-                hits &= hits - 1;
+            // Nearly every block has no hit, and this finds that out with no branch to mispredict.
+            if (0..BLOCK / 2).fold(0, |any, step| any | self.hit(block, step)) & 1 == 1 {
+                self.confirm_block(block, text, at, &mut found);
             }
         }
     }
 
-    /// A bit for each window of the block that the table knows. It has no branch to mispredict.
+    /// Its lowest bit is set if the table knows this window of the block.
     #[inline(always)]
-    fn hits_in(&self, block: &[u8; BLOCK + 2]) -> u32 {
-        let hit = |step: usize| {
-            let window = window_at(block, 2 * step);
-            self.rows.get(row_of(window)).map_or(0, |row| row.wrapping_shr(window) & 1)
-        };
-        // Written as a fold, this is not always inlined.
-        let mut hits = 0;
-        for from in [0, 8, 16, 24] {
-            let mut eight = 0;
-            for step in (0..8).rev() {
-                eight = eight << 1 | hit(from + step);
-            }
-            hits |= eight << from;
+    fn hit(&self, block: &[u8; BLOCK + 2], step: usize) -> u32 {
+        let window = window_at(block, 2 * step);
+        self.rows.get(row_of(window)).map_or(0, |row| row.wrapping_shr(window))
+    }
+
+    #[inline(never)]
+    fn confirm_block(
+        &self,
+        block: &[u8; BLOCK + 2],
+        text: &[u8],
+        at: usize,
+        found: &mut impl FnMut(usize, &'static str, &T),
+    ) {
+        let mut hits = (0..BLOCK / 2).fold(0u32, |hits, step| hits | (self.hit(block, step) & 1) << step);
+        while hits != 0 {
+            let step = 2 * hits.trailing_zeros() as usize;
+            self.confirm(window_at(block, step), text, at + step + 1, found);
+            hits &= hits - 1;
         }
-        hits
     }
 
     fn confirm(
