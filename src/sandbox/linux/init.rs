@@ -30,6 +30,8 @@ pub fn run(
     keeper: &mut PipeWriter,
     settler: Settler,
 ) -> io::Result<ExitStatus> {
+    // A static build reads its first random numbers from `/dev`, which is covered while the mounts are made.
+    let _seeded = rand::rng();
     let mut command = Command::new(&plan.program);
     command.args(&plan.arguments).env_clear().envs(plan.variables.iter().cloned());
     sys::unblock_signals_in(&mut command);

@@ -65,3 +65,22 @@ fn where_apparmor_is_in_the_way_the_command_that_installs_a_profile_is_given() {
         parses(&profile.replace("userns", "usernz")).exits(1, "");
     });
 }
+
+/// A static build never finds the system call for them.
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn the_sandbox_starts_where_random_numbers_come_from_a_device() {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    let missing = SeccompAction::Errno(libc::ENOSYS as u32);
+    let (calls, machine) = ([(libc::SYS_getrandom, Vec::new())], std::env::consts::ARCH.try_into().unwrap());
+    let filter = SeccompFilter::new(calls.into(), SeccompAction::Allow, missing, machine).unwrap();
+    let user = User::own();
+    // The second has the first one's caches to clear.
+    user.outside("git init -q; mkdir ~/.cache").ok();
+    let run = || {
+        seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
+        [(); 2].map(|()| user.inside("", "echo ran").ok())
+    };
+    assert_eq!(std::thread::scope(|scope| scope.spawn(run).join().unwrap()), ["ran\n"; 2]);
+}
