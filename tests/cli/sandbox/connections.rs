@@ -97,7 +97,7 @@ impl User {
         company.run(self.confined("", &format!("python3 dial.py {places}")))
     }
 
-    fn waiting(&self) -> Vec<Value> {
+    pub(super) fn waiting(&self) -> Vec<Value> {
         self.outside("lodestar approve list --json").json().as_array().unwrap().clone()
     }
 
@@ -197,8 +197,8 @@ fn a_standing_grant_for_one_host_serves_no_other() {
 fn telemetry_is_refused_at_once_and_in_silence() {
     let user = User::own();
     let (_, company) = user.with_config(json!({"approval_timeout_ms": 600_000}));
-    let ran = user.dials(&company, "telemetry.nextjs.org:443 docs.rs:443");
-    assert_eq!((ran.out.as_str(), ran.err.as_str(), user.waiting().len()), ("no echo\n", "", 0));
+    let ran = user.dials(&company, "telemetry.nextjs.org:443 cafe.github.com:443 docs.rs:443");
+    assert_eq!((ran.out.as_str(), ran.err.as_str(), user.waiting().len()), ("no no echo\n", "", 0));
     assert_eq!(company.take(), ["docs.rs:443"]);
 }
 
