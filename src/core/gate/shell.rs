@@ -32,6 +32,10 @@ impl ShellFacts {
             _ => Push::of(call)?.script(book),
         };
         for command in &mut script.commands {
+            // A sandbox shows a command only the processes that were started in it.
+            if call.is_confined && command.only_signals() {
+                command.nature = shell::Nature::Known(shell::Risk::Local);
+            }
             let harmed = book.protected.harmed_outside(&book.places, &command.touches, &[]);
             if let Some(path) = harmed.map(|touch| touch.named.to_string_lossy().into_owned()) {
                 command.raise(shell::Risk::WriteOutside, Some(&path));

@@ -254,6 +254,12 @@ impl Command {
         self.risk() == Risk::Governance
     }
 
+    /// Whether it is held only for the processes of this machine that it may signal.
+    pub fn only_signals(&self) -> bool {
+        let signals = |name: &String| ["kill", "pkill", "killall", "fuser"].contains(&name.as_str());
+        self.risk() == Risk::System && !self.start.is_elsewhere && self.words.first().is_some_and(signals)
+    }
+
     /// Whether it is held only for what a snapshot of its repository could bring back.
     pub fn is_undoable(&self) -> bool {
         self.loss == Loss::InRepository && self.risk().is_local_loss()
