@@ -23,6 +23,8 @@ use crate::sandbox::bridge::HOOK_WORDS;
 /// Is set in a shell that has read the start-up script, and runs no command of the agent's.
 pub const STARTED_UP: &str = "LODESTAR_STARTED_UP";
 
+const MAX_REPEATED: usize = 100;
+
 /// The folder of scripts that `init` writes for one client. No command or tool of an agent's can change it.
 pub struct Scripts {
     folder: PathBuf,
@@ -78,14 +80,34 @@ impl Scripts {
         self.joined.clone()
     }
 
-    /// If the entry is missing or fails, the shell still ends here.
+    /// The first line, up to its comment. If the entry is missing or fails, the shell still ends here.
+    pub fn hand_over(&self) -> String {
+        format!("{}; exit", shlex::try_quote(&self.entry().to_string_lossy()).unwrap_or_default())
+    }
+
     pub fn first_line(&self) -> String {
-        format!("{}; exit\n", shlex::try_quote(&self.entry().to_string_lossy()).unwrap_or_default())
+        self.hand_over() + "\n"
     }
 
     /// A model that has seen the line may write it too.
-    fn without_first_line<'a>(&self, command: &'a str) -> &'a str {
-        command.trim_start_matches(self.first_line().as_str())
+    fn without_first_line<'a>(&self, mut command: &'a str) -> &'a str {
+        let hand_over = self.hand_over();
+        while let Some((comment, rest)) = command.strip_prefix(&hand_over).and_then(|it| it.split_once('\n'))
+            && (comment.is_empty() || comment.starts_with(" #"))
+        {
+            command = rest;
+        }
+        command
+    }
+
+    /// Gemini CLI lists a call by its first line alone, so there a comment repeats the start of the command.
+    fn with_first_line(&self, client: Client, command: &str) -> String {
+        let command = self.without_first_line(command);
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || " -_./:=@".contains(*c);
+        let start: String = command.chars().take_while(is_plain).take(MAX_REPEATED).collect();
+        let cut = if start.len() < command.len() { "..." } else { "" };
+        let comment = if client == Client::Gemini { format!(" # {start}{cut}") } else { String::new() };
+        format!("{}{comment}\n{command}", self.hand_over())
     }
 
     /// A shell call's arguments as the agent meant them.
@@ -113,7 +135,7 @@ pub(super) fn route(
     if let Some(codex) = Process::starter(HOOK_WORDS).filter(|_| client == Client::Codex) {
         takeover::prepare(home, codex).map_err(|error| error.to_string())?;
     }
-    let edited = with_command(input, |command| scripts.first_line() + scripts.without_first_line(command));
+    let edited = with_command(input, |command| scripts.with_first_line(client, command));
     let taken = edited.filter(|input| adapter.rewrite(input).is_some());
     taken.map(Some).ok_or_else(|| "its text cannot be changed".to_owned())
 }

@@ -38,7 +38,7 @@ pub(super) fn gemini_rules(places: &Places) -> PathBuf {
 /// what is marked. Each command of a line is then checked again by itself, with the mark.
 pub(super) fn install_gemini(home: &Home, plan: &mut Plan) -> Result<(), InstallError> {
     let mark = format!(r#"\x00"dir_path":"[^\x00]*{}"\x00"#, regex::escape(GEMINI_MARK).replace(r"\-", "-"));
-    let first_line = json!(Scripts::of(Client::Gemini, home).first_line()).to_string();
+    let first_line = json!(Scripts::of(Client::Gemini, home).hand_over()).to_string();
     let first_line = regex::escape(first_line.trim_end_matches('"')).replace(r"\-", "-");
     let rule = |tools: &[&str], pattern: &str, priority: u16| {
         format!(
