@@ -18,6 +18,7 @@ use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
 use crate::core::scan::Scanner;
 use crate::core::util::document::Document;
+use crate::core::util::text::one_line;
 use crate::hooks::managed;
 use crate::hooks::prompts::Answers;
 use crate::hooks::settings::App;
@@ -38,6 +39,9 @@ pub struct Args {
     /// Do not ask. A new key then has no passphrase, so it is made only if commands are confined
     #[arg(short, long)]
     yes: bool,
+    /// Show the whole text of each new file too, and not only its name
+    #[arg(long)]
+    diff: bool,
     /// Also give this project a config that is fit to commit, or accept the one that it has
     #[arg(long)]
     project: bool,
@@ -151,7 +155,7 @@ impl Init<'_> {
         let can_ask = !self.args.yes && ui.can_prompt();
         let needs_key = lacks_key && (can_ask || confinement.is_whole);
 
-        ui.preview(self.args.format, |ui| preview(ui, &rules, &plan, &removal, needs_key))?;
+        ui.preview(self.args.format, |ui| preview(ui, self.args, &rules, &plan, &removal, needs_key))?;
         let starts_answering = |app: &&App| {
             app.client()
                 .is_some_and(|it| it.takes_answers() && install::answers(it, &places) != Some(Answers::Safe))
@@ -324,7 +328,7 @@ impl Init<'_> {
         journal.plan_undo(&self.project.root, &mut plan)?;
         let is_needed = plan.changes().next().is_some();
         if is_needed {
-            ui.preview(self.args.format, |ui| show(ui, &plan))?;
+            ui.preview(self.args.format, |ui| show(ui, self.args, &plan))?;
             self.args.confirm(ui)?;
         }
         self.consent_to_loosen("init --undo")?;
@@ -346,6 +350,7 @@ impl Init<'_> {
 
 fn preview(
     ui: &mut Ui,
+    args: &Args,
     rules: &[ConfigInForce],
     plan: &Plan,
     removal: &Removal,
@@ -356,7 +361,7 @@ fn preview(
         ui.line("These rules have not been accepted, and will be put in force:")?;
         super::policy::show_changes(ui, accepted.as_ref(), unaccepted.as_ref())?;
     }
-    show(ui, plan)?;
+    show(ui, args, plan)?;
     for (from, to) in &removal.logs {
         ui.line(format_args!("The logs in {} move to {}, and a link stays.", from.display(), to.display()))?;
     }
@@ -367,12 +372,19 @@ fn preview(
     if needs_key { ui.line("No approver is pinned, so a key will be made for you.") } else { Ok(()) }
 }
 
-fn show(ui: &mut Ui, plan: &Plan) -> io::Result<()> {
-    plan.changes().try_for_each(|(path, change)| {
+/// Whole files of Lodestar's would bury the changes to the user's own.
+fn show(ui: &mut Ui, args: &Args, plan: &Plan) -> io::Result<()> {
+    let (edited, whole): (Vec<_>, Vec<_>) =
+        plan.changes().partition(|(_, change)| args.diff || (change.old.is_some() && change.new.is_some()));
+    edited.into_iter().try_for_each(|(path, change)| {
         let [old, new] = [&change.old, &change.new].map(|bytes| Change::text(bytes.as_deref()));
         // A server's credentials often stand beside its command line.
         let scanner = Scanner::shipped();
         ui.diff(&path.display().to_string(), &scanner.redact_text(&old), &scanner.redact_text(&new))
+    })?;
+    whole.into_iter().try_for_each(|(path, change)| {
+        let verb = if change.new.is_some() { "create" } else { "remove" };
+        ui.line(format_args!("{verb} {}", one_line(&path.to_string_lossy())))
     })
 }
 
@@ -384,7 +396,10 @@ fn sum_up(ui: &mut Ui, checks: &[Check], has_changed: bool) -> io::Result<()> {
     let mut news =
         checks.iter().filter(|check| check.standing != Standing::Note || check.next_step.is_some());
     news.try_for_each(|check| doctor::show(ui, check))?;
-    ui.line(if has_changed {
+    ui.line(if has_changed && checks.iter().any(|check| check.standing == Standing::Problem) {
+        "The changes are made, but each problem above needs mending. `lodestar doctor` checks again, and\n\
+         `lodestar init --undo` takes this back."
+    } else if has_changed {
         "Done, for every folder; restart any agent that is running. `lodestar approve watch` shows held\n\
          calls, `lodestar report` what an agent did, and `lodestar init --undo` takes this back."
     } else {

@@ -115,7 +115,7 @@ fn undo(ui: &mut Ui, args: &Args, site: &Home) -> Result<(), CommandError> {
 /// Shows the changes, and says whether there are any. It asks only where there is a terminal.
 fn confirm(ui: &mut Ui, args: &Args, plan: &Plan) -> Result<bool, CommandError> {
     let is_needed = plan.changes().next().is_some();
-    ui.preview(args.format, |ui| show(ui, plan))?;
+    ui.preview(args.format, |ui| show(ui, args, plan))?;
     if is_needed && ui.can_prompt() {
         args.confirm(ui)?;
     }

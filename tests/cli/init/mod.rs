@@ -435,3 +435,11 @@ fn a_wrapped_server_is_told_of_a_home_that_is_not_in_its_usual_place() {
         json!(home)
     );
 }
+
+#[test]
+fn init_names_the_files_that_it_makes_and_shows_them_on_request() {
+    let shown = |flags| Rig::new().init(&format!("--client opencode {flags}")).ok();
+    let (usual, whole) = (shown(""), shown("--diff"));
+    assert!(usual.contains("plugins/lodestar.js") && !usual.contains("import "), "{usual}");
+    assert!(whole.contains("+import "), "{whole}");
+}
