@@ -31,7 +31,7 @@ pub struct Args {
     #[command(flatten)]
     allowed: Allowances,
     /// Pass it this variable, though it looks like a credential; `*` stands for any text
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = crate::core::config::variable_name)]
     allow_env: Vec<String>,
     /// How much of the network it has [default: brokered, or none with --allow-host]
     #[arg(long, value_parser = OneOf::new([Reach::Brokered, Reach::Open, Reach::None], Reach::word))]

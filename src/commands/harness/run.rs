@@ -1,4 +1,3 @@
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -45,8 +44,8 @@ pub struct Args {
     #[arg(long)]
     allow_skips: bool,
     /// Pass this variable on to executable probes
-    #[arg(long, value_name = "NAME")]
-    allow_env: Vec<OsString>,
+    #[arg(long, value_name = "NAME", value_parser = crate::core::config::variable_name)]
+    allow_env: Vec<String>,
     #[command(flatten)]
     allowed: Allowances,
     /// Also write JUnit XML to this file
@@ -161,7 +160,7 @@ impl Args {
             ("LODESTAR_CONFIG", config),
         ];
         let own = own.into_iter().filter_map(|(name, path)| Some((name.into(), path?.into())));
-        let allowed = self.allow_env.iter().filter_map(|name| Some((name.clone(), std::env::var_os(name)?)));
+        let allowed = self.allow_env.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
         Ok(Options {
             setup,
             cell,

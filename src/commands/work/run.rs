@@ -126,7 +126,7 @@ struct ReachArgs {
     #[arg(long, value_name = "PATH")]
     allow_read: Vec<PathBuf>,
     /// A variable to give to the builder and the reviewer
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = crate::core::config::variable_name)]
     allow_env: Vec<String>,
 }
 

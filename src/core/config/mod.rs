@@ -35,7 +35,7 @@ pub use listen::{ListenConfig, Variable};
 pub use persistence::{Enrolled, Persistence, Postgres, TeamClient, TeamFault, TrustedHost};
 pub use project::{CONFIG_FILE, PROJECT_LOG_ROOT, Project};
 pub use remote::{OAuthConfig, remote_url};
-pub use sandbox::{Reach, SandboxConfig, Size};
+pub use sandbox::{Reach, SandboxConfig, Size, variable_name};
 pub use schema::{Config, MemoryConfig, Mode, Protect, Protocol, ServerConfig, ToolNames};
 pub use scope::TaskScope;
 pub use services::{BaseUrl, CredentialConfig, Service};

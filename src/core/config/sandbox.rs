@@ -4,7 +4,8 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
 use crate::core::model::hosts::Destination;
 use crate::core::util::paths::{Access, Places};
@@ -15,10 +16,13 @@ use crate::core::util::words;
 #[serde(deny_unknown_fields, default)]
 pub struct SandboxConfig {
     /// Files and folders that they may read, though they would be hidden.
+    #[serde(deserialize_with = "paths")]
     pub allow_read: Vec<String>,
     /// Files and folders outside the project that they may write to.
+    #[serde(deserialize_with = "paths")]
     pub allow_write: Vec<String>,
     /// Variables that they get, though they look like credentials. `*` stands for any text.
+    #[serde(deserialize_with = "variables")]
     pub allow_env: Vec<String>,
     /// Hosts that they may reach unasked.
     pub allow_hosts: Vec<Destination>,
@@ -45,6 +49,34 @@ impl SandboxConfig {
     /// Where `allow_write` leads.
     pub fn writable(&self, places: &Places) -> Vec<PathBuf> {
         self.allow_write.iter().map(|text| places.touch(text, &places.project, Access::Write).real).collect()
+    }
+}
+
+/// A path that is not there is passed over, so one that only a shell would understand must be refused here.
+fn paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let all = Vec::<String>::deserialize(from)?;
+    match all.iter().find(|text| text.starts_with('$') || text.contains("/$") || text.contains('*')) {
+        Some(text) => Err(D::Error::custom(format_args!(
+            "`{text}` has a variable or a `*`, which is not expanded; name a file or folder, from `~/` if need be"
+        ))),
+        None => Ok(all),
+    }
+}
+
+fn variables<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    Vec::<String>::deserialize(from)?
+        .iter()
+        .map(|text| variable_name(text).map_err(D::Error::custom))
+        .collect()
+}
+
+/// Checks the name of a variable that is to be passed on, or a pattern of names.
+pub fn variable_name(text: &str) -> Result<String, &'static str> {
+    match text.is_empty() || text.contains(['=', '$', ',', ' ']) {
+        true => Err(
+            "give one variable's name alone, such as `API_TOKEN`; its value is taken from the environment",
+        ),
+        false => Ok(text.to_owned()),
     }
 }
 
