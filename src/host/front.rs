@@ -21,6 +21,8 @@ use crate::sandbox::{self, Launch, Progress, Streams};
 pub enum FrontError {
     #[error("Lodestar did not run this command: {0}. `lodestar doctor` says more")]
     Refused(String),
+    #[error("Lodestar did not run this command: {0}")]
+    NotAdmitted(String),
     #[error(
         "Lodestar did not run this command: it was signed to run outside the sandbox in {0}, and was \
          started in another folder; put a `cd` in the command instead"
@@ -149,7 +151,7 @@ fn admitted(
         Ok((host, admission))
     };
     let (host, admission) = ask().or_else(|_| ask())?;
-    admission.map(|()| host).map_err(FrontError::Refused)
+    admission.map(|()| host).map_err(FrontError::NotAdmitted)
 }
 
 /// The host is handed a socket that is listening already, so nothing waits for it to come up. Commands that

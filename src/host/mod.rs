@@ -3,7 +3,9 @@
 //! *host* is the process that keeps the sandbox, from the first command until the conversation or the
 //! client ends. It has each command started there, and masks and records what comes out.
 
+mod fetch;
 pub mod front;
+mod keeping;
 mod output;
 mod outside;
 mod serve;

@@ -9,21 +9,23 @@ use std::os::fd::{AsFd as _, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::fetch;
+use super::keeping::Keeping;
 use super::output::Output;
 use super::transcript::Transcript;
 use super::{Admission, Advice, Message};
 use crate::core::config::Setup;
-use crate::core::gate::Rulebook;
+use crate::core::gate::{self, Rulebook};
 use crate::core::home::Home;
 use crate::core::log::Event;
 use crate::core::log::event::SandboxRan;
-use crate::core::model::{Digest, Door, Handling};
+use crate::core::model::{Digest, Door, Handling, RefusalKind};
 use crate::core::scan::Scanner;
 use crate::core::session::Session;
 use crate::core::util::files::Stamp;
@@ -42,6 +44,20 @@ use crate::sandbox::{
 const LOOKING: Duration = Duration::from_millis(250);
 
 type Failure = Box<dyn Error>;
+type Slot<'h> = MutexGuard<'h, Option<Standing>>;
+
+/// Why a command cannot run now, though nothing is broken.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct NotNow(String);
+
+fn refused(error: &Failure) -> Admission {
+    Err(if error.is::<NotNow>() {
+        error.to_string()
+    } else {
+        format!("{error}. `lodestar doctor` says more")
+    })
+}
 
 struct Host {
     conversation: Conversation,
@@ -50,6 +66,7 @@ struct Host {
     /// With the digest of the rules that it was made from.
     scanner: Mutex<Option<(Digest, Arc<Scanner>)>>,
     sandbox: Mutex<Option<Standing>>,
+    keeping: Mutex<Keeping>,
 }
 
 /// A sandbox that takes commands.
@@ -79,7 +96,7 @@ pub fn serve() -> io::Result<()> {
     let Message::Run { home, pass, .. } = &first.0 else { return Ok(()) };
     let host = match Host::new(home, &pass.conversation) {
         Ok(host) => Arc::new(host),
-        Err(error) => return sandbox::send(&front, &Admission::Err(error.to_string()), &[]),
+        Err(error) => return sandbox::send(&front, &refused(&error), &[]),
     };
     let socket = host.conversation.socket(&host.home).map_err(io::Error::other)?;
     let own = Stamp::of(&socket.path());
@@ -90,6 +107,8 @@ pub fn serve() -> io::Result<()> {
     start(front, Some(first))?;
     let pause = Timespec::try_from(LOOKING).ok();
     while Stamp::of(&socket.path()) == own && host.conversation.client.is_alive() {
+        locked(&host.sandbox).iter().for_each(|standing| host.offer(standing, None));
+        locked(&host.keeping).tend(&host.session);
         if poll(&mut [PollFd::new(&listener, PollFlags::IN)], pause.as_ref()) == Ok(1) {
             let _ = listener.accept().and_then(|(front, _)| start(front, None));
         } else if Arc::strong_count(&host) == 1
@@ -108,8 +127,15 @@ impl Host {
         let home = Home::new(root, Home::from_env()?.user());
         let session =
             Session::open(conversation.setup(home.clone())?, conversation.session.clone(), Door::Sandbox)?;
-        let (scanner, sandbox) = Default::default();
-        Ok(Self { conversation: conversation.clone(), home, session: session.into(), scanner, sandbox })
+        let (scanner, sandbox, keeping) = Default::default();
+        Ok(Self {
+            conversation: conversation.clone(),
+            home,
+            session: session.into(),
+            scanner,
+            sandbox,
+            keeping,
+        })
     }
 
     /// Sees one command through, and then whatever it has left writing in the background.
@@ -118,7 +144,7 @@ impl Host {
         let cwd = launch.as_ref().map(|launch| launch.cwd.clone());
         let (scanner, handling, running) = match self.admit(front, &pass, launch, files) {
             Ok(admitted) => admitted,
-            Err(error) => return sandbox::send(front, &Admission::Err(error.to_string()), &[]),
+            Err(error) => return sandbox::send(front, &refused(&error), &[]),
         };
         let (Message::Relay(first), files) = sandbox::receive(front)? else { return Ok(()) };
         let errors = files.last().and_then(|file| file.try_clone().ok()).map(File::from).map(Arc::new);
@@ -159,16 +185,22 @@ impl Host {
         launch: Option<Launch>,
         files: Vec<OwnedFd>,
     ) -> Result<(Arc<Scanner>, Handling, Option<Announced>), Failure> {
-        let (scanner, mut sandbox) = (self.scanner()?, locked(&self.sandbox));
-        let is_new = launch.as_ref().map_or(Ok(false), |launch| self.provide(&mut sandbox, launch))?;
+        let scanner = self.scanner()?;
+        let ran = Event::SandboxRan(SandboxRan { action: pass.action.clone(), outside: launch.is_none() });
+        let (mut sandbox, mut is_new) = (locked(&self.sandbox), false);
+        if let Some(launch) = &launch {
+            // Without its record, a command that the sandbox turned away would seem to have run unconfined.
+            (sandbox, is_new) = self
+                .prepare(sandbox, launch)
+                .inspect_err(|_| drop(locked(&self.session).contents().note_sandbox(ran.clone())))?;
+        }
         if let Some(action) = &pass.action {
             locked(&self.session).snapshot_at_start(action, is_new)?;
         }
         let running =
             sandbox.as_ref().filter(|_| launch.is_some()).map(|standing| standing.aftermath.announce());
         let handling = locked(&self.session).reports().handling(pass.action.as_ref())?;
-        let ran = SandboxRan { action: pass.action.clone(), outside: launch.is_none() };
-        locked(&self.session).contents().note_sandbox(Event::SandboxRan(ran))?;
+        locked(&self.session).contents().note_sandbox(ran)?;
         sandbox::send(front, &Admission::Ok(()), &[])?;
         if let Some((standing, mut launch)) = sandbox.as_ref().zip(launch) {
             if handling.unmasks {
@@ -185,12 +217,43 @@ impl Host {
         Ok((scanner, handling, running))
     }
 
-    /// Starts a sandbox if there is none. One in which nothing runs is replaced, if a new one would differ.
-    /// Returns whether it is new.
-    fn provide(&self, sandbox: &mut Option<Standing>, launch: &Launch) -> Result<bool, Failure> {
+    /// Gets the sandbox ready for a command, and returns whether it is new. Other commands go on while it fetches.
+    fn prepare<'h>(&'h self, mut sandbox: Slot<'h>, launch: &Launch) -> Result<(Slot<'h>, bool), Failure> {
         let words: Vec<_> =
             [&launch.program].into_iter().chain(&launch.arguments).map(AsRef::as_ref).collect();
         let intent = Intent::of(locked(&self.session).setup(), &words, &launch.cwd);
+        let is_new = self.provide(&mut sandbox, &intent)?;
+        let Some((standing, script)) = sandbox.as_ref().zip(intent.fetching.as_ref()) else {
+            return Ok((sandbox, is_new));
+        };
+        let frozen_change = || -> Result<_, Failure> {
+            Ok(gate::frozen_change(locked(&self.session).contents().current_rules()?, script))
+        };
+        // One that the gate has let through knowingly is not stopped here.
+        if frozen_change()?.is_some() {
+            return Ok((sandbox, is_new));
+        }
+        let _running = standing.aftermath.announce();
+        let fetches = fetch::start(script, launch, |launch, files| standing.launch(launch, files))?;
+        drop(sandbox);
+        fetch::wait(fetches);
+        match frozen_change()? {
+            Some(change) => Err(NotNow(format!(
+                "a fetch has shown that {change}. Nothing else was done. Run the same command again, which \
+                 then asks the user"
+            ))
+            .into()),
+            None => {
+                let mut sandbox = locked(&self.sandbox);
+                let is_newer = self.provide(&mut sandbox, &intent)?;
+                Ok((sandbox, is_new || is_newer))
+            }
+        }
+    }
+
+    /// Starts a sandbox if there is none. One in which nothing runs is replaced, if a new one would differ.
+    /// Returns whether it is new.
+    fn provide(&self, sandbox: &mut Option<Standing>, intent: &Intent) -> Result<bool, Failure> {
         let is_spent = |it: &mut Standing| {
             let is_unfit = !intent.trees.is_empty()
                 || if intent.removes_ignored { !it.reserved.is_empty() } else { it.is_for_cleaning };
@@ -201,16 +264,16 @@ impl Host {
         if let Some(Standing { layout, .. }) = sandbox {
             // Git would make the branch before it failed, and then refuse to make it again.
             if let Some(tree) = intent.trees.iter().find(|tree| *layout.access(tree) != Access::Write) {
-                return Err(format!(
+                return Err(NotNow(format!(
                     "{} cannot be made writable while a job runs in the sandbox; stop the job first, or put the \
                      work tree inside the project",
                     tree.display()
-                )
+                ))
                 .into());
             }
         } else {
             let new =
-                Standing::start(&self.conversation, self.conversation.setup(self.home.clone())?, &intent)?;
+                Standing::start(&self.conversation, self.conversation.setup(self.home.clone())?, intent)?;
             untold.into_iter().for_each(|left| new.aftermath.pass_on(left));
             *sandbox = Some(new);
         }
@@ -232,23 +295,44 @@ impl Host {
     /// For a confined command that was started in `cwd`, and whose output ends as `tail`.
     fn advice(&self, pass: &Pass, tail: &str, has_failed: bool, cwd: &Path) -> Advice {
         let sandbox = locked(&self.sandbox);
-        let Some(Standing { launcher, recorder, aftermath, layout, withheld, .. }) = &*sandbox else {
+        let Some(standing @ Standing { launcher, recorder, aftermath, layout, withheld, .. }) = &*sandbox
+        else {
             return Advice::new();
         };
         launcher.catch_up();
+        self.offer(standing, Some(pass));
         let mut advice = recorder.take_refusals(pass.action.as_ref());
+        advice.retain(|refusal| !is_shown(refusal, tail));
         advice.extend(aftermath.take().iter().map(|left| format!("Lodestar: {left}.")));
+        advice.extend(locked(&self.keeping).take_news());
         advice.extend(Limitations { layout, home: self.home.user(), withheld }.advice(tail, has_failed, cwd));
         advice
     }
 
+    /// Asks the user about what was set aside and, if a command has `ended`, about the hooks that it installed.
+    fn offer(&self, Standing { aftermath, layout, .. }: &Standing, ended: Option<&Pass>) {
+        let mut keeping = locked(&self.keeping);
+        keeping.note(aftermath.take_unasked());
+        keeping.offer_files(&self.session, layout, ended.is_some());
+        if let Some(pass) = ended {
+            keeping.offer_hooks(&self.session, layout, aftermath, pass.action.as_ref());
+        }
+    }
+
     fn end(&self) {
+        locked(&self.keeping).withdraw_all(&self.session);
         locked(&self.sandbox).take().map(Standing::end);
         locked(&self.session).idle();
         if !self.conversation.client.is_alive() {
             let _ = std::fs::remove_dir_all(self.home.client(self.conversation.client));
         }
     }
+}
+
+/// Whether a command has printed a refusal itself, as git does that of a push.
+fn is_shown(refusal: &str, output: &str) -> bool {
+    let output = output.replace(RefusalKind::ApprovalTimeout.word(), RefusalKind::ApprovalRequired.word());
+    refusal.lines().all(|line| output.contains(line))
 }
 
 impl Standing {

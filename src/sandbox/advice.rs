@@ -156,9 +156,11 @@ impl Limitations<'_> {
     }
 
     fn is_frozen(&self, path: &Path) -> bool {
-        *self.layout.access(path) == Access::Read
-            && self.layout.is_opened(path)
-            && self.layout.frozen.iter().any(|frozen| path.starts_with(frozen))
+        let is_among = |all: &[PathBuf]| all.iter().any(|frozen| path.starts_with(frozen));
+        // One that was absent is frozen as it appears.
+        self.layout.is_opened(path)
+            && (is_among(&self.layout.absent)
+                || (*self.layout.access(path) == Access::Read && is_among(&self.layout.frozen)))
     }
 
     /// The words that look like paths, and whatever is quoted, the last first.

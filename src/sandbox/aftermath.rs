@@ -23,6 +23,8 @@ struct State {
     planted: usize,
     set_aside: Vec<PathBuf>,
     untold: Vec<Leftover>,
+    /// What the user has not been asked about.
+    unasked: Vec<Leftover>,
 }
 
 /// A command that is to run in a sandbox which takes commands. Dropping this says that it has ended.
@@ -41,6 +43,7 @@ impl Aftermath {
             planted: 0,
             set_aside,
             untold,
+            unasked: Vec::new(),
         };
         Self(Arc::new(state.into()))
     }
@@ -82,7 +85,9 @@ impl Aftermath {
     }
 
     pub(super) fn add(&self, left: Leftover) {
-        self.lock().add(left);
+        let state = &mut *self.lock();
+        state.unasked.push(left.clone());
+        state.add(left);
     }
 
     /// Takes over what an earlier sandbox left, and has on its own record.
@@ -93,6 +98,16 @@ impl Aftermath {
     /// What has been found since this was last called.
     pub fn take(&self) -> Vec<Leftover> {
         std::mem::take(&mut self.lock().untold)
+    }
+
+    /// What the keeper has found since this was last called, which the user may want to keep.
+    pub fn take_unasked(&self) -> Vec<Leftover> {
+        std::mem::take(&mut self.lock().unasked)
+    }
+
+    /// A path as commands see it. A link on the way is followed as it would be outside.
+    pub fn inside(&self, path: &Path) -> PathBuf {
+        inside(&self.lock().enclosure, path)
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -116,9 +131,13 @@ impl Drop for Announced {
     }
 }
 
+fn inside(enclosure: &Enclosure, path: &Path) -> PathBuf {
+    Path::new(&format!("/proc/{}/root", enclosure.keeper.pid)).join(path.strip_prefix("/").unwrap_or(path))
+}
+
 /// Whether any but its first is there. If that cannot be told, there may be.
 fn has_processes(enclosure: &Enclosure) -> bool {
-    let listing = Path::new("/proc").join(enclosure.keeper.pid.to_string()).join("root/proc").read_dir();
+    let listing = inside(enclosure, "/proc".as_ref()).read_dir();
     let is_other = |name: &str| name != "1" && name.starts_with(|c: char| c.is_ascii_digit());
     listing.map_or(true, |all| all.flatten().any(|entry| entry.file_name().to_str().is_some_and(is_other)))
 }

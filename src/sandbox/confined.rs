@@ -40,6 +40,9 @@ pub(super) struct Plan {
     pub within: Option<Enclosure>,
     pub limits: Limits,
     pub aliases: Vec<(PathBuf, PathBuf)>,
+    pub marks: Option<PathBuf>,
+    /// The absent folders of hooks that may be made, until git is told to run hooks from somewhere.
+    pub unused_hooks: Vec<PathBuf>,
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub variables: Vec<(OsString, OsString)>,
@@ -256,6 +259,8 @@ impl Sandbox {
             within: self.within.clone(),
             limits: self.limits.or_usual(),
             aliases: self.aliases.clone(),
+            marks: self.marks.clone(),
+            unused_hooks: self.unused_hooks.iter().filter(|_| self.takes_commands).cloned().collect(),
             program: command.get_program().to_owned(),
             arguments: command.get_args().map(ToOwned::to_owned).collect(),
             variables: variables.into_iter().collect(),

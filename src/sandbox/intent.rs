@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::git::worktrees::coming_trees;
 use crate::core::config::Setup;
-use crate::core::shell;
+use crate::core::{gate, shell};
 
 /// A line with none of these is not parsed.
-const SIGNS: [&str; 3] = ["worktree", "clean", "stash"];
+const SIGNS: [&str; 5] = ["worktree", "clean", "stash", "pull", "fetch"];
 
 #[derive(Default)]
 pub struct Intent {
@@ -16,6 +16,8 @@ pub struct Intent {
     pub trees: Vec<PathBuf>,
     /// Whether it has git remove ignored files, which fails on one that a sandbox has reserved.
     pub removes_ignored: bool,
+    /// The line, if it checks out what it has yet to fetch, which may change a frozen file.
+    pub fetching: Option<shell::Script>,
 }
 
 impl Intent {
@@ -29,6 +31,7 @@ impl Intent {
         let line = shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default();
         let script = shell::analyse(&line, cwd, &setup.places, &setup.config.programs);
         let removes_ignored = script.commands.iter().flat_map(|it| &it.sweeps).any(|sweep| sweep.ignored);
-        Self { trees: coming_trees(root, &script), removes_ignored }
+        let trees = coming_trees(root, &script);
+        Self { trees, removes_ignored, fetching: Some(script).filter(|it| gate::is_unforeseen(root, it)) }
     }
 }

@@ -18,6 +18,8 @@ pub enum Leftover {
     SetAside(PathBuf),
     /// One of git's settings.
     KeptInside(String),
+    /// The setting that names the folder of hooks, in the layout's copied config of that number.
+    HooksPath { config: usize, folder: String },
 }
 
 impl fmt::Display for Leftover {
@@ -29,6 +31,7 @@ impl fmt::Display for Leftover {
                  made it, read it before you rename it, from outside and while nothing runs inside",
                 text::one_line(&path.to_string_lossy())
             ),
+            Self::HooksPath { .. } => Self::KeptInside(super::git::HOOKS_PATH.to_owned()).fmt(f),
             Self::KeptInside(key) => write!(
                 f,
                 "git's setting `{}` was changed only for this sandbox, since it could have git run a program \

@@ -12,6 +12,7 @@ mod confined;
 mod gateway;
 mod git;
 mod intent;
+pub mod kept;
 mod launch;
 mod leftovers;
 mod limits;
@@ -52,6 +53,7 @@ pub use leftovers::{Leftover, Reserved};
 #[cfg(target_os = "linux")]
 use linux as system;
 pub use outdated::Grounds;
+pub use places::hook_folders;
 pub use recorder::{OpenCall, Recorder, Serve, Serving};
 pub use settings::without_logins_in_addresses;
 pub use signals::catch_signals;
@@ -132,6 +134,10 @@ pub struct Sandbox {
     /// The credential stores that each pack names, and its own exceptions. No setting opens one.
     sealed: Vec<[Vec<PathBuf>; 2]>,
     aliases: Vec<(PathBuf, PathBuf)>,
+    /// Where the marks of what a person has signed for are; see [`kept`].
+    marks: Option<PathBuf>,
+    /// The frozen folders of hooks that git has not been told to run.
+    unused_hooks: Vec<PathBuf>,
 }
 
 impl Sandbox {
@@ -139,9 +145,10 @@ impl Sandbox {
     /// are hidden. Temporary folders are private, and what is written to a package cache is dropped.
     pub fn new(setup: &Setup) -> Result<Self, SandboxError> {
         let (home, protected) = (&setup.home, &setup.config.protect);
-        files::create_folder(home.root())?;
+        files::create_folder(&home.kept())?;
         let mut sandbox = Self::bare(setup.places.clone(), Access::Read);
         sandbox.limits = limits::Wanted::of(setup);
+        sandbox.marks = Some(home.kept());
         sandbox.keys = home.outside_keys().all()?;
         sandbox.keys.push(home.root().to_owned());
         sandbox.records = home.log_roots().all()?.into_iter().collect();
@@ -249,6 +256,8 @@ impl Sandbox {
             limits: limits::Wanted::default(),
             aliases: Vec::new(),
             sealed: Vec::new(),
+            marks: None,
+            unused_hooks: Vec::new(),
         }
     }
 

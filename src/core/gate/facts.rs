@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Connect, Push, Rulebook, ShellFacts, dotenv, issuer, writes};
 use crate::core::model::hosts::{self, Contact};
-use crate::core::model::{Call, Grade, Handling, Permission, Provenance};
+use crate::core::model::{Call, EffectTool, Grade, Handling, Permission, Provenance};
 use crate::core::policy::Subject;
 use crate::core::scan::Outgoing;
 use crate::core::util::arguments::is_glob_key;
@@ -77,7 +77,7 @@ impl Facts {
         let request = writes::Request::of(call);
         let named = match &shell {
             Some(shell) => Some(shell.script.touches().cloned().collect()),
-            None if request.is_some() => Some(Vec::new()),
+            None if request.is_some() || call.tool.is(EffectTool::Keep) => Some(Vec::new()),
             None => touches(book, call, &grade),
         };
         let (names_too_many, touches) = (named.is_none(), named.unwrap_or_default());

@@ -33,6 +33,7 @@ pub mod writes;
 #[cfg(not(public_only))]
 pub use admit::Judgement;
 pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
+pub use checkouts::{frozen_change, is_unforeseen};
 use class::Unclassed;
 pub use connect::{Connect, TELEMETRY};
 pub use cover::{Cover, Losses, Writes};

@@ -12,14 +12,18 @@ pub const ASKING: &str = "# outside-sandbox";
 const HARMLESS: [&str; 2] = ["--help", "--version"];
 
 pub(super) fn judge(book: &Rulebook, facts: &Facts) -> Option<Finding> {
-    let commands = &facts.shell.as_ref().filter(|_| facts.call.is_confined)?.script.commands;
+    let script = &facts.shell.as_ref().filter(|_| facts.call.is_confined)?.script;
+    let commands = &script.commands;
     let text = facts.call.arguments.node().get_text("command")?;
     let mut lines = text.trim().lines();
     let why = if [lines.next(), lines.next_back()].iter().flatten().any(|line| line.trim().ends_with(ASKING))
     {
         "the agent asked for that".to_owned()
     } else {
-        commands.iter().find_map(|command| need(book, command))?
+        commands
+            .iter()
+            .find_map(|command| need(book, command))
+            .or_else(|| super::frozen_change(book, script))?
     };
     if let Some(reason) = shadowed(book, facts, commands, &text) {
         return Some(Finding::new(Stage::Floor, Effect::Deny, BuiltinRule::ShadowedProgram, reason));
@@ -47,9 +51,6 @@ fn shadowed(book: &Rulebook, facts: &Facts, commands: &[Command], text: &str) ->
 fn need(book: &Rulebook, command: &Command) -> Option<String> {
     if is_listed(command) {
         return Some(format!("{} needs them", command.label()));
-    }
-    if let Some(what) = super::checkouts::need(book, command) {
-        return Some(format!("{} would change {}", command.label(), text::clip(&what, 160)));
     }
     // A write that would not be held anyway is tried inside, which may allow it.
     let is_out_of_reach = |touch: &&Touch| {

@@ -104,6 +104,11 @@ impl Home {
         self.root.join("caches")
     }
 
+    /// The marks of frozen files that a person has just signed for.
+    pub fn kept(&self) -> PathBuf {
+        self.root().join("kept")
+    }
+
     pub fn projects(&self) -> PathBuf {
         self.root.join("projects")
     }

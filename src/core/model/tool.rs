@@ -9,7 +9,7 @@ use super::ServerName;
 use crate::core::util::words;
 
 words!(
-    /// What a confined command can do that the broker has judged.
+    /// What a confined command can do that is judged as it happens.
     EffectTool {
         /// It connects to a host.
         Connect = "effect.connect",
@@ -25,6 +25,8 @@ words!(
         Write = "effect.write",
         /// It publishes a package.
         Publish = "effect.publish",
+        /// It leaves something that git, an agent or an editor will obey outside the sandbox.
+        Keep = "effect.keep",
     }
 );
 

@@ -20,6 +20,8 @@ use crate::core::util::{files, paths};
 const NAMING: &str = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
 /// A distribution's git reads the first, and one built from source the second.
 const SYSTEM_CONFIGS: [&str; 2] = ["/etc/gitconfig", "/usr/local/etc/gitconfig"];
+/// The setting that names the folder of hooks, as [`config::Settings`] spells it.
+pub const HOOKS_PATH: &str = "core.hookspath";
 /// Deeper than submodules are nested, and a bound on a walk that an earlier run could lengthen.
 const MAX_DEPTH: usize = 8;
 
@@ -100,6 +102,9 @@ impl Sandbox {
                 (origin.strip_prefix(b"file:").unwrap_or_default(), setting.starts_with(b"core."));
             let including = tree.join(OsStr::from_bytes(file));
             let path = including.parent().filter(|_| !is_hooks).unwrap_or(tree).join(value);
+            if value != NO_HOOKS && is_hooks {
+                self.unused_hooks.clear();
+            }
             if value != NO_HOOKS && !tree.starts_with(paths::real(&path)) {
                 self.freeze_linked(&path);
                 self.freeze(path);

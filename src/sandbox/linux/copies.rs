@@ -20,7 +20,7 @@ use super::mounts;
 use crate::core::util::paths::layout::Layout;
 use crate::core::util::repository::CONFIG_MOUNT;
 use crate::sandbox::git::config::{GitConfig, Settings, changes};
-use crate::sandbox::git::harmless;
+use crate::sandbox::git::{HOOKS_PATH, harmless};
 use crate::sandbox::leftovers::Leftover;
 
 /// In a private folder.
@@ -93,13 +93,22 @@ impl ConfigCopy {
         Some(Self { number, real, inside: outside.clone(), outside })
     }
 
+    /// Whether the real config names a folder of hooks.
+    pub fn names_hooks(&self) -> bool {
+        self.outside.contains_key(HOOKS_PATH)
+    }
+
     /// Returns the changes that stay inside. A file that is locked or broken is left for the next time.
     pub fn reconcile(&mut self, layout: &Layout) -> Vec<Leftover> {
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let Ok(copy) = openat(CWD, folder(self.number), flags, Mode::empty()) else { return Vec::new() };
         let kept = self.carry_out(&copy, layout).unwrap_or_default();
         self.carry_in(&copy);
-        kept.into_keys().map(Leftover::KeptInside).collect()
+        let left = |(key, mut values): (String, Vec<Option<String>>)| match values.pop().flatten() {
+            Some(folder) if key == HOOKS_PATH => Leftover::HooksPath { config: self.number, folder },
+            _ => Leftover::KeptInside(key),
+        };
+        kept.into_iter().map(left).collect()
     }
 
     /// A mount keeps the real file from being replaced, so it is rewritten, under git's lock.

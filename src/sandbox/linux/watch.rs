@@ -2,8 +2,8 @@
 //! replaced from outside, as git does its config, and so lose their mounts.
 //!
 //! A mounted file cannot be replaced or removed from inside, so that was done outside, and the new one is
-//! frozen. A file that appears is frozen too if nothing inside has run meanwhile, or if all that it says is
-//! harmless. Any other is set aside.
+//! frozen. A file that appears is frozen too if nothing inside has run meanwhile, if all that it says is
+//! harmless, or if a person has signed for it. Any other is set aside.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -23,7 +23,7 @@ use super::{mounts, sys};
 use crate::core::util::paths::layout::{Access, Layout};
 use crate::sandbox::confined::{Plan, Report};
 use crate::sandbox::leftovers::{Leftover, MAX_SET_ASIDE, set_aside};
-use crate::sandbox::{channel, places};
+use crate::sandbox::{channel, kept, places};
 
 /// Closing an inotify instance takes the kernel milliseconds, so a short command never gets one. It is also
 /// how often the threads inside are looked at, while there are any.
@@ -64,12 +64,16 @@ enum State {
     Frozen,
     /// Since then, if it was removed from outside.
     Absent(Option<Instant>),
+    /// A folder of hooks that was absent, and that git has not been told to run.
+    Unused,
 }
 
 pub struct Watch<'a> {
     plan: &'a Plan,
     paths: BTreeMap<&'a Path, State>,
     copies: Vec<ConfigCopy>,
+    /// The folder of [`kept`]'s marks, which the sandbox hides.
+    marks: Option<File>,
     first_process: UnixStream,
     /// The threads inside when the files were last looked at, if they all slept.
     sleepers: Option<Sleepers>,
@@ -87,13 +91,15 @@ impl<'a> Watch<'a> {
     pub fn new(plan: &'a Plan) -> io::Result<(Self, Settler)> {
         let layouts = plan.within.iter().map(|outer| &outer.layout).chain([&plan.layout]);
         let frozen = layouts.flat_map(|layout| &layout.frozen).map(|path| (path.as_path(), State::Frozen));
-        let absent = plan.layout.absent.iter().map(|path| (path.as_path(), State::Absent(None)));
+        let first = |path| if plan.unused_hooks.contains(path) { State::Unused } else { State::Absent(None) };
+        let absent = plan.layout.absent.iter().map(|path| (path.as_path(), first(path)));
         let copies = plan.layout.copied.iter().enumerate();
         let (first_process, far) = UnixStream::pair()?;
         let watch = Self {
             plan,
             paths: absent.chain(frozen).collect(),
             copies: copies.filter_map(|(number, path)| ConfigCopy::open(number, path)).collect(),
+            marks: plan.marks.as_ref().and_then(|folder| File::open(folder).ok()),
             first_process,
             sleepers: None,
             is_starting: false,
@@ -195,7 +201,8 @@ impl<'a> Watch<'a> {
     fn look(&mut self) {
         // Whatever is absent below appears after this.
         let before = self.sleepers_now();
-        let mut links = BTreeMap::new();
+        let (layout, mut links) = (self.layout(), BTreeMap::new());
+        self.untold.extend(self.copies.iter_mut().flat_map(|copy| copy.reconcile(layout)));
         for (path, state) in self.paths.clone() {
             // No folder on the way was a link at the start. One that is now could lead anywhere from outside.
             let mut folders = path.ancestors().skip(1).take_while(|folder| !self.is_opened(folder));
@@ -204,8 +211,6 @@ impl<'a> Watch<'a> {
             self.paths.insert(path, state);
         }
         self.sleepers = before;
-        let layout = self.layout();
-        self.untold.extend(self.copies.iter_mut().flat_map(|copy| copy.reconcile(layout)));
     }
 
     /// Whether it is the project, or another folder that was opened by name.
@@ -214,8 +219,11 @@ impl<'a> Watch<'a> {
     }
 
     fn settle(&mut self, path: &Path, state: State) -> State {
+        let is_unused = state == State::Unused && !self.copies.iter().any(ConfigCopy::names_hooks);
         match (mounts::is_held(path), state) {
             (Ok(true), _) => return State::Frozen,
+            (Err(_), State::Unused) if !is_unused => return State::Absent(None),
+            (Ok(false), State::Unused) if is_unused && is_folder(path) => return state,
             // A server runs beside the user, whose files must stay where they are put.
             (Err(_), State::Frozen) if self.plan.has_bridge => return State::Absent(Some(Instant::now())),
             (Err(_), same) => return same,
@@ -227,10 +235,11 @@ impl<'a> Watch<'a> {
             || mounts::cover(path, path, mounts::READ_ONLY).is_ok();
         let is_users = match state {
             State::Frozen => true,
+            State::Unused => is_frozen && is_folder(path),
             State::Absent(removed) => {
                 removed.is_some_and(|at| at.elapsed() < REPLACING)
                     || (self.sleepers.is_some() && self.sleepers == self.sleepers_now())
-                    || (is_frozen && is_harmless(path))
+                    || (is_frozen && (is_harmless(path) || self.is_signed(path)))
             }
         };
         if is_users {
@@ -242,6 +251,17 @@ impl<'a> Watch<'a> {
         self.untold.extend(set_aside(path).map(Leftover::SetAside));
         State::Absent(None)
     }
+
+    fn is_signed(&self, path: &Path) -> bool {
+        let texts = || kept::texts(path, &|file| !sys::has_writer(file));
+        self.marks
+            .as_ref()
+            .is_some_and(|marks| texts().is_some_and(|texts| kept::is_marked(marks, path, &texts)))
+    }
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|meta| meta.is_dir())
 }
 
 /// Whether a frozen file says only what is harmless, and can no longer be changed by another name, or through

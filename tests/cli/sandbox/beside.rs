@@ -7,13 +7,13 @@ const TASKS: &str = "mkdir -p .vscode; echo '{\"tasks\": []}' > .vscode/tasks.js
 
 impl User {
     /// Leaves `script` running in the background, once it has made `ready`.
-    fn starts_job(&self, script: &str) {
+    pub(super) fn starts_job(&self, script: &str) {
         self.rig.write("job", script);
         self.runs("sh job >/dev/null 2>&1 &").ok();
         eventually("the job", || std::fs::remove_file(self.rig.dir.join("ready")).ok());
     }
 
-    fn runs_script(&self, script: &str) -> Ran {
+    pub(super) fn runs_script(&self, script: &str) -> Ran {
         self.rig.write("script", script);
         self.runs("sh script")
     }
@@ -128,6 +128,22 @@ fn a_work_tree_that_cannot_be_added_while_a_job_runs_leaves_no_branch_behind() {
     user.starts_job("touch ready; until test -e stop; do sleep 0.01; done");
     let add = "git worktree add -q ../beside -b topic";
     assert!(user.runs(add).err.contains("stop the job first"));
+    assert_eq!(user.outside("lodestar report --json").json()["calls"]["confinement"]["only_judged"], 0);
     user.outside("touch stop").ok();
     eventually("the job's end", || (user.runs(add).code == 0).then_some(()));
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_job_is_stopped_by_its_name_unasked_and_the_users_own_goes_on() {
+    let user = User::own();
+    let name = format!("sleep 60.{}", rand::random::<u32>());
+    let mut own = user.shell(&format!("exec {name}")).spawn().unwrap();
+    user.prepare().starts_job(&format!("touch ready; exec {name}"));
+    user.runs(&format!("pkill -xf '{name}'")).ok();
+    eventually("the job's end", || (user.runs(&format!("pgrep -xf '{name}'")).code == 1).then_some(()));
+    assert!(own.try_wait().unwrap().is_none());
+    own.kill().and_then(|()| own.wait()).unwrap();
+    user.outside("lodestar policy explain --json --command 'pkill node # outside-sandbox' | grep -q hold")
+        .ok();
 }

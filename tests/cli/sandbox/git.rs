@@ -135,6 +135,42 @@ fn a_checkout_that_would_change_a_frozen_file_is_held_or_told() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn a_pull_that_would_change_a_frozen_file_is_not_begun() {
+    for pull in ["git pull -q", "git fetch -q && git merge -q @{u}", "git switch -q main && git pull -q"] {
+        let user = User::own();
+        let clone =
+            "git init -q -b main ~/theirs; (cd ~/theirs; mkdir .husky; echo 1 | tee .husky/pre-push plain
+                     git add .; git commit -qm one); git remote add -f origin ~/theirs; git switch -q main";
+        let theirs =
+            |files| user.outside(&format!("cd ~/theirs; echo more | tee -a {files}; git commit -qam more"));
+        user.prepare().outside(clone).ok();
+        theirs("plain").ok();
+        user.runs(pull).ok();
+        assert_eq!(user.read("plain"), "1\nmore\n");
+
+        theirs("plain .husky/pre-push").ok();
+        user.outside(if pull.contains("switch") { "git switch -qc topic" } else { "true" }).ok();
+        user.runs(pull).exits(1, "Run the same command again");
+        assert_eq!(user.outside("git status -s").ok(), "?? peek\n");
+        user.hook(&user.payload("PreToolUse", pull)).exits(2, "would change .husky/pre-push");
+    }
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
+fn a_push_that_nobody_answers_is_explained_once() {
+    let user = User::own();
+    user.prepare()
+        .outside("git init -q --bare ~/far; git remote add origin ~/far; git commit -q --allow-empty -m one")
+        .ok();
+    for script in ["git push origin HEAD", "git push origin HEAD 2> /dev/null"] {
+        let ran = user.runs_script(script);
+        assert_eq!((ran.code, ran.err.matches("The call has not run").count()), (1, 1), "{}", ran.err);
+    }
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_fast_forward_that_stops_at_a_frozen_file_is_finished_as_advised() {
     let user = User::own();
     let branches = "mkdir .husky; echo 1 | tee .husky/pre-push old gone mine; git add .; git commit -qm one; git switch -qc next

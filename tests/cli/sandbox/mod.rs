@@ -7,6 +7,7 @@ mod conversation;
 mod doors;
 mod files;
 mod git;
+mod keeping;
 mod kernels;
 mod limits;
 mod network;
@@ -166,4 +167,19 @@ fn a_mistake_on_the_command_line_is_named() {
     user.inside("--allow-host https://example.com", "true").exits(2, "is not a host");
     user.inside("--allow-host example.com --network open", "true").exits(2, "leave out `--network open`");
     user.outside("cd ~ && lodestar guard run true").exits(2, "holds your whole home folder");
+}
+
+#[test]
+fn a_setting_that_would_do_nothing_is_refused() {
+    let user = User::own();
+    user.inside("--allow-env A=b", "true").exits(2, "name alone");
+    for (setting, why) in [
+        (r#""allow_write": ["$HOME/x"]"#, "not expanded"),
+        (r#""allow_read": ["~/data/*"]"#, "not expanded"),
+        (r#""allow_env": ["A=b"]"#, "name alone"),
+    ] {
+        user.rig.write("own.json", format!(r#"{{"sandbox": {{{setting}}}}}"#));
+        let ran = user.inside("-c own.json", "echo ran");
+        assert!(ran.code != 0 && ran.out.is_empty() && ran.err.contains(why), "{ran:#?}");
+    }
 }
