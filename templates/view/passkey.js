@@ -3,8 +3,8 @@
 
 /** @typedef {{origin: string, challenge: string, command: string, enrol?: string, sign?: string}} Errand */
 
-/** ECDSA with P-256 and SHA-256. */
-const ES256 = -7;
+/** ES256 or, where an authenticator lacks that, RS256. */
+const ALGORITHMS = [-7, -257];
 
 const card = { request: "", version: "", isAnswered: false };
 
@@ -46,7 +46,7 @@ async function makePasskey(name, challenge) {
     challenge: new TextEncoder().encode(challenge),
     rp: { name: "Lodestar" },
     user: { id: crypto.getRandomValues(new Uint8Array(16)), name, displayName: `${name} (Lodestar)` },
-    pubKeyCredParams: [{ type: "public-key", alg: ES256 }],
+    pubKeyCredParams: ALGORITHMS.map((alg) => ({ type: "public-key", alg })),
     authenticatorSelection: { residentKey: "preferred", userVerification: "required" },
   };
   const made = /** @type {PublicKeyCredential} */ (await navigator.credentials.create({ publicKey }).catch(unsigned));

@@ -114,6 +114,32 @@ fn a_replayed_altered_foreign_or_unverified_assertion_releases_nothing_and_a_tru
 
 #[test]
 #[ignore = "needs Chromium"]
+fn an_authenticator_that_has_only_rs256_enrols_and_signs() {
+    let rig = Rig::new();
+    let served = Served::view(&rig);
+    let mut browser = Chromium::start(&rig);
+    let authenticator = add_authenticator(&mut browser);
+    let only_rsa = "const make = navigator.credentials.create.bind(navigator.credentials); \
+        navigator.credentials.create = ({publicKey: all}) => \
+        make({publicKey: {...all, pubKeyCredParams: all.pubKeyCredParams.filter(it => it.alg == -257)}})";
+    browser.send("Page.enable", json!({}));
+    browser.send("Page.addScriptToEvaluateOnNewDocument", json!({"source": format!("{{{only_rsa}}}")}));
+    let pin = enrol(&rig, &mut browser, &format!("--approver alice --port {}", served.port()));
+    assert!(pin["public_key"].as_str().unwrap().contains(" MIIBIjANBgkqhkiG9w0BAQEF"), "{pin}");
+    let mut session = rig.session("s", config());
+    assert!(!pushes(&mut session, json!({})));
+    browser.open(&served.url);
+    review(&mut browser, &rig.request());
+    for (is_bogus, outcome) in [(true, "not made by"), (false, "granted by alice")] {
+        let bits = json!({"authenticatorId": authenticator, "isBogusSignature": is_bogus});
+        browser.send("WebAuthn.setResponseOverrideBits", bits);
+        decide(&mut browser, "grant", outcome);
+        assert_eq!(pushes(&mut session, json!({})), !is_bogus);
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn two_approvers_each_sign_in_their_own_browser() {
     let rig = Rig::new();
     let served = Served::view(&rig);

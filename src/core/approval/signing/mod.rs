@@ -40,7 +40,7 @@ pub enum KeyError {
         "ssh-keygen could not sign: {0}; check that OpenSSH is installed, and `ssh-add -l` lists the key"
     )]
     Ssh(String),
-    #[error("this is not a P-256 passkey as `lodestar approve keygen --passkey` prints one")]
+    #[error("this is not a P-256 or RSA passkey as `lodestar approve keygen --passkey` prints one")]
     NotPasskey,
     #[error("passkeys cannot be used at this address: {0}; give one like https://lodestar.example.com")]
     Origin(&'static str),

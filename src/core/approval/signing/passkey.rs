@@ -8,9 +8,8 @@ use std::str::FromStr;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64_URL;
-use p256::ecdsa::signature::Verifier as _;
-use p256::ecdsa::{Signature, VerifyingKey};
-use p256::pkcs8::DecodePublicKey as _;
+use ed25519_dalek::pkcs8::spki::{ObjectIdentifier, SubjectPublicKeyInfoRef};
+use ring::signature::{ECDSA_P256_SHA256_ASN1, RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -20,6 +19,10 @@ use crate::core::model::Digest;
 
 /// How a pinned passkey's text starts.
 pub(super) const PREFIX: &str = "passkey ";
+
+const ELLIPTIC: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.2.1");
+const P256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7");
+const RSA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
 
 const USER_PRESENT: u8 = 1;
 const USER_VERIFIED: u8 = 1 << 2;
@@ -40,7 +43,15 @@ pub struct Passkey {
     pub id: String,
     /// SPKI, in base64url.
     spelt: String,
-    key: VerifyingKey,
+    key: Key,
+}
+
+/// Each has one spelling that verifies anything, so two that differ are two keys.
+#[derive(Clone, Debug, PartialEq)]
+enum Key {
+    Es256(Vec<u8>),
+    /// All that Windows Hello offers on many machines.
+    Rs256(Vec<u8>),
 }
 
 /// What a browser and its authenticator say of one use of a passkey, each in base64url.
@@ -54,7 +65,7 @@ pub struct Ceremony {
 pub struct Assertion {
     #[serde(flatten)]
     pub ceremony: Ceremony,
-    /// ECDSA as DER, in base64url.
+    /// In base64url.
     pub signature: String,
 }
 
@@ -99,7 +110,7 @@ impl Passkey {
     }
 
     fn new(origin: Origin, id: &str, spelt: &str) -> Option<Self> {
-        let key = VerifyingKey::from_public_key_der(&BASE64_URL.decode(spelt).ok()?).ok()?;
+        let key = Key::of(&BASE64_URL.decode(spelt).ok()?)?;
         let is_id = BASE64_URL.decode(id).is_ok_and(|id| (1..1024).contains(&id.len()));
         is_id.then(|| Self { origin, id: id.to_owned(), spelt: spelt.to_owned(), key })
     }
@@ -108,8 +119,25 @@ impl Passkey {
     pub(super) fn verify(&self, message: &[u8], assertion: &[u8]) -> Result<(), BadSignature> {
         let assertion: Assertion = serde_json::from_slice(assertion).map_err(|_| BadSignature::Forged)?;
         let signed = assertion.ceremony.check("webauthn.get", &self.origin, message)?;
-        let signature = Signature::from_der(&decode(&assertion.signature)?);
-        signature.and_then(|found| self.key.verify(&signed, &found)).map_err(|_| BadSignature::Forged)
+        let key = match &self.key {
+            Key::Es256(point) => UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, point),
+            Key::Rs256(numbers) => UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, numbers),
+        };
+        key.verify(&signed, &decode(&assertion.signature)?).map_err(|_| BadSignature::Forged)
+    }
+}
+
+impl Key {
+    fn of(spki: &[u8]) -> Option<Self> {
+        let spki = SubjectPublicKeyInfoRef::try_from(spki).ok()?;
+        let key = spki.subject_public_key.as_bytes()?.to_vec();
+        match spki.algorithm.oids().ok()? {
+            // Both of the point's coordinates, after one byte.
+            (ELLIPTIC, Some(P256)) if key.len() == 65 => Some(Self::Es256(key)),
+            // A shorter one has fewer than 2,048 bits.
+            (RSA, None) if key.len() > 256 => Some(Self::Rs256(key)),
+            _ => None,
+        }
     }
 }
 
