@@ -13,6 +13,9 @@ use crate::core::scan::Scanner;
 use crate::core::session::{Pending, Uncounted};
 use crate::core::util::text;
 
+/// So many answers to one request that do not count are left, and become incidents. More would only fill the log.
+const MAX_REJECTED: usize = 16;
+
 /// What a person has chosen.
 #[derive(Deserialize)]
 pub struct Choice {
@@ -89,12 +92,22 @@ impl Choice {
 
 impl Reply {
     /// Returns what came of it, in words. The outer error is for an answer that could not be left at all.
-    pub fn leave(self, pending: &Pending, home: &Home) -> Result<Result<String, ViewError>, ViewError> {
+    /// `rejected` counts the request's answers that did not count.
+    pub fn leave(
+        self,
+        pending: &Pending,
+        home: &Home,
+        rejected: &mut usize,
+    ) -> Result<Result<String, ViewError>, ViewError> {
         let (counted, done) = match self.body {
             Body::Once(body) => {
                 let signature = Signature::asserted(body.approver.clone(), &body, &self.assertion)?;
                 let done = format!("Request {} by {}.", body.verdict, body.approver);
-                (pending.leave(&Signed { body, signature })?, done)
+                let signed = Signed { body, signature };
+                match pending.objection(&signed).inspect(|_| *rejected += 1) {
+                    Some(why) if *rejected > MAX_REJECTED => (Err(why.into()), done),
+                    _ => (pending.leave(&signed)?, done),
+                }
             }
             Body::Standing(_) if pending.place.is_copy(home) => {
                 return Err(refused("A standing grant can be made only on the machine that holds the call."));

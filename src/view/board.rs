@@ -1,6 +1,6 @@
 //! What the dashboard knows, whatever asks for it.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
@@ -27,6 +27,8 @@ pub struct Board {
     known: Mutex<Known>,
     /// The one last asked for is at the back.
     watched: Mutex<VecDeque<Watch>>,
+    /// How many answers to each request did not count.
+    rejected: Mutex<HashMap<RequestId, usize>>,
 }
 
 struct Known {
@@ -50,7 +52,7 @@ pub fn key_of(place: &Place) -> String {
     Digest::of(place.records().as_os_str().as_encoded_bytes()).short()
 }
 
-/// Both caches can be rebuilt, so a panic elsewhere is no reason to stop answering.
+/// Nothing here has to be exact, so a panic elsewhere is no reason to stop answering.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -59,7 +61,13 @@ impl Board {
     pub fn new(home: Home, sources: Box<dyn Sources>) -> Self {
         let logs = Logs { roots: Vec::new(), project: None };
         let known = Known { logs, lookout: Lookout::new(&home), rows: Rows::new(&home) };
-        Self { home, sources, known: Mutex::new(known), watched: Mutex::default() }
+        Self {
+            home,
+            sources,
+            known: Mutex::new(known),
+            watched: Mutex::default(),
+            rejected: Mutex::default(),
+        }
     }
 
     /// The latest first.
@@ -92,7 +100,8 @@ impl Board {
 
     pub fn answer(&self, id: &RequestId, reply: Reply) -> Result<String, ViewError> {
         let pending = self.pending(id)?;
-        let outcome = reply.leave(&pending, &self.home)?;
+        let outcome =
+            reply.leave(&pending, &self.home, lock(&self.rejected).entry(id.clone()).or_default())?;
         lock(&self.known).lookout.forget();
         let unsent = |why| ViewError::Refused(format!("The answer may not have been sent: {why}"));
         self.sources.send_answers(&pending.place).map_err(unsent)?;

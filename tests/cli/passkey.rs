@@ -221,6 +221,25 @@ fn only_a_verified_assertion_of_this_answer_on_the_pinned_page_releases_a_call()
 }
 
 #[test]
+fn a_flood_of_forgeries_makes_few_incidents_and_keeps_no_true_answer_out() {
+    let rig = Rig::new();
+    let served = Served::view(&rig);
+    let [alice, forger] = [1, 2].map(|seed| Authenticator::new(seed, &served.origin()));
+    let mut session = pinning(&rig, json!([alice.pin("alice")]), json!({}));
+    assert!(!pushes(&mut session, json!({})));
+    let request = rig.request();
+    let mut forgery = forger.reply(&served, &request, "alice", "grant");
+    for number in 0..40 {
+        forgery["body"]["once"]["reason"] = number.to_string().into();
+        is(post(&served, &request, &forgery), 409, "does not count");
+        assert!(!pushes(&mut session, json!({})));
+    }
+    assert_eq!(of_type(&rig.records(), "approval.rejected").len(), 16);
+    is(alice.answer(&served, &request, "alice", "grant"), 200, "granted");
+    assert!(pushes(&mut session, json!({})));
+}
+
+#[test]
 fn an_assertion_with_any_byte_changed_or_cut_short_does_not_verify() {
     use lodestar::internals::{Approvers, Resolution, Signed};
     let rig = Rig::new();

@@ -271,6 +271,11 @@ impl Pending {
         self.if_still_pending(|now| now.post(signed))
     }
 
+    /// Why the door would reject an answer, if it would. Nothing is left.
+    pub fn objection(&self, signed: &Signed<Resolution>) -> Option<Rejection> {
+        self.check_at(signed, Time::now()).err()
+    }
+
     /// What a standing grant made now would say, if this call can have one.
     pub fn standing(&self, approver: &ActorId, lifetime: Duration) -> Option<Standing> {
         let (likeness, made) = (*self.request.likeness.clone().filter(|it| !it.is_inexact)?, Time::now());
