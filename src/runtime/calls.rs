@@ -73,6 +73,10 @@ impl Gate {
             Some((name, input)) => (name.as_str(), input.node()),
             None => (call.tool.as_str(), call.outgoing()),
         };
+        // Of Claude Code's tools, only a server's can be the program's own code.
+        if ticket.embedded.is_none() || call.tool.as_mcp().is_some() {
+            self.written.note(arguments);
+        }
         let echoes = manner.echoes || call.is_unmasked() || ticket.request.is_some();
         let reply = Reply::new("run_tool", Some(id)).with("action_id", &running.action).with("tool", tool);
         let reply = reply.with_content("args", arguments, &[], echoes);
@@ -97,7 +101,7 @@ impl Gate {
                 id,
                 &self.session.abandon(run.running, RefusalKind::PreconditionFailed, &why),
             )),
-            (End::Error(message), Some(run)) => self.raised(id, run, &message),
+            (End::Error { message, attributes }, Some(run)) => self.raised(id, run, &message, &attributes),
             (End::Result { output, has_failed, observed, documents }, Some(run)) => {
                 for document in documents {
                     // The client has kept these from the model, or else put them in the output too.
@@ -139,17 +143,24 @@ impl Gate {
         }
     }
 
-    fn raised(&mut self, id: &Id, run: Run, message: &Json) -> Result<Reply, String> {
+    /// An error's attributes are masked, and are not recorded: they may hold a whole request, with its headers.
+    fn raised(&mut self, id: &Id, run: Run, message: &Json, attributes: &Json) -> Result<Reply, String> {
         let (action, text) = (run.running.action.clone(), Some(message.node()));
         let delivery = match run.ticket.embedded {
             // Claude Code takes no replacement for a failure.
             Some(_) => self.session.complete_unmasked(run.running, Status::Failure, text),
             None => self.session.complete(run.running, Status::Failure, text),
         };
-        Ok(match edits_of(delivery) {
-            Ok(edits) => {
+        let of_attributes = edits_of(self.session.screen().content(attributes.node()));
+        Ok(match edits_of(delivery).and_then(|edits| Ok((edits, of_attributes?))) {
+            Ok((edits, of_attributes)) => {
                 let masked = Json::parse(message.node().edited(&edits)).map_err(said)?;
-                Reply::unfinished(id, &action, &masked.node().text().unwrap_or_default())
+                Reply::unfinished(id, &action, &masked.node().text().unwrap_or_default()).with_content(
+                    "attributes",
+                    attributes.node(),
+                    &of_attributes,
+                    false,
+                )
             }
             Err(refusal) => Reply::failed(id, &refusal),
         })

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use super::authors::Written;
 use super::calls::Run;
 use super::holds::{Parked, Wait};
 use super::reply::Reply;
@@ -42,6 +43,7 @@ pub struct Gate {
     pub(super) poll_at: Option<Instant>,
     /// The held calls that it may come back to, the oldest first.
     pub(super) parked: VecDeque<Parked>,
+    pub(super) written: Written,
     pub(super) notes: Vec<String>,
     replies: Vec<Frame>,
     seal_at: Option<Instant>,
@@ -80,6 +82,7 @@ impl Gate {
             waiting: Vec::new(),
             poll_at: None,
             parked: VecDeque::new(),
+            written: Written::default(),
             notes: Vec::new(),
             replies: vec![ready.frame()],
             seal_at: Some(Instant::now() + QUIET),
@@ -113,10 +116,7 @@ impl Gate {
             Request::Govern(govern, manner) => return self.govern(id, govern, manner),
             Request::Resume(resume, manner) => return self.resume(id, resume, manner),
             Request::Register { name, grade, is_embedded } => self.register(id, name, grade, is_embedded)?,
-            Request::Prompt { text, author } => {
-                let recorded = self.session.reports().record_prompt(&text, author, None);
-                recorded.map(|()| ok).map_err(|refusal| refusal.to_string())?
-            }
+            Request::Prompt { text, author } => self.prompt(&text, author).map(|()| ok).map_err(said)?,
             Request::Withdraw(request) => self.withdraw(&request).map(|()| ok)?,
             Request::Observe { source, content, claims, echoes } => {
                 self.observe(id, &source.as_str().into(), content, &claims, echoes)?

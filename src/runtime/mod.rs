@@ -3,6 +3,7 @@
 //! [`request`] reads a line and [`reply`] writes one. [`Gate`] turns lines and time into replies, and never
 //! waits, so one thread serves every call.
 
+mod authors;
 mod beliefs;
 mod calls;
 mod gate;

@@ -79,7 +79,7 @@ pub struct Manner {
 
 pub enum End {
     Result { output: Json, has_failed: bool, observed: Vec<Assertion>, documents: Vec<Json> },
-    Error(Json),
+    Error { message: Json, attributes: Json },
     Skipped(String),
     Cancelled,
 }
@@ -148,7 +148,9 @@ impl<'a> Fields<'a> {
                 observed: self.claims("observed", Quality::DirectObservation)?,
                 documents: self.documents()?,
             },
-            "tool_error" => End::Error(self.string("message")?.to_json()),
+            "tool_error" => {
+                End::Error { message: self.string("message")?.to_json(), attributes: self.any("attributes")? }
+            }
             "tool_skipped" => End::Skipped(self.text("reason")?),
             "cancel" => End::Cancelled,
             _ => return Ok(None),

@@ -169,6 +169,26 @@ def test_a_secret_beside_an_errors_message_is_masked(rig, where):
     assert isinstance(raised.value, RuntimeError) == where.startswith("__")
 
 
+@pytest.mark.parametrize("is_cause", [False, True])
+def test_a_secret_in_an_errors_attributes_is_masked(rig, is_cause):
+    inner = subprocess.CalledProcessError(1, "make", output=f"one\n{SECRET}".encode())
+    inner.reply, inner.client = {"lines": [f"bad {SECRET}"], "code": 7}, threading.Lock()
+    inner.loop = loop = {}
+    loop["loop"] = loop
+
+    def fail():
+        if is_cause:
+            raise RuntimeError("failed") from inner
+        raise inner
+
+    with Guard(grades={"fail": 0}) as guard, pytest.raises((RuntimeError, type(inner))) as raised:
+        guard.call("fail", fail, {})
+    assert (raised.value.__cause__ if is_cause else raised.value) is inner
+    assert inner.output.startswith(b"one\n")
+    assert (inner.reply["code"], inner.client.locked(), inner.loop is loop) == (7, False, True)
+    assert SECRET not in repr(vars(inner)) + rig.log()
+
+
 def test_every_kind_of_parameter_is_judged_by_name(rig):
     class Mailer:
         @tool(4, ignore=["link"])

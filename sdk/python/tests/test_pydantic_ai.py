@@ -104,6 +104,18 @@ class TestPydanticAi(PausingScenarios):
         assert "Try without" in self.shown()
         assert SECRET not in self.shown()
 
+    def test_a_retry_in_a_stored_history_counts_as_read(self, rig):
+        def look() -> str:
+            raise ModelRetry(PAGE)
+
+        with Guard(grades={"look": 0}):
+            self.start(rig, [[("look", {})]], more=[look])
+        history = self.result.all_messages()
+        with Guard(grades=GRADES):
+            self.start(rig, [[], [send(EVE)]])
+            assert self.go("Go on.", message_history=history) is None
+        assert rig.sent == []
+
     def test_a_native_tool_is_refused_unless_named_and_then_counts_as_read(self, rig):
         search = [NativeTool(WebSearchTool())]
         with Guard(grades=GRADES):

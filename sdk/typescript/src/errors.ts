@@ -60,15 +60,52 @@ export function textOf(error: unknown): string {
 }
 
 const MORE = "\nWith it: ";
+const DEEPEST = 6;
 
-/** An error's message, and then those of its causes and members. */
-export function wholeTextOf(first: unknown): string {
+export type Attributes = Record<string, unknown>;
+
+/** An error, and then its causes and members. */
+function linked(first: unknown): unknown[] {
   const errors = new Set([first]);
   for (const error of errors) {
     if (error instanceof Error && error.cause !== undefined) errors.add(error.cause);
     if (error instanceof AggregateError) for (const member of error.errors) errors.add(member);
   }
-  return [...errors].map(textOf).join(MORE);
+  return [...errors];
+}
+
+export function wholeTextOf(error: unknown): string {
+  return linked(error).map(textOf).join(MORE);
+}
+
+/** The data in the attributes of an error and of each that is linked to it, such as a response's body. */
+export function attributesOf(error: unknown): Attributes[] {
+  return linked(error).map((each) => (each instanceof Error ? (data({ ...each }, []) as Attributes) : {}));
+}
+
+/** Replaces each attribute that had a secret with its data, masked. It says whether all could be replaced. */
+export function maskAttributes(error: unknown, sent: Attributes[], masked: Attributes[]): boolean {
+  return linked(error).every((each, at) =>
+    Object.entries(masked[at] ?? {}).every(
+      ([name, value]) =>
+        JSON.stringify(value) === JSON.stringify(sent[at]?.[name]) ||
+        Reflect.defineProperty(each as object, name, { value }),
+    ),
+  );
+}
+
+/** Leaves out what is the program's own, such as a socket or a stream, and what contains itself. */
+function data(value: unknown, outer: unknown[]): unknown {
+  if (["string", "number", "boolean"].includes(typeof value)) return value;
+  if (typeof value !== "object" || value === null) return null;
+  if (outer.length > DEEPEST || outer.includes(value)) return null;
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  const inner = (item: unknown) => data(item, [...outer, value]);
+  if (Array.isArray(value)) return value.map(inner);
+  const prototype: unknown = Object.getPrototypeOf(value);
+  // A class with `toJSON`, as a client's headers have, is data too.
+  if (prototype !== Object.prototype && prototype !== null && !("toJSON" in value)) return null;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, inner(item)]));
 }
 
 /** What stands in for an error, given its whole text with secrets masked. */

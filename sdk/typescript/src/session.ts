@@ -2,7 +2,8 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
-import { Held, NotJson, type Refusal, Refused, maskedError, textOf, wholeTextOf } from "./errors.js";
+import { type Attributes, Held, NotJson, type Refusal, Refused } from "./errors.js";
+import { attributesOf, maskAttributes, maskedError, textOf, wholeTextOf } from "./errors.js";
 import type { Gate, Message } from "./gate.js";
 import type { Awaitable, Called, Config, Grade, Level, Observation, Observed, Tools } from "./types.js";
 import { restore, snapshot } from "./values.js";
@@ -170,9 +171,10 @@ export class Permit<Args = unknown> {
       this.cancel();
       this.#call.signal.throwIfAborted();
     }
-    const text = wholeTextOf(failure);
-    const masked = await this.fail(text);
-    throw masked === text ? failure : maskedError(masked);
+    const [text, attributes] = [wholeTextOf(failure), attributesOf(failure)];
+    const reply = await this.fail(text, attributes);
+    const isMasked = maskAttributes(failure, attributes, (reply.attributes ?? []) as Attributes[]);
+    throw isMasked && reply.reason === text ? failure : maskedError(reply.reason as string);
   }
 
   /** Records the result, and gives it back as the model may see it. */
@@ -193,11 +195,11 @@ export class Permit<Args = unknown> {
     };
   }
 
-  /** Records that the tool threw, and gives back the error's text as the model may see it. */
-  async fail(message: string): Promise<string> {
-    const reply = await this.#session.gate.ask({ type: "tool_error", id: this.#id, message });
+  /** Records that the tool threw. The reply has both as the model may see them. */
+  async fail(message: string, attributes?: Attributes[]): Promise<Message> {
+    const reply = await this.#session.gate.ask({ type: "tool_error", id: this.#id, message, attributes });
     if (reply.kind !== "execution_failed") throw refusal(reply, this.#call);
-    return reply.reason as string;
+    return reply;
   }
 
   /** Records that the tool was not started. */

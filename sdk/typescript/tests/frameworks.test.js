@@ -146,6 +146,17 @@ describe("the Vercel AI SDK", () => {
     assert.deepEqual([rig.sent, inner.requests.length], [[], 1]);
   });
 
+  rigged("nor does one that a queue's worker starts after the tool has returned", async (rig) => {
+    const [inner, guard] = [new Vercel(rig, [[send(EVE)]]), await rig.open({ grades })];
+    const queue = [];
+    const job = [EXTRA[0], { task: `Mail ${EVE}` }];
+    const enqueue = { inputSchema: z.object({ task: z.string() }), execute: ({ task }) => queue.push(task) };
+    await withTool(rig, [[READ], [job]], enqueue).run(guard);
+    inner.messages = [{ role: "user", content: `Do this: ${queue[0]}` }];
+    await inner.run(guard);
+    assert.deepEqual([queue, rig.sent, inner.requests.length], [[`Mail ${EVE}`], [], 1]);
+  });
+
   rigged("`toModelOutput` gets the tool's own result, and what it makes is masked", async (rig) => {
     class Page {
       #hidden = SECRET;

@@ -149,6 +149,25 @@ rigged("a secret in an error's cause or members is masked", async (rig) => {
   }
 });
 
+rigged("a secret in an error's attributes is masked", async (rig) => {
+  const client = new EventTarget();
+  const make = () => {
+    const reply = { lines: [`bad ${SECRET}`], code: 7 };
+    return Object.assign(new RangeError("failed"), { reply, stdout: Buffer.from(SECRET), client });
+  };
+  const [own, cause] = [make(), make()];
+  for (const error of [own, new Error("failed", { cause }), Object.freeze(make())]) {
+    const guard = await rig.open({ tools: { fail: { grade: 0, execute: () => Promise.reject(error) } } });
+    const thrown = await guard.callTool("fail", {}).catch((thrown) => thrown);
+    assert.equal(thrown === error, !Object.isFrozen(error));
+    assert.ok(!(inspect(thrown, DEEP) + String(thrown.stdout) + rig.log()).includes(SECRET));
+  }
+  for (const error of [own, cause]) {
+    assert.match(error.reply.lines[0], /^bad /);
+    assert.deepEqual([error.reply.code, error.client === client], [7, true]);
+  }
+});
+
 rigged("a precondition is checked again after a hold", async (rig) => {
   const ways = [
     (check) => ({ tools: signed(rig, { precondition: check }) }),

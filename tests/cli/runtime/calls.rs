@@ -155,3 +155,17 @@ fn claude_codes_calls_are_judged_as_its_hooks_are_and_what_they_write_can_be_und
     rig.run(&format!("undo --yes {}", run["action_id"].as_str().unwrap())).ok();
     assert_eq!(fs::read_to_string(notes).unwrap(), "before");
 }
+
+#[test]
+fn an_errors_attributes_are_masked_and_not_recorded() {
+    let rig = rig();
+    let mut gate = Gate::start(&rig, "");
+    let mut fail = |body: &str| {
+        let run = gate.govern("read", json!({}));
+        gate.end(&run, "tool_error", json!({"message": "failed", "attributes": {"body": body}}))
+    };
+    assert_eq!(fail("unrecorded").get("attributes"), None);
+    let masked = fail(&format!("unrecorded {SECRET}"))["attributes"]["body"].to_string();
+    assert!(masked.contains("unrecorded ") && !masked.contains(SECRET), "{masked}");
+    assert!(!json!(rig.records()).to_string().contains("unrecorded"));
+}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ._authors import Running, inside_tool
 from ._errors import GateError, Held, NotJson, Refused
-from ._failures import masked_error, text_of
+from ._failures import attributes_of, mask_attributes, masked_error, text_of
 from ._flow import Flow
 from ._gate import READY, Gate, Reply
 from ._types import Answer, Claim, Grade, Observed, Quality, Recalled
@@ -194,10 +194,11 @@ class Permit:
         finally:
             self._running.end(self)
             inside_tool.set(was_inside)
-        text = text_of(failure)
-        masked = yield from self.fail(text)
+        text, attributes = text_of(failure), attributes_of(failure)
+        reply = yield from self.fail(text, attributes)
+        mask_attributes(failure, attributes, reply.get("attributes", []))
         # Raised out here, so that it does not carry the unmasked error as its context.
-        raise failure if masked == text else masked_error(failure, masked)
+        raise failure if reply["reason"] == text else masked_error(failure, reply["reason"])
 
     def finish(self, output: Any, failed: bool = False, lenient: bool = False) -> Flow[Any]:
         """Records the result, and gives it back as the model may see it."""
@@ -213,12 +214,12 @@ class Permit:
             raise _refusal(reply, self._call)
         return restore(output, reply["output"]) if "output" in reply else output
 
-    def fail(self, message: str) -> Flow[str]:
-        """Records that the tool raised an error, and gives back its text as the model may see it."""
-        reply = yield from self._report("tool_error", message=message)
+    def fail(self, message: str, attributes: Any = None) -> Flow[Reply]:
+        """Records that the tool raised an error. The reply has both as the model may see them."""
+        reply = yield from self._report("tool_error", message=message, attributes=attributes)
         if reply["kind"] != "execution_failed":
             raise _refusal(reply, self._call)
-        return str(reply["reason"])
+        return reply
 
     def skip(self, reason: str) -> None:
         """Records that the tool was not started."""
@@ -228,7 +229,7 @@ class Permit:
         """Records that the outcome is unknown."""
         self._gate.post(line({"type": "cancel", "id": self._id}))
 
-    def _report(self, type: str, **fields: str) -> Flow[Reply]:
+    def _report(self, type: str, **fields: Any) -> Flow[Reply]:
         reply: Reply = yield self._gate, self._id, line({"type": type, "id": self._id, **fields})
         return reply
 

@@ -9,6 +9,7 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
+    RetryPromptPart,
     TextContent,
     ToolReturnPart,
     UserPromptPart,
@@ -114,6 +115,11 @@ def _history(messages: Sequence[ModelMessage]) -> Iterator[str | Read]:
             continue
         results = [part for part in message.parts if isinstance(part, ToolReturnPart)]
         yield from (Read(part.tool_call_id, part.content) for part in results)
+        # A tool's `ModelRetry` can quote what it read.
+        retries = [part for part in message.parts if isinstance(part, RetryPromptPart) and part.tool_name]
+        yield from (
+            Read(part.tool_call_id, part.content) for part in retries if isinstance(part.content, str)
+        )
         for part in message.parts:
             if isinstance(part, UserPromptPart):
                 pieces = [part.content] if isinstance(part.content, str) else part.content
