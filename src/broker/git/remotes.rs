@@ -177,16 +177,30 @@ pub(super) fn modules(folder: &Path) -> Vec<PathBuf> {
     std::iter::successors(Some(vec![folder.to_owned()]), deeper).skip(1).take(MAX_DEPTH).flatten().collect()
 }
 
-/// Starting git would slow every sandbox down. An address in a file that the config includes does not count.
+/// Starting git would slow every sandbox down. What is in a file that the config includes does not count.
+fn config(folder: &Path) -> Option<GitConfig> {
+    files::ordinary_text(&folder.join("config")).and_then(|text| GitConfig::parse(&text))
+}
+
+/// The `lfs.URL.access` keys of the project and its submodules that can be quoted as they are.
+pub(super) fn lfs_logins(project: &Path) -> Vec<String> {
+    let own = shared(project);
+    let configs: Vec<_> = modules(&own).iter().chain([&own]).filter_map(|folder| config(folder)).collect();
+    let keys = configs.iter().flat_map(GitConfig::entries).map(|(key, _)| key);
+    let is_plain = |key: &str| key.bytes().all(|byte| byte.is_ascii_graphic() && !b"'=".contains(&byte));
+    keys.filter(|key| key.starts_with("lfs.http") && key.ends_with(".access") && is_plain(key))
+        .map(str::to_owned)
+        .collect()
+}
+
 fn in_config(folder: &Path) -> Vec<Entry> {
-    let config = files::ordinary_text(&folder.join("config")).and_then(|text| GitConfig::parse(&text));
     let entry = |(key, value): (&str, Option<&str>)| {
         let section = key.strip_suffix(".url").or(key.strip_suffix(".pushurl"))?;
         let name = section.strip_prefix("remote.").map(str::to_owned);
         (name.is_some() || section.starts_with("submodule."))
             .then_some(Entry { name, text: value?.to_owned() })
     };
-    config.iter().flat_map(GitConfig::entries).filter_map(entry).collect()
+    config(folder).iter().flat_map(GitConfig::entries).filter_map(entry).collect()
 }
 
 /// A submodule's address may start from its parent's.

@@ -83,7 +83,7 @@ fn check(to: &SshAddress) -> Result<(), Fault> {
         SshAddress { user: Some(user), .. } if !is_name(user, "@+") => {
             Err(Fault::Malformed("the user's name"))
         }
-        SshAddress { path, .. } if !is_plain(path, "/~@+=,: ") || path.len() > 1024 => {
+        SshAddress { path, .. } if !is_plain(path, "/~@+=,:% ") || path.len() > 1024 => {
             Err(Fault::Malformed("the repository's path"))
         }
         _ => Ok(()),
@@ -119,6 +119,12 @@ mod tests {
         {
             assert!(!only_chooses_key(line), "{line}");
         }
+    }
+
+    #[test]
+    fn a_path_may_have_an_escaped_space_as_azure_gives_it() {
+        let path = "v3/acme/Our%20Project/app".into();
+        assert!(check(&SshAddress { user: None, host: "h".into(), port: None, path }).is_ok());
     }
 
     proptest! {

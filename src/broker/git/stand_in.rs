@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use super::job::{Check, Ended, Format, Job, Service, Task};
-use super::{folder, signing};
+use super::{folder, remotes, signing};
 use crate::core::util::paths;
 use crate::core::util::remote::SshAddress;
 use crate::sandbox::{Sandbox, bridge};
@@ -67,6 +67,8 @@ pub fn place(sandbox: &mut Sandbox, project: &Path) -> io::Result<()> {
     // The user's command for this asks their agent, so it too is run outside.
     settings.push(format!("'gpg.ssh.defaultKeyCommand=echo key::{}'", signing::DEFAULT_KEY));
     settings.extend(is_ssh_blanked().then(|| "'core.sshCommand=ssh'".to_owned()));
+    // Git LFS notes which servers have wanted a login, and then asks them nothing until it has one.
+    settings.extend(remotes::lfs_logins(project).iter().map(|key| format!("'{key}=none'")));
     sandbox.set("GIT_CONFIG_PARAMETERS", settings.join(" "));
     Ok(())
 }

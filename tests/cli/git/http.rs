@@ -234,6 +234,16 @@ fn large_files_go_both_ways_with_no_token_inside() {
 }
 
 #[test]
+#[ignore = "needs Git LFS and the sandbox: run .ci/debian"]
+fn large_files_go_both_ways_where_git_lfs_has_signed_in_before() {
+    let (desk, site) = desk();
+    desk.outside("git lfs locks || git config --local lfs.$FORGE/app.git/info/lfs.access").exits(0, "basic");
+    let desk = desk.impatient();
+    desk.inside("GIT_CONFIG_PARAMETERS= git lfs locks").exits(2, "credentials");
+    large_files_go_both_ways(&desk, &site);
+}
+
+#[test]
 #[ignore = "needs Git LFS, sshd and the sandbox: run .ci/debian"]
 fn the_token_that_ssh_gets_for_large_files_stays_outside() {
     let mut desk = ssh::desk().impatient();
