@@ -15,6 +15,8 @@ use crate::core::util::document::Document;
 const GITHUB: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN"];
 const ENTERPRISE: &[&str] = &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const GITLAB: &[&str] = &["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"];
+/// A login through the browser lasts two hours, and `glab` renews it only when it makes a request.
+const RENEWED: &str = r#"glab auth status --hostname "$0" >&2; exec glab config get token --host "$0""#;
 
 /// One host, in either program's file.
 #[derive(Default, Deserialize)]
@@ -23,6 +25,7 @@ struct Entry {
     #[serde(alias = "oauth_token")]
     token: Option<String>,
     user: Option<String>,
+    oauth2_expiry_date: Option<String>,
     api_host: Option<String>,
     api_protocol: Option<String>,
     ca_cert: Option<String>,
@@ -73,7 +76,10 @@ fn gitlab(user: &User, found: &mut Found) {
         let Some(base) = BaseUrl::parse(&format!("{scheme}://{api}")) else { continue };
         // The file lists gitlab.com even for a user who has never logged in there.
         let is_logged_in = given(&own.token).or(given(&own.user)).is_some();
-        let secret = is_logged_in.then(|| stored(entry, ["glab", "config", "get", "token", "--host", host]));
+        let secret = is_logged_in.then(|| match given(&own.oauth2_expiry_date) {
+            Some(_) => Secret::Printed(["sh", "-c", RENEWED, host].map(str::to_owned).into()),
+            None => stored(entry, ["glab", "config", "get", "token", "--host", host]),
+        });
         add(user, found, (Service::GitLab, base), secret, GITLAB, "oauth2");
     }
 }

@@ -17,8 +17,8 @@ pub struct Found {
     pub(super) logins: Vec<Login>,
     /// What to set inside.
     pub(super) variables: BTreeMap<String, String>,
-    /// A settings file, and lines to add to it inside.
-    pub(super) npm_lines: Option<(PathBuf, String)>,
+    /// Settings files, and lines to add to each inside.
+    pub(super) npm_lines: Vec<(PathBuf, String)>,
 }
 
 impl User {
@@ -72,7 +72,7 @@ impl Found {
         for (name, value) in self.variables.iter().filter(|(name, _)| !is_let_in(setup, name)) {
             sandbox.set(name, value);
         }
-        if let Some((path, lines)) = &self.npm_lines {
+        for (path, lines) in &self.npm_lines {
             sandbox.append(path, lines);
         }
     }

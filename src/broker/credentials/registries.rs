@@ -78,7 +78,20 @@ impl User {
 }
 
 fn npm(user: &User, found: &mut Found) {
-    let path = user.npm_settings();
+    let paths = [user.npm_settings(), user.settings_folder().join("pnpm/auth.ini")];
+    let text = paths.map(|path| npm_file(user, found, path)).join("\n");
+    // A project's own `.npmrc` may name these, but cannot say where they go. One that the user's has is for the
+    // registry that it stands by there.
+    let is_free = |name: &&&str| !ini(&text).any(|(.., value)| value.contains(&format!("${{{name}")));
+    let token = NPM_VARIABLES.iter().filter(is_free).find_map(|name| user.variable(name));
+    if let Some((token, base)) = token.zip(BaseUrl::parse(NPM)) {
+        found.add(base, NPM_KIND, Source::token("Bearer ", Secret::Known(token.to_owned())));
+    }
+    found.stand_in(NPM_VARIABLES.iter().copied().filter(|name| user.variable(name).is_some()));
+}
+
+/// Returns its text.
+fn npm_file(user: &User, found: &mut Found, path: PathBuf) -> String {
     let text = user.read(&path);
     let settings: BTreeMap<_, _> = ini(&text).map(|(_, key, value)| (key, expanded(user, value))).collect();
     let set = |key: &str| settings.get(key).filter(|value| !value.is_empty());
@@ -115,13 +128,9 @@ fn npm(user: &User, found: &mut Found) {
         }
         lines += &format!("//{place}:_authToken={STAND_IN}\n");
     }
-    found.npm_lines = Some((path, lines)).filter(|(_, lines)| !lines.is_empty());
+    found.npm_lines.extend((!lines.is_empty()).then_some((path, lines)));
     found.sites.extend(registries.into_iter().map(|base| (Service::Npm, base)));
-    // A project's own `.npmrc` may name these, but cannot say where they go.
-    if let Some((token, base)) = user.first_variable(NPM_VARIABLES).zip(BaseUrl::parse(NPM)) {
-        found.add(base, NPM_KIND, Source::token("Bearer ", Secret::Known(token.to_owned())));
-        found.stand_in(NPM_VARIABLES.iter().copied().filter(|name| user.variable(name).is_some()));
-    }
+    text
 }
 
 /// With each `${NAME}` filled in.

@@ -99,6 +99,7 @@ fn each_registrys_token_is_found_and_lent_only_there() {
                   [own]\nrepository: https://py.example/up/\nusername = me\npassword = b=";
     let files = [
         (".npmrc", npmrc),
+        (".config/pnpm/auth.ini", "//pnpm.example/:_authToken=p"),
         (".pypirc", pypirc),
         (
             ".netrc",
@@ -119,6 +120,7 @@ fn each_registrys_token_is_found_and_lent_only_there() {
         ("https://npm.example/files/b-1.0.0.tgz", "Bearer 1", ""),
         ("https://npm.example/admin", "", ""),
         ("http://npm.example/one/b", "", ""),
+        ("https://pnpm.example/b", "Bearer p", ""),
         ("https://old.example/b", "", ""),
         ("https://upload.pypi.org/legacy/", "__token__:pypi-a", ""),
         ("https://pypi.org/simple/b/", "", ""),
@@ -134,6 +136,16 @@ fn each_registrys_token_is_found_and_lent_only_there() {
     let inside = lender.user.find().variables;
     assert_eq!(inside["PIP_INDEX_URL"], "https://pip.example/simple/");
     assert_eq!(inside["CARGO_REGISTRIES_OUR_OWN_TOKEN"], STAND_IN);
+}
+
+#[test]
+fn a_variable_that_the_user_keeps_for_another_registry_is_not_lent_to_npms() {
+    let lends = |npmrc| {
+        let (_world, lender) = lender(&[(".npmrc", npmrc)], &[("NODE_AUTH_TOKEN", "t")]);
+        ["https://registry.npmjs.org/a", "https://npm.pkg.github.com/a"].map(|url| lender.lends(url, ASKED))
+    };
+    assert_eq!(lends(""), ["Bearer t", ""]);
+    assert_eq!(lends("//npm.pkg.github.com/:_authToken=${NODE_AUTH_TOKEN}"), ["", "Bearer t"]);
 }
 
 #[test]
