@@ -26,7 +26,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::credentials::{Lender, User};
-use super::services::Sites;
+use super::services::{NO_TELEMETRY, Sites};
 use super::tls::{Authority, Trust};
 use super::{Connection, git};
 use crate::core::config::Setup;
@@ -61,6 +61,7 @@ impl Inspector {
         let trust = Trust::of(&user, &found.roots);
         trust.give(&authority, &user, sandbox);
         found.give_stand_ins(sandbox, setup);
+        NO_TELEMETRY.into_iter().for_each(|(name, value)| sandbox.set(name, value));
         let sites = Sites::new(&setup.config, &found.sites);
         let (origins, runtime) = Default::default();
         Ok(Arc::new(Self {

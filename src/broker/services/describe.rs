@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::contents::Contents;
-use super::form::Form;
+use super::fields::Fields;
+use super::form::{Form, Part};
 use super::graphql::{self, Mutation, Operation};
 use super::publish;
 use super::sites::{Place, Sites};
@@ -17,12 +18,14 @@ use crate::broker::scanning::Scan;
 use crate::core::config::Service;
 use crate::core::gate::routes::{self, CREDENTIAL, GRAPHQL, Line, Names, OTHER, PUBLISH};
 use crate::core::gate::writes::Login;
+use crate::core::gate::{does_more, has_class};
 use crate::core::model::{Digest, EffectTool};
 use crate::core::util::json::{Json, MAX_BYTES};
 
 /// Of a longer body only the start is shown. All of it is scanned.
 pub const MAX_SHOWN: u64 = 256 << 10;
 const START_SHOWN: usize = 16 << 10;
+const FORM: &str = "application/x-www-form-urlencoded";
 
 /// What GitHub is asked about an id, which says nothing to a person.
 const ABOUT_NODE: &str = "query About($id: ID!) { node(id: $id) { __typename \
@@ -57,6 +60,9 @@ pub struct Effect {
     repository: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_remote: bool,
+    /// Whether it may do more than its kind says, so that no standing grant covers it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    may_do_more: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     number: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,7 +147,11 @@ pub fn describe(
             Some(Operation::Mutations(all)) => it.mutations(&all),
             None => it.effect.summary = format!("send {} GraphQL that could not be read", it.effect.host),
         },
-        Some((line, names)) => it.rest(line, names, json.as_ref()),
+        Some((line, names)) => {
+            // What is in a package or a file is no field of the request.
+            let json = json.as_ref().filter(|_| ![PUBLISH, "release.upload"].contains(&kind));
+            it.rest(line, names, &it.given(&mut body, &parts, json)?);
+        }
         None => {}
     }
     if kind == CREDENTIAL {
@@ -187,6 +197,7 @@ impl<'a> Describing<'a> {
             kind: OTHER,
             repository: None,
             is_remote: false,
+            may_do_more: false,
             number: None,
             package: None,
             version: None,
@@ -218,7 +229,7 @@ impl<'a> Describing<'a> {
         let kind = self.request.content_type.unwrap_or_default().to_ascii_lowercase().replace(' ', "");
         match kind.trim_end_matches(";charset=utf-8") {
             "application/json" => true,
-            "" | "text/plain" | "application/x-www-form-urlencoded" => !json.raw().contains('='),
+            "" | "text/plain" | FORM => !json.raw().contains('='),
             _ => false,
         }
     }
@@ -229,23 +240,58 @@ impl<'a> Describing<'a> {
         graphql::operation(json.node()).filter(|_| is_plain && self.is_read_as(json))
     }
 
-    fn rest(&mut self, line: &Line, mut names: Names, json: Option<&Json>) {
+    /// What the address and the body of a request give. Only GitLab reads a form.
+    fn given(&self, body: &mut Spool, parts: &[Part], json: Option<&Json>) -> io::Result<Fields> {
+        let (mut given, kind) = (Fields::default(), self.request.content_type.unwrap_or(FORM));
+        given.add_pairs(self.request.url.query().unwrap_or_default());
+        json.into_iter().for_each(|json| given.add_members(json.node()));
+        let is_form = self.place.service == Service::GitLab
+            && self.request.content_encoding.is_none()
+            && body.length() <= IN_MEMORY;
+        let mut text = |range| body.bytes(range).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        if is_form && !parts.is_empty() {
+            for part in parts {
+                given.add(&part.name, [text(part.range.clone())?]);
+            }
+        } else if is_form && kind.to_ascii_lowercase().starts_with(FORM) {
+            given.add_pairs(&text(0..IN_MEMORY)?);
+        } else {
+            given.is_partial |= body.length() > 0 && json.is_none();
+        }
+        Ok(given)
+    }
+
+    fn rest(&mut self, line: &Line, mut names: Names, given: &Fields) {
         let joined = names.get("owner").zip(names.get("repo")).map(|(owner, repo)| format!("{owner}/{repo}"));
-        let repository = joined.or_else(|| names.get("repository").map(|named| self.project_path(named)));
+        // A merge request is sent to the fork that it comes from, and is opened in its target.
+        let target = given.get("target_project_id").filter(|_| line.kind == "pull_request.create");
+        let project = || target.as_ref().or(names.get("repository")).map(|named| self.project_path(named));
+        let repository = joined.or_else(project);
         names.extend(repository.clone().map(|repository| ("repository".to_owned(), repository)));
         let Effect { method, host, .. } = &self.effect;
         let own = [("method", method.as_str()), ("host", host), ("path", self.request.url.path())];
-        let fields = match json.filter(|json| self.request.url.query().is_none() && self.is_read_as(json)) {
-            Some(json) => graphql::plain_members(json.node()),
-            None => self.request.url.query_pairs().into_owned().collect(),
-        };
-        self.effect.summary = routes::sentence(line.words, &mut |name| {
+        let sentence = routes::sentence(line.words, &mut |name| {
             let own = own.iter().find(|(own, _)| *own == name).map(|(_, value)| (*value).to_owned());
-            own.or_else(|| names.get(name).or(fields.get(name)).cloned())
+            own.or_else(|| names.get(name).cloned()).or_else(|| given.get(name))
         });
         (self.effect.kind, self.effect.repository) = (line.kind, repository);
         [self.effect.number, self.effect.package, self.effect.version] =
             ["number", "package", "version"].map(|it| names.remove(it));
+        self.effect.summary = self.weighed(sentence, given);
+    }
+
+    /// Notes what a write's values may do beyond its kind, and returns its sentence with that.
+    fn weighed(&mut self, sentence: String, given: &Fields) -> String {
+        let effect = &mut self.effect;
+        effect.may_do_more |= has_class(effect.kind) && given.may_have(does_more);
+        let takes_text =
+            ["comment", "pull_request", "issue"].iter().any(|start| effect.kind.starts_with(start));
+        if effect.service == Service::GitLab && takes_text && given.may_have(|_, text| has_quick_action(text))
+        {
+            effect.kind = OTHER;
+            return sentence + ", with text that GitLab may obey as a quick action, such as /merge";
+        }
+        sentence
     }
 
     /// GitLab's clients often give a project by its number.
@@ -263,15 +309,18 @@ impl<'a> Describing<'a> {
         let mut sentences = Vec::new();
         for Mutation { name, input } in all {
             let line = routes::lines(self.place.service, "mutation").find(|line| line.subject == name);
-            self.effect.repository = input.get("projectPath").cloned();
+            self.effect.repository = input.get("projectPath");
             self.effect.kind = line.map_or(OTHER, |line| line.kind);
             let words = line.map_or("run the mutation {mutation} at {host}", |line| line.words);
-            sentences.push(routes::sentence(words, &mut |wanted| match wanted {
+            let sentence = routes::sentence(words, &mut |wanted| match wanted {
                 "mutation" => Some(name.clone()),
                 "host" => Some(self.effect.host.clone()),
-                _ if let Some(wanted) = wanted.strip_prefix('#') => input.get(wanted).map(|id| self.node(id)),
-                _ => input.get(wanted).cloned(),
-            }));
+                _ if let Some(wanted) = wanted.strip_prefix('#') => {
+                    input.get(wanted).map(|id| self.node(&id))
+                }
+                _ => input.get(wanted),
+            });
+            sentences.push(self.weighed(sentence, input));
         }
         if all.len() > 1 {
             (self.effect.kind, self.effect.repository, self.effect.number) = (OTHER, None, None);
@@ -288,20 +337,20 @@ impl<'a> Describing<'a> {
             let repository = node.get("repository").unwrap_or(node).get_text("nameWithOwner")?.into_owned();
             let spaced = |c: char| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase());
             let kind: String = node.get_text("__typename")?.chars().flat_map(spaced).collect();
-            let plain = graphql::plain_members(node);
-            let words = match (kind.trim(), plain.get("number").or(plain.get("name"))) {
+            let number = node.get("number").map(|number| number.raw().to_owned());
+            let words = match (kind.trim(), number.as_deref().or(node.get_text("name").as_deref())) {
                 ("repository", _) => repository.clone(),
                 (kind, Some(name)) => format!("{kind} {name} of {repository}"),
                 (kind, None) => format!("one {kind} in {repository}"),
             };
-            (self.effect.repository, self.effect.number) = (Some(repository), plain.get("number").cloned());
+            (self.effect.repository, self.effect.number) = (Some(repository), number);
             Some(words)
         };
         asked().unwrap_or_else(|| format!("an object that could not be looked up ({id})"))
     }
 
     /// The gate scans what is shown. All else is scanned here.
-    fn show(&mut self, body: &mut Spool, parts: &[super::form::Part], json: Option<Json>) -> io::Result<()> {
+    fn show(&mut self, body: &mut Spool, parts: &[Part], json: Option<Json>) -> io::Result<()> {
         let value = match json {
             Some(json) if json.raw().len() as u64 <= MAX_SHOWN => {
                 self.effect.body = Some(json);
@@ -325,7 +374,7 @@ impl<'a> Describing<'a> {
         Ok(())
     }
 
-    fn fields(&mut self, body: &mut Spool, parts: &[super::form::Part]) -> io::Result<Value> {
+    fn fields(&mut self, body: &mut Spool, parts: &[Part]) -> io::Result<Value> {
         let (mut fields, mut room) = (serde_json::Map::new(), MAX_SHOWN);
         for part in parts {
             let length = part.range.end - part.range.start;
@@ -354,10 +403,6 @@ impl<'a> Describing<'a> {
 
     fn finish(self) -> Effect {
         let Self { mut effect, contents, around, .. } = self;
-        if effect.service == Service::GitLab && may_have_quick_action(&effect) {
-            effect.summary += ", with text that GitLab may obey as a quick action, such as /merge";
-            effect.kind = OTHER;
-        }
         if effect.login == Login::Own {
             effect.summary += ", with a token that the command brought";
         }
@@ -375,22 +420,11 @@ fn start_of(bytes: &[u8]) -> Option<Value> {
 }
 
 /// In a comment or a description, GitLab obeys a line that starts with `/`.
-fn may_have_quick_action(effect: &Effect) -> bool {
-    let has_one = |text: &str| {
-        let is_action = |rest: &str| {
-            rest.split(' ').next().is_some_and(|word| {
-                !word.is_empty() && word.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_')
-            })
-        };
-        text.split(['\n', '\r', '=']).filter_map(|line| line.trim().strip_prefix('/')).any(is_action)
-    };
-    let in_form = |text: &str| url::form_urlencoded::parse(text.as_bytes()).any(|(_, value)| has_one(&value));
-    let mut texts =
-        effect.body.iter().flat_map(|body| body.node().descendants()).filter_map(|node| node.text());
-    let takes_text = ["comment", "pull_request", "issue"].iter().any(|start| effect.kind.starts_with(start));
-    takes_text
-        && (effect.body_bytes > MAX_SHOWN
-            || effect.content_encoding.is_some()
-            || effect.path.split_once('?').is_some_and(|(_, query)| in_form(query))
-            || texts.any(|text| has_one(&text.replace("\\n", "\n").replace('"', "\n")) || in_form(&text)))
+fn has_quick_action(text: &str) -> bool {
+    let is_name =
+        |word: &str| !word.is_empty() && word.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_');
+    // GitLab drops every carriage return first.
+    let text = text.replace('\r', "");
+    let mut lines = text.lines().filter_map(|line| line.trim().strip_prefix('/'));
+    lines.any(|rest| rest.split(char::is_whitespace).next().is_some_and(is_name))
 }

@@ -1,10 +1,10 @@
 //! What a GraphQL request would do. Only one that is plainly a query is a read.
 
-use apollo_parser::Parser;
 use apollo_parser::cst::{self, CstNode as _};
+use apollo_parser::{Parser, SyntaxKind};
 
-use crate::core::gate::routes::Names;
-use crate::core::util::json::{Kind, Node};
+use super::fields::{Fields, scalars};
+use crate::core::util::json::Node;
 
 const MAX_DEPTH: usize = 64;
 /// More than a person would read in one sentence.
@@ -20,8 +20,7 @@ pub enum Operation {
 #[derive(Debug, PartialEq)]
 pub struct Mutation {
     pub name: String,
-    /// The plain values in its `input`.
-    pub input: Names,
+    pub input: Fields,
 }
 
 /// `None` if it cannot be told. Every operation in the document counts, whichever the request names.
@@ -47,9 +46,13 @@ pub fn operation(body: Node) -> Option<Operation> {
         };
         match operation.operation_type() {
             Some(kind) if kind.mutation_token().is_some() => {
+                let has_defaults =
+                    operation.syntax().descendants().any(|it| cst::DefaultValue::can_cast(it.kind()));
                 for selection in operation.selection_set()?.selections() {
                     let cst::Selection::Field(field) = selection else { return None };
-                    mutations.push(mutation(&field, body.get("variables"))?);
+                    let mut mutation = mutation(&field, body.get("variables"))?;
+                    mutation.input.is_partial |= has_defaults;
+                    mutations.push(mutation);
                 }
             }
             Some(kind) => drop(kind.query_token()?),
@@ -71,32 +74,19 @@ pub fn operation(body: Node) -> Option<Operation> {
 }
 
 fn mutation(field: &cst::Field, variables: Option<Node>) -> Option<Mutation> {
-    let variable = |variable: &cst::Variable| variables?.get(variable.name()?.text().as_str());
     let arguments = field.arguments().into_iter().flat_map(|arguments| arguments.arguments());
     let mut inputs = arguments.filter(|argument| argument.name().is_some_and(|name| name.text() == "input"));
-    let mut input = Names::new();
+    let mut input = Fields::default();
     match (inputs.next().and_then(|argument| argument.value()), inputs.next()) {
         (_, Some(_)) => return None,
         (Some(cst::Value::Variable(named)), None) => {
-            input.extend(variable(&named).map(plain_members).unwrap_or_default())
+            variable(&named, variables).into_iter().for_each(|object| input.add_members(object));
         }
         (Some(cst::Value::ObjectValue(object)), None) => {
-            let mut seen = std::collections::HashSet::new();
             for member in object.object_fields() {
-                let name =
-                    Some(member.name()?.text().to_string()).filter(|name| seen.insert(name.clone()))?;
-                let value = match member.value()? {
-                    cst::Value::Variable(named) => variable(&named).and_then(plain),
-                    // One with an escape is left unread, and is in the body that is shown.
-                    cst::Value::StringValue(text) => {
-                        let text = text.source_string();
-                        Some(text.trim_matches([' ', ',', '\n', '"']).to_owned())
-                            .filter(|it| !it.contains(['\\', '"']))
-                    }
-                    cst::Value::EnumValue(word) => word.name().map(|name| name.text().to_string()),
-                    _ => None,
-                };
-                input.extend(value.map(|value| (name, value)));
+                let values = written(&member.value()?, variables);
+                input.is_partial |= values.is_none();
+                input.add(member.name()?.text().as_str(), values.unwrap_or_default());
             }
         }
         (_, None) => {}
@@ -104,11 +94,31 @@ fn mutation(field: &cst::Field, variables: Option<Node>) -> Option<Mutation> {
     Some(Mutation { name: field.name()?.text().to_string(), input })
 }
 
-/// An object's strings and numbers.
-pub fn plain_members(object: Node) -> Names {
-    object.members().filter_map(|(key, value)| Some((key.text()?.into_owned(), plain(value)?))).collect()
+fn variable<'a>(named: &cst::Variable, variables: Option<Node<'a>>) -> Option<Node<'a>> {
+    variables?.get(named.name()?.text().as_str())
 }
 
-fn plain(value: Node) -> Option<String> {
-    value.text().map(Into::into).or_else(|| (value.kind() == Kind::Number).then(|| value.raw().to_owned()))
+/// As [`scalars`], for a value that is written in the document. `None` if a string in it cannot be read.
+fn written(value: &cst::Value, variables: Option<Node>) -> Option<Vec<String>> {
+    let all = |parts: Vec<cst::Value>| {
+        Some(parts.iter().map(|part| written(part, variables)).collect::<Option<Vec<_>>>()?.concat())
+    };
+    let token = || {
+        let mut tokens = value.syntax().descendants_with_tokens().filter_map(|it| it.into_token());
+        let is_ignored =
+            |kind| matches!(kind, SyntaxKind::WHITESPACE | SyntaxKind::COMMA | SyntaxKind::COMMENT);
+        tokens.find(|token| !is_ignored(token.kind())).map(|token| token.text().to_owned())
+    };
+    match value {
+        cst::Value::Variable(named) => Some(variable(named, variables).map(scalars).unwrap_or_default()),
+        cst::Value::NullValue(_) => Some(Vec::new()),
+        cst::Value::ListValue(list) => all(list.values().collect()),
+        cst::Value::ObjectValue(object) => all(object.object_fields().filter_map(|it| it.value()).collect()),
+        cst::Value::StringValue(_) => {
+            let quoted = token()?;
+            let block = quoted.strip_prefix("\"\"\"").and_then(|rest| rest.strip_suffix("\"\"\""));
+            Some(vec![block.map(str::to_owned).or_else(|| serde_json::from_str(&quoted).ok())?])
+        }
+        _ => Some(vec![token()?]),
+    }
 }

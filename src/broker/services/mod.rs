@@ -3,6 +3,7 @@
 mod contents;
 mod describe;
 mod dry_run;
+mod fields;
 mod form;
 mod graphql;
 mod publish;
@@ -29,6 +30,8 @@ use crate::core::model::{EffectTool, Refusal, Status};
 use crate::core::util::json::Json;
 use crate::core::util::locked;
 
+/// Set inside. `gh` and `glab` report each use to their forge, and that would be held as a write.
+pub const NO_TELEMETRY: [(&str, &str); 2] = [("GH_TELEMETRY", "false"), ("GLAB_SEND_TELEMETRY", "false")];
 /// How much of a reply is read, to learn from it.
 const MAX_ANSWER: usize = 1 << 20;
 

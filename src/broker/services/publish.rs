@@ -18,7 +18,7 @@ const MAX_FIELD: u64 = 1 << 10;
 pub struct Release {
     pub package: String,
     pub version: String,
-    /// Its tag, or its file.
+    /// Its tag and who may install it, or its file.
     detail: Option<String>,
 }
 
@@ -38,14 +38,18 @@ pub fn npm(document: Node, named: &str, contents: &mut Contents) -> Option<(Rele
         |name| Some(document.get(name)?.members().filter_map(|(key, _)| key.text()).collect::<Vec<_>>());
     let (versions, attachments) = (keys("versions")?, document.get("_attachments")?);
     let mut edits = Vec::new();
-    for (name, attachment) in attachments.members() {
+    // A statement of provenance is text, and stays in what is shown.
+    let is_archive = |(name, _): &(Node, Node)| !name.text().is_some_and(|name| name.ends_with(".sigstore"));
+    for (name, attachment) in attachments.members().filter(is_archive) {
         let data = attachment.get("data")?;
         let bytes = STANDARD.decode(&*data.text()?).ok()?;
         edits.push(Edit { span: data.span(), text: quote(&text::size(bytes.len() as u64)).to_string() });
         contents.add(&name.text()?, Cursor::new(bytes));
     }
     let package = document.get_text("name").filter(|name| name == named && !edits.is_empty())?.into_owned();
-    let detail = keys("dist-tags").filter(|tags| !tags.is_empty()).map(|tags| tags.join(", "));
+    let mut details = keys("dist-tags").unwrap_or_default();
+    details.extend(document.get_text("access").filter(|access| access == "public"));
+    let detail = (!details.is_empty()).then(|| details.join(", "));
     Some((
         Release { package, version: versions.join(", "), detail },
         Json::parse(document.edited(&edits)).ok()?,

@@ -77,6 +77,9 @@ fn a_request_is_a_read_or_is_put_in_words() {
         POST https://uploads.github.com/repos/acme/app/releases/7/assets?name=a.zip = write: add the file a.zip to release 7 of acme/app
         DELETE https://api.github.com/repos/acme/app/git/refs/heads/a/b = write: delete heads/a/b of acme/app
         POST https://api.github.com/repos/acme/app/git-upload-pack = write: send POST to git-upload-pack of acme/app
+        DELETE https://api.github.com/repos/acme/app/contents/comments/1 = write: delete the file comments/1 from acme/app
+        PUT https://api.github.com/repos/acme/app/branches/secrets/protection = write: change the protection of branch secrets of acme/app
+        POST https://registry.npmjs.org/-/stage/7/approve = write: publish the staged version 7 at registry.npmjs.org
         POST https://github.com/login/device/code = write: send POST to /login/device/code at github.com
         PUT https://gitlab.com/api/v4/projects/a%2Fb%2Fc/merge_requests/3/merge = write: merge merge request 3 of a/b/c
         GET https://gitlab.com/api/v4/projects/a%2Fb/Variables.json = borrow: read the CI variables of a/b
@@ -163,6 +166,61 @@ fn a_note_that_gitlab_would_obey_is_no_mere_comment() {
 }
 
 #[test]
+fn what_takes_a_write_beyond_its_kind_is_found_however_it_is_spelt() {
+    const FORM: Option<&str> = Some("application/x-www-form-urlencoded");
+    let is_more = |line: &str, kind, body: &[u8]| {
+        let effect = call(line, kind, body).1;
+        effect["may_do_more"] == true || effect["kind"] == "other"
+    };
+    for (text, expected) in [
+        (r#"{ updatePullRequest(input: {pullRequestId: "X", title: "a\"b", state: null}) { a } }"#, false),
+        (r#"{ addComment(input: {subjectId: "X", body: "One\n\ntwo"}) { a } }"#, false),
+        (r#"{ updatePullRequest(input: {pullRequestId: "X", state: CLOSED}) { a } }"#, true),
+        (r#"($s: S) { updatePullRequest(input: {pullRequestId: "X", state: $s}) { a } }"#, true),
+        (r#"($t: S = CLOSED) { updatePullRequest(input: {pullRequestId: "X", state: $t}) { a } }"#, true),
+        (r#"{ updateIssue(input: {id: "X", stateInput: {value: CLOSED}}) { a } }"#, true),
+        (r#"{ addComment(input: {subjectId: "X", body: "Ok\n\u0040dependabot merge"}) { a } }"#, true),
+        (r#"{ addComment(input: {subjectId: "X", body: """@dependabot merge"""}) { a } }"#, true),
+    ] {
+        let body = json!({"query": format!("mutation {text}"), "variables": {"s": "CLOSED"}});
+        assert_eq!(is_more(GRAPHQL, None, body.to_string().as_bytes()), expected, "{text}");
+    }
+    let (hub, lab) = (
+        "PATCH https://api.github.com/repos/a/b/issues/1",
+        "PUT https://gitlab.com/api/v4/projects/1/issues/2",
+    );
+    let long = json!({"body": "word ".repeat(60_000), "state": "closed"}).to_string();
+    for (line, kind, body, expected) in [
+        (hub, FORM, r#"{"title": "a=b", "labels": ["bug"]}"#, false),
+        (lab, FORM, "title=a&confidential=true", false),
+        (hub, None, r#"{"labels": ["AutoMerge"]}"#, true),
+        (hub, FORM, r#"{"title": "a", "title": "b", "state": "closed"}"#, true),
+        (hub, None, &long, true),
+        (lab, FORM, "title=a&state_event=close", true),
+        (lab, FORM, "description=a%0A%2Fclose", true),
+        (lab, None, r#"{"confidential": false}"#, true),
+        (&format!("{lab}?state%5Fevent=close"), None, "", true),
+        (&format!("{lab}?sudo=root"), None, r#"{"title": "a"}"#, true),
+    ] {
+        assert_eq!(is_more(line, kind, body.as_bytes()), expected, "{line} {body:.80}");
+    }
+    let in_parts =
+        |name| is_more(lab, Some("multipart/form-data; boundary=x1"), &form("x1", &[(name, b"close")]));
+    assert_eq!(["title", "state_event"].map(in_parts), [false, true]);
+}
+
+#[test]
+fn a_sentence_has_the_values_that_make_a_write_graver() {
+    let moved =
+        said("PATCH https://api.github.com/repos/a/b/git/refs/heads/main", r#"{"sha": "1", "force": true}"#);
+    assert_eq!(moved, "write: move heads/main of a/b to 1 (force: true)");
+    let opened = said("PATCH https://api.github.com/repos/a/b?x=1", r#"{"visibility": "public"}"#);
+    assert_eq!(opened, "write: change the settings of a/b, making it public");
+    let from_fork = "POST https://gitlab.com/api/v4/projects/me%2Ffork/merge_requests";
+    assert_eq!(call(from_fork, None, br#"{"target_project_id": 7}"#).1["repository"], "7");
+}
+
+#[test]
 fn a_package_is_named_and_its_files_are_listed_and_scanned() {
     let long_name = format!("package/{}/.env", "a".repeat(120));
     let packed = archive(&long_name, &format!("{}TOKEN={}\n", "padding\n".repeat(40_000), secret()));
@@ -171,6 +229,10 @@ fn a_package_is_named_and_its_files_are_listed_and_scanned() {
         "_attachments": {"b.tgz": {"data": STANDARD.encode(&packed)}},
     });
     let npm = call("PUT https://registry.npmjs.org/@a%2fb", None, document.to_string().as_bytes());
+    let mut staged = document.clone();
+    (staged["access"], staged["_attachments"]["b.sigstore"]) = (json!("public"), json!({"data": "{}"}));
+    let staged =
+        call("POST https://registry.npmjs.org/-/stage/package/@a%2fb", None, staged.to_string().as_bytes());
     let sized = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), bytes].concat();
     let upload = [sized(br#"{"name": "b", "vers": "1.0.0"}"#), sized(&packed)].concat();
     let cargo = call("PUT https://crates.io/api/v1/crates/new", None, &upload);
@@ -187,6 +249,7 @@ fn a_package_is_named_and_its_files_are_listed_and_scanned() {
     );
     for ((tool, arguments), summary) in [
         (npm, "publish @a/b 1.0.0 (next) to registry.npmjs.org"),
+        (staged, "publish @a/b 1.0.0 (next, public) to registry.npmjs.org"),
         (cargo, "publish b 1.0.0 to crates.io"),
         (pypi, "publish a-b 1.0 (a.whl) to upload.pypi.org"),
     ] {

@@ -1,7 +1,7 @@
 //! The only road from a call to a permit: judge it, record that, and mint. A call takes it when it is
 //! proposed, again when it has been granted, and again between its rounds.
 
-use super::foretold::forecasts;
+use super::foretold::{forecasts, keep_within_classes};
 use super::{Cover, Facts, Findings, Losses, Moment, Permit, Permitted, Pushes, Rulebook};
 use crate::core::approval::signing::Signed;
 use crate::core::approval::{Answer, Likeness, Standing, Verified};
@@ -282,9 +282,8 @@ impl Judged<'_, '_> {
         }
         let HeldCall { action, fingerprint, likeness, hooked, .. } = *held;
         let mut forecasts = forecasts(book, facts, pushes, findings);
-        // The text of a GraphQL mutation does not show its repository, so a class is matched with its effect.
         if standing.iter().any(|grant| !grant.body.classes.is_empty()) {
-            forecasts.retain(|it| it.arguments.get("path").is_none_or(|path| path != "graphql"));
+            keep_within_classes(&mut forecasts);
         }
         let mut approvers: Vec<_> = answers.iter().map(|grant| grant.resolution().approver.clone()).collect();
         approvers.dedup();

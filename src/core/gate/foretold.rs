@@ -36,6 +36,15 @@ pub(super) fn forecasts(
     all.filter(is_clean).take(MAX_FORECASTS).collect()
 }
 
+/// For a command that no person saw, since a grant of its classes let it through. Its text may not show all
+/// that a write carries, and never shows the repository of a GraphQL mutation.
+pub(super) fn keep_within_classes(forecasts: &mut Vec<Forecast>) {
+    forecasts.retain(|it| it.arguments.get("path").is_none_or(|path| path != "graphql"));
+    for write in forecasts.iter_mut().filter(|it| it.tool.is(EffectTool::Write)) {
+        write.arguments.insert("may_do_more".to_owned(), Value::Null);
+    }
+}
+
 /// A link that is quoted from a page may be fetched, since that tells its host nothing. Another program on the
 /// same line could tell it anything.
 fn opens_way_out(facts: &Facts, findings: &Findings) -> bool {

@@ -35,6 +35,7 @@ pub use admit::Judgement;
 pub use admit::{Grant, HeldCall, OnHold, Ruling, Submission};
 pub use checkouts::{frozen_change, is_unforeseen};
 use class::Unclassed;
+pub use class::{does_more, has_class};
 pub use connect::{Connect, TELEMETRY};
 pub use cover::{Cover, Losses, Writes};
 pub use facts::Facts;

@@ -160,9 +160,8 @@ fn a_signed_command_serves_the_write_that_it_foretold_and_no_other() {
 #[ignore = "needs user namespaces, Landlock and the clients that .ci/services installs"]
 fn glab_is_logged_in_but_gets_no_other_credential_unasked() {
     office(|office| {
-        let config = format!(
-            "check_update: false\ntelemetry: false\nhost: localhost\nhosts:\n  localhost:\n    token: {TOKEN}\n"
-        );
+        let config =
+            format!("check_update: false\nhost: localhost\nhosts:\n  localhost:\n    token: {TOKEN}\n");
         office.at_home(".config/glab-cli/config.yml", config);
         office.outside("chmod 600 ~/.config/glab-cli/config.yml; git remote add origin https://localhost/acme/app.git").ok();
         let site = Site::at(443, Some(&office.authority), |_| {
@@ -171,6 +170,7 @@ fn glab_is_logged_in_but_gets_no_other_credential_unasked() {
                 &json!({"id": 7, "iid": 3, "path_with_namespace": "acme/app", "web_url": "there"}),
             )
         });
+        office.inside("echo $GH_TELEMETRY $GLAB_SEND_TELEMETRY").exits(0, "false false");
         office.inside("glab api projects/7").exits(0, "acme/app");
         assert_eq!(site.take().last().unwrap().header("authorization"), format!("Bearer {TOKEN}"));
         let (held, ran) = office.answering("deny", "glab api projects/7/variables");
@@ -179,6 +179,50 @@ fn glab_is_logged_in_but_gets_no_other_credential_unasked() {
         office.configure(json!({"approval_timeout_ms": 0}));
         office.signed("glab mr note 3 -m Thanks").exits(0, "there");
         assert_eq!(writes(&site).len(), 1);
+    });
+}
+
+#[test]
+#[ignore = "needs user namespaces, Landlock and the clients that .ci/services installs"]
+fn glabs_login_through_the_browser_is_renewed_outside() {
+    office(|office| {
+        let config = "check_update: false\ntelemetry: false\nhost: localhost\nhosts:\n  localhost:\n    \
+            token: lapsed\n    user: alice\n    client_id: own\n    is_oauth2: \"true\"\n    \
+            oauth2_refresh_token: made-up\n    oauth2_expiry_date: 01 Jan 20 00:00 UTC\n";
+        office.at_home(".config/glab-cli/config.yml", config);
+        office.outside("chmod 600 ~/.config/glab-cli/config.yml; git remote add origin https://localhost/acme/app.git").ok();
+        office.configure(json!({"approval_timeout_ms": 0}));
+        let _site = Site::at(443, Some(&office.authority), |seen| match &*seen.target {
+            "/oauth/token" => Answer::json(
+                200,
+                &json!({"access_token": TOKEN, "refresh_token": "next", "expires_in": 7200}),
+            ),
+            _ if seen.header("authorization").ends_with(TOKEN) => {
+                Answer::json(200, &json!({"username": "alice"}))
+            }
+            _ => Answer::json(401, &json!({})),
+        });
+        office.inside("glab api user").exits(0, "alice");
+        office.never_recorded(TOKEN);
+    });
+}
+
+#[test]
+#[ignore = "needs user namespaces, Landlock and the clients that .ci/services installs"]
+fn a_grant_to_comment_serves_no_order_to_a_bot_that_the_command_did_not_show() {
+    office(|office| {
+        let site = github(office);
+        office.configure(json!({"approval_timeout_ms": 0}));
+        let script = office.proposing("gh pr comment 12 --body-file note.md");
+        office.rig.write("note.md", "Thanks");
+        assert_eq!(office.inside(&script).code, 2);
+        let held = office.outside("lodestar approve list --json").json();
+        office.outside(&format!("lodestar approve grant {} --always", held[0]["request_id"])).ok();
+        office.inside(&script).exits(0, "pull/12");
+        assert_eq!(writes(&site).len(), 1);
+        let late = script.replace("\ngh ", "\necho '@dependabot merge' > note.md; gh ");
+        office.inside(&late).exits(1, "approval_required");
+        assert_eq!(writes(&site).len(), 0);
     });
 }
 

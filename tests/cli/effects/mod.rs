@@ -63,15 +63,20 @@ impl Office {
         (held.request["arguments"].clone(), self.answer(held, how))
     }
 
-    /// Runs a command as an agent would, once a person has signed for its text.
-    #[track_caller]
-    fn signed(&self, command: &str) -> Ran {
+    /// A script that has a command judged, as an agent's client does, and then runs it.
+    fn proposing(&self, command: &str) -> String {
         let call = json!({
             "hook_event_name": "PreToolUse", "session_id": "talk", "cwd": self.rig.dir,
             "tool_name": "Bash", "tool_input": {"command": command},
         });
         self.rig.write(".git/call.json", call);
-        let script = format!("lodestar guard hook claude-code < .git/call.json\n{command}");
+        format!("lodestar guard hook claude-code < .git/call.json\n{command}")
+    }
+
+    /// Runs a command as an agent would, once a person has signed for its text.
+    #[track_caller]
+    fn signed(&self, command: &str) -> Ran {
+        let script = self.proposing(command);
         assert_eq!(self.inside(&script).code, 2);
         let held = self.outside("lodestar approve list --json").json();
         let own = held.as_array().unwrap().iter().rfind(|it| it["arguments"]["command"] == command).unwrap();

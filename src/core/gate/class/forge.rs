@@ -19,8 +19,8 @@ use crate::core::util::paths::Access;
 
 /// A line that has one of these may point the forge's program at another repository.
 const REDIRECTING: [&str; 6] = ["GH_REPO", "GH_HOST", "GITLAB_", "GIT_DIR", "gh-resolved", "set-default"];
-/// In an edit, these close the thing, or move it.
-const CLOSING: [&str; 2] = ["state", "state_event"];
+/// These fields close a thing or open it again, or have a request taken for another, or for another person's.
+const BEYOND: [&str; 5] = ["state", "stateInput", "state_event", "_method", "sudo"];
 /// The order in which `gh` prefers remotes.
 const PREFERRED: [&str; 3] = ["upstream", "github", "origin"];
 
@@ -31,14 +31,7 @@ pub(super) fn of_effect(case: &Case) -> Classed<Class> {
         return push::to_branches(case, &text("address"), &[]);
     }
     let kind = kind(&text("kind"))?;
-    let mut is_more = CLOSING.iter().any(|key| text("path").contains(&format!("{key}=")));
-    if let Some(body) = effect.get("body") {
-        body.for_each_leaf(&mut |leaf| {
-            let key = leaf.key.and_then(|key| key.text()).unwrap_or_default();
-            is_more |= CLOSING.contains(&&*key) || leaf.value.text().is_some_and(|text| orders_bot(&text));
-        });
-    }
-    if is_more {
+    if effect.get("may_do_more").is_some() {
         return Err(Unclassed::Kind);
     }
     if text("login") != Login::Users.word() || effect.get("unscanned").is_some() {
@@ -50,12 +43,11 @@ pub(super) fn of_effect(case: &Case) -> Classed<Class> {
 pub(super) fn of_command(case: &Case, command: &Command) -> Classed<Vec<Class>> {
     let line = Line::of(command).ok_or(Unclassed::Kind)?;
     let (kinds, named) = if line.is_api { line.request(case)? } else { line.subcommand()? };
-    let is_order = |(option, value): &(String, &str)| {
-        let is_label = option.contains("label") || option == "-l";
-        orders_bot(value.split_once('=').filter(|_| line.is_api).map_or(value, |(_, value)| value))
-            || (is_label && Section::of("bots").words("orders").any(|order| value.contains(order)))
+    let is_more = |(option, value): &(String, &str)| match value.split_once('=') {
+        Some((name, value)) if line.lists.has("fields", option) => does_more(name, value),
+        _ => does_more(if option == "-l" { "label" } else { option }, value),
     };
-    if line.options.iter().any(is_order) {
+    if line.options.iter().any(is_more) {
         return Err(Unclassed::Kind);
     }
     // GitLab takes orders from a comment's text, so there that must be known in any case.
@@ -65,6 +57,21 @@ pub(super) fn of_command(case: &Case, command: &Command) -> Classed<Vec<Class>> 
     }
     let (host, repository) = line.repository(case, named).ok_or(Unclassed::Unsettled)?;
     kinds.into_iter().map(|kind| write(kind, &host, &repository)).collect()
+}
+
+/// Whether a standing grant can cover a write of this kind, in the words of `routes.txt`.
+pub fn has_class(word: &str) -> bool {
+    kind(word).is_ok()
+}
+
+/// Whether a field or an option takes a write beyond what its class says, as one that closes an issue does.
+pub fn does_more(name: &str, value: &str) -> bool {
+    let name = name.split('[').next().unwrap_or_default();
+    let is_order = || Section::of("bots").words("orders").any(|order| value.to_lowercase().contains(order));
+    BEYOND.contains(&name)
+        || (name == "confidential" && value != "true")
+        || (name.contains("label") && is_order())
+        || orders_bot(value)
 }
 
 fn kind(word: &str) -> Classed<WriteKind> {
@@ -137,13 +144,13 @@ impl<'a> Line<'a> {
                 (true, None) => {
                     words.next().filter(|it| !it.starts_with("-R") && !it.starts_with("--repo"))?
                 }
+                (false, _) if !lists.has("switches", &name) => return None,
                 (false, Some(_)) if !name.starts_with("--") => return None,
                 (false, joined) => joined.unwrap_or_default(),
             };
             options.push((name, value));
         }
-        let is_allowed = lists.gives("values") && !options.iter().any(|(name, _)| lists.has("never", name));
-        is_allowed.then_some(Self { command, program, is_api, lists, options, operands })
+        lists.gives("values").then_some(Self { command, program, is_api, lists, options, operands })
     }
 
     fn values(&self, names: &[&str]) -> impl Iterator<Item = &'a str> {
@@ -161,7 +168,8 @@ impl<'a> Line<'a> {
         let start = format!("{} {thing} {verb}: ", self.program);
         let rule = include_str!("../writes.txt").lines().find_map(|line| line.strip_prefix(&start));
         let first = rule.filter(|_| *verb != "close").and_then(|rule| rule.split(' ').next());
-        let kind = kind(first.ok_or(Unclassed::Kind)?)?;
+        let mut kinds = vec![kind(first.ok_or(Unclassed::Kind)?)?];
+        kinds.extend(self.values(&["--edit-last"]).next().map(|_| WriteKind::CommentEdit));
         let linked =
             rest.iter().filter(|operand| operand.contains("://") || operand.contains('#')).map(|link| {
                 let link = link.split_once("://").map_or(*link, |(_, rest)| rest);
@@ -173,7 +181,7 @@ impl<'a> Line<'a> {
             self.values(&["-R", "--repo"]).chain(linked).filter(|it| !it.is_empty()).collect();
         named.dedup();
         match named.as_slice() {
-            [] | [_] => Ok((vec![kind], named.pop().map(str::to_owned))),
+            [] | [_] => Ok((kinds, named.pop().map(str::to_owned))),
             _ => Err(Unclassed::Unsettled),
         }
     }
@@ -199,7 +207,7 @@ impl<'a> Line<'a> {
         let method = self.values(&["-X", "--method"]).last().unwrap_or("POST").to_uppercase();
         let (line, names) = routes::route(Service::GitHub, &method, path, path).ok_or(Unclassed::Kind)?;
         let may_close = self.values(&["--input"]).next().is_some()
-            || self.fields().any(|(name, _)| CLOSING.contains(&name) || name.contains(UNKNOWN));
+            || self.fields().any(|(name, _)| name.contains(UNKNOWN));
         if method == "PATCH" && may_close {
             return Err(Unclassed::Kind);
         }

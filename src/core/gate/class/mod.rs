@@ -8,6 +8,8 @@ mod push;
 mod tool;
 mod words;
 
+pub use forge::{does_more, has_class};
+
 use super::{Facts, Findings, Moment, Push, Pushes, Rulebook};
 use crate::core::approval::Class;
 use crate::core::model::hosts::Egress;

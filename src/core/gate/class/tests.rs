@@ -209,6 +209,10 @@ fn a_comment_is_one_class_by_any_command_and_as_an_effect() {
             "gh api -X PUT repos/acme/app/pulls/7/merge",
             "gh pr comment 7 -b '@dependabot merge'",
             "glab mr note 7 -m '/merge'",
+            "gh pr comment 7 -b ok --edit-last",
+            "gh pr comment 7 -b ok --delete-last",
+            "gh pr comment 7 -b ok --attach screen.png",
+            "gh pr comment 7 -b ok --an-option-to-come",
             "gh pr comment 7 -b ok && gh pr merge 7",
             "gh pr review 7 --approve",
             "gh release create v1",
@@ -224,6 +228,29 @@ fn a_comment_is_one_class_by_any_command_and_as_an_effect() {
     };
     assert_eq!(write("comment", "yours"), Ok(vec![comments()]));
     assert!(write("merge", "yours").is_err() && write("comment", "its own").is_err());
+}
+
+#[test]
+fn an_edit_has_a_class_only_if_it_does_no_more_than_edit() {
+    let it = Repository::plain();
+    for (command, has_class) in [
+        ("gh pr create --draft --fill -B v2 -l bug", true),
+        ("gh api -X PATCH repos/acme/app/issues/7 -f title=a -f 'labels[]=bug'", true),
+        ("glab mr create -t a -d b --yes --remove-source-branch", true),
+        ("gh api -X PATCH repos/acme/app/issues/7 -f state=closed", false),
+        ("gh api -X PATCH repos/acme/app/issues/7 -f 'labels[]=automerge'", false),
+        ("gh issue create -t a -b b --parent https://forge.invalid/other/app/issues/1", false),
+        ("glab mr create -t a -d b --target-project other/app", false),
+        ("glab mr create -t a -d b --auto-merge", false),
+        ("glab issue update 7 --public", false),
+    ] {
+        assert_eq!(it.shell(command, false).is_ok(), has_class, "{command}");
+    }
+    let mut effect =
+        json!({"kind": "issue.edit", "login": "yours", "host": "forge.invalid", "repository": "a/b"});
+    assert!(it.of(call("effect.write", effect.clone())).is_ok());
+    effect["may_do_more"] = true.into();
+    assert_eq!(it.of(call("effect.write", effect)), Err(Unclassed::Kind));
 }
 
 #[test]
