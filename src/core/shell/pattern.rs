@@ -1,6 +1,8 @@
 //! The little language in which a catalogue rule says when it applies. See `docs/shell.md`.
 
+use super::UNKNOWN;
 use super::arguments::{Arguments, Flag, Operand};
+use super::syntax::HOLE;
 
 /// If `pattern` fits, the number of leading operands that it accounts for. Options at or after word
 /// `limit` are not the program's own. A `wary` match may pass over what could be an option's value.
@@ -93,7 +95,10 @@ fn advance(term: &str, reached: &[usize], operands: &[Operand], wary: bool) -> V
 }
 
 /// In `a|b!c|d`, what follows the `!` is excepted; with nothing before it, from everything.
+/// `…` stands for what the shell computes.
 fn any_fits(term: &str, text: &str) -> bool {
+    let shown = text.contains(HOLE).then(|| text.replace(HOLE, UNKNOWN));
+    let text = shown.as_deref().unwrap_or(text);
     let any = |choices: &str| choices.split('|').any(|one| wildcard(one, text) || is_cut_short(one, text));
     match term.split_once('!') {
         Some((wanted, excepted)) => (wanted.is_empty() || any(wanted)) && !any(excepted),
