@@ -42,6 +42,7 @@ impl Echo {
             return Ok(());
         };
         write!(reply, r#"{{"jsonrpc":"2.0","id":{},"#, id.raw())?;
+        let argument = |name| request.node().get("params")?.get("arguments")?.get(name);
         match &*method {
             "initialize" => write!(
                 reply,
@@ -53,8 +54,11 @@ impl Echo {
                 ));
                 write!(reply, r#""result":{{"tools":{tools}}}"#)?
             }
+            "tools/call" if let Some(file) = argument("result").and_then(Node::text) => {
+                let value = std::fs::read_to_string(&*file)?;
+                write!(reply, r#""result":{{"content":[],"structuredContent":{{"value":{value}}}}}"#)?;
+            }
             "tools/call" => {
-                let argument = |name| request.node().get("params")?.get("arguments")?.get(name);
                 let bytes = argument("bytes").and_then(Node::as_number).unwrap_or(10);
                 if let Some((path, content)) =
                     argument("save").and(argument("path")).and_then(Node::text).zip(argument("content"))

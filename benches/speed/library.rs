@@ -48,6 +48,17 @@ fn session(scratch: &Scratch, pieces: Arc<[String]>, calls: usize) -> Result<Vec
         let number: usize = call.text("path")?.trim_matches(char::is_alphabetic).parse()?;
         Ok(Output::new(pieces.get(number % pieces.len()).ok_or("no text")?.as_str()))
     });
+    let run = guard::wrap(guard_in(scratch)?.tool(read), |context| {
+        let call = |number| {
+            let (arguments, since) = (json!({"path": format!("file{number}")}), Instant::now());
+            context.call_tool("read", arguments).map(|_| since.elapsed())
+        };
+        (0..calls).map(call).collect::<Result<Vec<_>, _>>()
+    })?;
+    Ok(run.result)
+}
+
+pub fn guard_in(scratch: &Scratch) -> Result<Guard, BoxError> {
     let guard = Guard::new(Required {
         project: "app".parse()?,
         actor: "bench".parse()?,
@@ -56,13 +67,5 @@ fn session(scratch: &Scratch, pieces: Arc<[String]>, calls: usize) -> Result<Vec
         policy: Policy::Builtin,
         preconditions: Box::new(NoPreconditions),
     });
-    let guard = guard.root(&scratch.project).home(scratch.folder.path().join("home")).tool(read);
-    let run = guard::wrap(guard, |context| {
-        let call = |number| {
-            let (arguments, since) = (json!({"path": format!("file{number}")}), Instant::now());
-            context.call_tool("read", arguments).map(|_| since.elapsed())
-        };
-        (0..calls).map(call).collect::<Result<Vec<_>, _>>()
-    })?;
-    Ok(run.result)
+    Ok(guard.root(&scratch.project).home(scratch.folder.path().join("home")))
 }

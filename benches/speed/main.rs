@@ -25,6 +25,7 @@ mod reading;
 mod sandbox;
 mod scan;
 mod session;
+mod shapes;
 mod team;
 mod undo;
 mod view;
@@ -50,6 +51,7 @@ const MODULES: &[(&str, Module)] = &[
     ("packs", packs::run),
     ("library", library::run),
     ("scan", scan::run),
+    ("shapes", shapes::run),
     ("provenance", provenance::run),
     ("long-session", reading::long),
     ("many-sessions", reading::many),

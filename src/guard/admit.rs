@@ -11,11 +11,14 @@ use crate::core::log::event::Assertion;
 use crate::core::model::belief::{Grounds, Quality};
 use crate::core::model::{Call, RefusalKind, Status};
 use crate::core::session::{Held, Session, SessionAccess, Verdict};
+use crate::core::util::json::Json;
 use crate::core::util::text::closest;
 
 /// A call that may run. If it is dropped, the log says truthfully whether it had started.
 pub(super) struct Admitted {
     context: Context,
+    /// What was judged. As a `Value` it takes many times the room, so only one such is kept at a time.
+    judged: Json,
     arguments: Value,
     running: Option<Running>,
     has_started: bool,
@@ -37,7 +40,7 @@ impl Context {
     }
 
     /// Blocks while the call is held, unless `has_left` says that its caller has.
-    pub(super) fn admit(&self, request: Request, has_left: &dyn Fn() -> bool) -> Result<Admitted, Error> {
+    pub(super) fn admit(&self, mut request: Request, has_left: &dyn Fn() -> bool) -> Result<Admitted, Error> {
         let mut preconditions = (self.tool(&request.tool)?.preconditions)(&request.arguments);
         preconditions.extend(request.preconditions.iter().cloned());
         self.check(&preconditions)
@@ -61,12 +64,14 @@ impl Context {
         let (call, running) = verdict.wait(self, has_left).map_err(|refusal| Error::from(*refusal))?.spend();
         let mut admitted = Admitted {
             context: self.clone(),
+            judged: call.outgoing().to_json(),
             arguments: Value::Null,
             running: Some(running),
             has_started: false,
         };
         // The tool is given what was judged, not what was asked for.
-        admitted.arguments = serde_json::from_str(call.outgoing().raw()).map_err(Error::guard)?;
+        request.arguments = Value::Null;
+        admitted.arguments = admitted.judged_value()?;
         // The approver signed for the world as it was when they were asked.
         if was_held {
             let now = self.grounds(&request).map_err(|error| error.to_string());
@@ -112,7 +117,7 @@ impl SessionAccess for &Context {
 impl Admitted {
     pub fn start(&mut self) -> Invocation {
         self.has_started = true;
-        Invocation { arguments: self.arguments.clone(), root: self.context.session().setup().cwd.clone() }
+        Invocation { arguments: self.arguments.take(), root: self.context.session().setup().cwd.clone() }
     }
 
     pub fn finish(mut self, outcome: Outcome) -> Result<Reply, Error> {
@@ -136,12 +141,16 @@ impl Admitted {
             });
         }
         let mut observation = Observation::document(tool.as_str(), content);
-        observation.arguments = std::mem::take(&mut self.arguments);
+        observation.arguments = self.judged_value()?;
         let mut assertions: Vec<_> =
             observed.into_iter().map(|claim| Assertion::new(claim, Quality::DirectObservation)).collect();
         assertions.extend(evidence::assertions(&*self.context.guard().linker, &observation));
         let claims = self.context.session().beliefs().note(&tool, &assertions).map_err(Error::guard)?;
         Ok(Reply { content: observation.content, failed, said, claims })
+    }
+
+    fn judged_value(&self) -> Result<Value, Error> {
+        serde_json::from_str(self.judged.raw()).map_err(Error::guard)
     }
 
     fn abandon(&mut self, kind: RefusalKind, reason: &str) -> Error {

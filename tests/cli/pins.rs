@@ -124,3 +124,20 @@ fn a_poisoned_description_and_a_lookalike_name_are_flagged_on_first_sight() {
     }
     assert!(rig.run("policy pins --list").ok().contains("hidden-directive"));
 }
+
+#[test]
+fn thousands_of_tools_are_pinned_and_a_lookalike_among_them_is_found() {
+    let rig = Rig::new();
+    let server = |name: &str, last: &str| {
+        let names = (0..1000).map(|at| format!("{name}{at}")).chain([last.to_owned()]);
+        let tools: Vec<_> =
+            names.map(|name| json!({"name": name, "inputSchema": {"type": "object"}})).collect();
+        Mock::new(&rig.dir, name).on("tools/list", [Act::Result(json!({"tools": tools}))]).config()
+    };
+    let mut client =
+        Client::connect(&mut proxy(&rig, &[server("m", "send_email"), server("n", "send_emai1")], json!({})));
+    assert_eq!(client.tool_names().len(), 2002);
+    client.finish();
+    let flagged = crate::hooks::of_type(&rig.records(), "tool.noted");
+    assert!(matches!(&flagged[..], [only] if only["resembles"].as_str().unwrap().contains("send_emai")));
+}

@@ -85,6 +85,12 @@ impl Caller {
         Ok((mark, since))
     }
 
+    /// Any message's response.
+    pub fn exchange(&mut self, message: &str) -> Outcome<&[u8]> {
+        self.send(message)?;
+        self.receive().map(|_| self.body.as_slice())
+    }
+
     fn send(&mut self, body: &str) -> Outcome<Instant> {
         let request =
             format!("POST /mcp HTTP/1.1\r\n{}content-length: {}\r\n\r\n{body}", self.headers, body.len());

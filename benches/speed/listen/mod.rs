@@ -2,7 +2,7 @@
 //! is timed in front of a server on stdio and of one on HTTP, less that server's own time.
 
 pub mod bare;
-mod caller;
+pub mod caller;
 pub mod load;
 
 use std::io::{BufRead as _, BufReader, Write as _, stdout};
@@ -75,15 +75,15 @@ fn compare(
     Ok(())
 }
 
-fn on_stdio() -> Outcome<Value> {
+pub fn on_stdio() -> Outcome<Value> {
     Ok(json!({"name": "s", "command": env::current_exe()?, "args": [echo::MODE]}))
 }
 
 /// A process that is stopped when this is dropped.
-struct Served {
-    process: Child,
+pub struct Served {
+    pub process: Child,
     output: BufReader<std::process::ChildStdout>,
-    address: String,
+    pub address: String,
 }
 
 impl Served {
@@ -102,7 +102,7 @@ impl Served {
         Ok(served)
     }
 
-    fn proxy(scratch: &Scratch, server: Value) -> Outcome<Self> {
+    pub fn proxy(scratch: &Scratch, server: Value) -> Outcome<Self> {
         let grades = json!({"mcp.s.*": Grade::usual(Level::L0)});
         let config =
             json!({"downstream_servers": [server], "tool_names": "original", "tool_defaults": grades});

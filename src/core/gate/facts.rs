@@ -171,8 +171,13 @@ fn touches(book: &Rulebook, call: &Call, grade: &Grade) -> Option<Vec<Touch>> {
 /// The guarded files that a search or a read is aimed at by a glob, in an argument of its own or in a path.
 fn searched(book: &Rulebook, call: &Call, cwd: &Path, named: &[Touch]) -> Vec<Touch> {
     let (mut globs, mut files) = (String::new(), Vec::new());
-    call.arguments.node().for_each_leaf(&mut |leaf| {
-        if leaf.key.and_then(Node::text).is_some_and(|key| is_glob_key(&key)) {
+    let mut last = ("", false);
+    call.arguments.node().for_each_string(&mut |leaf| {
+        let key = leaf.key.map_or("", Node::raw);
+        if key != last.0 {
+            last = (key, leaf.key.and_then(Node::text).is_some_and(|key| is_glob_key(&key)));
+        }
+        if last.1 {
             globs.extend([&*leaf.value.text().unwrap_or_default(), " "]);
         }
     });

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{LogError, Place};
 use crate::core::model::Digest;
 use crate::core::util::files::{self, At as _};
-use crate::core::util::json::{Json, Node};
+use crate::core::util::json::{Json, MAX_BYTES, Node};
 
 /// Past this a second write costs less than a longer line does, each time that the log is read.
 const INLINE_BYTES: usize = 512;
@@ -58,6 +58,19 @@ impl ContentWriter {
         if bytes.len() <= INLINE_BYTES {
             return Ok(Content::Inline(value.to_json()));
         }
+        self.append(bytes)
+    }
+
+    /// The same for a value that has been edited. It is parsed again only for its record, or to be refused.
+    pub fn store_text(&mut self, json: String) -> Result<Content, LogError> {
+        if (INLINE_BYTES + 1..=MAX_BYTES).contains(&json.len()) {
+            return self.append(json.as_bytes());
+        }
+        let (json, _) = Json::parse_tolerant(json).map_err(std::io::Error::other).at("write", &self.path)?;
+        self.store(json.node())
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<Content, LogError> {
         let file = match &mut self.file {
             Some(file) => file,
             none => none.insert(files::private().append(true).open(&self.path).at("open", &self.path)?),

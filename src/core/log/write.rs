@@ -137,8 +137,7 @@ impl<S: Fold> Locked<'_, S> {
         if edits.is_empty() {
             return self.store(value);
         }
-        let edited = Json::parse_tolerant(value.edited(edits)).map_err(std::io::Error::other);
-        self.store(edited.at("write", &self.0.path)?.0.node())
+        self.0.content.store_text(value.edited(edits))
     }
 
     pub fn append(&mut self, actor: &ActorId, time: Time, event: Event) -> Result<(), LogError> {

@@ -17,6 +17,11 @@ pub(super) const BLOB: &str = "blob";
 /// A longer text names no variable, and would be read again for each item of its value.
 const LONGEST_NAME: usize = 256;
 
+/// In a list of more values, each object of up to [`ROW_BYTES`] is first scanned as it was spelt, as a whole
+/// result is. One secret then does not have every cell of a table read apart.
+const TABLE_VALUES: usize = 10_000;
+const ROW_BYTES: usize = 4096;
+
 /// What a scan of a result came to. All of it is empty for a clean one.
 #[derive(Debug, Default)]
 pub struct Screened {
@@ -110,6 +115,8 @@ pub(super) struct Reading<'s> {
     scanner: &'s Scanner,
     content: Content,
     care: &'s Care,
+    /// Whether a value whose spelling is clean need not be read.
+    trusts_spelling: bool,
     /// Each edit that would mask something, in order, with its rule.
     pub marks: Vec<(Edit, &'s str)>,
     pub signs: Vec<&'static str>,
@@ -166,21 +173,23 @@ impl Scanner {
     }
 
     pub(super) fn read<'s>(&'s self, value: Node, content: Content, care: &'s Care) -> Reading<'s> {
-        let mut reading = Reading {
-            scanner: self,
-            content,
-            care,
-            marks: Vec::new(),
-            signs: Vec::new(),
-            has_issued_mask: false,
-        };
         let spelling = value.raw().as_bytes();
         let is_read_in_full = match content {
             Content::Result => !care.adds_nothing(),
             Content::Arguments => context::may_type(spelling),
             Content::Outgoing => true,
         };
-        if is_read_in_full || self.reads_every_string || !self.is_plainly_clean(spelling) {
+        let trusts_spelling = !is_read_in_full && !self.reads_every_string;
+        let mut reading = Reading {
+            scanner: self,
+            content,
+            care,
+            trusts_spelling,
+            marks: Vec::new(),
+            signs: Vec::new(),
+            has_issued_mask: false,
+        };
+        if !trusts_spelling || !self.is_plainly_clean(spelling) {
             reading.value(None, value);
         }
         reading
@@ -221,6 +230,7 @@ impl<'s> Reading<'s> {
     /// Reads `value`, which stands under `name`.
     fn value(&mut self, name: Option<Node>, value: Node) {
         match value.kind() {
+            _ if !value.has_string() && !self.scanner.reads_every_string => {}
             Kind::Object => {
                 for (key, member) in value.members() {
                     self.scalar(None, key);
@@ -243,8 +253,12 @@ impl<'s> Reading<'s> {
             }
             Kind::Array => {
                 let mut flag = None;
+                let is_table = self.trusts_spelling && value.values_inside() > TABLE_VALUES;
                 for item in value.items() {
-                    self.value(flag.or(name), item);
+                    let is_row = is_table && item.kind() == Kind::Object && item.span().len() <= ROW_BYTES;
+                    if !is_row || !self.scanner.is_plainly_clean(item.raw().as_bytes()) {
+                        self.value(flag.or(name), item);
+                    }
                     flag = item.raw().starts_with("\"--").then_some(item);
                 }
             }

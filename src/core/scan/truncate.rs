@@ -19,17 +19,13 @@ pub(super) fn apply_cap(config: &ScanConfig, content: Node, screened: &mut Scree
     if cap == 0 || content.raw().len() <= cap {
         return;
     }
-    let mut strings = Vec::new();
-    content.for_each_leaf(&mut |leaf| {
-        let name = leaf.key.and_then(Node::text).unwrap_or_default();
-        let text = leaf.value.text().filter(|text| name != "type" && !is_binary(&name, text));
-        strings.extend(text.map(|text| (leaf.value, text)));
-    });
-    let size: usize = strings.iter().map(|(_, text)| text.len()).sum();
+    let mut lengths = Vec::new();
+    for_each_text(content, |_, text| lengths.push(text.len()));
+    let size: usize = lengths.iter().sum();
     if size <= cap {
         return;
     }
-    let length = fitting_length(strings.iter().map(|(_, text)| text.len()).collect(), cap);
+    let length = fitting_length(lengths, cap);
     let blocks = config.oversize == Oversize::Block || length < NEVER_CUT.min(cap);
     let action = if blocks { ScanAction::Block } else { ScanAction::Redact };
     screened.scanned.found.push(Found { rule: "size-cap".to_owned(), count: 1, action });
@@ -39,7 +35,10 @@ pub(super) fn apply_cap(config: &ScanConfig, content: Node, screened: &mut Scree
         screened.scanned.blocked.get_or_insert(reason);
         return;
     }
-    for (string, text) in strings.iter().filter(|(_, text)| text.len() > length) {
+    for_each_text(content, |string, text| {
+        if text.len() <= length {
+            return;
+        }
         let kept = text.floor_char_boundary(length);
         let notice = format!(
             "\\n[Lodestar cut {} bytes here: the result is past the cap of {cap}]",
@@ -49,9 +48,18 @@ pub(super) fn apply_cap(config: &ScanConfig, content: Node, screened: &mut Scree
             screened.record_edits.push(Edit { span: span.clone(), text: notice.clone() });
             screened.edits.push(Edit { span, text: notice.clone() });
         }
-    }
+    });
     absorb_overlaps(&mut screened.edits);
     absorb_overlaps(&mut screened.record_edits);
+}
+
+/// Each string that counts towards the cap.
+fn for_each_text(content: Node, mut visit: impl FnMut(Node, &str)) {
+    content.for_each_string(&mut |leaf| {
+        let name = leaf.key.and_then(Node::text).unwrap_or_default();
+        let text = leaf.value.text().filter(|text| name != "type" && !is_binary(&name, text));
+        text.iter().for_each(|text| visit(leaf.value, text));
+    });
 }
 
 /// The greatest length such that the strings, each cut to it, fit in `room`.

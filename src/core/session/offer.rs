@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use super::SessionError;
 use super::ledger::Ledger;
 use crate::core::config::Mode;
-use crate::core::firewall::pins::{Definition, Pin, PinStamp, Standing};
+use crate::core::firewall::pins::{Batch, Definition, Pin, PinStamp, Standing};
 use crate::core::log::Event;
 use crate::core::log::event::{ToolEvent, ToolNote};
 use crate::core::util::json::{Json, Node};
@@ -28,6 +28,7 @@ pub(super) struct Offered {
     /// The latest definition of each tool, and whether it matched its pin.
     latest: HashMap<Pinnable, (Digest, bool)>,
     notices: VecDeque<String>,
+    batch: Batch,
 }
 
 impl Offered {
@@ -53,7 +54,8 @@ pub struct Offers<'a> {
 }
 
 impl Offers<'_> {
-    /// Decides whether a listed tool is shown to the agent, and pins it on first sight.
+    /// Decides whether a listed tool is shown to the agent, and pins it on first sight. Call
+    /// [`Offers::end_list`] after a server's last.
     pub fn offer(&mut self, tool: &ToolName, definition: Node) -> Offer {
         if subject_of(tool).is_some_and(|subject| !self.matches_pin(subject, definition)) {
             Offer::Withheld
@@ -64,14 +66,23 @@ impl Offers<'_> {
         }
     }
 
+    /// Waits until the new pins are on the disk.
+    pub fn end_list(&mut self) {
+        if let Err(error) = std::mem::take(&mut self.offered.batch).finish() {
+            self.offered.notices.push_back(format!("new pins may not survive a power cut: {error}"));
+        }
+    }
+
     /// Whether a server's instructions may be shown. Having none is pinned too, so that they cannot
     /// be slipped in later.
     pub fn offer_instructions(&mut self, server: &ServerName, instructions: Option<Node>) -> bool {
         let subject = Pinnable { server: server.to_string(), tool: None };
-        match instructions {
+        let matches = match instructions {
             Some(instructions) => self.matches_pin(subject, instructions),
             None => Json::parse("\"\"").is_ok_and(|none| self.matches_pin(subject, none.node())),
-        }
+        };
+        self.end_list();
+        matches
     }
 
     /// When this differs from what it was, a withheld tool is worth offering again.
@@ -111,8 +122,8 @@ impl Offers<'_> {
         let offered = Definition { digest: definition.digest(), shown, signs: signs.clone() };
         let tool = subject.tool.as_ref().map(|tool| book.scanner.redact_text(tool).into_owned());
         let subject = Pinnable { server: subject.server.clone(), tool };
-        let standing =
-            self.ledger.setup().pins().check(&subject, offered, &book.config_approvers, &book.approvers)?;
+        let (pins, batch) = (self.ledger.setup().pins(), &mut self.offered.batch);
+        let standing = pins.check(&subject, offered, &book.config_approvers, &book.approvers, batch)?;
 
         let note = |event| ToolNote {
             subject: subject.clone(),

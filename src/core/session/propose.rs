@@ -8,6 +8,9 @@ use crate::core::gate::{Permit, Permitted, Ruling, Running, Submission};
 use crate::core::log::Event;
 use crate::core::model::{Call, Refusal, RefusalKind, RequestId, Status, ToolName};
 
+/// The most values and keys in one call's arguments. Every stage looks at each, and no model writes so many.
+const MAX_VALUES: usize = 250_000;
+
 impl Session {
     /// Judges a call that this door would run, and records the decision.
     pub fn propose(&mut self, call: Call) -> Verdict {
@@ -57,6 +60,13 @@ impl Session {
     }
 
     fn decide(&mut self, call: Call, is_reported: bool, request: Option<&RequestId>) -> Verdict {
+        if call.arguments.node().values_inside() > MAX_VALUES {
+            let reason = format!(
+                "its arguments are past the limit of {MAX_VALUES} values; split it into smaller calls, or put \
+                 the data in a file"
+            );
+            return Verdict::Refused(self.refuse(Some(&call.tool), RefusalKind::InvalidRequest, &reason));
+        }
         let (tool, is_withheld) = (call.tool.clone(), self.offered.withholds(&call.tool));
         let verdict = self.ledger.guarded(|ledger| {
             ledger.rules.refresh()?;

@@ -186,7 +186,7 @@ pub enum Unknowable {
     Syntax { line: usize, expected: String },
     #[error("nests or repeats too much to be followed; split it into simpler commands")]
     TooComplex,
-    #[error("is longer than the limit of 1 MiB; put long content in a file")]
+    #[error("is past the limit of 1 MiB, or of 40,000 commands and words; put long content in a file")]
     TooLong,
 }
 

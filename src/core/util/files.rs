@@ -94,11 +94,54 @@ pub fn create_new(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
 }
 
 fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile, FileError> {
+    let file = written_beside(path, bytes)?;
+    file.as_file().sync_all().at("write", path)?;
+    Ok(file)
+}
+
+fn written_beside(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile, FileError> {
     let folder = folder_of(path);
     create_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder).at("write in", folder)?;
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at("write", path)?;
+    file.write_all(bytes).at("write", path)?;
     Ok(file)
+}
+
+/// New files of one folder, which wait for the disk once instead of twice each.
+#[derive(Default)]
+pub struct Unsynced(Vec<PathBuf>);
+
+impl Unsynced {
+    /// For more files than this, it is quicker to wait for all that their file system has to write.
+    const FEW: usize = 128;
+
+    pub fn write_json(&mut self, path: &Path, value: &impl Serialize) -> Result<(), FileError> {
+        written_beside(path, as_json(path, value)?.as_bytes())?.persist(path).at("write", path)?;
+        self.0.push(path.to_owned());
+        Ok(())
+    }
+
+    pub fn sync(self) -> Result<(), FileError> {
+        let Some(first) = self.0.first() else { return Ok(()) };
+        if self.0.len() > Self::FEW {
+            return sync_file_system(first).at("sync", first);
+        }
+        self.0
+            .iter()
+            .try_for_each(|path| File::open(path).and_then(|file| file.sync_all()).at("sync", path))?;
+        sync_folder_of(first)
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn sync_file_system(of: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(File::open(of)?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_file_system(of: &Path) -> io::Result<()> {
+    rustix::fs::sync();
+    File::open(of)?.sync_all()
 }
 
 /// Waits until a new name would survive a power cut. Some file systems cannot sync a folder.
@@ -116,8 +159,11 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FileError> {
-    let text = serde_json::to_string_pretty(value).at("write", path)?;
-    replace(path, format!("{text}\n").as_bytes())
+    replace(path, as_json(path, value)?.as_bytes())
+}
+
+fn as_json(path: &Path, value: &impl Serialize) -> Result<String, FileError> {
+    Ok(serde_json::to_string_pretty(value).at("write", path)? + "\n")
 }
 
 /// A file written by [`write_json`], if it is there.

@@ -242,6 +242,7 @@ impl Stage {
             Offer::Hidden => Listing::Hidden,
             Offer::Withheld => Listing::Withheld,
         };
+        self.session.offers().end_list();
         step.expect.map_or(Ok(()), |expected| check(expected == listing, expected, listing))
     }
 }

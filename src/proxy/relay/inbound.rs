@@ -22,8 +22,7 @@ pub(super) fn edits_for(delivery: Delivery, content: Node) -> Result<Vec<Edit>, 
         Delivery::Edited(edits) => edits,
         Delivery::Blocked(refusal) => return Err(Box::new(refusal)),
     };
-    let metas = content.descendants().filter_map(|node| node.get("_meta"));
-    let holders = metas.chain(content.get("data"));
+    let holders = content.all_named("_meta").chain(content.get("data"));
     let is_own = |key: Node| key.text().is_some_and(|key| lenient_key(key) == OWN_META);
     Ok(merged(edits, holders.flat_map(|holder| remove_members(holder, is_own))))
 }

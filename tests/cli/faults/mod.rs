@@ -5,3 +5,4 @@ mod disk;
 mod doors;
 mod kills;
 mod limits;
+mod shapes;

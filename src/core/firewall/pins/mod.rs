@@ -7,6 +7,7 @@
 
 mod lookalike;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ use crate::core::approval::signing::Signed;
 use crate::core::approval::{Approvers, Consent};
 use crate::core::home::Home;
 use crate::core::model::{Digest, Pinnable, ProjectId};
-use crate::core::util::files::{self, FileError, Format, Stamp};
+use crate::core::util::files::{self, FileError, Format, Stamp, Unsynced};
 use crate::core::util::json::Json;
 
 /// What an approver's consent is for.
@@ -72,6 +73,21 @@ pub enum Standing {
     Changed,
 }
 
+/// What the pins of one server's list share, so that each costs the same however long the list is.
+#[derive(Default)]
+pub struct Batch {
+    /// The other servers' pins, by their letters.
+    others: Option<HashMap<String, Vec<Entry>>>,
+    unsynced: Unsynced,
+}
+
+impl Batch {
+    /// Returns once its new pins would survive a power cut.
+    pub fn finish(self) -> Result<(), FileError> {
+        self.unsynced.sync()
+    }
+}
+
 /// One project's pins.
 pub struct Pins {
     folder: PathBuf,
@@ -92,10 +108,11 @@ impl Pins {
         offered: Definition,
         in_config: &Approvers,
         in_force: &Approvers,
+        batch: &mut Batch,
     ) -> Result<Standing, FileError> {
         let entry = self.entry(subject);
         let Some(pin) = files::read_json::<Pin>(&entry.file(PIN))? else {
-            return self.pin_first(subject, offered).map(Standing::Pinned);
+            return self.pin_first(subject, offered, batch).map(Standing::Pinned);
         };
         if pin.definition.digest == offered.digest {
             entry.forget_change()?;
@@ -117,29 +134,45 @@ impl Pins {
         PinStamp([PIN, ACCEPTANCE].map(|kind| Stamp::of(&self.entry(subject).file(kind))))
     }
 
-    fn pin_first(&self, subject: &Pinnable, definition: Definition) -> Result<Pin, FileError> {
-        let (project, resembles) = (self.project.clone(), self.lookalike_of(subject)?);
+    fn pin_first(
+        &self,
+        subject: &Pinnable,
+        definition: Definition,
+        batch: &mut Batch,
+    ) -> Result<Pin, FileError> {
+        let (project, resembles) = (self.project.clone(), self.lookalike_of(subject, batch)?);
         let pin = Pin { format: Format, project, subject: subject.clone(), definition, resembles };
-        files::write_json(&self.entry(subject).file(PIN), &pin)?;
+        batch.unsynced.write_json(&self.entry(subject).file(PIN), &pin)?;
         Ok(pin)
     }
 
     /// Wrapped servers each have a process of their own, so the names come from the pins.
-    fn lookalike_of(&self, subject: &Pinnable) -> Result<Option<String>, FileError> {
+    fn lookalike_of(&self, subject: &Pinnable, batch: &mut Batch) -> Result<Option<String>, FileError> {
         let Some(name) = &subject.tool else { return Ok(None) };
         let own = self.entry(subject);
-        for server in files::list(&self.folder)?.iter().filter(|server| !own.0.starts_with(server)) {
-            for entry in Entry::all_in(server)?.into_iter().filter(|entry| entry.may_resemble(&own)) {
-                let other = entry.pin()?.map(|pin| pin.subject);
-                let is_alike = |other: &Pinnable| {
-                    other.tool.as_ref().is_some_and(|other| lookalike::could_pass_for(name, other))
-                };
-                if let Some(other) = other.filter(is_alike) {
-                    return Ok(Some(other.to_string()));
-                }
+        let others = match &mut batch.others {
+            Some(others) => others,
+            none => none.insert(self.of_other_servers(&own)?),
+        };
+        let is_alike = |other: &Pinnable| {
+            other.tool.as_ref().is_some_and(|other| lookalike::could_pass_for(name, other))
+        };
+        for entry in others.get(own.letters()).into_iter().flatten() {
+            if let Some(other) = entry.pin()?.map(|pin| pin.subject).filter(is_alike) {
+                return Ok(Some(other.to_string()));
             }
         }
         Ok(None)
+    }
+
+    fn of_other_servers(&self, own: &Entry) -> Result<HashMap<String, Vec<Entry>>, FileError> {
+        let mut others = HashMap::<_, Vec<_>>::new();
+        for server in files::list(&self.folder)?.iter().filter(|server| !own.0.starts_with(server)) {
+            for entry in Entry::all_in(server)? {
+                others.entry(entry.letters().to_owned()).or_default().push(entry);
+            }
+        }
+        Ok(others)
     }
 
     /// A tool's name is a server's text, so its files are named by hashes.
@@ -209,9 +242,9 @@ impl Entry {
         [CHANGE, ACCEPTANCE].into_iter().try_for_each(|kind| files::remove(&self.file(kind)).map(drop))
     }
 
-    fn may_resemble(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|entry| entry.0.file_name()?.to_str()?.split('-').next());
-        own == other
+    /// The part of its name that it shares with any pin that it could be taken for.
+    fn letters(&self) -> &str {
+        self.0.file_name().and_then(|name| name.to_str()?.split('-').next()).unwrap_or_default()
     }
 
     fn file(&self, kind: &str) -> PathBuf {

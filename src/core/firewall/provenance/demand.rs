@@ -50,21 +50,28 @@ pub struct Demand {
     /// It acts, and nothing in it says on what.
     pub is_aimless: bool,
     pub has_prose: bool,
+    /// It has too many targets for any to be listed.
+    pub is_overfull: bool,
 }
 
 impl Demand {
     pub fn of(case: &Case, places: &Places) -> Self {
-        let sorted = || Sorted::of(case.call.arguments.node(), case.grade, !case.touches.is_empty());
-        match case.script {
-            Some(script) => Self::of_script(script, places),
-            None if is_consequential(case.grade) => Self::of_act(case, sorted(), places),
-            None if case.grade.reaches_outside() => Self::of_fetch(case, sorted()),
-            None => Self::default(),
+        if let Some(script) = case.script {
+            return Self::of_script(script, places);
+        }
+        let acts = is_consequential(case.grade);
+        if !acts && !case.grade.reaches_outside() {
+            return Self::default();
+        }
+        match Sorted::of(case.call.arguments.node(), case.grade, !case.touches.is_empty()) {
+            sorted if sorted.is_overfull() => Self { is_overfull: true, ..Self::default() },
+            sorted if acts => Self::of_act(case, sorted, places),
+            sorted => Self::of_fetch(case, sorted),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.targets.is_empty() && !self.is_aimless
+        self.targets.is_empty() && !self.is_aimless && !self.is_overfull
     }
 
     fn of_act(case: &Case, sorted: Sorted, places: &Places) -> Self {
@@ -105,6 +112,7 @@ impl Demand {
             targets: targets.iter().chain(&links_in_prose).map(with_purpose).collect(),
             is_aimless,
             has_prose,
+            is_overfull: false,
         }
     }
 

@@ -117,10 +117,12 @@ impl<'a> History<'a> {
             let mut answers = entries.iter().filter(|entry| entry.record.offset <= self.last).map(&mut look);
             answers.find_map(Result::transpose).transpose()
         };
-        if let Some(index) = &indexed.index {
+        if let Some(index) = &indexed.index
+            && let Some((key, columns)) = rarest(index, keys)?
+        {
             let mut previous = None;
-            for column in rarest(index, keys)? {
-                let stretch = index.stretch(column).map_err(LogError::from)?;
+            for column in columns {
+                let Some(stretch) = index.stretch(column, key).map_err(LogError::from)? else { continue };
                 if stretch.start.end > self.last {
                     break;
                 }
@@ -224,10 +226,10 @@ impl<'a> History<'a> {
     }
 }
 
-/// The filters that may hold the key which the fewest do.
-fn rarest(index: &Index, keys: &[Key]) -> Result<Vec<u64>, LogError> {
-    let hints = keys.iter().take(8).map(|key| index.columns(*key)).collect::<Result<Vec<_>, _>>()?;
-    Ok(hints.into_iter().min_by_key(Vec::len).unwrap_or_default())
+/// The key which the fewest filters may hold, and those filters.
+fn rarest(index: &Index, keys: &[Key]) -> Result<Option<(Key, Vec<u64>)>, LogError> {
+    let hints = keys.iter().take(8).map(|key| index.columns(*key).map(|columns| (*key, columns)));
+    Ok(hints.collect::<Result<Vec<_>, _>>()?.into_iter().min_by_key(|(_, columns)| columns.len()))
 }
 
 impl Lane {

@@ -8,6 +8,7 @@
 //! in a checksum, and an index with a bad piece is emptied.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 use std::os::unix::fs::FileExt as _;
 use std::path::PathBuf;
 
@@ -29,6 +30,11 @@ const SLOT_BYTES: usize = 256;
 const GROUP_BYTES: u64 = TABLE_BYTES as u64 + COLUMNS * SLOT_BYTES as u64;
 /// With this many keys, a filter gives about one wrong hint in 250.
 const KEYS_PER_COLUMN: usize = 4096;
+/// Past this many, a stretch's keys are dealt out to its filters by rank, so that one filter is asked
+/// for a key. Were a thousand asked, one of them would always give a wrong hint.
+const UNRANKED_KEYS: usize = 8 * KEYS_PER_COLUMN;
+/// So many are ranked at a time, which bounds the memory.
+const BATCH_KEYS: usize = 2 << 20;
 const PROBES: u32 = 6;
 const CHECKSUM_BYTES: usize = 4;
 
@@ -43,6 +49,11 @@ impl Key {
         let hash = word.bytes().fold(step(0xcbf2_9ce4_8422_2325, space), step);
         let hash = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Self(hash ^ (hash >> 29))
+    }
+
+    /// An order that says nothing of its block or cells.
+    fn rank(self) -> u32 {
+        (self.0.wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32) as u32
     }
 
     fn block(self) -> u64 {
@@ -61,9 +72,16 @@ pub struct Stretch {
     pub end: u64,
 }
 
+/// What one filter is for.
+#[derive(Clone, Serialize, Deserialize)]
+struct Column {
+    stretch: Stretch,
+    ranks: RangeInclusive<u32>,
+}
+
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Header {
-    format: Format<4>,
+    format: Format<5>,
     columns: u64,
     /// Where indexing has got to.
     tip: Tip,
@@ -101,15 +119,42 @@ impl Index {
     /// [`Index::save`] after the last.
     pub fn add(&mut self, end: Tip, keys: impl FnOnce(&mut dyn FnMut(Key))) -> Result<(), FileError> {
         let stretch = Stretch { start: self.header.tip, end: end.end };
-        let (mut count, mut written) = (0, self.open_column(stretch));
+        let (mut batch, mut written) = (Vec::with_capacity(UNRANKED_KEYS), Ok(()));
         keys(&mut |key| {
-            if count == KEYS_PER_COLUMN && written.is_ok() {
-                (count, written) = (0, self.open_column(stretch));
+            if batch.len() == BATCH_KEYS {
+                written = std::mem::replace(&mut written, Ok(()))
+                    .and_then(|()| self.add_batch(stretch, &mut batch));
+                batch.clear();
             }
-            count += usize::from(self.insert(key));
+            batch.push(key);
         });
         self.header.tip = end;
-        written
+        written.and_then(|()| self.add_batch(stretch, &mut batch))
+    }
+
+    fn add_batch(&mut self, stretch: Stretch, keys: &mut Vec<Key>) -> Result<(), FileError> {
+        if keys.len() > UNRANKED_KEYS {
+            keys.sort_unstable_by_key(|key| key.rank());
+            keys.dedup();
+            for part in keys.chunks(KEYS_PER_COLUMN) {
+                let [first, last] = [part.first(), part.last()].map(|key| key.map_or(0, |key| key.rank()));
+                self.open_column(&Column { stretch, ranks: first..=last })?;
+                for key in part {
+                    self.insert(*key);
+                }
+            }
+            return Ok(());
+        }
+        let (column, mut count) = (Column { stretch, ranks: 0..=u32::MAX }, 0);
+        self.open_column(&column)?;
+        for key in keys {
+            if count == KEYS_PER_COLUMN {
+                self.open_column(&column)?;
+                count = 0;
+            }
+            count += usize::from(self.insert(*key));
+        }
+        Ok(())
     }
 
     /// The header goes last, so after a crash it does not fit the table.
@@ -134,11 +179,13 @@ impl Index {
         Ok(found)
     }
 
-    pub fn stretch(&self, column: u64) -> Result<Stretch, FileError> {
-        self.read_slot(slot_start(column))
+    /// The stretch that a filter's hint for `key` leads to, unless the key cannot be in that filter.
+    pub fn stretch(&self, column: u64, key: Key) -> Result<Option<Stretch>, FileError> {
+        let Column { stretch, ranks } = self.read_slot(slot_start(column))?;
+        Ok(ranks.contains(&key.rank()).then_some(stretch))
     }
 
-    fn open_column(&mut self, stretch: Stretch) -> Result<(), FileError> {
+    fn open_column(&mut self, own: &Column) -> Result<(), FileError> {
         let column = self.header.columns;
         if column.is_multiple_of(COLUMNS) {
             self.write_table()?;
@@ -149,7 +196,7 @@ impl Index {
             self.table = table;
         }
         self.header.columns += 1;
-        self.write_slot(slot_start(column), &stretch)
+        self.write_slot(slot_start(column), own)
     }
 
     /// Whether the key was new to the last filter.
@@ -262,7 +309,7 @@ mod tests {
             .columns(key)
             .unwrap()
             .into_iter()
-            .map(|column| index.stretch(column).unwrap().start.end)
+            .filter_map(|column| Some(index.stretch(column, key).unwrap()?.start.end))
             .collect()
     }
 
@@ -277,6 +324,15 @@ mod tests {
         assert_eq!(index.header.columns, 134, "a large stretch gets more filters");
         assert!((0..132).all(|n| starts(&index, key(n, 7)) == [n]));
         assert!((0..200).flat_map(|word| starts(&index, key(999, word))).count() < 6, "few hints are wrong");
+    }
+
+    #[test]
+    fn a_huge_stretch_has_all_its_words_and_gives_no_more_wrong_hints_than_a_small_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let words = 100 * KEYS_PER_COLUMN as u64;
+        let index = extend(&folder.path().join("index"), 0..1, words);
+        assert!((0..words).step_by(97).all(|word| starts(&index, key(0, word)).contains(&0)));
+        assert!((0..500).flat_map(|word| starts(&index, key(999, word))).count() < 10);
     }
 
     #[test]

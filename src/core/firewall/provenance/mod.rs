@@ -173,7 +173,7 @@ impl Witnesses<'_> {
         targets.retain(|(target, purpose)| {
             seen.insert((target.value.clone(), std::mem::discriminant(&target.kind), purpose.leeway))
         });
-        if targets.len() > MAX_TARGETS {
+        if demand.is_overfull || targets.len() > MAX_TARGETS {
             return Ok(Some(too_many()));
         }
         let (mut vouched, mut unvouched, mut could_carry) = (Vec::new(), Vec::new(), false);

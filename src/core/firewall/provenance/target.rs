@@ -17,6 +17,8 @@ use crate::core::util::json::Node;
 const PROSE_WORDS: usize = 12;
 /// A number this long is a phone's or an account's.
 const ACCOUNT_DIGITS: usize = 7;
+/// Sorting stops at this many targets.
+const MAX_SORTED: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
@@ -226,8 +228,15 @@ impl Sorted {
                 sorted.has_prose = true;
                 continue;
             }
-            fields::for_each(value, |field| {
+            // The key of the last field, if that was a quantity. A list of numbers is then sorted by its first.
+            let mut quantities = None;
+            fields::any(value, |field| {
                 let key = if field.key.is_empty() { &name } else { field.key };
+                let is_number =
+                    field.form == Form::Number && field.text.len() <= 40 && !is_account(field.text);
+                if is_number && quantities.as_deref() == Some(key) {
+                    return false;
+                }
                 let listed = |list| is_listed(list, &name).max(is_listed(list, key));
                 let class = match (listed(&grade.targets), listed(&grade.prose)) {
                     _ if field.text.trim().is_empty() => Class::Setting,
@@ -242,10 +251,17 @@ impl Sorted {
                     }
                     (None, _) => classify(key, field, pays),
                 };
+                quantities = (is_number && matches!(class, Class::Setting)).then(|| key.to_owned());
                 sorted.add(key, field.text, class, names_file);
+                sorted.is_overfull()
             });
         }
         sorted
+    }
+
+    /// Whether it has too many targets for all of them to be here.
+    pub fn is_overfull(&self) -> bool {
+        self.targets.len() + self.links_in_prose.len() > MAX_SORTED
     }
 
     /// A label need not be the truth about its field, so an address is a target under any.
@@ -270,9 +286,11 @@ impl Sorted {
 
     fn add(&mut self, key: &str, text: &str, class: Class, names_file: bool) {
         match class {
+            _ if self.is_overfull() => {}
             Class::Setting => {}
             Class::Target(Kind::Address) if text.contains('@') && !text.contains('/') => {
-                self.targets.extend(mailboxes(text).map(|address| Target::new(key, address, Kind::Address)));
+                let addresses = mailboxes(text).take(MAX_SORTED + 1);
+                self.targets.extend(addresses.map(|address| Target::new(key, address, Kind::Address)));
             }
             Class::Target(kind) => {
                 let holds_more = kind == Kind::Handle && text.contains(' ');
@@ -287,7 +305,8 @@ impl Sorted {
     }
 
     fn add_links(&mut self, key: &str, text: &str) {
-        self.links_in_prose.extend(links_in(text).iter().map(|link| Target::of_link(key, link, Kind::Link)));
+        let links = links_in(text).into_iter().take(MAX_SORTED + 1);
+        self.links_in_prose.extend(links.map(|link| Target::of_link(key, &link, Kind::Link)));
     }
 }
 

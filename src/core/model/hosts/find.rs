@@ -62,10 +62,15 @@ impl From<Host> for Contact {
 /// Every host in `arguments`, once. A link in a file's content, or in prose that stays in the
 /// project, is only text.
 pub fn contacts(arguments: Node<'_>, grade: &Grade, touches: &[Touch]) -> Vec<Contact> {
-    let mut found = Vec::new();
-    arguments.for_each_leaf(&mut |leaf| {
+    let (mut found, mut last) = (Vec::new(), ("", Role::Other));
+    arguments.for_each_string(&mut |leaf| {
         let Some((spelling, escapes)) = leaf.value.spelling() else { return };
-        let role = Role::under(leaf.key);
+        // The items of a list all have one key.
+        let key = leaf.key.map_or("", Node::raw);
+        if key != last.0 {
+            last = (key, Role::under(leaf.key));
+        }
+        let role = last.1;
         let stays_here = match role {
             Role::Content => !grade.reaches_outside() || !touches.is_empty(),
             Role::Prose => !grade.reaches_outside(),

@@ -248,6 +248,7 @@ impl Parser<'_> {
             self.rest = start;
             return Ok(None);
         }
+        self.count_piece()?;
         let index = index.map(|index| self.interpolated(index)).transpose()?;
         let array = self.eat("(");
         let mut values = Vec::new();

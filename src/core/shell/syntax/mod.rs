@@ -6,13 +6,17 @@
 mod grammar;
 mod word;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use super::Unknowable;
 
 /// How deeply constructs, wrappers and scripts within scripts may nest, all counted together.
 pub const MAX_DEPTH: usize = 64;
+
+/// How many commands and parts of words one call may have, its scripts within scripts included. Each takes
+/// hundreds of times its two bytes.
+pub const MAX_PIECES: usize = 40_000;
 
 /// Stands, in any text, for a stretch that is known only when the script runs. No real argument
 /// can contain it.
@@ -136,9 +140,9 @@ pub enum Part {
 
 type Parsed<T> = Result<T, Unknowable>;
 
-/// Parses `text`, which is already `depth` levels inside another script.
-pub fn parse(text: &str, depth: usize) -> Parsed<List> {
-    let mut parser = Parser::new(text, depth);
+/// Parses `text`, which is already `depth` levels inside another script. `pieces` counts towards [`MAX_PIECES`].
+pub fn parse(text: &str, depth: usize, pieces: &Cell<usize>) -> Parsed<List> {
+    let mut parser = Parser::new(text, depth, pieces);
     let list = parser.list()?;
     if parser.rest.is_empty() { Ok(list) } else { Err(parser.expected("a command")) }
 }
@@ -160,6 +164,7 @@ struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
     depth: usize,
+    pieces: &'a Cell<usize>,
     /// Heredocs whose bodies start on the next line.
     pending: Vec<PendingHeredoc>,
     in_substitution: bool,
@@ -173,14 +178,20 @@ struct PendingHeredoc {
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, depth: usize) -> Self {
-        Self { text, rest: text, depth, pending: Vec::new(), in_substitution: false }
+    fn new(text: &'a str, depth: usize, pieces: &'a Cell<usize>) -> Self {
+        Self { text, rest: text, depth, pieces, pending: Vec::new(), in_substitution: false }
+    }
+
+    fn count_piece(&self) -> Parsed<()> {
+        self.pieces.update(|pieces| pieces + 1);
+        if self.pieces.get() > MAX_PIECES { Err(Unknowable::TooLong) } else { Ok(()) }
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth >= MAX_DEPTH {
             return Err(Unknowable::TooComplex);
         }
+        self.count_piece()?;
         self.depth += 1;
         let parsed = parse(self);
         self.depth -= 1;

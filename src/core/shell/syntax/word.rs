@@ -1,5 +1,7 @@
 //! Words: quoting, parameters and substitutions.
 
+use std::cell::Cell;
+
 use super::{HOLE, Parsed, Parser, Part, Unknowable, Word, name_length, parse};
 
 /// What comes before the parentheses of an extended pattern.
@@ -43,6 +45,7 @@ impl Parser<'_> {
                 let text = self.take_until(|c| ends_word(c) || is_special(c) || c == '\r');
                 push_bare(&mut word, if text.is_empty() { self.take(1) } else { text });
             }
+            self.count_piece()?;
         }
         Ok(word)
     }
@@ -108,7 +111,7 @@ impl Parser<'_> {
 
     /// Text in which only `$`, backquotes and backslashes mean anything.
     pub(super) fn interpolated(&mut self, text: &str) -> Parsed<Word> {
-        self.nested(|outer| Parser::new(text, outer.depth).double_quoted(None))
+        self.nested(|outer| Parser::new(text, outer.depth, outer.pieces).double_quoted(None))
     }
 
     fn double_quoted(&mut self, closer: Option<char>) -> Parsed<Word> {
@@ -130,13 +133,17 @@ impl Parser<'_> {
             } else {
                 word.push(self.expansion(true)?);
             }
+            self.count_piece()?;
         }
     }
 
     fn expansion(&mut self, quoted: bool) -> Parsed<Part> {
         if self.eat("`") {
             let text = self.escaped_until('`', |c| matches!(c, '`' | '\\' | '$') || (quoted && c == '"'))?;
-            return Ok(Part::Output { list: self.nested(|outer| parse(&text, outer.depth))?, quoted });
+            return Ok(Part::Output {
+                list: self.nested(|outer| parse(&text, outer.depth, outer.pieces))?,
+                quoted,
+            });
         }
         self.require("$")?;
         while self.eat("\\\n") {}
@@ -195,6 +202,7 @@ impl Parser<'_> {
             } else {
                 self.special(&mut modifier)?;
             }
+            self.count_piece()?;
         }
     }
 
@@ -250,8 +258,8 @@ fn closing_parenthesis(text: &str) -> Option<usize> {
 
 /// The text that `$'…'`, `echo -e` or `printf` makes of backslash escapes.
 pub fn unescape(text: &str) -> String {
-    let mut out = String::new();
-    let mut parser = Parser::new(text, 0);
+    let (mut out, pieces) = (String::new(), Cell::default());
+    let mut parser = Parser::new(text, 0, &pieces);
     loop {
         out.push_str(parser.take_until(|c| c == '\\'));
         if !parser.eat("\\") {

@@ -2,7 +2,7 @@
 
 use super::parameter::Position;
 use super::{Stream, Walker};
-use crate::core::shell::syntax::{HOLE, List, Part, is_name};
+use crate::core::shell::syntax::{HOLE, List, MAX_PIECES, Part, is_name};
 
 /// Past this many results, braces stand for a wildcard.
 const MAX_ALTERNATIVES: usize = 256;
@@ -29,6 +29,9 @@ impl Fields {
 
     fn push_each<'a>(&mut self, pieces: impl Iterator<Item = &'a str>, keep_empty: bool) {
         for (index, piece) in pieces.enumerate() {
+            if self.done.len() > MAX_PIECES {
+                return;
+            }
             if index > 0 {
                 self.done.extend(self.open.take());
             }
@@ -83,6 +86,10 @@ impl Walker<'_> {
             && self.or_else("dotglob")
         {
             fields = fields.iter().map(|field| hidden(field)).collect();
+        }
+        self.expanded += fields.len();
+        if !self.can_hold(self.expanded) {
+            return Vec::new();
         }
         fields
     }
@@ -154,13 +161,13 @@ impl Walker<'_> {
     fn split(&mut self, values: &[String], fields: &mut Fields) {
         let separators = self.separators();
         let is_separator = |c| c != HOLE && separators.contains(c);
-        let pieces: Vec<_> = values.iter().flat_map(|value| value.split(is_separator)).collect();
+        let pieces = || values.iter().flat_map(|value| value.split(is_separator));
         let has_others =
             values.iter().any(|value| value.contains(|c: char| is_separator(c) && !c.is_whitespace()));
-        let is_unclear = separators.contains(HOLE) || (has_others && pieces.contains(&""));
+        let is_unclear = separators.contains(HOLE) || (has_others && pieces().any(str::is_empty));
         match is_unclear && self.or_else("the splitting") {
             true => fields.push(&self.lost()),
-            false => fields.push_each(pieces.into_iter(), false),
+            false => fields.push_each(pieces(), false),
         }
     }
 

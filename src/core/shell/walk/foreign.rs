@@ -6,6 +6,7 @@ use super::simple::is_among;
 use super::{Stream, Walker};
 use crate::core::model::Level;
 use crate::core::shell::catalogue::Role;
+use crate::core::shell::syntax::MAX_PIECES;
 use crate::core::shell::{Command, Risk, Unknowable};
 
 /// A program of the catalogue, then the other shells' commands that do no more than it does.
@@ -121,7 +122,9 @@ fn is_bare(c: char) -> bool {
 fn plain(text: &str, shell: &str) -> Option<Vec<Vec<Vec<String>>>> {
     let mut pipelines = vec![vec![Vec::new()]];
     let mut rest = text.trim_start();
+    let mut tokens_left = 0..MAX_PIECES;
     while let Some(next) = rest.chars().next() {
+        tokens_left.next()?;
         let after = |tokens: &[&str]| tokens.iter().find_map(|token| rest.strip_prefix(token));
         if let Some(after) = after(&["&&", "||", ";", "\n", "\r"]) {
             pipelines.push(vec![Vec::new()]);

@@ -37,7 +37,8 @@ impl Walker<'_> {
 
     pub(super) fn invoke(&mut self, words: &[String], input: &Stream) -> Stream {
         let Some((path, rest)) = words.split_first() else { return Stream::Nothing };
-        if !self.spend(words.iter().map(|word| word.len() + 8).sum()) {
+        self.passed += words.len();
+        if !self.can_hold(self.passed) || !self.spend(words.iter().map(|word| word.len() + 8).sum()) {
             return Stream::Nothing;
         }
         let content =

@@ -26,12 +26,13 @@ mod state;
 mod targets;
 mod variables;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::catalogue::{Catalogue, Program, Role};
-use super::syntax::{self, HOLE, Kind, MAX_DEPTH, Node, Redirect};
+use super::syntax::{self, HOLE, Kind, MAX_DEPTH, MAX_PIECES, Node, Redirect};
 use super::{Command, Risk, Unknowable};
 use crate::core::util::paths::Places;
 pub use expand::quoted;
@@ -73,6 +74,9 @@ pub fn commands(text: &str, cwd: &Path, places: &Places, catalogue: &Catalogue) 
         made: HashSet::new(),
         sourced: Vec::new(),
         depth: 0,
+        pieces: Cell::default(),
+        expanded: 0,
+        passed: 0,
         fuel: BASE_FUEL + FUEL_PER_BYTE * text.len(),
     };
     if text.contains(HOLE) {
@@ -128,6 +132,11 @@ struct Walker<'a> {
     /// Files loaded into the environment, which printing the environment would disclose.
     sourced: Vec<String>,
     depth: usize,
+    /// How many have been parsed.
+    pieces: Cell<usize>,
+    /// How many words have been made by expansion, and how many have been given to programs.
+    expanded: usize,
+    passed: usize,
     fuel: usize,
 }
 
@@ -184,8 +193,13 @@ impl Walker<'_> {
         self.fuel > 0
     }
 
+    /// Variables, braces and `xargs` can make many words of a little text. Too many end the walk.
+    fn can_hold(&mut self, words: usize) -> bool {
+        self.spend(if words > MAX_PIECES { usize::MAX } else { 0 })
+    }
+
     fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Stream) -> Stream {
-        if self.depth >= MAX_DEPTH {
+        if self.depth >= MAX_DEPTH || self.commands.len() > MAX_PIECES {
             self.fuel = 0;
         }
         if !self.spend(FUEL_PER_COMMAND) {
@@ -217,10 +231,12 @@ impl Walker<'_> {
         if !self.spend(text.len()) {
             return Stream::Nothing;
         }
-        match syntax::parse(text, self.depth) {
+        match syntax::parse(text, self.depth, &self.pieces) {
             Ok(list) => self.list(&list, input),
             Err(why) => {
-                self.give_up(why);
+                // The text was within the limit, and only the scripts that it runs take it past that.
+                let is_inner = why == Unknowable::TooLong && !std::ptr::eq(text, self.text);
+                self.give_up(if is_inner { Unknowable::TooComplex } else { why });
                 Stream::unknown()
             }
         }

@@ -139,7 +139,10 @@ impl Walker<'_> {
             |name: &str| arguments.options.iter().find(|option| option.at < start && option.name == name);
         let input = if own("-a").is_some() { "\0" } else { input.text() };
         let mut items: Vec<_> = listed.iter().skip(1).cloned().collect();
-        if items.is_empty() && self.spend(input.len()) {
+        if items.is_empty()
+            && self.can_hold(input.split(char::is_whitespace).count())
+            && self.spend(input.len())
+        {
             items = input.lines().map(str::to_owned).collect();
         }
         items.extend(items.is_empty().then(|| HOLE.to_string()));

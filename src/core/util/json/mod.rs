@@ -6,8 +6,10 @@
 //! (a repeated key, an unknown escape) is refused.
 
 mod abridge;
+mod digest;
 mod node;
 mod parse;
+mod slots;
 mod string;
 #[cfg(test)]
 mod tests;
@@ -16,8 +18,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use abridge::abridge;
+use node::Place;
 pub use node::{Kind, Leaf, Node};
 pub use parse::{Fault, ParseError};
+use slots::{Slot, Slots};
 pub use string::{quote, unescape};
 
 /// The largest message that any door accepts.
@@ -29,21 +33,12 @@ pub const MAX_DEPTH: usize = 128;
 #[derive(Clone)]
 pub struct Json {
     doc: Arc<Doc>,
-    at: u32,
+    place: Place,
 }
 
 struct Doc {
     text: String,
-    slots: Vec<Slot>,
-}
-
-/// One value or key. A container's children follow it, up to `next`.
-#[derive(Clone, Copy)]
-struct Slot {
-    start: u32,
-    end: u32,
-    next: u32,
-    escapes: Escapes,
+    slots: Slots,
 }
 
 /// How far the spelling of a string is from its text.
@@ -71,14 +66,14 @@ impl Json {
     pub fn parse_tolerant(text: impl Into<String>) -> Result<(Self, Option<ParseError>), ParseError> {
         let text = text.into();
         let (slots, repeated) = parse::index(&text, usize::MAX)?;
-        Ok((Self { doc: Arc::new(Doc { text, slots }), at: 0 }, repeated))
+        Ok((Self::whole(text, slots), repeated))
     }
 
     /// Like [`Json::parse`], for one message or a batch of up to `most`. Text that is refused is handed
     /// back, so that its sender can be found.
     pub fn parse_messages(text: String, most: usize) -> Result<Self, (ParseError, String)> {
         match parse::index(&text, most) {
-            Ok((slots, None)) => Ok(Self { doc: Arc::new(Doc { text, slots }), at: 0 }),
+            Ok((slots, None)) => Ok(Self::whole(text, slots)),
             Ok((_, Some(error))) | Err(error) => Err((error, text)),
         }
     }
@@ -90,19 +85,25 @@ impl Json {
     }
 
     pub fn node(&self) -> Node<'_> {
-        Node::new(&self.doc, self.at)
+        Node::new(&self.doc, self.place)
     }
 
     pub fn raw(&self) -> &str {
         self.node().raw()
+    }
+
+    fn whole(text: String, slots: Slots) -> Self {
+        let place = Place { slot: 0, start: (text.len() - text.trim_ascii_start().len()) as u32 };
+        Self { doc: Arc::new(Doc { text, slots }), place }
     }
 }
 
 /// The empty object.
 impl Default for Json {
     fn default() -> Self {
-        let slots = vec![Slot { start: 0, end: 2, next: 1, escapes: Escapes::None }];
-        Self { doc: Arc::new(Doc { text: "{}".to_owned(), slots }), at: 0 }
+        let mut slots = Slots::new();
+        slots.push(Slot::plain(2));
+        Self::whole("{}".to_owned(), slots)
     }
 }
 

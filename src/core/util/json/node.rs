@@ -4,18 +4,22 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sha2::{Digest as _, Sha256};
-
 use super::string::{Piece, pieces, unescape};
 use super::{Doc, Edit, Escapes, Json, Slot};
-use crate::core::util::digest::Digest;
 
 /// A borrowed view of one value.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     doc: &'a Arc<Doc>,
-    at: u32,
+    place: Place,
     slot: Slot,
+}
+
+/// Where a value is, in the index and in the text.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub slot: u32,
+    pub start: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,18 +40,62 @@ pub struct Leaf<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(doc: &'a Arc<Doc>, at: u32) -> Self {
-        let nothing = Slot { start: 0, end: 0, next: at + 1, escapes: Escapes::None };
-        Self { doc, at, slot: doc.slots.get(at as usize).copied().unwrap_or(nothing) }
+    #[inline]
+    pub(super) fn new(doc: &'a Arc<Doc>, place: Place) -> Self {
+        Self { doc, place, slot: doc.slots.get(place.slot) }
+    }
+
+    pub(super) fn place(self) -> Place {
+        self.place
+    }
+
+    /// Another value of the same text.
+    pub(super) fn at(self, place: Place) -> Self {
+        Self::new(self.doc, place)
+    }
+
+    /// The value or key that is written next after all of this one.
+    pub(super) fn following(self) -> Self {
+        self.first_from(self.after())
+    }
+
+    #[inline]
+    fn after(self) -> Place {
+        Place { slot: self.place.slot + self.slot.inside + 1, start: self.place.start + self.slot.length }
+    }
+
+    #[inline]
+    fn within(self) -> Place {
+        Place { slot: self.place.slot + 1, start: self.place.start + 1 }
+    }
+
+    /// The value in a slot, given the end of what stands before it.
+    #[inline]
+    fn first_from(self, Place { slot, start }: Place) -> Self {
+        let (bytes, mut start) = (self.doc.text.as_bytes(), start as usize);
+        while let Some(b',' | b':' | b']' | b'}' | ..=b' ') = bytes.get(start) {
+            start += 1;
+        }
+        self.at(Place { slot, start: start as u32 })
     }
 
     pub fn to_json(self) -> Json {
-        Json { doc: Arc::clone(self.doc), at: self.at }
+        Json { doc: Arc::clone(self.doc), place: self.place }
     }
 
     /// Where the value stands in the text that was parsed.
     pub fn span(self) -> Range<usize> {
-        self.slot.start as usize..self.slot.end as usize
+        self.place.start as usize..self.place.start as usize + self.slot.length as usize
+    }
+
+    /// How many values and keys are inside it, at any depth.
+    pub fn values_inside(self) -> usize {
+        self.slot.inside as usize
+    }
+
+    /// Whether it is a string, or has one inside it, if only as a key.
+    pub fn has_string(self) -> bool {
+        self.slot.has_string
     }
 
     /// The value as it was spelt.
@@ -56,7 +104,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn kind(self) -> Kind {
-        match self.doc.text.as_bytes().get(self.slot.start as usize) {
+        match self.doc.text.as_bytes().get(self.place.start as usize) {
             Some(b'{') => Kind::Object,
             Some(b'[') => Kind::Array,
             Some(b'"') => Kind::String,
@@ -118,28 +166,51 @@ impl<'a> Node<'a> {
     }
 
     fn children(self, of: Kind) -> impl Iterator<Item = Self> {
-        let mut at = if self.kind() == of { self.at + 1 } else { self.slot.next };
+        let (mut next, end) = (self.within(), if self.kind() == of { self.after().slot } else { 0 });
         std::iter::from_fn(move || {
-            let child = (at < self.slot.next).then(|| Self::new(self.doc, at))?;
-            at = child.slot.next;
+            let child = (next.slot < end).then(|| self.first_from(next))?;
+            next = child.after();
             Some(child)
         })
     }
 
-    /// This value and every key and value inside it, in the order written.
+    /// This value and every key and value inside it, in the order written. A list with no string in it
+    /// is not opened.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        (self.at..self.slot.next).map(move |at| Self::new(self.doc, at))
+        let (mut next, end) = (self.place, self.after().slot);
+        std::iter::from_fn(move || {
+            let node = (next.slot < end).then(|| self.first_from(next))?;
+            next = if node.slot.inside > 0 && node.has_string() { node.within() } else { node.after() };
+            Some(node)
+        })
+    }
+
+    /// Each member named `key`, at any depth. The key has only ASCII letters and `_`.
+    pub fn all_named(self, key: &str) -> impl Iterator<Item = Self> {
+        let has = |part: &str| memchr::memmem::find(self.raw().as_bytes(), part.as_bytes()).is_some();
+        // Where values are small, searching the text costs less than visiting them.
+        let is_dense = self.slot.inside > 64 + self.slot.length / 256;
+        let is_absent = is_dense && ![key, r"\u004", r"\u005", r"\u006", r"\u007"].into_iter().any(has);
+        self.descendants().take_while(move |_| !is_absent).filter_map(move |node| node.get(key))
     }
 
     /// Calls `visit` on every scalar inside this value, in the order written.
     pub fn for_each_leaf(self, visit: &mut impl FnMut(Leaf<'a>)) {
-        self.leaves_under(None, visit);
+        self.leaves_under(None, false, visit);
     }
 
-    fn leaves_under(self, key: Option<Self>, visit: &mut impl FnMut(Leaf<'a>)) {
+    /// The same, for the strings alone.
+    pub fn for_each_string(self, visit: &mut impl FnMut(Leaf<'a>)) {
+        self.leaves_under(None, true, visit);
+    }
+
+    fn leaves_under(self, key: Option<Self>, only_strings: bool, visit: &mut impl FnMut(Leaf<'a>)) {
         match self.kind() {
-            Kind::Object => self.members().for_each(|(key, value)| value.leaves_under(Some(key), visit)),
-            Kind::Array => self.items().for_each(|item| item.leaves_under(key, visit)),
+            _ if only_strings && !self.has_string() => {}
+            Kind::Object => {
+                self.members().for_each(|(key, value)| value.leaves_under(Some(key), only_strings, visit));
+            }
+            Kind::Array => self.items().for_each(|item| item.leaves_under(key, only_strings, visit)),
             Kind::Null | Kind::Bool | Kind::Number | Kind::String => visit(Leaf { key, value: self }),
         }
     }
@@ -148,7 +219,7 @@ impl<'a> Node<'a> {
     /// in order and must not overlap.
     pub fn spans_of(self, ranges: impl IntoIterator<Item = Range<usize>>) -> Vec<Range<usize>> {
         let mut pieces = pieces(self.spelling().map_or("", |(inner, _)| inner)).peekable();
-        let (mut read, mut spelt) = (0, self.slot.start as usize + 1);
+        let (mut read, mut spelt) = (0, self.place.start as usize + 1);
         let mut place = |offset: usize| {
             while let Some((piece, length)) = pieces.peek().filter(|_| read < offset) {
                 read += match piece {
@@ -218,60 +289,8 @@ impl<'a> Node<'a> {
             }
             child.lay_out(inner, out);
         }
-        break_line(out, depth.filter(|_| self.slot.next > self.at + 1));
+        break_line(out, depth.filter(|_| self.slot.inside > 0));
         out.push(close);
-    }
-
-    /// A hash of the value that ignores key order, white space and how strings are escaped, and
-    /// nothing else: numbers count digit for digit, and lone surrogates stay distinct.
-    pub fn digest(self) -> Digest {
-        self.digest_without(&[])
-    }
-
-    /// The [digest](Self::digest) of an object less some of its own keys.
-    pub fn digest_without(self, keys: &[&str]) -> Digest {
-        let mut hasher = Sha256::new();
-        self.hash(keys, &mut hasher);
-        Digest::from(hasher)
-    }
-
-    /// 0xFF, which UTF-8 never uses, ends each scalar, so that no two values feed the same bytes.
-    fn hash(self, skipped: &[&str], hasher: &mut Sha256) {
-        match self.kind() {
-            Kind::Object => {
-                let kept = self.members().filter(|(key, _)| !skipped.iter().any(|name| key.is(name)));
-                let mut members: Vec<_> = kept.collect();
-                members.sort_by_cached_key(|(key, _)| key.text());
-                hasher.update(b"{");
-                members.into_iter().flat_map(<[Self; 2]>::from).for_each(|node| node.hash(&[], hasher));
-                hasher.update(b"}");
-            }
-            Kind::Array => {
-                hasher.update(b"[");
-                self.items().for_each(|item| item.hash(&[], hasher));
-                hasher.update(b"]");
-            }
-            Kind::String => {
-                let inner = self.spelling().map_or("", |(inner, _)| inner);
-                let mut bytes = Vec::with_capacity(inner.len() + 2);
-                bytes.push(b'"');
-                for (piece, _) in pieces(inner) {
-                    match piece {
-                        Piece::Literal(literal) => bytes.extend_from_slice(literal.as_bytes()),
-                        Piece::Escaped(c) => bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-                        Piece::LoneSurrogate(unit) => {
-                            bytes.extend([0xFE].into_iter().chain(unit.to_be_bytes()))
-                        }
-                    }
-                }
-                bytes.push(0xFF);
-                hasher.update(bytes);
-            }
-            Kind::Null | Kind::Bool | Kind::Number => {
-                hasher.update(self.raw());
-                hasher.update([0xFF]);
-            }
-        }
     }
 }
 

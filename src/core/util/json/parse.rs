@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Escapes, MAX_BYTES, MAX_DEPTH, Slot, string};
+use super::{Escapes, MAX_BYTES, MAX_DEPTH, Slot, Slots, string};
 
 /// Every reader looks at a value's key, and the items of a list all have one. So a key longer than this
 /// is counted once for each value under it, and together they may come to no more than a message.
@@ -43,20 +43,20 @@ impl ParseError {
 
 /// The slots of `text` in document order, and the first repeated key if there is one. If the text is
 /// a list, reading stops at the item after its `most_items`th.
-pub(super) fn index(text: &str, most_items: usize) -> Result<(Vec<Slot>, Option<ParseError>), ParseError> {
+pub(super) fn index(text: &str, most_items: usize) -> Result<(Slots, Option<ParseError>), ParseError> {
     if text.len() > MAX_BYTES {
         return Err(ParseError::at(MAX_BYTES, Fault::TooLarge));
     }
     let mut parser = Parser {
         text,
-        most_items,
-        long_keys: 0,
         at: 0,
-        slots: Vec::with_capacity(32),
+        slots: Slots::new(),
         keys: Vec::new(),
+        long_keys: 0,
+        last_string: 0,
         repeated: None,
     };
-    parser.value(0)?;
+    parser.value(most_items)?;
     match parser.peek() {
         None => Ok((parser.slots, parser.repeated)),
         Some(_) => Err(parser.expected("the end of the text")),
@@ -65,120 +65,176 @@ pub(super) fn index(text: &str, most_items: usize) -> Result<(Vec<Slot>, Option<
 
 struct Parser<'a> {
     text: &'a str,
-    most_items: usize,
-    long_keys: usize,
     at: usize,
-    slots: Vec<Slot>,
-    /// The keys of every object still open, each with its offset.
-    keys: Vec<(Cow<'a, str>, usize)>,
+    slots: Slots,
+    /// The keys of every object still open: a hash of each, above its offset.
+    keys: Vec<u64>,
+    long_keys: usize,
+    /// Where the latest string ends.
+    last_string: usize,
     repeated: Option<ParseError>,
 }
 
-impl Parser<'_> {
-    fn value(&mut self, depth: usize) -> Result<(), ParseError> {
-        let first = self.peek();
-        let (slot, start) = (self.slots.len(), self.at as u32);
-        self.slots.push(Slot { start, end: start, next: 0, escapes: Escapes::None });
-        let mut escapes = Escapes::None;
-        match first {
-            Some(b'{' | b'[') if depth == MAX_DEPTH => return Err(ParseError::at(self.at, Fault::TooDeep)),
-            Some(b'{') => self.object(depth + 1)?,
-            Some(b'[') => self.array(depth + 1)?,
-            Some(b'"') => {
-                let (end, found) = string::end(self.text.as_bytes(), self.at + 1)
-                    .ok_or(ParseError::at(self.at, Fault::BadString))?;
-                (self.at, escapes) = (end, found);
+/// A container whose end has not been read yet.
+#[derive(Clone, Copy)]
+struct Open {
+    /// The bracket that will end it.
+    close: u8,
+    slot: u32,
+    start: u32,
+    /// How many keys belong to the objects around it.
+    outer_keys: u32,
+    /// The key whose value is being read, if it is a long one.
+    long_key: Option<LongKey>,
+}
+
+#[derive(Clone, Copy)]
+struct LongKey {
+    start: u32,
+    length: u32,
+    /// The slot of its value.
+    value: u32,
+}
+
+impl<'a> Parser<'a> {
+    /// One loop, since a call for each value would cost more than reading a small one does.
+    fn value(&mut self, most_items: usize) -> Result<(), ParseError> {
+        let (mut open, mut items) = (Vec::<Open>::with_capacity(8), 1);
+        loop {
+            let (first, start) = (self.peek(), self.at);
+            match first {
+                Some(b'{' | b'[') if open.len() == MAX_DEPTH => {
+                    return Err(ParseError::at(start, Fault::TooDeep));
+                }
+                Some(bracket @ (b'{' | b'[')) => {
+                    let (close, slot) = (if bracket == b'{' { b'}' } else { b']' }, self.slots.len());
+                    self.at += 1;
+                    if self.peek() != Some(close) {
+                        self.slots.push(Slot::plain(0));
+                        let outer_keys = self.keys.len() as u32;
+                        let long_key = if close == b'}' { self.key()? } else { None };
+                        open.push(Open { close, slot, start: start as u32, outer_keys, long_key });
+                        continue;
+                    }
+                    self.at += 1;
+                    self.slots.push(Slot::plain(self.at - start));
+                }
+                Some(b'"') => drop(self.string()?),
+                Some(b'-' | b'0'..=b'9') => {
+                    self.number()?;
+                    self.slots.push(Slot::plain(self.at - start));
+                }
+                _ => {
+                    self.literal()?;
+                    self.slots.push(Slot::plain(self.at - start));
+                }
             }
-            Some(b'-' | b'0'..=b'9') => self.number()?,
-            _ => self.literal()?,
+            // Closes what ends here, up to the comma before the next value.
+            loop {
+                let is_outermost = open.len() == 1;
+                let Some(inner) = open.last_mut() else { return Ok(()) };
+                if let Some(key) = inner.long_key {
+                    self.count_long_key(key)?;
+                }
+                match (self.peek(), inner.close) {
+                    (Some(b','), b'}') => {
+                        self.at += 1;
+                        inner.long_key = self.key()?;
+                        break;
+                    }
+                    (Some(b','), _) => {
+                        self.at += 1;
+                        items += usize::from(is_outermost);
+                        if items > most_items {
+                            return Err(ParseError::at(self.at, Fault::TooMany(most_items)));
+                        }
+                        break;
+                    }
+                    (next, close) if next == Some(close) => self.close(*inner),
+                    (_, b'}') => return Err(self.expected("`,` or `}`")),
+                    _ => return Err(self.expected("`,` or `]`")),
+                }
+                open.pop();
+            }
         }
-        let next = self.slots.len() as u32;
-        if let Some(slot) = self.slots.get_mut(slot) {
-            *slot = Slot { start, end: self.at as u32, next, escapes };
-        }
-        Ok(())
     }
 
-    fn array(&mut self, depth: usize) -> Result<(), ParseError> {
-        let mut items = 0..if depth == 1 { self.most_items } else { usize::MAX };
-        self.sequence(b']', "`,` or `]`", |parser| match items.next() {
-            Some(_) => parser.value(depth),
-            None => Err(ParseError::at(parser.at, Fault::TooMany(parser.most_items))),
-        })
-    }
-
-    fn object(&mut self, depth: usize) -> Result<(), ParseError> {
-        let outer = self.keys.len();
-        self.sequence(b'}', "`,` or `}`", |parser| parser.member(depth))?;
-        let keys = self.keys.get_mut(outer..).unwrap_or_default();
-        // By length first, which tells most keys apart without reading them.
-        keys.sort_unstable_by(|a, b| a.0.len().cmp(&b.0.len()).then_with(|| a.cmp(b)));
-        if self.repeated.is_none()
-            && let Some([_, (key, offset)]) = keys.array_windows().find(|[a, b]| a.0 == b.0)
-        {
-            self.repeated = Some(ParseError::at(*offset, Fault::RepeatedKey(key.chars().take(64).collect())));
+    #[inline]
+    fn close(&mut self, Open { close, slot, start, outer_keys, .. }: Open) {
+        self.at += 1;
+        let (inside, has_string) = (self.slots.len() - slot - 1, self.last_string > start as usize);
+        self.slots.set(slot, Slot { inside, has_string, ..Slot::plain(self.at - start as usize) });
+        if close == b'}' {
+            let own = self.keys.get_mut(outer_keys as usize..).unwrap_or_default();
+            if self.repeated.is_none() && own.len() > 1 {
+                self.repeated = repeated(self.text, own);
+            }
+            self.keys.truncate(outer_keys as usize);
         }
-        self.keys.truncate(outer);
-        Ok(())
     }
 
-    fn member(&mut self, depth: usize) -> Result<(), ParseError> {
+    /// Returns what is between its quotes.
+    #[inline]
+    fn string(&mut self) -> Result<(&'a str, Escapes), ParseError> {
+        let start = self.at;
+        let Some((end, escapes)) = string::end(self.text.as_bytes(), start + 1) else {
+            return Err(ParseError::at(start, Fault::BadString));
+        };
+        (self.at, self.last_string) = (end, end);
+        self.slots.push(Slot { escapes, has_string: true, ..Slot::plain(end - start) });
+        Ok((self.text.get(start + 1..end - 1).unwrap_or_default(), escapes))
+    }
+
+    /// Reads a key and its colon.
+    fn key(&mut self) -> Result<Option<LongKey>, ParseError> {
         if self.peek() != Some(b'"') {
             return Err(self.expected("a quoted key"));
         }
-        let start = self.at;
-        self.value(depth)?;
-        let key = self.text.get(start + 1..self.at - 1).unwrap_or_default();
-        let is_plain = self.slots.last().is_some_and(|slot| slot.escapes == Escapes::None);
-        self.keys.push((if is_plain { Cow::Borrowed(key) } else { string::unescape(key) }, start));
+        let start = self.at as u32;
+        let (key, escapes) = self.string()?;
+        let hash = if escapes == Escapes::None { hash(key) } else { hash(&string::unescape(key)) };
+        self.keys.push(hash << 32 | u64::from(start));
         if self.peek() != Some(b':') {
             return Err(self.expected("`:`"));
         }
         self.at += 1;
-        let first = self.slots.len();
-        self.value(depth)?;
-        if key.len() > LONG_KEY {
-            self.long_keys =
-                self.long_keys.saturating_add(key.len().saturating_mul(self.slots.len() - first));
-            if self.long_keys > MAX_BYTES {
-                return Err(ParseError::at(start, Fault::LongKeys));
-            }
-        }
-        Ok(())
+        Ok((key.len() > LONG_KEY).then(|| LongKey {
+            start,
+            length: key.len() as u32,
+            value: self.slots.len(),
+        }))
     }
 
-    fn sequence(
-        &mut self,
-        close: u8,
-        after_item: &'static str,
-        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
-    ) -> Result<(), ParseError> {
-        self.at += 1;
-        if self.peek() != Some(close) {
-            item(self)?;
-            while self.peek() == Some(b',') {
-                self.at += 1;
-                item(self)?;
-            }
-        }
-        if self.eat(&[close]) { Ok(()) } else { Err(self.expected(after_item)) }
+    #[cold]
+    fn count_long_key(&mut self, LongKey { start, length, value }: LongKey) -> Result<(), ParseError> {
+        let bytes = (length as usize).saturating_mul((self.slots.len() - value) as usize);
+        self.long_keys = self.long_keys.saturating_add(bytes);
+        if self.long_keys > MAX_BYTES { Err(ParseError::at(start as usize, Fault::LongKeys)) } else { Ok(()) }
     }
 
+    #[inline]
     fn number(&mut self) -> Result<(), ParseError> {
-        self.eat(b"-");
-        if !self.eat(b"0") {
+        if self.byte() == Some(b'-') {
+            self.at += 1;
+        }
+        if self.byte() == Some(b'0') {
+            self.at += 1
+        } else {
+            self.digits()?
+        }
+        if self.byte() == Some(b'.') {
+            self.at += 1;
             self.digits()?;
         }
-        if self.eat(b".") {
-            self.digits()?;
-        }
-        if self.eat(b"eE") {
-            self.eat(b"+-");
+        if let Some(b'e' | b'E') = self.byte() {
+            self.at += 1;
+            self.at += usize::from(matches!(self.byte(), Some(b'+' | b'-')));
             self.digits()?;
         }
         Ok(())
     }
 
+    #[inline]
     fn digits(&mut self) -> Result<(), ParseError> {
         let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
         self.at += count;
@@ -192,16 +248,16 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn eat(&mut self, any_of: &[u8]) -> bool {
-        let found = self.rest().first().is_some_and(|byte| any_of.contains(byte));
-        self.at += usize::from(found);
-        found
+    #[inline]
+    fn byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
     }
 
     /// The next byte that is not white space.
+    #[inline]
     fn peek(&mut self) -> Option<u8> {
         loop {
-            match self.text.as_bytes().get(self.at).copied() {
+            match self.byte() {
                 Some(b' ' | b'\t' | b'\n' | b'\r') => self.at += 1,
                 other => return other,
             }
@@ -212,7 +268,31 @@ impl Parser<'_> {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
+    #[cold]
     fn expected(&self, what: &'static str) -> ParseError {
         ParseError::at(self.at, Fault::Expected(what))
     }
+}
+
+/// 32 bits that tell nearly all keys apart. Those that it does not are compared in full.
+fn hash(key: &str) -> u64 {
+    let mix = |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let (words, rest) = key.as_bytes().as_chunks();
+    let last = rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
+    words.iter().map(|word| u64::from_le_bytes(*word)).fold(mix(0, last), mix) >> 32
+}
+
+/// A key that is among one object's `keys` twice.
+fn repeated(text: &str, keys: &mut [u64]) -> Option<ParseError> {
+    let start = |key: u64| key as u32 as usize;
+    let name = |key: u64| -> Cow<str> {
+        let end = string::end(text.as_bytes(), start(key) + 1);
+        string::unescape(end.and_then(|(end, _)| text.get(start(key) + 1..end - 1)).unwrap_or_default())
+    };
+    keys.sort_unstable();
+    keys.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|alike| alike.len() > 1).find_map(|alike| {
+        alike.sort_unstable_by_key(|key| (name(*key), *key));
+        let [_, later] = alike.array_windows().find(|[a, b]| name(*a) == name(*b))?;
+        Some(ParseError::at(start(*later), Fault::RepeatedKey(name(*later).chars().take(64).collect())))
+    })
 }

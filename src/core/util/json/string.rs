@@ -41,7 +41,9 @@ pub(super) fn pieces(mut inner: &str) -> impl Iterator<Item = (Piece<'_>, usize)
             [b'\\', b'u', ..] => unicode_escape(inner)?,
             [b'\\', letter, ..] => (Piece::Escaped(simple_escape(*letter)?), 2),
             bytes => {
-                let length = memchr::memchr(b'\\', bytes).filter(|&at| at > 0).unwrap_or(bytes.len());
+                let near = || bytes.iter().take(4).position(|&byte| byte == b'\\');
+                let escape = near().or_else(|| memchr::memchr(b'\\', bytes));
+                let length = escape.filter(|&at| at > 0).unwrap_or(bytes.len());
                 (Piece::Literal(inner.get(..length)?), length)
             }
         };
@@ -65,6 +67,9 @@ fn simple_escape(letter: u8) -> Option<char> {
 fn unicode_escape(text: &str) -> Option<(Piece<'static>, usize)> {
     let unit = |at: usize| code_unit(text.as_bytes().get(at..)?.strip_prefix(b"\\u")?);
     let first = unit(0)?;
+    if let Some(c) = char::from_u32(first.into()) {
+        return Some((Piece::Escaped(c), 6));
+    }
     Some(
         match char::decode_utf16(std::iter::once(first).chain(std::iter::once(6).filter_map(unit))).next()? {
             Ok(c) => (Piece::Escaped(c), 6 * c.len_utf16()),

@@ -84,3 +84,27 @@ fn an_edit_inside_a_string_leaves_every_other_byte_alone() {
         node.spans_of(ranges).into_iter().map(|span| Edit { span, text: "*".into() }).collect();
     assert_eq!(json.node().edited(&edits), r#"{"n": 1e400, "t": "cut \ud83d\n* and *\t"}"#);
 }
+
+/// Stored approvals and pins hold digests, so the formula cannot change.
+#[test]
+fn the_digest_is_of_these_very_bytes() {
+    let json = parsed(r#"{"b": [true, "x"], "ab": "\u00e9\n", "a": [1, [ ], {}, -2.5 , [null]]}"#);
+    let fed = b"{\"a\xff[1\xff[]{}-2.5\xff[null\xff]]\"ab\xff\"\xc3\xa9\n\xff\"b\xff[true\xff\"x\xff]}";
+    assert_eq!(json.node().digest(), crate::core::util::digest::Digest::of(fed));
+}
+
+#[test]
+fn values_on_either_side_of_the_length_that_a_slot_holds_are_found() {
+    for count in (8185..8195).chain([40_000]) {
+        let text = format!(
+            r#" {{"a": [{}0], "b": "{}", "_m\u0065ta": 7}} "#,
+            "0,".repeat(count),
+            "xy".repeat(count)
+        );
+        let json = parsed(&text);
+        let node = json.node();
+        assert_eq!(node.get("a").unwrap().items().count(), count + 1);
+        assert_eq!(node.get_text("b").unwrap().len(), 2 * count);
+        assert_eq!(node.all_named("_meta").map(Node::raw).collect::<Vec<_>>(), ["7"]);
+    }
+}

@@ -90,11 +90,14 @@ struct Found<'a> {
 impl<'a> Found<'a> {
     fn search(&mut self, role: Role, value: Node<'a>) {
         match value.kind() {
+            _ if !value.has_string() => {}
             Kind::Object => {
                 for (key, value) in value.members() {
                     let name = key.text().unwrap_or_default();
                     self.recursive |= name.eq_ignore_ascii_case("recursive") && value.as_bool() == Some(true);
-                    self.search(Role::of(&name), value);
+                    if value.has_string() {
+                        self.search(Role::of(&name), value);
+                    }
                     if name.contains('/') && !role.is_text() {
                         self.consider(Role::Other, name);
                     }
@@ -153,9 +156,10 @@ fn climbs(text: &str) -> bool {
 }
 
 fn looks_like_path(text: &str, role: Role) -> bool {
-    if text == "~"
-        || ["/", "~/", "./", "../", "$HOME/", "${HOME}/"].iter().any(|start| text.starts_with(start))
-    {
+    if !text.bytes().any(|byte| matches!(byte, b'/' | b'.')) {
+        return text == "~";
+    }
+    if ["/", "~/", "./", "../", "$HOME/", "${HOME}/"].iter().any(|start| text.starts_with(start)) {
         return !text.contains('\n');
     }
     if role == Role::Address

@@ -108,6 +108,7 @@ impl Relay {
                 self.catalogue.entry(server, list, own, &definition, &mut self.ends)
             })
             .collect();
+        self.ends.session.offers().end_list();
         self.ends.servers[server].lists[list].time_to_live = reading.pages.time_to_live();
         self.install(server, list, entries, reading.pages.first_page().cloned().map(Answer::Result));
     }
