@@ -58,11 +58,12 @@ impl Endpoint {
 
         let listed = variables.exporter("HEADERS").map(Variable::pairs).transpose()?.unwrap_or_default();
         let listed = listed.into_iter().map(|(name, value)| Header { name, value, is_secret: false });
-        let protocol = wanted.protocol.map(Ok).or_else(|| variables.exporter("PROTOCOL").map(protocol));
-        let timeout = variables.exporter("TIMEOUT").map(Variable::number::<u32>).transpose()?;
+        let protocol =
+            wanted.protocol.or_else(|| variables.or_unset(variables.exporter("PROTOCOL"), protocol));
+        let timeout = variables.or_unset(variables.exporter("TIMEOUT"), Variable::number::<u32>);
         Ok(Self {
-            protocol: protocol.transpose()?.unwrap_or_default(),
-            gzip: variables.exporter("COMPRESSION").map(is_gzip).transpose()?.unwrap_or(false),
+            protocol: protocol.unwrap_or_default(),
+            gzip: variables.or_unset(variables.exporter("COMPRESSION"), is_gzip).unwrap_or(false),
             // By the specification, 0 sets no limit.
             timeout: timeout.map_or(DEFAULT_TIMEOUT, |ms| {
                 Duration::from_millis(if ms == 0 { u32::MAX } else { ms }.into())
@@ -199,12 +200,10 @@ mod tests {
     #[test]
     fn a_mistake_is_named_and_no_credential_is_quoted() {
         for (variables, words) in [
-            (vec![("PROTOCOL", "grpc")], "not gRPC"),
             (vec![("ENDPOINT", "collector:4318")], "OTEL_EXPORTER_OTLP_ENDPOINT is not valid"),
             (vec![("HEADERS", "Bearer hunter2")], "key=value"),
             (vec![("HEADERS", "Authorization: Basic hunter2==")], "a header's name"),
             (vec![("HEADERS", "a=hunter2%0d%0ab: c")], "line break"),
-            (vec![("TIMEOUT", "10s")], "whole number"),
             (vec![("CLIENT_KEY", "k.pem")], "both"),
             (vec![("ENDPOINT", "http://a.example"), ("HEADERS", "x-api-key=hunter2")], "in clear"),
             (vec![("ENDPOINT", "http://hunter2@a.example")], "in clear"),

@@ -26,7 +26,8 @@ pub fn follow(
     variables: &Variables,
     tell: impl FnMut(&str) + Send + 'static,
 ) -> Result<Follower, ExportError> {
-    let period = variables.get("OTEL_BSP_SCHEDULE_DELAY").map_or(Ok(DEFAULT_PERIOD_MS), Variable::number)?;
+    let period = variables.or_unset(variables.get("OTEL_BSP_SCHEDULE_DELAY"), Variable::number);
+    let period = period.unwrap_or(DEFAULT_PERIOD_MS);
     let exporter = Exporter {
         bookmark: format!("exported-{}", Digest::of(endpoint.url.as_str()).short()),
         options,

@@ -93,6 +93,7 @@ impl Spans {
             .optional("lodestar.state", call.state)
             .words("lodestar.retry_of", &call.retry_of)
             .optional("error.type", error);
+        self.describe_mcp(call, &mut attributes)?;
         describe_judgement(call, &mut attributes);
         attributes.content("gen_ai.tool.call.arguments", &decided.arguments, &mut self.content)?;
         self.describe_end(call, &mut attributes)?;
@@ -116,6 +117,22 @@ impl Spans {
             status: error.map(|_| otlp::Status { code: otlp::STATUS_ERROR }),
             ..placed
         })
+    }
+
+    /// By the conventions for MCP, these go on the tool's own span.
+    fn describe_mcp(&mut self, call: &Call, attributes: &mut Attributes) -> Result<(), LogError> {
+        let Some((server, method)) = call.decided.tool.mcp_request() else { return Ok(()) };
+        attributes
+            .word("mcp.method.name", method)
+            .optional("mcp.protocol.version", call.protocol.as_ref())
+            .word("lodestar.mcp.server", server);
+        if call.decided.tool.is_content_read() {
+            let arguments = self.content.json(&call.decided.arguments)?;
+            for (key, member) in [("mcp.resource.uri", "uri"), ("gen_ai.prompt.name", "name")] {
+                attributes.quote(key, &arguments.node().get_text(member).unwrap_or_default());
+            }
+        }
+        Ok(())
     }
 
     fn describe_end(&mut self, call: &Call, attributes: &mut Attributes) -> Result<(), LogError> {

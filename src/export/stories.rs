@@ -43,6 +43,8 @@ fn keep(changes: &mut Changes) -> impl FnMut(Change) {
 }
 
 pub(super) struct Call {
+    /// The revision of MCP that its server speaks, if a proxy has noted that.
+    pub protocol: Option<String>,
     /// The first record of its run.
     pub run: u64,
     pub seq: u64,
@@ -109,6 +111,8 @@ pub(super) struct Stories {
     latest: (u64, u64, Time),
     run: Option<Run>,
     open: HashMap<ActionId, Call>,
+    /// The revision of MCP that each server speaks.
+    protocols: HashMap<String, String>,
     /// The last run, while none has been worth telling.
     quiet: Option<Run>,
     has_told: bool,
@@ -119,6 +123,9 @@ impl Stories {
     pub fn apply(&mut self, record: Record) -> Vec<Story> {
         let sensitivity = self.secrecy.of(&record);
         self.reading.apply(&record);
+        if let Event::Server(note) = &record.event {
+            self.protocols.extend(note.protocol.clone().map(|revision| (note.server.to_string(), revision)));
+        }
         if matches!(record.event, Event::Checkpoint(_)) {
             return Vec::new();
         }
@@ -242,6 +249,7 @@ impl Stories {
             .into_iter()
             .for_each(|calls| *calls += u64::from(!is_unpermitted));
         let call = Call {
+            protocol: decided.tool.mcp_request().and_then(|(server, _)| self.protocols.get(server).cloned()),
             run: run.seq,
             seq: record.seq,
             times: (record.time, record.time),

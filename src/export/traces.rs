@@ -10,7 +10,7 @@ use super::otlp::{ExportRequest, Resource, ResourceSpans, Scope, ScopeSpans, Spa
 use super::spans::Spans;
 use super::stories::{Stories, Story};
 use super::variables::Variable;
-use super::{BATCH_BYTES, ExportError, Variables};
+use super::{BATCH_BYTES, Variables};
 use crate::core::home::Home;
 use crate::core::log::{Event, LogError, Place, Reader, Tip};
 use crate::core::model::Sensitivity;
@@ -28,8 +28,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(ceiling: Sensitivity, variables: &Variables) -> Result<Self, ExportError> {
-        let listed = variables.get("OTEL_RESOURCE_ATTRIBUTES").map(Variable::pairs).transpose()?;
+    pub fn new(ceiling: Sensitivity, variables: &Variables) -> Self {
+        let listed = variables.or_unset(variables.get("OTEL_RESOURCE_ATTRIBUTES"), Variable::pairs);
         let named = variables.get("OTEL_SERVICE_NAME").map(|name| name.value);
         let service = |name: &str| ("service.name".to_owned(), name.to_owned());
         let pairs =
@@ -38,15 +38,16 @@ impl Options {
         for (key, value) in pairs.collect::<std::collections::BTreeMap<_, _>>() {
             resource.word(&key, value);
         }
-        let limit = (variables.get("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT"))
-            .or_else(|| variables.get("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"));
-        let batch = variables.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE").map(Variable::number::<NonZeroUsize>);
-        Ok(Self {
+        let number = |name| variables.or_unset(variables.get(name), Variable::number);
+        let limit = number("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT")
+            .or_else(|| number("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"));
+        let batch = variables.or_unset(variables.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), Variable::number);
+        Self {
             ceiling,
-            length_limit: limit.map_or(Ok(DEFAULT_LENGTH_LIMIT), Variable::number)?,
-            batch_spans: batch.transpose()?.map_or(DEFAULT_BATCH_SPANS, NonZeroUsize::get),
+            length_limit: limit.unwrap_or(DEFAULT_LENGTH_LIMIT),
+            batch_spans: batch.map_or(DEFAULT_BATCH_SPANS, NonZeroUsize::get),
             resource: Resource { attributes: resource.list },
-        })
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! OpenTelemetry's standard environment variables.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
@@ -7,8 +8,11 @@ use percent_encoding::percent_decode_str;
 use super::ExportError;
 
 /// The `OTEL_*` variables that are set. An empty one is not.
-#[derive(Clone, Default)]
-pub struct Variables(HashMap<String, String>);
+#[derive(Default)]
+pub struct Variables {
+    set: HashMap<String, String>,
+    warnings: RefCell<Vec<String>>,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Variable<'a> {
@@ -25,7 +29,7 @@ impl Variables {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<Variable<'_>> {
-        self.0.get_key_value(name).map(|(name, value)| Variable { name, value: value.trim() })
+        self.set.get_key_value(name).map(|(name, value)| Variable { name, value: value.trim() })
     }
 
     /// An exporter's setting: the one for traces, or else the one for every signal.
@@ -34,17 +38,38 @@ impl Variables {
             .or_else(|| self.get(&format!("OTEL_EXPORTER_OTLP_{setting}")))
     }
 
+    /// A setting whose default is safe. By the specification, a bad value is as none, with a warning.
+    pub(super) fn or_unset<'a, T>(
+        &self,
+        variable: Option<Variable<'a>>,
+        read: impl FnOnce(Variable<'a>) -> Result<T, ExportError>,
+    ) -> Option<T> {
+        read(variable?)
+            .map_err(|error| self.warnings.borrow_mut().push(format!("{error}; it is ignored")))
+            .ok()
+    }
+
+    /// One for each bad value that has been ignored since this was last asked.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
+    }
+
     /// The variable that turns tracing off, if one does.
     pub fn disabled_by(&self) -> Option<&str> {
-        let is = |name, word| self.get(name).filter(|found| found.value.eq_ignore_ascii_case(word));
-        is("OTEL_SDK_DISABLED", "true").or_else(|| is("OTEL_TRACES_EXPORTER", "none")).map(|found| found.name)
+        let disabled = self.get("OTEL_SDK_DISABLED");
+        let is_disabled = self.or_unset(disabled, |it| {
+            it.value.to_lowercase().parse().map_err(|_| it.mistake("it must be `true` or `false`"))
+        });
+        let is_none = |found: &Variable| found.value.eq_ignore_ascii_case("none");
+        let found = disabled.filter(|_| is_disabled == Some(true));
+        found.or_else(|| self.get("OTEL_TRACES_EXPORTER").filter(is_none)).map(|found| found.name)
     }
 }
 
 impl FromIterator<(String, String)> for Variables {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(all: I) -> Self {
         let is_set = |(name, value): &(String, String)| name.starts_with("OTEL_") && !value.trim().is_empty();
-        Self(all.into_iter().filter(is_set).collect())
+        Self { set: all.into_iter().filter(is_set).collect(), ..Self::default() }
     }
 }
 
@@ -55,7 +80,7 @@ impl Variable<'_> {
     }
 
     pub fn number<T: std::str::FromStr>(self) -> Result<T, ExportError> {
-        self.value.parse().map_err(|_| self.mistake("it must be a whole number"))
+        self.value.parse().map_err(|_| self.mistake("it must be a whole number within its range"))
     }
 
     /// `key=value,key=value`, percent-encoded.

@@ -45,6 +45,9 @@ fn an_import_is_recalled_only_once_an_approver_signs_for_it() {
             .exits(0, &format!("Imported 1 record from {system} as unverified."));
         assert_eq!((recalled(&elsewhere, "tea"), recalled(&elsewhere, "tea --unverified")), (0, 1));
     }
+    let edge = rig.run("memory export --format zep").json()["facts"][0].take();
+    let names = [&edge["source_node"]["name"], &edge["fact_name"], &edge["target_node"]["name"]];
+    assert_eq!(json!(names), json!(["app", "RELATES_TO", "Prefers green tea"]));
 }
 
 #[test]
@@ -157,4 +160,31 @@ fn the_memory_tools_obey_the_rules_and_commands_find_the_proxys_project_and_keys
     let id = rig.run("memory recall held --unverified --json").json()["beliefs"][0]["id"].take();
     rig.run(&format!("memory promote {} --key {}/alice.key", id.as_str().unwrap(), rig.home.display())).ok();
     assert_eq!(recalled(&rig, "held"), 1);
+}
+
+#[test]
+fn an_agent_file_inside_a_string_is_read_and_its_blocks_are_fresh() {
+    let rig = Rig::new();
+    let file = json!({"agents": [], "blocks": [{"id": "block-0", "label": "human", "value": "Likes tea"}]});
+    rig.write("agent.af", json!(file.to_string()));
+    rig.run("memory import agent.af").exits(0, "Imported 1 record from letta");
+    rig.run("memory recall tea --unverified").exits(0, "Likes tea");
+}
+
+#[test]
+fn one_page_of_a_longer_reply_is_said_to_be_so() {
+    let rig = Rig::new();
+    let (memory, edge) = (json!([{"id": "1", "memory": "a"}]), json!([{"uuid": "1", "fact": "a"}]));
+    for (page, has_others) in [
+        (json!({"count": 1, "next": null, "previous": null, "results": memory}), false),
+        (json!({"count": 2, "next": "https://mem0.example/?page=2", "results": memory}), true),
+        (json!({"count": 2, "next": null, "results": memory}), true),
+        (json!({"items": edge}), false),
+        (json!({"items": edge, "next_cursor": "abc"}), true),
+    ] {
+        rig.write("page.json", &page);
+        let ran = rig.run("memory import page.json --json");
+        assert_eq!(ran.err.contains("one page of a longer reply"), has_others, "{page}");
+        assert_eq!(ran.json()["has_other_pages"], has_others);
+    }
 }

@@ -78,6 +78,14 @@ impl Terminal {
         self.press(&format!("{secret}\n"));
     }
 
+    /// Waits until no process has the terminal open. Its reader then lets go of it.
+    #[cfg(target_os = "linux")]
+    pub fn wait_until_deserted(&self) {
+        eventually("every process to leave the terminal", || {
+            (Arc::strong_count(&self.pty) == 1).then_some(())
+        });
+    }
+
     pub fn exit_code(&mut self) -> Option<i32> {
         eventually("the command to end", || self.child.try_wait().unwrap()).code()
     }

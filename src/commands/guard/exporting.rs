@@ -17,19 +17,31 @@ pub struct Exporting(Option<Follower>);
 impl Exporting {
     pub fn start(ui: &mut Ui, setup: &mut Setup) -> Result<Self, CommandError> {
         let Some(config) = setup.config.export.clone() else { return Ok(Self(None)) };
-        let variables = Variables::from_env();
+        let wanted = Wanted { url: config.endpoint, protocol: config.protocol, headers: Vec::new() };
+        // A mistake in the config stops the door. One in variables, which other programs share, does not.
+        Endpoint::for_traces(wanted.clone(), &Variables::default())?;
+        let (variables, ceiling) = (Variables::from_env(), config.sensitivity_ceiling);
         if let Some(variable) = variables.disabled_by() {
             ui.note(format_args!("lodestar: not exporting, because {variable} says so"));
             return Ok(Self(None));
         }
-        let wanted = Wanted { url: config.endpoint, protocol: config.protocol, headers: Vec::new() };
-        let (endpoint, ceiling) = (Endpoint::for_traces(wanted, &variables)?, config.sensitivity_ceiling);
-        if !setup.silent {
-            ui.note(format_args!("lodestar: exporting to {endpoint}, with content up to {ceiling}"));
+        let started = Endpoint::for_traces(wanted, &variables).and_then(|endpoint| {
+            let address = endpoint.to_string();
+            Ok((export::follow(endpoint, Options::new(ceiling, &variables), &variables, tell)?, address))
+        });
+        variables.take_warnings().iter().for_each(|warning| tell(warning));
+        match &started {
+            Ok((follower, address)) => {
+                if !setup.silent {
+                    ui.note(format_args!("lodestar: exporting to {address}, with content up to {ceiling}"));
+                }
+                setup.add_tap(follower.tap());
+            }
+            Err(error) => {
+                tell(&format!("not exporting: {error}; `lodestar log export --send` can send it later"))
+            }
         }
-        let follower = export::follow(endpoint, Options::new(ceiling, &variables)?, &variables, tell)?;
-        setup.add_tap(follower.tap());
-        Ok(Self(Some(follower)))
+        Ok(Self(started.ok().map(|(follower, _)| follower)))
     }
 }
 

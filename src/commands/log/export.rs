@@ -71,20 +71,22 @@ enum Format {
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (home, config, variables) = (Home::from_env()?, args.config()?, Variables::from_env());
     let poster = args.endpoint(&config, &variables)?.map(Poster::new).transpose()?;
+    let ceiling = args.sensitivity_ceiling.unwrap_or(config.sensitivity_ceiling);
+    let options = (args.format == Format::Otlp).then(|| Options::new(ceiling, &variables));
+    variables.take_warnings().iter().for_each(|warning| ui.warn(warning));
     let place = args.logs.session_anywhere(&home, args.session.as_deref())?;
     if let Some(fault) = progress::during("Verifying", || log::verify(&place, &home))?.faults.first() {
         return Err(CommandError::failed(format_args!("session {} is damaged: {fault}", place.session))
             .hint("nothing was exported; `lodestar log verify` tells more, and `lodestar log show` prints what is intact"));
     }
-    let ceiling = args.sensitivity_ceiling.unwrap_or(config.sensitivity_ceiling);
     if let Some(poster) = poster {
         let noun = if args.format == Format::Otlp { "span" } else { "record" };
         let mut delivery = Delivery::new(poster, args.retry_for, noun);
-        args.batches(&place, ceiling, &variables, true, |body| delivery.send(ui, body))?;
+        batches(&place, ceiling, options.as_ref(), true, |body| delivery.send(ui, body))?;
         return delivery.finish(ui, args.json);
     }
     ui.deliver(args.out.as_deref(), |out| {
-        args.batches(&place, ceiling, &variables, args.out.is_some() && !out.is_terminal(), |body| {
+        batches(&place, ceiling, options.as_ref(), args.out.is_some() && !out.is_terminal(), |body| {
             print(out, body)
         })
     })
@@ -101,35 +103,34 @@ fn print(ui: &mut Ui, body: Body) -> Result<(), CommandError> {
     }?)
 }
 
-impl Args {
-    fn batches(
-        &self,
-        place: &Place,
-        ceiling: Sensitivity,
-        variables: &Variables,
-        shows_progress: bool,
-        mut take: impl FnMut(Body) -> Result<(), CommandError>,
-    ) -> Result<(), CommandError> {
-        let size = place.records().metadata().at("read", &place.records())?.len();
-        let mut progress = shows_progress.then(|| Progress::new("Exporting"));
-        let mut reach = |bytes| progress.iter_mut().for_each(|progress| progress.reach(bytes, size));
-        if self.format == Format::Otlp {
-            let mut traces = Traces::open(place, &Options::new(ceiling, variables)?)?;
-            let home = Home::from_env()?;
-            while let Some(request) = traces.next_batch(&home)? {
-                take(Body::Traces(&request))?;
-                reach(traces.tip().end);
-            }
-        } else {
-            let mut lines = Lines::open(place, ceiling)?;
-            while let Some(batch) = lines.next_batch()? {
-                take(Body::Lines(&batch))?;
-                reach(lines.tip().end);
-            }
+fn batches(
+    place: &Place,
+    ceiling: Sensitivity,
+    for_traces: Option<&Options>,
+    shows_progress: bool,
+    mut take: impl FnMut(Body) -> Result<(), CommandError>,
+) -> Result<(), CommandError> {
+    let size = place.records().metadata().at("read", &place.records())?.len();
+    let mut progress = shows_progress.then(|| Progress::new("Exporting"));
+    let mut reach = |bytes| progress.iter_mut().for_each(|progress| progress.reach(bytes, size));
+    if let Some(options) = for_traces {
+        let mut traces = Traces::open(place, options)?;
+        let home = Home::from_env()?;
+        while let Some(request) = traces.next_batch(&home)? {
+            take(Body::Traces(&request))?;
+            reach(traces.tip().end);
         }
-        Ok(())
+    } else {
+        let mut lines = Lines::open(place, ceiling)?;
+        while let Some(batch) = lines.next_batch()? {
+            take(Body::Lines(&batch))?;
+            reach(lines.tip().end);
+        }
     }
+    Ok(())
+}
 
+impl Args {
     /// A config that nobody has accepted names no collector, and does not keep a log from being printed.
     fn config(&self) -> Result<ExportConfig, CommandError> {
         match Setup::load(self.config.as_deref()) {

@@ -37,11 +37,12 @@ struct Imported {
     source: System,
     imported: usize,
     skipped: Vec<Skipped>,
+    has_other_pages: bool,
     beliefs: Vec<BeliefId>,
 }
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
-    let Import { system, assertions, skipped } =
+    let Import { system, assertions, skipped, has_other_pages } =
         Import::read(&Document::read_up_to(&args.file, json::MAX_BYTES as u64)?)?;
     let (located, scope, sensitivity) = (args.memory.locate()?, args.scope.clone(), args.sensitivity);
     let setup = located.setup.adjusted(move |config| {
@@ -57,7 +58,13 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     // Indexing now spares the first recall the wait.
     located.open(ui)?;
 
-    let imported = Imported { source: system, imported: beliefs.len(), skipped, beliefs };
+    let imported = Imported { source: system, imported: beliefs.len(), skipped, has_other_pages, beliefs };
+    if has_other_pages {
+        let file = args.file.display();
+        ui.warn(format_args!(
+            "{file} is one page of a longer reply; fetch the others from {system}, and import each"
+        ));
+    }
     ui.show(args.format, &imported, |ui, imported| {
         for Skipped { record, line, id, reason } in imported.skipped.iter().take(NAMED) {
             let id = id.as_ref().map(|id| format!(" ({})", session.screen().text(id))).unwrap_or_default();

@@ -511,6 +511,9 @@ pub struct ServerNote {
     pub event: ServerEvent,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
+    /// The revision of MCP that it has started with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<String>,
 }
 
 words!(ServerEvent { Started = "started", Failed = "failed", Exited = "exited", Misbehaved = "misbehaved" });

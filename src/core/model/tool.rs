@@ -78,6 +78,13 @@ impl ToolName {
         self.0.strip_prefix("mcp.")?.split_once('.')
     }
 
+    /// The server and the method, if this is a request of MCP's.
+    pub(crate) fn mcp_request(&self) -> Option<(&str, &'static str)> {
+        let read = |prefix, method| Some((self.0.strip_prefix(prefix)?, method));
+        let call = self.as_mcp().map(|(server, _)| (server, "tools/call"));
+        call.or_else(|| read("resource.", "resources/read")).or_else(|| read("prompt.", "prompts/get"))
+    }
+
     /// Whether this fetches a resource or a prompt rather than calling a tool.
     pub(crate) fn is_content_read(&self) -> bool {
         self.0.starts_with("resource.") || self.0.starts_with("prompt.")

@@ -72,8 +72,18 @@ impl Contents<'_> {
 
     /// Records what happened to a server. Calls do not depend on it, so a failure is ignored.
     pub fn note_server(&mut self, server: &ServerName, event: ServerEvent, detail: &str) {
+        self.note(server, event, detail, None);
+    }
+
+    /// The same, for a server that has said who it is, and which revision of MCP it speaks.
+    pub fn note_start(&mut self, server: &ServerName, identity: &str, protocol: Option<&str>) {
+        self.note(server, ServerEvent::Started, identity, protocol.map(str::to_owned));
+    }
+
+    fn note(&mut self, server: &ServerName, event: ServerEvent, detail: &str, protocol: Option<String>) {
         let detail = self.ledger.screen().text(detail).into_owned();
-        let _ = self.ledger.record(Event::Server(ServerNote { server: server.clone(), event, detail }));
+        let _ =
+            self.ledger.record(Event::Server(ServerNote { server: server.clone(), event, detail, protocol }));
     }
 
     /// Refuses while the kill switch is on, for what would go on without being a call.

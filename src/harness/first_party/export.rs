@@ -66,7 +66,7 @@ fn record(scratch: &Scratch, also: &[&str]) -> Checked<Place> {
 
 fn traces(scratch: &Scratch, place: &Place, ceiling: Sensitivity) -> Checked<Value> {
     let request =
-        Traces::open(place, &Options::new(ceiling, &Variables::default())?)?.next_batch(&scratch.home)?;
+        Traces::open(place, &Options::new(ceiling, &Variables::default()))?.next_batch(&scratch.home)?;
     Ok(serde_json::to_value(request)?)
 }
 

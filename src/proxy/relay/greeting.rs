@@ -8,7 +8,6 @@ use super::servers::{Open, State};
 use super::tasks::Tasks;
 use super::{Face, Relay, ServerId, Step};
 use crate::core::config::Protocol;
-use crate::core::log::event::ServerEvent;
 use crate::core::util::json::Json;
 use crate::proxy::handshake::{self, Era, Greeted};
 use crate::proxy::probe::{Move, Probe};
@@ -92,7 +91,9 @@ impl Relay {
     fn take_greeting(&mut self, server: ServerId, era: Era, greeting: Json) {
         let own = &mut self.ends.servers[server];
         let identity = handshake::identity(&greeting).map_or("", |identity| identity.raw());
-        self.ends.session.contents().note_server(&own.name, ServerEvent::Started, identity);
+        let revision =
+            if era == Era::Stateless { Some(handshake::STATELESS) } else { handshake::revision(&greeting) };
+        self.ends.session.contents().note_start(&own.name, identity, revision);
         let is_new = own.greeting.replace(greeting).is_none();
         (own.state, own.era) = (State::Greeted, era);
         own.open.retain(|_, open| !matches!(open, Open::Greeting(_)));

@@ -7,7 +7,7 @@ use super::spans;
 use crate::client::{Client, text};
 use crate::mock::{Act, Mock};
 use crate::proxy::{proxy, wrap};
-use crate::rig::{Rig, eventually};
+use crate::rig::{Ran, Rig, eventually};
 
 fn connect(rig: &Rig, collector: &Collector) -> Client {
     let mock = Mock::new(&rig.home, "s").says("read", "ok");
@@ -75,4 +75,60 @@ fn variables_alone_send_nothing_and_the_collectors_credential_is_not_the_servers
     assert!(collector.received().is_empty());
     assert!(!run(&["--export"], "false"));
     assert_eq!(eventually("a request", || collector.received().pop()).headers["x-team"], "red");
+}
+
+#[test]
+fn a_bad_variable_is_warned_of_and_stops_no_call() {
+    let (rig, collector) = (Rig::new(), Collector::start());
+    let mock = Mock::new(&rig.home, "s").says("read", "ok");
+    rig.write("c.json", json!({"tool_defaults": {"mcp.*": crate::rig::grade(0)}}));
+    let said = |variables: &[(&str, &str)]| {
+        let mut command = wrap(&rig, &["-c", "c.json", "--export"], &mock);
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).envs(variables.iter().copied());
+        let mut client = Client::connect(&mut command);
+        assert_eq!(text(&client.call("read", json!({}))), "ok");
+        client.finish().1
+    };
+    // No default is safe for where spans go, or as whom.
+    for name in ["TRACES_ENDPOINT", "HEADERS", "CERTIFICATE", "CLIENT_KEY"] {
+        let said = said(&[(&format!("OTEL_EXPORTER_OTLP_{name}"), "hunter2")]);
+        assert!(said.contains("not exporting") && collector.received().is_empty(), "{said}");
+    }
+    let ignored = [
+        "OTEL_EXPORTER_OTLP_PROTOCOL",
+        "OTEL_EXPORTER_OTLP_TIMEOUT",
+        "OTEL_EXPORTER_OTLP_COMPRESSION",
+        "OTEL_RESOURCE_ATTRIBUTES",
+        "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
+        "OTEL_BSP_SCHEDULE_DELAY",
+        "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
+        "OTEL_SDK_DISABLED",
+    ];
+    let said = said(&ignored.map(|name| (name, "hunter2")));
+    assert!(ignored.iter().all(|name| said.contains(name)) && !said.contains("hunter2"), "{said}");
+    eventually("a request", || collector.received().pop());
+    let printed = Ran::of(rig.command(&["log", "export"]).env("OTEL_RESOURCE_ATTRIBUTES", "red"), "");
+    printed.exits(0, "OTEL_RESOURCE_ATTRIBUTES is not valid");
+}
+
+#[test]
+fn a_request_of_mcp_has_its_method_revision_and_subject() {
+    let rig = Rig::new();
+    let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}, "resources": {}}});
+    let mock = (Mock::new(&rig.home, "s").says("read", "ok").on("initialize", [Act::Result(greeting)]))
+        .on("resources/read", [Act::Result(json!({"contents": []}))]);
+    let mut client = Client::connect(&mut proxy(&rig, &[mock.config()], json!({})));
+    client.call("s__read", json!({}));
+    client.request("resources/read", json!({"uri": "note://plans"}));
+    client.finish();
+    let seen = |span: &Value| {
+        json!(
+            ["mcp.method.name", "mcp.protocol.version", "mcp.resource.uri"]
+                .map(|key| &span["attributes"][key])
+        )
+    };
+    let spans = |flags: &str| spans(&rig.run(&format!("log export {flags}")).ok());
+    assert_eq!(seen(&spans("")[0]), json!(["tools/call", "2025-06-18", null]));
+    assert_eq!(seen(&spans("")[1]), json!(["resources/read", "2025-06-18", "note://plans"]));
+    assert_eq!(seen(&spans("--sensitivity-ceiling public")[1])[2], Value::Null);
 }

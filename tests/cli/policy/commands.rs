@@ -228,3 +228,27 @@ fn explain_and_approve_show_each_shell_command_with_its_grade() {
         assert!(words.contains("runs L3 local make runs L4 push git push"), "{shown}");
     }
 }
+
+#[test]
+fn a_value_of_the_wrong_type_in_yaml_is_named_placed_and_its_fix_given() {
+    let rig = Rig::new();
+    for (lines, expected) in [
+        ("match: {arguments: {n: {max: \"100\"}}}", "4:34: `max` must be a number; remove the quotes"),
+        (
+            "match: {required_level_lte: '2'}",
+            "`required_level_lte` must be a whole number; remove the quotes",
+        ),
+        ("match: {}\n    limit:\n      max_calls: many", "6:18: `max_calls` must be a whole number"),
+        ("match: {destructive: yes}", "`destructive` must be `true` or `false`; for example, `true`"),
+        ("match: everything", "`match` must have keys with values"),
+        ("match: {all_of: 3}", "`all_of`: invalid type: integer `3`, expected one item or a list"),
+        ("match:\n      all_of: # each\n        - 3", "each item of `all_of` must have keys"),
+        ("match: {}\n    name: [a]", "`name` must be one piece of text"),
+    ] {
+        let text = format!("id: p\nversion: '1'\nrules:\n  - {lines}\n    effect: allow\n    reason: r\n");
+        for text in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+            rig.write("p.yaml", text);
+            rig.run("policy check p.yaml").exits(1, expected);
+        }
+    }
+}

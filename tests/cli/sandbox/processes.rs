@@ -82,6 +82,8 @@ fn a_terminal_interrupts_suspends_and_resumes_the_command() {
     assert!(!terminal.shows("got one").contains("interrupted"));
     terminal.press("last\n");
     terminal.shows("outside> ");
+    terminal.press("exit\n");
+    terminal.wait_until_deserted();
 }
 
 #[test]

@@ -16,6 +16,8 @@ use crate::core::util::words;
 /// The longest memory. A Letta block can be this long.
 pub const MAX_TEXT_BYTES: usize = 256 << 10;
 const LABEL_CHARS: usize = 100;
+/// Zep takes no longer name for a node or an edge.
+const ZEP_NAME_CHARS: usize = 50;
 
 words!(System { Mem0 = "mem0", Letta = "letta", Zep = "zep" });
 
@@ -69,6 +71,8 @@ pub struct Import {
     pub system: System,
     pub assertions: Vec<Assertion>,
     pub skipped: Vec<Skipped>,
+    /// Whether the file is one page of a reply that has others.
+    pub has_other_pages: bool,
 }
 
 /// A record that could not be read. The others are not affected.
@@ -87,6 +91,10 @@ impl Import {
             document.mistake_at(error.offset, format!("{}; an export is one JSON value", error.fault))
         })?;
         let root = json.node();
+        // Some of Letta's agent files are their JSON inside one string.
+        if let Some(inner) = root.text().filter(|inner| inner.trim_start().starts_with('{')) {
+            return Self::read(&Document { path: document.path.clone(), text: inner.into_owned() });
+        }
         let named = root.get_text("source").and_then(|source| {
             DIALECTS.into_iter().find(|dialect| source.trim().eq_ignore_ascii_case(dialect.system.word()))
         });
@@ -99,7 +107,9 @@ impl Import {
                 format!("this is not an export of mem0, Letta or Zep: expected {expected}"),
             )
         })?;
-        let mut import = Self { system: dialect.system, assertions: Vec::new(), skipped: Vec::new() };
+        let has_other_pages = has_other_pages(root, records.len());
+        let mut import =
+            Self { system: dialect.system, assertions: Vec::new(), skipped: Vec::new(), has_other_pages };
         let (mut counted, mut line) = (0, 1);
         for (index, record) in records.into_iter().enumerate() {
             match dialect.assertion(record, named.is_some()) {
@@ -146,6 +156,14 @@ fn records_in<'a>(
     Some((dialect, records))
 }
 
+/// mem0 links to the pages on either side and counts all records. Zep gives a cursor.
+fn has_other_pages(root: Node, records: usize) -> bool {
+    let links = ["next", "previous", "next_cursor", "nextCursor"].map(|key| root.get_text(key));
+    let totals = ["count", "total_size", "totalSize"].map(|key| root.get(key)?.as_number::<usize>());
+    links.into_iter().flatten().any(|link| !link.is_empty())
+        || totals.into_iter().flatten().any(|total| total > records)
+}
+
 /// The first of these members that is a string or a number, cut to a length fit for a label.
 fn label(record: Node, keys: &[&str]) -> Option<String> {
     let text = keys.iter().filter_map(|key| record.get(key)).find_map(|value| {
@@ -158,12 +176,13 @@ fn label(record: Node, keys: &[&str]) -> Option<String> {
 }
 
 impl Dialect {
-    fn assertion(&self, record: Node, needs_id: bool) -> Result<Assertion, String> {
+    /// `is_named` says that the file names its system, and so is not one of that system's own.
+    fn assertion(&self, record: Node, is_named: bool) -> Result<Assertion, String> {
         if record.kind() != Kind::Object {
             return Err("it is not an object".to_owned());
         }
         let (text, id) = (self.text_of(record)?, label(record, self.id));
-        if needs_id && id.is_none() {
+        if is_named && id.is_none() {
             return Err(format!("it has no `{}`", self.id.first().unwrap_or(&"id")));
         }
         let given = |key| record.get(key).filter(|value| value.kind() != Kind::Null);
@@ -174,6 +193,8 @@ impl Dialect {
             return Err("its `rating` is not a number from 0 to 1".to_owned());
         }
         let stale = match self.system {
+            // Letta dates no block: each is what its agent has in mind now.
+            System::Letta if !is_named && given("label").is_some() => false,
             System::Mem0 | System::Letta => {
                 ["created_at", "createdAt"].map(given).iter().all(Option::is_none)
             }
@@ -216,7 +237,18 @@ pub fn export(system: System, beliefs: &[Belief], now: Time) -> Value {
             System::Letta => {
                 json!({"id": format!("block-{id}"), "label": format!("belief_{}", belief.id.short()), "value": text})
             }
-            System::Zep => json!({"uuid": id, "fact": text, "rating": belief.confidence, "expired_at": null}),
+            System::Zep => {
+                let [source, relation, target] = edge_of(belief);
+                json!({
+                    "uuid": id,
+                    "fact": text,
+                    "fact_name": relation,
+                    "source_node": {"name": source},
+                    "target_node": {"name": target},
+                    "rating": belief.confidence,
+                    "expired_at": null,
+                })
+            }
         };
         if let Some(members) = record.as_object_mut() {
             members.extend([("created_at".into(), json!(created)), ("metadata".into(), metadata)]);
@@ -225,6 +257,18 @@ pub fn export(system: System, beliefs: &[Belief], now: Time) -> Value {
     };
     let list = system.dialect().lists.first().copied().unwrap_or_default();
     json!({"source": system, "exported_at": now, list: beliefs.iter().map(record).collect::<Vec<_>>()})
+}
+
+/// The names of a belief's source node, edge and target node in Zep. Words alone hang from their scope.
+fn edge_of(belief: &Belief) -> [String; 3] {
+    let (source, relation, target) = match &belief.claim.predicate {
+        Some(parts) => (&parts.subject, parts.relation.as_str(), &parts.object),
+        None => (&belief.scope.identifier, "", &belief.claim.statement),
+    };
+    let words: Vec<_> =
+        relation.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let relation = if words.is_empty() { "RELATES_TO".to_owned() } else { words.join("_").to_uppercase() };
+    [source, &relation, target].map(|name| name.chars().take(ZEP_NAME_CHARS).collect())
 }
 
 #[cfg(test)]

@@ -157,8 +157,12 @@ impl Document {
             let (line, column) =
                 error.location().map_or((1, 1), |at| (at.line() as usize, at.column() as usize));
             let place = format!(" at line {line}, column {column}");
-            let message = suggest(error.without_snippet().to_string().trim_end_matches(&place));
-            self.mistake(line, column, plain_yaml(message))
+            let start: usize =
+                self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+            let own = self.text.get(start..).unwrap_or_default().chars().take(column.saturating_sub(1));
+            let (before, after) = self.text.split_at(start + own.map(char::len_utf8).sum::<usize>());
+            let message = error.without_snippet().to_string();
+            self.mistake(line, column, plain_yaml(message.trim_end_matches(&place), before, after))
         })
     }
 
