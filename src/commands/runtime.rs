@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::guard::exporting::Exporting;
+use super::guard::serving::bound_logs;
 use super::{CommandError, Ui};
 use crate::core::approval::signing::{PrivateKey, Signer};
 use crate::core::config::{Project, Setup};
@@ -54,6 +55,7 @@ pub fn run(ui: &mut Ui, Command::Gate(args): Command) -> Result<(), CommandError
     let mut setup = args.setup()?;
     let resolver = args.resolver.map(|id| resolver(&setup, id, args.resolver_key)).transpose()?;
     let _exporting = Exporting::start(ui, &mut setup)?;
+    bound_logs(ui, &setup);
     Ok(serve(Gate::open(setup, resolver)?)?)
 }
 

@@ -21,6 +21,7 @@ use crate::core::scan::Screening;
 use crate::core::session::{Author, Session, SessionError, Verdict};
 use crate::core::util::json::{Json, Node};
 use crate::core::util::lineage::Process;
+use crate::prune::Retention;
 use crate::sandbox::bridge::{ConfinedHook, HOOK_WORDS};
 
 /// The source, in the log, of what a client attaches to a prompt.
@@ -63,6 +64,7 @@ impl Hook {
         match &payload.event {
             Event::Start(past) => {
                 setup.packs.start_due_updates(&setup.home);
+                Retention::start_if_due(&setup, Some(&id));
                 if let Some(conversation) = self.conversation(&setup, payload, &setup.cwd) {
                     Pass::general(conversation).leave(&setup.home, None).map_err(failed)?;
                 }
@@ -85,6 +87,7 @@ impl Hook {
             Event::SettingsChanged => keep_hooks(self.client, &setup),
             Event::Prompt(prompt) => {
                 setup.packs.start_due_updates(&setup.home);
+                Retention::start_if_due(&setup, Some(&id));
                 // As for a subagent's subagent, where the client does not say whose conversation it is.
                 let is_offshoot = prompt.author == Author::Machine && is_new(&setup);
                 sealed(open(setup)?, |session| {
@@ -297,7 +300,11 @@ fn notice(setup: &Setup) -> Option<String> {
     let builtin =
         || setup.config_path().is_none().then(|| setup.describe() + "; `lodestar init` writes a config");
     let exposed = || Some(setup.config.persistence.exposure()? + "; run `lodestar team join`, and unset it");
-    let notices = [setup.kept().or_else(builtin).or_else(exposed), crate::undo::unprotected(setup)];
+    let notices = [
+        setup.kept().or_else(builtin).or_else(exposed),
+        crate::undo::unprotected(setup),
+        Retention::of(setup).warning(),
+    ];
     notices
         .into_iter()
         .flatten()

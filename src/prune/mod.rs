@@ -1,13 +1,15 @@
 //! Removing old sessions. What went, and the beliefs drawn from it, are on record in the project's
 //! `memory` log before any file is touched, so an interrupted pruning loses nothing.
 
+mod bound;
 mod plan;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use plan::{Plan, Spared, Terms, ToRemove};
+pub use bound::{Retention, Status};
+pub use plan::{Asker, Plan, Spared, Terms, ToRemove};
 
 use super::task::folder;
 use crate::core::approval::Consent;
@@ -53,9 +55,8 @@ impl Plan {
         if self.doomed.is_empty() {
             return Ok(Vec::new());
         }
-        let actor = consent
-            .as_ref()
-            .map_or_else(|| ActorId::lossy("user"), |signed| signed.signature.signer_id.clone());
+        let unsigned = || ActorId::lossy(if self.is_unasked { "lodestar" } else { "user" });
+        let actor = consent.as_ref().map_or_else(unsigned, |signed| signed.signature.signer_id.clone());
         let mut pruner = Pruner { log: Log::open(self.memory.clone(), home.clone())?, home, actor, consent };
         let (total, mut removed) = (self.doomed.len() as u64, Vec::new());
         for (done, doomed) in (0..).zip(std::mem::take(&mut self.doomed)) {

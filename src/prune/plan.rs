@@ -11,8 +11,8 @@ use crate::core::log::{self, Belongings, Event, Fold as _, LogError, Logs, Place
 use crate::core::model::{Digest, SessionId, Time};
 use crate::task::Task;
 
-/// What a person asked for.
 pub struct Terms {
+    pub asker: Asker,
     /// Sessions with no record since then may go.
     pub cutoff: Time,
     /// So may those that fail verification.
@@ -21,12 +21,24 @@ pub struct Terms {
     pub needed: Option<SessionId>,
 }
 
+#[derive(Clone)]
+pub enum Asker {
+    /// All that is old enough goes.
+    Person,
+    /// Nothing goes unless the sessions take more than `max_bytes`, and then the oldest do, until a quarter
+    /// of that is free. `resumed` stays.
+    Bound { max_bytes: u64, resumed: Option<SessionId> },
+}
+
 pub struct Plan {
     /// The project's `memory` log.
     pub memory: Place,
     pub doomed: Vec<ToRemove>,
     /// Those that are old enough, and stay.
     pub spared: Vec<Spared>,
+    /// Of all its sessions.
+    pub bytes: u64,
+    pub(super) is_unasked: bool,
     pub(super) belongings: Belongings,
 }
 
@@ -54,16 +66,34 @@ impl Plan {
         mut progress: impl FnMut(u64, u64),
     ) -> Result<Self, LogError> {
         let belongings = Belongings::in_folder(&memory.folder())?;
-        let mut plan = Self { memory: memory.clone(), doomed: Vec::new(), spared: Vec::new(), belongings };
-        let places = Logs::of(memory).sessions()?;
-        for (done, place) in (0..).zip(places.iter().filter(|place| *place != memory)) {
+        let mut places = Logs::of(memory).sessions()?;
+        places.retain(|place| place != memory);
+        let bytes: u64 = places.iter().map(|place| belongings.bytes(place)).sum();
+        let mut excess = match &terms.asker {
+            Asker::Person => u64::MAX,
+            Asker::Bound { max_bytes, resumed } => {
+                // A log that this user did not seal is somebody else's to remove.
+                let is_over = bytes > *max_bytes;
+                places.retain(|it| is_over && Some(&it.session) != resumed.as_ref() && log::is_own(it, home));
+                bytes - bytes.min(max_bytes / 4 * 3)
+            }
+        };
+        let (doomed, spared, is_unasked) = (Vec::new(), Vec::new(), !matches!(terms.asker, Asker::Person));
+        let mut plan = Self { memory: memory.clone(), doomed, spared, bytes, is_unasked, belongings };
+        for (done, place) in (0..).zip(&places) {
+            if excess == 0 {
+                break;
+            }
             progress(done, places.len() as u64);
             // The snapshot spares reading a recent session through.
             if log::fold::<State>(place).is_ok_and(|state| state.tally.last >= terms.cutoff) {
                 continue;
             }
             match plan.examine(place, home, terms).unwrap_or_else(|error| Some(Err(error.to_string()))) {
-                Some(Ok(doomed)) => plan.doomed.push(doomed),
+                Some(Ok(doomed)) => {
+                    excess = excess.saturating_sub(doomed.removed.bytes);
+                    plan.doomed.push(doomed);
+                }
                 Some(Err(reason)) => plan.spared.push(Spared { session: place.session.clone(), reason }),
                 None => {}
             }

@@ -43,6 +43,7 @@ pub use cover::{foresee, unprotected};
 pub use service::serve;
 pub use state::{Change, Kind, Part, State};
 pub use store::Store;
+pub use tidy::forgotten;
 pub use tree::{Tree, shown};
 pub use watcher::watch;
 

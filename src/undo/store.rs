@@ -71,6 +71,17 @@ pub struct Usage {
     pub bytes: u64,
     pub tidied: Time,
     pub bytes_when_tidied: u64,
+    #[serde(default)]
+    pub forgotten: Option<Forgotten>,
+}
+
+/// The changes that were last let go, to keep within the store's age and size.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Forgotten {
+    pub at: Time,
+    /// When the latest of them was made.
+    pub until: Time,
+    pub was_for_size: bool,
 }
 
 pub struct Store {

@@ -8,8 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use super::contents::{FILES, weight};
 use super::keep::LARGE;
-use super::store::{LOCK, Usage};
-use super::{Change, Kind, Part, Result, State, Store};
+use super::store::{Forgotten, LOCK, Usage};
+use super::{Change, Kind, Part, Result, State, Store, Tree};
+use crate::core::config::Setup;
 use crate::core::model::{Digest, Time};
 use crate::core::util::files::{self, At as _};
 
@@ -105,8 +106,12 @@ impl Store {
         if wanted.borrows {
             self.lenders()?.iter().flat_map(|it| &it.before).for_each(|state| wanted.add(self, state));
         }
+        let newest_gone = steps.iter().find(|(number, _)| *number < first).map(|(_, step)| step.at);
+        let forgotten =
+            newest_gone.map(|until| Forgotten { at: now, until, was_for_size: now.since(until) <= max_age });
         self.write(|writer| {
-            writer.usage = Usage { bytes: wanted.bytes, tidied: now, bytes_when_tidied: wanted.bytes };
+            let (bytes, forgotten) = (wanted.bytes, forgotten.or(writer.usage.forgotten));
+            writer.usage = Usage { bytes, tidied: now, bytes_when_tidied: bytes, forgotten };
             writer.retain(first, |digest| wanted.digests.contains(&digest))?;
             if wanted.borrows { Ok(()) } else { writer.set_lenders(&[]) }
         })?;
@@ -119,8 +124,18 @@ impl Store {
                 files::remove(&entry.path())?;
             }
         }
-        if steps.last().is_some_and(|(oldest, _)| *oldest < first) { self.compact() } else { Ok(()) }
+        if newest_gone.is_some() { self.compact() } else { Ok(()) }
     }
+}
+
+/// What the working folder's store last let go, in words.
+pub fn forgotten(setup: &Setup) -> Option<String> {
+    let Forgotten { at, until, was_for_size } = Store::peek(Tree::of(setup)?).ok()?.usage().ok()?.forgotten?;
+    let key = if was_for_size { "max_size" } else { "max_age_days" };
+    let [at, until] = [at, until].map(|time| time.timestamp().strftime("%F %R UTC").to_string());
+    Some(format!(
+        "changes up to {until} can no longer be undone: their snapshots went at {at}, by `undo.{key}`"
+    ))
 }
 
 fn is_large(change: &Change) -> bool {

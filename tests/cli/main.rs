@@ -10,6 +10,7 @@
 mod account;
 mod agents;
 mod approve;
+mod bound;
 mod browser;
 mod client;
 mod demo;

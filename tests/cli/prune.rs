@@ -27,7 +27,7 @@ fn folder(rig: &Rig) -> PathBuf {
     rig.dir.join(".lodestar/events/app")
 }
 
-fn sessions(rig: &Rig) -> Vec<String> {
+pub fn sessions(rig: &Rig) -> Vec<String> {
     let listed = rig.run("log list --json").json();
     let mut ids: Vec<_> =
         listed.as_array().unwrap().iter().map(|row| row["session"].as_str().unwrap().to_owned()).collect();
@@ -35,7 +35,7 @@ fn sessions(rig: &Rig) -> Vec<String> {
     ids
 }
 
-fn beliefs(rig: &Rig) -> Value {
+pub fn beliefs(rig: &Rig) -> Value {
     rig.run("memory list --json").json()
 }
 

@@ -12,7 +12,7 @@ pub mod proxy_job;
 mod remote;
 mod resume;
 mod run;
-mod serving;
+pub(super) mod serving;
 pub mod shell;
 mod stop;
 mod wrap;

@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -8,7 +8,9 @@ use crate::commands::progress::Progress;
 use crate::commands::ui::JsonFlag;
 use crate::commands::{CommandError, Ui};
 use crate::core::home::Home;
+use crate::core::log::Place;
 use crate::core::model::{ActorId, ProjectId, SessionId};
+use crate::prune::Retention;
 use crate::report::{Listing, clock};
 
 /// List sessions, the latest last
@@ -46,6 +48,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let (mut rows, places, mut progress) =
         (Vec::new(), logs.sessions_or_missing(&home)?, Progress::new("Reading the logs"));
     let total = places.len() as u64;
+    let memory = |place: &Place| (place.folder(), Place { session: SessionId::of_memory(), ..place.clone() });
+    let memories: BTreeMap<_, _> = places.iter().map(memory).collect();
     for place in places {
         progress.reach(rows.len() as u64, total);
         let listing = Listing::read(&place, &home).inspect_err(|error| ui.warn(error)).ok();
@@ -59,6 +63,10 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         });
     }
     drop(progress);
+    for retention in memories.into_values().map(|memory| Retention::new(memory, &home)) {
+        retention.warning().iter().for_each(|warning| ui.warn(warning));
+        retention.account().iter().for_each(|account| ui.note(format_args!("note: {account}")));
+    }
     match args.logs.list_team(&home, args.all) {
         Ok(listed) if listed.is_empty() => {}
         Ok(listed) => {

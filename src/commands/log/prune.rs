@@ -17,7 +17,7 @@ use crate::core::log::{self, LogError, Logs, Place};
 use crate::core::model::{ProjectId, ScopeLevel, SessionId, Time};
 use crate::core::util::paths;
 use crate::core::util::text::{self, count};
-use crate::prune::{Plan, Spared, Terms};
+use crate::prune::{Asker, Plan, Retention, Spared, Status, Terms};
 
 /// Remove old sessions, keeping their beliefs and a record of what went
 ///
@@ -25,8 +25,13 @@ use crate::prune::{Plan, Spared, Terms};
 #[derive(clap::Args)]
 pub struct Args {
     /// Sessions with no record since then: `90d`, `12h`, or a date and time in UTC
-    #[arg(long, value_name = "WHEN", value_parser = cutoff)]
-    older_than: Time,
+    #[arg(long, value_name = "WHEN", value_parser = cutoff, required_unless_present = "to_bound")]
+    older_than: Option<Time>,
+    /// Do now, without asking, what the config's `logs` has done once a day
+    #[arg(long, conflicts_with_all = ["older_than", "include_damaged", "dry_run"])]
+    to_bound: bool,
+    #[arg(long, hide = true, requires = "to_bound")]
+    resumed: Option<SessionId>,
     /// Every project's sessions, not only those of the working folder
     #[arg(long)]
     all: bool,
@@ -63,8 +68,9 @@ struct InProject<T> {
 
 pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let home = Home::from_env()?;
-    let plans =
-        args.projects(&home)?.iter().map(|memory| args.plan(memory, &home)).collect::<Result<Vec<_>, _>>()?;
+    let Some(cutoff) = args.older_than else { return to_bound(ui, args, &home) };
+    let plan = |memory| args.plan(memory, &home, Asker::Person, cutoff);
+    let plans = args.projects(&home)?.into_iter().map(plan).collect::<Result<Vec<_>, _>>()?;
     let mut listed = Outcome { dry_run: true, ..Outcome::default() };
     for (plan, _) in &plans {
         listed.add(plan, plan.doomed.iter().map(|doomed| doomed.removed.clone()).collect());
@@ -102,6 +108,31 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
         outcome.add(&plan, removed);
     }
     Ok(ui.show(args.format, &outcome, |ui, outcome| outcome.sum_up(ui))?)
+}
+
+fn to_bound(ui: &mut Ui, args: &Args, home: &Home) -> Result<(), CommandError> {
+    // Calls come first.
+    let _ = rustix::process::nice(10);
+    let mut outcome = Outcome::default();
+    for memory in args.projects(home)? {
+        let retention = Retention::new(memory.clone(), home);
+        let Some(_lock) = retention.lock()? else {
+            ui.warn(format_args!("another process is pruning {}", memory.project));
+            continue;
+        };
+        match args.prune_to_bound(memory, home, &retention, &mut outcome) {
+            Ok(status) => retention.save(&status)?,
+            Err(error) => {
+                retention.save(&Status { failure: Some(error.to_string()), ..Status::default() })?;
+                return Err(error);
+            }
+        }
+        // A door's own run of this has nobody to tell.
+        if ui.can_prompt() {
+            retention.warning().iter().for_each(|warning| ui.warn(warning));
+        }
+    }
+    Ok(ui.show(args.format, &outcome, |ui, outcome| outcome.list(ui).and_then(|()| outcome.sum_up(ui)))?)
 }
 
 fn ask(ui: &mut Ui, listed: &Outcome) -> Result<(), CommandError> {
@@ -156,8 +187,39 @@ impl Args {
         Ok(projects)
     }
 
+    fn prune_to_bound(
+        &self,
+        memory: Place,
+        home: &Home,
+        retention: &Retention,
+        outcome: &mut Outcome,
+    ) -> Result<Status, CommandError> {
+        // A named config stands alone, but a user who has turned pruning off means all of it.
+        let users_own = Setup::found(home.clone(), Project::around(Path::new("/"), home))?.config.logs;
+        let Some(bound) = retention.bound()?.filter(|bound| bound.prunes && users_own.prune) else {
+            return Ok(Status::default());
+        };
+        let asker = Asker::Bound { max_bytes: bound.max_bytes, resumed: self.resumed.clone() };
+        let (mut plan, _) = self.plan(memory, home, asker, bound.cutoff())?;
+        let waiting = if retention.has_had_notice()? { Vec::new() } else { std::mem::take(&mut plan.doomed) };
+        let reason = || "it goes two weeks after `lodestar doctor` or a door first says so".to_owned();
+        plan.spared
+            .extend(waiting.iter().map(|it| Spared { session: it.place.session.clone(), reason: reason() }));
+        let removed = plan.carry_out(home, None, |_, _| ())?;
+        let bytes = plan.bytes.saturating_sub(removed.iter().map(|one| one.bytes).sum());
+        outcome.add(&plan, removed);
+        Ok(Status { bytes, waiting: waiting.len(), ..Status::default() })
+    }
+
     /// What would go of one project, and whose signature that needs, from whichever folder this is run.
-    fn plan(&self, memory: &Place, home: &Home) -> Result<(Plan, Approvers), CommandError> {
+    fn plan(
+        &self,
+        memory: Place,
+        home: &Home,
+        asker: Asker,
+        cutoff: Time,
+    ) -> Result<(Plan, Approvers), CommandError> {
+        let memory = &memory;
         let own = Logs::of(memory)
             .sessions()?
             .into_iter()
@@ -175,7 +237,7 @@ impl Args {
         let needed =
             latest.as_ref().filter(|(rules, _)| is_needed(rules)).map(|(_, session)| session.clone());
         let (terms, mut progress) = (
-            Terms { cutoff: self.older_than, include_damaged: self.include_damaged, needed },
+            Terms { asker, cutoff, include_damaged: self.include_damaged, needed },
             Progress::new("Verifying"),
         );
         let plan = Plan::make(memory, home, &terms, |done, total| progress.reach(done, total))?;

@@ -40,6 +40,7 @@ pub struct Config {
     pub session_id: Option<SessionId>,
     /// Where logs go. By default, Lodestar's home; for a config that is named, `.lodestar/events`.
     pub log_root: Option<PathBuf>,
+    pub logs: super::LogsConfig,
     pub persistence: Persistence,
     /// The scope of every action and claim. By default, the project.
     pub default_scope: Option<Scope>,
@@ -101,6 +102,7 @@ impl Default for Config {
             actor_id: None,
             session_id: None,
             log_root: None,
+            logs: super::LogsConfig::default(),
             persistence: Persistence::default(),
             default_scope: None,
             default_sensitivity: Sensitivity::default(),

@@ -190,6 +190,11 @@ impl Home {
         self.root.join("memory").join(name_for(logs))
     }
 
+    /// The bound on one folder of logs, and what the user has been told of it.
+    pub fn retention(&self, logs: &Path) -> PathBuf {
+        self.root.join("retention").join(name_for(logs))
+    }
+
     /// What concerns a team's database: its connection string, the outbox, and copies of others' logs.
     pub fn team(&self) -> PathBuf {
         self.root.join("team")

@@ -80,6 +80,11 @@ impl Tombstone {
         files::read_json(&Self::path(place))
     }
 
+    /// Whether any session of `sibling`'s project has one.
+    pub fn is_any_beside(sibling: &Place) -> bool {
+        sibling.folder().join(TOMBSTONES).exists()
+    }
+
     /// The sessions that have one, in a project's folder.
     pub(super) fn sessions_in(folder: &Path) -> Result<Vec<SessionId>, FileError> {
         let paths = files::list(&folder.join(TOMBSTONES))?;

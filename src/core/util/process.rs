@@ -15,6 +15,18 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlim
 const WARDEN: &str = "trap '' HUP INT TERM; read -r _; kill -s TERM 0; sleep 0.2; kill -s KILL 0";
 const EXIT_POLL: Duration = Duration::from_millis(1);
 
+/// Starts a chore that outlives this process, and that nobody waits for or hears from.
+pub fn start_unattended(command: &mut Command) {
+    // A client waits for whatever holds its hook's output open.
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .current_dir("/");
+    let _ = command.spawn().and_then(|mut child| std::thread::Builder::new().spawn(move || child.wait()));
+}
+
 /// A command and everything that it starts. Dropping this kills them all, and so does this
 /// process's death, even by SIGKILL. A descendant that leaves the process group is not followed.
 pub struct Group {

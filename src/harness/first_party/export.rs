@@ -11,7 +11,7 @@ use crate::core::model::{Call, Digest, Door, Sensitivity, SessionId, Status, Tim
 use crate::core::session::{Session, Verdict};
 use crate::core::util::json::Json;
 use crate::export::{Lines, Options, Traces, Variables};
-use crate::prune::{Plan, Terms};
+use crate::prune::{Asker, Plan, Terms};
 
 /// In the arguments and the result of the session's read.
 const CONTENT: &str = "quarterly-figures";
@@ -118,7 +118,7 @@ fn pruning_keeps_memory(scratch: &Scratch) -> Checked {
     };
     let (before, memory) = (beliefs()?, Place { session: SessionId::of_memory(), ..place.clone() });
     let cutoff = Time::now().plus(std::time::Duration::from_secs(1));
-    let terms = Terms { cutoff, include_damaged: false, needed: None };
+    let terms = Terms { asker: Asker::Person, cutoff, include_damaged: false, needed: None };
     Plan::make(&memory, home, &terms, |_, _| {})?.carry_out(home, None, |_, _| {})?;
     same(
         "whether the log is there, and how many beliefs it gave",

@@ -8,6 +8,7 @@ mod probe;
 mod rules;
 mod servers;
 mod state;
+mod storage;
 
 use serde::Serialize;
 
@@ -29,7 +30,7 @@ words!(
 #[derive(Debug, Serialize)]
 pub struct Check {
     pub standing: Standing,
-    /// A client, `home`, `rules`, `packs`, `keys`, `calls` or `team`.
+    /// A client, `home`, `rules`, `packs`, `keys`, `calls`, `storage` or `team`.
     pub subject: String,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +81,7 @@ pub fn examine(home: &Home, project: &Project, apps: &[App], unknown_flag: FlagC
             rules::check_keys(setup, &book, &mut Notes { subject: "keys", checks: &mut checks });
             ordinary::check(setup, &mut Notes { subject: "calls", checks: &mut checks });
         }
+        storage::check(setup, &mut Notes { subject: "storage", checks: &mut checks });
         rules::check_team(setup, &mut Notes { subject: "team", checks: &mut checks });
         let notes = &mut Notes { subject: "rules", checks: &mut checks };
         let remotes = setup.config.downstream_servers.iter().filter(|server| server.url.is_some());

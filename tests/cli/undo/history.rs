@@ -154,6 +154,7 @@ fn the_oldest_changes_go_when_the_store_fills() {
         .sum();
     assert!(kept < 8 << 20);
     project.run(&format!("undo --yes {first}")).exits(3, "no snapshot");
+    assert!(project.run("doctor").out.contains("by `undo.max_size`"));
     let last = project.contents();
     project.script("rm data");
     project.undo("");

@@ -1,12 +1,12 @@
 //! Automatic updates. A door only starts one, in a process of its own, so no call waits for the network.
 
-use std::os::unix::process::CommandExt as _;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use super::{Packs, Store};
 use crate::core::home::Home;
 use crate::core::util::files::{self, FileError};
+use crate::core::util::process;
 
 const INTERVAL: Duration = Duration::from_hours(1);
 /// Git and ssh would otherwise ask for a password on the agent's terminal.
@@ -30,11 +30,7 @@ impl Packs {
             };
             let mut command = Command::new(program);
             command.args(["pack", "update", "--yes"]).args(store.flag().split_whitespace()).args(due);
-            command.env("LODESTAR_HOME", home.root()).envs(NOBODY_TO_ASK).current_dir("/");
-            // A client waits for whatever holds its hook's output open.
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-            let _ =
-                command.spawn().and_then(|mut child| std::thread::Builder::new().spawn(move || child.wait()));
+            process::start_unattended(command.env("LODESTAR_HOME", home.root()).envs(NOBODY_TO_ASK));
         }
     }
 }
