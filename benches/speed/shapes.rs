@@ -31,7 +31,7 @@ const DOORS: [(&str, Door); 5] =
 #[derive(Clone, Copy)]
 struct Cost {
     time: Duration,
-    peak_kib: u64,
+    peak_kib: Option<u64>,
     was_refused: bool,
 }
 
@@ -97,27 +97,26 @@ impl Cost {
         if start.contains("Lodestar stopped") && !was_refused {
             return Err(start.into());
         }
-        Ok(Self { time, peak_kib: kib(process, "VmHWM"), was_refused })
+        Ok(Self { time, peak_kib: peak_kib(process), was_refused })
     }
 
     fn over(self, text: &Self) -> String {
-        let memory = self.peak_kib as f64 / text.peak_kib.max(1) as f64;
-        format!(
-            "{:.1} {memory:5.1}{}",
-            self.time.div_duration_f64(text.time),
-            if self.was_refused { "*" } else { " " }
-        )
+        let memory =
+            self.peak_kib.zip(text.peak_kib).map(|(own, text)| format!("{:.1}", own as f64 / text as f64));
+        let (time, mark) = (self.time.div_duration_f64(text.time), if self.was_refused { "*" } else { " " });
+        format!("{time:.1} {:>5}{mark}", memory.unwrap_or_default())
     }
 }
 
 impl std::fmt::Display for Cost {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ms {} MiB ", self.time.as_millis(), self.peak_kib >> 10)
+        write!(f, "{} ms ", self.time.as_millis())?;
+        self.peak_kib.map_or(Ok(()), |kib| write!(f, "{} MiB ", kib >> 10))
     }
 }
 
-fn kib(process: u32, field: &str) -> u64 {
-    memory_of(process, field).trim_end_matches(" kB").parse().unwrap_or(0)
+fn peak_kib(process: u32) -> Option<u64> {
+    memory_of(process, "VmHWM").trim_end_matches(" kB").parse().ok()
 }
 
 fn configured(result: &str) -> Outcome<Scratch> {
@@ -144,15 +143,15 @@ fn hook(scratch: &Scratch, arguments: &str, result: &str) -> Outcome<Cost> {
         let payload = format!(r#"{{"session_id":"s","hook_event_name":"{event}",{call}{more}}}"#);
         process.stdin.take().ok_or("no pipe")?.write_all(payload.as_bytes())?;
         // A process that has ended still shows its time, but not its memory.
-        let mut peak_kib = 0;
-        while let peak @ 1.. = kib(process.id(), "VmHWM") {
-            peak_kib = peak;
+        let mut peak = None;
+        while let seen @ Some(_) = peak_kib(process.id()) {
+            peak = seen;
             thread::sleep(Duration::from_micros(500));
         }
         let said = std::io::read_to_string(process.stderr.take().ok_or("no pipe")?)?;
         let cost = Cost::of(process.id(), said.as_bytes());
         process.wait()?;
-        Ok(Cost { peak_kib, ..cost? })
+        Ok(Cost { peak_kib: peak, ..cost? })
     };
     let before = run("PreToolUse", "")?;
     if result.len() < arguments.len() {
@@ -193,7 +192,7 @@ fn runtime(scratch: &Scratch, arguments: &str, result: &str) -> Outcome<Cost> {
     gate.finish(&answer)
 }
 
-/// Its memory is what the call adds to the program's own values.
+/// Only its time is known: its memory cannot be told from the program's own values.
 fn in_library(scratch: &Scratch, arguments: &str, result: &str) -> Outcome<Cost> {
     let arguments = Value::from_iter([("value", serde_json::from_str::<Value>(arguments)?)]);
     let result = Mutex::new(serde_json::from_str::<Value>(result)?);
@@ -201,16 +200,9 @@ fn in_library(scratch: &Scratch, arguments: &str, result: &str) -> Outcome<Cost>
         Ok(Output::new(result.lock().map_err(|_| "poisoned")?.take()))
     });
     let measure = |context: &guard::Context| {
-        // This starts the peak again.
-        fs::write("/proc/self/clear_refs", "5")?;
-        let (own, since) = (kib(std::process::id(), "VmRSS"), Instant::now());
+        let since = Instant::now();
         let reply = context.call_tool("read", arguments);
-        let (time, peak) = (since.elapsed(), kib(std::process::id(), "VmHWM"));
-        Ok::<_, guard::BoxError>(Cost {
-            time,
-            peak_kib: peak.saturating_sub(own),
-            was_refused: reply.is_err(),
-        })
+        Ok::<_, guard::BoxError>(Cost { time: since.elapsed(), peak_kib: None, was_refused: reply.is_err() })
     };
     let run = library::guard_in(scratch).and_then(|guard| guard::wrap(guard.tool(read), measure));
     Ok(run.map_err(|error| error.to_string())?.result)
