@@ -303,8 +303,9 @@ impl Host {
         self.offer(standing, Some(pass));
         let mut advice = recorder.take_refusals(pass.action.as_ref());
         advice.retain(|refusal| !is_shown(refusal, tail));
-        advice.extend(aftermath.take().iter().map(|left| format!("Lodestar: {left}.")));
-        advice.extend(locked(&self.keeping).take_news());
+        let (mut left, news) = (aftermath.take(), locked(&self.keeping).take_news());
+        left.retain(|left| news.is_empty() || !matches!(left, Leftover::HooksPath { .. }));
+        advice.extend(left.iter().map(|left| format!("Lodestar: {left}.")).chain(news));
         advice.extend(Limitations { layout, home: self.home.user(), withheld }.advice(tail, has_failed, cwd));
         advice
     }

@@ -23,8 +23,6 @@ use crate::sandbox::bridge::HOOK_WORDS;
 /// Is set in a shell that has read the start-up script, and runs no command of the agent's.
 pub const STARTED_UP: &str = "LODESTAR_STARTED_UP";
 
-const MAX_REPEATED: usize = 100;
-
 /// The folder of scripts that `init` writes for one client. No command or tool of an agent's can change it.
 pub struct Scripts {
     folder: PathBuf,
@@ -80,7 +78,7 @@ impl Scripts {
         self.joined.clone()
     }
 
-    /// The first line, up to its comment. If the entry is missing or fails, the shell still ends here.
+    /// The commands of the first line. If the entry is missing or fails, the shell still ends here.
     pub fn hand_over(&self) -> String {
         format!("{}; exit", shlex::try_quote(&self.entry().to_string_lossy()).unwrap_or_default())
     }
@@ -92,22 +90,19 @@ impl Scripts {
     /// A model that has seen the line may write it too.
     fn without_first_line<'a>(&self, mut command: &'a str) -> &'a str {
         let hand_over = self.hand_over();
-        while let Some((comment, rest)) = command.strip_prefix(&hand_over).and_then(|it| it.split_once('\n'))
-            && (comment.is_empty() || comment.starts_with(" #"))
+        while let Some(rest) = command.strip_prefix(&hand_over)
+            && let Some(rest) = rest.strip_prefix('\n').or(rest.strip_prefix("; "))
         {
             command = rest;
         }
         command
     }
 
-    /// Gemini CLI lists a call by its first line alone, so there a comment repeats the start of the command.
+    /// Gemini CLI lists a call by its first line alone, so there the command starts on that line. A comment
+    /// that repeated it would hide the rest from Gemini's own checks.
     fn with_first_line(&self, client: Client, command: &str) -> String {
-        let command = self.without_first_line(command);
-        let is_plain = |c: &char| c.is_ascii_alphanumeric() || " -_./:=@".contains(*c);
-        let start: String = command.chars().take_while(is_plain).take(MAX_REPEATED).collect();
-        let cut = if start.len() < command.len() { "..." } else { "" };
-        let comment = if client == Client::Gemini { format!(" # {start}{cut}") } else { String::new() };
-        format!("{}{comment}\n{command}", self.hand_over())
+        let between = if client == Client::Gemini { "; " } else { "\n" };
+        [&self.hand_over(), between, self.without_first_line(command)].concat()
     }
 
     /// A shell call's arguments as the agent meant them.

@@ -102,7 +102,8 @@ impl Sandbox {
                 (origin.strip_prefix(b"file:").unwrap_or_default(), setting.starts_with(b"core."));
             let including = tree.join(OsStr::from_bytes(file));
             let path = including.parent().filter(|_| !is_hooks).unwrap_or(tree).join(value);
-            if value != NO_HOOKS && is_hooks {
+            // Gemini CLI gives its commands an empty one.
+            if is_hooks && value != NO_HOOKS && !value.is_empty() {
                 self.unused_hooks.clear();
             }
             if value != NO_HOOKS && !tree.starts_with(paths::real(&path)) {

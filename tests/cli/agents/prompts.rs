@@ -249,7 +249,9 @@ fn gemini_is_answered_where_its_commands_get_the_first_line() {
         rig.write(".env", "PORT=1\n");
         let model = Model::start(vec![agent.shell("uname > made && touch $(echo too)")]);
         prepare(agent, &rig, &model, "");
-        let cost = converse(agent, &rig, &model, &agent.start_asking(&rig, &model, &[]), "");
+        let screen = agent.start_asking(&rig, &model, &[]);
+        let cost = converse(agent, &rig, &model, &screen, "");
+        eventually("the command to be listed", || screen.text().contains("exit; uname > made").then_some(()));
         assert!(
             cost.prompts.is_empty() && rig.dir.join("made").exists(),
             "{cost:?}{}",

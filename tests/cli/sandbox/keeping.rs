@@ -89,7 +89,11 @@ fn a_hook_that_a_command_installs_reaches_the_repository_on_a_signature() {
 #[ignore = "needs user namespaces and Landlock"]
 fn a_new_folder_of_hooks_can_be_filled_and_is_frozen_once_git_obeys_it() {
     let user = User::own();
-    user.prepare().starts_job(BUSY);
+    // As Gemini CLI starts its commands.
+    let settings = [("COUNT", "1"), ("KEY_0", "core.hooksPath"), ("VALUE_0", "")];
+    let settings = settings.map(|(name, value)| (format!("GIT_CONFIG_{name}"), value));
+    crate::rig::Ran::of(user.prepare().permitted("true").envs(settings), "").ok();
+    user.starts_job(BUSY);
     let install = format!(
         "git config core.hooksPath .husky/_; mkdir -p .husky/_; sleep 0.3; {HOOK} > .husky/_/pre-commit \
          && chmod +x .husky/_/pre-commit"
