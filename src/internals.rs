@@ -1,6 +1,7 @@
 //! What this repository's tests, benchmarks and fuzz targets need of the inside. It is no part of the
 //! library's interface, and may change in any release.
 
+pub use crate::broker::git::job::Job as GitJob;
 pub use crate::broker::git::stand_in::path_in_ssh_words;
 pub use crate::broker::git::{Request as PushHead, read_every_way as read_git_object};
 pub use crate::broker::http::{Mask, check_head, masked_in_pieces};
@@ -8,9 +9,9 @@ pub use crate::broker::services::Sites;
 pub use crate::broker::{Names, in_netrc, ini, read_request as read_proxy_request, roots_in_java_store};
 pub use crate::commands::Cli;
 pub use crate::core::approval::mailbox::read as read_mailbox;
-pub use crate::core::approval::signing::{PrivateKey, Signed, Signer};
+pub use crate::core::approval::signing::{PrivateKey, PublicKey, Signature, Signed, Signer};
 pub use crate::core::approval::{Answer, Approver, Approvers, Resolution, Standing};
-pub use crate::core::config::packs::PackRules;
+pub use crate::core::config::packs::{PackRules, Packs};
 pub use crate::core::config::{Accepted, Config, Project, Setup, Texts};
 pub use crate::core::gate::{
     Facts, Findings, Judgement, Moment, Permit, Permitted, Rulebook, Running, judge as judge_call,
@@ -37,6 +38,7 @@ pub use crate::hooks::prompts::Answers;
 pub use crate::hooks::settings::{Entry, SettingsFile};
 pub use crate::hooks::{Client, Hook};
 pub use crate::net::http::{blocking as blocking_client, client as http_client, provider as tls_provider};
+pub use crate::packs::Contents as PackContents;
 pub use crate::proxy::oauth::Store as LoginStore;
 pub use crate::proxy::wire::{Frame, Lines, ServerFrame, check_arguments, parse as parse_line};
 pub use crate::proxy::{Launch, list_tools};
@@ -45,6 +47,10 @@ pub use crate::report::markdown::render as render_markdown;
 pub use crate::report::outline::outline;
 pub use crate::report::{Detail, Report};
 pub use crate::runtime::read_request as read_runtime_request;
+pub use crate::sandbox::bridge::Job as BridgeJob;
+pub use crate::sandbox::{GitConfig, receive as receive_message};
 pub use crate::setup::install::Journal;
 pub use crate::team::{Address, Joined, Team};
+pub use crate::undo::git::index::entries as read_git_index;
+pub use crate::undo::merge::merge as merge_texts;
 pub use crate::work::receipt::check as check_receipt;

@@ -13,13 +13,13 @@ mod contents;
 mod cover;
 #[cfg(feature = "cli")]
 pub mod diff;
-mod git;
+pub mod git;
 pub mod history;
 mod keep;
 mod left_out;
 mod lull;
 #[cfg(feature = "cli")]
-mod merge;
+pub mod merge;
 #[cfg(feature = "cli")]
 pub mod plan;
 #[cfg(feature = "cli")]

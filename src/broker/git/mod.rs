@@ -13,7 +13,7 @@ mod folder;
 mod history;
 mod http;
 mod id;
-mod job;
+pub mod job;
 mod lfs;
 mod object;
 mod packet;

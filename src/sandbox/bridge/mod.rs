@@ -41,7 +41,7 @@ pub enum RunError {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Job {
+pub enum Job {
     /// The client's payload follows, up to the end of the stream.
     Hook(serde_json::Value),
     /// With the proxy's three standard streams.
