@@ -6,6 +6,9 @@ use std::str::CharIndices;
 
 use crate::core::util::git::{login_in_header, without_credentials};
 
+/// Of all keys together. Each repeats its section's name, so a small file could fill the memory.
+const MAX_KEYS: usize = 16 << 20;
+
 /// Each key's values, in order. A key is `section.name` or `section.subsection.name`, in lower case but
 /// for the subsection. `None` is a switch that is given no value.
 pub type Settings = BTreeMap<String, Vec<Option<String>>>;
@@ -30,11 +33,12 @@ enum Kind {
 }
 
 impl GitConfig {
-    /// `None` if git would refuse it.
+    /// `None` if git would refuse it, or its keys are past the limit.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
         let mut reader = Reader(text.char_indices().peekable());
         let (mut parts, mut section, mut start) = (Vec::new(), String::new(), 0);
+        let mut room = MAX_KEYS;
         while start < text.len() {
             reader.take(|c| is_space(c) || c == '\n');
             let kind = match reader.peek() {
@@ -52,6 +56,7 @@ impl GitConfig {
                 }
                 Some(_) => return None,
             };
+            room = room.checked_sub(section.len())?;
             let end = reader.0.peek().map_or(text.len(), |(at, _)| *at);
             parts.push(Part { text: text.get(start..end)?.to_owned(), section: section.clone(), kind });
             start = end;
@@ -271,6 +276,12 @@ mod tests {
 
     fn one(key: &str, values: &[&str]) -> Settings {
         [(key.to_owned(), values.iter().map(|value| Some((*value).to_owned())).collect())].into()
+    }
+
+    #[test]
+    fn a_long_section_name_is_not_repeated_without_end() {
+        let with_keys = |count| format!("[a \"{}\"]\n{}", "b".repeat(1 << 16), "c\n".repeat(count));
+        assert!(GitConfig::parse(&with_keys(9)).is_some() && GitConfig::parse(&with_keys(1 << 16)).is_none());
     }
 
     #[test]

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+/// No file can be opened by a longer one. Version 4 repeats a path for a few bytes, which would fill the memory.
+const MAX_PATH: usize = 4096;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry<'a> {
     pub path: Cow<'a, [u8]>,
@@ -43,7 +46,7 @@ fn parse(bytes: &[u8], name_length: usize) -> Option<Vec<Entry<'_>>> {
             rest.split_off(..(8 - (start - rest.len()) % 8) % 8)?;
             Cow::Borrowed(path)
         };
-        if path.is_empty() || path.len().min(0xfff) != (flags & 0xfff) as usize {
+        if !(1..=MAX_PATH).contains(&path.len()) || path.len().min(0xfff) != (flags & 0xfff) as usize {
             return None;
         }
         let is_plain = flags & 0x8000 == 0 && more_flags == 0;
@@ -116,6 +119,15 @@ mod tests {
             }
         }
         assert_eq!(entries(&written("", "git update-index --split-index").0), None);
+    }
+
+    #[test]
+    fn a_path_that_no_file_could_have_is_refused() {
+        let with_path = |length| {
+            [&b"DIRC\0\0\0\x04\0\0\0\x01"[..], &[0; 60], &[0x0f, 0xff, 0], &vec![b'a'; length], &[0; 21]]
+                .concat()
+        };
+        assert!(entries(&with_path(MAX_PATH)).is_some() && entries(&with_path(MAX_PATH + 1)).is_none());
     }
 
     #[test]
