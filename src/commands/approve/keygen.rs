@@ -8,7 +8,7 @@ use crate::core::approval::{Approver, Approvers};
 use crate::core::config::Project;
 use crate::core::home::Home;
 use crate::core::model::{ActorId, Digest};
-use crate::core::util::files;
+use crate::core::util::files::{self, FileError};
 use crate::core::util::paths::Access;
 
 /// Make an approver's key, and print the entry that pins it
@@ -49,8 +49,8 @@ pub fn run(ui: &mut Ui, args: &Args) -> Result<(), CommandError> {
     let told = match &args.out {
         Some(prefix) => {
             let project = Project::here(&home)?;
-            let file = new.save(&project.places(&home).touch(prefix, &project.cwd, Access::Write).real)?;
-            home.outside_keys().add(&file)?;
+            let prefix = project.places(&home).touch(prefix, &project.cwd, Access::Write).real;
+            let file = new.save(&prefix, |file| home.outside_keys().add(file))?;
             format!(
                 "Wrote {}. Pin it by adding this to `approvals.authorized_keys` in the config:",
                 file.display()
@@ -96,21 +96,30 @@ impl NewKey {
         }
         let subject = Digest::of(self.pin.public_key.to_string());
         SignerArgs::sponsor(home, &pinned, sponsor).consent(home, &pinned, "approve keygen", subject)?;
-        let file = self.save(&home.approver_keys().join(name.as_str()))?;
         pinned.0.push(self.pin.clone());
-        pinned.save_for_user(home)?;
-        Ok(file)
+        self.save(&home.approver_keys().join(name.as_str()), |_| match pinned.save_for_user(home) {
+            // A key that is pinned all the same must stay.
+            Err(_) if Approvers::of_user(home).is_ok_and(|now| now.get(name).is_some()) => Ok(()),
+            saved => saved,
+        })
     }
 
-    /// Writes both halves, or neither, and returns the private one's path.
-    fn save(&self, prefix: &Path) -> Result<PathBuf, CommandError> {
+    /// Writes both halves and has the private one's path noted, or leaves neither. Returns that path.
+    fn save(
+        &self,
+        prefix: &Path,
+        note: impl FnOnce(&Path) -> Result<(), FileError>,
+    ) -> Result<PathBuf, CommandError> {
         let [private, public] = ["key", "pub"].map(|extension| prefix.with_added_extension(extension));
         if let Some(taken) = [&private, &public].into_iter().find(|path| path.symlink_metadata().is_ok()) {
             let message = format!("{} exists, and a key is never overwritten", taken.display());
             return Err(CommandError::failed(message).hint("choose another name, or move that file away"));
         }
         self.key.save(&private, self.passphrase.as_deref())?;
-        files::create_new(&public, self.pin.public_key.to_string().as_bytes())?;
+        let rest = files::create_new(&public, self.pin.public_key.to_string().as_bytes());
+        rest.and_then(|()| note(&private)).inspect_err(|_| {
+            let _ = [&private, &public].map(|half| files::remove(half));
+        })?;
         Ok(private)
     }
 }

@@ -129,9 +129,7 @@ impl ConfigCopy {
             all.extend(carried.clone());
         }
         if !carried.is_empty() {
-            let text = real.with(&carried)?;
-            let file = open(&self.real, CONFIG, OFlags::WRONLY)?;
-            file.write_all_at(text.as_bytes(), 0).and_then(|()| file.set_len(text.len() as u64)).ok()?;
+            overwrite(&open(&self.real, CONFIG, OFlags::WRONLY)?, &real.with(&carried)?).ok()?;
         }
         self.outside.extend(carried);
         self.outside.retain(|_, values| !values.is_empty());
@@ -151,6 +149,16 @@ impl ConfigCopy {
         self.outside = outside;
         Some(())
     }
+}
+
+/// The file first grows by blank lines, and is cut last, so that a full disk or a kill leaves a whole config.
+fn overwrite(file: &File, text: &str) -> io::Result<()> {
+    let (old, new) = (file.metadata()?.len(), text.len() as u64);
+    let blank = |count: u64| "\n".repeat(count as usize);
+    file.write_all_at(blank(new.saturating_sub(old)).as_bytes(), old)
+        .inspect_err(|_| drop(file.set_len(old)))?;
+    file.write_all_at((text.to_owned() + &blank(old.saturating_sub(new))).as_bytes(), 0)?;
+    file.set_len(new)
 }
 
 /// A command may have put anything under that name.
