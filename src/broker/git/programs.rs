@@ -2,8 +2,9 @@
 //! its caller.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read as _, Write as _};
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read as _, Seek as _, Write as _};
+use std::os::unix::fs::FileExt as _;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -51,14 +52,19 @@ impl Caller<'_> {
         Git::users(&self.server.project).search(&self.enclosure.safe_search()).by(Instant::now() + PATIENCE)
     }
 
-    /// Runs a short command to its end.
+    /// Runs a short command to its end. It may print a token, so its streams are files with no name.
     pub fn output(&self, mut command: Command, input: &[u8]) -> Result<Ended, Fault> {
         let scratch = self.server.scratch()?;
-        let [given, output, errors] = ["input", "output", "errors"].map(|name| scratch.path().join(name));
-        fs::write(&given, input)?;
-        command.stdin(File::open(given)?).stdout(File::create(&output)?).stderr(File::create(&errors)?);
+        let stream = || tempfile::tempfile_in(&scratch);
+        let (given, output, errors) = (stream()?, stream()?, stream()?);
+        given.write_all_at(input, 0)?;
+        command.stdin(given).stdout(output.try_clone()?).stderr(errors.try_clone()?);
         let code = self.wait(&mut start(&mut command)?, Some(Instant::now() + PATIENCE))?;
-        Ok(Ended { code, output: fs::read(output)?, errors: fs::read(errors)? })
+        let printed = |mut file: File| {
+            let mut bytes = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+        };
+        Ok(Ended { code, output: printed(output)?, errors: printed(errors)? })
     }
 
     /// Connects the stand-in's git to the server that `command` makes a command for. A fetch gets the

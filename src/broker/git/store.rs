@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use super::Fault;
 use super::id::Id;
 use super::object::{Commit, Kind, Tag};
+use crate::core::util::files::At as _;
 use crate::core::util::git::Git;
 
 const MAX_PACK: u64 = 4 << 30;
@@ -149,9 +150,9 @@ fn save(pack: impl Read, to: &Path) -> Result<(), Fault> {
     if u32::from_be_bytes(count) > MAX_OBJECTS {
         return Err(Fault::Limit(format!("{MAX_OBJECTS} objects")));
     }
-    let mut file = io::BufWriter::with_capacity(PIECE as usize, File::create_new(to)?);
-    if io::copy(&mut head.chain(pack), &mut file)? > MAX_PACK {
+    let mut file = io::BufWriter::with_capacity(PIECE as usize, File::create_new(to).at("create", to)?);
+    if io::copy(&mut head.chain(pack), &mut file).at("receive", to)? > MAX_PACK {
         return Err(Fault::Limit(format!("{} GiB", MAX_PACK >> 30)));
     }
-    Ok(file.flush()?)
+    Ok(file.flush().at("receive", to)?)
 }

@@ -126,7 +126,8 @@ pub fn describe(
         return read(body);
     }
     let is_plain = request.content_encoding.is_none();
-    let form = request.content_type.filter(|_| is_plain).and_then(|kind| Form::rewrite(&mut body, kind));
+    let form =
+        request.content_type.filter(|_| is_plain).map_or(Ok(None), |it| Form::rewrite(&mut body, it))?;
     let (mut body, content_type, parts) =
         form.map_or((body, None, Vec::new()), |it| (it.body, Some(it.content_type), it.parts));
     let limit = if kind == PUBLISH { MAX_BYTES as u64 } else { IN_MEMORY };

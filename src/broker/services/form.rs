@@ -36,19 +36,22 @@ enum Item<'a, 'f> {
 
 impl Form {
     /// `None` if it is no form, or a malformed one.
-    pub fn rewrite(old: &mut Spool, content_type: &str) -> Option<Self> {
-        let boundary = multer::parse_boundary(content_type).ok()?;
+    pub fn rewrite(old: &mut Spool, content_type: &str) -> io::Result<Option<Self>> {
+        let Ok(boundary) = multer::parse_boundary(content_type) else { return Ok(None) };
         // A part cannot hold the hash of itself, so none can hold the new boundary.
         let mut hash = Sha256::new();
-        read(old, &boundary, &mut |item| {
+        let is_form = read(old, &boundary, &mut |item| {
             match item {
                 Item::Head(field) => hash.update(head(field)),
                 Item::Content(bytes) => hash.update(bytes),
             }
             Ok(())
         })?;
+        if !is_form {
+            return Ok(None);
+        }
         let (own, mut body, mut parts) = (Digest::from(hash), Spool::new(), Vec::<Part>::new());
-        read(old, &boundary, &mut |item| {
+        let is_whole = read(old, &boundary, &mut |item| {
             match item {
                 Item::Head(field) => {
                     write!(body, "{}--{own}\r\n", if parts.is_empty() { "" } else { "\r\n" })?;
@@ -62,8 +65,12 @@ impl Form {
             parts.last_mut().into_iter().for_each(|part| part.range.end = body.length());
             Ok(())
         })?;
-        write!(body, "\r\n--{own}--\r\n").ok()?;
-        Some(Self { body, content_type: format!("multipart/form-data; boundary={own}"), parts })
+        write!(body, "\r\n--{own}--\r\n")?;
+        Ok(is_whole.then(|| Self {
+            body,
+            content_type: format!("multipart/form-data; boundary={own}"),
+            parts,
+        }))
     }
 }
 
@@ -77,8 +84,9 @@ fn head(field: &multer::Field) -> Vec<u8> {
         .into()
 }
 
-fn read(body: &mut Spool, boundary: &str, take: &mut dyn FnMut(Item) -> io::Result<()>) -> Option<()> {
-    let (mut source, mut pauses) = (body.part(0..u64::MAX).ok()?, false);
+/// Says whether it is well formed.
+fn read(body: &mut Spool, boundary: &str, take: &mut dyn FnMut(Item) -> io::Result<()>) -> io::Result<bool> {
+    let (mut source, mut pauses) = (body.part(0..u64::MAX)?, false);
     // multer keeps all that is ready, so it is given one piece a turn.
     let pieces = futures_util::stream::poll_fn(move |_| {
         pauses = !pauses;
@@ -91,13 +99,20 @@ fn read(body: &mut Spool, boundary: &str, take: &mut dyn FnMut(Item) -> io::Resu
     });
     let mut form = multer::Multipart::new(pieces, boundary);
     for count in 0..=MAX_PARTS {
-        let Some(mut field) = finished(form.next_field())? else { return (count > 0).then_some(()) };
-        take(Item::Head(&field)).ok()?;
-        while let Some(bytes) = finished(field.chunk())? {
-            take(Item::Content(&bytes)).ok()?;
+        let mut field = match finished(form.next_field()) {
+            Some(Some(field)) => field,
+            end => return Ok(end.is_some() && count > 0),
+        };
+        take(Item::Head(&field))?;
+        loop {
+            match finished(field.chunk()) {
+                Some(Some(bytes)) => take(Item::Content(&bytes))?,
+                Some(None) => break,
+                None => return Ok(false),
+            }
         }
     }
-    None
+    Ok(false)
 }
 
 fn finished<T>(step: impl Future<Output = multer::Result<T>>) -> Option<T> {

@@ -9,6 +9,7 @@ use sha2::{Digest as _, Sha256};
 use tempfile::SpooledTempFile;
 
 use crate::core::model::Digest;
+use crate::core::util::files::At as _;
 
 /// The largest file that GitHub takes in a release.
 pub const MAX_BODY: u64 = 2 << 30;
@@ -76,7 +77,8 @@ impl Write for Spool {
             return Err(too_large());
         }
         self.hash.update(bytes);
-        self.file.write_all(bytes).map(|()| bytes.len())
+        let written = self.file.write_all(bytes).at("keep its body in", &std::env::temp_dir());
+        written.map(|()| bytes.len()).map_err(io::Error::other)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -293,7 +293,7 @@ proptest! {
     ) {
         let parts: Vec<_> = contents.iter().map(|text| ("name", text.as_bytes())).collect();
         let rewrite = |boundary: &str, bytes: &[u8]| {
-            Form::rewrite(&mut Spool::of(bytes).unwrap(), &format!("multipart/form-data; boundary={boundary}"))
+            Form::rewrite(&mut Spool::of(bytes).unwrap(), &format!("multipart/form-data; boundary={boundary}")).unwrap()
         };
         let [mut one, two] = ["x1", "x2"].map(|boundary| rewrite(boundary, &form(boundary, &parts)).unwrap());
         prop_assert_eq!(one.body.digest(), two.body.digest());
