@@ -52,7 +52,7 @@ pub enum Unclassed {
          sets no variable, and names no path beyond the project"
     )]
     Unfixed,
-    #[error("a call of its kind cannot be allowed for good")]
+    #[error("each call of its kind needs a person to look at it")]
     Kind,
     #[error("a pack does not let a call of its kind be allowed for good")]
     Bounded,
