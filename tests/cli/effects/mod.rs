@@ -4,7 +4,9 @@
 mod forges;
 mod registries;
 mod requests;
+mod sample;
 pub mod site;
+pub mod talk;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};

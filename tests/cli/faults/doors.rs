@@ -151,7 +151,13 @@ impl Site {
             serde_json::from_str::<Value>(&line).ok()?["params"]["arguments"]["text"].as_str().map(name)
         });
         let noted = fs::read_to_string(self.rig.dir.join(JOURNAL)).unwrap_or_default();
-        served.chain(noted.lines().map(String::from)).collect()
+        served.chain(noted.split_whitespace().map(String::from)).collect()
+    }
+
+    /// So that a call which reaches its tool can be noted on a full disk.
+    #[cfg(target_os = "linux")]
+    pub fn keep_room_for_journal(&self) {
+        note(&self.rig.dir, "");
     }
 
     pub fn pushes(&self) -> usize {

@@ -3,6 +3,7 @@
 //! The parts that need a server or the sandbox are beside their topics' tests.
 
 mod keys;
+mod project;
 mod record;
 
 use std::fs;
@@ -130,6 +131,19 @@ pub fn check_part(part: &str, record: impl FnOnce(&Path), open: impl Fn(&Path)) 
 #[test]
 fn every_sample_of_a_home_and_its_logs_opens_whole() {
     check_part("", record::sample, opens_whole);
+}
+
+/// These logs were gathered from that version's own tests, and have the records that its other parts lack.
+#[test]
+fn the_rarer_records_of_the_first_version_are_read_whole() {
+    for root in entries(&samples().join("0.6/records")) {
+        let rig = Rig::new();
+        copy(&root, &rig.dir.join(LOGS), &|_| true);
+        let logs = Logs { roots: vec![rig.dir.join(LOGS)], project: None };
+        reads_every_field(&logs);
+        let session = logs.sessions().unwrap().remove(0).session;
+        rig.run(&format!("report {session} --log-root {LOGS}")).exits(0, "records verify");
+    }
 }
 
 /// Gives every file below `path` a later format, and a shape to match.

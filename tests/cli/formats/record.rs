@@ -13,8 +13,9 @@ use crate::hooks::{after, before, send, shell};
 use crate::mock::Mock;
 use crate::rig::{LODESTAR, Rig, grade};
 
-/// What is secret, or can be made again, stays out of a sample.
-const LEFT_OUT: [&str; 7] = ["keys", "log-key.pem", "mask-key", "memory", ".gitignore", "doors", "index"];
+/// What is secret, can be made again, or is in the part `project`.
+const LEFT_OUT: [&str; 8] =
+    ["snapshots", "keys", "log-key.pem", "mask-key", "memory", ".gitignore", "doors", "index"];
 
 pub fn sample(folder: &Path) {
     let rig = Rig::new();

@@ -23,17 +23,17 @@ struct Forge {
 }
 
 impl Forge {
-    fn start(desk: &mut Desk) -> Site {
+    fn start(desk: &mut Desk) -> (Site, Authority) {
         let (authority, forge) =
             (Authority::new(&desk.rig.home), Self { served: desk.served.clone(), files: Mutex::default() });
         let site = Site::tls(&authority, move |seen| forge.answer(seen));
         let base = format!("https://localhost:{}", site.port);
         desk.variables.extend([
             ("GIT_SSL_CAINFO", authority.file.clone()),
-            ("SSL_CERT_FILE", authority.file),
+            ("SSL_CERT_FILE", authority.file.clone()),
             ("FORGE", base.into()),
         ]);
-        site
+        (site, authority)
     }
 
     fn answer(&self, seen: &Seen) -> Answer {
@@ -75,12 +75,17 @@ impl Forge {
 }
 
 pub fn desk() -> (Desk, Site) {
+    let (desk, site, _) = desk_and_authority();
+    (desk, site)
+}
+
+pub fn desk_and_authority() -> (Desk, Site, Authority) {
     let mut desk = Desk::new();
-    let site = Forge::start(&mut desk);
+    let (site, authority) = Forge::start(&mut desk);
     let stored = format!("https://alice:{PASSWORD}@localhost:{}", site.port);
     let script = "git config --global credential.helper store; git remote add origin $FORGE/app.git";
     desk.outside(&format!("echo {stored} > ~/.git-credentials; {script}")).ok();
-    (desk, site)
+    (desk, site, authority)
 }
 
 #[test]
@@ -247,9 +252,15 @@ fn large_files_go_both_ways_where_git_lfs_has_signed_in_before() {
 #[ignore = "needs Git LFS, sshd and the sandbox: run .ci/debian"]
 fn the_token_that_ssh_gets_for_large_files_stays_outside() {
     let mut desk = ssh::desk().impatient();
-    let site = Forge::start(&mut desk);
+    let (site, _) = Forge::start(&mut desk);
     let answer = json!({"href": format!("https://localhost:{}/app.git/info/lfs", site.port), "header": {"Authorization": LOGIN}});
-    desk.rig.write(desk.served.join("bin/git-lfs-authenticate"), format!("#!/bin/sh\necho '{answer}'\n"));
+    // A file that has the token while `ssh` runs would be left by a kill.
+    let search = format!("sleep 0.2; grep -rlF '{LOGIN}' {}/.lodestar >> ~/found", desk.rig.home.display());
+    desk.rig.write(
+        desk.served.join("bin/git-lfs-authenticate"),
+        format!("#!/bin/sh\necho '{answer}'\n{search} || true\n"),
+    );
     desk.outside("chmod +x $SERVED/bin/*").ok();
     large_files_go_both_ways(&desk, &site);
+    assert_eq!(desk.outside("cat $SERVED/found").ok(), "");
 }

@@ -4,7 +4,7 @@
 mod agent;
 mod backend;
 mod folder;
-mod http;
+pub mod http;
 mod once;
 mod pushes;
 mod signing;

@@ -8,7 +8,7 @@ use crate::client::{Client, refusal, text};
 use crate::packs::Draft;
 use crate::rig::{Ran, Rig, eventually};
 
-fn order(laptop: &Rig, line: &str, name: &str) -> Ran {
+pub fn order(laptop: &Rig, line: &str, name: &str) -> Ran {
     laptop.run(&format!("{line} --team --approver {name} --key {}/{name}.key", laptop.home.display()))
 }
 
@@ -19,7 +19,7 @@ fn beside(server: &Server, runner: &Machine) -> Machine {
 }
 
 /// Whether a read reaches its server, once the machine has heard all that is posted.
-fn runs(machine: &Machine) -> bool {
+pub fn runs(machine: &Machine) -> bool {
     machine.run("team sync -c c.json").ok();
     let before = machine.mock.calls().len();
     machine.read(1);

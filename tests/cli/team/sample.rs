@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use lodestar::guard::Sensitivity;
 use lodestar::internals::{Address, Joined, Team};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::holds::runner_and_laptop;
+use super::orders::{order, runs};
 use super::server::Server;
 use super::{Machine, VARIABLE, approver, database, wait_for, with_string};
 use crate::formats::{HOME, REFUSAL, check_part, copy, entries, home, make_newer};
+use crate::hooks::{before, shell};
 use crate::rig::Rig;
 
 fn record(sample: &Path) {
@@ -61,6 +64,45 @@ fn open(sample: &Path) {
 #[ignore = "needs PostgreSQL"]
 fn every_sample_of_a_teams_tables_opens_whole() {
     check_part("team", record, open);
+}
+
+/// A team that has been stopped, and what one of its machines has heard of that.
+fn record_orders(sample: &Path) {
+    let server = database();
+    let (runner, laptop) = runner_and_laptop(&server, json!({}));
+    assert!(runs(&runner));
+    order(&laptop, "guard stop --reason drill", "alice");
+    assert!(!runs(&runner));
+    runner.run("team sync -c c.json").ok();
+    fs::write(sample.join("tables.sql"), server.dump()).unwrap();
+    let config: Value = serde_json::from_slice(&fs::read(runner.dir.join("c.json")).unwrap()).unwrap();
+    fs::write(sample.join("approvals.json"), config["approvals"].to_string()).unwrap();
+    let is_kept = |path: &Path| path.extension() == Some("json".as_ref()) || path.is_dir();
+    copy(&home(&runner).team(), &sample.join("home/team"), &is_kept);
+    copy(&home(&runner).team_stops(), &sample.join("home/stopped-by-team"), &|_| true);
+}
+
+fn orders_hold(sample: &Path) {
+    let server = Server::start();
+    server.sql(&fs::read_to_string(sample.join("tables.sql")).unwrap());
+    let status =
+        with_string(&Rig::new(), &server.url("owner"), "team status --url-env TEAM_DB --json").json();
+    assert!(status["members"][0]["version"].is_string(), "{status}");
+    server.grant();
+    let approvals: Value = serde_json::from_slice(&fs::read(sample.join("approvals.json")).unwrap()).unwrap();
+    assert!(!runs(&Machine::new(&server, json!({"approvals": approvals}))));
+    assert!(runs(&Machine::new(&server, json!({}))));
+
+    let rig = Rig::new();
+    copy(&sample.join("home"), &rig.home.join(HOME), &|_| true);
+    assert!(team_of(&rig).heard().unwrap().stop().is_some());
+    before(&rig, &shell("1", "ls")).exits(2, "alice: drill");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn every_sample_of_a_teams_orders_still_stops_its_machines() {
+    check_part("orders", record_orders, orders_hold);
 }
 
 /// What a laptop keeps once it has read a runner's session, and has one of its own to send.

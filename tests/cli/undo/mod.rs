@@ -40,7 +40,7 @@ done"#;
 /// Every path with its mode and a digest of its bytes, and what git says of each repository.
 type Contents = BTreeMap<PathBuf, String>;
 
-struct Project {
+pub struct Project {
     rig: Rig,
     calls: Cell<u32>,
 }
@@ -67,10 +67,23 @@ impl Project {
     }
 
     /// A repository with one commit.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let project = Self::plain();
         project.sh("git init -q && mkdir src && seq 20 > src/a.txt && echo b > src/b.txt && echo '*.log' > .gitignore &&
                     git add . && git commit -qm first");
+        project
+    }
+
+    /// Changes, removes and adds files, and commits that.
+    pub const UPHEAVAL: &str =
+        "for file in work/*; do echo new > $file; done; rm -r src kept; mkdir -p made/deep
+                                touch made/deep/a; git add -A; git commit -qm Upheaval";
+
+    /// With files for [`Project::UPHEAVAL`] to change, of which git has only some.
+    pub fn with_work() -> Self {
+        let project = Self::new();
+        (0..12).for_each(|n| drop(project.write(format!("work/{n}"), format!("old {n}"))));
+        project.write("kept/large", "a large file\n".repeat(30_000));
         project
     }
 
@@ -93,11 +106,11 @@ impl Project {
 
     /// What the user does, with no hook around it.
     #[track_caller]
-    fn sh(&self, script: &str) -> String {
+    pub fn sh(&self, script: &str) -> String {
         Ran::of(self.program("sh").args(["-c", script]), "").ok()
     }
 
-    fn call(&self, command: &str) -> Value {
+    pub fn call(&self, command: &str) -> Value {
         self.calls.set(self.calls.get() + 1);
         shell(&self.calls.get().to_string(), command)
     }
@@ -111,7 +124,7 @@ impl Project {
     }
 
     /// Has the hook judge `command`, and if it may run, runs `script`.
-    fn attempt(&self, command: &str, script: &str) -> Ran {
+    pub fn attempt(&self, command: &str, script: &str) -> Ran {
         let call = self.call(command);
         let judged = before(self, &call);
         if judged.code == 0 {
@@ -130,7 +143,7 @@ impl Project {
 
     /// The same, for what the gate cannot see into.
     #[track_caller]
-    fn script(&self, script: &str) -> String {
+    pub fn script(&self, script: &str) -> String {
         self.attempt("./task", script).ok();
         self.last_action()
     }
@@ -149,6 +162,13 @@ impl Project {
         self.run(&format!("undo --yes --json {words}")).json()["undo"].as_str().unwrap().to_owned()
     }
 
+    /// After one that was cut short, which may have been just after its last step.
+    #[track_caller]
+    pub fn finish_undo(&self) {
+        let ran = self.run("undo --yes");
+        assert!(ran.code == 0 || ran.err.contains("no agent's change is left"), "{ran:#?}");
+    }
+
     fn changes(&self) -> Vec<Value> {
         serde_json::from_value(self.run("changes --json").json()).unwrap()
     }
@@ -157,7 +177,7 @@ impl Project {
         fs::read_to_string(self.dir.join(path)).unwrap()
     }
 
-    fn store(&self) -> PathBuf {
+    pub fn store(&self) -> PathBuf {
         let all = fs::read_dir(self.home.join(".lodestar/snapshots")).unwrap().map(|it| it.unwrap().path());
         all.into_iter().find(|path| !path.is_symlink()).unwrap()
     }
@@ -172,7 +192,7 @@ impl Project {
         }
     }
 
-    fn contents(&self) -> Contents {
+    pub fn contents(&self) -> Contents {
         let mut all = Contents::new();
         self.add_contents(&self.dir, &mut all);
         all
@@ -204,8 +224,22 @@ impl Project {
         }
     }
 
+    /// Each file of `one` is as it was then, or as in `other`.
     #[track_caller]
-    fn is_as(&self, then: &Contents, story: &str) {
+    pub fn is_between(&self, one: &Contents, other: &Contents) {
+        let now = self.contents();
+        for (path, then) in one.iter().filter(|(_, then)| !then.starts_with("folder") && !then.contains('\n'))
+        {
+            assert!(
+                [Some(then), other.get(path)].contains(&now.get(path)),
+                "{path:?} is {:?}",
+                now.get(path)
+            );
+        }
+    }
+
+    #[track_caller]
+    pub fn is_as(&self, then: &Contents, story: &str) {
         let now = self.contents();
         let differing = then.keys().chain(now.keys()).find(|path| then.get(*path) != now.get(*path));
         if let Some(path) = differing {

@@ -1,5 +1,8 @@
 //! A log that cannot be written, is gone, or has a damaged index.
 
+#[cfg(target_os = "linux")]
+mod whole;
+
 use std::fs;
 use std::process::Command;
 

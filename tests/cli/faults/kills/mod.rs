@@ -1,18 +1,26 @@
 //! SIGKILL at random moments, and many writers at once.
 
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod undo;
+
 use std::time::Instant;
 
 use serde_json::json;
 
 use super::doors::{DOORS, Door, PUSH, Site, reads};
 
-/// Of each door, unless `LODESTAR_KILLS` says how many.
+/// Of each kind of process, unless `LODESTAR_KILLS` says how many.
 const KILLS: usize = 6;
 /// So that a door is also killed while it makes a new log, and its keys.
 const ROUNDS_A_SITE: usize = 20;
 
+fn kills() -> usize {
+    std::env::var("LODESTAR_KILLS").map_or(KILLS, |count| count.parse().unwrap())
+}
+
 fn survives_kills(door: Door) {
-    let mut left = std::env::var("LODESTAR_KILLS").map_or(KILLS, |count| count.parse().unwrap());
+    let mut left = kills();
     let round = || [reads(if door == Door::Hook { 2 } else { 8 }), vec![PUSH.into(); 2]].concat();
     let (whole, start) = (Site::new(json!({})), Instant::now());
     let processes = whole.lives(door, &round(), None).len();
