@@ -54,7 +54,7 @@ fn main() -> Result<(), BoxError> {
     let guard = guard.tool(tools::read_file()).tool(tools::write_file()).tool(probe);
 
     // Any executor will do.
-    futures_lite::future::block_on(guard::wrap_async(guard, agent))?;
+    pollster::block_on(guard::wrap_async(guard, agent))?;
     Ok(write!(stdout(), "\n{}", std::fs::read_to_string(root.join("README.md"))?)?)
 }
 

@@ -28,7 +28,7 @@ use super::{
 /// let agent = guard::wrap_async(guard.tool(clock), |context| async move {
 ///     context.call_tool("clock", json!({})).await
 /// });
-/// assert_eq!(futures_lite::future::block_on(agent)?.result.content, "noon");
+/// assert_eq!(pollster::block_on(agent)?.result.content, "noon");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub async fn wrap_async<T, E: From<Error>, F: Future<Output = Result<T, E>>>(

@@ -1,8 +1,9 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
-use futures_lite::future::{block_on, poll_once};
+use pollster::block_on;
 use serde_json::{Value, json};
 
 use super::*;
@@ -338,7 +339,7 @@ fn a_held_future_blocks_no_other_and_never_runs_once_dropped() {
     let agent = |context: AsyncContext| async move {
         let mut held = Box::pin(context.call_tool("push", json!({})));
         while waiting() == 0 {
-            assert!(poll_once(&mut held).await.is_none());
+            assert!(held.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
         }
         context.call_tool("builtin.read", json!({"path": "none"})).await
     };
