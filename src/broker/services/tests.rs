@@ -310,3 +310,11 @@ proptest! {
         prop_assert_eq!(&arguments["body_sha256"], &json!(crate::core::model::Digest::of(&body)));
     }
 }
+
+#[test]
+fn an_upload_to_a_known_host_that_takes_one_from_anyone_is_a_write() {
+    for place in ["storage.googleapis.com/bucket/file", "en.wikipedia.org/w/api.php", "api.jsr.io/scopes"] {
+        assert!(said(&format!("PUT https://{place}"), "text").starts_with("write"), "{place}");
+        assert!(!said(&format!("GET https://{place}"), "").starts_with("write"), "{place}");
+    }
+}
