@@ -18,6 +18,7 @@ mod leftovers;
 mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
+mod neighbours;
 mod outdated;
 mod places;
 mod profile;
@@ -156,6 +157,7 @@ impl Sandbox {
         sandbox.add_usual_places();
         sandbox.variables.extend(setup.config.persistence.variable().map(|name| (name.into(), None)));
         sandbox.hide_credentials(&protect::credential_stores(&setup.places, protected));
+        sandbox.hide_neighbours_secrets(setup)?;
         let on_disk = |(_, own): &(String, crate::core::config::Protect)| {
             [&own.credential_stores, &own.except].map(|set| set.on_disk(&setup.places))
         };

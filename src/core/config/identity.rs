@@ -116,6 +116,11 @@ impl Identity {
 }
 
 impl ProjectRecord {
+    /// Where the project was last seen.
+    pub fn into_folder(self) -> PathBuf {
+        self.folder
+    }
+
     /// The key of the project that this folder is, and its record if that can be read.
     fn recognise(&self, home: &Home) -> Option<(String, Option<Self>)> {
         let find = |sign: &str, fits: &dyn Fn(&Self) -> bool| {

@@ -90,6 +90,27 @@ fn a_variable_that_leads_outside_works_or_is_refused_with_the_reason() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn another_projects_dotenv_cannot_be_read_unless_it_is_named_or_linked() {
+    let user = User::own();
+    let script = "git init -q ~/far && mkdir ../near ../shared && (cd ~/far && lodestar init --client claude-code --yes >/dev/null && lodestar guard run -s true) &&
+                  for file in .env ~/far/.env.local ../near/.env ../near/.env.example ../shared/.env.test; do echo A=1 > $file; done &&
+                  ln -s ../shared/.env.test .";
+    user.prepare().outside(script).ok();
+    user.only_outside("", &["grep A= ~/far/.env.local"]);
+    let (beside, read) = (
+        user.rig.dir.join(".."),
+        "cat .env .env.test ../near/.env.example; cat ../near/.env 2>&1 | grep -c A=",
+    );
+    user.rig.write("read", format!("{read}; true"));
+    let inside = |more: &str| {
+        user.outside(&format!("lodestar guard run -s --allow-read {} {more} sh read", beside.display())).ok()
+    };
+    assert_eq!(inside(""), "A=1\nA=1\nA=1\n0\n");
+    assert_eq!(inside("--allow-read ../near/.env"), "A=1\nA=1\nA=1\n1\n");
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn another_projects_logs_cannot_be_read() {
     let user = User::own();
     user.outside("git init -q ~/other && cd ~/other && lodestar guard run -s true").ok();
