@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use redb::{
-    CompactionMode, Database, DatabaseError, Key, ReadOnlyDatabase, ReadOnlyTable, ReadableDatabase as _,
-    ReadableTable as _, StorageError, Table, TableDefinition, TableError, Value, WriteTransaction,
+    CompactionMode, Database, DatabaseError, Durability, Key, ReadOnlyDatabase, ReadOnlyTable,
+    ReadableDatabase as _, ReadableTable as _, StorageError, Table, TableDefinition, TableError, Value,
+    WriteTransaction,
 };
 use serde::{Deserialize, Serialize};
 
@@ -236,7 +237,9 @@ impl Store {
         let (usage, database) = (self.usage()?, self.database()?);
         let fresh = &self.fresh;
         let write = || -> Redb<()> {
-            let transaction = database.begin_write()?;
+            let mut transaction = database.begin_write()?;
+            // Closing makes it durable, and would sync the file again anyway.
+            transaction.set_durability(Durability::None)?;
             {
                 let mut contents = transaction.open_table(CONTENTS)?;
                 for (digest, bytes) in fresh {
@@ -252,6 +255,7 @@ impl Store {
             Ok(transaction.commit()?)
         };
         write()?;
+        database.close().map_err(redb::Error::from)?;
         (self.fresh, self.grown) = Default::default();
         Ok(())
     }
