@@ -1,13 +1,15 @@
 //! Passkeys, with an authenticator that is made here so that it can misbehave. `browser::passkeys` has Chromium's.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead as _, BufReader, Read as _};
 use std::process::{Child, ChildStderr, Stdio};
+use std::sync::{Arc, Mutex};
 
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64_URL;
 use lodestar::internals::{Digest, Session, Verdict};
-use p256::ecdsa::signature::Signer as _;
-use p256::ecdsa::{Signature, SigningKey};
+use ring::rand::SystemRandom;
+use ring::signature::{ECDSA_P256_SHA256_ASN1_SIGNING as ES256, EcdsaKeyPair, KeyPair as _};
 use serde_json::{Value, json};
 
 use crate::hooks::of_type;
@@ -21,16 +23,21 @@ const PRESENT_AND_VERIFIED: u8 = 0b101;
 
 #[derive(Clone)]
 pub struct Authenticator {
-    key: SigningKey,
+    key: Arc<EcdsaKeyPair>,
     party: &'static str,
     flags: u8,
     client: Value,
 }
 
 impl Authenticator {
+    /// Those with one `seed` have the same key.
     pub fn new(seed: u8, origin: &str) -> Self {
-        let (key, client) =
-            (SigningKey::from_slice(&[seed; 32]).unwrap(), json!({"type": "webauthn.get", "origin": origin}));
+        static KEYS: Mutex<BTreeMap<u8, Arc<EcdsaKeyPair>>> = Mutex::new(BTreeMap::new());
+        let random = SystemRandom::new();
+        let made = EcdsaKeyPair::generate_pkcs8(&ES256, &random).unwrap();
+        let made = EcdsaKeyPair::from_pkcs8(&ES256, made.as_ref(), &random).unwrap();
+        let key = KEYS.lock().unwrap().entry(seed).or_insert(made.into()).clone();
+        let client = json!({"type": "webauthn.get", "origin": origin});
         Self { key, party: "localhost", flags: PRESENT_AND_VERIFIED, client }
     }
 
@@ -41,8 +48,7 @@ impl Authenticator {
     }
 
     fn public_key(&self) -> String {
-        let point = self.key.verifying_key().to_sec1_point(false);
-        BASE64_URL.encode([&hex::decode(SPKI).unwrap(), point.as_bytes()].concat())
+        BASE64_URL.encode([&hex::decode(SPKI).unwrap(), self.key.public_key().as_ref()].concat())
     }
 
     pub fn pin(&self, name: &str) -> Value {
@@ -56,10 +62,11 @@ impl Authenticator {
             .client
             .to_string();
         let data = [&Digest::of(self.party).bytes()[..], &[self.flags, 0, 0, 0, 0]].concat();
-        let signature: Signature = self.key.sign(&[&data[..], Digest::of(&client).bytes()].concat());
+        let signed = [&data[..], Digest::of(&client).bytes()].concat();
+        let signature = self.key.sign(&SystemRandom::new(), &signed).unwrap();
         json!({
             "client_data": BASE64_URL.encode(client), "authenticator_data": BASE64_URL.encode(data),
-            "signature": BASE64_URL.encode(signature.to_der()), "id": "AAAA", "public_key": self.public_key(),
+            "signature": BASE64_URL.encode(signature), "id": "AAAA", "public_key": self.public_key(),
         })
     }
 
