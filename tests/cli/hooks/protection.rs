@@ -72,7 +72,8 @@ fn a_copy_of_lodestar_is_judged_as_lodestar_under_any_name() {
         passes(before(&rig, &shell("1", command)));
     }
     let help = rig.run("--help").ok();
-    let listed = help.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let listed = help.lines().take_while(|line| *line != "Options:");
+    let listed = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     for verb in listed.filter(|verb| verb.starts_with(char::is_alphabetic)) {
         let words = format!("{verb} {}", if verb == "log" { "export" } else { "x" });
         assert_eq!(is_denied(&format!("bin/jq {words}")), is_denied(&format!("lodestar {words}")), "{verb}");
