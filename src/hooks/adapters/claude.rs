@@ -89,7 +89,9 @@ impl Adapter for ClaudeCode {
         if outcome.has_failed() {
             return String::new();
         }
-        format!(r#"{{"hookSpecificOutput":{{"hookEventName":"PostToolUse","updatedToolOutput":{output}}}}}"#)
+        // Unlike `format!`, this does not double its room for the closing braces of a large result.
+        [r#"{"hookSpecificOutput":{"hookEventName":"PostToolUse","updatedToolOutput":"#, output, "}}"]
+            .concat()
     }
 }
 
