@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Waker};
+use std::task::{self, Waker};
 use std::time::Duration;
 
 use pollster::block_on;
@@ -339,7 +339,7 @@ fn a_held_future_blocks_no_other_and_never_runs_once_dropped() {
     let agent = |context: AsyncContext| async move {
         let mut held = Box::pin(context.call_tool("push", json!({})));
         while waiting() == 0 {
-            assert!(held.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+            assert!(held.as_mut().poll(&mut task::Context::from_waker(Waker::noop())).is_pending());
         }
         context.call_tool("builtin.read", json!({"path": "none"})).await
     };

@@ -2,7 +2,6 @@
 //! first, by which every running sandbox knows not to set it aside.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read as _;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -58,7 +57,7 @@ fn open(folder: BorrowedFd, name: &Path) -> Option<File> {
 
 fn name_of(path: &Path, texts: &Texts) -> String {
     let texts = serde_json::to_vec(texts).unwrap_or_default();
-    Digest::of(&[OsStr::as_encoded_bytes(path.as_ref()), b"\0", &texts].concat()).to_string()
+    Digest::of([path.as_os_str().as_encoded_bytes(), b"\0", &texts].concat()).to_string()
 }
 
 fn is_fresh(mark: &File) -> bool {
