@@ -55,9 +55,9 @@ fn open(folder: BorrowedFd, name: &Path) -> Option<File> {
     openat(folder, name, flags, Mode::empty()).ok().map(File::from)
 }
 
-fn name_of(path: &Path, texts: &Texts) -> String {
+pub(super) fn digest(path: &Path, texts: &Texts) -> Digest {
     let texts = serde_json::to_vec(texts).unwrap_or_default();
-    Digest::of([path.as_os_str().as_encoded_bytes(), b"\0", &texts].concat()).to_string()
+    Digest::of([path.as_os_str().as_encoded_bytes(), b"\0", &texts].concat())
 }
 
 fn is_fresh(mark: &File) -> bool {
@@ -71,10 +71,10 @@ pub fn mark(marks: &Path, path: &Path, texts: &Texts) -> Result<(), FileError> {
     for old in files::list(marks)?.iter().filter(|old| File::open(old).is_ok_and(|mark| !is_fresh(&mark))) {
         files::remove(old)?;
     }
-    files::replace(&marks.join(name_of(path, texts)), b"")
+    files::replace(&marks.join(digest(path, texts).to_string()), b"")
 }
 
 #[cfg(target_os = "linux")]
 pub(super) fn is_marked(marks: &File, path: &Path, texts: &Texts) -> bool {
-    open(marks.as_fd(), name_of(path, texts).as_ref()).is_some_and(|mark| is_fresh(&mark))
+    open(marks.as_fd(), digest(path, texts).to_string().as_ref()).is_some_and(|mark| is_fresh(&mark))
 }

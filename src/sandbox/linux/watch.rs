@@ -20,6 +20,7 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use super::activity::Sleepers;
 use super::copies::{self, ConfigCopy};
 use super::{mounts, sys};
+use crate::core::model::Digest;
 use crate::core::util::paths::layout::{Access, Layout};
 use crate::sandbox::confined::{Plan, Report};
 use crate::sandbox::leftovers::{Leftover, MAX_SET_ASIDE, set_aside};
@@ -62,6 +63,9 @@ impl Settler {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Frozen,
+    /// Frozen for what it says, which has this digest. A command that had it open before then can open it again
+    /// for writing, through `/proc`.
+    Accepted(Option<Digest>),
     /// Since then, if it was removed from outside.
     Absent(Option<Instant>),
     /// A folder of hooks that was absent, and that git has not been told to run.
@@ -221,11 +225,17 @@ impl<'a> Watch<'a> {
     fn settle(&mut self, path: &Path, state: State) -> State {
         let is_unused = state == State::Unused && !self.copies.iter().any(ConfigCopy::names_hooks);
         match (mounts::is_held(path), state) {
+            (Ok(true), State::Accepted(said)) if said.is_some() && said == digest_of(path) => return state,
+            (Ok(true), State::Accepted(_)) if mounts::uncover(path).is_ok() => {
+                return self.settle(path, State::Absent(None));
+            }
             (Ok(true), _) => return State::Frozen,
             (Err(_), State::Unused) if !is_unused => return State::Absent(None),
             (Ok(false), State::Unused) if is_unused && is_folder(path) => return state,
             // A server runs beside the user, whose files must stay where they are put.
-            (Err(_), State::Frozen) if self.plan.has_bridge => return State::Absent(Some(Instant::now())),
+            (Err(_), State::Frozen | State::Accepted(_)) if self.plan.has_bridge => {
+                return State::Absent(Some(Instant::now()));
+            }
             (Err(_), same) => return same,
             (Ok(false), _) => {}
         }
@@ -234,17 +244,18 @@ impl<'a> Watch<'a> {
         let is_frozen = copy.is_some_and(|number| copies::lead_to_copy(number, path).is_ok())
             || mounts::cover(path, path, mounts::READ_ONLY).is_ok();
         let is_users = match state {
-            State::Frozen => true,
+            State::Frozen | State::Accepted(_) => true,
             State::Unused => is_frozen && is_folder(path),
             State::Absent(removed) => {
                 removed.is_some_and(|at| at.elapsed() < REPLACING)
                     || (self.sleepers.is_some() && self.sleepers == self.sleepers_now())
-                    || (is_frozen && (is_harmless(path) || self.is_signed(path)))
             }
         };
-        if is_users {
+        // Taken first, so that a change while it is judged shows at the next look.
+        let said = (!is_users).then(|| digest_of(path)).flatten();
+        if is_users || (is_frozen && (is_harmless(path) || self.is_signed(path))) {
             mounts::pin_folders_of(path);
-            return State::Frozen;
+            return if is_users { State::Frozen } else { State::Accepted(said) };
         }
         let _ = is_frozen.then(|| mounts::uncover(path));
         self.set_aside += 1;
@@ -258,6 +269,10 @@ impl<'a> Watch<'a> {
             .as_ref()
             .is_some_and(|marks| texts().is_some_and(|texts| kept::is_marked(marks, path, &texts)))
     }
+}
+
+fn digest_of(path: &Path) -> Option<Digest> {
+    kept::texts(path, &|_| true).map(|texts| kept::digest(path, &texts))
 }
 
 fn is_folder(path: &Path) -> bool {

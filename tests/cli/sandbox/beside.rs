@@ -62,6 +62,24 @@ fn the_clients_and_the_editors_settings_stay_while_a_job_is_busy() {
 
 #[test]
 #[ignore = "needs user namespaces and Landlock"]
+fn harmless_settings_cannot_be_changed_through_a_descriptor_from_before_they_were_frozen() {
+    let user = User::own();
+    let plant = |text: &str| {
+        format!(
+            r#"mkdir -p .vscode; echo '{{"editor.tabSize": 2}}' > new; exec 3< new; mv new .vscode/settings.json
+               while true >> .vscode/settings.json; do sleep 0.01; done; sleep 0.2; echo '{text}' > /proc/self/fd/3"#
+        )
+    };
+    user.prepare().runs_script(&plant(r#"{"editor.tabSize": 4}"#)).ok();
+    assert!(
+        user.outside("cat .vscode/settings.json; rm .vscode/settings.json; sleep 0.4").ok().contains('4')
+    );
+    user.runs_script(&plant(r#"{"git.path": "./planted"}"#));
+    user.outside("! grep -s planted .vscode/settings.json && grep planted .vscode/*.from-sandbox").ok();
+}
+
+#[test]
+#[ignore = "needs user namespaces and Landlock"]
 fn a_command_that_keeps_planting_a_file_ends_its_sandbox() {
     let user = User::own();
     user.prepare()
