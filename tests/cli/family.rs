@@ -79,7 +79,7 @@ fn a_short_flag_means_one_thing_and_every_argument_has_help() {
 #[test]
 fn under_json_a_command_that_changes_something_prints_only_json() {
     let rig = Rig::new();
-    let init = rig.init("--client claude-code --approval-timeout 90s --json");
+    let init = rig.init("--client claude-code --approval-timeout 90s --diff --json");
     assert!(init.err.contains("+  \"approval_timeout_ms\": 90000"), "{init:?}");
     let init = init.json();
     assert_eq!(init["changed"].as_array().unwrap().len(), 3);
