@@ -10,6 +10,7 @@ use super::git::{self, PACKED_REFS};
 use super::history::{Action, without_holders};
 use super::keep::LARGE;
 use super::merge::merge;
+use super::state::Stamp;
 use super::{By, Change, Kind, Part, Result, State, Store, shown};
 
 /// No larger file is merged.
@@ -164,6 +165,7 @@ impl Planner<'_> {
             Part::Index => self.index(change, now, is_built_on)?,
             Part::Reflog => self.reflog(change, now)?,
             _ if same(now, *after) || (now.is_none() && unkept(after).is_some()) => self.put_back(change)?,
+            _ if self.was_stored_late(path, *after) => self.put_back(change)?,
             // An undo that was killed has removed the folder that this file replaces, or the other way round.
             _ if now.is_none()
                 && !is_built_on
@@ -176,6 +178,15 @@ impl Planner<'_> {
             Part::File | Part::Setting => self.merge(change, now)?,
         }
         Ok(())
+    }
+
+    /// Whether a file that could not be stored when an action left it, as on a full disk, is still as it was left.
+    fn was_stored_late(&self, path: &Path, after: Option<State>) -> bool {
+        let is_untouched = |left: State| {
+            rustix::fs::lstat(self.store.tree.path(path))
+                .is_ok_and(|it| Stamp::of(&it).digest() == left.digest)
+        };
+        !self.parts.contains_key(path) && after.filter(|it| !it.kind.is_kept()).is_some_and(is_untouched)
     }
 
     /// Whether the store has been tidied of a file's bytes, and has kept the rest of its step.
