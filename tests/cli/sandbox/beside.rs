@@ -66,7 +66,8 @@ fn harmless_settings_cannot_be_changed_through_a_descriptor_from_before_they_wer
     let user = User::own();
     let plant = |text: &str| {
         format!(
-            r#"mkdir -p .vscode; echo '{{"editor.tabSize": 2}}' > new; exec 3< new; mv new .vscode/settings.json
+            r#"mkdir -p .vscode; echo '{{"editor.tabSize": 2}}' > .vscode/new; exec 3< .vscode/new
+               mv .vscode/new .vscode/settings.json
                while true >> .vscode/settings.json; do sleep 0.01; done; sleep 0.2; echo '{text}' > /proc/self/fd/3"#
         )
     };

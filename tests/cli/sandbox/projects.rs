@@ -78,7 +78,7 @@ fn npm_installs_a_project_that_has_husky() {
         ".git/script",
         with_tools("npm install --offline; git commit -q --allow-empty -m two; rm checked"),
     );
-    user.runs("sh .git/script").exits(0, "`core.hookspath` was changed only for this sandbox");
+    user.runs("sh .git/script").exits(0, "run the hooks that a command installed: all in .husky/_");
     user.outside(&with_tools("test ! -e .husky/_/pre-commit; npm install --offline")).ok();
     user.works("npm install --offline; git commit -q --allow-empty -m three; rm checked");
 }
