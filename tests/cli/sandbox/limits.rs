@@ -50,7 +50,10 @@ fn address_space_threads_and_shared_pages_are_no_runaway() {
 #[ignore = "needs user namespaces, Landlock and Python"]
 fn an_agent_outlives_its_runaway_command_and_reads_why_it_ended() {
     let user = User::own();
-    let agent = "setsid -w python3 runaway.py heap 100 2>> errors; echo $?; grep lodestar errors; cat /proc/1/oom_score_adj /proc/self/oom_score_adj";
+    // The reason is written just after the kill.
+    let agent = "setsid -w python3 runaway.py heap 100 2>> errors; echo $?
+                 for _ in $(seq 100); do grep lodestar errors && break; sleep 0.05; done
+                 cat /proc/1/oom_score_adj /proc/self/oom_score_adj";
     let said = limited(&user).inside("", agent).ok();
     let [status, told, first, own] = said.lines().collect::<Vec<_>>()[..] else { panic!("{said}") };
     assert!(status == "137" && told.contains(MEMORY), "{said}");
