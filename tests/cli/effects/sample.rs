@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use lodestar::internals::Logs;
-
 use super::talk::Talk;
-use crate::formats::{HOME, check_part, copy, entries, give_log_key, home, reads_every_field};
+use crate::formats::{check_part, entries, give_log_key, home, open_logs, save_logs};
 use crate::hooks::of_type;
-use crate::rig::{LODESTAR, Rig, eventually};
+use crate::rig::{LODESTAR, eventually};
 
 fn record(sample: &Path) {
     let mut talk = Talk::new();
@@ -23,19 +21,11 @@ fn record(sample: &Path) {
         talk.desk.recorded("sandbox.left").pop().filter(|_| is_sealed)
     });
     let home = home(&talk.desk.rig);
-    copy(&home.approvers(), &sample.join("approvers.json"), &|_| true);
-    copy(&home.all_heads(), &sample.join("heads"), &|_| true);
-    let is_log = |path: &Path| path.extension().is_some_and(|end| end == "ndjson" || end == "content");
-    copy(&entries(&home.logs())[0].join("app"), &sample.join("events/app"), &is_log);
+    save_logs(&home, &entries(&home.logs())[0].join("app"), sample);
 }
 
 fn open(sample: &Path) {
-    let rig = Rig::new();
-    copy(sample, &rig.home.join(HOME), &|_| true);
-    give_log_key(&rig);
-    let root = home(&rig).root().join("events");
-    home(&rig).log_roots().add(&root).unwrap();
-    reads_every_field(&Logs { roots: vec![root], project: None });
+    let rig = open_logs(sample);
     assert_eq!(of_type(&rig.records(), "sandbox.ran").len(), 4);
     assert_eq!(rig.run("report --check --json").json()["calls"]["signed"], 2);
     let report = rig.run("report").ok();

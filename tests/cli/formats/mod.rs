@@ -61,6 +61,25 @@ fn restore(sample: &Path) -> (Rig, PathBuf) {
     (rig, config)
 }
 
+/// Adds to a sample the logs in a project's folder, and what verifies them.
+pub fn save_logs(home: &Home, project: &Path, sample: &Path) {
+    copy(&home.approvers(), &sample.join("approvers.json"), &|_| true);
+    copy(&home.all_heads(), &sample.join("heads"), &|_| true);
+    let is_log = |path: &Path| path.extension().is_some_and(|end| end == "ndjson" || end == "content");
+    copy(project, &sample.join("events/app"), &is_log);
+}
+
+/// A user who has what [`save_logs`] saved, once every field of it has been read.
+pub fn open_logs(sample: &Path) -> Rig {
+    let rig = Rig::new();
+    copy(sample, &rig.home.join(HOME), &|_| true);
+    give_log_key(&rig);
+    let root = home(&rig).root().join("events");
+    home(&rig).log_roots().add(&root).unwrap();
+    reads_every_field(&Logs { roots: vec![root], project: None });
+    rig
+}
+
 pub fn reads_every_field(logs: &Logs) {
     for place in logs.sessions().unwrap() {
         let (mut reader, mut content) = (Reader::open(&place).unwrap(), ContentReader::new(&place));

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use lodestar::internals::{Logs, Receipt, Signed, check_receipt};
+use lodestar::internals::{Receipt, Signed, check_receipt};
 use serde_json::json;
 
 use super::Site;
-use crate::formats::{HOME, REFUSAL, check_part, copy, give_log_key, home, reads_every_field};
+use crate::formats::{REFUSAL, check_part, give_log_key, home, open_logs, save_logs};
 use crate::rig::Rig;
 
 fn record(sample: &Path) {
@@ -17,19 +17,11 @@ fn record(sample: &Path) {
     fs::write(sample.join("receipt.json"), site.run("work authorize merge").ok()).unwrap();
     site.run("work publish").ok();
     let home = home(&site);
-    copy(&home.approvers(), &sample.join("approvers.json"), &|_| true);
-    copy(&home.all_heads(), &sample.join("heads"), &|_| true);
-    let is_log = |path: &Path| path.extension().is_some_and(|end| end == "ndjson" || end == "content");
-    copy(&home.root().join("events/app"), &sample.join("events/app"), &is_log);
+    save_logs(&home, &home.root().join("events/app"), sample);
 }
 
 fn open(sample: &Path) {
-    let rig = Rig::new();
-    copy(sample, &rig.home.join(HOME), &|_| true);
-    give_log_key(&rig);
-    let root = home(&rig).root().join("events");
-    home(&rig).log_roots().add(&root).unwrap();
-    reads_every_field(&Logs { roots: vec![root], project: None });
+    let rig = open_logs(sample);
     let (task, report) = (rig.run("work show --json").json(), rig.run("report --check --json").json());
     assert_eq!([&task["state"], &report["task"]["stage"]], ["published"; 2]);
 
